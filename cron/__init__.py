@@ -1,0 +1,1 @@
+"""When things run: schedules, runs, the timer and catch-up."""

@@ -1,0 +1,53 @@
+"""A run is one occurrence of a job. It ends in a result."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal
+
+Status = Literal["ok", "error", "skipped", "missed", "interrupted", "cancelled"]
+Trigger = Literal["schedule", "manual", "wake", "watch", "chat"]
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex[:20]
+
+
+@dataclass(slots=True)
+class Usage:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+
+@dataclass(slots=True)
+class Run:
+    job: str
+    trigger: Trigger
+    due: datetime
+    started: datetime
+    late: bool = False
+    attempt: int = 1
+    id: str = field(default_factory=new_id)
+    model: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    details: dict[str, object] = field(default_factory=dict)
+    """Further fields of the result, kept however the run ends."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    status: Status
+    output: str | None = None
+    error: str | None = None
+    reason: str | None = None
+
+
+class RunError(Exception):
+    """Ends a run as an `error`, with this text. A passing fault is worth another try first."""
+
+    def __init__(self, message: str, *, passing: bool = False, retry_after: timedelta | None = None) -> None:
+        super().__init__(message)
+        self.passing = passing
+        self.retry_after = retry_after

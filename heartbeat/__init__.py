@@ -1,0 +1,1 @@
+"""Whether to speak: checks, watched values, verdicts, silence and alerts."""

@@ -1,0 +1,65 @@
+"""Whether to tell the user, why, and what."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Priority = Literal["low", "normal", "urgent"]
+Kind = Literal["message", "notice", "alert", "reminder", "resolved", "failure", "recovery", "reply"]
+
+Rule = Literal[
+    "always",
+    "never",
+    "output",
+    "empty",
+    "silent_token",
+    "short_ack",
+    "gate",
+    "gate_failed",
+    "already_sent",
+    "duplicate",
+    "no_target",
+    "quiet_hours",
+    "reply",
+    "skipped",
+    "missed",
+    "cancelled",
+    "interrupted",
+    "failure",
+    "failure_pending",
+    "failure_known",
+    "recovery",
+    "all_clear",
+    "alert",
+    "already_open",
+    "reminder",
+    "resolved",
+    "notice",
+    "snoozed",
+    "unknown",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something to tell the user. It becomes one notification for each channel. What is None comes from the job."""
+
+    kind: Kind
+    message: str
+    title: str | None = None
+    check: str | None = None
+    key: str | None = None
+    deliver: tuple[str, ...] | None = None
+    priority: Priority | None = None
+    tag: str | None = None
+    by_model: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    rule: Rule
+    reason: str
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def notify(self) -> bool:
+        return bool(self.notes)
