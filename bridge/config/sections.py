@@ -1,0 +1,128 @@
+"""Rules for mappings and lists. A dataclass whose fields are `option`s is at once the type, the schema and the defaults."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import voluptuous as vol
+
+from bridge.config.document import locate
+from bridge.config.problems import ConfigError
+from bridge.config.rules import Rule, suggestion, text
+
+MOST_ITEMS = 1000
+
+
+def option(rule: Rule, default: Any = dataclasses.MISSING, *, key: str | None = None) -> Any:
+    """A field that the user sets. Without a default it is required. `key` is for names that Python reserves."""
+    metadata = {"rule": rule, "key": key}
+    if isinstance(default, dict):
+        return dataclasses.field(default_factory=default.copy, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def section(kind: type, **rules: Rule) -> Rule:
+    """Builds the dataclass `kind`. `rules` serve a dataclass without `option`s; there, the field `for_` is `for`.
+
+    A ValueError or vol.Invalid from its `__post_init__` is reported like any other mistake.
+    """
+    by_key, names, required = {}, {}, []
+    for field in dataclasses.fields(kind):
+        if rule := rules.get(field.name) or field.metadata.get("rule"):
+            key = field.metadata.get("key") or field.name.removesuffix("_")
+            by_key[key], names[key] = rule, field.name
+            if field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
+                required.append(key)
+    return keys(by_key, required).then(lambda values: kind(**{names[key]: value for key, value in values.items()}))
+
+
+def keys(rules: dict[str, Rule], required: Iterable[str] = ()) -> Rule:
+    """A mapping with these keys, as a dict. A key with no value counts as absent."""
+    required = tuple(required)
+
+    def unknown(key: str) -> Callable[[object], None]:
+        def refuse(_: object) -> None:
+            hint = suggestion(key, rules) or f"; the keys here are {', '.join(rules) or 'none'}"
+            raise vol.Invalid("is indented with non-breaking spaces" if key[:1] == "\xa0" else f"unknown key{hint}")
+
+        return refuse
+
+    def convert(value: object) -> dict[str, Any]:
+        given = {key: item for key, item in _mapping(value).items() if item is not None or key not in rules}
+        absent = [vol.Invalid("is required", [key]) for key in required if key not in given]
+        return _convert_all(((key, rules.get(key) or unknown(key), item) for key, item in given.items()), absent)
+
+    properties = {key: rule.json_schema for key, rule in rules.items()}
+    schema = {"type": ["object", "null"], "properties": properties, "additionalProperties": False}
+    return Rule(convert, schema | ({"required": list(required)} if required else {}))
+
+
+def named(rule: Rule, name: Rule = text, *, most: int = MOST_ITEMS) -> Rule:
+    """A mapping whose keys the user chooses, as a dict."""
+
+    def convert(value: object) -> dict[str, Any]:
+        mapping = _mapping(value)
+        if len(mapping) > most:
+            raise ValueError(f"has more than {most:,} entries")
+        bad_names: list[vol.Invalid] = []
+        try:
+            _convert_all((key, name, key) for key in mapping)
+        except vol.MultipleInvalid as error:
+            bad_names = error.errors
+        return _convert_all(((key, rule, item) for key, item in mapping.items()), bad_names)
+
+    return Rule(convert, {"type": ["object", "null"], "additionalProperties": rule.json_schema})
+
+
+def list_of(rule: Rule, *, most: int = MOST_ITEMS) -> Rule:
+    """A list, or a single item without brackets, as a tuple."""
+
+    def convert(value: object) -> tuple[Any, ...]:
+        if not isinstance(value, list | tuple):
+            return (rule(value),)
+        if len(value) > most:
+            raise ValueError(f"has more than {most:,} items")
+        return tuple(_convert_all((index, rule, item) for index, item in enumerate(value)).values())
+
+    return Rule(convert, {"anyOf": [rule.json_schema, {"type": "array", "items": rule.json_schema}]})
+
+
+def text_or(rule: Rule, from_text: Rule) -> Rule:
+    """A mapping that has a short form."""
+    schema = {"anyOf": [rule.json_schema, from_text.json_schema]}
+    return Rule(lambda value: (rule if isinstance(value, dict) else from_text)(value), schema)
+
+
+def validate(rule: Callable[[Any], Any], document: object, file: str | None = None) -> Any:
+    """The converted document, or a ConfigError with all its mistakes."""
+    try:
+        return rule(document)
+    except vol.Invalid as error:
+        raise ConfigError(locate(document, each.path, each.msg, file) for each in flatten(error)) from None
+
+
+def flatten(error: vol.Invalid) -> list[vol.Invalid]:
+    return error.errors if isinstance(error, vol.MultipleInvalid) else [error]
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    if value is None:
+        return {}
+    if not isinstance(value, dict):
+        raise ValueError("must be a mapping, with one 'key: value' on each line")
+    return value
+
+
+def _convert_all(
+    items: Iterable[tuple[Any, Callable[[Any], Any], object]], also: Iterable[vol.Invalid] = ()
+) -> dict[Any, Any]:
+    converted, errors = {}, []
+    for key, rule, value in items:
+        try:
+            converted[key] = rule(value)
+        except vol.Invalid as error:
+            error.prepend([key])
+            errors += flatten(error)
+    if errors := [*errors, *also]:
+        raise vol.MultipleInvalid(errors)
+    return converted

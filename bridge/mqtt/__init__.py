@@ -1,0 +1,1 @@
+"""The connection to the broker, and what travels over it."""

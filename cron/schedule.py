@@ -1,0 +1,103 @@
+"""A schedule is only "the next slot after this moment". Slots are in UTC, and at least a second apart."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Literal, Protocol
+
+from cron.window import Window
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+TICK = timedelta(microseconds=1)
+
+
+class Schedule(Protocol):
+    def next_after(self, moment: datetime) -> datetime | None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Once:
+    at: datetime
+
+    def next_after(self, moment: datetime) -> datetime | None:
+        return self.at if self.at > moment else None
+
+
+@dataclass(frozen=True, slots=True)
+class Every:
+    period: timedelta
+    anchor: datetime | None = None
+
+    def next_after(self, moment: datetime) -> datetime:
+        anchor = self.anchor or EPOCH
+        return anchor + self.period * max((moment - anchor) // self.period + 1, 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    latitude: float
+    longitude: float
+
+
+@dataclass(frozen=True, slots=True)
+class Sun:
+    event: Literal["sunrise", "sunset"]
+    location: Location
+
+    def next_after(self, moment: datetime) -> datetime | None:
+        from astral import Observer, sun
+
+        observer = Observer(self.location.latitude, self.location.longitude)
+        direction = sun.SunDirection.RISING if self.event == "sunrise" else sun.SunDirection.SETTING
+        # By solar day, not by calendar day: far north, one date can have two sunsets or none.
+        for days in range(-2, 368):
+            day = moment.astimezone(UTC).date() + timedelta(days=days)
+            try:
+                slot = sun.time_of_transit(observer, day, 90 + sun.SUN_APPARENT_RADIUS, direction)
+            except ValueError:  # polar day or night
+                continue
+            if (slot := slot.replace(microsecond=0)) > moment:
+                return slot
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Shifted:
+    inner: Schedule
+    offset: timedelta
+
+    def next_after(self, moment: datetime) -> datetime | None:
+        slot = self.inner.next_after(moment - self.offset)
+        return slot + self.offset if slot else None
+
+
+@dataclass(frozen=True, slots=True)
+class Windowed:
+    """The slots outside the window become one slot at its start."""
+
+    inner: Schedule
+    window: Window
+    zone: tzinfo
+
+    def next_after(self, moment: datetime) -> datetime | None:
+        if not self.window.contains(moment, self.zone):
+            moment = self.window.last_end(moment, self.zone) - TICK
+        slot = self.inner.next_after(moment)
+        if slot is None or self.window.contains(slot, self.zone):
+            return slot
+        return self.window.next_start(slot, self.zone)
+
+
+def latest_slot(schedule: Schedule, first: datetime, until: datetime) -> datetime:
+    """The last slot from `first` to `until`. It bisects, since a host may have slept through millions."""
+    while (following := schedule.next_after(first)) and following <= until:
+        middle = following + (until - following) / 2
+        beyond = schedule.next_after(middle)
+        first, until = (beyond, until) if beyond and beyond <= until else (following, middle)
+    return first
+
+
+def coming_slots(schedule: Schedule, after: datetime, count: int) -> list[datetime]:
+    slots: list[datetime] = []
+    while len(slots) < count and (slot := schedule.next_after(slots[-1] if slots else after)):
+        slots.append(slot)
+    return slots

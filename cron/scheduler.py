@@ -1,0 +1,195 @@
+"""The one timer. It sleeps until the earliest slot and claims all that is due in one transaction."""
+
+import heapq
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from cron.clock import Alarm, Clock
+from cron.job import JobState, Timing
+from cron.schedule import EPOCH, TICK, Every, Schedule, latest_slot
+
+# A run that starts within this of its slot is on time.
+GRACE = timedelta(seconds=1)
+# After the clock is set back by less than this, a wall-clock slot that already ran is not run again.
+# A larger step means that the clock was wrong, and waiting it out would starve the job.
+LONGEST_REWIND = timedelta(hours=3)
+# Bounds the time for which one transaction keeps the first notifications waiting.
+LARGEST_CLAIM = 250
+
+
+class StateStore(Protocol):
+    def transaction(self) -> AbstractContextManager[None]: ...
+    def save(self, state: JobState) -> None: ...
+
+
+class Claims(Protocol):
+    """Called inside the transaction that advances the slot."""
+
+    def due(self, job_id: str, slot: datetime, *, late: bool) -> None: ...
+    def missed(self, job_id: str, first: datetime, last: datetime) -> None: ...
+    def pause_ended(self, job_id: str) -> None: ...
+
+
+@dataclass(slots=True)
+class _Entry:
+    timing: Timing
+    state: JobState
+    slots: Schedule
+
+    @property
+    def exhausted(self) -> bool:
+        return self.timing.repeat is not None and self.state.repeats_done >= self.timing.repeat
+
+    @property
+    def wake(self) -> datetime | None:
+        if self.state.paused:
+            return self.state.paused_until
+        return self.state.next_slot if self.timing.enabled and not self.exhausted else None
+
+
+class Scheduler:
+    """Its methods change the state that they are given; only the timer saves it."""
+
+    def __init__(self, clock: Clock, store: StateStore, claims: Claims) -> None:
+        self._clock = clock
+        self._store = store
+        self._claims = claims
+        self._entries: dict[str, _Entry] = {}
+        self._queue: list[tuple[datetime, str]] = []
+        self._alarm = Alarm(clock)
+        self._started = clock.now()
+        self.rounds = 0
+
+    def put(self, timing: Timing, state: JobState) -> None:
+        """Add a job or replace its timing. A stored slot stands for as long as the plan is the same."""
+        entry = self._entries[state.id] = _Entry(timing, state, timing.slots(state.created))
+        if state.plan != timing.plan:
+            if state.completed_digest is not None:
+                state.repeats_done, state.completed_digest = 0, None
+            state.plan, state.last_slot = timing.plan, None
+            self._plan_from_now(entry)
+        elif state.next_slot is None and not timing.one_shot:
+            self._plan_from_now(entry)
+        if not timing.one_shot and (entry.exhausted or not timing.enabled):
+            state.next_slot = None  # so that enabling it later catches up on nothing
+        self._follow_clock_back(entry, self._clock.now())
+        self._enqueue(entry)
+
+    def remove(self, job_id: str) -> None:
+        self._entries.pop(job_id, None)
+
+    def pause(self, state: JobState, until: datetime | None) -> None:
+        state.paused, state.paused_until = True, until
+        if entry := self._entries.get(state.id):
+            self._enqueue(entry)
+
+    def resume(self, state: JobState, at: datetime) -> None:
+        """Go on with the first slot after `at`. A one-shot whose time passed in the pause is `missed`."""
+        if not state.paused:
+            return
+        state.paused, state.paused_until = False, None
+        entry = self._entries.get(state.id)
+        if entry is None:
+            state.plan = ""
+        elif (passed := state.next_slot) and passed < at:
+            state.next_slot = entry.slots.next_after(at - TICK)
+            if entry.timing.one_shot:
+                self._claims.missed(state.id, passed, passed)
+        if entry:
+            self._enqueue(entry)
+
+    def next_run(self, job_id: str) -> datetime | None:
+        entry = self._entries.get(job_id)
+        return entry.wake if entry and not entry.state.paused else None
+
+    def is_spent(self, job_id: str) -> bool:
+        """Whether the job has no slot left."""
+        entry = self._entries.get(job_id)
+        return entry is not None and (entry.exhausted or (entry.timing.one_shot and entry.state.next_slot is None))
+
+    async def run(self) -> None:
+        previous = self._started = self._clock.now()
+        while True:
+            now = self._clock.now()
+            if now < previous - GRACE:
+                self._clock_went_back(now)
+            previous = now
+            self.claim_due(now)
+            self.rounds += 1
+            await self._alarm.wait(self._queue[0][0] if self._queue else None)
+
+    def poke(self) -> None:
+        self._alarm.ring()
+
+    def claim_due(self, now: datetime) -> None:
+        if not self._queue or self._queue[0][0] > now:
+            return
+        with self._store.transaction():
+            for _ in range(LARGEST_CLAIM):
+                if not self._queue or self._queue[0][0] > now:
+                    break
+                wake, job_id = heapq.heappop(self._queue)
+                if (entry := self._entries.get(job_id)) and entry.wake == wake:
+                    self._wake(entry, wake, now)
+
+    def _wake(self, entry: _Entry, wake: datetime, now: datetime) -> None:
+        state = entry.state
+        if state.paused:
+            self.resume(state, wake)
+            self._claims.pause_ended(state.id)
+        else:
+            self._claim(entry, wake, now)
+            self._enqueue(entry)
+        self._store.save(state)
+
+    def _claim(self, entry: _Entry, first: datetime, now: datetime) -> None:
+        state, slots = entry.state, entry.slots
+        if state.last_slot and first <= state.last_slot <= now:
+            # The clock was wrong for a while and is right again: these slots are accounted for already.
+            state.next_slot = slots.next_after(state.last_slot)
+            return
+        latest = latest_slot(slots, first, now)
+        state.next_slot, state.last_slot = slots.next_after(now), latest
+        if now - latest > max(entry.timing.catch_up, GRACE):
+            self._claims.missed(state.id, first, latest)
+            return
+        if latest > first:
+            self._claims.missed(state.id, first, latest_slot(slots, first, latest - TICK))
+        self._claims.due(state.id, latest, late=now - latest > GRACE or latest < self._started)
+
+    def _plan_from_now(self, entry: _Entry) -> None:
+        # A one-shot that is found too late still gets its result.
+        after = EPOCH - TICK if entry.timing.one_shot else self._clock.now()
+        entry.state.next_slot = entry.slots.next_after(after)
+
+    def _clock_went_back(self, now: datetime) -> None:
+        self._started = min(self._started, now)
+        with self._store.transaction():
+            for entry in self._entries.values():
+                if self._follow_clock_back(entry, now):
+                    self._store.save(entry.state)
+                    self._enqueue(entry)
+
+    def _follow_clock_back(self, entry: _Entry, now: datetime) -> bool:
+        state, schedule = entry.state, entry.timing.schedule
+        last_seen = max(state.last_slot or state.updated, state.updated)
+        tolerated = GRACE if isinstance(schedule, Every) else LONGEST_REWIND
+        if state.next_slot is None or entry.timing.one_shot or last_seen - now <= tolerated:
+            return False
+        if isinstance(schedule, Every) and schedule.anchor is None and state.created > now:
+            # The grid stays; only its start, which now lies in the future, moves back.
+            state.created -= schedule.period * ((state.created - now) // schedule.period + 1)
+            entry.slots = entry.timing.slots(state.created)
+        self._plan_from_now(entry)
+        return True
+
+    def _enqueue(self, entry: _Entry) -> None:
+        """Outdated items stay in the queue and are passed over when they come up."""
+        if len(self._queue) > 2 * len(self._entries) + 100:
+            self._queue = sorted((wake, job_id) for job_id, each in self._entries.items() if (wake := each.wake))
+        if wake := entry.wake:
+            heapq.heappush(self._queue, (wake, entry.state.id))
+            if self._queue[0][0] == wake:
+                self._alarm.ring()

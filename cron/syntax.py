@@ -1,0 +1,87 @@
+"""Schedules and times as people write them. Each mistake is a ValueError that says how to mend it."""
+
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from cron.duration import parse_duration
+from cron.schedule import Every, Location, Once, Schedule, Shifted, Sun
+from cron.window import instant_of
+
+LONGEST_TEXT = 400
+
+_MOMENT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:t| |, )([0-9]{1,2})(:[0-9]{2}[0-9:.]*) ?(z|utc|[+-][0-9:]{2,5})?")
+_SUN = re.compile(r"(sunrise|sunset)(?: ?([+-]) ?(.+))?")
+_FORMS = '"0 9 * * mon-fri", every 20m, 2027-01-15 09:00 or sunset + 20m'
+
+
+def parse_schedule(text: str, zone: tzinfo, location: Location | None = None) -> Schedule:
+    if len(text) > LONGEST_TEXT:
+        raise ValueError(f"a schedule has at most {LONGEST_TEXT} characters")
+    words = " ".join(text.lower().split())
+    if words.startswith("every "):
+        return _every(words.removeprefix("every "))
+    if sun := _SUN.fullmatch(words):
+        return _sun(sun, location)
+    if re.match(r"[0-9]{4}-", words):
+        return Once(parse_moment(words, zone))
+    if delay_of(words) is not None:
+        length = words.removeprefix("in ")
+        raise ValueError(
+            f"'{text}' counts from now, which only a request can do; write 'every {length}', or a date and time"
+        )
+    if daily := re.fullmatch(r"([0-9]{1,2}):([0-9]{2})", words):
+        cron = f"{int(daily[2])} {int(daily[1])} * * *"
+        raise ValueError(f"'{text}' has no date; for each day write \"{cron}\", for once put the date before it")
+    if words.startswith("@") or (words.count(" ") >= 3 and re.match(r"[0-9*]", words)):
+        from cron.expression import parse_cron
+
+        return parse_cron(words, zone)
+    raise ValueError(f"'{text}' is not a schedule; write it like {_FORMS}")
+
+
+def delay_of(text: str) -> timedelta | None:
+    """The delay that `30m` or `in 30m` means, or None for any other text."""
+    if re.fullmatch(r"\s*[0-9]+:[0-9:]+\s*", text):  # bare, 09:00:00 is more likely a time of day
+        return None
+    try:
+        return parse_duration(text.lower().strip().removeprefix("in "))
+    except ValueError:
+        return None
+
+
+def parse_moment(text: str, zone: tzinfo) -> datetime:
+    match = _MOMENT.fullmatch(" ".join(text.lower().split()))
+    if not match:
+        raise ValueError(f"'{text[:60]}' is not a date with a time; write it like 2027-01-15 09:00")
+    offset = "Z" if match[4] in ("z", "utc") else match[4] or ""
+    try:
+        moment = datetime.fromisoformat(f"{match[1]}T{match[2]:0>2}{match[3]}{offset}")
+    except ValueError as error:
+        raise ValueError(f"'{text[:60]}' is not a real date and time: {error}") from None
+    if not 1970 <= moment.year <= 2999:
+        raise ValueError(f"'{text[:60]}' is not between the years 1970 and 2999")
+    return moment.astimezone(UTC) if offset else instant_of(moment, zone)
+
+
+def parse_moment_or_delay(text: str, zone: tzinfo, now: datetime) -> datetime:
+    delay = delay_of(text)
+    return parse_moment(text, zone) if delay is None else now + delay
+
+
+def _every(length: str) -> Every:
+    period = parse_duration(f"1 {length}" if length in ("second", "minute", "hour", "day", "week") else length)
+    if period < timedelta(seconds=1):
+        raise ValueError("the shortest interval is 'every 1s'")
+    return Every(period)
+
+
+def _sun(match: re.Match[str], location: Location | None) -> Schedule:
+    if location is None:
+        raise ValueError(f"'{match[1]}' needs a line such as 'location: {{latitude: 52.5, longitude: 13.4}}'")
+    event = Sun("sunrise" if match[1] == "sunrise" else "sunset", location)
+    if not match[2]:
+        return event
+    offset = parse_duration(match[3])
+    if offset >= timedelta(days=1):
+        raise ValueError(f"an offset from {match[1]} must be shorter than a day")
+    return Shifted(event, offset if match[2] == "+" else -offset)
