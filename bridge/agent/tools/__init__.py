@@ -1,0 +1,1 @@
+"""What the model can do. Each call is checked against `allow`, whether its tool was offered or not."""

@@ -1,0 +1,49 @@
+"""What a tool is. A feature adds one with `Agent.add_tool`."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Arguments = dict[str, Any]
+Schema = dict[str, Any]
+Caller = Literal["chat", "job", "heartbeat", "ask"]
+
+TEXT: Schema = {"type": "string"}
+
+
+class ToolError(Exception):
+    """The call failed. The model reads this text and may try something else."""
+
+
+class Refused(ToolError):
+    """The call is not permitted. The text names the line of config.yaml that would grant it, if one would."""
+
+
+@dataclass(slots=True)
+class Turn:
+    """The turn that a call belongs to."""
+
+    active: Any
+    caller: Caller
+    spawned: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    """One short sentence: it is paid for in every request."""
+    run: Callable[[Turn, Arguments], Awaitable[object]]
+    """Gets arguments that fit the schema, and returns text or JSON data, which the loop redacts and bounds.
+
+    It checks `allow` itself, and calls `turn.active.will_change()` before a side effect.
+    """
+    properties: dict[str, Schema] = field(default_factory=dict)
+    required: tuple[str, ...] = ()
+    withheld: Callable[[Turn], str | None] = lambda turn: None
+    """Why this turn is not offered the tool, or None if it is. A call to a withheld tool is refused with this text."""
+
+    @property
+    def parameters(self) -> Schema:
+        required = {"required": list(self.required)} if self.required else {}
+        return {"type": "object", "properties": self.properties, **required}
