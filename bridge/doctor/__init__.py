@@ -1,0 +1,1 @@
+"""What `heartbeat2mqtt doctor` tries, and what it finds."""

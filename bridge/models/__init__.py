@@ -1,0 +1,1 @@
+"""Talking to any OpenAI-compatible server, within the owner's budget."""

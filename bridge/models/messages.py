@@ -1,0 +1,55 @@
+"""What is said to a model and what comes back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+Message = dict[str, Any]
+"""A Chat Completions message, whichever API carries it. It is plain JSON. Keys that start with `_` are not sent."""
+
+DATA_SPAN = "_data"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    """A tool as the model sees it."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    """Whatever the model wrote, so not always a tool that was offered."""
+    arguments: dict[str, Any]
+    error: str | None = None
+    """Why the arguments could not be read. Such a call is answered with this text instead of being run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """It has text, calls or an answer. If an answer was asked for, it has calls, the answer, or both."""
+
+    text: str
+    """Without reasoning, and without tool calls that were written as text."""
+    calls: tuple[ToolCall, ...]
+    """Never the call that gave the answer."""
+    answer: dict[str, Any] | None
+    """Valid under the answer's schema."""
+    message: Message
+    """To append to the conversation, followed by one `tool_message` for each of `calls`."""
+
+
+def data_message(role: str, before: str, data: str, after: str = "") -> Message:
+    """A message whose `data` may be shortened to fit the model's context. The text around it is always kept."""
+    return {"role": role, "content": before + data + after, DATA_SPAN: [len(before), len(before) + len(data)]}
+
+
+def tool_message(call: ToolCall, output: str) -> Message:
+    return {"role": "tool", "tool_call_id": call.id, "content": output}
+
+
+def as_sent(message: Message) -> Message:
+    return {key: value for key, value in message.items() if not key.startswith("_")}
