@@ -1,0 +1,18 @@
+"""A structured answer that the model must give."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """Offered as a tool of this name where the model can call tools, and asked for as JSON where it cannot."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+Ask = Callable[[str, str, Answer], Awaitable[dict[str, Any]]]
+"""One model call: `ask(instructions, prompt, answer)`. It raises RunError if no usable answer comes."""

@@ -1,0 +1,95 @@
+"""From the bytes of a message to a value that expressions can use."""
+
+import json
+import math
+import re
+from typing import Any
+
+LARGEST_PAYLOAD = 256 * 1024
+DEEPEST_PAYLOAD = 20
+
+_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?")
+_NO_VALUE = frozenset({"unavailable", "unknown", "null", "nan", ""})
+
+
+class Switch(str):
+    """`on` or `off`: equal to its text in any letter case, and also true or false."""
+
+    __slots__ = ()
+
+    def __bool__(self) -> bool:
+        return self.lower() == "on"
+
+    def __eq__(self, other: object) -> bool:
+        return self.lower() == other.lower() if isinstance(other, str) else bool(self) == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.lower())
+
+
+def decode(payload: bytes) -> Any:
+    """JSON if it is JSON, else text. A ValueError says, as a phrase, what was sent instead."""
+    if len(payload) > LARGEST_PAYLOAD:
+        raise ValueError(f"sent {len(payload)} bytes, more than the limit of {LARGEST_PAYLOAD}")
+    try:
+        text = payload.decode("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise ValueError("sent binary data") from None
+    if "\0" in text:
+        raise ValueError("sent binary data")
+    try:
+        return typed(json.loads(text))
+    except RecursionError:
+        raise ValueError(f"sent JSON nested deeper than {DEEPEST_PAYLOAD} levels") from None
+    except ValueError:
+        if text.startswith(('{"', "[{")):
+            raise ValueError("sent malformed JSON") from None
+        return typed(text)
+
+
+def typed(data: Any, depth: int = 0) -> Any:
+    """Numeric text becomes a number, `on` and `off` a Switch, and whatever means "no value" None."""
+    if isinstance(data, str):
+        return _typed_text(data)
+    if isinstance(data, float):
+        return data if math.isfinite(data) else None
+    if depth > DEEPEST_PAYLOAD:
+        raise RecursionError
+    if isinstance(data, dict):
+        return {_encodable(str(key)): typed(value, depth + 1) for key, value in data.items()}
+    if isinstance(data, list):
+        return [typed(item, depth + 1) for item in data]
+    return data
+
+
+def _typed_text(text: str) -> Any:
+    word = text.strip().lower()
+    if word in _NO_VALUE:
+        return None
+    if word in ("on", "off"):
+        return Switch(text.strip())
+    if _NUMBER.fullmatch(word):
+        return int(word) if word.lstrip("+-").isdecimal() else float(word)
+    return _encodable(text)
+
+
+def _encodable(text: str) -> str:
+    # JSON can spell half a surrogate pair, which neither SQLite nor MQTT would take.
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def pick(data: Any, field: str) -> Any:
+    """A key, or a dotted path of keys and list positions. LookupError if it is not there."""
+    if isinstance(data, dict) and field in data:
+        return data[field]
+    for step in field.split("."):
+        if isinstance(data, dict):
+            data = data[step]
+        elif isinstance(data, list) and step.isdecimal():
+            data = data[int(step)]
+        else:
+            raise KeyError(field)
+    return data
