@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 _THOUGHT = r"(?:think|thinking|thought|reasoning|reflection|scratchpad|seed:think)"
 _REASONING_MARK = re.compile(
-    rf"(?P<open><{_THOUGHT}(?: [^<>]{{0,80}})?>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought))"
+    rf"(?P<open><{_THOUGHT}(?: [^<>]{{0,80}})?>|\[THINK\]|◁think▷|<\|begin_of_thought\|>"
+    r"|<\|channel\|?>(?:analysis|thought))"
     rf"|</{_THOUGHT} ?>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<channel\|>|<\|channel\|>final<\|message\|>",
     re.IGNORECASE,
 )

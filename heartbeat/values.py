@@ -63,7 +63,7 @@ class Values:
         self.on_wanted: list[Callable[[], object]] = []
         self.on_change: list[Callable[[Source | None, tuple[Watch, ...]], object]] = []
         """Called with the source and the watches that see it, or with None when any value may have changed."""
-        self.overflowing: set[Watch] = set()
+        self._overflowing: set[Watch] = set()
         self._clock = clock
         self._members: dict[Watch, dict[str, None]] = {}
         self._exact: dict[Source, list[Watch]] = {}
@@ -88,7 +88,7 @@ class Values:
         self._members = {watch: {} for watch in watches}
         self._wildcards = [watch for watch in self._members if watch.is_wildcard]
         self._exact, self._watches_of = {}, {}
-        self.overflowing &= self._members.keys()
+        self._overflowing &= self._members.keys()
         for watch in self._members.keys() - self._wildcards:
             self._exact.setdefault(watch.source, []).append(watch)
         for source, reading in list(self._readings.items()):
@@ -148,6 +148,17 @@ class Values:
         """The topics or entities under a wildcard that have its field."""
         return sorted(self._members.get(watch, ()))
 
+    def membership_problem(self, watch: Watch) -> str | None:
+        """Why a wildcard's members cannot stand for all that it means."""
+        kind, pattern = watch.source
+        if kind == "entity" and self._entities_problem:
+            return self._entities_problem
+        if watch in self._overflowing:
+            return f"{pattern} matches more than can be kept ({MOST_SOURCES} values, {MOST_BYTES} bytes); narrow it"
+        if not self._members.get(watch):
+            return f"nothing {f'with the field {watch.field!r} ' if watch.field else ''}has been heard from {pattern}"
+        return None
+
     def is_member(self, watch: Watch, name: str) -> bool:
         return name in self._members.get(watch, ())
 
@@ -161,8 +172,8 @@ class Values:
             return Sample(problem=f"nothing has been heard from {name}", label=name)
         value, problem = _value_or_problem(reading, watch.field)
         stale = False
-        if not problem and watch.stale_after and (age := self._clock.now() - reading.heard) >= watch.stale_after:
-            stale, problem = True, f"is stale: last heard {format_duration(age)} ago"
+        if not problem and watch.stale_after and self._clock.now() - reading.heard >= watch.stale_after:
+            stale, problem = True, f"is stale: not heard within {format_duration(watch.stale_after)}"
         attributes = reading.attributes or {}
         label = str(attributes.get("friendly_name") or (watch.label(name) if member else name))
         unit = "" if watch.field else str(attributes.get("unit_of_measurement") or "")
@@ -177,7 +188,7 @@ class Values:
         unsaved, self._unsaved = self._unsaved, set()
         for source in unsaved:
             reading = self._readings.get(source)
-            yield ":".join(source), reading and _as_json(reading)
+            yield ":".join(source), _as_json(reading) if reading else None
 
     def restore(self, saved: Iterable[tuple[str, Any]]) -> None:
         for key, row in saved:
@@ -208,7 +219,9 @@ class Values:
             if not having:
                 return
             if len(self._readings) >= MOST_SOURCES or self._bytes + reading.size > MOST_BYTES:
-                self.overflowing.update(having)
+                if not self._overflowing.issuperset(having):
+                    self._overflowing.update(having)
+                    self._announce(None, ())
                 return
         self._bytes -= known.size if known else 0
         if reading.size > _ALWAYS_FITS and self._bytes + reading.size > MOST_BYTES:
