@@ -1,0 +1,74 @@
+"""Skills: instructions in `skills/<name>/SKILL.md`, with optional front matter."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bridge.agent.tools.tool import ToolError
+from bridge.agent.workspace import Workspace
+from bridge.config.document import read_yaml
+from bridge.config.problems import ConfigError
+from bridge.config.rules import suggestion
+from cron.run import RunError
+
+MOST_SKILLS = 100
+LONGEST_DESCRIPTION = 200
+
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)?(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    name: str
+    text: str
+    description: str
+    always: bool
+
+
+def choose_skills(
+    workspace: Workspace, wanted: Sequence[str], warn: Callable[[str], None]
+) -> tuple[list[Skill], list[Skill]]:
+    """Those for the prompt (the wanted ones in their order, then those marked `always`), and the others."""
+    names = _names(workspace, warn)
+    chosen = []
+    for name in dict.fromkeys(wanted):
+        if name not in names:
+            raise RunError(
+                f"the skill '{name}' has no skills/{name}/SKILL.md in the workspace{suggestion(name, names)}"
+            )
+        try:
+            chosen.append(_read(workspace, name, warn))
+        except ToolError as error:
+            raise RunError(f"the skill '{name}' cannot be read: {error}") from None
+    if len(names) > MOST_SKILLS:
+        warn(f"only the first {MOST_SKILLS} of {len(names)} skills were looked at")
+    others = []
+    for name in (name for name in names[:MOST_SKILLS] if name not in wanted):
+        try:
+            skill = _read(workspace, name, warn)
+            (chosen if skill.always else others).append(skill)
+        except ToolError as error:
+            warn(f"a skill was left out: {error}")
+    return chosen, others
+
+
+def _names(workspace: Workspace, warn: Callable[[str], None]) -> list[str]:
+    try:
+        return sorted(path.parent.name for path in workspace.root.glob("skills/*/SKILL.md"))
+    except OSError as error:
+        warn(f"the skills were left out: {error.strerror}")
+        return []
+
+
+def _read(workspace: Workspace, name: str, warn: Callable[[str], None]) -> Skill:
+    file = f"skills/{name}/SKILL.md"
+    text, keys = workspace.read(file), None
+    if front := _FRONT_MATTER.match(text):
+        text = text[front.end() :]
+        try:
+            keys = read_yaml(f"\n{front[1] or ''}", file)
+        except ConfigError as error:
+            warn(f"front matter was ignored: {error}")
+    keys = keys if isinstance(keys, dict) else {}
+    description = " ".join(str(keys.get("description") or "").split())[:LONGEST_DESCRIPTION]
+    return Skill(name, text.strip(), description, str(keys.get("always")).lower() in ("true", "yes", "on", "1"))

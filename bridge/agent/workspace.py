@@ -1,0 +1,132 @@
+"""The files that the model may read and write, and nothing else."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.agent.tools.tool import Refused, ToolError
+from bridge.files import write_atomically
+
+LARGEST_FILE = 1024 * 1024
+MOST_FILES = 2000
+"""In each top folder. Past it, files can still be changed but not made."""
+DEEPEST_PATH = 12
+OPEN_FOLDERS = ("memory", "output")
+
+_OWNERS_NAME = re.compile(r"^\.|\.ya?ml", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    root: Path
+    private: tuple[Path, ...] = ()
+    """Files and folders that are neither read nor written, should the workspace contain them."""
+    programs: tuple[Path, ...] = ()
+    """What gets executed. Never written, even if the whole workspace lies inside one."""
+    instructions: tuple[Path, ...] = ()
+    """What needs `anywhere` to be written, even if it lies in an open folder."""
+    holds_config: bool = False
+    """Then backups of the config, `.env` and `.git` lie around too, so hidden and YAML files are private."""
+
+    def read(self, name: str) -> str:
+        with _explained(name):
+            path = self._locate(name)
+            if not path.is_file():
+                raise ToolError(f"{name} is not a file" if path.exists() else f"{name} does not exist")
+            if path.stat().st_size > LARGEST_FILE:
+                raise ToolError(f"{name} is larger than {LARGEST_FILE // 1024} KiB")
+            return path.read_text(encoding="utf-8-sig")
+
+    def read_if_there(self, name: str) -> str:
+        return self.read(name) if os.path.lexists(self.root / name) else ""
+
+    def entries(self, name: str) -> list[str]:
+        """The names in a folder, with `/` after folders."""
+        with _explained(name):
+            folder = self._locate(name)
+            if not folder.exists() and folder == _real(self.root):
+                return []
+            paths = [path for path in folder.iterdir() if not self._is_private(path)]
+            return sorted(path.name + "/" * path.is_dir() for path in paths)
+
+    def check_writable(self, name: str, *, anywhere: bool) -> Path:
+        with _explained(name):
+            path = self._locate(name)
+            if any(_within(path, _real(program)) for program in self.programs):
+                raise Refused(f"{name} is a program that the bridge runs, which nothing may write")
+            parts = path.relative_to(_real(self.root)).parts
+            is_open = len(parts) > 1 and parts[0] in OPEN_FOLDERS
+            if not anywhere and (not is_open or any(_within(path, _real(each)) for each in self.instructions)):
+                raise Refused(
+                    f"this run may not write {name}, only notes under memory/ and output/. "
+                    "To grant it, set `allow: {self_edit: true}` in config.yaml"
+                )
+            if len(parts) > DEEPEST_PATH:
+                raise ToolError(f"{name} is more than {DEEPEST_PATH} folders deep")
+            return path
+
+    def write(self, name: str, content: str, *, anywhere: bool) -> None:
+        path = self.check_writable(name, anywhere=anywhere)
+        with _explained(name):
+            if len(content.encode()) > LARGEST_FILE:
+                raise ToolError(f"{name} would be larger than {LARGEST_FILE // 1024} KiB")
+            if not path.exists():
+                self._check_room(path)
+            elif not path.is_file() or not os.access(path, os.W_OK):
+                raise ToolError(f"{name} is not a writable file")
+            write_atomically(path, content)
+
+    def _locate(self, name: str) -> Path:
+        path = _real(self.root / name)
+        if not path.is_relative_to(_real(self.root)):
+            raise Refused(f"{name} is outside the workspace, and no setting grants that")
+        if self._is_private(path):
+            raise Refused(f"{name} belongs to the bridge's configuration or data, and no setting grants that")
+        return path
+
+    def _is_private(self, path: Path) -> bool:
+        root = _real(self.root)
+        if self.holds_config and any(map(_OWNERS_NAME.search, path.parts[len(root.parts) :])):
+            return True
+        for private in map(_real, self.private):
+            if private in root.parents:
+                continue  # As with `data_dir: .`: the workspace is a folder of its own in there.
+            if _within(path, private) or (private.is_file() and path.is_file() and path.samefile(private)):
+                return True
+        return False
+
+    def _check_room(self, path: Path) -> None:
+        root = _real(self.root)
+        top = root / path.relative_to(root).parts[0]
+        neighbours = top.rglob("*") if top.is_dir() else root.glob("*")
+        if next(itertools.islice(neighbours, MOST_FILES - 1, None), None):
+            raise ToolError(f"there are {MOST_FILES} files in that folder already; write to one that exists")
+
+
+def _real(path: Path) -> Path:
+    # Path.resolve raises at a loop of links, and realpath alone gives up there with later links unresolved.
+    real = Path(os.path.realpath(path))
+    if any(step.is_symlink() for step in (real, *real.parents)):
+        raise ToolError(f"{path.name} leads through a loop of links")
+    return real
+
+
+def _within(path: Path, folder: Path) -> bool:
+    """In any letter case, because macOS takes `Scripts` for `scripts`."""
+    return Path(str(path).casefold()).is_relative_to(str(folder).casefold())
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise ToolError(f"{name} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise ToolError(f"{name[:200]}: {error.strerror}") from None
+    except ValueError:
+        raise ToolError(f"{name[:200]!r} is not a file name") from None
