@@ -1,0 +1,116 @@
+blueprint:
+  name: "heartbeat2mqtt: notifications on a phone"
+  description: >-
+    Sends the bridge's notifications to the Home Assistant companion app. An alert has Acknowledge and
+    Snooze buttons, a reminder replaces its card, and the card goes when the alert resolves.
+    Urgent notifications ring through Do Not Disturb.
+  domain: automation
+  input:
+    phones:
+      name: Phones
+      selector:
+        device:
+          multiple: true
+          filter:
+            integration: mobile_app
+    notifications:
+      name: Bridge
+      description: The Notification entity of the bridge.
+      default: event.heartbeat2mqtt_notification
+      selector:
+        entity:
+          filter:
+            integration: mqtt
+            domain: event
+    channels:
+      name: Channels
+      description: A job or check with no `deliver` uses the channel `default`.
+      default: [default]
+      selector:
+        text:
+          multiple: true
+    snooze_hours:
+      name: Snooze for
+      default: 4
+      selector:
+        number:
+          min: 1
+          max: 168
+          unit_of_measurement: hours
+          mode: box
+
+mode: queued
+max: 1000
+
+variables:
+  phones: !input phones
+  notifications: !input notifications
+  channels: !input channels
+  snooze_hours: !input snooze_hours
+  # A button carries its whole request behind this mark, so it still works after a restart.
+  mark: "{{ this.entity_id }}|"
+
+triggers:
+  - id: notification
+    trigger: event.received
+    target:
+      entity_id: !input notifications
+    options:
+      event_type: [message, notice, alert, reminder, resolved, failure, recovery, reply]
+  - id: button
+    trigger: event
+    event_type: mobile_app_notification_action
+
+conditions:
+  - >-
+    {{ trigger.to_state.attributes.channel in channels if trigger.id == 'notification'
+       else (trigger.event.data.action | default('') | string).startswith(mark) }}
+
+actions:
+  - if:
+      - condition: trigger
+        id: button
+    then:
+      - variables:
+          button: "{{ trigger.event.data.action[mark | length:] | from_json }}"
+      - condition: "{{ button.request in ['check/ack', 'check/snooze', 'job/ack'] }}"
+      - action: mqtt.publish
+        data:
+          topic: "{{ state_attr(notifications, 'base_topic') }}/bridge/request/{{ button.request }}"
+          payload: "{{ button.body | to_json }}"
+          qos: 1
+    else:
+      - repeat:
+          for_each: "{{ phones }}"
+          sequence:
+            - action: "notify.mobile_app_{{ device_attr(repeat.item, 'name') | slugify }}"
+              continue_on_error: true
+              # One template for all of the data keeps a message such as "1.50" or "None" a text.
+              data: >-
+                {% set note = trigger.to_state.attributes %}
+                {# iOS takes 64 bytes of tag. #}
+                {% set tag = note.tag if note.tag.encode() | length <= 64 else note.tag | md5 %}
+                {% set alert = dict(id=note.check, key=note.key) if note.key else dict(id=note.check) %}
+                {% if note.check and note.kind in ['alert', 'reminder'] %}
+                  {% set buttons = [
+                    {'title': 'Acknowledge', 'action': mark ~ dict(request='check/ack', body=alert) | to_json},
+                    {'title': 'Snooze ' ~ snooze_hours | int ~ 'h', 'action': mark ~ dict(
+                      request='check/snooze', body=dict(alert, **{'for': snooze_hours | int ~ 'h'})) | to_json},
+                  ] %}
+                {% elif not note.check and note.get('awaits_ack') %}
+                  {% set buttons = [
+                    {'title': 'Acknowledge', 'action': mark ~ dict(request='job/ack', body={'id': note.job}) | to_json},
+                  ] %}
+                {% endif %}
+                {% set urgency = {
+                  'urgent': {'ttl': 0, 'priority': 'high', 'channel': 'alarm_stream', 'push': {
+                    'interruption-level': 'critical', 'sound': {'name': 'default', 'critical': 1, 'volume': 1.0}}},
+                  'normal': {'ttl': 86400, 'priority': 'high'},
+                  'low': {'push': {'interruption-level': 'passive'}},
+                }[note.priority] %}
+                {% if note.kind == 'resolved' and not note.get('was_held') %}
+                  {{ {'message': 'clear_notification', 'data': {'tag': tag}} }}
+                {% else %}
+                  {{ {'title': note.title or note.base_topic, 'message': note.message[:1000],
+                      'data': dict(urgency, tag=tag, actions=buttons | default([]))} }}
+                {% endif %}

@@ -1,0 +1,24 @@
+homeassistant:
+  name: Home
+  time_zone: Europe/Berlin
+  country: DE
+  latitude: 52.5
+  longitude: 13.4
+  unit_system: metric
+recorder:
+  commit_interval: 1
+history:
+logbook:
+mobile_app:
+automation: !include automations.yaml
+script: !include scripts.yaml
+input_boolean:
+  lamp: {name: Lamp}
+  garage: {name: Garage}
+template:
+  - weather:
+      - name: Garden
+        condition: rainy
+        temperature: 7
+        humidity: 80
+        forecast_daily: "{{ [{'datetime': '2027-01-12T00:00:00+00:00', 'condition': 'snowy', 'temperature': -3}] }}"
