@@ -7,11 +7,11 @@ from datetime import datetime
 from typing import Any
 
 from cron.duration import format_duration
+from heartbeat.check import MEMBER_NAMES
 from heartbeat.meter import Meter
 from heartbeat.values import Sample, Values
 from heartbeat.watch import Watch
 
-MEMBER_NAMES = ("key", "value", "label")
 _STEPS_PER_MEMBER = 4
 
 

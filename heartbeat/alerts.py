@@ -1,0 +1,184 @@
+"""The life of an alert: told once when it opens, once when it resolves, and in between only as the user asked."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from cron.clock import readable
+from cron.duration import format_duration
+from heartbeat.decision import Kind, Note
+from heartbeat.monitor import EVERY_KEY, LONGEST_MESSAGE, Monitor
+from heartbeat.outcome import Outcome
+from heartbeat.state import Alert, Doubt, Notice
+
+MOST_ALERTS = 500
+MOST_NOTICES = 20
+NOTICE_KEPT = timedelta(days=7)
+# Under a day, so that a daily check can give the same notice daily.
+NOTICE_REPEAT = timedelta(hours=23)
+_CAUSES_NAMED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Alerts:
+    """Changes one check's state at one moment, and adds what that means for the user to the outcome."""
+
+    monitor: Monitor
+    now: datetime
+    outcome: Outcome
+
+    def open(self, key: str, message: str, why: str) -> None:
+        monitor, alerts = self.monitor, self.monitor.state.alerts
+        subject, message, monitor.changed = monitor.subject(key), message[:LONGEST_MESSAGE], True
+        monitor.state.doubts.pop(key, None)
+        if alert := alerts.get(key):
+            alert.message = message
+            self.outcome.add("already_open", f"{subject}: open since {readable(alert.since, monitor.zone)}")
+        elif len(alerts) >= MOST_ALERTS:
+            self.doubt("", f"{MOST_ALERTS} alerts are open, which is the limit")
+        elif until := monitor.snoozed_until(key):
+            alerts[key] = Alert(message, self.now)
+            self.outcome.add("snoozed", f"{subject}: {why}, but it is snoozed until {readable(until, monitor.zone)}")
+        else:
+            alerts[key] = Alert(message, self.now, told=self.now)
+            self.outcome.add("alert", f"{subject}: {why}", self._note("alert", key, message))
+
+    def resolve(self, key: str, why: str) -> None:
+        monitor = self.monitor
+        if not (alert := monitor.state.alerts.pop(key, None)):
+            return
+        subject, monitor.changed = monitor.subject(key), True
+        if monitor.snoozed_until(key):
+            self.outcome.add("snoozed", f"{subject}: {why}, during a snooze")
+        elif not monitor.check.notify_resolved:
+            self.outcome.add("resolved", f"{subject}: {why}; notify_resolved is off")
+        else:
+            text = f"Resolved after {format_duration(self.now - alert.since)}: {alert.message}"
+            self.outcome.add("resolved", f"{subject}: {why}", self._note("resolved", key, text))
+
+    def notice(self, key: str, message: str) -> None:
+        """For as long as the model keeps saying it, under the same key or in the same words, it is told once."""
+        state, subject = self.monitor.state, self.monitor.subject(key)
+        message, self.monitor.changed = message[:LONGEST_MESSAGE], True
+        state.notices = [notice for notice in state.notices if self.now - notice.last_said < NOTICE_KEPT]
+        for notice in state.notices:
+            same = (key and notice.key == key) or notice.message.casefold().split() == message.casefold().split()
+            if same and self.now - notice.last_said < NOTICE_REPEAT:
+                notice.last_said = self.now
+                self.outcome.add("duplicate", f"{subject}: already told at {readable(notice.told, self.monitor.zone)}")
+                return
+        state.notices.sort(key=lambda notice: notice.last_said)
+        state.notices = [*state.notices, Notice(key, message, self.now, self.now)][-MOST_NOTICES:]
+        self.outcome.add(
+            "notice", f"{subject}: the model had something to say once", self._note("notice", key, message)
+        )
+
+    def doubt(self, key: str, cause: str) -> None:
+        doubt = self.monitor.state.doubts.setdefault(key, Doubt(""))
+        if doubt.cause != cause:
+            doubt.cause, self.monitor.changed = cause, True
+
+    def trust(self, key: str) -> None:
+        monitor = self.monitor
+        if not monitor.state.checked:
+            monitor.state.checked = monitor.changed = True
+        if not (doubt := monitor.state.doubts.pop(key, None)):
+            return
+        monitor.changed = True
+        if doubt.told and monitor.check.notify_resolved and not monitor.snoozed_until(key):
+            text = f"{monitor.subject(key)} can be checked again."
+            self.outcome.add("recovery", text, self._note("recovery", key, text))
+
+    def count_beat(self, failure_after: int) -> None:
+        """Tell of the keys that have been unknown for long enough, in one notification."""
+        monitor, ripe = self.monitor, {}
+        for key, doubt in monitor.state.doubts.items():
+            if not doubt.told:
+                doubt.beats, monitor.changed = doubt.beats + 1, True
+                if doubt.beats >= failure_after and not monitor.snoozed_until(key):
+                    doubt.told, ripe[key] = True, doubt
+        if not monitor.state.doubts:
+            return
+        causes = list(dict.fromkeys(doubt.cause for doubt in (ripe or monitor.state.doubts).values()))
+        more = f"; and {len(causes) - _CAUSES_NAMED} more" if len(causes) > _CAUSES_NAMED else ""
+        key = next(iter(ripe)) if len(ripe) == 1 else ""
+        text = f"{monitor.subject(key)} cannot be checked: {'; '.join(causes[:_CAUSES_NAMED]).rstrip('.')}{more}."
+        self.outcome.add("unknown", text, *([self._note("failure", key, text)] if ripe else []))
+
+    def acknowledge(self, key: str | None) -> None:
+        for each in self._open_keys(key):
+            self.monitor.state.alerts[each].acknowledged = self.monitor.changed = True
+
+    def snooze(self, key: str | None, until: datetime) -> None:
+        """Without a key: the open alerts, so that a new problem is still told. With none open: the whole check."""
+        state = self.monitor.state
+        known = key is not None and (key in state.snoozes or key in self.monitor.members())
+        for each in [key] if key is not None and known else self._open_keys(key) or [EVERY_KEY]:
+            state.snoozes[each], self.monitor.changed = until, True
+            if alert := state.alerts.get(each):
+                alert.acknowledged = False
+
+    def dismiss(self, key: str | None) -> None:
+        """Close by hand, as for a device that is gone. A problem that still holds opens again."""
+        state = self.monitor.state
+        keys = [*state.alerts] if key is None else [key] if key in state.doubts else self._open_keys(key)
+        for each in keys:
+            for keyed in (state.alerts, state.conditions, state.doubts, state.snoozes):
+                keyed.pop(each, None)
+        state.judged_values, state.flagged, self.monitor.changed = None, False, True
+
+    def remind(self) -> None:
+        monitor, state = self.monitor, self.monitor.state
+        snoozed = [key for key in state.alerts if monitor.snoozed_until(key)]
+        for key in [key for key, until in state.snoozes.items() if until <= self.now]:
+            del state.snoozes[key]
+            monitor.changed = True
+        for key, alert in state.alerts.items():
+            if alert.acknowledged or monitor.snoozed_until(key):
+                continue
+            if key in snoozed:
+                self._remind_of(key, alert, "its snooze ended and it is still open")
+            elif (due := self._next_reminder(key, alert)) and due <= self.now:
+                self._remind_of(key, alert, "it is still open and not acknowledged")
+
+    def next_reminder(self) -> datetime | None:
+        state = self.monitor.state
+        times = [self._next_reminder(key, alert) for key, alert in state.alerts.items()]
+        return min(filter(None, [*times, *state.snoozes.values()]), default=None)
+
+    def _next_reminder(self, key: str, alert: Alert) -> datetime | None:
+        every = self.monitor.check.remind
+        if not every or alert.acknowledged or self.monitor.snoozed_until(key):
+            return None
+        return min(alert.told or alert.since, self.now) + every
+
+    def _remind_of(self, key: str, alert: Alert, why: str) -> None:
+        monitor = self.monitor
+        condition = monitor.state.conditions.get(key)
+        still_true = condition and not condition.turning_since and key not in monitor.state.doubts
+        if still_true and not monitor.check.prompt and not monitor.check.clear_when:
+            alert.message = monitor.alert_text(monitor.scope(self.now).of_member(key))
+        alert.told, monitor.changed = self.now, True
+        self.outcome.add("reminder", f"{monitor.subject(key)}: {why}", self._note("reminder", key, alert.message))
+
+    def _open_keys(self, key: str | None) -> list[str]:
+        alerts = self.monitor.state.alerts
+        if key is not None and key not in alerts:
+            known = ", ".join(filter(None, list(alerts)[:20])) or "none"
+            raise ValueError(f"{self.monitor.id} has no open alert with the key '{key[:100]}'; its keys are: {known}")
+        return list(alerts) if key is None else [key]
+
+    def _note(self, kind: Kind, key: str, message: str) -> Note:
+        check, about_itself = self.monitor.check, kind in ("failure", "recovery")
+        # Tags of their own, so that these never replace the card of an open alert.
+        family = "unknown" if about_itself else "notice" if kind == "notice" else "check"
+        return Note(
+            kind,
+            message,
+            title=check.name,
+            check=self.monitor.id,
+            key=key or None,
+            deliver=check.deliver,
+            priority=check.priority,
+            tag="/".join(filter(None, (family, self.monitor.id, key))),
+            by_model=not check.when and not about_itself,
+        )

@@ -1,0 +1,81 @@
+"""One item of a checklist, as the user wrote it."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from cron.window import Window
+from heartbeat.decision import Priority
+from heartbeat.watch import Watch
+
+if TYPE_CHECKING:
+    from heartbeat.expression import Expression, Template
+
+PROSE_ID = "checklist"
+MEMBER_NAMES = ("key", "value", "label")
+_LONGEST_ID = 64
+_LETTERS = str.maketrans({"ß": "ss", "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i", "þ": "th"})
+
+
+def slug(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name.lower().translate(_LETTERS))
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    words = re.sub(r"[^a-z0-9_]+", "-", plain).strip("-")[:_LONGEST_ID].rstrip("-")
+    if re.search("[a-z]", words) or (words and plain.isascii()):
+        return words
+    return hashlib.sha256(unicodedata.normalize("NFC", name.strip()).encode()).hexdigest()[:8]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    id: str
+    name: str
+    interval: timedelta | None = None
+    prompt: str | None = None
+    watch: Mapping[str, Watch] = field(default_factory=dict)
+    script: str | None = None
+    when: "Expression | None" = None
+    for_: timedelta = timedelta()
+    arm_when: "Expression | None" = None
+    clear_when: "Expression | None" = None
+    for_each: str | None = None
+    message: "Template | None" = None
+    recheck: timedelta | None = timedelta(hours=12)
+    remind: timedelta | None = None
+    notify_resolved: bool = True
+    deliver: tuple[str, ...] | None = None
+    priority: Priority | None = None
+    active_hours: Window | None = None
+    enabled: bool = True
+
+    @property
+    def has_values(self) -> bool:
+        return bool(self.watch or self.script)
+
+    @property
+    def conditions(self) -> "list[Expression]":
+        return [each for each in (self.when, self.arm_when, self.clear_when) if each]
+
+    def mistakes(self) -> Iterator[tuple[str, str]]:
+        """What is wrong between the keys: the key to point at, and why."""
+        if not self.prompt and not self.when:
+            yield "name", "needs a `prompt` for the model to judge, or a `when`"
+        for key, value in (("for", self.for_), ("arm_when", self.arm_when), ("clear_when", self.clear_when)):
+            if value and not self.when:
+                yield key, "needs a `when`"
+        if self.for_each and not (self.for_each in self.watch and self.watch[self.for_each].is_wildcard):
+            yield "for_each", f"must name one of this check's watches that has a wildcard; '{self.for_each}' does not"
+        given = [*(["script"] if self.script else []), *(MEMBER_NAMES if self.for_each else ())]
+        for name in sorted({*given} & self.watch.keys()):
+            yield "watch", f"the name '{name}' is taken by `{'script' if name == 'script' else 'for_each'}`"
+        sources = {"when": self.when, "arm_when": self.arm_when, "clear_when": self.clear_when, "message": self.message}
+        for key, source in sources.items():
+            try:
+                if source:
+                    source.check_names([*self.watch, *given])
+            except ValueError as error:
+                yield key, str(error)

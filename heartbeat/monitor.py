@@ -1,0 +1,147 @@
+"""A check in service: its definition, its state and its values."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import Any
+
+from cron.clock import iso
+from heartbeat.check import Check
+from heartbeat.payload import decode
+from heartbeat.scope import Scope
+from heartbeat.state import CheckState, Status
+from heartbeat.values import Sample, Values
+
+EVERY_KEY = "#"
+"""Stands for all keys in a snooze. No topic or entity has this name, and no key from a model keeps it."""
+LONGEST_MESSAGE = 2000
+_MOST_SHOWN = 100
+
+
+@dataclass(slots=True, eq=False)
+class Monitor:
+    id: str
+    job: str
+    check: Check
+    state: CheckState
+    values: Values
+    zone: tzinfo
+    changed: bool = False
+    """The state differs from what is stored."""
+
+    def adopt(self, check: Check) -> None:
+        """After an edit, alerts stay open but timers start again and the model is asked afresh."""
+        self.check, state = check, self.state
+        judged_by = (check.prompt, dict(check.watch), check.script, check.conditions, check.for_each)
+        definition = hashlib.sha256(repr(judged_by).encode()).hexdigest()[:16]
+        if definition == state.definition:
+            return
+        state.definition, state.last_due, state.judged_values, self.changed = definition, None, None, True
+        state.script = state.script if check.script else None
+        for keyed in (state.alerts, state.conditions, state.doubts):
+            for key in [key for key in keyed if not self._can_have(key)]:
+                del keyed[key]
+        if not check.when:
+            state.conditions.clear()
+        self.stop_timers()
+
+    def _can_have(self, key: str) -> bool:
+        if not self.check.for_each:
+            return not (key and self.check.when)
+        watch = self.check.watch[self.check.for_each]
+        return bool(key) and watch.matches(watch.source._replace(name=key))
+
+    def stop_timers(self) -> None:
+        for condition in self.state.conditions.values():
+            if condition.turning_since:
+                condition.turning_since, self.changed = None, True
+
+    def pause(self, until: datetime | None) -> None:
+        self.state.paused, self.state.paused_until, self.changed = True, until, True
+        self.stop_timers()
+
+    def resume(self) -> None:
+        self.state.paused, self.state.paused_until, self.changed = False, None, True
+
+    def in_hours(self, now: datetime) -> bool:
+        return self.check.active_hours is None or self.check.active_hours.contains(now, self.zone)
+
+    def scope(self, now: datetime) -> Scope:
+        return Scope(self.values, self.check.watch, now.astimezone(self.zone), self._script(), self.check.for_each)
+
+    def _script(self) -> Sample | None:
+        output = self.state.script
+        if not self.check.script:
+            return None
+        if output is None or output.error:
+            return Sample(problem=output.error if output else f"the script {self.check.script} has not run yet")
+        try:
+            value = decode(output.text.encode()) if output.text else ""
+        except ValueError as fault:
+            return Sample(problem=f"the script {self.check.script} {fault}")
+        return Sample(value, output.heard, f"the script {self.check.script} gave no value" if value is None else None)
+
+    def members(self) -> list[str]:
+        return self.values.members(self.check.watch[self.check.for_each]) if self.check.for_each else []
+
+    def subject(self, key: str) -> str:
+        """How sentences name the check, or one key of it."""
+        return f"{self.check.name} ({key})" if key else self.check.name
+
+    def alert_text(self, scope: Scope) -> str:
+        """A fault in the template must not cost the alert."""
+        from heartbeat.expression import ExpressionError
+
+        fault = ""
+        try:
+            if self.check.message and (text := self.check.message.render(scope)):
+                return text[:LONGEST_MESSAGE]
+        except ExpressionError as error:
+            fault = f" (Its `message` failed: {error}.)"
+        return f"{self.check.name}: {scope.summary() or self.check.when}.{fault}"
+
+    def snoozed_until(self, key: str) -> datetime | None:
+        return self.state.snoozes.get(key) or self.state.snoozes.get(EVERY_KEY)
+
+    def update_status(self, now: datetime) -> None:
+        if (status := self._status()) != self.state.status:
+            self.state.status, self.state.since = status, now
+
+    def _status(self) -> Status:
+        state = self.state
+        if "" in state.doubts or not state.checked:
+            return "unknown"
+        if state.doubts and self.check.for_each and state.doubts.keys() >= set(self.members()):
+            return "unknown"
+        if state.alerts or state.flagged:
+            return "alert"
+        waiting = any(condition.asking for condition in state.conditions.values())
+        return "unknown" if waiting or (state.doubts and not self.check.for_each) else "ok"
+
+    def payload(self) -> dict[str, Any]:
+        state = self.state
+        alerts, doubts = list(state.alerts.items())[:_MOST_SHOWN], list(state.doubts.items())[:_MOST_SHOWN]
+        problems, causes = [alert.message for _, alert in alerts], [doubt.cause for _, doubt in doubts]
+        lines = causes if state.status == "unknown" else problems or causes
+        return {
+            "id": self.id,
+            "name": self.check.name,
+            "job": self.job,
+            "status": state.status,
+            "message": "\n".join(lines)[:LONGEST_MESSAGE] or (state.message if state.checked else "Not checked yet."),
+            "since": iso(state.since, self.zone),
+            "paused": state.paused,
+            "paused_until": iso(state.paused_until, self.zone),
+            "open_alerts": len(state.alerts),
+            "alerts": [
+                {
+                    "key": key or None,
+                    "message": alert.message,
+                    "since": iso(alert.since, self.zone),
+                    "acknowledged": alert.acknowledged,
+                    "snoozed_until": iso(self.snoozed_until(key), self.zone),
+                }
+                for key, alert in alerts
+            ],
+            "unknown": [{"key": key or None, "cause": doubt.cause} for key, doubt in doubts],
+        }
