@@ -68,8 +68,8 @@ def read_checklist(text: str) -> Checklist:
         checklist.hints.append((live[0], "this was read as an introduction; put tasks under the Active Tasks heading"))
     elif live:
         checklist.prose = re.sub(r"\n{3,}", "\n\n", "\n".join(lines.values())).strip("\n")
-    for number, (_, title) in headings.items():
-        if _TIME.search(title):
+    for number in headings:
+        if _TIME.search(lines[number]):
             hint = "nothing enforces the time in this heading; for an exact time use a job, or a task's active_hours"
             checklist.hints.append((number, hint))
     checklist.hints.sort()

@@ -20,11 +20,11 @@ _CLOSING = rf"(?:[*_`~\"'”“»)\].,;:!?…。！]|{_TAG})"
 _LEADING_TOKEN = re.compile(
     rf"(?:```[a-z]{{0,12}}\n|{_TAG}|[\W_]){{0,40}}?(?P<token>{_TOKEN})"
     # NO_REPLY is also how addresses and names begin, as in no_reply@example.org.
-    rf"(?:(?<=\])|(?![^\W_]|[_.@-][^\W_])){_CLOSING}{{0,20}}(?:\s*```(?=\s|$))?(?:\s*[-–—:](?=\s))?",
+    rf"(?:(?<=\])|(?![_@-]?[a-z0-9])){_CLOSING}{{0,20}}(?:\s*```(?=\s|$))?(?:\s*[-–—:](?=\s))?",
     re.IGNORECASE,
 )
 _TRAILING_TOKEN = re.compile(
-    rf"(?:```[a-z]{{0,12}}\n|(?<![^\s.!?:,;。]){_OPENING}{{1,8}}|(?<![\w/@])){_TOKEN}(?:{_TAG}|[\W_]){{0,40}}\Z",
+    rf"(?:```[a-z]{{0,12}}\n|(?<![^\s.!?:,;。]){_OPENING}{{1,8}}|(?<![a-z0-9_/@])){_TOKEN}(?:{_TAG}|[\W_]){{0,40}}\Z",
     re.IGNORECASE,
 )
 _MOST_TOKENS = 20
@@ -37,7 +37,7 @@ _CALL_MARKUP = re.compile(
 )
 _FENCED = re.compile(r"```[a-z]*\n(.*)\n```", re.DOTALL)
 _JSON_CALL_START = re.compile(r'\[?\s*\{\s*"(?:name|tool)"\s*:\s*"[\w.-]+"\s*,\s*"(?:arguments|parameters|args)"\s*:')
-_LIST_MARK = re.compile(r"^\W*(?:\d+[.)]|\[[xX]\])?")
+_LIST_MARK = re.compile(r"^[^\w\[]*(?:\d+[.)]|\[[xX]\])?")
 
 
 def strip_reasoning(text: str) -> str:

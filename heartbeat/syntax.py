@@ -62,6 +62,11 @@ class Rewriter(NodeTransformer):
             raise ValueError(f"unknown filter '{node.name}'{did_you_mean(node.name, offered)}")
         return self.generic_visit(node)
 
+    def visit_Test(self, node: nodes.Test) -> nodes.Node:
+        if node.name not in environment.tests:
+            raise ValueError(f"unknown test '{node.name}'; to compare, write == and put text in quotes")
+        return self.generic_visit(node)
+
     def visit_For(self, loop: nodes.For) -> nodes.Node:
         if loop.recursive:
             raise ValueError("a loop cannot be recursive")

@@ -1,0 +1,132 @@
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from heartbeat.check import slug
+from heartbeat.checklist import read_checklist
+
+EMPTY = {
+    "nothing": "",
+    "headings": "# Heartbeat\n\n## Morning\n#keep this empty to save calls\n",
+    "underlined heading": "Heartbeat\n=========\n",
+    "fenced comments": "```markdown\n# Keep this file empty.\n# Add tasks below.\n```\n",
+    "front matter": "---\ntitle: Heartbeat\nread_when:\n  - setting up\n---\n# Tasks\n",
+    "comments": "<!-- - check the door\n- and the window -->\n\n---\n***\n",
+    "boxes": "- [ ]\n- \n* [x] Call the plumber\n  about the tap\n1. [X] Pay\n",
+    "link": "## Related\n- [Heartbeat settings](/docs/heartbeat)\n",
+    "introduction": "# Tasks\nThis file is read every 45 minutes.\n\n## Active Tasks\n<!-- here -->\n\n## Completed\n- Old\n",
+    "chinese": "# 心跳任务\n此文件每 30 分钟检查一次。\n\n## 活动任务\n\n## 已完成\n",
+    "done": "## Done\n- Water the plants\n### Last week\n- Bins\n",
+    "empty block": "tasks:\n",
+    "empty list": "tasks: []\n",
+    "windows": "# Heartbeat\r\n\r\n- [ ]\r\n",
+}
+LIVE = {
+    "six characters": "检查一下邮件",
+    "paragraph": "Look at the garage door, and say if it is open.",
+    "table": "| What | Limit |\n|---|---|\n| Freezer | -12 |",
+    "fenced": "```\n- Check the door\n```",
+    "headings and code": "## Only on Mondays\n- Read `pump/state`, and the `<!-- mark -->`",
+    "template syntax": "- Say {{ 7 * 7 }} and {% raw %}",
+    "not quite completed": "## Completed orders\n- Check for new ones",
+    "active": "An introduction.\n## Active Tasks\n- Check the door",
+    "box above active": "- [ ] Check the door\n## Active Tasks",
+    "section above active": "# Home\n## Daily\n- Check the door\n## Active Tasks",
+    "section below active": "## Active Tasks\n## Weekly\n- Check the door",
+    "between rules": "---\n- Check the door\n---",
+    "above a rule": "Check the door\n---",
+    "prose list": "Tasks:\n- Check the door\n- Note: be brief",
+    "link with words": "- Check [the pump](http://pump.local)",
+}
+TWO = [{"name": "mail", "interval": "1h", "prompt": "Any mail?"}, {"name": "bins", "prompt": "Bins out?"}]
+FLUSH = "tasks:\n- name: mail\n  interval: 1h\n  prompt: Any mail?\n- name: bins\n  prompt: Bins out?\n"
+BLOCKS = {
+    "flush": FLUSH,
+    "indented": FLUSH.replace("\n", "\n  "),
+    "all indented": "    " + FLUSH.replace("\n", "\n    "),
+    "fenced": f"```yaml\n{FLUSH}```\n",
+    "fence below the key": FLUSH.replace("tasks:\n", "tasks:\n```yaml\n") + "```\n",
+    "stars": FLUSH.replace("- ", "* "),
+    "gaps and comments": FLUSH.replace("\n- ", " # here\n\n# next one\n- "),
+    "front matter": f"---\ntitle: x\n{FLUSH}---\n",
+    "windows": FLUSH.replace("\n", "\r\n"),
+    "two blocks": FLUSH.replace("- name: bins", "\n## More\n\ntasks:\n- name: bins"),
+    "flow": "tasks:\n  - {name: mail, interval: 1h, prompt: 'Any mail?'}\n  - {name: bins, prompt: 'Bins out?'}\n",
+}
+
+
+def tasks(checklist):
+    return [task for entry in checklist.entries for task in yaml.safe_load(entry.yaml)]
+
+
+@pytest.mark.parametrize("text", EMPTY.values(), ids=EMPTY)
+def test_files_that_ask_for_nothing(text):
+    checklist = read_checklist(text)
+    assert (checklist.prose, tasks(checklist)) == ("", [])
+
+
+@pytest.mark.parametrize("text", LIVE.values(), ids=LIVE)
+def test_live_text_is_kept_as_written(text):
+    assert read_checklist(text).prose == text
+
+
+def test_finished_and_commented_items_are_left_out():
+    text = "- [x] Call Bob\n- [ ] Check the door\n<!-- - Check the pump -->\n## Done\n- Bins\n## Later\n- Check the cat"
+    assert read_checklist(text).prose == "- [ ] Check the door\n\n## Later\n- Check the cat"
+
+
+@pytest.mark.parametrize("text", BLOCKS.values(), ids=BLOCKS)
+def test_forms_of_a_tasks_block(text):
+    checklist = read_checklist(text)
+    assert (tasks(checklist), checklist.prose) == (TWO, "")
+
+
+def test_prose_around_and_inside_a_block_reaches_the_model():
+    text = f"Be brief.\n\n{FLUSH}- Water the fern\n- id: cat\n  prompt: Fed?\n\n# More\n\n- Note: no emoji\n"
+    checklist = read_checklist(text)
+    assert [entry.line for entry in checklist.entries] == [4, 7, 10]
+    assert checklist.prose == "Be brief.\n\n- Water the fern\n\n# More\n\n- Note: no emoji"
+
+
+def test_a_block_scalar_keeps_its_lines():
+    steps = "# Steps\n- [x] one\n\n- two: too\n"
+    text = "tasks:\n- name: a\n  prompt: |\n" + "".join(f"    {line}\n" for line in steps.splitlines()) + "\nProse."
+    assert tasks(read_checklist(text))[0]["prompt"] == steps.rstrip("\n")
+
+
+@pytest.mark.parametrize("entry", ["- nmae: a\n  prompt: b", "- name: a\nprompt: b", "  a:\n    prompt: b"])
+def test_a_malformed_entry_is_handed_on_to_be_reported(entry):
+    checklist = read_checklist(f"tasks:\n{entry}\n")
+    assert ([entry.line for entry in checklist.entries], checklist.prose) == ([2], "")
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("- x\n## Every day at 08:30\n- y", 2, "nothing enforces"),
+        ("## Cron */5 * * * *\n- y", 1, "nothing enforces"),
+        ("# A\nCheck the door\n## Active Tasks\n", 2, "introduction"),
+        ("# A\n<!-- oops\n- Check the door", 2, "never closed"),
+        ("## Completed\n- [ ] Check the door", 1, "finished"),
+    ],
+)
+def test_hints(text, line, words):
+    [hint] = read_checklist(text).hints
+    assert hint[0] == line and words in hint[1]
+
+
+@given(st.lists(st.sampled_from([*FLUSH.splitlines(), "", "```", "---", "# A", "- [x] b", "-", "  - leak", "leak"])))
+def test_no_task_line_is_dropped(lines):
+    checklist = read_checklist("\n".join(["Start.", *lines]))
+    kept = checklist.prose + "".join(entry.yaml for entry in checklist.entries)
+    assert kept.count("name: mail") == lines.count("- name: mail")
+    assert kept.count("leak") >= lines.count("leak")
+
+
+def test_ids():
+    assert [slug(name) for name in ("Front door", "Kühlschrank!", "Straße", "low_battery", "2")] == [
+        *("front-door", "kuhlschrank", "strasse", "low_battery", "2"),
+    ]
+    hashes = {slug(name) for name in ("冰箱", "冰箱 2", "门 2", "Дверь", "🔥")}
+    assert len(hashes) == 5 and all(len(each) == 8 for each in hashes)
