@@ -40,7 +40,7 @@ def format_duration(duration: timedelta) -> str:
     left = round(duration.total_seconds())
     if left < 1:
         return f"{max(duration.total_seconds(), 0):.3g}s"
-    parts = []
+    parts: list[str] = []
     for unit in "dhms":
         amount, left = divmod(left, int(_SECONDS[unit]))
         if amount or parts:

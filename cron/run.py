@@ -51,3 +51,7 @@ class RunError(Exception):
         super().__init__(message)
         self.passing = passing
         self.retry_after = retry_after
+
+
+class RunSkipped(RunError):
+    """Ends a run as `skipped`, with this reason. It is not a failure."""

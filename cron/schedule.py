@@ -44,10 +44,10 @@ class Sun:
     location: Location
 
     def next_after(self, moment: datetime) -> datetime | None:
-        from astral import Observer, sun
+        from astral import Observer, SunDirection, sun
 
         observer = Observer(self.location.latitude, self.location.longitude)
-        direction = sun.SunDirection.RISING if self.event == "sunrise" else sun.SunDirection.SETTING
+        direction = SunDirection.RISING if self.event == "sunrise" else SunDirection.SETTING
         # By solar day, not by calendar day: far north, one date can have two sunsets or none.
         for days in range(-2, 368):
             day = moment.astimezone(UTC).date() + timedelta(days=days)

@@ -116,14 +116,21 @@ class Scheduler:
             if now < previous - GRACE:
                 self._clock_went_back(now)
             previous = now
-            self.claim_due(now)
+            self._claim_due(now)
             self.rounds += 1
             await self._alarm.wait(self._queue[0][0] if self._queue else None)
 
     def poke(self) -> None:
         self._alarm.ring()
 
-    def claim_due(self, now: datetime) -> None:
+    def claim_if_due(self, job_id: str) -> bool:
+        now, entry = self._clock.now(), self._entries[job_id]
+        if entry.state.paused or entry.wake is None or entry.wake > now:
+            return False
+        self._wake(entry, entry.wake, now)
+        return True
+
+    def _claim_due(self, now: datetime) -> None:
         if not self._queue or self._queue[0][0] > now:
             return
         with self._store.transaction():

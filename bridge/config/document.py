@@ -73,7 +73,9 @@ def read_yaml(content: str | bytes, name: str, *, tags: TagReader | None = None)
         raise ConfigError([*builder.problems, _explain(error, content, name)]) from None
     except yaml.reader.ReaderError as error:
         line = content[: error.position].count(b"\n") + 1 if isinstance(content, bytes) else None
-        raise ConfigError([Problem(f"is not plain UTF-8 text ({error.reason}); save it as UTF-8", name, line)]) from None
+        raise ConfigError(
+            [Problem(f"is not plain UTF-8 text ({error.reason}); save it as UTF-8", name, line)]
+        ) from None
     if builder.problems:
         raise PartlyRead(builder.problems, document)
     return document
@@ -94,7 +96,7 @@ def locate(document: object, path: Sequence[Hashable], message: str, file: str |
         if not isinstance(document, Mapping | Items) or step not in document.lines:
             break
         file, line = document.file, document.lines[step]
-        document = document[step]  # type: ignore[index]  # `lines` has only this container's keys
+        document = document[step]  # type: ignore[index, call-overload]  # `lines` has only this container's keys
     key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
     return Problem(message, file, line, key or None)
 

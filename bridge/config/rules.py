@@ -21,6 +21,12 @@ LONGEST_TEXT = 100_000
 TEXT_SCHEMA = {"type": ["string", "number", "boolean"]}
 
 
+class Credential(Secret):
+    """Kept out of logs, topics and prompts even if it was typed in the open."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Rule:
     """`convert` raises ValueError with a sentence for the user, or vol.Invalid with a path."""
@@ -32,8 +38,8 @@ class Rule:
         try:
             return self.convert(value)
         except ValueError as error:
-            message = "the value behind this tag is not valid here" if isinstance(value, Secret) else str(error)
-            raise vol.Invalid(message) from None
+            hidden = isinstance(value, Secret)
+            raise vol.Invalid(re.sub(r"(?s)'.*'", "its value", str(error)) if hidden else str(error)) from None
 
     def then(self, convert: Callable[[Any], Any]) -> "Rule":
         return Rule(lambda value: convert(self.convert(value)), self.json_schema)
@@ -47,7 +53,9 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def _any_text(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise ValueError("needs a value" if value is None else "must be text; if it holds ': ' or '{', put it in quotes")
+        raise ValueError(
+            "needs a value" if value is None else "must be text; if it holds ': ' or '{', put it in quotes"
+        )
     if len(words := value if isinstance(value, str) else str(value)) > LONGEST_TEXT:
         raise ValueError(f"is longer than {LONGEST_TEXT:,} characters")
     return words
@@ -61,8 +69,7 @@ def _not_blank(words: str) -> str:
 
 any_text = Rule(_any_text, TEXT_SCHEMA)
 text = any_text.then(_not_blank)
-credential = text.then(Secret)
-"""Text that is kept out of logs, topics and prompts even if it was typed in the open."""
+credential = text.then(Credential)
 
 
 def matching(pattern: str, description: str) -> Rule:

@@ -1,4 +1,4 @@
-"""Rules for mappings and lists. A dataclass whose fields are `option`s is at once the type, the schema and the defaults."""
+"""Rules for mappings and lists. A dataclass of `option`s is at once the type, the schema and the defaults."""
 
 import dataclasses
 from collections.abc import Callable, Iterable
@@ -13,27 +13,32 @@ from bridge.config.rules import Rule, suggestion, text
 MOST_ITEMS = 1000
 
 
-def option(rule: Rule, default: Any = dataclasses.MISSING, *, key: str | None = None) -> Any:
-    """A field that the user sets. Without a default it is required. `key` is for names that Python reserves."""
-    metadata = {"rule": rule, "key": key}
+def option(rule: Rule, default: Any = dataclasses.MISSING) -> Any:
+    """A field that the user sets. Without a default it is required. The field `for_` has the key `for`."""
+    metadata = {"rule": rule}
     if isinstance(default, dict):
         return dataclasses.field(default_factory=default.copy, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
 
 
 def section(kind: type, **rules: Rule) -> Rule:
-    """Builds the dataclass `kind`. `rules` serve a dataclass without `option`s; there, the field `for_` is `for`.
+    """Builds the dataclass `kind`. `rules` serve a dataclass without `option`s.
 
     A ValueError or vol.Invalid from its `__post_init__` is reported like any other mistake.
     """
-    by_key, names, required = {}, {}, []
-    for field in dataclasses.fields(kind):
-        if rule := rules.get(field.name) or field.metadata.get("rule"):
-            key = field.metadata.get("key") or field.name.removesuffix("_")
-            by_key[key], names[key] = rule, field.name
-            if field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
-                required.append(key)
-    return keys(by_key, required).then(lambda values: kind(**{names[key]: value for key, value in values.items()}))
+    by_key = rules_of(kind, **rules)
+    fields = {_key(field): field for field in dataclasses.fields(kind) if _key(field) in by_key}
+    required = [key for key, field in fields.items() if field.default is field.default_factory]
+    return keys(by_key, required).then(lambda values: kind(**{fields[key].name: values[key] for key in values}))
+
+
+def rules_of(kind: type, **rules: Rule) -> dict[str, Rule]:
+    found = {_key(field): rules.get(field.name) or field.metadata.get("rule") for field in dataclasses.fields(kind)}
+    return {key: rule for key, rule in found.items() if rule}
+
+
+def _key(field: "dataclasses.Field[Any]") -> str:
+    return field.name.removesuffix("_")
 
 
 def keys(rules: dict[str, Rule], required: Iterable[str] = ()) -> Rule:

@@ -1,6 +1,7 @@
 """Topic names and topic filters."""
 
 import re
+from itertools import zip_longest
 
 LONGEST_TOPIC = 1024
 MOST_LEVELS = 64
@@ -47,3 +48,13 @@ def covers(outer: str, inner: str) -> bool:
         if index == len(inner_levels) or inner_levels[index] == "#" or level not in ("+", inner_levels[index]):
             return False
     return len(outer_levels) == len(inner_levels)
+
+
+def overlaps(first: str, second: str) -> bool:
+    """Whether some topic matches both filters."""
+    for one, other in zip_longest(first.split("/"), second.split("/")):
+        if "#" in (one, other):
+            return True
+        if one is None or other is None or (one != other and "+" not in (one, other)):
+            return False
+    return True

@@ -1,0 +1,130 @@
+"""The bridge as a whole: opening its data folder, running, and stopping."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+
+from bridge.config.load import Config
+from bridge.control import Control
+from bridge.core import Core
+from bridge.features import Features
+from bridge.jobs.editing import JobEditing
+from bridge.jobs.requests import JobRequests
+from bridge.jobs.sweeper import Sweeper
+from bridge.mqtt.embedded import embedded_broker
+from bridge.redaction import Redactor
+from bridge.reloading import Reloading
+from bridge.runs.actions import register_actions
+from bridge.runs.recovery import report_interrupted, report_missed, run_again
+from bridge.store.lock import lock_folder
+from cron.clock import Clock
+from heartbeat.decision import Note
+
+log = logging.getLogger(__name__)
+
+# Together with the goodbye to the broker, these keep a stop within five seconds.
+_CANCEL_SECONDS = 1.2
+_FLUSH_SECONDS = 1.0
+
+
+class Bridge:
+    def __init__(self, config: Config, clock: Clock, redact: Redactor) -> None:
+        self.core = Core(config, clock, redact)
+        self.features = Features(self.core)
+        self.reloading = Reloading(self.core)
+        self.sweeper = Sweeper(self.core.jobs, self.core.folder, self.core.reminders)
+
+    @asynccontextmanager
+    async def opened(self, patience: float = 0) -> AsyncIterator[None]:
+        """Holds the data folder and serves operations. No slot is claimed, and nothing is published."""
+        core = self.core
+        async with AsyncExitStack() as stack:
+            stack.callback(lock_folder(core.config.data_dir, patience).release)
+            core.database.open()
+            stack.callback(core.database.close)
+            self._load()
+            for feature in self.features.all:
+                stack.push_async_callback(feature.stop)
+            stack.push_async_callback(self._end_runs)
+            yield
+
+    @asynccontextmanager
+    async def running(self, patience: float = 0) -> AsyncIterator[None]:
+        core = self.core
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(self.opened(patience))
+            if core.config.mqtt.embedded:
+                await stack.enter_async_context(embedded_broker(core.config.mqtt))
+            await stack.enter_async_context(Control(core).serving())
+            core.jobs.forget_the_rest()
+            core.commands.start()
+            for feature in self.features.all:
+                await feature.start()
+            await stack.enter_async_context(self._connected())
+            stack.push_async_callback(self._end_runs)
+            stack.callback(core.commands.stop)
+            run_again(core)
+            loops = (core.jobs.scheduler.run, core.notifier.run, core.reminders.run, self.sweeper.run)
+            for loop in (*loops, self.reloading.follow_config, self.reloading.follow_jobs_dir):
+                core.tasks.spawn(loop(), loop.__qualname__)
+            yield
+
+    def _load(self) -> None:
+        core = self.core
+        core.database.failed.connect(core.tasks.fail)
+        for part in (core.outbox, core.retained, core.status, core.reminders):
+            part.load()
+        core.jobs.on_due.connect(lambda job, slot, late: core.runner.start(job, "schedule", due=slot, late=late))
+        core.jobs.on_missed.connect(partial(report_missed, core))
+        core.jobs.removed.connect(lambda job_id: core.runs.outputs.pop(job_id, None))
+        core.outbox.overflowed.connect(self._tell_of_overflow)
+        self._count_for_health()
+        register_actions(core)
+        editing = JobEditing(core.live, core.jobs, core.folder, core.runner)
+        editing.register(core.operations)
+        JobRequests(core, editing).register()
+        self.reloading.load()
+        for feature in self.features.all:
+            feature.load()
+        report_interrupted(core)
+
+    def _count_for_health(self) -> None:
+        core = self.core
+        core.status.figures |= {
+            "jobs": lambda: len(core.jobs),
+            "running": lambda: len(core.runner.active),
+            "outbox": lambda: len(core.outbox),
+        }
+        core.publisher.progressed.connect(core.status.refresh)
+        core.runner.began.connect(lambda _: core.status.refresh())
+
+    def _tell_of_overflow(self) -> None:
+        told, today = self.core.shelf("overflow"), str(self.core.clock.now().date())
+        if told.get("day") != today:
+            told["day"] = today
+            text = "The broker has been away for so long that the outbox is full. Its oldest messages were dropped."
+            log.error(text)
+            self.core.notifier.announce(Note("failure", text))
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[None]:
+        """These two outlive the other tasks, so that the last results still get out."""
+        core = self.core
+        last = core.tasks.apart()
+        last.spawn(core.publisher.run(), "publisher")
+        last.spawn(core.broker.run(), "broker")
+        try:
+            yield
+        finally:
+            if core.broker.client and not core.tasks.failure:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(core.publisher.drained.wait(), _FLUSH_SECONDS)
+            await last.cancel_all(_CANCEL_SECONDS)
+
+    async def _end_runs(self) -> None:
+        await self.core.tasks.cancel_all(_CANCEL_SECONDS)
+        if not self.core.tasks.failure:
+            self.core.runner.abandon_all()
+            report_interrupted(self.core)

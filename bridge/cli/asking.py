@@ -1,0 +1,83 @@
+"""Has an operation done: by the running bridge, or else in this process."""
+
+import json
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import chdir, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from bridge.config.load import Config
+
+SOCKET_NAME = "control.sock"
+# A bridge that is starting with many jobs has the lock for this long before it listens.
+_PATIENCE_SECONDS = 30
+
+Data = dict[str, Any]
+
+
+def ask(path: Path, name: str, body: Data | None = None, *, with_broker: bool = False) -> Data:
+    """The response's `data`. An error ends the command. `with_broker` is for what may publish or read a topic."""
+    body = {key: value for key, value in (body or {}).items() if value is not None or name == "job/update"}
+    give_up = time.monotonic() + _PATIENCE_SECONDS
+    while (response := next(ask_bridge(path, name, body), None)) is None:
+        from bridge.cli.offline import answer_offline
+
+        if response := answer_offline(load_or_exit(path), name, body, with_broker=with_broker):
+            break
+        if time.monotonic() > give_up:
+            raise click.ClickException("Another heartbeat2mqtt has the data folder, and does not answer.")
+        time.sleep(0.1)
+    if response["status"] != "ok":
+        raise click.ClickException(response["error"])
+    data: Data = response["data"]
+    return data
+
+
+def ask_bridge(path: Path, name: str, body: Data, timeout: float | None = None) -> Iterator[Data]:
+    """Each line of the answer, or none at all if no bridge runs."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(timeout)
+        try:
+            with chdir(_data_dir(path)):  # a socket's address holds only about 100 bytes
+                connection.connect(SOCKET_NAME)
+        except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
+            return
+        except PermissionError:
+            raise click.ClickException("Only the user that the bridge runs as can use its data folder.") from None
+        answered = False
+        with suppress(ConnectionError):
+            connection.sendall(json.dumps({"name": name, "body": body}).encode() + b"\n")
+            for line in connection.makefile("rb"):
+                answered = True
+                yield json.loads(line)
+        if not answered:
+            raise click.ClickException("The bridge closed the connection before it answered.")
+
+
+def load_or_exit(path: Path) -> "Config":
+    from bridge.config.load import load_config
+    from bridge.config.problems import ConfigError
+
+    try:
+        return load_config(path)
+    except ConfigError as error:
+        raise click.ClickException("\n  ".join(["the config cannot be used.", *map(str, error.problems)])) from None
+
+
+def _data_dir(path: Path) -> Path:
+    """Reads no more than it must, since a bridge goes on running while its config has a mistake."""
+    from bridge.config.document import PartlyRead
+    from bridge.config.problems import ConfigError
+    from bridge.config.tags import TrustedReader
+
+    try:
+        document = TrustedReader(path.parent).read(path)
+    except ConfigError as error:
+        document = error.document if isinstance(error, PartlyRead) else None
+    named = document.get("data_dir") if isinstance(document, dict) else None
+    return path.parent / Path(named if isinstance(named, str) else "data").expanduser()

@@ -1,0 +1,60 @@
+"""`check`"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bridge.cli.output import json_option, print_json, printable
+
+if TYPE_CHECKING:
+    from bridge.config.job import Job
+    from bridge.config.load import Config
+
+
+@click.command("check")
+@json_option
+@click.pass_obj
+def command(path: Path, as_json: bool) -> None:
+    """Validate the config, the job files and the checklist, offline."""
+    from bridge.config.load import load_config
+    from bridge.config.problems import ConfigError
+    from bridge.jobs.files import list_job_files, read_job_file
+    from bridge.redaction import Redactor
+
+    redact = Redactor()
+    jobs: list[Job] = []
+    warnings: list[str] = []
+    try:
+        config = load_config(path)
+        redact.learn(config.secrets)
+        files = [read_job_file(name, config) for name in list_job_files(config.jobs_dir)]
+        jobs = [*config.jobs.values(), *(file.job for file in files if file.job)]
+        problems = [problem for file in files for problem in file.problems]
+        warnings = [redact(warning) for warning in _warnings(config, jobs)]
+    except ConfigError as error:
+        problems = error.problems
+    errors = [redact(str(problem)) for problem in problems]
+    if as_json:
+        print_json({"valid": not errors, "errors": errors, "warnings": warnings, "jobs": [job.id for job in jobs]})
+    else:
+        for line in (*(f"Warning: {each}" for each in warnings), *errors):
+            click.echo(printable(line))
+        click.echo(f"Mistakes: {len(errors)}." if errors else f"No mistakes. Jobs: {len(jobs)}.")
+    if errors:
+        raise SystemExit(1)
+
+
+def _warnings(config: "Config", jobs: list["Job"]) -> Iterator[str]:
+    """What is valid, but cannot work as things stand."""
+    ids = {job.id for job in jobs}
+    for job in jobs:
+        if job.script and not (config.scripts_dir / job.script).is_file():
+            yield f"{job.id}: there is no script {job.script} in {config.scripts_dir}"
+        if (job.prompt or job.notify == "gate") and not config.models:
+            yield f"{job.id}: it needs a model, and config.yaml has none under 'models'"
+        if job.action and not config.homeassistant.url:
+            yield f"{job.id}: it needs 'url' and 'token' under 'homeassistant'"
+        for other in (each for each in job.context_from if each not in ids):
+            yield f"{job.id}: context_from names '{other}', and there is no such job"

@@ -1,0 +1,224 @@
+"""`job …`"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bridge.cli.asking import Data, ask
+from bridge.cli.output import brief, json_option, print_json, print_table, printable, short_time
+
+_FLAGS = {
+    "schedule": "When it runs: \"0 9 * * mon-fri\", 'every 20m', 'in 30m', '2027-01-15 09:00', sunset.",
+    "message": "Send this text as it is.",
+    "prompt": "Ask the model.",
+    "script": "Run this file of scripts_dir.",
+    "event": "Queue this text for the next heartbeat.",
+    "name": "The name that people see.",
+    "deliver": "A target such as telegram:12345.",
+    "notify": "always, auto, gate or never.",
+    "priority": "low, normal or urgent.",
+    "timezone": "The zone of the schedule.",
+    "repeat": "Stop after this many runs.",
+    "remind": "Repeat the notification this often, until it is acknowledged.",
+    "model": "One of the config's models.",
+}
+_job_id = click.argument("job_id", metavar="ID")
+
+
+def _job_keys(function: Callable[..., None]) -> Callable[..., None]:
+    help_text = "Any other key, with its value in YAML, such as keep=true. An empty value removes the key."
+    function = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help=help_text)(function)
+    for key, text in reversed(_FLAGS.items()):
+        function = click.option(f"--{key}", help=text)(function)
+    return function
+
+
+def _body(settings: tuple[str, ...], flags: dict[str, str | None]) -> Data:
+    from bridge.config import rules
+    from bridge.config.document import read_yaml
+    from bridge.config.problems import ConfigError
+
+    body: Data = {key: value for key, value in flags.items() if value is not None}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise click.UsageError(f"--set takes KEY=VALUE, not '{setting}'")
+        try:
+            parsed = read_yaml(value, f"--set {key}")
+        except ConfigError as error:
+            raise click.ClickException(str(error)) from None
+        body[key.strip()] = rules.data(parsed) if isinstance(parsed, dict) else parsed
+    return body
+
+
+@click.group("job")
+def command() -> None:
+    """List, add, change and control jobs."""
+
+
+@command.command("list")
+@click.option("--offset", type=int)
+@click.option("--limit", type=int, help="Default: 500.")
+@json_option
+@click.pass_obj
+def list_jobs(path: Path, /, as_json: bool, **page: int | None) -> None:
+    """List the jobs."""
+    data = ask(path, "job/list", page)
+    if as_json:
+        print_json(data)
+        return
+    if not data["total"]:
+        click.echo("There are no jobs yet. Try: heartbeat2mqtt job add --schedule 'in 5m' --message Hello")
+        return
+    rows = [
+        (job["id"], job["state"], job["schedule"], short_time(job["next_run"]), job["last_status"])
+        for job in data["jobs"]
+    ]
+    print_table(["Job", "State", "Schedule", "Next run", "Last status"], rows)
+    for job in (job for job in data["jobs"] if job["state"] == "invalid"):
+        click.echo(printable(job["last_error"]))
+    if len(rows) < data["total"]:
+        click.echo(f"These are {len(rows)} of {data['total']}; --offset and --limit show the others.")
+
+
+@command.command("add")
+@click.argument("job_id", metavar="[ID]", required=False)
+@click.option("--id", "id_flag", help="Default: made from the job's name or text.")
+@_job_keys
+@json_option
+@click.pass_obj
+def add(path: Path, /, job_id: str | None, id_flag: str | None, settings: Any, as_json: bool, **flags: Any) -> None:
+    """Add a job, as a file in jobs_dir."""
+    _confirm("Added", ask(path, "job/add", {"id": job_id or id_flag} | _body(settings, flags)), as_json)
+
+
+command.add_command(add, "create")
+
+
+@command.command("edit")
+@_job_id
+@_job_keys
+@json_option
+@click.pass_obj
+def edit(path: Path, /, job_id: str, settings: Any, as_json: bool, **flags: Any) -> None:
+    """Change keys of a job in jobs_dir."""
+    if not (changes := _body(settings, flags)):
+        raise click.UsageError("Name something to change, such as --schedule.")
+    _confirm("Changed", ask(path, "job/update", changes | {"id": job_id}), as_json)
+
+
+@command.command("show")
+@_job_id
+@json_option
+@click.pass_obj
+def show(path: Path, job_id: str, as_json: bool) -> None:
+    """Show a job's state and definition."""
+    from bridge.config.document import dump_yaml
+
+    data = ask(path, "job/get", {"id": job_id})
+    if as_json:
+        print_json(data)
+        return
+    definition = data.pop("definition")
+    print_table(["", ""], [(key, value) for key, value in data.items() if value is not None])
+    if definition:
+        click.echo("\n" + printable(dump_yaml(definition)), nl=False)
+
+
+@command.command("pause")
+@_job_id
+@click.option("--until", help="A time, or a delay such as 2d.")
+@json_option
+@click.pass_obj
+def pause(path: Path, job_id: str, until: str | None, as_json: bool) -> None:
+    """Pause a job."""
+    _confirm("Paused", ask(path, "job/pause", {"id": job_id, "until": until}), as_json)
+
+
+def _add_simple(verb: str, done: str, help_text: str) -> None:
+    @command.command(verb, help=help_text)
+    @_job_id
+    @json_option
+    @click.pass_obj
+    def simple(path: Path, job_id: str, as_json: bool) -> None:
+        data = ask(path, f"job/{verb}", {"id": job_id})
+        _confirm("Nothing to cancel for" if data.get("cancelled") is False else done, data, as_json)
+
+
+_add_simple("resume", "Resumed", "Resume a job. It catches up on nothing.")
+_add_simple("remove", "Removed", "Remove a job of jobs_dir. Its history stays.")
+_add_simple("cancel", "Cancelled the run of", "Cancel a job's current run.")
+_add_simple("ack", "Acknowledged", "End a job's reminders.")
+
+
+@command.command("run")
+@_job_id
+@click.option("--mode", type=click.Choice(["force", "due"]), help="With due, run it only if it is due.")
+@click.option("--wait/--no-wait", default=True, help="Wait for the result, which is the default.")
+@json_option
+@click.pass_obj
+def run(path: Path, /, job_id: str, as_json: bool, **options: Any) -> None:
+    """Run a job now. Its next slot stays as it is."""
+    data = ask(path, "job/run", {"id": job_id, **options}, with_broker=True)
+    result = data.get("run")
+    if as_json:
+        print_json(data)
+    elif result:
+        click.echo(f"{result['status']}: {printable(result['error'] or result['reason'] or result['output'])}")
+        click.echo(printable(result["decision"]["reason"]))
+    else:
+        click.echo(f"Started the run {data['run_id']}.")
+    if result and result["status"] not in ("ok", "skipped"):
+        raise SystemExit(1)
+
+
+@command.command("history")
+@_job_id
+@click.option("--limit", type=int, help="Default: 20.")
+@json_option
+@click.pass_obj
+def history(path: Path, job_id: str, limit: int | None, as_json: bool) -> None:
+    """Show a job's latest runs."""
+    data = ask(path, "job/history", {"id": job_id, "limit": limit})
+    if as_json:
+        print_json(data)
+    elif data["runs"]:
+        print_table(["Started", "Status", "Rule", "Delivery", "Said"], map(_history_row, data["runs"]))
+    else:
+        click.echo(f"{job_id} has not run yet.")
+
+
+@command.command("preview")
+@_job_id
+@json_option
+@click.pass_obj
+def preview(path: Path, job_id: str, as_json: bool) -> None:
+    """Show a job's next slots and its exact prompt. Nothing runs."""
+    data = ask(path, "job/preview", {"id": job_id})
+    if as_json:
+        print_json(data)
+        return
+    click.echo("Next: " + (", ".join(map(short_time, data["slots"])) or "never"))
+    if data.get("prompt"):
+        click.echo(f"\n{printable(data['prompt'])}\n")
+        click.echo(f"{data['characters']:,} characters, about {data['tokens']:,} tokens with the tools' schemas.")
+        click.echo("Tools: " + (", ".join(data.get("tools", ())) or "none"))
+    click.echo(printable(data.get("reason") or ("" if data.get("prompt") else "This job asks no model.")))
+
+
+def _history_row(run: Data) -> tuple[str, ...]:
+    said = brief(run["error"] or run["reason"] or run["output"])
+    status = run["status"] + (", late" if run["late"] else "")
+    return short_time(run["started"]), status, run["decision"]["rule"], run["delivery"], said
+
+
+def _confirm(done: str, state: Data, as_json: bool) -> None:
+    if as_json:
+        print_json(state)
+    elif state.get("next_run"):
+        click.echo(f"{done} {state['id']}. Next run: {short_time(state['next_run'])}.")
+    else:
+        until = f" until {short_time(state['paused_until'])}" if state.get("paused_until") else ""
+        click.echo(f"{done} {state['id']}{until}.")

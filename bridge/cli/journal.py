@@ -1,0 +1,41 @@
+"""Results, decisions and notifications as lines that a person can read."""
+
+import asyncio
+import json
+import logging
+from collections import deque
+from typing import Any
+
+from bridge.cli.output import brief
+
+# The log can wait until the notifications of the same moment are out.
+_DELAY_SECONDS = 0.1
+
+
+def describe(topic: str, payload: dict[str, Any]) -> str:
+    if topic.startswith("notify/"):
+        target = payload["channel"] + (f":{payload['to']}" if payload["to"] else "")
+        return (
+            f"notify    {payload['job'] or 'bridge'}: {payload['kind']} to {target}: {brief(payload['message'], 200)}"
+        )
+    if topic.endswith("/decision"):
+        verdict = "tell" if payload["notify"] else "stay quiet"
+        return f"decision  {payload['job']}: {verdict} ({payload['rule']}). {brief(payload['reason'], 300)}"
+    said = brief(payload["error"] or payload["reason"] or payload["output"], 300)
+    return f"result    {payload['job']}: {payload['status']}{', late' if payload['late'] else ''}{said and ': '}{said}"
+
+
+class Journal:
+    def __init__(self, log: logging.Logger) -> None:
+        self._log = log
+        self._waiting: deque[tuple[str, str]] = deque()
+
+    def note(self, topic: str, payload: str) -> None:
+        if not self._waiting:
+            asyncio.get_running_loop().call_later(_DELAY_SECONDS, self._write)
+        self._waiting.append((topic, payload))
+
+    def _write(self) -> None:
+        while self._waiting:
+            topic, payload = self._waiting.popleft()
+            self._log.info("%s", describe(topic, json.loads(payload)))

@@ -1,0 +1,60 @@
+"""An operation while no bridge runs. What it has to publish waits in the outbox for the next start."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+import click
+
+from bridge.app import Bridge
+from bridge.config.load import Config
+from bridge.config.problems import ConfigError
+from bridge.control import answer_command
+from bridge.operations import Data, failure
+from bridge.redaction import Redactor
+from bridge.store.database import StoreError
+from bridge.store.lock import InUse
+from cron.clock import Clock
+
+_CONNECT_SECONDS = 2
+
+
+def answer_offline(config: Config, name: str, body: Data, *, with_broker: bool) -> Data | None:
+    """None if another process has the data folder."""
+    logging.disable(logging.CRITICAL)  # what matters to a command is in its answer
+    try:
+        return asyncio.run(_answer(config, name, dict(body), with_broker=with_broker))
+    except InUse:
+        return None
+    except (StoreError, ConfigError) as error:
+        raise click.ClickException(str(error)) from None
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -> Data:
+    bridge = Bridge(config, Clock(), Redactor())
+    core = bridge.core
+    async with bridge.opened():
+        job = core.jobs.job(body.get("id", "")) if name == "job/run" else None
+        if with_broker and not (job and job.kind in ("message", "script", "event")):
+            await _visit_broker(bridge)
+        if job and job.publish and core.broker.client is None:
+            return failure(f"nothing was sent, because the broker is not connected: {core.broker.problem}", None)
+        waiting = len(core.outbox)
+        response = await answer_command(core, name, body | ({"wait": True} if job else {}))
+        if name == "job/run" and len(core.outbox) > waiting:
+            click.echo("No bridge is running; what this run has to say is published when one starts.", err=True)
+        return response
+
+
+async def _visit_broker(bridge: Bridge) -> None:
+    core = bridge.core
+    if core.config.mqtt.embedded:
+        core.broker.problem = "the embedded broker runs only with the bridge"
+        return
+    settled = asyncio.Event()
+    core.broker.on_connect.connect(settled.set)
+    core.tasks.spawn(core.broker.run(guest=True))
+    with suppress(TimeoutError):
+        await asyncio.wait_for(settled.wait(), _CONNECT_SECONDS)

@@ -1,0 +1,46 @@
+"""Tables for people, and JSON for programs."""
+
+import json
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+import click
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+# Output comes from models and sensors, and must not be able to steer the terminal.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_WIDTH_WHEN_PIPED = 200
+
+
+def print_json(data: object) -> None:
+    click.echo(json.dumps(data, indent=2, ensure_ascii=False))
+
+
+def printable(value: object) -> str:
+    return "" if value is None else _CONTROLS.sub("", str(value))
+
+
+def brief(value: object, most: int = 100) -> str:
+    text = " ".join(printable(value).split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def short_time(moment: str | None) -> str:
+    return f"{datetime.fromisoformat(moment):%a %Y-%m-%d %H:%M:%S}".removesuffix(":00") if moment else ""
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = (Column(header, overflow="fold") for header in headers)
+    table = Table(*columns, box=None, pad_edge=False, show_header=any(headers))
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_WHEN_PIPED).print(table)

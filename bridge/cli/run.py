@@ -1,0 +1,89 @@
+"""`run`"""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bridge import __version__
+from bridge.cli.asking import load_or_exit
+from bridge.cli.output import printable
+
+if TYPE_CHECKING:
+    from bridge.app import Bridge
+    from bridge.redaction import Redactor
+
+log = logging.getLogger("bridge")
+
+
+@click.command("run")
+@click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
+@click.pass_obj
+def command(path: Path, log_level: str) -> None:
+    """Run the bridge."""
+    import asyncio
+
+    from bridge.config.problems import ConfigError
+    from bridge.mqtt.embedded import PortUnusable
+    from bridge.redaction import Redactor
+    from bridge.serve import serve
+    from bridge.store.database import StoreError
+
+    config, redact, status = load_or_exit(path), Redactor(), 1
+    _log_to_terminal(log_level, redact)
+    try:
+        asyncio.new_event_loop().run_until_complete(serve(config, redact, _show_its_work))
+        status = 0
+    except (StoreError, PortUnusable, ConfigError, OSError) as error:
+        click.echo(f"Error: {redact(str(error))}", err=True)
+    except Exception:
+        log.exception("The bridge cannot go on")
+    logging.shutdown()
+    # All is on disk. An orderly exit would wait for threads that may hang in DNS or in a channel's library.
+    os._exit(status)
+
+
+def _log_to_terminal(level: str, redact: "Redactor") -> None:
+    class Formatter(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            label = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
+            return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {label}{printable(redact(super().format(record)))}"
+
+    handler = logging.StreamHandler(sys.stdout)
+    handler.setFormatter(Formatter())
+    # Libraries log addresses and headers, so they get a word in only when something is badly wrong.
+    logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
+    for noisy in ("amqtt", "transitions", "apprise", "mqtt"):
+        logging.getLogger(noisy).setLevel(logging.CRITICAL)
+    for ours in ("bridge", "cron", "heartbeat"):
+        logging.getLogger(ours).setLevel(level.upper())
+
+
+def _show_its_work(bridge: "Bridge") -> None:
+    from bridge.cli.journal import Journal
+
+    core = bridge.core
+    log.info(
+        "heartbeat2mqtt %s is starting with %s, in the zone %s", __version__, core.config.path, core.config.timezone
+    )
+    if log.isEnabledFor(logging.INFO):
+        core.outbox.posted.connect(Journal(log).note)
+    if core.config.mqtt.embedded:
+        core.broker.on_connect.connect(lambda: _welcome(bridge))
+
+
+def _welcome(bridge: "Bridge") -> None:
+    from bridge.mqtt.client import address_of
+
+    config = bridge.core.config
+    host, port = address_of(config.mqtt)
+    click.echo(
+        f"\n  This is the embedded broker, which is meant for a first look.\n"
+        f"  Subscribe:  mosquitto_sub -h {host} -p {port} -t '{config.mqtt.base_topic}/#' -v\n"
+        f"              or: {sys.argv[0] if sys.argv[0].endswith('heartbeat2mqtt') else 'heartbeat2mqtt'} watch\n"
+        f"  Edit next:  {config.path}\n"
+        f"              Add a job under 'jobs', then name your own broker under 'mqtt'. Saving is enough.\n"
+    )

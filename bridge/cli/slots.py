@@ -1,0 +1,51 @@
+"""`next`"""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from bridge.cli.output import json_option, print_json, print_table
+
+
+@click.command("next")
+@click.argument("schedule")
+@click.option("--timezone", "zone_name", metavar="ZONE", help="Default: the config's, else the host's.")
+@click.option("--from", "start", metavar="TIME", help="Default: now.")
+@click.option("--count", type=click.IntRange(1, 10_000), default=5, show_default=True)
+@json_option
+@click.pass_obj
+def command(path: Path, schedule: str, zone_name: str | None, start: str | None, count: int, as_json: bool) -> None:
+    """Show the coming slots of a schedule."""
+    from bridge.config import rules
+    from bridge.config.load import Config, host_zone, load_config
+    from bridge.config.problems import ConfigError
+    from cron.clock import iso
+    from cron.duration import format_duration
+    from cron.job import Timing
+    from cron.schedule import Once, coming_slots
+    from cron.syntax import delay_of, parse_moment, parse_schedule
+
+    config: Config | None = None
+    try:
+        if path.exists() and (zone_name is None or schedule.lower().strip().startswith("sun")):
+            config = load_config(path)
+    except ConfigError:
+        click.echo(f"{path.name} has mistakes, so its zone and location are not used.", err=True)
+    try:
+        zone = rules.zone.convert(zone_name) if zone_name else config.timezone if config else host_zone()
+        after = parse_moment(start, zone) if start else datetime.now(UTC).replace(microsecond=0)
+        delay = delay_of(schedule)
+        parsed = Once(after + delay) if delay else parse_schedule(schedule, zone, config.location if config else None)
+    except ValueError as error:
+        raise click.ClickException(str(error)) from None
+    slots = coming_slots(Timing(parsed, zone).slots(after), after, count)
+    if as_json:
+        print_json([iso(slot, zone) for slot in slots])
+    elif slots:
+        local = (slot.astimezone(zone) for slot in slots)
+        waits = (format_duration(slot - after) for slot in slots)
+        rows = [(f"{slot:%a} {slot.isoformat(' ', 'seconds')}", wait) for slot, wait in zip(local, waits, strict=True)]
+        print_table([f"Slot in {zone}", "After"], rows)
+    else:
+        click.echo("This schedule has no slot left.")

@@ -1,0 +1,35 @@
+"""`watch`"""
+
+import json
+import time
+from pathlib import Path
+
+import click
+
+from bridge.cli.asking import ask_bridge
+from bridge.cli.output import json_option
+
+
+@click.command("watch")
+@json_option
+@click.pass_obj
+def command(path: Path, as_json: bool) -> None:
+    """Show results, decisions and notifications as they happen."""
+    from bridge.cli.journal import describe
+
+    if not path.exists():
+        raise click.ClickException(f"There is no {path}; name the bridge's config with --config.")
+    waiting = False
+    while True:
+        for line in ask_bridge(path, "watch", {}):
+            waiting = False
+            if "topic" not in line:
+                click.echo("Watching. Ctrl-C ends it.", err=True)
+            elif as_json:
+                click.echo(json.dumps(line, ensure_ascii=False))
+            else:
+                click.echo(f"{time.strftime('%H:%M:%S')} {describe(line['topic'], line['payload'])}")
+        if not waiting:
+            click.echo("No bridge is running. Waiting for one.", err=True)
+        waiting = True
+        time.sleep(0.5)

@@ -1,0 +1,164 @@
+"""From a job's keys to a Job: defaults, its timing, and the mistakes that show only beside the settings."""
+
+import hashlib
+import json
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from datetime import timedelta
+from typing import Any
+
+import voluptuous as vol
+
+from bridge.config.agent import DREAM_SCHEDULE
+from bridge.config.checks import Heartbeat, watch_mistakes
+from bridge.config.job import DREAM, HEARTBEAT, JOB, OPTIONS, RESERVED_IDS, Job
+from bridge.config.rules import identifier, suggestion
+from bridge.config.sections import flatten
+from bridge.config.settings import Settings
+from bridge.permissions import Permissions, Refused
+from cron.duration import format_duration
+from cron.job import Timing, fixed_offset
+from cron.schedule import EPOCH, Every, Once, Schedule
+from cron.syntax import parse_moment, parse_schedule
+
+_DEVICE_CATCH_UP = timedelta(minutes=5)
+_NOTIFY = {"message": "always", "publish": "never", "action": "never", "event": "never", "dream": "never"}
+
+
+def define_job(job_id: str, document: Any, settings: Settings, *, trusted: bool) -> Job:
+    """Raises vol.Invalid, with paths that start inside `document`."""
+    identifier(job_id)
+    if job_id in RESERVED_IDS:
+        raise vol.Invalid(f"the id '{job_id}' is reserved for the built-in job")
+    try:
+        values = JOB(document)
+    except vol.MultipleInvalid as error:
+        raise vol.MultipleInvalid([*error.errors, *_schedule_mistakes(document, settings)]) from None
+    if values.pop("id", job_id) != job_id:
+        raise vol.Invalid(f"differs from the job's id '{job_id}', which is its key or its file's name", ["id"])
+    return _finish(job_id, values, document, settings, trusted=trusted)
+
+
+def define_heartbeat(document: Any, settings: Settings) -> Job:
+    values = {"kind": "heartbeat", "name": "Heartbeat", "heartbeat": HEARTBEAT(document)}
+    try:
+        return _finish("heartbeat", values, document or {}, settings, trusted=True)
+    except vol.Invalid as error:
+        for each in flatten(error):  # this section is the job and its action in one
+            if each.path[:1] == ["heartbeat"]:
+                del each.path[0]
+        raise
+
+
+def define_dream(document: Any, settings: Settings) -> Job:
+    values = {"kind": "dream", "name": "Dream", "schedule": DREAM_SCHEDULE, "catch_up": timedelta.max}
+    return _finish("dream", values | DREAM(document), document or {}, settings, trusted=True)
+
+
+def passing_job(job_id: str, kind: str, settings: Settings, **options: Any) -> Job:
+    """A job for one run that has no schedule and no state, such as a chat turn."""
+    return Job(id=job_id, kind=kind, **_defaults(job_id, kind, options, settings) | options)
+
+
+def _finish(job_id: str, values: dict[str, Any], document: Any, settings: Settings, *, trusted: bool) -> Job:
+    kind = values.pop("kind")
+    if kind == "heartbeat":
+        values = _lift_options(values)
+    if skill := values.get("skill"):
+        values["skills"] = tuple(dict.fromkeys([*values.get("skills", ()), skill]))
+    values = _defaults(job_id, kind, values, settings) | values
+    digest = hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:16]
+    job = Job(id=job_id, kind=kind, trusted=trusted, definition=document, digest=digest, **values)
+    mistakes = [*_reference_mistakes(job, settings), *watch_mistakes(job, settings)]
+    try:
+        job = replace(job, timing=_timing(job, settings))
+    except vol.Invalid as error:
+        mistakes.append(error)
+    try:
+        Permissions(settings).check_job(job)
+    except Refused as refusal:
+        mistakes.append(vol.Invalid(str(refusal)))
+    if mistakes:
+        raise vol.MultipleInvalid(mistakes)
+    return job
+
+
+def _lift_options(values: dict[str, Any]) -> dict[str, Any]:
+    """A heartbeat's section holds job options beside its own keys."""
+    section = values["heartbeat"]
+    own = {field.name for field in fields(Heartbeat)}
+    if "schedule" in values and "every" in section:
+        raise vol.Invalid("give either 'schedule' or 'every'", ["heartbeat", "every"])
+    try:
+        heartbeat = Heartbeat(**{key: value for key, value in section.items() if key in own})
+    except vol.Invalid as error:
+        error.prepend(["heartbeat"])
+        raise
+    exact = heartbeat.every.total_seconds() < 3600 or heartbeat.every.total_seconds() % 3600 == 0
+    every = format_duration(heartbeat.every) if exact else f"{heartbeat.every.total_seconds():.0f}s"
+    options = {key: value for key, value in section.items() if key in OPTIONS and key not in own}
+    return {"schedule": f"every {every}"} | values | options | {"heartbeat": heartbeat}
+
+
+def _defaults(job_id: str, kind: str, values: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    defaults = {
+        "name": job_id,
+        "timezone": settings.timezone,
+        "deliver": ("origin",) if values.get("origin") else ("default",),
+        "notify": _NOTIFY.get(kind, "auto"),
+        "wrap": settings.notify.wrap,
+        "failure_after": settings.notify.failure_after,
+        "script_timeout": settings.script_timeout,
+    }
+    return defaults | ({"catch_up": _DEVICE_CATCH_UP} if kind in ("publish", "action") else {})
+
+
+def _timing(job: Job, settings: Settings) -> Timing:
+    with _at("schedule"):
+        schedule: Schedule = parse_schedule(job.schedule, job.timezone, settings.location)
+    if job.anchor:
+        with _at("anchor"):
+            if not isinstance(schedule, Every):
+                raise ValueError("goes only with an 'every' schedule")
+            schedule = Every(schedule.period, parse_moment(job.anchor, job.timezone))
+    elif isinstance(schedule, Every) and job.heartbeat and job.id != "heartbeat":
+        schedule = Every(schedule.period, EPOCH + fixed_offset(job.id, schedule.period))
+    offset = fixed_offset(job.id, job.stagger) if job.stagger else timedelta()
+    window = job.heartbeat.active_hours if job.heartbeat else None
+    if isinstance(schedule, Once):
+        plan = f"once {schedule.at.timestamp()}"
+    elif isinstance(schedule, Every):
+        plan = f"every {schedule.period.total_seconds()} {schedule.anchor and schedule.anchor.timestamp()}"
+    else:
+        place = settings.location if "sun" in job.schedule[:7].lower() else None
+        plan = f"{' '.join(job.schedule.lower().split())} {job.timezone} {place and (place.latitude, place.longitude)}"
+    plan += f" {offset.total_seconds()}" + (f" {window} {job.timezone}" if window else "")
+    return Timing(schedule, job.timezone, job.enabled, job.repeat, offset, window, job.catch_up, plan)
+
+
+def _reference_mistakes(job: Job, settings: Settings) -> Iterator[vol.Invalid]:
+    if job.model and job.model not in settings.models:
+        message = f"there is no model '{job.model}' under 'models'{suggestion(job.model, settings.models)}"
+        yield vol.Invalid(message, ["model"])
+    if "origin" in job.deliver and not job.origin:
+        yield vol.Invalid("'origin' needs a chat that made the job; name a channel instead", ["deliver"])
+    if job.script and not (settings.scripts_dir / job.script).resolve().is_relative_to(settings.scripts_dir.resolve()):
+        yield vol.Invalid("is a link that leads out of scripts_dir", ["script"])
+
+
+def _schedule_mistakes(document: Any, settings: Settings) -> Iterator[vol.Invalid]:
+    """So that a bad schedule is listed together with the job's other mistakes."""
+    if isinstance(document, dict) and isinstance(schedule := document.get("schedule"), str) and schedule.strip():
+        try:
+            parse_schedule(schedule, settings.timezone, settings.location)
+        except ValueError as error:
+            yield vol.Invalid(str(error), ["schedule"])
+
+
+@contextmanager
+def _at(*path: Hashable) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise vol.Invalid(str(error), list(path)) from None

@@ -1,0 +1,127 @@
+"""The one job schema, for config.yaml, job files, requests and the model."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import UTC, timedelta, tzinfo
+from typing import Any
+
+import voluptuous as vol
+
+from bridge.config import rules
+from bridge.config.agent import SESSION, SKILL, TOOLS
+from bridge.config.checks import WATCHES, Heartbeat, Watches
+from bridge.config.homeassistant import HomeAssistantAction
+from bridge.config.models import THINKING
+from bridge.config.sections import keys, list_of, option, rules_of, section
+from bridge.config.targets import DELIVER, PRIORITY, TARGET
+from cron.job import Timing
+from cron.schedule import EPOCH, Once
+from heartbeat.decision import Priority
+
+ACTIONS = ("message", "prompt", "script", "publish", "action", "event", "heartbeat")
+RESERVED_IDS = ("heartbeat", "dream")
+MOST_JOBS = 20_000
+
+SCRIPT = rules.matching(r"(?!/|(.*/)?\.\.(/|$))[^\x00\n]{1,255}", "the name of a file inside scripts_dir")
+_CATCH_UP = rules.text.then(lambda words: timedelta.max if words.lower() == "always" else rules.duration.convert(words))
+
+
+def _payload(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(rules.data(value), ensure_ascii=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Publish:
+    topic: str = option(rules.topic)
+    payload: str = option(rules.Rule(_payload, {}), "")
+    retain: bool = option(rules.boolean, False)
+    qos: int = option(rules.integer(0, 2), 1)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JobOptions:
+    """Options that the user leaves out get their default from the action or the settings; see `definition`."""
+
+    name: str = option(rules.matching(r"(?s).{1,200}", "at most 200 characters long"), "")
+    enabled: bool = option(rules.boolean, True)
+    timezone: tzinfo = option(rules.zone, UTC)
+    anchor: str | None = option(rules.text, None)
+    deliver: tuple[str, ...] = option(DELIVER, ("default",))
+    origin: str | None = option(TARGET, None)
+    notify: str = option(rules.one_of("always", "auto", "gate", "never"), "auto")
+    priority: Priority = option(PRIORITY, "normal")
+    remind: timedelta | None = option(rules.interval_or_never, None)
+    repeat: int | None = option(rules.integer(1), None)
+    keep: bool = option(rules.boolean, False)
+    stagger: timedelta = option(rules.duration, timedelta())
+    catch_up: timedelta = option(_CATCH_UP, timedelta(hours=1))
+    timeout: timedelta = option(rules.interval, timedelta(minutes=10))
+    retries: int = option(rules.integer(0, 20), 3)
+    watch: Watches = option(WATCHES, {})
+    when: str | None = option(rules.text, None)
+    model: str | None = option(rules.text, None)
+    thinking: str | None = option(THINKING, None)
+    tools: tuple[str, ...] | None = option(TOOLS, None)
+    skills: tuple[str, ...] = option(list_of(SKILL, most=50), ())
+    skill: str | None = option(SKILL, None)
+    light_context: bool = option(rules.boolean, False)
+    max_steps: int = option(rules.integer(1, 200), 20)
+    session: str = option(SESSION, "isolated")
+    context_from: tuple[str, ...] = option(list_of(rules.identifier, most=20), ())
+    ack_max_chars: int = option(rules.integer(), 0)
+    wrap: bool = option(rules.boolean, False)
+    failure_after: int = option(rules.integer(1), 2)
+    script_timeout: timedelta = option(rules.interval, timedelta(seconds=120))
+
+
+OPTIONS = rules_of(JobOptions)
+HEARTBEAT = keys(OPTIONS | rules_of(Heartbeat))
+DREAM = keys({"schedule": rules.text} | OPTIONS)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job(JobOptions):
+    schedule: str = option(rules.text, "")
+    message: str | None = option(rules.text, None)
+    prompt: str | None = option(rules.text, None)
+    script: str | None = option(SCRIPT, None)
+    publish: Publish | None = option(section(Publish), None)
+    action: HomeAssistantAction | None = option(section(HomeAssistantAction), None)
+    event: str | None = option(rules.text, None)
+    wake: str = option(rules.one_of("now", "next-heartbeat"), "next-heartbeat")
+    heartbeat: Heartbeat | None = option(HEARTBEAT, None)
+
+    id: str
+    kind: str
+    """The name of its action: one of ACTIONS, or a built-in one such as `dream`."""
+    trusted: bool = False
+    """Whether config.yaml defines it."""
+    timing: Timing = field(default=Timing(Once(EPOCH), UTC))
+    definition: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    digest: str = ""
+
+
+_KEYS = keys(rules_of(Job) | {"id": rules.identifier})
+
+
+def _job_keys(document: object) -> dict[str, Any]:
+    errors: list[vol.Invalid] = []
+    given = [key for key, value in document.items() if value is not None] if isinstance(document, dict) else []
+    actions = [key for key in ACTIONS if key in given and not (key == "script" and "prompt" in given)]
+    try:
+        values: dict[str, Any] = _KEYS(document)
+    except vol.MultipleInvalid as error:
+        errors += error.errors
+    if "schedule" not in given and "heartbeat" not in given:
+        errors.append(vol.Invalid("is required", ["schedule"]))
+    if not actions:
+        errors.append(vol.Invalid(f"needs an action: one of {', '.join(ACTIONS)}"))
+    elif len(actions) > 1:
+        errors.append(vol.Invalid(f"a job has one action, and this one also has '{actions[0]}'", [actions[1]]))
+    if errors:
+        raise vol.MultipleInvalid(errors)
+    return values | {"kind": actions[0]}
+
+
+JOB = rules.Rule(_job_keys, _KEYS.json_schema)
+"""A job's keys, each by itself. `definition.define_job` makes the Job."""

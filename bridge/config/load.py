@@ -1,0 +1,147 @@
+"""Loads config.yaml, and lists all its mistakes at once."""
+
+import dataclasses
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import unquote, urlsplit
+
+import tzlocal
+import voluptuous as vol
+
+from bridge.config import rules
+from bridge.config.definition import define_dream, define_heartbeat, define_job
+from bridge.config.document import PartlyRead, locate
+from bridge.config.job import DREAM, HEARTBEAT, JOB, MOST_JOBS, Job
+from bridge.config.models import Model
+from bridge.config.problems import ConfigError, Problem
+from bridge.config.sections import flatten, keys, named, rules_of
+from bridge.config.settings import Mqtt, Settings
+from bridge.config.tags import TrustedReader
+from bridge.redaction import Redactor
+
+Section = TypeVar("Section", "Config", Mqtt)
+
+_SETTINGS = rules_of(Settings)
+CONFIG = keys(_SETTINGS | {"jobs": named(JOB, rules.identifier), "heartbeat": HEARTBEAT, "dream": DREAM})
+"""The whole file, for describing it. Loading goes section by section, so that one mistake hides no other."""
+_SECTION_NAMES = keys(dict.fromkeys(CONFIG.json_schema["properties"], rules.anything))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(Settings):
+    jobs: dict[str, Job] = field(default_factory=dict)
+    """Those of config.yaml, the built-in ones among them."""
+
+
+class BadConfig(ConfigError):
+    def __init__(self, problems: list[Problem], files: Iterable[Path]) -> None:
+        super().__init__(problems)
+        self.files = files
+
+
+def load_config(path: Path) -> Config:
+    path = path.absolute()
+    reader = TrustedReader(path.parent)
+    if not path.exists():
+        raise BadConfig([Problem("there is no such file; 'heartbeat2mqtt init' writes one", str(path))], [path])
+    try:
+        loading = _Loading(reader.read(path), path, [])
+    except PartlyRead as error:
+        loading = _Loading(error.document, path, error.problems)
+    except ConfigError as error:
+        raise BadConfig(error.problems, reader.files) from None
+    config = loading.config(reader)
+    if loading.problems:
+        redact = Redactor(config.secrets)
+        problems = sorted(loading.problems, key=lambda problem: (problem.file or "", problem.line or 0))
+        raise BadConfig([replace(problem, message=redact(problem.message)) for problem in problems], reader.files)
+    return config
+
+
+def host_zone() -> tzinfo:
+    try:
+        return tzlocal.get_localzone()
+    except (LookupError, ValueError) as error:
+        raise ValueError(f"the host's time zone cannot be told ({error}); name one") from None
+
+
+class _Loading:
+    def __init__(self, document: Any, path: Path, problems: list[Problem]) -> None:
+        self._document = document
+        self._path = path
+        self._explained = {(problem.file, problem.line) for problem in problems}
+        self.problems = problems
+
+    def config(self, reader: TrustedReader) -> Config:
+        self._attempt(partial(_SECTION_NAMES, self._document))
+        document = self._document if isinstance(self._document, dict) else {}
+        settings = self._settings(document)
+        secrets = reader.secrets | set(_credentials(settings))
+        config = replace(settings, path=self._path, files=reader.files, secrets=frozenset(secrets))
+        jobs = self._attempt(partial(named(rules.anything, most=MOST_JOBS), document.get("jobs")), "jobs") or {}
+        for job_id, definition in jobs.items():
+            self._add(config, partial(define_job, job_id, definition, config, trusted=True), "jobs", job_id)
+        if "heartbeat" in document:
+            self._add(config, partial(define_heartbeat, document["heartbeat"], config), "heartbeat")
+        if "dream" in document:
+            self._add(config, partial(define_dream, document["dream"], config), "dream")
+        return config
+
+    def _settings(self, document: dict[str, Any]) -> Config:
+        given = [key for key in _SETTINGS if document.get(key) is not None]
+        values = {key: self._attempt(partial(_SETTINGS[key], document[key]), key) for key in given}
+        if "timezone" not in given:
+            values["timezone"] = self._attempt(lambda: rules.Rule(lambda _: host_zone(), {})(None), "timezone") or UTC
+        if values.get("models") is None and isinstance(document.get("models"), dict):
+            # Their mistakes are listed already; the jobs that name them are not at fault.
+            values["models"] = {name: Model(model=name) for name in document["models"]}
+        config = Config(**{key: value for key, value in values.items() if value is not None})
+        for name, model in config.models.items():
+            for unknown in (each for each in model.fallback if each not in config.models):
+                message = f"there is no model '{unknown}'{rules.suggestion(unknown, config.models)}"
+                self._report(["models", name, "fallback"], message)
+        return replace(self._with_absolute_paths(config), mqtt=self._with_absolute_paths(config.mqtt))
+
+    def _with_absolute_paths(self, section: Section) -> Section:
+        paths: dict[str, Any] = {name: value for name, value in vars(section).items() if isinstance(value, Path)}
+        return replace(section, **{name: self._path.parent / path.expanduser() for name, path in paths.items()})
+
+    def _add(self, config: Config, define: Callable[[], Job], *path: str) -> None:
+        if job := self._attempt(define, *path):
+            config.jobs[job.id] = job
+
+    def _attempt(self, step: Callable[[], Any], *path: str) -> Any:
+        try:
+            return step()
+        except vol.Invalid as error:
+            for each in flatten(error):
+                self._report([*path, *each.path], each.msg)
+            return None
+
+    def _report(self, path: list[Hashable], message: str) -> None:
+        problem = locate(self._document, path, message, self._path.name)
+        if (problem.file, problem.line) not in self._explained or "unknown key" in message:
+            self.problems.append(problem)
+
+
+def _credentials(settings: Settings) -> Iterator[str]:
+    """What is secret because of the key that holds it, whatever its source."""
+    yield from _marked_credentials(settings)
+    for address in (settings.mqtt.url, settings.homeassistant.url, *(m.base_url for m in settings.models.values())):
+        if password := urlsplit(address or "").password:
+            yield from (password, unquote(password))
+
+
+def _marked_credentials(value: object) -> Iterator[str]:
+    if isinstance(value, rules.Credential):
+        yield str(value)
+    elif isinstance(value, dict | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _marked_credentials(item)
+    elif dataclasses.is_dataclass(value):
+        for each in dataclasses.fields(value):
+            yield from _marked_credentials(getattr(value, each.name))

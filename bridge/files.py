@@ -1,0 +1,50 @@
+"""Changing files safely, and noticing that they changed."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+
+class _Stamp(NamedTuple):
+    inode: int
+    size: int
+    modified: int
+    changed: int
+
+
+Stamp = _Stamp | None
+
+
+def stamp(path: Path) -> Stamp:
+    """Differs after each change to the file. None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return _Stamp(0, 0, 0, 0) if os.path.lexists(path) else None
+    return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """The file is whole and on disk when this returns, and else as it was."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
+            draft.chmod(path.stat().st_mode if path.exists() else 0o644)
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,111 @@
+"""The requests that change a job's definition."""
+
+import hashlib
+import re
+from datetime import datetime, timedelta, tzinfo
+from functools import partial
+
+from bridge.config import rules
+from bridge.config.definition import define_job
+from bridge.config.job import JOB, Job
+from bridge.config.sections import keys, validate
+from bridge.jobs.files import read_definition
+from bridge.jobs.folder import JobsFolder
+from bridge.jobs.registry import Jobs
+from bridge.live import Live
+from bridge.operations import Data, Operations, Request, RequestError
+from bridge.runs.runner import Runner
+from cron.clock import iso, readable
+from cron.schedule import Once, coming_slots
+from cron.syntax import delay_of
+
+BY_ID = keys({"id": rules.text}, ["id"])
+_PREVIEWED_SLOTS = 3
+
+
+class JobEditing:
+    def __init__(self, live: Live, jobs: Jobs, folder: JobsFolder, runner: Runner) -> None:
+        self._live = live
+        self._jobs = jobs
+        self._folder = folder
+        self._runner = runner
+
+    def register(self, operations: Operations) -> None:
+        operations.register("job/add", self._add, rules.anything, "edit")
+        operations.register("job/update", self._update, rules.anything, "edit")
+        operations.register("job/remove", self._remove, BY_ID, "edit")
+
+    def change(self, job_id: str, changes: Data, received: datetime) -> None:
+        self._require_editable(job_id)
+        # From the file, not from memory: it may have been edited a moment ago, or be what makes the job invalid.
+        before = read_definition(self._folder.path_of(job_id))
+        definition = {key: value for key, value in (before | changes).items() if value is not None}
+        moved = definition.get("schedule") != before.get("schedule")
+        self._folder.write(self._define(job_id, definition, received, must_be_ahead=moved))
+
+    def _add(self, request: Request) -> Data:
+        definition = {key: value for key, value in request.body.items() if value is not None and key != "id"}
+        given = request.body.get("id")
+        job_id = _derive_id(request) if given is None else validate(keys({"id": rules.identifier}), {"id": given})["id"]
+        job = self._define(job_id, definition, request.received, must_be_ahead=True)
+        existing = self._jobs.job(job_id)
+        if not (request.repeated and existing and existing.digest == job.digest):
+            if self._jobs.find(job_id) or self._folder.path_of(job_id).exists():
+                raise RequestError(f"there is already a job '{job_id}'; job/update changes it")
+            self._folder.write(job)
+        return self._state_with_slots(job_id, request.received)
+
+    def _update(self, request: Request) -> Data:
+        changes = dict(request.body)
+        job_id = validate(BY_ID, {"id": changes.pop("id", None)})["id"]
+        known = JOB.json_schema["properties"]
+        if job_id and (entry := self._jobs.find(job_id)) and not entry.problem:
+            validate(keys(dict.fromkeys(known, rules.anything)), changes)  # also a misspelt key that is null
+        self.change(job_id, changes, request.received)
+        return self._state_with_slots(job_id, request.received)
+
+    def _remove(self, request: Request) -> Data:
+        job_id = request.body["id"]
+        if request.repeated and self._jobs.find(job_id) is None:
+            return {"id": job_id}
+        self._require_editable(job_id)
+        state = self._jobs.describe(job_id)
+        self._folder.delete([job_id])
+        self._runner.cancel(job_id, "the job was removed")
+        return state | {"next_run": None}
+
+    def _require_editable(self, job_id: str) -> None:
+        job = self._jobs.require(job_id).job
+        if job and job.trusted:
+            raise RequestError(f"the job '{job_id}' belongs to config.yaml, and is edited or removed only there")
+
+    def _define(self, job_id: str, definition: Data, now: datetime, *, must_be_ahead: bool) -> Job:
+        schedule = definition.get("schedule")
+        if isinstance(schedule, str) and (delay := delay_of(schedule)) is not None:
+            moment = (now + delay + timedelta(microseconds=999_999)).replace(microsecond=0)
+            definition, must_be_ahead = definition | {"schedule": iso(moment, self._zone(definition))}, False
+        job: Job = validate(partial(define_job, job_id, settings=self._live.config, trusted=False), definition)
+        if must_be_ahead and isinstance(job.timing.schedule, Once) and job.timing.schedule.at < now:
+            raise RequestError(f"schedule: {job.schedule} is in the past; it is now {readable(now, job.timezone)}")
+        return job
+
+    def _zone(self, definition: Data) -> tzinfo:
+        given = validate(keys({"timezone": rules.zone}), {"timezone": definition.get("timezone")})
+        zone: tzinfo = given.get("timezone", self._live.config.timezone)
+        return zone
+
+    def _state_with_slots(self, job_id: str, now: datetime) -> Data:
+        return self._jobs.describe(job_id) | {"slots": next_slots(self._jobs, job_id, now, _PREVIEWED_SLOTS)}
+
+
+def next_slots(jobs: Jobs, job_id: str, now: datetime, count: int) -> list[str | None]:
+    job, state = jobs.require_valid(job_id), jobs.require(job_id).state
+    left = min(count, job.repeat - state.repeats_done) if job.repeat else count
+    return [iso(slot, job.timezone) for slot in coming_slots(job.timing.slots(state.created), now, left)]
+
+
+def _derive_id(request: Request) -> str:
+    """From the request alone, so that one that is sent again after a crash finds the same file."""
+    words = next((text for key in ("name", "message", "prompt") if isinstance(text := request.body.get(key), str)), "")
+    slug = "-".join(re.findall(r"[a-z0-9]+", words[:200].lower())[:4])[:32].strip("-") or "job"
+    return f"{slug}-{hashlib.sha256(f'{request.key} {request.received.timestamp():.0f}'.encode()).hexdigest()[:8]}"

@@ -1,0 +1,180 @@
+"""Each job's definition beside its state."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from bridge.config.job import Job
+from bridge.config.rules import suggestion
+from bridge.live import Live
+from bridge.operations import RequestError
+from bridge.signals import Signal
+from bridge.store.states import JobStates
+from cron.clock import Clock, iso
+from cron.job import JobState
+from cron.scheduler import Scheduler
+
+# Editors and version control take a file away for a moment; its job must not lose its pause or its grid.
+RETURN_WITHIN = timedelta(seconds=10)
+
+
+@dataclass(slots=True)
+class Entry:
+    state: JobState
+    job: Job | None = None
+    """The last good definition; None if there has been none since the start."""
+    problem: str | None = None
+    running: bool = False
+
+
+class Jobs:
+    def __init__(self, clock: Clock, states: JobStates, live: Live) -> None:
+        self._clock = clock
+        self._states = states
+        self._live = live
+        self._entries: dict[str, Entry] = {}
+        self._unclaimed: dict[str, JobState] = {}
+        self._vanished: dict[str, tuple[datetime, JobState]] = {}
+        self.scheduler = Scheduler(clock, states, self)
+        self.on_due: Signal[[Job, datetime, bool]] = Signal()
+        self.on_missed: Signal[[Job, datetime, datetime]] = Signal()
+        self.defined: Signal[[str]] = Signal()
+        """A job is new, or its definition changed."""
+        self.changed: Signal[[str]] = Signal()
+        """What `describe` says may have changed."""
+        self.removed: Signal[[str]] = Signal()
+
+    def load(self) -> None:
+        self._unclaimed = self._states.load()
+
+    def forget_the_rest(self) -> None:
+        """Drops the state of the jobs that went while the bridge was stopped."""
+        with self._states.transaction():
+            for job_id in self._unclaimed:
+                self._states.delete(job_id)
+                self.removed.emit(job_id)
+        self._unclaimed = {}
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self._entries.values())
+
+    def find(self, job_id: str) -> Entry | None:
+        return self._entries.get(job_id)
+
+    def job(self, job_id: str) -> Job | None:
+        entry = self._entries.get(job_id)
+        return entry.job if entry else None
+
+    def require(self, job_id: str) -> Entry:
+        if job_id not in self._entries:
+            hint = suggestion(job_id, self._entries) if len(self._entries) < 500 else ""
+            raise RequestError(f"there is no job '{job_id}'{hint}")
+        return self._entries[job_id]
+
+    def require_valid(self, job_id: str) -> Job:
+        entry = self.require(job_id)
+        if entry.job is None:
+            raise RequestError(f"the job '{job_id}' is invalid: {entry.problem}")
+        return entry.job
+
+    def put(self, job: Job) -> None:
+        stored = job.id in self._entries or job.id in self._unclaimed
+        entry = self._entry(job.id)
+        state, before = entry.state, (entry.state.digest, entry.state.plan, entry.state.next_slot)
+        same = entry.job == job and entry.problem is None
+        entry.job, entry.problem = job, None
+        if same:
+            return
+        if state.digest != job.digest:
+            state.digest, state.updated = job.digest, self._now()
+        self.scheduler.put(job.timing, state)
+        if not stored or before != (state.digest, state.plan, state.next_slot):
+            self._states.save(state)
+        self.defined.emit(job.id)
+        self.changed.emit(job.id)
+
+    def mark_invalid(self, job_id: str, problem: str) -> None:
+        """Its last good definition, if there is one, goes on running."""
+        self._entry(job_id).problem = self._live.redact(problem)
+        self.defined.emit(job_id)
+        self.changed.emit(job_id)
+
+    def remove(self, job_id: str, *, may_return: bool = False) -> None:
+        if (entry := self._entries.pop(job_id, None)) is None:
+            return
+        if may_return:
+            now = self._clock.now()
+            while self._vanished and now - self._vanished[oldest := next(iter(self._vanished))][0] > RETURN_WITHIN:
+                del self._vanished[oldest]
+            self._vanished[job_id] = now, entry.state
+        self.scheduler.remove(job_id)
+        self._states.delete(job_id)
+        self.removed.emit(job_id)
+
+    def pause(self, entry: Entry, until: datetime | None) -> None:
+        self.scheduler.pause(entry.state, until)
+        self.save(entry)
+
+    def resume(self, entry: Entry) -> None:
+        self.scheduler.resume(entry.state, self._clock.now())
+        self.save(entry)
+
+    def save(self, entry: Entry) -> None:
+        self._states.save(entry.state)
+        self.changed.emit(entry.state.id)
+
+    def condition(self, entry: Entry) -> str:
+        if entry.job is None or entry.problem:
+            return "invalid"
+        if entry.running:
+            return "running"
+        if self.scheduler.is_spent(entry.job.id):
+            return "completed"
+        return "paused" if entry.state.paused or not entry.job.enabled else "scheduled"
+
+    def describe(self, job_id: str) -> dict[str, Any]:
+        """The payload of `job/<id>/state`."""
+        entry, zone, redact = self._entries[job_id], self._live.config.timezone, self._live.redact
+        job, state = entry.job, entry.state
+        zone = job.timezone if job else zone
+        return {
+            "id": job_id,
+            "name": redact(job.name) if job else job_id,
+            "state": self.condition(entry),
+            "schedule": job and redact(job.schedule),
+            "next_run": iso(self.scheduler.next_run(job_id), zone),
+            "last_run": iso(state.last_run, zone),
+            "last_status": state.last_status,
+            "last_error": entry.problem or state.last_error,
+            "run_count": state.run_count,
+            "created": iso(state.created, zone),
+            "updated": iso(state.updated, zone),
+            "action": job and job.kind,
+            "enabled": job.enabled if job else None,
+            "paused": state.paused,
+            "paused_until": iso(state.paused_until, zone),
+        }
+
+    def due(self, job_id: str, slot: datetime, *, late: bool) -> None:
+        self.on_due.emit(self.require_valid(job_id), slot, late)
+
+    def missed(self, job_id: str, first: datetime, last: datetime) -> None:
+        self.on_missed.emit(self.require_valid(job_id), first, last)
+
+    def pause_ended(self, job_id: str) -> None:
+        self.changed.emit(job_id)
+
+    def _entry(self, job_id: str) -> Entry:
+        if job_id not in self._entries:
+            state = self._unclaimed.pop(job_id, None)
+            if (vanished := self._vanished.pop(job_id, None)) and self._clock.now() - vanished[0] <= RETURN_WITHIN:
+                state = vanished[1]
+            self._entries[job_id] = Entry(state or JobState(job_id, self._now(), self._now()))
+        return self._entries[job_id]
+
+    def _now(self) -> datetime:
+        return self._clock.now().replace(microsecond=0)

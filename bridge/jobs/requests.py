@@ -1,0 +1,122 @@
+"""The requests that look at jobs or control them."""
+
+from collections.abc import Callable
+from datetime import datetime, tzinfo
+
+from bridge.config import rules
+from bridge.config.job import Job
+from bridge.config.sections import keys
+from bridge.core import Core
+from bridge.jobs.editing import BY_ID, JobEditing, next_slots
+from bridge.operations import Data, Level, Request, RequestError
+from bridge.store.runs import RUNS_PER_JOB
+from cron.clock import readable
+from cron.run import Result
+from cron.syntax import parse_moment_or_delay
+
+DEFAULT_PAGE, LARGEST_PAGE = 500, 20_000
+_PREVIEWED_SLOTS = 5
+
+
+def future_moment(key: str, text: str, zone: tzinfo, now: datetime) -> datetime:
+    """A time, or a delay from now."""
+    try:
+        moment = parse_moment_or_delay(text, zone, now)
+    except ValueError as error:
+        raise RequestError(f"{key}: {error}, or as a delay such as 2h") from None
+    if moment <= now:
+        raise RequestError(f"{key}: {text} is in the past; it is now {readable(now, zone)}")
+    return moment
+
+
+class JobRequests:
+    def __init__(self, core: Core, editing: JobEditing) -> None:
+        self._core = core
+        self._jobs = core.jobs
+        self._editing = editing
+
+    def register(self) -> None:
+        def by_id(**more: rules.Rule) -> rules.Rule:
+            return keys({"id": rules.text, **more}, ["id"])
+
+        table: dict[str, tuple[Callable[[Request], Data], rules.Rule, Level]] = {
+            "list": (self._list, keys({"offset": rules.integer(), "limit": rules.integer()}), "read"),
+            "get": (self._get, BY_ID, "read"),
+            "history": (self._history, by_id(limit=rules.integer()), "read"),
+            "preview": (self._preview, BY_ID, "read"),
+            "run": (self._run, by_id(mode=rules.one_of("force", "due")), "control"),
+            "pause": (self._pause, by_id(until=rules.text), "control"),
+            "resume": (self._resume, BY_ID, "control"),
+            "cancel": (self._cancel, BY_ID, "control"),
+            "ack": (self._ack, BY_ID, "control"),
+        }
+        for verb, (handler, rule, level) in table.items():
+            self._core.operations.register(f"job/{verb}", handler, rule, level)
+
+    def _list(self, request: Request) -> Data:
+        offset, limit = request.body.get("offset", 0), min(request.body.get("limit", DEFAULT_PAGE), LARGEST_PAGE)
+        ids = sorted(entry.state.id for entry in self._jobs)
+        return {"jobs": [self._jobs.describe(job_id) for job_id in ids[offset : offset + limit]], "total": len(ids)}
+
+    def _get(self, request: Request) -> Data:
+        entry = self._jobs.require(request.body["id"])
+        definition = self._core.redact.data(entry.job.definition) if entry.job else None
+        return self._jobs.describe(entry.state.id) | {"definition": definition}
+
+    def _history(self, request: Request) -> Data:
+        job_id = request.body["id"]
+        runs = self._core.runs.history(job_id, min(request.body.get("limit", 20), RUNS_PER_JOB))
+        if not runs:
+            self._jobs.require(job_id)
+        for run in runs:
+            run["deliveries"] = self._core.notifications.deliveries(run["run_id"])
+            found = {delivery["status"] for delivery in run["deliveries"]}
+            run["delivery"] = next(
+                (s for s in ("failed", "pending", "held", "delivered", "merged") if s in found), None
+            )
+        return {"runs": runs}
+
+    def _preview(self, request: Request) -> Data:
+        job = self._jobs.require_valid(request.body["id"])
+        action = self._core.runner.actions.get(job.kind)
+        slots = next_slots(self._jobs, job.id, request.received, _PREVIEWED_SLOTS)
+        shown = self._core.redact.data(action.preview(job)) if action and action.preview else {"prompt": None}
+        return {"id": job.id, "action": job.kind, "slots": slots} | dict(shown)
+
+    def _run(self, request: Request) -> Data:
+        job = self._jobs.require_valid(request.body["id"])
+        if request.body.get("mode") == "due":
+            run_id = self._run_if_due(job, request)
+        else:
+            run_id = self._core.runner.start(job, request.trigger).run.id
+        return self._jobs.describe(job.id) | {"run_id": run_id}
+
+    def _run_if_due(self, job: Job, request: Request) -> str:
+        if not self._jobs.scheduler.claim_if_due(job.id):
+            self._core.runner.pass_over(job, request.trigger, Result("skipped", reason="the job is not due"))
+        return self._core.runner.latest_run_id
+
+    def _pause(self, request: Request) -> Data:
+        entry, until = self._jobs.require(request.body["id"]), request.body.get("until")
+        zone = entry.job.timezone if entry.job else self._core.config.timezone
+        self._jobs.pause(entry, future_moment("until", until, zone, request.received) if until else None)
+        self._core.reminders.end(entry.state.id)
+        return self._jobs.describe(entry.state.id)
+
+    def _resume(self, request: Request) -> Data:
+        entry = self._jobs.require(request.body["id"])
+        if entry.job and not entry.job.enabled:
+            if entry.job.trusted or self._core.config.mqtt.commands != "all":
+                raise RequestError(f"the job '{entry.job.id}' has 'enabled: false'; change that in its file")
+            self._editing.change(entry.job.id, {"enabled": None}, request.received)
+        self._jobs.resume(entry)
+        return self._jobs.describe(entry.state.id)
+
+    def _cancel(self, request: Request) -> Data:
+        job_id = self._jobs.require(request.body["id"]).state.id
+        return self._jobs.describe(job_id) | {"cancelled": self._core.runner.cancel(job_id, "cancelled by request")}
+
+    def _ack(self, request: Request) -> Data:
+        job_id = self._jobs.require(request.body["id"]).state.id
+        self._core.reminders.end(job_id)
+        return self._jobs.describe(job_id)

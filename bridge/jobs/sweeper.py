@@ -1,0 +1,58 @@
+"""Deletes the file of a finished one-shot. `completed` is on disk first, so a crash in between repeats nothing."""
+
+import asyncio
+import logging
+
+from bridge.jobs.folder import JobsFolder
+from bridge.jobs.registry import Entry, Jobs
+from bridge.notify.reminders import Reminders
+
+log = logging.getLogger(__name__)
+
+# Notifications of the same moment go out before the disk is busy with this.
+_DELAY_SECONDS = 0.2
+_BATCH = 100
+
+
+class Sweeper:
+    def __init__(self, jobs: Jobs, folder: JobsFolder, reminders: Reminders) -> None:
+        self._jobs = jobs
+        self._folder = folder
+        self._reminders = reminders
+        self._candidates: set[str] = set()
+        self._work = asyncio.Event()
+
+    async def run(self) -> None:
+        self._jobs.changed.connect(self._consider)
+        for entry in self._jobs:
+            self._consider(entry.state.id)
+        while True:
+            await self._work.wait()
+            await asyncio.sleep(_DELAY_SECONDS)
+            self._work.clear()
+            while self._candidates:
+                self.sweep()
+                await asyncio.sleep(0)
+
+    def sweep(self) -> None:
+        batch = [self._candidates.pop() for _ in range(min(_BATCH, len(self._candidates)))]
+        finished = [
+            each for each in batch if self._is_finished(self._jobs.find(each)) and self._folder.is_current(each)
+        ]
+        try:
+            if finished:
+                self._folder.delete(finished)
+        except OSError as error:
+            log.error("A finished job's file could not be deleted, so it stays as completed: %s", error)
+
+    def _consider(self, job_id: str) -> None:
+        if self._is_finished(self._jobs.find(job_id)):
+            self._candidates.add(job_id)
+            self._work.set()
+
+    def _is_finished(self, entry: Entry | None) -> bool:
+        if entry is None or entry.job is None or entry.state.completed_digest != entry.job.digest:
+            return False
+        job = entry.job
+        disposable = job.timing.one_shot and not job.trusted and not job.keep
+        return disposable and self._jobs.condition(entry) == "completed" and not self._reminders.is_pending(job.id)

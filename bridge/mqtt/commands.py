@@ -1,0 +1,138 @@
+"""The incoming topics: requests, and the short commands on `…/set`."""
+
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from bridge.config.settings import Mqtt
+from bridge.encoding import from_json, to_json
+from bridge.mqtt.broker import Broker
+from bridge.mqtt.client import Message
+from bridge.operations import Level, Operations, RequestError, failure
+from bridge.tasks import Tasks
+
+log = logging.getLogger(__name__)
+
+LARGEST_PAYLOAD = 256 * 1024
+REQUESTS_PER_SECOND = 500
+REQUEST_BURST = 2000
+MOST_UNANSWERED = 200
+
+_LEVELS: dict[str, tuple[Level, ...]] = {"all": ("read", "control", "edit"), "control": ("read", "control"), "none": ()}
+
+
+class Commands:
+    def __init__(self, settings: Mqtt, broker: Broker, operations: Operations, tasks: Tasks) -> None:
+        self._settings = settings
+        self._broker = broker
+        self._operations = operations
+        self._tasks = tasks
+        self._allowance = float(REQUEST_BURST)
+        self._counted_at = self._flood_told_at = float("-inf")
+        self._unanswered = 0
+        self._stopping = False
+
+    def start(self) -> None:
+        self.listen("bridge/request/#", self._request, refused=self._refuse_request)
+        self.listen_for_words("job", ("run", "pause", "resume", "cancel", "ack"))
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def listen(
+        self,
+        relative_filter: str,
+        handler: Callable[[str, bytes], object],
+        *,
+        refused: Callable[[str, bytes, str], object] | None = None,
+    ) -> None:
+        """Handlers get the topic without base_topic. A retained message is ignored; one past a limit is `refused`."""
+        self._broker.subscribe(self._broker.topic(relative_filter), partial(self._receive, handler, refused), qos=1)
+
+    def listen_for_words(self, noun: str, verbs: tuple[str, ...], arguments: dict[str, str] | None = None) -> None:
+        """Makes `<noun>/<id>/set` a short form of requests. `arguments` names the key for what follows a verb."""
+        self.listen(f"{noun}/+/set", partial(self._word, verbs, arguments or {}))
+
+    def check_level(self, level: Level) -> None:
+        if level not in _LEVELS[self._settings.commands]:
+            needed = "all" if level == "edit" else "control"
+            raise RequestError(
+                f"refused because mqtt.commands is '{self._settings.commands}'; "
+                f"this line in config.yaml would grant it: mqtt: {{commands: {needed}}}"
+            )
+
+    def _receive(
+        self,
+        handler: Callable[[str, bytes], object],
+        refused: Callable[[str, bytes, str], object] | None,
+        message: Message,
+    ) -> None:
+        topic = message.topic.removeprefix(self._broker.topic(""))
+        if message.retained:
+            if message.payload:
+                log.warning("Ignored a retained message on %s; send it without retain, and clear it", message.topic)
+        elif reason := self._past_a_limit(message):
+            if time.monotonic() - self._flood_told_at > 1:
+                self._flood_told_at = time.monotonic()
+                log.warning("Refused a message on %s: %s", message.topic, reason)
+            if refused:
+                refused(topic, message.payload, reason)
+        else:
+            handler(topic, message.payload)
+
+    def _past_a_limit(self, message: Message) -> str | None:
+        if self._stopping:
+            return "the bridge is stopping"
+        if len(message.payload) > LARGEST_PAYLOAD:
+            return f"the payload is larger than {LARGEST_PAYLOAD // 1024} KiB"
+        now = time.monotonic()
+        self._allowance = min(REQUEST_BURST, self._allowance + (now - self._counted_at) * REQUESTS_PER_SECOND)
+        self._counted_at = now
+        if self._allowance < 1 or self._unanswered >= MOST_UNANSWERED:
+            return f"too many requests; the limit is {REQUESTS_PER_SECOND} a second, and {MOST_UNANSWERED} at once"
+        self._allowance -= 1
+        return None
+
+    def _request(self, topic: str, payload: bytes) -> None:
+        try:
+            body = from_json(payload) if payload.strip() else {}
+        except ValueError as error:
+            self._respond(_name(topic), failure(f"the payload is not valid JSON: {error}", None))
+        else:
+            self._submit(_name(topic), body)
+
+    def _refuse_request(self, topic: str, payload: bytes, reason: str) -> None:
+        try:
+            body = from_json(payload) if len(payload) <= 8 * LARGEST_PAYLOAD else None
+        except ValueError:
+            body = None
+        self._respond(_name(topic), failure(reason, body))
+
+    def _word(self, verbs: tuple[str, ...], arguments: dict[str, str], topic: str, payload: bytes) -> None:
+        noun, target, _ = topic.split("/")
+        verb, _, rest = payload.decode(errors="replace").strip().strip('"').lower().partition(" ")
+        if verb in verbs and (not rest or verb in arguments):
+            self._submit(f"{noun}/{verb}", {"id": target} | ({arguments[verb]: rest} if rest else {}))
+        elif payload:  # an empty one only clears a retained command
+            self._respond(f"{noun}/set", failure(f"{topic} takes one of {', '.join(verbs)}", None))
+
+    def _submit(self, name: str, body: object) -> None:
+        self._unanswered += 1
+        self._tasks.spawn(self._answer(name, body))
+
+    async def _answer(self, name: str, body: object) -> None:
+        try:
+            self._respond(name, await self._operations.respond(name, body, self.check_level))
+        finally:
+            self._unanswered -= 1
+
+    def _respond(self, name: str, response: dict[str, Any]) -> None:
+        if response["status"] == "error" and not response["error"].startswith("too many"):
+            log.warning("Refused %s: %s", name[:80], response["error"][:500])
+        self._broker.send(self._broker.topic(f"bridge/response/{name}".removesuffix("/")), to_json(response))
+
+
+def _name(topic: str) -> str:
+    return topic.removeprefix("bridge/request").removeprefix("/")

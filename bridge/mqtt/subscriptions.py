@@ -1,0 +1,57 @@
+"""Who wants which topics, and the fewest subscriptions that serve them all."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bridge.mqtt.client import Message
+from bridge.mqtt.topics import covers, has_wildcard
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Subscription:
+    filter: str
+    handler: Callable[[Message], object]
+    qos: int
+
+
+class Subscriptions:
+    def __init__(self) -> None:
+        self._exact: dict[str, list[Subscription]] = {}
+        self._wild: dict[str, list[Subscription]] = {}
+        self.fresh: set[str] = set()
+        """Filters whose newest subscriber has not had the retained messages yet."""
+
+    def add(self, subscription: Subscription) -> None:
+        self._table(subscription).setdefault(subscription.filter, []).append(subscription)
+        self.fresh.add(subscription.filter)
+
+    def remove(self, subscription: Subscription) -> None:
+        table = self._table(subscription)
+        if others := [each for each in table.pop(subscription.filter, []) if each is not subscription]:
+            table[subscription.filter] = others
+        else:
+            self.fresh.discard(subscription.filter)
+
+    def widest(self) -> dict[str, int]:
+        """With their QoS. A broker may send a message once for each filter that matches it, so none covers another."""
+        widest: dict[str, int] = {}
+        for name, subscribers in (self._wild | self._exact).items():
+            outer = name
+            for other in self._wild:
+                outer = other if covers(other, outer) else outer
+            widest[outer] = max(widest.get(outer, 0), *(each.qos for each in subscribers))
+        return widest
+
+    def deliver(self, message: Message) -> None:
+        wild = (each for name, group in self._wild.items() if covers(name, message.topic) for each in group)
+        for subscription in (*self._exact.get(message.topic, ()), *wild):
+            try:
+                subscription.handler(message)
+            except Exception:
+                log.exception("A message on %s could not be handled", message.topic)
+
+    def _table(self, subscription: Subscription) -> dict[str, list[Subscription]]:
+        return self._wild if has_wildcard(subscription.filter) else self._exact

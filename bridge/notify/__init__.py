@@ -1,0 +1,1 @@
+"""From something to say to one notification for each channel."""

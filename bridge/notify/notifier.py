@@ -1,0 +1,144 @@
+"""Addresses a note to its channels, and holds it through the quiet hours if it can wait."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from bridge.config.definition import passing_job
+from bridge.config.document import Secret
+from bridge.config.job import Job
+from bridge.encoding import to_json
+from bridge.live import Live
+from bridge.signals import Signal
+from bridge.store.database import Database
+from bridge.store.notifications import Notification, NotificationStore
+from bridge.store.outbox import Outbox
+from bridge.store.shelf import Shelf
+from cron.clock import Alarm, Clock, iso
+from cron.run import new_id
+from heartbeat.decision import Note
+
+Target = tuple[str, str | None]
+
+
+class Notifier:
+    def __init__(self, clock: Clock, database: Database, live: Live, store: NotificationStore, outbox: Outbox) -> None:
+        self._clock = clock
+        self._database = database
+        self._live = live
+        self._store = store
+        self._outbox = outbox
+        self._chats = Shelf(database, "last_chat")
+        self._alarm = Alarm(clock)
+        self._holding = True
+        self.released: Signal[[Notification]] = Signal()
+        """Inside the transaction in which a notification leaves for its channel."""
+
+    def note_chat(self, target: str) -> None:
+        """Makes `channel:to` what `deliver: last` means."""
+        self._chats["target"] = target
+
+    def targets(self, note: Note, job: Job) -> list[Target]:
+        names = [self._resolve(name, job) for name in note.deliver or job.deliver if name != "none"]
+        if not names and note.kind in ("failure", "recovery"):
+            names = ["default"]
+        return list(dict.fromkeys(self._split(name) for name in names))
+
+    def send(self, note: Note, job: Job, run_id: str | None) -> list[bool]:
+        """Makes one notification for each target, and tells for each whether it is held."""
+        with self._database.transaction():
+            return [self._send_to(target, note, job, run_id) for target in self.targets(note, job)]
+
+    def announce(self, note: Note) -> None:
+        """For the bridge's own news, which belongs to no job."""
+        self.send(note, passing_job("", "notice", self._live.config, name="heartbeat2mqtt"), None)
+
+    def is_held(self, tag: str) -> bool:
+        return self._holding and bool(self._store.held(tag))
+
+    def quiet_until(self) -> datetime | None:
+        now, config = self._clock.now(), self._live.config
+        hours = config.notify.quiet_hours
+        return hours.next_end(now, config.timezone) if hours and hours.contains(now, config.timezone) else None
+
+    async def run(self) -> None:
+        self._live.reloaded.connect(self._alarm.ring)
+        while True:
+            until = self.quiet_until() if self._holding else None
+            if self._holding and until is None:
+                with self._database.transaction():
+                    for notification in self._store.held():
+                        self._store.release(notification.number)
+                        self._release(notification, to_json(notification.payload))
+                self._holding = False
+            await self._alarm.wait(until)
+
+    def _send_to(self, target: Target, note: Note, job: Job, run_id: str | None) -> bool:
+        priority, tag = note.priority or job.priority, note.tag or f"job.{job.id or 'bridge'}"
+        can_wait = note.kind != "reply" and priority != "urgent" and (note.by_model or priority == "low")
+        if self._holding and note.kind in ("reminder", "resolved"):
+            waiting = [
+                each for each in self._store.held(tag) if (each.payload["channel"], each.payload["to"]) == target
+            ]
+            if waiting and note.kind == "reminder":
+                return True
+            for each in waiting:
+                self._store.withdraw(each.number)
+                if each.payload["kind"] == "alert":
+                    note = replace(
+                        note, kind="notice", message=f"{each.payload['message']}\n\nThis has since resolved."
+                    )
+                    can_wait = True
+        payload = {
+            "id": new_id(),
+            "run_id": run_id,
+            "job": job.id or None,
+            "check": note.check,
+            "key": note.key,
+            "kind": note.kind,
+            "title": self._live.redact(note.title or job.name),
+            "message": self._text(note, job),
+            "channel": target[0],
+            "to": target[1],
+            "priority": priority,
+            "tag": tag,
+            "time": iso(self._clock.now(), job.timezone),
+        }
+        return self._store_and_release(payload, held=can_wait and self.quiet_until() is not None)
+
+    def _store_and_release(self, payload: dict[str, Any], *, held: bool) -> bool:
+        encoded = to_json(payload)
+        local = payload["channel"] == "local"
+        notification = self._store.add(payload, encoded, held=held, broker=None if local else "pending")
+        if held:
+            self._holding = True
+            self._alarm.ring()
+        else:
+            self._release(notification, encoded)
+        return held
+
+    def _release(self, notification: Notification, encoded: str) -> None:
+        if (channel := notification.payload["channel"]) != "local":
+            self._outbox.post(f"notify/{channel}", encoded, notification=notification.number)
+        self.released.emit(notification)
+
+    def _text(self, note: Note, job: Job) -> str:
+        text = shown(note.message, job, self._live)
+        if job.wrap and job.id and note.kind != "reply":
+            return f"{self._live.redact(note.title or job.name)}\n\n{text}\n\nSent by the scheduled job {job.id}."
+        return text
+
+    def _resolve(self, name: str, job: Job) -> str:
+        if name == "last":
+            return str(self._chats.get("target", "default"))
+        return job.origin or "default" if name == "origin" else name
+
+    def _split(self, name: str) -> Target:
+        channel, _, to = name.partition(":")
+        default = entry.to if (entry := self._live.config.channels.get(channel)) else None
+        return channel, to or (None if isinstance(default, Secret) else default)
+
+
+def shown(text: str, job: Job, live: Live) -> str:
+    """What the owner typed as a `message` goes out exactly as written. All else has its secrets taken out."""
+    return text if job.trusted and text == job.message and not isinstance(job.message, Secret) else live.redact(text)

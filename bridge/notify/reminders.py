@@ -1,0 +1,74 @@
+"""A job's `remind`: its notification again and again, until `ack` or the next run."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from bridge.config.job import Job
+from bridge.jobs.registry import Jobs
+from bridge.notify.notifier import Notifier
+from bridge.store.database import Database
+from bridge.store.shelf import Shelf
+from cron.clock import Alarm, Clock
+from heartbeat.decision import Note
+
+
+@dataclass(slots=True)
+class _Reminder:
+    run_id: str
+    message: str
+    by_model: bool
+    told: float
+
+
+class Reminders:
+    def __init__(self, clock: Clock, database: Database, jobs: Jobs, notifier: Notifier) -> None:
+        self._clock = clock
+        self._database = database
+        self._jobs = jobs
+        self._notifier = notifier
+        self._shelf = Shelf(database, "reminder")
+        self._pending: dict[str, _Reminder] = {}
+        self._alarm = Alarm(clock)
+
+    def load(self) -> None:
+        self._pending = {job_id: _Reminder(*stored) for job_id, stored in self._shelf.everything().items()}
+        self._jobs.removed.connect(self.end)
+        self._jobs.defined.connect(lambda _: self._alarm.ring() if self._pending else None)
+
+    def is_pending(self, job_id: str) -> bool:
+        return job_id in self._pending
+
+    def begin(self, job: Job, run_id: str, note: Note) -> None:
+        self._save(job.id, _Reminder(run_id, note.message, note.by_model, self._clock.now().timestamp()))
+        self._alarm.ring()
+
+    def end(self, job_id: str) -> None:
+        if self._pending.pop(job_id, None):
+            del self._shelf[job_id]
+            if self._jobs.find(job_id):
+                self._jobs.changed.emit(job_id)
+
+    async def run(self) -> None:
+        while True:
+            with self._database.transaction():
+                coming = [self._remind_if_due(job_id, reminder) for job_id, reminder in list(self._pending.items())]
+            await self._alarm.wait(min(filter(None, coming), default=None))
+
+    def _remind_if_due(self, job_id: str, reminder: _Reminder) -> datetime | None:
+        if (job := self._jobs.job(job_id)) is None:
+            return None
+        if job.remind is None or not job.enabled:
+            self.end(job_id)
+            return None
+        now = self._clock.now()
+        reminder.told = min(reminder.told, now.timestamp())  # the clock may have been set back
+        if (due := datetime.fromtimestamp(reminder.told, UTC) + job.remind) > now:
+            return due
+        self._notifier.send(Note("reminder", reminder.message, by_model=reminder.by_model), job, reminder.run_id)
+        reminder.told = now.timestamp()
+        self._save(job_id, reminder)
+        return now + job.remind
+
+    def _save(self, job_id: str, reminder: _Reminder) -> None:
+        self._pending[job_id] = reminder
+        self._shelf[job_id] = [reminder.run_id, reminder.message, reminder.by_model, reminder.told]

@@ -1,0 +1,88 @@
+"""Runs a program in a process group of its own, which ends with it, and also with the bridge."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+
+from cron.clock import Clock
+from cron.duration import format_duration
+from cron.run import RunError
+
+LARGEST_OUTPUT = 64 * 1024
+# The group's first member waits on a pipe from the bridge, so even `kill -9` of the bridge leaves no orphan.
+_GUARD = ("/bin/sh", "-c", "trap '' INT TERM HUP; read _; kill -9 0")
+# A daemon that left the group may keep the pipes open for ever.
+_DRAIN_SECONDS = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Exited:
+    code: int
+    stdout: str
+    stderr: str
+
+
+class _Capture(asyncio.SubprocessProtocol):
+    def __init__(self) -> None:
+        self.exited = asyncio.Event()
+        self.drained = asyncio.Event()
+        self._stdout = bytearray()
+        self._stdout_size = 0
+        self._stderr = b""
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 1:
+            self._stdout += data[: LARGEST_OUTPUT - len(self._stdout)]
+            self._stdout_size += len(data)
+        else:  # the cause of a failure comes last
+            self._stderr = (self._stderr + data)[-LARGEST_OUTPUT:]
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+    def outcome(self, code: int) -> Exited:
+        cut = self._stdout_size - len(self._stdout)
+        stdout = self._stdout.decode(errors="replace") + (f"\n[cut: {cut:,} more bytes]" if cut else "")
+        return Exited(code, stdout, self._stderr.decode(errors="replace"))
+
+
+async def run_process(
+    command: Sequence[str], *, folder: Path, clock: Clock, timeout: timedelta, env: Mapping[str, str] | None = None
+) -> Exited:
+    """Raises OSError if it cannot start, and RunError at the timeout."""
+    loop = asyncio.get_running_loop()
+    guard, guarding = await loop.subprocess_exec(
+        _Capture, *_GUARD, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0
+    )
+    process = None
+    try:
+        process, capture = await loop.subprocess_exec(
+            _Capture, *command, stdin=DEVNULL, cwd=folder, env=env, process_group=guard.get_pid()
+        )
+        async with clock.timeout(timeout):
+            await capture.exited.wait()
+    except TimeoutError:
+        raise RunError(f"timed out after {format_duration(timeout)}, and was ended") from None
+    finally:
+        with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for a group of zombies
+            os.killpg(guard.get_pid(), signal.SIGKILL)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_DRAIN_SECONDS):
+                    await guarding.exited.wait()
+                    if process:
+                        await capture.drained.wait()
+        finally:
+            guard.close()
+            if process:
+                process.close()
+    return capture.outcome(process.get_returncode() or 0)

@@ -1,0 +1,142 @@
+"""Follows edits to config.yaml, the job files and the checklists."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+
+from bridge import lazy
+from bridge.config.load import BadConfig, Config, load_config
+from bridge.config.problems import Problem
+from bridge.config.sections import keys
+from bridge.config.settings import Settings
+from bridge.core import Core
+from bridge.files import Stamp, stamp
+from bridge.operations import Data, Request, RequestError
+
+log = logging.getLogger(__name__)
+
+# The few config files are polled, which also sees through symbolic links and single-file mounts.
+POLL_SECONDS = 0.8
+# An editor empties a file before it writes it, so a file is read only once it has stood still this long.
+SETTLE_SECONDS = 0.25
+_BATCH = 500
+
+
+class Reloading:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._files = list(core.config.files)
+        self._lock = asyncio.Lock()
+        self.needs_restart = asyncio.Event()
+        """The broker or a folder changed; `config` is then what to start again with."""
+        self.config = core.config
+
+    def load(self) -> None:
+        self._core.operations.register("config/reload", self._request, keys({}), "control")
+        self._core.jobs.load()
+        with self._core.database.transaction():
+            for job in self._core.config.jobs.values():
+                self._core.jobs.put(job)
+            self._core.folder.load()
+
+    async def follow_config(self) -> None:
+        seen = self._stamps() | self._core.config.files
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            current = self._stamps()
+            if all(seen.get(path, now) == now for path, now in current.items()):
+                seen = current
+                continue
+            while seen != current:
+                await asyncio.sleep(SETTLE_SECONDS)
+                seen, current = current, self._stamps()
+            await self.reload()
+            seen = self._stamps() | seen
+
+    async def follow_jobs_dir(self) -> None:
+        watchfiles = await lazy.load("watchfiles")
+        folder = self._core.config.jobs_dir
+        while True:
+            with suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+            identity, synced = _identity(folder), False
+            options = {"step": int(SETTLE_SECONDS * 1000), "debounce": 1000, "rust_timeout": 1000}
+            try:
+                async for changes in watchfiles.awatch(
+                    folder, watch_filter=None, recursive=False, yield_on_timeout=True, **options
+                ):
+                    if changes or not synced:  # the first round covers what changed before the watch began
+                        async with self._lock:
+                            await self._core.folder.sync({Path(name).name for _, name in changes} if synced else None)
+                        synced = True
+                    if _identity(folder) != identity:
+                        break
+            except OSError:  # no such folder, or the kernel has no watch left
+                await asyncio.sleep(POLL_SECONDS)
+                async with self._lock:
+                    await self._core.folder.sync()
+
+    async def reload(self) -> None:
+        async with self._lock:
+            live, before = self._core.live, self._core.config
+            config = await self._read()
+            if config and any(getattr(config, key) != getattr(before, key) for key in ("mqtt", "data_dir", "jobs_dir")):
+                self.config = config
+                self.needs_restart.set()
+                return
+            if config:
+                live.replace(config)
+                await self._apply_jobs(config)
+            # Before jobs are removed, so that one that moved into a file keeps its state.
+            await self._core.folder.sync(again=_settings_of(live.config) != _settings_of(before))
+            with self._core.database.transaction():
+                for job_id in before.jobs.keys() - live.config.jobs.keys():
+                    if (job := self._core.jobs.job(job_id)) and job.trusted:
+                        self._core.jobs.remove(job_id, may_return=True)
+            self._core.runner.queue.admit()
+            live.reloaded.emit()
+
+    async def _read(self) -> Config | None:
+        path = self._core.config.path
+        try:
+            config = await asyncio.to_thread(load_config, path)
+            if (seen := config.files[path]) and seen.size == 0:
+                raise BadConfig([Problem("is empty, as after a save that was cut short", path.name)], {})
+        except BadConfig as error:
+            self._files = list({*self._files, *error.files})
+            self._core.live.report("config", error.problems)
+            log.error("The last good config goes on running")
+            return None
+        self._files = list(config.files)
+        self._core.live.report("config", [])
+        log.info("Reloaded %s", path.name)
+        return config
+
+    async def _apply_jobs(self, config: Config) -> None:
+        jobs = list(config.jobs.values())
+        for start in range(0, len(jobs), _BATCH):
+            with self._core.database.transaction():
+                for job in jobs[start : start + _BATCH]:
+                    self._core.jobs.put(job)
+            await asyncio.sleep(0)
+
+    async def _request(self, request: Request) -> Data:
+        await self.reload()
+        if problems := self._core.live.problems:
+            raise RequestError("; ".join(problems[:20]))
+        return {}
+
+    def _stamps(self) -> dict[Path, Stamp]:
+        further = (path for paths in self._core.live.also_watched.values() for path in paths)
+        return {path: stamp(path) for path in (*self._files, *further)}
+
+
+def _settings_of(config: Config) -> list[object]:
+    return [getattr(config, field.name) for field in fields(Settings) if field.metadata]
+
+
+def _identity(folder: Path) -> int | None:
+    seen = stamp(folder)
+    return seen.inode if seen else None

@@ -1,0 +1,1 @@
+"""One path for every run: claim, do the action, decide, report."""

@@ -1,0 +1,105 @@
+"""What an action is given, and what it gives back."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, Protocol, TypeVar
+
+from bridge.config.job import Job
+from bridge.notify.notifier import Notifier
+from bridge.store.runs import RunStore
+from cron.clock import Clock
+from cron.run import Result, Run, RunError
+from heartbeat.decision import Decision, Note
+
+Value = TypeVar("Value")
+
+# Each wait is four times the one before. Three retries bridge 42 s, which is a model server's restart.
+FIRST_BACKOFF = timedelta(seconds=2)
+LONGEST_BACKOFF = timedelta(minutes=5)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    result: Result
+    decision: Decision | None = None
+    """Without one, the job's `notify` and the silence rules decide."""
+    by_model: bool = False
+    counts_failure: bool = True
+    """False if the action tells of its failures itself."""
+
+
+Ending = Result | Outcome | Callable[[], Result | Outcome]
+"""A function is called inside the transaction that ends the run. It gives its own decision, if it wants one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    perform: Callable[["ActiveRun"], Awaitable[Ending]] | None = None
+    instant: Callable[["ActiveRun"], Result | Outcome] | None = None
+    """Instead of `perform`, for what needs no waiting: it ends in the transaction that claims it."""
+    queued: bool = False
+    """Whether it counts toward `concurrency`."""
+    preview: Callable[[Job], dict[str, Any]] | None = None
+
+
+class Watched(Protocol):
+    def describe(self) -> str: ...
+    def render(self, template: str) -> str: ...
+
+
+class ActiveRun:
+    def __init__(self, job: Job, run: Run, lane: str, clock: Clock, store: RunStore, notifier: Notifier) -> None:
+        self._clock = clock
+        self._store = store
+        self._notifier = notifier
+        self._ended = asyncio.Event()
+        self.job = job
+        self.run = run
+        self.lane = lane
+        self.watched: Watched | None = None
+        self.cleanup = AsyncExitStack()
+        self.told: list[Note] = []
+        self.changed_something = False
+        self.denied = False
+        self.duration_ms = 0
+        self.result: Result | None = None
+
+    @property
+    def side(self) -> bool:
+        """A side run, such as a `when` check or a chat turn, leaves the job's state alone."""
+        return self.lane != self.job.id
+
+    def will_change(self) -> None:
+        """Call it before any side effect: after this, an interrupted run does not go again."""
+        if not self.changed_something:
+            self.changed_something = True
+            self._store.set_phase(self.run, "changing")
+
+    def tell(self, note: Note) -> None:
+        """Notifies now, however the run ends."""
+        if self._notifier.send(note, self.job, self.run.id):
+            self.told.append(note)
+
+    async def retrying(self, step: Callable[[], Awaitable[Value]]) -> Value:
+        for attempt in range(self.job.retries):
+            try:
+                return await step()
+            except RunError as error:
+                pause = error.retry_after or min(FIRST_BACKOFF * 4**attempt, LONGEST_BACKOFF)
+                if not error.passing or self._clock.now() + pause >= self.run.started + self.job.timeout:
+                    raise
+                self.run.details["retries"] = attempt + 1
+                await self._clock.sleep(pause)
+        return await step()
+
+    async def ended(self) -> Result:
+        await self._ended.wait()
+        assert self.result is not None
+        return self.result
+
+    def end(self, result: Result) -> None:
+        self.result = result
+        self._ended.set()

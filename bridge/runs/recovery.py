@@ -1,0 +1,66 @@
+"""Accounts for the slots that were missed, and for the runs that a stop or a crash cut short."""
+
+from datetime import datetime
+
+from bridge.config.definition import passing_job
+from bridge.config.job import Job
+from bridge.core import Core
+from bridge.store.runs import OpenRun
+from cron.clock import iso, readable
+from cron.run import Result
+
+
+def report_missed(core: Core, job: Job, first: datetime, last: datetime) -> None:
+    zone = job.timezone
+    slots = f"the slot at {readable(first, zone)}"
+    if last != first:
+        slots = f"the slots from {readable(first, zone)} to {readable(last, zone)}"
+    reason = f"{slots} passed while the bridge was stopped or asleep, or the job could not run"
+    core.runner.pass_over(job, "schedule", Result("missed", reason=reason), first, last_due=iso(last, zone))
+
+
+def report_interrupted(core: Core) -> None:
+    """At a stop, and for what a crash left, at the next start."""
+    with core.database.transaction():
+        for left in core.runs.left_open():
+            if left.phase != "again":
+                _report(core, left)
+
+
+def run_again(core: Core) -> None:
+    with core.database.transaction():
+        for left in core.runs.left_open():
+            run = left.run
+            core.runs.close(run)
+            if (job := core.jobs.job(run.job)) is None:
+                continue
+            paused = run.trigger == "schedule" and (core.jobs.require(job.id).state.paused or not job.enabled)
+            if paused or core.clock.now() - run.due > job.catch_up:
+                reason = "it was interrupted, and " + ("is paused now" if paused else "catch_up has passed since")
+                core.runner.pass_over(job, run.trigger, Result("missed", reason=reason), run.due)
+            else:
+                core.runner.start(job, run.trigger, due=run.due, late=True, attempt=run.attempt + 1)
+
+
+def _report(core: Core, left: OpenRun) -> None:
+    run, job = left.run, core.jobs.job(left.run.job)
+    if left.phase == "changing":
+        sequel = "it had already started a script or changed something, so it does not go again"
+    elif run.attempt > 1:
+        sequel = "this was its second attempt, so it does not go again"
+    elif left.side or job is None:
+        sequel = "it does not go again"
+    elif core.clock.now() - run.due > job.catch_up:
+        sequel = "catch_up has passed, so it does not go again"
+    else:
+        sequel = ""
+    if sequel:
+        core.runs.close(run)
+    else:
+        core.runs.set_phase(run, "again")
+    if left.reply_to:
+        job = passing_job(run.job, "chat", core.config, deliver=(left.reply_to,))
+    lane = f"{run.job} interrupted" if left.side else run.job
+    active = core.runner.activate(job or passing_job(run.job, "gone", core.config), run, lane)
+    reason = f"the bridge stopped during the run; {sequel or 'it goes again, once'}"
+    core.runner.conclude(active, Result("interrupted", reason=reason), goes_again=not sequel)

@@ -1,0 +1,141 @@
+"""Ends a run: its result, its decision, its notifications and the job's state, in one transaction."""
+
+from dataclasses import replace
+from typing import Any
+
+from bridge.encoding import to_json
+from bridge.jobs.registry import Entry, Jobs
+from bridge.live import Live
+from bridge.notify.notifier import Notifier, shown
+from bridge.notify.reminders import Reminders
+from bridge.runs.active import ActiveRun, Outcome
+from bridge.runs.deciding import NEVER
+from bridge.runs.trouble import count_failure, count_success, decide_on_trouble
+from bridge.signals import Signal
+from bridge.store.outbox import Outbox
+from bridge.store.runs import RunStore
+from cron.clock import Clock, iso, readable
+from cron.run import Result
+from heartbeat.decision import Decision
+
+LONGEST_ERROR = 2000
+
+
+class Reporter:
+    def __init__(
+        self,
+        clock: Clock,
+        live: Live,
+        jobs: Jobs,
+        runs: RunStore,
+        outbox: Outbox,
+        notifier: Notifier,
+        reminders: Reminders,
+    ) -> None:
+        self._clock = clock
+        self._live = live
+        self._jobs = jobs
+        self._runs = runs
+        self._outbox = outbox
+        self._notifier = notifier
+        self._reminders = reminders
+        self.reported: Signal[[ActiveRun, dict[str, Any]]] = Signal()
+        """With the result's payload, inside the transaction."""
+
+    def report(self, active: ActiveRun, outcome: Outcome, *, goes_again: bool = False, began: bool = True) -> Result:
+        """The caller has the transaction open. A run that never `began` was passed over."""
+        job, run, result = active.job, active.run, self._without_secrets(active, outcome.result)
+        entry = None if active.side else self._jobs.find(job.id)
+        lost = run.trigger == "schedule" and job.timing.one_shot and self._was_denied(active, result, began=began)
+        decision = outcome.decision or decide_on_trouble(job, run, result, lost_one_shot=lost)
+        if job.notify == "never" and decision.notify:
+            failures = tuple(note for note in decision.notes if note.kind in ("failure", "recovery"))
+            decision = replace(decision, notes=failures) if failures else NEVER
+        if entry and outcome.counts_failure and not goes_again:
+            if result.status in ("error", "interrupted"):
+                decision = count_failure(job, entry.state, result, decision)
+            elif result.status == "ok":
+                decision = count_success(job, entry.state, decision)
+        verdict = self._tell(active, decision)
+        if entry:
+            if began:
+                self._remind(active, decision)
+            self._update(entry, active, result, goes_again=goes_again)
+        payload = self._payload(active, result)
+        encoded_result, encoded_decision = to_json(payload), to_json(verdict)
+        self._runs.record(job.id, encoded_result, encoded_decision)
+        self._outbox.post(f"job/{job.id}/result", encoded_result)
+        self._outbox.post(f"job/{job.id}/decision", encoded_decision)
+        self.reported.emit(active, payload)
+        return result
+
+    @staticmethod
+    def _was_denied(active: ActiveRun, result: Result, *, began: bool) -> bool:
+        """A false `when` or a script with nothing to say is what the user asked for; a spent budget is not."""
+        return result.status == "missed" or (result.status == "skipped" and (not began or active.denied))
+
+    def _without_secrets(self, active: ActiveRun, result: Result) -> Result:
+        output, error, reason = result.output, result.error, result.reason
+        return Result(
+            result.status,
+            output and shown(output, active.job, self._live),
+            error and self._live.redact(error)[:LONGEST_ERROR],
+            reason and self._live.redact(reason)[:LONGEST_ERROR],
+        )
+
+    def _tell(self, active: ActiveRun, decision: Decision) -> dict[str, Any]:
+        held = [each for note in decision.notes for each in self._notifier.send(note, active.job, active.run.id)]
+        rule, reason = decision.rule, decision.reason
+        if decision.notify and not held:
+            rule, reason = "no_target", "There was something to tell, but the job has deliver: none."
+        elif held and all(held) and (until := self._notifier.quiet_until()):
+            rule = "quiet_hours"
+            reason += f" It is held until the quiet hours end, at {readable(until, self._live.config.timezone)}."
+        return {
+            "run_id": active.run.id,
+            "job": active.job.id,
+            "notify": bool(held or active.told),
+            "rule": rule,
+            "reason": self._live.redact(reason),
+        }
+
+    def _remind(self, active: ActiveRun, decision: Decision) -> None:
+        job = active.job
+        self._reminders.end(job.id)
+        note = next((note for note in (*decision.notes, *active.told) if note.kind == "message"), None)
+        if job.remind and note and self._notifier.targets(note, job):
+            self._reminders.begin(job, active.run.id, replace(note, message=shown(note.message, job, self._live)))
+
+    def _update(self, entry: Entry, active: ActiveRun, result: Result, *, goes_again: bool) -> None:
+        state, run = entry.state, active.run
+        state.last_run, state.last_status = run.started, result.status
+        if result.status not in ("skipped", "missed") and not goes_again:
+            state.last_error = result.error
+            state.run_count += 1
+            state.repeats_done += run.trigger == "schedule"
+        if result.status == "ok" and result.output and not active.job.timing.one_shot:
+            self._runs.outputs[state.id] = result.output
+        if run.trigger == "schedule" and not goes_again and self._jobs.scheduler.is_spent(state.id):
+            state.completed_digest, state.next_slot = active.job.digest, None
+        self._jobs.save(entry)
+
+    def _payload(self, active: ActiveRun, result: Result) -> dict[str, Any]:
+        run, zone = active.run, active.job.timezone
+        usage = {"calls": run.usage.calls, "input_tokens": run.usage.input_tokens}
+        usage["output_tokens"] = run.usage.output_tokens
+        return {
+            "run_id": run.id,
+            "job": run.job,
+            "status": result.status,
+            "trigger": run.trigger,
+            "due": iso(run.due, zone),
+            "started": iso(run.started, zone),
+            "duration_ms": active.duration_ms,
+            "late": run.late,
+            "output": result.output,
+            "error": result.error,
+            "reason": result.reason,
+            "model": run.model,
+            "usage": usage | ({} if run.usage.cost is None else {"cost": run.usage.cost}),
+            **(self._live.redact.data(run.details) if run.details else {}),
+        }

@@ -1,0 +1,216 @@
+"""Starts runs, holds them to their deadline, and sees that each one ends in a result."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+
+from bridge.config.job import Job
+from bridge.jobs.registry import Jobs
+from bridge.live import Live
+from bridge.notify.notifier import Notifier
+from bridge.runs.active import Action, ActiveRun, Ending, Outcome
+from bridge.runs.deciding import decide, decide_at_once, decide_unread, no_model
+from bridge.runs.queue import RunQueue
+from bridge.runs.reporter import Reporter
+from bridge.signals import Signal
+from bridge.store.database import Database, StoreError
+from bridge.store.runs import RunStore
+from bridge.tasks import Tasks
+from cron.clock import Clock
+from cron.duration import format_duration
+from cron.run import Result, Run, RunError, RunSkipped, Trigger
+from heartbeat.answer import Answer
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Running:
+    active: ActiveRun
+    task: asyncio.Task[None] | None = None
+    """Set once it has taken its first step: cancelled before that, a task would never report."""
+    cancelled_for: str | None = None
+
+
+class Runner:
+    def __init__(
+        self,
+        clock: Clock,
+        database: Database,
+        live: Live,
+        jobs: Jobs,
+        runs: RunStore,
+        notifier: Notifier,
+        reporter: Reporter,
+        tasks: Tasks,
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._live = live
+        self._jobs = jobs
+        self._runs = runs
+        self._notifier = notifier
+        self._reporter = reporter
+        self._tasks = tasks
+        self._running: dict[str, _Running] = {}
+        self.queue = RunQueue(lambda: live.config.concurrency)
+        self.actions: dict[str, Action] = {}
+        self.preconditions: list[Callable[[ActiveRun], Result | None]] = []
+        """Each may end a job's own run before its action, as a false `when` does."""
+        self.ask: Callable[[ActiveRun, str, str, Answer], Awaitable[dict[str, Any]]] = no_model
+        self.began: Signal[[ActiveRun]] = Signal()
+        self.ended: Signal[[ActiveRun]] = Signal()
+        """After the commit; the run's lane is free again."""
+        self.latest_run_id = ""
+
+    @property
+    def active(self) -> list[ActiveRun]:
+        return [running.active for running in self._running.values()]
+
+    def is_running(self, lane: str) -> bool:
+        return lane in self._running
+
+    def start(
+        self,
+        job: Job,
+        trigger: Trigger,
+        *,
+        due: datetime | None = None,
+        late: bool = False,
+        attempt: int = 1,
+        action: Action | None = None,
+        lane: str | None = None,
+    ) -> ActiveRun:
+        """A lane holds one run at a time. A job's own lane is its id; any other makes it a side run."""
+        now = self._clock.now()
+        active = self.activate(job, Run(job.id, trigger, due or now, now, late, attempt), lane or job.id)
+        with self._database.transaction():
+            if active.lane in self._running:
+                self.conclude(active, Result("skipped", reason="the run before it is still going"), began=False)
+            else:
+                self._begin(active, action or self.actions[job.kind])
+        return active
+
+    def pass_over(
+        self, job: Job, trigger: Trigger, result: Result, due: datetime | None = None, **details: Any
+    ) -> None:
+        """Gives a result to a run that does not take place."""
+        now = self._clock.now()
+        run = Run(job.id, trigger, due or now, now, late=result.status == "missed", details=details)
+        self.conclude(self.activate(job, run, job.id), result, began=False)
+
+    def cancel(self, lane: str, reason: str) -> bool:
+        if (running := self._running.get(lane)) and not running.cancelled_for:
+            running.cancelled_for = reason
+            if running.task:
+                running.task.cancel()
+        return running is not None
+
+    def abandon_all(self) -> None:
+        """At a stop. Their records stay open, for `recovery` to report."""
+        while self._running:
+            self._mark(self._running.popitem()[1].active, running=False)
+
+    def activate(self, job: Job, run: Run, lane: str) -> ActiveRun:
+        self.latest_run_id = run.id
+        return ActiveRun(job, run, lane, self._clock, self._runs, self._notifier)
+
+    def conclude(self, active: ActiveRun, ending: Ending, *, goes_again: bool = False, began: bool = True) -> None:
+        with self._database.transaction():
+            outcome = _as_outcome(self._guarded(active, ending) if callable(ending) else ending)
+            outcome = decide_at_once(active, outcome) or decide_unread(outcome)
+            result = self._reporter.report(active, outcome, goes_again=goes_again, began=began)
+            self._database.after_commit(partial(self._announce_end, active, result))
+
+    def _announce_end(self, active: ActiveRun, result: Result) -> None:
+        active.end(result)
+        self.ended.emit(active)
+
+    def _begin(self, active: ActiveRun, action: Action) -> None:
+        early = self._guarded(active, partial(self._before_waiting, active, action))
+        if early and (decided := decide_at_once(active, _as_outcome(early))):
+            self.conclude(active, decided)
+            return
+        job = active.job
+        self._runs.open(active.run, side=active.side, reply_to=job.deliver[0] if job.kind == "chat" else None)
+        running = self._running[active.lane] = _Running(active)
+        self._mark(active, running=True)
+        self._database.after_commit(lambda: self._tasks.spawn(self._perform(running, action, early)))
+
+    def _before_waiting(self, active: ActiveRun, action: Action) -> Result | Outcome | None:
+        self._live.permissions.check_job(active.job)
+        for precondition in () if active.side else self.preconditions:
+            if result := precondition(active):
+                return result
+        return action.instant(active) if action.instant else None
+
+    async def _perform(self, running: _Running, action: Action, early: Result | Outcome | None) -> None:
+        active, running.task = running.active, asyncio.current_task()
+        self.began.emit(active)
+        try:
+            if running.cancelled_for:
+                raise asyncio.CancelledError
+            async with self.queue.turn() if action.queued else nullcontext():
+                ending = await self._within_deadline(active, action, early)
+        except asyncio.CancelledError:
+            if not running.cancelled_for:
+                raise  # the bridge is stopping; the run stays open, and `recovery` reports it
+            ending = Result("cancelled", reason=running.cancelled_for)
+        if self._running.get(active.lane) is not running:
+            return
+        active.duration_ms = max(0, (self._clock.now() - active.run.started) // timedelta(milliseconds=1))
+        with self._database.transaction():
+            del self._running[active.lane]
+            self._mark(active, running=False)
+            self._runs.close(active.run)
+            self.conclude(active, ending)
+
+    async def _within_deadline(self, active: ActiveRun, action: Action, early: Result | Outcome | None) -> Ending:
+        active.run.started = self._clock.now()
+        undecided = None
+        try:
+            async with active.cleanup, self._clock.timeout(active.job.timeout):
+                self._live.permissions.check_job(active.job)
+                ending = early or await action.perform(active)  # type: ignore[misc]  # an action has one of the two
+                if callable(ending):
+                    return ending
+                undecided = _as_outcome(ending)
+                return await decide(active, undecided, partial(self.ask, active))
+        except TimeoutError:
+            if undecided:
+                return decide_unread(undecided)
+            return Result("error", error=f"timed out after {format_duration(active.job.timeout)}")
+        except Exception as error:
+            return self._failed(active, error)
+
+    def _guarded(self, active: ActiveRun, step: Callable[[], Any]) -> Any:
+        try:
+            return step()
+        except Exception as error:
+            return self._failed(active, error)
+
+    @staticmethod
+    def _failed(active: ActiveRun, error: Exception) -> Result:
+        if isinstance(error, StoreError):
+            raise error
+        if isinstance(error, RunSkipped):
+            active.denied = True
+            return Result("skipped", reason=str(error))
+        if isinstance(error, RunError):
+            return Result("error", error=str(error))
+        log.error("The run of %s failed", active.job.id, exc_info=error)
+        return Result("error", error=f"internal error: {type(error).__name__}: {error}")
+
+    def _mark(self, active: ActiveRun, *, running: bool) -> None:
+        if not active.side and (entry := self._jobs.find(active.job.id)):
+            entry.running = running
+            self._jobs.changed.emit(active.job.id)
+
+
+def _as_outcome(ending: Result | Outcome) -> Outcome:
+    return ending if isinstance(ending, Outcome) else Outcome(ending)

@@ -1,0 +1,56 @@
+"""Runs a file of scripts_dir."""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+from bridge.core import Core
+from bridge.processes import run_process
+from bridge.runs.active import ActiveRun
+from cron.run import RunError
+
+TRY_AGAIN = os.EX_TEMPFAIL
+_INTERPRETERS = {".py": sys.executable, ".sh": "bash", ".bash": "bash"}
+_QUOTED_ERROR = 500
+
+
+async def run_script(core: Core, active: ActiveRun, name: str) -> str:
+    """Its stdout. Any failure is a RunError."""
+    command = _command(core.config.scripts_dir, name)
+    active.will_change()
+    return await active.retrying(partial(_run, core, active, name, command))
+
+
+def _command(folder: Path, name: str) -> list[str]:
+    path = (folder / name).resolve()
+    if not path.is_relative_to(folder.resolve()):
+        raise RunError(f"the script {name} lies outside scripts_dir")
+    if not path.is_file():
+        raise RunError(f"there is no script {name} in {folder}")
+    with path.open("rb") as file:
+        first_line = file.readline(256)
+    if first_line.endswith(b"\r\n") and path.suffix != ".py":
+        raise RunError(f"the script {name} has Windows line endings, which a shell cannot read; save it with LF")
+    executable = os.access(path, os.X_OK)
+    if path.suffix in _INTERPRETERS and not (executable and first_line.startswith(b"#!") and b"\r" not in first_line):
+        return [_INTERPRETERS[path.suffix], str(path)]
+    if not executable:
+        raise RunError(f"the script {name} is not executable; run chmod +x on it, or end its name in .sh or .py")
+    return [str(path)]
+
+
+async def _run(core: Core, active: ActiveRun, name: str, command: list[str]) -> str:
+    job, folder = active.job, core.config.scripts_dir
+    env = os.environ | {"HEARTBEAT2MQTT_JOB": job.id, "HEARTBEAT2MQTT_RUN_ID": active.run.id}
+    try:
+        exited = await run_process(command, folder=folder, clock=core.clock, timeout=job.script_timeout, env=env)
+    except OSError as error:
+        raise RunError(f"the script {name} cannot be started: {error.strerror}; check its #! line") from None
+    except RunError as error:
+        raise RunError(f"the script {name} {error}") from None
+    if exited.code == 0:
+        return exited.stdout.strip()
+    ending = f"exited with {exited.code}" if exited.code > 0 else f"was ended by signal {-exited.code}"
+    said = core.redact(exited.stderr.strip() or exited.stdout.strip())[-_QUOTED_ERROR:]
+    raise RunError(f"the script {name} {ending}{': ' if said else ''}{said}", passing=exited.code == TRY_AGAIN)

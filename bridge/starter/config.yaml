@@ -1,0 +1,42 @@
+# Save this file, and the change takes effect. `heartbeat2mqtt check` finds mistakes.
+# Every key is described in docs/configuration.md.
+
+# timezone: Europe/Berlin          # default: the host's
+
+# The embedded broker is for a first look. For Home Assistant and for daily use, name your own:
+# mqtt:
+#   url: mqtt://127.0.0.1:1883
+#   username: heartbeat2mqtt
+#   password: !secret mqtt_password  # from secrets.yaml, beside this file
+
+jobs:
+  hello:
+    schedule: every 3s
+    repeat: 1
+    message: Hello! heartbeat2mqtt is running. Change this job in config.yaml.
+
+  # A result each minute, and a notification only if the script prints something.
+  disk:
+    schedule: every 1m
+    script: disk.sh
+
+  # bins:
+  #   schedule: "0 19 * * sun"
+  #   message: Bins go out tonight.
+
+# Needed only for `prompt` jobs and for checks that take judgement. Any OpenAI-compatible server will do.
+# models:
+#   main:
+#     base_url: http://127.0.0.1:11434/v1
+#     model: your-model
+
+# Goes through workspace/HEARTBEAT.md, and through the checks below.
+heartbeat:
+  every: 30m
+  # tasks:
+  #   - name: freezer
+  #     watch:
+  #       temp: {topic: zigbee2mqtt/freezer, field: temperature}
+  #     when: temp > -12
+  #     for: 10m
+  #     message: "The freezer is at {{ temp }} °C."

@@ -1,0 +1,81 @@
+"""Each notification, and how far it got."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from bridge.store.database import Database
+
+MOST_SETTLED = 20_000
+_TRIM_EVERY = 200
+
+Progress = Literal["pending", "delivered", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Notification:
+    number: int
+    """Its row; `payload["id"]` is what the world sees."""
+    payload: dict[str, Any]
+
+
+class NotificationStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, payload: dict[str, Any], encoded: str, *, held: bool, broker: Progress | None) -> Notification:
+        number = self._database.execute(
+            "INSERT INTO notifications VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL)",
+            *(payload["id"], payload["run_id"], encoded, held, broker),
+        ).lastrowid
+        assert number is not None
+        if number % _TRIM_EVERY == 0:
+            self._database.execute(
+                "DELETE FROM notifications WHERE number <= ? AND NOT held "
+                "AND broker IS NOT 'pending' AND channel IS NOT 'pending'",
+                number - MOST_SETTLED,
+            )
+        return Notification(number, payload)
+
+    def held(self, tag: str | None = None) -> list[Notification]:
+        rows = self._database.query(
+            "SELECT number, payload FROM notifications WHERE held "
+            "AND (?1 IS NULL OR json_extract(payload, '$.tag') = ?1) ORDER BY number",
+            tag,
+        )
+        return [Notification(number, json.loads(payload)) for number, payload in rows]
+
+    def count_held(self) -> int:
+        return int(self._database.query("SELECT count(*) FROM notifications WHERE held")[0][0])
+
+    def release(self, number: int) -> None:
+        self._database.execute("UPDATE notifications SET held = 0 WHERE number = ?", number)
+
+    def withdraw(self, number: int) -> None:
+        self._database.execute(
+            "UPDATE notifications SET held = 0, broker = NULL, channel = 'merged' WHERE number = ?", number
+        )
+
+    def set_broker(self, number: int, progress: Progress, error: str | None = None) -> None:
+        self._database.execute(
+            "UPDATE notifications SET broker = ?, error = iif(channel IS NULL, ?, error) WHERE number = ?",
+            *(progress, error, number),
+        )
+
+    def set_channel(self, number: int, progress: Progress, error: str | None = None) -> None:
+        """For a channel that confirms. Its word then counts instead of the broker's."""
+        self._database.execute(
+            "UPDATE notifications SET channel = ?, error = ? WHERE number = ?", progress, error, number
+        )
+
+    def deliveries(self, run_id: str) -> list[dict[str, Any]]:
+        rows = self._database.query(
+            "SELECT payload, iif(held, 'held', coalesce(channel, broker, 'pending')), error FROM notifications "
+            "WHERE run_id = ? ORDER BY number LIMIT 100",
+            run_id,
+        )
+        return [
+            {key: value for key, value in json.loads(payload).items() if key in ("id", "kind", "channel", "to")}
+            | {"status": status, "error": error}
+            for payload, status, error in rows
+        ]

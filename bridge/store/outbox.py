@@ -1,0 +1,79 @@
+"""Results, decisions and notifications wait here until the broker has acknowledged them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from bridge.signals import Signal
+from bridge.store.database import Database
+from bridge.store.notifications import NotificationStore
+
+NOTIFICATIONS, BOOKKEEPING = 0, 1
+# Of each rank. A job that runs every minute fills it after a year without a broker.
+MOST_WAITING = 1_000_000
+_DROPPED_AT_ONCE = 1000
+
+
+class Letter(NamedTuple):
+    rank: int
+    number: int
+    topic: str
+    payload: str
+    notification: int | None
+
+
+class Outbox:
+    def __init__(self, database: Database, notifications: NotificationStore) -> None:
+        self._database = database
+        self._notifications = notifications
+        self._waiting = [0, 0]
+        self._last_number = 0
+        self.posted: Signal[[str, str]] = Signal()
+        """The topic and the payload, once they are on disk."""
+        self.overflowed: Signal[[]] = Signal()
+
+    def load(self) -> None:
+        for rank, count, last in self._database.query("SELECT rank, count(*), max(number) FROM outbox GROUP BY rank"):
+            self._waiting[rank] = count
+            self._last_number = max(self._last_number, last)
+
+    def __len__(self) -> int:
+        return sum(self._waiting)
+
+    def post(self, topic: str, payload: str, *, notification: int | None = None) -> None:
+        self._last_number += 1
+        rank = NOTIFICATIONS if notification else BOOKKEEPING
+        letter = Letter(rank, self._last_number, topic, payload, notification)
+        self._database.execute("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", *letter)
+        self._database.after_commit(lambda: self.posted.emit(topic, payload))
+        self._waiting[rank] += 1
+        if self._waiting[rank] > MOST_WAITING:
+            self._drop_oldest(rank)
+
+    def after(self, rank: int, number: int, limit: int) -> list[Letter]:
+        rows = self._database.query(
+            "SELECT * FROM outbox WHERE rank = ? AND number > ? ORDER BY number LIMIT ?",
+            *(rank, number, limit),
+        )
+        return [Letter(*row) for row in rows]
+
+    def acknowledge(self, letters: Iterable[Letter]) -> None:
+        with self._database.transaction():
+            for letter in letters:
+                self._remove(letter)
+                if letter.notification:
+                    self._notifications.set_broker(letter.notification, "delivered")
+
+    def note_refusal(self, letter: Letter, reason: str) -> None:
+        if letter.notification:
+            self._notifications.set_broker(letter.notification, "pending", reason)
+
+    def _remove(self, letter: Letter) -> None:
+        removed = self._database.execute("DELETE FROM outbox WHERE rank = ? AND number = ?", *letter[:2])
+        self._waiting[letter.rank] -= removed.rowcount
+
+    def _drop_oldest(self, rank: int) -> None:
+        for letter in self.after(rank, 0, _DROPPED_AT_ONCE):
+            self._remove(letter)
+            if letter.notification:
+                self._notifications.set_broker(letter.notification, "failed", "the outbox was full")
+        self._database.after_commit(self.overflowed.emit)

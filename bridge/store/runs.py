@@ -1,0 +1,72 @@
+"""Runs: those that are open, and the history of those that ended."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from bridge.store.database import Database
+from bridge.store.shelf import Shelf
+from cron.run import Run
+
+RUNS_PER_JOB = 100
+MOST_RUNS = 50_000
+_TRIM_EVERY = 200
+
+
+@dataclass(frozen=True, slots=True)
+class OpenRun:
+    run: Run
+    side: bool
+    reply_to: str | None
+    phase: str
+
+
+class RunStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.outputs = Shelf(database, "output")
+        """The last real output of each job, which outlives any number of skipped runs."""
+
+    def open(self, run: Run, *, side: bool, reply_to: str | None) -> None:
+        self._database.execute(
+            "INSERT INTO open_runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'harmless')",
+            *(run.id, run.job, run.trigger, run.due.timestamp(), run.started.timestamp(), run.late, run.attempt, side),
+            reply_to,
+        )
+
+    def set_phase(self, run: Run, phase: str) -> None:
+        self._database.execute("UPDATE open_runs SET phase = ? WHERE id = ?", phase, run.id)
+
+    def close(self, run: Run) -> None:
+        self._database.execute("DELETE FROM open_runs WHERE id = ?", run.id)
+
+    def left_open(self) -> list[OpenRun]:
+        rows = self._database.query("SELECT * FROM open_runs ORDER BY started")
+        return [
+            OpenRun(Run(job, trigger, _time(due), _time(started), bool(late), attempt, run_id), bool(side), *rest)
+            for run_id, job, trigger, due, started, late, attempt, side, *rest in rows
+        ]
+
+    def record(self, job_id: str, result: str, decision: str) -> None:
+        number = self._database.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", job_id, result, decision).lastrowid
+        self._database.execute(
+            "DELETE FROM runs WHERE job = ?1 AND number <= "
+            "(SELECT number FROM runs WHERE job = ?1 ORDER BY number DESC LIMIT 1 OFFSET ?2)",
+            *(job_id, RUNS_PER_JOB),
+        )
+        if number and number % _TRIM_EVERY == 0:
+            self._database.execute(
+                "DELETE FROM runs WHERE number <= (SELECT number FROM runs ORDER BY number DESC LIMIT 1 OFFSET ?)",
+                MOST_RUNS,
+            )
+
+    def history(self, job_id: str, limit: int) -> list[dict[str, Any]]:
+        rows = self._database.query(
+            "SELECT result, decision FROM runs WHERE job = ? ORDER BY number DESC LIMIT ?", job_id, limit
+        )
+        return [json.loads(result) | {"decision": json.loads(decision)} for result, decision in rows]
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,40 @@
+"""The state of each job."""
+
+from contextlib import AbstractContextManager
+from dataclasses import fields
+from datetime import UTC, datetime
+from typing import Any
+
+from bridge.store.database import Database
+from bridge.store.shelf import Shelf
+from cron.job import JobState
+
+_FIELDS = [field.name for field in fields(JobState)]
+_TIMES = {"created", "updated", "next_slot", "last_slot", "paused_until", "last_run"}
+
+
+class JobStates:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._shelf = Shelf(database, "job")
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._database.transaction()
+
+    def load(self) -> dict[str, JobState]:
+        return {job_id: _state(stored) for job_id, stored in self._shelf.everything().items()}
+
+    def save(self, state: JobState) -> None:
+        values = ((name, getattr(state, name)) for name in _FIELDS)
+        self._shelf[state.id] = {
+            name: value.timestamp() if name in _TIMES else value for name, value in values if value is not None
+        }
+
+    def delete(self, job_id: str) -> None:
+        self._shelf.pop(job_id, None)
+
+
+def _state(stored: dict[str, Any]) -> JobState:
+    for name in _TIMES & stored.keys():
+        stored[name] = datetime.fromtimestamp(stored[name], UTC)
+    return JobState(**stored)
