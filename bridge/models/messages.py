@@ -1,5 +1,6 @@
 """What is said to a model and what comes back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ Message = dict[str, Any]
 """A Chat Completions message, whichever API carries it. It is plain JSON. Keys that start with `_` are not sent."""
 
 DATA_SPAN = "_data"
+TOOL_OUTPUT = "_tool_output"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,3 +55,11 @@ def tool_message(call: ToolCall, output: str) -> Message:
 
 def as_sent(message: Message) -> Message:
     return {key: value for key, value in message.items() if not key.startswith("_")}
+
+
+def redacted(message: Message, redact: Callable[[str], str]) -> Message:
+    content = message.get("content") or ""
+    if DATA_SPAN not in message:
+        return {**message, "content": redact(content)}
+    start, end = message[DATA_SPAN]
+    return message | data_message(message["role"], *map(redact, (content[:start], content[start:end], content[end:])))

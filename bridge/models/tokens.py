@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from bridge.models.messages import Message, ToolSpec
 
 # Sensor data is mostly digits and punctuation, for which "four characters a token" is far too few.
-_TOKEN = re.compile(r"[A-Za-z]{1,8}|[0-9]{1,2}|[!-/:-@\[-`{-~]{1,3}|\n+|\S")
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|[\u00c0-\u1fff]{1,3}|[!-/:-@\[-`{-~]{1,3}|\n+|\S")
 _TOKENS_AROUND_A_MESSAGE = 4
 
 

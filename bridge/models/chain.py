@@ -1,0 +1,81 @@
+"""A run's model and its fallbacks, asked in turn."""
+
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+
+from bridge.config.models import Model
+from bridge.models.errors import ModelError, UnusableReply
+from bridge.models.messages import Reply
+from bridge.models.named import NamedModel
+from bridge.models.step import Meter, Question
+from cron.run import Run, RunError
+
+MOST_WARNINGS = 20
+
+
+def with_fallbacks(first: str, models: Mapping[str, Model]) -> list[str]:
+    """The model, its fallbacks, then theirs; each once."""
+    names = [first]
+    for name in names:
+        names += [fallback for fallback in dict.fromkeys(models[name].fallback) if fallback not in names]
+    return names
+
+
+class Chain:
+    """`attempt` goes down the chain once. It is what a run retries, so a fallback never waits for a backoff."""
+
+    def __init__(
+        self, models: list[NamedModel], question: Question, run: Run, meter: Callable[[NamedModel], Meter]
+    ) -> None:
+        # A turn that has moved to a fallback goes on there, and does not wait for the first model at every step.
+        self._models = sorted(models, key=lambda model: model.name != run.model)
+        self._question = question
+        self._run = run
+        self._meter = meter
+        self._failures: dict[str, ModelError] = {}
+        self._asked: set[NamedModel] = set()
+
+    async def attempt(self) -> Reply:
+        for model in self._models:
+            if reply := await self._ask(model):
+                return reply
+        raise self._all_failed()
+
+    def end(self) -> None:
+        for model in self._asked:
+            if model.name in self._failures:
+                model.availability.given_up()
+
+    async def _ask(self, model: NamedModel) -> Reply | None:
+        earlier = self._failures.get(model.name)
+        if earlier and not earlier.passing:
+            return None
+        self._run.model, self._run.details["model_id"] = model.name, model.settings.model
+        if not earlier and (resting := model.availability.resting()):
+            resting.passing = False
+            self._failures[model.name] = resting
+            return None
+        only_once = not earlier and model.availability.known_down
+        self._asked.add(model)
+        try:
+            reply, warnings = await model.complete(self._question, self._meter(model))
+        except ModelError as error:
+            error.passing = error.passing and not (only_once and error.fault == "down")
+            self._failures[model.name] = error
+            return None
+        self._failures.pop(model.name, None)
+        self._warn([f"Model '{name}' was passed over: {error}" for name, error in self._failures.items()] + warnings)
+        return reply
+
+    def _warn(self, warnings: list[str]) -> None:
+        if warnings:
+            earlier = self._run.details.get("warnings")
+            everything = [*(earlier if isinstance(earlier, list) else ()), *warnings]
+            self._run.details["warnings"] = list(dict.fromkeys(everything))[:MOST_WARNINGS]
+
+    def _all_failed(self) -> RunError:
+        reason = "; ".join(f"model '{name}': {error}" for name, error in self._failures.items())
+        if all(error.fault == "unusable" for error in self._failures.values()):
+            return UnusableReply(reason)
+        waits = [error.retry_after or timedelta() for error in self._failures.values() if error.passing]
+        return RunError(reason, passing=bool(waits), retry_after=min(waits, default=None) or None)

@@ -1,0 +1,61 @@
+"""The Chat Completions API. A request holds as few parameters as will do, since each one is refused by some server."""
+
+from typing import Any
+
+from bridge.models.errors import server_error
+from bridge.models.messages import Message, as_sent
+from bridge.models.wire import Completion, Request, WrittenCall, count, native_of, text_of
+
+PATH = "/chat/completions"
+
+_MUST_GO_BACK = ("reasoning", "reasoning_content", "reasoning_details", "extra_content")
+
+
+def write(request: Request) -> dict[str, Any]:
+    messages = [_message(message, request.model) for message in request.messages]
+    body = {**request.options, "model": request.model, "messages": messages}
+    if request.tools:
+        functions = ({"name": t.name, "description": t.description, "parameters": t.schema} for t in request.tools)
+        body["tools"] = [{"type": "function", "function": function} for function in functions]
+    if request.must_call:
+        body["tool_choice"] = "required"
+    if request.format:
+        schema = {"name": request.format.name, "schema": request.format.schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    if request.thinking:
+        body["reasoning_effort"] = request.thinking
+    return body
+
+
+def _message(message: Message, model: str) -> Message:
+    native = native_of(message, model)
+    sent: Message = as_sent(message) | native.get("fields", {})
+    if calls := message.get("tool_calls"):
+        sent["tool_calls"] = [call | native.get("calls", {}).get(call["id"], {}) for call in calls]
+    return sent
+
+
+def read(body: dict[str, Any]) -> Completion:
+    choice = body["choices"][0]
+    if choice.get("error"):
+        raise server_error(200, choice)
+    message, finish = choice["message"], choice.get("finish_reason")
+    return Completion(
+        text=text_of(message.get("content")),
+        calls=[_call(call) for call in message.get("tool_calls") or ()],
+        native={"fields": _native(message)},
+        cut_off=finish == "length",
+        refusal=message.get("refusal") or ("its content filter stopped it" if finish == "content_filter" else None),
+        input_tokens=count(body.get("usage"), "prompt_tokens"),
+        output_tokens=count(body.get("usage"), "completion_tokens"),
+        from_ollama=body.get("system_fingerprint") == "fp_ollama",
+    )
+
+
+def _call(call: dict[str, Any]) -> WrittenCall:
+    function = call["function"]
+    return WrittenCall(str(call.get("id") or ""), str(function["name"]), function.get("arguments"), _native(call))
+
+
+def _native(part: dict[str, Any]) -> dict[str, Any]:
+    return {key: part[key] for key in _MUST_GO_BACK if part.get(key) is not None}

@@ -1,0 +1,82 @@
+"""The bridge's one way to a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from bridge.config.sections import keys
+from bridge.core import Core
+from bridge.models.chain import Chain, with_fallbacks
+from bridge.models.messages import Message, Reply, ToolSpec, data_message, redacted
+from bridge.models.named import NamedModel
+from bridge.models.server import Connections
+from bridge.models.spending import RunMeter, Spending
+from bridge.models.step import Question
+from bridge.operations import Data, Request
+from bridge.runs.active import ActiveRun
+from cron.run import RunError
+from heartbeat.answer import Answer
+
+
+class Models:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._connections = Connections()
+        self._spending = Spending(core)
+        self._habits = core.shelf("model_habits")
+        self._named: dict[str, NamedModel] = {}
+
+    def load(self) -> None:
+        self._spending.load()
+        self._core.runner.ask = self.ask
+        self._core.operations.register("usage/list", self._list_usage, keys({}), "read")
+        for gone in set(self._habits) - set(self._core.config.models):
+            del self._habits[gone]
+
+    async def start(self) -> None:
+        self._spending.start()
+
+    async def stop(self) -> None:
+        self._spending.stop()
+        await self._connections.close()
+
+    async def complete(
+        self, active: ActiveRun, messages: list[Message], tools: Sequence[ToolSpec] = (), answer: Answer | None = None
+    ) -> Reply:
+        """One step of a conversation, with the job's model. It raises RunError if no usable reply comes."""
+        return await self._complete(active, Question(messages, tuple(tools), answer))
+
+    async def ask(self, active: ActiveRun, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
+        """An answer about `prompt`, which may be trimmed. No tools are offered."""
+        messages = [{"role": "system", "content": instructions}, data_message("user", "", prompt)]
+        reply = await self._complete(active, Question(messages, answer=answer, answer_only=True))
+        assert reply.answer is not None
+        return reply.answer
+
+    async def _complete(self, active: ActiveRun, question: Question) -> Reply:
+        models = self._models_for(active.job.model)
+        self._spending.check(active)
+        messages = [redacted(message, self._core.redact) for message in question.messages]
+        question = replace(question, messages=messages, thinking=active.job.thinking)
+        chain = Chain(models, question, active.run, partial(RunMeter, self._spending, active))
+        try:
+            return await active.retrying(chain.attempt)
+        finally:
+            chain.end()
+
+    def _models_for(self, wanted: str | None) -> list[NamedModel]:
+        configured = self._core.config.models
+        if not configured:
+            raise RunError("no model is configured; add one under `models` in config.yaml")
+        if wanted is not None and wanted not in configured:
+            raise RunError(f"there is no model '{wanted}' under `models` in config.yaml")
+        # A model whose settings were edited starts afresh, so a corrected key works at once.
+        self._named = {name: old for name, old in self._named.items() if old.settings == configured.get(name)}
+        names = with_fallbacks(wanted or next(iter(configured)), configured)
+        for name in set(names) - set(self._named):
+            self._named[name] = NamedModel(name, configured[name], self._connections, self._core.clock, self._habits)
+        return [self._named[name] for name in names]
+
+    def _list_usage(self, request: Request) -> Data:
+        return {"days": self._spending.ledger.days(), "stopped": self._spending.spent()}

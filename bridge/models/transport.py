@@ -1,0 +1,101 @@
+"""One HTTP exchange with a model server. This module imports openai, so it is loaded with `lazy.load`."""
+
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+
+from bridge.models import plain_json
+from bridge.models.errors import ModelError, server_error
+
+LARGEST_BODY = 2_000_000
+LONGEST_RETRY_AFTER = timedelta(hours=1)
+SECONDS_TO_CONNECT = 10
+# The library insists on a key, and would otherwise send OPENAI_API_KEY to whatever server is configured.
+NO_KEY = "none"
+
+
+class Transport:
+    def __init__(self) -> None:
+        self._client = openai.AsyncOpenAI(
+            api_key=NO_KEY,
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=SECONDS_TO_CONNECT),
+        )
+
+    async def post(
+        self, base_url: str, path: str, key: str | None, body: dict[str, Any], now: datetime
+    ) -> dict[str, Any]:
+        """The decoded answer, or a ModelError.
+
+        The library's typed resources are left alone: they cost memory, and other servers' replies do not fit them.
+        """
+        client = self._client.with_options(base_url=base_url, api_key=key or NO_KEY)
+        client.organization = client.project = None
+        try:
+            # As a stream, the body can be refused at its limit.
+            response: Any = await client.post(path, body=body, cast_to=httpx2.Response, stream=True)
+            text = await _read(response)
+        except openai.APIStatusError as error:
+            wait = _retry_after(error.response.headers.get("retry-after", ""), now)
+            raise server_error(error.status_code, _decoded(error.response.text, key), wait) from None
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            host = urlsplit(base_url).netloc.rpartition("@")[2]
+            raise ModelError("down", f"the connection to {host} failed: {_first_cause(error)}") from None
+        return _successful(_decoded(text, key))
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+async def _read(response: httpx2.Response) -> str:
+    body = bytearray()
+    try:
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > LARGEST_BODY:
+                raise ModelError("rejected", f"the server sent more than {LARGEST_BODY:,} bytes")
+    finally:
+        await response.aclose()
+    return body.decode(errors="replace")
+
+
+def _decoded(text: str, key: str | None) -> Any:
+    """Some servers repeat a wrong key. It goes before the text is shortened, or half of it would get past redaction."""
+    text = text.replace(key, "***") if key and len(key) > 15 else text
+    try:
+        return plain_json.parse(text)
+    except ValueError:
+        return text.strip()
+
+
+def _successful(body: Any) -> dict[str, Any]:
+    if not body:
+        raise ModelError("down", "the server answered with an empty body")
+    if isinstance(body, str):
+        raise ModelError("rejected", "the server's answer is not JSON (check its base_url, which usually ends in /v1)")
+    if not isinstance(body, dict) or body.get("error"):
+        raise server_error(200, body)
+    return body
+
+
+def _retry_after(header: str, now: datetime) -> timedelta | None:
+    try:
+        if header.replace(".", "", 1).isdecimal():
+            wait = timedelta(seconds=float(header))
+        else:
+            wait = parsedate_to_datetime(header).replace(tzinfo=UTC) - now
+    except (ValueError, OverflowError):
+        return None
+    return min(max(wait, timedelta()), LONGEST_RETRY_AFTER)
+
+
+def _first_cause(error: BaseException) -> str:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    if isinstance(error, ConnectionRefusedError):
+        return "connection refused"
+    return str(error) if isinstance(error, Exception) and str(error) else "timed out"

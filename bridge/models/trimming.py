@@ -1,0 +1,79 @@
+"""Making a prompt fit. Old history goes first, then data is shortened. Instructions are never touched."""
+
+from collections.abc import Callable, Sequence
+
+from bridge.models.errors import ModelError
+from bridge.models.messages import DATA_SPAN, TOOL_OUTPUT, Message, ToolSpec
+from bridge.models.tokens import estimate_prompt
+
+SHORTEST_PIECE = 200
+
+
+def fit(messages: list[Message], tools: Sequence[ToolSpec], limit: int | None) -> tuple[list[Message], str | None]:
+    """Messages of at most `limit` tokens, and a warning if anything was left out for that."""
+    if limit is None or (size := estimate_prompt(messages, tools)) <= limit:
+        return messages, None
+
+    def fits(candidate: list[Message]) -> bool:
+        return estimate_prompt(candidate, tools) <= limit
+
+    kept = _without_old_history(messages, fits)
+    losses = [f"{len(messages) - len(kept)} earlier messages were left out"] if len(kept) < len(messages) else []
+    if not fits(kept):
+        kept = _with_less_data(kept, fits)
+        losses.append("data was shortened")
+    if not fits(kept):
+        reason = f"the instructions and tools alone need about {estimate_prompt(kept, tools):,} tokens"
+        remedy = "shorten them, set `light_context`, or give the model more `context`"
+        raise ModelError("overflow", f"{reason}, and its context has room for {limit:,}; {remedy}")
+    return kept, f"The prompt was trimmed from about {size:,} to {limit:,} tokens to fit: {' and '.join(losses)}."
+
+
+def _without_old_history(messages: list[Message], fits: Callable[[list[Message]], bool]) -> list[Message]:
+    """Cutting only before a user's message keeps each tool call with its answer."""
+    kept = messages
+    for start, message in enumerate(messages):
+        if message["role"] == "user" and TOOL_OUTPUT not in message:
+            kept = [earlier for earlier in messages[:start] if earlier["role"] == "system"] + messages[start:]
+            if fits(kept):
+                break
+    return kept
+
+
+def _with_less_data(messages: list[Message], fits: Callable[[list[Message]], bool]) -> list[Message]:
+    def capped(length: int) -> list[Message]:
+        return [_with_data_capped(message, length) for message in messages]
+
+    longest = max(len(message.get("content") or "") for message in messages)
+    return capped(_largest(SHORTEST_PIECE, longest, lambda length: fits(capped(length))))
+
+
+def _with_data_capped(message: Message, length: int) -> Message:
+    content = message.get("content") or ""
+    start, end = message.get(DATA_SPAN) or (0, len(content) if message["role"] == "tool" else 0)
+    if end - start <= length:
+        return message
+    return {**message, "content": content[:start] + _shortened(content[start:end], length) + content[end:]}
+
+
+def _shortened(data: str, length: int) -> str:
+    """Long lines lose first, so that one huge value does not push out the others."""
+    lines = data.split("\n")
+    width = _largest(SHORTEST_PIECE, length, lambda width: sum(min(len(line), width) + 1 for line in lines) <= length)
+    narrowed = "\n".join(_without_middle(line, width) for line in lines)
+    return narrowed if width > SHORTEST_PIECE else _without_middle(narrowed, length)
+
+
+def _without_middle(text: str, length: int) -> str:
+    if len(text) <= length:
+        return text
+    head, tail = text[: length * 3 // 4], text[-(length // 4) :]
+    return f"{head} [trimmed: {len(text) - length:,} characters are missing here; treat them as unknown] {tail}"
+
+
+def _largest(least: int, most: int, holds: Callable[[int], bool]) -> int:
+    """The largest number for which `holds` was seen to be true, or `least`."""
+    while least < most:
+        middle = (least + most + 1) // 2
+        least, most = (middle, most) if holds(middle) else (least, middle - 1)
+    return least
