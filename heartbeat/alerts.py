@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from cron.clock import readable
 from cron.duration import format_duration
 from heartbeat.decision import Kind, Note
+from heartbeat.findings import Findings
 from heartbeat.monitor import EVERY_KEY, LONGEST_MESSAGE, Monitor
-from heartbeat.outcome import Outcome
 from heartbeat.state import Alert, Doubt, Notice
 
 MOST_ALERTS = 500
@@ -20,11 +20,11 @@ _CAUSES_NAMED = 5
 
 @dataclass(frozen=True, slots=True)
 class Alerts:
-    """Changes one check's state at one moment, and adds what that means for the user to the outcome."""
+    """Changes one check's state at one moment, and adds what that means for the user to the findings."""
 
     monitor: Monitor
     now: datetime
-    outcome: Outcome
+    findings: Findings
 
     def open(self, key: str, message: str, why: str) -> None:
         monitor, alerts = self.monitor, self.monitor.state.alerts
@@ -32,15 +32,15 @@ class Alerts:
         monitor.state.doubts.pop(key, None)
         if alert := alerts.get(key):
             alert.message = message
-            self.outcome.add("already_open", f"{subject}: open since {readable(alert.since, monitor.zone)}")
+            self.findings.add("already_open", f"{subject}: open since {readable(alert.since, monitor.zone)}")
         elif len(alerts) >= MOST_ALERTS:
             self.doubt("", f"{MOST_ALERTS} alerts are open, which is the limit")
         elif until := monitor.snoozed_until(key):
             alerts[key] = Alert(message, self.now)
-            self.outcome.add("snoozed", f"{subject}: {why}, but it is snoozed until {readable(until, monitor.zone)}")
+            self.findings.add("snoozed", f"{subject}: {why}, but it is snoozed until {readable(until, monitor.zone)}")
         else:
             alerts[key] = Alert(message, self.now, told=self.now)
-            self.outcome.add("alert", f"{subject}: {why}", self._note("alert", key, message))
+            self.findings.add("alert", f"{subject}: {why}", self._note("alert", key, message))
 
     def resolve(self, key: str, why: str) -> None:
         monitor = self.monitor
@@ -48,12 +48,12 @@ class Alerts:
             return
         subject, monitor.changed = monitor.subject(key), True
         if monitor.snoozed_until(key):
-            self.outcome.add("snoozed", f"{subject}: {why}, during a snooze")
-        elif not monitor.check.notify_resolved:
-            self.outcome.add("resolved", f"{subject}: {why}; notify_resolved is off")
+            self.findings.add("snoozed", f"{subject}: {why}, during a snooze")
+        elif not monitor.check.notify_resolved and not monitor.is_held(self._tag("check", key)):
+            self.findings.add("resolved", f"{subject}: {why}; notify_resolved is off")
         else:
             text = f"Resolved after {format_duration(self.now - alert.since)}: {alert.message}"
-            self.outcome.add("resolved", f"{subject}: {why}", self._note("resolved", key, text))
+            self.findings.add("resolved", f"{subject}: {why}", self._note("resolved", key, text))
 
     def notice(self, key: str, message: str) -> None:
         """For as long as the model keeps saying it, under the same key or in the same words, it is told once."""
@@ -64,11 +64,11 @@ class Alerts:
             same = (key and notice.key == key) or notice.message.casefold().split() == message.casefold().split()
             if same and self.now - notice.last_said < NOTICE_REPEAT:
                 notice.last_said = self.now
-                self.outcome.add("duplicate", f"{subject}: already told at {readable(notice.told, self.monitor.zone)}")
+                self.findings.add("duplicate", f"{subject}: already told at {readable(notice.told, self.monitor.zone)}")
                 return
         state.notices.sort(key=lambda notice: notice.last_said)
         state.notices = [*state.notices, Notice(key, message, self.now, self.now)][-MOST_NOTICES:]
-        self.outcome.add(
+        self.findings.add(
             "notice", f"{subject}: the model had something to say once", self._note("notice", key, message)
         )
 
@@ -86,7 +86,7 @@ class Alerts:
         monitor.changed = True
         if doubt.told and monitor.check.notify_resolved and not monitor.snoozed_until(key):
             text = f"{monitor.subject(key)} can be checked again."
-            self.outcome.add("recovery", text, self._note("recovery", key, text))
+            self.findings.add("recovery", text, self._note("recovery", key, text))
 
     def count_beat(self, failure_after: int) -> None:
         """Tell of the keys that have been unknown for long enough, in one notification."""
@@ -102,7 +102,7 @@ class Alerts:
         more = f"; and {len(causes) - _CAUSES_NAMED} more" if len(causes) > _CAUSES_NAMED else ""
         key = next(iter(ripe)) if len(ripe) == 1 else ""
         text = f"{monitor.subject(key)} cannot be checked: {'; '.join(causes[:_CAUSES_NAMED]).rstrip('.')}{more}."
-        self.outcome.add("unknown", text, *([self._note("failure", key, text)] if ripe else []))
+        self.findings.add("unknown", text, *([self._note("failure", key, text)] if ripe else []))
 
     def acknowledge(self, key: str | None) -> None:
         for each in self._open_keys(key):
@@ -158,7 +158,7 @@ class Alerts:
         if still_true and not monitor.check.prompt and not monitor.check.clear_when:
             alert.message = monitor.alert_text(monitor.scope(self.now).of_member(key))
         alert.told, monitor.changed = self.now, True
-        self.outcome.add("reminder", f"{monitor.subject(key)}: {why}", self._note("reminder", key, alert.message))
+        self.findings.add("reminder", f"{monitor.subject(key)}: {why}", self._note("reminder", key, alert.message))
 
     def _open_keys(self, key: str | None) -> list[str]:
         alerts = self.monitor.state.alerts
@@ -179,6 +179,9 @@ class Alerts:
             key=key or None,
             deliver=check.deliver,
             priority=check.priority,
-            tag="/".join(filter(None, (family, self.monitor.id, key))),
+            tag=self._tag(family, key),
             by_model=not check.when and not about_itself,
         )
+
+    def _tag(self, family: str, key: str) -> str:
+        return ".".join(filter(None, (family, self.monitor.id, key)))

@@ -9,21 +9,26 @@ from heartbeat.monitor import Monitor
 from heartbeat.scope import Scope
 from heartbeat.state import Condition
 
+_STEPS_PER_KEY = 25
+# A `for` timer outlasts the moment after a restart in which its source is not connected yet.
+_RECONNECTING = timedelta(seconds=30)
 _JUST_AFTER = timedelta(milliseconds=1)
 
 
 class Look:
     """One look at a check's conditions. `next` is the earliest time at which the answer can change by itself."""
 
-    def __init__(self, alerts: Alerts) -> None:
+    def __init__(self, alerts: Alerts, started: datetime) -> None:
+        self._started = started
         self._alerts = alerts
         self._monitor: Monitor = alerts.monitor
         self._scope = alerts.monitor.scope(alerts.now)
         self.next: datetime | None = None
+        self.keys = 0
 
     @property
     def steps(self) -> int:
-        return self._scope.meter.spent
+        return self._scope.meter.spent + self.keys * _STEPS_PER_KEY
 
     def at_all(self) -> None:
         monitor, state = self._monitor, self._monitor.state
@@ -31,7 +36,7 @@ class Look:
             self.at("")
             return
         members = monitor.members()
-        self._scope.meter.limit += 20 * len(members)
+        self._scope.meter.limit += _STEPS_PER_KEY * len(members)
         for key in sorted({*members, *state.alerts, *state.conditions, *state.doubts} - {""}):
             self.at(key)
         if problem := monitor.values.membership_problem(monitor.check.watch[monitor.check.for_each]):
@@ -48,6 +53,7 @@ class Look:
         ):
             monitor.changed |= any([state.conditions.pop(key, None), state.doubts.pop(key, None)])
             return
+        self.keys += 1
         scope = self._scope.of_member(key)
         condition = state.conditions.get(key) or Condition(active=key in state.alerts)
         before = (condition.active, condition.armed, condition.turning_since)
@@ -69,7 +75,9 @@ class Look:
         now, check = self._alerts.now, self._monitor.check
         turning, cause = self._is_turning(condition, scope)
         if turning is None:
-            condition.turning_since = None
+            restored = condition.turning_since is not None and condition.turning_since < self._started
+            if not restored or now >= self._started + _RECONNECTING:
+                condition.turning_since = None
             self._alerts.doubt(key, cause)
             return
         condition.turning_since = min(condition.turning_since or now, now) if turning else None
@@ -111,6 +119,7 @@ class Look:
         check, now = self._monitor.check, self._alerts.now
         if condition.turning_since:
             yield condition.turning_since + check.for_
+            yield self._started + _RECONNECTING
         limits = [timedelta(seconds=limit) for each in check.conditions for limit in each.age_limits]
         for tick in filter(None, (each.tick for each in check.conditions)):
             yield now + tick - (now - datetime.fromtimestamp(0, UTC)) % tick

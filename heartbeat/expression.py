@@ -52,6 +52,10 @@ class _Source:
     def names(self) -> frozenset[str]:
         return frozenset(name.removeprefix(AGE_PREFIX) for name in self._variables)
 
+    def reads(self, name: str) -> bool:
+        """Whether it uses the value, and not only its age."""
+        return name in self._variables
+
     def check_names(self, known: Collection[str]) -> None:
         for name in sorted(self.names - {*known, "now"}):
             hint = did_you_mean(name, known) or f"; the names here are {', '.join([*known, 'now'])}. Text needs quotes"

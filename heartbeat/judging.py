@@ -33,6 +33,10 @@ class Case:
     keys: tuple[str, ...] = ()
     """Of a `when` check: those that turned true."""
 
+    @property
+    def is_current(self) -> bool:
+        return self.definition == self.monitor.state.definition
+
 
 def is_due(monitor: Monitor, slot: datetime) -> bool:
     last, interval = monitor.state.last_due, monitor.check.interval
@@ -73,7 +77,7 @@ def reason_not_to_ask(case: Case, now: datetime) -> str | None:
     if not check.has_values:
         return None
     if not case.values:
-        return "it has no values to judge"
+        return "no values to judge"
     if state.judged is None or state.judged_values is None or state.judged > now:
         return None
     if check.recheck and now - state.judged >= check.recheck - _SLACK:
@@ -141,7 +145,7 @@ def apply_verdicts(alerts: Alerts, case: Case, verdicts: Sequence[Verdict], slot
     record_verdict(alerts, case, slot, conclusive=not unsure)
     state.flagged, state.message = False, next((v.message for v in verdicts if v.status == "ok"), "")[:500] or None
     if not doubts and all(verdict.status == "ok" for verdict in verdicts):
-        alerts.outcome.add("all_clear", f"{monitor.check.name}: the model found nothing wrong")
+        alerts.findings.add("all_clear", f"{monitor.check.name}: the model found nothing wrong")
 
 
 def apply_second_opinion(alerts: Alerts, case: Case, verdicts: Sequence[Verdict]) -> None:
@@ -166,20 +170,14 @@ def apply_second_opinion(alerts: Alerts, case: Case, verdicts: Sequence[Verdict]
             alerts.notice(key, " ".join(verdict.message for verdict in notices))
         else:
             reason = f"{monitor.subject(key)}: `{monitor.check.when}` was true, but the model found nothing wrong"
-            alerts.outcome.add("all_clear", reason)
+            alerts.findings.add("all_clear", reason)
 
 
 def _key(monitor: Monitor, verdict: Verdict) -> str:
     state, key = monitor.state, verdict.key
     if not key and verdict.status == "alert" and len(state.alerts) == 1 and not monitor.check.for_each:
         return next(iter(state.alerts))
-    members = monitor.members()
-    if monitor.check.for_each:
-        watch = monitor.check.watch[monitor.check.for_each]
-        key = next(
-            (member for member in members if key in (watch.label(member), f"{monitor.check.for_each}[{member}]")), key
-        )
-    return match_key(key, [*state.alerts, *members, *(notice.key for notice in state.notices)])
+    return match_key(monitor.full_key(key), [*state.alerts, *monitor.members(), *(each.key for each in state.notices)])
 
 
 def _problems(verdicts: Sequence[Verdict]) -> dict[str, str]:

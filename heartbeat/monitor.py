@@ -1,6 +1,7 @@
 """A check in service: its definition, its state and its values."""
 
 import hashlib
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Any
@@ -11,6 +12,7 @@ from heartbeat.payload import decode
 from heartbeat.scope import Scope
 from heartbeat.state import CheckState, Status
 from heartbeat.values import Sample, Values
+from heartbeat.watch import Watch
 
 EVERY_KEY = "#"
 """Stands for all keys in a snooze. No topic or entity has this name, and no key from a model keeps it."""
@@ -26,6 +28,8 @@ class Monitor:
     state: CheckState
     values: Values
     zone: tzinfo
+    is_held: Callable[[str], bool]
+    """Whether the quiet hours hold a notification with this tag."""
     changed: bool = False
     """The state differs from what is stored."""
 
@@ -83,6 +87,22 @@ class Monitor:
 
     def members(self) -> list[str]:
         return self.values.members(self.check.watch[self.check.for_each]) if self.check.for_each else []
+
+    def concerns_one_member(self, watches: Collection[Watch]) -> bool:
+        """Whether a change that these watches saw leaves the keys of all other members as they were."""
+        check = self.check
+        touched = [name for name, watch in check.watch.items() if watch in watches]
+        reads_all = any(expression.reads(check.for_each or "") for expression in check.conditions)
+        return touched == [check.for_each] and not reads_all and "" not in self.state.doubts
+
+    def full_key(self, key: str) -> str:
+        """People and models may name a member by its label."""
+        name = self.check.for_each
+        known = [*self.state.alerts, *self.members()]
+        if name is None or key in known:
+            return key
+        label = self.check.watch[name].label
+        return next((member for member in known if key in (label(member), f"{name}[{member}]")), key)
 
     def subject(self, key: str) -> str:
         """How sentences name the check, or one key of it."""

@@ -155,3 +155,19 @@ def _letters(key: str) -> str:
 
 def _text(value: object) -> str:
     return "" if value is None else str(value).strip().encode(errors="replace").decode()
+
+
+def worth_remembering(text: str, answer: Mapping[str, Any] | None, questions: Sequence[Question]) -> str | None:
+    """What the session keeps of a turn. Every later beat pays for it, so a quiet one leaves nothing."""
+    if answer is None:
+        reading = read_tokens(strip_reasoning(text))
+        return None if reading.silent or unusable(reading.text) else reading.text[:2000] or None
+    reported = read_report(answer, questions)
+    known = {question.id for question in questions if question.open_alerts}
+    news = [(id_, each) for id_, verdicts in reported.items() for each in verdicts]
+    lines = [
+        f"{id_}: {verdict.message[:_LONGEST_QUOTE]}"
+        for id_, verdict in news
+        if verdict.status == "notice" or (verdict.status == "alert" and id_ not in known)
+    ]
+    return "\n".join(lines[:10]) or None

@@ -83,7 +83,8 @@ class Values:
         """Entity ids and globs."""
         return frozenset(watch.entity for watch in self._members if watch.entity)
 
-    def want(self, watches: Iterable[Watch], *, forget_others: bool = True) -> None:
+    def want(self, watches: Iterable[Watch], *, forget_others: bool = True) -> set[Watch]:
+        """Returns those that are new."""
         before = set(self._members)
         self._members = {watch: {} for watch in watches}
         self._wildcards = [watch for watch in self._members if watch.is_wildcard]
@@ -99,6 +100,7 @@ class Values:
         if before != self._members.keys():
             for callback in self.on_wanted:
                 callback()
+        return self._members.keys() - before
 
     def put_message(self, topic: str, payload: bytes, *, retained: bool = False) -> None:
         source = Source("topic", topic)

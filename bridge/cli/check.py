@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.pass_obj
 def command(path: Path, as_json: bool) -> None:
     """Validate the config, the job files and the checklist, offline."""
+    from bridge.checks.explain import explain_checklists
     from bridge.config.load import load_config
     from bridge.config.problems import ConfigError
     from bridge.jobs.files import list_job_files, read_job_file
@@ -26,19 +27,24 @@ def command(path: Path, as_json: bool) -> None:
     redact = Redactor()
     jobs: list[Job] = []
     warnings: list[str] = []
+    checks: list[dict[str, str]] = []
     try:
         config = load_config(path)
         redact.learn(config.secrets)
         files = [read_job_file(name, config) for name in list_job_files(config.jobs_dir)]
         jobs = [*config.jobs.values(), *(file.job for file in files if file.job)]
-        problems = [problem for file in files for problem in file.problems]
-        warnings = [redact(warning) for warning in _warnings(config, jobs)]
+        checks, problems, hints = explain_checklists(config)
+        problems += [problem for file in files for problem in file.problems]
+        warnings = [redact(str(warning)) for warning in (*_warnings(config, jobs), *hints)]
     except ConfigError as error:
         problems = error.problems
     errors = [redact(str(problem)) for problem in problems]
     if as_json:
-        print_json({"valid": not errors, "errors": errors, "warnings": warnings, "jobs": [job.id for job in jobs]})
+        understood = {"jobs": [job.id for job in jobs], "checks": redact.data(checks)}
+        print_json({"valid": not errors, "errors": errors, "warnings": warnings} | understood)
     else:
+        for check in redact.data(checks):
+            click.echo(printable(f"Check {check['id']} ({check['source']}): {check['summary']}"))
         for line in (*(f"Warning: {each}" for each in warnings), *errors):
             click.echo(printable(line))
         click.echo(f"Mistakes: {len(errors)}." if errors else f"No mistakes. Jobs: {len(jobs)}.")
@@ -56,5 +62,7 @@ def _warnings(config: "Config", jobs: list["Job"]) -> Iterator[str]:
             yield f"{job.id}: it needs a model, and config.yaml has none under 'models'"
         if job.action and not config.homeassistant.url:
             yield f"{job.id}: it needs 'url' and 'token' under 'homeassistant'"
+        if job.event and job.session == "isolated" and "heartbeat" not in ids:
+            yield f"{job.id}: its event is for the heartbeat, and config.yaml has no 'heartbeat:' section"
         for other in (each for each in job.context_from if each not in ids):
             yield f"{job.id}: context_from names '{other}', and there is no such job"

@@ -1,40 +1,165 @@
-"""The keys of a heartbeat and of its checks."""
+"""The keys of a heartbeat, of its checks, and of `watch`."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import voluptuous as vol
 
 from bridge.config import rules
-from bridge.config.sections import list_of, named, option
+from bridge.config.sections import keys, list_of, named, option, section, text_or
+from bridge.config.targets import DELIVER, PRIORITY
+from bridge.mqtt.topics import check_filter
 from cron.window import Window
+from heartbeat.check import PROSE_ID, Check, slug
+from heartbeat.watch import Watch
 
 if TYPE_CHECKING:
     from bridge.config.job import Job
     from bridge.config.settings import Settings
     from bridge.permissions import Permissions
+    from heartbeat.expression import Expression, Template
+    from heartbeat.modes import Mode
 
-Watches = dict[str, Any]
-WATCHES = named(rules.anything)
+MOST_CHECKS = 200
+MOST_WATCHES = 50
+
+SCRIPT = rules.matching(r"(?!/|(.*/)?\.\.(/|$))[^\x00\n]{1,255}", "the name of a file inside scripts_dir")
+_JINJA_WORDS = frozenset({"now", "self", "loop", "true", "false", "none", "and", "or", "not", "in", "is", "if", "else"})
+
+
+@lru_cache(maxsize=1024)
+def expression(source: str) -> "Expression":
+    from heartbeat.expression import Expression  # Jinja is loaded only for those who use it
+
+    return Expression(source)
+
+
+@lru_cache(maxsize=1024)
+def template(source: str) -> "Template":
+    from heartbeat.expression import Template
+
+    return Template(source)
+
+
+def _watch_name(name: str) -> str:
+    if not re.fullmatch(r"[^\W\d_]\w{0,63}", name) or not name.isidentifier():
+        raise ValueError("a watch's name starts with a letter and has only letters, digits and '_', as in front_door")
+    if name.lower() in _JINJA_WORDS:
+        raise ValueError(f"'{name}' has a meaning of its own in expressions; choose another name")
+    return name
+
+
+def _one_source(watch: Watch) -> Watch:
+    if bool(watch.topic) == bool(watch.entity):
+        raise ValueError("needs either 'topic' or 'entity'")
+    if watch.exclude and not watch.is_wildcard:
+        raise vol.Invalid("goes only with a wildcard", ["exclude"])
+    check_filter(watch.source.name)
+    return watch
+
+
+_LONG_WATCH = section(
+    Watch,
+    topic=rules.topic_filter,
+    entity=rules.matching(r"[a-z0-9_*?]{1,100}\.[a-z0-9_*?]{1,200}", "an entity id such as sensor.freezer, or a glob"),
+    field=rules.matching(r".{1,200}", "at most 200 characters long"),
+    tolerance=rules.number(),
+    stale_after=rules.interval_or_never,
+    exclude=list_of(rules.matching(r".{1,200}", "at most 200 characters long"), most=100),
+)
+Watches = dict[str, Watch]
+WATCHES = named(
+    text_or(_LONG_WATCH, rules.text.then(Watch.parse)).then(_one_source),
+    rules.text.then(_watch_name),
+    most=MOST_WATCHES,
+)
+
+
+def _interval(words: str) -> timedelta:
+    """Checklists give a bare number for minutes."""
+    length: timedelta = rules.duration.convert(f"{words.strip()}m" if words.strip().isdecimal() else words)
+    return length
+
+
+def _check(values: dict[str, Any]) -> Check:
+    if "name" not in values and "id" not in values:
+        raise ValueError("needs a 'name'")
+    name = values.pop("name", None) or values["id"]
+    given = values.pop("id", name)
+    identifier = given if re.fullmatch(r"[a-z0-9_-]{1,64}", given) else slug(given)
+    check = Check(identifier, name, for_=values.pop("for", timedelta()), **values)
+    if mistakes := [vol.Invalid(message, [key]) for key, message in check.mistakes()]:
+        raise vol.MultipleInvalid(mistakes)
+    if check.id == PROSE_ID:
+        raise vol.Invalid(f"'{PROSE_ID}' is the id of the file's prose; give this check another", ["name"])
+    if "origin" in (check.deliver or ()):
+        raise vol.Invalid("'origin' needs a chat that made the job; name a channel instead", ["deliver"])
+    return check
+
+
+_NAME = rules.matching(r".{1,200}", "one line of at most 200 characters")
+_EXPRESSION = rules.text.then(expression)
+CHECK = keys(
+    {
+        "name": _NAME,
+        "id": _NAME,
+        "enabled": rules.boolean,
+        "interval": rules.text.then(_interval),
+        "prompt": rules.text,
+        "watch": WATCHES,
+        "script": SCRIPT,
+        "when": _EXPRESSION,
+        "for": rules.duration,
+        "arm_when": _EXPRESSION,
+        "clear_when": _EXPRESSION,
+        "for_each": rules.text,
+        "message": rules.text.then(template),
+        "recheck": rules.interval_or_never,
+        "remind": rules.interval_or_never,
+        "notify_resolved": rules.boolean,
+        "deliver": DELIVER,
+        "priority": PRIORITY,
+        "active_hours": rules.hours,
+    }
+).then(_check)
+
+
+def _distinct(checks: tuple[Check, ...]) -> tuple[Check, ...]:
+    ids = [check.id for check in checks]
+    for index, check in enumerate(checks):
+        if check.id in ids[:index]:
+            raise vol.Invalid(f"another check has the id '{check.id}'; give this one an 'id'", [index])
+    return checks
 
 
 @dataclass(frozen=True, kw_only=True)
 class Heartbeat:
     every: timedelta = option(rules.interval, timedelta(minutes=30))
     active_hours: Window | None = option(rules.hours, None)
-    file: str | None = option(rules.text, None)
-    tasks: tuple[Any, ...] = option(list_of(rules.anything), ())
-    mode: str = option(rules.one_of("report", "ack", "decide"), "report")
+    file: str | None = option(rules.matching(r"[^\x00]{1,1024}", "a path"), None)
+    tasks: tuple[Check, ...] = option(list_of(CHECK, most=MOST_CHECKS).then(_distinct), ())
+    mode: "Mode" = option(rules.one_of("report", "ack", "decide"), "report")
     prompt: str | None = option(rules.text, None)
+    decide_prompt: str | None = option(rules.text, None)
+    gate_prompt: str | None = option(rules.text, None)
     keep_recent_messages: int = option(rules.integer(0, 200), 8)
 
 
 def watch_mistakes(job: "Job", settings: "Settings") -> Iterator[vol.Invalid]:
-    """What is wrong with the job's `watch`, `when`, template or heartbeat, seen as a whole."""
-    yield from ()
+    """What is wrong with the job's `when` and template, seen beside its `watch`."""
+    for key, source, read in (("when", job.when, expression), ("message", job.watch and job.message, template)):
+        try:
+            if source:
+                read(source).check_names(job.watch)
+        except ValueError as error:
+            yield vol.Invalid(str(error), [key])
 
 
 def check_watches_allowed(watches: Watches, permissions: "Permissions") -> None:
     """Raises Refused for a watch that `allow` does not grant."""
+    for kind, name in (watch.source for watch in watches.values()):
+        (permissions.check_entity if kind == "entity" else permissions.check_read)(name)

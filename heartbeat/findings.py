@@ -20,18 +20,21 @@ _MOST_REASONS = 20
 
 
 @dataclass(slots=True)
-class Outcome:
-    findings: list[Decision] = field(default_factory=list)
+class Findings:
+    _found: list[Decision] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self._found)
 
     def add(self, rule: Rule, reason: str, *notes: Note) -> None:
-        self.findings.append(Decision(rule, reason if reason[-1] in ".!?…" else f"{reason}.", notes))
+        self._found.append(Decision(rule, reason if reason[-1] in ".!?…" else f"{reason}.", notes))
 
     def decision(self) -> Decision:
-        findings = sorted(self.findings, key=_weight)
+        findings = sorted(self._found, key=_weight)
         reasons = [finding.reason for finding in findings[:_MOST_REASONS]]
         if len(findings) > _MOST_REASONS:
             reasons.append(f"And {len(findings) - _MOST_REASONS} more.")
-        notes = tuple(note for finding in self.findings for note in finding.notes)
+        notes = tuple(note for finding in self._found for note in finding.notes)
         return Decision(findings[0].rule, " ".join(reasons), notes)
 
 

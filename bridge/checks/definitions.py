@@ -1,0 +1,135 @@
+"""A heartbeat's checks: its `tasks` in config.yaml, and what its file adds."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bridge.config.checks import CHECK, MOST_CHECKS, check_watches_allowed
+from bridge.config.document import read_yaml
+from bridge.config.job import Job
+from bridge.config.load import Config
+from bridge.config.problems import ConfigError, Problem
+from bridge.config.sections import list_of, validate
+from bridge.permissions import Permissions, Refused
+from heartbeat.check import PROSE_ID, Check
+from heartbeat.checklist import LARGEST_CHECKLIST, Entry, read_checklist
+
+DEFAULT_FILE = "HEARTBEAT.md"
+
+
+@dataclass(slots=True)
+class Definitions:
+    job: Job
+    path: Path | None
+    checks: dict[str, Check] = field(default_factory=dict)
+    """By the id that topics use."""
+    places: dict[str, str] = field(default_factory=dict)
+    """Where each check of the file stands."""
+    disabled: set[str] = field(default_factory=set)
+    problems: list[Problem] = field(default_factory=list)
+    hints: list[Problem] = field(default_factory=list)
+
+
+def check_id(job: Job, own_id: str) -> str:
+    return own_id if job.id == "heartbeat" else f"{job.id}-{own_id}"
+
+
+def read_definitions(config: Config) -> list[Definitions]:
+    """Of every heartbeat. Those of config.yaml come first, so a file cannot take an id from them."""
+    found = [Definitions(job, _path(job, config)) for job in config.jobs.values() if job.heartbeat]
+    taken: set[str] = set()
+    for each in found:
+        for check in each.job.heartbeat.tasks if each.job.heartbeat else ():
+            _add(each, check, taken, Problem("", config.path.name))
+    for each in found:
+        if each.path:
+            _read_file(each, each.path, config, taken)
+    return found
+
+
+def is_granted(check: Check, config: Config) -> bool:
+    return _refusal(check, config) is None
+
+
+def _path(job: Job, config: Config) -> Path | None:
+    assert job.heartbeat
+    if job.heartbeat.file:
+        return config.workspace / Path(job.heartbeat.file).expanduser()
+    # A further heartbeat with tasks of its own would otherwise repeat the checks of the first.
+    return config.workspace / DEFAULT_FILE if job.id == "heartbeat" or not job.heartbeat.tasks else None
+
+
+def _read_file(found: Definitions, path: Path, config: Config, taken: set[str]) -> None:
+    name = str(path.relative_to(config.path.parent) if path.is_relative_to(config.path.parent) else path)
+    try:
+        checklist = read_checklist(_text(path))
+    except FileNotFoundError:
+        found.hints.append(Problem("there is no such file, so it adds no checks", name))
+        return
+    except (OSError, ValueError) as error:
+        found.problems.append(Problem(f"cannot be read: {getattr(error, 'strerror', error)}", name))
+        return
+    found.hints += [Problem(hint, name, line) for line, hint in checklist.hints]
+    for entry in checklist.entries[:MOST_CHECKS]:
+        place = Problem("", name, entry.line)
+        try:
+            for check in _checks(entry, name):
+                if refusal := _refusal(check, config):
+                    found.problems.append(replace(place, key=check.name, message=refusal))
+                elif id_ := _add(found, check, taken, place):
+                    found.places[id_] = f"{name}:{entry.line}"
+        except ConfigError as error:
+            found.problems += [_in_file(problem, entry) for problem in error.problems]
+    for entry in checklist.entries[MOST_CHECKS:][:1]:
+        found.problems.append(Problem(f"has more than {MOST_CHECKS} tasks; the rest are not checked", name, entry.line))
+    prose = Check(PROSE_ID, found.job.name, prompt=checklist.prose)
+    if checklist.prose and (id_ := _add(found, prose, taken, Problem("", name))):
+        found.places[id_] = name
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > LARGEST_CHECKLIST:
+        raise ValueError(f"it is larger than {LARGEST_CHECKLIST // 1024} KiB")
+    if not path.is_file():
+        raise ValueError("it is not a regular file")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise ValueError("it is not UTF-8 text; save it as UTF-8")
+    return text
+
+
+def _checks(entry: Entry, name: str) -> tuple[Check, ...]:
+    document = read_yaml(entry.yaml, name)
+    if not isinstance(document, list):
+        raise ConfigError([Problem("tasks must be a list: start each with '- name:'", name, 1)])
+    checks: tuple[Check, ...] = validate(list_of(CHECK, most=MOST_CHECKS), document, name)
+    return checks
+
+
+def _in_file(problem: Problem, entry: Entry) -> Problem:
+    key = (problem.key or "").removeprefix("[0]").removeprefix(".")
+    return replace(problem, line=entry.line + (problem.line or 1) - 1, key=key or None)
+
+
+def _refusal(check: Check, config: Config) -> str | None:
+    try:
+        check_watches_allowed(dict(check.watch), Permissions(config))
+    except Refused as refusal:
+        return str(refusal)
+    return None
+
+
+def _add(found: Definitions, check: Check, taken: set[str], place: Problem) -> str | None:
+    id_ = check_id(found.job, check.id)
+    if id_ in taken:
+        message = f"another check has the id '{id_}'; give this one an 'id'"
+        found.problems.append(replace(place, key=check.name, message=message))
+        return None
+    taken.add(id_)
+    if check.enabled:
+        found.checks[id_] = check
+    else:
+        found.disabled.add(id_)
+    return id_

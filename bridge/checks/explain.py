@@ -1,0 +1,53 @@
+"""What `heartbeat2mqtt check` says of the checklists."""
+
+from typing import Any
+
+from bridge.checks.definitions import read_definitions
+from bridge.config.load import Config
+from bridge.config.problems import Problem
+from cron.duration import format_duration
+from heartbeat.check import PROSE_ID, Check
+
+
+def explain_checklists(config: Config) -> tuple[list[dict[str, Any]], list[Problem], list[Problem]]:
+    """Each check as it was understood, then the problems, then the hints."""
+    checks: list[dict[str, Any]] = []
+    problems: list[Problem] = []
+    hints: list[Problem] = []
+    for found in read_definitions(config):
+        problems += found.problems
+        hints += found.hints
+        if not found.checks and not found.problems:
+            hints.append(Problem("has no checks, so its beats are skipped and cost nothing", key=found.job.id))
+        for check_id, check in found.checks.items():
+            place = found.places.get(check_id, config.path.name)
+            checks.append(
+                {"id": check_id, "name": check.name, "job": found.job.id, "source": place, "summary": _summary(check)}
+            )
+            hints += [Problem(hint, place, key=check_id) for hint in _hints(check, config)]
+    return checks, problems, hints
+
+
+def _summary(check: Check) -> str:
+    sources = [watch.source.name for watch in check.watch.values()] + ([check.script] if check.script else [])
+    reads = f"; reads {', '.join(dict.fromkeys(sources))}" if sources else ""
+    every = f"every {format_duration(check.interval)}" if check.interval else "at each beat"
+    if check.when:
+        lasting = f" for {format_duration(check.for_)}" if check.for_ else ""
+        each = f", for each of {check.for_each}" if check.for_each else ""
+        return f"{'asks the model' if check.prompt else 'alerts'} when {check.when}{lasting}{each}{reads}"
+    if check.id == PROSE_ID:
+        lines = [line for line in (check.prompt or "").splitlines() if line.strip()]
+        return f"asks the model {every}, with {len(lines)} line{'s' * (len(lines) != 1)} of prose"
+    return f"asks the model {every}{' if a value moved' if sources else ''}{reads}"
+
+
+def _hints(check: Check, config: Config) -> list[str]:
+    hints = []
+    if check.prompt and not config.models:
+        hints.append("has a prompt, but there is no model under 'models'")
+    if check.script and not (config.scripts_dir / check.script).is_file():
+        hints.append(f"there is no script {check.script} in {config.scripts_dir}")
+    if any(watch.entity for watch in check.watch.values()) and not config.homeassistant.url:
+        hints.append("watches an entity, but 'homeassistant' has no url; for a topic, write {topic: ...}")
+    return hints
