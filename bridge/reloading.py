@@ -71,7 +71,7 @@ class Reloading:
                         async with self._lock:
                             await self._core.folder.sync({Path(name).name for _, name in changes} if synced else None)
                         synced = True
-                    if _identity(folder) != identity:
+                    if _identity(folder) != identity or str(folder) in {name for _, name in changes}:
                         break
             except OSError:  # no such folder, or the kernel has no watch left
                 await asyncio.sleep(POLL_SECONDS)

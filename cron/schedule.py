@@ -8,6 +8,8 @@ from cron.window import Window
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 TICK = timedelta(microseconds=1)
+# The sun's centre, in degrees, when refraction lifts its upper edge to the horizon.
+_HORIZON = -0.833
 
 
 class Schedule(Protocol):
@@ -44,20 +46,30 @@ class Sun:
     location: Location
 
     def next_after(self, moment: datetime) -> datetime | None:
-        from astral import Observer, SunDirection, sun
-
-        observer = Observer(self.location.latitude, self.location.longitude)
-        direction = SunDirection.RISING if self.event == "sunrise" else SunDirection.SETTING
-        # By solar day, not by calendar day: far north, one date can have two sunsets or none.
-        for days in range(-2, 368):
-            day = moment.astimezone(UTC).date() + timedelta(days=days)
-            try:
-                slot = sun.time_of_transit(observer, day, 90 + sun.SUN_APPARENT_RADIUS, direction)
-            except ValueError:  # polar day or night
-                continue
-            if (slot := slot.replace(microsecond=0)) > moment:
+        # astral's own times go by calendar day, and lose a day whenever the event wanders across midnight.
+        today = moment.astimezone(UTC).replace(hour=12, minute=0, second=0, microsecond=0)
+        for days in range(-1, 368):
+            noon = today + timedelta(days=days, seconds=round(-240 * self.location.longitude))
+            night = noon + timedelta(hours=-12 if self.event == "sunrise" else 12)
+            if max(noon, night) > moment and (slot := self._crossing(noon, night)) and slot > moment:
                 return slot
         return None
+
+    def _crossing(self, light: datetime, dark: datetime) -> datetime | None:
+        """None in a polar day or night."""
+        from astral import Observer, sun
+
+        observer = Observer(self.location.latitude, self.location.longitude)
+
+        def is_up(moment: datetime) -> bool:
+            return sun.elevation(observer, moment, with_refraction=False) > _HORIZON
+
+        if not is_up(light) or is_up(dark):
+            return None
+        while abs(dark - light) > timedelta(seconds=1):
+            middle = light + (dark - light) / 2
+            light, dark = (middle, dark) if is_up(middle) else (light, middle)
+        return light.replace(microsecond=0)
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,13 +71,18 @@ def load_or_exit(path: Path) -> "Config":
 
 def _data_dir(path: Path) -> Path:
     """Reads no more than it must, since a bridge goes on running while its config has a mistake."""
-    from bridge.config.document import PartlyRead
+    from bridge.config.document import PartlyRead, read_yaml
     from bridge.config.problems import ConfigError
     from bridge.config.tags import TrustedReader
 
     try:
         document = TrustedReader(path.parent).read(path)
-    except ConfigError as error:
-        document = error.document if isinstance(error, PartlyRead) else None
+    except PartlyRead as error:
+        document = error.document
+    except ConfigError:
+        document = None
+        with suppress(OSError, ConfigError):
+            lines = [line for line in path.read_bytes().splitlines() if line.startswith(b"data_dir:")]
+            document = read_yaml(b"".join(lines[:1]), path.name)
     named = document.get("data_dir") if isinstance(document, dict) else None
     return path.parent / Path(named if isinstance(named, str) else "data").expanduser()

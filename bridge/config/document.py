@@ -98,7 +98,8 @@ def locate(document: object, path: Sequence[Hashable], message: str, file: str |
         file, line = document.file, document.lines[step]
         document = document[step]  # type: ignore[index, call-overload]  # `lines` has only this container's keys
     key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
-    return Problem(message, file, line, key or None)
+    # In `{password:abc}` the value is part of the key.
+    return Problem(message, file, line, key.partition(":")[0][:200] or None)
 
 
 def dump_yaml(data: object) -> str:

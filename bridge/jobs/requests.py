@@ -29,6 +29,13 @@ def future_moment(key: str, text: str, zone: tzinfo, now: datetime) -> datetime:
     return moment
 
 
+def _as_json(job: Job) -> Data:
+    """YAML gives only text. A key that the schema reads as a number or a boolean is shown as one."""
+    nested = {key: rules.data(value) for key, value in job.definition.items() if isinstance(value, dict)}
+    typed = {key: value for key in job.definition if isinstance(value := getattr(job, key, None), int)}
+    return job.definition | nested | typed
+
+
 class JobRequests:
     def __init__(self, core: Core, editing: JobEditing) -> None:
         self._core = core
@@ -60,7 +67,7 @@ class JobRequests:
 
     def _get(self, request: Request) -> Data:
         entry = self._jobs.require(request.body["id"])
-        definition = self._core.redact.data(entry.job.definition) if entry.job else None
+        definition = self._core.redact.data(_as_json(entry.job)) if entry.job else None
         return self._jobs.describe(entry.state.id) | {"definition": definition}
 
     def _history(self, request: Request) -> Data:

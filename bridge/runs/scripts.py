@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bridge.core import Core
+from bridge.encoding import from_json
 from bridge.processes import run_process
 from bridge.runs.active import ActiveRun
 from cron.run import RunError
@@ -50,7 +51,16 @@ async def _run(core: Core, active: ActiveRun, name: str, command: list[str]) -> 
     except RunError as error:
         raise RunError(f"the script {name} {error}") from None
     if exited.code == 0:
-        return exited.stdout.strip()
+        return "" if _declines(exited.stdout) else exited.stdout.strip()
     ending = f"exited with {exited.code}" if exited.code > 0 else f"was ended by signal {-exited.code}"
     said = core.redact(exited.stderr.strip() or exited.stdout.strip())[-_QUOTED_ERROR:]
     raise RunError(f"the script {name} {ending}{': ' if said else ''}{said}", passing=exited.code == TRY_AGAIN)
+
+
+def _declines(stdout: str) -> bool:
+    """A last line of `{"wakeAgent": false}` is how scripts written for Hermes say that there is nothing to do."""
+    try:
+        last = from_json(stdout.strip().rpartition("\n")[2])
+    except ValueError:
+        return False
+    return isinstance(last, dict) and last.get("wakeAgent") is False

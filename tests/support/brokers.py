@@ -61,7 +61,7 @@ class BrokerProcess:
         command = [sys.executable, "-c", _EMBEDDED, str(self.port)]
         if MOSQUITTO:
             self.folder.mkdir(parents=True, exist_ok=True)
-            lines = ["user root" if os.geteuid() == 0 else "", "set_tcp_nodelay true", "max_queued_messages 0"]
+            lines = ["user root" if os.geteuid() == 0 else "", "set_tcp_nodelay true", "max_queued_messages 100000"]
             lines += [f"persistence {str(persistent).lower()}", f"persistence_location {self.folder}/"]
             lines += [f"listener {self.port} 127.0.0.1", extra, ""]
             (self.folder / "mosquitto.conf").write_text("\n".join(lines))

@@ -1,0 +1,17 @@
+FROM python:3.13-slim
+
+COPY pyproject.toml constraints.txt README.md /src/
+COPY bridge /src/bridge
+COPY cron /src/cron
+COPY heartbeat /src/heartbeat
+RUN pip install --no-cache-dir --constraint /src/constraints.txt /src \
+    && rm -r /src \
+    && useradd --uid 1000 --create-home heartbeat2mqtt \
+    && install -d -o heartbeat2mqtt /config
+
+USER heartbeat2mqtt
+ENV HEARTBEAT2MQTT_CONFIG=/config/config.yaml
+VOLUME /config
+WORKDIR /config
+HEALTHCHECK --interval=60s --timeout=10s --start-period=30s CMD ["heartbeat2mqtt", "health"]
+CMD ["sh", "-c", "[ -e \"$HEARTBEAT2MQTT_CONFIG\" ] || heartbeat2mqtt init; exec heartbeat2mqtt run"]

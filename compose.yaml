@@ -1,0 +1,37 @@
+services:
+  heartbeat2mqtt:
+    build: .
+    init: true # reaps what scripts leave behind
+    restart: unless-stopped
+    environment:
+      TZ: ${TZ:-UTC}
+      MQTT_URL: mqtt://mosquitto:1883
+    volumes:
+      - config:/config
+    depends_on:
+      - mosquitto
+
+  mosquitto:
+    image: eclipse-mosquitto:2
+    restart: unless-stopped
+    ports:
+      # It takes anyone, so it is open to this host alone. Add passwords before you open it further.
+      - 127.0.0.1:1883:1883
+    configs:
+      - source: mosquitto
+        target: /mosquitto/config/mosquitto.conf
+    volumes:
+      - mosquitto:/mosquitto/data
+
+configs:
+  mosquitto:
+    content: |
+      listener 1883
+      allow_anonymous true
+      set_tcp_nodelay true
+      persistence true
+      persistence_location /mosquitto/data/
+
+volumes:
+  config:
+  mosquitto:
