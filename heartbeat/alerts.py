@@ -11,6 +11,7 @@ from heartbeat.monitor import EVERY_KEY, LONGEST_MESSAGE, Monitor
 from heartbeat.state import Alert, Doubt, Notice
 
 MOST_ALERTS = 500
+FULL = f"{MOST_ALERTS} alerts are open, which is the limit"
 MOST_NOTICES = 20
 NOTICE_KEPT = timedelta(days=7)
 # Under a day, so that a daily check can give the same notice daily.
@@ -26,6 +27,10 @@ class Alerts:
     now: datetime
     findings: Findings
 
+    @property
+    def is_full(self) -> bool:
+        return len(self.monitor.state.alerts) >= MOST_ALERTS
+
     def open(self, key: str, message: str, why: str) -> None:
         monitor, alerts = self.monitor, self.monitor.state.alerts
         subject, message, monitor.changed = monitor.subject(key), message[:LONGEST_MESSAGE], True
@@ -33,8 +38,8 @@ class Alerts:
         if alert := alerts.get(key):
             alert.message = message
             self.findings.add("already_open", f"{subject}: open since {readable(alert.since, monitor.zone)}")
-        elif len(alerts) >= MOST_ALERTS:
-            self.doubt("", f"{MOST_ALERTS} alerts are open, which is the limit")
+        elif self.is_full:
+            self.findings.add("unknown", f"{subject}: {why}, but {FULL}")
         elif until := monitor.snoozed_until(key):
             alerts[key] = Alert(message, self.now)
             self.findings.add("snoozed", f"{subject}: {why}, but it is snoozed until {readable(until, monitor.zone)}")
@@ -133,6 +138,8 @@ class Alerts:
             del state.snoozes[key]
             monitor.changed = True
         for key, alert in state.alerts.items():
+            if alert.told and alert.told > self.now:  # the clock was set back
+                alert.told, monitor.changed = self.now, True
             if alert.acknowledged or monitor.snoozed_until(key):
                 continue
             if key in snoozed:
@@ -149,7 +156,7 @@ class Alerts:
         every = self.monitor.check.remind
         if not every or alert.acknowledged or self.monitor.snoozed_until(key):
             return None
-        return min(alert.told or alert.since, self.now) + every
+        return (alert.told or alert.since) + every
 
     def _remind_of(self, key: str, alert: Alert, why: str) -> None:
         monitor = self.monitor

@@ -46,13 +46,16 @@ class Beat:
         self._monitors = list(monitors)
         self._passed: list[tuple[Case, str]] = []
         self._cases: list[Case] = []
+        self._not_due: list[Case] = []
         self._findings = Findings()
         self._uncounted: set[Monitor] = set()
         for monitor in monitors:
-            if monitor.check.when or not (monitor.id in forced or is_due(monitor, slot)):
+            if monitor.check.when:
                 continue
             case = make_case(monitor, now)
-            if (reason := reason_not_to_ask(case, now)) and not (monitor.id in forced and case.values):
+            if not (monitor.id in forced or is_due(monitor, slot)):
+                self._not_due.append(case)
+            elif (reason := reason_not_to_ask(case, now)) and not (monitor.id in forced and case.values):
                 self._passed.append((case, reason))
             else:
                 self._cases.append(case)
@@ -84,6 +87,7 @@ class Beat:
         """An answer says nothing about a check that was edited, paused or removed while the model thought."""
         self._monitors = [monitor for monitor in self._monitors if monitor in monitors]
         self._passed = [(case, reason) for case, reason in self._passed if case.monitor in monitors and case.is_current]
+        self._not_due = [case for case in self._not_due if case.monitor in monitors and case.is_current]
         for case in [case for case in self._cases if case.monitor not in monitors or not case.is_current]:
             self._cases.remove(case)
             self._findings.add("skipped", f"{case.monitor.check.name} was changed or paused during the beat")
@@ -133,6 +137,10 @@ class Beat:
             settle_doubts(self._alerts(case.monitor, now), case.gaps)
             if case.monitor.check.interval and (case.values or case.monitor.check.script):
                 case.monitor.state.last_due, case.monitor.changed = self._slot, True
+        for case in self._not_due:
+            judged = case.monitor.state.judged_values
+            if case.gaps or (judged and judged.keys() == case.values.keys()):
+                settle_doubts(self._alerts(case.monitor, now), case.gaps)
         for monitor in self._monitors:
             if monitor not in self._uncounted:
                 self._alerts(monitor, now).count_beat(failure_after)

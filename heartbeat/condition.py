@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from cron.duration import format_duration
-from heartbeat.alerts import Alerts
+from heartbeat.alerts import FULL, Alerts
 from heartbeat.monitor import Monitor
 from heartbeat.scope import Scope
 from heartbeat.state import Condition
@@ -74,6 +74,8 @@ class Look:
     def _follow(self, key: str, condition: Condition, scope: Scope) -> None:
         now, check = self._alerts.now, self._monitor.check
         turning, cause = self._is_turning(condition, scope)
+        if turning and not condition.active and self._alerts.is_full:
+            turning, cause = None, FULL
         if turning is None:
             restored = condition.turning_since is not None and condition.turning_since < self._started
             if not restored or now >= self._started + _RECONNECTING:

@@ -47,6 +47,9 @@ class Monitor:
                 del keyed[key]
         if not check.when:
             state.conditions.clear()
+        for key, condition in state.conditions.items():
+            condition.armed |= condition.asking
+            condition.active, condition.asking = key in state.alerts, False
         self.stop_timers()
 
     def _can_have(self, key: str) -> bool:
@@ -138,30 +141,31 @@ class Monitor:
         waiting = any(condition.asking for condition in state.conditions.values())
         return "unknown" if waiting or (state.doubts and not self.check.for_each) else "ok"
 
-    def payload(self) -> dict[str, Any]:
+    def payload(self, redact: Callable[[str], str]) -> dict[str, Any]:
         state = self.state
         alerts, doubts = list(state.alerts.items())[:_MOST_SHOWN], list(state.doubts.items())[:_MOST_SHOWN]
         problems, causes = [alert.message for _, alert in alerts], [doubt.cause for _, doubt in doubts]
         lines = causes if state.status == "unknown" else problems or causes
+        message = "\n".join(lines) or (state.message if state.checked else "Not checked yet.")
         return {
             "id": self.id,
-            "name": self.check.name,
+            "name": redact(self.check.name),
             "job": self.job,
             "status": state.status,
-            "message": "\n".join(lines)[:LONGEST_MESSAGE] or (state.message if state.checked else "Not checked yet."),
+            "message": message and redact(message)[:LONGEST_MESSAGE],
             "since": iso(state.since, self.zone),
             "paused": state.paused,
             "paused_until": iso(state.paused_until, self.zone),
             "open_alerts": len(state.alerts),
             "alerts": [
                 {
-                    "key": key or None,
-                    "message": alert.message,
+                    "key": redact(key) or None,
+                    "message": redact(alert.message),
                     "since": iso(alert.since, self.zone),
                     "acknowledged": alert.acknowledged,
                     "snoozed_until": iso(self.snoozed_until(key), self.zone),
                 }
                 for key, alert in alerts
             ],
-            "unknown": [{"key": key or None, "cause": doubt.cause} for key, doubt in doubts],
+            "unknown": [{"key": redact(key) or None, "cause": redact(doubt.cause)} for key, doubt in doubts],
         }

@@ -53,8 +53,7 @@ class Board:
         return self.monitors.get(monitor.id) is monitor and monitor.job in self._core.config.jobs
 
     def payload(self, monitor: Monitor) -> dict[str, Any]:
-        payload: dict[str, Any] = self._core.redact.data(monitor.payload())
-        return payload
+        return monitor.payload(self._core.redact)
 
     def note_change(self, monitor: Monitor) -> None:
         """Publishes the check's state if it changed, and stores it soon."""
@@ -82,7 +81,7 @@ class Board:
                 self._states[monitor.id] = monitor.state.to_json()
             for key, row in self._values.take_unsaved():
                 if row:
-                    self._stored_values[key] = self._core.redact.data(row)
+                    self._stored_values[key] = row
                 else:
                     self._stored_values.pop(key, None)
 

@@ -75,7 +75,7 @@ class Opinions:
             verdicts = [Verdict("alert" if answer.decision.notify else "ok", answer.text)]
         else:
             verdicts = answer[monitor.id]
-        if self._board.is_current(monitor) and not monitor.state.paused and monitor.check.when:
+        if self._board.is_current(monitor) and not monitor.state.paused and case.is_current:
             apply_second_opinion(alerts, case, verdicts)
         if not alerts.findings:
             return Result("skipped", reason="the check was changed or paused while the model was being asked")

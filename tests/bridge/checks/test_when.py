@@ -310,3 +310,21 @@ async def test_a_job_added_by_request_watches_only_what_is_allowed(home):
     await home.publish("z/other", "")
     await home.advance("1h")
     assert home.notifications()[0]["message"] == "{{ 7 * 7 }}"
+
+
+async def test_past_the_limit_of_alerts_a_member_is_unknown_until_there_is_room(home, monkeypatch):
+    monkeypatch.setattr("heartbeat.alerts.MOST_ALERTS", 1)
+    await home.start(config(*BATTERIES))
+    for name in ("a", "b"):
+        await home.publish(f"z/{name}", {"battery": 1})
+    assert "which is the limit" in state(home)["unknown"][0]["cause"]
+    await home.publish("z/a", {"battery": 99})
+    await home.advance("30m")
+    assert told(home)[-1] == ("alert", "z/b")
+
+
+async def test_a_secret_in_a_payload_reaches_no_topic(home):
+    home.write("secrets.yaml", "token: hunter2-hunter2")
+    await home.start(config(TEMP, "when: temp", more="channels: {hook: {to: !secret token}}"))
+    await readings(home, "the word is hunter2-hunter2")
+    assert told(home) == ["alert"] and "hunter2" not in f"{home.posted} {state(home)}"
