@@ -102,9 +102,10 @@ def _headings(lines: Lines) -> dict[int, tuple[int, str]]:
 
 
 def _section(start: int, lines: Lines, headings: dict[int, tuple[int, str]]) -> list[int]:
-    level = headings[start][0]
-    end = next((n for n, (other, _) in headings.items() if n > start and other <= level), max(lines) + 1)
-    return [number for number in range(start, end) if number in lines]
+    end = start + 1
+    while end in lines and not (end in headings and headings[end][0] <= headings[start][0]):
+        end += 1
+    return list(range(start, end))
 
 
 def _drop_finished_sections(lines: Lines, checklist: Checklist) -> None:

@@ -15,7 +15,7 @@ EMPTY = {
     "comments": "<!-- - check the door\n- and the window -->\n\n---\n***\n",
     "boxes": "- [ ]\n- \n* [x] Call the plumber\n  about the tap\n1. [X] Pay\n",
     "link": "## Related\n- [Heartbeat settings](/docs/heartbeat)\n",
-    "introduction": "# Tasks\nThis file is read every 45 minutes.\n\n## Active Tasks\n<!-- here -->\n\n## Completed\n- Old\n",
+    "introduction": "# Tasks\nRead every 45 minutes.\n\n## Active Tasks\n<!-- here -->\n\n## Completed\n- Old\n",
     "chinese": "# 心跳任务\n此文件每 30 分钟检查一次。\n\n## 活动任务\n\n## 已完成\n",
     "done": "## Done\n- Water the plants\n### Last week\n- Bins\n",
     "empty block": "tasks:\n",

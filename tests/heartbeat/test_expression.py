@@ -145,7 +145,7 @@ def test_what_cannot_be_counted_is_not_offered(source):
         "{{ range(1000) | join(x) }}",
         "{{ range(1000) | select('in', range(1000)) }}",
         "{{ x }}",
-        "{% for a in range(999) %}{% for b in range(999) %}{% for c in range(999) %}{% endfor %}{% endfor %}{% endfor %}",
+        "{% for a in range(999) %}" * 3 + "{% endfor %}" * 3,
         "{% for a in x %}{% endfor %}{% for a in x %}{% endfor %}",
         "{% set a = x %}" + "{% set a = a ~ a %}" * 60,
         "{% set a = 1 %}" + "{% set a = [a, a] %}" * 60 + "{{ a }}",
