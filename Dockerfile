@@ -14,4 +14,4 @@ ENV HEARTBEAT2MQTT_CONFIG=/config/config.yaml
 VOLUME /config
 WORKDIR /config
 HEALTHCHECK --interval=60s --timeout=10s --start-period=30s CMD ["heartbeat2mqtt", "health"]
-CMD ["sh", "-c", "[ -e \"$HEARTBEAT2MQTT_CONFIG\" ] || heartbeat2mqtt init; exec heartbeat2mqtt run"]
+CMD ["sh", "-c", "[ -e \"$HEARTBEAT2MQTT_CONFIG\" ] || heartbeat2mqtt init ${FIRST_BROKER:+--broker $FIRST_BROKER}; exec heartbeat2mqtt run"]

@@ -5,7 +5,7 @@ services:
     restart: unless-stopped
     environment:
       TZ: ${TZ:-UTC}
-      MQTT_URL: mqtt://mosquitto:1883
+      FIRST_BROKER: mqtt://mosquitto:1883 # goes into the config that the first start writes
     volumes:
       - config:/config
     depends_on:

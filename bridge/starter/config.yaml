@@ -4,9 +4,8 @@
 # timezone: Europe/Berlin          # default: the host's
 
 mqtt:
-  # The embedded broker is for a first look. For Home Assistant and for daily use, change this line
-  # to your own, as in `url: mqtt://127.0.0.1:1883`.
-  url: !env_var MQTT_URL embedded://127.0.0.1:1883
+  # An embedded broker is for a first look. For Home Assistant and daily use, name your own: mqtt://host:1883
+  url: embedded://127.0.0.1:1883
   # username: heartbeat2mqtt
   # password: !secret mqtt_password  # from secrets.yaml, beside this file
 

@@ -26,9 +26,8 @@ def has_ended(process):
 
 
 def test_the_starter_config_runs_on_the_embedded_broker(installation):
-    installation.run("init")
-    assert installation.config_path.read_text() == (ROOT / "config.yaml").read_text()
-    installation.env["MQTT_URL"] = f"embedded://127.0.0.1:{free_port()}"
+    assert (ROOT / "bridge/starter/config.yaml").read_text() == (ROOT / "config.yaml").read_text()
+    installation.run("init", "--broker", f"embedded://127.0.0.1:{free_port()}")
     installation.start().wait_for_log("decision  hello: tell")
     assert all(words in installation.log for words in ("result    hello: ok", "mosquitto_sub", "Edit next"))
     assert installation.stop(signal.SIGINT) == 0

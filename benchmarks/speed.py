@@ -1,0 +1,131 @@
+"""Measures the real process through a real Mosquitto: `script/benchmark [PART ...]`. It needs Linux, for /proc."""
+
+import json
+import subprocess
+import sys
+import time
+from statistics import median
+
+import psutil
+
+from benchmarks.rig import Subscriber, as_schedule, installation, percentile, store_jobs, whole_second_in
+from tests.support.model import ScriptedModel, say
+from tests.support.process import ROOT
+
+BURST, ROUNDS, IDLE_SECONDS = 100, 7, 60
+MIB = 1024 * 1024
+
+
+def burst():
+    """The three take turns, so that the machine's mood is the same for each."""
+    lateness = {"heartbeat2mqtt": [], "apscheduler": [], "paho": []}
+    with installation() as home, Subscriber(home.broker, "notify/#") as subscriber:
+        client = home.start("").broker.client("heartbeat2mqtt/bridge/response/#")
+        for _ in range(ROUNDS):
+            for name, figures in lateness.items():
+                due, peer = whole_second_in(4), None
+                if name == "heartbeat2mqtt":
+                    for _ in range(BURST):
+                        client.request("job/add", schedule=as_schedule(due), message="Take the bins out.")
+                else:
+                    arguments = map(str, (name, home.broker.port, home.folder, due, BURST))
+                    peer = subprocess.Popen([sys.executable, "-m", "benchmarks.peers", *arguments], cwd=ROOT)
+                time.sleep(due + 1 - time.time())
+                figures.append(percentile([moment - due for moment, _ in subscriber.take(BURST)], 0.99))
+                if peer:
+                    peer.terminate()
+                    peer.wait()
+    for name, figures in lateness.items():
+        yield f"{BURST} reminders, p99, {name}", 1000 * median(figures), "ms"
+
+
+def scale():
+    for count in (10, 1000, 10_000):
+        with installation() as home, Subscriber(home.broker, "notify/#") as notifications:
+            store_jobs(home, count)
+            with Subscriber(home.broker, "bridge/state", "job/+/state") as states:
+                began = time.time()
+                home.start("")
+                moments = [moment for moment, _ in states.take(count + 1)]
+            yield f"Start with {count} jobs, until online", moments[0] - began, "s"
+            yield f"Start with {count} jobs, until all states are out", moments[-1] - began, "s"
+            time.sleep(5)
+            yield from _among_stored(home, notifications, count)
+
+
+def _among_stored(home, notifications, count):
+    client, process = home.broker.client("heartbeat2mqtt/none"), psutil.Process(home.process.pid)
+    adding = []
+    with Subscriber(home.broker, "bridge/response/#") as responses:
+        for number in range(30):
+            began = time.time()
+            client.publish("bridge/request/job/add", {"schedule": "in 1d", "message": "x", "transaction": number})
+            adding.append(responses.take(1)[0][0] - began)
+    yield f"Add one job to {count}", 1000 * median(adding), "ms"
+    client.publish("bridge/request/job/add", {"schedule": "* * * * * *", "message": "Tick"})
+    notifications.take(3)
+    time.sleep(0.5)
+    written = process.io_counters().write_chars
+    time.sleep(20)
+    written = process.io_counters().write_chars - written
+    yield f"One due among {count}", 1000 * median(moment % 1 for moment, _ in notifications.take(20)), "ms"
+    yield f"Written per run among {count}", written / 20 / 1000, "KB"
+    yield f"Memory with {count} jobs", process.memory_info().rss / MIB, "MiB"
+
+
+def footprint():
+    model = ScriptedModel()
+    model.start()
+    model.always(say("Wear a coat."))
+    jobs = {"ask": {"schedule": "0 7 29 2 *", "prompt": "What should I wear?"}}
+    config = f"models: {json.dumps({'main': model.config()})}\njobs: {json.dumps(jobs)}\nheartbeat: {{every: 1h}}"
+    with installation() as home:
+        home.write("workspace/HEARTBEAT.md", "# Heartbeat\n\n- Is the garage shut?\n")
+        process = psutil.Process(home.start(config).process.pid)
+        time.sleep(5)
+        cpu, stamps = _cpu_seconds(process), _stamps(home)
+        time.sleep(IDLE_SECONDS)
+        yield "Idle, share of a core", 100 * (_cpu_seconds(process) - cpu) / IDLE_SECONDS, "%"
+        yield "Idle, files written", len(_stamps(home) - stamps), ""
+        yield "Memory, idle", process.memory_info().rss / MIB, "MiB"
+        for _ in range(20):
+            assert home.json("job", "run", "ask")["run"]["status"] == "ok"
+        yield "Memory, after 20 model calls", process.memory_info().rss / MIB, "MiB"
+    model.stop()
+
+
+def commands():
+    with installation() as home:
+        home.configure("heartbeat:")
+        store_jobs(home, 10)
+        yield "--help", _time(home, "--help"), "s"
+        yield "next", _time(home, "next", "0 9 * * 1-5"), "s"
+        yield "job list, with no bridge", _time(home, "job", "list"), "s"
+        yield "job list, with a bridge", _time(home.start(), "job", "list"), "s"
+
+
+def _time(home, *arguments):
+    seconds = []
+    for _ in range(ROUNDS):
+        began = time.perf_counter()
+        home.run(*arguments)
+        seconds.append(time.perf_counter() - began)
+    return median(seconds)
+
+
+def _cpu_seconds(process):
+    """psutil counts in ticks of 10 ms, which is too coarse for this."""
+    threads = (ROOT / f"/proc/{process.pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def _stamps(home):
+    return {(path, path.stat().st_mtime_ns) for path in home.folder.rglob("*")}
+
+
+PARTS = {part.__name__: part for part in (burst, scale, footprint, commands)}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        for name, figure, unit in PARTS[part]():
+            print(f"{name:<52}{figure:>9.3g} {unit}", flush=True)
