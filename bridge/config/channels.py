@@ -1,15 +1,104 @@
 """The `channels` section."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from urllib.parse import unquote
+
+import voluptuous as vol
 
 from bridge.config import rules
 from bridge.config.sections import list_of, option
+from bridge.config.targets import DELIVER
+
+RECIPIENT = "{to}"
+
+_WAYS = ("url", "webhook", "bluebubbles", "require_receipt")
+_BELONGS_TO = {"secret": "webhook", "token": "webhook", "password": "bluebubbles"}
+# Apprise's URLs are too odd for urlsplit: a Telegram token stands where the port would.
+_URL = re.compile(r"(?P<scheme>[A-Za-z0-9]{2,32})://(?P<authority>[^/?]*)(?P<rest>.*)")
+_NAMED_SECRET = re.compile(r"(?i)[?&][^=&]*(?:token|key|pass|password|secret|sig|signature)=([^&]+)")
+_HOST_NAME = re.compile(r"(?:localhost|[a-z0-9-]+(?:\.[a-z0-9-]+)+)(?::\d+)?")
+_TOKEN = re.compile(r"(?=.*\d|.*[a-z].*[A-Z])[\w.~+-]{16,}", re.ASCII)
+
+
+def _address(url: str) -> str:
+    """Its errors never repeat the URL."""
+    url = url.strip()
+    if not (parts := _URL.fullmatch(url)):
+        raise ValueError("must be one URL on one line, such as ntfys://ntfy.sh/my-topic")
+    if RECIPIENT in parts["authority"]:
+        raise ValueError("may hold {to} only in its path or query, so that no recipient chooses the server")
+    if re.search(r"[?&][^=&]*\{to\}", url):
+        raise ValueError("may hold {to} in its query only as a value, as in ?to={to}")
+    if any(found != RECIPIENT for found in re.findall(r"(?i)\{+\s*to\s*\}+", url)):
+        raise ValueError("must spell the recipient exactly as {to}")
+    return rules.Credential(url)
+
+
+def _header_value(token: str) -> str:
+    if not re.fullmatch(r"[!-~]+", token):
+        raise ValueError("must be ASCII without spaces; the word Bearer is added for you")
+    return token
+
+
+_APPRISE_URL = rules.credential.then(_address)
+_HTTP_URL = rules.url("http", "https").then(_address)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Channel:
-    url: str | None = option(rules.credential, None)
-    webhook: str | None = option(rules.credential, None)
-    to: str | None = option(rules.text, None)
+    url: str | None = option(_APPRISE_URL, None)
+    webhook: str | None = option(_HTTP_URL, None)
+    secret: str | None = option(rules.credential, None)
+    token: str | None = option(rules.credential.then(_header_value), None)
+    bluebubbles: str | None = option(rules.url("http", "https"), None)
+    password: str | None = option(rules.credential, None)
     require_receipt: bool = option(rules.boolean, False)
+    to: str | None = option(rules.text, None)
     allow_from: tuple[str, ...] | None = option(list_of(rules.text), None)
+    timeout: timedelta = option(rules.interval, timedelta(seconds=30))
+    give_up_after: timedelta = option(rules.interval, timedelta(hours=24))
+    failures_to: tuple[str, ...] = option(DELIVER, ("default",))
+    max_parts: int = option(rules.integer(1, 1000), 50)
+
+    tokens: tuple[str, ...] = field(init=False, default=(), repr=False)
+    """Those inside its address. As Credentials, they join the config's secrets."""
+
+    def __post_init__(self) -> None:
+        ways = [way for way in _WAYS if getattr(self, way)]
+        if len(ways) > 1:
+            raise vol.Invalid(f"cannot stand beside '{ways[0]}'; make two channels, and deliver to both", [ways[1]])
+        for key, way in _BELONGS_TO.items():
+            if getattr(self, key) and way not in ways:
+                raise vol.Invalid(f"needs '{way}' beside it", [key])
+        if "?" in (self.bluebubbles or ""):
+            raise vol.Invalid("must be only the server's address; give 'password' beside it", ["bluebubbles"])
+        if self.bluebubbles and not self.password:
+            raise vol.Invalid("needs 'password' beside it", ["bluebubbles"])
+        if self.timeout > timedelta(minutes=10):
+            raise vol.Invalid("must be 10m or shorter", ["timeout"])
+        object.__setattr__(self, "tokens", tuple(map(rules.Credential, _tokens(self.address or ""))))
+
+    @property
+    def address(self) -> str | None:
+        """None unless the bridge itself delivers."""
+        return self.url or self.webhook or self.bluebubbles
+
+
+def url_pieces(url: str) -> Iterator[str]:
+    """All of a URL that could be a secret, as typed and decoded: everything but the scheme and a host's name."""
+    if parts := _URL.fullmatch(url):
+        login, _, host = parts["authority"].rpartition("@")
+        text = "/".join([login, "" if _HOST_NAME.fullmatch(host) else host, parts["rest"]])
+        for spelling in (text, unquote(text)):
+            yield from re.findall(r"[^/?&=:,#]+", spelling.replace(RECIPIENT, ""))
+
+
+def _tokens(url: str) -> set[str]:
+    """Only what is surely secret: these are blanked in all text, where a topic such as `alerts` must stay a word."""
+    found = {piece for piece in url_pieces(url) if _TOKEN.fullmatch(piece)} | set(_NAMED_SECRET.findall(url))
+    if parts := _URL.fullmatch(url):
+        found.add(parts["authority"].rpartition("@")[0].partition(":")[2])
+    return {spelling for token in found if token for spelling in (token, unquote(token))}

@@ -1,0 +1,38 @@
+"""`deliver: local`: a Markdown file for each notification, in `data_dir`/local."""
+
+import re
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bridge.channels.parcel import Parcel
+from bridge.files import write_atomically
+
+MOST_FILES_OF_A_JOB = 100
+MOST_FILES = 2000
+MOST_BYTES = 50 * 1024 * 1024
+
+_NAME = re.compile(r"\d{8}T\d{9}Z\.(?P<job>.+)\.[\w-]+\.md")
+
+
+def write_file(parcel: Parcel) -> None:
+    """The name comes from the notification alone, so a second try writes the same file."""
+    payload, folder = parcel.payload, parcel.data_dir / "local"
+    moment = datetime.fromisoformat(payload["time"]).astimezone(UTC).strftime("%Y%m%dT%H%M%S%f")[:-3]
+    path = folder / f"{moment}Z.{payload['job'] or 'bridge'}.{payload['id']}.md"
+    write_atomically(path, f"# {parcel.title}\n\n{payload['time']}, {payload['kind']}\n\n{parcel.message}\n")
+    _remove_the_oldest(folder, path)
+
+
+def _remove_the_oldest(folder: Path, newest: Path) -> None:
+    kept, size = Counter[str](), 0
+    # The new file counts as the newest even if the clock was set back.
+    for path in sorted(folder.iterdir(), key=lambda path: (path == newest, path.name), reverse=True):
+        if not (name := _NAME.fullmatch(path.name)):
+            continue
+        size_with_it = size + path.stat().st_size
+        if kept[name["job"]] >= MOST_FILES_OF_A_JOB or kept.total() >= MOST_FILES or size_with_it > MOST_BYTES:
+            path.unlink(missing_ok=True)
+        else:
+            kept[name["job"]] += 1
+            size = size_with_it

@@ -1,0 +1,102 @@
+"""Runs the blocking senders, each call in a thread that nobody has to wait for."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+from bridge.channels.local import write_file
+from bridge.channels.parcel import NotSent, Parcel
+from bridge.config.channels import Channel, url_pieces
+from bridge.redaction import Redactor
+from cron.clock import Clock
+from cron.duration import format_duration
+
+MOST_HUNG_CALLS = 4
+LONGEST_REASON = 400
+# At a stop, a call that is nearly done may finish, so that the next start does not repeat it.
+_LAST_SECONDS = 0.5
+
+Value = TypeVar("Value")
+
+
+def send_part(parcel: Parcel) -> int | None:
+    """Blocks, also to import. Returns where the next part starts, or None when all has arrived."""
+    if parcel.channel.url:
+        from bridge.channels import services
+
+        return services.send(parcel)
+    if parcel.channel.address:
+        from bridge.channels import web
+
+        return (web.post_webhook if parcel.channel.webhook else web.send_imessage)(parcel)
+    write_file(parcel)
+    return None
+
+
+def safe_reason(reason: str, channel: Channel, redact: Redactor) -> str:
+    """Libraries and servers quote addresses, whole or in pieces. It is shortened last, so that no half secret stays."""
+    reason = Redactor(url_pieces(channel.address or ""))(redact(reason))
+    return " ".join(reason.split())[:LONGEST_REASON]
+
+
+def in_thread(call: Callable[[], Value]) -> "asyncio.Future[Value | NotSent]":
+    """Not in the loop's pool, which hung calls would fill, and which a stop would wait for."""
+    loop = asyncio.get_running_loop()
+    future: asyncio.Future[Value | NotSent] = loop.create_future()
+
+    def work() -> None:
+        outcome = outcome_of(call)
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(future.set_result, outcome)
+
+    threading.Thread(target=work, name="channel", daemon=True).start()
+    return future
+
+
+def outcome_of(call: Callable[[], Value]) -> Value | NotSent:
+    """A failure comes without its traceback, which would keep the library's objects alive."""
+    try:
+        return call()
+    except NotSent as error:
+        return NotSent(str(error), error.fault, error.retry_after)
+    except Exception as error:  # Apprise's plug-ins raise whatever their own libraries do
+        return NotSent(f"{type(error).__name__}: {error}")
+
+
+class Sender:
+    """One channel's calls. A call that outlasts its timeout is waited for again, not made again."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._calls: dict[Hashable, asyncio.Future[int | NotSent | None]] = {}
+
+    async def send(self, parcel: Parcel, record: Callable[[int | NotSent | None], None]) -> None:
+        """`record` gets the outcome, if possible also when this is cancelled."""
+        key = (parcel.payload["id"], parcel.sent, parcel.channel)
+        call = self._calls.get(key)
+        if call is None or (call.done() and isinstance(call.result(), NotSent)):
+            if sum(not each.done() for each in self._calls.values()) >= MOST_HUNG_CALLS:
+                record(NotSent(f"{MOST_HUNG_CALLS} earlier calls to it still hang"))
+                return
+            call = self._calls[key] = in_thread(partial(send_part, parcel))
+            self._forget_old_calls()
+        try:
+            with suppress(TimeoutError):
+                async with self._clock.timeout(parcel.channel.timeout):
+                    await asyncio.wait([call])
+        except asyncio.CancelledError:
+            await asyncio.wait([call], timeout=_LAST_SECONDS)
+            if call.done():
+                record(call.result())
+            raise
+        if call.done():
+            record(self._calls.pop(key).result())
+        else:
+            record(NotSent(f"there was no answer within {format_duration(parcel.channel.timeout)}"))
+
+    def _forget_old_calls(self) -> None:
+        for key in [key for key, call in self._calls.items() if call.done()][:-MOST_HUNG_CALLS]:
+            del self._calls[key]

@@ -1,0 +1,142 @@
+"""Sending through Apprise. Importing this module is slow, and its calls block."""
+
+import logging
+import re
+import time
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode, PersistentStoreMode
+from apprise.conversion import convert_between
+
+from bridge.channels.markup import without_markdown, without_mentions, without_tags
+from bridge.channels.parcel import NotSent, Parcel, fault_of
+from bridge.channels.splitting import next_part
+from bridge.config.channels import RECIPIENT
+
+LONGEST_TITLE = 100
+# Apprise decodes a URL, in places twice, and only then splits it into recipients.
+_SEPARATOR = re.compile(r"[\s\x00-\x1f\x7f,;/\\\[\]?&%]")
+_DROPPED = re.compile(r"(?i)dropp|ignor|invalid")
+_HTTP_STATUS = re.compile(r"(?:error|status|code)[=: ]+([345]\d\d)\b")
+_TYPES = {
+    "alert": NotifyType.WARNING,
+    "failure": NotifyType.FAILURE,
+    "resolved": NotifyType.SUCCESS,
+    "recovery": NotifyType.SUCCESS,
+}
+_NTFY_PRIORITIES = {"low": "low", "urgent": "max"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Habits:
+    escape: Callable[[str], str] = str
+    titled: bool = True
+    """False where Apprise would put the title into the text, which is what `wrap` is for."""
+    limit: int | None = None
+    """Where the service takes less than Apprise says."""
+
+
+_HABITS = {
+    "NotifyDingTalk": _Habits(titled=False),
+    "NotifyDiscord": _Habits(without_markdown, titled=False),
+    "NotifyFeishu": _Habits(without_tags, titled=False),
+    "NotifyLark": _Habits(without_tags, titled=False),
+    "NotifyMatrix": _Habits(without_mentions, titled=False, limit=16_000),
+    "NotifyMattermost": _Habits(without_markdown),
+    "NotifyNtfy": _Habits(limit=4000),
+    "NotifyRocketChat": _Habits(without_mentions),
+    "NotifyWeChat": _Habits(without_tags),
+    "NotifyWeComBot": _Habits(without_tags),
+}
+
+_complaints: ContextVar[list[str]] = ContextVar("complaints")
+
+
+class _Complaints(logging.Handler):
+    """Apprise gives its reasons only to its log, which may quote tokens. They go to the sending thread instead."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        _complaints.get([]).append(record.getMessage())
+
+
+_library_log = logging.getLogger("apprise")
+_library_log.handlers = [_Complaints()]
+_library_log.propagate = False
+_library_log.setLevel(logging.WARNING)
+
+
+def _listen() -> list[str]:
+    _complaints.set([])
+    return _complaints.get()
+
+
+def open_service(parcel: Parcel, *, remember: bool = False) -> Any:
+    """Apprise's plug-in for the parcel's recipient. Nothing is sent."""
+    url = parcel.channel.url or ""
+    if RECIPIENT in url and (found := _SEPARATOR.search(parcel.recipient())):
+        raise NotSent(f"a recipient cannot hold {found[0]!r}; for several, give 'deliver' a list", "hopeless")
+    complaints = _listen()
+    service = Apprise.instantiate(parcel.addressed(url), asset=_asset(parcel, remember=remember))
+    # Without the recipient that it dropped, a plug-in may fall back on another.
+    if service is None or any(map(_DROPPED.search, complaints)):
+        reason = complaints[0] if complaints else "it gives no reason"
+        raise NotSent(f"Apprise cannot use the URL or the recipient: {reason}", "hopeless")
+    return service
+
+
+def send(parcel: Parcel) -> int | None:
+    service = open_service(parcel, remember=True)
+    habits = _HABITS.get(type(service).__name__, _Habits())
+    title = parcel.title[: min(LONGEST_TITLE, service.title_maxlen)] if habits.titled else ""
+    limit = min(habits.limit or service.body_maxlen, service.body_maxlen)
+    if service.overflow_amalgamate_title:
+        limit = max(limit // 2, limit - len(title.encode()) - 2)
+    message = parcel.message.replace("\n", " ") if service.body_max_line_count else parcel.message
+    escape, body_format = _escaping(service, habits)
+    part = next_part(message, parcel.sent, limit=limit, most=parcel.channel.max_parts, escape=escape)
+    _adjust(service, parcel)
+    if parcel.sent:
+        time.sleep(min(service.request_rate_per_sec, parcel.channel.timeout.total_seconds() / 4))
+    complaints = _listen()
+    kind = _TYPES.get(parcel.payload["kind"], NotifyType.INFO)
+    if not service.notify(body=part.text or "(empty)", title=title, notify_type=kind, body_format=body_format):
+        reason = " ".join(dict.fromkeys(complaints)) or f"{service.service_name} did not take it"
+        status = _HTTP_STATUS.search(reason)
+        raise NotSent(reason, fault_of(int(status[1])) if status else "passing")
+    return part.end
+
+
+def _escaping(service: Any, habits: _Habits) -> tuple[Callable[[str], str], NotifyFormat]:
+    """Escapes for Markdown count against the limit, so they are made before the split. Apprise makes those for HTML."""
+    if service.resolve_format(NotifyFormat.TEXT) == NotifyFormat.MARKDOWN:
+        escape = partial(convert_between, NotifyFormat.TEXT, NotifyFormat.MARKDOWN)
+        return lambda text: escape(without_mentions(text)), NotifyFormat.MARKDOWN
+    return habits.escape, NotifyFormat.TEXT
+
+
+def _adjust(service: Any, parcel: Parcel) -> None:
+    url = parcel.channel.url or ""
+    service.overflow_mode = OverflowMode.UPSTREAM
+    if "rto=" not in url:  # Apprise waits 4 s, and a slower server would get the message again at each try
+        service.socket_read_timeout = parcel.channel.timeout.total_seconds()
+    if type(service).__name__ == "NotifyNtfy" and "priority=" not in url:
+        service.priority = _NTFY_PRIORITIES.get(parcel.payload["priority"], service.priority)
+
+
+def _asset(parcel: Parcel, *, remember: bool) -> AppriseAsset:
+    """Its folder keeps logins, so that Matrix, for one, does not see a new device for each message."""
+    folder = parcel.data_dir / "apprise"
+    if remember:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    return AppriseAsset(
+        app_id="heartbeat2mqtt",
+        app_desc="heartbeat2mqtt",
+        image_url_mask="",
+        image_url_logo="",
+        storage_path=str(folder) if remember else None,
+        storage_mode=PersistentStoreMode.FLUSH,
+    )

@@ -1,0 +1,67 @@
+"""The channels that are one HTTP request: a webhook, and BlueBubbles. Importing this is slow, and its calls block."""
+
+import hmac
+from datetime import timedelta
+from http.client import responses
+from typing import Any
+
+import httpx2
+
+from bridge import __version__
+from bridge.channels.parcel import NotSent, Parcel, fault_of
+from bridge.channels.splitting import next_part
+from bridge.config.channels import Channel
+from bridge.encoding import to_json
+
+IMESSAGE_BYTES = 4000
+
+
+def post_webhook(parcel: Parcel) -> None:
+    channel, body = parcel.channel, to_json(parcel.payload).encode()
+    headers = {"Content-Type": "application/json", "Idempotency-Key": parcel.payload["id"]}
+    if channel.secret:
+        headers["X-Hub-Signature-256"] = "sha256=" + hmac.new(channel.secret.encode(), body, "sha256").hexdigest()
+    if channel.token:
+        headers["Authorization"] = f"Bearer {channel.token}"
+    _request(channel, "POST", parcel.addressed(channel.webhook or ""), content=body, headers=headers)
+
+
+def send_imessage(parcel: Parcel) -> int | None:
+    to = parcel.recipient()
+    part = next_part(parcel.message, parcel.sent, limit=IMESSAGE_BYTES, most=parcel.channel.max_parts)
+    body = {
+        "chatGuid": to if ";" in to else f"iMessage;-;{to}",
+        "tempGuid": f"{parcel.payload['id']}-{parcel.sent}",
+        "message": part.text,
+    }
+    _ask_bluebubbles(parcel.channel, "POST", "message/text", json=body)
+    return part.end
+
+
+def ping_bluebubbles(channel: Channel) -> None:
+    _ask_bluebubbles(channel, "GET", "ping")
+
+
+def _ask_bluebubbles(channel: Channel, method: str, path: str, **options: Any) -> None:
+    url = f"{(channel.bluebubbles or '').rstrip('/')}/api/v1/{path}"
+    _request(channel, method, url, params={"password": str(channel.password)}, **options)
+
+
+def _request(channel: Channel, method: str, url: str, **options: Any) -> None:
+    """The answer's body is never read: it could be endless, or repeat a secret."""
+    agent = {"User-Agent": f"heartbeat2mqtt/{__version__}"}
+    try:
+        with (
+            httpx2.Client(headers=agent, timeout=channel.timeout.total_seconds()) as client,
+            client.stream(method, url, **options) as response,
+        ):
+            status, wait = response.status_code, response.headers.get("Retry-After", "")
+    except httpx2.TimeoutException:
+        raise NotSent("the server did not answer in time") from None
+    except httpx2.HTTPError as error:
+        raise NotSent(f"the connection failed: {error}") from None
+    if not 200 <= status < 300:
+        reason = f"the server answered {status} {responses.get(status, '')}".strip()
+        if 300 <= status < 400:
+            reason += ", and redirects are not followed"
+        raise NotSent(reason, fault_of(status), timedelta(seconds=int(wait[:9])) if wait.isdecimal() else None)
