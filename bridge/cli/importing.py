@@ -1,0 +1,101 @@
+"""`import`"""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bridge.cli.output import json_option, print_json, print_table, printable, short_time
+
+if TYPE_CHECKING:
+    from bridge.importers.plan import Plan
+
+
+@click.command("import")
+@click.argument("tool", type=click.Choice(["nanobot", "hermes", "openclaw"], case_sensitive=False))
+@click.argument("source", metavar="PATH", type=click.Path(path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Only show what would be written.")
+@click.option("--timezone", help="The zone of cron jobs that name none. Default: this host's.")
+@click.option("--again", is_flag=True, help="Also bring back what was imported before and has been deleted since.")
+@json_option
+@click.pass_obj
+def command(
+    path: Path, tool: str, source: Path, dry_run: bool, timezone: str | None, again: bool, as_json: bool
+) -> None:
+    """Bring in the jobs and the workspace of another tool.
+
+    PATH is the tool's folder or its job store. It is only read, and nothing here is overwritten.
+    """
+    from bridge.config.problems import ConfigError
+    from bridge.importers.moving import move_in
+    from bridge.importers.reading import CannotImport, Unusable
+    from bridge.importers.schedules import zone_named
+    from cron.clock import Clock
+
+    try:
+        plan = move_in(tool, source, path, Clock().now(), zone=zone_named(timezone), dry_run=dry_run, again=again)
+    except (CannotImport, Unusable) as error:
+        raise click.ClickException(printable(error)) from None
+    except ConfigError as error:
+        raise click.ClickException("\n  ".join(["the config cannot be used.", *map(str, error.problems)])) from None
+    report = _report(plan, dry_run)
+    if as_json:
+        print_json(report)
+    else:
+        _print(report)
+
+
+def _report(plan: "Plan", dry_run: bool) -> dict[str, Any]:
+    from bridge.importers.plan import one_line
+
+    jobs = [
+        {
+            "id": row.id,
+            "source_id": row.source_id,
+            "name": row.name,
+            "status": row.status,
+            "reason": "; ".join(row.reasons) or None,
+            "schedule": row.job and row.job.schedule,
+            "next_run": row.next_run,
+        }
+        for row in plan.rows
+    ]
+    return {
+        "tool": plan.source.tool,
+        "source": one_line(str(plan.source.store)),
+        "dry_run": dry_run,
+        "jobs": jobs,
+        "files": [
+            {"path": one_line(str(copy.path)), "status": copy.status, "reason": copy.reason} for copy in plan.copies
+        ],
+        "notes": list(map(one_line, plan.notes)),
+        "config": plan.sections,
+    }
+
+
+def _print(report: dict[str, Any]) -> None:
+    from bridge.config.document import dump_yaml
+
+    jobs, files = report["jobs"], report["files"]
+    click.echo(f"From {report['source']}\n")
+    if jobs:
+        rows = ((job["name"], job["id"], job["status"], short_time(job["next_run"]), job["reason"]) for job in jobs)
+        print_table(("Job", "Id here", "Status", "Next run", "Reason"), rows)
+        click.echo()
+    if files:
+        print_table(("File", "Status", "Reason"), ((file["path"], file["status"], file["reason"]) for file in files))
+        click.echo()
+    if report["notes"]:
+        click.echo("".join(f"- {note}\n" for note in report["notes"]))
+    if report["config"]:
+        click.echo(f"For config.yaml, to match the old behaviour:\n\n{printable(dump_yaml(report['config']))}")
+    counts = Counter(job["status"] for job in jobs)
+    click.echo(f"Jobs: {', '.join(f'{count} {status}' for status, count in counts.items()) or 'none found'}.")
+    if report["dry_run"]:
+        click.echo("This was a dry run: nothing was written.")
+        return
+    if counts["imported paused"]:
+        click.echo("'heartbeat2mqtt job resume ID' starts a paused job.")
+    if counts["imported"]:
+        click.echo(f"Turn these jobs off in {report['tool']}, or they run twice.")

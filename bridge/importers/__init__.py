@@ -1,0 +1,1 @@
+"""Moves the jobs and the workspace of nanobot, Hermes and OpenClaw in."""

@@ -1,0 +1,57 @@
+"""Holds a draft against this installation: its models, skills, permissions and channels."""
+
+from collections.abc import Iterator
+
+from bridge.config.load import Config
+from bridge.importers.source import Draft, Source, listed
+
+_NEED_NO_ENTRY = ("none", "local", "last", "default")
+
+
+def fit_model(draft: Draft, config: Config) -> None:
+    """A job must not move to another model unasked: that one may cost more, or lie outside the house."""
+    if draft.model is None:
+        return
+    spellings = (draft.model, draft.model.partition("/")[2])  # OpenClaw puts the provider first
+    for name, model in config.models.items():
+        same_server = draft.model_url is None or draft.model_url.rstrip("/") == model.base_url
+        if name == draft.model or (model.model in spellings and same_server):
+            draft.set(model=name)
+            return
+    draft.pauses.append(
+        f"its model {draft.model[:100]} is not under 'models'; add it and set 'model', or do without for the default"
+    )
+
+
+def fit_skills(draft: Draft, source: Source, config: Config) -> None:
+    coming = {file.name for file in source.files} if "skills" in draft.keys else set()
+    files = {skill: f"skills/{skill}/SKILL.md" for skill in draft.keys.get("skills", ())}
+    missing = [skill for skill, file in files.items() if file not in coming and not _exists(config, file)]
+    if missing:
+        draft.pauses.append(f"skills that are missing: {listed(missing)}; put them into the workspace's skills/")
+
+
+def _exists(config: Config, name: str) -> bool:
+    try:
+        return (config.workspace / name).is_file()
+    except OSError:  # such as a name that is too long
+        return False
+
+
+def what_is_missing(drafts: list[Draft], config: Config) -> Iterator[str]:
+    """What config.yaml still needs before these jobs do what they did."""
+    keys = {key for draft in drafts for key in draft.keys}
+    if "prompt" in keys and not config.models:
+        yield "Jobs with a prompt need a model under 'models' in config.yaml. No keys were copied."
+    if "prompt" in keys and not (config.allow.exec and config.allow.web):
+        yield "Here the model has no shell and no web unless 'allow' grants them: allow: {exec: true, web: ['*']}."
+    if "event" in keys and "heartbeat" not in config.jobs:
+        yield "Jobs with an event need the 'heartbeat' section, since a beat is what reads the event."
+    channels = {target.partition(":")[0] for draft in drafts for target in _targets(draft)}
+    if missing := sorted(channels - {*config.channels, *_NEED_NO_ENTRY}):
+        yield f"Without an entry under 'channels', these are only published on MQTT: {listed(missing)}."
+
+
+def _targets(draft: Draft) -> list[str]:
+    deliver = draft.keys.get("deliver", [])
+    return [deliver] if isinstance(deliver, str) else deliver

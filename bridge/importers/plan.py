@@ -1,0 +1,173 @@
+"""Decides what an import writes. Making a plan changes nothing; `write` carries it out."""
+
+import re
+import textwrap
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from bridge.config.definition import define_heartbeat, define_job
+from bridge.config.document import dump_yaml, read_yaml
+from bridge.config.job import MOST_JOBS, Job
+from bridge.config.problems import ConfigError
+from bridge.config.sections import validate
+from bridge.files import sync_folder
+from bridge.importers.copying import Copy, place, write_new
+from bridge.importers.fitting import fit_model, fit_skills, what_is_missing
+from bridge.importers.ledger import Ledger
+from bridge.importers.reading import Unusable
+from bridge.importers.source import Draft, File, Here, Source, listed, short_hash
+from bridge.importers.workspace import CHECKLIST
+from bridge.jobs.files import LARGEST_JOB_FILE, list_job_files
+from cron.clock import iso
+
+_LONGEST_NAME = 200
+_LONGEST_REASON = 1000
+
+
+@dataclass(slots=True)
+class Row:
+    source_id: str
+    name: str
+    status: str
+    """`imported`, `imported paused`, `already imported` or `left out`."""
+    reasons: list[str] = field(default_factory=list)
+    id: str | None = None
+    job: Job | None = None
+    next_run: str | None = None
+    text: str = ""
+
+
+class Plan:
+    def __init__(self, source: Source, here: Here, *, again: bool = False) -> None:
+        """With `again`, what was imported before and is gone now comes back."""
+        self.source = source
+        self._here, self._config, self._again = here, here.config, again
+        self._ledger = Ledger.load(self._config.jobs_dir)
+        self._present = {Path(name).stem for name in list_job_files(self._config.jobs_dir)} | self._config.jobs.keys()
+        self._room = MOST_JOBS - len(self._present)
+        self._seen: set[str] = set()
+        self._ids = {draft.source_id: self._id_of(draft) for draft in reversed(source.drafts) if not draft.left_out}
+        self._copies: dict[File, Copy] = {}
+        for file in source.files:
+            self._place(file)
+        self.rows = [self._row(draft) for draft in source.drafts]
+        taken = [draft for draft, row in zip(source.drafts, self.rows, strict=True) if row.job]
+        self.notes = [*source.notes, *what_is_missing(taken, self._config)]
+        self.sections = self._heartbeat_section() | source.sections
+
+    @property
+    def copies(self) -> list[Copy]:
+        return list(self._copies.values())
+
+    def write(self) -> None:
+        """Scripts and skills go first, since a running bridge takes up a job as soon as its file is there."""
+        for copy in (copy for copy in self.copies if copy.status == "copied"):
+            write_new(copy.path, copy.file.content, copy.file.mode)
+        if new := [row for row in self.rows if row.job]:
+            for row in new:
+                write_new(self._config.jobs_dir / f"{row.id}.yaml", row.text.encode())
+            sync_folder(self._config.jobs_dir)
+        self._ledger.save(self._config.jobs_dir)
+
+    def _key(self, draft: Draft) -> str:
+        return f"{self.source.tool} {draft.source_id[:_LONGEST_NAME]}"
+
+    def _id_of(self, draft: Draft) -> str:
+        """Readable, and the same each time. No character of the tool's own id gets into a path."""
+        slug = "-".join(re.findall(r"[a-z0-9]+", draft.name[:_LONGEST_NAME].lower())[:4])[:32].strip("-")
+        return self._ledger.jobs.get(self._key(draft)) or f"{slug or self.source.tool}-{short_hash(self._key(draft))}"
+
+    def _place(self, file: File) -> Copy:
+        if file not in self._copies:
+            self._copies[file] = place(file, self.source, self._config, self._ledger, again=self._again)
+        return self._copies[file]
+
+    def _row(self, draft: Draft) -> Row:
+        row = partial(Row, one_line(draft.source_id, _LONGEST_NAME), one_line(draft.name, _LONGEST_NAME))
+        key, job_id = self._key(draft), self._id_of(draft)
+        if draft.source_id and key in self._seen:
+            return row("left out", ["an earlier job of the store has the same id"])
+        self._seen.add(key)
+        if job_id in self._present:
+            self._ledger.jobs[key] = job_id  # also if the import that wrote it was cut short
+            return row("already imported", ["its file here is kept, whatever has changed on either side"], job_id)
+        if key in self._ledger.jobs and not self._again:
+            return row("already imported", ["it has finished or was removed since; --again brings it back"], job_id)
+        try:
+            job, text = self._define(job_id, draft)
+        except Unusable as error:
+            return row("left out", [one_line(str(error))])
+        self._ledger.jobs[key] = job_id
+        self._room -= 1
+        slot = job.timing.slots(self._here.now).next_after(self._here.now) if job.enabled else None
+        status = "imported" if job.enabled else "imported paused"
+        return row(status, list(map(one_line, draft.pauses + draft.notes)), job_id, job, iso(slot, job.timezone), text)
+
+    def _define(self, job_id: str, draft: Draft) -> tuple[Job, str]:
+        if draft.left_out:
+            raise Unusable(draft.left_out)
+        if self._room <= 0:
+            raise Unusable(f"there would be more than {MOST_JOBS:,} jobs, which is the limit")
+        fit_model(draft, self._config)
+        fit_skills(draft, self.source, self._config)
+        draft.set(context_from=[self._ids[each] for each in draft.context_from if each in self._ids] or None)
+        if lost := [each for each in draft.context_from if each not in self._ids]:
+            draft.notes.append(f"context_from named jobs that are not imported: {listed(lost)}")
+        if len(draft.name) > _LONGEST_NAME:
+            draft.notes.append(f"its name was cut to {_LONGEST_NAME} characters")
+        if draft.script is None:
+            return self._render(job_id, draft)
+        self._render(job_id, draft)  # a job that is left out brings no script
+        copy = self._place(draft.script)
+        if copy.status == "left out":
+            raise Unusable(f"its script cannot be copied: {copy.reason}")
+        draft.set(script=copy.name)
+        return self._render(job_id, draft)
+
+    def _render(self, job_id: str, draft: Draft) -> tuple[Job, str]:
+        """The job is made from the file's text, so that what is validated is what the bridge will read."""
+        remarks = [
+            f"Imported from {self.source.tool}, where its id was {draft.source_id[:_LONGEST_NAME]}.",
+            *(f"Paused on import: {reason}." for reason in draft.pauses),
+            *(f"Note: {note}." for note in draft.notes),
+        ]
+        keys = {"name": draft.name[:_LONGEST_NAME]} | ({"enabled": False} if draft.pauses else {}) | draft.keys
+        if sum(len(value) for value in keys.values() if isinstance(value, str | list)) > LARGEST_JOB_FILE:
+            raise _too_large()
+        lines = (line for remark in remarks for line in textwrap.wrap(one_line(remark), 110))
+        text = "".join(f"# {line}\n" for line in lines) + dump_yaml(keys)
+        if len(text.encode()) > LARGEST_JOB_FILE:
+            raise _too_large()
+        try:
+            define = partial(define_job, job_id, settings=self._config, trusted=False)
+            return validate(define, read_yaml(text, job_id)), text
+        except ConfigError as error:
+            raise Unusable(_mistakes(error)) from None
+
+    def _heartbeat_section(self) -> dict[str, object]:
+        if (draft := self.source.heartbeat) is None:
+            return {}
+        fit_model(draft, self._config)
+        for copy in self.copies:
+            if copy.file.name == CHECKLIST != copy.name:
+                draft.set(file=copy.name)
+        try:
+            validate(partial(define_heartbeat, settings=self._config), draft.keys)
+        except ConfigError as error:
+            draft.notes.append(f"mend this before you use the section: {_mistakes(error)}")
+        self.notes += [f"The heartbeat: {remark}." for remark in draft.pauses + draft.notes]
+        return {"heartbeat": draft.keys}
+
+
+def one_line(text: str, most: int = _LONGEST_REASON) -> str:
+    """Safe in a YAML comment and on a terminal."""
+    return " ".join("".join(each if each.isprintable() else " " for each in text[:most]).split())
+
+
+def _too_large() -> Unusable:
+    return Unusable(f"its file would be larger than {LARGEST_JOB_FILE // 1024} KiB")
+
+
+def _mistakes(error: ConfigError) -> str:
+    return "; ".join(": ".join(filter(None, (problem.key, problem.message))) for problem in error.problems[:5])
