@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode, PersistentStoreMode
@@ -95,27 +94,26 @@ def send(parcel: Parcel) -> int | None:
     limit = min(habits.limit or service.body_maxlen, service.body_maxlen)
     if service.overflow_amalgamate_title:
         limit = max(limit // 2, limit - len(title.encode()) - 2)
-    message = parcel.message.replace("\n", " ") if service.body_max_line_count else parcel.message
-    escape, body_format = _escaping(service, habits)
+    message = " ".join(parcel.message.split()) if service.body_max_line_count else parcel.message
+    form = service.resolve_format(NotifyFormat.TEXT)
+    escape = _as_markdown if form == NotifyFormat.MARKDOWN else habits.escape
     part = next_part(message, parcel.sent, limit=limit, most=parcel.channel.max_parts, escape=escape)
+    # Markdown's escapes count against a limit, and HTML's do not. Telegram's plug-in would make none by itself.
+    body = convert_between(NotifyFormat.TEXT, form, part.text) if form == NotifyFormat.HTML else part.text
     _adjust(service, parcel)
     if parcel.sent:
         time.sleep(min(service.request_rate_per_sec, parcel.channel.timeout.total_seconds() / 4))
     complaints = _listen()
     kind = _TYPES.get(parcel.payload["kind"], NotifyType.INFO)
-    if not service.notify(body=part.text or "(empty)", title=title, notify_type=kind, body_format=body_format):
+    if not service.notify(body=body, title=title, notify_type=kind, body_format=form, body_passthrough=False):
         reason = " ".join(dict.fromkeys(complaints)) or f"{service.service_name} did not take it"
         status = _HTTP_STATUS.search(reason)
         raise NotSent(reason, fault_of(int(status[1])) if status else "passing")
     return part.end
 
 
-def _escaping(service: Any, habits: _Habits) -> tuple[Callable[[str], str], NotifyFormat]:
-    """Escapes for Markdown count against the limit, so they are made before the split. Apprise makes those for HTML."""
-    if service.resolve_format(NotifyFormat.TEXT) == NotifyFormat.MARKDOWN:
-        escape = partial(convert_between, NotifyFormat.TEXT, NotifyFormat.MARKDOWN)
-        return lambda text: escape(without_mentions(text)), NotifyFormat.MARKDOWN
-    return habits.escape, NotifyFormat.TEXT
+def _as_markdown(text: str) -> str:
+    return str(convert_between(NotifyFormat.TEXT, NotifyFormat.MARKDOWN, without_mentions(text)))
 
 
 def _adjust(service: Any, parcel: Parcel) -> None:
