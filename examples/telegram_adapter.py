@@ -16,6 +16,7 @@ from http.client import HTTPException
 from typing import Any
 
 import paho.mqtt.client as mqtt
+from paho.mqtt.enums import CallbackAPIVersion
 
 TOKEN = os.environ.get("TELEGRAM_TOKEN", "").strip()
 API = os.environ.get("TELEGRAM_API", "https://api.telegram.org")
@@ -53,7 +54,7 @@ class Adapter:
         self.notifications: queue.Queue[bytes] = queue.Queue(REMEMBERED)
         self.sent: dict[str, int] = {}
         """Characters, by id. A notification comes again until its receipt has arrived."""
-        self.client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+        self.client = mqtt.Client(CallbackAPIVersion.VERSION2)
         self.client.on_connect = self.on_connect
         self.client.on_subscribe = lambda *_: log.info("Listening on %s/notify/%s", BASE_TOPIC, CHANNEL)
         self.client.on_message = self.on_message
@@ -73,7 +74,7 @@ class Adapter:
 
     def on_message(self, client: mqtt.Client, userdata: Any, message: mqtt.MQTTMessage) -> None:
         if not self.notifications.full():  # with no receipt, it comes again
-            self.notifications.put(message.payload)
+            self.notifications.put(bytes(message.payload))
 
     def publish(self, kind: str, payload: dict[str, Any]) -> None:
         self.client.publish(f"{BASE_TOPIC}/{kind}/{CHANNEL}", json.dumps(payload), qos=1)

@@ -1,5 +1,6 @@
 """Sending through Apprise. Importing this module is slow, and its calls block."""
 
+import html
 import logging
 import re
 import time
@@ -82,7 +83,8 @@ def open_service(parcel: Parcel, *, remember: bool = False) -> Any:
     service = Apprise.instantiate(parcel.addressed(url), asset=_asset(parcel, remember=remember))
     # Without the recipient that it dropped, a plug-in may fall back on another.
     if service is None or any(map(_DROPPED.search, complaints)):
-        reason = complaints[0] if complaints else "it gives no reason"
+        # Apprise masks the URL that it quotes, but leaves the ends of each token.
+        reason = re.sub(r"://\S+", "://...", complaints[0]) if complaints else "it gives no reason"
         raise NotSent(f"Apprise cannot use the URL or the recipient: {reason}", "hopeless")
     return service
 
@@ -98,22 +100,33 @@ def send(parcel: Parcel) -> int | None:
     form = service.resolve_format(NotifyFormat.TEXT)
     escape = _as_markdown if form == NotifyFormat.MARKDOWN else habits.escape
     part = next_part(message, parcel.sent, limit=limit, most=parcel.channel.max_parts, escape=escape)
-    # Markdown's escapes count against a limit, and HTML's do not. Telegram's plug-in would make none by itself.
-    body = convert_between(NotifyFormat.TEXT, form, part.text) if form == NotifyFormat.HTML else part.text
     _adjust(service, parcel)
     if parcel.sent:
         time.sleep(min(service.request_rate_per_sec, parcel.channel.timeout.total_seconds() / 4))
     complaints = _listen()
-    kind = _TYPES.get(parcel.payload["kind"], NotifyType.INFO)
-    if not service.notify(body=body, title=title, notify_type=kind, body_format=form, body_passthrough=False):
+    if not _hand_over(service, part.text, title, _TYPES.get(parcel.payload["kind"], NotifyType.INFO), form):
         reason = " ".join(dict.fromkeys(complaints)) or f"{service.service_name} did not take it"
         status = _HTTP_STATUS.search(reason)
         raise NotSent(reason, fault_of(int(status[1])) if status else "passing")
     return part.end
 
 
+def _hand_over(service: Any, text: str, title: str, kind: NotifyType, form: NotifyFormat) -> bool:
+    """HTML is escaped only here, after the split: unlike Markdown's, its escapes count against no limit."""
+    options = {"title": title, "notify_type": kind, "body_format": form, "body_passthrough": False}
+    if form != NotifyFormat.HTML:
+        return bool(service.notify(body=text, **options))
+    if type(service).__name__ == "NotifyTelegram":  # its `notify` would drop blank lines and indentation
+        return bool(service.send(body=html.escape(text, quote=False), **options))
+    return bool(service.notify(body=_from_text(form, text), **options))
+
+
 def _as_markdown(text: str) -> str:
-    return str(convert_between(NotifyFormat.TEXT, NotifyFormat.MARKDOWN, without_mentions(text)))
+    return _from_text(NotifyFormat.MARKDOWN, without_mentions(text))
+
+
+def _from_text(form: NotifyFormat, text: str) -> str:
+    return str(convert_between(NotifyFormat.TEXT, form, text))  # type: ignore[no-untyped-call]
 
 
 def _adjust(service: Any, parcel: Parcel) -> None:

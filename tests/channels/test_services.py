@@ -104,6 +104,19 @@ def test_markup_stays_text_and_no_title_is_added(name, expected, documented, rec
     assert repr(expected.replace("|", "\u200b")) in repr(receiver.requests[-1].json)
 
 
+def test_telegram_gets_blank_lines_and_indentation_as_written(documented, receiver, addresses, tmp_path):
+    send_part(parcel(documented["telegram"], tmp_path, text := 'Today:\n\n  - it\'s "warm"'))
+    assert receiver.taken("text") == [text]
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"), [("html", "&lt;i&gt;*a*"), ("markdown", r"\*a\*")], ids=["html", "markdown"]
+)
+def test_a_url_that_asks_for_a_format_gets_the_text_escaped_for_it(form, expected, receiver, tmp_path):
+    send_part(parcel(Channel(url=f"json://{receiver.address}?format={form}"), tmp_path, "<i>*a*"))
+    assert receiver.taken()[0].endswith(expected)
+
+
 @pytest.mark.parametrize(("name", "field", "limit"), [("telegram", "text", 4096), ("discord", "content", 2000)])
 def test_long_text_arrives_whole_in_parts_that_fit(name, field, limit, documented, receiver, addresses, tmp_path):
     text, sent = " ".join(f"😀_{number}" for number in range(1500)), 0
