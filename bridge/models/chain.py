@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from datetime import timedelta
 
 from bridge.config.models import Model
-from bridge.models.errors import ModelError, UnusableReply
+from bridge.models.errors import ModelError, Unavailable, UnusableReply
 from bridge.models.messages import Reply
 from bridge.models.named import NamedModel
 from bridge.models.step import Meter, Question
@@ -78,4 +78,4 @@ class Chain:
         if all(error.fault == "unusable" for error in self._failures.values()):
             return UnusableReply(reason)
         waits = [error.retry_after or timedelta() for error in self._failures.values() if error.passing]
-        return RunError(reason, passing=bool(waits), retry_after=min(waits, default=None) or None)
+        return Unavailable(reason, passing=bool(waits), retry_after=min(waits, default=None) or None)

@@ -33,6 +33,10 @@ class UnusableReply(ModelError):
         super().__init__("unusable", reason)
 
 
+class Unavailable(RunError):
+    """No model of the chain replied, and it is not for what one of them said."""
+
+
 class BudgetSpent(RunSkipped):
     """The day's budget is used up. The user has been told."""
 

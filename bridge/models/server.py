@@ -2,7 +2,7 @@
 
 import asyncio
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from bridge import lazy
 from bridge.config.models import Model
@@ -26,6 +26,12 @@ class Connections:
     def __init__(self) -> None:
         self._transport: Transport | None = None
         self._opening = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
     async def transport(self) -> "Transport":
         async with self._opening:

@@ -30,6 +30,8 @@ class Spending:
         figures = self._core.status.figures
         figures["tokens_today"] = lambda: ledger.tokens(self.ledger.total(self.today))
         figures["cost_today"] = lambda: self.ledger.total(self.today).cost
+        figures["budget_reached"] = lambda: self.spent() is not None
+        self._core.live.reloaded.connect(self._core.status.refresh)
 
     def start(self) -> None:
         """Has `bridge/health` start each day at zero, also if nothing runs."""

@@ -109,7 +109,7 @@ async def test_a_call_is_of_no_use_where_only_an_answer_will_do(ask, model):
         '{"tool": "read", "args": {"topic": "door"}}',
         '<|python_tag|>{"type": "function", "name": "read", "parameters": {"topic": "door"}}',
         '```json\n{"name": "read", "arguments": {"topic": "door"}}\n```',
-        '<think>{"name": "read", "arguments": {}}?</think><tool_call>\n{"name": "read", "arguments": {"topic": "door"}}',
+        '<think>{"name": "read", "args": {}}?</think><tool_call>\n{"name": "read", "arguments": {"topic": "door"}}',
         '[TOOL_CALLS][{"name": "read", "arguments": {"topic": "door"}}]',
         '[TOOL_CALLS]read[ARGS]{"topic": "door"}',
         '<function=read>{"topic": "door"}</function>',

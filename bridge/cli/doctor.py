@@ -1,0 +1,102 @@
+"""`doctor`"""
+
+import textwrap
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bridge.cli.asking import Data, ask_bridge, load_or_exit
+from bridge.cli.output import json_option, print_json, printable
+from bridge.doctor.finding import Finding
+
+if TYPE_CHECKING:
+    from bridge.config.load import Config
+    from bridge.doctor.score import Score
+
+_PATIENCE_SECONDS = 5
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+_INDENT = " " * 9
+
+
+@click.command("doctor")
+@click.option("--judge", is_flag=True, help="Also score a model on 30 household cases, each one call or more.")
+@click.option("--model", "model_name", metavar="NAME", help="The model to judge. Default: the heartbeat's.")
+@click.option("--send-test", is_flag=True, help="Send a test notification to each channel.")
+@json_option
+@click.pass_obj
+def command(path: Path, judge: bool, model_name: str | None, send_test: bool, as_json: bool) -> None:
+    """Try the broker, each model, Home Assistant and the channels."""
+    import asyncio
+
+    from bridge.redaction import Redactor
+
+    config = load_or_exit(path)
+    judged = _model_to_judge(config, model_name) if judge or model_name else None
+    redact = Redactor(config.secrets)
+    findings: list[Finding] = []
+
+    def found(finding: Finding) -> None:
+        findings.append(Finding(**redact.data(asdict(finding))))
+        if not as_json:
+            _print(findings[-1])
+
+    score = asyncio.run(_examine(config, _usage(path), judged, send_test, found))
+    healthy = all(finding.status != "error" for finding in findings)
+    if as_json:
+        report = {"ok": healthy, "findings": [asdict(finding) for finding in findings]}
+        print_json(report | ({"judge": redact.data(score.as_data())} if score else {}))
+    raise SystemExit(0 if healthy else 1)
+
+
+def _model_to_judge(config: "Config", name: str | None) -> str:
+    if not config.models:
+        raise click.ClickException("There is no model to judge. Add one under `models`.")
+    heartbeat = config.jobs.get("heartbeat")
+    name = name or (heartbeat.model if heartbeat else None) or next(iter(config.models))
+    if name not in config.models:
+        raise click.ClickException(f"There is no model '{name}'. The models are: {', '.join(config.models)}.")
+    return name
+
+
+def _usage(path: Path) -> Data | None:
+    try:
+        response = next(ask_bridge(path, "usage/list", {}, _PATIENCE_SECONDS), None)
+    except TimeoutError:
+        raise click.ClickException("A bridge runs on this data folder, but does not answer. Restart it.") from None
+    return response and response.get("data", {})
+
+
+async def _examine(
+    config: "Config", usage: Data | None, judged: str | None, send_test: bool, found: Callable[[Finding], None]
+) -> "Score | None":
+    from bridge.doctor.examination import examine
+
+    async for findings in examine(config, usage, send_test=send_test):
+        for finding in findings:
+            found(finding)
+    if not judged:
+        return None
+    score = await _judge_with_progress(config, judged)
+    for finding in score.findings():
+        found(finding)
+    return score
+
+
+async def _judge_with_progress(config: "Config", name: str) -> "Score":
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from bridge.doctor.judge import judge, load_cases
+
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as progress:
+        return await judge(config, name, progress.track(load_cases(), description="Judging"))
+
+
+def _print(finding: Finding) -> None:
+    status = click.style(f"{finding.status:<8}", fg=_COLOURS[finding.status])
+    click.echo(f"{status} {printable(finding.subject)}: {printable(finding.message)}")
+    if finding.fix:
+        click.echo(textwrap.indent(printable(finding.fix), _INDENT))

@@ -1,0 +1,56 @@
+"""Tries the broker. A publish that its ACL denies looks successful, so only a message that comes back counts."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+from bridge.config.settings import Mqtt
+from bridge.doctor.finding import Finding
+from bridge.mqtt.client import Disconnected, Message, address_of, connect
+from bridge.mqtt.embedded import PortUnusable, embedded_broker
+from cron.run import new_id
+
+SUBJECT = "broker"
+SECONDS_FOR_AN_ECHO = 5
+
+
+async def diagnose(settings: Mqtt, *, bridge_runs: bool) -> list[Finding]:
+    if not settings.embedded or bridge_runs:
+        return [await _round_trip(settings)]
+    try:
+        async with embedded_broker(settings):
+            return [await _round_trip(settings)]
+    except PortUnusable as error:
+        problem, _, fix = str(error).partition(". ")
+        return [Finding(SUBJECT, "error", problem, fix or None)]
+
+
+async def _round_trip(settings: Mqtt) -> Finding:
+    where = ("the embedded broker at " if settings.embedded else "") + "{}:{}".format(*address_of(settings))
+    try:
+        echoed = await _echoes(settings)
+    except Disconnected as error:
+        return Finding(SUBJECT, "error", f"{where}: {error}", "Check that the broker runs, and the `mqtt` section.")
+    if not echoed:
+        fix = f"In the broker's ACL, let this user read and write {settings.base_topic}/#."
+        return Finding(SUBJECT, "error", f"{where} took the login, but a test message did not come back", fix)
+    return Finding(SUBJECT, "ok", f"{where} passed on a test message")
+
+
+async def _echoes(settings: Mqtt) -> bool:
+    topic, token, echoed = f"{settings.base_topic}/bridge/doctor", new_id(), asyncio.Event()
+    payload = json.dumps({"id": token})
+
+    def receive(message: Message) -> None:
+        if message.payload == payload.encode():
+            echoed.set()
+
+    # Given the bridge's own client id, the broker would disconnect the bridge.
+    async with connect(
+        settings, receive, client_id=f"{settings.client_id or settings.base_topic}-{token[:6]}"
+    ) as client:
+        await client.listen({topic: 1})
+        client.send(topic, payload, lambda refusal: None)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(echoed.wait(), SECONDS_FOR_AN_ECHO)
+    return echoed.is_set()

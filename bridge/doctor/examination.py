@@ -1,0 +1,32 @@
+"""Everything that `doctor` tries, in order."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from bridge.channels.diagnose import diagnose as diagnose_channels
+from bridge.config.load import Config
+from bridge.doctor import broker, models
+from bridge.doctor.finding import Finding
+from bridge.homeassistant.diagnose import diagnose as diagnose_homeassistant
+from bridge.models.server import Connections
+from cron.clock import Clock
+
+
+async def examine(config: Config, usage: dict[str, Any] | None, *, send_test: bool) -> AsyncIterator[list[Finding]]:
+    """`usage` is the running bridge's answer to `usage/list`, or None if no bridge runs."""
+    yield await broker.diagnose(config.mqtt, bridge_runs=usage is not None)
+    if not config.models:
+        yield [_without_models(config)]
+    async with Connections() as connections:
+        for name, settings in config.models.items():
+            yield await models.diagnose(name, settings, connections, Clock())
+    if usage and usage.get("stopped"):
+        yield [Finding("budget", "warning", usage["stopped"], "To go on sooner, raise `budget`.")]
+    yield await diagnose_homeassistant(config)
+    yield await diagnose_channels(config, send_test)
+
+
+def _without_models(config: Config) -> Finding:
+    if waiting := [job.id for job in config.jobs.values() if job.kind in ("prompt", "dream")]:
+        return Finding("models", "error", f"there is none, but {', '.join(waiting)} must have one", "Add `models`.")
+    return Finding("models", "ok", "there is none; reminders, scripts and `when` checks need none")

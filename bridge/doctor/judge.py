@@ -1,0 +1,105 @@
+"""Puts the household cases through the real heartbeat turn, in a bridge of their own that has no broker."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime, time, timedelta, tzinfo
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+
+from bridge.app import Bridge
+from bridge.checks.consulting import Consultation
+from bridge.config.definition import define_heartbeat
+from bridge.config.job import Job
+from bridge.config.load import Config
+from bridge.doctor.score import Case, Judged, Score
+from bridge.doctor.trial import PATIENCE
+from bridge.models import ledger
+from bridge.models.errors import Unavailable
+from bridge.redaction import Redactor
+from cron.clock import Clock
+from cron.run import Run, RunError, Usage
+from heartbeat.check import slug
+from heartbeat.modes import Reply
+from heartbeat.report import Question, Verdict
+
+_CASES = Path(__file__).with_name("cases.yaml")
+
+
+def load_cases() -> list[Case]:
+    cases = []
+    for check in yaml.safe_load(_CASES.read_text(encoding="utf-8")):
+        for situation in check["situations"]:
+            lines = (f"{k} = {json.dumps(v, ensure_ascii=False)} (1m ago)" for k, v in situation["values"].items())
+            question = Question(slug(check["name"]), check["prompt"], "\n".join(lines), check["name"])
+            cases.append(Case(question, time.fromisoformat(situation["at"]), situation["speak"]))
+    return cases
+
+
+class _StagedClock(Clock):
+    """It runs like the host's, from the time of day at which a case takes place."""
+
+    _ahead = timedelta()
+
+    def now(self) -> datetime:
+        return super().now() + self._ahead
+
+    def go_on_to(self, at: time, zone: tzinfo) -> None:
+        now = self.now()
+        self._ahead += (datetime.combine(now.astimezone(zone).date(), at, zone) - now) % timedelta(days=1)
+
+
+async def judge(config: Config, name: str, cases: Iterable[Case]) -> Score:
+    score, clock = Score(name, Usage()), _StagedClock()
+    with TemporaryDirectory() as folder:
+        bare = _bare_config(config, name, Path(folder))
+        bridge, job = Bridge(bare, clock, Redactor()), _heartbeat(config, bare)
+        async with bridge.opened():
+            for case in cases:
+                clock.go_on_to(case.at, bare.timezone)
+                active = bridge.core.runner.activate(job, Run(job.id, "manual", clock.now(), clock.now()), job.id)
+                async with active.cleanup:
+                    answer = await Consultation(bridge.core, bridge.features.agent, active, [case.question]).hold()
+                ledger.add(score.usage, active.run.usage)
+                if isinstance(answer, Unavailable):
+                    score.error = str(answer)
+                    break
+                score.judged.append(_judged(case, answer))
+    return score
+
+
+def _bare_config(config: Config, name: str, folder: Path) -> Config:
+    """Only this model: no fallback, nothing allowed, and none of the owner's files."""
+    model = config.models[name]
+    return Config(
+        timezone=config.timezone,
+        models={name: replace(model, fallback=(), timeout=model.timeout or PATIENCE)},
+        secrets=config.secrets,
+        path=folder / "config.yaml",
+        data_dir=folder / "data",
+        jobs_dir=folder / "jobs",
+        scripts_dir=folder / "scripts",
+        workspace=folder / "workspace",
+    )
+
+
+def _heartbeat(config: Config, bare: Config) -> Job:
+    """It asks in the style of the owner's, but remembers nothing from one case to the next."""
+    plain = define_heartbeat({}, bare)
+    own = config.jobs.get("heartbeat", plain)
+    assert own.heartbeat
+    beat = replace(own.heartbeat, keep_recent_messages=0)
+    return replace(plain, heartbeat=beat, thinking=own.thinking, ack_max_chars=own.ack_max_chars)
+
+
+def _judged(case: Case, answer: dict[str, list[Verdict]] | Reply | RunError) -> Judged:
+    if isinstance(answer, RunError):
+        return Judged(case, None, str(answer))
+    if isinstance(answer, Reply):
+        return Judged(case, answer.decision.notify, answer.text)
+    verdicts = answer[case.question.id]
+    statuses = {verdict.status for verdict in verdicts}
+    spoke = True if statuses & {"alert", "notice"} else None if "unknown" in statuses else False
+    return Judged(case, spoke, " ".join(verdict.message for verdict in verdicts).strip())

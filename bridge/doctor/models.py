@@ -1,0 +1,74 @@
+"""Tries each model: that it answers, with each of its keys, and which way of giving a structured answer works."""
+
+from dataclasses import replace
+
+from bridge.config.models import Model
+from bridge.doctor.finding import Finding
+from bridge.doctor.trial import Trial
+from bridge.models.errors import Fault, ModelError
+from bridge.models.server import Connections
+from bridge.models.step import Question
+from bridge.models.ways import IN_WORDS, WAYS_WITH_TOOLS
+from cron.clock import Clock
+from heartbeat.answer import Answer
+
+_GREETING = Question([{"role": "user", "content": "Reply with the word hello."}])
+_LAMP = Question(
+    [{"role": "user", "content": "The lamp is on. Report whether it is lit."}],
+    answer=Answer(
+        "report",
+        "Report the lamp's state.",
+        {"type": "object", "properties": {"lit": {"type": "boolean"}}, "required": ["lit"]},
+    ),
+    answer_only=True,
+)
+_FIXES: dict[Fault, str] = {
+    "down": "Start the server, or correct `base_url`.",
+    "busy": "Try again later. A list under `api_key` is rotated when this happens.",
+    "login": "Set `api_key` to a key that may use this model.",
+    "billing": "Add credit at the provider.",
+    "rejected": "Check `base_url`, `model`, `api` and `options`.",
+    "overflow": "Give the model a larger context.",
+    "unusable": "Try another model, or a higher `max_tokens` under `options`.",
+}
+
+
+async def diagnose(name: str, settings: Model, connections: Connections, clock: Clock) -> list[Finding]:
+    subject = f"model {name}"
+    each_key = [replace(settings, api_key=(key,)) for key in settings.api_key] or [settings]
+    trials = [Trial(name, variant, connections, clock) for variant in each_key]
+    findings = [
+        await _greet(f"{subject}, key {number}" if len(trials) > 1 else subject, trial)
+        for number, trial in enumerate(trials, 1)
+    ]
+    if working := next((trial for trial, found in zip(trials, findings, strict=True) if found.status == "ok"), None):
+        findings.append(await _ask_for_an_answer(subject, working))
+        findings += [Finding(subject, "warning", warning) for warning in working.warnings]
+    return findings
+
+
+async def _greet(subject: str, trial: Trial) -> Finding:
+    began = trial.clock.now()
+    try:
+        await trial.ask(_GREETING)
+    except ModelError as error:
+        return Finding(subject, "error", str(error), _FIXES[error.fault])
+    return Finding(
+        subject, "ok", f"{trial.model.settings.model} answered in {(trial.clock.now() - began).total_seconds():.1f}s"
+    )
+
+
+async def _ask_for_an_answer(subject: str, trial: Trial) -> Finding:
+    try:
+        await trial.ask(_LAMP)
+    except ModelError as error:
+        fix = "Checks that need this model will be `unknown`. Use a more capable one, or the heartbeat's `mode: ack`."
+        message = f"it gives no structured answer: {error}"
+        return Finding(subject, "error", message, fix if error.fault == "unusable" else _FIXES[error.fault])
+    habits = trial.model.habits
+    message = f"it gives structured answers by {IN_WORDS[habits.way]}"
+    if habits.way in WAYS_WITH_TOOLS:
+        return Finding(subject, "ok", message)
+    cause = "its server refuses tools" if "tools" in habits.refuses else "it made no usable tool call"
+    fix = "Checks with `watch` work as they are. For the agent's tools, use a model and a server that support them."
+    return Finding(subject, "warning", f"{message}, and {cause}", fix)

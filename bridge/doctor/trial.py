@@ -1,0 +1,35 @@
+"""A model asked as a job would ask it, but with no fallback, no retries and nothing stored."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from bridge.config.models import Model
+from bridge.models import ledger
+from bridge.models.messages import Reply
+from bridge.models.named import NamedModel
+from bridge.models.server import Connections
+from bridge.models.step import Question
+from cron.clock import Clock
+from cron.run import Usage
+
+# A local server may have to load the model first.
+PATIENCE = timedelta(minutes=2)
+
+
+class Trial:
+    def __init__(self, name: str, settings: Model, connections: Connections, clock: Clock) -> None:
+        self.model = NamedModel(name, replace(settings, timeout=settings.timeout or PATIENCE), connections, clock, {})
+        self.clock = clock
+        self.usage = Usage()
+        self.warnings: list[str] = []
+
+    async def ask(self, question: Question) -> Reply:
+        reply, warnings = await self.model.complete(question, self)
+        self.warnings += [warning for warning in warnings if warning not in self.warnings]
+        return reply
+
+    def check(self) -> None:
+        """The owner asked for these calls, so the budget does not stop them."""
+
+    def count(self, input_tokens: int, output_tokens: int) -> None:
+        ledger.add(self.usage, ledger.one_call(input_tokens, output_tokens, self.model.settings.price))
