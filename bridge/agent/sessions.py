@@ -15,7 +15,7 @@ LONGEST_TEXT = 4000
 LONGEST_TOOL_OUTPUT = 1000
 
 Exchange = list[Message]
-"""One whole turn, from the user's message to the last reply. Only whole ones are dropped, so a call keeps its answer."""
+"""One turn, from the user's message to the last reply. Only whole ones are dropped, so a call keeps its answer."""
 
 
 class Sessions:

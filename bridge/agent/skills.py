@@ -42,7 +42,7 @@ def choose_skills(
             raise RunError(f"the skill '{name}' cannot be read: {error}") from None
     if len(names) > MOST_SKILLS:
         warn(f"only the first {MOST_SKILLS} of {len(names)} skills were looked at")
-    others = []
+    others: list[Skill] = []
     for name in (name for name in names[:MOST_SKILLS] if name not in wanted):
         try:
             skill = _read(workspace, name, warn)

@@ -2,6 +2,9 @@
 
 import re
 
+LONGEST_OUTPUT = 8000
+"""Of one tool call, in characters."""
+
 _FENCE = re.compile(r"<(?=\s{0,8}/?\s{0,8}data\b)", re.IGNORECASE)
 
 
@@ -24,3 +27,11 @@ def defuse(data: str) -> str:
 def encodable(text: str) -> str:
     """JSON can carry half of a surrogate pair, which no file, topic or request can."""
     return text.encode(errors="replace").decode()
+
+
+def page_of(text: str, offset: int) -> str:
+    """A negative offset counts from the end. Take secrets out first: a page may end in the middle of one."""
+    start = offset if offset >= 0 else max(len(text) + offset, 0)
+    end = start + LONGEST_OUTPUT - 100
+    more = f"\n[cut: {len(text) - end} more characters; go on with offset {end}]" if end < len(text) else ""
+    return text[start:end] + more

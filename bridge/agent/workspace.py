@@ -3,12 +3,15 @@
 import itertools
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from bridge.agent.tools.tool import Refused, ToolError
+from bridge.config.load import Config
 from bridge.files import write_atomically
 
 LARGEST_FILE = 1024 * 1024
@@ -16,11 +19,13 @@ MOST_FILES = 2000
 """In each top folder. Past it, files can still be changed but not made."""
 DEEPEST_PATH = 12
 OPEN_FOLDERS = ("memory", "output")
+INSTRUCTION_FILES = ("AGENTS.md", "SOUL.md", "USER.md")
+MEMORY = "memory/MEMORY.md"
 
-_OWNERS_NAME = re.compile(r"^\.|\.ya?ml", re.IGNORECASE)
+_OWNERS_NAME = re.compile(r"^\.|\.ya?ml|\.(py[cw]?|pth|so)$", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Workspace:
     root: Path
     private: tuple[Path, ...] = ()
@@ -30,7 +35,7 @@ class Workspace:
     instructions: tuple[Path, ...] = ()
     """What needs `anywhere` to be written, even if it lies in an open folder."""
     holds_config: bool = False
-    """Then backups of the config, `.env` and `.git` lie around too, so hidden and YAML files are private."""
+    """Then config backups, `.env` and importable code may lie around, so hidden, YAML and Python files are private."""
 
     def read(self, name: str) -> str:
         with _explained(name):
@@ -48,7 +53,7 @@ class Workspace:
         """The names in a folder, with `/` after folders."""
         with _explained(name):
             folder = self._locate(name)
-            if not folder.exists() and folder == _real(self.root):
+            if not folder.exists() and folder == self._real_root:
                 return []
             paths = [path for path in folder.iterdir() if not self._is_private(path)]
             return sorted(path.name + "/" * path.is_dir() for path in paths)
@@ -58,7 +63,7 @@ class Workspace:
             path = self._locate(name)
             if any(_within(path, _real(program)) for program in self.programs):
                 raise Refused(f"{name} is a program that the bridge runs, which nothing may write")
-            parts = path.relative_to(_real(self.root)).parts
+            parts = path.relative_to(self._real_root).parts
             is_open = len(parts) > 1 and parts[0] in OPEN_FOLDERS
             if not anywhere and (not is_open or any(_within(path, _real(each)) for each in self.instructions)):
                 raise Refused(
@@ -82,29 +87,64 @@ class Workspace:
 
     def _locate(self, name: str) -> Path:
         path = _real(self.root / name)
-        if not path.is_relative_to(_real(self.root)):
+        if not path.is_relative_to(self._real_root):
             raise Refused(f"{name} is outside the workspace, and no setting grants that")
         if self._is_private(path):
             raise Refused(f"{name} belongs to the bridge's configuration or data, and no setting grants that")
         return path
 
     def _is_private(self, path: Path) -> bool:
-        root = _real(self.root)
+        root = self._real_root
         if self.holds_config and any(map(_OWNERS_NAME.search, path.parts[len(root.parts) :])):
             return True
-        for private in map(_real, self.private):
-            if private in root.parents:
-                continue  # As with `data_dir: .`: the workspace is a folder of its own in there.
-            if _within(path, private) or (private.is_file() and path.is_file() and path.samefile(private)):
-                return True
-        return False
+        if any(_within(path, private) for private in self._real_private):
+            return True
+        is_hard_link = path.is_file() and path.stat().st_nlink > 1
+        return is_hard_link and any(private.is_file() and path.samefile(private) for private in self._real_private)
+
+    @cached_property
+    def _real_root(self) -> Path:
+        return _real(self.root)
+
+    @cached_property
+    def _real_private(self) -> list[Path]:
+        """Without those above the workspace: with `data_dir: .`, it is a folder of its own in there."""
+        paths = (Path(os.path.realpath(path)) for path in self.private)
+        return [path for path in paths if path not in self._real_root.parents]
 
     def _check_room(self, path: Path) -> None:
-        root = _real(self.root)
+        root = self._real_root
         top = root / path.relative_to(root).parts[0]
         neighbours = top.rglob("*") if top.is_dir() else root.glob("*")
         if next(itertools.islice(neighbours, MOST_FILES - 1, None), None):
             raise ToolError(f"there are {MOST_FILES} files in that folder already; write to one that exists")
+
+
+def workspace_of(config: Config) -> Workspace:
+    """For one turn: it remembers where links led."""
+    root, folder, mqtt = config.workspace, config.path.parent, config.mqtt
+    real_root = Path(os.path.realpath(root))
+    code = [Path(os.path.realpath(entry)) for entry in sys.path]
+    checklists = [job.heartbeat.file for job in config.jobs.values() if job.heartbeat and job.heartbeat.file]
+    return Workspace(
+        root,
+        private=(
+            *(config.path, *config.files, folder / "secrets.yaml"),
+            *(config.data_dir, config.jobs_dir, config.scripts_dir, Path(sys.prefix)),
+            *filter(None, (mqtt.ca, mqtt.cert, mqtt.key)),
+        ),
+        programs=(config.scripts_dir, *_mcp_programs(config, real_root)),
+        instructions=tuple(root / name for name in (*INSTRUCTION_FILES, "HEARTBEAT.md", "skills", *checklists)),
+        holds_config=any(path.is_relative_to(real_root) for path in (Path(os.path.realpath(folder)), *code)),
+    )
+
+
+def _mcp_programs(config: Config, root: Path) -> Iterator[Path]:
+    """The files that MCP servers are started from, with the modules beside them."""
+    for word in (word for server in config.mcp.values() for word in (server.command or "", *server.args)):
+        path = Path(os.path.realpath(config.path.parent / word))
+        if path.is_relative_to(root) and os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises at a long word
+            yield path if path.parent == root or path.parent.name in OPEN_FOLDERS else path.parent
 
 
 def _real(path: Path) -> Path:

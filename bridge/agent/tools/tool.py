@@ -4,6 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from bridge.core import Core
+from bridge.runs.active import ActiveRun
+
 Arguments = dict[str, Any]
 Schema = dict[str, Any]
 Caller = Literal["chat", "job", "heartbeat", "ask"]
@@ -19,11 +22,16 @@ class Refused(ToolError):
     """The call is not permitted. The text names the line of config.yaml that would grant it, if one would."""
 
 
-@dataclass(slots=True)
+class Suppressed(Refused):
+    """The owner does not want this done, and the turn is none the worse for it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Turn:
     """The turn that a call belongs to."""
 
-    active: Any
+    core: Core
+    active: ActiveRun
     caller: Caller
     spawned: bool = False
 
@@ -42,8 +50,14 @@ class Tool:
     required: tuple[str, ...] = ()
     withheld: Callable[[Turn], str | None] = lambda turn: None
     """Why this turn is not offered the tool, or None if it is. A call to a withheld tool is refused with this text."""
+    offered: Callable[[Turn], bool] = lambda turn: True
+    """Instead of `withheld`, for a tool whose own refusal is more exact."""
+    checks_arguments: bool = False
+    """Whether it gets its arguments as the model wrote them."""
+    schema: Schema | None = None
+    """A whole schema, instead of `properties` and `required`."""
 
     @property
     def parameters(self) -> Schema:
         required = {"required": list(self.required)} if self.required else {}
-        return {"type": "object", "properties": self.properties, **required}
+        return {"type": "object", "properties": self.properties, **required, **(self.schema or {})}

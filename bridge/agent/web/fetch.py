@@ -17,17 +17,19 @@ MOST_ADDRESSES = 4
 LARGEST_PAGE = 2 * 1024 * 1024
 LONGEST_URL = 2000
 
+_PORTS = {"http": 80, "https": 443}
 _TEXT_TYPES = ("text/", "json", "xml", "yaml", "javascript")
 
-CheckHost = Callable[[str], bool]
-"""Raises unless the host is allowed, and returns whether it is allowed by name instead of by a wildcard."""
+CheckHost = Callable[[str, int], bool]
+"""Raises unless the host and port are allowed, and returns whether by name instead of by a wildcard."""
 
 
 async def fetch(link: str, check_host: CheckHost, resolve: Callable[[str], Awaitable[list[Address]]] = resolve) -> str:
     url = _parse(link.strip())
     for _ in range(MOST_REDIRECTS + 1):
         host = url.raw_host.decode().lower().removesuffix(".")
-        named = check_host(host)  # Before the look-up, because a name that is looked up already carries data out.
+        # Before the look-up, because a name that is looked up already carries data out.
+        named = check_host(host, url.port or _PORTS[url.scheme])
         addresses = permitted(host, await resolve(host), named=named)
         # A client for each hop, so that a connection or cookie of one host never serves another on the same address.
         async with await new_client() as client:
@@ -72,9 +74,9 @@ def _parse(link: str, base: httpx2.URL | None = None) -> httpx2.URL:
         url = base.join(link) if base else httpx2.URL(link)
     except (httpx2.InvalidURL, ValueError) as error:
         raise ToolError(f"that is not a URL: {error}") from None
-    if url.scheme not in ("http", "https") or not url.raw_host:
+    if url.scheme not in _PORTS or not url.raw_host:
         raise Refused("only URLs that start with http:// or https:// can be fetched")
-    if not 0 < (url.port or 80) < 65536:
+    if url.port is not None and not 0 < url.port < 65536:
         raise ToolError("that is not a URL: its port is out of range")
     return url
 

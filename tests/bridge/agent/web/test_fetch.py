@@ -17,7 +17,7 @@ def site():
         yield site
 
 
-def named(host):
+def named(host, port):
     return True
 
 
@@ -34,14 +34,14 @@ async def test_follows_a_redirect_and_reads_the_declared_encoding(site):
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "LOCALHOST", "2130706433", "127.1", "[::ffff:127.0.0.1]"])
 async def test_a_wildcard_reaches_no_private_address_however_it_is_spelt(site, host):
     with pytest.raises(Refused, match="private address"):
-        await fetch(f"http://{host}:{site.server_port}/", lambda host: False)
+        await fetch(f"http://{host}:{site.server_port}/", lambda host, port: False)
     assert not site.requests
 
 
 async def test_a_redirect_is_checked_like_the_first_url(site):
     site.redirect("/", f"http://other.example:{site.server_port}/inner")
     with pytest.raises(Refused, match=r"other\.example is a private address"):
-        await fetch(site.url, lambda host: host == "127.0.0.1", loopback)
+        await fetch(site.url, lambda host, port: host == "127.0.0.1", loopback)
     assert [path for path, _ in site.requests] == ["/"]
 
 
@@ -63,7 +63,7 @@ async def test_a_name_is_looked_up_once_for_a_request_and_again_after_a_redirect
 async def test_a_refused_host_is_not_even_looked_up():
     asked = []
 
-    def refuse(host):
+    def refuse(host, port):
         raise Refused(host)
 
     with pytest.raises(Refused, match=r"^data\.other\.example$"):

@@ -1,0 +1,64 @@
+"""`agent/ask`: one turn whose answer goes to the requester, and to nobody else."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from bridge.agent.schemas import SCHEMA, as_answer, check_schema, validate_output
+from bridge.agent.turns import Task, Turns
+from bridge.config import rules
+from bridge.config.definition import passing_job
+from bridge.config.job import OPTIONS
+from bridge.config.sections import keys
+from bridge.core import Core
+from bridge.encoding import from_json, to_json
+from bridge.operations import Data, Request, RequestError
+from bridge.runs.active import Action, ActiveRun, Outcome
+from cron.run import Result, new_id
+from heartbeat.decision import Decision
+from heartbeat.gate import require_usable
+
+JOB_ID = "agent.ask"
+MOST_AT_ONCE = 20
+
+_SETTINGS = (
+    *("model", "thinking", "tools", "skills", "skill", "light_context", "session", "context_from"),
+    *("max_steps", "timeout", "retries", "timezone"),
+)
+
+
+class Ask:
+    def __init__(self, core: Core, turns: Turns) -> None:
+        self._core = core
+        self._turns = turns
+
+    def load(self) -> None:
+        rule = keys({"prompt": rules.text, "schema": SCHEMA} | {key: OPTIONS[key] for key in _SETTINGS}, ["prompt"])
+        self._core.operations.register("agent/ask", self._ask, rule, "edit")
+
+    async def _ask(self, request: Request) -> Data:
+        core, options = self._core, dict(request.body)
+        if (schema := options.pop("schema", None)) is not None:
+            await check_schema(schema)
+        if (model := options.get("model")) and model not in core.config.models:
+            raise RequestError(f"model: there is no model '{model}'{rules.suggestion(model, core.config.models)}")
+        if sum(active.job.id == JOB_ID for active in core.runner.active) >= MOST_AT_ONCE:
+            raise RequestError(f"too many requests; {MOST_AT_ONCE} of agent/ask are being answered")
+        job = passing_job(JOB_ID, "ask", core.config, name="Ask", **options)
+        job = replace(job, skills=(*job.skills, job.skill)) if job.skill else job
+        action = Action(partial(self._perform, schema), queued=True)
+        active = core.runner.start(job, "manual", action=action, lane=f"ask {new_id()}")
+        result = await active.ended()
+        if result.status != "ok":
+            raise RequestError(result.error or result.reason or result.status)
+        output = result.output if schema is None else from_json(result.output or "")
+        return {"output": output, "run_id": active.run.id, "model": active.run.model}
+
+    async def _perform(self, schema: dict[str, Any] | None, active: ActiveRun) -> Outcome:
+        answer = None if schema is None else as_answer(schema)
+        finished = await self._turns.take(active, Task(active.job.prompt or "", "ask", answer=answer))
+        if schema is None:
+            require_usable(output := finished.text)
+        else:
+            output = to_json(await validate_output(self._core, schema, finished.answer or {}))
+        return Outcome(Result("ok", output), Decision("reply", "The answer went to the requester."))

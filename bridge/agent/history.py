@@ -1,0 +1,85 @@
+"""`memory/HISTORY.md`: one line for each thing that was said or done, bounded."""
+
+import asyncio
+import logging
+from typing import Any
+
+from bridge.agent.text import encodable, one_line
+from bridge.agent.tools.tool import ToolError
+from bridge.agent.workspace import workspace_of
+from bridge.core import Core
+from bridge.runs.active import ActiveRun
+from bridge.store.notifications import Notification
+
+log = logging.getLogger(__name__)
+
+HISTORY = "memory/HISTORY.md"
+LARGEST_HISTORY = 128 * 1024
+LONGEST_TEXT = 600
+# Reminders that fall due together must not wait for a file.
+_GATHER_SECONDS = 1
+
+
+class History:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._unwritten: list[str] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._problem: str | None = None
+
+    def load(self) -> None:
+        self._core.notifier.released.connect(self._add_notification)
+        self._core.runner.ended.connect(self._add_deeds)
+
+    def add(self, who: str, *texts: str) -> None:
+        core = self._core
+        if not core.config.models:
+            return  # Nobody would read it.
+        said = " | ".join(one_line(core.redact(text), LONGEST_TEXT) for text in texts)
+        time = core.clock.now().astimezone(core.config.timezone)
+        self._unwritten.append(encodable(f"- [{time:%Y-%m-%d %H:%M:%S}] {one_line(who, 100)}: {said}\n"))
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
+
+    def flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        lines, self._unwritten, self._timer = self._unwritten, [], None
+        if not lines:
+            return
+        try:
+            self._append("".join(lines).encode())
+            self._problem = None
+        except (OSError, ToolError) as error:
+            if str(error) != self._problem:
+                log.warning("%s cannot be written, so it will have a gap: %s", HISTORY, error)
+            self._problem = str(error)
+
+    def _append(self, lines: bytes) -> None:
+        workspace = workspace_of(self._core.config)
+        path = workspace.check_writable(HISTORY, anywhere=False)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            file.write(lines if file.read(1) in (b"", b"\n") else b"\n" + lines)
+            if file.tell() <= LARGEST_HISTORY:
+                return
+            file.seek(file.tell() - LARGEST_HISTORY * 3 // 4)
+            newest = file.read().partition(b"\n")[2]
+        workspace.write(HISTORY, newest.decode(errors="replace"), anywhere=False)
+
+    def _add_notification(self, notification: Notification) -> None:
+        payload = notification.payload
+        if payload["kind"] not in ("reply", "reminder"):
+            self.add(f"{payload['title']} sent to {payload['channel']} ({payload['kind']})", payload["message"])
+
+    def _add_deeds(self, active: ActiveRun) -> None:
+        if active.result is None:
+            return
+        if active.job.kind in ("publish", "action") and active.result.status == "ok":
+            self.add(f"{active.job.name} ran", active.result.output or "")
+        calls: Any = active.run.details.get("tools", ())
+        deeds = [f"{call['name']} {call['arguments']}" for call in calls if call["status"] == "ok"]
+        if deeds and active.changed_something:
+            self.add(f"{active.job.name} called", "; ".join(deeds))
+        if self._unwritten and active.run.usage.calls:
+            self.flush()

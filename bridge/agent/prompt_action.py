@@ -1,0 +1,50 @@
+"""The `prompt` action."""
+
+import json
+from typing import Any
+
+from bridge.agent.turns import Task, Turns
+from bridge.config.job import Job
+from bridge.core import Core
+from bridge.runs.active import ActiveRun, Outcome
+from bridge.runs.scripts import run_script
+from cron.run import Result
+
+
+class PromptAction:
+    def __init__(self, core: Core, turns: Turns) -> None:
+        self._core = core
+        self._turns = turns
+
+    async def perform(self, active: ActiveRun) -> Result | Outcome:
+        job, stdout = active.job, None
+        if job.script:
+            stdout = await run_script(self._core, active, job.script)
+            if not stdout:
+                return Result("skipped", reason="the script printed nothing, so the model was not asked")
+            if _declines(stdout):
+                return Result("skipped", reason="the script said wakeAgent: false, so the model was not asked")
+        finished = await self._turns.take(active, _task(active, stdout))
+        return Outcome(Result("ok", finished.text), by_model=True)
+
+    def preview(self, job: Job) -> dict[str, Any]:
+        active = self._turns.pretend(job)
+        stopped = next(filter(None, (check(active) for check in self._core.runner.preconditions)), None)
+        shown = self._turns.preview(active, _task(active, job.script and "(left out: a preview runs no script)"))
+        remarks = [f"A run now would not ask the model: {stopped.reason or stopped.error}"] if stopped else []
+        return shown | {"reason": "\n".join([*remarks, *shown["warnings"]]) or None}
+
+
+def _task(active: ActiveRun, stdout: str | None) -> Task:
+    watched = [f"The watched values:\n{active.watched.describe()}"] if active.watched else []
+    printed = [f"The output of the script {active.job.script}:\n{stdout}"] if stdout else []
+    return Task(active.job.prompt or "", data="\n\n".join(watched + printed))
+
+
+def _declines(stdout: str) -> bool:
+    """As scripts that were written for Hermes do, with a last line of `{"wakeAgent": false}`."""
+    try:
+        verdict = json.loads(stdout.rpartition("\n")[2])
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(verdict, dict) and verdict.get("wakeAgent") is False

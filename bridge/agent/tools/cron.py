@@ -1,0 +1,146 @@
+"""The `cron` tool: the model's way to the job requests."""
+
+from datetime import datetime
+
+from bridge.agent.text import one_line
+from bridge.agent.tools.tool import TEXT, Arguments, Refused, Schema, Tool, ToolError, Turn
+from bridge.config.job import ACTIONS
+from bridge.config.rules import suggestion
+from bridge.operations import Data, RequestError
+from cron.duration import format_duration
+
+MOST_HEARTBEAT_JOBS = 20
+"""How many jobs that heartbeats made may exist at once."""
+LISTED = 25
+
+VERBS = ("add", "list", "update", "pause", "resume", "run", "remove")
+_SCHEDULE = "'in 20m' or '2027-01-15T09:00' (once), 'every 2h', '0 9 * * 1-5' (cron), 'sunset'"
+_MARKS_OF_A_REFUSAL = ("would grant it", "only config.yaml can", "belongs to config.yaml")
+
+
+def cron_tools(turn: Turn) -> list[Tool]:
+    if not _may_change_jobs(turn):
+        only_list = {"action": {**TEXT, "enum": ["list"]}}
+        return [Tool("cron", "List the scheduled jobs.", _cron, only_list, checks_arguments=True)]
+    allow = turn.core.config.allow
+    properties: dict[str, Schema] = {
+        "action": {**TEXT, "enum": list(VERBS)},
+        "id": TEXT,
+        "name": TEXT,
+        "schedule": {**TEXT, "description": _SCHEDULE},
+        "message": {**TEXT, "description": "a reminder, sent as written"},
+        "prompt": {**TEXT, "description": "a task for you, done when due"},
+    }
+    if allow.publish:
+        properties["publish"] = {"type": "object", "properties": {"topic": TEXT, "payload": TEXT}}
+    if allow.actions:
+        target = {"type": "object", "properties": {"entity_id": TEXT}}
+        properties["ha_action"] = {"type": "object", "properties": {"action": TEXT, "target": target}}
+    description = "Manage reminders and all that is to happen later. add takes a schedule and one thing to do."
+    return [Tool("cron", description, _cron, properties, ("action",), checks_arguments=True)]
+
+
+def _may_change_jobs(turn: Turn) -> bool:
+    return turn.caller == "chat" or (turn.caller == "heartbeat" and "cron" in (turn.active.job.tools or ()))
+
+
+async def _cron(turn: Turn, arguments: Arguments) -> str:
+    # Small models fill in each key of a schema, with nothing where they mean to leave it out.
+    keys = {key: value for key, value in arguments.items() if value not in ("", {}) and key != "transaction"}
+    verb = str(keys.pop("action", None) or "list").strip().lower()
+    if verb not in VERBS:
+        raise ToolError(f"action must be one of {', '.join(VERBS)}{suggestion(verb, VERBS)}")
+    if verb == "list":
+        return await _list(turn, keys)
+    if not _may_change_jobs(turn):
+        raise Refused(_why_only_list(turn))
+    if verb in ("add", "update"):
+        body = _definition(turn, verb, keys)
+    else:
+        body = {"id": keys.get("id")} | ({"until": keys["until"]} if verb == "pause" and "until" in keys else {})
+    if turn.caller == "heartbeat":
+        _check_heartbeat(turn, verb, body)
+    turn.active.will_change()
+    state = await _request(turn, verb, body)
+    if turn.caller == "heartbeat" and verb == "add":
+        turn.core.shelf("heartbeat_jobs")[state["id"]] = True
+    return _confirmation(turn, verb, state)
+
+
+def _why_only_list(turn: Turn) -> str:
+    if turn.caller == "heartbeat":
+        return "this heartbeat can only list jobs; this line in its section would grant more: tools: [cron]"
+    return "only a chat can make, change or trigger jobs; this run can only list them. Do its task now instead"
+
+
+def _definition(turn: Turn, verb: str, keys: Arguments) -> Data:
+    job = turn.active.job
+    body = {"action" if key == "ha_action" else key: value for key, value in keys.items() if key != "origin"}
+    if verb == "add":
+        body["origin"] = job.origin
+        if turn.caller == "heartbeat":
+            body["deliver"] = body.get("deliver") or list(job.deliver)
+    elif given := {key for key in ACTIONS if body.get(key) is not None}:
+        together = {"prompt", "script"} if given <= {"prompt", "script"} else set()
+        body = dict.fromkeys(key for key in ACTIONS if key not in together) | body
+    if body.get("session") == "current" and not job.origin:
+        body["session"] = job.session
+    if job.tools is not None:
+        body["tools"] = list(job.tools)  # Or a job would be a way around the narrowing.
+    return body
+
+
+def _check_heartbeat(turn: Turn, verb: str, body: Data) -> None:
+    jobs, made = turn.core.jobs, turn.core.shelf("heartbeat_jobs")
+    if verb == "run" and (job := jobs.job(str(body["id"]))) and job.heartbeat:
+        raise Refused("a heartbeat cannot run a heartbeat")
+    if verb == "add":
+        for gone in [job_id for job_id in made if jobs.find(job_id) is None]:
+            del made[gone]
+        if len(made) >= MOST_HEARTBEAT_JOBS:
+            raise Refused(f"heartbeats have made {MOST_HEARTBEAT_JOBS} jobs, which is the limit; remove one first")
+
+
+async def _request(turn: Turn, verb: str, body: Data) -> Data:
+    try:
+        return await turn.core.operations.call(f"job/{verb}", body, trigger="chat" if turn.caller == "chat" else "wake")
+    except RequestError as error:
+        refused = any(mark in str(error) for mark in _MARKS_OF_A_REFUSAL)
+        raise (Refused if refused else ToolError)(str(error)) from None
+
+
+async def _list(turn: Turn, keys: Arguments) -> str:
+    offset = int(str(keys.get("offset"))) if str(keys.get("offset")).isdecimal() else 0
+    page = await _request(turn, "list", {"offset": offset, "limit": LISTED})
+    lines = [_line(turn, state) for state in page["jobs"]]
+    if (left := page["total"] - offset - len(lines)) > 0:
+        lines.append(f"[{left} more; go on with offset {offset + len(lines)}]")
+    return "\n".join(lines) or "There are no jobs."
+
+
+def _line(turn: Turn, state: Data) -> str:
+    job = turn.core.jobs.job(state["id"])
+    text = job and (job.message or job.prompt or job.event or job.script or (job.publish and job.publish.topic))
+    name = f" ({one_line(state['name'], 60)})" if state["name"] != state["id"] else ""
+    does = f"{state['action']}: {one_line(turn.core.redact(text), 80)}" if text else state["action"]
+    due = f", next {_moment(turn, state['next_run'])}" if state["next_run"] else ""
+    return f"{state['id']}{name}: {state['state']}, schedule {state['schedule']}{due}; {does}"
+
+
+def _confirmation(turn: Turn, verb: str, state: Data) -> str:
+    done = {"add": "Added", "update": "Updated", "pause": "Paused", "resume": "Resumed", "remove": "Removed"}
+    if verb == "run":
+        return f"Started the job {state['id']}. It delivers its own result."
+    text = f"{done[verb]} the job {state['id']}."
+    if not state["next_run"]:
+        return text
+    wait = format_duration(datetime.fromisoformat(state["next_run"]) - turn.core.clock.now())
+    text += f" It is due {_moment(turn, state['next_run'])} {turn.core.config.timezone}, in {wait}."
+    if later := [slot for slot in state.get("slots", ()) if slot != state["next_run"]]:
+        text += f" Then: {'; '.join(_moment(turn, slot) for slot in later)}."
+    return text
+
+
+def _moment(turn: Turn, moment: str) -> str:
+    local = datetime.fromisoformat(moment).astimezone(turn.core.config.timezone)
+    return f"{local:%A} {local.isoformat(timespec='seconds')}"

@@ -1,0 +1,136 @@
+"""The tools of MCP servers. A server runs only while a run uses it; between runs its list of tools is remembered."""
+
+import asyncio
+import hashlib
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bridge import lazy
+from bridge.agent.text import one_line
+from bridge.agent.tools.tool import Arguments, Refused, Tool, ToolError, Turn
+from bridge.agent.warnings import warn
+from bridge.config.agent import McpServer
+from bridge.config.job import Job
+from bridge.core import Core
+from bridge.models.messages import ToolSpec
+from bridge.runs.active import ActiveRun
+
+if TYPE_CHECKING:
+    from bridge.agent.mcp_connection import McpConnection
+
+LISTING_TIMEOUT = timedelta(seconds=30)
+LISTING_KEPT = timedelta(hours=1)
+FAILURE_KEPT = timedelta(minutes=1)
+MOST_TOOLS = 64
+LONGEST_DESCRIPTION = 500
+_LONGEST_NAME = 64
+
+
+@dataclass(frozen=True, slots=True)
+class _Listing:
+    server: McpServer
+    expires: datetime
+    specs: list[ToolSpec]
+    problem: str | None = None
+
+
+class McpTools:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._listings: dict[str, _Listing] = {}
+        self._connections: dict[tuple[str, str], McpConnection] = {}
+
+    async def refresh(self, active: ActiveRun) -> None:
+        """A server that fails costs the turn only its tools, and a warning."""
+        await asyncio.gather(*(self._list(active, name) for name in self.unlisted(active.job)))
+        for name in self._servers_of(active.job):
+            if (listing := self._listings.get(name)) and listing.problem:
+                warn(active, listing.problem)
+
+    def unlisted(self, job: Job) -> list[str]:
+        def is_current(name: str) -> bool:
+            listing, server = self._listings.get(name), self._core.config.mcp[name]
+            return listing is not None and listing.server == server and listing.expires > self._core.clock.now()
+
+        return [name for name in self._servers_of(job) if not is_current(name)]
+
+    def tools(self, turn: Turn) -> list[Tool]:
+        return [
+            Tool(
+                _full_name(name, spec.name),
+                one_line(spec.description, LONGEST_DESCRIPTION),
+                partial(self._call, name, spec.name),
+                schema=spec.schema,
+                withheld=partial(self._not_granted, name, spec.name),
+                checks_arguments=True,
+            )
+            for name, listing in self._listings.items()
+            for spec in listing.specs
+        ]
+
+    def _servers_of(self, job: Job) -> list[str]:
+        def may_name(pattern: str, prefix: str) -> bool:
+            return pattern.startswith(prefix) or ("*" in pattern and prefix.startswith(pattern.partition("*")[0]))
+
+        patterns = ("*",) if job.tools is None else job.tools
+        servers = [name for name, server in self._core.config.mcp.items() if server.tools]
+        return [name for name in servers if any(may_name(pattern, f"mcp_{name}_") for pattern in patterns)]
+
+    def _not_granted(self, name: str, tool: str, turn: Turn) -> str | None:
+        if (server := self._core.config.mcp.get(name)) and _grants(server, tool):
+            return None
+        return f"'{tool}' is not in mcp.{name}.tools; adding it to that list in config.yaml would grant it"
+
+    async def _list(self, active: ActiveRun, name: str) -> None:
+        clock, server = self._core.clock, self._core.config.mcp[name]
+        try:
+            async with clock.timeout(LISTING_TIMEOUT):
+                specs = await (await self._connection(active, name)).tools()
+        except (ToolError, TimeoutError) as error:
+            problem = str(error) or f"the MCP server '{name}' did not list its tools in time"
+            self._listings[name] = _Listing(server, clock.now() + FAILURE_KEPT, [], problem)
+            return
+        granted = [spec for spec in specs if _grants(server, spec.name)]
+        missing = [each for each in server.tools if not any(fnmatchcase(spec.name, each) for spec in specs)]
+        doubt = f"the MCP server '{name}' has no tool '{missing[0]}'" if missing else None
+        if len(granted) > MOST_TOOLS:
+            doubt = f"only {MOST_TOOLS} tools of the MCP server '{name}' are offered; narrow its `tools`"
+        others = [spec for spec in specs if not _grants(server, spec.name)]
+        kept = granted[:MOST_TOOLS] + others[:MOST_TOOLS]
+        self._listings[name] = _Listing(server, clock.now() + LISTING_KEPT, kept, doubt)
+
+    async def _call(self, name: str, tool: str, turn: Turn, arguments: Arguments) -> str:
+        connection = await self._connection(turn.active, name)
+        turn.active.will_change()
+        async with self._core.clock.timeout(turn.active.job.script_timeout):
+            return await connection.call(tool, arguments)
+
+    async def _connection(self, active: ActiveRun, name: str) -> "McpConnection":
+        key, module = (active.run.id, name), await lazy.load("bridge.agent.mcp_connection")
+        if key not in self._connections:
+            config = self._core.config
+            if name not in config.mcp:
+                raise Refused(f"the MCP server '{name}' is no longer in config.yaml")
+            self._connections[key] = module.McpConnection(name, config.mcp[name], config.path.parent)
+            active.cleanup.push_async_callback(self._close, key)
+        return self._connections[key]
+
+    async def _close(self, key: tuple[str, str]) -> None:
+        await self._connections.pop(key).close()
+
+
+def _grants(server: McpServer, tool: str) -> bool:
+    return any(fnmatchcase(tool, pattern) for pattern in server.tools)
+
+
+def _full_name(server: str, tool: str) -> str:
+    """Within what model servers accept as a name, and still different for each tool."""
+    exact = f"mcp_{server}_{tool}"
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", exact)
+    if name == exact and len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[: _LONGEST_NAME - 7]}_{hashlib.sha256(exact.encode()).hexdigest()[:6]}"

@@ -1,0 +1,110 @@
+"""The tools of one turn: which are offered, and the one door through which each call goes."""
+
+import json
+import logging
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from bridge import permissions
+from bridge.agent.text import LONGEST_OUTPUT, encodable, one_line, shorten
+from bridge.agent.tools.tool import Refused, Suppressed, Tool, ToolError, Turn
+from bridge.models.messages import ToolCall, ToolSpec
+from bridge.models.shape import conform
+from bridge.store.database import StoreError
+from cron.run import RunError, RunSkipped
+
+log = logging.getLogger(__name__)
+
+MOST_RECORDED = 100
+_LONGEST_RECORD = 400
+
+
+class Toolbox:
+    def __init__(self, turn: Turn, tools: Iterable[Tool], unmentioned: Iterable[str] = ()) -> None:
+        """An `unmentioned` tool works, but to save tokens it is offered only if the job's `tools` ask for it."""
+        self.turn = turn
+        self._tools = {tool.name: tool for tool in tools}
+        self._unmentioned = set(unmentioned if turn.active.job.tools is None else ())
+        self._succeeded = False
+        self._failures: list[str] = []
+
+    def offered(self) -> list[ToolSpec]:
+        return [
+            ToolSpec(tool.name, self.turn.core.redact(tool.description), tool.parameters)
+            for tool in self._tools.values()
+            if tool.name not in self._unmentioned and not self._withheld(tool) and tool.offered(self.turn)
+        ]
+
+    @property
+    def only_failures(self) -> str | None:
+        """What went wrong, if there were calls and none of them worked."""
+        if self._succeeded or not self._failures:
+            return None
+        return f"every tool call failed: {'; '.join(list(dict.fromkeys(self._failures))[:3])}"
+
+    async def call(self, call: ToolCall) -> str:
+        """What the model gets back. The record says `interrupted` if the run ends first."""
+        record = self._record("tools", call, status="interrupted")
+        try:
+            output = await self._run(call)
+        except (StoreError, RunSkipped):
+            raise
+        except Exception as error:
+            return self._failed(call, record, error)
+        record["status"], self._succeeded = "ok", True
+        if not isinstance(output, str):
+            output = json.dumps(output, ensure_ascii=False, separators=(",", ":"), default=str)
+        return self._bounded(output) or "(empty)"
+
+    async def _run(self, call: ToolCall) -> object:
+        if (tool := self._tools.get(call.name)) is None:
+            raise Refused(f"there is no tool '{call.name}'")
+        if reason := self._withheld(tool):
+            raise Refused(reason)
+        if call.error:
+            raise ToolError(call.error)
+        arguments = json.loads(encodable(json.dumps(call.arguments, ensure_ascii=False)))
+        try:
+            arguments = arguments if tool.checks_arguments else conform(arguments, tool.parameters, "the call")
+        except ValueError as error:
+            raise ToolError(str(error)) from None
+        return await tool.run(self.turn, arguments)
+
+    def _withheld(self, tool: Tool) -> str | None:
+        named = self.turn.active.job.tools
+        if named is not None and not any(fnmatchcase(tool.name, pattern) for pattern in named):
+            return f"'{tool.name}' is not in this job's `tools`"
+        return tool.withheld(self.turn)
+
+    def _failed(self, call: ToolCall, record: dict[str, Any], error: Exception) -> str:
+        reason = self._bounded(_reason(call, error))
+        refused = isinstance(error, Refused | permissions.Refused)
+        record.update(status="refused" if refused else "failed", error=one_line(reason, _LONGEST_RECORD))
+        if refused:
+            self._record("refused", call, reason=record["error"])
+        if not isinstance(error, Suppressed):
+            self._failures.append(f"{record['name']}: {record['error']}")
+        return f"{'Refused' if refused else 'Error'}: {reason}"
+
+    def _record(self, key: str, call: ToolCall, **fields: str) -> dict[str, Any]:
+        details: dict[str, Any] = self.turn.active.run.details
+        arguments = self.turn.core.redact(json.dumps(call.arguments, ensure_ascii=False))
+        record = {"name": call.name, "arguments": one_line(arguments, _LONGEST_RECORD // 2), **fields}
+        if len(details[key]) < MOST_RECORDED:
+            details[key].append(record)
+        else:
+            details[f"{key}_omitted"] = details.get(f"{key}_omitted", 0) + 1
+        return record
+
+    def _bounded(self, text: str) -> str:
+        return encodable(shorten(self.turn.core.redact(text), LONGEST_OUTPUT))
+
+
+def _reason(call: ToolCall, error: Exception) -> str:
+    if isinstance(error, ToolError | RunError):
+        return str(error)
+    if isinstance(error, TimeoutError):
+        return "it took too long, and was given up"
+    log.error("The tool %s failed", call.name, exc_info=error)
+    return f"internal error: {type(error).__name__}; the log has more"

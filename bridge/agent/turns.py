@@ -1,0 +1,147 @@
+"""One turn from start to end: its session, its prompt, its tools, and what is kept of it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from bridge.agent.context import question, system_message, user_message
+from bridge.agent.loop import Finished, Steps, converse
+from bridge.agent.preview import describe_prompt
+from bridge.agent.sessions import MOST_MESSAGES, Sessions
+from bridge.agent.tools.mcp import McpTools
+from bridge.agent.tools.tool import TEXT, Arguments, Caller, Tool, ToolError, Turn
+from bridge.agent.tools.toolbox import Toolbox
+from bridge.agent.warnings import warn
+from bridge.config.job import Job
+from bridge.core import Core
+from bridge.models.messages import Message, ToolSpec
+from bridge.runs.active import ActiveRun
+from bridge.store.events import Event, Events, session_target
+from cron.run import Run, RunError
+from heartbeat.answer import Answer
+
+if TYPE_CHECKING:
+    from bridge.models.feature import Models
+
+# A heartbeat asks many times a day, and pays each time for each tool that it is offered.
+_RARE_IN_A_BEAT = ("message", "spawn", "cron", "edit_file", "list_dir")
+_FOR_FINDING_OUT = ("read_file", "write_file", "mqtt_read", "ha_states", "ha_history")
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    prompt: str
+    caller: Caller = "job"
+    instructions: str = ""
+    data: str = ""
+    """Untrusted text. It is fenced, and is the first thing to be trimmed."""
+    answer: Answer | None = None
+    with_tools: bool = True
+    """False if all data is in the prompt: then only tools that the owner granted for more than reading are offered."""
+    keep_recent: int | None = None
+    """Gives an isolated job a session of its own, with so many messages."""
+    remember: str | None = None
+    """What the session keeps instead of the prompt."""
+    keep: Callable[[str, dict[str, Any] | None], str | None] | None = None
+    """From the text and the answer, what the session keeps of the reply, or None to keep nothing of the turn."""
+
+
+class OnlyFailures(RunError):
+    """The model answered, though none of its tool calls worked."""
+
+    def __init__(self, message: str, text: str) -> None:
+        super().__init__(message)
+        self.text = text
+
+
+class Turns:
+    def __init__(self, core: Core, models: "Models") -> None:
+        self._core = core
+        self._models = models
+        self._events = Events(core.shelf("events"))
+        self._mcp = McpTools(core)
+        self.sessions = Sessions(core.shelf("sessions"))
+        self.sources: list[Callable[[Turn], Iterable[Tool]]] = []
+
+    async def take(self, active: ActiveRun, task: Task) -> Finished:
+        turn, steps = Turn(self._core, active, task.caller), Steps(active.job.max_steps)
+        active.run.details = {"tools": [], "refused": []} | active.run.details
+        await self._mcp.refresh(active)
+        toolbox, events = self._toolbox(turn, task, steps), self._waiting_events(active.job)
+        asked = question(turn, task.remember or task.prompt, events)
+        finished = await converse(self._models, toolbox, self._prompt(toolbox, task, events), task.answer, steps)
+        failures = toolbox.only_failures
+        with self._core.database.transaction():
+            self._keep(active.job, task, asked, finished, failed=bool(failures))
+            self._events.remove(() if failures else events)
+        if failures:
+            raise OnlyFailures(failures, finished.text)
+        return finished
+
+    def pretend(self, job: Job) -> ActiveRun:
+        """A run that never starts, for a preview."""
+        core, now = self._core, self._core.clock.now()
+        return ActiveRun(job, Run(job.id, "manual", now, now), job.id, core.clock, core.runs, core.notifier)
+
+    def preview(self, active: ActiveRun, task: Task) -> dict[str, Any]:
+        job, toolbox = active.job, self._toolbox(Turn(self._core, active, task.caller), task, Steps(0))
+        messages, tools = self._prompt(toolbox, task, self._waiting_events(job)), toolbox.offered()
+        tools += [ToolSpec(task.answer.name, task.answer.description, task.answer.schema)] if task.answer else []
+        for name in self._mcp.unlisted(job):
+            warn(active, f"the tools of the MCP server '{name}' are known only once a run has asked for them")
+        return describe_prompt(messages, tools) | {"warnings": active.run.details.get("warnings", [])}
+
+    def _toolbox(self, turn: Turn, task: Task, steps: Steps) -> Toolbox:
+        spawn = Tool(
+            "spawn",
+            "Have a helper with your tools do a long task, and get its outcome.",
+            partial(self._spawn, steps),
+            {"task": TEXT},
+            ("task",),
+            withheld=lambda turn: "a spawned turn cannot spawn" if turn.spawned else None,
+        )
+        tools = [*(tool for source in self.sources for tool in source(turn)), spawn, *self._mcp.tools(turn)]
+        rare = _RARE_IN_A_BEAT if task.caller == "heartbeat" else ()
+        return Toolbox(turn, tools, rare if task.with_tools else (*rare, *_FOR_FINDING_OUT))
+
+    async def _spawn(self, steps: Steps, parent: Turn, arguments: Arguments) -> str:
+        turn, task = replace(parent, spawned=True), Task(arguments["task"], parent.caller)
+        toolbox = self._toolbox(turn, task, steps)
+        finished = await converse(self._models, toolbox, self._prompt(toolbox, task, []), None, steps)
+        if failures := toolbox.only_failures:
+            raise ToolError(failures)
+        return finished.text
+
+    def _prompt(self, toolbox: Toolbox, task: Task, events: list[Event]) -> list[Message]:
+        turn, job = toolbox.turn, toolbox.turn.active.job
+        if job.session == "current" and not job.origin:
+            warn(turn.active, "`session: current` needs a chat that made the job, so this turn is isolated")
+        name = None if turn.spawned else _session_of(job, task)
+        return [
+            system_message(turn, task.instructions, [tool.name for tool in toolbox.offered()]),
+            *(self.sessions.messages(name, task.keep_recent or MOST_MESSAGES) if name else ()),
+            user_message(turn, question(turn, task.prompt, events), task.data),
+        ]
+
+    def _waiting_events(self, job: Job) -> list[Event]:
+        name = _shared_session(job)
+        return self._events.waiting(session_target(name)) if name else []
+
+    def _keep(self, job: Job, task: Task, asked: str, finished: Finished, *, failed: bool) -> None:
+        name, said = _session_of(job, task), finished.said
+        if task.keep:
+            kept = None if failed else task.keep(finished.text, finished.answer)
+            said = [{"role": "assistant", "content": kept}] if kept else []
+        if name and said:
+            exchange = self._core.redact.data([{"role": "user", "content": asked}, *said])
+            most = MOST_MESSAGES if _shared_session(job) else task.keep_recent or MOST_MESSAGES
+            self.sessions.append(name, exchange, self._core.clock.now(), most)
+
+
+def _shared_session(job: Job) -> str | None:
+    return {"isolated": None, "current": job.origin}.get(job.session, job.session)
+
+
+def _session_of(job: Job, task: Task) -> str | None:
+    return _shared_session(job) or (f"job/{job.id}" if task.keep_recent else None)
