@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import TemplateSyntaxError, UndefinedError, nodes
 from jinja2.parser import Parser
 
-from heartbeat.meter import TooMuchWork
+from heartbeat.meter import Meter, TooMuchWork
 from heartbeat.sandbox import Missing, environment, meter
 from heartbeat.scope import Scope
 from heartbeat.syntax import AGE_PREFIX, Rewriter, did_you_mean, free_names, time_dependence
@@ -21,8 +20,7 @@ class ExpressionError(Exception):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Truth:
+class Truth(NamedTuple):
     """True, false, or None with a cause."""
 
     holds: bool | None
@@ -84,8 +82,8 @@ class Expression(_Source):
     def test(self, scope: Scope) -> Truth:
         """Never false while a value that it names is missing."""
         context, gaps = _context(self._variables, scope)
-        with _metered(scope):
-            truth = self._root.test(context)
+        meter.set(scope.meter)
+        truth = self._root.test(context)
         if truth.holds:
             return truth
         if gaps:
@@ -127,11 +125,12 @@ class Template(_Source):
     def render(self, scope: Scope) -> str:
         """A missing value reads `unknown`. Calculating with one is an ExpressionError, like any other fault."""
         context, _ = _context(self._variables, scope)
-        with _metered(scope):
-            return _render(self._template, context).strip()
+        meter.set(scope.meter)
+        return _render(self._template, context).strip()
 
 
 def _compile(tree: Any) -> Any:
+    meter.set(Meter(limit=0))  # Jinja tries to work out constants while it compiles, and gives up on any fault
     return environment.from_string(tree.set_environment(environment))
 
 
@@ -159,15 +158,6 @@ def _context(variables: frozenset[str], scope: Scope) -> tuple[dict[str, Any], l
         if gap:
             gaps.append(gap)
     return context, gaps
-
-
-@contextmanager
-def _metered(scope: Scope) -> Iterator[None]:
-    token = meter.set(scope.meter)
-    try:
-        yield
-    finally:
-        meter.reset(token)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Any
 MOST_STEPS = 50_000
 CHARACTERS_PER_STEP = 20
 LARGEST_NUMBER_BITS = 1024
+_CONTAINERS = (list, tuple, dict)
 
 
 class TooMuchWork(Exception):
@@ -28,7 +29,7 @@ class Meter:
             value = pending.pop()
             if isinstance(value, str):
                 self.spend(len(value) // CHARACTERS_PER_STEP)
-            elif isinstance(value, list | tuple | dict):
+            elif isinstance(value, _CONTAINERS):
                 self.spend(len(value))
                 pending += [*value, *value.values()] if isinstance(value, dict) else value
             elif isinstance(value, int) and value.bit_length() > LARGEST_NUMBER_BITS:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -15,7 +15,7 @@ from heartbeat.watch import Watch
 _STEPS_PER_MEMBER = 4
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Scope:
     values: Values
     watches: Mapping[str, Watch]
@@ -28,7 +28,9 @@ class Scope:
     """Shared by the scopes of all members, so that the limit is on one round."""
 
     def of_member(self, key: str) -> "Scope":
-        return replace(self, key=key) if self.for_each else self
+        if not self.for_each:
+            return self
+        return Scope(self.values, self.watches, self.now, self.script, self.for_each, key, self.meter)
 
     def value(self, name: str) -> tuple[Any, str | None]:
         """The value, or None if it is missing, and the first thing that is wrong with it."""

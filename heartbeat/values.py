@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from cron.clock import Clock
 from cron.duration import format_duration
@@ -17,8 +17,7 @@ MOST_BYTES = 8 * 1024 * 1024
 _ALWAYS_FITS = 256
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
+class Sample(NamedTuple):
     """A value as a watch sees it. With a `problem`, a sentence without its full stop, it is missing or stale."""
 
     value: Any = None

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 _ENTITY = re.compile(r"[a-z0-9_*?]+\.[a-z0-9_*?]+")
@@ -53,11 +54,16 @@ class Watch:
 
     def label(self, member: str) -> str:
         """The part of a topic that the wildcards stand for: `lock` in zigbee2mqtt/lock, for zigbee2mqtt/+."""
-        pattern, levels = (self.topic or "").split("/"), member.split("/")
-        parts = [level for sign, level in zip(pattern, levels, strict=False) if sign == "+"]
-        if pattern[-1] == "#":
-            parts += levels[len(pattern) - 1 :]
-        return "/".join(parts) or member
+        return _label(self.topic or "", member)
+
+
+@lru_cache(maxsize=4096)
+def _label(topic_filter: str, topic: str) -> str:
+    signs, levels = topic_filter.split("/"), topic.split("/")
+    parts = [level for sign, level in zip(signs, levels, strict=False) if sign == "+"]
+    if signs[-1] == "#":
+        parts += levels[len(signs) - 1 :]
+    return "/".join(parts) or topic
 
 
 def topic_matches(pattern: str, topic: str) -> bool:

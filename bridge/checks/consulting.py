@@ -68,7 +68,7 @@ class Consultation:
             instructions=instructions,
             data=with_job_values(data, watched.describe() if watched else None),
             answer=answer,
-            remember=f"Earlier beat, {self.active.run.started.astimezone(self.active.job.timezone):%a %H:%M}",
+            remember="What is new?",
             keep=lambda text, given: worth_remembering(text, given, self.questions),
             **turn_options(self.active.job, self.questions),
         )

@@ -54,6 +54,9 @@ def command(path: Path, as_json: bool) -> None:
 
 def _warnings(config: "Config", jobs: list["Job"]) -> Iterator[str]:
     """What is valid, but cannot work as things stand."""
+    from bridge.channels.diagnose import url_warnings
+
+    yield from url_warnings(config)
     ids = {job.id for job in jobs}
     for job in jobs:
         if job.script and not (config.scripts_dir / job.script).is_file():

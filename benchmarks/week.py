@@ -1,0 +1,94 @@
+"""A simulated week on the real bridge: `python -m benchmarks.week`.
+
+The broker, SQLite and the HTTP client are real. The clock is injected, and the model is a script that applies fixed
+thresholds to the values in the prompt. So this shows what the bridge asks, tells and spends, given a right verdict.
+It shows nothing about how well a real model judges, or whether one keeps to its keys.
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import tempfile
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from benchmarks.week_home import CHECKS, INCIDENTS, RESTARTS, judge, readings
+from bridge.models.messages import ToolSpec
+from bridge.models.tokens import estimate_prompt
+from tests.support.brokers import BrokerProcess
+from tests.support.home import Home
+from tests.support.model import ScriptedModel
+
+MOST_TOKENS = 48_000
+_DOWN_MINUTES = 5
+
+
+def prompt_tokens(request):
+    """Of all that was sent, the tools' schemas included, by the bridge's own estimate."""
+    functions = [tool["function"] for tool in request.body.get("tools", ())]
+    tools = [ToolSpec(each["name"], each.get("description", ""), each["parameters"]) for each in functions]
+    return estimate_prompt(request.messages, tools)
+
+
+async def simulate(home, model, *, seed=1, report_minutes=10):
+    noise, messages, began = random.Random(seed), 0, home.clock.now()
+    model.always(judge)
+    await home.start(f"models: {json.dumps({'main': model.config()})}\n{CHECKS}")
+    for minute in range(0, 7 * 24 * 60, report_minutes):
+        *others, last = [(f"zigbee2mqtt/{name}", each) for name, each in readings(minute / 60, noise).items()]
+        await home.core.broker.until_subscribed()
+        for topic, payload in others:
+            home.core.broker.send(topic, json.dumps(payload))
+        await home.publish(*last)
+        messages += len(others) + 1
+        if minute / 60 in RESTARTS:
+            await home.restart(down_for=f"{_DOWN_MINUTES}m")
+        await home.advance(began + timedelta(minutes=minute + report_minutes) - home.clock.now())
+    return _score(home, began) | {
+        "devices": len(readings(0, noise)),
+        "messages": messages,
+        "beats": len(home.results(trigger="schedule")),
+        "model_calls": len(model.requests),
+        "prompt_tokens": sum(map(prompt_tokens, model.requests)),
+    }
+
+
+def _score(home, began):
+    """An incident may have one alert, and one `resolved` once it has ended. All else is unwanted."""
+    unwanted, told, resolved = home.notifications(), [], 0
+    for incident in INCIDENTS:
+        for kind, first, last in (("alert", incident.start, incident.end), ("resolved", incident.end, incident.end)):
+            matching = [
+                each
+                for each in unwanted
+                if (each["kind"], each["check"]) == (kind, incident.check)
+                and each["key"] in (None, incident.check, f"zigbee2mqtt/{incident.device}")
+                and first <= (datetime.fromisoformat(each["time"]) - began) / timedelta(hours=1) <= last + 1
+            ]
+            if kind == "alert":
+                told.append(len(matching))
+            else:
+                resolved += bool(matching)
+            unwanted = [each for each in unwanted if each not in matching[:1]]
+    return {"incidents": len(INCIDENTS), "told_once": told.count(1), "resolved": resolved, "unwanted": unwanted}
+
+
+async def main(seed):
+    with tempfile.TemporaryDirectory() as folder:
+        broker, model = BrokerProcess(Path(folder, "broker")).start(), ScriptedModel().start()
+        home = Home(Path(folder, "home"), broker)
+        try:
+            week = await simulate(home, model, seed=seed)
+        finally:
+            await home.stop()
+            model.stop()
+            broker.close()
+    print(json.dumps(week, indent=2))
+    return week["told_once"] == week["incidents"] and not week["unwanted"] and week["prompt_tokens"] <= MOST_TOKENS
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1, help="of the sensors' noise")
+    raise SystemExit(not asyncio.run(main(parser.parse_args().seed)))
