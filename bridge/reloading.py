@@ -18,7 +18,7 @@ from bridge.operations import Data, Request, RequestError
 log = logging.getLogger(__name__)
 
 # The few config files are polled, which also sees through symbolic links and single-file mounts.
-POLL_SECONDS = 0.8
+POLL_SECONDS = 1.0
 # An editor empties a file before it writes it, so a file is read only once it has stood still this long.
 SETTLE_SECONDS = 0.25
 _BATCH = 500
@@ -29,6 +29,8 @@ class Reloading:
         self._core = core
         self._files = list(core.config.files)
         self._lock = asyncio.Lock()
+        self._watched_folder: int | None = None
+        self._folder_replaced = asyncio.Event()
         self.needs_restart = asyncio.Event()
         """The broker or a folder changed; `config` is then what to start again with."""
         self.config = core.config
@@ -45,6 +47,8 @@ class Reloading:
         seen = self._stamps() | self._core.config.files
         while True:
             await asyncio.sleep(POLL_SECONDS)
+            if _identity(self._core.config.jobs_dir) != self._watched_folder:
+                self._folder_replaced.set()
             current = self._stamps()
             if all(seen.get(path, now) == now for path, now in current.items()):
                 seen = current
@@ -58,25 +62,27 @@ class Reloading:
     async def follow_jobs_dir(self) -> None:
         watchfiles = await lazy.load("watchfiles")
         folder = self._core.config.jobs_dir
+        options = {"step": int(SETTLE_SECONDS * 1000), "debounce": 1000, "rust_timeout": 0, "recursive": False}
         while True:
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
-            identity, synced = _identity(folder), False
-            options = {"step": int(SETTLE_SECONDS * 1000), "debounce": 1000, "rust_timeout": 1000}
+            self._watched_folder, self._folder_replaced = _identity(folder), asyncio.Event()
+            # It runs once the watch below is in place, and covers what changed before that.
+            self._core.tasks.spawn(self._sync_jobs_dir(None))
             try:
                 async for changes in watchfiles.awatch(
-                    folder, watch_filter=None, recursive=False, yield_on_timeout=True, **options
+                    folder, watch_filter=None, stop_event=self._folder_replaced, **options
                 ):
-                    if changes or not synced:  # the first round covers what changed before the watch began
-                        async with self._lock:
-                            await self._core.folder.sync({Path(name).name for _, name in changes} if synced else None)
-                        synced = True
-                    if _identity(folder) != identity or str(folder) in {name for _, name in changes}:
+                    paths = {Path(name) for _, name in changes}
+                    if folder in paths:
                         break
+                    await self._sync_jobs_dir({path.name for path in paths})
             except OSError:  # no such folder, or the kernel has no watch left
                 await asyncio.sleep(POLL_SECONDS)
-                async with self._lock:
-                    await self._core.folder.sync()
+
+    async def _sync_jobs_dir(self, names: set[str] | None) -> None:
+        async with self._lock:
+            await self._core.folder.sync(names)
 
     async def reload(self) -> None:
         async with self._lock:

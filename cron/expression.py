@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from croniter import CroniterBadDateError, CroniterError, croniter
 
+from cron.schedule import EPOCH
 from cron.window import instant_of
 
 _ALIASES = {
@@ -81,11 +82,11 @@ def _read(text: str) -> tuple[tuple[str, ...], bool]:
         raise ValueError(f"'{text}' has {len(fields)} fields; cron takes minute, hour, day, month and weekday")
     second, minute, hour, day, month, weekday = (_tidy(*pair) for pair in zip(_SPANS, fields, strict=True))
     days = [(day, weekday)] if "*" in (day, weekday) else [(day, "*"), ("*", weekday)]
-    alternatives = tuple(f"{second} {minute} {hour} {day} {month} {weekday}" for day, weekday in days)
     for name, field in zip(_SPANS, (second, minute, hour, day, month, weekday), strict=True):
         if not _is_valid(name, field):
             raise ValueError(f"'{text}' is not a cron expression: '{field}' is not a valid {name}")
-    alternatives = tuple(each for each in alternatives if _next_match(each, datetime.min.replace(year=2000)))  # noqa: DTZ901 - a wall time
+    dates = (f"{day} {month} {weekday}" for day, weekday in days)
+    alternatives = tuple(f"{second} {minute} {hour} {date}" for date in dates if _ever_comes(date))
     if not alternatives:
         raise ValueError(f"'{text}' never fires")
     return alternatives, not minute.startswith("*") and not hour.startswith("*")
@@ -110,6 +111,11 @@ def _is_valid(name: str, field: str) -> bool:
         return False
     alone = " ".join(field if each == name else "*" for each in _SPANS)
     return croniter.is_valid(alone, second_at_beginning=True)
+
+
+@lru_cache(maxsize=256)
+def _ever_comes(date: str) -> bool:
+    return _next_match(f"0 0 0 {date}", EPOCH.replace(tzinfo=None)) is not None
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,6 @@
 """A run is one occurrence of a job. It ends in a result."""
 
-import uuid
+import os
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
@@ -10,7 +10,7 @@ Trigger = Literal["schedule", "manual", "wake", "watch", "chat"]
 
 
 def new_id() -> str:
-    return uuid.uuid4().hex[:20]
+    return os.urandom(10).hex()
 
 
 @dataclass(slots=True)

@@ -29,7 +29,7 @@ class Claims(Protocol):
 
     def due(self, job_id: str, slot: datetime, *, late: bool) -> None: ...
     def missed(self, job_id: str, first: datetime, last: datetime) -> None: ...
-    def pause_ended(self, job_id: str) -> None: ...
+    def replanned(self, job_id: str) -> None: ...
 
 
 @dataclass(slots=True)
@@ -145,7 +145,7 @@ class Scheduler:
         state = entry.state
         if state.paused:
             self.resume(state, wake)
-            self._claims.pause_ended(state.id)
+            self._claims.replanned(state.id)
         else:
             self._claim(entry, wake, now)
             self._enqueue(entry)
@@ -178,6 +178,7 @@ class Scheduler:
                 if self._follow_clock_back(entry, now):
                     self._store.save(entry.state)
                     self._enqueue(entry)
+                    self._claims.replanned(entry.state.id)
 
     def _follow_clock_back(self, entry: _Entry, now: datetime) -> bool:
         state, schedule = entry.state, entry.timing.schedule
@@ -189,7 +190,7 @@ class Scheduler:
             # The grid stays; only its start, which now lies in the future, moves back.
             state.created -= schedule.period * ((state.created - now) // schedule.period + 1)
             entry.slots = entry.timing.slots(state.created)
-        self._plan_from_now(entry)
+        state.next_slot = min(state.next_slot, entry.slots.next_after(now) or state.next_slot)
         return True
 
     def _enqueue(self, entry: _Entry) -> None:

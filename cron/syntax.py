@@ -18,11 +18,13 @@ def parse_schedule(text: str, zone: tzinfo, location: Location | None = None) ->
     if len(text) > LONGEST_TEXT:
         raise ValueError(f"a schedule has at most {LONGEST_TEXT} characters")
     words = " ".join(text.lower().split())
+    if words[:1] in tuple("“”„‘’«"):
+        raise ValueError(f"{text} is in typographic quotes; retype them as straight ones")
     if words.startswith("every "):
         return _every(words.removeprefix("every "))
     if sun := _SUN.fullmatch(words):
         return _sun(sun, location)
-    if re.match(r"[0-9]{4}-", words):
+    if re.match(r"[0-9]{4}-", words) or re.search(r"[0-9]{4}.* [0-9]{1,2}:[0-9]{2}", words):
         return Once(parse_moment(words, zone))
     if delay_of(words) is not None:
         length = words.removeprefix("in ")
@@ -52,7 +54,7 @@ def delay_of(text: str) -> timedelta | None:
 def parse_moment(text: str, zone: tzinfo) -> datetime:
     match = _MOMENT.fullmatch(" ".join(text.lower().split()))
     if not match:
-        raise ValueError(f"'{text[:60]}' is not a date with a time; write it like 2027-01-15 09:00")
+        raise ValueError(f"'{text[:60]}' is not a date with a time, year first; write it like 2027-01-15 09:00")
     offset = "Z" if match[4] in ("z", "utc") else match[4] or ""
     try:
         moment = datetime.fromisoformat(f"{match[1]}T{match[2]:0>2}{match[3]}{offset}")

@@ -52,7 +52,7 @@ def _log_to_terminal(level: str, redact: "Redactor") -> None:
             label = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
             return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {label}{printable(redact(super().format(record)))}"
 
-    handler = logging.StreamHandler(sys.stdout)
+    handler = logging.StreamHandler(click.get_text_stream("stdout", errors="replace"))
     handler.setFormatter(Formatter())
     # Libraries log addresses and headers, so they get a word in only when something is badly wrong.
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)

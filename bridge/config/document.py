@@ -17,7 +17,8 @@ NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,29})(\.[0-9]+)?\Z")
 _NULLS = ("", "~", "null", "Null", "NULL")
 _HINTS = {
     r"^\s*\t": "indent with spaces, not tabs",
-    r"^ *\u00a0": "this line is indented with non-breaking spaces; retype them",
+    r"^\s*```": "remove the Markdown fence",
+    r"^ *\u00a0|:\u00a0": "there are non-breaking spaces here, as in text from a web page; retype them",
     r"(:|^\s*-)\s+([*@%`]|\{[{%])": "put the value in quotes",
     r"^[^:#]*:\s+[^\"'\s{\[][^#]*:(\s|$)": "a value that holds ': ' needs quotes",
     r"\"[^\"]*\\": "inside double quotes a backslash starts an escape; use single quotes",
@@ -224,8 +225,9 @@ def _explain(error: yaml.MarkedYAMLError, content: str | bytes, name: str) -> Pr
     mark = error.context_mark if unclosed else error.problem_mark
     number = mark.line if mark else 0
     lines = (content.decode(errors="replace") if isinstance(content, bytes) else content).splitlines()
-    line = lines[number] if number < len(lines) else ""
-    hint = next((f"; {hint}" for pattern, hint in _HINTS.items() if re.search(pattern, line[:500])), "")
+    # The parser may stumble only on the line after the slip.
+    suspects = reversed(lines[max(number - 1, 0) : number + 1])
+    hint = next((f"; {hint}" for line in suspects for slip, hint in _HINTS.items() if re.search(slip, line[:500])), "")
     cause = " ".join(part for part in (error.problem, error.context) if part)
     return Problem(f"is not valid YAML: {cause}{hint}", name, number + 1)
 

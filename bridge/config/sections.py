@@ -48,7 +48,7 @@ def keys(rules: dict[str, Rule], required: Iterable[str] = ()) -> Rule:
     def unknown(key: str) -> Callable[[object], None]:
         def refuse(_: object) -> None:
             if ":" in key:
-                raise vol.Invalid("needs a space after the ':'")
+                raise vol.Invalid("needs a plain space after the ':'")
             hint = suggestion(key, rules) or f"; the keys here are {', '.join(rules) or 'none'}"
             raise vol.Invalid("is indented with non-breaking spaces" if key[:1] == "\xa0" else f"unknown key{hint}")
 

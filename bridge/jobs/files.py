@@ -45,6 +45,10 @@ def list_job_files(folder: Path) -> list[str]:
         raise ConfigError([Problem(f"cannot be read: {error.strerror}", str(folder))]) from None
 
 
+def claimable_id(name: str, config: Config) -> str | None:
+    return None if _naming_mistake(name, config) else name.rpartition(".")[0]
+
+
 def read_job_file(name: str, config: Config) -> JobFile:
     path, label = config.jobs_dir / name, f"{config.jobs_dir.name}/{name}"
     seen = stamp(path)

@@ -1,7 +1,6 @@
 """Keeps the registry in step with jobs_dir, and writes the jobs that are added at run time."""
 
 import asyncio
-import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -10,13 +9,11 @@ from bridge.config.document import dump_yaml
 from bridge.config.job import MOST_JOBS, Job
 from bridge.config.problems import ConfigError, Problem
 from bridge.files import stamp, sync_folder, write_atomically
-from bridge.jobs.files import LARGEST_JOB_FILE, JobFile, is_job_file, list_job_files, read_job_file
+from bridge.jobs.files import LARGEST_JOB_FILE, JobFile, claimable_id, is_job_file, list_job_files, read_job_file
 from bridge.jobs.registry import Jobs
 from bridge.live import Live
 from bridge.operations import RequestError
 from bridge.store.database import Database
-
-log = logging.getLogger(__name__)
 
 # Files applied between two turns of the event loop, so that a large folder delays no slot.
 _BATCH = 200
@@ -43,9 +40,9 @@ class JobsFolder:
                 self._live.report("jobs_dir", error.problems)
                 return
             self._live.report("jobs_dir", [])
-        # One that was refused for its name may have lost its rival.
-        misnamed = [name for name, file in self._known.items() if file.id is None] if self._live.problems else []
-        files = await asyncio.to_thread(self._read, sorted({*filter(is_job_file, names), *misnamed}), again=again)
+        names = set(filter(is_job_file, names))
+        rivals = {name.removesuffix(".yaml") + ".yml" for name in names} & self._known.keys()
+        files = await asyncio.to_thread(self._read, sorted(names | rivals), again=again)
         for start in range(0, len(files), _BATCH):
             self._apply(file for file in files[start : start + _BATCH] if file.stamp == stamp(self._path(file.name)))
             await asyncio.sleep(0)
@@ -84,13 +81,13 @@ class JobsFolder:
         return self._live.config.jobs_dir / name
 
     def _read(self, names: list[str], *, again: bool) -> list[JobFile]:
-        changed = []
+        config, changed = self._live.config, []
         for name in names:
             known, seen = self._known.get(name), stamp(self._path(name))
             if seen is None:
                 changed.append(JobFile(name, None, None))
-            elif again or known is None or known.id is None or known.stamp != seen:
-                changed.append(read_job_file(name, self._live.config))
+            elif again or known is None or known.stamp != seen or known.id != claimable_id(name, config):
+                changed.append(read_job_file(name, config))
         return changed
 
     def _apply(self, files: Iterable[JobFile]) -> None:

@@ -165,7 +165,7 @@ class Jobs:
     def missed(self, job_id: str, first: datetime, last: datetime) -> None:
         self.on_missed.emit(self.require_valid(job_id), first, last)
 
-    def pause_ended(self, job_id: str) -> None:
+    def replanned(self, job_id: str) -> None:
         self.changed.emit(job_id)
 
     def _entry(self, job_id: str) -> Entry:

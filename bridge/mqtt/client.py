@@ -88,6 +88,11 @@ class Client(aiomqtt.Client):
             if outcome.done() and not outcome.cancelled():
                 outcome.exception()
 
+    async def _misc_loop(self) -> None:
+        """aiomqtt looks at the keepalive each second, which an idle bridge can do without."""
+        while self._client.loop_misc() == MQTT_ERR_SUCCESS:
+            await asyncio.sleep(self._keepalive / 6)
+
     def _on_message(self, client: object, userdata: object, message: MQTTMessage) -> None:
         self._receive(Message(message.topic, bytes(message.payload), bool(message.retain)))
 

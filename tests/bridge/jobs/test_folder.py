@@ -71,6 +71,19 @@ async def test_a_job_can_move_between_the_config_and_a_file(home):
     assert (home.state("tea")["state"], home.core.live.problems) == ("paused", [])
 
 
+async def test_a_file_comes_back_when_its_rival_goes(home):
+    home.write("jobs.d/tea.yml", TEA)
+    await home.start("")
+    await home.reload("jobs: {tea: {schedule: '@daily', message: Tea}}")
+    await home.reload("")
+    rival = home.write("jobs.d/tea.yaml", "{schedule: '@weekly', message: Tea}")
+    await home.reload()
+    assert (home.state("tea")["schedule"], len(home.core.live.problems)) == ("@weekly", 1)
+    rival.unlink()
+    await home.reload()
+    assert (home.state("tea")["schedule"], home.core.live.problems) == ("every 1h", [])
+
+
 async def test_misnamed_files_are_reported_and_editors_leftovers_are_not(home):
     for name in ("My Job.yaml", "notepad.yaml.txt", "._tea.yaml", "tea.yaml~", ".tea.yaml.swp", "tea.yml"):
         home.write(f"jobs.d/{name}", TEA)
