@@ -31,7 +31,7 @@ class Control:
         with chdir(path.parent):  # a socket's address holds only about 100 bytes
             listener.bind(SOCKET_NAME)
         path.chmod(0o600)
-        self._core.outbox.posted.connect(self._show)
+        self._core.outbox.told.connect(self._show)
         server = await asyncio.start_unix_server(self._accept, sock=listener, limit=LARGEST_PAYLOAD)
         try:
             yield

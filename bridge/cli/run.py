@@ -1,5 +1,6 @@
 """`run`"""
 
+import io
 import logging
 import os
 import sys
@@ -52,7 +53,9 @@ def _log_to_terminal(level: str, redact: "Redactor") -> None:
             label = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
             return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {label}{printable(redact(super().format(record)))}"
 
-    handler = logging.StreamHandler(click.get_text_stream("stdout", errors="replace"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    handler = logging.StreamHandler(sys.stdout)
     handler.setFormatter(Formatter())
     # Libraries log addresses and headers, so they get a word in only when something is badly wrong.
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
@@ -70,7 +73,7 @@ def _show_its_work(bridge: "Bridge") -> None:
         "heartbeat2mqtt %s is starting with %s, in the zone %s", __version__, core.config.path, core.config.timezone
     )
     if log.isEnabledFor(logging.INFO):
-        core.outbox.posted.connect(Journal(log).note)
+        core.outbox.told.connect(Journal(log).note)
     if core.config.mqtt.embedded:
         core.broker.on_connect.connect(lambda: _welcome(bridge))
 

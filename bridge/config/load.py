@@ -87,8 +87,8 @@ class _Loading:
             self._add(config, partial(define_job, job_id, definition, config, trusted=True), "jobs", job_id)
         if "heartbeat" in document:
             self._add(config, partial(define_heartbeat, document["heartbeat"], config), "heartbeat")
-        if "dream" in document:
-            self._add(config, partial(define_dream, document["dream"], config), "dream")
+        if "dream" in document or config.models:
+            self._add(config, partial(define_dream, document.get("dream"), config), "dream")
         return config
 
     def _settings(self, document: dict[str, Any]) -> Config:

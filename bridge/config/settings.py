@@ -7,7 +7,7 @@ from pathlib import Path
 import voluptuous as vol
 
 from bridge.config import rules
-from bridge.config.agent import McpServer, Search
+from bridge.config.agent import WEB, McpServer, Search
 from bridge.config.channels import Channel
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.config.models import Budget, Model
@@ -62,7 +62,7 @@ class Allow:
     entities: tuple[str, ...] = option(_NAMES, ())
     control: tuple[str, ...] = option(_NAMES, ())
     actions: tuple[str, ...] = option(_NAMES, ())
-    web: tuple[str, ...] = option(_NAMES, ())
+    web: tuple[str, ...] = option(WEB, ())
     exec: bool = option(rules.boolean, False)
     self_edit: bool = option(rules.boolean, False)
 

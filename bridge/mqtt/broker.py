@@ -27,6 +27,7 @@ _FAREWELL_SECONDS = 0.7
 class Broker:
     def __init__(self, settings: Mqtt) -> None:
         self._settings = settings
+        self._name = "The broker at {}:{}".format(*address_of(settings))
         self._subscriptions = Subscriptions()
         self._changed = asyncio.Event()
         self._settled = asyncio.Event()
@@ -75,7 +76,6 @@ class Broker:
 
     async def run(self, *, guest: bool = False) -> None:
         """A guest, such as a command while no bridge runs, neither announces itself nor leaves a will."""
-        where = "The broker at {}:{}".format(*address_of(self._settings))
         client_id = self._settings.client_id or self._settings.base_topic
         will = None if guest else (self.topic("bridge/state"), _OFFLINE)
         pause, told = FIRST_RETRY_SECONDS, None
@@ -85,7 +85,6 @@ class Broker:
                 async with connect(
                     self._settings, self._subscriptions.deliver, client_id=identity, will=will
                 ) as client:
-                    log.info("%s is connected", where)
                     told, since = None, asyncio.get_running_loop().time()
                     try:
                         await self._serve(client, guest=guest)
@@ -96,7 +95,7 @@ class Broker:
             except Disconnected as error:
                 self.problem = str(error)
             if self.problem != told:
-                log.warning("%s is not connected: %s. Trying again; all results are kept", where, self.problem)
+                log.warning("%s is not connected: %s. Trying again; all results are kept", self._name, self.problem)
                 told = self.problem
             await asyncio.sleep(pause)
             pause = min(pause * 2, LONGEST_RETRY_SECONDS)
@@ -109,6 +108,7 @@ class Broker:
             self.client = client
             if not guest:
                 self.send(self.topic("bridge/state"), _ONLINE, retain=True)
+            log.info("%s is connected", self._name)
             self._up.set()
             self.on_connect.emit()
             while not client.lost.done():

@@ -29,6 +29,8 @@ class Outbox:
         self._last_number = 0
         self.posted: Signal[[str, str]] = Signal()
         """The topic and the payload, once they are on disk."""
+        self.told: Signal[[str, str]] = Signal()
+        """The same, for results, decisions and notifications alone."""
         self.overflowed: Signal[[]] = Signal()
 
     def load(self) -> None:
@@ -44,7 +46,7 @@ class Outbox:
         rank = NOTIFICATIONS if notification else BOOKKEEPING
         letter = Letter(rank, self._last_number, topic, payload, notification)
         self._database.execute("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", *letter)
-        self._database.after_commit(lambda: self.posted.emit(topic, payload))
+        self._database.after_commit(lambda: self._announce(topic, payload))
         self._waiting[rank] += 1
         if self._waiting[rank] > MOST_WAITING:
             self._drop_oldest(rank)
@@ -66,6 +68,11 @@ class Outbox:
     def note_refusal(self, letter: Letter, reason: str) -> None:
         if letter.notification:
             self._notifications.set_broker(letter.notification, "pending", reason)
+
+    def _announce(self, topic: str, payload: str) -> None:
+        self.posted.emit(topic, payload)
+        if topic.startswith(("notify/", "job/")):
+            self.told.emit(topic, payload)
 
     def _remove(self, letter: Letter) -> None:
         removed = self._database.execute("DELETE FROM outbox WHERE rank = ? AND number = ?", *letter[:2])
