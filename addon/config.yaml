@@ -1,0 +1,14 @@
+name: heartbeat2mqtt
+slug: heartbeat2mqtt
+version: 0.1.0
+description: Scheduled jobs and HEARTBEAT.md checks, with every result on MQTT
+arch: [aarch64, amd64]
+stage: experimental
+homeassistant_api: true
+services: ["mqtt:want"]
+map:
+  - type: app_config
+    read_only: false
+# Stopped for a backup, so that the copy of its SQLite file is whole.
+backup: cold
+timeout: 30

@@ -1,0 +1,107 @@
+"""Calls a Home Assistant action, after making sure that it will do something.
+
+Home Assistant reports success for a missing or unavailable entity, and for one of the wrong kind.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from bridge.config.homeassistant import ENTITY_ID, TARGET_KEYS, HomeAssistantAction, HomeAssistantSettings
+from bridge.config.rules import suggestion
+from bridge.homeassistant.connection import Connection, Unreachable, connect
+from bridge.permissions import Permissions, Refused
+from cron.run import RunError
+
+MOST_MENTIONS = 200
+_REVIVING_ACTIONS = ("homeassistant.update_entity", "homeassistant.reload_config_entry")
+
+
+async def call_action(
+    settings: HomeAssistantSettings,
+    call: HomeAssistantAction,
+    permissions: Permissions | None,
+    will_change: Callable[[], object],
+) -> Any:
+    """Returns the response data, if the action has any. `permissions` is None for a job of config.yaml.
+
+    A fault is passing only while nothing has been sent, so a retry never acts twice.
+    """
+    if permissions:
+        call.check_allowed(permissions)
+    async with connect(settings) as connection:
+        if permissions:
+            await _check_mentions(connection, call, permissions)
+        description = await _checked_description(connection, call)
+        will_change()
+        domain, _, service = call.action.partition(".")
+        try:
+            result = await connection.command(
+                "call_service",
+                domain=domain,
+                service=service,
+                target=call.target | ({"entity_id": "all"} if call.target.get("entity_id") == ("all",) else {}),
+                service_data=call.data,
+                return_response="response" in description,
+            )
+        except Unreachable as error:
+            raise RunError(f"{error}; {call.action} may or may not have happened") from None
+    return (result or {}).get("response")
+
+
+async def _check_mentions(connection: Connection, call: HomeAssistantAction, permissions: Permissions) -> None:
+    """Some actions take further entities in their data, as `scene.apply` and `tts.speak` do."""
+    words = {part.strip().lower() for text in _texts(call.data) for part in text.split(",")}
+    if indirect := words.intersection(TARGET_KEYS[1:]):
+        raise Refused(f"name each entity by its id: only config.yaml can use {min(indirect)}")
+    mentioned = sorted(word for word in words if ENTITY_ID.fullmatch(word) and not word[0].isdigit())
+    if len(mentioned) > MOST_MENTIONS:
+        raise Refused(f"the data names more than {MOST_MENTIONS} entities")
+    for entity in await connection.states(mentioned) if mentioned else ():
+        permissions.check_control(entity)
+
+
+def _texts(data: object) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        for item in (*data, *data.values()) if isinstance(data, dict) else data:
+            yield from _texts(item)
+
+
+async def _checked_description(connection: Connection, call: HomeAssistantAction) -> dict[str, Any]:
+    starting = (await connection.command("get_config")).get("state") != "RUNNING"
+    services = await connection.command("get_services")
+    described = {f"{domain}.{name}": each for domain, named in services.items() for name, each in named.items()}
+    if call.action not in described:
+        problem: str | None = f"Home Assistant has no action {call.action}{suggestion(call.action, described)}"
+    else:
+        problem = await _entity_problem(connection, call, described[call.action])
+        problem = problem or await _place_problem(connection, call)
+    if problem:
+        raise RunError(problem + (" (it is starting or stopping)" if starting else ""), passing=starting)
+    description: dict[str, Any] = described[call.action]
+    return description
+
+
+async def _entity_problem(connection: Connection, call: HomeAssistantAction, description: dict[str, Any]) -> str | None:
+    states = await connection.states(call.entities) if call.entities else {}
+    kinds = [each.get("domain") for each in (description.get("target") or {}).get("entity") or [{}]]
+    for entity in call.entities:
+        if entity not in states:
+            return f"Home Assistant has no entity {entity}"
+        if states[entity]["s"] == "unavailable" and call.action not in _REVIVING_ACTIONS:
+            return f"{entity} is unavailable"
+        if all(domains and entity.partition(".")[0] not in domains for domains in kinds):
+            return f"{call.action} does not act on {entity}, only on {', '.join(sorted(set().union(*kinds)))} entities"
+    return None
+
+
+async def _place_problem(connection: Connection, call: HomeAssistantAction) -> str | None:
+    places = {key: ids for key, ids in call.target.items() if key != "entity_id"}
+    if not places:
+        return None
+    found = await connection.command("extract_from_target", target=places)
+    for kind in ("device", "area", "floor", "label"):
+        if missing := found[f"missing_{kind}s"]:
+            return f"Home Assistant has no {kind} '{missing[0]}'"
+    return None if found["referenced_entities"] or found["referenced_devices"] else "the target holds no entities"

@@ -1,0 +1,113 @@
+"""Starts the bridge as a Home Assistant app, with the broker and the token that the Supervisor hands out."""
+
+import json
+import os
+import sys
+import urllib.request
+from pathlib import Path
+from typing import Any
+from urllib.error import HTTPError
+
+import yaml
+
+from bridge.files import write_atomically
+
+PATIENCE_SECONDS = 10
+NO_BROKER = (
+    "The Supervisor knows of no MQTT broker. Install and start the Mosquitto broker app, "
+    "or name your own broker under mqtt: in this app's config.yaml."
+)
+
+# The Supervisor can change these between starts, so the file names them and does not hold them.
+SECTIONS = {
+    "mqtt": """
+# The broker of Home Assistant. To use another, replace these three values.
+mqtt:
+  url: !env_var SUPERVISOR_MQTT_URL
+  username: !env_var SUPERVISOR_MQTT_USERNAME
+  password: !env_var SUPERVISOR_MQTT_PASSWORD
+""",
+    "homeassistant": """
+homeassistant:
+  url: !env_var SUPERVISOR_CORE_URL
+  token: !env_var SUPERVISOR_TOKEN
+""",
+}
+STARTER = """\
+# A saved change takes effect within two seconds. A mistake shows on the bridge's Configuration entity.
+
+jobs:
+  hello:
+    name: Hello
+    schedule: "0 9 * * *"
+    message: Good morning from heartbeat2mqtt.
+    deliver: homeassistant
+"""
+
+
+def ask_for_broker(supervisor: str, token: str) -> dict[str, Any] | None:
+    request = urllib.request.Request(f"{supervisor}/services/mqtt", headers={"Authorization": f"Bearer {token}"})
+    try:
+        with urllib.request.urlopen(request, timeout=PATIENCE_SECONDS) as response:
+            broker: dict[str, Any] = json.load(response)["data"]
+    except HTTPError as error:
+        if error.code == 400:  # Its answer while no app provides the service.
+            return None
+        raise
+    return broker
+
+
+def broker_variables(broker: dict[str, Any]) -> dict[str, str]:
+    return {
+        "SUPERVISOR_MQTT_URL": f"{'mqtts' if broker.get('ssl') else 'mqtt'}://{broker['host']}:{broker['port']}",
+        # A broker with no login takes any, and config.yaml takes no empty one.
+        "SUPERVISOR_MQTT_USERNAME": broker.get("username") or "heartbeat2mqtt",
+        "SUPERVISOR_MQTT_PASSWORD": broker.get("password") or "anonymous-login",
+    }
+
+
+def complete_config(path: Path) -> str:
+    """Appends the sections that the file lacks, so that a config.yaml from elsewhere works as it is."""
+    text = path.read_text(encoding="utf-8-sig") if path.exists() else STARTER
+    present = _sections_of(text)
+    missing = [section for name, section in SECTIONS.items() if present is not None and name not in present]
+    completed = text.rstrip("\n") + "\n" + "".join(missing)
+    if not missing or _sections_of(completed) is None:
+        return text  # If there is a mistake in it, the bridge explains that, with its line.
+    write_atomically(path, completed)
+    return completed
+
+
+def _sections_of(text: str) -> list[str] | None:
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+    except yaml.YAMLError:
+        return None
+    if root is None:
+        return []
+    return [key.value for key, _ in root.value] if isinstance(root, yaml.MappingNode) else None
+
+
+def main() -> None:
+    supervisor = os.environ.get("SUPERVISOR_URL", "http://supervisor")
+    path = Path(os.environ.get("HEARTBEAT2MQTT_CONFIG", "/config/config.yaml"))
+    if not (token := os.environ.get("SUPERVISOR_TOKEN")):
+        sys.exit(
+            "SUPERVISOR_TOKEN is not set. Outside a Home Assistant app, start the bridge with 'heartbeat2mqtt run'."
+        )
+    try:
+        text = complete_config(path)
+    except (OSError, ValueError) as error:
+        sys.exit(f"Cannot use {path}: {error}")
+    try:
+        broker = ask_for_broker(supervisor, token)
+    except (OSError, ValueError) as error:
+        sys.exit(f"Cannot ask the Supervisor for the MQTT broker: {error}")
+    if broker is None and "!env_var SUPERVISOR_MQTT_URL" in text:
+        sys.exit(NO_BROKER)
+    variables = {"SUPERVISOR_CORE_URL": f"{supervisor}/core", **(broker_variables(broker) if broker else {})}
+    os.execve(sys.executable, [sys.executable, "-m", "bridge", "--config", str(path), "run"], os.environ | variables)
+
+
+if __name__ == "__main__":
+    main()

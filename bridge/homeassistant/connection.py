@@ -1,0 +1,154 @@
+"""One signed-in connection to Home Assistant's WebSocket API."""
+
+import asyncio
+import itertools
+import json
+import logging
+import ssl
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit, urlunsplit
+
+from bridge import lazy
+from bridge.config.homeassistant import HomeAssistantSettings
+from cron.run import RunError
+
+if TYPE_CHECKING:
+    from websockets.asyncio.client import ClientConnection
+
+SIGN_IN_SECONDS = 10
+# A dead link is noticed within twice this. Until then, watched entities keep their last values.
+PING_SECONDS = 20
+LARGEST_MESSAGE = 16 * 1024 * 1024
+NOT_SET_UP = "Home Assistant is not set up: config.yaml needs homeassistant.url and homeassistant.token"
+
+# At debug level the library prints every frame, and the first holds the token.
+_library_log = logging.getLogger(f"{__name__}.frames")
+_library_log.setLevel(logging.WARNING)
+
+
+class Unreachable(RunError):
+    def __init__(self, message: str) -> None:
+        super().__init__(message, passing=True)
+
+
+class TokenRefused(RunError):
+    """Not worth a quick retry: Home Assistant can ban an address after some failed sign-ins."""
+
+
+class CommandFailed(RunError):
+    def __init__(self, error: dict[str, Any]) -> None:
+        super().__init__(f"Home Assistant answered: {error.get('message')}")
+        self.code = error.get("code")
+
+
+class Connection:
+    """Takes one command at a time. Each user opens its own, so nothing waits in a queue and goes stale."""
+
+    def __init__(self, socket: "ClientConnection") -> None:
+        self.version = ""
+        self._socket = socket
+        self._ids = itertools.count(1)
+
+    async def sign_in(self, token: str) -> None:
+        greeting = await self._receive()
+        if greeting.get("type") != "auth_required":
+            raise Unreachable("the server at homeassistant.url is not Home Assistant")
+        await self._send({"type": "auth", "access_token": token.strip()})
+        if (await self._receive()).get("type") != "auth_ok":
+            raise TokenRefused("Home Assistant refused the token in homeassistant.token")
+        self.version = str(greeting.get("ha_version"))
+
+    async def command(self, kind: str, **fields: object) -> Any:
+        number = next(self._ids)
+        await self._send({"id": number, "type": kind, **fields})
+        while (message := await self._receive()).get("id") != number:
+            pass
+        if not message.get("success"):
+            raise CommandFailed(message.get("error") or {})
+        return message.get("result")
+
+    async def states(self, patterns: Sequence[str]) -> dict[str, dict[str, Any]]:
+        """The compressed states of the entities that fit these ids and globs. `next_event` gives their changes.
+
+        This costs Home Assistant far less than `get_states`, which sends the whole house.
+        """
+        # Home Assistant takes an empty filter to mean every entity.
+        await self.command("subscribe_entities", include={"entity_globs": list(patterns) or ["-"]})
+        states: dict[str, dict[str, Any]] = (await self.next_event()).get("a", {})
+        return states
+
+    async def next_event(self) -> dict[str, Any]:
+        event: dict[str, Any] = (await self._receive()).get("event", {})
+        return event
+
+    async def _send(self, message: dict[str, object]) -> None:
+        from websockets.exceptions import ConnectionClosed
+
+        try:
+            await self._socket.send(json.dumps(message))
+        except ConnectionClosed as error:
+            raise Unreachable(f"the connection to Home Assistant was lost: {error}") from None
+
+    async def _receive(self) -> dict[str, Any]:
+        from websockets.exceptions import ConnectionClosed
+
+        try:
+            message = json.loads(await self._socket.recv())
+        except ConnectionClosed as error:
+            raise Unreachable(f"the connection to Home Assistant was lost: {error}") from None
+        except (ValueError, RecursionError):
+            message = None
+        if not isinstance(message, dict):
+            raise Unreachable("the server at homeassistant.url is not Home Assistant")
+        return message
+
+
+def socket_url(url: str) -> str:
+    """Also takes the API's own address, which other tools ask for."""
+    parts = urlsplit(url)
+    path = parts.path.rstrip("/").removesuffix("/websocket").removesuffix("/api")
+    scheme = "wss" if parts.scheme in ("https", "wss") else "ws"
+    return urlunsplit((scheme, parts.netloc, f"{path}/api/websocket", "", ""))
+
+
+@asynccontextmanager
+async def connect(config: HomeAssistantSettings) -> AsyncIterator[Connection]:
+    if not (config.url and config.token):
+        raise RunError(NOT_SET_UP)
+    socket = await _open(socket_url(config.url))
+    try:
+        connection = Connection(socket)
+        try:
+            async with asyncio.timeout(SIGN_IN_SECONDS):
+                await connection.sign_in(config.token)
+        except TimeoutError:
+            raise Unreachable(f"Home Assistant did not answer within {SIGN_IN_SECONDS}s") from None
+        yield connection
+    finally:
+        await socket.close()
+
+
+async def _open(url: str) -> "ClientConnection":
+    client = await lazy.load("websockets.asyncio.client")
+    from websockets.exceptions import WebSocketException
+
+    try:
+        trust = await asyncio.to_thread(ssl.create_default_context) if url.startswith("wss") else None
+        socket: ClientConnection = await client.connect(
+            url,
+            ssl=trust,
+            proxy=None,
+            compression=None,
+            open_timeout=SIGN_IN_SECONDS,
+            close_timeout=1,
+            ping_interval=PING_SECONDS,
+            ping_timeout=PING_SECONDS,
+            max_size=LARGEST_MESSAGE,
+            logger=_library_log,
+        )
+    except (OSError, WebSocketException) as error:
+        host = urlsplit(url).netloc.rpartition("@")[2]
+        raise Unreachable(f"cannot reach Home Assistant at {host}: {str(error) or 'no answer'}") from None
+    return socket

@@ -1,0 +1,266 @@
+"""The discovery payloads: one device for the bridge, and one for each recurring job and each check.
+
+Home Assistant evaluates every `*_template` field, so these are constants. Names go only into fields that stay text.
+"""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from bridge import __version__
+from cron.run import Status
+from heartbeat.decision import Kind
+
+Payload = dict[str, Any]
+
+CHANNEL = "homeassistant"
+EVENT_TOPIC = "homeassistant/event"
+LONGEST_NAME = 100
+REMEMBERED_EVENTS = 50
+SNOOZE = "4h"
+
+# The entity lists the ids it has seen, and Home Assistant restores that list when it starts. So a
+# notification can be sent again whenever it may have been lost, and still fire only once.
+_EVENT_TEMPLATE = (
+    "{% set seen = this.attributes.get('seen', '').split() %}"
+    "{% if value_json is defined and value_json.id[-10:] not in seen %}"
+    f"{{{{ dict(value_json, seen=(seen + [value_json.id[-10:]])[-{REMEMBERED_EVENTS}:] | join(' ')) | to_json }}}}"
+    "{% endif %}"
+)
+
+
+def _value(expression: str) -> str:
+    """Clearing a retained topic delivers an empty payload, which a bare template would log as an error."""
+    return f"{{{{ ({expression}) if value_json is defined else None }}}}"
+
+
+def _on_if(condition: str) -> str:
+    return _value(f"'ON' if {condition} else 'OFF'")
+
+
+def _entity(platform: str, name: str, **options: object) -> Payload:
+    return {"platform": platform, "name": name, **options}
+
+
+def _attributes(topic: str, expression: str) -> Payload:
+    template = f"{{{{ ({expression} if value_json is defined else {{}}) | to_json }}}}"
+    return {"json_attributes_topic": topic, "json_attributes_template": template}
+
+
+def _pause_switch(state_topic: str, command_topic: str, running: str) -> Payload:
+    return _entity(
+        "switch",
+        "Active",
+        state_topic=state_topic,
+        value_template=_on_if(running),
+        state_on="ON",
+        state_off="OFF",
+        command_topic=command_topic,
+        payload_on="resume",
+        payload_off="pause",
+        # Without a category, "turn everything off" said to Assist would pause the freezer alarm.
+        entity_category="config",
+        icon="mdi:play-pause",
+    )
+
+
+def _button(name: str, topic: str, press: str, icon: str) -> Payload:
+    return _entity("button", name, command_topic=topic, payload_press=press, icon=icon)
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")
+
+
+@dataclass(frozen=True, slots=True)
+class Devices:
+    base_topic: str
+    prefix: str
+
+    @property
+    def node(self) -> str:
+        """The base topic in the letters that a discovery topic takes. The hash keeps `a/b` apart from `a_b`."""
+        if re.fullmatch(r"[a-zA-Z0-9_-]+", self.base_topic):
+            return self.base_topic
+        return f"{_slug(self.base_topic)}_{hashlib.sha256(self.base_topic.encode()).hexdigest()[:8]}"
+
+    def config_topic(self, device: str) -> str:
+        return f"{self.prefix}/device/{self.node}/{device}/config"
+
+    def own_topic(self, name: str) -> str:
+        """A topic that exists only to feed an entity."""
+        return f"{self.base_topic}/homeassistant/{name}"
+
+    def bridge(self) -> Payload:
+        health, info = f"{self.base_topic}/bridge/health", f"{self.base_topic}/bridge/info"
+        upcoming = self.own_topic("upcoming")
+        always_available = {
+            "connection": _entity(
+                "binary_sensor",
+                "Connection",
+                state_topic=f"{self.base_topic}/bridge/state",
+                value_template=_on_if("value_json.state == 'online'"),
+                device_class="connectivity",
+                entity_category="diagnostic",
+            ),
+            # An event that ends `unavailable` triggers nothing, so this entity never is.
+            "notification": _entity(
+                "event",
+                "Notification",
+                state_topic=f"{self.base_topic}/{EVENT_TOPIC}",
+                value_template=_EVENT_TEMPLATE,
+                event_types=list(get_args(Kind)),
+                icon="mdi:bell-ring-outline",
+            ),
+        }
+        entities = {
+            "open_alerts": _entity(
+                "sensor",
+                "Open alerts",
+                state_topic=health,
+                value_template=_value("value_json.get('open_alerts', 0)"),
+                state_class="measurement",
+                suggested_display_precision=0,
+                icon="mdi:alert-outline",
+            ),
+            "tokens_today": _entity(
+                "sensor",
+                "Tokens today",
+                state_topic=health,
+                value_template=_value("value_json.get('tokens_today', 0)"),
+                state_class="total_increasing",
+                suggested_display_precision=0,
+                icon="mdi:counter",
+            ),
+            "budget_reached": _entity(
+                "binary_sensor",
+                "Token budget",
+                state_topic=health,
+                value_template=_on_if("value_json.get('budget_reached')"),
+                device_class="problem",
+            ),
+            "config_problem": _entity(
+                "binary_sensor",
+                "Configuration",
+                state_topic=info,
+                value_template=_on_if("value_json.config_errors"),
+                **_attributes(info, "{'errors': value_json.config_errors[:10] | map('truncate', 300) | list}"),
+                device_class="problem",
+                entity_category="diagnostic",
+            ),
+            "upcoming": _entity(
+                "sensor",
+                "Upcoming one-time jobs",
+                state_topic=upcoming,
+                value_template=_value("value_json.total"),
+                **_attributes(upcoming, "{'jobs': value_json.jobs}"),
+                icon="mdi:calendar-clock",
+            ),
+            "agent": _entity(
+                "notify",
+                "Message the agent",
+                command_topic=f"{self.base_topic}/chat/{CHANNEL}",
+                command_template="{{ {'text': value} | to_json }}",
+                icon="mdi:chat-outline",
+            ),
+        }
+        device = {"name": self.base_topic, "model": "Bridge", "sw_version": __version__}
+        return self._device("bridge", device, always_available | self._while_online(entities))
+
+    def job(self, job_id: str, name: str) -> Payload:
+        state, command = f"{self.base_topic}/job/{job_id}/state", f"{self.base_topic}/job/{job_id}/set"
+        output = self.own_topic(f"job/{job_id}")
+        entities = {
+            "active": _pause_switch(state, command, "value_json.enabled and not value_json.paused"),
+            "run": _button("Run now", command, "run", "mdi:play"),
+            "next_run": _entity(
+                "sensor",
+                "Next run",
+                state_topic=state,
+                value_template=_value("value_json.next_run"),
+                **_attributes(state, "{'schedule': value_json.schedule}"),
+                device_class="timestamp",
+            ),
+            "last_run": _entity(
+                "sensor",
+                "Last run",
+                state_topic=state,
+                value_template=_value("value_json.last_run"),
+                device_class="timestamp",
+            ),
+            "last_status": _entity(
+                "sensor",
+                "Last status",
+                state_topic=state,
+                value_template=_value("value_json.last_status"),
+                device_class="enum",
+                options=list(get_args(Status)),
+                icon="mdi:list-status",
+            ),
+            "last_output": _entity(
+                "sensor",
+                "Last output",
+                state_topic=output,
+                value_template=_value("value_json.summary"),
+                **_attributes(output, "{'output': value_json.output}"),
+                icon="mdi:text",
+            ),
+            "problem": _entity(
+                "binary_sensor",
+                "Health",
+                state_topic=state,
+                value_template=_on_if("value_json.state == 'invalid' or value_json.last_status == 'error'"),
+                **_attributes(state, "{'error': (value_json.last_error or '')[:2000]}"),
+                device_class="problem",
+            ),
+        }
+        return self._child(f"job_{job_id}", name, "Job", entities)
+
+    def check(self, check_id: str, name: str) -> Payload:
+        state, command = f"{self.base_topic}/check/{check_id}/state", f"{self.base_topic}/check/{check_id}/set"
+        details = self.own_topic(f"check/{check_id}")
+        entities = {
+            "problem": _entity(
+                "binary_sensor",
+                "Status",
+                state_topic=details,
+                value_template=_value("value_json.problem"),
+                **_attributes(details, "value_json.attributes"),
+                device_class="problem",
+            ),
+            "message": _entity(
+                "sensor", "Message", state_topic=details, value_template=_value("value_json.summary"), icon="mdi:text"
+            ),
+            "acknowledge": _button("Acknowledge", command, "ack", "mdi:check"),
+            "snooze": _button(f"Snooze for {SNOOZE}", command, f"snooze {SNOOZE}", "mdi:alarm-snooze"),
+            "active": _pause_switch(state, command, "not value_json.paused"),
+        }
+        return self._child(f"check_{check_id}", name, "Check", entities)
+
+    def _child(self, device: str, name: str, model: str, entities: dict[str, Payload]) -> Payload:
+        facts = {"name": " ".join(name.split())[:LONGEST_NAME], "model": model, "via_device": f"{self.node}:bridge"}
+        return self._device(device, facts, self._while_online(entities))
+
+    def _while_online(self, entities: dict[str, Payload]) -> dict[str, Payload]:
+        availability = {
+            "availability_topic": f"{self.base_topic}/bridge/state",
+            "availability_template": "{{ value_json.state if value_json is defined else 'offline' }}",
+        }
+        return {key: entity | availability for key, entity in entities.items()}
+
+    def _device(self, device: str, facts: Payload, entities: dict[str, Payload]) -> Payload:
+        stem = f"{_slug(self.base_topic)}_{'' if device == 'bridge' else device}"
+        return {
+            "device": {"identifiers": [f"{self.node}:{device}"], "manufacturer": "heartbeat2mqtt", **facts},
+            "origin": {"name": "heartbeat2mqtt", "sw_version": __version__},
+            "qos": 1,
+            "components": {
+                key: {
+                    **entity,
+                    "unique_id": f"{self.node}:{device}:{key}",
+                    "default_entity_id": f"{entity['platform']}.{_slug(f'{stem}_{key}')}",
+                }
+                for key, entity in entities.items()
+            },
+        }

@@ -1,0 +1,64 @@
+"""Texts and lists cut to what Home Assistant's entities can hold."""
+
+import json
+from typing import Any
+
+LONGEST_STATE = 255
+# Past 16,384 bytes of attributes, Home Assistant logs a warning and records none of them.
+TEXT_BYTES = 8000
+ALERTS_BYTES = 6000
+_SPECIAL_STATES = ("None", "unknown", "unavailable")
+
+
+def _size(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def shortened(text: str, most_bytes: int) -> str:
+    """Counts bytes as JSON, where one character takes up to six."""
+    if len(text) * 6 < most_bytes:
+        return text
+    kept = text[:most_bytes]
+    while (size := _size(kept)) > most_bytes:
+        kept = kept[: len(kept) * most_bytes // size]
+    return text if kept == text else kept + "…"
+
+
+def as_state(text: str) -> str:
+    line = " ".join(text.split())
+    if line in _SPECIAL_STATES:
+        return f'"{line}"'
+    return line if len(line) <= LONGEST_STATE else line[: LONGEST_STATE - 1] + "…"
+
+
+def of_output(output: str | None) -> dict[str, object]:
+    return {"summary": as_state(output or "") or "No output", "output": shortened(output or "", TEXT_BYTES)}
+
+
+def of_check(state: dict[str, Any]) -> dict[str, object]:
+    """An open alert is a problem even while the check is `unknown`. With none, `unknown` is never shown as fine."""
+    alerts: list[object] = []
+    for alert in state["alerts"]:
+        brief = alert | {"message": shortened(alert["message"], 500)}
+        if _size([*alerts, brief]) > ALERTS_BYTES:
+            break
+        alerts.append(brief)
+    message = state["message"] or ""
+    doubt = "Unknown: " if message and state["status"] == "unknown" and not state["alerts"] else ""
+    return {
+        "problem": "ON" if state["alerts"] else "OFF" if state["status"] == "ok" else None,
+        "summary": as_state(doubt + message) or ("All clear" if state["status"] == "ok" else "Not checked yet"),
+        "attributes": {
+            "check": state["id"],
+            "status": state["status"],
+            "message": shortened(message, TEXT_BYTES),
+            "open_alerts": len(state["alerts"]),
+            "alerts": alerts,
+        },
+    }
+
+
+def of_notification(notification: dict[str, Any], base_topic: str) -> dict[str, object]:
+    fields = {key: shortened(value, 500) if isinstance(value, str) else value for key, value in notification.items()}
+    message = shortened(notification["message"], TEXT_BYTES)
+    return fields | {"event_type": notification["kind"], "message": message, "base_topic": base_topic}

@@ -1,0 +1,46 @@
+"""The one-shots that are still to come, for one sensor."""
+
+import heapq
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from bridge.core import Core
+from bridge.homeassistant.devices import LONGEST_NAME
+from cron.clock import Timer, iso
+
+MOST_LISTED = 20
+# Finding the next few looks at all of them, so a run of changes is gathered first.
+GATHER = timedelta(seconds=0.5)
+
+
+class Upcoming:
+    def __init__(self, core: Core, refresh: Callable[[], object]) -> None:
+        self._core = core
+        self._refresh = refresh
+        self._times: dict[str, datetime] = {}
+        self._timer: Timer | None = None
+
+    def update(self, job_id: str) -> None:
+        job = self._core.jobs.job(job_id)
+        if job and job.timing.one_shot and (time := self._core.jobs.scheduler.next_run(job_id)):
+            self._times[job_id] = time
+        elif self._times.pop(job_id, None) is None:
+            return
+        self._timer = self._timer or self._core.clock.call_later(GATHER, self._gathered)
+
+    def describe(self) -> dict[str, object]:
+        soonest = heapq.nsmallest(MOST_LISTED, self._times.items(), key=lambda item: item[1])
+        return {"total": len(self._times), "jobs": [self._brief(*item) for item in soonest]}
+
+    def _brief(self, job_id: str, time: datetime) -> dict[str, object]:
+        job = self._core.jobs.require_valid(job_id)
+        name = job.message if job.name == job_id and job.message else job.name
+        return {
+            "id": job_id,
+            "name": " ".join(self._core.redact(name).split())[:LONGEST_NAME],
+            "next_run": iso(time, job.timezone),
+        }
+
+    def _gathered(self) -> None:
+        self._timer = None
+        self._refresh()

@@ -1,0 +1,1 @@
+name: heartbeat2mqtt

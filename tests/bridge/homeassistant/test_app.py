@@ -1,0 +1,133 @@
+"""The Home Assistant app, against a stand-in for the Supervisor's API."""
+
+import json
+import shlex
+import socket
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from select import select
+
+import pytest
+import yaml
+
+from bridge import __version__
+from bridge.homeassistant.app import complete_config
+from tests.support.process import ROOT
+
+
+class Supervisor(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if self.path == "/core/api/websocket":
+            self.pass_on_to_home_assistant()
+        elif self.headers["Authorization"] != f"Bearer {self.server.hass.token}":
+            self.answer(401, {})
+        elif self.path == "/services/mqtt" and self.server.mqtt:
+            self.answer(200, {"result": "ok", "data": self.server.mqtt})
+        else:
+            self.answer(400, {"result": "error", "message": "Service not enabled"})
+
+    def answer(self, status, body):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def pass_on_to_home_assistant(self):
+        with socket.create_connection(("127.0.0.1", self.server.hass.port)) as core:
+            headers = "".join(f"{name}: {value}\r\n" for name, value in self.headers.items())
+            core.sendall(f"GET /api/websocket HTTP/1.1\r\n{headers}\r\n".encode())
+            other = {core: self.connection, self.connection: core}
+            while data := (source := select(list(other), [], [])[0][0]).recv(65536):
+                other[source].sendall(data)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def supervisor(hass):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Supervisor) as server:
+        server.hass, server.mqtt = hass, None
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def app(installation, supervisor):
+    """Starts what the image starts."""
+    [line] = [each for each in (ROOT / "addon/Dockerfile").read_text().splitlines() if each.startswith("CMD ")]
+    installation.command = [sys.executable, *json.loads(line.removeprefix("CMD "))[1:]]
+    installation.env |= {
+        "SUPERVISOR_URL": f"http://127.0.0.1:{supervisor.server_port}",
+        "SUPERVISOR_TOKEN": supervisor.hass.token,
+        "HEARTBEAT2MQTT_CONFIG": str(installation.config_path),
+    }
+    return installation
+
+
+def test_a_first_start_takes_the_brokers_login_and_the_token_from_the_supervisor(mosquitto, app, supervisor, hass):
+    passwords, login = app.folder / "passwords", ("addons", "broker pass: #1")
+    subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, *login], check=True)
+    app.broker.start(f"password_file {shlex.quote(str(passwords))}")
+    supervisor.mqtt = {"host": "127.0.0.1", "port": app.broker.port, "username": login[0], "password": login[1]}
+    client = app.broker.client(login=login)
+    app.start()
+    client.wait("/homeassistant/device/heartbeat2mqtt/job_hello/config")
+
+    text = app.config_path.read_text()
+    porch = "  porch: {schedule: '@yearly', action: {action: light.turn_on, target: light.porch}}"
+    app.write("config.yaml", text.replace("jobs:", f"jobs:\n{porch}"))
+    assert client.request("config/reload")["status"] == "ok"
+    client.request("job/run", id="porch")
+    assert client.wait("job/porch/result")["status"] == "ok"
+    assert len(hass.calls) == 1
+
+    assert app.stop() == 0
+    assert not any(secret in text + app.log for secret in (login[1], hass.token))
+
+
+def test_without_a_broker_it_says_what_to_install(app):
+    assert "Mosquitto broker app" in app.run(status=1).stderr
+
+
+def test_a_config_that_names_its_own_broker_needs_none_from_the_supervisor(app, broker):
+    app.start("")
+    assert broker.client().wait("bridge/state") == {"state": "online"}
+
+
+def test_a_token_that_the_supervisor_refuses_is_named_as_the_cause(app):
+    app.env["SUPERVISOR_TOKEN"] = "stale"
+    assert "Cannot ask the Supervisor for the MQTT broker: HTTP Error 401" in app.run(status=1).stderr
+
+
+@pytest.mark.parametrize("text", ["", "# Mine", "\ufeffjobs:\r\n  # none yet", "mqtt: !include mqtt.yaml\n"])
+def test_missing_sections_are_appended_once_and_the_rest_stays(tmp_path, text):
+    path = tmp_path / "config.yaml"
+    path.write_text(text, encoding="utf-8")
+    completed = complete_config(path)
+    assert complete_config(path) == completed
+    assert completed.startswith(text.removeprefix("\ufeff").replace("\r", ""))
+    keys = [key.value for key, _ in yaml.compose(completed).value]
+    assert (keys.count("mqtt"), keys.count("homeassistant")) == (1, 1)
+
+
+@pytest.mark.parametrize("text", ["jobs: [", "- a list", "{jobs: {}}", "jobs:\n...\n", "  jobs:\n"])
+def test_a_file_that_appending_would_break_is_left_alone(tmp_path, text):
+    path = tmp_path / "config.yaml"
+    path.write_text(text)
+    complete_config(path)
+    assert path.read_text() == text
+
+
+def test_the_packaged_app_holds_its_source_and_asks_for_what_it_uses(tmp_path):
+    subprocess.run([ROOT / "addon/package", tmp_path / "app"], check=True, capture_output=True)
+    manifest = yaml.safe_load((tmp_path / "app/config.yaml").read_text())
+    assert (manifest["version"], manifest["services"], manifest["homeassistant_api"]) == (
+        __version__,
+        ["mqtt:want"],
+        True,
+    )
+    assert (tmp_path / "app/rootfs/bridge/homeassistant/app.py").exists()
+    assert (tmp_path / "app/rootfs/pyproject.toml").exists()
