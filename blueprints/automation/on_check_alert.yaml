@@ -7,7 +7,7 @@ blueprint:
   input:
     problem:
       name: Check
-      description: The Problem entity of the check.
+      description: The Status entity of the check.
       selector:
         entity:
           filter:

@@ -49,5 +49,7 @@ actions:
         # One template for all of the data keeps a message such as "1.50" or "None" a text.
         data: >-
           {% set note = trigger.to_state.attributes %}
+          {# Cards are Markdown. An image in a model's text would be fetched from wherever it points. #}
+          {% set message = note.message | replace('![', '! [') | regex_replace('<(?=img)', '< ', ignorecase=true) %}
           {{ {'notification_id': note.base_topic ~ '/' ~ note.tag,
-              'title': note.title or note.base_topic, 'message': note.message} }}
+              'title': note.title or note.base_topic, 'message': message} }}

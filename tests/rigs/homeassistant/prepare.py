@@ -77,7 +77,9 @@ async def _onboard(token_file: Path) -> None:
             code = (await call("POST", "/api/onboarding/users", json=client | owner))["auth_code"]
             grant = await call("POST", "/auth/token", data=client | {"grant_type": "authorization_code", "code": code})
             token_file.write_text(
-                await command(grant["access_token"], type="auth/long_lived_access_token", client_name="e2e", lifespan=365)
+                await command(
+                    grant["access_token"], type="auth/long_lived_access_token", client_name="e2e", lifespan=365
+                )
             )
         token = token_file.read_text()
         web.headers["Authorization"] = f"Bearer {token}"
