@@ -1,11 +1,14 @@
 """Holds a draft against this installation: its models, skills, permissions and channels."""
 
+import re
 from collections.abc import Iterator
 
+from bridge.config.channels import RECIPIENT
 from bridge.config.load import Config
 from bridge.importers.source import Draft, Source, listed
 
 _NEED_NO_ENTRY = ("none", "local", "last", "default")
+_SLACK_ID = re.compile(r"slack:[CDG][A-Z0-9]{8,}\b")
 
 
 def fit_model(draft: Draft, config: Config) -> None:
@@ -47,9 +50,16 @@ def what_is_missing(drafts: list[Draft], config: Config) -> Iterator[str]:
         yield "Here the model has no shell and no web unless 'allow' grants them: allow: {exec: true, web: ['*']}."
     if "event" in keys and "heartbeat" not in config.jobs:
         yield "Jobs with an event need the 'heartbeat' section, since a beat is what reads the event."
-    channels = {target.partition(":")[0] for draft in drafts for target in _targets(draft)}
+    targets = {target for draft in drafts for target in _targets(draft)}
+    channels = {target.partition(":")[0] for target in targets}
     if missing := sorted(channels - {*config.channels, *_NEED_NO_ENTRY}):
         yield f"Without an entry under 'channels', these are only published on MQTT: {listed(missing)}."
+    fixed = tuple(f"{name}:" for name, each in config.channels.items() if each.url and RECIPIENT not in each.url)
+    if unheeded := sorted(target for target in targets if target.startswith(fixed)):
+        yield f"These go where their channel's URL says, since it holds no {RECIPIENT}: {listed(unheeded)}."
+    slack = config.channels.get("slack")
+    if any(map(_SLACK_ID.match, targets)) and f"+{RECIPIENT}" not in ((slack and slack.url) or ""):
+        yield f"The Slack recipients are ids, which Apprise takes only after a '+': slack://TOKEN/+{RECIPIENT}."
 
 
 def _targets(draft: Draft) -> list[str]:

@@ -72,7 +72,7 @@ def _heartbeat(settings: Record) -> Draft:
 
 def _entries(store: Path) -> list[Any]:
     jobs, actions = store, store.with_name(_ACTIONS) if store.name == _JOBS else None
-    if store.suffix == ".jsonl":
+    if store.suffix.lower() == ".jsonl":
         jobs, actions = store.with_name(_JOBS), store
     entries = jobs_of(read_json(jobs), jobs, "nanobot") if jobs == store or jobs.exists() else []
     return _replay(entries, actions) if actions and actions.exists() else entries

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -75,7 +76,8 @@ class Plan:
 
     def _id_of(self, draft: Draft) -> str:
         """Readable, and the same each time. No character of the tool's own id gets into a path."""
-        slug = "-".join(re.findall(r"[a-z0-9]+", draft.name[:_LONGEST_NAME].lower())[:4])[:32].strip("-")
+        unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", draft.name[:_LONGEST_NAME]))
+        slug = "-".join(re.findall(r"[a-z0-9]+", unaccented.lower())[:4])[:32].strip("-")
         return self._ledger.jobs.get(self._key(draft)) or f"{slug or self.source.tool}-{short_hash(self._key(draft))}"
 
     def _place(self, file: File) -> Copy:

@@ -187,6 +187,8 @@ class Record:
         return key not in self._asked and bool(value)
 
     def _as_text(self, key: str, value: object) -> str:
+        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:  # an id, written as 7.0
+            value = int(value)
         if isinstance(value, bool) or not isinstance(value, str | int):
             raise self.mistake(key, "must be text")
         try:

@@ -1,7 +1,6 @@
 """The tools' schedules, as ours with the same slots."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 
@@ -20,8 +19,6 @@ _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 # Late on a day and in a month, so that a few slots from each reach into other hours, days and months.
 _PROBES = [datetime(2027, 1 + n % 12, 1 + n * 5 % 28, n * 7 % 24, 59, 30, tzinfo=UTC) for n in range(12)]
 _SLOTS_PER_PROBE = 3
-# Every cron reads these alike, and the comparison is too slow for thousands of jobs.
-_PLAIN = re.compile(r"[0-9,*]+ [0-9,*]+ (\* [0-9,*]+ [0-9,*]+|[0-9,*]+ [0-9,*]+ \*)")
 
 
 def duration(milliseconds: float) -> str:
@@ -106,22 +103,33 @@ def from_croniter(draft: Draft, expression: str) -> str:
     return ours
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _same_slots(theirs: str) -> str:
-    if _PLAIN.fullmatch(theirs):
-        return theirs
     try:
-        expected = [slot for probe in _PROBES for slot in _croniter_slots(theirs, probe)]
-        expanded = [",".join(map(str, values)) for values in croniter.expand(theirs)[0]]
+        values, nth_weekdays = croniter.expand(theirs)
+        as_typed = _seconds_first(theirs.split())
+        spelled_out = _seconds_first([",".join(map(str, field)) for field in values])
+        if not nth_weekdays and not re.search(r"\dw|w\d", theirs.lower()):
+            return as_typed if _values(as_typed) == _values(spelled_out) else spelled_out
+        # A list of values cannot say "the second Friday" or "the nearest weekday", so slots are compared instead.
+        cron = parse_cron(as_typed, UTC)
+        if all(coming_slots(cron, probe, _SLOTS_PER_PROBE) == _croniter_slots(theirs, probe) for probe in _PROBES):
+            return as_typed
     except (ValueError, LookupError, TypeError, ArithmeticError):
-        raise Unusable(f"'{theirs[:80]}' is not a cron expression that ever fires") from None
-    for fields in (theirs.split(), expanded):
-        ours = " ".join([*fields[5:], *fields[:5]])
-        with suppress(ValueError):
-            cron = parse_cron(ours, UTC)
-            if [slot for probe in _PROBES for slot in coming_slots(cron, probe, _SLOTS_PER_PROBE)] == expected:
-                return ours
+        raise Unusable(f"'{theirs[:80]}' is not a cron expression that can be used here") from None
     raise Unusable(f"no cron expression here has the slots of '{theirs[:80]}'")
+
+
+def _seconds_first(fields: list[str]) -> str:
+    return " ".join([*fields[5:], *fields[:5]])
+
+
+def _values(expression: str) -> object:
+    """The values of each field as we read them; None if we refuse the expression."""
+    try:
+        return [croniter.expand(each, second_at_beginning=True) for each in parse_cron(expression, UTC).alternatives]
+    except ValueError:
+        return None
 
 
 def _croniter_slots(expression: str, start: datetime) -> list[datetime]:

@@ -35,7 +35,7 @@ async def test_a_job_with_both_day_fields_runs_only_when_both_match(home, move, 
 
 @pytest.mark.parametrize(
     ("name", "status", "told"),
-    [("disk.sh", "ok", ["磁盘 91%"]), ("gate.py", "ok", []), ("Analyse the changes", "skipped", [])],
+    [("disk.sh", "ok", True), ("gate.py", "ok", False), ("Analyse the changes", "skipped", False)],
 )
 async def test_hermes_scripts_speak_and_stay_silent_as_they_did(home, move, model, name, status, told):
     home.configure(f"models: {{main: {model.config()}}}")
@@ -44,7 +44,7 @@ async def test_hermes_scripts_speak_and_stay_silent_as_they_did(home, move, mode
     await home.ask("job/run", id=job)
     await home.until(lambda: home.results(job))
     assert home.results(job)[0]["status"] == status
-    assert [note["message"] for note in home.notifications(job=job)] == told
+    assert home.decisions(job)[0]["notify"] == told
     assert model.requests == []
 
 

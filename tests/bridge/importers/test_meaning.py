@@ -30,6 +30,9 @@ def cron(expression, **keys):
         ("nanobot", "*/90 * * * *", "0 * * * *"),
         ("nanobot", "0 9-9 * * *", "0 * * * *"),
         ("nanobot", "0 9 */2 * 1", "0 9 */2 * 1"),
+        ("nanobot", "0 9 */10 2 0-0", "0 9 1,11,21,31 2 0,1,2,3,4,5,6"),
+        ("hermes", "0 9 * * 5#2", "0 9 * * 5#2"),
+        ("hermes", "*/15 9-17 L * *", "*/15 9-17 L * *"),
         ("nanobot", "@daily", "@daily"),
         ("openclaw", "0 9 * * +MON", "0 9 * * MON"),
         ("openclaw", "0 0 9 * * 1 *", "0 0 9 * * 1"),
@@ -116,6 +119,30 @@ def test_openclaw_spreads_jobs_that_run_at_the_top_of_each_hour(move, schedule, 
 def test_what_has_no_counterpart_shows_in_the_row(move, tool, keys, status, reason):
     row = move.job(tool, **keys)
     assert row.status == status and reason in "; ".join(row.reasons), row
+
+
+@pytest.mark.parametrize("name", ["Müll raus!", "Mu\u0308ll raus!"])
+def test_an_id_is_made_from_the_name_without_its_accents(move, name):
+    assert move.job("hermes", name=name).id.startswith("mull-raus-")
+
+
+@pytest.mark.parametrize("chat", ["42", 42, 42.0])
+def test_a_chat_may_be_a_number(move, chat):
+    row = move.job("hermes", deliver="origin", origin={"platform": "discord", "chat_id": chat})
+    assert row.job.deliver == ("discord:42",)
+
+
+def test_a_recipient_that_its_channel_cannot_heed_is_named(move):
+    move.configure("channels: {discord: {url: 'discord://1234567890/TOKEN'}}")
+    move.job("hermes", deliver="discord:42, signal")
+    assert [note.rpartition(": ")[2] for note in move.plan.notes[-2:]] == ["signal.", "discord:42."]
+
+
+@pytest.mark.parametrize(("path", "hinted"), [("{to}", True), ("+{to}", False)])
+def test_slack_ids_get_a_hint_until_the_url_takes_ids(move, path, hinted):
+    move.configure(f"channels: {{slack: {{url: 'slack://xoxb-1234-5678-TOKEN/{path}'}}}}")
+    move.job("hermes", deliver="slack:C0EXAMPLE")
+    assert any("+{to}" in note for note in move.plan.notes) == hinted
 
 
 def test_a_webhooks_token_reaches_neither_the_output_nor_a_file(move):
