@@ -82,7 +82,7 @@ class Bridge:
         core.outbox.overflowed.connect(self._tell_of_overflow)
         self._count_for_health()
         register_actions(core)
-        editing = JobEditing(core.live, core.jobs, core.folder, core.runner)
+        editing = JobEditing(core)
         editing.register(core.operations)
         JobRequests(core, editing).register()
         self.reloading.load()

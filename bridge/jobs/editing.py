@@ -9,12 +9,10 @@ from bridge.config import rules
 from bridge.config.definition import define_job
 from bridge.config.job import JOB, Job
 from bridge.config.sections import keys, validate
+from bridge.core import Core
 from bridge.jobs.files import read_definition
-from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs
-from bridge.live import Live
 from bridge.operations import Data, Operations, Request, RequestError
-from bridge.runs.runner import Runner
 from cron.clock import iso, readable
 from cron.schedule import Once, coming_slots
 from cron.syntax import delay_of
@@ -24,11 +22,12 @@ _PREVIEWED_SLOTS = 3
 
 
 class JobEditing:
-    def __init__(self, live: Live, jobs: Jobs, folder: JobsFolder, runner: Runner) -> None:
-        self._live = live
-        self._jobs = jobs
-        self._folder = folder
-        self._runner = runner
+    def __init__(self, core: Core) -> None:
+        self._live = core.live
+        self._jobs = core.jobs
+        self._folder = core.folder
+        self._runner = core.runner
+        self._runs = core.runs
 
     def register(self, operations: Operations) -> None:
         operations.register("job/add", self._add, rules.anything, "edit")
@@ -49,6 +48,9 @@ class JobEditing:
         job_id = _derive_id(request) if given is None else validate(keys({"id": rules.identifier}), {"id": given})["id"]
         job = self._define(job_id, definition, request.received, must_be_ahead=True)
         existing = self._jobs.job(job_id)
+        if request.repeated and existing is None and self._has_run_since(job_id, request.received):
+            # The first attempt wrote the file, and the one-shot has run and been deleted since.
+            return {"id": job_id, "state": "completed", "schedule": job.schedule, "next_run": None, "slots": []}
         if not (request.repeated and existing and existing.digest == job.digest):
             if self._jobs.find(job_id) or self._folder.path_of(job_id).exists():
                 raise RequestError(f"there is already a job '{job_id}'; job/update changes it")
@@ -73,6 +75,9 @@ class JobEditing:
         self._folder.delete([job_id])
         self._runner.cancel(job_id, "the job was removed")
         return state | {"next_run": None}
+
+    def _has_run_since(self, job_id: str, moment: datetime) -> bool:
+        return any(datetime.fromisoformat(run["started"]) >= moment for run in self._runs.history(job_id, 1))
 
     def _require_editable(self, job_id: str) -> None:
         job = self._jobs.require(job_id).job

@@ -93,6 +93,22 @@ class Client(aiomqtt.Client):
         while self._client.loop_misc() == MQTT_ERR_SUCCESS:
             await asyncio.sleep(self._keepalive / 6)
 
+    def _on_socket_register_write(self, client: Any, userdata: object, sock: Any) -> None:
+        """aiomqtt's own watches the socket a turn later, even if it has been closed by then."""
+
+        def write() -> None:
+            try:
+                client.loop_write()
+            except Exception as error:
+                if not self._disconnected.done():
+                    self._disconnected.set_exception(error)
+
+        def watch() -> None:
+            if client.socket() is sock:
+                self._loop.add_writer(sock.fileno(), write)
+
+        self._loop.call_soon_threadsafe(watch)
+
     def _on_message(self, client: object, userdata: object, message: MQTTMessage) -> None:
         self._receive(Message(message.topic, bytes(message.payload), bool(message.retain)))
 

@@ -11,7 +11,8 @@ from bridge.signals import Signal
 FILE_NAME = "heartbeat2mqtt.db"
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
-_ADVICE = "It was left as it is. Restore it from a backup, or move it away to start without history and pauses."
+_IF_DAMAGED = "Restore it from a backup, or move it away to start without history and pauses."
+_IF_UNWRITABLE = "Check that its disk has room, and that it can be written."
 
 
 class StoreError(Exception):
@@ -40,7 +41,9 @@ class Database:
             )
             _migrate(self._connection)
         except (sqlite3.Error, OSError) as error:
-            raise StoreError(f"The database {self.path} cannot be opened: {error}. {_ADVICE}") from None
+            advice = _IF_UNWRITABLE if isinstance(error, sqlite3.OperationalError | OSError) else _IF_DAMAGED
+            message = f"The database {self.path} cannot be opened: {error}. It was left as it is. {advice}"
+            raise StoreError(message) from None
 
     def close(self) -> None:
         self._connection.close()
