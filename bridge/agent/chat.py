@@ -136,7 +136,8 @@ class Chat:
         return {"output": result.output, "run_id": active.run.id}
 
     def _job(self, origin: str) -> Job:
-        return passing_job(JOB_ID, "chat", self._core.config, name="Chat", origin=origin, session="current")
+        options = {"name": "Chat", "origin": origin, "deliver": (origin,), "session": "current"}
+        return passing_job(JOB_ID, "chat", self._core.config, **options)
 
     def _action(self, text: str) -> Action:
         return Action(partial(self._perform, text), queued=text.lower() not in (_NEW, _STOP))

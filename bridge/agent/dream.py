@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from bridge.agent.context import LONGEST_FILE
-from bridge.agent.history import HISTORY, History
+from bridge.agent.history import HISTORY, ROUTINE, History
 from bridge.agent.preview import describe_prompt
 from bridge.agent.text import defuse
 from bridge.agent.tools.tool import ToolError
@@ -25,7 +25,7 @@ BATCH = 6000
 """Characters of history in one call: with a short memory, that fits a context of 4,000 tokens."""
 MOST_BATCHES = 10
 
-_NOTHING_NEW = f"nothing is new in {HISTORY}"
+_NOTHING_NEW = f"nothing is new in {HISTORY}, or only routine"
 _INSTRUCTIONS = (
     "You keep the long-term memory of a home's assistant: a short Markdown list of lasting facts about the people, "
     "their wishes, and the house. Merge into it what the new history adds or corrects. Leave out passing events, and "
@@ -44,7 +44,7 @@ class Dream:
 
     async def perform(self, active: ActiveRun) -> Result:
         self._history.flush()
-        if not (lines := self._new_lines(active.job)):
+        if not (lines := self._new_lines(with_routine=active.run.trigger != "schedule")):
             return Result("skipped", reason=_NOTHING_NEW)
         original, folded = self._read(MEMORY), 0
         for _ in range(MOST_BATCHES):
@@ -58,7 +58,7 @@ class Dream:
         return Result("ok", f"{MEMORY} {change}. New lines of history: {folded}.")
 
     def preview(self, job: Job) -> dict[str, Any]:
-        if batch := _first_batch(self._new_lines(job)):
+        if batch := _first_batch(self._new_lines(with_routine=False)):
             return describe_prompt(self._prompt(self._read(MEMORY), batch), [])
         return {"prompt": None, "reason": f"The next run would be skipped: {_NOTHING_NEW}."}
 
@@ -78,12 +78,12 @@ class Dream:
                 self._write(PREVIOUS, original)
             self._write(MEMORY, f"{new}\n")
 
-    def _new_lines(self, job: Job) -> list[str]:
-        """Those after the last one that was folded; all, if that one is gone. Its own notices are no news."""
+    def _new_lines(self, *, with_routine: bool) -> list[str]:
+        """Those after the last one that was folded; all, if that one is gone."""
         lines = [line[:BATCH] for line in self._read(HISTORY).split("\n") if line.strip()]
         if (last := self._shelf.get("last_line")) in lines:
             lines = lines[len(lines) - lines[::-1].index(last) :]
-        return [line for line in lines if not line.partition("] ")[2].startswith(f"{job.name} sent to ")]
+        return [line for line in lines if with_routine or not line.partition("] ")[2].startswith(ROUTINE)]
 
     def _prompt(self, memory: str, batch: list[str]) -> list[Message]:
         # The memory is outside the span that may be trimmed: what the model does not see, it would drop.

@@ -44,8 +44,7 @@ class Agent:
         Ask(core, self._turns).load()
 
     async def start(self) -> None:
-        self._core.live.reloaded.connect(self._mqtt.follow_config)
-        self._mqtt.follow_config()
+        self._mqtt.start()
         self._shell.start()
         self._chat.start()
 

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 HISTORY = "memory/HISTORY.md"
 LARGEST_HISTORY = 128 * 1024
 LONGEST_TEXT = 600
+ROUTINE = "(routine)"
+"""Marks reminders, alerts and device actions, from which there is nothing lasting to learn."""
 # Reminders that fall due together must not wait for a file.
 _GATHER_SECONDS = 1
 
@@ -69,14 +71,18 @@ class History:
 
     def _add_notification(self, notification: Notification) -> None:
         payload = notification.payload
-        if payload["kind"] not in ("reply", "reminder"):
-            self.add(f"{payload['title']} sent to {payload['channel']} ({payload['kind']})", payload["message"])
+        if payload["kind"] in ("reply", "reminder"):
+            return
+        job = self._core.jobs.job(payload["job"])
+        is_news = job and job.kind in ("prompt", "heartbeat") and payload["kind"] in ("message", "notice")
+        who = f"{payload['title']} sent to {payload['channel']} ({payload['kind']})"
+        self.add(who if is_news else f"{ROUTINE} {who}", payload["message"])
 
     def _add_deeds(self, active: ActiveRun) -> None:
         if active.result is None:
             return
         if active.job.kind in ("publish", "action") and active.result.status == "ok":
-            self.add(f"{active.job.name} ran", active.result.output or "")
+            self.add(f"{ROUTINE} {active.job.name} ran", active.result.output or "")
         calls: Any = active.run.details.get("tools", ())
         deeds = [f"{call['name']} {call['arguments']}" for call in calls if call["status"] == "ok"]
         if deeds and active.changed_something:

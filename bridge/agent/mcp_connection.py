@@ -31,6 +31,7 @@ class McpConnection:
         self._folder = folder
         self._client: Client | None = None
         self._fault = "the connection is closed"
+        self._http_status = ""
         self._settled = asyncio.Event()
         self._scope = anyio.CancelScope()
         self._holder = asyncio.create_task(self._hold())
@@ -89,14 +90,20 @@ class McpConnection:
         if server.url:
             timeout = httpx2.Timeout(None, connect=10)
             http = await asyncio.to_thread(httpx2.AsyncClient, headers=server.headers, timeout=timeout)
+            http.event_hooks["response"].append(self._note_status)
             return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
         program = StdioServerParameters(
             command=server.command or "", args=list(server.args), env=server.env, cwd=self._folder
         )
         return stdio_client(program, stderr)
 
+    async def _note_status(self, response: httpx2.Response) -> None:
+        """mcp's errors leave it out, and a refused token would look like any other fault."""
+        if response.request.method == "POST":
+            self._http_status = f" ({response.status_code} {response.reason_phrase})" if response.is_error else ""
+
     def _failure(self, cause: str) -> ToolError:
-        return ToolError(f"the MCP server '{self._name}' failed: {cause}")
+        return ToolError(f"the MCP server '{self._name}' failed: {cause}{self._http_status}")
 
 
 def _as_text(block: Any) -> str:

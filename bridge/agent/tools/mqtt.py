@@ -28,6 +28,7 @@ class _Heard:
     payload: bytes
     time: datetime
     retained: bool
+    connection: int
 
 
 class MqttTools:
@@ -37,6 +38,7 @@ class MqttTools:
         self._core = core
         self._heard: dict[str, _Heard] = {}
         self._forgot_some = False
+        self._connection = 0
         self._subscriptions: dict[str, Callable[[], None]] = {}
 
     def tools(self, turn: Turn) -> list[Tool]:
@@ -61,7 +63,15 @@ class MqttTools:
             ),
         ]
 
-    def follow_config(self) -> None:
+    def start(self) -> None:
+        self._core.live.reloaded.connect(self._follow_config)
+        self._core.broker.on_disconnect.connect(self._count_connection)
+        self._follow_config()
+
+    def _count_connection(self) -> None:
+        self._connection += 1
+
+    def _follow_config(self) -> None:
         config = self._core.config
         wanted = set(config.allow.read if config.models else ())
         for name in self._subscriptions.keys() - wanted:
@@ -84,13 +94,17 @@ class MqttTools:
             start = self._core.redact(payload[: 2 * LONGEST_KEPT].decode(errors="replace"))[:LONGEST_KEPT]
             payload = f"{start} [cut: it has {len(payload)} bytes]".encode()
         known = self._heard.pop(message.topic, None)
-        if known and message.retained and (known.payload == payload or not known.retained):
-            self._heard[message.topic] = known  # A replay is neither younger nor newer than what was heard live.
+        if known and message.retained and (known.payload == payload or not self._may_be_behind(known)):
+            self._heard[message.topic] = known
         elif payload:
-            self._heard[message.topic] = _Heard(payload, self._core.clock.now(), message.retained)
+            self._heard[message.topic] = _Heard(payload, self._core.clock.now(), message.retained, self._connection)
         if len(self._heard) > MOST_TOPICS:
             del self._heard[next(iter(self._heard))]
             self._forgot_some = True
+
+    def _may_be_behind(self, known: _Heard) -> bool:
+        """What was heard live, with no gap since, is at least as new as any retained message."""
+        return known.retained or known.connection != self._connection
 
     async def _read(self, turn: Turn, arguments: Arguments) -> str:
         core, wanted = self._core, _checked(check_filter, arguments["topic"])
