@@ -9,6 +9,7 @@ import queue
 import random
 import socket
 import statistics
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -65,6 +66,11 @@ def spread(times):
     return {"median_ms": round(statistics.median(times), 1), "p99_ms": round(p99, 1), "max_ms": round(max(times), 1)}
 
 
+def cpu_seconds(pid):
+    used = subprocess.run(["ps", "-o", "time=", "-p", str(pid)], capture_output=True, text=True, check=True).stdout
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(used.split(":"))))
+
+
 def latency(probe):
     alerts = []
     for _ in range(SAMPLES):
@@ -115,7 +121,9 @@ def measure(bridge, broker, model):
     figures = {"load_average": round(os.getloadavg()[0], 1), "quiet_beat": quiet_beats(listener, model, noise)}
     probe = Probe(broker.port)
     figures["latency"] = latency(probe)
+    before = cpu_seconds(bridge.process.pid)
     figures["throughput"] = throughput(probe, noise)
+    figures["throughput"]["share_of_a_core"] = round((cpu_seconds(bridge.process.pid) - before) / SECONDS, 2)
     model.always(HANG)
     calls = len(model.requests)
     listener.request("check/run", id="cellar")

@@ -48,7 +48,7 @@ async def simulate(home, model, *, seed=1, report_minutes=10):
     return _score(home, began) | {
         "devices": len(readings(0, noise)),
         "messages": messages,
-        "beats": len(home.results(trigger="schedule")),
+        "beats": len(home.results("heartbeat", trigger="schedule")),
         "model_calls": len(model.requests),
         "prompt_tokens": sum(map(prompt_tokens, model.requests)),
     }

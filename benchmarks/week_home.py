@@ -147,6 +147,8 @@ _RULES = {
 
 def judge(request):
     """Knows only what the prompt says. It reports a problem every time that it is asked, in other words each time."""
+    if "report" not in request.tools:  # the nightly `dream` job, whose tokens count too
+        return "- The home has sensors for climate, leaks and doors."
     verdicts = []
     for check, lines in re.findall(r"^\[(\w+)\]\n((?:\S+ = .*\n?)+)", request.messages[-1]["content"], re.MULTILINE):
         values = {name: float(number) for name, number in re.findall(r"(\S+) = (\S+)", lines)}

@@ -57,7 +57,7 @@ class Alerts:
         elif not monitor.check.notify_resolved and not monitor.is_held(self._tag("check", key)):
             self.findings.add("resolved", f"{subject}: {why}; notify_resolved is off")
         else:
-            text = f"Resolved after {format_duration(self.now - alert.since)}: {alert.message}"
+            text = f"Resolved after {format_duration(self.now - alert.since)}. It was: {alert.message}"
             self.findings.add("resolved", f"{subject}: {why}", self._note("resolved", key, text))
 
     def notice(self, key: str, message: str) -> None:

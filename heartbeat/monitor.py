@@ -121,7 +121,8 @@ class Monitor:
                 return text[:LONGEST_MESSAGE]
         except ExpressionError as error:
             fault = f" (Its `message` failed: {error}.)"
-        return f"{self.check.name}: {scope.summary() or self.check.when}.{fault}"
+        facts = scope.summary() or self.check.when or "the model found a problem, and did not say which"
+        return f"{self.check.name}: {facts}.{fault}"
 
     def snoozed_until(self, key: str) -> datetime | None:
         return self.state.snoozes.get(key) or self.state.snoozes.get(EVERY_KEY)

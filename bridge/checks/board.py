@@ -128,7 +128,7 @@ class Board:
             state = CheckState.from_json(stored) if stored else CheckState(self._core.clock.now())
             monitor = Monitor(check_id, job.id, check, state, self._values, job.timezone, self._core.notifier.is_held)
         monitor.job, monitor.zone = job.id, job.timezone
-        monitor.adopt(replace(check, remind=check.remind or job.remind))
+        monitor.adopt(replace(check, remind=job.remind) if check.remind is None else check)
         return monitor
 
     def _topic(self, check_id: str) -> str:

@@ -84,6 +84,8 @@ class Sentry:
         if self._is_on_duty(monitor):
             self.look(monitor)
         else:
+            monitor.stop_timers()
+            self._board.note_change(monitor)
             self._wake_at(monitor, monitor.state.paused_until)
 
     def _is_on_duty(self, monitor: Monitor) -> bool:

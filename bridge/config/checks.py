@@ -119,7 +119,7 @@ CHECK = keys(
         "for_each": rules.text,
         "message": rules.text.then(template),
         "recheck": rules.interval_or_never,
-        "remind": rules.interval_or_never,
+        "remind": rules.interval_or_never.then(lambda every: every or timedelta()),  # None means "the heartbeat's"
         "notify_resolved": rules.boolean,
         "deliver": DELIVER,
         "priority": PRIORITY,

@@ -60,6 +60,7 @@ def start(home, model):
         if checklist is not None:
             home.write("workspace/HEARTBEAT.md", checklist)
         section = textwrap.indent(textwrap.dedent(heartbeat), "  ")
+        more += "\ndream: {enabled: false}"
         await home.start(f"models: {json.dumps({'main': model.config()})}\n{more}\nheartbeat:\n{section}")
 
     return start

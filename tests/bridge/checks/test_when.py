@@ -328,3 +328,10 @@ async def test_a_secret_in_a_payload_reaches_no_topic(home):
     await home.start(config(TEMP, "when: temp", more="channels: {hook: {to: !secret token}}"))
     await readings(home, "the word is hunter2-hunter2")
     assert told(home) == ["alert"] and "hunter2" not in f"{home.posted} {state(home)}"
+
+
+@pytest.mark.parametrize(("own", "reminders"), [((), 2), (("remind: never",), 0)])
+async def test_a_check_has_the_heartbeats_remind_unless_it_has_its_own(home, own, reminders):
+    await home.start(config(*WARM, *own) + "  remind: 1h\n")
+    await readings(home, -4, gap="150m")
+    assert told(home).count("reminder") == reminders
