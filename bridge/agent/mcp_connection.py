@@ -20,6 +20,9 @@ from bridge.models.messages import ToolSpec
 
 MOST_PAGES = 20
 _STDERR_TAIL = 4096
+# A busy server does not notice that its input has closed. So a guard in its process group waits on a pipe from the
+# bridge, and ends the group when the connection is over, or the bridge is, even by `kill -9`.
+_GUARDED = """exec 3<"$0"; (trap '' TERM; read _ <&3; kill -9 0) </dev/null >/dev/null 2>&1 & exec "$@" 3<&-"""
 
 
 class McpConnection:
@@ -92,9 +95,8 @@ class McpConnection:
             http = await asyncio.to_thread(httpx2.AsyncClient, headers=server.headers, timeout=timeout)
             http.event_hooks["response"].append(self._note_status)
             return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
-        program = StdioServerParameters(
-            command=server.command or "", args=list(server.args), env=server.env, cwd=self._folder
-        )
+        arguments = ["-c", _GUARDED, _lifeline(stack), server.command or "", *server.args]
+        program = StdioServerParameters(command="/bin/sh", args=arguments, env=server.env, cwd=self._folder)
         return stdio_client(program, stderr)
 
     async def _note_status(self, response: httpx2.Response) -> None:
@@ -104,6 +106,14 @@ class McpConnection:
 
     def _failure(self, cause: str) -> ToolError:
         return ToolError(f"the MCP server '{self._name}' failed: {cause}{self._http_status}")
+
+
+def _lifeline(stack: AsyncExitStack) -> str:
+    """A named pipe, because mcp passes no further descriptor on to a server."""
+    path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "mcp"
+    os.mkfifo(path)
+    stack.callback(os.close, os.open(path, os.O_RDWR))
+    return str(path)
 
 
 def _as_text(block: Any) -> str:

@@ -1,6 +1,11 @@
 """The agent in the real process, through a real broker and the command line."""
 
+import sys
+
+from tests.support import mcp_server
+from tests.support.brokers import eventually
 from tests.support.model import HANG, call
+from tests.support.pids import has_ended
 
 
 def config(model, more=""):
@@ -46,3 +51,17 @@ def test_a_crash_during_a_turn_that_published_does_not_publish_again(installatio
     installation.start()
     assert "does not go again" in client.wait("job/fan/result", status="interrupted")["reason"]
     assert client.on("/fan/set") == ["TOGGLE"]
+
+
+def test_a_busy_mcp_server_ends_with_the_bridge_and_the_chat_is_told(installation, broker, model):
+    client = broker.client()
+    server = f"mcp: {{pantry: {{command: '{sys.executable}', args: ['{mcp_server.__file__}'], tools: [hang]}}}}"
+    installation.start(config(model, server))
+    client.wait("bridge/state", state="online")
+    model.reply(call("mcp_pantry_hang"))
+    client.publish("chat/telegram", {"text": "Count it all", "chat": "1"})
+    eventually((installation.folder / "hanging").exists)
+    installation.kill()
+    eventually(lambda: has_ended(int((installation.folder / "pids").read_text())))
+    installation.start()
+    assert "stopped" in client.wait("notify/telegram", kind="reply", to="1")["message"]

@@ -1,6 +1,6 @@
 """The `cron` tool: the model's way to the job requests."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bridge.agent.text import one_line
 from bridge.agent.tools.tool import TEXT, Arguments, Refused, Schema, Tool, ToolError, Turn
@@ -134,8 +134,9 @@ def _confirmation(turn: Turn, verb: str, state: Data) -> str:
     text = f"{done[verb]} the job {state['id']}."
     if not state["next_run"]:
         return text
-    wait = format_duration(datetime.fromisoformat(state["next_run"]) - turn.core.clock.now())
-    text += f" It is due {_moment(turn, state['next_run'])} {turn.core.config.timezone}, in {wait}."
+    wait = datetime.fromisoformat(state["next_run"]) - turn.core.clock.now()
+    wait -= wait % timedelta(seconds=1)
+    text += f" It is due {_moment(turn, state['next_run'])} {turn.core.config.timezone}, in {format_duration(wait)}."
     if later := [slot for slot in state.get("slots", ()) if slot != state["next_run"]]:
         text += f" Then: {'; '.join(_moment(turn, slot) for slot in later)}."
     return text

@@ -1,11 +1,10 @@
 import subprocess
 import sys
 
-import psutil
-
 from tests.support import mcp_server
 from tests.support.brokers import eventually, free_port, is_listening
 from tests.support.model import call, calls
+from tests.support.pids import has_ended
 
 
 def pantry(*tools):
@@ -31,7 +30,7 @@ async def test_stdio_offers_only_the_listed_tools_and_runs_only_while_it_is_used
     assert not (home.folder / "thrown_away").exists()
     await house.run("Nothing to look up.")
     assert model.requests[-1].tools == model.requests[0].tools
-    assert [psutil.pid_exists(pid) for pid in started(home)] == [False]
+    assert [has_ended(pid) for pid in started(home)] == [True]
 
 
 async def test_a_server_that_dies_fails_its_call_and_not_the_turn(house):
@@ -49,7 +48,7 @@ async def test_a_cancel_ends_a_server_that_hangs(house, home, model):
     await home.until((home.folder / "hanging").exists)
     await home.ask("job/cancel", id="task")
     await home.until(lambda: home.results("task", status="cancelled"))
-    assert not psutil.pid_exists(started(home)[0])
+    assert has_ended(started(home)[0])
 
 
 async def test_servers_that_do_not_start_are_warnings_with_their_causes(house):

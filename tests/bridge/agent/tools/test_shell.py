@@ -1,10 +1,10 @@
 import os
 
-import psutil
 import pytest
 
 from tests.support.brokers import eventually
 from tests.support.model import call, calls, error
+from tests.support.pids import has_ended
 
 ALLOW = {"exec": True}
 LINGER = "sleep 600 & echo $! > pid.tmp; mv pid.tmp pid; wait"
@@ -13,13 +13,6 @@ LINGER = "sleep 600 & echo $! > pid.tmp; mv pid.tmp pid; wait"
 async def started(home):
     await home.until((home.folder / "workspace/pid").exists)
     return int((home.folder / "workspace/pid").read_text())
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 async def test_runs_in_the_workspace_without_the_bridges_environment_and_with_bounded_output(house, home, monkeypatch):
