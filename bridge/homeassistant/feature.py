@@ -1,6 +1,7 @@
 """Wires Home Assistant into the bridge."""
 
 import asyncio
+from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from bridge.checks.feature import Checks
 
 LONGEST_RESPONSE = 64_000
+FIRST_VALUES_SECONDS = 2
 # Connecting takes a moment, which even `catch_up: 0` must allow.
 ALWAYS_IN_TIME = timedelta(seconds=5)
 
@@ -38,7 +40,8 @@ class HomeAssistant:
         self._discovery = Discovery(core, checks)
         self._presence = Presence(core, self._events, self._discovery)
         self._settings = core.config.homeassistant
-        self._mirror: asyncio.Task[None] | None = None
+        self._mirror: Mirror | None = None
+        self._mirroring: asyncio.Task[None] | None = None
         self._mirrored: object = None
 
     def load(self) -> None:
@@ -59,6 +62,13 @@ class HomeAssistant:
     async def stop(self) -> None:
         self._presence.stop()
 
+    async def fetch_entities(self) -> None:
+        """Gives the watched entities a moment to arrive, for the runs that are due right at the start."""
+        self._follow_entities()
+        if self._mirror:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._mirror.tried.wait(), FIRST_VALUES_SECONDS)
+
     def _reloaded(self) -> None:
         if self._core.config.homeassistant != self._settings:
             self._settings = self._core.config.homeassistant
@@ -77,10 +87,11 @@ class HomeAssistant:
         if wanted == self._mirrored:
             return
         self._mirrored = wanted
+        if self._mirroring:
+            self._mirroring.cancel()
+        self._mirror = Mirror(values, self._settings) if values.wanted_entities else None
         if self._mirror:
-            self._mirror.cancel()
-        if values.wanted_entities:
-            self._mirror = self._core.tasks.spawn(Mirror(values, self._settings).run(), "Home Assistant's entities")
+            self._mirroring = self._core.tasks.spawn(self._mirror.run(), "Home Assistant's entities")
         else:
             values.set_entities_problem(NOT_CONNECTED)
 

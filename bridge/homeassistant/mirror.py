@@ -26,11 +26,14 @@ class Mirror:
         self._states: dict[str, dict[str, Any]] = {}
         self._pause = FIRST_RETRY_SECONDS
         self._lost = False
+        self.tried = asyncio.Event()
+        """Set once the first values are in, or it is clear that they will not come at once."""
 
     async def run(self) -> None:
         if not self._settings.url:
             log.warning("%s cannot be watched. %s", self._patterns[0], NOT_SET_UP)
             self._values.set_entities_problem(NOT_SET_UP)
+            self.tried.set()
             return
         while True:
             try:
@@ -41,6 +44,7 @@ class Mirror:
                 if refused or not self._lost:
                     log.warning("Watched entities are missing: %s", error)
                 self._lost = True
+                self.tried.set()
                 await asyncio.sleep(REFUSED_RETRY_SECONDS if refused else self._pause)
                 self._pause = min(self._pause * 2, LONGEST_RETRY_SECONDS)
 
@@ -51,6 +55,7 @@ class Mirror:
             self._apply({"a": await connection.states(self._patterns)})
             self._forget_absent(for_good=running)
             self._values.set_entities_problem(None)
+            self.tried.set()
             log.info("Home Assistant %s is reached; watched entities: %d", connection.version, len(self._states))
             self._pause, self._lost = FIRST_RETRY_SECONDS, False
             while True:
