@@ -125,7 +125,8 @@ def workspace_of(config: Config) -> Workspace:
     root, folder, mqtt = config.workspace, config.path.parent, config.mqtt
     real_root = Path(os.path.realpath(root))
     code = [Path(os.path.realpath(entry)) for entry in sys.path]
-    checklists = [job.heartbeat.file for job in config.jobs.values() if job.heartbeat and job.heartbeat.file]
+    heartbeats = (job.heartbeat for job in config.jobs.values() if job.heartbeat)
+    checklists = [Path(heartbeat.file).expanduser() for heartbeat in heartbeats if heartbeat.file]
     return Workspace(
         root,
         private=(

@@ -142,6 +142,7 @@ async def test_a_beat_waits_for_a_chat_turn(house, home, model):
     await send_while_the_model_hangs(home, model, "Hi")
     home.hung = 2
     await home.ask("job/run", id="heartbeat")
+    assert [active.job.id for active in home.core.runner.active if "tools" in active.run.details] == ["agent.chat"]
     model.reply("Hello.", "HEARTBEAT_OK")
     model.release()
     await home.until(lambda: home.results("heartbeat"))
