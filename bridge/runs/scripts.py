@@ -28,7 +28,7 @@ def _command(folder: Path, name: str) -> list[str]:
     if not path.is_relative_to(folder.resolve()):
         raise RunError(f"the script {name} lies outside scripts_dir")
     if not path.is_file():
-        raise RunError(f"there is no script {name} in {folder}")
+        raise RunError(f"there is no script {name} in scripts_dir")
     with path.open("rb") as file:
         first_line = file.readline(256)
     if first_line.endswith(b"\r\n") and path.suffix != ".py":
