@@ -126,7 +126,7 @@ def workspace_of(config: Config) -> Workspace:
     real_root = Path(os.path.realpath(root))
     code = [Path(os.path.realpath(entry)) for entry in sys.path]
     heartbeats = (job.heartbeat for job in config.jobs.values() if job.heartbeat)
-    checklists = [Path(heartbeat.file).expanduser() for heartbeat in heartbeats if heartbeat.file]
+    checklists = [root / Path(heartbeat.file).expanduser() for heartbeat in heartbeats if heartbeat.file]
     return Workspace(
         root,
         private=(
@@ -135,7 +135,7 @@ def workspace_of(config: Config) -> Workspace:
             *filter(None, (mqtt.ca, mqtt.cert, mqtt.key)),
         ),
         programs=(config.scripts_dir, *_mcp_programs(config, real_root)),
-        instructions=tuple(root / name for name in (*INSTRUCTION_FILES, "HEARTBEAT.md", "skills", *checklists)),
+        instructions=(*(root / name for name in (*INSTRUCTION_FILES, "HEARTBEAT.md", "skills")), *checklists),
         holds_config=any(path.is_relative_to(real_root) for path in (Path(os.path.realpath(folder)), *code)),
     )
 
