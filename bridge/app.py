@@ -65,6 +65,7 @@ class Bridge:
             await stack.enter_async_context(self._connected())
             stack.push_async_callback(self._end_runs)
             stack.callback(core.commands.stop)
+            await self.features.fetch_watched_values()
             run_again(core)
             loops = (core.jobs.scheduler.run, core.notifier.run, core.reminders.run, self.sweeper.run)
             for loop in (*loops, self.reloading.follow_config, self.reloading.follow_jobs_dir):

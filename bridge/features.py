@@ -1,28 +1,36 @@
 """The features, in the order in which they load and start."""
 
-import importlib
-from typing import Any
+import asyncio
+from contextlib import suppress
 
+from bridge.agent.feature import Agent
+from bridge.channels.feature import Channels
+from bridge.checks.feature import Checks
 from bridge.core import Core, Feature
+from bridge.homeassistant.feature import HomeAssistant
+from bridge.models.feature import Models
 
-
-def _optional(package: str, name: str, *arguments: Any) -> Any:
-    try:
-        module = importlib.import_module(f"bridge.{package}.feature")
-    except ModuleNotFoundError as error:
-        if error.name in (f"bridge.{package}", f"bridge.{package}.feature"):
-            return None
-        raise
-    return getattr(module, name)(*arguments)
+_CONNECT_SECONDS = 2
+# MQTT does not say when the last retained message has come.
+_RETAINED_SECONDS = 0.2
 
 
 class Features:
     def __init__(self, core: Core) -> None:
-        self.models = _optional("models", "Models", core)
-        self.agent = _optional("agent", "Agent", core, self.models)
-        self.checks = _optional("checks", "Checks", core, self.models, self.agent)
-        self.homeassistant = _optional("homeassistant", "HomeAssistant", core, self.agent, self.checks)
-        self.channels = _optional("channels", "Channels", core)
-        self.all: list[Feature] = [
-            f for f in (self.channels, self.models, self.agent, self.checks, self.homeassistant) if f
-        ]
+        self._core = core
+        self.channels = Channels(core)
+        self.models = Models(core)
+        self.agent = Agent(core, self.models)
+        self.checks = Checks(core, self.models, self.agent)
+        self.homeassistant = HomeAssistant(core, self.agent, self.checks)
+        self.all: list[Feature] = [self.channels, self.models, self.agent, self.checks, self.homeassistant]
+
+    async def fetch_watched_values(self) -> None:
+        """Gives them a moment to arrive, so that a run at the start does not act on those from before the stop."""
+        await asyncio.gather(self.homeassistant.fetch_entities(), self._fetch_retained())
+
+    async def _fetch_retained(self) -> None:
+        if self.checks.values.wanted_topics:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._core.broker.until_subscribed(), _CONNECT_SECONDS)
+                await asyncio.sleep(_RETAINED_SECONDS)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
@@ -55,34 +56,49 @@ class _Capture(asyncio.SubprocessProtocol):
         return Exited(code, stdout, self._stderr.decode(errors="replace"))
 
 
+class _Group:
+    def __init__(self) -> None:
+        self.members: list[tuple[asyncio.SubprocessTransport, _Capture]] = []
+
+    async def start(self, command: Sequence[str], folder: Path, env: Mapping[str, str] | None) -> None:
+        spawn = partial(asyncio.get_running_loop().subprocess_exec, _Capture)
+        self.members.append(await spawn(*_GUARD, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0))
+        self.members.append(await spawn(*command, stdin=DEVNULL, cwd=folder, env=env, process_group=self._id))
+
+    async def end(self) -> None:
+        if self.members:
+            with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for a group of zombies
+                os.killpg(self._id, signal.SIGKILL)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_DRAIN_SECONDS):
+                    for _, capture in self.members:
+                        await capture.drained.wait()
+        finally:
+            for transport, _ in self.members:
+                transport.close()
+
+    @property
+    def _id(self) -> int:
+        return self.members[0][0].get_pid()
+
+
 async def run_process(
     command: Sequence[str], *, folder: Path, clock: Clock, timeout: timedelta, env: Mapping[str, str] | None = None
 ) -> Exited:
     """Raises OSError if it cannot start, and RunError at the timeout."""
-    loop = asyncio.get_running_loop()
-    guard, guarding = await loop.subprocess_exec(
-        _Capture, *_GUARD, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0
-    )
-    process = None
+    group = _Group()
+    # Cancelled in mid-start, asyncio would wait for as long as any grandchild holds the pipes.
+    starting = asyncio.create_task(group.start(command, folder, env))
     try:
-        process, capture = await loop.subprocess_exec(
-            _Capture, *command, stdin=DEVNULL, cwd=folder, env=env, process_group=guard.get_pid()
-        )
+        await asyncio.shield(starting)
+        process, capture = group.members[-1]
         async with clock.timeout(timeout):
             await capture.exited.wait()
     except TimeoutError:
         raise RunError(f"timed out after {format_duration(timeout)}, and was ended") from None
     finally:
-        with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for a group of zombies
-            os.killpg(guard.get_pid(), signal.SIGKILL)
-        try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_DRAIN_SECONDS):
-                    await guarding.exited.wait()
-                    if process:
-                        await capture.drained.wait()
-        finally:
-            guard.close()
-            if process:
-                process.close()
+        if not starting.done():
+            await asyncio.wait([starting])
+        await group.end()
     return capture.outcome(process.get_returncode() or 0)

@@ -1,6 +1,5 @@
 """The `prompt` action."""
 
-import json
 from typing import Any
 
 from bridge.agent.turns import Task, Turns
@@ -21,9 +20,7 @@ class PromptAction:
         if job.script:
             stdout = await run_script(self._core, active, job.script)
             if not stdout:
-                return Result("skipped", reason="the script printed nothing, so the model was not asked")
-            if _declines(stdout):
-                return Result("skipped", reason="the script said wakeAgent: false, so the model was not asked")
+                return Result("skipped", reason="the script had nothing to say, so the model was not asked")
         finished = await self._turns.take(active, _task(active, stdout))
         return Outcome(Result("ok", finished.text), by_model=True)
 
@@ -39,12 +36,3 @@ def _task(active: ActiveRun, stdout: str | None) -> Task:
     watched = [f"The watched values:\n{active.watched.describe()}"] if active.watched else []
     printed = [f"The output of the script {active.job.script}:\n{stdout}"] if stdout else []
     return Task(active.job.prompt or "", data="\n\n".join(watched + printed))
-
-
-def _declines(stdout: str) -> bool:
-    """As scripts that were written for Hermes do, with a last line of `{"wakeAgent": false}`."""
-    try:
-        verdict = json.loads(stdout.rpartition("\n")[2])
-    except (ValueError, RecursionError):
-        return False
-    return isinstance(verdict, dict) and verdict.get("wakeAgent") is False

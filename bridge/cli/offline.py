@@ -37,8 +37,10 @@ async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -
     core = bridge.core
     async with bridge.opened():
         job = core.jobs.job(body.get("id", "")) if name == "job/run" else None
-        if with_broker and not (job and job.kind in ("message", "script", "event")):
+        if with_broker and not (job and job.kind in ("message", "script", "event") and not job.watch):
             await _visit_broker(bridge)
+        if job and (job.watch or job.heartbeat):
+            await bridge.features.fetch_watched_values()
         if job and job.publish and core.broker.client is None:
             return failure(f"nothing was sent, because the broker is not connected: {core.broker.problem}", None)
         waiting = len(core.outbox)

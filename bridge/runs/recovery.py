@@ -29,8 +29,7 @@ def report_interrupted(core: Core) -> None:
 
 def run_again(core: Core) -> None:
     with core.database.transaction():
-        for left in core.runs.left_open():
-            run = left.run
+        for run in (left.run for left in core.runs.left_open() if left.phase == "again"):
             core.runs.close(run)
             if (job := core.jobs.job(run.job)) is None:
                 continue

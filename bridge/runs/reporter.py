@@ -19,6 +19,7 @@ from cron.run import Result
 from heartbeat.decision import Decision
 
 LONGEST_ERROR = 2000
+_SILENT = ("silent_token", "short_ack")
 
 
 class Reporter:
@@ -61,6 +62,8 @@ class Reporter:
             if began:
                 self._remind(active, decision)
             self._update(entry, active, result, goes_again=goes_again)
+            if result.status == "ok" and result.output and decision.rule not in _SILENT:
+                self._runs.outputs[job.id] = result.output
         payload = self._payload(active, result)
         encoded_result, encoded_decision = to_json(payload), to_json(verdict)
         self._runs.record(job.id, encoded_result, encoded_decision)
@@ -113,8 +116,6 @@ class Reporter:
             state.last_error = result.error
             state.run_count += 1
             state.repeats_done += run.trigger == "schedule"
-        if result.status == "ok" and result.output and not active.job.timing.one_shot:
-            self._runs.outputs[state.id] = result.output
         if run.trigger == "schedule" and not goes_again and self._jobs.scheduler.is_spent(state.id):
             state.completed_digest, state.next_slot = active.job.digest, None
         self._jobs.save(entry)

@@ -40,3 +40,13 @@ async def test_one_that_was_interrupted_before_it_was_sent_goes_again_once(home,
         await home.restart(connected=False)
     assert [(each["status"], each["due"][11:16]) for each in home.results()] == [("interrupted", "12:01")] * 2
     assert home.notifications() == []
+
+
+async def test_a_catch_up_acts_on_what_changed_while_the_bridge_was_stopped(home, broker):
+    client = broker.client("fan/set")
+    client.publish("/humidity", "80", retain=True)
+    await home.start(FAN.replace("publish:", "watch: {humidity: humidity}, when: humidity > 70, publish:"))
+    await home.stop()
+    client.publish("/humidity", "40", retain=True)
+    await home.restart(down_for="2m")
+    assert home.results("fan")[0]["status"] == "skipped"
