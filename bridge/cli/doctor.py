@@ -30,9 +30,11 @@ _INDENT = " " * 9
 def command(path: Path, judge: bool, model_name: str | None, send_test: bool, as_json: bool) -> None:
     """Try the broker, each model, Home Assistant and the channels."""
     import asyncio
+    import logging
 
     from bridge.redaction import Redactor
 
+    logging.getLogger("amqtt").setLevel(logging.CRITICAL)
     config = load_or_exit(path)
     judged = _model_to_judge(config, model_name) if judge or model_name else None
     redact = Redactor(config.secrets)

@@ -65,7 +65,7 @@ def run(installation, broker, model, said):
         listener = broker.client()
         for topic, payload in (values or {}).items():
             listener.publish(f"/{topic}", payload, retain=True)
-        smol = model.config(model="smol", options={"max_tokens": 100, "temperature": 0}, **keys)
+        smol = model.config(model="smol", options={"max_tokens": 70, "temperature": 0}, **keys)
         installation.start(f"models: {json.dumps({'main': smol})}\n{config}")
         listener.wait("bridge/state", state="online")
         run_id = listener.request("job/run", id=job)["data"]["run_id"]
@@ -116,8 +116,9 @@ def test_long_data_is_trimmed_to_what_the_server_reads_whole(run, said):
 
 
 def test_doctor_finds_a_way_to_get_an_answer(installation, broker, model, said):
-    smol = model.config(model="smol", options={"max_tokens": 60, "temperature": 0})
+    smol = model.config(model="smol", options={"max_tokens": 40, "temperature": 0})
     installation.configure(f"models: {json.dumps({'main': smol})}")
-    report = installation.run("doctor").stdout
+    command = [*installation.command, "--config", installation.config_path, "doctor"]
+    report = subprocess.check_output(command, env=installation.env, text=True, timeout=SECONDS_TO_ANSWER)
     print(report)
     assert "gives structured answers by" in report

@@ -14,7 +14,7 @@ def start(home, model):
         models = {"main": model.config(model="large", **main or {})}
         models |= {name: model.config(model=name, **keys) for name, keys in others.items()}
         await home.start(
-            f"models: {json.dumps(models)}\n{more}\n"
+            f"models: {json.dumps(models)}\ndream: {{enabled: false}}\n{more}\n"
             f"jobs:\n  news: {{schedule: '{schedule}', prompt: Any news, {job}}}\n"
             "  bins: {schedule: '0 19 * * *', message: Bins go out.}"
         )
