@@ -1,4 +1,4 @@
-"""Each server's quirks. The errors of llama.cpp and Ollama are in their own words; the others are as documented."""
+"""Each server's quirks. Only llama.cpp and Ollama have been run; the others are scripted after what we read."""
 
 import json
 
