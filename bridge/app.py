@@ -2,14 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from functools import partial
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from bridge.config.load import Config
 from bridge.control import Control
 from bridge.core import Core
-from bridge.features import Features
 from bridge.jobs.editing import JobEditing
 from bridge.jobs.requests import JobRequests
 from bridge.jobs.sweeper import Sweeper
@@ -22,6 +22,9 @@ from bridge.store.lock import lock_folder
 from cron.clock import Clock
 from heartbeat.decision import Note
 
+if TYPE_CHECKING:
+    from bridge.features import Features
+
 log = logging.getLogger(__name__)
 
 # Together with the goodbye to the broker, these keep a stop within five seconds.
@@ -32,21 +35,35 @@ _FLUSH_SECONDS = 1.0
 class Bridge:
     def __init__(self, config: Config, clock: Clock, redact: Redactor) -> None:
         self.core = Core(config, clock, redact)
-        self.features = Features(self.core)
         self.reloading = Reloading(self.core)
         self.sweeper = Sweeper(self.core.jobs, self.core.folder, self.core.reminders)
 
-    @asynccontextmanager
-    async def opened(self, patience: float = 0) -> AsyncIterator[None]:
-        """Holds the data folder and serves operations. No slot is claimed, and nothing is published."""
+    @cached_property
+    def features(self) -> "Features":
+        from bridge.features import Features
+
+        return Features(self.core)
+
+    @contextmanager
+    def loaded(self, patience: float = 0) -> Iterator[None]:
+        """Holds the data folder and knows the jobs. Without the features, it is fit only for looking at them."""
         core = self.core
-        async with AsyncExitStack() as stack:
+        with ExitStack() as stack:
             stack.callback(lock_folder(core.config.data_dir, patience).release)
             core.database.open()
             stack.callback(core.database.close)
             self._load()
+            yield
+
+    @asynccontextmanager
+    async def opened(self, patience: float = 0) -> AsyncIterator[None]:
+        """Serves all operations. No slot is claimed, and nothing is published."""
+        async with AsyncExitStack() as stack:
+            stack.enter_context(self.loaded(patience))
             for feature in self.features.all:
+                feature.load()
                 stack.push_async_callback(feature.stop)
+            report_interrupted(self.core)
             stack.push_async_callback(self._end_runs)
             yield
 
@@ -87,9 +104,6 @@ class Bridge:
         editing.register(core.operations)
         JobRequests(core, editing).register()
         self.reloading.load()
-        for feature in self.features.all:
-            feature.load()
-        report_interrupted(core)
 
     def _count_for_health(self) -> None:
         core = self.core

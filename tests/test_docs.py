@@ -27,7 +27,7 @@ EXAMPLES = [
 PAGES_OF_SECTION = {
     "jobs": "jobs.md heartbeat.md home-assistant.md",
     "heartbeat": "heartbeat.md jobs.md",
-    "dream": "agent.md jobs.md",
+    "dream": "agent.md jobs.md heartbeat.md",
     "mcp": "agent.md",
     "search": "agent.md",
     "models": "models.md",

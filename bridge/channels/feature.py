@@ -21,10 +21,9 @@ class Channels:
         self._endings = Endings(core, self._queues)
         self._wanted: asyncio.Queue[str] = asyncio.Queue()
         self.couriers: dict[str, Courier] = {}
-        # Not in `load`: the jobs load before it, and a missed one already notifies.
-        core.notifier.released.connect(self._enqueue)
 
     def load(self) -> None:
+        self._core.notifier.released.connect(self._enqueue)
         for name in self._queues.lengths():
             self._wake(name)
 

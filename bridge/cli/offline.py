@@ -17,6 +17,8 @@ from bridge.store.lock import InUse
 from cron.clock import Clock
 
 _CONNECT_SECONDS = 2
+# These do without the features, whose imports would double their time.
+_LOOKING = ("job/list", "job/get", "job/history")
 
 
 def answer_offline(config: Config, name: str, body: Data, *, with_broker: bool) -> Data | None:
@@ -35,6 +37,9 @@ def answer_offline(config: Config, name: str, body: Data, *, with_broker: bool) 
 async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -> Data:
     bridge = Bridge(config, Clock(), Redactor())
     core = bridge.core
+    if name in _LOOKING:
+        with bridge.loaded():
+            return await answer_command(core, name, body)
     async with bridge.opened():
         job = core.jobs.job(body.get("id", "")) if name == "job/run" else None
         if with_broker and not (job and job.kind in ("message", "script", "event") and not job.watch):

@@ -9,7 +9,7 @@ import voluptuous as vol
 
 from bridge.config import rules
 from bridge.config.agent import SESSION, SKILL, TOOLS
-from bridge.config.checks import WATCHES, Heartbeat, Watches
+from bridge.config.checks import SCRIPT, WATCHES, Heartbeat, Watches
 from bridge.config.homeassistant import HomeAssistantAction
 from bridge.config.models import THINKING
 from bridge.config.sections import keys, list_of, option, rules_of, section
@@ -22,7 +22,6 @@ ACTIONS = ("message", "prompt", "script", "publish", "action", "event", "heartbe
 RESERVED_IDS = ("heartbeat", "dream")
 MOST_JOBS = 20_000
 
-SCRIPT = rules.matching(r"(?!/|(.*/)?\.\.(/|$))[^\x00\n]{1,255}", "the name of a file inside scripts_dir")
 _CATCH_UP = rules.text.then(lambda words: timedelta.max if words.lower() == "always" else rules.duration.convert(words))
 
 
