@@ -117,3 +117,23 @@ def test_a_url_without_a_token_is_a_config_error(home):
     home.configure("homeassistant: {url: 'http://127.0.0.1:8123'}")
     with pytest.raises(ConfigError, match="needs 'token' beside it"):
         load_config(home.config_path)
+
+
+async def test_a_running_for_timer_survives_the_moment_without_home_assistant_after_a_restart(home, hass):
+    hass.states["lock.door"] = hass.state("unlocked")
+    await home.start(hass.section + DOOR.replace("when:", "for: 10m, when:"))
+    door = Watch(entity="lock.door")
+    await home.until(lambda: not home.features.checks.values.sample(door).problem)
+    await home.advance("6m")
+    await home.restart()
+    await home.until(lambda: not home.features.checks.values.sample(door).problem)
+    await home.advance("4m1s")
+    assert len(home.notifications(kind="alert")) == 1
+
+
+async def test_a_job_that_catches_up_at_the_start_has_its_entities(home, hass):
+    job = "jobs: {door: {schedule: '10 12 * * *', watch: {door: lock.door}, message: 'It is {{ door }}.'}}"
+    await home.start(hass.section + job)
+    await home.restart(down_for="15m")
+    [result] = await home.until(home.results)
+    assert (result["late"], result["output"]) == (True, "It is locked.")
