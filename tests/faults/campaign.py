@@ -62,6 +62,16 @@ class Campaign:
 
         eventually(connected, "the bridge to start")
 
+    def await_message(self, matches, what):
+        """A new one, sent of the bridge's own accord: no request wakes its timer or its outbox meanwhile."""
+        heard = len(self.evidence.acknowledged)
+
+        def has_come():
+            self.process.revive()
+            return any(map(matches, self.evidence.acknowledged[heard:]))
+
+        eventually(has_come, what)
+
     def list_jobs(self):
         return {job["id"]: job["state"] for job in self._ask("job/list")["jobs"]}
 
@@ -114,14 +124,7 @@ class Campaign:
             if self.random.random() < _FURTHER_KILLS:
                 self.kill()
         self.recover()
-        # Of the bridge's own accord: no request has to wake its timer or its outbox.
-        heard, acknowledged = len(self.evidence.acknowledged), self.evidence.acknowledged
-
-        def ticks():
-            self.process.revive()
-            return any(packet.topic == "job/every-message/result" for packet in acknowledged[heard:])
-
-        eventually(ticks, f"a slot after {fault.__name__}")
+        self.await_message(lambda packet: packet.topic == "job/every-message/result", f"a slot after {fault.__name__}")
 
     def _come_to_rest(self):
         evidence = self.evidence

@@ -135,10 +135,10 @@ def clock_back_and_forth(campaign):
 
 @contextmanager
 def _model_fault(campaign, reply, requests):
-    before = len(campaign.model.requests)
     campaign.model_fault = reply
     yield
     campaign.recover()
+    before = len(campaign.model.requests)  # those before a kill do not count
     eventually(lambda: len(campaign.model.requests) >= before + requests, "a model request", patience=120)
     campaign.model_fault = None
 
@@ -147,7 +147,8 @@ def _model_fault(campaign, reply, requests):
 def model_hangs(campaign):
     with _model_fault(campaign, lambda: HANG, 1):
         yield
-    campaign.pause(3, 3.5)  # past the timeout of the recurring prompts
+        campaign.recover()
+        campaign.await_message(lambda packet: "timed out" in str(packet.payload.get("error")), "a timeout")
     campaign.model.release()
 
 

@@ -46,7 +46,7 @@ class SmallDisk:
 
 
 class LimitedDisk:
-    """Where nothing can be mounted: a file size limit of zero makes each write fail."""
+    """Where nothing can be mounted: a file size limit of one page fails each commit. libfaketime needs that page."""
 
     name = "file size limit"
     full = False
@@ -60,7 +60,7 @@ class LimitedDisk:
     def apply_to(self, process):
         hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
         with suppress(ProcessLookupError):
-            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0 if self.full else hard, hard))
+            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (4096 if self.full else hard, hard))
 
     def close(self):
         """It holds nothing."""

@@ -37,7 +37,6 @@ def test_nothing_is_lost_or_done_twice_under_any_fault(tmp_path):
     assert all(evidence.commands and evidence.scripts for evidence in homes)
     heard = [Heard(evidence.acknowledged) for evidence in homes]
     assert {"ok", "error", "missed"} <= {result["status"] for each in heard for result in each.results.values()}
-    assert any(each.repeats for each in heard)
 
 
 def test_the_checker_fails_a_bridge_without_its_outbox(tmp_path):

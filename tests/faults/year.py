@@ -12,6 +12,7 @@ from typing import NamedTuple
 import psutil
 
 from bridge.agent import history
+from bridge.files import stamp
 from tests.faults.host import make_disk
 from tests.support.brokers import BrokerProcess
 from tests.support.home import Home
@@ -109,7 +110,7 @@ class Household:
     async def _weigh(self, day):
         await self._home.flush()
         gc.collect()
-        sizes = {path: path.stat().st_size for path in self._home.folder.rglob("*") if path.is_file()}
+        sizes = {path: seen.size for path in self._home.folder.rglob("*") if path.is_file() and (seen := stamp(path))}
         path, process = self._home.core.database.path, psutil.Process()
         database, wal, index = (sizes[path.with_name(path.name + ending)] for ending in ("", "-wal", "-shm"))
         return Weighing(
