@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 import time
+from datetime import datetime
 from statistics import median
 
 import psutil
 
 from benchmarks.rig import Subscriber, as_schedule, installation, percentile, store_jobs, whole_second_in
 from tests.support.model import ScriptedModel, say
+from tests.support.oversized import start_and_overload
 from tests.support.process import ROOT
 
 BURST, ROUNDS, IDLE_SECONDS = 100, 7, 60
@@ -104,6 +106,15 @@ def commands():
         yield "job list, with a bridge", _time(home.start(), "job", "list"), "s"
 
 
+def overload():
+    with installation() as home, Subscriber(home.broker, "job/tick/result") as results:
+        client = start_and_overload(home)
+        time.sleep(2)
+        ticks = results.take(len(client.on("job/tick/result")))
+    lateness = [moment - datetime.fromisoformat(tick["due"]).timestamp() for moment, tick in ticks]
+    yield "Worst lateness while oversized input is refused", 1000 * max(lateness), "ms"
+
+
 def _time(home, *arguments):
     seconds = []
     for _ in range(ROUNDS):
@@ -123,7 +134,7 @@ def _stamps(home):
     return {(path, path.stat().st_mtime_ns) for path in home.folder.rglob("*")}
 
 
-PARTS = {part.__name__: part for part in (burst, scale, footprint, commands)}
+PARTS = {part.__name__: part for part in (burst, scale, footprint, commands, overload)}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

@@ -75,7 +75,8 @@ class Bridge:
             if core.config.mqtt.embedded:
                 await stack.enter_async_context(embedded_broker(core.config.mqtt))
             await stack.enter_async_context(Control(core).serving())
-            core.jobs.forget_the_rest()
+            # A folder with no job at all may be mistyped, or not mounted yet.
+            core.jobs.forget_the_rest(spare_files=core.folder.is_empty)
             core.commands.start()
             for feature in self.features.all:
                 await feature.start()
@@ -97,6 +98,8 @@ class Bridge:
         core.jobs.on_due.connect(lambda job, slot, late: core.runner.start(job, "schedule", due=slot, late=late))
         core.jobs.on_missed.connect(partial(report_missed, core))
         core.jobs.removed.connect(lambda job_id: core.runs.outputs.pop(job_id, None))
+        core.jobs.changed.connect(core.runner.withdraw_if_unwanted)
+        core.jobs.removed.connect(core.runner.withdraw_if_unwanted)
         core.outbox.overflowed.connect(self._tell_of_overflow)
         self._count_for_health()
         register_actions(core)

@@ -25,6 +25,12 @@ def stamp(path: Path) -> Stamp:
     return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
+def inside(folder: Path, name: str) -> Path | None:
+    """The real path of `name`, unless it or a link leads out of the folder."""
+    path = Path(os.path.realpath(folder / name))
+    return path if path.is_relative_to(os.path.realpath(folder)) else None
+
+
 def write_atomically(path: Path, text: str) -> None:
     """The file is whole and on disk when this returns, and else as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ class Live:
     def __init__(self, config: Config, redact: Redactor) -> None:
         self._problems: dict[str, list[str]] = {}
         self.redact = redact
-        self.also_watched: dict[str, list[Path]] = {}
+        self.also_watched: dict[str, Iterable[Path]] = {}
         """Further files whose change starts a reload, by who wants them."""
         self.reloaded: Signal[[]] = Signal()
         """After each reload, also one that changed nothing or kept the last good config."""

@@ -6,7 +6,7 @@ import inspect
 import json
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal, cast
 
@@ -49,6 +49,10 @@ class _Operation:
     handler: Handler
     rule: Rule
     level: Level | Callable[[Data], Level]
+
+    @property
+    def slow(self) -> bool:
+        return inspect.iscoroutinefunction(self.handler)
 
 
 class Operations:
@@ -115,24 +119,22 @@ class Operations:
         earlier = self._transactions.begin(key, request.received)
         if earlier and earlier.response:
             return earlier.response
-        slow = inspect.iscoroutinefunction(operation.handler)
-        if earlier and slow:
+        if earlier and operation.slow:
             raise RequestError("an earlier attempt was interrupted; to try again, use a new transaction")
-        request = Request(request.body, earlier.received if earlier else request.received, key, earlier is not None)
+        request = replace(request, received=(earlier or request).received, key=key, repeated=earlier is not None)
         try:
             return await self._perform(operation, request, body, remember=True)
         except (RequestError, ConfigError, RunError, OSError) as error:
-            if slow:  # it may have changed something before it failed
+            if operation.slow:  # it may have changed something before it failed
                 self._transactions.finish(key, failure(self._redact(str(error)), body))
             else:
                 self._transactions.forget(key)
             raise
 
     async def _perform(self, operation: _Operation, request: Request, body: Data, *, remember: bool) -> Data:
-        slow = inspect.iscoroutinefunction(operation.handler)
-        data = await cast(Awaitable[Data], operation.handler(request)) if slow else None
+        data = await cast(Awaitable[Data], operation.handler(request)) if operation.slow else None
         with self._database.transaction():
-            response = {"status": "ok", "data": data if slow else operation.handler(request), **_echo(body)}
+            response = {"status": "ok", "data": data if operation.slow else operation.handler(request), **_echo(body)}
             if remember:
                 self._transactions.finish(request.key, response)
         return response

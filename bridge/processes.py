@@ -20,6 +20,10 @@ LARGEST_OUTPUT = 64 * 1024
 _GUARD = ("/bin/sh", "-c", "trap '' INT TERM HUP; read _; kill -9 0")
 # A daemon that left the group may keep the pipes open for ever.
 _DRAIN_SECONDS = 0.5
+# Enough for a `trap` to remove its lock file.
+_TERM_SECONDS = 0.3
+# A longer line is left out: cutting it could leave half a secret, which nothing would recognise.
+_LONGEST_LAST_WORDS = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,9 +70,14 @@ class _Group:
         self.members.append(await spawn(*command, stdin=DEVNULL, cwd=folder, env=env, process_group=self._id))
 
     async def end(self) -> None:
-        if self.members:
-            with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for a group of zombies
-                os.killpg(self._id, signal.SIGKILL)
+        try:
+            if len(self.members) > 1 and not (exited := self.members[1][1].exited).is_set():
+                self._signal(signal.SIGTERM)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_TERM_SECONDS):
+                        await exited.wait()
+        finally:
+            self._signal(signal.SIGKILL)
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_DRAIN_SECONDS):
@@ -77,6 +86,11 @@ class _Group:
         finally:
             for transport, _ in self.members:
                 transport.close()
+
+    def _signal(self, number: int) -> None:
+        if self.members:
+            with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for a group of zombies
+                os.killpg(self._id, number)
 
     @property
     def _id(self) -> int:
@@ -96,7 +110,9 @@ async def run_process(
         async with clock.timeout(timeout):
             await capture.exited.wait()
     except TimeoutError:
-        raise RunError(f"timed out after {format_duration(timeout)}, and was ended") from None
+        last_words = group.members[-1][1].outcome(0).stderr.strip().rpartition("\n")[2]
+        said = f". Its last words: {last_words}" if 0 < len(last_words) <= _LONGEST_LAST_WORDS else ""
+        raise RunError(f"timed out after {format_duration(timeout)}, its script_timeout, and was ended{said}") from None
     finally:
         if not starting.done():
             await asyncio.wait([starting])

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
-from bridge.config.document import Secret
+from bridge.config.document import Secret, Tagged
 
 HIDDEN = "[secret]"
 # Anything shorter turns up in ordinary words and numbers, and blanking those would give it away.
@@ -36,4 +36,6 @@ class Redactor:
             return {key: self.data(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.data(item) for item in value]
+        if isinstance(value, Tagged):
+            return HIDDEN
         return self(value) if isinstance(value, str) else value

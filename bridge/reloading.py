@@ -111,14 +111,18 @@ class Reloading:
             if (seen := config.files[path]) and seen.size == 0:
                 raise BadConfig([Problem("is empty, as after a save that was cut short", path.name)], {})
         except BadConfig as error:
-            self._files = list({*self._files, *error.files})
-            self._core.live.report("config", error.problems)
-            log.error("The last good config goes on running")
-            return None
-        self._files = list(config.files)
-        self._core.live.report("config", [])
-        log.info("Reloaded %s", path.name)
-        return config
+            self._files, problems = list({*self._files, *error.files}), error.problems
+        except Exception as error:  # no edit may end the bridge
+            log.exception("%s could not be loaded", path.name)
+            problems = [Problem(f"could not be loaded: {type(error).__name__}; the log has more", path.name)]
+        else:
+            self._files = list(config.files)
+            self._core.live.report("config", [])
+            log.info("Reloaded %s", path.name)
+            return config
+        self._core.live.report("config", problems)
+        log.error("The last good config goes on running")
+        return None
 
     async def _apply_jobs(self, config: Config) -> None:
         jobs = list(config.jobs.values())
@@ -140,7 +144,9 @@ class Reloading:
 
 
 def _settings_of(config: Config) -> list[object]:
-    return [getattr(config, field.name) for field in fields(Settings) if field.metadata]
+    """Those that a job's definition may depend on. Reading 10,000 files again takes seconds."""
+    unrelated = ("concurrency", "budget", "channels", "mcp", "search")
+    return [getattr(config, field.name) for field in fields(Settings) if field.metadata and field.name not in unrelated]
 
 
 def _identity(folder: Path) -> int | None:

@@ -39,6 +39,7 @@ class JobState:
     created: datetime
     updated: datetime
     digest: str = ""
+    from_file: bool = False
     plan: str = ""
     next_slot: datetime | None = None
     last_slot: datetime | None = None

@@ -1,5 +1,6 @@
 """A schedule is only "the next slot after this moment". Slots are in UTC, and at least a second apart."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal, Protocol
@@ -110,6 +111,7 @@ def latest_slot(schedule: Schedule, first: datetime, until: datetime) -> datetim
 
 def coming_slots(schedule: Schedule, after: datetime, count: int) -> list[datetime]:
     slots: list[datetime] = []
-    while len(slots) < count and (slot := schedule.next_after(slots[-1] if slots else after)):
-        slots.append(slot)
+    with suppress(OverflowError):  # the year 9999
+        while len(slots) < count and (slot := schedule.next_after(slots[-1] if slots else after)):
+            slots.append(slot)
     return slots

@@ -28,7 +28,7 @@ class Claims(Protocol):
     """Called inside the transaction that advances the slot."""
 
     def due(self, job_id: str, slot: datetime, *, late: bool) -> None: ...
-    def missed(self, job_id: str, first: datetime, last: datetime) -> None: ...
+    def missed(self, job_id: str, first: datetime, last: datetime, *, paused: bool = False) -> None: ...
     def replanned(self, job_id: str) -> None: ...
 
 
@@ -64,6 +64,7 @@ class Scheduler:
 
     def put(self, timing: Timing, state: JobState) -> None:
         """Add a job or replace its timing. A stored slot stands for as long as the plan is the same."""
+        was_disabled = state.id in self._entries and not self._entries[state.id].timing.enabled
         entry = self._entries[state.id] = _Entry(timing, state, timing.slots(state.created))
         if state.plan != timing.plan:
             if state.completed_digest is not None:
@@ -72,6 +73,8 @@ class Scheduler:
             self._plan_from_now(entry)
         elif state.next_slot is None and not timing.one_shot:
             self._plan_from_now(entry)
+        elif was_disabled and timing.enabled:
+            self._pass_by(entry, self._clock.now())
         if not timing.one_shot and (entry.exhausted or not timing.enabled):
             state.next_slot = None  # so that enabling it later catches up on nothing
         self._follow_clock_back(entry, self._clock.now())
@@ -90,15 +93,11 @@ class Scheduler:
         if not state.paused:
             return
         state.paused, state.paused_until = False, None
-        entry = self._entries.get(state.id)
-        if entry is None:
-            state.plan = ""
-        elif (passed := state.next_slot) and passed < at:
-            state.next_slot = entry.slots.next_after(at - TICK)
-            if entry.timing.one_shot:
-                self._claims.missed(state.id, passed, passed)
-        if entry:
+        if entry := self._entries.get(state.id):
+            self._pass_by(entry, at)
             self._enqueue(entry)
+        else:
+            state.plan = ""
 
     def next_run(self, job_id: str) -> datetime | None:
         entry = self._entries.get(job_id)
@@ -125,10 +124,11 @@ class Scheduler:
 
     def claim_if_due(self, job_id: str) -> bool:
         now, entry = self._clock.now(), self._entries[job_id]
-        if entry.state.paused or entry.wake is None or entry.wake > now:
-            return False
-        self._wake(entry, entry.wake, now)
-        return True
+        claimed = False
+        while not entry.state.paused and entry.wake and entry.wake <= now:
+            self._wake(entry, entry.wake, now)
+            claimed = True
+        return claimed
 
     def _claim_due(self, now: datetime) -> None:
         if not self._queue or self._queue[0][0] > now:
@@ -158,13 +158,20 @@ class Scheduler:
             state.next_slot = slots.next_after(state.last_slot)
             return
         latest = latest_slot(slots, first, now)
-        state.next_slot, state.last_slot = slots.next_after(now), latest
-        if now - latest > max(entry.timing.catch_up, GRACE):
-            self._claims.missed(state.id, first, latest)
-            return
-        if latest > first:
-            self._claims.missed(state.id, first, latest_slot(slots, first, latest - TICK))
-        self._claims.due(state.id, latest, late=now - latest > GRACE or latest < self._started)
+        in_time = now - latest <= max(entry.timing.catch_up, GRACE)
+        # The latest slot queues again, so that jobs catch up in the order of their slots: on, and then off.
+        last = latest_slot(slots, first, latest - TICK) if in_time and latest > first else latest
+        state.next_slot, state.last_slot = slots.next_after(last), last
+        if in_time and latest == first:
+            self._claims.due(state.id, first, late=now - first > GRACE or first < self._started)
+        else:
+            self._claims.missed(state.id, first, last)
+
+    def _pass_by(self, entry: _Entry, moment: datetime) -> None:
+        if (passed := entry.state.next_slot) and passed < moment:
+            entry.state.next_slot = entry.slots.next_after(moment - TICK)
+            if entry.timing.one_shot:
+                self._claims.missed(entry.state.id, passed, passed, paused=True)
 
     def _plan_from_now(self, entry: _Entry) -> None:
         # A one-shot that is found too late still gets its result.

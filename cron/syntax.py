@@ -11,7 +11,7 @@ LONGEST_TEXT = 400
 
 _MOMENT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:t| |, )([0-9]{1,2})(:[0-9]{2}[0-9:.]*) ?(z|utc|[+-][0-9:]{2,5})?")
 _SUN = re.compile(r"(sunrise|sunset)(?: ?([+-]) ?(.+))?")
-_FORMS = '"0 9 * * mon-fri", every 20m, 2027-01-15 09:00 or sunset + 20m'
+_FORMS = '"0 9 * * mon-fri", every 20m, 2027-01-15 09:00, sunset + 20m or, in a request, in 20m'
 
 
 def parse_schedule(text: str, zone: tzinfo, location: Location | None = None) -> Schedule:
@@ -26,19 +26,21 @@ def parse_schedule(text: str, zone: tzinfo, location: Location | None = None) ->
         return _sun(sun, location)
     if re.match(r"[0-9]{4}-", words) or re.search(r"[0-9]{4}.* [0-9]{1,2}:[0-9]{2}", words):
         return Once(parse_moment(words, zone))
-    if delay_of(words) is not None:
-        length = words.removeprefix("in ")
-        raise ValueError(
-            f"'{text}' counts from now, which only a request can do; write 'every {length}', or a date and time"
-        )
-    if daily := re.fullmatch(r"([0-9]{1,2}):([0-9]{2})", words):
-        cron = f"{int(daily[2])} {int(daily[1])} * * *"
-        raise ValueError(f"'{text}' has no date; for each day write \"{cron}\", for once put the date before it")
-    if words.startswith("@") or (words.count(" ") >= 3 and re.match(r"[0-9*]", words)):
+    if words.startswith("@") or (words.count(" ") >= 3 and re.match(r"[0-9*]", words) and not delay_of(words)):
         from cron.expression import parse_cron
 
         return parse_cron(words, zone)
-    raise ValueError(f"'{text}' is not a schedule; write it like {_FORMS}")
+    raise ValueError(f"'{text}' {_why_not(words)}")
+
+
+def _why_not(words: str) -> str:
+    if delay_of(words) is not None:
+        length = words.removeprefix("in ")
+        return f"counts from now, which only a request can do; write 'every {length}', or a date and time"
+    if daily := re.fullmatch(r"([0-9]{1,2}):([0-9]{2})(:[0-9]{2})?", words):
+        delay = f", for a delay 'in {words}'" if daily[3] else ""
+        return f'has no date; for each day write "{int(daily[2])} {int(daily[1])} * * *", for once add the date{delay}'
+    return f"is not a schedule; write it like {_FORMS}"
 
 
 def delay_of(text: str) -> timedelta | None:

@@ -1,6 +1,7 @@
 """Has an operation done: by the running bridge, or else in this process."""
 
 import json
+import os
 import socket
 import time
 from collections.abc import Iterator
@@ -85,4 +86,4 @@ def _data_dir(path: Path) -> Path:
             lines = [line for line in path.read_bytes().splitlines() if line.startswith(b"data_dir:")]
             document = read_yaml(b"".join(lines[:1]), path.name)
     named = document.get("data_dir") if isinstance(document, dict) else None
-    return path.parent / Path(named if isinstance(named, str) else "data").expanduser()
+    return path.parent / os.path.expanduser(named if isinstance(named, str) else "data")  # noqa: PTH111 - it never raises

@@ -49,7 +49,11 @@ def _body(settings: tuple[str, ...], flags: dict[str, str | None]) -> Data:
             parsed = read_yaml(value, f"--set {key}")
         except ConfigError as error:
             raise click.ClickException(str(error)) from None
-        body[key.strip()] = rules.data(parsed) if isinstance(parsed, dict) else parsed
+        if key.strip() == "id":
+            raise click.UsageError("--set cannot give the id.")
+        if isinstance(parsed, dict):  # as in a file, numbers are numbers only inside a payload or data
+            parsed = {name: item if isinstance(item, str) else rules.data(item) for name, item in parsed.items()}
+        body[key.strip()] = parsed
     return body
 
 
@@ -91,6 +95,8 @@ def list_jobs(path: Path, /, as_json: bool, **page: int | None) -> None:
 @click.pass_obj
 def add(path: Path, /, job_id: str | None, id_flag: str | None, settings: Any, as_json: bool, **flags: Any) -> None:
     """Add a job, as a file in jobs_dir."""
+    if job_id and id_flag:
+        raise click.UsageError("Give the id once.")
     _confirm("Added", ask(path, "job/add", {"id": job_id or id_flag} | _body(settings, flags)), as_json)
 
 
@@ -217,7 +223,10 @@ def _history_row(run: Data) -> tuple[str, ...]:
 def _confirm(done: str, state: Data, as_json: bool) -> None:
     if as_json:
         print_json(state)
-    elif state.get("next_run"):
+        return
+    for warning in state.get("warnings", ()):
+        click.echo(f"Warning: {printable(warning)}.", err=True)
+    if state.get("next_run"):
         click.echo(f"{done} {state['id']}. Next run: {short_time(state['next_run'])}.")
     else:
         until = f" until {short_time(state['paused_until'])}" if state.get("paused_until") else ""

@@ -19,8 +19,8 @@ def describe(topic: str, payload: dict[str, Any]) -> str:
             f"notify    {payload['job'] or 'bridge'}: {payload['kind']} to {target}: {brief(payload['message'], 200)}"
         )
     if topic.endswith("/decision"):
-        verdict = "tell" if payload["notify"] else "stay quiet"
-        return f"decision  {payload['job']}: {verdict} ({payload['rule']}). {brief(payload['reason'], 300)}"
+        answer = "tell" if payload["notify"] else "stay quiet"
+        return f"decision  {payload['job']}: {answer} ({payload['rule']}). {brief(payload['reason'], 300)}"
     said = brief(payload["error"] or payload["reason"] or payload["output"], 300)
     return f"result    {payload['job']}: {payload['status']}{', late' if payload['late'] else ''}{said and ': '}{said}"
 
@@ -32,10 +32,10 @@ class Journal:
 
     def note(self, topic: str, payload: str) -> None:
         if not self._waiting:
-            asyncio.get_running_loop().call_later(_DELAY_SECONDS, self._write)
+            asyncio.get_running_loop().call_later(_DELAY_SECONDS, self.flush)
         self._waiting.append((topic, payload))
 
-    def _write(self) -> None:
+    def flush(self) -> None:
         while self._waiting:
             topic, payload = self._waiting.popleft()
             self._log.info("%s", describe(topic, json.loads(payload)))

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from bridge.cli.output import printable
 
 if TYPE_CHECKING:
     from bridge.app import Bridge
+    from bridge.cli.journal import Journal
     from bridge.redaction import Redactor
 
 log = logging.getLogger("bridge")
@@ -27,6 +29,7 @@ def command(path: Path, log_level: str) -> None:
     """Run the bridge."""
     import asyncio
 
+    from bridge.cli.journal import Journal
     from bridge.config.problems import ConfigError
     from bridge.mqtt.embedded import PortUnusable
     from bridge.redaction import Redactor
@@ -35,19 +38,23 @@ def command(path: Path, log_level: str) -> None:
 
     config, redact, status = load_or_exit(path), Redactor(), 1
     _log_to_terminal(log_level, redact)
+    journal = Journal(log)
     try:
-        asyncio.new_event_loop().run_until_complete(serve(config, redact, _show_its_work))
+        asyncio.new_event_loop().run_until_complete(serve(config, redact, partial(_show_its_work, journal)))
         status = 0
     except (StoreError, PortUnusable, ConfigError, OSError) as error:
         click.echo(f"Error: {redact(str(error))}", err=True)
     except Exception:
         log.exception("The bridge cannot go on")
+    journal.flush()
     logging.shutdown()
     # All is on disk. An orderly exit would wait for threads that may hang in DNS or in a channel's library.
     os._exit(status)
 
 
 def _log_to_terminal(level: str, redact: "Redactor") -> None:
+    from bridge.store.database import StoreError
+
     class Formatter(logging.Formatter):
         def format(self, record: logging.LogRecord) -> str:
             label = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
@@ -57,6 +64,8 @@ def _log_to_terminal(level: str, redact: "Redactor") -> None:
         sys.stdout.reconfigure(errors="replace")
     handler = logging.StreamHandler(sys.stdout)
     handler.setFormatter(Formatter())
+    # A failed database ends the bridge, with a message of its own.
+    handler.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], StoreError)))
     # Libraries log addresses and headers, so they get a word in only when something is badly wrong.
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
     for noisy in ("amqtt", "transitions", "apprise", "mqtt"):
@@ -65,15 +74,13 @@ def _log_to_terminal(level: str, redact: "Redactor") -> None:
         logging.getLogger(ours).setLevel(level.upper())
 
 
-def _show_its_work(bridge: "Bridge") -> None:
-    from bridge.cli.journal import Journal
-
+def _show_its_work(journal: "Journal", bridge: "Bridge") -> None:
     core = bridge.core
     log.info(
         "heartbeat2mqtt %s is starting with %s, in the zone %s", __version__, core.config.path, core.config.timezone
     )
     if log.isEnabledFor(logging.INFO):
-        core.outbox.told.connect(Journal(log).note)
+        core.outbox.told.connect(journal.note)
     if core.config.mqtt.embedded:
         core.broker.on_connect.connect(lambda: _welcome(bridge))
 

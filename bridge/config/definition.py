@@ -12,14 +12,15 @@ import voluptuous as vol
 
 from bridge.config.agent import DREAM_SCHEDULE
 from bridge.config.checks import Heartbeat, watch_mistakes
-from bridge.config.job import DREAM, HEARTBEAT, JOB, OPTIONS, RESERVED_IDS, Job
+from bridge.config.job import DEFAULT_TIMEOUT, DREAM, HEARTBEAT, JOB, OPTIONS, RESERVED_IDS, Job
 from bridge.config.rules import identifier, suggestion
 from bridge.config.sections import flatten
 from bridge.config.settings import Settings
+from bridge.files import inside
 from bridge.permissions import Permissions, Refused
 from cron.duration import format_duration
 from cron.job import Timing, fixed_offset
-from cron.schedule import EPOCH, Every, Once, Schedule
+from cron.schedule import EPOCH, Every, Once, Schedule, Shifted, Sun
 from cron.syntax import parse_moment, parse_schedule
 
 _DEVICE_CATCH_UP = timedelta(minutes=5)
@@ -78,7 +79,7 @@ def _finish(job_id: str, values: dict[str, Any], document: Any, settings: Settin
     try:
         Permissions(settings).check_job(job)
     except Refused as refusal:
-        mistakes.append(vol.Invalid(str(refusal)))
+        mistakes.append(vol.Invalid(str(refusal), [kind if kind in ("publish", "action", "heartbeat") else "watch"]))
     if mistakes:
         raise vol.MultipleInvalid(mistakes)
     return job
@@ -102,7 +103,7 @@ def _lift_options(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _defaults(job_id: str, kind: str, values: dict[str, Any], settings: Settings) -> dict[str, Any]:
-    defaults = {
+    defaults: dict[str, Any] = {
         "name": job_id,
         "timezone": settings.timezone,
         "deliver": ("origin",) if values.get("origin") else ("default",),
@@ -111,6 +112,8 @@ def _defaults(job_id: str, kind: str, values: dict[str, Any], settings: Settings
         "failure_after": settings.notify.failure_after,
         "script_timeout": settings.script_timeout,
     }
+    if "script" in values:
+        defaults["timeout"] = max(DEFAULT_TIMEOUT, values.get("script_timeout", settings.script_timeout) * 1.1)
     return defaults | ({"catch_up": _DEVICE_CATCH_UP} if kind in ("publish", "action") else {})
 
 
@@ -131,7 +134,7 @@ def _timing(job: Job, settings: Settings) -> Timing:
     elif isinstance(schedule, Every):
         plan = f"every {schedule.period.total_seconds()} {schedule.anchor and schedule.anchor.timestamp()}"
     else:
-        place = settings.location if "sun" in job.schedule[:7].lower() else None
+        place = settings.location if isinstance(schedule, Sun | Shifted) else None
         plan = f"{' '.join(job.schedule.lower().split())} {job.timezone} {place and (place.latitude, place.longitude)}"
     plan += f" {offset.total_seconds()}" + (f" {window} {job.timezone}" if window else "")
     return Timing(schedule, job.timezone, job.enabled, job.repeat, offset, window, job.catch_up, plan)
@@ -143,7 +146,7 @@ def _reference_mistakes(job: Job, settings: Settings) -> Iterator[vol.Invalid]:
         yield vol.Invalid(message, ["model"])
     if "origin" in job.deliver and not job.origin:
         yield vol.Invalid("'origin' needs a chat that made the job; name a channel instead", ["deliver"])
-    if job.script and not (settings.scripts_dir / job.script).resolve().is_relative_to(settings.scripts_dir.resolve()):
+    if job.script and not inside(settings.scripts_dir, job.script):
         yield vol.Invalid("is a link that leads out of scripts_dir", ["script"])
 
 

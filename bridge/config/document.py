@@ -34,8 +34,14 @@ class Plain(str):
     __slots__ = ()
 
 
-class Secret(str):
-    """Text from `!secret` or `!env_var`, which is never shown."""
+class Tagged(str):
+    """Text from `!env_var` or `!secret`. It may be a password, so no error and no definition shows it."""
+
+    __slots__ = ()
+
+
+class Secret(Tagged):
+    """Text from `!secret`, which nothing shows."""
 
     __slots__ = ()
 

@@ -21,6 +21,7 @@ from heartbeat.decision import Priority
 ACTIONS = ("message", "prompt", "script", "publish", "action", "event", "heartbeat")
 RESERVED_IDS = ("heartbeat", "dream")
 MOST_JOBS = 20_000
+DEFAULT_TIMEOUT = timedelta(minutes=10)
 
 _CATCH_UP = rules.text.then(lambda words: timedelta.max if words.lower() == "always" else rules.duration.convert(words))
 
@@ -54,7 +55,7 @@ class JobOptions:
     keep: bool = option(rules.boolean, False)
     stagger: timedelta = option(rules.duration, timedelta())
     catch_up: timedelta = option(_CATCH_UP, timedelta(hours=1))
-    timeout: timedelta = option(rules.interval, timedelta(minutes=10))
+    timeout: timedelta = option(rules.interval, DEFAULT_TIMEOUT)
     retries: int = option(rules.integer(0, 20), 3)
     watch: Watches = option(WATCHES, {})
     when: str | None = option(rules.text, None)

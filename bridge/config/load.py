@@ -108,7 +108,7 @@ class _Loading:
 
     def _with_absolute_paths(self, section: Section) -> Section:
         paths: dict[str, Any] = {name: value for name, value in vars(section).items() if isinstance(value, Path)}
-        return replace(section, **{name: self._path.parent / path.expanduser() for name, path in paths.items()})
+        return replace(section, **{name: self._path.parent / path for name, path in paths.items()})
 
     def _add(self, config: Config, define: Callable[[], Job], *path: str) -> None:
         if job := self._attempt(define, *path):

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import voluptuous as vol
 
-from bridge.config.document import NUMBER, Plain, Secret
+from bridge.config.document import NUMBER, Plain, Secret, Tagged
 from bridge.mqtt.topics import check_filter, check_topic
 from cron.duration import parse_duration
 from cron.window import Window
@@ -38,7 +38,7 @@ class Rule:
         try:
             return self.convert(value)
         except ValueError as error:
-            hidden = isinstance(value, Secret)
+            hidden = isinstance(value, Tagged)
             raise vol.Invalid(re.sub(r"(?s)'.*'", "its value", str(error)) if hidden else str(error)) from None
 
     def then(self, convert: Callable[[Any], Any]) -> "Rule":

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bridge.config.document import Secret, read_file
+from bridge.config.document import Secret, Tagged, read_file
 from bridge.config.rules import suggestion
 from bridge.files import Stamp, stamp
 
@@ -90,8 +90,8 @@ def _only_environment(tag: str, argument: str) -> object:
     return _environment(argument)
 
 
-def _environment(argument: str) -> Secret:
+def _environment(argument: str) -> Tagged:
     name, *default = argument.split()
     if name not in os.environ and not default:
         raise ValueError(f"the environment variable {name} is not set")
-    return Secret(os.environ.get(name, " ".join(default)))
+    return Tagged(os.environ.get(name, " ".join(default)))

@@ -11,14 +11,13 @@ from bridge.config.job import JOB, Job
 from bridge.config.sections import keys, validate
 from bridge.core import Core
 from bridge.jobs.files import read_definition
-from bridge.jobs.registry import Jobs
+from bridge.jobs.warnings import job_warnings
 from bridge.operations import Data, Operations, Request, RequestError
 from cron.clock import iso, readable
-from cron.schedule import Once, coming_slots
+from cron.schedule import Once
 from cron.syntax import delay_of
 
 BY_ID = keys({"id": rules.text}, ["id"])
-_PREVIEWED_SLOTS = 3
 
 
 class JobEditing:
@@ -39,7 +38,7 @@ class JobEditing:
         # From the file, not from memory: it may have been edited a moment ago, or be what makes the job invalid.
         before = read_definition(self._folder.path_of(job_id))
         definition = {key: value for key, value in (before | changes).items() if value is not None}
-        moved = definition.get("schedule") != before.get("schedule")
+        moved = any(definition.get(key) != before.get(key) for key in ("schedule", "timezone"))
         self._folder.write(self._define(job_id, definition, received, must_be_ahead=moved))
 
     def _add(self, request: Request) -> Data:
@@ -52,10 +51,11 @@ class JobEditing:
             # The first attempt wrote the file, and the one-shot has run and been deleted since.
             return {"id": job_id, "state": "completed", "schedule": job.schedule, "next_run": None, "slots": []}
         if not (request.repeated and existing and existing.digest == job.digest):
-            if self._jobs.find(job_id) or self._folder.path_of(job_id).exists():
+            taken = self._jobs.find(job_id) or self._folder.path_of(job_id).exists()
+            if taken and not (self._jobs.is_used_up(job_id) and self._folder.is_current(job_id)):
                 raise RequestError(f"there is already a job '{job_id}'; job/update changes it")
-            self._folder.write(job)
-        return self._state_with_slots(job_id, request.received)
+            self._folder.write(job, afresh=True)
+        return self._state_with_slots(job_id)
 
     def _update(self, request: Request) -> Data:
         changes = dict(request.body)
@@ -64,7 +64,7 @@ class JobEditing:
         if job_id and (entry := self._jobs.find(job_id)) and not entry.problem:
             validate(keys(dict.fromkeys(known, rules.anything)), changes)  # also a misspelt key that is null
         self.change(job_id, changes, request.received)
-        return self._state_with_slots(job_id, request.received)
+        return self._state_with_slots(job_id)
 
     def _remove(self, request: Request) -> Data:
         job_id = request.body["id"]
@@ -99,14 +99,9 @@ class JobEditing:
         zone: tzinfo = given.get("timezone", self._live.config.timezone)
         return zone
 
-    def _state_with_slots(self, job_id: str, now: datetime) -> Data:
-        return self._jobs.describe(job_id) | {"slots": next_slots(self._jobs, job_id, now, _PREVIEWED_SLOTS)}
-
-
-def next_slots(jobs: Jobs, job_id: str, now: datetime, count: int) -> list[str | None]:
-    job, state = jobs.require_valid(job_id), jobs.require(job_id).state
-    left = min(count, job.repeat - state.repeats_done) if job.repeat else count
-    return [iso(slot, job.timezone) for slot in coming_slots(job.timing.slots(state.created), now, left)]
+    def _state_with_slots(self, job_id: str) -> Data:
+        warnings = list(job_warnings(self._jobs.require_valid(job_id), self._live.config))
+        return self._jobs.describe(job_id) | {"slots": self._jobs.next_slots(job_id), "warnings": warnings}
 
 
 def _derive_id(request: Request) -> str:

@@ -1,5 +1,6 @@
 """Reads the files of jobs_dir. Nothing here changes anything, so it can run off the event loop."""
 
+import logging
 import os
 import re
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from bridge.config.load import Config
 from bridge.config.problems import ConfigError, Problem
 from bridge.config.sections import validate
 from bridge.files import Stamp, stamp
+
+log = logging.getLogger(__name__)
 
 LARGEST_JOB_FILE = 256 * 1024
 
@@ -60,6 +63,10 @@ def read_job_file(name: str, config: Config) -> JobFile:
         return JobFile(name, seen, job_id, validate(define, read_definition(path), label))
     except ConfigError as error:
         return JobFile(name, seen, job_id, problems=tuple(error.problems))
+    except Exception as error:  # no file may stop the other jobs
+        log.exception("%s could not be loaded", label)
+        problem = Problem(f"could not be loaded: {type(error).__name__}; the log has more", label)
+        return JobFile(name, seen, job_id, problems=(problem,))
 
 
 def read_definition(path: Path) -> Any:
@@ -67,6 +74,8 @@ def read_definition(path: Path) -> Any:
     document = read_file(path, label, largest=LARGEST_JOB_FILE)
     if not isinstance(document, dict):
         raise ConfigError([Problem("must hold one job's keys, such as 'schedule:' and 'message:'", label, 1)])
+    if len(document) == 1 and isinstance(inner := next(iter(document.values())), dict) and "schedule" in inner:
+        raise ConfigError([Problem("the file's name is the job's id; leave out the line above its keys", label, 1)])
     return document
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from bridge.config.document import dump_yaml
+from bridge.config.document import dump_yaml, read_yaml
 from bridge.config.job import MOST_JOBS, Job
 from bridge.config.problems import ConfigError, Problem
 from bridge.files import stamp, sync_folder, write_atomically
@@ -26,9 +26,12 @@ class JobsFolder:
         self._jobs = jobs
         self._known: dict[str, JobFile] = {}
         self._file_of: dict[str, str] = {}
+        self._links: dict[str, Path] = {}
 
     def load(self) -> None:
         """Raises ConfigError if the folder cannot be read, since its jobs would otherwise count as gone."""
+        # A watch on the folder does not see the target of a link change.
+        self._live.also_watched["jobs_dir"] = self._links.values()
         self._apply(self._read(list_job_files(self._live.config.jobs_dir), again=True))
 
     async def sync(self, names: Iterable[str] | None = None, *, again: bool = False) -> None:
@@ -47,6 +50,10 @@ class JobsFolder:
             self._apply(file for file in files[start : start + _BATCH] if file.stamp == stamp(self._path(file.name)))
             await asyncio.sleep(0)
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._known
+
     def path_of(self, job_id: str) -> Path:
         return self._path(self._file_of.get(job_id, f"{job_id}.yaml"))
 
@@ -55,14 +62,17 @@ class JobsFolder:
         file = self._known.get(self._file_of.get(job_id, ""))
         return file is not None and file.stamp == stamp(self._path(file.name))
 
-    def write(self, job: Job) -> None:
+    def write(self, job: Job, *, afresh: bool = False) -> None:
         if self._jobs.find(job.id) is None and len(self._jobs) >= MOST_JOBS:
             raise RequestError(f"there are already {MOST_JOBS:,} jobs, which is the limit")
         path, text = self.path_of(job.id), dump_yaml(job.definition)
         if len(text.encode()) > LARGEST_JOB_FILE:
             raise RequestError(f"the job's file would be larger than {LARGEST_JOB_FILE // 1024} KiB")
-        # What runs is what the next start will read.
+        read_yaml(text, "the job")  # for its limits, before a good file is replaced
         write_atomically(path, text)
+        if afresh:
+            self._jobs.forget(job.id)
+        # What runs is what the next start will read.
         self._apply([read_job_file(path.name, self._live.config)])
 
     def delete(self, job_ids: list[str]) -> None:
@@ -74,6 +84,7 @@ class JobsFolder:
             for job_id in job_ids:
                 name = self._file_of.pop(job_id, "")
                 self._known.pop(name, None)
+                self._links.pop(name, None)
                 self._live.report(f"jobs_dir/{name}", [])
                 self._jobs.remove(job_id)
 
@@ -100,6 +111,9 @@ class JobsFolder:
 
     def _apply_one(self, file: JobFile) -> None:
         before = self._known.pop(file.name, None)
+        self._links.pop(file.name, None)
+        if file.stamp and (path := self._path(file.name)).is_symlink():
+            self._links[file.name] = path
         if file.stamp:
             self._known[file.name] = replace(file, job=None)
         self._live.report(f"jobs_dir/{file.name}", file.problems)

@@ -1,6 +1,8 @@
 """Each job's definition beside its state."""
 
+import logging
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -13,10 +15,14 @@ from bridge.signals import Signal
 from bridge.store.states import JobStates
 from cron.clock import Clock, iso
 from cron.job import JobState
+from cron.schedule import coming_slots
 from cron.scheduler import Scheduler
+
+log = logging.getLogger(__name__)
 
 # Editors and version control take a file away for a moment; its job must not lose its pause or its grid.
 RETURN_WITHIN = timedelta(seconds=10)
+_PREVIEWED_SLOTS = 5
 
 
 @dataclass(slots=True)
@@ -25,7 +31,6 @@ class Entry:
     job: Job | None = None
     """The last good definition; None if there has been none since the start."""
     problem: str | None = None
-    running: bool = False
 
 
 class Jobs:
@@ -34,11 +39,12 @@ class Jobs:
         self._states = states
         self._live = live
         self._entries: dict[str, Entry] = {}
+        self._running: set[str] = set()
         self._unclaimed: dict[str, JobState] = {}
         self._vanished: dict[str, tuple[datetime, JobState]] = {}
         self.scheduler = Scheduler(clock, states, self)
         self.on_due: Signal[[Job, datetime, bool]] = Signal()
-        self.on_missed: Signal[[Job, datetime, datetime]] = Signal()
+        self.on_missed: Signal[[Job, datetime, datetime, bool]] = Signal()
         self.defined: Signal[[str]] = Signal()
         """A job is new, or its definition changed."""
         self.changed: Signal[[str]] = Signal()
@@ -48,13 +54,16 @@ class Jobs:
     def load(self) -> None:
         self._unclaimed = self._states.load()
 
-    def forget_the_rest(self) -> None:
+    def forget_the_rest(self, *, spare_files: bool) -> None:
         """Drops the state of the jobs that went while the bridge was stopped."""
+        gone = [state.id for state in self._unclaimed.values() if not (spare_files and state.from_file)]
         with self._states.transaction():
-            for job_id in self._unclaimed:
+            for job_id in gone:
+                del self._unclaimed[job_id]
                 self._states.delete(job_id)
                 self.removed.emit(job_id)
-        self._unclaimed = {}
+        if gone:
+            log.info("These jobs are gone, and so is their state: %s", ", ".join(gone[:50]))
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -84,15 +93,20 @@ class Jobs:
     def put(self, job: Job) -> None:
         stored = job.id in self._entries or job.id in self._unclaimed
         entry = self._entry(job.id)
-        state, before = entry.state, (entry.state.digest, entry.state.plan, entry.state.next_slot)
+        state, before = entry.state, copy(entry.state)
+        if entry.job and state.completed_digest:  # only an edit that the bridge did not see keeps a finished file
+            state.completed_digest = job.digest
         same = entry.job == job and entry.problem is None
         entry.job, entry.problem = job, None
         if same:
             return
         if state.digest != job.digest:
             state.digest, state.updated = job.digest, self._now()
+        elif state.completed_digest:  # a new zone or location moves its slots, but does not ask for it again
+            state.plan = job.timing.plan
+        state.from_file = not job.trusted
         self.scheduler.put(job.timing, state)
-        if not stored or before != (state.digest, state.plan, state.next_slot):
+        if not stored or state != before:
             self._states.save(state)
         self.defined.emit(job.id)
         self.changed.emit(job.id)
@@ -115,6 +129,12 @@ class Jobs:
         self._states.delete(job_id)
         self.removed.emit(job_id)
 
+    def forget(self, job_id: str) -> None:
+        """So that a new job inherits nothing from an earlier one of its id."""
+        self.remove(job_id)
+        self._vanished.pop(job_id, None)
+        self._unclaimed.pop(job_id, None)
+
     def pause(self, entry: Entry, until: datetime | None) -> None:
         self.scheduler.pause(entry.state, until)
         self.save(entry)
@@ -123,18 +143,37 @@ class Jobs:
         self.scheduler.resume(entry.state, self._clock.now())
         self.save(entry)
 
+    def mark_running(self, job_id: str, *, running: bool) -> None:
+        (self._running.add if running else self._running.discard)(job_id)
+        if job_id in self._entries:
+            self.changed.emit(job_id)
+
     def save(self, entry: Entry) -> None:
         self._states.save(entry.state)
         self.changed.emit(entry.state.id)
 
-    def condition(self, entry: Entry) -> str:
+    def state_of(self, entry: Entry) -> str:
         if entry.job is None or entry.problem:
             return "invalid"
-        if entry.running:
+        if entry.job.id in self._running:
             return "running"
         if self.scheduler.is_spent(entry.job.id):
             return "completed"
         return "paused" if entry.state.paused or not entry.job.enabled else "scheduled"
+
+    def is_used_up(self, job_id: str) -> bool:
+        """Whether it is a finished one-shot whose file is to be deleted."""
+        entry = self._entries.get(job_id)
+        if entry is None or entry.job is None or entry.state.completed_digest != entry.job.digest:
+            return False
+        job = entry.job
+        return job.timing.one_shot and not job.trusted and not job.keep and self.state_of(entry) == "completed"
+
+    def next_slots(self, job_id: str) -> list[str | None]:
+        job, state = self.require_valid(job_id), self._entries[job_id].state
+        left = min(_PREVIEWED_SLOTS, job.repeat - state.repeats_done) if job.repeat else _PREVIEWED_SLOTS
+        slots = coming_slots(job.timing.slots(state.created), self._clock.now(), left)
+        return [iso(slot, job.timezone) for slot in slots]
 
     def describe(self, job_id: str) -> dict[str, Any]:
         """The payload of `job/<id>/state`."""
@@ -144,7 +183,7 @@ class Jobs:
         return {
             "id": job_id,
             "name": redact(job.name) if job else job_id,
-            "state": self.condition(entry),
+            "state": self.state_of(entry),
             "schedule": job and redact(job.schedule),
             "next_run": iso(self.scheduler.next_run(job_id), zone),
             "last_run": iso(state.last_run, zone),
@@ -162,8 +201,8 @@ class Jobs:
     def due(self, job_id: str, slot: datetime, *, late: bool) -> None:
         self.on_due.emit(self.require_valid(job_id), slot, late)
 
-    def missed(self, job_id: str, first: datetime, last: datetime) -> None:
-        self.on_missed.emit(self.require_valid(job_id), first, last)
+    def missed(self, job_id: str, first: datetime, last: datetime, *, paused: bool = False) -> None:
+        self.on_missed.emit(self.require_valid(job_id), first, last, paused)
 
     def replanned(self, job_id: str) -> None:
         self.changed.emit(job_id)

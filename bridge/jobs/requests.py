@@ -7,7 +7,7 @@ from bridge.config import rules
 from bridge.config.job import Job
 from bridge.config.sections import keys
 from bridge.core import Core
-from bridge.jobs.editing import BY_ID, JobEditing, next_slots
+from bridge.jobs.editing import BY_ID, JobEditing
 from bridge.operations import Data, Level, Request, RequestError
 from bridge.store.runs import RUNS_PER_JOB
 from cron.clock import readable
@@ -15,7 +15,6 @@ from cron.run import Result
 from cron.syntax import parse_moment_or_delay
 
 DEFAULT_PAGE, LARGEST_PAGE = 500, 20_000
-_PREVIEWED_SLOTS = 5
 
 
 def future_moment(key: str, text: str, zone: tzinfo, now: datetime) -> datetime:
@@ -46,14 +45,14 @@ class JobRequests:
         def by_id(**more: rules.Rule) -> rules.Rule:
             return keys({"id": rules.text, **more}, ["id"])
 
-        table: dict[str, tuple[Callable[[Request], Data], rules.Rule, Level]] = {
+        table: dict[str, tuple[Callable[[Request], Data], rules.Rule, Level | Callable[[Data], Level]]] = {
             "list": (self._list, keys({"offset": rules.integer(), "limit": rules.integer()}), "read"),
             "get": (self._get, BY_ID, "read"),
             "history": (self._history, by_id(limit=rules.integer()), "read"),
             "preview": (self._preview, BY_ID, "read"),
             "run": (self._run, by_id(mode=rules.one_of("force", "due")), "control"),
             "pause": (self._pause, by_id(until=rules.text), "control"),
-            "resume": (self._resume, BY_ID, "control"),
+            "resume": (self._resume, BY_ID, self._level_of_resume),
             "cancel": (self._cancel, BY_ID, "control"),
             "ack": (self._ack, BY_ID, "control"),
         }
@@ -86,9 +85,8 @@ class JobRequests:
     def _preview(self, request: Request) -> Data:
         job = self._jobs.require_valid(request.body["id"])
         action = self._core.runner.actions.get(job.kind)
-        slots = next_slots(self._jobs, job.id, request.received, _PREVIEWED_SLOTS)
         shown = self._core.redact.data(action.preview(job)) if action and action.preview else {"prompt": None}
-        return {"id": job.id, "action": job.kind, "slots": slots} | dict(shown)
+        return {"id": job.id, "action": job.kind, "slots": self._jobs.next_slots(job.id)} | dict(shown)
 
     def _run(self, request: Request) -> Data:
         job = self._jobs.require_valid(request.body["id"])
@@ -100,8 +98,9 @@ class JobRequests:
 
     def _run_if_due(self, job: Job, request: Request) -> str:
         if not self._jobs.scheduler.claim_if_due(job.id):
-            self._core.runner.pass_over(job, request.trigger, Result("skipped", reason="the job is not due"))
-        return self._core.runner.latest_run_id
+            return self._core.runner.pass_over(job, request.trigger, Result("skipped", reason="the job is not due")).id
+        going = (active.run.id for active in self._core.runner.active if active.lane == job.id)
+        return next(going, None) or str(self._core.runs.history(job.id, 1)[0]["run_id"])
 
     def _pause(self, request: Request) -> Data:
         entry, until = self._jobs.require(request.body["id"]), request.body.get("until")
@@ -110,11 +109,15 @@ class JobRequests:
         self._core.reminders.end(entry.state.id)
         return self._jobs.describe(entry.state.id)
 
+    def _level_of_resume(self, body: Data) -> Level:
+        job = self._jobs.job(str(body.get("id")))
+        return "edit" if job and not job.enabled and not job.trusted else "control"
+
     def _resume(self, request: Request) -> Data:
         entry = self._jobs.require(request.body["id"])
         if entry.job and not entry.job.enabled:
-            if entry.job.trusted or self._core.config.mqtt.commands != "all":
-                raise RequestError(f"the job '{entry.job.id}' has 'enabled: false'; change that in its file")
+            if entry.job.trusted:
+                raise RequestError(f"the job '{entry.job.id}' has 'enabled: false'; change that in config.yaml")
             self._editing.change(entry.job.id, {"enabled": None}, request.received)
         self._jobs.resume(entry)
         return self._jobs.describe(entry.state.id)

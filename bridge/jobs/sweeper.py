@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from bridge.jobs.folder import JobsFolder
-from bridge.jobs.registry import Entry, Jobs
+from bridge.jobs.registry import Jobs
 from bridge.notify.reminders import Reminders
 
 log = logging.getLogger(__name__)
@@ -36,9 +36,7 @@ class Sweeper:
 
     def sweep(self) -> None:
         batch = [self._candidates.pop() for _ in range(min(_BATCH, len(self._candidates)))]
-        finished = [
-            each for each in batch if self._is_finished(self._jobs.find(each)) and self._folder.is_current(each)
-        ]
+        finished = [each for each in batch if self._is_finished(each) and self._folder.is_current(each)]
         try:
             if finished:
                 self._folder.delete(finished)
@@ -46,13 +44,9 @@ class Sweeper:
             log.error("A finished job's file could not be deleted, so it stays as completed: %s", error)
 
     def _consider(self, job_id: str) -> None:
-        if self._is_finished(self._jobs.find(job_id)):
+        if self._is_finished(job_id):
             self._candidates.add(job_id)
             self._work.set()
 
-    def _is_finished(self, entry: Entry | None) -> bool:
-        if entry is None or entry.job is None or entry.state.completed_digest != entry.job.digest:
-            return False
-        job = entry.job
-        disposable = job.timing.one_shot and not job.trusted and not job.keep
-        return disposable and self._jobs.condition(entry) == "completed" and not self._reminders.is_pending(job.id)
+    def _is_finished(self, job_id: str) -> bool:
+        return self._jobs.is_used_up(job_id) and not self._reminders.is_pending(job_id)

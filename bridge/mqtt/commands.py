@@ -1,5 +1,6 @@
 """The incoming topics: requests, and the short commands on `…/set`."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from bridge.config.settings import Mqtt
 from bridge.encoding import from_json, to_json
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.client import Message
+from bridge.mqtt.topics import LONGEST_TOPIC
 from bridge.operations import Level, Operations, RequestError, failure
 from bridge.tasks import Tasks
 
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 LARGEST_PAYLOAD = 256 * 1024
 REQUESTS_PER_SECOND = 500
 REQUEST_BURST = 2000
+MOST_WAITING_BYTES = 16 * 1024 * 1024
 MOST_UNANSWERED = 200
 
 _LEVELS: dict[str, tuple[Level, ...]] = {"all": ("read", "control", "edit"), "control": ("read", "control"), "none": ()}
@@ -31,15 +34,20 @@ class Commands:
         self._tasks = tasks
         self._allowance = float(REQUEST_BURST)
         self._counted_at = self._flood_told_at = float("-inf")
-        self._unanswered = 0
+        self._waiting: asyncio.Queue[tuple[str, object, int]] = asyncio.Queue()
+        self._waiting_bytes = self._unanswered = 0
         self._stopping = False
 
     def start(self) -> None:
+        self._tasks.spawn(self._work(), "requests")
         self.listen("bridge/request/#", self._request, refused=self._refuse_request)
         self.listen_for_words("job", ("run", "pause", "resume", "cancel", "ack"))
 
     def stop(self) -> None:
         self._stopping = True
+        while not self._waiting.empty():
+            name, body, _ = self._waiting.get_nowait()
+            self._respond(name, failure("the bridge is stopping", body))
 
     def listen(
         self,
@@ -53,7 +61,7 @@ class Commands:
 
     def listen_for_words(self, noun: str, verbs: tuple[str, ...], arguments: dict[str, str] | None = None) -> None:
         """Makes `<noun>/<id>/set` a short form of requests. `arguments` names the key for what follows a verb."""
-        self.listen(f"{noun}/+/set", partial(self._word, verbs, arguments or {}))
+        self.listen(f"{noun}/+/set", partial(self._word, verbs, arguments or {}), refused=self._refuse_word)
 
     def check_level(self, level: Level) -> None:
         if level not in _LEVELS[self._settings.commands]:
@@ -70,7 +78,9 @@ class Commands:
         message: Message,
     ) -> None:
         topic = message.topic.removeprefix(self._broker.topic(""))
-        if message.retained:
+        if len(topic) > LONGEST_TOPIC:  # the topic of its response might not fit into a packet
+            log.warning("Ignored a message on %s…, whose topic is over %d characters", topic[:80], LONGEST_TOPIC)
+        elif message.retained:
             if message.payload:
                 log.warning("Ignored a retained message on %s; send it without retain, and clear it", message.topic)
         elif reason := self._past_a_limit(message):
@@ -90,8 +100,8 @@ class Commands:
         now = time.monotonic()
         self._allowance = min(REQUEST_BURST, self._allowance + (now - self._counted_at) * REQUESTS_PER_SECOND)
         self._counted_at = now
-        if self._allowance < 1 or self._unanswered >= MOST_UNANSWERED:
-            return f"too many requests; the limit is {REQUESTS_PER_SECOND} a second, and {MOST_UNANSWERED} at once"
+        if self._allowance < 1 or self._waiting.qsize() >= REQUEST_BURST or self._waiting_bytes > MOST_WAITING_BYTES:
+            return f"too many requests; the limit is {REQUESTS_PER_SECOND} a second, and {REQUEST_BURST:,} in a burst"
         self._allowance -= 1
         return None
 
@@ -101,7 +111,7 @@ class Commands:
         except ValueError as error:
             self._respond(_name(topic), failure(f"the payload is not valid JSON: {error}", None))
         else:
-            self._submit(_name(topic), body)
+            self._submit(_name(topic), body, len(payload))
 
     def _refuse_request(self, topic: str, payload: bytes, reason: str) -> None:
         try:
@@ -114,13 +124,28 @@ class Commands:
         noun, target, _ = topic.split("/")
         verb, _, rest = payload.decode(errors="replace").strip().strip('"').lower().partition(" ")
         if verb in verbs and (not rest or verb in arguments):
-            self._submit(f"{noun}/{verb}", {"id": target} | ({arguments[verb]: rest} if rest else {}))
+            self._submit(f"{noun}/{verb}", {"id": target} | ({arguments[verb]: rest} if rest else {}), len(payload))
         elif payload:  # an empty one only clears a retained command
             self._respond(f"{noun}/set", failure(f"{topic} takes one of {', '.join(verbs)}", None))
 
-    def _submit(self, name: str, body: object) -> None:
-        self._unanswered += 1
-        self._tasks.spawn(self._answer(name, body))
+    def _refuse_word(self, topic: str, payload: bytes, reason: str) -> None:
+        self._respond(f"{topic.partition('/')[0]}/set", failure(reason, None))
+
+    def _submit(self, name: str, body: object, size: int) -> None:
+        self._waiting_bytes += size
+        self._waiting.put_nowait((name, body, size))
+
+    async def _work(self) -> None:
+        """One request for each turn of the event loop, so that a burst of them delays no slot."""
+        while True:
+            name, body, size = await self._waiting.get()
+            self._waiting_bytes -= size
+            if self._unanswered >= MOST_UNANSWERED:
+                self._respond(name, failure(f"too many requests; {MOST_UNANSWERED} are still being answered", body))
+            else:
+                self._unanswered += 1
+                self._tasks.spawn(self._answer(name, body))
+            await asyncio.sleep(0)
 
     async def _answer(self, name: str, body: object) -> None:
         try:

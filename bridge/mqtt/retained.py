@@ -46,9 +46,6 @@ class Retained:
         self._dirty = dict.fromkeys([*self._providers, *self._owned])
         self.changed.emit()
 
-    def __len__(self) -> int:
-        return len(self._dirty)
-
     def take(self, most: int) -> list[tuple[str, str]]:
         """Topics and payloads to publish now. A topic is on disk as ours before the broker has it."""
         if self._unrecorded:

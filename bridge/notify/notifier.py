@@ -56,6 +56,11 @@ class Notifier:
     def is_held(self, tag: str) -> bool:
         return self._holding and bool(self._store.held(tag))
 
+    def withdraw_reminders(self, job_id: str) -> None:
+        for held in self._store.held(f"job.{job_id}") if self._holding else ():
+            if held.payload["kind"] == "reminder":
+                self._store.withdraw(held.number)
+
     def quiet_until(self) -> datetime | None:
         now, config = self._clock.now(), self._live.config
         hours = config.notify.quiet_hours

@@ -45,6 +45,7 @@ class Reminders:
     def end(self, job_id: str) -> None:
         if self._pending.pop(job_id, None):
             del self._shelf[job_id]
+            self._notifier.withdraw_reminders(job_id)
             if self._jobs.find(job_id):
                 self._jobs.changed.emit(job_id)
 

@@ -9,6 +9,10 @@ from bridge.mqtt.client import Disconnected
 from bridge.runs.active import Action, ActiveRun
 from bridge.runs.scripts import run_script
 from cron.run import Result, RunError
+from cron.scheduler import GRACE
+
+# So that the result says what was waited for, and not just that time ran out.
+_BEFORE_DEADLINE = timedelta(milliseconds=100)
 
 
 def register_actions(core: Core) -> None:
@@ -34,12 +38,6 @@ async def publish_once(
         raise RunError(str(error)) from None
 
 
-def time_left(core: Core, active: ActiveRun) -> timedelta:
-    """How long a device action may still wait for its connection."""
-    now, job, run = core.clock.now(), active.job, active.run
-    return min(min(job.catch_up, job.timeout + (now - run.due)) - (now - run.due), job.timeout - timedelta(seconds=0.1))
-
-
 def _message(active: ActiveRun) -> Result:
     text = active.job.message or ""
     return Result("ok", active.watched.render(text) if active.watched else text)
@@ -50,16 +48,17 @@ async def _script(core: Core, active: ActiveRun) -> Result:
 
 
 async def _publish(core: Core, active: ActiveRun) -> Result:
-    order = active.job.publish
+    job, run, order = active.job, active.run, active.job.publish
     assert order is not None
     if core.broker.client is None:
+        left = job.catch_up - max(core.clock.now() - run.due, timedelta())
         with suppress(TimeoutError):
-            async with core.clock.timeout(time_left(core, active)):
+            async with core.clock.timeout(min(left, job.timeout - _BEFORE_DEADLINE)):
                 await core.broker.until_connected()
         # The wall clock, since the host may have slept while this waited.
-        if core.broker.client is None or core.clock.now() - active.run.due > active.job.catch_up:
+        if core.broker.client is None or core.clock.now() - run.due > job.catch_up:
             reason = f"the broker was not connected in time ({core.broker.problem}), and nothing was sent"
             return Result("missed", reason=reason)
-        active.run.late = active.run.late or core.clock.now() - active.run.due > timedelta(seconds=1)
+        run.late = run.late or core.clock.now() - run.due > GRACE
     await publish_once(core, active, order.topic, order.payload, retain=order.retain, qos=order.qos)
     return Result("ok", f"Published to {core.redact(order.topic)}")

@@ -11,6 +11,7 @@ from bridge.config.job import Job
 from bridge.notify.notifier import Notifier
 from bridge.store.runs import RunStore
 from cron.clock import Clock
+from cron.job import JobState
 from cron.run import Result, Run, RunError
 from heartbeat.decision import Decision, Note
 
@@ -59,6 +60,8 @@ class ActiveRun:
         self.job = job
         self.run = run
         self.lane = lane
+        self.state: JobState | None = None
+        """What the run is booked on. A job that is removed and added again meanwhile has another."""
         self.watched: Watched | None = None
         self.cleanup = AsyncExitStack()
         self.told: list[Note] = []

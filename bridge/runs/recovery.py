@@ -10,12 +10,13 @@ from cron.clock import iso, readable
 from cron.run import Result
 
 
-def report_missed(core: Core, job: Job, first: datetime, last: datetime) -> None:
+def report_missed(core: Core, job: Job, first: datetime, last: datetime, paused: bool) -> None:
     zone = job.timezone
     slots = f"the slot at {readable(first, zone)}"
     if last != first:
         slots = f"the slots from {readable(first, zone)} to {readable(last, zone)}"
-    reason = f"{slots} passed while the bridge was stopped or asleep, or the job could not run"
+    cause = "the job was paused" if paused else "the bridge was stopped or asleep, or the job was invalid"
+    reason = f"{slots} passed while {cause}"
     core.runner.pass_over(job, "schedule", Result("missed", reason=reason), first, last_due=iso(last, zone))
 
 
@@ -35,7 +36,8 @@ def run_again(core: Core) -> None:
                 continue
             paused = run.trigger == "schedule" and (core.jobs.require(job.id).state.paused or not job.enabled)
             if paused or core.clock.now() - run.due > job.catch_up:
-                reason = "it was interrupted, and " + ("is paused now" if paused else "catch_up has passed since")
+                reason = f"the run for {readable(run.due, job.timezone)} was interrupted, and "
+                reason += "the job is paused now" if paused else "catch_up has passed since"
                 core.runner.pass_over(job, run.trigger, Result("missed", reason=reason), run.due)
             else:
                 core.runner.start(job, run.trigger, due=run.due, late=True, attempt=run.attempt + 1)

@@ -46,7 +46,8 @@ class Reporter:
     def report(self, active: ActiveRun, outcome: Outcome, *, goes_again: bool = False, began: bool = True) -> Result:
         """The caller has the transaction open. A run that never `began` was passed over."""
         job, run, result = active.job, active.run, self._without_secrets(active, outcome.result)
-        entry = None if active.side else self._jobs.find(job.id)
+        entry = self._jobs.find(job.id)
+        entry = entry if entry and entry.state is active.state else None
         lost = run.trigger == "schedule" and job.timing.one_shot and self._was_denied(active, result, began=began)
         decision = outcome.decision or decide_on_trouble(job, run, result, lost_one_shot=lost)
         if job.notify == "never" and decision.notify:
@@ -57,7 +58,7 @@ class Reporter:
                 decision = count_failure(job, entry.state, result, decision)
             elif result.status == "ok":
                 decision = count_success(job, entry.state, decision)
-        verdict = self._tell(active, decision)
+        told = self._tell(active, decision)
         if entry:
             if began:
                 self._remind(active, decision)
@@ -65,7 +66,7 @@ class Reporter:
             if result.status == "ok" and result.output and decision.rule not in _SILENT:
                 self._runs.outputs[job.id] = result.output
         payload = self._payload(active, result)
-        encoded_result, encoded_decision = to_json(payload), to_json(verdict)
+        encoded_result, encoded_decision = to_json(payload), to_json(told)
         self._runs.record(job.id, encoded_result, encoded_decision)
         self._outbox.post(f"job/{job.id}/result", encoded_result)
         self._outbox.post(f"job/{job.id}/decision", encoded_decision)
@@ -87,17 +88,17 @@ class Reporter:
         )
 
     def _tell(self, active: ActiveRun, decision: Decision) -> dict[str, Any]:
-        held = [each for note in decision.notes for each in self._notifier.send(note, active.job, active.run.id)]
+        holds = [each for note in decision.notes for each in self._notifier.send(note, active.job, active.run.id)]
         rule, reason = decision.rule, decision.reason
-        if decision.notify and not held:
+        if decision.notify and not holds:
             rule, reason = "no_target", "There was something to tell, but the job has deliver: none."
-        elif held and all(held) and (until := self._notifier.quiet_until()):
+        elif holds and all(holds) and (until := self._notifier.quiet_until()):
             rule = "quiet_hours"
             reason += f" It is held until the quiet hours end, at {readable(until, self._live.config.timezone)}."
         return {
             "run_id": active.run.id,
             "job": active.job.id,
-            "notify": bool(held or active.told),
+            "notify": bool(holds or active.told),
             "rule": rule,
             "reason": self._live.redact(reason),
         }
@@ -115,7 +116,7 @@ class Reporter:
         if result.status not in ("skipped", "missed") and not goes_again:
             state.last_error = result.error
             state.run_count += 1
-            state.repeats_done += run.trigger == "schedule"
+            state.repeats_done += run.trigger == "schedule" and active.job.repeat is not None
         if run.trigger == "schedule" and not goes_again and self._jobs.scheduler.is_spent(state.id):
             state.completed_digest, state.next_slot = active.job.digest, None
         self._jobs.save(entry)

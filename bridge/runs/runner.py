@@ -35,6 +35,11 @@ class _Running:
     task: asyncio.Task[None] | None = None
     """Set once it has taken its first step: cancelled before that, a task would never report."""
     cancelled_for: str | None = None
+    queued: bool = True
+
+    @property
+    def awaits_connection(self) -> bool:
+        return self.active.job.kind in ("publish", "action") and not self.active.changed_something
 
 
 class Runner:
@@ -66,7 +71,6 @@ class Runner:
         self.began: Signal[[ActiveRun]] = Signal()
         self.ended: Signal[[ActiveRun]] = Signal()
         """After the commit; the run's lane is free again."""
-        self.latest_run_id = ""
 
     @property
     def active(self) -> list[ActiveRun]:
@@ -90,19 +94,22 @@ class Runner:
         now = self._clock.now()
         active = self.activate(job, Run(job.id, trigger, due or now, now, late, attempt), lane or job.id)
         with self._database.transaction():
+            if (earlier := self._running.get(active.lane)) and earlier.awaits_connection and trigger == "schedule":
+                # A device must end up as its latest slot says, and not as its oldest does.
+                self.cancel(active.lane, reason := "it still had no connection when the next slot came")
+                self._finish(earlier, Result("missed", reason=reason))
             if active.lane in self._running:
                 self.conclude(active, Result("skipped", reason="the run before it is still going"), began=False)
             else:
                 self._begin(active, action or self.actions[job.kind])
         return active
 
-    def pass_over(
-        self, job: Job, trigger: Trigger, result: Result, due: datetime | None = None, **details: Any
-    ) -> None:
+    def pass_over(self, job: Job, trigger: Trigger, result: Result, due: datetime | None = None, **details: Any) -> Run:
         """Gives a result to a run that does not take place."""
         now = self._clock.now()
         run = Run(job.id, trigger, due or now, now, late=result.status == "missed", details=details)
         self.conclude(self.activate(job, run, job.id), result, began=False)
+        return run
 
     def cancel(self, lane: str, reason: str) -> bool:
         if (running := self._running.get(lane)) and not running.cancelled_for:
@@ -111,14 +118,28 @@ class Runner:
                 running.task.cancel()
         return running is not None
 
+    def withdraw_if_unwanted(self, job_id: str) -> None:
+        """A scheduled run that still waits must not act once its job is paused, moved or gone."""
+        running, entry = self._running.get(job_id), self._jobs.find(job_id)
+        if not running or running.active.run.trigger != "schedule" or not (running.queued or running.awaits_connection):
+            return
+        if entry is None or entry.job is None:
+            self.cancel(job_id, "the job was removed while its run waited")
+        elif entry.state.paused or not entry.job.enabled:
+            self.cancel(job_id, "the job was paused while its run waited")
+        elif entry.job.timing.plan != running.active.job.timing.plan:
+            self.cancel(job_id, "the job was given another schedule while its run waited")
+
     def abandon_all(self) -> None:
         """At a stop. Their records stay open, for `recovery` to report."""
         while self._running:
             self._mark(self._running.popitem()[1].active, running=False)
 
     def activate(self, job: Job, run: Run, lane: str) -> ActiveRun:
-        self.latest_run_id = run.id
-        return ActiveRun(job, run, lane, self._clock, self._runs, self._notifier)
+        active = ActiveRun(job, run, lane, self._clock, self._runs, self._notifier)
+        if not active.side and (entry := self._jobs.find(job.id)):
+            active.state = entry.state
+        return active
 
     def conclude(self, active: ActiveRun, ending: Ending, *, goes_again: bool = False, began: bool = True) -> None:
         with self._database.transaction():
@@ -156,13 +177,17 @@ class Runner:
             if running.cancelled_for:
                 raise asyncio.CancelledError
             async with self.queue.turn() if action.queued else nullcontext():
+                running.queued = False
                 ending = await self._within_deadline(active, action, early)
         except asyncio.CancelledError:
             if not running.cancelled_for:
                 raise  # the bridge is stopping; the run stays open, and `recovery` reports it
             ending = Result("cancelled", reason=running.cancelled_for)
-        if self._running.get(active.lane) is not running:
-            return
+        if self._running.get(active.lane) is running:
+            self._finish(running, ending)
+
+    def _finish(self, running: _Running, ending: Ending) -> None:
+        active = running.active
         active.duration_ms = max(0, (self._clock.now() - active.run.started) // timedelta(milliseconds=1))
         with self._database.transaction():
             del self._running[active.lane]
@@ -184,7 +209,7 @@ class Runner:
         except TimeoutError:
             if undecided:
                 return decide_unread(undecided)
-            return Result("error", error=f"timed out after {format_duration(active.job.timeout)}")
+            return Result("error", error=f"timed out after {format_duration(active.job.timeout)}, the job's timeout")
         except Exception as error:
             return self._failed(active, error)
 
@@ -207,9 +232,8 @@ class Runner:
         return Result("error", error=f"internal error: {type(error).__name__}: {error}")
 
     def _mark(self, active: ActiveRun, *, running: bool) -> None:
-        if not active.side and (entry := self._jobs.find(active.job.id)):
-            entry.running = running
-            self._jobs.changed.emit(active.job.id)
+        if not active.side:
+            self._jobs.mark_running(active.job.id, running=running)
 
 
 def _as_outcome(ending: Result | Outcome) -> Outcome:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bridge.core import Core
 from bridge.encoding import from_json
+from bridge.files import inside
 from bridge.processes import run_process
 from bridge.runs.active import ActiveRun
 from cron.run import RunError
@@ -24,8 +25,7 @@ async def run_script(core: Core, active: ActiveRun, name: str) -> str:
 
 
 def _command(folder: Path, name: str) -> list[str]:
-    path = (folder / name).resolve()
-    if not path.is_relative_to(folder.resolve()):
+    if (path := inside(folder, name)) is None:
         raise RunError(f"the script {name} lies outside scripts_dir")
     if not path.is_file():
         raise RunError(f"there is no script {name} in scripts_dir")

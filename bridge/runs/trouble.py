@@ -23,7 +23,9 @@ def decide_on_trouble(job: Job, run: Run, result: Result, *, lost_one_shot: bool
     if run.trigger == "chat" and job.kind == "chat":
         return Decision("reply", cause, (Note("reply", f"I could not answer. {cause}"),))
     if lost_one_shot:
-        text = f"{job.name} was due at {readable(run.due, job.timezone)}, and did not run. {cause}"
+        text = f"{job.name} did not run. {cause}"
+        if result.status != "missed":
+            text += f" It was due at {readable(run.due, job.timezone)}."
         if quote := job.message or job.prompt:
             text += f"\n\n{quote[:_LONGEST_QUOTE]}"
         return Decision(rule, cause, (Note("failure", text),))
@@ -33,7 +35,7 @@ def decide_on_trouble(job: Job, run: Run, result: Result, *, lost_one_shot: bool
 def count_failure(job: Job, state: JobState, result: Result, decision: Decision) -> Decision:
     state.failures += 1
     cause = sentence(result.error or result.reason or result.status)
-    if state.failure_told:
+    if state.failure_told and not job.timing.one_shot:
         return _add(decision, "failure_known", f"The user already knows that this job fails. {cause}")
     if state.failures < job.failure_after and not job.timing.one_shot:
         reason = f"Failure {state.failures} of the {job.failure_after} in a row that make a notice. {cause}"

@@ -18,7 +18,7 @@ def lock_folder(folder: Path, patience: float) -> FileLock:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         lock.acquire(timeout=patience)
     except Timeout:
-        raise InUse(f"Another heartbeat2mqtt is already running on the data folder {folder}.") from None
+        raise InUse(f"Another heartbeat2mqtt, a bridge or a command, is already running on {folder}.") from None
     except OSError as error:
         raise StoreError(f"The data folder {folder} cannot be used: {error.strerror}.") from None
     return lock

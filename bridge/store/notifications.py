@@ -45,9 +45,6 @@ class NotificationStore:
         )
         return [Notification(number, json.loads(payload)) for number, payload in rows]
 
-    def count_held(self) -> int:
-        return int(self._database.query("SELECT count(*) FROM notifications WHERE held")[0][0])
-
     def release(self, number: int) -> None:
         self._database.execute("UPDATE notifications SET held = 0 WHERE number = ?", number)
 

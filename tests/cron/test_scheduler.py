@@ -171,3 +171,29 @@ async def test_more_jobs_than_one_claim_takes_all_run_once(home):
     await home.start("jobs:\n" + "".join(f"  j{n}: {{schedule: '1 12 * * *', message: x}}\n" for n in range(300)))
     await home.advance("2m")
     assert sorted(result["job"] for result in home.results()) == sorted(f"j{n}" for n in range(300))
+
+
+async def test_jobs_catch_up_in_the_order_of_their_latest_slots(home):
+    await home.start("jobs: {'on': {schedule: 1/10 * * * *, message: x}, 'off': {schedule: 5/10 * * * *, message: x}}")
+    await home.advance("2m")
+    await home.restart(down_for="14m")
+    assert [(each["job"], each["due"][14:16]) for each in home.results(late=True, status="ok")] == [
+        ("on", "11"),
+        ("off", "15"),
+    ]
+
+
+async def test_enabling_a_one_shot_whose_time_has_passed_does_not_run_it(home):
+    await home.start(job("2027-01-11 12:10", "enabled: false"))
+    await home.advance("11m")
+    await home.reload(job("2027-01-11 12:10"))
+    assert runs(home) == [("missed", "11T12:10")]
+
+
+@pytest.mark.parametrize("config", [job("2027-01-11 12:01"), job("1 12 * * *", "repeat: 1")])
+async def test_a_new_zone_does_not_revive_a_completed_job(home, config):
+    await home.start(config)
+    await home.advance("2m")
+    await home.reload(config + "\ntimezone: Europe/London")
+    await home.advance("2d")
+    assert len(home.results()) == 1

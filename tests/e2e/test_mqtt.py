@@ -53,6 +53,7 @@ def test_every_request_gets_an_answer(installation, broker):
     for count, (payload, cause) in enumerate(payloads.items(), 1):
         client.publish("bridge/request/job/get", payload)
         assert cause in client.wait("bridge/response/job/get", count, status="error")["error"]
+    client.publish("bridge/request/".ljust(65_535 - len("heartbeat2mqtt/"), "a"), "{}")
     assert "did you mean 'job/list'" in client.request("job/lst")["error"]
     client.publish("job/bins/set", "explode")
     assert "run, pause" in client.wait("bridge/response/job/set")["error"]
@@ -168,3 +169,12 @@ def test_an_unknown_certificate_is_not_trusted(mosquitto, installation, idle_bro
     idle_broker.start(f"allow_anonymous true\nlistener {port} 127.0.0.1\ncertfile {pem}\nkeyfile {pem}")
     installation.start(f"mqtt: {{url: 'mqtts://127.0.0.1:{port}'}}", wait=False)
     installation.wait_for_log("certificate verify failed")
+
+
+def test_a_burst_of_requests_is_served_whole(mosquitto, installation, broker):
+    installation.start("")
+    client = broker.client("heartbeat2mqtt/bridge/response/#")
+    burst = ["mosquitto_pub", "-p", str(broker.port), "-t", "heartbeat2mqtt/bridge/request/job/add", "-l"]
+    subprocess.run(burst, input=b'{"schedule": "1h", "message": "x"}\n' * 600, check=True)
+    client.wait("bridge/response/job/add", 600)
+    assert client.on("bridge/response/job/add", status="error") == []

@@ -204,3 +204,7 @@ def test_any_text_is_a_document_or_a_config_error(text):
         assert error.problems[0].file == "file"
     else:
         assert document is None or isinstance(document, str | list | dict)
+
+
+def test_a_tilde_that_names_no_user_is_part_of_the_path(load, tmp_path):
+    assert load("workspace: ~workspace").workspace == tmp_path / "~workspace"

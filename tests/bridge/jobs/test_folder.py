@@ -11,6 +11,8 @@ TEA = "schedule: every 1h\nmessage: Tea\n"
         ('schedule: every 1h\nmessage: "Cut off in the mid', "bad.yaml:2: is not valid YAML"),
         ("schedule: null\nmessage: x", "bad.yaml:1: schedule: is required"),
         ("schedule: every 1h\nmessage: !secret password", "work only in config.yaml"),
+        ("bad:\n  schedule: every 1h\n  message: x", "leave out the line above"),
+        ("schedule: every 1h\npublish: {topic: a}", "bad.yaml:2: publish: 'a' is not in allow.publish"),
         ("", "must hold one job's keys"),
         ("#" * 300_000, "larger than 256 KiB"),
     ],
@@ -116,3 +118,22 @@ async def test_a_bad_config_is_reported_and_the_last_good_one_runs(home, broken)
     home.configure("")
     await home.ask("config/reload")
     assert len(home.core.jobs) == 0
+
+
+async def test_an_edit_behind_a_link_is_noticed(home):
+    (home.folder / "jobs.d").mkdir(parents=True)
+    (home.folder / "jobs.d/tea.yaml").symlink_to(home.write("dotfiles/tea.yaml", TEA))
+    await home.start("")
+    home.write("dotfiles/tea.yaml", TEA.replace("1h", "2h"))
+    await home.until(lambda: home.state("tea")["schedule"] == "every 2h")
+
+
+async def test_a_folder_that_is_missing_at_a_start_loses_no_state(home):
+    home.write("jobs.d/tea.yaml", TEA)
+    await home.start("")
+    await home.ask("job/pause", id="tea")
+    home.configure("jobs_dir: mistyped")
+    await home.restart(down_for="1h")
+    home.configure("")
+    await home.restart(down_for="1h")
+    assert home.state("tea")["state"] == "paused"

@@ -190,3 +190,64 @@ async def test_no_body_causes_an_internal_error(home):
             response = await home.core.operations.respond(name, base | body)
             assert "internal error" not in json.dumps(response), (name, body)
     assert home.core.live.problems == []
+
+
+async def test_the_id_of_a_finished_one_shot_is_free_at_once(home):
+    await home.start("")
+    for _ in range(2):
+        await home.ask("job/add", id="tea", schedule="1m", message="Tea", remind="10m")
+        await home.advance("1m")
+    assert [each["kind"] for each in home.notifications()] == ["message", "message"]
+
+
+async def test_a_new_job_inherits_no_pause_from_a_deleted_file(home):
+    path = home.write("jobs.d/tea.yaml", "{schedule: every 1h, message: Tea}")
+    await home.start("")
+    await home.ask("job/pause", id="tea")
+    path.unlink()
+    await home.reload()
+    assert (await home.ask("job/add", id="tea", schedule="1m", message="Tea"))["state"] == "scheduled"
+
+
+async def test_an_update_past_the_limits_of_a_file_leaves_the_file_alone(home):
+    await home.start("allow: {publish: a}")
+    await home.ask("job/add", id="a", schedule="every 1h", publish={"topic": "a"})
+    assert "10,000 values" in await home.refusal("job/update", id="a", publish={"topic": "a", "payload": [1] * 11_000})
+    await home.restart()
+    assert home.state("a")["state"] == "scheduled"
+
+
+async def test_an_environment_variable_can_be_a_message(home, monkeypatch):
+    monkeypatch.setenv("GREETING", "Good morning")
+    await home.start("jobs: {a: {schedule: every 1m, message: !env_var GREETING}}")
+    await home.advance("1m")
+    assert home.notifications()[0]["message"] == "Good morning"
+    assert (await home.ask("job/get", id="a"))["definition"]["message"] == "[secret]"
+
+
+async def test_repeat_counts_from_when_it_is_set(home):
+    await home.start("")
+    await home.ask("job/add", id="tea", schedule="every 1m", message="Tea")
+    await home.advance("5m")
+    await home.ask("job/update", id="tea", repeat=3)
+    await home.advance("1h")
+    assert len(home.results()) == 8
+
+
+async def test_a_finished_one_shot_goes_when_keep_is_taken_away(home):
+    await home.start("")
+    await home.ask("job/add", id="tea", schedule="1m", message="Tea", keep=True)
+    await home.advance("1m")
+    await home.ask("job/update", id="tea", keep=None)
+    await home.until(lambda: not files(home))
+
+
+async def test_another_zone_cannot_move_a_one_shot_into_the_past(home):
+    await home.start("")
+    await home.ask("job/add", id="tea", schedule="2027-01-11 13:00", message="Tea")
+    assert "in the past" in await home.refusal("job/update", id="tea", timezone="Asia/Tokyo")
+
+
+async def test_the_answer_warns_of_what_cannot_work(home):
+    await home.start("")
+    assert "needs a model" in (await home.ask("job/add", schedule="1h", prompt="Hi"))["warnings"][0]

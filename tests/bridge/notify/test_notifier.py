@@ -67,3 +67,11 @@ async def test_a_one_shot_stays_until_its_reminder_is_acknowledged(home):
     assert len(home.notifications(kind="reminder")) == 1
     await home.ask("job/ack", id="pills")
     await home.until(lambda: not home.core.jobs.find("pills"))
+
+
+async def test_ack_withdraws_a_reminder_that_is_held(home):
+    await home.start("notify: {quiet_hours: 12:05-14:00}\n" + job("remind: 10m, priority: low"))
+    await home.advance("30m")
+    await home.ask("job/ack", id="pills")
+    await home.advance("2h")
+    assert [each["kind"] for each in home.notifications()] == ["message"]

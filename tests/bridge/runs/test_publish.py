@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 FAN = "jobs: {fan: {schedule: 1 12 * * *, publish: {topic: fan/set, payload: {state: OFF}, retain: true}}}"
 
 
@@ -50,3 +52,32 @@ async def test_a_catch_up_acts_on_what_changed_while_the_bridge_was_stopped(home
     client.publish("/humidity", "40", retain=True)
     await home.restart(down_for="2m")
     assert home.results("fan")[0]["status"] == "skipped"
+
+
+@pytest.mark.parametrize("change", [{}, {"enabled": False}, {"schedule": "in 1h"}])
+async def test_one_that_waits_is_withdrawn_when_its_job_is_paused_or_moved(home, broker, change):
+    broker.stop()
+    home.hung = 1
+    await home.start("allow: {publish: fan/set}", connected=False)
+    await home.ask("job/add", id="fan", schedule="1m", publish={"topic": "fan/set"})
+    await home.advance("2m")
+    await home.ask("job/update" if change else "job/pause", id="fan", **change)
+    assert [result["status"] for result in home.results()] == ["cancelled"]
+
+
+async def test_after_an_outage_a_device_ends_as_the_latest_slot_says(home, broker):
+    broker.stop()
+    home.hung = 2
+    await home.start(
+        """
+        jobs:
+          'off': {schedule: 1/2 * * * *, publish: {topic: pump, payload: OFF, retain: true}}
+          'on': {schedule: 0/2 * * * *, publish: {topic: pump, payload: ON, retain: true}}
+        """,
+        connected=False,
+    )
+    await home.advance("3m")
+    await asyncio.to_thread(broker.start)
+    await home.until(lambda: len(home.results(status="ok")) == 2)
+    assert broker.client("pump").wait("/pump") == "OFF"
+    assert [result["status"] for result in home.results("off")] == ["missed", "ok"]

@@ -155,3 +155,39 @@ async def test_a_secret_that_a_script_prints_is_not_published(home):
     await home.advance("1m")
     assert home.notifications()[0]["message"] == "key: [secret]"
     assert "hunter2" not in str(home.posted)
+
+
+async def test_a_long_script_timeout_holds_and_ends_with_last_words_and_a_chance_to_clean_up(home):
+    home.write("scripts/job.sh", "trap 'rm lock' EXIT; echo stuck at step 2 >&2; sleep 0.2; touch lock; sleep 1000")
+    home.hung = 1
+    await home.start("jobs: {job: {schedule: 1 12 * * *, script: job.sh, script_timeout: 1h}}")
+    await home.advance("1m")
+    await home.until((home.folder / "scripts/lock").exists)
+    await home.advance("1h")
+    error = (await home.until(home.results))[0]["error"]
+    assert error.endswith("after 1h, its script_timeout, and was ended. Its last words: stuck at step 2")
+    assert not (home.folder / "scripts/lock").exists()
+
+
+async def test_trying_a_one_shot_by_hand_does_not_silence_its_failure(home):
+    await home.start("jobs: {job: {schedule: 2027-01-11 12:01, script: gone.sh}}")
+    await home.ask("job/run", id="job")
+    await home.advance("1m")
+    assert len(home.notifications(kind="failure")) == 2
+
+
+async def test_the_run_of_a_removed_job_is_not_booked_on_its_successor(home):
+    home.write("jobs.d/job.yaml", "{schedule: every 1m, script: job.sh}")
+    await start_hanging(home, "")
+    await home.ask("job/remove", id="job")
+    await home.ask("job/add", id="job", schedule="every 1m", message="New", repeat=1)
+    await home.until(lambda: home.results(status="cancelled"))
+    assert (home.state("job")["state"], home.state("job")["run_count"]) == ("scheduled", 0)
+
+
+async def test_a_loop_of_links_fails_only_its_own_job(home):
+    (home.folder / "scripts").mkdir(parents=True)
+    (home.folder / "scripts/job.sh").symlink_to("job.sh")
+    await home.start(script_job())
+    await home.advance("1m")
+    assert "no script job.sh" in home.results()[0]["error"]

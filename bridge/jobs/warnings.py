@@ -1,0 +1,20 @@
+"""What is valid in a job, but cannot work as the user expects while things stand as they do."""
+
+from collections.abc import Iterator
+
+from bridge.config.document import Secret
+from bridge.config.job import Job
+from bridge.config.load import Config
+
+
+def job_warnings(job: Job, config: Config) -> Iterator[str]:
+    if job.script and not (config.scripts_dir / job.script).is_file():
+        yield f"there is no script {job.script} in {config.scripts_dir}"
+    if (job.prompt or job.notify == "gate") and not config.models:
+        yield "it needs a model, and config.yaml has none under 'models'"
+    if job.action and not config.homeassistant.url:
+        yield "it needs 'url' and 'token' under 'homeassistant'"
+    if job.event and job.session == "isolated" and "heartbeat" not in config.jobs:
+        yield "its event is for the heartbeat, and config.yaml has none"
+    if isinstance(job.message, Secret) or isinstance(job.name, Secret):
+        yield "a !secret is never published, so its name or message will read [secret]"

@@ -1,0 +1,13 @@
+"""What a run had to do without. It shows in the result."""
+
+from typing import Any
+
+from cron.run import Run
+
+MOST_WARNINGS = 20
+
+
+def warn(run: Run, problem: str) -> None:
+    warnings: Any = run.details.setdefault("warnings", [])
+    if problem not in warnings and len(warnings) < MOST_WARNINGS:
+        warnings.append(problem)
