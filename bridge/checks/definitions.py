@@ -11,7 +11,8 @@ from bridge.config.problems import ConfigError, Problem
 from bridge.config.sections import list_of, validate
 from bridge.permissions import Permissions, Refused
 from heartbeat.check import PROSE_ID, Check
-from heartbeat.checklist import LARGEST_CHECKLIST, Entry, read_checklist
+from heartbeat.checklist import LARGEST_CHECKLIST, read_checklist
+from heartbeat.entries import Entry
 
 DEFAULT_FILE = "HEARTBEAT.md"
 

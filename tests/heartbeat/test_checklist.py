@@ -21,6 +21,13 @@ EMPTY = {
     "empty block": "tasks:\n",
     "empty list": "tasks: []\n",
     "windows": "# Heartbeat\r\n\r\n- [ ]\r\n",
+    "invisible": "\xa0\n\u200b\n\u3000\ufeff",
+    "table without rows": "| What | Limit |\n|---|:-:|\n",
+    "placeholder": "## Active Tasks\n\n_(none)_\n- No tasks yet.\n",
+    "struck out": "- ~~Call the plumber~~\n",
+    "emoji in headings": "Read twice an hour.\n## 📋 Active Tasks\n## ✔️ Completed\n- Bins\n",
+    "code among the finished": "## Done\n```sh\n# clean up\nrm x\n```\n- Bins\n",
+    "finished in a fenced file": "```\n# Tasks\n## Done\n- Bins\n```\n",
 }
 LIVE = {
     "six characters": "检查一下邮件",
@@ -37,6 +44,10 @@ LIVE = {
     "between rules": "---\n- Check the door\n---",
     "above a rule": "Check the door\n---",
     "prose list": "Tasks:\n- Check the door\n- Note: be brief",
+    "comment in code": "- Run this:\n```sh\n# Done\necho hi\n```\n- Check the door",
+    "partly struck out": "- ~~Monday~~ Tuesday: bins ~~out~~",
+    "none of": "- None of the doors may be open",
+    "prose below a title": "## Tasks\n- Message: tell me of the door",
     "link with words": "- Check [the pump](http://pump.local)",
 }
 TWO = [{"name": "mail", "interval": "1h", "prompt": "Any mail?"}, {"name": "bins", "prompt": "Bins out?"}]
@@ -52,6 +63,12 @@ BLOCKS = {
     "front matter": f"---\ntitle: x\n{FLUSH}---\n",
     "windows": FLUSH.replace("\n", "\r\n"),
     "two blocks": FLUSH.replace("- name: bins", "\n## More\n\ntasks:\n- name: bins"),
+    "heading for the key": FLUSH.replace("tasks:", "## Tasks\n"),
+    "bold key": FLUSH.replace("tasks:", "**tasks:**"),
+    "dashes": FLUSH.replace("- ", "– "),
+    "from a web page": FLUSH.replace("  ", "\xa0\xa0").replace(": ", ":\xa0").replace("- ", "-\xa0"),
+    "curly quotes": FLUSH.replace("1h", "“1h”").replace("Any mail?", "„Any mail?“").replace("bins", "‘bins’"),
+    "comment that says done": "Tasks\n=====\n```yaml\n" + FLUSH.replace("- name: bins", "# done\n- name: bins") + "```",
     "flow": "tasks:\n  - {name: mail, interval: 1h, prompt: 'Any mail?'}\n  - {name: bins, prompt: 'Bins out?'}\n",
 }
 
@@ -74,6 +91,15 @@ def test_live_text_is_kept_as_written(text):
 def test_finished_and_commented_items_are_left_out():
     text = "- [x] Call Bob\n- [ ] Check the door\n<!-- - Check the pump -->\n## Done\n- Bins\n## Later\n- Check the cat"
     assert read_checklist(text).prose == "- [ ] Check the door\n\n## Later\n- Check the cat"
+
+
+@pytest.mark.parametrize("title", ["Later\n-----", "**To do**", "### Active Tasks"])
+def test_other_kinds_of_title_end_the_finished_section(title):
+    assert read_checklist(f"## Done\n- Bins\n\n{title}\n- Check the cat").prose == f"{title}\n- Check the cat"
+
+
+def test_the_fence_of_a_block_goes_with_it():
+    assert read_checklist(f"Be brief. \n```yaml\n{FLUSH}```\n  ").prose == "Be brief."
 
 
 @pytest.mark.parametrize("text", BLOCKS.values(), ids=BLOCKS)
@@ -109,6 +135,9 @@ def test_a_malformed_entry_is_handed_on_to_be_reported(entry):
         ("# A\nCheck the door\n## Active Tasks\n", 2, "introduction"),
         ("# A\n<!-- oops\n- Check the door", 2, "never closed"),
         ("## Completed\n- [ ] Check the door", 1, "finished"),
+        ("## Completed\n- Bins\n\n---\n- Check the door", 1, "finished"),
+        ("## Checks\n- name: mail\n  interval: 1h", 2, "read as prose"),
+        ("tasks:\n- name: a\n  prompt: Read the channel #alerts", 3, "is a comment"),
     ],
 )
 def test_hints(text, line, words):
