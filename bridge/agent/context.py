@@ -5,12 +5,13 @@ from datetime import datetime, tzinfo
 from functools import partial
 
 from bridge.agent.skills import choose_skills
-from bridge.agent.text import defuse, shorten
+from bridge.agent.text import defuse
 from bridge.agent.tools.tool import Caller, ToolError, Turn
-from bridge.agent.warnings import warn
 from bridge.agent.workspace import INSTRUCTION_FILES, MEMORY, Workspace, workspace_of
 from bridge.models.messages import Message, data_message
+from bridge.runs.warnings import warn
 from bridge.store.events import Event
+from bridge.text import shorten
 
 LONGEST_FILE = 20_000
 LONGEST_EARLIER_OUTPUT = 4000
@@ -34,7 +35,7 @@ def system_message(turn: Turn, instructions: str, tools: Collection[str]) -> Mes
     parts = [" ".join(filter(None, (_PREAMBLE, role, *_hints(turn, tools))))]
     if not job.light_context:
         parts += [f"# {name}\n{text}" for name in INSTRUCTION_FILES if (text := _file(turn, workspace, name))]
-    chosen, others = choose_skills(workspace, job.skills, partial(warn, turn.active))
+    chosen, others = choose_skills(workspace, job.skills, partial(warn, turn.active.run))
     parts += [f"# Skill: {skill.name}\n{_bounded(turn, f'the skill {skill.name}', skill.text)}" for skill in chosen]
     if others and "read_file" in tools and not job.light_context:
         lines = (f"- skills/{skill.name}/SKILL.md: {skill.description}".removesuffix(": ") for skill in others)
@@ -71,7 +72,7 @@ def _earlier_outputs(turn: Turn) -> Iterator[str]:
     core = turn.core
     for job_id in () if turn.spawned else turn.active.job.context_from:
         if core.jobs.find(job_id) is None:
-            warn(turn.active, f"context_from names '{job_id}', and there is no such job")
+            warn(turn.active.run, f"context_from names '{job_id}', and there is no such job")
         output = core.runs.outputs.get(job_id) or "(none yet)"
         yield f"The last output of the job {job_id}:\n{shorten(output, LONGEST_EARLIER_OUTPUT)}"
 
@@ -80,13 +81,13 @@ def _file(turn: Turn, workspace: Workspace, name: str) -> str:
     try:
         return _bounded(turn, name, workspace.read_if_there(name).strip())
     except ToolError as error:
-        warn(turn.active, f"{name} was left out: {error}")
+        warn(turn.active.run, f"{name} was left out: {error}")
         return ""
 
 
 def _bounded(turn: Turn, name: str, text: str) -> str:
     if len(text := turn.core.redact(text)) > LONGEST_FILE:
-        warn(turn.active, f"only the first {LONGEST_FILE:,} characters of {name} are in the prompt")
+        warn(turn.active.run, f"only the first {LONGEST_FILE:,} characters of {name} are in the prompt")
     return shorten(text, LONGEST_FILE)
 
 

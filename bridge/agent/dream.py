@@ -7,12 +7,12 @@ from bridge.agent.history import HISTORY, ROUTINE, History
 from bridge.agent.preview import describe_prompt
 from bridge.agent.text import defuse
 from bridge.agent.tools.tool import ToolError
-from bridge.agent.warnings import warn
 from bridge.agent.workspace import MEMORY, workspace_of
 from bridge.config.job import Job
 from bridge.core import Core
-from bridge.models.messages import Message, data_message
+from bridge.models.messages import Message, Reply, data_message
 from bridge.runs.active import ActiveRun
+from bridge.runs.warnings import warn
 from cron.run import Result, RunError
 from heartbeat.gate import require_usable
 from heartbeat.silence import read_tokens
@@ -53,7 +53,7 @@ class Dream:
                 self._shelf["last_line"] = batch[-1]
                 folded += len(batch)
         if folded < len(lines):
-            warn(active, f"{len(lines) - folded} lines of {HISTORY} wait for the next run")
+            warn(active.run, f"{len(lines) - folded} lines of {HISTORY} wait for the next run")
         change = "changed" if self._read(MEMORY) != original else "needed no change"
         return Result("ok", f"{MEMORY} {change}. New lines of history: {folded}.")
 
@@ -70,7 +70,7 @@ class Dream:
             return
         require_usable(reading.text)
         new = _unwrapped(reading.text)
-        if doubt := _doubt(active, memory, new) or (self._read(MEMORY) != memory and "it was edited meanwhile"):
+        if doubt := _doubt(reply, memory, new) or (self._read(MEMORY) != memory and "it was edited meanwhile"):
             raise RunError(f"{MEMORY} was kept as it is: {doubt}")
         if new != memory.strip():
             active.will_change()
@@ -119,8 +119,8 @@ def _unwrapped(text: str) -> str:
     return "\n".join(lines[1:-1]).strip() if wrapped else text
 
 
-def _doubt(active: ActiveRun, old: str, new: str) -> str | None:
-    if "cut off" in str(active.run.details.get("warnings")):
+def _doubt(reply: Reply, old: str, new: str) -> str | None:
+    if reply.cut_off:
         return "the model's reply was cut off; raise `max_tokens` under its `options`"
     if len(new) > LONGEST_FILE:
         return f"the new version has more than {LONGEST_FILE:,} characters"

@@ -13,10 +13,10 @@ import httpx2
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from bridge.agent.text import one_line
 from bridge.agent.tools.tool import Arguments, ToolError
 from bridge.config.agent import McpServer
 from bridge.models.messages import ToolSpec
+from bridge.text import one_line
 
 MOST_PAGES = 20
 _STDERR_TAIL = 4096

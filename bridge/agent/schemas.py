@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from bridge import lazy
-from bridge.agent.text import one_line
 from bridge.config.rules import Rule
 from bridge.core import Core
 from bridge.operations import RequestError
 from bridge.processes import run_process
+from bridge.text import one_line
 from cron.run import RunError
 from heartbeat.answer import Answer
 

@@ -5,8 +5,8 @@ from collections.abc import MutableMapping
 from datetime import datetime
 from typing import Any
 
-from bridge.agent.text import shorten
 from bridge.models.messages import DATA_SPAN, Message
+from bridge.text import shorten
 
 MOST_SESSIONS = 200
 MOST_MESSAGES = 40

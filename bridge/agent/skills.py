@@ -9,6 +9,7 @@ from bridge.agent.workspace import Workspace
 from bridge.config.document import read_yaml
 from bridge.config.problems import ConfigError
 from bridge.config.rules import suggestion
+from bridge.text import one_line
 from cron.run import RunError
 
 MOST_SKILLS = 100
@@ -70,5 +71,5 @@ def _read(workspace: Workspace, name: str, warn: Callable[[str], None]) -> Skill
         except ConfigError as error:
             warn(f"front matter was ignored: {error}")
     keys = keys if isinstance(keys, dict) else {}
-    description = " ".join(str(keys.get("description") or "").split())[:LONGEST_DESCRIPTION]
+    description = one_line(str(keys.get("description") or ""), LONGEST_DESCRIPTION)
     return Skill(name, text.strip(), description, str(keys.get("always")).lower() in ("true", "yes", "on", "1"))

@@ -12,11 +12,11 @@ from bridge.agent.sessions import MOST_MESSAGES, Sessions
 from bridge.agent.tools.mcp import McpTools
 from bridge.agent.tools.tool import TEXT, Arguments, Caller, Tool, ToolError, Turn
 from bridge.agent.tools.toolbox import Toolbox
-from bridge.agent.warnings import warn
 from bridge.config.job import Job
 from bridge.core import Core
 from bridge.models.messages import Message, ToolSpec
 from bridge.runs.active import ActiveRun
+from bridge.runs.warnings import warn
 from bridge.store.events import Event, Events, session_target
 from cron.run import Run, RunError
 from heartbeat.answer import Answer
@@ -89,7 +89,7 @@ class Turns:
         messages, tools = self._prompt(toolbox, task, self._waiting_events(job)), toolbox.offered()
         tools += [ToolSpec(task.answer.name, task.answer.description, task.answer.schema)] if task.answer else []
         for name in self._mcp.unlisted(job):
-            warn(active, f"the tools of the MCP server '{name}' are known only once a run has asked for them")
+            warn(active.run, f"the tools of the MCP server '{name}' are known only once a run has asked for them")
         return describe_prompt(messages, tools) | {"warnings": active.run.details.get("warnings", [])}
 
     def _toolbox(self, turn: Turn, task: Task, steps: Steps) -> Toolbox:
@@ -116,7 +116,7 @@ class Turns:
     def _prompt(self, toolbox: Toolbox, task: Task, events: list[Event]) -> list[Message]:
         turn, job = toolbox.turn, toolbox.turn.active.job
         if job.session == "current" and not job.origin:
-            warn(turn.active, "`session: current` needs a chat that made the job, so this turn is isolated")
+            warn(turn.active.run, "`session: current` needs a chat that made the job, so this turn is isolated")
         name = None if turn.spawned else _session_of(job, task)
         return [
             system_message(turn, task.instructions, [tool.name for tool in toolbox.offered()]),

@@ -11,6 +11,7 @@ from bridge.channels.sending import Sender, safe_reason
 from bridge.config.channels import RECIPIENT, Channel
 from bridge.core import Core
 from bridge.encoding import to_json
+from bridge.retry_after import LONGEST_RETRY_AFTER, retry_after
 from cron.clock import Alarm
 from cron.duration import format_duration
 
@@ -19,7 +20,6 @@ log = logging.getLogger(__name__)
 FIRST_WAIT = timedelta(seconds=2)
 RECEIPT_WAIT = timedelta(seconds=10)
 LONGEST_WAIT = timedelta(minutes=5)
-LONGEST_RETRY_AFTER = timedelta(hours=1)
 MOST_REFUSALS = 5
 _BETWEEN_REPEATS = timedelta(milliseconds=20)
 
@@ -107,7 +107,7 @@ class Courier:
             return
         if reason != delivery.error:
             log.warning("The channel %s failed, and will be tried again: %s", self._name, reason)
-        wait = max(backoff(FIRST_WAIT, delivery.failures), min(error.retry_after or timedelta(), LONGEST_RETRY_AFTER))
+        wait = max(backoff(FIRST_WAIT, delivery.failures), retry_after(error.retry_after, now) or timedelta())
         with self._core.database.transaction():
             self._queues.postpone(delivery, min(now + wait, last_try), refused=refused)
             self._core.notifications.set_channel(delivery.number, "pending", reason)

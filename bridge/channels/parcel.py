@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
@@ -14,10 +13,11 @@ Fault = Literal["passing", "refused", "hopeless"]
 
 
 class NotSent(Exception):
-    def __init__(self, reason: str, fault: Fault = "passing", retry_after: timedelta | None = None) -> None:
+    def __init__(self, reason: str, fault: Fault = "passing", retry_after: str = "") -> None:
         super().__init__(reason)
         self.fault = fault
         self.retry_after = retry_after
+        """The header, as it came."""
 
 
 def fault_of(http_status: int) -> Fault:

@@ -51,7 +51,10 @@ class Receipts:
 
 
 def _read(payload: bytes) -> dict[str, Any]:
-    receipt = from_json(payload)
+    try:
+        receipt = from_json(payload)
+    except ValueError as error:
+        raise ValueError(f"a receipt is a JSON object, and this is not valid JSON: {error}") from None
     if not isinstance(receipt, dict) or not isinstance(receipt.get("id"), str):
         raise ValueError("a receipt is a JSON object with the notification's 'id'")
     if receipt.get("status") not in ("delivered", "failed"):

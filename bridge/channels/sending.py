@@ -11,6 +11,7 @@ from bridge.channels.local import write_file
 from bridge.channels.parcel import NotSent, Parcel
 from bridge.config.channels import Channel, url_pieces
 from bridge.redaction import Redactor
+from bridge.text import one_line
 from cron.clock import Clock
 from cron.duration import format_duration
 
@@ -39,7 +40,7 @@ def send_part(parcel: Parcel) -> int | None:
 def safe_reason(reason: str, channel: Channel, redact: Redactor) -> str:
     """Libraries and servers quote addresses, whole or in pieces. It is shortened last, so that no half secret stays."""
     reason = Redactor(url_pieces(channel.address or ""))(redact(reason))
-    return " ".join(reason.split())[:LONGEST_REASON]
+    return one_line(reason, LONGEST_REASON)
 
 
 def in_thread(call: Callable[[], Value]) -> "asyncio.Future[Value | NotSent]":

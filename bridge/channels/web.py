@@ -1,7 +1,6 @@
 """The channels that are one HTTP request: a webhook, and BlueBubbles. Importing this is slow, and its calls block."""
 
 import hmac
-from datetime import timedelta
 from http.client import responses
 from typing import Any
 
@@ -64,4 +63,4 @@ def _request(channel: Channel, method: str, url: str, **options: Any) -> None:
         reason = f"the server answered {status} {responses.get(status, '')}".strip()
         if 300 <= status < 400:
             reason += ", and redirects are not followed"
-        raise NotSent(reason, fault_of(status), timedelta(seconds=int(wait[:9])) if wait.isdecimal() else None)
+        raise NotSent(reason, fault_of(status), wait)

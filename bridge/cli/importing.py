@@ -47,7 +47,7 @@ def command(
 
 
 def _report(plan: "Plan", dry_run: bool) -> dict[str, Any]:
-    from bridge.importers.plan import one_line
+    from bridge.importers.plan import printable_line
 
     jobs = [
         {
@@ -63,13 +63,14 @@ def _report(plan: "Plan", dry_run: bool) -> dict[str, Any]:
     ]
     return {
         "tool": plan.source.tool,
-        "source": one_line(str(plan.source.store)),
+        "source": printable_line(str(plan.source.store)),
         "dry_run": dry_run,
         "jobs": jobs,
         "files": [
-            {"path": one_line(str(copy.path)), "status": copy.status, "reason": copy.reason} for copy in plan.copies
+            {"path": printable_line(str(copy.path)), "status": copy.status, "reason": copy.reason}
+            for copy in plan.copies
         ],
-        "notes": list(map(one_line, plan.notes)),
+        "notes": list(map(printable_line, plan.notes)),
         "config": plan.sections,
     }
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from bridge import __version__
+from bridge.text import one_line
 from cron.run import Status
 from heartbeat.decision import Kind
 
@@ -239,7 +240,7 @@ class Devices:
         return self._child(f"check_{check_id}", name, "Check", entities)
 
     def _child(self, device: str, name: str, model: str, entities: dict[str, Payload]) -> Payload:
-        facts = {"name": " ".join(name.split())[:LONGEST_NAME], "model": model, "via_device": f"{self.node}:bridge"}
+        facts = {"name": one_line(name, LONGEST_NAME), "model": model, "via_device": f"{self.node}:bridge"}
         return self._device(device, facts, self._while_online(entities))
 
     def _while_online(self, entities: dict[str, Payload]) -> dict[str, Payload]:

@@ -14,6 +14,7 @@ from bridge.homeassistant.mirror import NOT_CONNECTED, Mirror
 from bridge.homeassistant.presence import Presence
 from bridge.homeassistant.tools import Tools
 from bridge.runs.active import Action, ActiveRun
+from bridge.text import shorten
 from cron.duration import format_duration
 from cron.run import Result
 
@@ -117,5 +118,4 @@ class HomeAssistant:
             return Result("missed", reason=reason)
         if not response:
             return Result("ok", f"Called {call.action}" + (f" on {', '.join(call.entities)}" if call.entities else ""))
-        output = to_json(response)
-        return Result("ok", output if len(output) <= LONGEST_RESPONSE else output[:LONGEST_RESPONSE] + "… (cut off)")
+        return Result("ok", shorten(core.redact(to_json(response)), LONGEST_RESPONSE))

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from bridge.text import one_line
+
 LONGEST_STATE = 255
 # Past 16,384 bytes of attributes, Home Assistant logs a warning and records none of them.
 TEXT_BYTES = 8000
@@ -25,10 +27,8 @@ def shortened(text: str, most_bytes: int) -> str:
 
 
 def as_state(text: str) -> str:
-    line = " ".join(text.split())
-    if line in _SPECIAL_STATES:
-        return f'"{line}"'
-    return line if len(line) <= LONGEST_STATE else line[: LONGEST_STATE - 1] + "…"
+    line = one_line(text, LONGEST_STATE)
+    return f'"{line}"' if line in _SPECIAL_STATES else line
 
 
 def of_output(output: str | None) -> dict[str, object]:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from bridge.core import Core
 from bridge.homeassistant.devices import LONGEST_NAME
+from bridge.text import one_line
 from cron.clock import Timer, iso
 
 MOST_LISTED = 20
@@ -37,7 +38,7 @@ class Upcoming:
         name = job.message if job.name == job_id and job.message else job.name
         return {
             "id": job_id,
-            "name": " ".join(self._core.redact(name).split())[:LONGEST_NAME],
+            "name": one_line(self._core.redact(name), LONGEST_NAME),
             "next_run": iso(time, job.timezone),
         }
 

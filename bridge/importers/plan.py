@@ -86,7 +86,7 @@ class Plan:
         return self._copies[file]
 
     def _row(self, draft: Draft) -> Row:
-        row = partial(Row, one_line(draft.source_id, _LONGEST_NAME), one_line(draft.name, _LONGEST_NAME))
+        row = partial(Row, printable_line(draft.source_id, _LONGEST_NAME), printable_line(draft.name, _LONGEST_NAME))
         key, job_id = self._key(draft), self._id_of(draft)
         if draft.source_id and key in self._seen:
             return row("left out", ["an earlier job of the store has the same id"])
@@ -99,12 +99,14 @@ class Plan:
         try:
             job, text = self._define(job_id, draft)
         except Unusable as error:
-            return row("left out", [one_line(str(error))])
+            return row("left out", [printable_line(str(error))])
         self._ledger.jobs[key] = job_id
         self._room -= 1
         slot = job.timing.slots(self._here.now).next_after(self._here.now) if job.enabled else None
         status = "imported" if job.enabled else "imported paused"
-        return row(status, list(map(one_line, draft.pauses + draft.notes)), job_id, job, iso(slot, job.timezone), text)
+        return row(
+            status, list(map(printable_line, draft.pauses + draft.notes)), job_id, job, iso(slot, job.timezone), text
+        )
 
     def _define(self, job_id: str, draft: Draft) -> tuple[Job, str]:
         if draft.left_out:
@@ -137,7 +139,7 @@ class Plan:
         keys = {"name": draft.name[:_LONGEST_NAME]} | ({"enabled": False} if draft.pauses else {}) | draft.keys
         if sum(len(value) for value in keys.values() if isinstance(value, str | list)) > LARGEST_JOB_FILE:
             raise _too_large()
-        lines = (line for remark in remarks for line in textwrap.wrap(one_line(remark), 110))
+        lines = (line for remark in remarks for line in textwrap.wrap(printable_line(remark), 110))
         text = "".join(f"# {line}\n" for line in lines) + dump_yaml(keys)
         if len(text.encode()) > LARGEST_JOB_FILE:
             raise _too_large()
@@ -162,7 +164,7 @@ class Plan:
         return {"heartbeat": draft.keys}
 
 
-def one_line(text: str, most: int = _LONGEST_REASON) -> str:
+def printable_line(text: str, most: int = _LONGEST_REASON) -> str:
     """Safe in a YAML comment and on a terminal."""
     return " ".join("".join(each if each.isprintable() else " " for each in text[:most]).split())
 

@@ -8,9 +8,8 @@ from bridge.models.errors import ModelError, Unavailable, UnusableReply
 from bridge.models.messages import Reply
 from bridge.models.named import NamedModel
 from bridge.models.step import Meter, Question
+from bridge.runs.warnings import warn
 from cron.run import Run, RunError
-
-MOST_WARNINGS = 20
 
 
 def with_fallbacks(first: str, models: Mapping[str, Model]) -> list[str]:
@@ -64,14 +63,10 @@ class Chain:
             self._failures[model.name] = error
             return None
         self._failures.pop(model.name, None)
-        self._warn([f"Model '{name}' was passed over: {error}" for name, error in self._failures.items()] + warnings)
+        passed_over = [f"Model '{name}' was passed over: {error}" for name, error in self._failures.items()]
+        for warning in passed_over + warnings:
+            warn(self._run, warning)
         return reply
-
-    def _warn(self, warnings: list[str]) -> None:
-        if warnings:
-            earlier = self._run.details.get("warnings")
-            everything = [*(earlier if isinstance(earlier, list) else ()), *warnings]
-            self._run.details["warnings"] = list(dict.fromkeys(everything))[:MOST_WARNINGS]
 
     def _all_failed(self) -> RunError:
         reason = "; ".join(f"model '{name}': {error}" for name, error in self._failures.items())

@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 from typing import Any, Literal
 
+from bridge.text import one_line
 from cron.run import RunError, RunSkipped
 
 LONGEST_REASON = 400
@@ -47,7 +48,7 @@ def server_error(status: int, body: object, retry_after: timedelta | None = None
     code = error.get("code")
     if status == 200:
         status = code if isinstance(code, int) and code >= 400 else 200
-    words = " ".join(str(error.get("message") or error or "no reason given").split())[:LONGEST_REASON]
+    words = one_line(str(error.get("message") or error or "no reason given"), LONGEST_REASON)
     fault = _fault(status, f"{words} {error.get('type')} {code}")
     reason = f"the server answered {status}: {words}"
     if fault == "login":

@@ -42,6 +42,8 @@ class Reply:
     """Valid under the answer's schema."""
     message: Message
     """To append to the conversation, followed by one `tool_message` for each of `calls`."""
+    cut_off: bool
+    """Whether it ended at the model's output limit."""
 
 
 def data_message(role: str, before: str, data: str, after: str = "") -> Message:

@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from bridge.text import encodable
+
 DEEPEST = 40
 MOST_ATTEMPTS = 200
 
@@ -41,6 +43,5 @@ def _plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, list):
         return [_plain(item, depth + 1) for item in value]
     if isinstance(value, str):
-        # A reply that is cut inside an emoji holds half a surrogate pair, which UTF-8 cannot carry.
-        return value.encode(errors="replace").decode()
+        return encodable(value)  # A reply may be cut inside an emoji.
     return None if isinstance(value, float) and not math.isfinite(value) else value

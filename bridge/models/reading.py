@@ -11,6 +11,7 @@ from bridge.models.messages import Message, Reply, ToolCall
 from bridge.models.shape import conform
 from bridge.models.text_calls import split_calls
 from bridge.models.wire import NATIVE, Completion, WrittenCall
+from bridge.text import one_line
 from heartbeat.answer import Answer
 from heartbeat.silence import strip_reasoning
 
@@ -45,7 +46,7 @@ def read_reply(completion: Completion, model: str, offered: Collection[str], ans
         message[NATIVE] = {model: {**completion.native, "calls": natives}}
     elif given is not None:
         message["content"] = json.dumps(given, ensure_ascii=False)
-    return Reply(text, tuple(calls), given, message)
+    return Reply(text, tuple(calls), given, message, completion.cut_off)
 
 
 def _why_empty(completion: Completion) -> UnusableReply:
@@ -105,7 +106,7 @@ def _answer(answer: Answer, offers: list[ToolCall], text: str) -> dict[str, Any]
 
 
 def _answer_in(text: str, answer: Answer) -> dict[str, Any]:
-    problem = ValueError(f"expected '{answer.name}', but got: {' '.join(text.split())[:120]}")
+    problem = ValueError(f"expected '{answer.name}', but got: {one_line(text, 120)}")
     for *_, found in reversed(list(plain_json.objects_in(text))):
         wrapped = found.keys() == {answer.name} and answer.name not in answer.schema.get("properties", {})
         try:

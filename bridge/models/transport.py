@@ -1,7 +1,6 @@
 """One HTTP exchange with a model server. This module imports openai, so it is loaded with `lazy.load`."""
 
-from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,9 +9,10 @@ import openai
 
 from bridge.models import plain_json
 from bridge.models.errors import ModelError, server_error
+from bridge.redaction import HIDDEN
+from bridge.retry_after import retry_after
 
 LARGEST_BODY = 2_000_000
-LONGEST_RETRY_AFTER = timedelta(hours=1)
 SECONDS_TO_CONNECT = 10
 # The library insists on a key, and would otherwise send OPENAI_API_KEY to whatever server is configured.
 NO_KEY = "none"
@@ -40,7 +40,7 @@ class Transport:
             response: Any = await client.post(path, body=body, cast_to=httpx2.Response, stream=True)
             text = await _read(response)
         except openai.APIStatusError as error:
-            wait = _retry_after(error.response.headers.get("retry-after", ""), now)
+            wait = retry_after(error.response.headers.get("retry-after", ""), now)
             raise server_error(error.status_code, _decoded(error.response.text, key), wait) from None
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             host = urlsplit(base_url).netloc.rpartition("@")[2]
@@ -65,7 +65,7 @@ async def _read(response: httpx2.Response) -> str:
 
 def _decoded(text: str, key: str | None) -> Any:
     """Some servers repeat a wrong key. It goes before the text is shortened, or half of it would get past redaction."""
-    text = text.replace(key, "***") if key and len(key) > 15 else text
+    text = text.replace(key, HIDDEN) if key and len(key) > 15 else text
     try:
         return plain_json.parse(text)
     except ValueError:
@@ -80,17 +80,6 @@ def _successful(body: Any) -> dict[str, Any]:
     if not isinstance(body, dict) or body.get("error"):
         raise server_error(200, body)
     return body
-
-
-def _retry_after(header: str, now: datetime) -> timedelta | None:
-    try:
-        if header.replace(".", "", 1).isdecimal():
-            wait = timedelta(seconds=float(header))
-        else:
-            wait = parsedate_to_datetime(header).replace(tzinfo=UTC) - now
-    except (ValueError, OverflowError):
-        return None
-    return min(max(wait, timedelta()), LONGEST_RETRY_AFTER)
 
 
 def _first_cause(error: BaseException) -> str:

@@ -2,11 +2,11 @@
 
 from datetime import datetime, timedelta
 
-from bridge.agent.text import one_line
 from bridge.agent.tools.tool import TEXT, Arguments, Refused, Schema, Tool, ToolError, Turn
 from bridge.config.job import ACTIONS
 from bridge.config.rules import suggestion
 from bridge.operations import Data, RequestError
+from bridge.text import one_line
 from cron.duration import format_duration
 
 MOST_HEARTBEAT_JOBS = 20

@@ -10,14 +10,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bridge import lazy
-from bridge.agent.text import one_line
 from bridge.agent.tools.tool import Arguments, Refused, Tool, ToolError, Turn
-from bridge.agent.warnings import warn
 from bridge.config.agent import McpServer
 from bridge.config.job import Job
 from bridge.core import Core
 from bridge.models.messages import ToolSpec
 from bridge.runs.active import ActiveRun
+from bridge.runs.warnings import warn
+from bridge.text import one_line
 
 if TYPE_CHECKING:
     from bridge.agent.mcp_connection import McpConnection
@@ -49,7 +49,7 @@ class McpTools:
         await asyncio.gather(*(self._list(active, name) for name in self.unlisted(active.job)))
         for name in self._servers_of(active.job):
             if (listing := self._listings.get(name)) and listing.problem:
-                warn(active, listing.problem)
+                warn(active.run, listing.problem)
 
     def unlisted(self, job: Job) -> list[str]:
         def is_current(name: str) -> bool:

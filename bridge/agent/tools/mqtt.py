@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from bridge.agent.text import shorten
 from bridge.agent.tools.tool import TEXT, Arguments, Tool, ToolError, Turn
 from bridge.core import Core
 from bridge.mqtt.client import Message
 from bridge.mqtt.topics import check_filter, check_topic, covers, has_wildcard
 from bridge.runs.actions import publish_once
+from bridge.text import shorten
 from cron.duration import format_duration
 
 MOST_TOPICS = 1000

@@ -4,12 +4,13 @@ import asyncio
 import os
 from datetime import timedelta
 
-from bridge.agent.text import LONGEST_OUTPUT, defuse, one_line, shorten
+from bridge.agent.text import LONGEST_OUTPUT, defuse
 from bridge.agent.tools.tool import TEXT, Arguments, Tool, ToolError, Turn
 from bridge.core import Core
 from bridge.operations import RequestError
 from bridge.processes import run_process
 from bridge.runs.active import ActiveRun
+from bridge.text import one_line, shorten
 from cron.run import RunError
 from heartbeat.decision import Note
 

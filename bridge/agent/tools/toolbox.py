@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from bridge import permissions
-from bridge.agent.text import LONGEST_OUTPUT, encodable, one_line, shorten
+from bridge.agent.text import LONGEST_OUTPUT
 from bridge.agent.tools.tool import Refused, Suppressed, Tool, ToolError, Turn
 from bridge.models.messages import ToolCall, ToolSpec
 from bridge.models.shape import conform
 from bridge.store.database import StoreError
+from bridge.text import encodable, one_line, shorten
 from cron.run import RunError, RunSkipped
 
 log = logging.getLogger(__name__)
@@ -64,9 +65,10 @@ class Toolbox:
             raise Refused(reason)
         if call.error:
             raise ToolError(call.error)
-        arguments = json.loads(encodable(json.dumps(call.arguments, ensure_ascii=False)))
         try:
-            arguments = arguments if tool.checks_arguments else conform(arguments, tool.parameters, "the call")
+            arguments = (
+                call.arguments if tool.checks_arguments else conform(call.arguments, tool.parameters, "the call")
+            )
         except ValueError as error:
             raise ToolError(str(error)) from None
         return await tool.run(self.turn, arguments)

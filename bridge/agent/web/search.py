@@ -5,11 +5,11 @@ from typing import Any
 
 import httpx2
 
-from bridge.agent.text import one_line
 from bridge.agent.tools.tool import ToolError
 from bridge.agent.web.fetch import new_client, read_body
 from bridge.agent.web.readable import readable_text
 from bridge.config.agent import Search
+from bridge.text import one_line
 
 BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
 

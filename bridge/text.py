@@ -1,0 +1,17 @@
+"""Bounding text. Take secrets out first: half of one is not found any more."""
+
+
+def shorten(text: str, longest: int) -> str:
+    if len(text) <= longest:
+        return text
+    return f"{text[:longest]}\n[cut: {len(text) - longest} more characters]"
+
+
+def one_line(text: str, longest: int) -> str:
+    line = " ".join(text.split(maxsplit=longest))
+    return line if len(line) <= longest else f"{line[: longest - 1]}…"
+
+
+def encodable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which no file, topic or request can."""
+    return text.encode(errors="replace").decode()
