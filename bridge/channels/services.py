@@ -9,11 +9,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode, PersistentStoreMode
+from apprise import AppriseAsset, NotifyFormat, NotifyType, OverflowMode, PersistentStoreMode
 from apprise.conversion import convert_between
 
 from bridge.channels.markup import without_markdown, without_mentions, without_tags
 from bridge.channels.parcel import NotSent, Parcel, fault_of
+from bridge.channels.plugins import instantiate
 from bridge.channels.splitting import next_part
 from bridge.config.channels import RECIPIENT
 
@@ -80,7 +81,7 @@ def open_service(parcel: Parcel, *, remember: bool = False) -> Any:
     if RECIPIENT in url and (found := _SEPARATOR.search(parcel.recipient())):
         raise NotSent(f"a recipient cannot hold {found[0]!r}; for several, give 'deliver' a list", "hopeless")
     complaints = _listen()
-    service = Apprise.instantiate(parcel.addressed(url), asset=_asset(parcel, remember=remember))
+    service = instantiate(parcel.addressed(url), _asset(parcel, remember=remember))
     # Without the recipient that it dropped, a plug-in may fall back on another.
     if service is None or any(map(_DROPPED.search, complaints)):
         # Apprise masks the URL that it quotes, but leaves the ends of each token.

@@ -44,7 +44,7 @@ def test_another_mqtt_topic(mosquitto, installation, broker):
 def test_ntfy(installation, broker, tmp_path):
     port, text = free_port(), " ".join([TEXT, "冰箱"] * 200)
     (tmp_path / "ntfy.yml").write_text(f"listen-http: 127.0.0.1:{port}")
-    with real_server("ntfy", "serve", "--config", tmp_path / "ntfy.yml", port=port):
+    with real_server("ntfy", "serve", "--config", tmp_path / "ntfy.yml", port=port, opt_in=True):
         deliver(installation, f"ntfy://127.0.0.1:{port}/{{to}}", "c:home", text, priority="urgent")
         messages = fetch(f"http://127.0.0.1:{port}/home/json?poll=1")
     assert " ".join(each["message"] for each in messages) == text
@@ -91,7 +91,7 @@ def synapse(tmp_path):
         "bcrypt_rounds": 4,
     }
     (tmp_path / "synapse.yaml").write_text(json.dumps(settings))
-    with real_server("synapse_homeserver", "-c", tmp_path / "synapse.yaml", port=port):
+    with real_server("synapse_homeserver", "-c", tmp_path / "synapse.yaml", port=port, opt_in=True):
         yield f"127.0.0.1:{port}"
 
 

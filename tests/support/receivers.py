@@ -99,8 +99,10 @@ def mail_server():
 
 
 @contextmanager
-def real_server(program, *arguments, port):
+def real_server(program, *arguments, port, opt_in=False):
     if not (path := shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin")):
+        if os.environ.get("CI") and not opt_in:
+            pytest.fail(f"CI must have {program}")
         pytest.skip(f"needs {program}")
     process = subprocess.Popen([path, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:

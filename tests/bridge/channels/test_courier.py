@@ -27,9 +27,10 @@ async def test_a_failed_delivery_is_tried_again_after_ever_longer_waits(home, re
     assert len({request.body for request in receiver.requests}) == 1
 
 
-async def test_retry_after_is_honoured(home, receiver):
+@pytest.mark.parametrize("header", ["90", "90.0", "Mon, 11 Jan 2027 11:01:30 GMT"])
+async def test_retry_after_is_honoured(home, receiver, header):
     receiver.script.append(429)
-    receiver.headers["Retry-After"] = "90"
+    receiver.headers["Retry-After"] = header
     await home.start(hook(receiver))
     await say(home, "Bins", "hook")
     await pass_time(home, "89s")

@@ -1,10 +1,13 @@
 """Apprise's own plug-ins, with their requests turned to a stand-in on loopback."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import apprise
 import pytest
 import requests
 
@@ -15,7 +18,7 @@ from bridge.config.channels import Channel
 from bridge.config.load import load_config
 from tests.support.receivers import delivery, pass_time, say
 
-DOCS = (Path(__file__).parents[2] / "docs/channels.md").read_text(encoding="utf-8")
+DOCS = (Path(__file__).parents[3] / "docs/channels.md").read_text(encoding="utf-8")
 MARKUP = "*a* <b>b</b> [c](d) @everyone <@1> <!channel> @room"
 TELEGRAM = "tgram://123456789:AAE4-secretTokenOfTheBot/{to}"
 # For each documented entry: Apprise's name of the service, and what its request must hold.
@@ -155,3 +158,20 @@ async def test_a_token_that_the_service_repeats_reaches_no_log_topic_or_history(
     assert home.notifications(kind="failure")
     logged = [record.getMessage() for record in caplog.records if record.name.startswith("bridge")]
     assert "secretToken" not in str([home.posted, logged, await home.ask("job/history", id=job)])
+
+
+def test_a_documented_url_gives_what_apprise_would_without_loading_all_its_plugins(documented, tmp_path):
+    parcels = [parcel(channel, tmp_path) for channel in documented.values() if channel.url]
+    urls = [each.addressed(each.channel.url) for each in parcels]
+    program = (
+        "import sys, apprise; from bridge.channels.plugins import instantiate\n"
+        "for url in sys.argv[1:]: print(instantiate(url, apprise.AppriseAsset()).url())\n"
+        "assert 'apprise.plugins.zulip' not in sys.modules"
+    )
+    shown = subprocess.check_output([sys.executable, "-c", program, *urls], text=True, cwd=Path(__file__).parents[3])
+    assert shown.splitlines() == [apprise.Apprise.instantiate(url).url() for url in urls]
+
+
+def test_a_services_own_address_works_as_a_url(tmp_path):
+    channel = Channel(url="https://discord.com/api/webhooks/1234567890/WEBHOOK_TOKEN")
+    assert services.open_service(parcel(channel, tmp_path)).service_name == "Discord"

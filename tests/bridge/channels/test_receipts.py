@@ -87,6 +87,7 @@ async def test_bad_receipts_are_logged_and_change_nothing(home, caplog):
         await home.publish("heartbeat2mqtt/receipt/nodered", payload)
     await receipt(home, "delivered", "another")
     assert caplog.text.count("Ignored a message") == 6
+    assert caplog.text.count("a receipt is a JSON object") == 3
     assert await delivery(home, job) == ("pending", None)
 
 
