@@ -107,11 +107,13 @@ def commands():
 
 
 def overload():
-    with installation() as home, Subscriber(home.broker, "job/tick/result") as results:
+    with installation() as home, Subscriber(home.broker, "notify/tick") as notifications:
         client = start_and_overload(home)
         time.sleep(2)
-        ticks = results.take(len(client.on("job/tick/result")))
-    lateness = [moment - datetime.fromisoformat(tick["due"]).timestamp() for moment, tick in ticks]
+        ticks = notifications.take(len(client.on("job/tick/result", status="ok")))
+        slots = {result["run_id"]: result["due"] for result in client.on("job/tick/result")}
+    lateness = [moment - datetime.fromisoformat(slots[tick["run_id"]]).timestamp() for moment, tick in ticks]
+    yield "Slots missed while oversized input is refused", len(client.on("job/tick/result", status="missed")), ""
     yield "Worst lateness while oversized input is refused", 1000 * max(lateness), "ms"
 
 

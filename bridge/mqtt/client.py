@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import aiomqtt
-from paho.mqtt.client import MQTT_ERR_SUCCESS, MQTTMessage
+from paho.mqtt.client import MQTTMessage
+from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
@@ -19,6 +20,7 @@ _PORTS = {"mqtt": 1883, "embedded": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 _REFUSED_LOGIN = ("Not authorized", "Bad user name or password")
 _PATIENCE_SECONDS = 10
 _GOODBYE_SECONDS = 0.5
+_PACKETS_AT_ONCE = 20
 
 
 class Message(NamedTuple):
@@ -48,6 +50,8 @@ class Client(aiomqtt.Client):
         self._v5 = settings.version == "5"
         self._receive = receive
         self._unacknowledged: dict[int, Acknowledged] = {}
+        self.receive_maximum = 65535
+        """How many unacknowledged messages the broker takes. Only MQTT 5 says."""
         super().__init__(
             *address_of(settings),
             username=settings.username or (url.username and unquote(url.username)),
@@ -62,11 +66,12 @@ class Client(aiomqtt.Client):
             **options,
         )
         self._client.disable_logger()
+        self._client.loop_read = self._read_some  # type: ignore[method-assign]  # aiomqtt makes the client itself
 
     def send(self, topic: str, payload: str, acknowledged: Acknowledged, *, retain: bool = False, qos: int = 1) -> None:
         """If the connection ends first, `acknowledged` is never called."""
         sent = self._client.publish(topic, payload.encode(), qos, retain)
-        if sent.rc == MQTT_ERR_SUCCESS:
+        if sent.rc == MQTTErrorCode.MQTT_ERR_SUCCESS:
             self._unacknowledged[sent.mid] = acknowledged
 
     async def listen(self, filters: dict[str, int]) -> list[str]:
@@ -88,9 +93,21 @@ class Client(aiomqtt.Client):
             if outcome.done() and not outcome.cancelled():
                 outcome.exception()
 
+    def _read_some(self, max_packets: int = 1) -> MQTTErrorCode:
+        """paho reads a packet for each message in flight. In a flood those are thousands, while slots wait."""
+        for _ in range(_PACKETS_AT_ONCE):
+            if self._client.socket() is None:
+                return MQTTErrorCode.MQTT_ERR_NO_CONN
+            outcome = self._client._packet_read()
+            if outcome == MQTTErrorCode.MQTT_ERR_AGAIN:
+                break
+            if outcome != MQTTErrorCode.MQTT_ERR_SUCCESS:
+                return self._client._loop_rc_handle(outcome)
+        return MQTTErrorCode.MQTT_ERR_SUCCESS
+
     async def _misc_loop(self) -> None:
         """aiomqtt looks at the keepalive each second, which an idle bridge can do without."""
-        while self._client.loop_misc() == MQTT_ERR_SUCCESS:
+        while self._client.loop_misc() == MQTTErrorCode.MQTT_ERR_SUCCESS:
             await asyncio.sleep(self._keepalive / 6)
 
     def _on_socket_register_write(self, client: Any, userdata: object, sock: Any) -> None:
@@ -108,6 +125,10 @@ class Client(aiomqtt.Client):
                 self._loop.add_writer(sock.fileno(), write)
 
         self._loop.call_soon_threadsafe(watch)
+
+    def _on_connect(self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None) -> None:
+        self.receive_maximum = getattr(properties, "ReceiveMaximum", self.receive_maximum)
+        super()._on_connect(client, userdata, flags, reason_code, properties)
 
     def _on_message(self, client: object, userdata: object, message: MQTTMessage) -> None:
         self._receive(Message(message.topic, bytes(message.payload), bool(message.retain)))

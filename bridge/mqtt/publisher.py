@@ -15,8 +15,10 @@ from cron.clock import Clock, Timer
 
 log = logging.getLogger(__name__)
 
-# Unacknowledged messages at once. More is faster, but an alert waits behind them, and brokers limit it.
+# Unacknowledged messages at once. More is faster, but an alert waits behind them.
 WINDOW = 20
+# Acknowledgements queue up behind a flood of incoming messages, and notifications must not wait for them.
+NOTIFICATION_WINDOW = 200
 # Acknowledgements for each commit. After a crash, up to this many messages are sent again.
 _SETTLE_AT = 500
 _RETRY_REFUSED = timedelta(minutes=1)
@@ -78,14 +80,17 @@ class Publisher:
                 self.drained.set()
 
     def _fill_window(self, client: Client) -> None:
-        for rank in (NOTIFICATIONS, BOOKKEEPING):
-            if self._in_flight < WINDOW and len(self._outbox):
-                for letter in self._outbox.after(rank, self._cursors[rank], WINDOW - self._in_flight):
+        def room(window: int) -> int:
+            return max(min(window, client.receive_maximum) - self._in_flight, 0)
+
+        for rank, window in ((NOTIFICATIONS, NOTIFICATION_WINDOW), (BOOKKEEPING, WINDOW)):
+            if room(window) and len(self._outbox):
+                for letter in self._outbox.after(rank, self._cursors[rank], room(window)):
                     self._cursors[rank] = letter.number
                     self._in_flight += 1
                     client.send(self._broker.topic(letter.topic), letter.payload, partial(self._letter_done, letter))
-        if self._in_flight < WINDOW:
-            for topic, payload in self._retained.take(WINDOW - self._in_flight):
+        if room(WINDOW):
+            for topic, payload in self._retained.take(room(WINDOW)):
                 self._in_flight += 1
                 client.send(topic, payload, partial(self._state_done, topic, cleared=not payload), retain=True)
 

@@ -11,7 +11,7 @@ MEMORY_CAP = 400 * 1024 * 1024
 def start_and_overload(installation):
     """Returns, once each was refused, a client that has heard all results."""
     broker = installation.broker
-    config = "allow: {read: sensor}\njobs: {tick: {schedule: every 1s, message: Tick}}\nheartbeat: {}\n"
+    config = "allow: {read: sensor}\njobs: {tick: {schedule: every 1s, message: Tick, deliver: tick}}\nheartbeat: {}\n"
     installation.start(config, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP)))
     client = broker.client("heartbeat2mqtt/bridge/info", "heartbeat2mqtt/bridge/response/#", "heartbeat2mqtt/job/#")
 
