@@ -9,6 +9,8 @@ from bridge.config import rules
 from bridge.config.sections import list_of, option, section
 
 _SET_BY_THE_BRIDGE = ("model", "messages", "input", "tools", "tool_choice", "stream")
+# What local servers' guides say to write. As secrets, these words would be blanked in every reply and prompt.
+_PLACEHOLDER_KEYS = ("ollama", "lm-studio", "lmstudio", "not-needed", "no-key", "sk-no-key-required")
 _EFFORTS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 _OTHER_SPELLINGS = {"none": "off", "false": "off", "no": "off", "on": "medium", "true": "medium", "yes": "medium"}
 
@@ -23,7 +25,8 @@ def _without_endpoint(address: str) -> str:
 def _key(key: str) -> str:
     if not (key.isascii() and key.strip().isprintable()):
         raise ValueError("holds a line break or a character that no key has; copy it again")
-    return type(key)(key.strip())
+    key = type(key)(key.strip())
+    return str(key) if key.lower() in _PLACEHOLDER_KEYS else key
 
 
 def _options(options: dict[str, Any]) -> dict[str, Any]:

@@ -144,7 +144,7 @@ class Tools:
 
     async def _action(self, turn: Turn, arguments: Arguments) -> object:
         # Models that know Home Assistant also write `target` or `entity_id`. Ignoring those would drop the target.
-        given = {key: value for key, value in arguments.items() if key not in ("entities", "entity_id")}
+        given = {key: value for key, value in arguments.items() if value and key not in ("entities", "entity_id")}
         if entities := arguments.get("entities") or arguments.get("entity_id"):
             given["target"] = entities
         try:

@@ -58,9 +58,19 @@ def _as_choice(value: Any, choices: list[Any], name: str) -> Any:
 
 
 def _as_object(value: dict[str, Any], schema: dict[str, Any], name: str) -> dict[str, Any]:
-    required, properties = schema.get("required", ()), schema.get("properties", {})
+    # In the third draft of JSON Schema, `required` is a boolean.
+    required = names if isinstance(names := schema.get("required"), list) else []
+    properties = schema.get("properties", {})
     for key in required:
         if key not in value:
             raise ValueError(f"{name} lacks '{key}'")
-    given = {key: item for key, item in value.items() if item is not None or key in required}
-    return {key: conform(item, properties.get(key), f"'{key}'") for key, item in given.items()}
+    # Small models write null where they mean to leave a key out.
+    meant = [key for key in value if value[key] is not None or key in required or _takes_null(properties.get(key))]
+    return {key: conform(value[key], properties.get(key), f"'{key}'") for key in meant}
+
+
+def _takes_null(schema: object) -> bool:
+    if not isinstance(schema, dict):
+        return True
+    kinds, branches = schema.get("type"), [*schema.get("anyOf", ()), *schema.get("oneOf", ())]
+    return "null" in (kinds if isinstance(kinds, list) else [kinds]) or any(map(_takes_null, branches))

@@ -67,3 +67,18 @@ async def test_a_pattern_that_never_ends_is_given_up(house, home, model):
     while not asking.done():
         await home.clock.advance("5s", lambda: asyncio.sleep(0.02))
     assert "checking the answer against the schema timed out" in asking.result()["error"]
+
+
+async def test_null_stays_where_the_schema_takes_it(house, home, model):
+    await house.start()
+    nullable = {"a": {"type": ["string", "null"]}, "b": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}
+    model.reply(call("answer", a=None, b=None, c=None, d=None))
+    schema = {"type": "object", "properties": nullable | {"c": {"type": "string"}}}
+    assert (await home.ask("agent/ask", prompt="Hi", schema=schema))["output"] == dict.fromkeys("abd")
+
+
+async def test_a_schema_of_the_third_draft_works(house, home, model):
+    await house.start()
+    model.reply(call("answer", a=1))
+    schema = {"$schema": "http://json-schema.org/draft-03/schema#", "type": "object", "required": True}
+    assert (await home.ask("agent/ask", prompt="Hi", schema=schema))["output"] == {"a": 1}

@@ -151,7 +151,7 @@ async def test_a_model_that_never_answers_times_out_and_holds_up_nothing(home, m
     await model.asked()
     await home.advance("31m")
     assert home.notifications(message="Bins go out.")
-    assert (await home.until(lambda: home.results("news")))[0]["error"] == "timed out after 30m"
+    assert (await home.until(lambda: home.results("news")))[0]["error"] == "timed out after 30m, the job's timeout"
 
     await home.advance("29m")
     await model.asked(2)
