@@ -16,7 +16,6 @@ from bridge.operations import Data, Request, RequestError
 from bridge.runs.active import Action, ActiveRun, Outcome
 from cron.run import Result, new_id
 from heartbeat.decision import Decision
-from heartbeat.gate import require_usable
 
 JOB_ID = "agent.ask"
 MOST_AT_ONCE = 20
@@ -58,7 +57,7 @@ class Ask:
         answer = None if schema is None else as_answer(schema)
         finished = await self._turns.take(active, Task(active.job.prompt or "", "ask", answer=answer))
         if schema is None:
-            require_usable(output := finished.text)
+            output = finished.text
         else:
             output = to_json(await validate_output(self._core, schema, finished.answer or {}))
         return Outcome(Result("ok", output), Decision("reply", "The answer went to the requester."))

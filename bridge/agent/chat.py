@@ -21,7 +21,6 @@ from bridge.runs.active import Action, ActiveRun, Outcome
 from bridge.runs.trouble import sentence
 from cron.run import Result, new_id
 from heartbeat.decision import Decision, Note
-from heartbeat.gate import require_usable
 from heartbeat.silence import read_tokens
 
 log = logging.getLogger(__name__)
@@ -97,7 +96,8 @@ class Chat:
         waiting = self._waiting.get(origin, [])
         if text.lower() == _STOP and lane in self._origins:
             self._waiting.pop(origin, None)
-            core.runner.cancel(lane, f"stopped by {_STOP}, together with {len(waiting)} waiting messages")
+            dropped = f"; waiting messages that were dropped: {len(waiting)}" if waiting else ""
+            core.runner.cancel(lane, f"stopped by {_STOP}{dropped}")
             return
         if len(waiting) >= MOST_WAITING:
             raise ValueError(f"{MOST_WAITING} of your messages are still waiting; send this one again later")
@@ -166,7 +166,6 @@ class Chat:
             # The model may well say that all went fine.
             said = f"{read_tokens(error.text).text}\n\n({sentence(str(error))})"
             return Result("error", said.strip(), error=str(error))
-        require_usable(reply)
         return Result("ok", read_tokens(reply).text)
 
     def _refuse(self, reason: str, origin: str | None) -> None:

@@ -20,6 +20,7 @@ from bridge.runs.warnings import warn
 from bridge.store.events import Event, Events, session_target
 from cron.run import Run, RunError
 from heartbeat.answer import Answer
+from heartbeat.gate import require_usable
 
 if TYPE_CHECKING:
     from bridge.models.feature import Models
@@ -71,6 +72,8 @@ class Turns:
         toolbox, events = self._toolbox(turn, task, steps), self._waiting_events(active.job)
         asked = question(turn, task.remember or task.prompt, events)
         finished = await converse(self._models, toolbox, self._prompt(toolbox, task, events), task.answer, steps)
+        if task.answer is None:
+            require_usable(finished.text)  # Before it is kept: a model repeats what it finds in its session.
         failures = toolbox.only_failures
         with self._core.database.transaction():
             self._keep(active.job, task, asked, finished, failed=bool(failures))

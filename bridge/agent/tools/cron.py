@@ -14,6 +14,7 @@ MOST_HEARTBEAT_JOBS = 20
 LISTED = 25
 
 VERBS = ("add", "list", "update", "pause", "resume", "run", "remove")
+_OFFERED = ("id", "name", "schedule", "message", "prompt", "publish", "ha_action")
 _SCHEDULE = "'in 20m' or '2027-01-15T09:00' (once), 'every 2h', '0 9 * * 1-5' (cron), 'sunset'"
 _MARKS_OF_A_REFUSAL = ("would grant it", "only config.yaml can", "belongs to config.yaml")
 
@@ -45,8 +46,7 @@ def _may_change_jobs(turn: Turn) -> bool:
 
 
 async def _cron(turn: Turn, arguments: Arguments) -> str:
-    # Small models fill in each key of a schema, with nothing where they mean to leave it out.
-    keys = {key: value for key, value in arguments.items() if value not in ("", {}) and key != "transaction"}
+    keys = {key: value for key, value in arguments.items() if not _is_filler(key, value) and key != "transaction"}
     verb = str(keys.pop("action", None) or "list").strip().lower()
     if verb not in VERBS:
         raise ToolError(f"action must be one of {', '.join(VERBS)}{suggestion(verb, VERBS)}")
@@ -65,6 +65,16 @@ async def _cron(turn: Turn, arguments: Arguments) -> str:
     if turn.caller == "heartbeat" and verb == "add":
         turn.core.shelf("heartbeat_jobs")[state["id"]] = True
     return _confirmation(turn, verb, state)
+
+
+def _is_filler(key: str, value: object) -> bool:
+    """Models fill in each key that they are offered, with nothing where they mean to leave it out.
+
+    For any other key, null removes it, as in `job/update`.
+    """
+    if isinstance(value, dict):
+        return all(_is_filler(key, item) for item in value.values())
+    return value == "" or (value is None and key in _OFFERED)
 
 
 def _why_only_list(turn: Turn) -> str:
@@ -119,8 +129,9 @@ async def _list(turn: Turn, keys: Arguments) -> str:
 
 
 def _line(turn: Turn, state: Data) -> str:
-    job = turn.core.jobs.job(state["id"])
-    text = job and (job.message or job.prompt or job.event or job.script or (job.publish and job.publish.topic))
+    if (job := turn.core.jobs.job(state["id"])) is None:
+        return f"{state['id']}: {state['state']}; {one_line(state['last_error'] or '', 200)}"
+    text = job.message or job.prompt or job.event or job.script or (job.publish and job.publish.topic)
     name = f" ({one_line(state['name'], 60)})" if state["name"] != state["id"] else ""
     does = f"{state['action']}: {one_line(turn.core.redact(text), 80)}" if text else state["action"]
     due = f", next {_moment(turn, state['next_run'])}" if state["next_run"] else ""
@@ -132,8 +143,9 @@ def _confirmation(turn: Turn, verb: str, state: Data) -> str:
     if verb == "run":
         return f"Started the job {state['id']}. It delivers its own result."
     text = f"{done[verb]} the job {state['id']}."
+    text += "".join(f" Warning: {warning}." for warning in state.get("warnings", ()))
     if not state["next_run"]:
-        return text
+        return text if verb in ("pause", "remove") else f"{text} It is {state['state']}, and has no next run."
     wait = datetime.fromisoformat(state["next_run"]) - turn.core.clock.now()
     wait -= wait % timedelta(seconds=1)
     text += f" It is due {_moment(turn, state['next_run'])} {turn.core.config.timezone}, in {format_duration(wait)}."

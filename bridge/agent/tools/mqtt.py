@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bridge.agent.tools.tool import TEXT, Arguments, Tool, ToolError, Turn
 from bridge.core import Core
@@ -87,7 +87,9 @@ class MqttTools:
         return any(covers(name, topic) for name in self._subscriptions)
 
     def _keep(self, message: Message) -> None:
-        if message.topic.startswith(self._core.broker.topic("")):
+        # These cannot be read, and there can be enough of them to push out all that can.
+        discovery = f"{self._core.config.homeassistant.discovery_prefix}/"
+        if message.topic.startswith((self._core.broker.topic(""), discovery)):
             return
         payload = message.payload
         if len(payload) > LONGEST_KEPT:
@@ -132,7 +134,7 @@ class MqttTools:
         lines = []
         for topic in sorted(topic for topic in self._heard if covers(wanted, topic)):
             heard = self._heard[topic]
-            age = format_duration(self._core.clock.now() - heard.time)
+            age = format_duration(max(self._core.clock.now() - heard.time, timedelta(seconds=1)))
             when = f"retained, of unknown age, first seen {age} ago" if heard.retained else f"heard {age} ago"
             lines.append(f"{topic} ({when}): {' '.join(heard.payload.decode(errors='replace').splitlines())}")
         return lines

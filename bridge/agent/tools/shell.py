@@ -43,6 +43,8 @@ class Shell:
         if not arguments.get("background"):
             active.will_change()
             return await self._run(command, active.job.script_timeout)
+        if turn.caller == "ask":
+            raise ToolError("agent/ask notifies nobody, so nothing could report its end; run it without background")
         if not self._outlives_turns:
             raise ToolError("no bridge is running, so nothing can go on in the background")
         if len(self._background) >= MOST_IN_BACKGROUND:

@@ -17,13 +17,15 @@ LONGEST_QUERY = 400
 
 def check_host(allowed: Iterable[str], host: str, port: int) -> bool:
     """Whether `allow.web` lists the host by name. Raises if it does not list it at all."""
-    patterns = []
+    entries = []
     for entry in allowed:
         with suppress(ValueError):
-            pattern, only_port = web_host(entry)
-            patterns += [pattern] if only_port in (None, port) else []
+            entries.append(web_host(entry))
+    patterns = [pattern for pattern, only_port in entries if only_port in (None, port)]
     if not any(fnmatchcase(host, pattern) for pattern in patterns):
-        raise refusal("web", host)
+        # To an owner who granted one port, suggest one more port, and not the whole host.
+        by_port = any(fnmatchcase(host, pattern) for pattern, _ in entries)
+        raise refusal("web", (f"[{host}]:{port}" if ":" in host else f"{host}:{port}") if by_port else host)
     return host in patterns and "*" not in host
 
 

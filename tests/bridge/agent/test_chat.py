@@ -126,6 +126,7 @@ async def test_stop_ends_the_turn_and_drops_what_waits(house, home, model):
     await home.settle()
     assert not home.core.runner.active
     assert len(replies(home)) == len(model.requests) == 1
+    assert replies(home)[0][1].endswith("waiting messages that were dropped: 1.")
 
 
 async def test_messages_that_a_restart_cut_off_are_not_lost_in_silence(house, home, model):
@@ -148,3 +149,17 @@ async def test_a_beat_waits_for_a_chat_turn(house, home, model):
     await home.until(lambda: home.results("heartbeat"))
     assert [each["job"] for each in home.results()] == ["agent.chat", "heartbeat"]
     assert replies(home) == [("1", "Hello.")]
+
+
+async def test_an_unusable_reply_is_not_shown_to_the_model_again(house, model):
+    await house.start()
+    assert (await house.chat("One", "<tool_call>garbage</tool_call>"))["status"] == "error"
+    await house.chat("Two", "Hello.")
+    assert "garbage" not in model.requests[-1].text
+
+
+@pytest.mark.parametrize(("key", "shown"), [("ollama", "ollama"), ("sesame99", "[secret]")])
+async def test_a_key_is_blanked_but_a_placeholder_stays_a_word(house, model, key, shown):
+    await house.start(models={"main": model.config(api_key=key)})
+    assert (await house.chat("How?", f"Run {key} pull."))["output"] == f"Run {shown} pull."
+    assert model.requests[0].key == key

@@ -1,3 +1,5 @@
+import pytest
+
 from bridge.agent.tools.cron import MOST_HEARTBEAT_JOBS
 from tests.support.model import call, calls
 
@@ -100,3 +102,24 @@ async def test_a_heartbeat_makes_jobs_only_if_its_tools_name_cron_and_up_to_a_ca
     await home.restart()
     await home.advance("1m")
     assert (await house.run(add(schedule="1d", message="More"), "HEARTBEAT_OK", job="heartbeat"))["refused"]
+
+
+@pytest.mark.parametrize("nothing", ["", None])
+async def test_keys_that_a_model_fills_with_nothing_change_nothing(house, home, nothing):
+    await house.start(allow={"publish": ["fan/set"]})
+    filler = dict.fromkeys(("name", "message", "prompt"), nothing) | {"publish": {"topic": nothing, "payload": nothing}}
+    made = add(**filler | {"id": "tea", "schedule": "in 1h", "name": "Tea", "message": "Tea."})
+    result = await house.chat("Tea", made, call("cron", action="update", id="tea", schedule="in 2h", **filler), "OK")
+    assert [each["status"] for each in result["tools"]] == ["ok", "ok"]
+    job = home.core.jobs.job("tea")
+    assert (job.name, job.message) == ("Tea", "Tea.")
+    assert "in 2h" in house.outputs[1]
+
+
+async def test_the_model_learns_why_a_job_will_not_run(house, home):
+    home.write("jobs.d/broken.yaml", "schedule: nope\nmessage: Hi")
+    await house.start()
+    await house.chat("Hi", calls(call("cron", action="list"), add(schedule="1h", message="Hi", enabled=False)), "OK")
+    assert house.outputs[0].startswith("broken: invalid; ")
+    assert "'nope' is not a schedule" in house.outputs[0]
+    assert house.outputs[1].endswith("It is paused, and has no next run.")

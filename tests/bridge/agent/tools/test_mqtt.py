@@ -53,3 +53,13 @@ async def test_an_old_retained_message_does_not_replace_what_was_heard_live(hous
     await home.publish("z2m/door", "open")
     await house.run(read("z2m/attic", "z2m/door"), "Fine.")
     assert house.outputs[1].endswith(": open")
+
+
+async def test_discovery_topics_do_not_push_out_those_that_can_be_read(house, home, monkeypatch):
+    monkeypatch.setattr(mqtt, "MOST_TOPICS", 2)
+    await house.start(allow={"read": ["#"]})
+    await home.publish("z2m/door", "open")
+    for name in "abc":
+        await home.publish(f"homeassistant/sensor/{name}/config", "{}")
+    await house.run(read("z2m/door"), "Fine.")
+    assert house.outputs == ["z2m/door (heard 1s ago): open"]

@@ -68,3 +68,10 @@ async def test_a_background_command_ends_with_a_run_that_fails(house, home, mode
     pid = await started(home)
     await home.until(lambda: has_ended(pid))
     assert not home.notifications()
+
+
+async def test_agent_ask_starts_nothing_whose_end_would_notify(house, home, model):
+    await house.start(allow=ALLOW)
+    model.reply(call("exec", command="echo hi", background=True), "Done.")
+    assert "without background" in await home.refusal("agent/ask", prompt="Hi")
+    assert not home.notifications()

@@ -78,3 +78,13 @@ async def test_a_search_that_fails_says_what_to_fix(house, site):
     ]:
         site.page("/search", body, status=status)
         assert cause in (await house.run(call("web_search", query="bins"), "Nothing."))["error"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "host", "wanted"), [("nas:8080", "nas", "nas:81"), ("[::1]:8080", "::1", "[::1]:81")]
+)
+def test_a_refusal_for_the_port_names_only_that_port(entry, host, wanted):
+    with pytest.raises(Refused) as refused:
+        check_host([entry], host, 81)
+    assert str(refused.value).endswith(f'allow: {{web: ["{wanted}"]}}')
+    assert check_host([wanted], host, 81)
