@@ -1,5 +1,6 @@
 """Conditions and message templates over watched values."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -165,6 +166,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except TemplateSyntaxError as error:
-        raise ValueError(f"is not valid Jinja: {error.message}") from None
+        hint = "; retype the curly quotes as straight ones" if re.search("char '[“”„‘’]", error.message or "") else ""
+        raise ValueError(f"is not valid Jinja: {error.message}{hint}") from None
     except (RecursionError, SyntaxError, MemoryError):
         raise ValueError("is nested too deeply") from None

@@ -9,16 +9,17 @@ LARGEST_PAYLOAD = 256 * 1024
 DEEPEST_PAYLOAD = 20
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?")
-_NO_VALUE = frozenset({"unavailable", "unknown", "null", "nan", ""})
+_NO_VALUE = frozenset({"unavailable", "unknown", "null", "nan"})
+_SWITCH_WORDS = {"on": True, "off": False, "true": True, "false": False}
 
 
 class Switch(str):
-    """`on` or `off`: equal to its text in any letter case, and also true or false."""
+    """`on`, `off`, `true` or `false` as text: equal to its text in any letter case, and also true or false."""
 
     __slots__ = ()
 
     def __bool__(self) -> bool:
-        return self.lower() == "on"
+        return _SWITCH_WORDS[self.lower()]
 
     def __eq__(self, other: object) -> bool:
         return self.lower() == other.lower() if isinstance(other, str) else bool(self) == other
@@ -28,6 +29,20 @@ class Switch(str):
 
     def __hash__(self) -> int:
         return hash(self.lower())
+
+
+class Quoted(str):
+    """Text in an expression. It also equals what a payload with this text becomes: '1' equals 1, and 'true' true."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return bool((str(self) if isinstance(other, str) else typed(str(self))) == other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
 
 
 def decode(payload: bytes) -> Any:
@@ -47,11 +62,11 @@ def decode(payload: bytes) -> Any:
     except ValueError:
         if text.startswith(('{"', "[{")):
             raise ValueError("sent malformed JSON") from None
-        return typed(text)
+        return typed(text) if text else None
 
 
 def typed(data: Any, depth: int = 0) -> Any:
-    """Numeric text becomes a number, `on` and `off` a Switch, and whatever means "no value" None."""
+    """Numeric text becomes a number, `on`, `off` and the like a Switch, and whatever means "no value" None."""
     if isinstance(data, str):
         return _typed_text(data)
     if isinstance(data, float):
@@ -69,7 +84,7 @@ def _typed_text(text: str) -> Any:
     word = text.strip().lower()
     if word in _NO_VALUE:
         return None
-    if word in ("on", "off"):
+    if word in _SWITCH_WORDS:
         return Switch(text.strip())
     if _NUMBER.fullmatch(word):
         return int(word) if word.lstrip("+-").isdecimal() else float(word)

@@ -19,6 +19,7 @@ from jinja2.tests import TESTS
 
 from cron.duration import format_duration
 from heartbeat.meter import CHARACTERS_PER_STEP, Meter, TooMuchWork
+from heartbeat.payload import Quoted
 
 LONGEST_RANGE = 1000
 
@@ -189,7 +190,7 @@ def _environment() -> _Sandbox:
     sandbox.globals = {}
     sandbox.tests = {name: _metered("", test) for name, test in tests.items()}
     sandbox.filters = {name: _metered(name, function) for name, function in filters.items()}
-    sandbox.filters |= {"_weighed": _weighed, "_looped": _looped, "_method": _method}
+    sandbox.filters |= {"_weighed": _weighed, "_looped": _looped, "_method": _method, "_quoted": Quoted}
     sandbox.filters["_range"] = _metered("", _range)
     return sandbox
 

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from jinja2 import nodes
 from jinja2.visitor import NodeTransformer
 
+from heartbeat.payload import typed
 from heartbeat.sandbox import METHODS, environment
 
 AGE_PREFIX = "_age_of_"
@@ -84,9 +85,10 @@ class Rewriter(NodeTransformer):
         return concat
 
     def visit_Compare(self, compare: nodes.Compare) -> nodes.Node:
-        compare.expr = self._weighed(compare.expr)
+        _refuse_test_for_missing(compare)
+        compare.expr = self._compared(compare.expr)
         for operand in compare.ops:
-            operand.expr = self._weighed(operand.expr)
+            operand.expr = self._compared(operand.expr)
         return compare
 
     def visit_Pair(self, pair: nodes.Pair) -> nodes.Node:
@@ -97,8 +99,25 @@ class Rewriter(NodeTransformer):
         self.generic_visit(node)
         return _filter("_weighed", node) if isinstance(node.arg, nodes.Slice) else node
 
+    def _compared(self, node: nodes.Expr) -> nodes.Expr:
+        if isinstance(node, nodes.List | nodes.Tuple):
+            node.items = [self._compared(item) for item in node.items]
+            return _filter("_weighed", node)
+        if isinstance(node, nodes.Const) and isinstance(node.value, str) and type(typed(node.value)) is not str:
+            return _filter("_quoted", node)
+        return self._weighed(node)
+
     def _weighed(self, node: nodes.Expr) -> nodes.Expr:
         return node if isinstance(node, nodes.Const | nodes.TemplateData) else _filter("_weighed", self.visit(node))
+
+
+def _refuse_test_for_missing(compare: nodes.Compare) -> None:
+    """Home Assistant's habit, `x == 'unavailable'`, could never be true here."""
+    subject, operand = compare.expr, compare.ops[0]
+    if isinstance(subject, nodes.Name) and subject.name not in ("key", "label") and operand.op in ("eq", "in"):
+        for item in getattr(operand.expr, "items", [operand.expr]):
+            if isinstance(item, nodes.Const) and item.value in ("unavailable", "unknown"):
+                raise ValueError(f"'{item.value}' counts as a missing value; write `{subject.name} is undefined`")
 
 
 def free_names(tree: nodes.Node) -> frozenset[str]:

@@ -228,9 +228,12 @@ class Values:
         if reading.size > _ALWAYS_FITS and self._bytes + reading.size > MOST_BYTES:
             reading = _Reading(None, reading.heard, fault=f"does not fit in the {MOST_BYTES} bytes kept of all values")
         self._bytes += reading.size
-        self._readings[source] = self._enrol(source, reading, watches, known.fields if known else frozenset())
+        reading = self._enrol(source, reading, watches, known.fields if known else frozenset())
+        self._readings[source] = reading
         self._unsaved.add(source)
-        self._announce(source, watches)
+        # Most devices under a wildcard lack most fields, and the checks of those need not look.
+        named = self._exact.get(source, ())
+        self._announce(source, tuple(watch for watch in watches if watch.field in reading.fields or watch in named))
 
     def _enrol(
         self, source: Source, reading: _Reading, watches: tuple[Watch, ...], had: frozenset[str | None]

@@ -58,6 +58,8 @@ def _one_source(watch: Watch) -> Watch:
         raise ValueError("needs either 'topic' or 'entity'")
     if watch.exclude and not watch.is_wildcard:
         raise vol.Invalid("goes only with a wildcard", ["exclude"])
+    if watch.source.name.startswith(tuple("“”„‘’")):
+        raise ValueError("has curly quotes, which would be part of the topic; retype them as straight ones")
     check_filter(watch.source.name)
     return watch
 

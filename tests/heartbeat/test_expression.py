@@ -30,6 +30,14 @@ def scope(later=0, **payloads):
         ("x != 'off' or x != false", "OFF", False),
         ("x.state", '{"state": "OFF"}', False),
         ("x.update.state == 'idle' and x.items == 2", '{"update": {"state": "idle"}, "items": 2}', True),
+        ("x", "False", False),
+        ("not x.shut and x.shut == false", '{"shut": "false"}', True),
+        ("x == 'true' and x != 'false' and x != '2'", "true", True),
+        ("x == '1' and '1.0' == x and x in ['0', '1'] and x not in ('2', 'a')", "1", True),
+        ("x == '0123'", "0123", True),
+        ("now.strftime('%H') == '11' and now.strftime('%H') > '09' and '1' in x", "a1", True),
+        ("x != 'unavailable' and x > 1", "2", True),
+        ("x.error or x.error != ''", '{"error": ""}', False),
         ("x.values", '{"a": 1}', None),
         ("x.tmep > 1", '{"temp": 5}', None),
         ("x.temp > 1", '{"temp": "unavailable"}', None),
@@ -45,7 +53,7 @@ def test_conditions(source, payload, holds):
     assert Expression(source).test(scope(x=payload)).holds is holds
 
 
-@pytest.mark.parametrize("payload", ["unavailable", "Unknown", "null", "NaN", "", '{"cut'])
+@pytest.mark.parametrize("payload", ["unavailable", "Unknown", "null", "NaN", "", " ", '{"cut'])
 @pytest.mark.parametrize("source", ["x > 1", "not x", "x != 'on'", "x | float(0) > 1", "x | default(0) > 1", "y and x"])
 def test_a_missing_value_is_never_false(source, payload):
     truth = Expression(source).test(scope(x=payload, y="off"))
@@ -83,6 +91,9 @@ def test_an_expression_knows_how_it_depends_on_time(source, limits, tick):
         ("age(tmep) > 1", "did you mean 'temp'"),
         ("temp == open", "needs quotes"),
         ("temp = 1", "=="),
+        ("temp == “open”", "curly quotes"),
+        ("temp == 'unavailable'", "temp is undefined"),
+        ("temp > 1 or temp in ['unknown', 'off']", "temp is undefined"),
         ("temp >", "not valid"),
         ("states('sensor.x')", "unknown function 'states'"),
         ("temp | flaot", "did you mean 'float'"),

@@ -105,3 +105,12 @@ def test_entities_have_a_state_and_attributes_and_go_missing_together():
     assert (values.sample(state).value, sample.value, sample.label) == ("locked", 14, "Front door")
     values.set_entities_problem("Home Assistant is not connected")
     assert values.sample(state).problem == "Home Assistant is not connected"
+
+
+def test_a_message_concerns_only_the_wildcards_whose_field_it_has():
+    leaks = Watch(topic="z/+", field="water_leak")
+    values, concerned = watching(BATTERIES, leaks, TEMP), []
+    values.on_change.append(lambda source, watches: concerned.append(set(watches)))
+    values.put_message("z/freezer", b'{"battery": 9}')
+    values.put_message("z/freezer", b"{}")
+    assert concerned == [{BATTERIES, TEMP}] * 2
