@@ -60,22 +60,28 @@ class Alerts:
             text = f"Resolved after {format_duration(self.now - alert.since)}. It was: {alert.message}"
             self.findings.add("resolved", f"{subject}: {why}", self._note("resolved", key, text))
 
-    def notice(self, key: str, message: str) -> None:
-        """For as long as the model keeps saying it, under the same key or in the same words, it is told once."""
+    def notice(self, key: str, message: str, *, on_news: bool = False) -> None:
+        """For as long as the model keeps saying it, under the same key or in the same words, it is told once.
+
+        `on_news` only the words count, since the second letter may well get the key of the first.
+        """
         state, subject = self.monitor.state, self.monitor.subject(key)
         message, self.monitor.changed = message[:LONGEST_MESSAGE], True
         state.notices = [notice for notice in state.notices if self.now - notice.last_said < NOTICE_KEPT]
         for notice in state.notices:
-            same = (key and notice.key == key) or notice.message.casefold().split() == message.casefold().split()
+            same_key = key and notice.key == key and not on_news
+            same = same_key or notice.message.casefold().split() == message.casefold().split()
             if same and self.now - notice.last_said < NOTICE_REPEAT:
                 notice.last_said = self.now
                 self.findings.add("duplicate", f"{subject}: already told at {readable(notice.told, self.monitor.zone)}")
                 return
         state.notices.sort(key=lambda notice: notice.last_said)
         state.notices = [*state.notices, Notice(key, message, self.now, self.now)][-MOST_NOTICES:]
-        self.findings.add(
-            "notice", f"{subject}: the model had something to say once", self._note("notice", key, message)
-        )
+        self.say(key, message)
+
+    def say(self, key: str, message: str) -> None:
+        reason = f"{self.monitor.subject(key)}: the model had something to say once"
+        self.findings.add("notice", reason, self._note("notice", key, message[:LONGEST_MESSAGE]))
 
     def doubt(self, key: str, cause: str) -> None:
         doubt = self.monitor.state.doubts.setdefault(key, Doubt(""))

@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 
 from cron.run import Result, RunError, RunSkipped
 from heartbeat.alerts import Alerts
-from heartbeat.check import PROSE_ID
 from heartbeat.decision import Decision, Note, Priority
 from heartbeat.findings import Findings
 from heartbeat.judging import (
@@ -59,17 +58,13 @@ class Beat:
                 self._passed.append((case, reason))
             else:
                 self._cases.append(case)
-        prose = (case.monitor.id for case in self._cases if case.monitor.check.id == PROSE_ID)
-        self._events_under = next(prose, _EVENTS_ID) if events else None
 
     @property
     def questions(self) -> list[Question]:
-        questions = {case.question.id: case.question for case in self._cases}
-        if id_ := self._events_under:
-            host = questions.get(id_, Question(id_, ""))
-            text = "\n".join([host.prompt, "", _EVENTS, *(f"- {event}" for event in self._events)])
-            questions[id_] = replace(host, prompt=text)
-        return list(questions.values())
+        questions = [case.question for case in self._cases]
+        if self._events:  # apart from the checks, whose notices are not repeated, though an event may be
+            questions.append(Question(_EVENTS_ID, "\n".join([_EVENTS, *(f"- {event}" for event in self._events)])))
+        return questions
 
     @property
     def reason_for_silence(self) -> str:
@@ -111,8 +106,8 @@ class Beat:
     def take_verdicts(self, verdicts: dict[str, list[Verdict]], now: datetime) -> Result:
         for case in self._cases:
             apply_verdicts(self._alerts(case.monitor, now), case, verdicts[case.question.id], self._slot)
-        if self._events_under:
-            self._answer_events(verdicts[self._events_under])
+        if self._events:
+            self._answer_events(verdicts[_EVENTS_ID])
         lines = [f"{id_}: {v.status}{': ' if v.message else ''}{v.message}" for id_, vs in verdicts.items() for v in vs]
         return Result("ok", "\n".join(lines))
 
@@ -134,7 +129,10 @@ class Beat:
     def decision(self, now: datetime, failure_after: int) -> Decision:
         """Call it once, after one of the `take` methods."""
         for case, _ in self._passed:
-            settle_doubts(self._alerts(case.monitor, now), case.gaps)
+            if not case.values:
+                case.monitor.puzzling = None
+            if not case.monitor.puzzling:
+                settle_doubts(self._alerts(case.monitor, now), case.gaps)
             if case.monitor.check.interval and (case.values or case.monitor.check.script):
                 case.monitor.state.last_due, case.monitor.changed = self._slot, True
         for case in self._not_due:
@@ -153,8 +151,6 @@ class Beat:
         if all(verdict.status == "unknown" for verdict in verdicts):
             notes = (Note("notice", event) for event in self._events)
             self._findings.add("notice", "The model gave no verdict on the events, so they are passed on", *notes)
-        elif any(case.question.id == self._events_under for case in self._cases):
-            return
         elif said := [verdict.message for verdict in verdicts if verdict.status in ("alert", "notice")]:
             note = Note("notice", "\n".join(filter(None, said)) or "\n".join(self._events), by_model=True)
             self._findings.add("notice", "The model had something to say about the events", note)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -11,7 +12,7 @@ from cron.duration import format_duration
 from heartbeat.alerts import NOTICE_KEPT, Alerts
 from heartbeat.monitor import Monitor
 from heartbeat.payload import Switch
-from heartbeat.report import Question, Verdict, match_key, told_line
+from heartbeat.report import COULD_NOT_TELL, Question, Verdict, match_key, told_line
 from heartbeat.scope import Scope
 
 # Beats that are woken or run by hand come a moment off the grid.
@@ -78,13 +79,16 @@ def reason_not_to_ask(case: Case, now: datetime) -> str | None:
         return None
     if not case.values:
         return "no values to judge"
-    if state.judged is None or state.judged_values is None or state.judged > now:
+    # A model that cannot tell gets further tries, but only until the user has heard of it.
+    given_up = all(doubt.told for doubt in state.doubts.values()) and bool(state.doubts)
+    before = state.judged_values or (case.monitor.puzzling if given_up else None)
+    if state.judged is None or before is None or state.judged > now:
         return None
     if check.recheck and now - state.judged >= check.recheck - _SLACK:
         return None
-    for name in case.values.keys() | state.judged_values.keys():
+    for name in case.values.keys() | before.keys():
         tolerance = check.watch[name].tolerance if name in check.watch else 0
-        if _moved(state.judged_values.get(name), case.values.get(name), tolerance):
+        if _moved(before.get(name), case.values.get(name), tolerance):
             return None
     return "nothing moved since the last verdict"
 
@@ -120,12 +124,12 @@ def settle_doubts(alerts: Alerts, doubts: dict[str, str]) -> None:
 def record_verdict(alerts: Alerts, case: Case, slot: datetime, *, conclusive: bool) -> None:
     state, alerts.monitor.changed = alerts.monitor.state, True
     state.last_due, state.judged, state.checked = slot, slot, True
-    state.judged_values = case.values if conclusive else None
+    state.judged_values, alerts.monitor.puzzling = case.values if conclusive else None, None
 
 
 def apply_verdicts(alerts: Alerts, case: Case, verdicts: Sequence[Verdict], slot: datetime) -> None:
     monitor, state = alerts.monitor, alerts.monitor.state
-    verdicts = [replace(verdict, key=_key(monitor, verdict)) for verdict in verdicts]
+    verdicts = _with_known_keys(monitor, verdicts)
     problems = _problems(verdicts)
     known = {*state.alerts, *monitor.members()}
     unsure = {v.key if v.key in known else "": v.message for v in verdicts if v.status == "unknown"}
@@ -134,15 +138,20 @@ def apply_verdicts(alerts: Alerts, case: Case, verdicts: Sequence[Verdict], slot
         alerts.resolve(key, "the model no longer finds the problem")
     kept = {key: doubt for key, doubt in state.doubts.items() if key in doubts}
     for key, message in problems.items():
-        scope = monitor.scope(alerts.now).of_member(key)
-        text = message if message and not monitor.check.message else monitor.alert_text(scope)
+        text = message or (state.alerts[key].message if key in state.alerts else "")
+        if monitor.check.message or not text:
+            text = monitor.alert_text(monitor.scope(alerts.now).of_member(key))
         alerts.open(key, text, "the model found a problem")
     state.doubts |= kept
+    # A number that drifts is the same story; other text, such as a script's output, is a new one.
+    on_news = state.judged_values is not None and _moved(state.judged_values, case.values, math.inf)
     for verdict in verdicts:
         if verdict.status == "notice":
-            alerts.notice(verdict.key, verdict.message)
+            alerts.notice(verdict.key, verdict.message, on_news=on_news)
     settle_doubts(alerts, doubts)
     record_verdict(alerts, case, slot, conclusive=not unsure)
+    if unsure and all(cause.startswith(COULD_NOT_TELL) for cause in unsure.values()):
+        monitor.puzzling = case.values
     state.flagged, state.message = False, next((v.message for v in verdicts if v.status == "ok"), "")[:500] or None
     if not doubts and all(verdict.status == "ok" for verdict in verdicts):
         alerts.findings.add("all_clear", f"{monitor.check.name}: the model found nothing wrong")
@@ -167,16 +176,32 @@ def apply_second_opinion(alerts: Alerts, case: Case, verdicts: Sequence[Verdict]
             if not condition.active:
                 alerts.resolve(key, "it ended while the model was being asked")
         elif notices := [verdict for verdict in mine if verdict.status == "notice"]:
-            alerts.notice(key, " ".join(verdict.message for verdict in notices))
+            alerts.say(key, " ".join(verdict.message for verdict in notices))  # each turning true is news
         else:
             reason = f"{monitor.subject(key)}: `{monitor.check.when}` was true, but the model found nothing wrong"
             alerts.findings.add("all_clear", reason)
 
 
+def _with_known_keys(monitor: Monitor, verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """An alert with no key, or with a new key and old words, is an open one that no other verdict names."""
+    verdicts = [replace(verdict, key=_key(monitor, verdict)) for verdict in verdicts]
+    if monitor.check.for_each:
+        return verdicts
+    alerts, named = monitor.state.alerts, _problems(verdicts)
+    unnamed = {alert.message: key for key, alert in alerts.items() if key not in named}
+
+    def meant(verdict: Verdict) -> str:
+        if verdict.status != "alert" or verdict.key in alerts:
+            return verdict.key
+        if not verdict.key and len(alerts) == len(unnamed) == 1:
+            return next(iter(alerts))
+        return unnamed.get(verdict.message, verdict.key)
+
+    return [replace(verdict, key=meant(verdict)) for verdict in verdicts]
+
+
 def _key(monitor: Monitor, verdict: Verdict) -> str:
     state, key = monitor.state, verdict.key
-    if not key and verdict.status == "alert" and len(state.alerts) == 1 and not monitor.check.for_each:
-        return next(iter(state.alerts))
     return match_key(monitor.full_key(key), [*state.alerts, *monitor.members(), *(each.key for each in state.notices)])
 
 

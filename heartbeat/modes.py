@@ -59,6 +59,11 @@ class Style:
         ours = {"report": report.INSTRUCTIONS, "ack": ACK_INSTRUCTIONS, "decide": WORK_INSTRUCTIONS}
         return self.prompt or ours[self.mode]
 
+    def instructions_for(self, task: str) -> str:
+        """A checklist written for OpenClaw asks for a reply that `report` cannot use."""
+        asks_for_token = self.mode == "report" and not self.prompt and "HEARTBEAT_OK" in task
+        return self.instructions + (" Where a check says to reply HEARTBEAT_OK, report ok." if asks_for_token else "")
+
     @property
     def answer(self) -> Answer | None:
         return report.REPORT if self.mode == "report" else None
@@ -75,7 +80,7 @@ class Reply:
 async def consult(model: Model, style: Style, questions: Sequence[Question]) -> dict[str, list[Verdict]] | Reply:
     task, data = report.task_text(questions), report.data_text(questions)
     if style.mode == "report":
-        _, answer = await model.turn(style.instructions, task, data, style.answer)
+        _, answer = await model.turn(style.instructions_for(task), task, data, style.answer)
         return report.read_report(answer, questions)
     prompt = task
     if style.mode == "decide":

@@ -32,6 +32,8 @@ class Monitor:
     """Whether the quiet hours hold a notification with this tag."""
     changed: bool = False
     """The state differs from what is stored."""
+    puzzling: dict[str, Any] | None = None
+    """The values of the last verdict, if that was "cannot tell"."""
 
     def adopt(self, check: Check) -> None:
         """After an edit, alerts stay open but timers start again and the model is asked afresh."""
@@ -41,6 +43,7 @@ class Monitor:
         if definition == state.definition:
             return
         state.definition, state.last_due, state.judged_values, self.changed = definition, None, None, True
+        self.puzzling = None
         state.script = state.script if check.script else None
         for keyed in (state.alerts, state.conditions, state.doubts):
             for key in [key for key in keyed if not self._can_have(key)]:

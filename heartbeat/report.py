@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from heartbeat.answer import Answer
-from heartbeat.check import slug
+from heartbeat.check import PROSE_ID, slug
 from heartbeat.silence import read_tokens, strip_reasoning, unusable
 
 STATUSES = ("ok", "alert", "notice", "unknown")
 MOST_VERDICTS = 100
+COULD_NOT_TELL = "the model could not tell"
 _LONGEST_KEY = 200
 _LONGEST_QUOTE = 200
 
@@ -19,7 +20,7 @@ INSTRUCTIONS = (
     "Judge each check, then call `report` with an entry for each. Status: ok; alert, a problem that lasts; "
     "notice, something to tell once; unknown, if you cannot tell. Alerts and notices need a short message for the "
     "user and a short key that names the problem. Repeat an open alert with its key for as long as it lasts. "
-    "Do not repeat what was told."
+    "Do not repeat what was told, and give what is new a new key."
 )
 REPORT = Answer(
     "report",
@@ -32,7 +33,7 @@ REPORT = Answer(
                 "items": {
                     "type": "object",
                     "properties": {
-                        "check": {"type": "string"},
+                        "check": {"type": "string", "description": "Its id"},
                         "status": {"type": "string", "enum": list(STATUSES)},
                         "message": {"type": "string"},
                         "key": {"type": "string"},
@@ -111,12 +112,19 @@ def read_report(answer: Mapping[str, Any] | None, questions: Sequence[Question])
         else:
             strays.append(entry)
     # Models name the items of a prose checklist as checks. A problem must not be lost for that.
-    host = next((q for q in questions if len(questions) == 1 or q.id.endswith("checklist")), None)
-    for entry in strays:
-        if host and _text(entry.get("status")).lower() in ("alert", "notice"):
-            verdicts[host.id].append(_verdict({**entry, "key": entry.get("key") or entry.get("check")}, host))
-    left_out = Verdict("unknown", "the model left it out of its report")
-    return {id_: _capped(found) or [left_out] for id_, found in verdicts.items()}
+    host = next((q for q in questions if len(questions) == 1 or q.id.endswith(PROSE_ID)), None)
+    keyed = ({**entry, "key": entry.get("key") or entry.get("check")} for entry in strays)
+    news = [entry for entry in keyed if _text(entry.get("status")).lower() != "ok"]
+    if host:
+        verdicts[host.id] += [_verdict(entry, host) for entry in news]
+    for found in verdicts.values():
+        found += [] if found else [Verdict("unknown", "the model left it out of its report")]
+    if not host:
+        # With no check to open an alert on, it is at least said once.
+        homeless = (_verdict(entry, questions[0]) for entry in news)
+        said = (each for each in homeless if each.status != "unknown")
+        verdicts[questions[0].id] += [Verdict("notice", each.message or each.key, each.key) for each in said]
+    return {id_: _capped(found) for id_, found in verdicts.items()}
 
 
 def _capped(verdicts: list[Verdict]) -> list[Verdict]:
@@ -138,7 +146,7 @@ def _verdict(entry: Mapping[str, Any], question: Question) -> Verdict:
     if status == "notice" and not message:
         return Verdict("unknown", "the model gave a notice without a message")
     if status == "unknown":
-        message = f"the model could not tell{f': {message[:300]}' if message else ''}"
+        message = f"{COULD_NOT_TELL}{f': {message[:300]}' if message else ''}"
     return Verdict(status, message, _text(entry.get("key")).strip("#")[:_LONGEST_KEY])
 
 

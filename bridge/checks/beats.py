@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bridge.checks.board import Board
 from bridge.checks.consulting import Consultation, style_of, turn_options, with_job_values
-from bridge.checks.sentry import SETTLING, Sentry
+from bridge.checks.sentry import Sentry
 from bridge.checks.wakes import Wakes
 from bridge.checks.watching import Watching
 from bridge.config.job import Job
@@ -43,8 +43,6 @@ class Beats:
 
     async def perform(self, active: ActiveRun) -> Ending:
         job, slot = active.job, active.run.due
-        if active.run.late and any(monitor.check.watch for monitor in self._board.of(job.id)):
-            await self._core.clock.sleep(SETTLING)  # the bridge has just started, and values are still coming in
         if any(not monitor.check.when for monitor in self._board.of(job.id)) or self._waiting(job):
             await self._agent.chat_idle()
         forced, only_those = self._wakes.take(active)
@@ -82,7 +80,7 @@ class Beats:
         shown = self._agent.preview(
             job,
             task_text(questions),
-            instructions=style.instructions,
+            instructions=style.instructions_for(task_text(questions)),
             data=with_job_values(data_text(questions), watched.describe() if watched else None),
             answer=style.answer,
             **turn_options(job, questions),

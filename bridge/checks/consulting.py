@@ -44,6 +44,7 @@ class Consultation:
     agent: "Agent"
     active: ActiveRun
     questions: Sequence[Question]
+    remembered: bool = True
 
     async def hold(self) -> dict[str, list[Verdict]] | Reply | RunError:
         job, clock = self.active.job, self.core.clock
@@ -69,6 +70,6 @@ class Consultation:
             data=with_job_values(data, watched.describe() if watched else None),
             answer=answer,
             remember="What is new?",
-            keep=lambda text, given: worth_remembering(text, given, self.questions),
+            keep=lambda text, given: worth_remembering(text, given, self.questions) if self.remembered else None,
             **turn_options(self.active.job, self.questions),
         )

@@ -63,7 +63,8 @@ class Opinions:
 
     async def _perform(self, case: Case, active: ActiveRun) -> Ending:
         active.run.details["check"] = case.monitor.id
-        answer = await Consultation(self._core, self._agent, active, [case.question]).hold()
+        # Were it remembered, the model would take the next time that `when` turns true for a repeat.
+        answer = await Consultation(self._core, self._agent, active, [case.question], remembered=False).hold()
         return partial(self._conclude, case, answer)
 
     def _conclude(self, case: Case, answer: dict[str, list[Verdict]] | Reply | RunError) -> Result | Outcome:

@@ -119,14 +119,14 @@ async def test_a_daily_check_may_give_the_same_notice_daily(home, model, start):
     assert kinds(home) == ["notice"] * 3
 
 
-@pytest.mark.parametrize("mode", ["report", "ack"])
-async def test_requests_stay_bounded(home, model, start, mode):
+@pytest.mark.parametrize(("mode", "beats"), [("report", 500), ("ack", 40)])
+async def test_requests_stay_bounded(home, model, start, mode, beats):
     await start(f"every: 1m\nmode: {mode}", "Look around.")
     news = lambda request: f"News {len(model.requests) + 1000}."  # noqa: E731
     model.always(news if mode == "ack" else lambda request: report(("notice", news(request))))
-    await home.advance("40m")
+    await home.advance(f"{beats}m")
     sizes = [len(json.dumps(request.body)) for request in model.requests]
-    assert len(sizes) == 40 and max(sizes) == max(sizes[:15])
+    assert len(sizes) == beats and max(sizes) == max(sizes[:15])
 
 
 async def test_due_checks_share_one_call(home, model, start):
@@ -447,3 +447,94 @@ async def test_taking_the_prompt_away_lets_a_true_when_alert(home, model, start)
     await home.publish("z/pump", 950)
     await home.reload(home.config_path.read_text().replace("prompt: Is the pump blocked?", ""))
     assert kinds(home) == ["alert"]
+
+
+async def test_a_second_problem_without_a_key_does_not_hide_behind_the_first(home, model, start):
+    await start(checklist="Check the house.")
+    lock = ("alert", "The lock is low.", "lock")
+    model.reply(report(lock), report(lock, ("alert", "The door is open.")))
+    await home.advance("1h")
+    assert told(home) == [("alert", "The lock is low."), ("alert", "The door is open.")]
+
+
+async def test_an_alert_outlasts_a_new_key_for_its_words_and_a_verdict_without_words(home, model, start):
+    await start(checklist="Check the house.")
+    model.reply(report(("alert", "It is low.", "lock")), report(("alert", "It is low.", "battery")), report("alert"))
+    await home.advance("2h")
+    assert told(home) == [("alert", "It is low."), ("resolved", "Resolved after 1h30m. It was: It is low.")]
+
+
+async def test_a_problem_that_names_none_of_several_checks_is_still_told(home, model, start):
+    await start("tasks: [{name: a, prompt: 'Fire?'}, {name: b, prompt: 'Water?'}]")
+    stray = {"check": "Fire?", "status": "alert", "message": "There is smoke."}
+    model.always(call("report", checks=[stray, {"check": "b", "status": "ok"}]))
+    await home.advance("2h")
+    assert (told(home)[0], kinds(home)) == (("notice", "There is smoke."), ["notice", "failure"])
+    assert state(home, "a")["status"] == "unknown"
+
+
+async def test_an_item_that_the_model_could_not_judge_keeps_the_checklist_from_being_ok(home, model, start):
+    await start(checklist="- Check the garage.\n- Check the cat.")
+    model.reply(call("report", checks=[{"check": "checklist", "status": "ok"}, {"check": "cat", "status": "unknown"}]))
+    await home.advance("30m")
+    assert state(home)["status"] == "unknown"
+
+
+@pytest.mark.parametrize(("payloads", "notices"), [(("Ann", "Bob", "Cy"), 3), ((24, 25, 26), 1)])
+async def test_new_text_is_news_under_an_old_key_but_a_drifting_number_is_not(home, model, start, payloads, notices):
+    await start("tasks: [{name: a, watch: {x: z/x}, prompt: 'Anything to say?'}]")
+    for payload in payloads:
+        await home.publish("z/x", payload)
+        model.reply(report(("notice", f"Now {payload}.", "same"), check="a"))
+        await home.advance("30m")
+    assert kinds(home) == ["notice"] * notices
+
+
+async def test_each_time_that_when_turns_true_may_bring_the_same_notice(home, model, start):
+    await start(DOUBTED)
+    model.always(report(("notice", "The pump has started."), check="pump"))
+    for watts in (950, 0, 950):
+        await home.publish("z/pump", watts)
+    assert kinds(home) == ["notice"] * 2 and "has started" not in model.requests[1].text
+
+
+async def test_an_event_that_comes_again_is_told_again_beside_a_checklist(home, model, start):
+    await start(checklist="Check the door.")
+
+    def answer(request):
+        entries = {check: {"check": check, "status": "ok"} for check in asked(request)}
+        entries[asked(request)[-1]] |= {"status": "notice", "message": "Someone rang.", "key": "bell"}
+        return call("report", checks=list(entries.values()))
+
+    model.always(answer)
+    for _ in range(2):
+        await home.ask("heartbeat/wake", text="The bell rang.")
+    assert told(home) == [("notice", "Someone rang.")] * 2
+
+
+async def test_values_that_the_model_cannot_judge_are_not_sent_for_ever(home, model, start):
+    await start(CELLAR)
+    await home.publish("z/cellar", {"humidity": 60})
+    model.reply(*[report("unknown", check="cellar")] * 2)
+    await home.advance("6h")
+    assert (len(model.requests), kinds(home), state(home, "cellar")["status"]) == (2, ["failure"], "unknown")
+    await home.publish("z/cellar", {"humidity": 70})
+    await home.advance("30m")
+    assert (kinds(home), state(home, "cellar")["status"]) == (["failure", "recovery"], "ok")
+
+
+async def test_a_checklist_that_asks_for_the_token_is_told_what_to_report(home, model, start):
+    await start(checklist="Check the door. If all is well, reply HEARTBEAT_OK.")
+    preview = await home.ask("job/preview", id="heartbeat")
+    await home.ask("job/run", id="heartbeat")
+    assert "report ok" in model.requests[0].text and preview["messages"] == model.requests[0].messages
+
+
+async def test_a_beat_that_catches_up_sees_the_value_from_during_the_stop(home, broker, model, start):
+    await start(CELLAR)
+    await home.publish("z/cellar", {"humidity": 60})
+    await home.stop()
+    broker.client("none").publish("/z/cellar", {"humidity": 95}, retain=True)
+    await home.restart(down_for="40m")
+    await home.until(home.results)
+    assert "damp = 95" in model.requests[0].text
