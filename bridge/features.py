@@ -21,7 +21,7 @@ class Features:
         self.channels = Channels(core)
         self.models = Models(core)
         self.agent = Agent(core, self.models)
-        self.checks = Checks(core, self.models, self.agent)
+        self.checks = Checks(core, self.agent)
         self.homeassistant = HomeAssistant(core, self.agent, self.checks)
         self.all: list[Feature] = [self.channels, self.models, self.agent, self.checks, self.homeassistant]
 

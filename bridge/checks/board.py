@@ -1,5 +1,6 @@
 """The checks in service: loading them, storing their state, and publishing it."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
@@ -7,14 +8,17 @@ from functools import partial
 from typing import Any
 
 from bridge.checks.definitions import Definitions, is_granted, read_definitions
+from bridge.checks.explain import hints_on
 from bridge.config.job import Job
 from bridge.core import Core
 from bridge.signals import Signal
 from cron.clock import Timer
-from heartbeat.check import Check
+from heartbeat.check import PROSE_ID, Check
 from heartbeat.monitor import Monitor
 from heartbeat.state import CheckState
 from heartbeat.values import Values
+
+log = logging.getLogger(__name__)
 
 # What a crash can lose, against how often a busy home writes to its SD card. Alerts are always written at once.
 VALUES_SAVED_AFTER = timedelta(seconds=5)
@@ -28,7 +32,9 @@ class Board:
         self._states = core.shelf("check")
         self._stored_values = core.shelf("value")
         self._from_files: set[str] = set()
+        self._hints: list[str] = []
         self._unsaved: set[Monitor] = set()
+        self._logged: set[str] = set()
         self._timers: dict[timedelta, Timer] = {}
         self.monitors: dict[str, Monitor] = {}
         self.has_problems = False
@@ -42,6 +48,13 @@ class Board:
         self._core.status.figures["open_alerts"] = lambda: sum(len(m.state.alerts) for m in self.monitors.values())
         self._core.live.reloaded.connect(self._define)
         self._define()
+
+    def log_new_hints(self) -> None:
+        """Not everyone runs `check` after an edit."""
+        for hint in self._hints:
+            if hint not in self._logged:
+                log.warning("%s", hint)
+        self._logged = set(self._hints)
 
     def of(self, job_id: str) -> list[Monitor]:
         return [monitor for monitor in self.monitors.values() if monitor.job == job_id]
@@ -102,6 +115,7 @@ class Board:
         self._core.live.also_watched["checklists"] = [each.path for each in found if each.path]
         self._core.live.report("checklists", problems)
         self.has_problems = bool(problems)
+        self._hints = [self._core.redact(str(hint)) for each in found for hint in hints_on(each, self._core.config)]
         wanted = {id_: (each.job, check) for each in found for id_, check in self._last_good(each)}
         wanted |= {id_: (each.job, check) for each in found for id_, check in each.checks.items()}
         self._from_files = wanted.keys() - {id_ for each in found for id_ in each.checks.keys() - each.places.keys()}
@@ -119,7 +133,8 @@ class Board:
     def _last_good(self, found: Definitions) -> Iterator[tuple[str, Check]]:
         for monitor in self.of(found.job.id) if found.problems else ():
             missing = monitor.id in self._from_files and monitor.id not in found.disabled
-            if missing and is_granted(monitor.check, self._core.config):
+            prose_is_gone = monitor.check.id == PROSE_ID and found.readable
+            if missing and not prose_is_gone and is_granted(monitor.check, self._core.config):
                 yield monitor.id, monitor.check
 
     def _monitor(self, check_id: str, job: Job, check: Check) -> Monitor:

@@ -26,6 +26,7 @@ class Definitions:
     places: dict[str, str] = field(default_factory=dict)
     """Where each check of the file stands."""
     disabled: set[str] = field(default_factory=set)
+    readable: bool = True
     problems: list[Problem] = field(default_factory=list)
     hints: list[Problem] = field(default_factory=list)
 
@@ -64,10 +65,12 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str]) 
     try:
         checklist = read_checklist(_text(path))
     except FileNotFoundError:
-        found.hints.append(Problem("there is no such file, so it adds no checks", name))
+        if found.job.heartbeat and (found.job.heartbeat.file or not found.job.heartbeat.tasks):
+            found.hints.append(Problem("there is no such file, so it adds no checks", name))
         return
     except (OSError, ValueError) as error:
         found.problems.append(Problem(f"cannot be read: {getattr(error, 'strerror', error)}", name))
+        found.readable = False
         return
     found.hints += [Problem(hint, name, line) for line, hint in checklist.hints]
     for entry in checklist.entries[:MOST_CHECKS]:

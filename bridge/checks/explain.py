@@ -1,11 +1,15 @@
 """What `heartbeat2mqtt check` says of the checklists."""
 
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
-from bridge.checks.definitions import read_definitions
+from bridge.checks.definitions import Definitions, read_definitions
+from bridge.config.checks import Heartbeat
 from bridge.config.load import Config
 from bridge.config.problems import Problem
 from cron.duration import format_duration
+from cron.window import Window
 from heartbeat.check import PROSE_ID, Check
 
 
@@ -16,7 +20,7 @@ def explain_checklists(config: Config) -> tuple[list[dict[str, Any]], list[Probl
     hints: list[Problem] = []
     for found in read_definitions(config):
         problems += found.problems
-        hints += found.hints
+        hints += hints_on(found, config)
         if not found.checks and not found.problems:
             hints.append(Problem("has no checks, so its beats are skipped and cost nothing", key=found.job.id))
         for check_id, check in found.checks.items():
@@ -24,8 +28,16 @@ def explain_checklists(config: Config) -> tuple[list[dict[str, Any]], list[Probl
             checks.append(
                 {"id": check_id, "name": check.name, "job": found.job.id, "source": place, "summary": _summary(check)}
             )
-            hints += [Problem(hint, place, key=check_id) for hint in _hints(check, config)]
     return checks, problems, hints
+
+
+def hints_on(found: Definitions, config: Config) -> Iterator[Problem]:
+    """What is valid, but may not do what its author expects."""
+    assert found.job.heartbeat
+    yield from found.hints
+    for check_id, check in found.checks.items():
+        for hint in (*_hints(check, config), *_timing_hints(check, found.job.heartbeat)):
+            yield Problem(hint, found.places.get(check_id, config.path.name), key=check_id)
 
 
 def _summary(check: Check) -> str:
@@ -51,3 +63,22 @@ def _hints(check: Check, config: Config) -> list[str]:
     if any(watch.entity for watch in check.watch.values()) and not config.homeassistant.url:
         hints.append("watches an entity, but 'homeassistant' has no url; for a topic, write {topic: ...}")
     return hints
+
+
+def _timing_hints(check: Check, heartbeat: Heartbeat) -> Iterator[str]:
+    if check.when and not check.script:
+        return  # it needs no beat
+    every = format_duration(heartbeat.every)
+    if check.interval and check.interval < heartbeat.every:
+        yield f"its interval is shorter than the heartbeat's, so it is checked only every {every}"
+    if not (hours := check.active_hours):
+        return
+    start, beats = _some_start(hours), heartbeat.active_hours
+    if beats and not (beats.contains(start, UTC) or hours.contains(_some_start(beats), UTC)):
+        yield f"is never checked: its active_hours lie outside the heartbeat's, {beats}"
+    elif hours.next_end(start, UTC) - start < heartbeat.every:
+        yield f"may never be checked: its active_hours are shorter than the {every} between beats"
+
+
+def _some_start(hours: Window) -> datetime:
+    return hours.next_start(datetime(2000, 1, 1, tzinfo=UTC), UTC)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Checks:
-    def __init__(self, core: Core, models: object, agent: "Agent") -> None:
+    def __init__(self, core: Core, agent: "Agent") -> None:
         self._core = core
         self.values = Values(core.clock)
         self._board = board = Board(core, self.values)
@@ -38,6 +38,8 @@ class Checks:
 
     async def start(self) -> None:
         self._board.forget_the_gone()
+        self._board.log_new_hints()
+        self._board.redefined.connect(self._board.log_new_hints)
         self._core.commands.listen_for_words("check", VERBS, {"snooze": "for", "pause": "for"})
         self._core.runner.ended.connect(self._run_ended)
         self._sentry.start()

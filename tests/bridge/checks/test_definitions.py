@@ -36,6 +36,7 @@ def explained(folder, checklist):
         ("tasks: [{name: a, watch: {front-door: t}, prompt: b}]", "front_door"),
         ("tasks: [{name: a, watch: {t: 'a/#/b'}, prompt: b}]", "whole level"),
         ("tasks: [{name: a, watch: {t: {field: x}}, prompt: b}]", "either 'topic' or 'entity'"),
+        ("tasks: [{name: a, watch: {t: “z/t”}, prompt: b}]", "curly quotes"),
         ("tasks: [{name: A b, prompt: b}, {name: a-b, prompt: c}]", "another check has the id 'a-b'"),
     ],
 )
@@ -110,3 +111,41 @@ async def test_the_retained_state_of_a_check_that_went_during_a_stop_is_cleared(
     home.write("workspace/HEARTBEAT.md", "")
     await home.start()
     await home.until(lambda: "" in listener.on("check/leak/state"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ("interval: 5m", "only every 2h"),
+        ("active_hours: 23:00-06:00", "is never checked"),
+        ("active_hours: 08:00-08:30", "may never be checked"),
+        ("interval: 2h, active_hours: 05:00-10:00", None),
+    ],
+)
+def test_a_check_that_the_beats_cannot_serve_gets_a_hint(folder, keys, words):
+    folder.configure(f"heartbeat: {{every: 2h, active_hours: 07:00-22:00, tasks: [{{name: a, prompt: b, {keys}}}]}}")
+    *_, hints = explain_checklists(load_config(folder.config_path))
+    assert [words in str(hint) for hint in hints if "checked" in str(hint)] == [True] * bool(words)
+
+
+async def test_a_hint_is_logged_once_by_the_running_bridge(home, caplog):
+    await home.start(ALLOW)
+    home.write("workspace/HEARTBEAT.md", "Check the door.\n## Active Tasks\n")
+    await home.reload()
+    await home.reload()
+    assert caplog.text.count("HEARTBEAT.md:1: this was read as an introduction") == 1
+
+
+@pytest.mark.parametrize(("after", "left"), [(LEAK.replace("when", "wehn"), []), (b"Caf\xe9", ["checklist"])])
+async def test_prose_outlasts_an_unreadable_file_but_not_its_removal_beside_a_bad_entry(home, after, left):
+    home.write("workspace/HEARTBEAT.md", f"{LEAK}\nCheck the door.")
+    await home.start(ALLOW)
+    home.write("workspace/HEARTBEAT.md", after)
+    await home.reload()
+    assert list(home.features.checks.states()) == ["leak", *left]
+
+
+@pytest.mark.parametrize(("key", "hints"), [("every: 1h", 0), ("file: MINE.md", 1)])
+def test_beside_tasks_a_missing_file_is_worth_a_hint_only_if_it_was_named(folder, key, hints):
+    folder.configure(f"heartbeat: {{{key}, tasks: [{{name: a, when: now.hour > 22}}]}}")
+    assert len(explain_checklists(load_config(folder.config_path))[2]) == hints
