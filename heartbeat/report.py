@@ -15,6 +15,7 @@ MOST_VERDICTS = 100
 COULD_NOT_TELL = "the model could not tell"
 _LONGEST_KEY = 200
 _LONGEST_QUOTE = 200
+_SHORTEST_ECHO = 6  # words
 
 INSTRUCTIONS = (
     "Judge each check, then call `report` with an entry for each. Status: ok; alert, a problem that lasts; "
@@ -124,7 +125,7 @@ def read_report(answer: Mapping[str, Any] | None, questions: Sequence[Question])
         homeless = (_verdict(entry, questions[0]) for entry in news)
         said = (each for each in homeless if each.status != "unknown")
         verdicts[questions[0].id] += [Verdict("notice", each.message or each.key, each.key) for each in said]
-    return {id_: _capped(found) for id_, found in verdicts.items()}
+    return {id_: _capped(list(dict.fromkeys(found))) for id_, found in verdicts.items()}
 
 
 def _capped(verdicts: list[Verdict]) -> list[Verdict]:
@@ -143,11 +144,19 @@ def _verdict(entry: Mapping[str, Any], question: Question) -> Verdict:
         return Verdict("unknown", f"the model's status '{status[:40]}' is not one of {', '.join(STATUSES)}")
     if status != "ok" and (problem := unusable(message, question.prompt if "\n" in question.prompt.strip() else "")):
         return Verdict("unknown", problem)
+    if status == "ok" and _repeats_the_question(message, question.prompt):
+        return Verdict("unknown", "the model only repeated the check, which is no verdict")
     if status == "notice" and not message:
         return Verdict("unknown", "the model gave a notice without a message")
     if status == "unknown":
         message = f"{COULD_NOT_TELL}{f': {message[:300]}' if message else ''}"
     return Verdict(status, message, _text(entry.get("key")).strip("#")[:_LONGEST_KEY])
+
+
+def _repeats_the_question(message: str, prompt: str) -> bool:
+    """Small models fill in the form with the first status and the check's words. "Door shut" can be a real answer."""
+    asks = message.endswith(("?", "？")) or len(message.split()) >= _SHORTEST_ECHO
+    return asks and _letters(message) in {_letters(each) for each in (prompt, *prompt.splitlines())} - {""}
 
 
 def match_key(key: str, known: Sequence[str]) -> str:

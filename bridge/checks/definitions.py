@@ -55,7 +55,7 @@ def is_granted(check: Check, config: Config) -> bool:
 def _path(job: Job, config: Config) -> Path | None:
     assert job.heartbeat
     if job.heartbeat.file:
-        return config.workspace / Path(job.heartbeat.file).expanduser()
+        return config.workspace / job.heartbeat.file
     # A further heartbeat with tasks of its own would otherwise repeat the checks of the first.
     return config.workspace / DEFAULT_FILE if job.id == "heartbeat" or not job.heartbeat.tasks else None
 

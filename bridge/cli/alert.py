@@ -32,7 +32,9 @@ def list_checks(path: Path, as_json: bool) -> None:
         checks = sorted(data["checks"], key=lambda check: (not check["alerts"], check["status"] == "ok"))
         print_table(("Check", "Key", "Status", "Since", "Message"), (row for check in checks for row in _rows(check)))
     else:
-        click.echo("There are no checks. Add a 'heartbeat:' section to config.yaml, and tasks to it or HEARTBEAT.md.")
+        click.echo(
+            "There are no checks. They come from 'tasks' under 'heartbeat' in config.yaml, and from HEARTBEAT.md."
+        )
 
 
 @command.command()

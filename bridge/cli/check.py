@@ -55,17 +55,11 @@ def command(path: Path, as_json: bool) -> None:
 def _warnings(config: "Config", jobs: list["Job"]) -> Iterator[str]:
     """What is valid, but cannot work as things stand."""
     from bridge.channels.diagnose import url_warnings
+    from bridge.jobs.warnings import job_warnings
 
     yield from url_warnings(config)
     ids = {job.id for job in jobs}
     for job in jobs:
-        if job.script and not (config.scripts_dir / job.script).is_file():
-            yield f"{job.id}: there is no script {job.script} in {config.scripts_dir}"
-        if (job.prompt or job.notify == "gate") and not config.models:
-            yield f"{job.id}: it needs a model, and config.yaml has none under 'models'"
-        if job.action and not config.homeassistant.url:
-            yield f"{job.id}: it needs 'url' and 'token' under 'homeassistant'"
-        if job.event and job.session == "isolated" and "heartbeat" not in ids:
-            yield f"{job.id}: its event is for the heartbeat, and config.yaml has no 'heartbeat:' section"
+        yield from (f"{job.id}: {warning}" for warning in job_warnings(job, config))
         for other in (each for each in job.context_from if each not in ids):
             yield f"{job.id}: context_from names '{other}', and there is no such job"

@@ -142,7 +142,7 @@ def _distinct(checks: tuple[Check, ...]) -> tuple[Check, ...]:
 class Heartbeat:
     every: timedelta = option(rules.interval, timedelta(minutes=30))
     active_hours: Window | None = option(rules.hours, None)
-    file: str | None = option(rules.matching(r"[^\x00]{1,1024}", "a path"), None)
+    file: str | None = option(rules.path, None)
     tasks: tuple[Check, ...] = option(list_of(CHECK, most=MOST_CHECKS).then(_distinct), ())
     mode: "Mode" = option(rules.one_of("report", "ack", "decide"), "report")
     prompt: str | None = option(rules.text, None)

@@ -1,6 +1,7 @@
 """Rules for single values. Each turns what was typed into a value, and describes itself as JSON Schema."""
 
 import difflib
+import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -135,6 +136,7 @@ interval = duration.then(_at_least_a_second)
 interval_or_never = text.then(lambda words: None if words.lower() == "never" else interval.convert(words))
 hours = text.then(Window.parse)
 identifier = matching(r"[a-z0-9_-]{1,64}", "1 to 64 of a-z, 0-9, '_' and '-'")
+path = matching(r"[^\x00]{1,1024}", "a path").then(os.path.expanduser)  # Path's own raises at `~typo`
 topic = text.then(check_topic)
 topic_filter = text.then(check_filter)
 

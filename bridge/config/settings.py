@@ -1,6 +1,5 @@
 """The sections of config.yaml, apart from the jobs."""
 
-import os
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta, tzinfo
 from pathlib import Path
@@ -18,7 +17,7 @@ from bridge.files import Stamp
 from cron.schedule import Location
 from cron.window import Window
 
-_PATH = rules.matching(r"[^\x00]{1,1024}", "a path").then(os.path.expanduser).then(Path)
+_PATH = rules.path.then(Path)
 _NAMES = list_of(rules.text)
 
 
