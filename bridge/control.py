@@ -5,9 +5,9 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, chdir, suppress
 
-from bridge.cli.asking import SOCKET_NAME
 from bridge.core import Core
 from bridge.encoding import from_json, to_json
+from bridge.files import SOCKET_NAME
 from bridge.mqtt.commands import LARGEST_PAYLOAD
 from bridge.operations import Data, failure
 

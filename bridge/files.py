@@ -5,6 +5,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+SOCKET_NAME = "control.sock"
+"""In data_dir. The bridge listens on it, and the command line asks through it."""
+
 
 class _Stamp(NamedTuple):
     inode: int

@@ -1,5 +1,8 @@
 """Bounding text. Take secrets out first: half of one is not found any more."""
 
+import re
+import unicodedata
+
 
 def shorten(text: str, longest: int) -> str:
     if len(text) <= longest:
@@ -15,3 +18,9 @@ def one_line(text: str, longest: int) -> str:
 def encodable(text: str) -> str:
     """JSON can carry half of a surrogate pair, which no file, topic or request can."""
     return text.encode(errors="replace").decode()
+
+
+def first_words(text: str) -> str:
+    """The readable part of a job's id. It is empty for text without Latin letters or digits."""
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[:200]))
+    return "-".join(re.findall(r"[a-z0-9]+", unaccented.lower())[:4])[:32].strip("-")

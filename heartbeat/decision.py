@@ -27,6 +27,7 @@ Rule = Literal[
     "failure",
     "failure_pending",
     "failure_known",
+    "failure_uncounted",
     "recovery",
     "all_clear",
     "alert",

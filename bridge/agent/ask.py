@@ -7,7 +7,7 @@ from typing import Any
 from bridge.agent.schemas import SCHEMA, as_answer, check_schema, validate_output
 from bridge.agent.turns import Task, Turns
 from bridge.config import rules
-from bridge.config.definition import passing_job
+from bridge.config.definition import adhoc_job
 from bridge.config.job import OPTIONS
 from bridge.config.sections import keys
 from bridge.core import Core
@@ -43,7 +43,7 @@ class Ask:
             raise RequestError(f"model: there is no model '{model}'{rules.suggestion(model, core.config.models)}")
         if sum(active.job.id == JOB_ID for active in core.runner.active) >= MOST_AT_ONCE:
             raise RequestError(f"too many requests; {MOST_AT_ONCE} of agent/ask are being answered")
-        job = passing_job(JOB_ID, "ask", core.config, name="Ask", **options)
+        job = adhoc_job(JOB_ID, "ask", core.config, name="Ask", **options)
         job = replace(job, skills=(*job.skills, job.skill)) if job.skill else job
         action = Action(partial(self._perform, schema), queued=True)
         active = core.runner.start(job, "manual", action=action, lane=f"ask {new_id()}")

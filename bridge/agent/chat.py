@@ -11,7 +11,7 @@ from bridge.agent.history import History
 from bridge.agent.tools.message import messages_sent
 from bridge.agent.turns import OnlyFailures, Task, Turns
 from bridge.config import rules
-from bridge.config.definition import passing_job
+from bridge.config.definition import adhoc_job
 from bridge.config.job import Job
 from bridge.config.sections import keys
 from bridge.core import Core
@@ -127,7 +127,7 @@ class Chat:
         """The terminal is no channel: its reply is the response, and the jobs that it makes deliver to `default`."""
         if sum(active.job.kind == "terminal" for active in self._core.runner.active) >= MOST_CHATS:
             raise RequestError(f"{MOST_CHATS} other messages are being answered; send this again later")
-        job = passing_job(JOB_ID, "terminal", self._core.config, name="Chat", session="main")
+        job = adhoc_job(JOB_ID, "terminal", self._core.config, name="Chat", session="main")
         action = self._action(request.body["text"])
         active = self._core.runner.start(job, "chat", action=action, lane=f"terminal {new_id()}")
         result = await active.ended()
@@ -137,7 +137,7 @@ class Chat:
 
     def _job(self, origin: str) -> Job:
         options = {"name": "Chat", "origin": origin, "deliver": (origin,), "session": "current"}
-        return passing_job(JOB_ID, "chat", self._core.config, **options)
+        return adhoc_job(JOB_ID, "chat", self._core.config, **options)
 
     def _action(self, text: str) -> Action:
         return Action(partial(self._perform, text), queued=text.lower() not in (_NEW, _STOP))

@@ -126,7 +126,7 @@ def workspace_of(config: Config) -> Workspace:
     real_root = Path(os.path.realpath(root))
     code = [Path(os.path.realpath(entry)) for entry in sys.path]
     heartbeats = (job.heartbeat for job in config.jobs.values() if job.heartbeat)
-    checklists = [root / Path(heartbeat.file).expanduser() for heartbeat in heartbeats if heartbeat.file]
+    checklists = [root / heartbeat.file for heartbeat in heartbeats if heartbeat.file]
     return Workspace(
         root,
         private=(

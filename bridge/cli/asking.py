@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bridge.files import SOCKET_NAME
+
 if TYPE_CHECKING:
     from bridge.config.load import Config
 
-SOCKET_NAME = "control.sock"
 # A bridge that is starting with many jobs has the lock for this long before it listens.
 _PATIENCE_SECONDS = 30
 

@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+from bridge.text import one_line
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 # Output comes from models and sensors, and must not be able to steer the terminal.
@@ -26,8 +28,7 @@ def printable(value: object) -> str:
 
 
 def brief(value: object, most: int = 100) -> str:
-    text = " ".join(printable(value).split())
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return one_line(printable(value), most)
 
 
 def short_time(moment: str | None) -> str:

@@ -40,13 +40,15 @@ def command(path: Path, log_level: str) -> None:
     _log_to_terminal(log_level, redact)
     journal = Journal(log)
     try:
-        asyncio.new_event_loop().run_until_complete(serve(config, redact, partial(_show_its_work, journal)))
+        try:
+            asyncio.new_event_loop().run_until_complete(serve(config, redact, partial(_show_its_work, journal)))
+        finally:
+            journal.flush()  # so that the cause of an end is the last line
         status = 0
     except (StoreError, PortUnusable, ConfigError, OSError) as error:
         click.echo(f"Error: {redact(str(error))}", err=True)
     except Exception:
         log.exception("The bridge cannot go on")
-    journal.flush()
     logging.shutdown()
     # All is on disk. An orderly exit would wait for threads that may hang in DNS or in a channel's library.
     os._exit(status)

@@ -57,7 +57,7 @@ def define_dream(document: Any, settings: Settings) -> Job:
     return _finish("dream", values | DREAM(document), document or {}, settings, trusted=True)
 
 
-def passing_job(job_id: str, kind: str, settings: Settings, **options: Any) -> Job:
+def adhoc_job(job_id: str, kind: str, settings: Settings, **options: Any) -> Job:
     """A job for one run that has no schedule and no state, such as a chat turn."""
     return Job(id=job_id, kind=kind, **_defaults(job_id, kind, options, settings) | options)
 

@@ -1,8 +1,6 @@
 """Decides what an import writes. Making a plan changes nothing; `write` carries it out."""
 
-import re
 import textwrap
-import unicodedata
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -20,6 +18,7 @@ from bridge.importers.reading import Unusable
 from bridge.importers.source import Draft, File, Here, Source, listed, short_hash
 from bridge.importers.workspace import CHECKLIST
 from bridge.jobs.files import LARGEST_JOB_FILE, list_job_files
+from bridge.text import first_words
 from cron.clock import iso
 
 _LONGEST_NAME = 200
@@ -76,8 +75,7 @@ class Plan:
 
     def _id_of(self, draft: Draft) -> str:
         """Readable, and the same each time. No character of the tool's own id gets into a path."""
-        unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", draft.name[:_LONGEST_NAME]))
-        slug = "-".join(re.findall(r"[a-z0-9]+", unaccented.lower())[:4])[:32].strip("-")
+        slug = first_words(draft.name)
         return self._ledger.jobs.get(self._key(draft)) or f"{slug or self.source.tool}-{short_hash(self._key(draft))}"
 
     def _place(self, file: File) -> Copy:

@@ -1,7 +1,6 @@
 """The requests that change a job's definition."""
 
 import hashlib
-import re
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
 
@@ -13,6 +12,7 @@ from bridge.core import Core
 from bridge.jobs.files import read_definition
 from bridge.jobs.warnings import job_warnings
 from bridge.operations import Data, Operations, Request, RequestError
+from bridge.text import first_words
 from cron.clock import iso, readable
 from cron.schedule import Once
 from cron.syntax import delay_of
@@ -107,5 +107,5 @@ class JobEditing:
 def _derive_id(request: Request) -> str:
     """From the request alone, so that one that is sent again after a crash finds the same file."""
     words = next((text for key in ("name", "message", "prompt") if isinstance(text := request.body.get(key), str)), "")
-    slug = "-".join(re.findall(r"[a-z0-9]+", words[:200].lower())[:4])[:32].strip("-") or "job"
+    slug = first_words(words) or "job"
     return f"{slug}-{hashlib.sha256(f'{request.key} {request.received.timestamp():.0f}'.encode()).hexdigest()[:8]}"

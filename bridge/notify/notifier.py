@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from bridge.config.definition import passing_job
+from bridge.config.definition import adhoc_job
 from bridge.config.document import Secret
 from bridge.config.job import Job
 from bridge.encoding import to_json
@@ -51,7 +51,7 @@ class Notifier:
 
     def announce(self, note: Note) -> None:
         """For the bridge's own news, which belongs to no job."""
-        self.send(note, passing_job("", "notice", self._live.config, name="heartbeat2mqtt"), None)
+        self.send(note, adhoc_job("", "notice", self._live.config, name="heartbeat2mqtt"), None)
 
     def is_held(self, tag: str) -> bool:
         return self._holding and bool(self._store.held(tag))

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from bridge.config.definition import passing_job
+from bridge.config.definition import adhoc_job
 from bridge.config.job import Job
 from bridge.core import Core
 from bridge.store.runs import OpenRun
@@ -60,8 +60,8 @@ def _report(core: Core, left: OpenRun) -> None:
     else:
         core.runs.set_phase(run, "again")
     if left.reply_to:
-        job = passing_job(run.job, "chat", core.config, deliver=(left.reply_to,))
+        job = adhoc_job(run.job, "chat", core.config, deliver=(left.reply_to,))
     lane = f"{run.job} interrupted" if left.side else run.job
-    active = core.runner.activate(job or passing_job(run.job, "gone", core.config), run, lane)
+    active = core.runner.activate(job or adhoc_job(run.job, "gone", core.config), run, lane)
     reason = f"the bridge stopped during the run; {sequel or 'it goes again, once'}"
     core.runner.conclude(active, Result("interrupted", reason=reason), goes_again=not sequel)

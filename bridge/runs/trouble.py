@@ -19,7 +19,7 @@ _LONGEST_QUOTE = 500
 
 def decide_on_trouble(job: Job, run: Run, result: Result, *, lost_one_shot: bool) -> Decision:
     cause = sentence(result.error or result.reason or result.status)
-    rule = _RULES.get(result.status, "failure_pending")
+    rule = _RULES.get(result.status, "failure_uncounted")
     if run.trigger == "chat" and job.kind == "chat":
         return Decision("reply", cause, (Note("reply", f"I could not answer. {cause}"),))
     if lost_one_shot:

@@ -101,7 +101,7 @@ def test_a_heartbeat_gives_the_models_verdict_or_an_honest_unknown(run, said):
     print(check)
     assert result["usage"]["calls"] > 0
     if check["status"] == "unknown":
-        assert re.search("unusable|no answer|left it out|could not tell", check["message"])
+        assert re.search("unusable|no answer|left it out|could not tell|only repeated", check["message"])
     else:
         assert re.search(r"status\W+(ok|notice)" if check["status"] == "ok" else r"status\W+alert", said[-1], re.I)
         assert "freezer" in said[-1].lower() or check["status"] == "alert"
