@@ -1,5 +1,6 @@
 """Measures the real process through a real Mosquitto: `script/benchmark [PART ...]`. It needs Linux, for /proc."""
 
+import compileall
 import json
 import subprocess
 import sys
@@ -139,6 +140,8 @@ def _stamps(home):
 PARTS = {part.__name__: part for part in (burst, scale, footprint, commands, overload)}
 
 if __name__ == "__main__":
+    for package in ("bridge", "cron", "heartbeat"):
+        compileall.compile_dir(ROOT / package, quiet=1)  # as pip does, and as a first start does where it may
     for part in sys.argv[1:] or PARTS:
         for name, figure, unit in PARTS[part]():
             print(f"{name:<52}{figure:>9.3g} {unit}", flush=True)

@@ -16,10 +16,11 @@ log = logging.getLogger(__name__)
 TELL_AGAIN_AFTER = timedelta(hours=24)
 _LONGEST_QUOTE = 500
 _TAG = "channel."
+_NO_ENTRY = Channel()
 
 
 def settings_of(core: Core, name: str) -> Channel:
-    return core.config.channels.get(name) or Channel()
+    return core.config.channels.get(name) or _NO_ENTRY
 
 
 class Endings:

@@ -102,6 +102,8 @@ class Database:
         draft.unlink(missing_ok=True)
         draft.touch(0o600)
         connection = sqlite3.connect(draft, isolation_level=None)
+        # A run changes a row in each of a dozen pages, and each is written whole.
+        connection.execute("PRAGMA page_size=2048")
         _migrate(connection)
         connection.close()
         draft.replace(self.path)
