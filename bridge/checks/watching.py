@@ -9,7 +9,7 @@ from bridge.checks.board import Board
 from bridge.config.checks import expression, template
 from bridge.config.job import Job
 from bridge.core import Core
-from bridge.mqtt.client import Message
+from bridge.mqtt.message import Message
 from bridge.runs.active import ActiveRun
 from cron.clock import Clock
 from cron.run import Result, RunError

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that the quick ones stay quick."""
 
+import atexit
+import gc
 import importlib
 from pathlib import Path
 
@@ -45,4 +47,8 @@ class _Commands(click.Group):
 @click.pass_context
 def main(context: click.Context, config: Path) -> None:
     """Runs jobs and HEARTBEAT.md checks on time, and publishes each result and decision to MQTT."""
+    if context.invoked_subcommand in ("job", "next"):
+        # These are mostly imports, and collecting garbage during them and at the exit adds a sixth to their time.
+        gc.disable()
+        atexit.register(gc.freeze)
     context.obj = (config / "config.yaml" if config.is_dir() else config).absolute()

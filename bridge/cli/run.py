@@ -88,10 +88,9 @@ def _show_its_work(journal: "Journal", bridge: "Bridge") -> None:
 
 
 def _welcome(bridge: "Bridge") -> None:
-    from bridge.mqtt.client import address_of
 
     config = bridge.core.config
-    host, port = address_of(config.mqtt)
+    host, port = config.mqtt.address
     click.echo(
         f"\n  This is the embedded broker, which is meant for a first look.\n"
         f"  Subscribe:  mosquitto_sub -h {host} -p {port} -t '{config.mqtt.base_topic}/#' -v\n"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta, tzinfo
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import voluptuous as vol
 
@@ -18,6 +19,7 @@ from cron.schedule import Location
 from cron.window import Window
 
 _PATH = rules.path.then(Path)
+_PORTS = {"mqtt": 1883, "embedded": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 _NAMES = list_of(rules.text)
 
 
@@ -49,6 +51,11 @@ class Mqtt:
             raise vol.Invalid("needs 'username' beside it", ["password"])
         if self.keepalive > timedelta(hours=1):
             raise vol.Invalid("must be 1h or shorter", ["keepalive"])
+
+    @property
+    def address(self) -> tuple[str, int]:
+        url = urlsplit(self.url)
+        return url.hostname or "", url.port or _PORTS[url.scheme]
 
     @property
     def embedded(self) -> bool:

@@ -6,8 +6,9 @@ from contextlib import suppress
 
 from bridge.config.settings import Mqtt
 from bridge.doctor.finding import Finding
-from bridge.mqtt.client import Disconnected, Message, address_of, connect
+from bridge.mqtt.client import connect
 from bridge.mqtt.embedded import PortUnusable, embedded_broker
+from bridge.mqtt.message import Disconnected, Message
 from cron.run import new_id
 
 SUBJECT = "broker"
@@ -26,7 +27,7 @@ async def diagnose(settings: Mqtt, *, bridge_runs: bool) -> list[Finding]:
 
 
 async def _round_trip(settings: Mqtt) -> Finding:
-    where = ("the embedded broker at " if settings.embedded else "") + "{}:{}".format(*address_of(settings))
+    where = ("the embedded broker at " if settings.embedded else "") + "{}:{}".format(*settings.address)
     try:
         echoed = await _echoes(settings)
     except Disconnected as error:

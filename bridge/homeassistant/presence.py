@@ -6,7 +6,7 @@ from datetime import timedelta
 from bridge.core import Core
 from bridge.homeassistant.discovery import Discovery
 from bridge.homeassistant.events import Events
-from bridge.mqtt.client import Message
+from bridge.mqtt.message import Message
 from cron.clock import Timer
 
 # `offline` can be wrong: a dead connection's will may come after the next birth message. So waiting has an end.

@@ -5,15 +5,18 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bridge.config.settings import Mqtt
 from bridge.encoding import to_json
-from bridge.mqtt.client import Client, Disconnected, Message, address_of, connect
+from bridge.mqtt.message import Disconnected, Message
 from bridge.mqtt.subscriptions import Subscription, Subscriptions
 from bridge.mqtt.topics import covers
 from bridge.signals import Signal
 from cron.run import new_id
+
+if TYPE_CHECKING:
+    from bridge.mqtt.client import Client
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +30,7 @@ _FAREWELL_SECONDS = 0.7
 class Broker:
     def __init__(self, settings: Mqtt) -> None:
         self._settings = settings
-        self._name = "The broker at {}:{}".format(*address_of(settings))
+        self._name = "The broker at {}:{}".format(*settings.address)
         self._subscriptions = Subscriptions()
         self._changed = asyncio.Event()
         self._settled = asyncio.Event()
@@ -76,6 +79,8 @@ class Broker:
 
     async def run(self, *, guest: bool = False) -> None:
         """A guest, such as a command while no bridge runs, neither announces itself nor leaves a will."""
+        from bridge.mqtt.client import connect
+
         client_id = self._settings.client_id or self._settings.base_topic
         will = None if guest else (self.topic("bridge/state"), _OFFLINE)
         pause, told = FIRST_RETRY_SECONDS, None
@@ -100,7 +105,7 @@ class Broker:
             await asyncio.sleep(pause)
             pause = min(pause * 2, LONGEST_RETRY_SECONDS)
 
-    async def _serve(self, client: Client, *, guest: bool) -> None:
+    async def _serve(self, client: "Client", *, guest: bool) -> None:
         subscribed: dict[str, int] = {}
         client.lost.add_done_callback(lambda _: self._changed.set())
         try:
@@ -131,7 +136,7 @@ class Broker:
             async with asyncio.timeout(_FAREWELL_SECONDS):
                 await self.publish(self.topic("bridge/state"), _OFFLINE, retain=True)
 
-    async def _resubscribe(self, client: Client, subscribed: dict[str, int]) -> None:
+    async def _resubscribe(self, client: "Client", subscribed: dict[str, int]) -> None:
         self._changed.clear()
         wanted, fresh = self._subscriptions.widest(), self._subscriptions.fresh
         self._subscriptions.fresh = set()

@@ -5,7 +5,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import aiomqtt
@@ -15,31 +15,16 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from bridge.config.settings import Mqtt
+from bridge.mqtt.message import Disconnected, Message
 
-_PORTS = {"mqtt": 1883, "embedded": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 _REFUSED_LOGIN = ("Not authorized", "Bad user name or password")
 _PATIENCE_SECONDS = 10
 _GOODBYE_SECONDS = 0.5
 _PACKETS_AT_ONCE = 20
 
 
-class Message(NamedTuple):
-    topic: str
-    payload: bytes
-    retained: bool
-
-
-class Disconnected(Exception):
-    """Its text says why, in words for the user."""
-
-
 Acknowledged = Callable[[str | None], object]
 """Called with None, or with the reason for which the broker refused the message."""
-
-
-def address_of(settings: Mqtt) -> tuple[str, int]:
-    url = urlsplit(settings.url)
-    return url.hostname or "", url.port or _PORTS[url.scheme]
 
 
 class Client(aiomqtt.Client):
@@ -53,7 +38,7 @@ class Client(aiomqtt.Client):
         self.receive_maximum = 65535
         """How many unacknowledged messages the broker takes. Only MQTT 5 says."""
         super().__init__(
-            *address_of(settings),
+            *settings.address,
             username=settings.username or (url.username and unquote(url.username)),
             password=settings.password or (url.password and unquote(url.password)),
             protocol=aiomqtt.ProtocolVersion.V5 if self._v5 else aiomqtt.ProtocolVersion.V311,

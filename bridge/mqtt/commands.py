@@ -10,7 +10,7 @@ from typing import Any
 from bridge.config.settings import Mqtt
 from bridge.encoding import from_json, to_json
 from bridge.mqtt.broker import Broker
-from bridge.mqtt.client import Message
+from bridge.mqtt.message import Message
 from bridge.mqtt.topics import LONGEST_TOPIC
 from bridge.operations import Level, Operations, RequestError, failure
 from bridge.tasks import Tasks

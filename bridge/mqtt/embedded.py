@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 
 from bridge import lazy
 from bridge.config.settings import Mqtt
-from bridge.mqtt.client import address_of
 
 
 class PortUnusable(Exception):
@@ -16,7 +15,7 @@ class PortUnusable(Exception):
 
 @asynccontextmanager
 async def embedded_broker(settings: Mqtt) -> AsyncIterator[None]:
-    host, port = address_of(settings)
+    host, port = settings.address
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()

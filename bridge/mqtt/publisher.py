@@ -4,14 +4,17 @@ import asyncio
 import logging
 from datetime import timedelta
 from functools import partial
+from typing import TYPE_CHECKING
 
 from bridge.mqtt.broker import Broker
-from bridge.mqtt.client import Client
 from bridge.mqtt.retained import Retained
 from bridge.signals import Signal
 from bridge.store.database import Database
 from bridge.store.outbox import BOOKKEEPING, NOTIFICATIONS, Letter, Outbox
 from cron.clock import Clock, Timer
+
+if TYPE_CHECKING:
+    from bridge.mqtt.client import Client
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +82,7 @@ class Publisher:
             else:
                 self.drained.set()
 
-    def _fill_window(self, client: Client) -> None:
+    def _fill_window(self, client: "Client") -> None:
         def room(window: int) -> int:
             return max(min(window, client.receive_maximum) - self._in_flight, 0)
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bridge.mqtt.client import Message
+from bridge.mqtt.message import Message
 from bridge.mqtt.topics import covers, has_wildcard
 
 log = logging.getLogger(__name__)

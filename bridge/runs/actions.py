@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import partial
 
 from bridge.core import Core
-from bridge.mqtt.client import Disconnected
+from bridge.mqtt.message import Disconnected
 from bridge.runs.active import Action, ActiveRun
 from bridge.runs.scripts import run_script
 from cron.run import Result, RunError

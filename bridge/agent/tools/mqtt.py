@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from bridge.agent.tools.tool import TEXT, Arguments, Tool, ToolError, Turn
 from bridge.core import Core
-from bridge.mqtt.client import Message
+from bridge.mqtt.message import Message
 from bridge.mqtt.topics import check_filter, check_topic, covers, has_wildcard
 from bridge.runs.actions import publish_once
 from bridge.text import shorten
