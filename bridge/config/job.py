@@ -1,6 +1,7 @@
 """The one job schema, for config.yaml, job files, requests and the model."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta, tzinfo
 from typing import Any
@@ -22,7 +23,10 @@ ACTIONS = ("message", "prompt", "script", "publish", "action", "event", "heartbe
 RESERVED_IDS = ("heartbeat", "dream")
 MOST_JOBS = 20_000
 DEFAULT_TIMEOUT = timedelta(minutes=10)
+DERIVED_ID_DIGITS = 10
+"""The length of the hash that ends the id of a job that was added without one."""
 
+_DERIVED_ID = re.compile(rf".+-[0-9a-f]{{{DERIVED_ID_DIGITS}}}")
 _CATCH_UP = rules.text.then(lambda words: timedelta.max if words.lower() == "always" else rules.duration.convert(words))
 
 
@@ -99,6 +103,13 @@ class Job(JobOptions):
     timing: Timing = field(default=Timing(Once(EPOCH), UTC))
     definition: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
     digest: str = ""
+
+    @property
+    def title(self) -> str:
+        """Of its notifications. An id that nobody chose means nothing on a phone."""
+        if self.trusted or self.name != self.id or not _DERIVED_ID.fullmatch(self.id):
+            return self.name
+        return "Reminder" if self.kind == "message" else "Scheduled job"
 
 
 _KEYS = keys(rules_of(Job) | {"id": rules.identifier})

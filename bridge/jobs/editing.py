@@ -6,7 +6,7 @@ from functools import partial
 
 from bridge.config import rules
 from bridge.config.definition import define_job
-from bridge.config.job import JOB, Job
+from bridge.config.job import DERIVED_ID_DIGITS, JOB, Job
 from bridge.config.sections import keys, validate
 from bridge.core import Core
 from bridge.jobs.files import read_definition
@@ -81,6 +81,8 @@ class JobEditing:
 
     def _require_editable(self, job_id: str) -> None:
         job = self._jobs.require(job_id).job
+        if job and job.kind == "dream":
+            raise RequestError("the job 'dream' is built in; pause it, or change it under 'dream' in config.yaml")
         if job and job.trusted:
             raise RequestError(f"the job '{job_id}' belongs to config.yaml, and is edited or removed only there")
 
@@ -107,5 +109,5 @@ class JobEditing:
 def _derive_id(request: Request) -> str:
     """From the request alone, so that one that is sent again after a crash finds the same file."""
     words = next((text for key in ("name", "message", "prompt") if isinstance(text := request.body.get(key), str)), "")
-    slug = first_words(words) or "job"
-    return f"{slug}-{hashlib.sha256(f'{request.key} {request.received.timestamp():.0f}'.encode()).hexdigest()[:8]}"
+    digest = hashlib.sha256(f"{request.key} {request.received.timestamp():.0f}".encode()).hexdigest()
+    return f"{first_words(words) or 'job'}-{digest[:DERIVED_ID_DIGITS]}"

@@ -101,7 +101,7 @@ class Notifier:
             "check": note.check,
             "key": note.key,
             "kind": note.kind,
-            "title": self._live.redact(note.title or job.name),
+            "title": self._live.redact(note.title or job.title),
             "message": self._text(note, job),
             "channel": target[0],
             "to": target[1],
@@ -130,7 +130,7 @@ class Notifier:
     def _text(self, note: Note, job: Job) -> str:
         text = shown(note.message, job, self._live)
         if job.wrap and job.id and note.kind != "reply":
-            return f"{self._live.redact(note.title or job.name)}\n\n{text}\n\nSent by the scheduled job {job.id}."
+            return f"{self._live.redact(note.title or job.title)}\n\n{text}\n\nSent by the scheduled job {job.id}."
         return text
 
     def _resolve(self, name: str, job: Job) -> str:

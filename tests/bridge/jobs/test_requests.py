@@ -251,3 +251,19 @@ async def test_another_zone_cannot_move_a_one_shot_into_the_past(home):
 async def test_the_answer_warns_of_what_cannot_work(home):
     await home.start("")
     assert "needs a model" in (await home.ask("job/add", schedule="1h", prompt="Hi"))["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("keys", "title"),
+    [
+        ({"message": "Tea"}, "Reminder"),
+        ({"message": "Tea", "name": "Kitchen"}, "Kitchen"),
+        ({"message": "Tea", "id": "tea-20270111"}, "tea-20270111"),
+        ({"script": "missing.sh"}, "Scheduled job"),
+    ],
+)
+async def test_an_id_that_nobody_chose_is_no_title(home, keys, title):
+    await home.start("")
+    await home.ask("job/add", schedule="in 1m", **keys)
+    await home.advance("1m")
+    assert [each["title"] for each in home.notifications()] == [title]
