@@ -32,6 +32,6 @@ async def test_memory_and_files_stop_growing(mosquitto, tmp_path, monkeypatch, c
 
 @pytest.mark.parametrize("figure", Weighing._fields[2:])
 def test_steady_growth_is_noticed(figure):
-    flat = Weighing(*[1000] * len(Weighing._fields))
-    [found] = growth([flat._replace(**{figure: 1000 + 100 * month}) for month in range(12)])
+    flat = Weighing(*[10_000] * len(Weighing._fields))
+    [found] = growth([flat._replace(**{figure: 10_000 + 1000 * month}) for month in range(12)])
     assert found.startswith(figure)

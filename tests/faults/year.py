@@ -13,6 +13,7 @@ import psutil
 
 from bridge.agent import history
 from bridge.files import stamp
+from bridge.store import notifications, runs
 from tests.faults.host import make_disk
 from tests.support.brokers import BrokerProcess
 from tests.support.home import Home
@@ -43,6 +44,7 @@ class Weighing(NamedTuple):
     objects: int
     """The blocks that Python's allocator has handed out."""
     memory_kib: int
+    rows: int
     database_kib: int
     wal_kib: int
     other_files_kib: int
@@ -52,7 +54,9 @@ class Weighing(NamedTuple):
 
 
 # How much a figure may exceed, in the last quarter, what it had reached before.
-_SLACK = {"objects": 1.01, "memory_kib": 1.05, "database_kib": 1.05, "wal_kib": 1.1, "other_files_kib": 1.05}
+_SLACK = {"objects": 1.01, "memory_kib": 1.05, "rows": 1.01, "database_kib": 1.05, "other_files_kib": 1.05}
+# The database and its log keep the size of their fullest moment, and a slow broker makes one at any time.
+_BACKLOG = {"database_kib": 128, "wal_kib": 256}
 
 
 class Household:
@@ -113,11 +117,14 @@ class Household:
         sizes = {path: seen.size for path in self._home.folder.rglob("*") if path.is_file() and (seen := stamp(path))}
         path, process = self._home.core.database.path, psutil.Process()
         database, wal, index = (sizes[path.with_name(path.name + ending)] for ending in ("", "-wal", "-shm"))
+        query = self._home.core.database.query
+        tables = [name for (name,) in query("SELECT name FROM sqlite_master WHERE type = 'table'")]
         return Weighing(
             day=day,
             results=self.statuses.total(),
             objects=sys.getallocatedblocks(),
             memory_kib=process.memory_info().rss // 1024,
+            rows=sum(query(f"SELECT count(*) FROM {table}")[0][0] for table in tables),
             database_kib=database // 1024,
             wal_kib=wal // 1024,
             other_files_kib=(sum(sizes.values()) - database - wal - index) // 1024,
@@ -130,8 +137,12 @@ def growth(weighings):
     """What was still growing in the last quarter."""
     split = len(weighings) * 3 // 4
     found = []
-    # HISTORY.md loses a quarter whenever it is full.
-    spare = {"files": 3, "descriptors": 3, "other_files_kib": history.LARGEST_HISTORY // 4 // 1024 + 3}
+    spare = _BACKLOG | {
+        "files": 3,
+        "descriptors": 3,
+        "rows": runs._TRIM_EVERY + notifications._TRIM_EVERY + 10,  # tables are trimmed in batches
+        "other_files_kib": history.LARGEST_HISTORY // 4 // 1024 + 3,  # HISTORY.md loses a quarter whenever it is full
+    }
     for figure in _SLACK | spare:
         before, after = (max(getattr(each, figure) for each in part) for part in (weighings[:split], weighings[split:]))
         if after > before * _SLACK.get(figure, 1) + spare.get(figure, 0):
