@@ -2,6 +2,7 @@
 
 import compileall
 import json
+import pstats
 import subprocess
 import sys
 import time
@@ -21,25 +22,52 @@ MIB = 1024 * 1024
 
 def burst():
     """The three take turns, so that the machine's mood is the same for each."""
-    lateness = {"heartbeat2mqtt": [], "apscheduler": [], "paho": []}
+    lateness, firsts = {"heartbeat2mqtt": [], "apscheduler": [], "paho": []}, []
     with installation() as home, Subscriber(home.broker, "notify/#") as subscriber:
-        client = home.start("").broker.client("heartbeat2mqtt/bridge/response/#")
+        client = home.start("").broker.client("heartbeat2mqtt/none")
         for _ in range(ROUNDS):
             for name, figures in lateness.items():
                 due, peer = whole_second_in(4), None
                 if name == "heartbeat2mqtt":
-                    for _ in range(BURST):
-                        client.request("job/add", schedule=as_schedule(due), message="Take the bins out.")
+                    _add_burst(client, due)
                 else:
                     arguments = map(str, (name, home.broker.port, home.folder, due, BURST))
                     peer = subprocess.Popen([sys.executable, "-m", "benchmarks.peers", *arguments], cwd=ROOT)
                 time.sleep(due + 1 - time.time())
-                figures.append(percentile([moment - due for moment, _ in subscriber.take(BURST)], 0.99))
+                delays = [moment - due for moment, _ in subscriber.take(BURST)]
+                figures.append(percentile(delays, 0.99))
                 if peer:
                     peer.terminate()
                     peer.wait()
+                else:
+                    firsts.append(delays[0])
     for name, figures in lateness.items():
         yield f"{BURST} reminders, p99, {name}", 1000 * median(figures), "ms"
+    yield f"{BURST} reminders, the first, heartbeat2mqtt", 1000 * median(firsts), "ms"
+
+
+def profile():
+    """Where the transaction that claims a burst spends its time."""
+    with installation() as home, Subscriber(home.broker, "notify/#") as subscriber:
+        home.command = [sys.executable, "-m", "benchmarks.profiled"]
+        client = home.start("").broker.client("heartbeat2mqtt/none")
+        for _ in range(ROUNDS):
+            _add_burst(client, whole_second_in(4))
+            subscriber.take(BURST)
+        home.stop()
+        rows = pstats.Stats(str(home.folder / "claims.prof")).stats
+    seconds = {name: row[3] for (_, _, name), row in rows.items()}
+    calls = {name: row[0] for (_, _, name), row in rows.items()}
+    for label, name in (("SQLite", "<method 'execute' of 'sqlite3.Connection' objects>"), ("JSON", "to_json")):
+        yield f"Claim, share of {label}", 100 * seconds[name] / seconds["_claim_due"], "%"
+        yield f"Claim, calls of {label} for each job", calls[name] / ROUNDS / BURST, ""
+    others = [row[2] for (file, _, _), row in rows.items() if file.startswith(str(ROOT))]
+    yield "Claim, share of the costliest function of ours", 100 * max(others) / seconds["_claim_due"], "%"
+
+
+def _add_burst(client, due):
+    for _ in range(BURST):
+        client.publish("bridge/request/job/add", {"schedule": as_schedule(due), "message": "Take the bins out."})
 
 
 def scale():
@@ -137,7 +165,7 @@ def _stamps(home):
     return {(path, path.stat().st_mtime_ns) for path in home.folder.rglob("*")}
 
 
-PARTS = {part.__name__: part for part in (burst, scale, footprint, commands, overload)}
+PARTS = {part.__name__: part for part in (burst, profile, scale, footprint, commands, overload)}
 
 if __name__ == "__main__":
     for package in ("bridge", "cron", "heartbeat"):

@@ -1,5 +1,6 @@
 """`run`"""
 
+import gc
 import io
 import logging
 import os
@@ -36,6 +37,7 @@ def command(path: Path, log_level: str) -> None:
     from bridge.serve import serve
     from bridge.store.database import StoreError
 
+    gc.freeze()  # a full collection would walk all that was imported, and hold up a slot for 30 ms
     config, redact, status = load_or_exit(path), Redactor(), 1
     _log_to_terminal(log_level, redact)
     journal = Journal(log)
@@ -88,7 +90,6 @@ def _show_its_work(journal: "Journal", bridge: "Bridge") -> None:
 
 
 def _welcome(bridge: "Bridge") -> None:
-
     config = bridge.core.config
     host, port = config.mqtt.address
     click.echo(
