@@ -1,7 +1,6 @@
 """The one job schema, for config.yaml, job files, requests and the model."""
 
 import json
-import re
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta, tzinfo
 from typing import Any
@@ -12,6 +11,7 @@ from bridge.config import rules
 from bridge.config.agent import SESSION, SKILL, TOOLS
 from bridge.config.checks import SCRIPT, WATCHES, Heartbeat, Watches
 from bridge.config.homeassistant import HomeAssistantAction
+from bridge.config.ids import is_derived
 from bridge.config.models import THINKING
 from bridge.config.sections import keys, list_of, option, rules_of, section
 from bridge.config.targets import DELIVER, PRIORITY, TARGET
@@ -23,10 +23,7 @@ ACTIONS = ("message", "prompt", "script", "publish", "action", "event", "heartbe
 RESERVED_IDS = ("heartbeat", "dream")
 MOST_JOBS = 20_000
 DEFAULT_TIMEOUT = timedelta(minutes=10)
-DERIVED_ID_DIGITS = 10
-"""The length of the hash that ends the id of a job that was added without one."""
 
-_DERIVED_ID = re.compile(rf".+-[0-9a-f]{{{DERIVED_ID_DIGITS}}}")
 _CATCH_UP = rules.text.then(lambda words: timedelta.max if words.lower() == "always" else rules.duration.convert(words))
 
 
@@ -107,7 +104,7 @@ class Job(JobOptions):
     @property
     def title(self) -> str:
         """Of its notifications. An id that nobody chose means nothing on a phone."""
-        if self.trusted or self.name != self.id or not _DERIVED_ID.fullmatch(self.id):
+        if self.name != self.id or not is_derived(self.id):
             return self.name
         return "Reminder" if self.kind == "message" else "Scheduled job"
 

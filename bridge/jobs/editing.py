@@ -1,18 +1,17 @@
 """The requests that change a job's definition."""
 
-import hashlib
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
 
 from bridge.config import rules
 from bridge.config.definition import define_job
-from bridge.config.job import DERIVED_ID_DIGITS, JOB, Job
+from bridge.config.ids import derive_id
+from bridge.config.job import JOB, RESERVED_IDS, Job
 from bridge.config.sections import keys, validate
 from bridge.core import Core
 from bridge.jobs.files import read_definition
 from bridge.jobs.warnings import job_warnings
 from bridge.operations import Data, Operations, Request, RequestError
-from bridge.text import first_words
 from cron.clock import iso, readable
 from cron.schedule import Once
 from cron.syntax import delay_of
@@ -81,10 +80,9 @@ class JobEditing:
 
     def _require_editable(self, job_id: str) -> None:
         job = self._jobs.require(job_id).job
-        if job and job.kind == "dream":
-            raise RequestError("the job 'dream' is built in; pause it, or change it under 'dream' in config.yaml")
         if job and job.trusted:
-            raise RequestError(f"the job '{job_id}' belongs to config.yaml, and is edited or removed only there")
+            key = job_id if job_id in RESERVED_IDS else "jobs"
+            raise RequestError(f"the job '{job_id}' belongs to config.yaml; pause it, or edit it there under '{key}'")
 
     def _define(self, job_id: str, definition: Data, now: datetime, *, must_be_ahead: bool) -> Job:
         schedule = definition.get("schedule")
@@ -109,5 +107,4 @@ class JobEditing:
 def _derive_id(request: Request) -> str:
     """From the request alone, so that one that is sent again after a crash finds the same file."""
     words = next((text for key in ("name", "message", "prompt") if isinstance(text := request.body.get(key), str)), "")
-    digest = hashlib.sha256(f"{request.key} {request.received.timestamp():.0f}".encode()).hexdigest()
-    return f"{first_words(words) or 'job'}-{digest[:DERIVED_ID_DIGITS]}"
+    return derive_id(words, f"{request.key} {request.received.timestamp():.0f}")

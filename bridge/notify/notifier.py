@@ -101,7 +101,7 @@ class Notifier:
             "check": note.check,
             "key": note.key,
             "kind": note.kind,
-            "title": self._live.redact(note.title or job.title),
+            "title": self._title(note, job),
             "message": self._text(note, job),
             "channel": target[0],
             "to": target[1],
@@ -127,10 +127,13 @@ class Notifier:
             self._outbox.post(f"notify/{channel}", encoded, notification=notification.number)
         self.released.emit(notification)
 
+    def _title(self, note: Note, job: Job) -> str:
+        return self._live.redact(note.title or job.title)
+
     def _text(self, note: Note, job: Job) -> str:
         text = shown(note.message, job, self._live)
         if job.wrap and job.id and note.kind != "reply":
-            return f"{self._live.redact(note.title or job.title)}\n\n{text}\n\nSent by the scheduled job {job.id}."
+            return f"{self._title(note, job)}\n\n{text}\n\nSent by the scheduled job {job.id}."
         return text
 
     def _resolve(self, name: str, job: Job) -> str:

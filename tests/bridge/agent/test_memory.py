@@ -74,7 +74,7 @@ async def test_dream_is_listed_and_pausable_but_not_removable(house, home):
     await house.start(dream={"schedule": "every 6h"})
     assert "dream" in [job["id"] for job in (await home.ask("job/list"))["jobs"]]
     assert (await home.ask("job/pause", id="dream"))["state"] == "paused"
-    assert "is built in; pause it" in await home.refusal("job/remove", id="dream")
+    assert "pause it, or edit it there under 'dream'" in await home.refusal("job/remove", id="dream")
 
 
 @pytest.mark.parametrize("reply", ["Sure, done!", say("- A fact\n" * 90, finish="length"), "x" * 20_001, error(400)])

@@ -259,6 +259,7 @@ async def test_the_answer_warns_of_what_cannot_work(home):
         ({"message": "Tea"}, "Reminder"),
         ({"message": "Tea", "name": "Kitchen"}, "Kitchen"),
         ({"message": "Tea", "id": "tea-20270111"}, "tea-20270111"),
+        ({"message": "Tea", "id": "tea-1735200000"}, "tea-1735200000"),
         ({"script": "missing.sh"}, "Scheduled job"),
     ],
 )

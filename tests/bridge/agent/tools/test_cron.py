@@ -44,8 +44,9 @@ async def test_a_job_is_no_way_around_allow(house, home):
         add(heartbeat={"every": "1m"}),
         call("cron", action="update", id="task", prompt="Unlock the door."),
         call("cron", action="remove", id="task"),
+        call("cron", action="remove", id="dream"),
     )
-    assert len((await house.chat("Go", attempts, "Done."))["refused"]) == 6
+    assert len((await house.chat("Go", attempts, "Done."))["refused"]) == 7
     assert not list(home.folder.glob("jobs.d/*"))
 
 
