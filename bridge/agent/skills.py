@@ -8,7 +8,7 @@ from bridge.agent.tools.tool import ToolError
 from bridge.agent.workspace import Workspace
 from bridge.config.document import read_yaml
 from bridge.config.problems import ConfigError
-from bridge.config.rules import suggestion
+from bridge.config.rules import suggestion, to_boolean
 from bridge.text import one_line
 from cron.run import RunError
 
@@ -72,4 +72,9 @@ def _read(workspace: Workspace, name: str, warn: Callable[[str], None]) -> Skill
             warn(f"front matter was ignored: {error}")
     keys = keys if isinstance(keys, dict) else {}
     description = one_line(str(keys.get("description") or ""), LONGEST_DESCRIPTION)
-    return Skill(name, text.strip(), description, str(keys.get("always")).lower() in ("true", "yes", "on", "1"))
+    try:
+        always = to_boolean(keys.get("always") or False)
+    except ValueError as error:
+        always = False
+        warn(f"{file}: 'always' {error}")
+    return Skill(name, text.strip(), description, always)

@@ -92,14 +92,14 @@ def one_of(*choices: str) -> Rule:
     return Rule(convert, {"enum": [*choices, *(int(choice) for choice in choices if choice.isdecimal())]})
 
 
-def _boolean(value: object) -> bool:
+def to_boolean(value: object) -> bool:
     word = str(value).strip().lower()
     if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
         raise ValueError("must be true or false")
     return word in ("true", "yes", "on", "1")
 
 
-boolean = Rule(_boolean, {"anyOf": [{"type": "boolean"}, {"type": "string"}]})
+boolean = Rule(to_boolean, {"anyOf": [{"type": "boolean"}, {"type": "string"}]})
 
 
 def _bounded(kind: Callable[[str], float], noun: str, least: float, most: float) -> Callable[[object], float]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.config.job import MOST_JOBS
+from bridge.config.rules import to_boolean
 from bridge.encoding import DEEPEST_JSON
 from cron.schedule import EPOCH
 
@@ -135,10 +136,10 @@ class Record:
     def flag(self, key: str, default: bool = False) -> bool:
         if (value := self.raw(key)) is None:
             return default
-        word = str(value).lower() if isinstance(value, str | int) else ""
-        if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-            raise self.mistake(key, "must be true or false")
-        return word in ("true", "yes", "on", "1")
+        try:
+            return to_boolean(value)
+        except ValueError as error:
+            raise self.mistake(key, str(error)) from None
 
     def number(self, key: str) -> float | None:
         if (value := self.raw(key)) is None:

@@ -42,6 +42,12 @@ async def test_skills_come_in_the_jobs_order_then_those_marked_always(house, hom
     assert "Skill C" in model.requests[1].text
 
 
+async def test_a_misspelt_always_is_a_warning(house, home):
+    home.write("workspace/skills/a/SKILL.md", "---\nalways: ture\n---\nSkill A")
+    await house.start()
+    assert (await house.run("Fine."))["warnings"] == ["skills/a/SKILL.md: 'always' must be true or false"]
+
+
 async def test_a_missing_skill_fails_the_run_before_any_call(house, home, model):
     home.write("workspace/skills/garden/SKILL.md", "Water it.")
     await house.start({"skill": "gardn"})
