@@ -128,8 +128,7 @@ def show(path: Path, job_id: str, as_json: bool) -> None:
         print_json(data)
         return
     definition = data.pop("definition")
-    shown = {key: ("yes" if value else "no") if isinstance(value, bool) else value for key, value in data.items()}
-    print_table(["", ""], [(key, value) for key, value in shown.items() if value is not None])
+    print_table(["", ""], [(key, value) for key, value in data.items() if value is not None])
     if definition:
         click.echo("\n" + printable(dump_yaml(definition)), nl=False)
 

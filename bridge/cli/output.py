@@ -24,6 +24,8 @@ def print_json(data: object) -> None:
 
 
 def printable(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return "" if value is None else _CONTROLS.sub("", str(value))
 
 

@@ -21,6 +21,7 @@ def test_a_jobs_life(installation, broker, running):
     }
     assert "until" in installation.run("job", "pause", job, "--until", "2d").stdout
     assert "paused" in installation.run("job", "list").stdout
+    assert ["paused", "yes"] in [line.split() for line in installation.run("job", "show", job).stdout.splitlines()]
     assert installation.json("job", "resume", job)["next_run"] == added["next_run"]
     assert installation.run("job", "run", job).stdout.startswith("ok: [b]Tea")
     assert "asks no model" in installation.run("job", "preview", job).stdout
