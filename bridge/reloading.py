@@ -20,9 +20,8 @@ log = logging.getLogger(__name__)
 # The few config files are polled, which also sees through symbolic links and single-file mounts.
 POLL_SECONDS = 1.0
 # An editor empties a file before it writes it, so a file is read only once it has stood still this long.
-SETTLE_SECONDS = 0.25
-# The same for jobs_dir, whose watcher also wakes this often while idle. An edit takes up to twice this to arrive.
-_WATCH_STEP_MS = 500
+# The watcher of jobs_dir also wakes this often while idle.
+SETTLE_SECONDS = 0.5
 _BATCH = 500
 
 
@@ -64,7 +63,7 @@ class Reloading:
     async def follow_jobs_dir(self) -> None:
         watchfiles = await lazy.load("watchfiles")
         folder = self._core.config.jobs_dir
-        options = {"step": _WATCH_STEP_MS, "debounce": 1000, "rust_timeout": 0, "recursive": False}
+        options = {"step": int(SETTLE_SECONDS * 1000), "debounce": 1000, "rust_timeout": 0, "recursive": False}
         while True:
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
