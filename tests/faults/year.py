@@ -53,12 +53,6 @@ class Weighing(NamedTuple):
     descriptors: int
 
 
-# How much a figure may exceed, in the last quarter, what it had reached before.
-_SLACK = {"objects": 1.01, "memory_kib": 1.05, "rows": 1.01, "database_kib": 1.05, "other_files_kib": 1.05}
-# The database and its log keep the size of their fullest moment, and a slow broker makes one at any time.
-_BACKLOG = {"database_kib": 128, "wal_kib": 256}
-
-
 class Household:
     def __init__(self, home, model):
         self._home, self._model = home, model
@@ -137,15 +131,21 @@ def growth(weighings):
     """What was still growing in the last quarter."""
     split = len(weighings) * 3 // 4
     found = []
-    spare = _BACKLOG | {
-        "files": 3,
-        "descriptors": 3,
-        "rows": runs._TRIM_EVERY + notifications._TRIM_EVERY + 10,  # tables are trimmed in batches
-        "other_files_kib": history.LARGEST_HISTORY // 4 // 1024 + 3,  # HISTORY.md loses a quarter whenever it is full
+    # How much a figure may exceed what it had reached before: by a factor, plus an amount.
+    margins = {
+        "objects": (1.01, 0),
+        "memory_kib": (1.05, 0),
+        "rows": (1.01, runs._TRIM_EVERY + notifications._TRIM_EVERY + 10),  # tables are trimmed in batches
+        # The database and its log keep the size of their fullest moment, and a slow broker makes one at any time.
+        "database_kib": (1.05, 128),
+        "wal_kib": (1, 256),
+        "other_files_kib": (1.05, history.LARGEST_HISTORY // 4 // 1024 + 3),  # a full HISTORY.md loses a quarter
+        "files": (1, 3),
+        "descriptors": (1, 3),
     }
-    for figure in _SLACK | spare:
+    for figure, (factor, amount) in margins.items():
         before, after = (max(getattr(each, figure) for each in part) for part in (weighings[:split], weighings[split:]))
-        if after > before * _SLACK.get(figure, 1) + spare.get(figure, 0):
+        if after > before * factor + amount:
             found.append(f"{figure} grew from {before:,} to {after:,} in the last quarter")
     return found
 
