@@ -33,7 +33,7 @@ class Subscriber:
 
     def take(self, count):
         """The time and the payload of the next messages."""
-        eventually(lambda: len(self._lines) >= count, f"{count} messages", patience=120)
+        eventually(lambda: len(self._lines) >= count, f"{count} messages", timeout=120)
         taken, self._lines[:count] = [line.split(" ", 2) for line in self._lines[:count]], []
         return [(float(moment), json.loads(payload)) for moment, _, payload in taken]
 

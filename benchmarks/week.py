@@ -20,7 +20,7 @@ from tests.support.brokers import BrokerProcess
 from tests.support.home import Home
 from tests.support.model import ScriptedModel
 
-MOST_TOKENS = 48_000
+MAX_TOKENS = 48_000
 _DOWN_MINUTES = 5
 
 
@@ -85,7 +85,7 @@ async def main(seed):
             model.stop()
             broker.close()
     print(json.dumps(week, indent=2))
-    return week["told_once"] == week["incidents"] and not week["unwanted"] and week["prompt_tokens"] <= MOST_TOKENS
+    return week["told_once"] == week["incidents"] and not week["unwanted"] and week["prompt_tokens"] <= MAX_TOKENS
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ _SPANS = {"second": 60, "minute": 60, "hour": 24, "day": 31, "month": 12, "weekd
 _FULL_NAMES = re.compile("|".join([*calendar.day_name, *calendar.month_name[1:]]), re.IGNORECASE)
 _SECOND = timedelta(seconds=1)
 # An expression whose every time falls into a clock change's gap would be searched for ever.
-_MOST_GAPS = 50
+_MAX_GAPS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class Cron:
 
     def _next_shown(self, wall: datetime, moment: datetime) -> datetime | None:
         """The next instant at which the clocks show a matching time: never in a gap, twice in a repeated hour."""
-        for _ in range(_MOST_GAPS):
+        for _ in range(_MAX_GAPS):
             if (found := self._next_wall(wall)) is None:
                 break
             first, second = (found.replace(tzinfo=self.zone, fold=fold).astimezone(UTC) for fold in (0, 1))

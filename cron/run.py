@@ -47,9 +47,9 @@ class Result:
 class RunError(Exception):
     """Ends a run as an `error`, with this text. A passing fault is worth another try first."""
 
-    def __init__(self, message: str, *, passing: bool = False, retry_after: timedelta | None = None) -> None:
+    def __init__(self, message: str, *, retryable: bool = False, retry_after: timedelta | None = None) -> None:
         super().__init__(message)
-        self.passing = passing
+        self.retryable = retryable
         self.retry_after = retry_after
 
 

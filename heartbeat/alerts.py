@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from cron.clock import readable
+from cron.decision import Kind, Note
 from cron.duration import format_duration
-from heartbeat.decision import Kind, Note
 from heartbeat.findings import Findings
-from heartbeat.monitor import EVERY_KEY, LONGEST_MESSAGE, Monitor
+from heartbeat.monitor import EVERY_KEY, MAX_MESSAGE_LENGTH, Monitor
 from heartbeat.state import Alert, Doubt, Notice
 
-MOST_ALERTS = 500
-FULL = f"{MOST_ALERTS} alerts are open, which is the limit"
-MOST_NOTICES = 20
+MAX_ALERTS = 500
+FULL = f"{MAX_ALERTS} alerts are open, which is the limit"
+MAX_NOTICES = 20
 NOTICE_KEPT = timedelta(days=7)
 # Under a day, so that a daily check can give the same notice daily.
 NOTICE_REPEAT = timedelta(hours=23)
@@ -29,11 +29,11 @@ class Alerts:
 
     @property
     def is_full(self) -> bool:
-        return len(self.monitor.state.alerts) >= MOST_ALERTS
+        return len(self.monitor.state.alerts) >= MAX_ALERTS
 
     def open(self, key: str, message: str, why: str) -> None:
         monitor, alerts = self.monitor, self.monitor.state.alerts
-        subject, message, monitor.changed = monitor.subject(key), message[:LONGEST_MESSAGE], True
+        subject, message, monitor.changed = monitor.subject(key), message[:MAX_MESSAGE_LENGTH], True
         monitor.state.doubts.pop(key, None)
         if alert := alerts.get(key):
             alert.message = message
@@ -66,7 +66,7 @@ class Alerts:
         `on_news` only the words count, since the second letter may well get the key of the first.
         """
         state, subject = self.monitor.state, self.monitor.subject(key)
-        message, self.monitor.changed = message[:LONGEST_MESSAGE], True
+        message, self.monitor.changed = message[:MAX_MESSAGE_LENGTH], True
         state.notices = [notice for notice in state.notices if self.now - notice.last_said < NOTICE_KEPT]
         for notice in state.notices:
             same_key = key and notice.key == key and not on_news
@@ -76,12 +76,12 @@ class Alerts:
                 self.findings.add("duplicate", f"{subject}: already told at {readable(notice.told, self.monitor.zone)}")
                 return
         state.notices.sort(key=lambda notice: notice.last_said)
-        state.notices = [*state.notices, Notice(key, message, self.now, self.now)][-MOST_NOTICES:]
+        state.notices = [*state.notices, Notice(key, message, self.now, self.now)][-MAX_NOTICES:]
         self.say(key, message)
 
     def say(self, key: str, message: str) -> None:
         reason = f"{self.monitor.subject(key)}: the model had something to say once"
-        self.findings.add("notice", reason, self._note("notice", key, message[:LONGEST_MESSAGE]))
+        self.findings.add("notice", reason, self._note("notice", key, message[:MAX_MESSAGE_LENGTH]))
 
     def doubt(self, key: str, cause: str) -> None:
         doubt = self.monitor.state.doubts.setdefault(key, Doubt(""))

@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from cron.decision import Decision, Note, Priority
 from cron.run import Result, RunError, RunSkipped
 from heartbeat.alerts import Alerts
-from heartbeat.decision import Decision, Note, Priority
 from heartbeat.findings import Findings
-from heartbeat.judging import (
+from heartbeat.judging.modes import TextReply
+from heartbeat.judging.questions import (
     Case,
     apply_verdicts,
     is_due,
@@ -18,12 +19,11 @@ from heartbeat.judging import (
     record_verdict,
     settle_doubts,
 )
-from heartbeat.modes import Reply
+from heartbeat.judging.report import Question, Verdict
 from heartbeat.monitor import Monitor
-from heartbeat.report import Question, Verdict
 
 SAME_TEXT_AFTER = timedelta(hours=24)
-_MOST_TEXTS = 200
+_MAX_TEXTS = 200
 _EVENTS_ID = "queued.events"
 _EVENTS = "These came in since the last beat. Act on each, and pass on as a notice what the user should hear:"
 _URGENT_FIRST: tuple[Priority | None, ...] = ("urgent", "normal", None, "low")
@@ -111,7 +111,7 @@ class Beat:
         lines = [f"{id_}: {v.status}{': ' if v.message else ''}{v.message}" for id_, vs in verdicts.items() for v in vs]
         return Result("ok", "\n".join(lines))
 
-    def take_reply(self, reply: Reply, now: datetime, sent: dict[str, float]) -> Result:
+    def take_reply(self, reply: TextReply, now: datetime, sent: dict[str, float]) -> Result:
         """`sent` has the time of each text that was told lately, and is brought up to date."""
         decision = reply.decision
         for case in self._cases:
@@ -169,7 +169,7 @@ class Beat:
 def _is_repeat(text: str, now: datetime, sent: dict[str, float]) -> bool:
     digest = hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:16]
     for index, (old, told) in enumerate(reversed(list(sent.items()))):
-        if index >= _MOST_TEXTS or not 0 <= now.timestamp() - told < SAME_TEXT_AFTER.total_seconds():
+        if index >= _MAX_TEXTS or not 0 <= now.timestamp() - told < SAME_TEXT_AFTER.total_seconds():
             del sent[old]
     if digest in sent:
         return True

@@ -8,23 +8,23 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from cron.decision import Priority
 from cron.window import Window
-from heartbeat.decision import Priority
-from heartbeat.watch import Watch
+from heartbeat.values.watch import Watch
 
 if TYPE_CHECKING:
-    from heartbeat.expression import Expression, Template
+    from heartbeat.expressions.expression import Expression, Template
 
 PROSE_ID = "checklist"
 MEMBER_NAMES = ("key", "value", "label")
-_LONGEST_ID = 64
+_MAX_ID_LENGTH = 64
 _LETTERS = str.maketrans({"ß": "ss", "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i", "þ": "th"})
 
 
 def slug(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name.lower().translate(_LETTERS))
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    words = re.sub(r"[^a-z0-9_]+", "-", plain).strip("-")[:_LONGEST_ID].rstrip("-")
+    words = re.sub(r"[^a-z0-9_]+", "-", plain).strip("-")[:_MAX_ID_LENGTH].rstrip("-")
     if re.search("[a-z]", words) or (words and plain.isascii()):
         return words
     return hashlib.sha256(unicodedata.normalize("NFC", name.strip()).encode()).hexdigest()[:8]

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from cron.duration import format_duration
 from heartbeat.alerts import FULL, Alerts
+from heartbeat.expressions.scope import Scope
 from heartbeat.monitor import Monitor
-from heartbeat.scope import Scope
 from heartbeat.state import Condition
 
 _STEPS_PER_KEY = 25
@@ -28,7 +28,7 @@ class Look:
 
     @property
     def steps(self) -> int:
-        return self._scope.meter.spent + self.keys * _STEPS_PER_KEY
+        return self._scope.steps.spent + self.keys * _STEPS_PER_KEY
 
     def at_all(self) -> None:
         monitor, state = self._monitor, self._monitor.state
@@ -36,7 +36,7 @@ class Look:
             self.at("")
             return
         members = monitor.members()
-        self._scope.meter.limit += _STEPS_PER_KEY * len(members)
+        self._scope.steps.limit += _STEPS_PER_KEY * len(members)
         for key in sorted({*members, *state.alerts, *state.conditions, *state.doubts} - {""}):
             self.at(key)
         if problem := monitor.values.membership_problem(monitor.check.watch[monitor.check.for_each]):

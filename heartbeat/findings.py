@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from heartbeat.decision import Decision, Note, Rule
+from cron.decision import Decision, Note, Rule
 
 # A decision has one rule: the first of these that applies, among the findings that tell the user if there are any.
 _WEIGHTIEST_FIRST: tuple[Rule, ...] = (
@@ -16,7 +16,7 @@ _WEIGHTIEST_FIRST: tuple[Rule, ...] = (
     "already_open",
     "duplicate",
 )
-_MOST_REASONS = 20
+_MAX_REASONS = 20
 
 
 @dataclass(slots=True)
@@ -31,9 +31,9 @@ class Findings:
 
     def decision(self) -> Decision:
         findings = sorted(self._found, key=_weight)
-        reasons = [finding.reason for finding in findings[:_MOST_REASONS]]
-        if len(findings) > _MOST_REASONS:
-            reasons.append(f"And {len(findings) - _MOST_REASONS} more.")
+        reasons = [finding.reason for finding in findings[:_MAX_REASONS]]
+        if len(findings) > _MAX_REASONS:
+            reasons.append(f"And {len(findings) - _MAX_REASONS} more.")
         notes = tuple(note for finding in self._found for note in finding.notes)
         return Decision(findings[0].rule, " ".join(reasons), notes)
 

@@ -8,16 +8,16 @@ from typing import Any
 
 from cron.clock import iso
 from heartbeat.check import Check
-from heartbeat.payload import decode
-from heartbeat.scope import Scope
+from heartbeat.expressions.scope import Scope
 from heartbeat.state import CheckState, Status
-from heartbeat.values import Sample, Values
-from heartbeat.watch import Watch
+from heartbeat.values.latest import Sample, Values
+from heartbeat.values.payload import decode
+from heartbeat.values.watch import Watch
 
 EVERY_KEY = "#"
 """Stands for all keys in a snooze. No topic or entity has this name, and no key from a model keeps it."""
-LONGEST_MESSAGE = 2000
-_MOST_SHOWN = 100
+MAX_MESSAGE_LENGTH = 2000
+_MAX_SHOWN = 100
 
 
 @dataclass(slots=True, eq=False)
@@ -116,12 +116,12 @@ class Monitor:
 
     def alert_text(self, scope: Scope) -> str:
         """A fault in the template must not cost the alert."""
-        from heartbeat.expression import ExpressionError
+        from heartbeat.expressions.expression import ExpressionError
 
         fault = ""
         try:
             if self.check.message and (text := self.check.message.render(scope)):
-                return text[:LONGEST_MESSAGE]
+                return text[:MAX_MESSAGE_LENGTH]
         except ExpressionError as error:
             fault = f" (Its `message` failed: {error}.)"
         facts = scope.summary() or self.check.when or "the model found a problem, and did not say which"
@@ -147,7 +147,7 @@ class Monitor:
 
     def payload(self, redact: Callable[[str], str]) -> dict[str, Any]:
         state = self.state
-        alerts, doubts = list(state.alerts.items())[:_MOST_SHOWN], list(state.doubts.items())[:_MOST_SHOWN]
+        alerts, doubts = list(state.alerts.items())[:_MAX_SHOWN], list(state.doubts.items())[:_MAX_SHOWN]
         problems, causes = [alert.message for _, alert in alerts], [doubt.cause for _, doubt in doubts]
         lines = causes if state.status == "unknown" else problems or causes
         message = "\n".join(lines) or (state.message if state.checked else "Not checked yet.")
@@ -156,7 +156,7 @@ class Monitor:
             "name": redact(self.check.name),
             "job": self.job,
             "status": state.status,
-            "message": message and redact(message)[:LONGEST_MESSAGE],
+            "message": message and redact(message)[:MAX_MESSAGE_LENGTH],
             "since": iso(state.since, self.zone),
             "paused": state.paused,
             "paused_until": iso(state.paused_until, self.zone),

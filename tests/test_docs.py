@@ -13,7 +13,7 @@ from bridge.config.document import read_yaml
 from bridge.config.job import JOB
 from bridge.config.json_schema import json_schema
 from bridge.config.load import CONFIG, load_config
-from heartbeat.decision import Kind, Rule
+from cron.decision import Kind, Rule
 from tests.support.process import ROOT
 
 PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}

@@ -6,19 +6,19 @@ from typing import Any
 
 from bridge.agent.schemas import SCHEMA, as_answer, check_schema, validate_output
 from bridge.agent.turns import Task, Turns
+from bridge.app.core import Core
 from bridge.config import rules
 from bridge.config.definition import adhoc_job
 from bridge.config.job import OPTIONS
 from bridge.config.sections import keys
-from bridge.core import Core
-from bridge.encoding import from_json, to_json
-from bridge.operations import Data, Request, RequestError
+from bridge.operations.table import Data, Request, RequestError
 from bridge.runs.active import Action, ActiveRun, Outcome
+from bridge.util.encoding import from_json, to_json
+from cron.decision import Decision
 from cron.run import Result, new_id
-from heartbeat.decision import Decision
 
 JOB_ID = "agent.ask"
-MOST_AT_ONCE = 20
+MAX_AT_ONCE = 20
 
 _SETTINGS = (
     *("model", "thinking", "tools", "skills", "skill", "light_context", "session", "context_from"),
@@ -41,8 +41,8 @@ class Ask:
             await check_schema(schema)
         if (model := options.get("model")) and model not in core.config.models:
             raise RequestError(f"model: there is no model '{model}'{rules.suggestion(model, core.config.models)}")
-        if sum(active.job.id == JOB_ID for active in core.runner.active) >= MOST_AT_ONCE:
-            raise RequestError(f"too many requests; {MOST_AT_ONCE} of agent/ask are being answered")
+        if sum(active.job.id == JOB_ID for active in core.runner.active) >= MAX_AT_ONCE:
+            raise RequestError(f"too many requests; {MAX_AT_ONCE} of agent/ask are being answered")
         job = adhoc_job(JOB_ID, "ask", core.config, name="Ask", **options)
         job = replace(job, skills=(*job.skills, job.skill)) if job.skill else job
         action = Action(partial(self._perform, schema), queued=True)

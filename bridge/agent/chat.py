@@ -10,27 +10,27 @@ from bridge.agent.chat_message import ChatMessage, checked_text, read_message
 from bridge.agent.history import History
 from bridge.agent.tools.message import messages_sent
 from bridge.agent.turns import OnlyFailures, Task, Turns
+from bridge.app.core import Core
 from bridge.config import rules
 from bridge.config.definition import adhoc_job
 from bridge.config.job import Job
 from bridge.config.sections import keys
-from bridge.core import Core
-from bridge.mqtt.commands import LARGEST_PAYLOAD
-from bridge.operations import Data, Request, RequestError
+from bridge.operations.commands import LARGEST_PAYLOAD
+from bridge.operations.table import Data, Request, RequestError
 from bridge.runs.active import Action, ActiveRun, Outcome
-from bridge.runs.trouble import sentence
+from bridge.runs.failures import sentence
+from cron.decision import Decision, Note
 from cron.run import Result, new_id
-from heartbeat.decision import Decision, Note
-from heartbeat.silence import read_tokens
+from heartbeat.judging.silence import read_tokens
 
 log = logging.getLogger(__name__)
 
 JOB_ID = "agent.chat"
-MOST_WAITING = 10
+MAX_WAITING = 10
 """In one chat."""
-MOST_CHATS = 20
+MAX_CHATS = 20
 """That are being answered at once."""
-MOST_REFUSALS_A_MINUTE = 30
+MAX_REFUSALS_A_MINUTE = 30
 """That get a result and a reply. Past it, a flood only gets one line in the log."""
 
 _NEW, _STOP = "/new", "/stop"
@@ -41,9 +41,9 @@ class Chat:
         self._core = core
         self._turns = turns
         self._history = history
-        self._waiting = core.shelf("chat_waiting")
+        self._waiting = core.key_values("chat_waiting")
         self._origins: dict[str, str] = {}
-        self._refusals: deque[datetime] = deque(maxlen=MOST_REFUSALS_A_MINUTE)
+        self._refusals: deque[datetime] = deque(maxlen=MAX_REFUSALS_A_MINUTE)
         self._flooded = False
         self._talking = 0
         self.idle = asyncio.Event()
@@ -99,10 +99,10 @@ class Chat:
             dropped = f"; waiting messages that were dropped: {len(waiting)}" if waiting else ""
             core.runner.cancel(lane, f"stopped by {_STOP}{dropped}")
             return
-        if len(waiting) >= MOST_WAITING:
-            raise ValueError(f"{MOST_WAITING} of your messages are still waiting; send this one again later")
-        if lane not in self._origins and len(self._origins) >= MOST_CHATS:
-            raise ValueError(f"{MOST_CHATS} other chats are being answered; send this again later")
+        if len(waiting) >= MAX_WAITING:
+            raise ValueError(f"{MAX_WAITING} of your messages are still waiting; send this one again later")
+        if lane not in self._origins and len(self._origins) >= MAX_CHATS:
+            raise ValueError(f"{MAX_CHATS} other chats are being answered; send this again later")
         with core.database.transaction():
             core.notifier.note_chat(origin)
             if lane in self._origins:
@@ -125,8 +125,8 @@ class Chat:
 
     async def _from_command(self, request: Request) -> Data:
         """The terminal is no channel: its reply is the response, and the jobs that it makes deliver to `default`."""
-        if sum(active.job.kind == "terminal" for active in self._core.runner.active) >= MOST_CHATS:
-            raise RequestError(f"{MOST_CHATS} other messages are being answered; send this again later")
+        if sum(active.job.kind == "terminal" for active in self._core.runner.active) >= MAX_CHATS:
+            raise RequestError(f"{MAX_CHATS} other messages are being answered; send this again later")
         job = adhoc_job(JOB_ID, "terminal", self._core.config, name="Chat", session="main")
         action = self._action(request.body["text"])
         active = self._core.runner.start(job, "chat", action=action, lane=f"terminal {new_id()}")

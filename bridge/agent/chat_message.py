@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bridge.config.targets import CHANNEL
-from bridge.encoding import from_json
+from bridge.util.encoding import from_json
 
 LONGEST_TEXT = 20_000
 LONGEST_CHAT_ID = 200

@@ -11,7 +11,7 @@ from bridge.agent.workspace import INSTRUCTION_FILES, MEMORY, Workspace, workspa
 from bridge.models.messages import Message, data_message
 from bridge.runs.warnings import warn
 from bridge.store.events import Event
-from bridge.text import shorten
+from bridge.util.text import shorten
 
 LONGEST_FILE = 20_000
 LONGEST_EARLIER_OUTPUT = 4000

@@ -8,14 +8,14 @@ from bridge.agent.preview import describe_prompt
 from bridge.agent.text import defuse
 from bridge.agent.tools.tool import ToolError
 from bridge.agent.workspace import MEMORY, workspace_of
+from bridge.app.core import Core
 from bridge.config.job import Job
-from bridge.core import Core
 from bridge.models.messages import Message, Reply, data_message
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
 from cron.run import Result, RunError
-from heartbeat.gate import require_usable
-from heartbeat.silence import read_tokens
+from heartbeat.judging.gate import require_usable
+from heartbeat.judging.silence import read_tokens
 
 if TYPE_CHECKING:
     from bridge.models.feature import Models
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 PREVIOUS = "memory/MEMORY.previous.md"
 BATCH = 6000
 """Characters of history in one call: with a short memory, that fits a context of 4,000 tokens."""
-MOST_BATCHES = 10
+MAX_BATCHES = 10
 
 _NOTHING_NEW = f"nothing is new in {HISTORY}, or only routine"
 _INSTRUCTIONS = (
@@ -40,17 +40,17 @@ class Dream:
         self._core = core
         self._models = models
         self._history = history
-        self._shelf = core.shelf("dream")
+        self._key_values = core.key_values("dream")
 
     async def perform(self, active: ActiveRun) -> Result:
         self._history.flush()
         if not (lines := self._new_lines(with_routine=active.run.trigger != "schedule")):
             return Result("skipped", reason=_NOTHING_NEW)
         original, folded = self._read(MEMORY), 0
-        for _ in range(MOST_BATCHES):
+        for _ in range(MAX_BATCHES):
             if batch := _first_batch(lines[folded:]):
                 await self._fold(active, batch, original)
-                self._shelf["last_line"] = batch[-1]
+                self._key_values["last_line"] = batch[-1]
                 folded += len(batch)
         if folded < len(lines):
             warn(active.run, f"{len(lines) - folded} lines of {HISTORY} wait for the next run")
@@ -81,7 +81,7 @@ class Dream:
     def _new_lines(self, *, with_routine: bool) -> list[str]:
         """Those after the last one that was folded; all, if that one is gone."""
         lines = [line[:BATCH] for line in self._read(HISTORY).split("\n") if line.strip()]
-        if (last := self._shelf.get("last_line")) in lines:
+        if (last := self._key_values.get("last_line")) in lines:
             lines = lines[len(lines) - lines[::-1].index(last) :]
         return [line for line in lines if with_routine or not line.partition("] ")[2].startswith(ROUTINE)]
 

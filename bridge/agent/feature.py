@@ -15,8 +15,8 @@ from bridge.agent.tools.shell import Shell
 from bridge.agent.tools.tool import Tool
 from bridge.agent.tools.web import WEB_TOOLS
 from bridge.agent.turns import Task, Turns
+from bridge.app.core import Core
 from bridge.config.job import Job
-from bridge.core import Core
 from bridge.runs.active import Action, ActiveRun
 
 if TYPE_CHECKING:

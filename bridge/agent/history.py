@@ -6,10 +6,10 @@ from typing import Any
 
 from bridge.agent.tools.tool import ToolError
 from bridge.agent.workspace import workspace_of
-from bridge.core import Core
+from bridge.app.core import Core
 from bridge.runs.active import ActiveRun
 from bridge.store.notifications import Notification
-from bridge.text import encodable, one_line
+from bridge.util.text import encodable, one_line
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bridge.agent.tools.toolbox import Toolbox
 from bridge.models.messages import Message, tool_message
 from cron.run import RunError
-from heartbeat.answer import Answer
+from heartbeat.judging.answer import Answer
 
 if TYPE_CHECKING:
     from bridge.models.feature import Models

@@ -16,9 +16,9 @@ from mcp.client.streamable_http import streamable_http_client
 from bridge.agent.tools.tool import Arguments, ToolError
 from bridge.config.agent import McpServer
 from bridge.models.messages import ToolSpec
-from bridge.text import one_line
+from bridge.util.text import one_line
 
-MOST_PAGES = 20
+MAX_PAGES = 20
 _STDERR_TAIL = 4096
 # A busy server does not notice that its input has closed. So a guard in its process group waits on a pipe from the
 # bridge, and ends the group when the connection is over, or the bridge is, even by `kill -9`.
@@ -42,7 +42,7 @@ class McpConnection:
     async def tools(self) -> list[ToolSpec]:
         client, specs, cursor = await self._connected(), [], None
         try:
-            for _ in range(MOST_PAGES):
+            for _ in range(MAX_PAGES):
                 page = await client.list_tools(cursor=cursor)
                 specs += [ToolSpec(tool.name, tool.description or "", tool.input_schema) for tool in page.tools]
                 if not (cursor := page.next_cursor):

@@ -3,8 +3,8 @@
 from typing import Any
 
 from bridge.agent.turns import Task, Turns
+from bridge.app.core import Core
 from bridge.config.job import Job
-from bridge.core import Core
 from bridge.runs.active import ActiveRun, Outcome
 from bridge.runs.scripts import run_script
 from cron.run import Result

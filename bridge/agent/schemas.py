@@ -9,14 +9,14 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from bridge import lazy
+from bridge.app.core import Core
 from bridge.config.rules import Rule
-from bridge.core import Core
-from bridge.operations import RequestError
-from bridge.processes import run_process
-from bridge.text import one_line
+from bridge.operations.table import RequestError
+from bridge.util import lazy
+from bridge.util.processes import run_process
+from bridge.util.text import one_line
 from cron.run import RunError
-from heartbeat.answer import Answer
+from heartbeat.judging.answer import Answer
 
 LARGEST_SCHEMA = 16_000
 VALIDATION_TIMEOUT = timedelta(seconds=20)

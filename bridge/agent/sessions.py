@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from bridge.models.messages import DATA_SPAN, Message
-from bridge.text import shorten
+from bridge.util.text import shorten
 
-MOST_SESSIONS = 200
-MOST_MESSAGES = 40
-MOST_CHARACTERS = 24_000
+MAX_SESSIONS = 200
+MAX_MESSAGES = 40
+MAX_CHARACTERS = 24_000
 LONGEST_TEXT = 4000
 LONGEST_TOOL_OUTPUT = 1000
 
@@ -19,29 +19,29 @@ Exchange = list[Message]
 
 
 class Sessions:
-    def __init__(self, shelf: MutableMapping[str, Any]) -> None:
-        self._shelf = shelf
+    def __init__(self, key_values: MutableMapping[str, Any]) -> None:
+        self._key_values = key_values
 
-    def messages(self, name: str, most: int = MOST_MESSAGES) -> list[Message]:
+    def messages(self, name: str, most: int = MAX_MESSAGES) -> list[Message]:
         return [message for exchange in _newest(self._exchanges(name), most) for message in exchange]
 
-    def append(self, name: str, exchange: Exchange, now: datetime, most: int = MOST_MESSAGES) -> None:
+    def append(self, name: str, exchange: Exchange, now: datetime, most: int = MAX_MESSAGES) -> None:
         exchanges = _newest([*self._exchanges(name), _compact(exchange, most)], most)
-        self._shelf[name] = {"used": now.timestamp(), "exchanges": exchanges}
-        if len(self._shelf) > MOST_SESSIONS:
-            del self._shelf[min(self._shelf, key=lambda each: self._shelf[each]["used"])]
+        self._key_values[name] = {"used": now.timestamp(), "exchanges": exchanges}
+        if len(self._key_values) > MAX_SESSIONS:
+            del self._key_values[min(self._key_values, key=lambda each: self._key_values[each]["used"])]
 
     def clear(self, name: str) -> None:
-        self._shelf.pop(name, None)
+        self._key_values.pop(name, None)
 
     def _exchanges(self, name: str) -> list[Exchange]:
-        return list(self._shelf.get(name, {}).get("exchanges", []))
+        return list(self._key_values.get(name, {}).get("exchanges", []))
 
 
 def _compact(exchange: Exchange, most: int) -> Exchange:
     """A turn that would crowd out all others keeps only its question and its answer."""
     shortened = [_shortened(message) for message in exchange]
-    if len(shortened) <= most // 2 and _size(shortened) <= MOST_CHARACTERS // 2:
+    if len(shortened) <= most // 2 and _size(shortened) <= MAX_CHARACTERS // 2:
         return shortened
     return [{"role": message["role"], "content": message["content"]} for message in (shortened[0], shortened[-1])]
 
@@ -54,7 +54,7 @@ def _shortened(message: Message) -> Message:
 
 
 def _newest(exchanges: list[Exchange], most: int) -> list[Exchange]:
-    while exchanges and (sum(map(len, exchanges)) > most or sum(map(_size, exchanges)) > MOST_CHARACTERS):
+    while exchanges and (sum(map(len, exchanges)) > most or sum(map(_size, exchanges)) > MAX_CHARACTERS):
         exchanges = exchanges[1:]
     return exchanges
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from bridge.agent.tools.tool import ToolError
 from bridge.agent.workspace import Workspace
 from bridge.config.document import read_yaml
-from bridge.config.problems import ConfigError
+from bridge.config.mistakes import ConfigError
 from bridge.config.rules import suggestion, to_boolean
-from bridge.text import one_line
+from bridge.util.text import one_line
 from cron.run import RunError
 
-MOST_SKILLS = 100
+MAX_SKILLS = 100
 LONGEST_DESCRIPTION = 200
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)?(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -41,10 +41,10 @@ def choose_skills(
             chosen.append(_read(workspace, name, warn))
         except ToolError as error:
             raise RunError(f"the skill '{name}' cannot be read: {error}") from None
-    if len(names) > MOST_SKILLS:
-        warn(f"only the first {MOST_SKILLS} of {len(names)} skills were looked at")
+    if len(names) > MAX_SKILLS:
+        warn(f"only the first {MAX_SKILLS} of {len(names)} skills were looked at")
     others: list[Skill] = []
-    for name in (name for name in names[:MOST_SKILLS] if name not in wanted):
+    for name in (name for name in names[:MAX_SKILLS] if name not in wanted):
         try:
             skill = _read(workspace, name, warn)
             (chosen if skill.always else others).append(skill)

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 from bridge.agent.context import question, system_message, user_message
 from bridge.agent.loop import Finished, Steps, converse
 from bridge.agent.preview import describe_prompt
-from bridge.agent.sessions import MOST_MESSAGES, Sessions
+from bridge.agent.sessions import MAX_MESSAGES, Sessions
 from bridge.agent.tools.mcp import McpTools
 from bridge.agent.tools.tool import TEXT, Arguments, Caller, Tool, ToolError, Turn
 from bridge.agent.tools.toolbox import Toolbox
+from bridge.app.core import Core
 from bridge.config.job import Job
-from bridge.core import Core
 from bridge.models.messages import Message, ToolSpec
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
 from bridge.store.events import Event, Events, session_target
 from cron.run import Run, RunError
-from heartbeat.answer import Answer
-from heartbeat.gate import require_usable
+from heartbeat.judging.answer import Answer
+from heartbeat.judging.gate import require_usable
 
 if TYPE_CHECKING:
     from bridge.models.feature import Models
@@ -60,9 +60,9 @@ class Turns:
     def __init__(self, core: Core, models: "Models") -> None:
         self._core = core
         self._models = models
-        self._events = Events(core.shelf("events"))
+        self._events = Events(core.key_values("events"))
         self._mcp = McpTools(core)
-        self.sessions = Sessions(core.shelf("sessions"))
+        self.sessions = Sessions(core.key_values("sessions"))
         self.sources: list[Callable[[Turn], Iterable[Tool]]] = []
 
     async def take(self, active: ActiveRun, task: Task) -> Finished:
@@ -123,7 +123,7 @@ class Turns:
         name = None if turn.spawned else _session_of(job, task)
         return [
             system_message(turn, task.instructions, [tool.name for tool in toolbox.offered()]),
-            *(self.sessions.messages(name, task.keep_recent or MOST_MESSAGES) if name else ()),
+            *(self.sessions.messages(name, task.keep_recent or MAX_MESSAGES) if name else ()),
             user_message(turn, question(turn, task.prompt, events), task.data),
         ]
 
@@ -138,7 +138,7 @@ class Turns:
             said = [{"role": "assistant", "content": kept}] if kept else []
         if name and said:
             exchange = self._core.redact.data([{"role": "user", "content": asked}, *said])
-            most = MOST_MESSAGES if _shared_session(job) else task.keep_recent or MOST_MESSAGES
+            most = MAX_MESSAGES if _shared_session(job) else task.keep_recent or MAX_MESSAGES
             self.sessions.append(name, exchange, self._core.clock.now(), most)
 
 

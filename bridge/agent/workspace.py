@@ -12,10 +12,10 @@ from pathlib import Path
 
 from bridge.agent.tools.tool import Refused, ToolError
 from bridge.config.load import Config
-from bridge.files import write_atomically
+from bridge.util.files import write_atomically
 
 LARGEST_FILE = 1024 * 1024
-MOST_FILES = 2000
+MAX_FILES = 2000
 """In each top folder. Past it, files can still be changed but not made."""
 DEEPEST_PATH = 12
 OPEN_FOLDERS = ("memory", "output")
@@ -116,8 +116,8 @@ class Workspace:
         root = self._real_root
         top = root / path.relative_to(root).parts[0]
         neighbours = top.rglob("*") if top.is_dir() else root.glob("*")
-        if next(itertools.islice(neighbours, MOST_FILES - 1, None), None):
-            raise ToolError(f"there are {MOST_FILES} files in that folder already; write to one that exists")
+        if next(itertools.islice(neighbours, MAX_FILES - 1, None), None):
+            raise ToolError(f"there are {MAX_FILES} files in that folder already; write to one that exists")
 
 
 def workspace_of(config: Config) -> Workspace:

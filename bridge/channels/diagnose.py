@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from bridge.channels.parcel import NotSent, Parcel
+from bridge.channels.message import NotSent, Parcel
 from bridge.channels.sending import in_thread, outcome_of, safe_reason, send_part
 from bridge.config.channels import RECIPIENT, Channel
 from bridge.config.load import Config
-from bridge.doctor.finding import Finding
-from bridge.redaction import Redactor
+from bridge.util.finding import Finding
+from bridge.util.redaction import Redactor
 from cron.clock import Clock, iso
 from cron.duration import format_duration
 from cron.run import new_id

@@ -4,14 +4,14 @@ import asyncio
 from datetime import timedelta
 from functools import partial
 
-from bridge.channels.courier import RECEIPT_WAIT, Courier, is_built_in
-from bridge.channels.endings import Endings, settings_of
+from bridge.app.core import Core
+from bridge.channels.outcomes import Endings, settings_of
 from bridge.channels.queue import Queues
 from bridge.channels.receipts import Receipts
-from bridge.core import Core
+from bridge.channels.worker import RECEIPT_WAIT, Courier, is_built_in
 from bridge.store.notifications import Notification
 
-MOST_WAITING = 10_000
+MAX_WAITING = 10_000
 
 
 class Channels:
@@ -43,8 +43,8 @@ class Channels:
             return
         self._queues.add(notification, now, now + (timedelta() if built_in else RECEIPT_WAIT))
         core.notifications.set_channel(notification.number, "pending")
-        if self._queues.length(name) > MOST_WAITING and (oldest := self._queues.oldest(name)):
-            self._endings.give_up(oldest, f"more than {MOST_WAITING:,} notifications were waiting for it")
+        if self._queues.length(name) > MAX_WAITING and (oldest := self._queues.oldest(name)):
+            self._endings.give_up(oldest, f"more than {MAX_WAITING:,} notifications were waiting for it")
         core.database.after_commit(partial(self._wake, name))
 
     def _wake(self, name: str) -> None:
@@ -52,7 +52,7 @@ class Channels:
             self.couriers[name].alarm.ring()
             return
         courier = self.couriers[name] = Courier(name, self._core, self._queues, self._endings)
-        self._core.live.reloaded.connect(courier.alarm.ring)
+        self._core.current_config.reloaded.connect(courier.alarm.ring)
         self._core.broker.on_connect.connect(courier.broker_connected)
         self._wanted.put_nowait(name)
 

@@ -5,12 +5,12 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bridge.channels.parcel import Parcel
-from bridge.files import write_atomically
+from bridge.channels.message import Parcel
+from bridge.util.files import write_atomically
 
-MOST_FILES_OF_A_JOB = 100
-MOST_FILES = 2000
-MOST_BYTES = 50 * 1024 * 1024
+MAX_FILES_OF_A_JOB = 100
+MAX_FILES = 2000
+MAX_BYTES = 50 * 1024 * 1024
 
 _NAME = re.compile(r"\d{8}T\d{9}Z\.(?P<job>.+)\.[\w-]+\.md")
 
@@ -31,7 +31,7 @@ def _remove_the_oldest(folder: Path, newest: Path) -> None:
         if not (name := _NAME.fullmatch(path.name)):
             continue
         size_with_it = size + path.stat().st_size
-        if kept[name["job"]] >= MOST_FILES_OF_A_JOB or kept.total() >= MOST_FILES or size_with_it > MOST_BYTES:
+        if kept[name["job"]] >= MAX_FILES_OF_A_JOB or kept.total() >= MAX_FILES or size_with_it > MAX_BYTES:
             path.unlink(missing_ok=True)
         else:
             kept[name["job"]] += 1

@@ -3,13 +3,13 @@
 import logging
 from typing import Any
 
-from bridge.channels.courier import is_built_in
-from bridge.channels.endings import Endings, settings_of
+from bridge.app.core import Core
+from bridge.channels.outcomes import Endings, settings_of
 from bridge.channels.queue import Queues
 from bridge.channels.sending import safe_reason
-from bridge.core import Core
-from bridge.encoding import from_json
-from bridge.operations import RequestError
+from bridge.channels.worker import is_built_in
+from bridge.operations.table import RequestError
+from bridge.util.encoding import from_json
 
 log = logging.getLogger(__name__)
 

@@ -8,14 +8,14 @@ from functools import partial
 from typing import TypeVar
 
 from bridge.channels.local import write_file
-from bridge.channels.parcel import NotSent, Parcel
+from bridge.channels.message import NotSent, Parcel
 from bridge.config.channels import Channel, url_pieces
-from bridge.redaction import Redactor
-from bridge.text import one_line
+from bridge.util.redaction import Redactor
+from bridge.util.text import one_line
 from cron.clock import Clock
 from cron.duration import format_duration
 
-MOST_HUNG_CALLS = 4
+MAX_HUNG_CALLS = 4
 LONGEST_REASON = 400
 # At a stop, a call that is nearly done may finish, so that the next start does not repeat it.
 _LAST_SECONDS = 0.5
@@ -79,8 +79,8 @@ class Sender:
         key = (parcel.payload["id"], parcel.sent, parcel.channel)
         call = self._calls.get(key)
         if call is None or (call.done() and isinstance(call.result(), NotSent)):
-            if sum(not each.done() for each in self._calls.values()) >= MOST_HUNG_CALLS:
-                record(NotSent(f"{MOST_HUNG_CALLS} earlier calls to it still hang"))
+            if sum(not each.done() for each in self._calls.values()) >= MAX_HUNG_CALLS:
+                record(NotSent(f"{MAX_HUNG_CALLS} earlier calls to it still hang"))
                 return
             call = self._calls[key] = in_thread(partial(send_part, parcel))
             self._forget_old_calls()
@@ -99,5 +99,5 @@ class Sender:
             record(NotSent(f"there was no answer within {format_duration(parcel.channel.timeout)}"))
 
     def _forget_old_calls(self) -> None:
-        for key in [key for key, call in self._calls.items() if call.done()][:-MOST_HUNG_CALLS]:
+        for key in [key for key, call in self._calls.items() if call.done()][:-MAX_HUNG_CALLS]:
             del self._calls[key]

@@ -13,7 +13,7 @@ from apprise import AppriseAsset, NotifyFormat, NotifyType, OverflowMode, Persis
 from apprise.conversion import convert_between
 
 from bridge.channels.markup import without_markdown, without_mentions, without_tags
-from bridge.channels.parcel import NotSent, Parcel, fault_of
+from bridge.channels.message import NotSent, Parcel, fault_of
 from bridge.channels.plugins import instantiate
 from bridge.channels.splitting import next_part
 from bridge.config.channels import RECIPIENT

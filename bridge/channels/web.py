@@ -7,10 +7,10 @@ from typing import Any
 import httpx2
 
 from bridge import __version__
-from bridge.channels.parcel import NotSent, Parcel, fault_of
+from bridge.channels.message import NotSent, Parcel, fault_of
 from bridge.channels.splitting import next_part
 from bridge.config.channels import Channel
-from bridge.encoding import to_json
+from bridge.util.encoding import to_json
 
 IMESSAGE_BYTES = 4000
 

@@ -5,23 +5,23 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from bridge.app.core import Core
 from bridge.checks.board import Board
 from bridge.checks.consulting import Consultation, style_of, turn_options, with_job_values
 from bridge.checks.sentry import Sentry
 from bridge.checks.wakes import Wakes
 from bridge.checks.watching import Watching
 from bridge.config.job import Job
-from bridge.core import Core
 from bridge.runs.active import ActiveRun, Ending, Outcome
 from bridge.runs.scripts import run_script
 from bridge.store.events import Event, Events, heartbeat_target
+from cron.decision import Decision, Note
 from cron.run import Result, RunError
 from heartbeat.beat import Beat
-from heartbeat.decision import Decision, Note
-from heartbeat.judging import is_due, make_case
-from heartbeat.modes import Reply
+from heartbeat.judging.modes import TextReply
+from heartbeat.judging.questions import is_due, make_case
+from heartbeat.judging.report import Verdict, data_text, task_text
 from heartbeat.monitor import Monitor
-from heartbeat.report import Verdict, data_text, task_text
 from heartbeat.state import ScriptOutput
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ class Beats:
         self._sentry = sentry
         self._watching = watching
         self._wakes = wakes
-        self._events = Events(core.shelf("events"))
-        self._sent = core.shelf("heartbeat_sent")
+        self._events = Events(core.key_values("events"))
+        self._sent = core.key_values("heartbeat_sent")
 
     async def perform(self, active: ActiveRun) -> Ending:
         job, slot = active.job, active.run.due
@@ -110,7 +110,7 @@ class Beats:
         self,
         active: ActiveRun,
         beat: Beat,
-        answer: dict[str, list[Verdict]] | Reply | RunError | None,
+        answer: dict[str, list[Verdict]] | TextReply | RunError | None,
         events: list[Event],
         forced: Collection[str],
         script_error: str,
@@ -124,7 +124,9 @@ class Beats:
             result = beat.take_failure(answer, now)
         else:
             result = (
-                self._take_reply(active, beat, answer) if isinstance(answer, Reply) else beat.take_verdicts(answer, now)
+                self._take_reply(active, beat, answer)
+                if isinstance(answer, TextReply)
+                else beat.take_verdicts(answer, now)
             )
             self._events.remove(events)
         decision = beat.decision(now, job.failure_after)
@@ -141,7 +143,7 @@ class Beats:
             return Outcome(Result("error", result.output, script_error), decision, counts_failure=False)
         return Outcome(result, decision)
 
-    def _take_reply(self, active: ActiveRun, beat: Beat, reply: Reply) -> Result:
+    def _take_reply(self, active: ActiveRun, beat: Beat, reply: TextReply) -> Result:
         if reply.decision.notify and self._agent.already_sent(active):
             reply = replace(reply, decision=Decision("already_sent", "The message tool has already told the user."))
         sent = self._sent.get(active.job.id, {})

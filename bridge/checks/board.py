@@ -7,16 +7,16 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from bridge.app.core import Core
 from bridge.checks.definitions import Definitions, is_granted, read_definitions
 from bridge.checks.explain import hints_on
 from bridge.config.job import Job
-from bridge.core import Core
-from bridge.signals import Signal
+from bridge.util.signals import Signal
 from cron.clock import Timer
 from heartbeat.check import PROSE_ID, Check
 from heartbeat.monitor import Monitor
 from heartbeat.state import CheckState
-from heartbeat.values import Values
+from heartbeat.values.latest import Values
 
 log = logging.getLogger(__name__)
 
@@ -29,15 +29,15 @@ class Board:
     def __init__(self, core: Core, values: Values) -> None:
         self._core = core
         self._values = values
-        self._states = core.shelf("check")
-        self._stored_values = core.shelf("value")
+        self._states = core.key_values("check")
+        self._stored_values = core.key_values("value")
         self._from_files: set[str] = set()
         self._hints: list[str] = []
         self._unsaved: set[Monitor] = set()
         self._logged: set[str] = set()
         self._timers: dict[timedelta, Timer] = {}
         self.monitors: dict[str, Monitor] = {}
-        self.has_problems = False
+        self.has_mistakes = False
         self.changed: Signal[[str]] = Signal()
         """The check with this id is new, changed or gone."""
         self.redefined: Signal[[]] = Signal()
@@ -46,7 +46,7 @@ class Board:
         self._values.restore(self._stored_values.everything().items())
         self._values.on_change.append(lambda *_: self._save_after(VALUES_SAVED_AFTER))
         self._core.status.figures["open_alerts"] = lambda: sum(len(m.state.alerts) for m in self.monitors.values())
-        self._core.live.reloaded.connect(self._define)
+        self._core.current_config.reloaded.connect(self._define)
         self._define()
 
     def log_new_hints(self) -> None:
@@ -100,7 +100,7 @@ class Board:
 
     def forget_the_gone(self) -> None:
         """Not at once, since an editor takes a file away for a moment; and not while a bad entry may be the cause."""
-        if not self.has_problems:
+        if not self.has_mistakes:
             for check_id in {*self._states} - self.monitors.keys():
                 del self._states[check_id]
 
@@ -111,10 +111,10 @@ class Board:
     def _define(self) -> None:
         self.save()
         found = read_definitions(self._core.config)
-        problems = [problem for each in found for problem in each.problems]
-        self._core.live.also_watched["checklists"] = [each.path for each in found if each.path]
-        self._core.live.report("checklists", problems)
-        self.has_problems = bool(problems)
+        mistakes = [problem for each in found for problem in each.mistakes]
+        self._core.current_config.also_watched["checklists"] = [each.path for each in found if each.path]
+        self._core.current_config.report("checklists", mistakes)
+        self.has_mistakes = bool(mistakes)
         self._hints = [self._core.redact(str(hint)) for each in found for hint in hints_on(each, self._core.config)]
         wanted = {id_: (each.job, check) for each in found for id_, check in self._last_good(each)}
         wanted |= {id_: (each.job, check) for each in found for id_, check in each.checks.items()}
@@ -131,7 +131,7 @@ class Board:
         self.redefined.emit()
 
     def _last_good(self, found: Definitions) -> Iterator[tuple[str, Check]]:
-        for monitor in self.of(found.job.id) if found.problems else ():
+        for monitor in self.of(found.job.id) if found.mistakes else ():
             missing = monitor.id in self._from_files and monitor.id not in found.disabled
             prose_is_gone = monitor.check.id == PROSE_ID and found.readable
             if missing and not prose_is_gone and is_granted(monitor.check, self._core.config):

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
+from bridge.app.core import Core
 from bridge.config.job import Job
-from bridge.core import Core
 from bridge.runs.active import ActiveRun
 from cron.duration import format_duration
 from cron.run import RunError
-from heartbeat.answer import Answer
-from heartbeat.modes import Reply, Style, consult
-from heartbeat.report import Question, Verdict, worth_remembering
+from heartbeat.judging.answer import Answer
+from heartbeat.judging.modes import Style, TextReply, consult
+from heartbeat.judging.report import Question, Verdict, worth_remembering
 
 if TYPE_CHECKING:
     from bridge.agent.feature import Agent
@@ -46,7 +46,7 @@ class Consultation:
     questions: Sequence[Question]
     remembered: bool = True
 
-    async def hold(self) -> dict[str, list[Verdict]] | Reply | RunError:
+    async def hold(self) -> dict[str, list[Verdict]] | TextReply | RunError:
         job, clock = self.active.job, self.core.clock
         try:
             async with clock.timeout(self.active.run.started + job.timeout - _DEADLINE_MARGIN - clock.now()):

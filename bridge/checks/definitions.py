@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bridge.config.checks import CHECK, MOST_CHECKS, check_watches_allowed
+from bridge.config.checks import CHECK, MAX_CHECKS, check_watches_allowed
 from bridge.config.document import read_yaml
 from bridge.config.job import Job
 from bridge.config.load import Config
-from bridge.config.problems import ConfigError, Problem
+from bridge.config.mistakes import ConfigError, Mistake
+from bridge.config.permissions import Permissions, Refused
 from bridge.config.sections import list_of, validate
-from bridge.permissions import Permissions, Refused
 from heartbeat.check import PROSE_ID, Check
-from heartbeat.checklist import LARGEST_CHECKLIST, read_checklist
-from heartbeat.entries import Entry
+from heartbeat.checklist.entries import Entry
+from heartbeat.checklist.markdown import MAX_CHECKLIST_BYTES, read_checklist
 
 DEFAULT_FILE = "HEARTBEAT.md"
 
@@ -27,8 +27,8 @@ class Definitions:
     """Where each check of the file stands."""
     disabled: set[str] = field(default_factory=set)
     readable: bool = True
-    problems: list[Problem] = field(default_factory=list)
-    hints: list[Problem] = field(default_factory=list)
+    mistakes: list[Mistake] = field(default_factory=list)
+    hints: list[Mistake] = field(default_factory=list)
 
 
 def check_id(job: Job, own_id: str) -> str:
@@ -41,7 +41,7 @@ def read_definitions(config: Config) -> list[Definitions]:
     taken: set[str] = set()
     for each in found:
         for check in each.job.heartbeat.tasks if each.job.heartbeat else ():
-            _add(each, check, taken, Problem("", config.path.name))
+            _add(each, check, taken, Mistake("", config.path.name))
     for each in found:
         if each.path:
             _read_file(each, each.path, config, taken)
@@ -66,33 +66,33 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str]) 
         checklist = read_checklist(_text(path))
     except FileNotFoundError:
         if found.job.heartbeat and (found.job.heartbeat.file or not found.job.heartbeat.tasks):
-            found.hints.append(Problem("there is no such file, so it adds no checks", name))
+            found.hints.append(Mistake("there is no such file, so it adds no checks", name))
         return
     except (OSError, ValueError) as error:
-        found.problems.append(Problem(f"cannot be read: {getattr(error, 'strerror', error)}", name))
+        found.mistakes.append(Mistake(f"cannot be read: {getattr(error, 'strerror', error)}", name))
         found.readable = False
         return
-    found.hints += [Problem(hint, name, line) for line, hint in checklist.hints]
-    for entry in checklist.entries[:MOST_CHECKS]:
-        place = Problem("", name, entry.line)
+    found.hints += [Mistake(hint, name, line) for line, hint in checklist.hints]
+    for entry in checklist.entries[:MAX_CHECKS]:
+        place = Mistake("", name, entry.line)
         try:
             for check in _checks(entry, name):
                 if refusal := _refusal(check, config):
-                    found.problems.append(replace(place, key=check.name, message=refusal))
+                    found.mistakes.append(replace(place, key=check.name, message=refusal))
                 elif id_ := _add(found, check, taken, place):
                     found.places[id_] = f"{name}:{entry.line}"
         except ConfigError as error:
-            found.problems += [_in_file(problem, entry) for problem in error.problems]
-    for entry in checklist.entries[MOST_CHECKS:][:1]:
-        found.problems.append(Problem(f"has more than {MOST_CHECKS} tasks; the rest are not checked", name, entry.line))
+            found.mistakes += [_in_file(mistake, entry) for mistake in error.mistakes]
+    for entry in checklist.entries[MAX_CHECKS:][:1]:
+        found.mistakes.append(Mistake(f"has more than {MAX_CHECKS} tasks; the rest are not checked", name, entry.line))
     prose = Check(PROSE_ID, found.job.name, prompt=checklist.prose)
-    if checklist.prose and (id_ := _add(found, prose, taken, Problem("", name))):
+    if checklist.prose and (id_ := _add(found, prose, taken, Mistake("", name))):
         found.places[id_] = name
 
 
 def _text(path: Path) -> str:
-    if path.stat().st_size > LARGEST_CHECKLIST:
-        raise ValueError(f"it is larger than {LARGEST_CHECKLIST // 1024} KiB")
+    if path.stat().st_size > MAX_CHECKLIST_BYTES:
+        raise ValueError(f"it is larger than {MAX_CHECKLIST_BYTES // 1024} KiB")
     if not path.is_file():
         raise ValueError("it is not a regular file")
     try:
@@ -107,14 +107,14 @@ def _text(path: Path) -> str:
 def _checks(entry: Entry, name: str) -> tuple[Check, ...]:
     document = read_yaml(entry.yaml, name)
     if not isinstance(document, list):
-        raise ConfigError([Problem("tasks must be a list: start each with '- name:'", name, 1)])
-    checks: tuple[Check, ...] = validate(list_of(CHECK, most=MOST_CHECKS), document, name)
+        raise ConfigError([Mistake("tasks must be a list: start each with '- name:'", name, 1)])
+    checks: tuple[Check, ...] = validate(list_of(CHECK, most=MAX_CHECKS), document, name)
     return checks
 
 
-def _in_file(problem: Problem, entry: Entry) -> Problem:
-    key = (problem.key or "").removeprefix("[0]").removeprefix(".")
-    return replace(problem, line=entry.line + (problem.line or 1) - 1, key=key or None)
+def _in_file(mistake: Mistake, entry: Entry) -> Mistake:
+    key = (mistake.key or "").removeprefix("[0]").removeprefix(".")
+    return replace(mistake, line=entry.line + (mistake.line or 1) - 1, key=key or None)
 
 
 def _refusal(check: Check, config: Config) -> str | None:
@@ -125,11 +125,11 @@ def _refusal(check: Check, config: Config) -> str | None:
     return None
 
 
-def _add(found: Definitions, check: Check, taken: set[str], place: Problem) -> str | None:
+def _add(found: Definitions, check: Check, taken: set[str], place: Mistake) -> str | None:
     id_ = check_id(found.job, check.id)
     if id_ in taken:
         message = f"another check has the id '{id_}'; give this one an 'id'"
-        found.problems.append(replace(place, key=check.name, message=message))
+        found.mistakes.append(replace(place, key=check.name, message=message))
         return None
     taken.add(id_)
     if check.enabled:

@@ -7,37 +7,37 @@ from typing import Any
 from bridge.checks.definitions import Definitions, read_definitions
 from bridge.config.checks import Heartbeat
 from bridge.config.load import Config
-from bridge.config.problems import Problem
+from bridge.config.mistakes import Mistake
 from cron.duration import format_duration
 from cron.window import Window
 from heartbeat.check import PROSE_ID, Check
 
 
-def explain_checklists(config: Config) -> tuple[list[dict[str, Any]], list[Problem], list[Problem]]:
+def explain_checklists(config: Config) -> tuple[list[dict[str, Any]], list[Mistake], list[Mistake]]:
     """Each check as it was understood, then the problems, then the hints."""
     checks: list[dict[str, Any]] = []
-    problems: list[Problem] = []
-    hints: list[Problem] = []
+    mistakes: list[Mistake] = []
+    hints: list[Mistake] = []
     for found in read_definitions(config):
-        problems += found.problems
+        mistakes += found.mistakes
         hints += hints_on(found, config)
-        if not found.checks and not found.problems:
-            hints.append(Problem("has no checks, so its beats are skipped and cost nothing", key=found.job.id))
+        if not found.checks and not found.mistakes:
+            hints.append(Mistake("has no checks, so its beats are skipped and cost nothing", key=found.job.id))
         for check_id, check in found.checks.items():
             place = found.places.get(check_id, config.path.name)
             checks.append(
                 {"id": check_id, "name": check.name, "job": found.job.id, "source": place, "summary": _summary(check)}
             )
-    return checks, problems, hints
+    return checks, mistakes, hints
 
 
-def hints_on(found: Definitions, config: Config) -> Iterator[Problem]:
+def hints_on(found: Definitions, config: Config) -> Iterator[Mistake]:
     """What is valid, but may not do what its author expects."""
     assert found.job.heartbeat
     yield from found.hints
     for check_id, check in found.checks.items():
         for hint in (*_hints(check, config), *_timing_hints(check, found.job.heartbeat)):
-            yield Problem(hint, found.places.get(check_id, config.path.name), key=check_id)
+            yield Mistake(hint, found.places.get(check_id, config.path.name), key=check_id)
 
 
 def _summary(check: Check) -> str:

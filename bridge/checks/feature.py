@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from bridge.app.core import Core
 from bridge.checks.beats import Beats
 from bridge.checks.board import Board
 from bridge.checks.opinions import Opinions
@@ -9,9 +10,8 @@ from bridge.checks.requests import VERBS, CheckRequests
 from bridge.checks.sentry import Sentry
 from bridge.checks.wakes import Wakes
 from bridge.checks.watching import Watching
-from bridge.core import Core
 from bridge.runs.active import Action, ActiveRun
-from heartbeat.values import Values
+from heartbeat.values.latest import Values
 
 if TYPE_CHECKING:
     from bridge.agent.feature import Agent

@@ -6,18 +6,18 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
+from bridge.app.core import Core
 from bridge.checks.board import Board
 from bridge.checks.consulting import Consultation
 from bridge.checks.sentry import record
-from bridge.core import Core
 from bridge.runs.active import Action, ActiveRun, Ending, Outcome
 from cron.run import Result, RunError
 from heartbeat.alerts import Alerts
 from heartbeat.findings import Findings
-from heartbeat.judging import Case, apply_second_opinion, make_case
-from heartbeat.modes import Reply
+from heartbeat.judging.modes import TextReply
+from heartbeat.judging.questions import Case, apply_second_opinion, make_case
+from heartbeat.judging.report import Verdict
 from heartbeat.monitor import Monitor
-from heartbeat.report import Verdict
 
 if TYPE_CHECKING:
     from bridge.agent.feature import Agent
@@ -67,12 +67,12 @@ class Opinions:
         answer = await Consultation(self._core, self._agent, active, [case.question], remembered=False).hold()
         return partial(self._conclude, case, answer)
 
-    def _conclude(self, case: Case, answer: dict[str, list[Verdict]] | Reply | RunError) -> Result | Outcome:
+    def _conclude(self, case: Case, answer: dict[str, list[Verdict]] | TextReply | RunError) -> Result | Outcome:
         monitor = case.monitor
         alerts = Alerts(monitor, self._core.clock.now(), Findings())
         if isinstance(answer, RunError):
             verdicts = [Verdict("unknown", str(answer))]
-        elif isinstance(answer, Reply):
+        elif isinstance(answer, TextReply):
             verdicts = [Verdict("alert" if answer.decision.notify else "ok", answer.text)]
         else:
             verdicts = answer[monitor.id]

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
+from bridge.app.core import Core
 from bridge.checks.board import Board
 from bridge.checks.sentry import Sentry
 from bridge.checks.wakes import Wakes
 from bridge.config import rules
 from bridge.config.sections import keys
-from bridge.core import Core
 from bridge.jobs.requests import future_moment
-from bridge.operations import Data, Request, RequestError
+from bridge.operations.table import Data, Request, RequestError
 from heartbeat.alerts import Alerts
 from heartbeat.findings import Findings
 from heartbeat.monitor import Monitor

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from bridge.app.core import Core
 from bridge.checks.board import Board
-from bridge.core import Core
 from bridge.runs.active import Action, ActiveRun, Outcome
 from cron.clock import Alarm
 from cron.run import Result
@@ -12,8 +12,8 @@ from heartbeat.alerts import Alerts
 from heartbeat.condition import Look
 from heartbeat.findings import Findings
 from heartbeat.monitor import Monitor
-from heartbeat.values import Values
-from heartbeat.watch import Source, Watch
+from heartbeat.values.latest import Values
+from heartbeat.values.watch import Source, Watch
 
 # A timer that ran out while the bridge was stopped waits for the retained messages, which may say otherwise.
 SETTLING = timedelta(seconds=1)

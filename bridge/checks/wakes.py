@@ -3,11 +3,11 @@
 from collections import deque
 from datetime import datetime, timedelta
 
+from bridge.app.core import Core
 from bridge.config import rules
 from bridge.config.job import Job
 from bridge.config.sections import keys
-from bridge.core import Core
-from bridge.operations import Data, Level, Request
+from bridge.operations.table import Data, Level, Request
 from bridge.runs.active import Action, ActiveRun
 from bridge.store.events import Events, heartbeat_target, session_target
 from cron.clock import Alarm
@@ -21,7 +21,7 @@ _HOUR = timedelta(hours=1)
 class Wakes:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._events = Events(core.shelf("events"))
+        self._events = Events(core.key_values("events"))
         self._alarm = Alarm(core.clock)
         self._wanted: set[str] = set()
         self._forced: dict[str, set[str]] = {}
@@ -39,7 +39,7 @@ class Wakes:
             if job.heartbeat and any(event.wake for event in self._events.waiting(heartbeat_target(job.id))):
                 self._wanted.add(job.id)
         self._core.runner.ended.connect(lambda _: self._alarm.ring() if self._wanted or self._forced else None)
-        self._core.live.reloaded.connect(self._alarm.ring)
+        self._core.current_config.reloaded.connect(self._alarm.ring)
         self._core.tasks.spawn(self._run(), "wakes")
 
     def force(self, job: Job, check_id: str) -> str | None:

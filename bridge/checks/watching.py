@@ -5,17 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from bridge.app.core import Core
 from bridge.checks.board import Board
 from bridge.config.checks import expression, template
 from bridge.config.job import Job
-from bridge.core import Core
 from bridge.mqtt.message import Message
 from bridge.runs.active import ActiveRun
 from cron.clock import Clock
 from cron.run import Result, RunError
-from heartbeat.scope import Scope
-from heartbeat.values import Values
-from heartbeat.watch import Watch
+from heartbeat.expressions.scope import Scope
+from heartbeat.values.latest import Values
+from heartbeat.values.watch import Watch
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class JobValues:
         return self.scope.describe()
 
     def render(self, source: str) -> str:
-        from heartbeat.expression import ExpressionError
+        from heartbeat.expressions.expression import ExpressionError
 
         try:
             return template(source).render(self.scope)
@@ -86,7 +86,7 @@ class Watching:
         self._outdated = False
         watches = [watch for monitor in self._board.monitors.values() for watch in monitor.check.watch.values()]
         watches += [watch for each in self._of_jobs.values() for watch in each]
-        new = self._values.want(watches, forget_others=not self._board.has_problems)
+        new = self._values.want(watches, forget_others=not self._board.has_mistakes)
         topics = self._values.wanted_topics
         # Subscribing again replays the retained messages, which may have the field that a new watch wants.
         for topic in self._subscriptions.keys() - (topics - {watch.topic for watch in new}):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bridge.files import SOCKET_NAME
+from bridge.util.files import SOCKET_NAME
 
 if TYPE_CHECKING:
     from bridge.config.load import Config
@@ -63,18 +63,18 @@ def ask_bridge(path: Path, name: str, body: Data, timeout: float | None = None) 
 
 def load_or_exit(path: Path) -> "Config":
     from bridge.config.load import load_config
-    from bridge.config.problems import ConfigError
+    from bridge.config.mistakes import ConfigError
 
     try:
         return load_config(path)
     except ConfigError as error:
-        raise click.ClickException("\n  ".join(["the config cannot be used.", *map(str, error.problems)])) from None
+        raise click.ClickException("\n  ".join(["the config cannot be used.", *map(str, error.mistakes)])) from None
 
 
 def _data_dir(path: Path) -> Path:
     """Reads no more than it must, since a bridge goes on running while its config has a mistake."""
     from bridge.config.document import PartlyRead, read_yaml
-    from bridge.config.problems import ConfigError
+    from bridge.config.mistakes import ConfigError
     from bridge.config.tags import TrustedReader
 
     try:

@@ -20,9 +20,9 @@ def command(path: Path, as_json: bool) -> None:
     """Validate the config, the job files and the checklist, offline."""
     from bridge.checks.explain import explain_checklists
     from bridge.config.load import load_config
-    from bridge.config.problems import ConfigError
+    from bridge.config.mistakes import ConfigError
     from bridge.jobs.files import list_job_files, read_job_file
-    from bridge.redaction import Redactor
+    from bridge.util.redaction import Redactor
 
     redact = Redactor()
     jobs: list[Job] = []
@@ -33,12 +33,12 @@ def command(path: Path, as_json: bool) -> None:
         redact.learn(config.secrets)
         files = [read_job_file(name, config) for name in list_job_files(config.jobs_dir)]
         jobs = [*config.jobs.values(), *(file.job for file in files if file.job)]
-        checks, problems, hints = explain_checklists(config)
-        problems += [problem for file in files for problem in file.problems]
+        checks, mistakes, hints = explain_checklists(config)
+        mistakes += [mistake for file in files for mistake in file.mistakes]
         warnings = [redact(str(warning)) for warning in (*_warnings(config, jobs), *hints)]
     except ConfigError as error:
-        problems = error.problems
-    errors = [redact(str(problem)) for problem in problems]
+        mistakes = error.mistakes
+    errors = [redact(str(mistake)) for mistake in mistakes]
     if as_json:
         understood = {"jobs": [job.id for job in jobs], "checks": redact.data(checks)}
         print_json({"valid": not errors, "errors": errors, "warnings": warnings} | understood)

@@ -10,7 +10,7 @@ import click
 
 from bridge.cli.asking import Data, ask_bridge, load_or_exit
 from bridge.cli.output import json_option, print_json, printable
-from bridge.doctor.finding import Finding
+from bridge.util.finding import Finding
 
 if TYPE_CHECKING:
     from bridge.config.load import Config
@@ -32,7 +32,7 @@ def command(path: Path, judge: bool, model_name: str | None, send_test: bool, as
     import asyncio
     import logging
 
-    from bridge.redaction import Redactor
+    from bridge.util.redaction import Redactor
 
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)
     config = load_or_exit(path)

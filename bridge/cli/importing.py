@@ -27,7 +27,7 @@ def command(
 
     PATH is the tool's folder or its job store. It is only read, and nothing here is overwritten.
     """
-    from bridge.config.problems import ConfigError
+    from bridge.config.mistakes import ConfigError
     from bridge.importers.moving import move_in
     from bridge.importers.reading import CannotImport, Unusable
     from bridge.importers.schedules import zone_named
@@ -38,7 +38,7 @@ def command(
     except (CannotImport, Unusable) as error:
         raise click.ClickException(printable(error)) from None
     except ConfigError as error:
-        raise click.ClickException("\n  ".join(["the config cannot be used.", *map(str, error.problems)])) from None
+        raise click.ClickException("\n  ".join(["the config cannot be used.", *map(str, error.mistakes)])) from None
     report = _report(plan, dry_run)
     if as_json:
         print_json(report)

@@ -38,7 +38,7 @@ def _job_keys(function: Callable[..., None]) -> Callable[..., None]:
 def _body(settings: tuple[str, ...], flags: dict[str, str | None]) -> Data:
     from bridge.config import rules
     from bridge.config.document import read_yaml
-    from bridge.config.problems import ConfigError
+    from bridge.config.mistakes import ConfigError
 
     body: Data = {key: value for key, value in flags.items() if value is not None}
     for setting in settings:

@@ -6,14 +6,14 @@ from contextlib import suppress
 
 import click
 
-from bridge.app import Bridge
+from bridge.app.bridge import Bridge
+from bridge.app.control import answer_command
 from bridge.config.load import Config
-from bridge.config.problems import ConfigError
-from bridge.control import answer_command
-from bridge.operations import Data, failure
-from bridge.redaction import Redactor
+from bridge.config.mistakes import ConfigError
+from bridge.operations.table import Data, failure
 from bridge.store.database import StoreError
 from bridge.store.lock import InUse
+from bridge.util.redaction import Redactor
 from cron.clock import Clock
 
 _CONNECT_SECONDS = 2

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from bridge.text import one_line
+from bridge.util.text import one_line
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -16,9 +16,9 @@ from bridge.cli.asking import load_or_exit
 from bridge.cli.output import printable
 
 if TYPE_CHECKING:
-    from bridge.app import Bridge
+    from bridge.app.bridge import Bridge
     from bridge.cli.journal import Journal
-    from bridge.redaction import Redactor
+    from bridge.util.redaction import Redactor
 
 log = logging.getLogger("bridge")
 
@@ -30,12 +30,12 @@ def command(path: Path, log_level: str) -> None:
     """Run the bridge."""
     import asyncio
 
+    from bridge.app.serve import serve
     from bridge.cli.journal import Journal
-    from bridge.config.problems import ConfigError
+    from bridge.config.mistakes import ConfigError
     from bridge.mqtt.embedded import PortUnusable
-    from bridge.redaction import Redactor
-    from bridge.serve import serve
     from bridge.store.database import StoreError
+    from bridge.util.redaction import Redactor
 
     gc.freeze()  # a full collection would walk all that was imported, and hold up a slot for 30 ms
     config, redact, status = load_or_exit(path), Redactor(), 1

@@ -19,7 +19,7 @@ def command(path: Path, schedule: str, zone_name: str | None, start: str | None,
     """Show the coming slots of a schedule."""
     from bridge.config import rules
     from bridge.config.load import Config, host_zone, load_config
-    from bridge.config.problems import ConfigError
+    from bridge.config.mistakes import ConfigError
     from cron.clock import iso
     from cron.duration import format_duration
     from cron.job import Timing

@@ -12,20 +12,20 @@ import voluptuous as vol
 from bridge.config import rules
 from bridge.config.sections import keys, list_of, named, option, section, text_or
 from bridge.config.targets import DELIVER, PRIORITY
-from bridge.mqtt.topics import check_filter
 from cron.window import Window
 from heartbeat.check import PROSE_ID, Check, slug
-from heartbeat.watch import Watch
+from heartbeat.values.topics import check_filter
+from heartbeat.values.watch import Watch
 
 if TYPE_CHECKING:
     from bridge.config.job import Job
+    from bridge.config.permissions import Permissions
     from bridge.config.settings import Settings
-    from bridge.permissions import Permissions
-    from heartbeat.expression import Expression, Template
-    from heartbeat.modes import Mode
+    from heartbeat.expressions.expression import Expression, Template
+    from heartbeat.judging.modes import Mode
 
-MOST_CHECKS = 200
-MOST_WATCHES = 50
+MAX_CHECKS = 200
+MAX_WATCHES = 50
 
 SCRIPT = rules.matching(r"(?!/|(.*/)?\.\.(/|$))[^\x00\n]{1,255}", "the name of a file inside scripts_dir")
 _JINJA_WORDS = frozenset({"now", "self", "loop", "true", "false", "none", "and", "or", "not", "in", "is", "if", "else"})
@@ -33,14 +33,14 @@ _JINJA_WORDS = frozenset({"now", "self", "loop", "true", "false", "none", "and",
 
 @lru_cache(maxsize=1024)
 def expression(source: str) -> "Expression":
-    from heartbeat.expression import Expression  # Jinja is loaded only for those who use it
+    from heartbeat.expressions.expression import Expression  # Jinja is loaded only for those who use it
 
     return Expression(source)
 
 
 @lru_cache(maxsize=1024)
 def template(source: str) -> "Template":
-    from heartbeat.expression import Template
+    from heartbeat.expressions.expression import Template
 
     return Template(source)
 
@@ -77,7 +77,7 @@ Watches = dict[str, Watch]
 WATCHES = named(
     text_or(_LONG_WATCH, rules.text.then(Watch.parse)).then(_one_source),
     rules.text.then(_watch_name),
-    most=MOST_WATCHES,
+    most=MAX_WATCHES,
 )
 
 
@@ -143,7 +143,7 @@ class Heartbeat:
     every: timedelta = option(rules.interval, timedelta(minutes=30))
     active_hours: Window | None = option(rules.hours, None)
     file: str | None = option(rules.path, None)
-    tasks: tuple[Check, ...] = option(list_of(CHECK, most=MOST_CHECKS).then(_distinct), ())
+    tasks: tuple[Check, ...] = option(list_of(CHECK, most=MAX_CHECKS).then(_distinct), ())
     mode: "Mode" = option(rules.one_of("report", "ack", "decide"), "report")
     prompt: str | None = option(rules.text, None)
     decide_prompt: str | None = option(rules.text, None)

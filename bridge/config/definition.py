@@ -13,11 +13,11 @@ import voluptuous as vol
 from bridge.config.agent import DREAM_SCHEDULE
 from bridge.config.checks import Heartbeat, watch_mistakes
 from bridge.config.job import DEFAULT_TIMEOUT, DREAM, HEARTBEAT, JOB, OPTIONS, RESERVED_IDS, Job
+from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import identifier, suggestion
 from bridge.config.sections import flatten
 from bridge.config.settings import Settings
-from bridge.files import inside
-from bridge.permissions import Permissions, Refused
+from bridge.util.files import inside
 from cron.duration import format_duration
 from cron.job import Timing, fixed_offset
 from cron.schedule import EPOCH, Every, Once, Schedule, Shifted, Sun

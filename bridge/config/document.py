@@ -7,11 +7,11 @@ from typing import Any
 
 import yaml
 
-from bridge.config.problems import ConfigError, Problem
+from bridge.config.mistakes import ConfigError, Mistake
 
 DEEPEST_NESTING = 32
-MOST_VALUES = 500_000
-MOST_CHARACTERS = 32_000_000
+MAX_VALUES = 500_000
+MAX_CHARACTERS = 32_000_000
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,29})(\.[0-9]+)?\Z")
 
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -34,18 +34,6 @@ class Plain(str):
     __slots__ = ()
 
 
-class Tagged(str):
-    """Text from `!env_var` or `!secret`. It may be a password, so no error and no definition shows it."""
-
-    __slots__ = ()
-
-
-class Secret(Tagged):
-    """Text from `!secret`, which nothing shows."""
-
-    __slots__ = ()
-
-
 class Mapping(dict[str, Any]):
     __slots__ = ("file", "lines")
     file: str
@@ -61,13 +49,13 @@ class Items(list[Any]):
 def read_file(path: Path, name: str, *, largest: int, tags: TagReader | None = None) -> Any:
     try:
         if path.exists() and not path.is_file():
-            raise ConfigError([Problem("is not a regular file", name)])
+            raise ConfigError([Mistake("is not a regular file", name)])
         with path.open("rb") as file:
             content = file.read(largest + 1)
     except OSError as error:
-        raise ConfigError([Problem(f"cannot be read: {error.strerror}", name)]) from None
+        raise ConfigError([Mistake(f"cannot be read: {error.strerror}", name)]) from None
     if len(content) > largest:
-        raise ConfigError([Problem(f"is larger than {largest // 1024} KiB", name)])
+        raise ConfigError([Mistake(f"is larger than {largest // 1024} KiB", name)])
     return read_yaml(content, name, tags=tags)
 
 
@@ -77,26 +65,26 @@ def read_yaml(content: str | bytes, name: str, *, tags: TagReader | None = None)
     try:
         document = builder.document()
     except yaml.MarkedYAMLError as error:
-        raise ConfigError([*builder.problems, _explain(error, content, name)]) from None
+        raise ConfigError([*builder.mistakes, _explain(error, content, name)]) from None
     except yaml.reader.ReaderError as error:
         line = content[: error.position].count(b"\n") + 1 if isinstance(content, bytes) else None
         raise ConfigError(
-            [Problem(f"is not plain UTF-8 text ({error.reason}); save it as UTF-8", name, line)]
+            [Mistake(f"is not plain UTF-8 text ({error.reason}); save it as UTF-8", name, line)]
         ) from None
-    if builder.problems:
-        raise PartlyRead(builder.problems, document)
+    if builder.mistakes:
+        raise PartlyRead(builder.mistakes, document)
     return document
 
 
 class PartlyRead(ConfigError):
     """The syntax is sound, so the rest of the document can still be checked."""
 
-    def __init__(self, problems: list[Problem], document: Any) -> None:
-        super().__init__(problems)
+    def __init__(self, mistakes: list[Mistake], document: Any) -> None:
+        super().__init__(mistakes)
         self.document = document
 
 
-def locate(document: object, path: Sequence[Hashable], message: str, file: str | None = None) -> Problem:
+def locate(document: object, path: Sequence[Hashable], message: str, file: str | None = None) -> Mistake:
     """The problem at the line of `path`, or of as much of it as exists."""
     line = None
     for step in path:
@@ -106,7 +94,7 @@ def locate(document: object, path: Sequence[Hashable], message: str, file: str |
         document = document[step]  # type: ignore[index, call-overload]  # `lines` has only this container's keys
     key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
     # In `{password:abc}` the value is part of the key.
-    return Problem(message, file, line, key.partition(":")[0][:200] or None)
+    return Mistake(message, file, line, key.partition(":")[0][:200] or None)
 
 
 def dump_yaml(data: object) -> str:
@@ -122,7 +110,7 @@ class _Builder:
         self._tags = tags
         self._anchors: dict[str, tuple[object, int, int, int]] = {}
         self._values = self._characters = self._deepest = 0
-        self.problems: list[Problem] = []
+        self.mistakes: list[Mistake] = []
 
     def document(self) -> object:
         document = None
@@ -166,8 +154,8 @@ class _Builder:
         self._deepest = max(self._deepest, depth)
         if depth > DEEPEST_NESTING:
             raise self._fatal(event, f"is nested more than {DEEPEST_NESTING} levels deep")
-        most = MOST_VALUES if self._tags else MOST_VALUES // 50
-        if self._values > most or self._characters > most * (MOST_CHARACTERS // MOST_VALUES):
+        most = MAX_VALUES if self._tags else MAX_VALUES // 50
+        if self._values > most or self._characters > most * (MAX_CHARACTERS // MAX_VALUES):
             raise self._fatal(event, f"is too large with its aliases written out; the limit is {most:,} values")
 
     def _scalar(self, event: Any) -> object:
@@ -180,9 +168,9 @@ class _Builder:
                 raise ValueError(f"tags such as {event.tag} work only in config.yaml; if it is text, put it in quotes")
             return self._tags(event.tag, event.value)
         except ConfigError as error:
-            self.problems += error.problems
+            self.mistakes += error.mistakes
         except ValueError as error:
-            self.problems.append(self._problem(event, str(error)))
+            self.mistakes.append(self._problem(event, str(error)))
         return None
 
     def _items(self, depth: int) -> Items:
@@ -204,7 +192,7 @@ class _Builder:
             if key == "<<" and not event.style:
                 merged += value if isinstance(value, list) else [value]
             elif key in mapping:
-                self.problems.append(self._problem(event, f"'{key}' is already set in line {mapping.lines[key]}"))
+                self.mistakes.append(self._problem(event, f"'{key}' is already set in line {mapping.lines[key]}"))
             else:
                 mapping[key], mapping.lines[key] = value, _line(event)
         for source in merged:
@@ -214,18 +202,18 @@ class _Builder:
                 mapping[key], mapping.lines[key] = source[key], source.lines[key]
         return mapping
 
-    def _problem(self, event: Any, message: str) -> Problem:
-        return Problem(message, self._name, _line(event))
+    def _problem(self, event: Any, message: str) -> Mistake:
+        return Mistake(message, self._name, _line(event))
 
     def _fatal(self, event: Any, message: str) -> ConfigError:
-        return ConfigError([*self.problems, self._problem(event, message)])
+        return ConfigError([*self.mistakes, self._problem(event, message)])
 
 
 def _line(event: Any) -> int:
     return int(event.start_mark.line) + 1
 
 
-def _explain(error: yaml.MarkedYAMLError, content: str | bytes, name: str) -> Problem:
+def _explain(error: yaml.MarkedYAMLError, content: str | bytes, name: str) -> Mistake:
     """PyYAML's own text quotes the line, which may hold a password."""
     unclosed = error.context_mark and ("quoted" in (error.context or "") or "simple key" in (error.context or ""))
     mark = error.context_mark if unclosed else error.problem_mark
@@ -235,7 +223,7 @@ def _explain(error: yaml.MarkedYAMLError, content: str | bytes, name: str) -> Pr
     suspects = reversed(lines[max(number - 1, 0) : number + 1])
     hint = next((f"; {hint}" for line in suspects for slip, hint in _HINTS.items() if re.search(slip, line[:500])), "")
     cause = " ".join(part for part in (error.problem, error.context) if part)
-    return Problem(f"is not valid YAML: {cause}{hint}", name, number + 1)
+    return Mistake(f"is not valid YAML: {cause}{hint}", name, number + 1)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -10,16 +10,16 @@ from bridge.config import rules
 from bridge.config.sections import keys, list_of, option
 
 if TYPE_CHECKING:
-    from bridge.permissions import Permissions
+    from bridge.config.permissions import Permissions
 
 ENTITY_ID = re.compile(r"[a-z0-9_]{1,64}\.[a-z0-9_]{1,190}")
 TARGET_KEYS = ("entity_id", "device_id", "area_id", "floor_id", "label_id")
-MOST_TARGETS = 100
+MAX_TARGETS = 100
 
 
 def _ids(value: object) -> tuple[str, ...]:
     """Home Assistant also reads `light.a, light.b` as two ids."""
-    names = list_of(rules.text, most=MOST_TARGETS)(value)
+    names = list_of(rules.text, most=MAX_TARGETS)(value)
     return tuple(part.strip() for name in names for part in name.split(","))
 
 
@@ -82,7 +82,7 @@ class HomeAssistantAction:
         return tuple(entity for entity in self.target.get("entity_id", ()) if entity != "all")
 
     def check_allowed(self, permissions: "Permissions") -> None:
-        from bridge.permissions import Refused  # It imports the job schema, which imports this module.
+        from bridge.config.permissions import Refused  # It imports the job schema, which imports this module.
 
         permissions.check_action(self.action)
         if self.target.keys() - {"entity_id"} or "all" in self.target.get("entity_id", ()):

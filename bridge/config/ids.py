@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from bridge.text import first_words
+from bridge.util.text import first_words
 
 # Two hyphens, because an id that a user chose may well end in a date, a timestamp or a hash.
 _DERIVED = re.compile(r".+--[0-9a-f]{8}")

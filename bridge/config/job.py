@@ -15,13 +15,13 @@ from bridge.config.ids import is_derived
 from bridge.config.models import THINKING
 from bridge.config.sections import keys, list_of, option, rules_of, section
 from bridge.config.targets import DELIVER, PRIORITY, TARGET
+from cron.decision import Priority
 from cron.job import Timing
 from cron.schedule import EPOCH, Once
-from heartbeat.decision import Priority
 
 ACTIONS = ("message", "prompt", "script", "publish", "action", "event", "heartbeat")
 RESERVED_IDS = ("heartbeat", "dream")
-MOST_JOBS = 20_000
+MAX_JOBS = 20_000
 DEFAULT_TIMEOUT = timedelta(minutes=10)
 
 _CATCH_UP = rules.text.then(lambda words: timedelta.max if words.lower() == "always" else rules.duration.convert(words))

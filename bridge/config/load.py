@@ -15,13 +15,13 @@ import voluptuous as vol
 from bridge.config import rules
 from bridge.config.definition import define_dream, define_heartbeat, define_job
 from bridge.config.document import PartlyRead, locate
-from bridge.config.job import DREAM, HEARTBEAT, JOB, MOST_JOBS, Job
+from bridge.config.job import DREAM, HEARTBEAT, JOB, MAX_JOBS, Job
+from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.models import Model
-from bridge.config.problems import ConfigError, Problem
 from bridge.config.sections import flatten, keys, named, rules_of
 from bridge.config.settings import Mqtt, Settings
 from bridge.config.tags import TrustedReader
-from bridge.redaction import Redactor
+from bridge.util.redaction import Redactor
 
 Section = TypeVar("Section", "Config", Mqtt)
 
@@ -38,8 +38,8 @@ class Config(Settings):
 
 
 class BadConfig(ConfigError):
-    def __init__(self, problems: list[Problem], files: Iterable[Path]) -> None:
-        super().__init__(problems)
+    def __init__(self, mistakes: list[Mistake], files: Iterable[Path]) -> None:
+        super().__init__(mistakes)
         self.files = files
 
 
@@ -47,18 +47,18 @@ def load_config(path: Path) -> Config:
     path = path.absolute()
     reader = TrustedReader(path.parent)
     if not path.exists():
-        raise BadConfig([Problem("there is no such file; 'heartbeat2mqtt init' writes one", str(path))], [path])
+        raise BadConfig([Mistake("there is no such file; 'heartbeat2mqtt init' writes one", str(path))], [path])
     try:
         loading = _Loading(reader.read(path), path, [])
     except PartlyRead as error:
-        loading = _Loading(error.document, path, error.problems)
+        loading = _Loading(error.document, path, error.mistakes)
     except ConfigError as error:
-        raise BadConfig(error.problems, reader.files) from None
+        raise BadConfig(error.mistakes, reader.files) from None
     config = loading.config(reader)
-    if loading.problems:
+    if loading.mistakes:
         redact = Redactor(config.secrets)
-        problems = sorted(loading.problems, key=lambda problem: (problem.file or "", problem.line or 0))
-        raise BadConfig([replace(problem, message=redact(problem.message)) for problem in problems], reader.files)
+        mistakes = sorted(loading.mistakes, key=lambda mistake: (mistake.file or "", mistake.line or 0))
+        raise BadConfig([replace(mistake, message=redact(mistake.message)) for mistake in mistakes], reader.files)
     return config
 
 
@@ -70,11 +70,11 @@ def host_zone() -> tzinfo:
 
 
 class _Loading:
-    def __init__(self, document: Any, path: Path, problems: list[Problem]) -> None:
+    def __init__(self, document: Any, path: Path, mistakes: list[Mistake]) -> None:
         self._document = document
         self._path = path
-        self._explained = {(problem.file, problem.line) for problem in problems}
-        self.problems = problems
+        self._explained = {(mistake.file, mistake.line) for mistake in mistakes}
+        self.mistakes = mistakes
 
     def config(self, reader: TrustedReader) -> Config:
         self._attempt(partial(_SECTION_NAMES, self._document))
@@ -82,7 +82,7 @@ class _Loading:
         settings = self._settings(document)
         secrets = reader.secrets | set(_credentials(settings))
         config = replace(settings, path=self._path, files=reader.files, secrets=frozenset(secrets))
-        jobs = self._attempt(partial(named(rules.anything, most=MOST_JOBS), document.get("jobs")), "jobs") or {}
+        jobs = self._attempt(partial(named(rules.anything, most=MAX_JOBS), document.get("jobs")), "jobs") or {}
         for job_id, definition in jobs.items():
             self._add(config, partial(define_job, job_id, definition, config, trusted=True), "jobs", job_id)
         if "heartbeat" in document:
@@ -123,9 +123,9 @@ class _Loading:
             return None
 
     def _report(self, path: list[Hashable], message: str) -> None:
-        problem = locate(self._document, path, message, self._path.name)
-        if (problem.file, problem.line) not in self._explained or "unknown key" in message:
-            self.problems.append(problem)
+        mistake = locate(self._document, path, message, self._path.name)
+        if (mistake.file, mistake.line) not in self._explained or "unknown key" in message:
+            self.mistakes.append(mistake)
 
 
 def _credentials(settings: Settings) -> Iterator[str]:

@@ -13,10 +13,11 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import voluptuous as vol
 
-from bridge.config.document import NUMBER, Plain, Secret, Tagged
-from bridge.mqtt.topics import check_filter, check_topic
+from bridge.config.document import NUMBER, Plain
+from bridge.util.redaction import Secret, Tagged
 from cron.duration import parse_duration
 from cron.window import Window
+from heartbeat.values.topics import check_filter, check_topic
 
 LONGEST_TEXT = 100_000
 TEXT_SCHEMA = {"type": ["string", "number", "boolean"]}

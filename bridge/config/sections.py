@@ -7,10 +7,10 @@ from typing import Any
 import voluptuous as vol
 
 from bridge.config.document import locate
-from bridge.config.problems import ConfigError
+from bridge.config.mistakes import ConfigError
 from bridge.config.rules import Rule, suggestion, text
 
-MOST_ITEMS = 1000
+MAX_ITEMS = 1000
 
 
 def option(rule: Rule, default: Any = dataclasses.MISSING) -> Any:
@@ -64,7 +64,7 @@ def keys(rules: dict[str, Rule], required: Iterable[str] = ()) -> Rule:
     return Rule(convert, schema | ({"required": list(required)} if required else {}))
 
 
-def named(rule: Rule, name: Rule = text, *, most: int = MOST_ITEMS) -> Rule:
+def named(rule: Rule, name: Rule = text, *, most: int = MAX_ITEMS) -> Rule:
     """A mapping whose keys the user chooses, as a dict."""
 
     def convert(value: object) -> dict[str, Any]:
@@ -81,7 +81,7 @@ def named(rule: Rule, name: Rule = text, *, most: int = MOST_ITEMS) -> Rule:
     return Rule(convert, {"type": ["object", "null"], "additionalProperties": rule.json_schema})
 
 
-def list_of(rule: Rule, *, most: int = MOST_ITEMS) -> Rule:
+def list_of(rule: Rule, *, most: int = MAX_ITEMS) -> Rule:
     """A list, or a single item without brackets, as a tuple."""
 
     def convert(value: object) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.config.models import Budget, Model
 from bridge.config.sections import list_of, named, option, section
 from bridge.config.targets import CHANNEL
-from bridge.files import Stamp
+from bridge.util.files import Stamp
 from cron.schedule import Location
 from cron.window import Window
 

@@ -5,13 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bridge.config.document import Secret, Tagged, read_file
+from bridge.config.document import read_file
 from bridge.config.rules import suggestion
-from bridge.files import Stamp, stamp
+from bridge.util.files import Stamp, stamp
+from bridge.util.redaction import Secret, Tagged
 
 LARGEST_FILE = 8 * 1024 * 1024
 DEEPEST_INCLUDE = 8
-MOST_INCLUDES = 200
+MAX_INCLUDES = 200
 
 
 class TrustedReader:
@@ -42,8 +43,8 @@ class TrustedReader:
         if path in chain:
             raise ValueError(f"{name} includes itself")
         self._includes += 1
-        if len(chain) > DEEPEST_INCLUDE or self._includes > MOST_INCLUDES:
-            raise ValueError(f"there are at most {MOST_INCLUDES} includes, nested at most {DEEPEST_INCLUDE} deep")
+        if len(chain) > DEEPEST_INCLUDE or self._includes > MAX_INCLUDES:
+            raise ValueError(f"there are at most {MAX_INCLUDES} includes, nested at most {DEEPEST_INCLUDE} deep")
         if not path.exists():
             self.files[path] = stamp(path)
             raise ValueError(f"there is no file {self._name(path)} to include")

@@ -5,7 +5,7 @@ import re
 from bridge.config import rules
 from bridge.config.sections import list_of
 
-MOST_TARGETS = 20
+MAX_TARGETS = 20
 
 _CHANNEL = r"[A-Za-z0-9_-]{1,64}"
 _NOT_CHANNELS = ("origin", "last", "none")
@@ -30,5 +30,5 @@ def _channel(name: str) -> str:
 
 CHANNEL = rules.matching(_CHANNEL, "1 to 64 letters, digits, '_' and '-'").then(_channel)
 TARGET = rules.text.then(_target)
-DELIVER = list_of(TARGET, most=MOST_TARGETS)
+DELIVER = list_of(TARGET, most=MAX_TARGETS)
 PRIORITY = rules.one_of("low", "normal", "urgent")

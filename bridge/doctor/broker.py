@@ -5,10 +5,10 @@ import json
 from contextlib import suppress
 
 from bridge.config.settings import Mqtt
-from bridge.doctor.finding import Finding
 from bridge.mqtt.client import connect
 from bridge.mqtt.embedded import PortUnusable, embedded_broker
 from bridge.mqtt.message import Disconnected, Message
+from bridge.util.finding import Finding
 from cron.run import new_id
 
 SUBJECT = "broker"

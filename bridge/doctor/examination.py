@@ -6,9 +6,9 @@ from typing import Any
 from bridge.channels.diagnose import diagnose as diagnose_channels
 from bridge.config.load import Config
 from bridge.doctor import broker, models
-from bridge.doctor.finding import Finding
 from bridge.homeassistant.diagnose import diagnose as diagnose_homeassistant
 from bridge.models.server import Connections
+from bridge.util.finding import Finding
 from cron.clock import Clock
 
 

@@ -9,32 +9,32 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from bridge.app import Bridge
+from bridge.app.bridge import Bridge
 from bridge.checks.consulting import Consultation
 from bridge.config.definition import define_heartbeat
 from bridge.config.job import Job
 from bridge.config.load import Config
-from bridge.doctor.score import Case, Judged, Score
+from bridge.doctor.score import Judged, Score, Situation
 from bridge.doctor.trial import PATIENCE
 from bridge.models import ledger
 from bridge.models.errors import Unavailable
-from bridge.redaction import Redactor
+from bridge.util.redaction import Redactor
 from cron.clock import Clock
 from cron.run import Run, RunError, Usage
 from heartbeat.check import slug
-from heartbeat.modes import Reply
-from heartbeat.report import Question, Verdict
+from heartbeat.judging.modes import TextReply
+from heartbeat.judging.report import Question, Verdict
 
 _CASES = Path(__file__).with_name("cases.yaml")
 
 
-def load_cases() -> list[Case]:
+def load_cases() -> list[Situation]:
     cases = []
     for check in yaml.safe_load(_CASES.read_text(encoding="utf-8")):
         for situation in check["situations"]:
             lines = (f"{k} = {json.dumps(v, ensure_ascii=False)} (1m ago)" for k, v in situation["values"].items())
             question = Question(slug(check["name"]), check["prompt"], "\n".join(lines), check["name"])
-            cases.append(Case(question, time.fromisoformat(situation["at"]), situation["speak"]))
+            cases.append(Situation(question, time.fromisoformat(situation["at"]), situation["speak"]))
     return cases
 
 
@@ -51,7 +51,7 @@ class _StagedClock(Clock):
         self._ahead += (datetime.combine(now.astimezone(zone).date(), at, zone) - now) % timedelta(days=1)
 
 
-async def judge(config: Config, name: str, cases: Iterable[Case]) -> Score:
+async def judge(config: Config, name: str, cases: Iterable[Situation]) -> Score:
     score, clock = Score(name, Usage()), _StagedClock()
     with TemporaryDirectory() as folder:
         bare = _bare_config(config, name, Path(folder))
@@ -94,10 +94,10 @@ def _heartbeat(config: Config, bare: Config) -> Job:
     return replace(plain, heartbeat=beat, thinking=own.thinking, ack_max_chars=own.ack_max_chars)
 
 
-def _judged(case: Case, answer: dict[str, list[Verdict]] | Reply | RunError) -> Judged:
+def _judged(case: Situation, answer: dict[str, list[Verdict]] | TextReply | RunError) -> Judged:
     if isinstance(answer, RunError):
         return Judged(case, None, str(answer))
-    if isinstance(answer, Reply):
+    if isinstance(answer, TextReply):
         return Judged(case, answer.decision.notify, answer.text)
     verdicts = answer[case.question.id]
     statuses = {verdict.status for verdict in verdicts}

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from bridge.config.models import Model
-from bridge.doctor.finding import Finding
 from bridge.doctor.trial import Trial
 from bridge.models.errors import Fault, ModelError
+from bridge.models.output_modes import IN_WORDS, WAYS_WITH_TOOLS
 from bridge.models.server import Connections
 from bridge.models.step import Question
-from bridge.models.ways import IN_WORDS, WAYS_WITH_TOOLS
+from bridge.util.finding import Finding
 from cron.clock import Clock
-from heartbeat.answer import Answer
+from heartbeat.judging.answer import Answer
 
 _GREETING = Question([{"role": "user", "content": "Reply with the word hello."}])
 _LAMP = Question(

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass, field
 from datetime import time
 from typing import Any, Literal
 
-from bridge.doctor.finding import Finding
+from bridge.util.finding import Finding
 from cron.run import Usage
-from heartbeat.report import Question
+from heartbeat.judging.report import Question
 
 Outcome = Literal["right", "missed", "false_alarm", "no_verdict"]
 
@@ -15,7 +15,7 @@ _IN_WORDS: dict[Outcome, str] = {"missed": "missed", "false_alarm": "false alarm
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class Situation:
     question: Question
     at: time
     speak: bool
@@ -23,7 +23,7 @@ class Case:
 
 @dataclass(frozen=True, slots=True)
 class Judged:
-    case: Case
+    case: Situation
     spoke: bool | None
     """None if the model gave no verdict."""
     message: str

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bridge.config.homeassistant import ENTITY_ID, TARGET_KEYS, HomeAssistantAction, HomeAssistantSettings
+from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import suggestion
 from bridge.homeassistant.connection import Connection, Unreachable, connect
-from bridge.permissions import Permissions, Refused
 from cron.run import RunError
 
-MOST_MENTIONS = 200
+MAX_MENTIONS = 200
 _REVIVING_ACTIONS = ("homeassistant.update_entity", "homeassistant.reload_config_entry")
 
 
@@ -54,8 +54,8 @@ async def _check_mentions(connection: Connection, call: HomeAssistantAction, per
     if indirect := words.intersection(TARGET_KEYS[1:]):
         raise Refused(f"name each entity by its id: only config.yaml can use {min(indirect)}")
     mentioned = sorted(word for word in words if ENTITY_ID.fullmatch(word) and not word[0].isdigit())
-    if len(mentioned) > MOST_MENTIONS:
-        raise Refused(f"the data names more than {MOST_MENTIONS} entities")
+    if len(mentioned) > MAX_MENTIONS:
+        raise Refused(f"the data names more than {MAX_MENTIONS} entities")
     for entity in await connection.states(mentioned) if mentioned else ():
         permissions.check_control(entity)
 
@@ -78,7 +78,7 @@ async def _checked_description(connection: Connection, call: HomeAssistantAction
         problem = await _entity_problem(connection, call, described[call.action])
         problem = problem or await _place_problem(connection, call)
     if problem:
-        raise RunError(problem + (" (it is starting or stopping)" if starting else ""), passing=starting)
+        raise RunError(problem + (" (it is starting or stopping)" if starting else ""), retryable=starting)
     description: dict[str, Any] = described[call.action]
     return description
 

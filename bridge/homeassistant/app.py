@@ -10,7 +10,7 @@ from urllib.error import HTTPError
 
 import yaml
 
-from bridge.files import write_atomically
+from bridge.util.files import write_atomically
 
 PATIENCE_SECONDS = 10
 NO_BROKER = (

@@ -10,8 +10,8 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit, urlunsplit
 
-from bridge import lazy
 from bridge.config.homeassistant import HomeAssistantSettings
+from bridge.util import lazy
 from cron.run import RunError
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _library_log.setLevel(logging.WARNING)
 
 class Unreachable(RunError):
     def __init__(self, message: str) -> None:
-        super().__init__(message, passing=True)
+        super().__init__(message, retryable=True)
 
 
 class TokenRefused(RunError):

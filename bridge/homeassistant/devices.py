@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from bridge import __version__
-from bridge.text import one_line
+from bridge.util.text import one_line
+from cron.decision import Kind
 from cron.run import Status
-from heartbeat.decision import Kind
 
 Payload = dict[str, Any]
 

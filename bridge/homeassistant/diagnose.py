@@ -4,8 +4,8 @@ import asyncio
 from fnmatch import fnmatchcase
 
 from bridge.config.load import Config
-from bridge.doctor.finding import Finding
 from bridge.homeassistant.connection import Connection, TokenRefused, connect
+from bridge.util.finding import Finding
 from cron.run import RunError
 
 SUBJECT = "Home Assistant"

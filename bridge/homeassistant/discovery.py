@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from bridge.core import Core
-from bridge.encoding import to_json
+from bridge.app.core import Core
 from bridge.homeassistant import summaries
 from bridge.homeassistant.devices import Devices
 from bridge.homeassistant.upcoming import Upcoming
+from bridge.util.encoding import to_json
 
 if TYPE_CHECKING:
     from bridge.checks.feature import Checks
@@ -37,7 +37,7 @@ class Discovery:
         self._checks = checks
         self._devices = Devices(core.config.mqtt.base_topic, core.config.homeassistant.discovery_prefix)
         # Removing a device loses what the user set on it, so each keeps its place under the cap across restarts.
-        self._places = core.shelf("homeassistant_devices")
+        self._places = core.key_values("homeassistant_devices")
         self._jobs = _Group("job", 0, self._job_name, lambda job: summaries.of_output(core.runs.outputs.get(job)))
         self._check_group = _Group("check", 0, self._check_name, self._check_summary)
         self._upcoming = Upcoming(core, lambda: core.retained.refresh(self._devices.own_topic("upcoming")))

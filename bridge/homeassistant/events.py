@@ -8,24 +8,24 @@ ones that it has already seen.
 from collections import deque
 from datetime import timedelta
 
-from bridge.core import Core
-from bridge.encoding import to_json
+from bridge.app.core import Core
 from bridge.homeassistant.devices import EVENT_TOPIC, REMEMBERED_EVENTS
 from bridge.homeassistant.summaries import of_notification
 from bridge.store.notifications import Notification
+from bridge.util.encoding import to_json
 
 # The broker notices a dead Home Assistant after one and a half of its 60 s keepalives.
 IN_DOUBT_BEFORE_OFFLINE = timedelta(seconds=100)
 OLDEST_REPEAT = timedelta(days=1)
-MOST_HELD = 1000
+MAX_HELD = 1000
 
 
 class Events:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._held = core.shelf("homeassistant_held")
-        self._sent = core.shelf("homeassistant_sent")
-        self._marks = core.shelf("homeassistant_marks")
+        self._held = core.key_values("homeassistant_held")
+        self._sent = core.key_values("homeassistant_sent")
+        self._marks = core.key_values("homeassistant_marks")
         self._held_keys: deque[int] = deque()
         self._sent_count = 0
         self._arrived_before = 0.0
@@ -73,7 +73,7 @@ class Events:
             return
         self._held_keys.append(self._held_keys[-1] + 1 if self._held_keys else 0)
         self._held[str(self._held_keys[-1])] = event
-        if len(self._held_keys) > MOST_HELD:
+        if len(self._held_keys) > MAX_HELD:
             self._send_oldest_held()
 
     def _extras(self, notification: Notification) -> dict[str, object]:

@@ -5,16 +5,16 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from bridge.core import Core
-from bridge.encoding import to_json
+from bridge.app.core import Core
 from bridge.homeassistant.actions import call_action
 from bridge.homeassistant.discovery import Discovery
+from bridge.homeassistant.entity_source import NOT_CONNECTED, EntitySource
 from bridge.homeassistant.events import Events
-from bridge.homeassistant.mirror import NOT_CONNECTED, Mirror
 from bridge.homeassistant.presence import Presence
 from bridge.homeassistant.tools import Tools
 from bridge.runs.active import Action, ActiveRun
-from bridge.text import shorten
+from bridge.util.encoding import to_json
+from bridge.util.text import shorten
 from cron.duration import format_duration
 from cron.run import Result
 
@@ -41,7 +41,7 @@ class HomeAssistant:
         self._discovery = Discovery(core, checks)
         self._presence = Presence(core, self._events, self._discovery)
         self._settings = core.config.homeassistant
-        self._mirror: Mirror | None = None
+        self._entity_source: EntitySource | None = None
         self._mirroring: asyncio.Task[None] | None = None
         self._mirrored: object = None
 
@@ -58,7 +58,7 @@ class HomeAssistant:
         self._announce()
         self._follow_entities()
         self._checks.values.on_wanted.append(self._follow_entities)
-        self._core.live.reloaded.connect(self._reloaded)
+        self._core.current_config.reloaded.connect(self._reloaded)
 
     async def stop(self) -> None:
         self._presence.stop()
@@ -66,9 +66,9 @@ class HomeAssistant:
     async def fetch_entities(self) -> None:
         """Gives the watched entities a moment to arrive, for the runs that are due right at the start."""
         self._follow_entities()
-        if self._mirror:
+        if self._entity_source:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._mirror.tried.wait(), FIRST_VALUES_SECONDS)
+                await asyncio.wait_for(self._entity_source.tried.wait(), FIRST_VALUES_SECONDS)
 
     def _reloaded(self) -> None:
         if self._core.config.homeassistant != self._settings:
@@ -90,9 +90,9 @@ class HomeAssistant:
         self._mirrored = wanted
         if self._mirroring:
             self._mirroring.cancel()
-        self._mirror = Mirror(values, self._settings) if values.wanted_entities else None
-        if self._mirror:
-            self._mirroring = self._core.tasks.spawn(self._mirror.run(), "Home Assistant's entities")
+        self._entity_source = EntitySource(values, self._settings) if values.wanted_entities else None
+        if self._entity_source:
+            self._mirroring = self._core.tasks.spawn(self._entity_source.run(), "Home Assistant's entities")
         else:
             values.set_entities_problem(NOT_CONNECTED)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from bridge.homeassistant.connection import Connection
 
-MOST_ROWS = 60
+MAX_ROWS = 60
 PERIODS = ("5minute", "hour", "day", "week", "month")
 _FIGURES = ("mean", "min", "max", "change")
 
@@ -26,7 +26,7 @@ async def changes(connection: Connection, entity: str, start: datetime, end: dat
     states = found.get(entity, [])
     numbers = [number for state in states if (number := _number(state["s"])) is not None]
     extremes = {"min": min(numbers), "max": max(numbers)} if numbers else {}
-    rows = [[moment(state["lu"], zone), state["s"]] for state in states[-MOST_ROWS:]]
+    rows = [[moment(state["lu"], zone), state["s"]] for state in states[-MAX_ROWS:]]
     return {**extremes, **_left_out(len(states)), "changes": rows}
 
 
@@ -45,16 +45,16 @@ async def statistics(
     rows = [
         {"start": moment(row["start"] / 1000, zone)}
         | {figure: round(row[figure], 3) for figure in _FIGURES if row.get(figure) is not None}
-        for row in periods[-MOST_ROWS:]
+        for row in periods[-MAX_ROWS:]
     ]
     hint = {} if rows else {"note": "No statistics for that time. Only sensors with a state_class have any."}
     return {**hint, **_left_out(len(periods)), "statistics": rows}
 
 
 def _left_out(count: int) -> dict[str, str]:
-    if count <= MOST_ROWS:
+    if count <= MAX_ROWS:
         return {}
-    return {"note": f"These are the last {MOST_ROWS} of {count}. Ask for less time, or for a longer period."}
+    return {"note": f"These are the last {MAX_ROWS} of {count}. Ask for less time, or for a longer period."}
 
 
 def _number(state: str) -> float | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from bridge.core import Core
+from bridge.app.core import Core
 from bridge.homeassistant.discovery import Discovery
 from bridge.homeassistant.events import Events
 from bridge.mqtt.message import Message

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from bridge.text import one_line
+from bridge.util.text import one_line
 
 LONGEST_STATE = 255
 # Past 16,384 bytes of attributes, Home Assistant logs a warning and records none of them.

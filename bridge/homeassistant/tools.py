@@ -7,21 +7,21 @@ from typing import Any
 import voluptuous as vol
 
 from bridge.agent.tools.tool import TEXT, Arguments, Tool, ToolError, Turn
-from bridge.config.homeassistant import ENTITY_ID, MOST_TARGETS, HomeAssistantAction
+from bridge.app.core import Core
+from bridge.config.homeassistant import ENTITY_ID, MAX_TARGETS, HomeAssistantAction
 from bridge.config.sections import section
-from bridge.core import Core
 from bridge.homeassistant import history
 from bridge.homeassistant.actions import call_action
 from bridge.homeassistant.connection import NOT_SET_UP, connect
 from cron.duration import parse_duration
 
-MOST_LISTED = 100
-MOST_WITH_ATTRIBUTES = 5
+MAX_LISTED = 100
+MAX_WITH_ATTRIBUTES = 5
 # Home Assistant sends every change in the period, however few of them the model gets.
 LONGEST_HISTORY = timedelta(days=14)
 LONGEST_STATISTICS = timedelta(days=731)
 
-_IDS = {"type": "array", "items": {"type": "string", "maxLength": 255}, "maxItems": MOST_TARGETS}
+_IDS = {"type": "array", "items": {"type": "string", "maxLength": 255}, "maxItems": MAX_TARGETS}
 _ACTION = section(HomeAssistantAction)
 
 
@@ -34,7 +34,7 @@ class Tools:
             Tool(
                 "ha_states",
                 f"Current Home Assistant states, by entity ids or globs (default: all you may read). "
-                f"Up to {MOST_WITH_ATTRIBUTES} entities come with their attributes.",
+                f"Up to {MAX_WITH_ATTRIBUTES} entities come with their attributes.",
                 self._states,
                 {"entities": _IDS},
                 withheld=lambda _: self._withheld("entities", "sensor.*"),
@@ -83,12 +83,12 @@ class Tools:
                 f"nothing that allow.entities grants fits {', '.join(asked)}; leave out `entities` for a list"
             )
         answer: dict[str, object] = {
-            entity: self._describe(states[entity], whole=len(found) <= MOST_WITH_ATTRIBUTES)
-            for entity in found[:MOST_LISTED]
+            entity: self._describe(states[entity], whole=len(found) <= MAX_WITH_ATTRIBUTES)
+            for entity in found[:MAX_LISTED]
         }
         answer |= {each: "no such entity" for each in filter(ENTITY_ID.fullmatch, asked) if each not in states}
-        if len(found) > MOST_LISTED:
-            return {"note": f"These are {MOST_LISTED} of {len(found)}. Narrow `entities` for the others.", **answer}
+        if len(found) > MAX_LISTED:
+            return {"note": f"These are {MAX_LISTED} of {len(found)}. Narrow `entities` for the others.", **answer}
         return answer
 
     def _describe(self, state: dict[str, Any], *, whole: bool) -> object:

@@ -4,12 +4,12 @@ import heapq
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
-from bridge.core import Core
+from bridge.app.core import Core
 from bridge.homeassistant.devices import LONGEST_NAME
-from bridge.text import one_line
+from bridge.util.text import one_line
 from cron.clock import Timer, iso
 
-MOST_LISTED = 20
+MAX_LISTED = 20
 # Finding the next few looks at all of them, so a run of changes is gathered first.
 GATHER = timedelta(seconds=0.5)
 
@@ -30,7 +30,7 @@ class Upcoming:
         self._timer = self._timer or self._core.clock.call_later(GATHER, self._gathered)
 
     def describe(self) -> dict[str, object]:
-        soonest = heapq.nsmallest(MOST_LISTED, self._times.items(), key=lambda item: item[1])
+        soonest = heapq.nsmallest(MAX_LISTED, self._times.items(), key=lambda item: item[1])
         return {"total": len(self._times), "jobs": [self._brief(*item) for item in soonest]}
 
     def _brief(self, job_id: str, time: datetime) -> dict[str, object]:

@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 
 from bridge.config.document import PartlyRead, read_file
-from bridge.config.problems import ConfigError
+from bridge.config.mistakes import ConfigError
 from bridge.importers import schedules
 from bridge.importers.reading import LARGEST_SETTINGS, CannotImport, Record, Unusable, first_file, jobs_of, read_json
 from bridge.importers.source import Draft, File, Here, Source, listed

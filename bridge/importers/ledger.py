@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from bridge.files import write_atomically
 from bridge.importers.reading import CannotImport, read_json
+from bridge.util.files import write_atomically
 
 # Not in the database, which belongs to the running bridge. Beside the jobs, it also moves with them.
 LEDGER = ".imported.json"

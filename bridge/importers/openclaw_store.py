@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bridge.config.job import MOST_JOBS
-from bridge.files import stamp
+from bridge.config.job import MAX_JOBS
 from bridge.importers.reading import LARGEST_STORE, CannotImport, Unusable, check_count, jobs_of, parse_json, read_json
+from bridge.util.files import stamp
 
 LARGEST_DATABASE = 1024**3
 _COPY_ATTEMPTS = 3
@@ -84,7 +84,7 @@ def _read_tables(database: sqlite3.Connection, path: Path) -> Store | None:
     rows = database.execute("SELECT job_id, enabled, job_json, state_json FROM cron_jobs ORDER BY sort_order, rowid")
     store = Store([_entry(*row) for row in rows])
     if "cron_job_scratch" in tables:
-        notes = database.execute("SELECT job_id, content FROM cron_job_scratch LIMIT ?", (MOST_JOBS,))
+        notes = database.execute("SELECT job_id, content FROM cron_job_scratch LIMIT ?", (MAX_JOBS,))
         store.scratch = {str(job_id): content for job_id, content in notes if isinstance(content, str)}
     return store
 

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from bridge.config.definition import define_heartbeat, define_job
 from bridge.config.document import dump_yaml, read_yaml
-from bridge.config.job import MOST_JOBS, Job
-from bridge.config.problems import ConfigError
+from bridge.config.job import MAX_JOBS, Job
+from bridge.config.mistakes import ConfigError
 from bridge.config.sections import validate
-from bridge.files import sync_folder
+from bridge.importers.compatibility import fit_model, fit_skills, what_is_missing
 from bridge.importers.copying import Copy, place, write_new
-from bridge.importers.fitting import fit_model, fit_skills, what_is_missing
 from bridge.importers.ledger import Ledger
 from bridge.importers.reading import Unusable
 from bridge.importers.source import Draft, File, Here, Source, listed, short_hash
 from bridge.importers.workspace import CHECKLIST
 from bridge.jobs.files import LARGEST_JOB_FILE, list_job_files
-from bridge.text import first_words
+from bridge.util.files import sync_folder
+from bridge.util.text import first_words
 from cron.clock import iso
 
 _LONGEST_NAME = 200
@@ -45,7 +45,7 @@ class Plan:
         self._here, self._config, self._again = here, here.config, again
         self._ledger = Ledger.load(self._config.jobs_dir)
         self._present = {Path(name).stem for name in list_job_files(self._config.jobs_dir)} | self._config.jobs.keys()
-        self._room = MOST_JOBS - len(self._present)
+        self._room = MAX_JOBS - len(self._present)
         self._seen: set[str] = set()
         self._ids = {draft.source_id: self._id_of(draft) for draft in reversed(source.drafts) if not draft.left_out}
         self._copies: dict[File, Copy] = {}
@@ -110,7 +110,7 @@ class Plan:
         if draft.left_out:
             raise Unusable(draft.left_out)
         if self._room <= 0:
-            raise Unusable(f"there would be more than {MOST_JOBS:,} jobs, which is the limit")
+            raise Unusable(f"there would be more than {MAX_JOBS:,} jobs, which is the limit")
         fit_model(draft, self._config)
         fit_skills(draft, self.source, self._config)
         draft.set(context_from=[self._ids[each] for each in draft.context_from if each in self._ids] or None)
@@ -172,4 +172,4 @@ def _too_large() -> Unusable:
 
 
 def _mistakes(error: ConfigError) -> str:
-    return "; ".join(": ".join(filter(None, (problem.key, problem.message))) for problem in error.problems[:5])
+    return "; ".join(": ".join(filter(None, (problem.key, problem.message))) for problem in error.mistakes[:5])

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bridge.config.job import MOST_JOBS
+from bridge.config.job import MAX_JOBS
 from bridge.config.rules import to_boolean
-from bridge.encoding import DEEPEST_JSON
+from bridge.util.encoding import DEEPEST_JSON
 from cron.schedule import EPOCH
 
 LARGEST_STORE = 32 * 1024 * 1024
@@ -78,8 +78,8 @@ def jobs_of(document: object, path: Path, tool: str) -> list[Any]:
 
 
 def check_count(jobs: int, path: Path) -> None:
-    if jobs > MOST_JOBS:
-        raise CannotImport(f"{path} has more than {MOST_JOBS:,} entries, which is the limit.")
+    if jobs > MAX_JOBS:
+        raise CannotImport(f"{path} has more than {MAX_JOBS:,} entries, which is the limit.")
 
 
 def _writer(entry: dict[str, Any]) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from bridge.config.load import Config
 from bridge.importers.reading import Record, Unusable
 
-_MOST_NAMED = 10
+_MAX_NAMED = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,8 +89,8 @@ class Source:
 
 
 def listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(name[:80] for name in names[:_MOST_NAMED]) + more
+    more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
+    return ", ".join(name[:80] for name in names[:_MAX_NAMED]) + more
 
 
 def short_hash(content: str | bytes) -> str:

@@ -9,8 +9,8 @@ from bridge.importers.reading import Unusable
 from bridge.importers.source import File, Source, listed
 
 LARGEST_FILE = 1024 * 1024
-MOST_FILES = 5000
-MOST_BYTES = 64 * 1024 * 1024
+MAX_FILES = 5000
+MAX_BYTES = 64 * 1024 * 1024
 CHECKLIST = "HEARTBEAT.md"
 
 _SAME_NAMES = (CHECKLIST, "AGENTS.md", "SOUL.md", "USER.md")
@@ -41,10 +41,10 @@ def collect_workspace(source: Source, folder: Path) -> None:
 
 
 def collect_folder(source: Source, root: Path, name: str, target: str) -> None:
-    paths = list(islice(_walk(root / name), MOST_FILES + 1)) if (root / name).is_dir() else []
+    paths = list(islice(_walk(root / name), MAX_FILES + 1)) if (root / name).is_dir() else []
     sizes = [*(len(file.content) for file in source.files), *(_size(path) for path in paths)]
-    if len(sizes) > MOST_FILES or sum(sizes) > MOST_BYTES:
-        limit = f"{MOST_FILES:,} files and {MOST_BYTES >> 20} MiB"
+    if len(sizes) > MAX_FILES or sum(sizes) > MAX_BYTES:
+        limit = f"{MAX_FILES:,} files and {MAX_BYTES >> 20} MiB"
         source.notes.append(f"Not copied: {root / name}, since an import copies at most {limit}.")
         return
     for path in paths:

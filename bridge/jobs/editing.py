@@ -3,15 +3,15 @@
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
 
+from bridge.app.core import Core
 from bridge.config import rules
 from bridge.config.definition import define_job
 from bridge.config.ids import derive_id
 from bridge.config.job import JOB, RESERVED_IDS, Job
 from bridge.config.sections import keys, validate
-from bridge.core import Core
 from bridge.jobs.files import read_definition
 from bridge.jobs.warnings import job_warnings
-from bridge.operations import Data, Operations, Request, RequestError
+from bridge.operations.table import Data, Operations, Request, RequestError
 from cron.clock import iso, readable
 from cron.schedule import Once
 from cron.syntax import delay_of
@@ -21,7 +21,7 @@ BY_ID = keys({"id": rules.text}, ["id"])
 
 class JobEditing:
     def __init__(self, core: Core) -> None:
-        self._live = core.live
+        self._current_config = core.current_config
         self._jobs = core.jobs
         self._folder = core.folder
         self._runner = core.runner
@@ -89,18 +89,20 @@ class JobEditing:
         if isinstance(schedule, str) and (delay := delay_of(schedule)) is not None:
             moment = (now + delay + timedelta(microseconds=999_999)).replace(microsecond=0)
             definition, must_be_ahead = definition | {"schedule": iso(moment, self._zone(definition))}, False
-        job: Job = validate(partial(define_job, job_id, settings=self._live.config, trusted=False), definition)
+        job: Job = validate(
+            partial(define_job, job_id, settings=self._current_config.config, trusted=False), definition
+        )
         if must_be_ahead and isinstance(job.timing.schedule, Once) and job.timing.schedule.at < now:
             raise RequestError(f"schedule: {job.schedule} is in the past; it is now {readable(now, job.timezone)}")
         return job
 
     def _zone(self, definition: Data) -> tzinfo:
         given = validate(keys({"timezone": rules.zone}), {"timezone": definition.get("timezone")})
-        zone: tzinfo = given.get("timezone", self._live.config.timezone)
+        zone: tzinfo = given.get("timezone", self._current_config.config.timezone)
         return zone
 
     def _state_with_slots(self, job_id: str) -> Data:
-        warnings = list(job_warnings(self._jobs.require_valid(job_id), self._live.config))
+        warnings = list(job_warnings(self._jobs.require_valid(job_id), self._current_config.config))
         return self._jobs.describe(job_id) | {"slots": self._jobs.next_slots(job_id), "warnings": warnings}
 
 

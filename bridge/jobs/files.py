@@ -12,9 +12,9 @@ from bridge.config.definition import define_job
 from bridge.config.document import read_file
 from bridge.config.job import RESERVED_IDS, Job
 from bridge.config.load import Config
-from bridge.config.problems import ConfigError, Problem
+from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.sections import validate
-from bridge.files import Stamp, stamp
+from bridge.util.files import Stamp, stamp
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class JobFile:
     id: str | None
     """None if the file cannot have the id that its name suggests."""
     job: Job | None = None
-    problems: tuple[Problem, ...] = ()
+    mistakes: tuple[Mistake, ...] = ()
 
 
 def is_job_file(name: str) -> bool:
@@ -45,7 +45,7 @@ def list_job_files(folder: Path) -> list[str]:
     except FileNotFoundError:
         return []
     except OSError as error:
-        raise ConfigError([Problem(f"cannot be read: {error.strerror}", str(folder))]) from None
+        raise ConfigError([Mistake(f"cannot be read: {error.strerror}", str(folder))]) from None
 
 
 def claimable_id(name: str, config: Config) -> str | None:
@@ -56,26 +56,26 @@ def read_job_file(name: str, config: Config) -> JobFile:
     path, label = config.jobs_dir / name, f"{config.jobs_dir.name}/{name}"
     seen = stamp(path)
     if misnamed := _naming_mistake(name, config):
-        return JobFile(name, seen, None, problems=(Problem(misnamed, label),))
+        return JobFile(name, seen, None, mistakes=(Mistake(misnamed, label),))
     job_id = path.stem
     try:
         define = partial(define_job, job_id, settings=config, trusted=False)
         return JobFile(name, seen, job_id, validate(define, read_definition(path), label))
     except ConfigError as error:
-        return JobFile(name, seen, job_id, problems=tuple(error.problems))
+        return JobFile(name, seen, job_id, mistakes=tuple(error.mistakes))
     except Exception as error:  # no file may stop the other jobs
         log.exception("%s could not be loaded", label)
-        problem = Problem(f"could not be loaded: {type(error).__name__}; the log has more", label)
-        return JobFile(name, seen, job_id, problems=(problem,))
+        mistake = Mistake(f"could not be loaded: {type(error).__name__}; the log has more", label)
+        return JobFile(name, seen, job_id, mistakes=(mistake,))
 
 
 def read_definition(path: Path) -> Any:
     label = f"{path.parent.name}/{path.name}"
     document = read_file(path, label, largest=LARGEST_JOB_FILE)
     if not isinstance(document, dict):
-        raise ConfigError([Problem("must hold one job's keys, such as 'schedule:' and 'message:'", label, 1)])
+        raise ConfigError([Mistake("must hold one job's keys, such as 'schedule:' and 'message:'", label, 1)])
     if len(document) == 1 and isinstance(inner := next(iter(document.values())), dict) and "schedule" in inner:
-        raise ConfigError([Problem("the file's name is the job's id; leave out the line above its keys", label, 1)])
+        raise ConfigError([Mistake("the file's name is the job's id; leave out the line above its keys", label, 1)])
     return document
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.config.rules import suggestion
-from bridge.live import Live
-from bridge.operations import RequestError
-from bridge.signals import Signal
+from bridge.operations.table import RequestError
 from bridge.store.states import JobStates
+from bridge.util.signals import Signal
 from cron.clock import Clock, iso
 from cron.job import JobState
 from cron.schedule import coming_slots
@@ -34,10 +34,10 @@ class Entry:
 
 
 class Jobs:
-    def __init__(self, clock: Clock, states: JobStates, live: Live) -> None:
+    def __init__(self, clock: Clock, states: JobStates, current_config: CurrentConfig) -> None:
         self._clock = clock
         self._states = states
-        self._live = live
+        self._current_config = current_config
         self._entries: dict[str, Entry] = {}
         self._running: set[str] = set()
         self._unclaimed: dict[str, JobState] = {}
@@ -113,7 +113,7 @@ class Jobs:
 
     def mark_invalid(self, job_id: str, problem: str) -> None:
         """Its last good definition, if there is one, goes on running."""
-        self._entry(job_id).problem = self._live.redact(problem)
+        self._entry(job_id).problem = self._current_config.redact(problem)
         self.defined.emit(job_id)
         self.changed.emit(job_id)
 
@@ -177,7 +177,7 @@ class Jobs:
 
     def describe(self, job_id: str) -> dict[str, Any]:
         """The payload of `job/<id>/state`."""
-        entry, zone, redact = self._entries[job_id], self._live.config.timezone, self._live.redact
+        entry, zone, redact = self._entries[job_id], self._current_config.config.timezone, self._current_config.redact
         job, state = entry.job, entry.state
         zone = job.timezone if job else zone
         return {

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from datetime import datetime, tzinfo
 
+from bridge.app.core import Core
 from bridge.config import rules
 from bridge.config.job import Job
 from bridge.config.sections import keys
-from bridge.core import Core
 from bridge.jobs.editing import BY_ID, JobEditing
-from bridge.operations import Data, Level, Request, RequestError
+from bridge.operations.table import Data, Level, Request, RequestError
 from bridge.store.runs import RUNS_PER_JOB
 from cron.clock import readable
 from cron.run import Result

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bridge.config.document import Secret
 from bridge.config.job import Job
 from bridge.config.load import Config
+from bridge.util.redaction import Secret
 
 
 def job_warnings(job: Job, config: Config) -> Iterator[str]:

@@ -47,11 +47,11 @@ class Chain:
 
     async def _ask(self, model: NamedModel) -> Reply | None:
         earlier = self._failures.get(model.name)
-        if earlier and not earlier.passing:
+        if earlier and not earlier.retryable:
             return None
         self._run.model, self._run.details["model_id"] = model.name, model.settings.model
         if not earlier and (resting := model.availability.resting()):
-            resting.passing = False
+            resting.retryable = False
             self._failures[model.name] = resting
             return None
         only_once = not earlier and model.availability.known_down
@@ -59,7 +59,7 @@ class Chain:
         try:
             reply, warnings = await model.complete(self._question, self._meter(model))
         except ModelError as error:
-            error.passing = error.passing and not (only_once and error.fault == "down")
+            error.retryable = error.retryable and not (only_once and error.fault == "down")
             self._failures[model.name] = error
             return None
         self._failures.pop(model.name, None)
@@ -72,5 +72,5 @@ class Chain:
         reason = "; ".join(f"model '{name}': {error}" for name, error in self._failures.items())
         if all(error.fault == "unusable" for error in self._failures.values()):
             return UnusableReply(reason)
-        waits = [error.retry_after or timedelta() for error in self._failures.values() if error.passing]
-        return Unavailable(reason, passing=bool(waits), retry_after=min(waits, default=None) or None)
+        waits = [error.retry_after or timedelta() for error in self._failures.values() if error.retryable]
+        return Unavailable(reason, retryable=bool(waits), retry_after=min(waits, default=None) or None)

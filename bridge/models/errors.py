@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Any, Literal
 
-from bridge.text import one_line
+from bridge.util.text import one_line
 from cron.run import RunError, RunSkipped
 
 LONGEST_REASON = 400
@@ -24,7 +24,7 @@ class ModelError(RunError):
     def __init__(
         self, fault: Fault, reason: str, *, status: int | None = None, retry_after: timedelta | None = None
     ) -> None:
-        super().__init__(reason, passing=fault in ("down", "busy"), retry_after=retry_after)
+        super().__init__(reason, retryable=fault in ("down", "busy"), retry_after=retry_after)
         self.fault = fault
         self.status = status
 
@@ -78,5 +78,5 @@ def _fault(status: int, words: str) -> Fault:
         return "overflow"
     if _GARBLED_CALL.search(words):
         return "unusable"
-    passing = status in (200, 408, 409) or status >= 500
-    return "down" if passing and not _NEEDS_A_FLAG.search(words) else "rejected"
+    retryable = status in (200, 408, 409) or status >= 500
+    return "down" if retryable and not _NEEDS_A_FLAG.search(words) else "rejected"

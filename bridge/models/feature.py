@@ -5,18 +5,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from bridge.app.core import Core
 from bridge.config.sections import keys
-from bridge.core import Core
 from bridge.models.chain import Chain, with_fallbacks
 from bridge.models.messages import Message, Reply, ToolSpec, data_message, redacted
 from bridge.models.named import NamedModel
 from bridge.models.server import Connections
 from bridge.models.spending import RunMeter, Spending
 from bridge.models.step import Question
-from bridge.operations import Data, Request
+from bridge.operations.table import Data, Request
 from bridge.runs.active import ActiveRun
 from cron.run import RunError
-from heartbeat.answer import Answer
+from heartbeat.judging.answer import Answer
 
 
 class Models:
@@ -24,7 +24,7 @@ class Models:
         self._core = core
         self._connections = Connections()
         self._spending = Spending(core)
-        self._habits = core.shelf("model_habits")
+        self._habits = core.key_values("model_habits")
         self._named: dict[str, NamedModel] = {}
 
     def load(self) -> None:

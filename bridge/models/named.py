@@ -9,9 +9,9 @@ from typing import Any
 from bridge.config.models import Model
 from bridge.models.availability import Availability
 from bridge.models.errors import ModelError
-from bridge.models.habits import Habits
 from bridge.models.messages import Reply
 from bridge.models.server import Connections, Server
+from bridge.models.server_quirks import Habits
 from bridge.models.step import Meter, Question, Step
 from cron.clock import Clock
 

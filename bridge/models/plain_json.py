@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from bridge.text import encodable
+from bridge.util.text import encodable
 
 DEEPEST = 40
-MOST_ATTEMPTS = 200
+MAX_ATTEMPTS = 200
 
 # Small models put real line breaks into strings.
 _DECODER = json.JSONDecoder(strict=False)
@@ -25,7 +25,7 @@ def parse(text: str) -> Any:
 def objects_in(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
     """Each outermost JSON object among other text, with its start and end."""
     position = 0
-    for _ in range(MOST_ATTEMPTS):
+    for _ in range(MAX_ATTEMPTS):
         if (start := text.find("{", position)) < 0:
             return
         try:

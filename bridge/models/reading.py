@@ -11,11 +11,11 @@ from bridge.models.messages import Message, Reply, ToolCall
 from bridge.models.shape import conform
 from bridge.models.text_calls import split_calls
 from bridge.models.wire import NATIVE, Completion, WrittenCall
-from bridge.text import one_line
-from heartbeat.answer import Answer
-from heartbeat.silence import strip_reasoning
+from bridge.util.text import one_line
+from heartbeat.judging.answer import Answer
+from heartbeat.judging.silence import strip_reasoning
 
-MOST_CALLS = 32
+MAX_CALLS = 32
 
 
 class OutOfTokens(UnusableReply):
@@ -61,8 +61,8 @@ def _why_empty(completion: Completion) -> UnusableReply:
 
 def _distinct(written: list[WrittenCall]) -> tuple[list[ToolCall], dict[str, Any]]:
     """Each call once and with an id of its own, and by id what must go back with it."""
-    if len(written) > MOST_CALLS:
-        raise UnusableReply(f"unusable reply: it makes more than {MOST_CALLS} tool calls at once")
+    if len(written) > MAX_CALLS:
+        raise UnusableReply(f"unusable reply: it makes more than {MAX_CALLS} tool calls at once")
     calls: list[ToolCall] = []
     natives: dict[str, Any] = {}
     for each in written:

@@ -4,12 +4,12 @@ import asyncio
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self
 
-from bridge import lazy
 from bridge.config.models import Model
 from bridge.models import chat_api, responses_api
 from bridge.models.availability import KeyRing
 from bridge.models.errors import ModelError
 from bridge.models.wire import Completion, Request
+from bridge.util import lazy
 from cron.clock import Clock
 from cron.duration import format_duration
 
@@ -72,7 +72,7 @@ class Server:
                     raise
                 self._keys.limited(key, error.retry_after)
                 # A key without credit must not hide that another is only busy.
-                failure = failure if failure and failure.passing else error
+                failure = failure if failure and failure.retryable else error
         failure = failure or ModelError("busy", "the server answered 429 and asked for a pause that is not over")
         failure.retry_after = self._keys.wait()
         raise failure

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
-from bridge.core import Core
+from bridge.app.core import Core
 from bridge.models import ledger
 from bridge.models.errors import BudgetSpent
 from bridge.models.named import NamedModel
 from bridge.runs.active import ActiveRun
 from cron.clock import Timer
+from cron.decision import Note
 from cron.run import Usage
-from heartbeat.decision import Note
 
 _PAST_MIDNIGHT = time(0, 0, 1)
 
@@ -18,9 +18,9 @@ _PAST_MIDNIGHT = time(0, 0, 1)
 class Spending:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._told = core.shelf("budget")
+        self._told = core.key_values("budget")
         self._midnight: Timer | None = None
-        self.ledger = ledger.Ledger(core.shelf("usage"))
+        self.ledger = ledger.Ledger(core.key_values("usage"))
 
     @property
     def today(self) -> date:
@@ -31,7 +31,7 @@ class Spending:
         figures["tokens_today"] = lambda: ledger.tokens(self.ledger.total(self.today))
         figures["cost_today"] = lambda: self.ledger.total(self.today).cost
         figures["budget_reached"] = lambda: self.spent() is not None
-        self._core.live.reloaded.connect(self._core.status.refresh)
+        self._core.current_config.reloaded.connect(self._core.status.refresh)
 
     def start(self) -> None:
         """Has `bridge/health` start each day at zero, also if nothing runs."""

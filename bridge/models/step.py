@@ -4,19 +4,19 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from bridge.config.models import Model
-from bridge.models import ways
+from bridge.models import output_modes
 from bridge.models.errors import ModelError, UnusableReply
-from bridge.models.habits import Habits, cut_silently, output_limit, prompt_room
 from bridge.models.messages import Message, Reply, ToolSpec
+from bridge.models.output_modes import Way
 from bridge.models.reading import OutOfTokens, read_reply
 from bridge.models.server import Server
+from bridge.models.server_quirks import Habits, cut_silently, output_limit, prompt_room
 from bridge.models.tokens import estimate_prompt, estimate_tokens
 from bridge.models.trimming import fit
-from bridge.models.ways import Way
 from bridge.models.wire import Completion, Request
-from heartbeat.answer import Answer
+from heartbeat.judging.answer import Answer
 
-MOST_ADAPTATIONS = 8
+MAX_ADAPTATIONS = 8
 
 _NO_TOOLS = "No tools are available now. Use only what is given here, and say so where that is not enough."
 
@@ -53,10 +53,10 @@ class Step:
         if self._question.answer is None:
             return await self._ask(None)
         failures: list[ModelError] = []
-        for way in ways.ways_to_try(
+        for way in output_modes.ways_to_try(
             self.habits.way, has_tools=bool(self._question.tools), takes_tools=self._takes_tools
         ):
-            if way in ways.WAYS_WITH_TOOLS and not self._takes_tools:
+            if way in output_modes.WAYS_WITH_TOOLS and not self._takes_tools:
                 continue
             try:
                 reply = await self._ask(way)
@@ -85,7 +85,7 @@ class Step:
         return error.fault == "unusable" or (error.fault == "rejected" and about_the_request)
 
     async def _ask(self, way: Way | None) -> Reply:
-        for _ in range(MOST_ADAPTATIONS):
+        for _ in range(MAX_ADAPTATIONS):
             request = self._request(way)
             size = estimate_prompt(request.messages, request.tools)
             try:
@@ -93,7 +93,7 @@ class Step:
             except ModelError as error:
                 adapted = self.habits.after(error, request, size)
                 self.habits = adapted or self.habits
-                if not adapted or (way in ways.WAYS_WITH_TOOLS and not self._takes_tools):
+                if not adapted or (way in output_modes.WAYS_WITH_TOOLS and not self._takes_tools):
                     raise
                 continue
             if context := cut_silently(completion, size):
@@ -130,23 +130,23 @@ class Step:
             messages,
             tools,
             must_call=way == "required",
-            format=ways.as_tool(answer) if answer and way == "schema" else None,
+            format=output_modes.as_tool(answer) if answer and way == "schema" else None,
             thinking=self._thinking(),
             options=self._options(),
         )
 
     def _prompt(self, way: Way | None) -> tuple[list[Message], tuple[ToolSpec, ...]]:
         messages, tools, answer = self._question.messages, self._question.tools, self._question.answer
-        offers_tools = self._takes_tools and way in (None, *ways.WAYS_WITH_TOOLS)
+        offers_tools = self._takes_tools and way in (None, *output_modes.WAYS_WITH_TOOLS)
         if not offers_tools:
-            messages = ways.without_tool_roles(messages)
+            messages = output_modes.without_tool_roles(messages)
         if tools and not offers_tools:
-            messages, tools = ways.with_instruction(messages, _NO_TOOLS), ()
+            messages, tools = output_modes.with_instruction(messages, _NO_TOOLS), ()
             cause = "the model gave no usable answer with them" if self._takes_tools else "the server refuses them"
             self.warnings.append(f"The model was asked without tools, because {cause}.")
         if answer and way:
-            messages = ways.with_instruction(messages, ways.asking_for(answer, way))
-            tools += (ways.as_tool(answer),) if offers_tools else ()
+            messages = output_modes.with_instruction(messages, output_modes.asking_for(answer, way))
+            tools += (output_modes.as_tool(answer),) if offers_tools else ()
         return messages, tools
 
     def _prompt_limit(self) -> int | None:

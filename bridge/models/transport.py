@@ -9,8 +9,8 @@ import openai
 
 from bridge.models import plain_json
 from bridge.models.errors import ModelError, server_error
-from bridge.redaction import HIDDEN
-from bridge.retry_after import retry_after
+from bridge.util.redaction import HIDDEN
+from bridge.util.retry_after import retry_after
 
 LARGEST_BODY = 2_000_000
 SECONDS_TO_CONNECT = 10

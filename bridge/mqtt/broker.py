@@ -8,12 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bridge.config.settings import Mqtt
-from bridge.encoding import to_json
 from bridge.mqtt.message import Disconnected, Message
 from bridge.mqtt.subscriptions import Subscription, Subscriptions
-from bridge.mqtt.topics import covers
-from bridge.signals import Signal
+from bridge.util.encoding import to_json
+from bridge.util.signals import Signal
 from cron.run import new_id
+from heartbeat.values.topics import covers
 
 if TYPE_CHECKING:
     from bridge.mqtt.client import Client

@@ -5,8 +5,8 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from bridge import lazy
 from bridge.config.settings import Mqtt
+from bridge.util import lazy
 
 
 class PortUnusable(Exception):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.retained import Retained
-from bridge.signals import Signal
 from bridge.store.database import Database
-from bridge.store.outbox import BOOKKEEPING, NOTIFICATIONS, Letter, Outbox
+from bridge.store.outbox import BOOKKEEPING, NOTIFICATIONS, Outbox, OutboxMessage
+from bridge.util.signals import Signal
 from cron.clock import Clock, Timer
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Publisher:
         self._work = asyncio.Event()
         self._cursors = [0, 0]
         self._in_flight = 0
-        self._acknowledged: list[Letter] = []
+        self._acknowledged: list[OutboxMessage] = []
         self._cleared: list[str] = []
         self._retry: Timer | None = None
         self._rewind = False
@@ -97,7 +97,7 @@ class Publisher:
                 self._in_flight += 1
                 client.send(topic, payload, partial(self._state_done, topic, cleared=not payload), retain=True)
 
-    def _letter_done(self, letter: Letter, refusal: str | None) -> None:
+    def _letter_done(self, letter: OutboxMessage, refusal: str | None) -> None:
         if refusal is None:
             self._acknowledged.append(letter)
         else:

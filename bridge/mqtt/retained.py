@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from bridge.encoding import to_json
-from bridge.signals import Signal
 from bridge.store.database import Database
+from bridge.util.encoding import to_json
+from bridge.util.signals import Signal
 
 
 class Retained:

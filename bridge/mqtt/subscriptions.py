@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bridge.mqtt.message import Message
-from bridge.mqtt.topics import covers, has_wildcard
+from heartbeat.values.topics import covers, has_wildcard
 
 log = logging.getLogger(__name__)
 

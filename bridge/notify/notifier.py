@@ -4,31 +4,33 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from bridge.config.current import CurrentConfig
 from bridge.config.definition import adhoc_job
-from bridge.config.document import Secret
 from bridge.config.job import Job
-from bridge.encoding import to_json
-from bridge.live import Live
-from bridge.signals import Signal
 from bridge.store.database import Database
+from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import Notification, NotificationStore
 from bridge.store.outbox import Outbox
-from bridge.store.shelf import Shelf
+from bridge.util.encoding import to_json
+from bridge.util.redaction import Secret
+from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock, iso
+from cron.decision import Note
 from cron.run import new_id
-from heartbeat.decision import Note
 
 Target = tuple[str, str | None]
 
 
 class Notifier:
-    def __init__(self, clock: Clock, database: Database, live: Live, store: NotificationStore, outbox: Outbox) -> None:
+    def __init__(
+        self, clock: Clock, database: Database, current_config: CurrentConfig, store: NotificationStore, outbox: Outbox
+    ) -> None:
         self._clock = clock
         self._database = database
-        self._live = live
+        self._current_config = current_config
         self._store = store
         self._outbox = outbox
-        self._chats = Shelf(database, "last_chat")
+        self._chats = KeyValueStore(database, "last_chat")
         self._alarm = Alarm(clock)
         self._holding = True
         self.released: Signal[[Notification]] = Signal()
@@ -51,7 +53,7 @@ class Notifier:
 
     def announce(self, note: Note) -> None:
         """For the bridge's own news, which belongs to no job."""
-        self.send(note, adhoc_job("", "notice", self._live.config, name="heartbeat2mqtt"), None)
+        self.send(note, adhoc_job("", "notice", self._current_config.config, name="heartbeat2mqtt"), None)
 
     def is_held(self, tag: str) -> bool:
         return self._holding and bool(self._store.held(tag))
@@ -62,12 +64,12 @@ class Notifier:
                 self._store.withdraw(held.number)
 
     def quiet_until(self) -> datetime | None:
-        now, config = self._clock.now(), self._live.config
+        now, config = self._clock.now(), self._current_config.config
         hours = config.notify.quiet_hours
         return hours.next_end(now, config.timezone) if hours and hours.contains(now, config.timezone) else None
 
     async def run(self) -> None:
-        self._live.reloaded.connect(self._alarm.ring)
+        self._current_config.reloaded.connect(self._alarm.ring)
         while True:
             until = self.quiet_until() if self._holding else None
             if self._holding and until is None:
@@ -128,10 +130,10 @@ class Notifier:
         self.released.emit(notification)
 
     def _title(self, note: Note, job: Job) -> str:
-        return self._live.redact(note.title or job.title)
+        return self._current_config.redact(note.title or job.title)
 
     def _text(self, note: Note, job: Job) -> str:
-        text = shown(note.message, job, self._live)
+        text = shown(note.message, job, self._current_config)
         if job.wrap and job.id and note.kind != "reply":
             return f"{self._title(note, job)}\n\n{text}\n\nSent by the scheduled job {job.id}."
         return text
@@ -143,10 +145,14 @@ class Notifier:
 
     def _split(self, name: str) -> Target:
         channel, _, to = name.partition(":")
-        default = entry.to if (entry := self._live.config.channels.get(channel)) else None
+        default = entry.to if (entry := self._current_config.config.channels.get(channel)) else None
         return channel, to or (None if isinstance(default, Secret) else default)
 
 
-def shown(text: str, job: Job, live: Live) -> str:
+def shown(text: str, job: Job, current_config: CurrentConfig) -> str:
     """What the owner typed as a `message` goes out exactly as written. All else has its secrets taken out."""
-    return text if job.trusted and text == job.message and not isinstance(job.message, Secret) else live.redact(text)
+    return (
+        text
+        if job.trusted and text == job.message and not isinstance(job.message, Secret)
+        else current_config.redact(text)
+    )

@@ -7,9 +7,9 @@ from bridge.config.job import Job
 from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier
 from bridge.store.database import Database
-from bridge.store.shelf import Shelf
+from bridge.store.key_value import KeyValueStore
 from cron.clock import Alarm, Clock
-from heartbeat.decision import Note
+from cron.decision import Note
 
 
 @dataclass(slots=True)
@@ -26,12 +26,12 @@ class Reminders:
         self._database = database
         self._jobs = jobs
         self._notifier = notifier
-        self._shelf = Shelf(database, "reminder")
+        self._key_values = KeyValueStore(database, "reminder")
         self._pending: dict[str, _Reminder] = {}
         self._alarm = Alarm(clock)
 
     def load(self) -> None:
-        self._pending = {job_id: _Reminder(*stored) for job_id, stored in self._shelf.everything().items()}
+        self._pending = {job_id: _Reminder(*stored) for job_id, stored in self._key_values.everything().items()}
         self._jobs.removed.connect(self.end)
         self._jobs.defined.connect(lambda _: self._alarm.ring() if self._pending else None)
 
@@ -44,7 +44,7 @@ class Reminders:
 
     def end(self, job_id: str) -> None:
         if self._pending.pop(job_id, None):
-            del self._shelf[job_id]
+            del self._key_values[job_id]
             self._notifier.withdraw_reminders(job_id)
             if self._jobs.find(job_id):
                 self._jobs.changed.emit(job_id)
@@ -72,4 +72,4 @@ class Reminders:
 
     def _save(self, job_id: str, reminder: _Reminder) -> None:
         self._pending[job_id] = reminder
-        self._shelf[job_id] = [reminder.run_id, reminder.message, reminder.by_model, reminder.told]
+        self._key_values[job_id] = [reminder.run_id, reminder.message, reminder.by_model, reminder.told]

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
-from bridge.core import Core
+from bridge.app.core import Core
 from bridge.mqtt.message import Disconnected
 from bridge.runs.active import Action, ActiveRun
 from bridge.runs.scripts import run_script

@@ -11,9 +11,9 @@ from bridge.config.job import Job
 from bridge.notify.notifier import Notifier
 from bridge.store.runs import RunStore
 from cron.clock import Clock
+from cron.decision import Decision, Note
 from cron.job import JobState
 from cron.run import Result, Run, RunError
-from heartbeat.decision import Decision, Note
 
 Value = TypeVar("Value")
 
@@ -92,7 +92,7 @@ class ActiveRun:
                 return await step()
             except RunError as error:
                 pause = error.retry_after or min(FIRST_BACKOFF * 4**attempt, LONGEST_BACKOFF)
-                if not error.passing or self._clock.now() + pause >= self.run.started + self.job.timeout:
+                if not error.retryable or self._clock.now() + pause >= self.run.started + self.job.timeout:
                     raise
                 self.run.details["retries"] = attempt + 1
                 await self._clock.sleep(pause)

@@ -4,11 +4,11 @@ import sys
 from dataclasses import replace
 
 from bridge.runs.active import ActiveRun, Outcome
+from cron.decision import Decision, Note
 from cron.run import RunError
-from heartbeat.answer import Answer, Ask
-from heartbeat.decision import Decision, Note
-from heartbeat.gate import decide_on_output
-from heartbeat.silence import read_tokens, strip_reasoning
+from heartbeat.judging.answer import Answer, Ask
+from heartbeat.judging.gate import decide_on_output
+from heartbeat.judging.silence import read_tokens, strip_reasoning
 
 NEVER = Decision("never", "The job has notify: never.")
 

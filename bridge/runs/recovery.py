@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
+from bridge.app.core import Core
 from bridge.config.definition import adhoc_job
 from bridge.config.job import Job
-from bridge.core import Core
 from bridge.store.runs import OpenRun
 from cron.clock import iso, readable
 from cron.run import Result

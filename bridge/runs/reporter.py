@@ -3,20 +3,20 @@
 from dataclasses import replace
 from typing import Any
 
-from bridge.encoding import to_json
+from bridge.config.current import CurrentConfig
 from bridge.jobs.registry import Entry, Jobs
-from bridge.live import Live
 from bridge.notify.notifier import Notifier, shown
 from bridge.notify.reminders import Reminders
 from bridge.runs.active import ActiveRun, Outcome
 from bridge.runs.deciding import NEVER
-from bridge.runs.trouble import count_failure, count_success, decide_on_trouble
-from bridge.signals import Signal
+from bridge.runs.failures import count_failure, count_success, decide_on_trouble
 from bridge.store.outbox import Outbox
 from bridge.store.runs import RunStore
+from bridge.util.encoding import to_json
+from bridge.util.signals import Signal
 from cron.clock import Clock, iso, readable
+from cron.decision import Decision
 from cron.run import Result
-from heartbeat.decision import Decision
 
 LONGEST_ERROR = 2000
 _SILENT = ("silent_token", "short_ack")
@@ -26,7 +26,7 @@ class Reporter:
     def __init__(
         self,
         clock: Clock,
-        live: Live,
+        current_config: CurrentConfig,
         jobs: Jobs,
         runs: RunStore,
         outbox: Outbox,
@@ -34,7 +34,7 @@ class Reporter:
         reminders: Reminders,
     ) -> None:
         self._clock = clock
-        self._live = live
+        self._current_config = current_config
         self._jobs = jobs
         self._runs = runs
         self._outbox = outbox
@@ -82,9 +82,9 @@ class Reporter:
         output, error, reason = result.output, result.error, result.reason
         return Result(
             result.status,
-            output and shown(output, active.job, self._live),
-            error and self._live.redact(error)[:LONGEST_ERROR],
-            reason and self._live.redact(reason)[:LONGEST_ERROR],
+            output and shown(output, active.job, self._current_config),
+            error and self._current_config.redact(error)[:LONGEST_ERROR],
+            reason and self._current_config.redact(reason)[:LONGEST_ERROR],
         )
 
     def _tell(self, active: ActiveRun, decision: Decision) -> dict[str, Any]:
@@ -94,13 +94,15 @@ class Reporter:
             rule, reason = "no_target", "There was something to tell, but the job has deliver: none."
         elif holds and all(holds) and (until := self._notifier.quiet_until()):
             rule = "quiet_hours"
-            reason += f" It is held until the quiet hours end, at {readable(until, self._live.config.timezone)}."
+            reason += (
+                f" It is held until the quiet hours end, at {readable(until, self._current_config.config.timezone)}."
+            )
         return {
             "run_id": active.run.id,
             "job": active.job.id,
             "notify": bool(holds or active.told),
             "rule": rule,
-            "reason": self._live.redact(reason),
+            "reason": self._current_config.redact(reason),
         }
 
     def _remind(self, active: ActiveRun, decision: Decision) -> None:
@@ -108,7 +110,9 @@ class Reporter:
         self._reminders.end(job.id)
         note = next((note for note in (*decision.notes, *active.told) if note.kind == "message"), None)
         if job.remind and note and self._notifier.targets(note, job):
-            self._reminders.begin(job, active.run.id, replace(note, message=shown(note.message, job, self._live)))
+            self._reminders.begin(
+                job, active.run.id, replace(note, message=shown(note.message, job, self._current_config))
+            )
 
     def _update(self, entry: Entry, active: ActiveRun, result: Result, *, goes_again: bool) -> None:
         state, run = entry.state, active.run
@@ -139,5 +143,5 @@ class Reporter:
             "reason": result.reason,
             "model": run.model,
             "usage": usage | ({} if run.usage.cost is None else {"cost": run.usage.cost}),
-            **(self._live.redact.data(run.details) if run.details else {}),
+            **(self._current_config.redact.data(run.details) if run.details else {}),
         }

@@ -9,22 +9,22 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
+from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.jobs.registry import Jobs
-from bridge.live import Live
 from bridge.notify.notifier import Notifier
 from bridge.runs.active import Action, ActiveRun, Ending, Outcome
 from bridge.runs.deciding import decide, decide_at_once, decide_unread, no_model
 from bridge.runs.queue import RunQueue
 from bridge.runs.reporter import Reporter
-from bridge.signals import Signal
 from bridge.store.database import Database, StoreError
 from bridge.store.runs import RunStore
-from bridge.tasks import Tasks
+from bridge.util.signals import Signal
+from bridge.util.tasks import Tasks
 from cron.clock import Clock
 from cron.duration import format_duration
 from cron.run import Result, Run, RunError, RunSkipped, Trigger
-from heartbeat.answer import Answer
+from heartbeat.judging.answer import Answer
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Runner:
         self,
         clock: Clock,
         database: Database,
-        live: Live,
+        current_config: CurrentConfig,
         jobs: Jobs,
         runs: RunStore,
         notifier: Notifier,
@@ -56,14 +56,14 @@ class Runner:
     ) -> None:
         self._clock = clock
         self._database = database
-        self._live = live
+        self._current_config = current_config
         self._jobs = jobs
         self._runs = runs
         self._notifier = notifier
         self._reporter = reporter
         self._tasks = tasks
         self._running: dict[str, _Running] = {}
-        self.queue = RunQueue(lambda: live.config.concurrency)
+        self.queue = RunQueue(lambda: current_config.config.concurrency)
         self.actions: dict[str, Action] = {}
         self.preconditions: list[Callable[[ActiveRun], Result | None]] = []
         """Each may end a job's own run before its action, as a false `when` does."""
@@ -164,7 +164,7 @@ class Runner:
         self._database.after_commit(lambda: self._tasks.spawn(self._perform(running, action, early)))
 
     def _before_waiting(self, active: ActiveRun, action: Action) -> Result | Outcome | None:
-        self._live.permissions.check_job(active.job)
+        self._current_config.permissions.check_job(active.job)
         for precondition in () if active.side else self.preconditions:
             if result := precondition(active):
                 return result
@@ -200,7 +200,7 @@ class Runner:
         undecided = None
         try:
             async with active.cleanup, self._clock.timeout(active.job.timeout):
-                self._live.permissions.check_job(active.job)
+                self._current_config.permissions.check_job(active.job)
                 ending = early or await action.perform(active)  # type: ignore[misc]  # an action has one of the two
                 if callable(ending):
                     return ending

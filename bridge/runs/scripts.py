@@ -5,11 +5,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from bridge.core import Core
-from bridge.encoding import from_json
-from bridge.files import inside
-from bridge.processes import run_process
+from bridge.app.core import Core
 from bridge.runs.active import ActiveRun
+from bridge.util.encoding import from_json
+from bridge.util.files import inside
+from bridge.util.processes import run_process
 from cron.run import RunError
 
 TRY_AGAIN = os.EX_TEMPFAIL
@@ -54,7 +54,7 @@ async def _run(core: Core, active: ActiveRun, name: str, command: list[str]) -> 
         return "" if _declines(exited.stdout) else exited.stdout.strip()
     ending = f"exited with {exited.code}" if exited.code > 0 else f"was ended by signal {-exited.code}"
     said = core.redact(exited.stderr.strip() or exited.stdout.strip())[-_QUOTED_ERROR:]
-    raise RunError(f"the script {name} {ending}{': ' if said else ''}{said}", passing=exited.code == TRY_AGAIN)
+    raise RunError(f"the script {name} {ending}{': ' if said else ''}{said}", retryable=exited.code == TRY_AGAIN)
 
 
 def _declines(stdout: str) -> bool:

@@ -4,10 +4,10 @@ from typing import Any
 
 from cron.run import Run
 
-MOST_WARNINGS = 20
+MAX_WARNINGS = 20
 
 
 def warn(run: Run, problem: str) -> None:
     warnings: Any = run.details.setdefault("warnings", [])
-    if problem not in warnings and len(warnings) < MOST_WARNINGS:
+    if problem not in warnings and len(warnings) < MAX_WARNINGS:
         warnings.append(problem)

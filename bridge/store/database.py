@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bridge.signals import Signal
+from bridge.util.signals import Signal
 
 FILE_NAME = "heartbeat2mqtt.db"
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from cron.run import RunError, new_id
 
-MOST_EVENTS = 50
-MOST_TARGETS = 200
+MAX_EVENTS = 50
+MAX_TARGETS = 200
 LONGEST_EVENT = 8000
 
 
@@ -30,31 +30,31 @@ def session_target(session: str) -> str:
 
 
 class Events:
-    def __init__(self, shelf: MutableMapping[str, Any]) -> None:
-        self._shelf = shelf
+    def __init__(self, key_values: MutableMapping[str, Any]) -> None:
+        self._key_values = key_values
 
     def add(self, target: str, text: str, time: datetime, *, wake: bool = False) -> None:
         """A text that is already waiting is replaced, so that a repeating job does not fill the queue."""
         if len(text) > LONGEST_EVENT:
             raise RunError(f"the text has {len(text):,} characters; the limit for an event is {LONGEST_EVENT:,}")
-        rows = self._shelf.get(target, [])
-        if not rows and len(self._shelf) >= MOST_TARGETS:
-            raise RunError(f"events are already waiting for {MOST_TARGETS} sessions, which is the limit")
+        rows = self._key_values.get(target, [])
+        if not rows and len(self._key_values) >= MAX_TARGETS:
+            raise RunError(f"events are already waiting for {MAX_TARGETS} sessions, which is the limit")
         others = [row for row in rows if row["text"] != text]
-        if len(others) >= MOST_EVENTS:
-            raise RunError(f"{MOST_EVENTS} events are already waiting to be read, which is the limit")
+        if len(others) >= MAX_EVENTS:
+            raise RunError(f"{MAX_EVENTS} events are already waiting to be read, which is the limit")
         wake = wake or any(row["wake"] for row in rows if row["text"] == text)
-        self._shelf[target] = [*others, {"id": new_id(), "text": text, "time": time.isoformat(), "wake": wake}]
+        self._key_values[target] = [*others, {"id": new_id(), "text": text, "time": time.isoformat(), "wake": wake}]
 
     def waiting(self, target: str) -> list[Event]:
         return [
             Event(row["id"], target, row["text"], datetime.fromisoformat(row["time"]), row["wake"])
-            for row in self._shelf.get(target, [])
+            for row in self._key_values.get(target, [])
         ]
 
     def remove(self, events: Iterable[Event]) -> None:
         for event in events:
-            if left := [row for row in self._shelf.get(event.target, []) if row["id"] != event.id]:
-                self._shelf[event.target] = left
+            if left := [row for row in self._key_values.get(event.target, []) if row["id"] != event.id]:
+                self._key_values[event.target] = left
             else:
-                self._shelf.pop(event.target, None)
+                self._key_values.pop(event.target, None)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from bridge.store.database import Database
 
-MOST_SETTLED = 20_000
+MAX_SETTLED = 20_000
 _TRIM_EVERY = 200
 
 Progress = Literal["pending", "delivered", "failed"]
@@ -33,7 +33,7 @@ class NotificationStore:
             self._database.execute(
                 "DELETE FROM notifications WHERE number <= ? AND NOT held "
                 "AND broker IS NOT 'pending' AND channel IS NOT 'pending'",
-                number - MOST_SETTLED,
+                number - MAX_SETTLED,
             )
         return Notification(number, payload)
 

@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bridge.signals import Signal
 from bridge.store.database import Database
 from bridge.store.notifications import NotificationStore
+from bridge.util.signals import Signal
 
 NOTIFICATIONS, BOOKKEEPING = 0, 1
 # Of each rank. A job that runs every minute fills it after a year without a broker.
-MOST_WAITING = 1_000_000
+MAX_WAITING = 1_000_000
 _DROPPED_AT_ONCE = 1000
 
 
-class Letter(NamedTuple):
+class OutboxMessage(NamedTuple):
     rank: int
     number: int
     topic: str
@@ -44,28 +44,28 @@ class Outbox:
     def post(self, topic: str, payload: str, *, notification: int | None = None) -> None:
         self._last_number += 1
         rank = NOTIFICATIONS if notification else BOOKKEEPING
-        letter = Letter(rank, self._last_number, topic, payload, notification)
+        letter = OutboxMessage(rank, self._last_number, topic, payload, notification)
         self._database.execute("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", *letter)
         self._database.after_commit(lambda: self._announce(topic, payload))
         self._waiting[rank] += 1
-        if self._waiting[rank] > MOST_WAITING:
+        if self._waiting[rank] > MAX_WAITING:
             self._drop_oldest(rank)
 
-    def after(self, rank: int, number: int, limit: int) -> list[Letter]:
+    def after(self, rank: int, number: int, limit: int) -> list[OutboxMessage]:
         rows = self._database.query(
             "SELECT * FROM outbox WHERE rank = ? AND number > ? ORDER BY number LIMIT ?",
             *(rank, number, limit),
         )
-        return [Letter(*row) for row in rows]
+        return [OutboxMessage(*row) for row in rows]
 
-    def acknowledge(self, letters: Iterable[Letter]) -> None:
+    def acknowledge(self, letters: Iterable[OutboxMessage]) -> None:
         with self._database.transaction():
             for letter in letters:
                 self._remove(letter)
                 if letter.notification:
                     self._notifications.set_broker(letter.notification, "delivered")
 
-    def note_refusal(self, letter: Letter, reason: str) -> None:
+    def note_refusal(self, letter: OutboxMessage, reason: str) -> None:
         if letter.notification:
             self._notifications.set_broker(letter.notification, "pending", reason)
 
@@ -74,7 +74,7 @@ class Outbox:
         if topic.startswith(("notify/", "job/")):
             self.told.emit(topic, payload)
 
-    def _remove(self, letter: Letter) -> None:
+    def _remove(self, letter: OutboxMessage) -> None:
         removed = self._database.execute("DELETE FROM outbox WHERE rank = ? AND number = ?", *letter[:2])
         self._waiting[letter.rank] -= removed.rowcount
 

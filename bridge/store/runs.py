@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bridge.store.database import Database
-from bridge.store.shelf import Shelf
+from bridge.store.key_value import KeyValueStore
 from cron.run import Run
 
 RUNS_PER_JOB = 100
-MOST_RUNS = 50_000
+MAX_RUNS = 50_000
 _TRIM_EVERY = 200
 
 
@@ -25,7 +25,7 @@ class OpenRun:
 class RunStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.outputs = Shelf(database, "output")
+        self.outputs = KeyValueStore(database, "output")
         """The last real output of each job, which outlives any number of skipped runs."""
 
     def open(self, run: Run, *, side: bool, reply_to: str | None) -> None:
@@ -58,7 +58,7 @@ class RunStore:
         if number and number % _TRIM_EVERY == 0:
             self._database.execute(
                 "DELETE FROM runs WHERE number <= (SELECT number FROM runs ORDER BY number DESC LIMIT 1 OFFSET ?)",
-                MOST_RUNS,
+                MAX_RUNS,
             )
 
     def history(self, job_id: str, limit: int) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bridge.store.database import Database
-from bridge.store.shelf import Shelf
+from bridge.store.key_value import KeyValueStore
 from cron.job import JobState
 
 _FIELDS = [field.name for field in fields(JobState)]
@@ -16,22 +16,22 @@ _TIMES = {"created", "updated", "next_slot", "last_slot", "paused_until", "last_
 class JobStates:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._shelf = Shelf(database, "job")
+        self._key_values = KeyValueStore(database, "job")
 
     def transaction(self) -> AbstractContextManager[None]:
         return self._database.transaction()
 
     def load(self) -> dict[str, JobState]:
-        return {job_id: _state(stored) for job_id, stored in self._shelf.everything().items()}
+        return {job_id: _state(stored) for job_id, stored in self._key_values.everything().items()}
 
     def save(self, state: JobState) -> None:
         values = ((name, getattr(state, name)) for name in _FIELDS)
-        self._shelf[state.id] = {
+        self._key_values[state.id] = {
             name: value.timestamp() if name in _TIMES else value for name, value in values if value is not None
         }
 
     def delete(self, job_id: str) -> None:
-        self._shelf.pop(job_id, None)
+        self._key_values.pop(job_id, None)
 
 
 def _state(stored: dict[str, Any]) -> JobState:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from bridge.encoding import to_json
 from bridge.store.database import Database
+from bridge.util.encoding import to_json
 
 REMEMBERED_FOR = timedelta(minutes=10)
 

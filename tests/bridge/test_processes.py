@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from bridge.processes import run_process
+from bridge.util.processes import run_process
 from cron.clock import Clock
 from tests.support.brokers import PATIENCE
 

@@ -139,7 +139,7 @@ def _model_fault(campaign, reply, requests):
     yield
     campaign.recover()
     before = len(campaign.model.requests)  # those before a kill do not count
-    eventually(lambda: len(campaign.model.requests) >= before + requests, "a model request", patience=120)
+    eventually(lambda: len(campaign.model.requests) >= before + requests, "a model request", timeout=120)
     campaign.model_fault = None
 
 

@@ -3,8 +3,8 @@
 import os
 import sys
 
+from bridge.app.core import Core
 from bridge.cli import main
-from bridge.core import Core
 
 
 def switch_off_outbox():

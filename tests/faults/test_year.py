@@ -6,13 +6,13 @@ from tests.faults.year import Weighing, growth, moved_in
 
 SMALL_CAPS = {
     "bridge.store.runs.RUNS_PER_JOB": 5,
-    "bridge.store.runs.MOST_RUNS": 100,
+    "bridge.store.runs.MAX_RUNS": 100,
     "bridge.store.runs._TRIM_EVERY": 10,
-    "bridge.store.notifications.MOST_SETTLED": 100,
+    "bridge.store.notifications.MAX_SETTLED": 100,
     "bridge.store.notifications._TRIM_EVERY": 10,
-    "bridge.channels.local.MOST_FILES_OF_A_JOB": 5,
+    "bridge.channels.local.MAX_FILES_OF_A_JOB": 5,
     "bridge.agent.history.LARGEST_HISTORY": 8000,
-    "bridge.agent.sessions.MOST_CHARACTERS": 2000,
+    "bridge.agent.sessions.MAX_CHARACTERS": 2000,
     "tests.faults.year.ONE_SHOTS_AN_HOUR": 2,
 }
 
@@ -22,7 +22,7 @@ async def test_memory_and_files_stop_growing(mosquitto, tmp_path, monkeypatch, c
         monkeypatch.setattr(name, cap)
     caplog.set_level("CRITICAL")  # pytest keeps each record
     async with moved_in(tmp_path) as household:
-        weighings = [each async for each in household.live(12, weigh_every=1)]
+        weighings = [each async for each in household.current_config(12, weigh_every=1)]
     assert growth(weighings) == [], weighings
     assert {"ok", "error"} <= household.statuses.keys()
     assert {"message", "reminder", "alert", "resolved", "notice", "failure", "recovery", "reply"} <= set(

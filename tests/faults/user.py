@@ -14,7 +14,7 @@ _ANCHOR = "2020-01-01T00:00:00+00:00"
 _FAR_AHEAD = "2099-01-01T00:00:00+00:00"
 _ASK_AGAIN_SECONDS = 0.4
 _PASSING_REFUSALS = ("is stopping", "No space left", "File too large", "disk")
-_MOST_KEPT = 30
+_MAX_KEPT = 30
 
 
 def action(kind, job_id):
@@ -77,7 +77,7 @@ class User:
             self._order("job/add", id=job_id, schedule=f"in {delay}s", **action(kind, job_id))
         kept = sorted(self._evidence.kept - self._evidence.in_config)
         if kept:
-            verb = "remove" if len(kept) >= _MOST_KEPT else self._random.choice(["pause", "pause", "remove"])
+            verb = "remove" if len(kept) >= _MAX_KEPT else self._random.choice(["pause", "pause", "remove"])
             self._order(f"job/{verb}", id=self._random.choice(kept))
         job_id = f"kept-{next(self._numbers)}"
         self._order("job/add", id=job_id, schedule=_FAR_AHEAD, **action("message", job_id))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heartbeat.check import slug
-from heartbeat.checklist import read_checklist
+from heartbeat.checklist.markdown import read_checklist
 
 EMPTY = {
     "nothing": "",

@@ -2,10 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from heartbeat.expression import Expression, ExpressionError, Template
-from heartbeat.scope import Scope
-from heartbeat.values import Values
-from heartbeat.watch import Watch
+from heartbeat.expressions.expression import Expression, ExpressionError, Template
+from heartbeat.expressions.scope import Scope
+from heartbeat.values.latest import Values
+from heartbeat.values.watch import Watch
 from tests.support.clock import FakeClock
 
 

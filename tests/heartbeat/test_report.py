@@ -1,6 +1,6 @@
 import pytest
 
-from heartbeat.report import Question, read_report
+from heartbeat.judging.report import Question, read_report
 
 CHECKLIST = "# Home\n- Is the garage door closed?\n- Pump running\n- Tell me if the freezer is too warm."
 

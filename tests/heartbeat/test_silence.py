@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cron.run import RunError
-from heartbeat.gate import decide_on_output
-from heartbeat.silence import read_tokens, strip_reasoning, unusable
+from heartbeat.judging.gate import decide_on_output
+from heartbeat.judging.silence import read_tokens, strip_reasoning, unusable
 
 FREEZER = "The freezer reads -4 C and is warming. Check its door."
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heartbeat import values as limits
-from heartbeat.scope import Scope
-from heartbeat.values import Values
-from heartbeat.watch import Watch
+from heartbeat.expressions.scope import Scope
+from heartbeat.values import latest as limits
+from heartbeat.values.latest import Values
+from heartbeat.values.watch import Watch
 from tests.support.clock import FakeClock
 
 TEMP = Watch(topic="z/freezer", field="temperature", stale_after=timedelta(hours=2))
@@ -88,7 +88,7 @@ def test_a_retained_replay_does_not_make_a_value_younger():
 
 
 def test_past_the_cap_a_wildcard_says_so_and_named_topics_still_work(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_SOURCES", 3)
+    monkeypatch.setattr(limits, "MAX_SOURCES", 3)
     values = watching(BATTERIES, TEMP)
     for number in range(10):
         values.put_message(f"z/{number}", b'{"battery": 9}')

@@ -6,7 +6,7 @@ from bridge.models.messages import ToolSpec
 from bridge.models.named import NamedModel
 from bridge.models.server import Connections
 from bridge.models.step import Question
-from heartbeat.answer import Answer
+from heartbeat.judging.answer import Answer
 from tests.support.clock import FakeClock
 
 READ = ToolSpec("read", "Read a topic.", {"type": "object", "properties": {"topic": {"type": "string"}}})

@@ -33,9 +33,9 @@ def free_port():
         return server.getsockname()[1]
 
 
-def eventually(condition, what="the condition", patience=PATIENCE):
+def eventually(condition, what="the condition", timeout=PATIENCE):
     """Waits for another process. The patience only ends a test that has already failed."""
-    give_up = time.monotonic() + patience
+    give_up = time.monotonic() + timeout
     while not (found := condition()):
         assert time.monotonic() < give_up, f"waited in vain for {what() if callable(what) else what}"
         time.sleep(0.01)

@@ -8,11 +8,11 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from bridge.app import Bridge
+from bridge.app.bridge import Bridge
 from bridge.config.load import load_config
-from bridge.mqtt.topics import covers
-from bridge.redaction import Redactor
+from bridge.util.redaction import Redactor
 from cron.duration import parse_duration
+from heartbeat.values.topics import covers
 from tests.support.brokers import PATIENCE
 from tests.support.clock import FakeClock, let_tasks_run
 

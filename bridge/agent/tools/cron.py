@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from bridge.agent.tools.tool import TEXT, Arguments, Refused, Schema, Tool, ToolError, Turn
 from bridge.config.job import ACTIONS
 from bridge.config.rules import suggestion
-from bridge.operations import Data, RequestError
-from bridge.text import one_line
+from bridge.operations.table import Data, RequestError
+from bridge.util.text import one_line
 from cron.duration import format_duration
 
-MOST_HEARTBEAT_JOBS = 20
+MAX_HEARTBEAT_JOBS = 20
 """How many jobs that heartbeats made may exist at once."""
 LISTED = 25
 
@@ -63,7 +63,7 @@ async def _cron(turn: Turn, arguments: Arguments) -> str:
     turn.active.will_change()
     state = await _request(turn, verb, body)
     if turn.caller == "heartbeat" and verb == "add":
-        turn.core.shelf("heartbeat_jobs")[state["id"]] = True
+        turn.core.key_values("heartbeat_jobs")[state["id"]] = True
     return _confirmation(turn, verb, state)
 
 
@@ -101,14 +101,14 @@ def _definition(turn: Turn, verb: str, keys: Arguments) -> Data:
 
 
 def _check_heartbeat(turn: Turn, verb: str, body: Data) -> None:
-    jobs, made = turn.core.jobs, turn.core.shelf("heartbeat_jobs")
+    jobs, made = turn.core.jobs, turn.core.key_values("heartbeat_jobs")
     if verb == "run" and (job := jobs.job(str(body["id"]))) and job.heartbeat:
         raise Refused("a heartbeat cannot run a heartbeat")
     if verb == "add":
         for gone in [job_id for job_id in made if jobs.find(job_id) is None]:
             del made[gone]
-        if len(made) >= MOST_HEARTBEAT_JOBS:
-            raise Refused(f"heartbeats have made {MOST_HEARTBEAT_JOBS} jobs, which is the limit; remove one first")
+        if len(made) >= MAX_HEARTBEAT_JOBS:
+            raise Refused(f"heartbeats have made {MAX_HEARTBEAT_JOBS} jobs, which is the limit; remove one first")
 
 
 async def _request(turn: Turn, verb: str, body: Data) -> Data:

@@ -9,15 +9,15 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bridge import lazy
 from bridge.agent.tools.tool import Arguments, Refused, Tool, ToolError, Turn
+from bridge.app.core import Core
 from bridge.config.agent import McpServer
 from bridge.config.job import Job
-from bridge.core import Core
 from bridge.models.messages import ToolSpec
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
-from bridge.text import one_line
+from bridge.util import lazy
+from bridge.util.text import one_line
 
 if TYPE_CHECKING:
     from bridge.agent.mcp_connection import McpConnection
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 LISTING_TIMEOUT = timedelta(seconds=30)
 LISTING_KEPT = timedelta(hours=1)
 FAILURE_KEPT = timedelta(minutes=1)
-MOST_TOOLS = 64
+MAX_TOOLS = 64
 LONGEST_DESCRIPTION = 500
 _LONGEST_NAME = 64
 
@@ -97,10 +97,10 @@ class McpTools:
         granted = [spec for spec in specs if _grants(server, spec.name)]
         missing = [each for each in server.tools if not any(fnmatchcase(spec.name, each) for spec in specs)]
         doubt = f"the MCP server '{name}' has no tool '{missing[0]}'" if missing else None
-        if len(granted) > MOST_TOOLS:
-            doubt = f"only {MOST_TOOLS} tools of the MCP server '{name}' are offered; narrow its `tools`"
+        if len(granted) > MAX_TOOLS:
+            doubt = f"only {MAX_TOOLS} tools of the MCP server '{name}' are offered; narrow its `tools`"
         others = [spec for spec in specs if not _grants(server, spec.name)]
-        kept = granted[:MOST_TOOLS] + others[:MOST_TOOLS]
+        kept = granted[:MAX_TOOLS] + others[:MAX_TOOLS]
         self._listings[name] = _Listing(server, clock.now() + LISTING_KEPT, kept, doubt)
 
     async def _call(self, name: str, tool: str, turn: Turn, arguments: Arguments) -> str:

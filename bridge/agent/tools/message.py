@@ -2,10 +2,10 @@
 
 from bridge.agent.tools.tool import TEXT, Arguments, Refused, Suppressed, Tool, ToolError, Turn
 from bridge.runs.active import ActiveRun
-from heartbeat.decision import Note
-from heartbeat.silence import read_tokens, strip_reasoning
+from cron.decision import Note
+from heartbeat.judging.silence import read_tokens, strip_reasoning
 
-MOST_MESSAGES = 5
+MAX_MESSAGES = 5
 LONGEST_MESSAGE = 8000
 
 
@@ -28,8 +28,8 @@ async def _send(turn: Turn, arguments: Arguments) -> str:
     note = Note("reply" if to_chat else "message", reading.text, deliver=deliver, by_model=True)
     if note in active.told:
         return "That was already sent."
-    if len(messages_sent(active)) >= MOST_MESSAGES:
-        raise Refused(f"a run sends at most {MOST_MESSAGES} messages")
+    if len(messages_sent(active)) >= MAX_MESSAGES:
+        raise Refused(f"a run sends at most {MAX_MESSAGES} messages")
     active.will_change()
     active.tell(note)
     return "Sent."

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bridge.agent.tools.tool import TEXT, Arguments, Tool, ToolError, Turn
-from bridge.core import Core
+from bridge.app.core import Core
 from bridge.mqtt.message import Message
-from bridge.mqtt.topics import check_filter, check_topic, covers, has_wildcard
 from bridge.runs.actions import publish_once
-from bridge.text import shorten
+from bridge.util.text import shorten
 from cron.duration import format_duration
+from heartbeat.values.topics import check_filter, check_topic, covers, has_wildcard
 
-MOST_TOPICS = 1000
+MAX_TOPICS = 1000
 LONGEST_KEPT = 2000
 LARGEST_PAYLOAD = 64 * 1024
 # MQTT does not say when the last retained message has come.
@@ -64,7 +64,7 @@ class MqttTools:
         ]
 
     def start(self) -> None:
-        self._core.live.reloaded.connect(self._follow_config)
+        self._core.current_config.reloaded.connect(self._follow_config)
         self._core.broker.on_disconnect.connect(self._count_connection)
         self._follow_config()
 
@@ -100,7 +100,7 @@ class MqttTools:
             self._heard[message.topic] = known
         elif payload:
             self._heard[message.topic] = _Heard(payload, self._core.clock.now(), message.retained, self._connection)
-        if len(self._heard) > MOST_TOPICS:
+        if len(self._heard) > MAX_TOPICS:
             del self._heard[next(iter(self._heard))]
             self._forgot_some = True
 
@@ -118,7 +118,7 @@ class MqttTools:
         if not (lines := self._lines(wanted)):
             raise ToolError(f"nothing has been heard on {wanted} since the bridge started, and nothing is retained")
         if self._forgot_some and has_wildcard(wanted):
-            lines.insert(0, f"[only the {MOST_TOPICS} topics heard last are kept, so some may be missing]")
+            lines.insert(0, f"[only the {MAX_TOPICS} topics heard last are kept, so some may be missing]")
         return "\n".join(lines)
 
     async def _ask_for_retained(self, wanted: str) -> None:

@@ -6,15 +6,15 @@ from datetime import timedelta
 
 from bridge.agent.text import LONGEST_OUTPUT, defuse
 from bridge.agent.tools.tool import TEXT, Arguments, Tool, ToolError, Turn
-from bridge.core import Core
-from bridge.operations import RequestError
-from bridge.processes import run_process
+from bridge.app.core import Core
+from bridge.operations.table import RequestError
 from bridge.runs.active import ActiveRun
-from bridge.text import one_line, shorten
+from bridge.util.processes import run_process
+from bridge.util.text import one_line, shorten
+from cron.decision import Note
 from cron.run import RunError
-from heartbeat.decision import Note
 
-MOST_IN_BACKGROUND = 4
+MAX_IN_BACKGROUND = 4
 BACKGROUND_TIMEOUT = timedelta(hours=1)
 LONGEST_REPORT = 3000
 
@@ -47,8 +47,8 @@ class Shell:
             raise ToolError("agent/ask notifies nobody, so nothing could report its end; run it without background")
         if not self._outlives_turns:
             raise ToolError("no bridge is running, so nothing can go on in the background")
-        if len(self._background) >= MOST_IN_BACKGROUND:
-            raise ToolError(f"{MOST_IN_BACKGROUND} commands are running in the background already")
+        if len(self._background) >= MAX_IN_BACKGROUND:
+            raise ToolError(f"{MAX_IN_BACKGROUND} commands are running in the background already")
         active.will_change()
         task = self._core.tasks.spawn(self._run_and_report(active, command))
         self._background[task] = active

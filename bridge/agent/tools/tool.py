@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from bridge.core import Core
+from bridge.app.core import Core
 from bridge.runs.active import ActiveRun
 
 Arguments = dict[str, Any]

@@ -6,18 +6,18 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from bridge import permissions
 from bridge.agent.text import LONGEST_OUTPUT
 from bridge.agent.tools.tool import Refused, Suppressed, Tool, ToolError, Turn
+from bridge.config import permissions
 from bridge.models.messages import ToolCall, ToolSpec
 from bridge.models.shape import conform
 from bridge.store.database import StoreError
-from bridge.text import encodable, one_line, shorten
+from bridge.util.text import encodable, one_line, shorten
 from cron.run import RunError, RunSkipped
 
 log = logging.getLogger(__name__)
 
-MOST_RECORDED = 100
+MAX_RECORDED = 100
 _LONGEST_RECORD = 400
 
 
@@ -93,7 +93,7 @@ class Toolbox:
         details: dict[str, Any] = self.turn.active.run.details
         arguments = self.turn.core.redact(json.dumps(call.arguments, ensure_ascii=False))
         record = {"name": call.name, "arguments": one_line(arguments, _LONGEST_RECORD // 2), **fields}
-        if len(details[key]) < MOST_RECORDED:
+        if len(details[key]) < MAX_RECORDED:
             details[key].append(record)
         else:
             details[f"{key}_omitted"] = details.get(f"{key}_omitted", 0) + 1

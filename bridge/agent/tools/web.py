@@ -5,11 +5,11 @@ from contextlib import suppress
 from datetime import timedelta
 from fnmatch import fnmatchcase
 
-from bridge import lazy
 from bridge.agent.text import page_of
 from bridge.agent.tools.tool import TEXT, Arguments, Tool, ToolError, Turn
 from bridge.config.agent import web_host
-from bridge.permissions import refusal
+from bridge.config.permissions import refusal
+from bridge.util import lazy
 
 TIMEOUT = timedelta(seconds=45)
 LONGEST_QUERY = 400

@@ -12,8 +12,8 @@ from bridge.agent.tools.tool import Refused, ToolError
 from bridge.agent.web.addresses import Address, permitted, resolve
 from bridge.agent.web.readable import readable_text
 
-MOST_REDIRECTS = 5
-MOST_ADDRESSES = 4
+MAX_REDIRECTS = 5
+MAX_ADDRESSES = 4
 LARGEST_PAGE = 2 * 1024 * 1024
 LONGEST_URL = 2000
 
@@ -26,7 +26,7 @@ CheckHost = Callable[[str, int], bool]
 
 async def fetch(link: str, check_host: CheckHost, resolve: Callable[[str], Awaitable[list[Address]]] = resolve) -> str:
     url = _parse(link.strip())
-    for _ in range(MOST_REDIRECTS + 1):
+    for _ in range(MAX_REDIRECTS + 1):
         host = url.raw_host.decode().lower().removesuffix(".")
         # Before the look-up, because a name that is looked up already carries data out.
         named = check_host(host, url.port or _PORTS[url.scheme])
@@ -34,13 +34,13 @@ async def fetch(link: str, check_host: CheckHost, resolve: Callable[[str], Await
         # A client for each hop, so that a connection or cookie of one host never serves another on the same address.
         async with await new_client() as client:
             try:
-                response = await _get(client, url, addresses[:MOST_ADDRESSES])
+                response = await _get(client, url, addresses[:MAX_ADDRESSES])
                 if not response.has_redirect_location:
                     return await _text(response, url)
             except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
                 raise ToolError(f"{host} could not be read: {str(error) or type(error).__name__}") from None
         url = _parse(response.headers["location"], url)
-    raise ToolError(f"the page redirects more than {MOST_REDIRECTS} times")
+    raise ToolError(f"the page redirects more than {MAX_REDIRECTS} times")
 
 
 async def new_client() -> httpx2.AsyncClient:

@@ -9,7 +9,7 @@ from bridge.agent.tools.tool import ToolError
 from bridge.agent.web.fetch import new_client, read_body
 from bridge.agent.web.readable import readable_text
 from bridge.config.agent import Search
-from bridge.text import one_line
+from bridge.util.text import one_line
 
 BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
 

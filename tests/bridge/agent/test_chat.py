@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.agent.chat import MOST_REFUSALS_A_MINUTE, MOST_WAITING
+from bridge.agent.chat import MAX_REFUSALS_A_MINUTE, MAX_WAITING
 from tests.support.model import HANG, call, error
 
 TOPIC = "heartbeat2mqtt/chat/telegram"
@@ -77,9 +77,9 @@ async def test_a_bad_message_gets_a_result_and_a_known_sender_a_reply(house, hom
 
 async def test_a_flood_of_bad_messages_is_not_a_flood_of_results(house, home):
     await house.start()
-    for _ in range(MOST_REFUSALS_A_MINUTE + 5):
+    for _ in range(MAX_REFUSALS_A_MINUTE + 5):
         await home.publish(TOPIC, {"chat": "1"})
-    assert len(home.results()) == MOST_REFUSALS_A_MINUTE
+    assert len(home.results()) == MAX_REFUSALS_A_MINUTE
 
 
 async def test_a_failure_is_a_reply_and_the_next_message_works(house, home):
@@ -111,12 +111,12 @@ async def send_while_the_model_hangs(home, model, *texts):
 async def test_messages_of_one_chat_are_answered_in_order_up_to_a_limit(house, home, model):
     await house.start()
     model.always(lambda request: f"Got {request.messages[-1]['content'].split()[-1]}")
-    await send_while_the_model_hangs(home, model, *map(str, range(MOST_WAITING + 2)))
+    await send_while_the_model_hangs(home, model, *map(str, range(MAX_WAITING + 2)))
     model.release()
-    await home.until(lambda: len(replies(home)) == MOST_WAITING + 2)
+    await home.until(lambda: len(replies(home)) == MAX_WAITING + 2)
     refusal, *answers = (text for _, text in replies(home))
     assert "still waiting" in refusal
-    assert answers == [f"Got {number}" for number in range(MOST_WAITING + 1)]
+    assert answers == [f"Got {number}" for number in range(MAX_WAITING + 1)]
 
 
 async def test_stop_ends_the_turn_and_drops_what_waits(house, home, model):

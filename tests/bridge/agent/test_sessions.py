@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.agent.sessions import MOST_CHARACTERS, MOST_SESSIONS, Sessions
+from bridge.agent.sessions import MAX_CHARACTERS, MAX_SESSIONS, Sessions
 
 NOW = datetime(2027, 1, 11, tzinfo=UTC)
 
@@ -28,7 +28,7 @@ def test_history_is_bounded_keeps_the_last_turn_and_never_parts_a_call_from_its_
         sessions.append("main", exchange(number, calls, size), NOW, most)
     messages = sessions.messages("main", most)
     assert len(messages) <= most
-    assert len(json.dumps(messages)) <= MOST_CHARACTERS
+    assert len(json.dumps(messages)) <= MAX_CHARACTERS
     assert messages[0]["role"] == "user"
     assert messages[-1]["content"].startswith(f"answer {len(turns) - 1} ")
     called = [call["id"] for message in messages for call in message.get("tool_calls", ())]
@@ -36,9 +36,9 @@ def test_history_is_bounded_keeps_the_last_turn_and_never_parts_a_call_from_its_
 
 
 def test_the_session_unused_for_longest_makes_room():
-    sessions = Sessions(shelf := {})
-    for number, name in enumerate([*range(MOST_SESSIONS), 0, "new"]):
+    sessions = Sessions(key_values := {})
+    for number, name in enumerate([*range(MAX_SESSIONS), 0, "new"]):
         sessions.append(str(name), exchange(number), NOW + timedelta(seconds=number))
-    assert len(shelf) == MOST_SESSIONS
+    assert len(key_values) == MAX_SESSIONS
     assert sessions.messages("0")
     assert not sessions.messages("1")

@@ -1,7 +1,7 @@
 import pytest
 
 from bridge.config.load import load_config
-from bridge.config.problems import ConfigError
+from bridge.config.mistakes import ConfigError
 
 
 @pytest.mark.parametrize(

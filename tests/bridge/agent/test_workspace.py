@@ -92,7 +92,7 @@ def test_odd_names_and_files_get_an_error(workspace, name):
 
 
 def test_size_and_number_of_files_are_capped(workspace, monkeypatch):
-    monkeypatch.setattr(module, "MOST_FILES", 3)
+    monkeypatch.setattr(module, "MAX_FILES", 3)
     with pytest.raises(ToolError, match="larger than"):
         workspace.write("memory/big", "x" * (LARGEST_FILE + 1), anywhere=False)
     for name in "abc":

@@ -108,7 +108,7 @@ async def test_hung_calls_do_not_pile_up(home, monkeypatch):
         job = await say(home, "Bins", "hook", hung=1)
         await pass_time(home, "1m", hung=1)
     release.set()
-    assert len(calls) == sending.MOST_HUNG_CALLS
+    assert len(calls) == sending.MAX_HUNG_CALLS
     assert await delivery(home, job) == ("failed", "4 earlier calls to it still hang")
 
 
@@ -178,7 +178,7 @@ async def test_a_clock_set_back_does_not_stall_the_queue(home, receiver):
 
 
 async def test_a_full_queue_gives_up_its_oldest(home, receiver, monkeypatch):
-    monkeypatch.setattr(feature, "MOST_WAITING", 2)
+    monkeypatch.setattr(feature, "MAX_WAITING", 2)
     receiver.script.append(500)
     await home.start(hook(receiver))
     jobs = [await say(home, text, "hook") for text in ("one", "two", "three")]

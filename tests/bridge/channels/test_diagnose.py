@@ -2,7 +2,7 @@ import pytest
 
 from bridge.channels.diagnose import TEST_MESSAGE, diagnose, url_warnings
 from bridge.config.load import load_config
-from bridge.config.problems import ConfigError
+from bridge.config.mistakes import ConfigError
 from tests.support.receivers import HANG
 
 
@@ -77,7 +77,7 @@ async def test_a_url_that_apprise_cannot_use_is_reported_without_its_token(confi
 def test_a_mistake_in_an_entry_is_named_without_its_secret(config, entry, cause):
     with pytest.raises(ConfigError) as error:
         config(entry)
-    [problem] = error.value.problems
+    [problem] = error.value.mistakes
     assert (problem.line, cause in problem.message, "sesame" in problem.message) == (2, True, False)
 
 

@@ -16,7 +16,7 @@ async def test_it_writes_a_markdown_file_and_publishes_no_notification(home):
 
 
 async def test_a_busy_job_removes_only_its_own_old_files(home, monkeypatch):
-    monkeypatch.setattr(local, "MOST_FILES_OF_A_JOB", 2)
+    monkeypatch.setattr(local, "MAX_FILES_OF_A_JOB", 2)
     await home.start("jobs: {tick: {schedule: every 1m, message: tick, deliver: local}}")
     await say(home, "rare", "local")
     await pass_time(home, "5m")
@@ -24,8 +24,8 @@ async def test_a_busy_job_removes_only_its_own_old_files(home, monkeypatch):
 
 
 async def test_the_folder_is_bounded_and_other_files_stay(home, monkeypatch):
-    monkeypatch.setattr(local, "MOST_FILES", 2)
-    monkeypatch.setattr(local, "MOST_BYTES", 1000)
+    monkeypatch.setattr(local, "MAX_FILES", 2)
+    monkeypatch.setattr(local, "MAX_BYTES", 1000)
     mine = home.write("data/local/notes.md", "mine")
     await home.start("")
     for text, left in (("a", "a"), ("b", "ab"), ("c", "bc"), ("d" * 930, "d")):

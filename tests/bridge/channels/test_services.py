@@ -12,7 +12,7 @@ import pytest
 import requests
 
 from bridge.channels import services
-from bridge.channels.parcel import NotSent, Parcel
+from bridge.channels.message import NotSent, Parcel
 from bridge.channels.sending import send_part
 from bridge.config.channels import Channel
 from bridge.config.load import load_config

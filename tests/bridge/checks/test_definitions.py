@@ -4,7 +4,7 @@ import pytest
 
 from bridge.checks.explain import explain_checklists
 from bridge.config.load import load_config
-from bridge.config.problems import ConfigError
+from bridge.config.mistakes import ConfigError
 from tests.support.home import Folder
 
 ALLOW = "allow: {read: [z/#]}\nheartbeat:"
@@ -19,8 +19,8 @@ def folder(tmp_path, idle_broker):
 def explained(folder, checklist):
     folder.configure(ALLOW)
     folder.write("workspace/HEARTBEAT.md", checklist)
-    checks, problems, _ = explain_checklists(load_config(folder.config_path))
-    return [check["id"] for check in checks], [str(problem) for problem in problems]
+    checks, mistakes, _ = explain_checklists(load_config(folder.config_path))
+    return [check["id"] for check in checks], [str(problem) for problem in mistakes]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ async def test_a_bad_edit_keeps_the_last_good_check_and_its_alert(home):
     home.write("workspace/HEARTBEAT.md", LEAK)
     await home.reload()
     assert [each["kind"] for each in home.notifications()] == ["alert"]
-    assert (home.features.checks.state_of("leak")["status"], home.core.live.problems) == ("alert", [])
+    assert (home.features.checks.state_of("leak")["status"], home.core.current_config.mistakes) == ("alert", [])
 
 
 async def test_taking_a_permission_away_stops_the_check(home):

@@ -313,7 +313,7 @@ async def test_a_job_added_by_request_watches_only_what_is_allowed(home):
 
 
 async def test_past_the_limit_of_alerts_a_member_is_unknown_until_there_is_room(home, monkeypatch):
-    monkeypatch.setattr("heartbeat.alerts.MOST_ALERTS", 1)
+    monkeypatch.setattr("heartbeat.alerts.MAX_ALERTS", 1)
     await home.start(config(*BATTERIES))
     for name in ("a", "b"):
         await home.publish(f"z/{name}", {"battery": 1})

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bridge.config import rules
 from bridge.config.document import dump_yaml, read_yaml
 from bridge.config.load import load_config
-from bridge.config.problems import ConfigError
+from bridge.config.mistakes import ConfigError
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def mistakes(load):
     def mistakes(text, **files):
         with pytest.raises(ConfigError) as caught:
             load(text, **files)
-        return [str(problem) for problem in caught.value.problems]
+        return [str(problem) for problem in caught.value.mistakes]
 
     return mistakes
 
@@ -201,7 +201,7 @@ def test_any_text_is_a_document_or_a_config_error(text):
     try:
         document = read_yaml(text, "file")
     except ConfigError as error:
-        assert error.problems[0].file == "file"
+        assert error.mistakes[0].file == "file"
     else:
         assert document is None or isinstance(document, str | list | dict)
 

@@ -1,10 +1,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.encoding import to_json
 from bridge.homeassistant import summaries
+from bridge.util.encoding import to_json
 
-MOST_ATTRIBUTE_BYTES = 16384
+MAX_ATTRIBUTE_BYTES = 16384
 texts = st.builds(lambda piece, times: piece * times, st.text(min_size=1, max_size=8), st.integers(1, 20_000))
 
 
@@ -22,7 +22,7 @@ def test_whatever_the_text_states_and_attributes_fit_home_assistants_limits(text
     assert 0 < len(alert["summary"]) <= 255
     assert text.startswith(output["output"].removesuffix("…"))
     for attributes in (output, alert["attributes"], event | {"event_type": "alert"}):
-        assert len(to_json(attributes).encode()) < MOST_ATTRIBUTE_BYTES - 1000
+        assert len(to_json(attributes).encode()) < MAX_ATTRIBUTE_BYTES - 1000
 
 
 def test_an_unknown_check_is_never_shown_as_fine_and_does_not_hide_an_open_alert():

@@ -1,11 +1,11 @@
 import pytest
 
 from bridge.config.load import load_config
-from bridge.config.problems import ConfigError
-from bridge.homeassistant import mirror
+from bridge.config.mistakes import ConfigError
+from bridge.homeassistant import entity_source
 from bridge.homeassistant.connection import socket_url
 from bridge.homeassistant.diagnose import diagnose
-from heartbeat.watch import Watch
+from heartbeat.values.watch import Watch
 
 BELL = Watch(entity="sensor.bell")
 DOOR = "heartbeat:\n  tasks: [{name: door, watch: {door: lock.door}, when: door != 'locked'}]\n"
@@ -14,8 +14,8 @@ CELLS = "heartbeat:\n  tasks: [{name: low, watch: {cells: 'sensor.*'}, for_each:
 
 @pytest.fixture(autouse=True)
 def quick_reconnects(monkeypatch):
-    monkeypatch.setattr(mirror, "FIRST_RETRY_SECONDS", 0.01)
-    monkeypatch.setattr(mirror, "LONGEST_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(entity_source, "FIRST_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(entity_source, "LONGEST_RETRY_SECONDS", 0.01)
 
 
 async def becomes(home, check, status):

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bridge.config.job import MOST_JOBS
+from bridge.config.job import MAX_JOBS
 from bridge.config.load import load_config
 from bridge.importers.reading import LARGEST_STORE, CannotImport
 from bridge.jobs.files import list_job_files, read_job_file
@@ -104,7 +104,7 @@ def test_ids_scripts_and_skills_lead_out_of_no_folder(move, job_id, name, script
     [
         pytest.param("[" * 100_000, "nested more than 32", id="very deep"),
         pytest.param("[" * 40 + "]" * 40, "nested more than 32", id="deep"),
-        pytest.param([{}] * (MOST_JOBS + 1), "more than 20,000", id="many"),
+        pytest.param([{}] * (MAX_JOBS + 1), "more than 20,000", id="many"),
         pytest.param({"jobs": {}}, "no list called 'jobs'", id="no list"),
         pytest.param('{"jobs": []}'.encode("utf-16"), "save it as UTF-8", id="UTF-16"),
     ],

@@ -115,7 +115,7 @@ def test_links_bring_nothing_in_and_take_nothing_out(move, tmp_path):
 
 
 def test_files_past_the_limits_are_named_and_stop_no_job(move, monkeypatch):
-    monkeypatch.setattr(workspace, "MOST_FILES", 2)
+    monkeypatch.setattr(workspace, "MAX_FILES", 2)
     for name in "abc":
         move.write(f"workspace/memory/{name}.md", name)
     move.write("workspace/SOUL.md", "x" * (workspace.LARGEST_FILE + 1))

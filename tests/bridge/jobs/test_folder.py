@@ -48,7 +48,11 @@ async def test_an_invalid_job_keeps_its_state_through_a_restart(home):
     await home.restart()
     home.write("jobs.d/tea.yaml", TEA)
     await home.reload()
-    assert (home.state("tea")["state"], home.state("tea")["run_count"], home.core.live.problems) == ("paused", 1, [])
+    assert (home.state("tea")["state"], home.state("tea")["run_count"], home.core.current_config.mistakes) == (
+        "paused",
+        1,
+        [],
+    )
 
 
 async def test_a_file_that_is_gone_for_a_moment_keeps_its_pause(home):
@@ -68,9 +72,9 @@ async def test_a_job_can_move_between_the_config_and_a_file(home):
     await home.ask("job/pause", id="tea")
     home.write("jobs.d/tea.yaml", TEA)
     await home.reload()
-    assert "config.yaml already has a job 'tea'" in home.core.live.problems[0]
+    assert "config.yaml already has a job 'tea'" in home.core.current_config.mistakes[0]
     await home.reload("")
-    assert (home.state("tea")["state"], home.core.live.problems) == ("paused", [])
+    assert (home.state("tea")["state"], home.core.current_config.mistakes) == ("paused", [])
 
 
 async def test_a_file_comes_back_when_its_rival_goes(home):
@@ -80,10 +84,10 @@ async def test_a_file_comes_back_when_its_rival_goes(home):
     await home.reload("")
     rival = home.write("jobs.d/tea.yaml", "{schedule: '@weekly', message: Tea}")
     await home.reload()
-    assert (home.state("tea")["schedule"], len(home.core.live.problems)) == ("@weekly", 1)
+    assert (home.state("tea")["schedule"], len(home.core.current_config.mistakes)) == ("@weekly", 1)
     rival.unlink()
     await home.reload()
-    assert (home.state("tea")["schedule"], home.core.live.problems) == ("every 1h", [])
+    assert (home.state("tea")["schedule"], home.core.current_config.mistakes) == ("every 1h", [])
 
 
 async def test_misnamed_files_are_reported_and_editors_leftovers_are_not(home):
@@ -91,7 +95,7 @@ async def test_misnamed_files_are_reported_and_editors_leftovers_are_not(home):
         home.write(f"jobs.d/{name}", TEA)
     await home.start("")
     assert [entry.state.id for entry in home.core.jobs] == ["tea"]
-    assert [problem.split(":")[0] for problem in home.core.live.problems] == [
+    assert [problem.split(":")[0] for problem in home.core.current_config.mistakes] == [
         "jobs.d/My Job.yaml",
         "jobs.d/notepad.yaml.txt",
     ]

@@ -189,7 +189,7 @@ async def test_no_body_causes_an_internal_error(home):
             base = {"schedule": "every 1h", "message": "x"} if name == "job/add" else {"id": "bins"}
             response = await home.core.operations.respond(name, base | body)
             assert "internal error" not in json.dumps(response), (name, body)
-    assert home.core.live.problems == []
+    assert home.core.current_config.mistakes == []
 
 
 async def test_the_id_of_a_finished_one_shot_is_free_at_once(home):

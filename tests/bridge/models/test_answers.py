@@ -7,7 +7,7 @@ from bridge.models.messages import tool_message
 from bridge.models.reading import read_reply
 from bridge.models.shape import conform
 from bridge.models.wire import Completion
-from heartbeat.report import REPORT
+from heartbeat.judging.report import REPORT
 from tests.support.asking import READ, VERDICT
 from tests.support.model import call, calls, error
 

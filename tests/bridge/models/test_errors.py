@@ -43,7 +43,7 @@ async def failure(ask, **question):
 async def test_a_failure_gives_the_servers_reason_after_one_request(ask, model, reply, fault, words):
     model.always(reply)
     failed = await failure(ask)
-    assert (failed.fault, failed.passing) == (fault, fault in ("down", "busy"))
+    assert (failed.fault, failed.retryable) == (fault, fault in ("down", "busy"))
     assert words in str(failed)
     assert len(model.requests) == 1
 
@@ -59,7 +59,7 @@ async def test_a_refused_connection_names_the_server(ask, model):
     model.stop()
     failed = await failure(ask)
     assert str(failed) == f"the connection to 127.0.0.1:{model.port} failed: connection refused"
-    assert failed.passing
+    assert failed.retryable
 
 
 async def test_a_key_that_the_server_repeats_is_not_shown(ask, model):
@@ -135,4 +135,4 @@ async def test_keys_that_were_told_to_wait_are_left_alone_until_then(ask, model)
 async def test_a_key_without_credit_does_not_hide_one_that_is_only_busy(ask, model):
     ask.configure(api_key=["first", "second"])
     model.reply(error(429), error(429, type="insufficient_quota"))
-    assert (await failure(ask)).passing
+    assert (await failure(ask)).retryable

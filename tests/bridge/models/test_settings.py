@@ -1,7 +1,7 @@
 import pytest
 
+from bridge.config.mistakes import ConfigError
 from bridge.config.models import THINKING, Model
-from bridge.config.problems import ConfigError
 from bridge.config.sections import section, validate
 
 

@@ -3,7 +3,7 @@ from itertools import product
 from paho.mqtt.client import topic_matches_sub
 
 from bridge.mqtt.subscriptions import Subscription, Subscriptions
-from bridge.mqtt.topics import covers, overlaps
+from heartbeat.values.topics import covers, overlaps
 
 TOPICS = ["/".join(levels) for depth in range(1, 5) for levels in product("abc", repeat=depth)]
 FILTERS = ["#", "+", "a", "a/#", "a/+", "a/b", "+/b", "+/+", "a/+/#", "a/b/#", "b/+/a"]

@@ -3,7 +3,7 @@ import sqlite3
 import pytest
 
 from bridge.store.database import Database, StoreError
-from bridge.store.shelf import Shelf
+from bridge.store.key_value import KeyValueStore
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def path(tmp_path):
     database = Database(tmp_path)
     database.open()
     with database.transaction():
-        Shelf(database, "kind").update({str(number): "x" * 100 for number in range(500)})
+        KeyValueStore(database, "kind").update({str(number): "x" * 100 for number in range(500)})
     database.close()
     return database.path
 
@@ -44,13 +44,13 @@ def test_after_a_failed_write_nothing_more_is_written(path):
     database.open()
     database.failed.connect(failures.append)
     database.query("PRAGMA max_page_count=1")
-    shelf = Shelf(database, "kind")
+    key_values = KeyValueStore(database, "kind")
     with pytest.raises(StoreError, match="full"):
-        shelf["big"] = "x" * 1_000_000
+        key_values["big"] = "x" * 1_000_000
     with pytest.raises(StoreError):
-        shelf["0"] = "y"
+        key_values["0"] = "y"
     assert len(failures) == 1
-    assert shelf["0"] == "x" * 100
+    assert key_values["0"] == "x" * 100
 
 
 async def test_history_is_capped_for_each_job(home):
@@ -61,7 +61,7 @@ async def test_history_is_capped_for_each_job(home):
 
 
 async def test_a_full_outbox_drops_its_oldest_bookkeeping_and_says_so(home, broker, monkeypatch):
-    monkeypatch.setattr("bridge.store.outbox.MOST_WAITING", 50)
+    monkeypatch.setattr("bridge.store.outbox.MAX_WAITING", 50)
     broker.stop()
     await home.start("jobs: {a: {schedule: every 1m, message: x, notify: never}}", connected=False)
     await home.advance("100m")

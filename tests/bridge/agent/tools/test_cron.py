@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.agent.tools.cron import MOST_HEARTBEAT_JOBS
+from bridge.agent.tools.cron import MAX_HEARTBEAT_JOBS
 from tests.support.model import call, calls
 
 BEAT = {"mode": "ack", "tasks": [{"name": "house", "prompt": "Is all well?"}]}
@@ -92,14 +92,14 @@ async def test_a_job_with_the_current_session_sees_the_chat_but_has_a_jobs_right
 
 
 async def test_a_heartbeat_makes_jobs_only_if_its_tools_name_cron_and_up_to_a_cap(house, home):
-    many = calls(*(add(schedule="1d", prompt=f"Task {n}", tools=["exec"]) for n in range(MOST_HEARTBEAT_JOBS + 2)))
+    many = calls(*(add(schedule="1d", prompt=f"Task {n}", tools=["exec"]) for n in range(MAX_HEARTBEAT_JOBS + 2)))
     await house.start(heartbeat=BEAT)
     await home.advance("1m")
     assert "tools: [cron]" in (await house.run(many, "HEARTBEAT_OK", job="heartbeat"))["refused"][0]["reason"]
     await home.reload(house.config(heartbeat={**BEAT, "tools": ["cron"], "deliver": "telegram:1"}))
     assert len((await house.run(many, "HEARTBEAT_OK", job="heartbeat"))["refused"]) == 2
     made = [entry.job for entry in home.core.jobs if not entry.job.trusted]
-    assert [(job.tools, job.deliver) for job in made] == [(("cron",), ("telegram:1",))] * MOST_HEARTBEAT_JOBS
+    assert [(job.tools, job.deliver) for job in made] == [(("cron",), ("telegram:1",))] * MAX_HEARTBEAT_JOBS
     await home.restart()
     await home.advance("1m")
     assert (await house.run(add(schedule="1d", message="More"), "HEARTBEAT_OK", job="heartbeat"))["refused"]

@@ -1,4 +1,4 @@
-from bridge.agent.tools.message import MOST_MESSAGES
+from bridge.agent.tools.message import MAX_MESSAGES
 from tests.support.model import call, calls
 
 
@@ -31,4 +31,4 @@ async def test_messages_are_capped_and_wait_for_the_quiet_hours(house, home):
     await house.run(calls(*(call("message", text=f"Number {number}") for number in range(9))), "Sent.")
     assert not home.notifications()
     await home.advance("1h")
-    assert len(home.notifications()) == MOST_MESSAGES
+    assert len(home.notifications()) == MAX_MESSAGES

@@ -112,7 +112,7 @@ async def test_a_secret_reaches_no_prompt_topic_or_memory_not_even_in_pieces(hou
     guess = call("edit_file", path="USER.md", old_text="is s", new_text="is s")
     await house.chat("Is it swordfish-123456?", reads, guess, "It is swordfish-123456.")
     assert house.outputs[-1].endswith("occurs 0 times")
-    assert "123456" not in str([model.requests, home.posted, home.core.shelf("sessions").everything()])
+    assert "123456" not in str([model.requests, home.posted, home.core.key_values("sessions").everything()])
     assert "123456" not in (home.folder / "workspace/memory/HISTORY.md").read_text()
 
 

@@ -4,7 +4,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from bridge.agent.tools.web import check_host
-from bridge.permissions import Refused
+from bridge.config.permissions import Refused
 from tests.support.model import call, calls
 from tests.support.site import Site
 

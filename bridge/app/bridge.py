@@ -1,0 +1,148 @@
+"""The bridge as a whole: opening its data folder, running, and stopping."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from bridge.app.control import Control
+from bridge.app.core import Core
+from bridge.app.reloading import Reloading
+from bridge.config.load import Config
+from bridge.jobs.editing import JobEditing
+from bridge.jobs.requests import JobRequests
+from bridge.jobs.sweeper import Sweeper
+from bridge.mqtt.embedded import embedded_broker
+from bridge.runs.actions import register_actions
+from bridge.runs.recovery import report_interrupted, report_missed, run_again
+from bridge.store.lock import lock_folder
+from bridge.util.redaction import Redactor
+from cron.clock import Clock
+from cron.decision import Note
+
+if TYPE_CHECKING:
+    from bridge.app.features import Features
+
+log = logging.getLogger(__name__)
+
+# Together with the goodbye to the broker, these keep a stop within five seconds.
+_CANCEL_SECONDS = 1.2
+_FLUSH_SECONDS = 1.0
+
+
+class Bridge:
+    def __init__(self, config: Config, clock: Clock, redact: Redactor) -> None:
+        self.core = Core(config, clock, redact)
+        self.reloading = Reloading(self.core)
+        self.sweeper = Sweeper(self.core.jobs, self.core.folder, self.core.reminders)
+
+    @cached_property
+    def features(self) -> "Features":
+        from bridge.app.features import Features
+
+        return Features(self.core)
+
+    @contextmanager
+    def loaded(self, timeout: float = 0) -> Iterator[None]:
+        """Holds the data folder and knows the jobs. Without the features, it is fit only for looking at them."""
+        core = self.core
+        with ExitStack() as stack:
+            stack.callback(lock_folder(core.config.data_dir, timeout).release)
+            core.database.open()
+            stack.callback(core.database.close)
+            self._load()
+            yield
+
+    @asynccontextmanager
+    async def opened(self, timeout: float = 0) -> AsyncIterator[None]:
+        """Serves all operations. No slot is claimed, and nothing is published."""
+        async with AsyncExitStack() as stack:
+            stack.enter_context(self.loaded(timeout))
+            for feature in self.features.all:
+                feature.load()
+                stack.push_async_callback(feature.stop)
+            report_interrupted(self.core)
+            stack.push_async_callback(self._end_runs)
+            yield
+
+    @asynccontextmanager
+    async def running(self, timeout: float = 0) -> AsyncIterator[None]:
+        core = self.core
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(self.opened(timeout))
+            if core.config.mqtt.embedded:
+                await stack.enter_async_context(embedded_broker(core.config.mqtt))
+            await stack.enter_async_context(Control(core).serving())
+            # A folder with no job at all may be mistyped, or not mounted yet.
+            core.jobs.forget_the_rest(spare_files=core.folder.is_empty)
+            core.commands.start()
+            for feature in self.features.all:
+                await feature.start()
+            await stack.enter_async_context(self._connected())
+            stack.push_async_callback(self._end_runs)
+            stack.callback(core.commands.stop)
+            await self.features.fetch_watched_values()
+            run_again(core)
+            loops = (core.jobs.scheduler.run, core.notifier.run, core.reminders.run, self.sweeper.run)
+            for loop in (*loops, self.reloading.follow_config, self.reloading.follow_jobs_dir):
+                core.tasks.spawn(loop(), loop.__qualname__)
+            yield
+
+    def _load(self) -> None:
+        core = self.core
+        core.database.failed.connect(core.tasks.fail)
+        for part in (core.outbox, core.retained, core.status, core.reminders):
+            part.load()
+        core.jobs.on_due.connect(lambda job, slot, late: core.runner.start(job, "schedule", due=slot, late=late))
+        core.jobs.on_missed.connect(partial(report_missed, core))
+        core.jobs.removed.connect(lambda job_id: core.runs.outputs.pop(job_id, None))
+        core.jobs.changed.connect(core.runner.withdraw_if_unwanted)
+        core.jobs.removed.connect(core.runner.withdraw_if_unwanted)
+        core.outbox.overflowed.connect(self._tell_of_overflow)
+        self._count_for_health()
+        register_actions(core)
+        editing = JobEditing(core)
+        editing.register(core.operations)
+        JobRequests(core, editing).register()
+        self.reloading.load()
+
+    def _count_for_health(self) -> None:
+        core = self.core
+        core.status.figures |= {
+            "jobs": lambda: len(core.jobs),
+            "running": lambda: len(core.runner.active),
+            "outbox": lambda: len(core.outbox),
+        }
+        core.publisher.progressed.connect(core.status.refresh)
+        core.runner.began.connect(lambda _: core.status.refresh())
+
+    def _tell_of_overflow(self) -> None:
+        told, today = self.core.key_values("overflow"), str(self.core.clock.now().date())
+        if told.get("day") != today:
+            told["day"] = today
+            text = "The broker has been away for so long that the outbox is full. Its oldest messages were dropped."
+            log.error(text)
+            self.core.notifier.announce(Note("failure", text))
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[None]:
+        """These two outlive the other tasks, so that the last results still get out."""
+        core = self.core
+        last = core.tasks.apart()
+        last.spawn(core.publisher.run(), "publisher")
+        last.spawn(core.broker.run(), "broker")
+        try:
+            yield
+        finally:
+            if core.broker.client and not core.tasks.failure:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(core.publisher.drained.wait(), _FLUSH_SECONDS)
+            await last.cancel_all(_CANCEL_SECONDS)
+
+    async def _end_runs(self) -> None:
+        await self.core.tasks.cancel_all(_CANCEL_SECONDS)
+        if not self.core.tasks.failure:
+            self.core.runner.abandon_all()
+            report_interrupted(self.core)

@@ -1,0 +1,104 @@
+"""The Unix socket on which the command line asks the running bridge. Only the bridge's own user can open it."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, chdir, suppress
+
+from bridge.app.core import Core
+from bridge.operations.commands import LARGEST_PAYLOAD
+from bridge.operations.table import Data, failure
+from bridge.util.encoding import from_json, to_json
+from bridge.util.files import SOCKET_NAME
+
+# A watcher that reads more slowly than this much is dropped, so that it cannot fill the memory.
+_LARGEST_BACKLOG = 4 * 1024 * 1024
+_HEALTH_SECONDS = 3
+
+
+class Control:
+    """One line of JSON in, `{"name": ..., "body": ...}`, and a response out. `watch` gets a line for each message."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._watchers: set[asyncio.StreamWriter] = set()
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        path = self._core.config.data_dir / SOCKET_NAME
+        path.unlink(missing_ok=True)
+        listener = socket.socket(socket.AF_UNIX)
+        with chdir(path.parent):  # a socket's address holds only about 100 bytes
+            listener.bind(SOCKET_NAME)
+        path.chmod(0o600)
+        self._core.outbox.told.connect(self._show)
+        server = await asyncio.start_unix_server(self._accept, sock=listener, limit=LARGEST_PAYLOAD)
+        try:
+            yield
+        finally:
+            server.close()
+            path.unlink(missing_ok=True)
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._core.tasks.spawn(self._serve(reader, writer))
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            with suppress(ConnectionError):
+                try:
+                    line = from_json(await reader.readline())
+                    name, body = line["name"], line["body"]
+                except (ValueError, KeyError, TypeError) as error:
+                    writer.write(_line(failure(f"the request is too large or malformed: {error}", None)))
+                    return
+                if name == "watch":
+                    self._watchers.add(writer)
+                    writer.write(_line({"status": "ok", "data": {}}))
+                    await reader.read(1)
+                else:
+                    writer.write(_line(await self._answer(name, body)))
+                    await writer.drain()
+        finally:
+            self._watchers.discard(writer)
+            writer.close()
+
+    async def _answer(self, name: str, body: Data) -> Data:
+        return await self._health() if name == "health" else await answer_command(self._core, name, body)
+
+    async def _health(self) -> Data:
+        scheduler = self._core.jobs.scheduler
+        rounds = scheduler.rounds
+        scheduler.poke()
+        for _ in range(_HEALTH_SECONDS * 100):
+            await asyncio.sleep(0.01)
+            if scheduler.rounds != rounds:
+                connected = self._core.broker.client is not None
+                return {"status": "ok", "data": self._core.status.health() | {"broker_connected": connected}}
+        return failure("the scheduler loop does not answer", None)
+
+    def _show(self, topic: str, payload: str) -> None:
+        for writer in list(self._watchers):
+            if writer.transport.get_write_buffer_size() > _LARGEST_BACKLOG:
+                self._watchers.discard(writer)
+                writer.transport.abort()
+            else:
+                writer.write(f'{{"topic":{to_json(topic)},"payload":{payload}}}\n'.encode())
+
+
+async def answer_command(core: Core, name: str, body: Data) -> Data:
+    """As a request, except that `job/run` with `wait` answers when the run has ended, and adds its `run`."""
+    wait = name == "job/run" and body.pop("wait", False)
+    response = await core.operations.respond(name, body)
+    if wait and response["status"] == "ok":
+        run_id = response["data"]["run_id"]
+        for active in core.runner.active:
+            if active.run.id == run_id:
+                await active.ended()
+        runs = (await core.operations.call("job/history", {"id": body["id"], "limit": 100}))["runs"]
+        state = core.jobs.describe(body["id"]) if core.jobs.find(body["id"]) else {}
+        response["data"] |= state | {"run": next((run for run in runs if run["run_id"] == run_id), None)}
+    return response
+
+
+def _line(response: Data) -> bytes:
+    return f"{to_json(response)}\n".encode()

@@ -1,0 +1,35 @@
+"""The features, in the order in which they load and start."""
+
+import asyncio
+from contextlib import suppress
+
+from bridge.app.agent import build_agent, build_models
+from bridge.app.channels import build_channels
+from bridge.app.checks import build_checks
+from bridge.app.core import Core, Feature
+from bridge.app.homeassistant import build_homeassistant
+
+_CONNECT_SECONDS = 2
+# MQTT does not say when the last retained message has come.
+_RETAINED_SECONDS = 0.2
+
+
+class Features:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self.channels = build_channels(core)
+        self.models = build_models(core)
+        self.agent = build_agent(core, self.models)
+        self.checks = build_checks(core, self.agent)
+        self.homeassistant = build_homeassistant(core, self.agent, self.checks)
+        self.all: list[Feature] = [self.channels, self.models, self.agent, self.checks, self.homeassistant]
+
+    async def fetch_watched_values(self) -> None:
+        """Gives them a moment to arrive, so that a run at the start does not act on those from before the stop."""
+        await asyncio.gather(self.homeassistant.fetch_entities(), self._fetch_retained())
+
+    async def _fetch_retained(self) -> None:
+        if self.checks.values.wanted_topics:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._core.broker.until_subscribed(), _CONNECT_SECONDS)
+                await asyncio.sleep(_RETAINED_SECONDS)

@@ -1,0 +1,155 @@
+"""Follows edits to config.yaml, the job files and the checklists."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+
+from bridge.app.core import Core
+from bridge.config.load import BadConfig, Config, load_config
+from bridge.config.mistakes import Mistake
+from bridge.config.sections import keys
+from bridge.config.settings import Settings
+from bridge.operations.table import Data, Request, RequestError
+from bridge.util import lazy
+from bridge.util.files import Stamp, stamp
+
+log = logging.getLogger(__name__)
+
+# The few config files are polled, which also sees through symbolic links and single-file mounts.
+POLL_SECONDS = 1.0
+# An editor empties a file before it writes it, so a file is read only once it has stood still this long.
+# The watcher of jobs_dir also wakes this often while idle.
+SETTLE_SECONDS = 0.5
+_BATCH = 500
+
+
+class Reloading:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._files = list(core.config.files)
+        self._lock = asyncio.Lock()
+        self._watched_folder: int | None = None
+        self._folder_replaced = asyncio.Event()
+        self.needs_restart = asyncio.Event()
+        """The broker or a folder changed; `config` is then what to start again with."""
+        self.config = core.config
+
+    def load(self) -> None:
+        self._core.operations.register("config/reload", self._request, keys({}), "control")
+        self._core.jobs.load()
+        with self._core.database.transaction():
+            for job in self._core.config.jobs.values():
+                self._core.jobs.put(job)
+            self._core.folder.load()
+
+    async def follow_config(self) -> None:
+        seen = self._stamps() | self._core.config.files
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            if _identity(self._core.config.jobs_dir) != self._watched_folder:
+                self._folder_replaced.set()
+            current = self._stamps()
+            if all(seen.get(path, now) == now for path, now in current.items()):
+                seen = current
+                continue
+            while seen != current:
+                await asyncio.sleep(SETTLE_SECONDS)
+                seen, current = current, self._stamps()
+            await self.reload()
+            seen = self._stamps() | seen
+
+    async def follow_jobs_dir(self) -> None:
+        watchfiles = await lazy.load("watchfiles")
+        folder = self._core.config.jobs_dir
+        options = {"step": int(SETTLE_SECONDS * 1000), "debounce": 1000, "rust_timeout": 0, "recursive": False}
+        while True:
+            with suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+            self._watched_folder, self._folder_replaced = _identity(folder), asyncio.Event()
+            # It runs once the watch below is in place, and covers what changed before that.
+            self._core.tasks.spawn(self._sync_jobs_dir(None))
+            try:
+                async for changes in watchfiles.awatch(
+                    folder, watch_filter=None, stop_event=self._folder_replaced, **options
+                ):
+                    paths = {Path(name) for _, name in changes}
+                    if folder in paths:
+                        break
+                    await self._sync_jobs_dir({path.name for path in paths})
+            except OSError:  # no such folder, or the kernel has no watch left
+                await asyncio.sleep(POLL_SECONDS)
+
+    async def _sync_jobs_dir(self, names: set[str] | None) -> None:
+        async with self._lock:
+            await self._core.folder.sync(names)
+
+    async def reload(self) -> None:
+        async with self._lock:
+            current_config, before = self._core.current_config, self._core.config
+            config = await self._read()
+            if config and any(getattr(config, key) != getattr(before, key) for key in ("mqtt", "data_dir", "jobs_dir")):
+                self.config = config
+                self.needs_restart.set()
+                return
+            if config:
+                current_config.replace(config)
+                await self._apply_jobs(config)
+            # Before jobs are removed, so that one that moved into a file keeps its state.
+            await self._core.folder.sync(again=_settings_of(current_config.config) != _settings_of(before))
+            with self._core.database.transaction():
+                for job_id in before.jobs.keys() - current_config.config.jobs.keys():
+                    if (job := self._core.jobs.job(job_id)) and job.trusted:
+                        self._core.jobs.remove(job_id, may_return=True)
+            self._core.runner.queue.admit()
+            current_config.reloaded.emit()
+
+    async def _read(self) -> Config | None:
+        path = self._core.config.path
+        try:
+            config = await asyncio.to_thread(load_config, path)
+            if (seen := config.files[path]) and seen.size == 0:
+                raise BadConfig([Mistake("is empty, as after a save that was cut short", path.name)], {})
+        except BadConfig as error:
+            self._files, mistakes = list({*self._files, *error.files}), error.mistakes
+        except Exception as error:  # no edit may end the bridge
+            log.exception("%s could not be loaded", path.name)
+            mistakes = [Mistake(f"could not be loaded: {type(error).__name__}; the log has more", path.name)]
+        else:
+            self._files = list(config.files)
+            self._core.current_config.report("config", [])
+            log.info("Reloaded %s", path.name)
+            return config
+        self._core.current_config.report("config", mistakes)
+        log.error("The last good config goes on running")
+        return None
+
+    async def _apply_jobs(self, config: Config) -> None:
+        jobs = list(config.jobs.values())
+        for start in range(0, len(jobs), _BATCH):
+            with self._core.database.transaction():
+                for job in jobs[start : start + _BATCH]:
+                    self._core.jobs.put(job)
+            await asyncio.sleep(0)
+
+    async def _request(self, request: Request) -> Data:
+        await self.reload()
+        if mistakes := self._core.current_config.mistakes:
+            raise RequestError("; ".join(mistakes[:20]))
+        return {}
+
+    def _stamps(self) -> dict[Path, Stamp]:
+        further = (path for paths in self._core.current_config.also_watched.values() for path in paths)
+        return {path: stamp(path) for path in (*self._files, *further)}
+
+
+def _settings_of(config: Config) -> list[object]:
+    """Those that a job's definition may depend on. Reading 10,000 files again takes seconds."""
+    unrelated = ("concurrency", "budget", "channels", "mcp", "search")
+    return [getattr(config, field.name) for field in fields(Settings) if field.metadata and field.name not in unrelated]
+
+
+def _identity(folder: Path) -> int | None:
+    seen = stamp(folder)
+    return seen.inode if seen else None

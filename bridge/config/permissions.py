@@ -1,0 +1,68 @@
+"""What `allow` grants to all that is not config.yaml. Each refusal names the line that would grant it."""
+
+import json
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from bridge.config.checks import check_watches_allowed
+from bridge.config.job import Job
+from bridge.config.settings import Settings
+from cron.run import RunError
+from heartbeat.values.topics import covers, overlaps
+
+
+class Refused(RunError):
+    pass
+
+
+class Permissions:
+    def __init__(self, settings: Settings) -> None:
+        self._allow = settings.allow
+        self._private = (settings.mqtt.base_topic, settings.homeassistant.discovery_prefix)
+
+    def check_job(self, job: Job) -> None:
+        if job.trusted:
+            return
+        if job.heartbeat:
+            raise Refused("only config.yaml can define a heartbeat")
+        if job.publish:
+            self.check_publish(job.publish.topic)
+        if job.action:
+            job.action.check_allowed(self)
+        check_watches_allowed(job.watch, self)
+
+    def check_read(self, topic_filter: str) -> None:
+        self._check_topic("read", self._allow.read, topic_filter)
+
+    def check_publish(self, topic: str) -> None:
+        self._check_topic("publish", self._allow.publish, topic)
+
+    def check_entity(self, entity: str) -> None:
+        """`entity` may be a glob, if all that it can match is allowed."""
+        _check_name("entities", self._allow.entities, entity)
+
+    def check_control(self, entity: str) -> None:
+        _check_name("control", self._allow.control, entity)
+
+    def check_action(self, action: str) -> None:
+        _check_name("actions", self._allow.actions, action)
+
+    def _check_topic(self, key: str, granted: Iterable[str], topic: str) -> None:
+        for prefix in self._private:
+            if overlaps(f"{prefix}/#", topic):
+                raise Refused(f"'{topic}' reaches into {prefix}/, which only config.yaml can use")
+        if not any(covers(each, topic) for each in granted):
+            raise refusal(key, topic)
+
+
+def refusal(key: str, name: str) -> Refused:
+    line = f"allow: {{{key}: [{json.dumps(name, ensure_ascii=False)}]}}"
+    return Refused(f"'{name}' is not in allow.{key}; this line in config.yaml would grant it: {line}")
+
+
+def _check_name(key: str, granted: Iterable[str], name: str) -> None:
+    # Only a '*' of the owner's can stand for a wildcard in `name`: a '?' would let 'a*' pass for 'a?'.
+    is_glob = any(character in name for character in "*?[")
+    patterns = [each for each in granted if not (is_glob and each != name and ("?" in each or "[" in each))]
+    if name not in patterns and ("[" in name or not any(fnmatchcase(name, each) for each in patterns)):
+        raise refusal(key, name)

@@ -1,0 +1,78 @@
+"""What a server has shown that it will not take, and how requests change for that."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bridge.models.errors import ModelError
+from bridge.models.output_modes import Way
+from bridge.models.wire import Completion, Request
+
+# These only tune the output. Any other option may matter, as one that forbids training does, and is never dropped.
+_DROPPABLE = ("temperature", "top_p", "include")
+_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+
+_TOOLS = re.compile(r"\btools?\b|tool[_ -](?:use|call|choice)|function[_ ]call", re.I)
+_FORCING = re.compile(r"tool[_ ]choice|forc(?:ed|es|ing) tool", re.I)
+_UNSUPPORTED = re.compile(r"support|requires --|unknown|unrecogni[sz]ed|not (?:allowed|available|enabled|perm)", re.I)
+_THINKING = re.compile(r"reasoning[_. ]effort|thinking|['\"`]reasoning['\"`]", re.I)
+_CONTEXT = re.compile(r"(?:context size \(|context length (?:is|of)(?: only)? |allowed \(|tokens > )([0-9]{3,8})")
+_SMALLEST_SERVER_CONTEXT = 2048
+
+
+@dataclass(frozen=True, slots=True)
+class Habits:
+    way: Way = "required"
+    refuses: tuple[str, ...] = ()
+    prompt_limit: int | None = None
+
+    def refusing(self, what: str) -> "Habits":
+        return replace(self, refuses=(*self.refuses, what))
+
+    def options(self, configured: dict[str, Any], api: str) -> dict[str, Any]:
+        """The output limit goes as `max_tokens` unless that is refused, because Ollama ignores its newer name."""
+        options = {key: value for key, value in configured.items() if key not in _OUTPUT_LIMITS}
+        if api == "responses":
+            options.setdefault("include", ["reasoning.encrypted_content"])
+        if limit := output_limit(configured):
+            newer = "max_tokens" in self.refuses
+            options["max_output_tokens" if api == "responses" else _OUTPUT_LIMITS[newer]] = limit
+        return {key: value for key, value in options.items() if key not in self.refuses}
+
+    def after(self, error: ModelError, request: Request, size: int) -> "Habits | None":
+        """The habits that may avoid this error, if there are any."""
+        if error.fault == "overflow":
+            named = _CONTEXT.search(str(error))
+            return replace(self, prompt_limit=min(prompt_room(int(named[1])), size * 3 // 4) if named else size // 2)
+        refused = _refused(str(error), request) if error.fault == "rejected" else None
+        return self.refusing(refused) if refused and refused not in self.refuses else None
+
+
+def output_limit(options: dict[str, Any]) -> int | None:
+    return next((options[key] for key in _OUTPUT_LIMITS if isinstance(options.get(key), int)), None)
+
+
+def prompt_room(context: int, reply: int | None = None) -> int:
+    """What is left for the prompt, with room for the reply and for the error of the estimate."""
+    return context - min(max(reply or 0, min(context // 4, 8192)), context // 2)
+
+
+def cut_silently(completion: Completion, size: int) -> int | None:
+    """The context of a server that dropped part of the prompt without saying so, as Ollama does."""
+    read = completion.input_tokens or 0
+    filled_exactly = completion.from_ollama and read % _SMALLEST_SERVER_CONTEXT == 0 and size > read * 3 // 4
+    return read if read >= _SMALLEST_SERVER_CONTEXT and (filled_exactly or size > 2 * read) else None
+
+
+def _refused(words: str, request: Request) -> str | None:
+    if "/responses" in words and request.tools:
+        return "chat"
+    if "max_tokens" in request.options and "max_completion_tokens" in words and _UNSUPPORTED.search(words):
+        return "max_tokens"
+    if option := next((key for key in _DROPPABLE if key in request.options and key in words), None):
+        return option
+    if request.must_call and _FORCING.search(words):
+        return None
+    if request.thinking and _THINKING.search(words):
+        return f"thinking {request.thinking}"
+    return "tools" if request.tools and _TOOLS.search(words) and _UNSUPPORTED.search(words) else None

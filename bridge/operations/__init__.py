@@ -1,0 +1,1 @@
+"""What can be asked of the bridge, and the requests that come over MQTT."""

@@ -1,0 +1,148 @@
+"""The one table of operations, for MQTT requests, the command line and the model's `cron` tool."""
+
+import asyncio
+import hashlib
+import inspect
+import json
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Literal, cast
+
+from bridge.config.mistakes import ConfigError
+from bridge.config.rules import Rule, suggestion
+from bridge.config.sections import validate
+from bridge.store.database import Database, StoreError
+from bridge.store.transactions import Transactions
+from bridge.util.redaction import Redactor
+from cron.clock import Clock
+from cron.run import RunError, Trigger, new_id
+
+log = logging.getLogger(__name__)
+
+Data = dict[str, Any]
+Level = Literal["read", "control", "edit"]
+"""`edit` is all that carries free text or changes a job's definition."""
+
+
+class RequestError(Exception):
+    """Its text is the `error` of the response."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    body: Data
+    received: datetime
+    key: str
+    """The same when a request is sent again with its `transaction`, as is `received`."""
+    repeated: bool = False
+    """The first attempt ended in a crash, and may have changed a file."""
+    trigger: Trigger = "manual"
+
+
+Handler = Callable[[Request], Data] | Callable[[Request], Awaitable[Data]]
+
+
+@dataclass(frozen=True, slots=True)
+class _Operation:
+    handler: Handler
+    rule: Rule
+    level: Level | Callable[[Data], Level]
+
+    @property
+    def slow(self) -> bool:
+        return inspect.iscoroutinefunction(self.handler)
+
+
+class Operations:
+    def __init__(self, clock: Clock, database: Database, redact: Redactor) -> None:
+        self._clock = clock
+        self._database = database
+        self._redact = redact
+        self._transactions = Transactions(database)
+        self._table: dict[str, _Operation] = {}
+        self._in_progress: dict[str, asyncio.Event] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._table)
+
+    def register(self, name: str, handler: Handler, rule: Rule, level: Level | Callable[[Data], Level]) -> None:
+        """A plain handler runs inside one transaction, and must refuse before it changes anything."""
+        self._table[name] = _Operation(handler, rule, level)
+
+    async def call(self, name: str, body: Data, *, trigger: Trigger = "manual") -> Data:
+        """The `data` of the response, or a RequestError."""
+        response = await self.respond(name, body, trigger=trigger)
+        if response["status"] == "error":
+            raise RequestError(response["error"])
+        return cast(Data, response["data"])
+
+    async def respond(
+        self, name: str, body: object, check_level: Callable[[Level], None] | None = None, trigger: Trigger = "manual"
+    ) -> Data:
+        try:
+            return await self._respond(name, body, check_level, trigger)
+        except (RequestError, ConfigError, RunError, StoreError) as error:
+            return failure(self._redact(str(error)), body)
+        except OSError as error:
+            return failure(self._redact(f"the change could not be saved: {error}"), body)
+        except Exception as error:
+            log.exception("The request %s failed", name)
+            return failure(f"internal error: {type(error).__name__}; the log has more", body)
+
+    async def _respond(
+        self, name: str, body: object, check_level: Callable[[Level], None] | None, trigger: Trigger
+    ) -> Data:
+        if (operation := self._table.get(name)) is None:
+            raise RequestError(f"there is no request '{name[:80]}'{suggestion(name, self._table)}")
+        if not isinstance(body, dict):
+            raise RequestError("the payload must be a JSON object")
+        given = {key: value for key, value in body.items() if key != "transaction"}
+        level = operation.level(given) if callable(operation.level) else operation.level
+        if check_level:
+            check_level(level)
+        request = Request(validate(operation.rule, given), self._clock.now(), new_id(), trigger=trigger)
+        if body.get("transaction") is None or level == "read":
+            return await self._perform(operation, request, body, remember=False)
+        key = hashlib.sha256(json.dumps([name, body], sort_keys=True).encode()).hexdigest()
+        while key in self._in_progress:
+            await self._in_progress[key].wait()
+        self._in_progress[key] = asyncio.Event()
+        try:
+            return await self._perform_once(operation, request, body, key)
+        finally:
+            self._in_progress.pop(key).set()
+
+    async def _perform_once(self, operation: _Operation, request: Request, body: Data, key: str) -> Data:
+        earlier = self._transactions.begin(key, request.received)
+        if earlier and earlier.response:
+            return earlier.response
+        if earlier and operation.slow:
+            raise RequestError("an earlier attempt was interrupted; to try again, use a new transaction")
+        request = replace(request, received=(earlier or request).received, key=key, repeated=earlier is not None)
+        try:
+            return await self._perform(operation, request, body, remember=True)
+        except (RequestError, ConfigError, RunError, OSError) as error:
+            if operation.slow:  # it may have changed something before it failed
+                self._transactions.finish(key, failure(self._redact(str(error)), body))
+            else:
+                self._transactions.forget(key)
+            raise
+
+    async def _perform(self, operation: _Operation, request: Request, body: Data, *, remember: bool) -> Data:
+        data = await cast(Awaitable[Data], operation.handler(request)) if operation.slow else None
+        with self._database.transaction():
+            response = {"status": "ok", "data": data if operation.slow else operation.handler(request), **_echo(body)}
+            if remember:
+                self._transactions.finish(request.key, response)
+        return response
+
+
+def failure(error: str, body: object) -> Data:
+    return {"status": "error", "data": {}, "error": error, **_echo(body)}
+
+
+def _echo(body: object) -> Data:
+    return {"transaction": body["transaction"]} if isinstance(body, dict) and "transaction" in body else {}

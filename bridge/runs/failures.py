@@ -1,0 +1,65 @@
+"""The decision on a run that did not go well, and on the first good one after it."""
+
+from dataclasses import replace
+
+from bridge.config.job import Job
+from cron.clock import readable
+from cron.decision import Decision, Note, Rule
+from cron.job import JobState
+from cron.run import Result, Run
+
+_RULES: dict[str, Rule] = {
+    "skipped": "skipped",
+    "missed": "missed",
+    "cancelled": "cancelled",
+    "interrupted": "interrupted",
+}
+_LONGEST_QUOTE = 500
+
+
+def decide_on_trouble(job: Job, run: Run, result: Result, *, lost_one_shot: bool) -> Decision:
+    cause = sentence(result.error or result.reason or result.status)
+    rule = _RULES.get(result.status, "failure_uncounted")
+    if run.trigger == "chat" and job.kind == "chat":
+        return Decision("reply", cause, (Note("reply", f"I could not answer. {cause}"),))
+    if lost_one_shot:
+        text = f"{job.name} did not run. {cause}"
+        if result.status != "missed":
+            text += f" It was due at {readable(run.due, job.timezone)}."
+        if quote := job.message or job.prompt:
+            text += f"\n\n{quote[:_LONGEST_QUOTE]}"
+        return Decision(rule, cause, (Note("failure", text),))
+    return Decision(rule, cause)
+
+
+def count_failure(job: Job, state: JobState, result: Result, decision: Decision) -> Decision:
+    state.failures += 1
+    cause = sentence(result.error or result.reason or result.status)
+    if state.failure_told and not job.timing.one_shot:
+        return _add(decision, "failure_known", f"The user already knows that this job fails. {cause}")
+    if state.failures < job.failure_after and not job.timing.one_shot:
+        reason = f"Failure {state.failures} of the {job.failure_after} in a row that make a notice. {cause}"
+        return _add(decision, "failure_pending", reason)
+    state.failure_told = True
+    text = f"{job.name} failed{f' {state.failures} times in a row' if state.failures > 1 else ''}. {cause}"
+    return _add(decision, "failure", text, Note("failure", text))
+
+
+def count_success(job: Job, state: JobState, decision: Decision) -> Decision:
+    told, state.failures, state.failure_told = state.failure_told, 0, False
+    if not told:
+        return decision
+    return _add(decision, "recovery", "The job works again.", Note("recovery", f"{job.name} works again."))
+
+
+def sentence(text: str) -> str:
+    first, *_ = text.split(maxsplit=1) or [""]
+    text = text.strip()
+    return (text[0].upper() + text[1:] if first.isalpha() else text) + ("" if text.endswith((".", "!", "?")) else ".")
+
+
+def _add(decision: Decision, rule: Rule, reason: str, *notes: Note) -> Decision:
+    """What already makes the decision a yes stays its rule."""
+    if decision.notify:
+        return replace(decision, notes=(*notes, *decision.notes))
+    return Decision(rule, reason, notes)

@@ -1,0 +1,119 @@
+"""The named values of a check or job at one moment."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from cron.duration import format_duration
+from heartbeat.check import MEMBER_NAMES
+from heartbeat.expressions.steps import StepCounter
+from heartbeat.values.latest import Sample, Values
+from heartbeat.values.watch import Watch
+
+_STEPS_PER_MEMBER = 4
+
+
+@dataclass(slots=True)
+class Scope:
+    values: Values
+    watches: Mapping[str, Watch]
+    now: datetime
+    """In the job's zone."""
+    script: Sample | None = None
+    for_each: str | None = None
+    key: str | None = None
+    steps: StepCounter = field(default_factory=StepCounter)
+    """Shared by the scopes of all members, so that the limit is on one round."""
+
+    def of_member(self, key: str) -> "Scope":
+        if not self.for_each:
+            return self
+        return Scope(self.values, self.watches, self.now, self.script, self.for_each, key, self.steps)
+
+    def value(self, name: str) -> tuple[Any, str | None]:
+        """The value, or None if it is missing, and the first thing that is wrong with it."""
+        if name == "now":
+            return self.now, None
+        if self._names_member(name) and name != "value":
+            return (self.key if name == "key" else self.sample(name).label), None
+        if self._is_mapping(name):
+            members = self._members(name)
+            gap = next((sample.problem for sample in members.values() if sample.problem), None)
+            present = {key: sample.value for key, sample in members.items() if not sample.problem}
+            return present or None, gap or self._membership_gap(name)
+        sample = self.sample(name)
+        return (None if sample.problem else sample.value), sample.problem
+
+    def age(self, name: str) -> tuple[float | None, str | None]:
+        """A stale value still has an age. That of a wildcard is its current member's, or else its newest."""
+        if name == self.for_each and self.key:
+            name = "value"
+        samples = list(self._members(name).values()) if self._is_mapping(name) else [self.sample(name)]
+        heard = [sample.heard for sample in samples if sample.heard and (sample.stale or not sample.problem)]
+        if not heard:
+            return None, samples[0].problem if samples else self._membership_gap(name)
+        return max((self.now - max(heard)).total_seconds(), 0), None
+
+    def sample(self, name: str) -> Sample:
+        if self.for_each and self._names_member(name):
+            return self.values.sample(self.watches[self.for_each], self.key)
+        if name in self.watches:
+            return self.values.sample(self.watches[name])
+        return self.script or Sample(problem=f"'{name}' has no value here")
+
+    def samples(self) -> Iterator[tuple[str, str | None, Sample]]:
+        """Each value's name, its member if it is under a wildcard, and its sample."""
+        for name, watch in self.watches.items():
+            if name == self.for_each and self.key:
+                yield name, self.key, self.sample("value")
+            elif watch.is_wildcard:
+                yield from ((name, key, sample) for key, sample in self._members(name).items())
+                if gap := self._membership_gap(name):
+                    yield name, None, Sample(problem=gap)
+            else:
+                yield name, None, self.sample(name)
+        if self.script:
+            yield "script", None, self.script
+
+    def describe(self) -> str:
+        """For a prompt: one value a line, with its age."""
+        return "\n".join(self._line(name, key, sample) for name, key, sample in self.samples())
+
+    def summary(self, longest: int = 300) -> str:
+        """For a sentence: the values without their ages."""
+        parts = (f"{key or name} is {'unknown' if s.problem else _shown(s)}" for name, key, s in self.samples())
+        text = ", ".join(parts)
+        return text if len(text) <= longest else f"{text[:longest]}…"
+
+    def _line(self, name: str, key: str | None, sample: Sample) -> str:
+        label = f"{name}[{key}]" if key else name
+        if sample.heard is None or (sample.problem and not sample.stale):
+            return f"{label}: missing ({sample.problem})"
+        age = format_duration(self.now - sample.heard.replace(microsecond=self.now.microsecond))
+        if sample.stale:
+            return f"{label}: stale, not current (was {_shown(sample)} {age} ago)"
+        return f"{label} = {_shown(sample)} ({age} ago)"
+
+    def _names_member(self, name: str) -> bool:
+        return self.key is not None and name in MEMBER_NAMES
+
+    def _is_mapping(self, name: str) -> bool:
+        return name in self.watches and self.watches[name].is_wildcard
+
+    def _members(self, name: str) -> dict[str, Sample]:
+        watch = self.watches[name]
+        if self.key and self.steps.spent > self.steps.limit:
+            return {}  # each member reading all the others is quadratic, and the evaluation is lost anyway
+        members = self.values.members(watch)
+        self.steps.spent += len(members) * _STEPS_PER_MEMBER
+        return {key: self.values.sample(watch, key) for key in members}
+
+    def _membership_gap(self, name: str) -> str | None:
+        return self.values.membership_problem(self.watches[name])
+
+
+def _shown(sample: Sample) -> str:
+    # As JSON, a payload cannot break out of its line and pose as another value.
+    return f"{json.dumps(sample.value, ensure_ascii=False)} {' '.join(sample.unit.split())}".rstrip()

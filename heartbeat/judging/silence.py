@@ -1,0 +1,128 @@
+"""Reading a reply: reasoning markup, silence tokens, and replies that say nothing usable."""
+
+import json
+import re
+from dataclasses import dataclass
+
+_THOUGHT = r"(?:think|thinking|thought|reasoning|reflection|scratchpad|seed:think)"
+_REASONING_MARK = re.compile(
+    rf"(?P<open><{_THOUGHT}(?: [^<>]{{0,80}})?>|\[THINK\]|◁think▷|<\|begin_of_thought\|>"
+    r"|<\|channel\|?>(?:analysis|thought))"
+    rf"|</{_THOUGHT} ?>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<channel\|>|<\|channel\|>final<\|message\|>",
+    re.IGNORECASE,
+)
+_WRAPPER = re.compile(r"</?final>|<\|(?:im_end|eot_id|end|return|endoftext|(?:begin|end)_of_solution)\|>")
+
+_TOKEN = r"(?:HEARTBEAT\\?_OK|NO\\?_REPLY|\\?\[ ?SILENT ?\\?\])"
+_TAG = r"</?[a-z]{1,8}>"
+_OPENING = rf"(?:[*_`~\"'“„«(\[]|{_TAG})"
+_CLOSING = rf"(?:[*_`~\"'”“»)\].,;:!?…。！]|{_TAG})"
+_LEADING_TOKEN = re.compile(
+    rf"(?:```[a-z]{{0,12}}\n|{_TAG}|[\W_]){{0,40}}?(?P<token>{_TOKEN})"
+    # NO_REPLY is also how addresses and names begin, as in no_reply@example.org.
+    rf"(?:(?<=\])|(?![_@-]?[a-z0-9])){_CLOSING}{{0,20}}(?:\s*```(?=\s|$))?(?:\s*[-–—:](?=\s))?",
+    re.IGNORECASE,
+)
+_TRAILING_TOKEN = re.compile(
+    rf"(?:```[a-z]{{0,12}}\n|(?<![^\s.!?:,;。]){_OPENING}{{1,8}}|(?<![a-z0-9_/@])){_TOKEN}(?:{_TAG}|[\W_]){{0,40}}\Z",
+    re.IGNORECASE,
+)
+_MAX_TOKENS = 20
+_TAIL = 500
+
+_CALL_MARKUP = re.compile(
+    r"<(?:tool_calls?|function_calls?|tool_use|tool_code|invoke)[ >]|<function[=>]|\[TOOL_(?:CALLS|REQUEST)\]"
+    r"|<[|｜](?:python_tag|tool[_▁]call)|<\|channel\|>commentary|```tool_(?:code|call)",
+    re.IGNORECASE,
+)
+_FENCED = re.compile(r"```[a-z]*\n(.*)\n```", re.DOTALL)
+_JSON_CALL_START = re.compile(r'\[?\s*\{\s*"(?:name|tool)"\s*:\s*"[\w.-]+"\s*,\s*"(?:arguments|parameters|args)"\s*:')
+_LIST_MARK = re.compile(r"^[^\w\[]*(?:\d+[.)]|\[[xX]\])?")
+
+
+def strip_reasoning(text: str) -> str:
+    """The reply without the model's thinking, also where the thinking lacks its first or last tag."""
+    kept: list[str] = []
+    position = 0
+    opened: re.Match[str] | None = None
+    for mark in _REASONING_MARK.finditer(text):
+        if mark["open"]:
+            opened = opened or mark
+            continue
+        if opened:
+            kept.append(text[position : opened.start()])
+        elif position:
+            kept.append(text[position : mark.start()])
+        # Otherwise the chat template opened the thinking, so all before this tag belongs to it.
+        position, opened = mark.end(), None
+    cut_off = opened is not None and not text[position : opened.start()].rpartition("\n")[2].strip()
+    kept.append(text[position : opened.start() if opened and cut_off else None])
+    return _WRAPPER.sub("", "".join(kept)).strip()
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    text: str
+    """The output without the tokens at its start and end."""
+    had_token: bool
+    silent: bool
+
+
+def read_tokens(output: str) -> Reading:
+    text = whole = output.strip()
+    first = _LEADING_TOKEN.match(text)
+    for _ in range(_MAX_TOKENS):
+        if leading := _LEADING_TOKEN.match(text):
+            text = text[leading.end() :].lstrip()
+        elif trailing := _TRAILING_TOKEN.search(text, max(len(text) - _TAIL, 0)):
+            text = text[: trailing.start()].rstrip().rstrip("-–—,;").rstrip()
+        else:
+            break
+    if text == whole:
+        return Reading(text, had_token=False, silent=False)
+    if not any(character.isalnum() for character in re.sub(_TAG, "", text)):
+        return Reading("", had_token=True, silent=True)
+    return Reading(text, had_token=True, silent=first is not None and first["token"].endswith("]"))
+
+
+def unusable(reply: str, prompt: str = "") -> str | None:
+    """Why this reply is no answer, as a phrase, or None. With `prompt`, an echo of that text counts too."""
+    text = reply.strip()
+    if _CALL_MARKUP.match(text) or _CALL_MARKUP.match(_unfenced(text)):
+        return "the reply is only tool-call markup"
+    if _is_json_call(_unfenced(text)):
+        return "the reply is a tool call written as JSON"
+    if _is_echo(text, prompt):
+        return "the reply only repeats the prompt"
+    return None
+
+
+def _unfenced(text: str) -> str:
+    fenced = _FENCED.fullmatch(text)
+    return fenced[1].strip() if fenced else text
+
+
+def _is_json_call(text: str) -> bool:
+    if _JSON_CALL_START.match(text):
+        return True
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    call = data[0] if isinstance(data, list) and data else data
+    if not isinstance(call, dict):
+        return False
+    named = {"name", "tool"} & call.keys() and {"arguments", "parameters", "args"} & call.keys()
+    return bool(named or {"tool_calls", "tool_call", "function_call"} & call.keys() or call.get("type") == "function")
+
+
+def _is_echo(reply: str, prompt: str) -> bool:
+    said, asked = _plain_lines(reply), _plain_lines(prompt)
+    if not said or not asked:
+        return False
+    return " ".join(said) == " ".join(asked) or (len(said) > 1 and set(said) <= set(asked))
+
+
+def _plain_lines(text: str) -> list[str]:
+    lines = (" ".join(re.findall(r"\w+", _LIST_MARK.sub("", line))) for line in text.casefold().splitlines())
+    return [line for line in lines if line]

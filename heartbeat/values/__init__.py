@@ -1,0 +1,1 @@
+"""Watches, and the values that they give."""

@@ -1,0 +1,110 @@
+"""From the bytes of a message to a value that expressions can use."""
+
+import json
+import math
+import re
+from typing import Any
+
+MAX_PAYLOAD_BYTES = 256 * 1024
+MAX_PAYLOAD_DEPTH = 20
+
+_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?")
+_NO_VALUE = frozenset({"unavailable", "unknown", "null", "nan"})
+_SWITCH_WORDS = {"on": True, "off": False, "true": True, "false": False}
+
+
+class Switch(str):
+    """`on`, `off`, `true` or `false` as text: equal to its text in any letter case, and also true or false."""
+
+    __slots__ = ()
+
+    def __bool__(self) -> bool:
+        return _SWITCH_WORDS[self.lower()]
+
+    def __eq__(self, other: object) -> bool:
+        return self.lower() == other.lower() if isinstance(other, str) else bool(self) == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.lower())
+
+
+class Quoted(str):
+    """Text in an expression. It also equals what a payload with this text becomes: '1' equals 1, and 'true' true."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return bool((str(self) if isinstance(other, str) else typed(str(self))) == other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+def decode(payload: bytes) -> Any:
+    """JSON if it is JSON, else text. A ValueError says, as a phrase, what was sent instead."""
+    if len(payload) > MAX_PAYLOAD_BYTES:
+        raise ValueError(f"sent {len(payload)} bytes, more than the limit of {MAX_PAYLOAD_BYTES}")
+    try:
+        text = payload.decode("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise ValueError("sent binary data") from None
+    if "\0" in text:
+        raise ValueError("sent binary data")
+    try:
+        return typed(json.loads(text))
+    except RecursionError:
+        raise ValueError(f"sent JSON nested deeper than {MAX_PAYLOAD_DEPTH} levels") from None
+    except ValueError:
+        if text.startswith(('{"', "[{")):
+            raise ValueError("sent malformed JSON") from None
+        return typed(text) if text else None
+
+
+def typed(data: Any, depth: int = 0) -> Any:
+    """Numeric text becomes a number, `on`, `off` and the like a Switch, and whatever means "no value" None."""
+    if isinstance(data, str):
+        return _typed_text(data)
+    if isinstance(data, float):
+        return data if math.isfinite(data) else None
+    if depth > MAX_PAYLOAD_DEPTH:
+        raise RecursionError
+    if isinstance(data, dict):
+        return {_encodable(str(key)): typed(value, depth + 1) for key, value in data.items()}
+    if isinstance(data, list):
+        return [typed(item, depth + 1) for item in data]
+    return data
+
+
+def _typed_text(text: str) -> Any:
+    word = text.strip().lower()
+    if word in _NO_VALUE:
+        return None
+    if word in _SWITCH_WORDS:
+        return Switch(text.strip())
+    if _NUMBER.fullmatch(word):
+        return int(word) if word.lstrip("+-").isdecimal() else float(word)
+    return _encodable(text)
+
+
+def _encodable(text: str) -> str:
+    # JSON can spell half a surrogate pair, which neither SQLite nor MQTT would take.
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def pick(data: Any, field: str) -> Any:
+    """A key, or a dotted path of keys and list positions. LookupError if it is not there."""
+    if isinstance(data, dict) and field in data:
+        return data[field]
+    for step in field.split("."):
+        if isinstance(data, dict):
+            data = data[step]
+        elif isinstance(data, list) and step.isdecimal():
+            data = data[int(step)]
+        else:
+            raise KeyError(field)
+    return data
