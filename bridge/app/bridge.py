@@ -15,7 +15,7 @@ from bridge.jobs.editing import JobEditing
 from bridge.jobs.requests import JobRequests
 from bridge.jobs.sweeper import Sweeper
 from bridge.mqtt.embedded import embedded_broker
-from bridge.runs.actions import register_actions
+from bridge.runs.actions import basic_actions
 from bridge.runs.recovery import report_interrupted, report_missed, run_again
 from bridge.store.lock import lock_folder
 from bridge.util.redaction import Redactor
@@ -102,7 +102,7 @@ class Bridge:
         core.jobs.removed.connect(core.runner.withdraw_if_unwanted)
         core.outbox.overflowed.connect(self._tell_of_overflow)
         self._count_for_health()
-        register_actions(core)
+        core.runner.actions |= basic_actions(core.clock, core.broker, core.device_publisher, core.scripts, core.redact)
         editing = JobEditing(core)
         editing.register(core.operations)
         JobRequests(core, editing).register()

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, chdir, suppress
 
 from bridge.app.core import Core
 from bridge.operations.commands import LARGEST_PAYLOAD
-from bridge.operations.table import Data, failure
+from bridge.operations.response import Data, Response, failure
 from bridge.util.encoding import from_json, to_json
 from bridge.util.files import SOCKET_NAME
 
@@ -49,23 +49,23 @@ class Control:
                     line = from_json(await reader.readline())
                     name, body = line["name"], line["body"]
                 except (ValueError, KeyError, TypeError) as error:
-                    writer.write(_line(failure(f"the request is too large or malformed: {error}", None)))
+                    writer.write(_line(failure("invalid", f"the request is too large or malformed: {error}")))
                     return
                 if name == "watch":
                     self._watchers.add(writer)
-                    writer.write(_line({"status": "ok", "data": {}}))
+                    writer.write(_line(Response()))
                     await reader.read(1)
                 else:
-                    writer.write(_line(await self._answer(name, body)))
+                    writer.write(_line(await self._answer(name, body), body))
                     await writer.drain()
         finally:
             self._watchers.discard(writer)
             writer.close()
 
-    async def _answer(self, name: str, body: Data) -> Data:
+    async def _answer(self, name: str, body: Data) -> Response:
         return await self._health() if name == "health" else await answer_command(self._core, name, body)
 
-    async def _health(self) -> Data:
+    async def _health(self) -> Response:
         scheduler = self._core.jobs.scheduler
         rounds = scheduler.rounds
         scheduler.poke()
@@ -73,8 +73,8 @@ class Control:
             await asyncio.sleep(0.01)
             if scheduler.rounds != rounds:
                 connected = self._core.broker.client is not None
-                return {"status": "ok", "data": self._core.status.health() | {"broker_connected": connected}}
-        return failure("the scheduler loop does not answer", None)
+                return Response(self._core.status.health() | {"broker_connected": connected})
+        return failure("unavailable", "the scheduler loop does not answer")
 
     def _show(self, topic: str, payload: str) -> None:
         for writer in list(self._watchers):
@@ -85,20 +85,20 @@ class Control:
                 writer.write(f'{{"topic":{to_json(topic)},"payload":{payload}}}\n'.encode())
 
 
-async def answer_command(core: Core, name: str, body: Data) -> Data:
+async def answer_command(core: Core, name: str, body: Data) -> Response:
     """As a request, except that `job/run` with `wait` answers when the run has ended, and adds its `run`."""
     wait = name == "job/run" and body.pop("wait", False)
     response = await core.operations.respond(name, body)
-    if wait and response["status"] == "ok":
-        run_id = response["data"]["run_id"]
+    if wait and response.error is None:
+        run_id = response.data["run_id"]
         for active in core.runner.active:
             if active.run.id == run_id:
                 await active.ended()
         runs = (await core.operations.call("job/history", {"id": body["id"], "limit": 100}))["runs"]
         state = core.jobs.describe(body["id"]) if core.jobs.find(body["id"]) else {}
-        response["data"] |= state | {"run": next((run for run in runs if run["run_id"] == run_id), None)}
+        return Response(response.data | state | {"run": next((run for run in runs if run["run_id"] == run_id), None)})
     return response
 
 
-def _line(response: Data) -> bytes:
-    return f"{to_json(response)}\n".encode()
+def _line(response: Response, body: object = None) -> bytes:
+    return f"{to_json(response.to_json(body))}\n".encode()

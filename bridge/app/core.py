@@ -15,8 +15,10 @@ from bridge.notify.notifier import Notifier
 from bridge.notify.reminders import Reminders
 from bridge.operations.commands import Commands
 from bridge.operations.table import Operations
+from bridge.runs.actions import DevicePublisher
 from bridge.runs.reporter import Reporter
 from bridge.runs.runner import Runner
+from bridge.runs.scripts import ScriptRunner
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import NotificationStore
@@ -63,6 +65,8 @@ class Core:
         self.retained = Retained(database)
         self.publisher = Publisher(clock, database, self.broker, self.outbox, self.retained)
         self.commands = Commands(config.mqtt, self.broker, self.operations, tasks)
+        self.scripts = ScriptRunner(clock, current_config)
+        self.device_publisher = DevicePublisher(self.broker)
         self.status = Status(current_config, jobs, self.broker, self.retained)
 
     @property

@@ -29,7 +29,8 @@ def ask(path: Path, name: str, body: Data | None = None, *, with_broker: bool = 
     while (response := next(ask_bridge(path, name, body), None)) is None:
         from bridge.cli.offline import answer_offline
 
-        if response := answer_offline(load_or_exit(path), name, body, with_broker=with_broker):
+        if offline := answer_offline(load_or_exit(path), name, body, with_broker=with_broker):
+            response = offline.to_json()
             break
         if time.monotonic() > give_up:
             raise click.ClickException("Another heartbeat2mqtt has the data folder, and does not answer.")

@@ -10,7 +10,7 @@ from bridge.app.bridge import Bridge
 from bridge.app.control import answer_command
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError
-from bridge.operations.table import Data, failure
+from bridge.operations.response import Data, Response, failure
 from bridge.store.database import StoreError
 from bridge.store.lock import InUse
 from bridge.util.redaction import Redactor
@@ -21,7 +21,7 @@ _CONNECT_SECONDS = 2
 _LOOKING = ("job/list", "job/get", "job/history")
 
 
-def answer_offline(config: Config, name: str, body: Data, *, with_broker: bool) -> Data | None:
+def answer_offline(config: Config, name: str, body: Data, *, with_broker: bool) -> Response | None:
     """None if another process has the data folder."""
     logging.disable(logging.CRITICAL)  # what matters to a command is in its answer
     try:
@@ -34,7 +34,7 @@ def answer_offline(config: Config, name: str, body: Data, *, with_broker: bool) 
         logging.disable(logging.NOTSET)
 
 
-async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -> Data:
+async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -> Response:
     bridge = Bridge(config, Clock(), Redactor())
     core = bridge.core
     if name in _LOOKING:
@@ -47,7 +47,9 @@ async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -
         if job and (job.watch or job.heartbeat):
             await bridge.features.fetch_watched_values()
         if job and job.publish and core.broker.client is None:
-            return failure(f"nothing was sent, because the broker is not connected: {core.broker.problem}", None)
+            return failure(
+                "unavailable", f"nothing was sent, because the broker is not connected: {core.broker.problem}"
+            )
         waiting = len(core.outbox)
         response = await answer_command(core, name, body | ({"wait": True} if job else {}))
         if name == "job/run" and len(core.outbox) > waiting:

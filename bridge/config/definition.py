@@ -15,7 +15,7 @@ from bridge.config.checks import Heartbeat, watch_mistakes
 from bridge.config.job import DEFAULT_TIMEOUT, DREAM, HEARTBEAT, JOB, OPTIONS, RESERVED_IDS, Job
 from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import identifier, suggestion
-from bridge.config.sections import flatten
+from bridge.config.sections import NotAllowed, flatten
 from bridge.config.settings import Settings
 from bridge.util.files import inside
 from cron.duration import format_duration
@@ -79,7 +79,7 @@ def _finish(job_id: str, values: dict[str, Any], document: Any, settings: Settin
     try:
         Permissions(settings).check_job(job)
     except Refused as refusal:
-        mistakes.append(vol.Invalid(str(refusal), [kind if kind in ("publish", "action", "heartbeat") else "watch"]))
+        mistakes.append(NotAllowed(str(refusal), [kind if kind in ("publish", "action", "heartbeat") else "watch"]))
     if mistakes:
         raise vol.MultipleInvalid(mistakes)
     return job

@@ -1,7 +1,7 @@
 """Loads config.yaml, and lists all its mistakes at once."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from functools import partial
@@ -14,11 +14,11 @@ import voluptuous as vol
 
 from bridge.config import rules
 from bridge.config.definition import define_dream, define_heartbeat, define_job
-from bridge.config.document import PartlyRead, locate
+from bridge.config.document import PartlyRead
 from bridge.config.job import DREAM, HEARTBEAT, JOB, MAX_JOBS, Job
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.models import Model
-from bridge.config.sections import flatten, keys, named, rules_of
+from bridge.config.sections import UnknownKey, as_mistake, flatten, keys, named, rules_of
 from bridge.config.settings import Mqtt, Settings
 from bridge.config.tags import TrustedReader
 from bridge.util.redaction import Redactor
@@ -103,7 +103,7 @@ class _Loading:
         for name, model in config.models.items():
             for unknown in (each for each in model.fallback if each not in config.models):
                 message = f"there is no model '{unknown}'{rules.suggestion(unknown, config.models)}"
-                self._report(["models", name, "fallback"], message)
+                self._report(vol.Invalid(message, ["models", name, "fallback"]))
         return replace(self._with_absolute_paths(config), mqtt=self._with_absolute_paths(config.mqtt))
 
     def _with_absolute_paths(self, section: Section) -> Section:
@@ -118,13 +118,14 @@ class _Loading:
         try:
             return step()
         except vol.Invalid as error:
+            error.prepend(list(path))
             for each in flatten(error):
-                self._report([*path, *each.path], each.msg)
+                self._report(each)
             return None
 
-    def _report(self, path: list[Hashable], message: str) -> None:
-        mistake = locate(self._document, path, message, self._path.name)
-        if (mistake.file, mistake.line) not in self._explained or "unknown key" in message:
+    def _report(self, error: vol.Invalid) -> None:
+        mistake = as_mistake(error, self._document, self._path.name)
+        if (mistake.file, mistake.line) not in self._explained or isinstance(error, UnknownKey):
             self.mistakes.append(mistake)
 
 

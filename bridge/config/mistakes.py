@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from cron.errors import CodedError, ErrorCode
+
 
 @dataclass(frozen=True, slots=True)
 class Mistake:
@@ -10,13 +12,15 @@ class Mistake:
     file: str | None = None
     line: int | None = None
     key: str | None = None
+    code: ErrorCode = "invalid"
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file and self.line else self.file
         return ": ".join(part for part in (place, self.key, self.message) if part)
 
 
-class ConfigError(Exception):
+class ConfigError(CodedError):
     def __init__(self, mistakes: Iterable[Mistake]) -> None:
         self.mistakes = list(mistakes)
+        self.code = "refused" if any(mistake.code == "refused" for mistake in self.mistakes) else "invalid"
         super().__init__("; ".join(map(str, self.mistakes)))

@@ -7,12 +7,13 @@ from fnmatch import fnmatchcase
 from bridge.config.checks import check_watches_allowed
 from bridge.config.job import Job
 from bridge.config.settings import Settings
+from cron.errors import CodedError
 from cron.run import RunError
 from heartbeat.values.topics import covers, overlaps
 
 
-class Refused(RunError):
-    pass
+class Refused(RunError, CodedError):
+    code = "refused"
 
 
 class Permissions:

@@ -7,10 +7,18 @@ from typing import Any
 import voluptuous as vol
 
 from bridge.config.document import locate
-from bridge.config.mistakes import ConfigError
+from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.rules import Rule, suggestion, text
 
 MAX_ITEMS = 1000
+
+
+class UnknownKey(vol.Invalid):
+    pass
+
+
+class NotAllowed(vol.Invalid):
+    """It is well formed, but `allow` does not grant it."""
 
 
 def option(rule: Rule, default: Any = dataclasses.MISSING) -> Any:
@@ -49,8 +57,10 @@ def keys(rules: dict[str, Rule], required: Iterable[str] = ()) -> Rule:
         def refuse(_: object) -> None:
             if ":" in key:
                 raise vol.Invalid("needs a plain space after the ':'")
+            if key.startswith("\xa0"):
+                raise vol.Invalid("is indented with non-breaking spaces")
             hint = suggestion(key, rules) or f"; the keys here are {', '.join(rules) or 'none'}"
-            raise vol.Invalid("is indented with non-breaking spaces" if key[:1] == "\xa0" else f"unknown key{hint}")
+            raise UnknownKey(f"unknown key{hint}")
 
         return refuse
 
@@ -105,7 +115,12 @@ def validate(rule: Callable[[Any], Any], document: object, file: str | None = No
     try:
         return rule(document)
     except vol.Invalid as error:
-        raise ConfigError(locate(document, each.path, each.msg, file) for each in flatten(error)) from None
+        raise ConfigError(as_mistake(each, document, file) for each in flatten(error)) from None
+
+
+def as_mistake(error: vol.Invalid, document: object, file: str | None) -> Mistake:
+    mistake = locate(document, error.path, error.msg, file)
+    return dataclasses.replace(mistake, code="refused") if isinstance(error, NotAllowed) else mistake
 
 
 def flatten(error: vol.Invalid) -> list[vol.Invalid]:

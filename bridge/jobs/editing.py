@@ -82,7 +82,9 @@ class JobEditing:
         job = self._jobs.require(job_id).job
         if job and job.trusted:
             key = job_id if job_id in RESERVED_IDS else "jobs"
-            raise RequestError(f"the job '{job_id}' belongs to config.yaml; pause it, or edit it there under '{key}'")
+            raise RequestError(
+                f"the job '{job_id}' belongs to config.yaml; pause it, or edit it there under '{key}'", "refused"
+            )
 
     def _define(self, job_id: str, definition: Data, now: datetime, *, must_be_ahead: bool) -> Job:
         schedule = definition.get("schedule")

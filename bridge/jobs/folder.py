@@ -64,7 +64,7 @@ class JobsFolder:
 
     def write(self, job: Job, *, afresh: bool = False) -> None:
         if self._jobs.find(job.id) is None and len(self._jobs) >= MAX_JOBS:
-            raise RequestError(f"there are already {MAX_JOBS:,} jobs, which is the limit")
+            raise RequestError(f"there are already {MAX_JOBS:,} jobs, which is the limit", "failed")
         path, text = self.path_of(job.id), dump_yaml(job.definition)
         if len(text.encode()) > LARGEST_JOB_FILE:
             raise RequestError(f"the job's file would be larger than {LARGEST_JOB_FILE // 1024} KiB")

@@ -81,7 +81,7 @@ class Jobs:
     def require(self, job_id: str) -> Entry:
         if job_id not in self._entries:
             hint = suggestion(job_id, self._entries) if len(self._entries) < 500 else ""
-            raise RequestError(f"there is no job '{job_id}'{hint}")
+            raise RequestError(f"there is no job '{job_id}'{hint}", "not_found")
         return self._entries[job_id]
 
     def require_valid(self, job_id: str) -> Job:

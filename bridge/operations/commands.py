@@ -5,12 +5,12 @@ import logging
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from bridge.config.settings import Mqtt
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Message
-from bridge.operations.table import Level, Operations, RequestError, failure
+from bridge.operations.response import Response, failure
+from bridge.operations.table import Level, Operations, RequestError
 from bridge.util.encoding import from_json, to_json
 from bridge.util.tasks import Tasks
 from heartbeat.values.topics import MAX_TOPIC_LENGTH
@@ -24,6 +24,8 @@ MAX_WAITING_BYTES = 16 * 1024 * 1024
 MAX_UNANSWERED = 200
 
 _LEVELS: dict[str, tuple[Level, ...]] = {"all": ("read", "control", "edit"), "control": ("read", "control"), "none": ()}
+_OnRefusal = Callable[[str, bytes, RequestError], object]
+_STOPPING = "the bridge is stopping"
 
 
 class Commands:
@@ -40,68 +42,67 @@ class Commands:
 
     def start(self) -> None:
         self._tasks.spawn(self._work(), "requests")
-        self.listen("bridge/request/#", self._request, refused=self._refuse_request)
+        self._listen("bridge/request/#", self._request, self._refuse_request)
         self.listen_for_words("job", ("run", "pause", "resume", "cancel", "ack"))
 
     def stop(self) -> None:
         self._stopping = True
         while not self._waiting.empty():
             name, body, _ = self._waiting.get_nowait()
-            self._respond(name, failure("the bridge is stopping", body))
+            self._respond(name, failure("unavailable", _STOPPING), body)
 
     def listen(
         self,
         relative_filter: str,
         handler: Callable[[str, bytes], object],
         *,
-        refused: Callable[[str, bytes, str], object] | None = None,
+        refused: Callable[[str, bytes, str], object] = lambda *_: None,
     ) -> None:
         """Handlers get the topic without base_topic. A retained message is ignored; one past a limit is `refused`."""
+        self._listen(relative_filter, handler, lambda topic, payload, error: refused(topic, payload, str(error)))
+
+    def _listen(self, relative_filter: str, handler: Callable[[str, bytes], object], refused: _OnRefusal) -> None:
         self._broker.subscribe(self._broker.topic(relative_filter), partial(self._receive, handler, refused), qos=1)
 
     def listen_for_words(self, noun: str, verbs: tuple[str, ...], arguments: dict[str, str] | None = None) -> None:
         """Makes `<noun>/<id>/set` a short form of requests. `arguments` names the key for what follows a verb."""
-        self.listen(f"{noun}/+/set", partial(self._word, verbs, arguments or {}), refused=self._refuse_word)
+        self._listen(f"{noun}/+/set", partial(self._word, verbs, arguments or {}), self._refuse_word)
 
     def check_level(self, level: Level) -> None:
         if level not in _LEVELS[self._settings.commands]:
             needed = "all" if level == "edit" else "control"
             raise RequestError(
                 f"refused because mqtt.commands is '{self._settings.commands}'; "
-                f"this line in config.yaml would grant it: mqtt: {{commands: {needed}}}"
+                f"this line in config.yaml would grant it: mqtt: {{commands: {needed}}}",
+                "refused",
             )
 
-    def _receive(
-        self,
-        handler: Callable[[str, bytes], object],
-        refused: Callable[[str, bytes, str], object] | None,
-        message: Message,
-    ) -> None:
+    def _receive(self, handler: Callable[[str, bytes], object], refused: _OnRefusal, message: Message) -> None:
         topic = message.topic.removeprefix(self._broker.topic(""))
         if len(topic) > MAX_TOPIC_LENGTH:  # the topic of its response might not fit into a packet
             log.warning("Ignored a message on %s…, whose topic is over %d characters", topic[:80], MAX_TOPIC_LENGTH)
         elif message.retained:
             if message.payload:
                 log.warning("Ignored a retained message on %s; send it without retain, and clear it", message.topic)
-        elif reason := self._past_a_limit(message):
+        elif refusal := self._past_a_limit(message):
             if time.monotonic() - self._flood_told_at > 1:
                 self._flood_told_at = time.monotonic()
-                log.warning("Refused a message on %s: %s", message.topic, reason)
-            if refused:
-                refused(topic, message.payload, reason)
+                log.warning("Refused a message on %s: %s", message.topic, refusal)
+            refused(topic, message.payload, refusal)
         else:
             handler(topic, message.payload)
 
-    def _past_a_limit(self, message: Message) -> str | None:
+    def _past_a_limit(self, message: Message) -> RequestError | None:
         if self._stopping:
-            return "the bridge is stopping"
+            return RequestError(_STOPPING, "unavailable")
         if len(message.payload) > LARGEST_PAYLOAD:
-            return f"the payload is larger than {LARGEST_PAYLOAD // 1024} KiB"
+            return RequestError(f"the payload is larger than {LARGEST_PAYLOAD // 1024} KiB")
         now = time.monotonic()
         self._allowance = min(REQUEST_BURST, self._allowance + (now - self._counted_at) * REQUESTS_PER_SECOND)
         self._counted_at = now
         if self._allowance < 1 or self._waiting.qsize() >= REQUEST_BURST or self._waiting_bytes > MAX_WAITING_BYTES:
-            return f"too many requests; the limit is {REQUESTS_PER_SECOND} a second, and {REQUEST_BURST:,} in a burst"
+            limit = f"{REQUESTS_PER_SECOND} a second, and {REQUEST_BURST:,} in a burst"
+            return RequestError(f"too many requests; the limit is {limit}", "too_many")
         self._allowance -= 1
         return None
 
@@ -109,16 +110,16 @@ class Commands:
         try:
             body = from_json(payload) if payload.strip() else {}
         except ValueError as error:
-            self._respond(_name(topic), failure(f"the payload is not valid JSON: {error}", None))
+            self._respond(_name(topic), failure("invalid", f"the payload is not valid JSON: {error}"))
         else:
             self._submit(_name(topic), body, len(payload))
 
-    def _refuse_request(self, topic: str, payload: bytes, reason: str) -> None:
+    def _refuse_request(self, topic: str, payload: bytes, refusal: RequestError) -> None:
         try:
             body = from_json(payload) if len(payload) <= 8 * LARGEST_PAYLOAD else None
         except ValueError:
             body = None
-        self._respond(_name(topic), failure(reason, body))
+        self._respond(_name(topic), failure(refusal.code, str(refusal)), body)
 
     def _word(self, verbs: tuple[str, ...], arguments: dict[str, str], topic: str, payload: bytes) -> None:
         noun, target, _ = topic.split("/")
@@ -126,10 +127,10 @@ class Commands:
         if verb in verbs and (not rest or verb in arguments):
             self._submit(f"{noun}/{verb}", {"id": target} | ({arguments[verb]: rest} if rest else {}), len(payload))
         elif payload:  # an empty one only clears a retained command
-            self._respond(f"{noun}/set", failure(f"{topic} takes one of {', '.join(verbs)}", None))
+            self._respond(f"{noun}/set", failure("invalid", f"{topic} takes one of {', '.join(verbs)}"))
 
-    def _refuse_word(self, topic: str, payload: bytes, reason: str) -> None:
-        self._respond(f"{topic.partition('/')[0]}/set", failure(reason, None))
+    def _refuse_word(self, topic: str, payload: bytes, refusal: RequestError) -> None:
+        self._respond(f"{topic.partition('/')[0]}/set", failure(refusal.code, str(refusal)))
 
     def _submit(self, name: str, body: object, size: int) -> None:
         self._waiting_bytes += size
@@ -141,7 +142,9 @@ class Commands:
             name, body, size = await self._waiting.get()
             self._waiting_bytes -= size
             if self._unanswered >= MAX_UNANSWERED:
-                self._respond(name, failure(f"too many requests; {MAX_UNANSWERED} are still being answered", body))
+                self._respond(
+                    name, failure("too_many", f"too many requests; {MAX_UNANSWERED} are still being answered"), body
+                )
             else:
                 self._unanswered += 1
                 self._tasks.spawn(self._answer(name, body))
@@ -149,14 +152,16 @@ class Commands:
 
     async def _answer(self, name: str, body: object) -> None:
         try:
-            self._respond(name, await self._operations.respond(name, body, self.check_level))
+            self._respond(name, await self._operations.respond(name, body, self.check_level), body)
         finally:
             self._unanswered -= 1
 
-    def _respond(self, name: str, response: dict[str, Any]) -> None:
-        if response["status"] == "error" and not response["error"].startswith("too many"):
-            log.warning("Refused %s: %s", name[:80], response["error"][:500])
-        self._broker.send(self._broker.topic(f"bridge/response/{name}".removesuffix("/")), to_json(response))
+    def _respond(self, name: str, response: Response, body: object = None) -> None:
+        if response.error is not None and response.code != "too_many":  # a flood must not flood the log
+            log.warning("Refused %s: %s", name[:80], response.error[:500])
+        self._broker.send(
+            self._broker.topic(f"bridge/response/{name}".removesuffix("/")), to_json(response.to_json(body))
+        )
 
 
 def _name(topic: str) -> str:

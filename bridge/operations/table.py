@@ -8,26 +8,32 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 from bridge.config.mistakes import ConfigError
 from bridge.config.rules import Rule, suggestion
 from bridge.config.sections import validate
-from bridge.store.database import Database, StoreError
+from bridge.operations.response import Data as Data
+from bridge.operations.response import Response, failure
+from bridge.store.database import Database
 from bridge.store.transactions import Transactions
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
+from cron.errors import CodedError, ErrorCode
 from cron.run import RunError, Trigger, new_id
 
 log = logging.getLogger(__name__)
 
-Data = dict[str, Any]
 Level = Literal["read", "control", "edit"]
 """`edit` is all that carries free text or changes a job's definition."""
 
 
-class RequestError(Exception):
+class RequestError(CodedError):
     """Its text is the `error` of the response."""
+
+    def __init__(self, message: str, code: ErrorCode = "invalid") -> None:
+        super().__init__(message)
+        self.code = code
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,28 +81,31 @@ class Operations:
     async def call(self, name: str, body: Data, *, trigger: Trigger = "manual") -> Data:
         """The `data` of the response, or a RequestError."""
         response = await self.respond(name, body, trigger=trigger)
-        if response["status"] == "error":
-            raise RequestError(response["error"])
-        return cast(Data, response["data"])
+        if response.error is not None:
+            raise RequestError(response.error, response.code)
+        return response.data
 
     async def respond(
         self, name: str, body: object, check_level: Callable[[Level], None] | None = None, trigger: Trigger = "manual"
-    ) -> Data:
+    ) -> Response:
         try:
             return await self._respond(name, body, check_level, trigger)
-        except (RequestError, ConfigError, RunError, StoreError) as error:
-            return failure(self._redact(str(error)), body)
+        except (CodedError, RunError) as error:
+            return self._failure(error)
         except OSError as error:
-            return failure(self._redact(f"the change could not be saved: {error}"), body)
+            return failure("failed", self._redact(f"the change could not be saved: {error}"))
         except Exception as error:
             log.exception("The request %s failed", name)
-            return failure(f"internal error: {type(error).__name__}; the log has more", body)
+            return failure("internal", f"internal error: {type(error).__name__}; the log has more")
+
+    def _failure(self, error: Exception) -> Response:
+        return failure(error.code if isinstance(error, CodedError) else "failed", self._redact(str(error)))
 
     async def _respond(
         self, name: str, body: object, check_level: Callable[[Level], None] | None, trigger: Trigger
-    ) -> Data:
+    ) -> Response:
         if (operation := self._table.get(name)) is None:
-            raise RequestError(f"there is no request '{name[:80]}'{suggestion(name, self._table)}")
+            raise RequestError(f"there is no request '{name[:80]}'{suggestion(name, self._table)}", "not_found")
         if not isinstance(body, dict):
             raise RequestError("the payload must be a JSON object")
         given = {key: value for key, value in body.items() if key != "transaction"}
@@ -105,44 +114,36 @@ class Operations:
             check_level(level)
         request = Request(validate(operation.rule, given), self._clock.now(), new_id(), trigger=trigger)
         if body.get("transaction") is None or level == "read":
-            return await self._perform(operation, request, body, remember=False)
+            return await self._perform(operation, request, remember=False)
         key = hashlib.sha256(json.dumps([name, body], sort_keys=True).encode()).hexdigest()
         while key in self._in_progress:
             await self._in_progress[key].wait()
         self._in_progress[key] = asyncio.Event()
         try:
-            return await self._perform_once(operation, request, body, key)
+            return await self._perform_once(operation, request, key)
         finally:
             self._in_progress.pop(key).set()
 
-    async def _perform_once(self, operation: _Operation, request: Request, body: Data, key: str) -> Data:
+    async def _perform_once(self, operation: _Operation, request: Request, key: str) -> Response:
         earlier = self._transactions.begin(key, request.received)
         if earlier and earlier.response:
-            return earlier.response
+            return Response.from_json(earlier.response)
         if earlier and operation.slow:
-            raise RequestError("an earlier attempt was interrupted; to try again, use a new transaction")
+            raise RequestError("an earlier attempt was interrupted; to try again, use a new transaction", "failed")
         request = replace(request, received=(earlier or request).received, key=key, repeated=earlier is not None)
         try:
-            return await self._perform(operation, request, body, remember=True)
+            return await self._perform(operation, request, remember=True)
         except (RequestError, ConfigError, RunError, OSError) as error:
             if operation.slow:  # it may have changed something before it failed
-                self._transactions.finish(key, failure(self._redact(str(error)), body))
+                self._transactions.finish(key, self._failure(error).to_json())
             else:
                 self._transactions.forget(key)
             raise
 
-    async def _perform(self, operation: _Operation, request: Request, body: Data, *, remember: bool) -> Data:
+    async def _perform(self, operation: _Operation, request: Request, *, remember: bool) -> Response:
         data = await cast(Awaitable[Data], operation.handler(request)) if operation.slow else None
         with self._database.transaction():
-            response = {"status": "ok", "data": data if operation.slow else operation.handler(request), **_echo(body)}
+            response = Response(cast(Data, data if operation.slow else operation.handler(request)))
             if remember:
-                self._transactions.finish(request.key, response)
+                self._transactions.finish(request.key, response.to_json())
         return response
-
-
-def failure(error: str, body: object) -> Data:
-    return {"status": "error", "data": {}, "error": error, **_echo(body)}
-
-
-def _echo(body: object) -> Data:
-    return {"transaction": body["transaction"]} if isinstance(body, dict) and "transaction" in body else {}

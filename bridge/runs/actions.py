@@ -3,11 +3,14 @@
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
-from bridge.app.core import Core
+from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Disconnected
 from bridge.runs.active import Action, ActiveRun
-from bridge.runs.scripts import run_script
+from bridge.runs.scripts import ScriptRunner
+from bridge.util.redaction import Redactor
+from cron.clock import Clock
 from cron.run import Result, RunError
 from cron.scheduler import GRACE
 
@@ -15,27 +18,36 @@ from cron.scheduler import GRACE
 _BEFORE_DEADLINE = timedelta(milliseconds=100)
 
 
-def register_actions(core: Core) -> None:
-    core.runner.actions |= {
-        "message": Action(instant=_message),
-        "script": Action(partial(_script, core), queued=True),
-        "publish": Action(partial(_publish, core)),
-    }
-
-
-async def publish_once(
-    core: Core, active: ActiveRun, topic: str, payload: str, *, retain: bool = False, qos: int = 1
-) -> None:
+class DevicePublisher:
     """What is done to a device is never queued and never repeated, so it is never stale and never done twice."""
-    if core.broker.client is None:
-        raise RunError(f"nothing was sent, because the broker is not connected: {core.broker.problem}")
-    active.will_change()
-    try:
-        await core.broker.publish(topic, payload, retain=retain, qos=qos)
-    except Disconnected as error:
-        raise RunError(f"{error}; the message may or may not have arrived, and is not sent again") from None
-    except PermissionError as error:
-        raise RunError(str(error)) from None
+
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+
+    async def publish(self, active: ActiveRun, topic: str, payload: str, *, retain: bool = False, qos: int = 1) -> None:
+        if self._broker.client is None:
+            raise RunError(f"nothing was sent, because the broker is not connected: {self._broker.problem}")
+        active.will_change()
+        try:
+            await self._broker.publish(topic, payload, retain=retain, qos=qos)
+        except Disconnected as error:
+            raise RunError(f"{error}; the message may or may not have arrived, and is not sent again") from None
+        except PermissionError as error:
+            raise RunError(str(error)) from None
+
+
+async def publish_once(core: Any, active: ActiveRun, topic: str, payload: str) -> None:
+    await core.device_publisher.publish(active, topic, payload)
+
+
+def basic_actions(
+    clock: Clock, broker: Broker, publisher: DevicePublisher, scripts: ScriptRunner, redact: Redactor
+) -> dict[str, Action]:
+    return {
+        "message": Action(instant=_message),
+        "script": Action(partial(_script, scripts), queued=True),
+        "publish": Action(partial(_publish, clock, broker, publisher, redact)),
+    }
 
 
 def _message(active: ActiveRun) -> Result:
@@ -43,22 +55,24 @@ def _message(active: ActiveRun) -> Result:
     return Result("ok", active.watched.render(text) if active.watched else text)
 
 
-async def _script(core: Core, active: ActiveRun) -> Result:
-    return Result("ok", await run_script(core, active, active.job.script or ""))
+async def _script(scripts: ScriptRunner, active: ActiveRun) -> Result:
+    return Result("ok", await scripts.run(active, active.job.script or ""))
 
 
-async def _publish(core: Core, active: ActiveRun) -> Result:
-    job, run, order = active.job, active.run, active.job.publish
-    assert order is not None
-    if core.broker.client is None:
-        left = job.catch_up - max(core.clock.now() - run.due, timedelta())
+async def _publish(
+    clock: Clock, broker: Broker, publisher: DevicePublisher, redact: Redactor, active: ActiveRun
+) -> Result:
+    job, run, message = active.job, active.run, active.job.publish
+    assert message is not None
+    if broker.client is None:
+        left = job.catch_up - max(clock.now() - run.due, timedelta())
         with suppress(TimeoutError):
-            async with core.clock.timeout(min(left, job.timeout - _BEFORE_DEADLINE)):
-                await core.broker.until_connected()
+            async with clock.timeout(min(left, job.timeout - _BEFORE_DEADLINE)):
+                await broker.until_connected()
         # The wall clock, since the host may have slept while this waited.
-        if core.broker.client is None or core.clock.now() - run.due > job.catch_up:
-            reason = f"the broker was not connected in time ({core.broker.problem}), and nothing was sent"
+        if broker.client is None or clock.now() - run.due > job.catch_up:
+            reason = f"the broker was not connected in time ({broker.problem}), and nothing was sent"
             return Result("missed", reason=reason)
-        run.late = run.late or core.clock.now() - run.due > GRACE
-    await publish_once(core, active, order.topic, order.payload, retain=order.retain, qos=order.qos)
-    return Result("ok", f"Published to {core.redact(order.topic)}")
+        run.late = run.late or clock.now() - run.due > GRACE
+    await publisher.publish(active, message.topic, message.payload, retain=message.retain, qos=message.qos)
+    return Result("ok", f"Published to {redact(message.topic)}")

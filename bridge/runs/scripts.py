@@ -4,12 +4,14 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from bridge.app.core import Core
+from bridge.config.current import CurrentConfig
 from bridge.runs.active import ActiveRun
 from bridge.util.encoding import from_json
 from bridge.util.files import inside
 from bridge.util.processes import run_process
+from cron.clock import Clock
 from cron.run import RunError
 
 TRY_AGAIN = os.EX_TEMPFAIL
@@ -17,11 +19,35 @@ _INTERPRETERS = {".py": sys.executable, ".sh": "bash", ".bash": "bash"}
 _QUOTED_ERROR = 500
 
 
-async def run_script(core: Core, active: ActiveRun, name: str) -> str:
-    """Its stdout. Any failure is a RunError."""
-    command = _command(core.config.scripts_dir, name)
-    active.will_change()
-    return await active.retrying(partial(_run, core, active, name, command))
+class ScriptRunner:
+    def __init__(self, clock: Clock, current_config: CurrentConfig) -> None:
+        self._clock = clock
+        self._current_config = current_config
+
+    async def run(self, active: ActiveRun, name: str) -> str:
+        """Its stdout. Any failure is a RunError."""
+        command = _command(self._current_config.config.scripts_dir, name)
+        active.will_change()
+        return await active.retrying(partial(self._attempt, active, name, command))
+
+    async def _attempt(self, active: ActiveRun, name: str, command: list[str]) -> str:
+        job, folder = active.job, self._current_config.config.scripts_dir
+        env = os.environ | {"HEARTBEAT2MQTT_JOB": job.id, "HEARTBEAT2MQTT_RUN_ID": active.run.id}
+        try:
+            exited = await run_process(command, folder=folder, clock=self._clock, timeout=job.script_timeout, env=env)
+        except OSError as error:
+            raise RunError(f"the script {name} cannot be started: {error.strerror}; check its #! line") from None
+        except RunError as error:
+            raise RunError(f"the script {name} {error}") from None
+        if exited.code == 0:
+            return "" if _declines(exited.stdout) else exited.stdout.strip()
+        ending = f"exited with {exited.code}" if exited.code > 0 else f"was ended by signal {-exited.code}"
+        said = self._current_config.redact(exited.stderr.strip() or exited.stdout.strip())[-_QUOTED_ERROR:]
+        raise RunError(f"the script {name} {ending}{': ' if said else ''}{said}", retryable=exited.code == TRY_AGAIN)
+
+
+async def run_script(core: Any, active: ActiveRun, name: str) -> str:
+    return str(await core.scripts.run(active, name))
 
 
 def _command(folder: Path, name: str) -> list[str]:
@@ -39,22 +65,6 @@ def _command(folder: Path, name: str) -> list[str]:
     if not executable:
         raise RunError(f"the script {name} is not executable; run chmod +x on it, or end its name in .sh or .py")
     return [str(path)]
-
-
-async def _run(core: Core, active: ActiveRun, name: str, command: list[str]) -> str:
-    job, folder = active.job, core.config.scripts_dir
-    env = os.environ | {"HEARTBEAT2MQTT_JOB": job.id, "HEARTBEAT2MQTT_RUN_ID": active.run.id}
-    try:
-        exited = await run_process(command, folder=folder, clock=core.clock, timeout=job.script_timeout, env=env)
-    except OSError as error:
-        raise RunError(f"the script {name} cannot be started: {error.strerror}; check its #! line") from None
-    except RunError as error:
-        raise RunError(f"the script {name} {error}") from None
-    if exited.code == 0:
-        return "" if _declines(exited.stdout) else exited.stdout.strip()
-    ending = f"exited with {exited.code}" if exited.code > 0 else f"was ended by signal {-exited.code}"
-    said = core.redact(exited.stderr.strip() or exited.stdout.strip())[-_QUOTED_ERROR:]
-    raise RunError(f"the script {name} {ending}{': ' if said else ''}{said}", retryable=exited.code == TRY_AGAIN)
 
 
 def _declines(stdout: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.util.signals import Signal
+from cron.errors import CodedError
 
 FILE_NAME = "heartbeat2mqtt.db"
 
@@ -15,7 +16,7 @@ _IF_DAMAGED = "Restore it from a backup, or move it away to start without histor
 _IF_UNWRITABLE = "Check that its disk has room, and that it can be written."
 
 
-class StoreError(Exception):
+class StoreError(CodedError):
     pass
 
 

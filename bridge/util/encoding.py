@@ -1,44 +1,56 @@
 """JSON as it goes over the wire."""
 
 import json
-import re
+import math
 from typing import Any
 
-DEEPEST_JSON = 32
+from cron.text import encodable
 
+MAX_JSON_DEPTH = 32
+DEEPEST_JSON = MAX_JSON_DEPTH
+
+_TOO_DEEP = f"it is nested more than {MAX_JSON_DEPTH} levels deep"
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def to_json(value: object) -> str:
-    """Always valid as UTF-8: a model or a payload can hold half a surrogate pair."""
-    text = _encode(value)
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return encodable(_encode(value))
 
 
-def from_json(payload: bytes | str) -> Any:
-    """Raises ValueError for all that is not plain JSON of a sane depth."""
+def from_json(payload: bytes | str, *, lenient: bool = False) -> Any:
+    """Raises ValueError for all that is not plain JSON of a sane depth.
+
+    `lenient` is for a model's JSON: it takes line breaks inside strings, and repairs what `sanitize` can.
+    """
     try:
-        value = json.loads(payload, parse_constant=_refuse_constant, parse_float=_finite)
+        if lenient:
+            return sanitize(json.loads(payload, strict=False))
+        return sanitize(json.loads(payload, parse_constant=_refuse_number, parse_float=_finite), repair=False)
     except RecursionError:
-        raise ValueError(f"it is nested more than {DEEPEST_JSON} levels deep") from None
-    _check(value, 0)
-    return value
+        raise ValueError(_TOO_DEEP) from None
 
 
-def _refuse_constant(name: str) -> float:
+def sanitize(value: Any, *, repair: bool = True, depth: int = 0) -> Any:
+    """Parsed JSON that can be stored and published: NaN and infinity become None, and text becomes encodable."""
+    if depth > MAX_JSON_DEPTH:
+        raise ValueError(_TOO_DEEP)
+    if isinstance(value, dict):
+        keys, items = (sanitize(list(each), repair=repair, depth=depth) for each in (value, value.values()))
+        return dict(zip(keys, items, strict=True))
+    if isinstance(value, list):
+        return [sanitize(item, repair=repair, depth=depth + 1) for item in value]
+    if isinstance(value, str):
+        text = encodable(value)
+        if text != value and not repair:
+            raise ValueError("it holds half a surrogate pair, which is not text")
+        return text
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _refuse_number(name: str) -> float:
     raise ValueError(f"{name} is not a JSON number")
 
 
 def _finite(digits: str) -> float:
-    return number if abs(number := float(digits)) < 1e30 else _refuse_constant(digits[:30])
-
-
-def _check(value: object, depth: int) -> None:
-    if depth > DEEPEST_JSON:
-        raise ValueError(f"it is nested more than {DEEPEST_JSON} levels deep")
-    if isinstance(value, dict | list):
-        for item in (*value, *value.values()) if isinstance(value, dict) else value:
-            _check(item, depth + 1)
-    elif isinstance(value, str) and _SURROGATE.search(value):
-        raise ValueError("it holds half a surrogate pair, which is not text")
+    number = float(digits)
+    return number if abs(number) < 1e30 else _refuse_number(digits[:30])

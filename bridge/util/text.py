@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from cron.text import encodable as encodable
+
 
 def shorten(text: str, longest: int) -> str:
     if len(text) <= longest:
@@ -13,11 +15,6 @@ def shorten(text: str, longest: int) -> str:
 def one_line(text: str, longest: int) -> str:
     line = " ".join(text.split(maxsplit=longest))
     return line if len(line) <= longest else f"{line[: longest - 1]}…"
-
-
-def encodable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which no file, topic or request can."""
-    return text.encode(errors="replace").decode()
 
 
 def first_words(text: str) -> str:

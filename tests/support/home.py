@@ -136,7 +136,7 @@ class Home(Folder):
     async def respond(self, request_name, /, **body):
         response = await self.core.operations.respond(request_name, body)
         await self.settle()
-        return json.loads(json.dumps(response))
+        return json.loads(json.dumps(response.to_json(body)))
 
     def on(self, topic, **fields):
         return [payload for name, payload in self.posted if covers(topic, name) and payload | fields == payload]

@@ -66,7 +66,7 @@ async def test_a_pattern_that_never_ends_is_given_up(house, home, model):
     await home.until(lambda: any(active.run.usage.calls for active in home.core.runner.active))
     while not asking.done():
         await home.clock.advance("5s", lambda: asyncio.sleep(0.02))
-    assert "checking the answer against the schema timed out" in asking.result()["error"]
+    assert "checking the answer against the schema timed out" in asking.result().error
 
 
 async def test_null_stays_where_the_schema_takes_it(house, home, model):

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -188,7 +186,7 @@ async def test_no_body_causes_an_internal_error(home):
         for name in (name for name in home.core.operations.names if name.startswith("job/")):
             base = {"schedule": "every 1h", "message": "x"} if name == "job/add" else {"id": "bins"}
             response = await home.core.operations.respond(name, base | body)
-            assert "internal error" not in json.dumps(response), (name, body)
+            assert response.code != "internal", (name, body)
     assert home.core.current_config.mistakes == []
 
 
