@@ -50,7 +50,7 @@ async def _echoes(settings: Mqtt) -> bool:
     async with connect(
         settings, receive, client_id=f"{settings.client_id or settings.base_topic}-{token[:6]}"
     ) as client:
-        await client.listen({topic: 1})
+        await client.subscribe({topic: 1})
         client.send(topic, payload, lambda refusal: None)
         with suppress(TimeoutError):
             await asyncio.wait_for(echoed.wait(), SECONDS_FOR_AN_ECHO)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # The longest wait bounds how long alerts stay in the outbox after the broker is back.
-FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.1, 3.0
+FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS = 0.1, 3.0
 _OFFLINE = to_json({"state": "offline"})
 _ONLINE = to_json({"state": "online"})
 _FAREWELL_SECONDS = 0.7
@@ -96,14 +96,14 @@ class Broker:
                     finally:
                         # Two bridges with one client id throw each other out; that must not spin.
                         lasted = asyncio.get_running_loop().time() - since
-                        pause = FIRST_RETRY_SECONDS if lasted > 2 * LONGEST_RETRY_SECONDS else pause
+                        pause = FIRST_RETRY_SECONDS if lasted > 2 * MAX_RETRY_SECONDS else pause
             except Disconnected as error:
                 self.problem = str(error)
             if self.problem != told:
                 log.warning("%s is not connected: %s. Trying again; all results are kept", self._name, self.problem)
                 told = self.problem
             await asyncio.sleep(pause)
-            pause = min(pause * 2, LONGEST_RETRY_SECONDS)
+            pause = min(pause * 2, MAX_RETRY_SECONDS)
 
     async def _serve(self, client: "Client", *, guest: bool) -> None:
         subscribed: dict[str, int] = {}
@@ -120,8 +120,7 @@ class Broker:
                 await self._changed.wait()
                 if not client.lost.done():
                     await self._resubscribe(client, subscribed)
-            client.lost.result()
-            raise Disconnected("it closed the connection")
+            raise client.lost.result()
         finally:
             if self.client and not guest and not client.lost.done():
                 await self._say_offline()
@@ -145,7 +144,7 @@ class Broker:
             for name, qos in wanted.items()
             if subscribed.get(name) != qos or name in fresh or any(covers(name, each) for each in fresh - wanted.keys())
         }
-        for refused in await client.listen(new) if new else ():
+        for refused in await client.subscribe(new, keep_retain_flag=[name for name in new if new[name]]) if new else ():
             log.error("The broker refused the subscription to %s; check its access rules", refused)
         if gone := [name for name in subscribed if name not in wanted]:
             await client.unsubscribe(gone)

@@ -1,166 +1,245 @@
-"""One connection to the broker. Only this module knows aiomqtt and paho."""
+"""One connection to the broker, from its CONNECT to its end. Only this module and its transport know paho."""
 
 import asyncio
 import socket
 import ssl
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
-import aiomqtt
-from paho.mqtt.client import MQTTMessage
-from paho.mqtt.enums import MQTTErrorCode
+import paho.mqtt.client as paho
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from bridge.config.settings import Mqtt
-from bridge.mqtt.message import Disconnected, Message
+from bridge.mqtt.message import Cause, Disconnected, Message
+from bridge.mqtt.transport import Transport
 
-_REFUSED_LOGIN = ("Not authorized", "Bad user name or password")
-_PATIENCE_SECONDS = 10
-_GOODBYE_SECONDS = 0.5
-_PACKETS_AT_ONCE = 20
+MAX_UNACKNOWLEDGED_MESSAGES = 10_000
+# Only MQTT 5 can ask for this. Zigbee2MQTT's list of devices takes a few megabytes in a large home.
+MAX_INCOMING_BYTES = 16 * 1024 * 1024
+SESSION_EXPIRY_SECONDS = 30 * 24 * 3600
+_ANSWER_SECONDS = 10
+_DISCONNECT_SECONDS = 0.5
 
+# MQTT 5's reason codes, to which paho also maps those of 3.1.1.
+_UNSPECIFIED = 0x80
+_PROTOCOL_ERROR = 0x82
+_UNSUPPORTED_VERSION = 0x84
+_BAD_CLIENT_ID = 0x85
+_BAD_LOGIN = 0x86
+_NOT_AUTHORIZED = 0x87
+_KEEPALIVE_TIMEOUT = 0x8D
 
+T = TypeVar("T")
 Acknowledged = Callable[[str | None], object]
-"""Called with None, or with the reason for which the broker refused the message."""
+"""Called with None, or with the reason for which the message was refused."""
 
 
-class Client(aiomqtt.Client):
-    """Takes paho's callbacks directly. aiomqtt's own drop the reason of a refusal, and queue messages without limit."""
-
-    def __init__(self, settings: Mqtt, receive: Callable[[Message], None], **options: Any) -> None:
-        url = urlsplit(settings.url)
-        self._v5 = settings.version == "5"
+class Client:
+    def __init__(self, settings: Mqtt, receive: Callable[[Message], None], client_id: str, *, persistent: bool) -> None:
+        self._settings = settings
         self._receive = receive
+        self._persistent = persistent
+        self._v5 = settings.version == "5"
+        self._loop = asyncio.get_running_loop()
+        self._paho = _paho_client(settings, client_id, persistent=persistent)
+        self._transport = Transport(self._paho, self._on_error)
+        self._accepted: asyncio.Future[None] = self._loop.create_future()
         self._unacknowledged: dict[int, Acknowledged] = {}
+        self._requests: dict[int, asyncio.Future[list[ReasonCode]]] = {}
+        self.lost: asyncio.Future[Disconnected] = self._loop.create_future()
+        self.session_resumed = False
         self.receive_maximum = 65535
         """How many unacknowledged messages the broker takes. Only MQTT 5 says."""
-        super().__init__(
-            *settings.address,
-            username=settings.username or (url.username and unquote(url.username)),
-            password=settings.password or (url.password and unquote(url.password)),
-            protocol=aiomqtt.ProtocolVersion.V5 if self._v5 else aiomqtt.ProtocolVersion.V311,
-            transport="websockets" if url.scheme in ("ws", "wss") else "tcp",
-            websocket_path=url.path or None,
-            keepalive=int(settings.keepalive.total_seconds()),
-            timeout=_PATIENCE_SECONDS,
-            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
-            max_inflight_messages=0,
-            **options,
-        )
-        self._client.disable_logger()
-        self._client.loop_read = self._read_some  # type: ignore[method-assign]  # aiomqtt makes the client itself
+        self.max_packet_bytes: int | None = None
+        """Only MQTT 5 says."""
+
+    async def open(self, will: tuple[str, str] | None) -> None:
+        if will:
+            self._paho.will_set(*will, qos=1, retain=True)
+        await self._transport.open(self._connect_blocking)
+        defer = self._transport.defer
+        self._paho.on_connect = lambda _, __, *answer: defer(self._on_connect, *answer)
+        self._paho.on_disconnect = lambda _, __, flags, reason, ___: defer(self._on_disconnect, reason)
+        self._paho.on_message = lambda _, __, message: defer(self._on_message, message)
+        self._paho.on_publish = lambda _, __, mid, reason, ___: defer(self._on_publish, mid, reason)
+        self._paho.on_subscribe = lambda _, __, mid, reasons, ___: defer(self._on_answer, mid, reasons)
+        self._paho.on_unsubscribe = lambda _, __, mid, reasons, ___: defer(self._on_answer, mid, reasons)
+        await self.wait_for(self._accepted, _ANSWER_SECONDS)
+
+    async def close(self) -> None:
+        try:
+            if self._accepted.done() and not self.lost.done():
+                self._paho.disconnect()
+                await asyncio.wait([self.lost], timeout=_DISCONNECT_SECONDS)
+        finally:
+            self._transport.close()
+            self._end(Disconnected("the connection was closed"))
 
     def send(self, topic: str, payload: str, acknowledged: Acknowledged, *, retain: bool = False, qos: int = 1) -> None:
         """If the connection ends first, `acknowledged` is never called."""
-        sent = self._client.publish(topic, payload.encode(), qos, retain)
+        if self.lost.done():
+            return
+        sent = self._paho.publish(topic, payload.encode(), qos, retain)
         if sent.rc == MQTTErrorCode.MQTT_ERR_SUCCESS:
             self._unacknowledged[sent.mid] = acknowledged
+        elif sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
+            self._loop.call_soon(acknowledged, "too many messages wait for its acknowledgement")
 
-    async def listen(self, filters: dict[str, int]) -> list[str]:
-        """Subscribes, and returns the filters that the broker refused."""
+    async def subscribe(self, filters: Mapping[str, int], *, keep_retain_flag: Collection[str] = ()) -> list[str]:
+        """Returns the filters that the broker refused. Only MQTT 5 can keep the retain flag of a live message."""
         wanted: list[Any] = list(filters.items())
-        if self._v5:  # commands have QoS 1, and one that is retained must be seen as such even when it is fresh
-            wanted = [(name, SubscribeOptions(qos, retainAsPublished=qos > 0)) for name, qos in wanted]
-        granted = await self.subscribe(wanted)
-        return [name for name, code in zip(filters, granted, strict=False) if getattr(code, "is_failure", False)]
+        if self._v5:
+            wanted = [(name, SubscribeOptions(qos, retainAsPublished=name in keep_retain_flag)) for name, qos in wanted]
+        reasons = await self._request(partial(self._paho.subscribe, wanted))
+        return [name for name, reason in zip(filters, reasons, strict=False) if reason.is_failure]
 
-    @property
-    def lost(self) -> asyncio.Future[None]:
-        return self._disconnected
+    async def unsubscribe(self, filters: list[str]) -> None:
+        await self._request(partial(self._paho.unsubscribe, filters))
 
-    def abandon(self) -> None:
-        """aiomqtt leaves the socket open after a refused login or a goodbye that nobody answered."""
-        self._client._sock_close()
-        for outcome in (self._connected, self._disconnected):
-            if outcome.done() and not outcome.cancelled():
-                outcome.exception()
+    async def ping(self) -> None:
+        """Returns once the broker has dealt with all that was sent before, and what it sent meanwhile is handled.
 
-    def _read_some(self, max_packets: int = 1) -> MQTTErrorCode:
-        """paho reads a packet for each message in flight. In a flood those are thousands, while slots wait."""
-        for _ in range(_PACKETS_AT_ONCE):
-            if self._client.socket() is None:
-                return MQTTErrorCode.MQTT_ERR_NO_CONN
-            outcome = self._client._packet_read()
-            if outcome == MQTTErrorCode.MQTT_ERR_AGAIN:
-                break
-            if outcome != MQTTErrorCode.MQTT_ERR_SUCCESS:
-                return self._client._loop_rc_handle(outcome)
-        return MQTTErrorCode.MQTT_ERR_SUCCESS
+        paho has no public PINGREQ. An UNSUBSCRIBE is answered too, whatever the access rules say.
+        """
+        await self.unsubscribe([f"{self._settings.base_topic}/bridge/ping"])
 
-    async def _misc_loop(self) -> None:
-        """aiomqtt looks at the keepalive each second, which an idle bridge can do without."""
-        while self._client.loop_misc() == MQTTErrorCode.MQTT_ERR_SUCCESS:
-            await asyncio.sleep(self._keepalive / 6)
+    async def wait_for(self, answer: asyncio.Future[T], timeout: float | None = None) -> T:
+        """Raises Disconnected if the connection ends first."""
+        either: list[asyncio.Future[Any]] = [answer, self.lost]
+        await asyncio.wait(either, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        if answer.done():
+            return answer.result()
+        if not self.lost.done():
+            text = "it does not answer as an MQTT broker; check the scheme and the port of mqtt.url"
+            self._end(Disconnected("it stopped answering" if self._accepted.done() else text, Cause.TIMED_OUT))
+        raise self.lost.result()
 
-    def _on_socket_register_write(self, client: Any, userdata: object, sock: Any) -> None:
-        """aiomqtt's own watches the socket a turn later, even if it has been closed by then."""
+    async def _request(self, send: Callable[[], tuple[MQTTErrorCode, int | None]]) -> list[ReasonCode]:
+        answer: asyncio.Future[list[ReasonCode]] = self._loop.create_future()
+        if not self.lost.done():
+            _, mid = send()
+            if mid is not None:
+                self._requests[mid] = answer
+        return await self.wait_for(answer, _ANSWER_SECONDS)
 
-        def write() -> None:
-            try:
-                client.loop_write()
-            except Exception as error:
-                if not self._disconnected.done():
-                    self._disconnected.set_exception(error)
+    def _connect_blocking(self) -> None:
+        if urlsplit(self._settings.url).scheme in ("mqtts", "wss"):
+            self._paho.tls_set_context(_tls_context(self._settings))
+        options: dict[str, Any] = {}
+        if self._v5:
+            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+            properties.MaximumPacketSize = MAX_INCOMING_BYTES
+            properties.SessionExpiryInterval = SESSION_EXPIRY_SECONDS if self._persistent else 0
+            options = {"clean_start": not self._persistent, "properties": properties}
+        self._paho.connect(*self._settings.address, int(self._settings.keepalive.total_seconds()), **options)
+        if sock := self._paho.socket():
+            # Through a duplicate, because paho's websocket has no `setsockopt`.
+            with socket.socket(fileno=socket.dup(sock.fileno())) as duplicate:
+                duplicate.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
-        def watch() -> None:
-            if client.socket() is sock:
-                self._loop.add_writer(sock.fileno(), write)
+    def _on_connect(self, flags: paho.ConnectFlags, reason: ReasonCode, properties: Properties) -> None:
+        if reason.is_failure:
+            self._end(_refusal(reason))
+        elif not self._accepted.done():
+            self.session_resumed = flags.session_present
+            self.receive_maximum = getattr(properties, "ReceiveMaximum", self.receive_maximum)
+            self.max_packet_bytes = getattr(properties, "MaximumPacketSize", None)
+            self._transport.check_keepalive()  # the broker may have shortened it
+            self._accepted.set_result(None)
 
-        self._loop.call_soon_threadsafe(watch)
+    def _on_disconnect(self, reason: ReasonCode) -> None:
+        if reason.value == _KEEPALIVE_TIMEOUT:
+            self._end(Disconnected("it stopped answering", Cause.TIMED_OUT))
+        elif reason.value == _PROTOCOL_ERROR and not self._accepted.done():
+            self._end(Disconnected("it does not speak this version of MQTT; check mqtt.url and mqtt.version"))
+        elif reason.is_failure and reason.value != _UNSPECIFIED:
+            self._end(Disconnected(f"it closed the connection ({reason})"))
+        else:
+            self._end(Disconnected("it closed the connection"))
 
-    def _on_connect(self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None) -> None:
-        self.receive_maximum = getattr(properties, "ReceiveMaximum", self.receive_maximum)
-        super()._on_connect(client, userdata, flags, reason_code, properties)
+    def _on_error(self, error: Exception) -> None:
+        self._end(Disconnected(f"its answer could not be read ({error!r})"))
 
-    def _on_message(self, client: object, userdata: object, message: MQTTMessage) -> None:
-        self._receive(Message(message.topic, bytes(message.payload), bool(message.retain)))
+    def _on_message(self, message: paho.MQTTMessage) -> None:
+        try:
+            self._receive(Message(message.topic, bytes(message.payload), bool(message.retain), message.qos))
+        finally:  # a broker sends nothing more once a few messages are unacknowledged
+            self._paho.ack(message.mid, message.qos)
 
-    def _on_publish(self, client: object, userdata: object, mid: int, reason: ReasonCode, properties: object) -> None:
+    def _on_publish(self, mid: int, reason: ReasonCode) -> None:
         if acknowledged := self._unacknowledged.pop(mid, None):
             acknowledged(str(reason) if reason.is_failure else None)
+
+    def _on_answer(self, mid: int, reasons: list[ReasonCode]) -> None:
+        if answer := self._requests.pop(mid, None):
+            answer.set_result(reasons)
+
+    def _end(self, why: Disconnected) -> None:
+        if not self.lost.done():
+            self.lost.set_result(why)
 
 
 @asynccontextmanager
 async def connect(
-    settings: Mqtt, receive: Callable[[Message], None], *, client_id: str, will: tuple[str, str] | None = None
+    settings: Mqtt,
+    receive: Callable[[Message], None],
+    *,
+    client_id: str,
+    will: tuple[str, str] | None = None,
+    persistent: bool = False,
 ) -> AsyncIterator[Client]:
-    """A new client each time, because a reused one reports success after a refused login."""
+    """A message is acknowledged after `receive` has returned. What a session has queued may come before this yields."""
+    client = Client(settings, receive, client_id, persistent=persistent)
     try:
-        tls = await asyncio.to_thread(_tls, settings) if urlsplit(settings.url).scheme in ("mqtts", "wss") else None
+        await client.open(will)
+        yield client
+    finally:
+        await client.close()
+
+
+def _paho_client(settings: Mqtt, client_id: str, *, persistent: bool) -> paho.Client:
+    url = urlsplit(settings.url)
+    v5 = settings.version == "5"
+    client = paho.Client(
+        CallbackAPIVersion.VERSION2,
+        client_id,
+        clean_session=None if v5 else not persistent,
+        protocol=paho.MQTTv5 if v5 else paho.MQTTv311,
+        transport="websockets" if url.scheme in ("ws", "wss") else "tcp",
+        reconnect_on_failure=False,  # paho would do that on the loop, and block it
+        manual_ack=True,
+    )
+    if username := settings.username or unquote(url.username or ""):
+        client.username_pw_set(username, settings.password or (url.password and unquote(url.password)))
+    if url.path:
+        client.ws_set_options(url.path)
+    client.max_inflight_messages_set(0)
+    client.max_queued_messages_set(MAX_UNACKNOWLEDGED_MESSAGES)
+    return client
+
+
+def _tls_context(settings: Mqtt) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=settings.ca)
+        if settings.cert:
+            context.load_cert_chain(settings.cert, settings.key, password="")
     except OSError as error:
         raise Disconnected(f"the files of mqtt.ca, mqtt.cert and mqtt.key cannot be used: {error}") from None
-    last_will = aiomqtt.Will(*will, qos=1, retain=True) if will else None
-    client = Client(settings, receive, identifier=client_id, will=last_will, tls_context=tls)
-    try:
-        await client.__aenter__()
-        try:
-            yield client
-        finally:
-            with suppress(aiomqtt.MqttError, TimeoutError):
-                async with asyncio.timeout(_GOODBYE_SECONDS):
-                    await client.__aexit__(None, None, None)
-    except (aiomqtt.MqttError, OSError) as error:
-        raise Disconnected(_explain(error)) from None
-    finally:
-        client.abandon()
-
-
-def _tls(settings: Mqtt) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=settings.ca)
-    if settings.cert:
-        context.load_cert_chain(settings.cert, settings.key, password="")
     return context
 
 
-def _explain(error: Exception) -> str:
-    cause = str(getattr(error, "rc", error))
-    if cause in _REFUSED_LOGIN:
-        return f"it refused the login ({cause}); check mqtt.username and mqtt.password"
-    if cause == "Unsupported protocol version":
-        return "it refused this version of MQTT; try the other mqtt.version"
-    if cause == "Operation timed out":
-        return "it does not answer as an MQTT broker; check the scheme and the port of mqtt.url"
-    return "it closed the connection" if cause == "Unspecified error" else cause
+def _refusal(reason: ReasonCode) -> Disconnected:
+    if reason.value in (_BAD_LOGIN, _NOT_AUTHORIZED):
+        return Disconnected(f"it refused the login ({reason}); check mqtt.username and mqtt.password", Cause.REFUSED)
+    if reason.value == _BAD_CLIENT_ID:
+        return Disconnected("it refused the client id; check mqtt.client_id", Cause.REFUSED)
+    if reason.value == _UNSUPPORTED_VERSION:
+        return Disconnected("it refused this version of MQTT; try the other mqtt.version")
+    return Disconnected(f"it refused the connection ({reason})")

@@ -23,7 +23,7 @@ WINDOW = 20
 # Acknowledgements queue up behind a flood of incoming messages, and notifications must not wait for them.
 NOTIFICATION_WINDOW = 200
 # Acknowledgements for each commit. After a crash, up to this many messages are sent again.
-_SETTLE_AT = 500
+MAX_UNCOMMITTED_MESSAGES = 500
 _RETRY_REFUSED = timedelta(minutes=1)
 
 
@@ -56,7 +56,7 @@ class Publisher:
                 self._work.clear()
                 self._round()
         except asyncio.CancelledError:
-            self._settle()
+            self._commit()
             raise
 
     def _wake(self) -> None:
@@ -64,7 +64,7 @@ class Publisher:
         self._work.set()
 
     def _start_over(self) -> None:
-        self._settle()
+        self._commit()
         self._cursors, self._in_flight = [0, 0], 0
         self._refusals_told.clear()
         self._retained.republish()
@@ -73,8 +73,8 @@ class Publisher:
         client = self._broker.client
         if client:
             self._fill_window(client)
-        if not client or not self._in_flight or len(self._acknowledged) >= _SETTLE_AT:
-            self._settle()
+        if not client or not self._in_flight or len(self._acknowledged) >= MAX_UNCOMMITTED_MESSAGES:
+            self._commit()
         if client and not self._in_flight and not self._work.is_set():
             if self._rewind:
                 self._rewind, self._retry, self._cursors = False, None, [0, 0]
@@ -88,22 +88,24 @@ class Publisher:
 
         for rank, window in ((NOTIFICATIONS, NOTIFICATION_WINDOW), (BOOKKEEPING, WINDOW)):
             if room(window) and len(self._outbox):
-                for letter in self._outbox.after(rank, self._cursors[rank], room(window)):
-                    self._cursors[rank] = letter.number
+                for message in self._outbox.after(rank, self._cursors[rank], room(window)):
+                    self._cursors[rank] = message.number
                     self._in_flight += 1
-                    client.send(self._broker.topic(letter.topic), letter.payload, partial(self._letter_done, letter))
+                    client.send(
+                        self._broker.topic(message.topic), message.payload, partial(self._message_done, message)
+                    )
         if room(WINDOW):
             for topic, payload in self._retained.take(room(WINDOW)):
                 self._in_flight += 1
                 client.send(topic, payload, partial(self._state_done, topic, cleared=not payload), retain=True)
 
-    def _letter_done(self, letter: OutboxMessage, refusal: str | None) -> None:
+    def _message_done(self, message: OutboxMessage, refusal: str | None) -> None:
         if refusal is None:
-            self._acknowledged.append(letter)
+            self._acknowledged.append(message)
         else:
-            self._outbox.note_refusal(letter, f"the broker refused it: {refusal}")
+            self._outbox.note_refusal(message, f"the broker refused it: {refusal}")
             self._retry = self._retry or self._clock.call_later(_RETRY_REFUSED, self._retry_refused)
-        self._done(self._broker.topic(letter.topic), refusal)
+        self._done(self._broker.topic(message.topic), refusal)
 
     def _state_done(self, topic: str, refusal: str | None, *, cleared: bool) -> None:
         if cleared and refusal is None:
@@ -121,10 +123,10 @@ class Publisher:
         self._rewind = True
         self._wake()
 
-    def _settle(self) -> None:
+    def _commit(self) -> None:
         if self._acknowledged or self._cleared:
-            letters, topics, self._acknowledged, self._cleared = self._acknowledged, self._cleared, [], []
+            messages, topics, self._acknowledged, self._cleared = self._acknowledged, self._cleared, [], []
             with self._database.transaction():
-                self._outbox.acknowledge(letters)
+                self._outbox.acknowledge(messages)
                 self._retained.cleared(topics)
             self.progressed.emit()

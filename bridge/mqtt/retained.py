@@ -46,14 +46,14 @@ class Retained:
         self._dirty = dict.fromkeys([*self._providers, *self._owned])
         self.changed.emit()
 
-    def take(self, most: int) -> list[tuple[str, str]]:
+    def take(self, limit: int) -> list[tuple[str, str]]:
         """Topics and payloads to publish now. A topic is on disk as ours before the broker has it."""
         if self._unrecorded:
             self._database.execute_many("REPLACE INTO retained VALUES (?)", ((each,) for each in self._unrecorded))
             self._owned |= self._unrecorded
             self._unrecorded.clear()
         taken: list[tuple[str, str]] = []
-        while self._dirty and len(taken) < most:
+        while self._dirty and len(taken) < limit:
             del self._dirty[topic := next(iter(self._dirty))]
             value = self._providers[topic]() if topic in self._providers else ""
             payload = value if isinstance(value, str) else to_json(value)

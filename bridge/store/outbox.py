@@ -44,8 +44,8 @@ class Outbox:
     def post(self, topic: str, payload: str, *, notification: int | None = None) -> None:
         self._last_number += 1
         rank = NOTIFICATIONS if notification else BOOKKEEPING
-        letter = OutboxMessage(rank, self._last_number, topic, payload, notification)
-        self._database.execute("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", *letter)
+        message = OutboxMessage(rank, self._last_number, topic, payload, notification)
+        self._database.execute("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", *message)
         self._database.after_commit(lambda: self._announce(topic, payload))
         self._waiting[rank] += 1
         if self._waiting[rank] > MAX_WAITING:
@@ -58,29 +58,29 @@ class Outbox:
         )
         return [OutboxMessage(*row) for row in rows]
 
-    def acknowledge(self, letters: Iterable[OutboxMessage]) -> None:
+    def acknowledge(self, messages: Iterable[OutboxMessage]) -> None:
         with self._database.transaction():
-            for letter in letters:
-                self._remove(letter)
-                if letter.notification:
-                    self._notifications.set_broker(letter.notification, "delivered")
+            for message in messages:
+                self._remove(message)
+                if message.notification:
+                    self._notifications.set_broker(message.notification, "delivered")
 
-    def note_refusal(self, letter: OutboxMessage, reason: str) -> None:
-        if letter.notification:
-            self._notifications.set_broker(letter.notification, "pending", reason)
+    def note_refusal(self, message: OutboxMessage, reason: str) -> None:
+        if message.notification:
+            self._notifications.set_broker(message.notification, "pending", reason)
 
     def _announce(self, topic: str, payload: str) -> None:
         self.posted.emit(topic, payload)
         if topic.startswith(("notify/", "job/")):
             self.told.emit(topic, payload)
 
-    def _remove(self, letter: OutboxMessage) -> None:
-        removed = self._database.execute("DELETE FROM outbox WHERE rank = ? AND number = ?", *letter[:2])
-        self._waiting[letter.rank] -= removed.rowcount
+    def _remove(self, message: OutboxMessage) -> None:
+        removed = self._database.execute("DELETE FROM outbox WHERE rank = ? AND number = ?", *message[:2])
+        self._waiting[message.rank] -= removed.rowcount
 
     def _drop_oldest(self, rank: int) -> None:
-        for letter in self.after(rank, 0, _DROPPED_AT_ONCE):
-            self._remove(letter)
-            if letter.notification:
-                self._notifications.set_broker(letter.notification, "failed", "the outbox was full")
+        for message in self.after(rank, 0, _DROPPED_AT_ONCE):
+            self._remove(message)
+            if message.notification:
+                self._notifications.set_broker(message.notification, "failed", "the outbox was full")
         self._database.after_commit(self.overflowed.emit)
