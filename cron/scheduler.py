@@ -65,11 +65,14 @@ class Scheduler:
     def put(self, timing: Timing, state: JobState) -> None:
         """Add a job or replace its timing. A stored slot stands for as long as the plan is the same."""
         was_disabled = state.id in self._entries and not self._entries[state.id].timing.enabled
-        entry = self._entries[state.id] = _Entry(timing, state, timing.slots(state.created))
+        entry = _Entry(timing, state, timing.slots(state.created))
+        self._entries[state.id] = entry
         if state.plan != timing.plan:
             if state.completed_digest is not None:
-                state.repeats_done, state.completed_digest = 0, None
-            state.plan, state.last_slot = timing.plan, None
+                state.repeats_done = 0
+                state.completed_digest = None
+            state.plan = timing.plan
+            state.last_slot = None
             self._plan_from_now(entry)
         elif state.next_slot is None and not timing.one_shot:
             self._plan_from_now(entry)
@@ -84,7 +87,8 @@ class Scheduler:
         self._entries.pop(job_id, None)
 
     def pause(self, state: JobState, until: datetime | None) -> None:
-        state.paused, state.paused_until = True, until
+        state.paused = True
+        state.paused_until = until
         if entry := self._entries.get(state.id):
             self._enqueue(entry)
 
@@ -92,7 +96,8 @@ class Scheduler:
         """Go on with the first slot after `at`. A one-shot whose time passed in the pause is `missed`."""
         if not state.paused:
             return
-        state.paused, state.paused_until = False, None
+        state.paused = False
+        state.paused_until = None
         if entry := self._entries.get(state.id):
             self._pass_by(entry, at)
             self._enqueue(entry)
@@ -109,7 +114,8 @@ class Scheduler:
         return entry is not None and (entry.exhausted or (entry.timing.one_shot and entry.state.next_slot is None))
 
     async def run(self) -> None:
-        previous = self._started = self._clock.now()
+        self._started = self._clock.now()
+        previous = self._started
         while True:
             now = self._clock.now()
             if now < previous - GRACE:
@@ -161,7 +167,8 @@ class Scheduler:
         in_time = now - latest <= max(entry.timing.catch_up, GRACE)
         # The latest slot queues again, so that jobs catch up in the order of their slots: on, and then off.
         last = latest_slot(slots, first, latest - TICK) if in_time and latest > first else latest
-        state.next_slot, state.last_slot = slots.next_after(last), last
+        state.next_slot = slots.next_after(last)
+        state.last_slot = last
         if in_time and latest == first:
             self._claims.due(state.id, first, late=now - first > GRACE or first < self._started)
         else:

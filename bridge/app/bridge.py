@@ -4,8 +4,8 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from bridge.app.control import Control
 from bridge.app.core import Core
@@ -16,11 +16,14 @@ from bridge.jobs.requests import JobRequests
 from bridge.jobs.sweeper import Sweeper
 from bridge.mqtt.embedded import embedded_broker
 from bridge.runs.actions import basic_actions
-from bridge.runs.recovery import report_interrupted, report_missed, run_again
+from bridge.runs.active import ActiveRun
+from bridge.runs.recovery import Recovery
+from bridge.runs.requests import RunRequests
 from bridge.store.lock import lock_folder
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
 from cron.decision import Note
+from heartbeat.judging.answer import Answer
 
 if TYPE_CHECKING:
     from bridge.app.features import Features
@@ -34,13 +37,19 @@ _FLUSH_SECONDS = 1.0
 
 class Bridge:
     def __init__(self, config: Config, clock: Clock, redact: Redactor) -> None:
-        self.core = Core(config, clock, redact)
-        self.reloading = Reloading(self.core)
-        self.sweeper = Sweeper(self.core.jobs, self.core.folder, self.core.reminders)
+        self.core = core = Core(config, clock, redact, self._ask_model)
+        self.reloading = Reloading(
+            core.database, core.current_config, core.jobs, core.folder, core.runner.queue, core.tasks
+        )
+        self.control = Control(
+            core.operations, core.jobs, core.runner, core.status, core.broker, core.outbox, core.tasks
+        )
+        self.sweeper = Sweeper(core.jobs, core.folder, core.reminders.is_pending)
+        self._recovery = Recovery(clock, core.database, core.current_config, core.jobs, core.runs, core.runner)
 
     @cached_property
     def features(self) -> "Features":
-        from bridge.app.features import Features
+        from bridge.app.features import Features  # the commands that only read do without these imports
 
         return Features(self.core)
 
@@ -63,7 +72,7 @@ class Bridge:
             for feature in self.features.all:
                 feature.load()
                 stack.push_async_callback(feature.stop)
-            report_interrupted(self.core)
+            self._recovery.report_interrupted()
             stack.push_async_callback(self._end_runs)
             yield
 
@@ -74,7 +83,7 @@ class Bridge:
             await stack.enter_async_context(self.opened(timeout))
             if core.config.mqtt.embedded:
                 await stack.enter_async_context(embedded_broker(core.config.mqtt))
-            await stack.enter_async_context(Control(core).serving())
+            await stack.enter_async_context(self.control.serving(core.config.data_dir))
             # A folder with no job at all may be mistyped, or not mounted yet.
             core.jobs.forget_the_rest(spare_files=core.folder.is_empty)
             core.commands.start()
@@ -84,11 +93,14 @@ class Bridge:
             stack.push_async_callback(self._end_runs)
             stack.callback(core.commands.stop)
             await self.features.fetch_watched_values()
-            run_again(core)
+            self._recovery.run_again()
             loops = (core.jobs.scheduler.run, core.notifier.run, core.reminders.run, self.sweeper.run)
             for loop in (*loops, self.reloading.follow_config, self.reloading.follow_jobs_dir):
                 core.tasks.spawn(loop(), loop.__qualname__)
             yield
+
+    async def _ask_model(self, active: ActiveRun, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
+        return await self.features.models.ask(active, instructions, prompt, answer)
 
     def _load(self) -> None:
         core = self.core
@@ -96,17 +108,21 @@ class Bridge:
         for part in (core.outbox, core.retained, core.status, core.reminders):
             part.load()
         core.jobs.on_due.connect(lambda job, slot, late: core.runner.start(job, "schedule", due=slot, late=late))
-        core.jobs.on_missed.connect(partial(report_missed, core))
+        core.jobs.on_missed.connect(self._recovery.report_missed)
         core.jobs.removed.connect(lambda job_id: core.runs.outputs.pop(job_id, None))
         core.jobs.changed.connect(core.runner.withdraw_if_unwanted)
         core.jobs.removed.connect(core.runner.withdraw_if_unwanted)
         core.outbox.overflowed.connect(self._tell_of_overflow)
         self._count_for_health()
         core.runner.actions |= basic_actions(core.clock, core.broker, core.device_publisher, core.scripts, core.redact)
-        editing = JobEditing(core)
+        editing = JobEditing(core.current_config, core.jobs, core.folder, core.runs, core.runner.cancel)
         editing.register(core.operations)
-        JobRequests(core, editing).register()
-        self.reloading.load()
+        requests = JobRequests(
+            core.current_config, core.jobs, editing, core.runs, core.notifications, core.reminders.end
+        )
+        requests.register(core.operations)
+        RunRequests(core.jobs, core.runner, core.runs, core.redact).register(core.operations)
+        self.reloading.load(core.operations)
 
     def _count_for_health(self) -> None:
         core = self.core
@@ -145,4 +161,4 @@ class Bridge:
         await self.core.tasks.cancel_all(_CANCEL_SECONDS)
         if not self.core.tasks.failure:
             self.core.runner.abandon_all()
-            report_interrupted(self.core)
+            self._recovery.report_interrupted()

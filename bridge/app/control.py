@@ -4,12 +4,19 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, chdir, suppress
+from pathlib import Path
 
-from bridge.app.core import Core
+from bridge.app.status import Status
+from bridge.jobs.registry import Jobs
+from bridge.mqtt.broker import Broker
 from bridge.operations.commands import LARGEST_PAYLOAD
 from bridge.operations.response import Data, Response, failure
+from bridge.operations.table import Operations
+from bridge.runs.runner import Runner
+from bridge.store.outbox import Outbox
 from bridge.util.encoding import from_json, to_json
 from bridge.util.files import SOCKET_NAME
+from bridge.util.tasks import Tasks
 
 # A watcher that reads more slowly than this much is dropped, so that it cannot fill the memory.
 _LARGEST_BACKLOG = 4 * 1024 * 1024
@@ -19,19 +26,34 @@ _HEALTH_SECONDS = 3
 class Control:
     """One line of JSON in, `{"name": ..., "body": ...}`, and a response out. `watch` gets a line for each message."""
 
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(
+        self,
+        operations: Operations,
+        jobs: Jobs,
+        runner: Runner,
+        status: Status,
+        broker: Broker,
+        outbox: Outbox,
+        tasks: Tasks,
+    ) -> None:
+        self._operations = operations
+        self._jobs = jobs
+        self._runner = runner
+        self._status = status
+        self._broker = broker
+        self._outbox = outbox
+        self._tasks = tasks
         self._watchers: set[asyncio.StreamWriter] = set()
 
     @asynccontextmanager
-    async def serving(self) -> AsyncIterator[None]:
-        path = self._core.config.data_dir / SOCKET_NAME
+    async def serving(self, data_dir: Path) -> AsyncIterator[None]:
+        path = data_dir / SOCKET_NAME
         path.unlink(missing_ok=True)
         listener = socket.socket(socket.AF_UNIX)
         with chdir(path.parent):  # a socket's address holds only about 100 bytes
             listener.bind(SOCKET_NAME)
         path.chmod(0o600)
-        self._core.outbox.told.connect(self._show)
+        self._outbox.told.connect(self._show)
         server = await asyncio.start_unix_server(self._accept, sock=listener, limit=LARGEST_PAYLOAD)
         try:
             yield
@@ -40,7 +62,7 @@ class Control:
             path.unlink(missing_ok=True)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._core.tasks.spawn(self._serve(reader, writer))
+        self._tasks.spawn(self._serve(reader, writer))
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
@@ -56,24 +78,38 @@ class Control:
                     writer.write(_line(Response()))
                     await reader.read(1)
                 else:
-                    writer.write(_line(await self._answer(name, body), body))
+                    response = await (self._health() if name == "health" else self.answer(name, body))
+                    writer.write(_line(response, body))
                     await writer.drain()
         finally:
             self._watchers.discard(writer)
             writer.close()
 
-    async def _answer(self, name: str, body: Data) -> Response:
-        return await self._health() if name == "health" else await answer_command(self._core, name, body)
+    async def answer(self, name: str, body: Data) -> Response:
+        """As a request, except that `job/run` with `wait` answers when the run has ended, and adds its `run`."""
+        wait = name == "job/run" and body.pop("wait", False)
+        response = await self._operations.respond(name, body)
+        if wait and response.error is None:
+            run_id = response.data["run_id"]
+            for active in self._runner.active:
+                if active.run.id == run_id:
+                    await active.ended()
+            runs = (await self._operations.call("job/history", {"id": body["id"], "limit": 100}))["runs"]
+            state = self._jobs.describe(body["id"]) if self._jobs.find(body["id"]) else {}
+            return Response(
+                response.data | state | {"run": next((run for run in runs if run["run_id"] == run_id), None)}
+            )
+        return response
 
     async def _health(self) -> Response:
-        scheduler = self._core.jobs.scheduler
+        scheduler = self._jobs.scheduler
         rounds = scheduler.rounds
         scheduler.poke()
         for _ in range(_HEALTH_SECONDS * 100):
             await asyncio.sleep(0.01)
             if scheduler.rounds != rounds:
-                connected = self._core.broker.client is not None
-                return Response(self._core.status.health() | {"broker_connected": connected})
+                connected = self._broker.client is not None
+                return Response(self._status.health() | {"broker_connected": connected})
         return failure("unavailable", "the scheduler loop does not answer")
 
     def _show(self, topic: str, payload: str) -> None:
@@ -83,21 +119,6 @@ class Control:
                 writer.transport.abort()
             else:
                 writer.write(f'{{"topic":{to_json(topic)},"payload":{payload}}}\n'.encode())
-
-
-async def answer_command(core: Core, name: str, body: Data) -> Response:
-    """As a request, except that `job/run` with `wait` answers when the run has ended, and adds its `run`."""
-    wait = name == "job/run" and body.pop("wait", False)
-    response = await core.operations.respond(name, body)
-    if wait and response.error is None:
-        run_id = response.data["run_id"]
-        for active in core.runner.active:
-            if active.run.id == run_id:
-                await active.ended()
-        runs = (await core.operations.call("job/history", {"id": body["id"], "limit": 100}))["runs"]
-        state = core.jobs.describe(body["id"]) if core.jobs.find(body["id"]) else {}
-        return Response(response.data | state | {"run": next((run for run in runs if run["run_id"] == run_id), None)})
-    return response
 
 
 def _line(response: Response, body: object = None) -> bytes:

@@ -17,7 +17,7 @@ from bridge.operations.commands import Commands
 from bridge.operations.table import Operations
 from bridge.runs.actions import DevicePublisher
 from bridge.runs.reporter import Reporter
-from bridge.runs.runner import Runner
+from bridge.runs.runner import AskModel, Runner
 from bridge.runs.scripts import ScriptRunner
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
@@ -42,7 +42,7 @@ class Feature(Protocol):
 
 
 class Core:
-    def __init__(self, config: Config, clock: Clock, redact: Redactor) -> None:
+    def __init__(self, config: Config, clock: Clock, redact: Redactor, ask: AskModel) -> None:
         self.clock = clock
         self.redact = redact
         self.tasks = tasks = Tasks()
@@ -58,7 +58,7 @@ class Core:
         self.notifier = Notifier(clock, database, current_config, self.notifications, self.outbox)
         self.reminders = Reminders(clock, database, jobs, self.notifier)
         self.reporter = Reporter(clock, current_config, jobs, self.runs, self.outbox, self.notifier, self.reminders)
-        self.runner = Runner(clock, database, current_config, jobs, self.runs, self.notifier, self.reporter, tasks)
+        self.runner = Runner(clock, database, current_config, jobs, self.runs, self.notifier, self.reporter, tasks, ask)
         self.operations = Operations(clock, database, redact)
 
         self.broker = Broker(config.mqtt)

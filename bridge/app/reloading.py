@@ -6,14 +6,19 @@ from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 
-from bridge.app.core import Core
+from bridge.config.current import CurrentConfig
 from bridge.config.load import BadConfig, Config, load_config
 from bridge.config.mistakes import Mistake
 from bridge.config.sections import keys
 from bridge.config.settings import Settings
-from bridge.operations.table import Data, Request, RequestError
+from bridge.jobs.folder import JobsFolder
+from bridge.jobs.registry import Jobs
+from bridge.operations.table import Data, Operations, Request, RequestError
+from bridge.runs.queue import RunQueue
+from bridge.store.database import Database
 from bridge.util import lazy
 from bridge.util.files import Stamp, stamp
+from bridge.util.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
@@ -26,29 +31,42 @@ _BATCH = 500
 
 
 class Reloading:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._files = list(core.config.files)
+    def __init__(
+        self,
+        database: Database,
+        current_config: CurrentConfig,
+        jobs: Jobs,
+        folder: JobsFolder,
+        queue: RunQueue,
+        tasks: Tasks,
+    ) -> None:
+        self._database = database
+        self._current_config = current_config
+        self._jobs = jobs
+        self._folder = folder
+        self._queue = queue
+        self._tasks = tasks
+        self._files = list(current_config.config.files)
         self._lock = asyncio.Lock()
         self._watched_folder: int | None = None
         self._folder_replaced = asyncio.Event()
         self.needs_restart = asyncio.Event()
         """The broker or a folder changed; `config` is then what to start again with."""
-        self.config = core.config
+        self.config = current_config.config
 
-    def load(self) -> None:
-        self._core.operations.register("config/reload", self._request, keys({}), "control")
-        self._core.jobs.load()
-        with self._core.database.transaction():
-            for job in self._core.config.jobs.values():
-                self._core.jobs.put(job)
-            self._core.folder.load()
+    def load(self, operations: Operations) -> None:
+        operations.register("config/reload", self._request, keys({}), "control")
+        self._jobs.load()
+        with self._database.transaction():
+            for job in self._current_config.config.jobs.values():
+                self._jobs.put(job)
+            self._folder.load()
 
     async def follow_config(self) -> None:
-        seen = self._stamps() | self._core.config.files
+        seen = self._stamps() | self._current_config.config.files
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            if _identity(self._core.config.jobs_dir) != self._watched_folder:
+            if _identity(self._current_config.config.jobs_dir) != self._watched_folder:
                 self._folder_replaced.set()
             current = self._stamps()
             if all(seen.get(path, now) == now for path, now in current.items()):
@@ -62,14 +80,15 @@ class Reloading:
 
     async def follow_jobs_dir(self) -> None:
         watchfiles = await lazy.load("watchfiles")
-        folder = self._core.config.jobs_dir
+        folder = self._current_config.config.jobs_dir
         options = {"step": int(SETTLE_SECONDS * 1000), "debounce": 1000, "rust_timeout": 0, "recursive": False}
         while True:
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
-            self._watched_folder, self._folder_replaced = _identity(folder), asyncio.Event()
+            self._watched_folder = _identity(folder)
+            self._folder_replaced = asyncio.Event()
             # It runs once the watch below is in place, and covers what changed before that.
-            self._core.tasks.spawn(self._sync_jobs_dir(None))
+            self._tasks.spawn(self._sync_jobs_dir(None))
             try:
                 async for changes in watchfiles.awatch(
                     folder, watch_filter=None, stop_event=self._folder_replaced, **options
@@ -83,11 +102,11 @@ class Reloading:
 
     async def _sync_jobs_dir(self, names: set[str] | None) -> None:
         async with self._lock:
-            await self._core.folder.sync(names)
+            await self._folder.sync(names)
 
     async def reload(self) -> None:
         async with self._lock:
-            current_config, before = self._core.current_config, self._core.config
+            current_config, before = self._current_config, self._current_config.config
             config = await self._read()
             if config and any(getattr(config, key) != getattr(before, key) for key in ("mqtt", "data_dir", "jobs_dir")):
                 self.config = config
@@ -97,50 +116,51 @@ class Reloading:
                 current_config.replace(config)
                 await self._apply_jobs(config)
             # Before jobs are removed, so that one that moved into a file keeps its state.
-            await self._core.folder.sync(again=_settings_of(current_config.config) != _settings_of(before))
-            with self._core.database.transaction():
+            await self._folder.sync(again=_settings_of(current_config.config) != _settings_of(before))
+            with self._database.transaction():
                 for job_id in before.jobs.keys() - current_config.config.jobs.keys():
-                    if (job := self._core.jobs.job(job_id)) and job.trusted:
-                        self._core.jobs.remove(job_id, may_return=True)
-            self._core.runner.queue.admit()
+                    if (job := self._jobs.job(job_id)) and job.trusted:
+                        self._jobs.remove(job_id, may_return=True)
+            self._queue.admit()
             current_config.reloaded.emit()
 
     async def _read(self) -> Config | None:
-        path = self._core.config.path
+        path = self._current_config.config.path
         try:
             config = await asyncio.to_thread(load_config, path)
             if (seen := config.files[path]) and seen.size == 0:
                 raise BadConfig([Mistake("is empty, as after a save that was cut short", path.name)], {})
         except BadConfig as error:
-            self._files, mistakes = list({*self._files, *error.files}), error.mistakes
+            self._files = list({*self._files, *error.files})
+            mistakes = error.mistakes
         except Exception as error:  # no edit may end the bridge
             log.exception("%s could not be loaded", path.name)
             mistakes = [Mistake(f"could not be loaded: {type(error).__name__}; the log has more", path.name)]
         else:
             self._files = list(config.files)
-            self._core.current_config.report("config", [])
+            self._current_config.report("config", [])
             log.info("Reloaded %s", path.name)
             return config
-        self._core.current_config.report("config", mistakes)
+        self._current_config.report("config", mistakes)
         log.error("The last good config goes on running")
         return None
 
     async def _apply_jobs(self, config: Config) -> None:
         jobs = list(config.jobs.values())
         for start in range(0, len(jobs), _BATCH):
-            with self._core.database.transaction():
+            with self._database.transaction():
                 for job in jobs[start : start + _BATCH]:
-                    self._core.jobs.put(job)
+                    self._jobs.put(job)
             await asyncio.sleep(0)
 
     async def _request(self, request: Request) -> Data:
         await self.reload()
-        if mistakes := self._core.current_config.mistakes:
+        if mistakes := self._current_config.mistakes:
             raise RequestError("; ".join(mistakes[:20]))
         return {}
 
     def _stamps(self) -> dict[Path, Stamp]:
-        further = (path for paths in self._core.current_config.also_watched.values() for path in paths)
+        further = (path for paths in self._current_config.also_watched.values() for path in paths)
         return {path: stamp(path) for path in (*self._files, *further)}
 
 

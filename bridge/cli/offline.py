@@ -7,7 +7,6 @@ from contextlib import suppress
 import click
 
 from bridge.app.bridge import Bridge
-from bridge.app.control import answer_command
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError
 from bridge.operations.response import Data, Response, failure
@@ -18,7 +17,7 @@ from cron.clock import Clock
 
 _CONNECT_SECONDS = 2
 # These do without the features, whose imports would double their time.
-_LOOKING = ("job/list", "job/get", "job/history")
+_READ_ONLY = ("job/list", "job/get", "job/history")
 
 
 def answer_offline(config: Config, name: str, body: Data, *, with_broker: bool) -> Response | None:
@@ -37,13 +36,13 @@ def answer_offline(config: Config, name: str, body: Data, *, with_broker: bool) 
 async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -> Response:
     bridge = Bridge(config, Clock(), Redactor())
     core = bridge.core
-    if name in _LOOKING:
+    if name in _READ_ONLY:
         with bridge.loaded():
-            return await answer_command(core, name, body)
+            return await bridge.control.answer(name, body)
     async with bridge.opened():
         job = core.jobs.job(body.get("id", "")) if name == "job/run" else None
         if with_broker and not (job and job.kind in ("message", "script", "event") and not job.watch):
-            await _visit_broker(bridge)
+            await _connect_as_guest(bridge)
         if job and (job.watch or job.heartbeat):
             await bridge.features.fetch_watched_values()
         if job and job.publish and core.broker.client is None:
@@ -51,13 +50,13 @@ async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -
                 "unavailable", f"nothing was sent, because the broker is not connected: {core.broker.problem}"
             )
         waiting = len(core.outbox)
-        response = await answer_command(core, name, body | ({"wait": True} if job else {}))
+        response = await bridge.control.answer(name, body | ({"wait": True} if job else {}))
         if name == "job/run" and len(core.outbox) > waiting:
             click.echo("No bridge is running; what this run has to say is published when one starts.", err=True)
         return response
 
 
-async def _visit_broker(bridge: Bridge) -> None:
+async def _connect_as_guest(bridge: Bridge) -> None:
     core = bridge.core
     if core.config.mqtt.embedded:
         core.broker.problem = "the embedded broker runs only with the bridge"

@@ -1,7 +1,6 @@
 """The keys of a heartbeat, of its checks, and of `watch`."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
@@ -18,9 +17,6 @@ from heartbeat.values.topics import check_filter
 from heartbeat.values.watch import Watch
 
 if TYPE_CHECKING:
-    from bridge.config.job import Job
-    from bridge.config.permissions import Permissions
-    from bridge.config.settings import Settings
     from heartbeat.expressions.expression import Expression, Template
     from heartbeat.judging.modes import Mode
 
@@ -151,17 +147,5 @@ class Heartbeat:
     keep_recent_messages: int = option(rules.integer(0, 200), 8)
 
 
-def watch_mistakes(job: "Job", settings: "Settings") -> Iterator[vol.Invalid]:
-    """What is wrong with the job's `when` and template, seen beside its `watch`."""
-    for key, source, read in (("when", job.when, expression), ("message", job.watch and job.message, template)):
-        try:
-            if source:
-                read(source).check_names(job.watch)
-        except ValueError as error:
-            yield vol.Invalid(str(error), [key])
-
-
-def check_watches_allowed(watches: Watches, permissions: "Permissions") -> None:
-    """Raises Refused for a watch that `allow` does not grant."""
-    for kind, name in (watch.source for watch in watches.values()):
-        (permissions.check_entity if kind == "entity" else permissions.check_read)(name)
+def check_watches_allowed(watches: Watches, permissions: Any) -> None:
+    permissions.check_watches(watches)

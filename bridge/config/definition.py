@@ -11,7 +11,7 @@ from typing import Any
 import voluptuous as vol
 
 from bridge.config.agent import DREAM_SCHEDULE
-from bridge.config.checks import Heartbeat, watch_mistakes
+from bridge.config.checks import Heartbeat, expression, template
 from bridge.config.job import DEFAULT_TIMEOUT, DREAM, HEARTBEAT, JOB, OPTIONS, RESERVED_IDS, Job
 from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import identifier, suggestion
@@ -71,7 +71,7 @@ def _finish(job_id: str, values: dict[str, Any], document: Any, settings: Settin
     values = _defaults(job_id, kind, values, settings) | values
     digest = hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:16]
     job = Job(id=job_id, kind=kind, trusted=trusted, definition=document, digest=digest, **values)
-    mistakes = [*_reference_mistakes(job, settings), *watch_mistakes(job, settings)]
+    mistakes = [*_reference_mistakes(job, settings), *_watch_mistakes(job)]
     try:
         job = replace(job, timing=_timing(job, settings))
     except vol.Invalid as error:
@@ -148,6 +148,16 @@ def _reference_mistakes(job: Job, settings: Settings) -> Iterator[vol.Invalid]:
         yield vol.Invalid("'origin' needs a chat that made the job; name a channel instead", ["deliver"])
     if job.script and not inside(settings.scripts_dir, job.script):
         yield vol.Invalid("is a link that leads out of scripts_dir", ["script"])
+
+
+def _watch_mistakes(job: Job) -> Iterator[vol.Invalid]:
+    """What is wrong with the job's `when` and template, seen beside its `watch`."""
+    for key, source, read in (("when", job.when, expression), ("message", job.watch and job.message, template)):
+        try:
+            if source:
+                read(source).check_names(job.watch)
+        except ValueError as error:
+            yield vol.Invalid(str(error), [key])
 
 
 def _schedule_mistakes(document: Any, settings: Settings) -> Iterator[vol.Invalid]:

@@ -175,7 +175,8 @@ class _Builder:
 
     def _items(self, depth: int) -> Items:
         items = Items()
-        items.file, items.lines = self._name, {}
+        items.file = self._name
+        items.lines = {}
         while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
             items.lines[len(items)] = _line(event)
             items.append(self._value(event, depth))
@@ -183,7 +184,8 @@ class _Builder:
 
     def _mapping(self, depth: int) -> Mapping:
         mapping = Mapping()
-        mapping.file, mapping.lines = self._name, {}
+        mapping.file = self._name
+        mapping.lines = {}
         merged: list[object] = []
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
@@ -194,12 +196,14 @@ class _Builder:
             elif key in mapping:
                 self.mistakes.append(self._problem(event, f"'{key}' is already set in line {mapping.lines[key]}"))
             else:
-                mapping[key], mapping.lines[key] = value, _line(event)
+                mapping[key] = value
+                mapping.lines[key] = _line(event)
         for source in merged:
             if not isinstance(source, Mapping):
                 raise self._fatal(event, "'<<' merges only mappings")
             for key in (key for key in source if key not in mapping):
-                mapping[key], mapping.lines[key] = source[key], source.lines[key]
+                mapping[key] = source[key]
+                mapping.lines[key] = source.lines[key]
         return mapping
 
     def _problem(self, event: Any, message: str) -> Mistake:

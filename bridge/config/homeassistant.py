@@ -2,15 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import voluptuous as vol
 
 from bridge.config import rules
 from bridge.config.sections import keys, list_of, option
-
-if TYPE_CHECKING:
-    from bridge.config.permissions import Permissions
 
 ENTITY_ID = re.compile(r"[a-z0-9_]{1,64}\.[a-z0-9_]{1,190}")
 TARGET_KEYS = ("entity_id", "device_id", "area_id", "floor_id", "label_id")
@@ -81,11 +78,5 @@ class HomeAssistantAction:
     def entities(self) -> tuple[str, ...]:
         return tuple(entity for entity in self.target.get("entity_id", ()) if entity != "all")
 
-    def check_allowed(self, permissions: "Permissions") -> None:
-        from bridge.config.permissions import Refused  # It imports the job schema, which imports this module.
-
-        permissions.check_action(self.action)
-        if self.target.keys() - {"entity_id"} or "all" in self.target.get("entity_id", ()):
-            raise Refused("name each entity by its id: only config.yaml can target an area, a device, a label or all")
-        for entity in self.entities:
-            permissions.check_control(entity)
+    def check_allowed(self, permissions: Any) -> None:
+        permissions.check_call(self)

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from bridge.config.checks import check_watches_allowed
+from bridge.config.checks import Watches
+from bridge.config.homeassistant import HomeAssistantAction
 from bridge.config.job import Job
 from bridge.config.settings import Settings
 from cron.errors import CodedError
@@ -29,8 +30,19 @@ class Permissions:
         if job.publish:
             self.check_publish(job.publish.topic)
         if job.action:
-            job.action.check_allowed(self)
-        check_watches_allowed(job.watch, self)
+            self.check_call(job.action)
+        self.check_watches(job.watch)
+
+    def check_watches(self, watches: Watches) -> None:
+        for kind, name in (watch.source for watch in watches.values()):
+            (self.check_entity if kind == "entity" else self.check_read)(name)
+
+    def check_call(self, call: HomeAssistantAction) -> None:
+        self.check_action(call.action)
+        if call.target.keys() - {"entity_id"} or "all" in call.target.get("entity_id", ()):
+            raise Refused("name each entity by its id: only config.yaml can target an area, a device, a label or all")
+        for entity in call.entities:
+            self.check_control(entity)
 
     def check_read(self, topic_filter: str) -> None:
         self._check_topic("read", self._allow.read, topic_filter)

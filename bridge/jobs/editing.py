@@ -1,17 +1,21 @@
 """The requests that change a job's definition."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
 
-from bridge.app.core import Core
 from bridge.config import rules
+from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
 from bridge.config.ids import derive_id
 from bridge.config.job import JOB, RESERVED_IDS, Job
 from bridge.config.sections import keys, validate
 from bridge.jobs.files import read_definition
+from bridge.jobs.folder import JobsFolder
+from bridge.jobs.registry import Jobs
 from bridge.jobs.warnings import job_warnings
 from bridge.operations.table import Data, Operations, Request, RequestError
+from bridge.store.runs import RunStore
 from cron.clock import iso, readable
 from cron.schedule import Once
 from cron.syntax import delay_of
@@ -20,12 +24,19 @@ BY_ID = keys({"id": rules.text}, ["id"])
 
 
 class JobEditing:
-    def __init__(self, core: Core) -> None:
-        self._current_config = core.current_config
-        self._jobs = core.jobs
-        self._folder = core.folder
-        self._runner = core.runner
-        self._runs = core.runs
+    def __init__(
+        self,
+        current_config: CurrentConfig,
+        jobs: Jobs,
+        folder: JobsFolder,
+        runs: RunStore,
+        cancel_run: Callable[[str, str], object],
+    ) -> None:
+        self._current_config = current_config
+        self._jobs = jobs
+        self._folder = folder
+        self._runs = runs
+        self._cancel_run = cancel_run
 
     def register(self, operations: Operations) -> None:
         operations.register("job/add", self._add, rules.anything, "edit")
@@ -72,7 +83,7 @@ class JobEditing:
         self._require_editable(job_id)
         state = self._jobs.describe(job_id)
         self._folder.delete([job_id])
-        self._runner.cancel(job_id, "the job was removed")
+        self._cancel_run(job_id, "the job was removed")
         return state | {"next_run": None}
 
     def _has_run_since(self, job_id: str, moment: datetime) -> bool:
@@ -90,7 +101,8 @@ class JobEditing:
         schedule = definition.get("schedule")
         if isinstance(schedule, str) and (delay := delay_of(schedule)) is not None:
             moment = (now + delay + timedelta(microseconds=999_999)).replace(microsecond=0)
-            definition, must_be_ahead = definition | {"schedule": iso(moment, self._zone(definition))}, False
+            definition = definition | {"schedule": iso(moment, self._zone(definition))}
+            must_be_ahead = False
         job: Job = validate(
             partial(define_job, job_id, settings=self._current_config.config, trusted=False), definition
         )

@@ -97,11 +97,13 @@ class Jobs:
         if entry.job and state.completed_digest:  # only an edit that the bridge did not see keeps a finished file
             state.completed_digest = job.digest
         same = entry.job == job and entry.problem is None
-        entry.job, entry.problem = job, None
+        entry.job = job
+        entry.problem = None
         if same:
             return
         if state.digest != job.digest:
-            state.digest, state.updated = job.digest, self._now()
+            state.digest = job.digest
+            state.updated = self._now()
         elif state.completed_digest:  # a new zone or location moves its slots, but does not ask for it again
             state.plan = job.timing.plan
         state.from_file = not job.trusted

@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 
 from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs
-from bridge.notify.reminders import Reminders
 
 log = logging.getLogger(__name__)
 
@@ -15,10 +15,10 @@ _BATCH = 100
 
 
 class Sweeper:
-    def __init__(self, jobs: Jobs, folder: JobsFolder, reminders: Reminders) -> None:
+    def __init__(self, jobs: Jobs, folder: JobsFolder, is_reminding: Callable[[str], bool]) -> None:
         self._jobs = jobs
         self._folder = folder
-        self._reminders = reminders
+        self._is_reminding = is_reminding
         self._candidates: set[str] = set()
         self._work = asyncio.Event()
 
@@ -49,4 +49,4 @@ class Sweeper:
             self._work.set()
 
     def _is_finished(self, job_id: str) -> bool:
-        return self._jobs.is_used_up(job_id) and not self._reminders.is_pending(job_id)
+        return self._jobs.is_used_up(job_id) and not self._is_reminding(job_id)

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from bridge.runs.active import ActiveRun, Outcome
 from cron.decision import Decision, Note
-from cron.run import RunError
-from heartbeat.judging.answer import Answer, Ask
+from heartbeat.judging.answer import Ask
 from heartbeat.judging.gate import decide_on_output
 from heartbeat.judging.silence import read_tokens, strip_reasoning
 
@@ -53,10 +52,6 @@ def decide_unread(outcome: Outcome) -> Outcome:
     told = Decision("gate_failed", "The gate did not answer in time, so the user is told.", (note,))
     decision = told if output else Decision("empty", "There was no output.")
     return replace(outcome, result=replace(outcome.result, output=output), decision=decision)
-
-
-async def no_model(active: ActiveRun, instructions: str, prompt: str, answer: Answer) -> dict[str, object]:
-    raise RunError("no model is configured")
 
 
 def _always(output: str, *, by_model: bool) -> Decision:

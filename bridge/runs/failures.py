@@ -46,9 +46,10 @@ def count_failure(job: Job, state: JobState, result: Result, decision: Decision)
 
 
 def count_success(job: Job, state: JobState, decision: Decision) -> Decision:
-    told, state.failures, state.failure_told = state.failure_told, 0, False
-    if not told:
+    state.failures = 0
+    if not state.failure_told:
         return decision
+    state.failure_told = False
     return _add(decision, "recovery", "The job works again.", Note("recovery", f"{job.name} works again."))
 
 

@@ -29,6 +29,7 @@ class RunQueue:
 
     def admit(self) -> None:
         while self._waiting and len(self._admitted) < self._limit():
-            del self._waiting[ticket := next(iter(self._waiting))]
+            ticket = next(iter(self._waiting))
+            del self._waiting[ticket]
             self._admitted.add(ticket)
             ticket.set()

@@ -2,66 +2,83 @@
 
 from datetime import datetime
 
-from bridge.app.core import Core
+from bridge.config.current import CurrentConfig
 from bridge.config.definition import adhoc_job
 from bridge.config.job import Job
-from bridge.store.runs import OpenRun
-from cron.clock import iso, readable
+from bridge.jobs.registry import Jobs
+from bridge.runs.runner import Runner
+from bridge.store.database import Database
+from bridge.store.runs import OpenRun, RunStore
+from cron.clock import Clock, iso, readable
 from cron.run import Result
 
 
-def report_missed(core: Core, job: Job, first: datetime, last: datetime, paused: bool) -> None:
-    zone = job.timezone
-    slots = f"the slot at {readable(first, zone)}"
-    if last != first:
-        slots = f"the slots from {readable(first, zone)} to {readable(last, zone)}"
-    cause = "the job was paused" if paused else "the bridge was stopped or asleep, or the job was invalid"
-    reason = f"{slots} passed while {cause}"
-    core.runner.pass_over(job, "schedule", Result("missed", reason=reason), first, last_due=iso(last, zone))
+class Recovery:
+    def __init__(
+        self,
+        clock: Clock,
+        database: Database,
+        current_config: CurrentConfig,
+        jobs: Jobs,
+        runs: RunStore,
+        runner: Runner,
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._current_config = current_config
+        self._jobs = jobs
+        self._runs = runs
+        self._runner = runner
 
+    def report_missed(self, job: Job, first: datetime, last: datetime, paused: bool) -> None:
+        zone = job.timezone
+        slots = f"the slot at {readable(first, zone)}"
+        if last != first:
+            slots = f"the slots from {readable(first, zone)} to {readable(last, zone)}"
+        cause = "the job was paused" if paused else "the bridge was stopped or asleep, or the job was invalid"
+        reason = f"{slots} passed while {cause}"
+        self._runner.pass_over(job, "schedule", Result("missed", reason=reason), first, last_due=iso(last, zone))
 
-def report_interrupted(core: Core) -> None:
-    """At a stop, and for what a crash left, at the next start."""
-    with core.database.transaction():
-        for left in core.runs.left_open():
-            if left.phase != "again":
-                _report(core, left)
+    def report_interrupted(self) -> None:
+        """At a stop, and for what a crash left, at the next start."""
+        with self._database.transaction():
+            for left in self._runs.left_open():
+                if left.phase != "again":
+                    self._report(left)
 
+    def run_again(self) -> None:
+        with self._database.transaction():
+            for run in (left.run for left in self._runs.left_open() if left.phase == "again"):
+                self._runs.close(run)
+                if (job := self._jobs.job(run.job)) is None:
+                    continue
+                paused = run.trigger == "schedule" and (self._jobs.require(job.id).state.paused or not job.enabled)
+                if paused or self._clock.now() - run.due > job.catch_up:
+                    reason = f"the run for {readable(run.due, job.timezone)} was interrupted, and "
+                    reason += "the job is paused now" if paused else "catch_up has passed since"
+                    self._runner.pass_over(job, run.trigger, Result("missed", reason=reason), run.due)
+                else:
+                    self._runner.start(job, run.trigger, due=run.due, late=True, attempt=run.attempt + 1)
 
-def run_again(core: Core) -> None:
-    with core.database.transaction():
-        for run in (left.run for left in core.runs.left_open() if left.phase == "again"):
-            core.runs.close(run)
-            if (job := core.jobs.job(run.job)) is None:
-                continue
-            paused = run.trigger == "schedule" and (core.jobs.require(job.id).state.paused or not job.enabled)
-            if paused or core.clock.now() - run.due > job.catch_up:
-                reason = f"the run for {readable(run.due, job.timezone)} was interrupted, and "
-                reason += "the job is paused now" if paused else "catch_up has passed since"
-                core.runner.pass_over(job, run.trigger, Result("missed", reason=reason), run.due)
-            else:
-                core.runner.start(job, run.trigger, due=run.due, late=True, attempt=run.attempt + 1)
-
-
-def _report(core: Core, left: OpenRun) -> None:
-    run, job = left.run, core.jobs.job(left.run.job)
-    if left.phase == "changing":
-        sequel = "it had already started a script or changed something, so it does not go again"
-    elif run.attempt > 1:
-        sequel = "this was its second attempt, so it does not go again"
-    elif left.side or job is None:
-        sequel = "it does not go again"
-    elif core.clock.now() - run.due > job.catch_up:
-        sequel = "catch_up has passed, so it does not go again"
-    else:
-        sequel = ""
-    if sequel:
-        core.runs.close(run)
-    else:
-        core.runs.set_phase(run, "again")
-    if left.reply_to:
-        job = adhoc_job(run.job, "chat", core.config, deliver=(left.reply_to,))
-    lane = f"{run.job} interrupted" if left.side else run.job
-    active = core.runner.activate(job or adhoc_job(run.job, "gone", core.config), run, lane)
-    reason = f"the bridge stopped during the run; {sequel or 'it goes again, once'}"
-    core.runner.conclude(active, Result("interrupted", reason=reason), goes_again=not sequel)
+    def _report(self, left: OpenRun) -> None:
+        run, job = left.run, self._jobs.job(left.run.job)
+        if left.phase == "changing":
+            why_not_again = "it had already started a script or changed something, so it does not go again"
+        elif run.attempt > 1:
+            why_not_again = "this was its second attempt, so it does not go again"
+        elif left.side or job is None:
+            why_not_again = "it does not go again"
+        elif self._clock.now() - run.due > job.catch_up:
+            why_not_again = "catch_up has passed, so it does not go again"
+        else:
+            why_not_again = ""
+        if why_not_again:
+            self._runs.close(run)
+        else:
+            self._runs.set_phase(run, "again")
+        if left.reply_to:
+            job = adhoc_job(run.job, "chat", self._current_config.config, deliver=(left.reply_to,))
+        lane = f"{run.job} interrupted" if left.side else run.job
+        active = self._runner.activate(job or adhoc_job(run.job, "gone", self._current_config.config), run, lane)
+        reason = f"the bridge stopped during the run; {why_not_again or 'it goes again, once'}"
+        self._runner.conclude(active, Result("interrupted", reason=reason), goes_again=not why_not_again)

@@ -1,7 +1,6 @@
 """Ends a run: its result, its decision, its notifications and the job's state, in one transaction."""
 
 from dataclasses import replace
-from typing import Any
 
 from bridge.config.current import CurrentConfig
 from bridge.jobs.registry import Entry, Jobs
@@ -10,11 +9,11 @@ from bridge.notify.reminders import Reminders
 from bridge.runs.active import ActiveRun, Outcome
 from bridge.runs.deciding import NEVER
 from bridge.runs.failures import count_failure, count_success, decide_on_trouble
+from bridge.runs.payloads import DecisionPayload, ResultPayload
 from bridge.store.outbox import Outbox
 from bridge.store.runs import RunStore
 from bridge.util.encoding import to_json
-from bridge.util.signals import Signal
-from cron.clock import Clock, iso, readable
+from cron.clock import Clock, readable
 from cron.decision import Decision
 from cron.run import Result
 
@@ -40,11 +39,9 @@ class Reporter:
         self._outbox = outbox
         self._notifier = notifier
         self._reminders = reminders
-        self.reported: Signal[[ActiveRun, dict[str, Any]]] = Signal()
-        """With the result's payload, inside the transaction."""
 
     def report(self, active: ActiveRun, outcome: Outcome, *, goes_again: bool = False, began: bool = True) -> Result:
-        """The caller has the transaction open. A run that never `began` was passed over."""
+        """The caller has the transaction open. A run that never `began` was skipped or missed."""
         job, run, result = active.job, active.run, self._without_secrets(active, outcome.result)
         entry = self._jobs.find(job.id)
         entry = entry if entry and entry.state is active.state else None
@@ -65,12 +62,12 @@ class Reporter:
             self._update(entry, active, result, goes_again=goes_again)
             if result.status == "ok" and result.output and decision.rule not in _SILENT:
                 self._runs.outputs[job.id] = result.output
-        payload = self._payload(active, result)
-        encoded_result, encoded_decision = to_json(payload), to_json(told)
+        details = self._current_config.redact.data(run.details)
+        payload = ResultPayload(run, result, job.timezone, active.duration_ms, details)
+        encoded_result, encoded_decision = to_json(payload.to_json()), to_json(told.to_json())
         self._runs.record(job.id, encoded_result, encoded_decision)
         self._outbox.post(f"job/{job.id}/result", encoded_result)
         self._outbox.post(f"job/{job.id}/decision", encoded_decision)
-        self.reported.emit(active, payload)
         return result
 
     @staticmethod
@@ -87,7 +84,7 @@ class Reporter:
             reason and self._current_config.redact(reason)[:LONGEST_ERROR],
         )
 
-    def _tell(self, active: ActiveRun, decision: Decision) -> dict[str, Any]:
+    def _tell(self, active: ActiveRun, decision: Decision) -> DecisionPayload:
         holds = [each for note in decision.notes for each in self._notifier.send(note, active.job, active.run.id)]
         rule, reason = decision.rule, decision.reason
         if decision.notify and not holds:
@@ -97,13 +94,8 @@ class Reporter:
             reason += (
                 f" It is held until the quiet hours end, at {readable(until, self._current_config.config.timezone)}."
             )
-        return {
-            "run_id": active.run.id,
-            "job": active.job.id,
-            "notify": bool(holds or active.told),
-            "rule": rule,
-            "reason": self._current_config.redact(reason),
-        }
+        notify = bool(holds or active.told)
+        return DecisionPayload(active.run.id, active.job.id, notify, rule, self._current_config.redact(reason))
 
     def _remind(self, active: ActiveRun, decision: Decision) -> None:
         job = active.job
@@ -116,32 +108,13 @@ class Reporter:
 
     def _update(self, entry: Entry, active: ActiveRun, result: Result, *, goes_again: bool) -> None:
         state, run = entry.state, active.run
-        state.last_run, state.last_status = run.started, result.status
+        state.last_run = run.started
+        state.last_status = result.status
         if result.status not in ("skipped", "missed") and not goes_again:
             state.last_error = result.error
             state.run_count += 1
             state.repeats_done += run.trigger == "schedule" and active.job.repeat is not None
         if run.trigger == "schedule" and not goes_again and self._jobs.scheduler.is_spent(state.id):
-            state.completed_digest, state.next_slot = active.job.digest, None
+            state.completed_digest = active.job.digest
+            state.next_slot = None
         self._jobs.save(entry)
-
-    def _payload(self, active: ActiveRun, result: Result) -> dict[str, Any]:
-        run, zone = active.run, active.job.timezone
-        usage = {"calls": run.usage.calls, "input_tokens": run.usage.input_tokens}
-        usage["output_tokens"] = run.usage.output_tokens
-        return {
-            "run_id": run.id,
-            "job": run.job,
-            "status": result.status,
-            "trigger": run.trigger,
-            "due": iso(run.due, zone),
-            "started": iso(run.started, zone),
-            "duration_ms": active.duration_ms,
-            "late": run.late,
-            "output": result.output,
-            "error": result.error,
-            "reason": result.reason,
-            "model": run.model,
-            "usage": usage | ({} if run.usage.cost is None else {"cost": run.usage.cost}),
-            **(self._current_config.redact.data(run.details) if run.details else {}),
-        }

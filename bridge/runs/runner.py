@@ -14,7 +14,7 @@ from bridge.config.job import Job
 from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier
 from bridge.runs.active import Action, ActiveRun, Ending, Outcome
-from bridge.runs.deciding import decide, decide_at_once, decide_unread, no_model
+from bridge.runs.deciding import decide, decide_at_once, decide_unread
 from bridge.runs.queue import RunQueue
 from bridge.runs.reporter import Reporter
 from bridge.store.database import Database, StoreError
@@ -27,6 +27,9 @@ from cron.run import Result, Run, RunError, RunSkipped, Trigger
 from heartbeat.judging.answer import Answer
 
 log = logging.getLogger(__name__)
+
+AskModel = Callable[[ActiveRun, str, str, Answer], Awaitable[dict[str, Any]]]
+"""Takes instructions, a prompt and the form of the answer."""
 
 
 @dataclass(slots=True)
@@ -53,6 +56,7 @@ class Runner:
         notifier: Notifier,
         reporter: Reporter,
         tasks: Tasks,
+        ask: AskModel,
     ) -> None:
         self._clock = clock
         self._database = database
@@ -67,7 +71,7 @@ class Runner:
         self.actions: dict[str, Action] = {}
         self.preconditions: list[Callable[[ActiveRun], Result | None]] = []
         """Each may end a job's own run before its action, as a false `when` does."""
-        self.ask: Callable[[ActiveRun, str, str, Answer], Awaitable[dict[str, Any]]] = no_model
+        self.ask = ask
         self.began: Signal[[ActiveRun]] = Signal()
         self.ended: Signal[[ActiveRun]] = Signal()
         """After the commit; the run's lane is free again."""
@@ -96,7 +100,8 @@ class Runner:
         with self._database.transaction():
             if (earlier := self._running.get(active.lane)) and earlier.awaits_connection and trigger == "schedule":
                 # A device must end up as its latest slot says, and not as its oldest does.
-                self.cancel(active.lane, reason := "it still had no connection when the next slot came")
+                reason = "it still had no connection when the next slot came"
+                self.cancel(active.lane, reason)
                 self._finish(earlier, Result("missed", reason=reason))
             if active.lane in self._running:
                 self.conclude(active, Result("skipped", reason="the run before it is still going"), began=False)
@@ -133,7 +138,8 @@ class Runner:
     def abandon_all(self) -> None:
         """At a stop. Their records stay open, for `recovery` to report."""
         while self._running:
-            self._mark(self._running.popitem()[1].active, running=False)
+            _, running = self._running.popitem()
+            self._mark(running.active, running=False)
 
     def activate(self, job: Job, run: Run, lane: str) -> ActiveRun:
         active = ActiveRun(job, run, lane, self._clock, self._runs, self._notifier)
@@ -159,7 +165,8 @@ class Runner:
             return
         job = active.job
         self._runs.open(active.run, side=active.side, reply_to=job.deliver[0] if job.kind == "chat" else None)
-        running = self._running[active.lane] = _Running(active)
+        running = _Running(active)
+        self._running[active.lane] = running
         self._mark(active, running=True)
         self._database.after_commit(lambda: self._tasks.spawn(self._perform(running, action, early)))
 
@@ -171,7 +178,8 @@ class Runner:
         return action.instant(active) if action.instant else None
 
     async def _perform(self, running: _Running, action: Action, early: Result | Outcome | None) -> None:
-        active, running.task = running.active, asyncio.current_task()
+        active = running.active
+        running.task = asyncio.current_task()
         self.began.emit(active)
         try:
             if running.cancelled_for:

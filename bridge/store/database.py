@@ -77,7 +77,8 @@ class Database:
             return
         if self._failure:
             raise self._failure
-        callbacks = self._after_commit = []
+        callbacks: list[Callable[[], object]] = []
+        self._after_commit = callbacks
         try:
             self.execute("BEGIN")
             yield

@@ -30,7 +30,8 @@ class Tasks:
 
     async def cancel_all(self, timeout: float) -> None:
         """Those that take longer than `timeout` seconds to end are left behind."""
-        running, self._running = self._running, set()
+        running = self._running
+        self._running = set()
         for task in running:
             task.cancel()
         if running:
