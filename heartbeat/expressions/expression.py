@@ -8,17 +8,23 @@ from typing import Any, NamedTuple
 from jinja2 import TemplateSyntaxError, UndefinedError, nodes
 from jinja2.parser import Parser
 
+from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.sandbox import Missing, environment, steps
 from heartbeat.expressions.scope import Scope
 from heartbeat.expressions.steps import StepCounter, TooMuchWork
-from heartbeat.expressions.syntax import AGE_PREFIX, Rewriter, did_you_mean, free_names, time_dependence
+from heartbeat.expressions.syntax import (
+    AGE_PREFIX,
+    Rewriter,
+    did_you_mean,
+    free_names,
+    names_tested_for_presence,
+    time_dependence,
+)
+
+__all__ = ["Expression", "ExpressionError", "Template", "Truth"]
 
 MAX_SOURCE_LENGTH = 4000
 MAX_OUTPUT_LENGTH = 16_000
-
-
-class ExpressionError(Exception):
-    pass
 
 
 class Truth(NamedTuple):
@@ -34,6 +40,7 @@ class _Source:
             raise ValueError(f"is longer than {MAX_SOURCE_LENGTH:,} characters")
         self.source = source.strip()
         self._variables: frozenset[str] = frozenset()
+        self._tested_for_presence: frozenset[str] = frozenset()
 
     def __str__(self) -> str:
         return self.source
@@ -54,6 +61,14 @@ class _Source:
     def reads(self, name: str) -> bool:
         """Whether it uses the value, and not only its age."""
         return name in self._variables
+
+    @property
+    def uses_age(self) -> bool:
+        return any(name.startswith(AGE_PREFIX) for name in self._variables)
+
+    def tests_presence(self, name: str) -> bool:
+        """Whether it tests the name with `defined`, `undefined` or `default`."""
+        return name in self._tested_for_presence
 
     def check_names(self, known: Collection[str]) -> None:
         for name in sorted(self.names - {*known, "now"}):
@@ -77,6 +92,7 @@ class Expression(_Source):
                 hint = "; compare with ==" if extra == "=" else ""
                 raise ValueError(f"is not a valid expression: unexpected '{extra}'{hint}")
             self.age_limits, self.tick = time_dependence(tree)
+            self._tested_for_presence = names_tested_for_presence(tree)
             self._root = _Term(tree)
         self._variables = self._root.variables
 
@@ -119,7 +135,9 @@ class Template(_Source):
     def __init__(self, source: str) -> None:
         super().__init__(source)
         with _explained():
-            tree = Rewriter().visit(environment.parse(self.source))
+            tree = environment.parse(self.source)
+            self._tested_for_presence = names_tested_for_presence(tree)
+            tree = Rewriter().visit(tree)
             self._variables = free_names(tree)
             self._template = _compile(tree)
 

@@ -126,6 +126,17 @@ def free_names(tree: nodes.Node) -> frozenset[str]:
     return frozenset(name.name for name in names) - bound
 
 
+def names_tested_for_presence(tree: nodes.Node) -> frozenset[str]:
+    """Those that stand before `is defined`, `is undefined` or `| default`."""
+    return frozenset(
+        node.node.name
+        for node in (tree, *tree.find_all((nodes.Test, nodes.Filter)))
+        if isinstance(node, nodes.Test | nodes.Filter)
+        and node.name in ("defined", "undefined", "default", "d")
+        and isinstance(node.node, nodes.Name)
+    )
+
+
 def time_dependence(tree: nodes.Node) -> tuple[frozenset[float], timedelta | None]:
     """The ages at which the answer may change, and how often it must be looked at apart from those.
 

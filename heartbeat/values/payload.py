@@ -5,6 +5,8 @@ import math
 import re
 from typing import Any
 
+from cron.text import encodable
+
 MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_PAYLOAD_DEPTH = 20
 
@@ -74,7 +76,7 @@ def typed(data: Any, depth: int = 0) -> Any:
     if depth > MAX_PAYLOAD_DEPTH:
         raise RecursionError
     if isinstance(data, dict):
-        return {_encodable(str(key)): typed(value, depth + 1) for key, value in data.items()}
+        return {encodable(str(key)): typed(value, depth + 1) for key, value in data.items()}
     if isinstance(data, list):
         return [typed(item, depth + 1) for item in data]
     return data
@@ -88,12 +90,16 @@ def _typed_text(text: str) -> Any:
         return Switch(text.strip())
     if _NUMBER.fullmatch(word):
         return int(word) if word.lstrip("+-").isdecimal() else float(word)
-    return _encodable(text)
+    return encodable(text)
 
 
-def _encodable(text: str) -> str:
-    # JSON can spell half a surrogate pair, which neither SQLite nor MQTT would take.
-    return text if text.isascii() else text.encode(errors="replace").decode()
+def untyped(value: Any) -> Any:
+    """Plain JSON data, which `typed` turns into the same value again."""
+    if isinstance(value, dict):
+        return {key: untyped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [untyped(item) for item in value]
+    return str(value) if isinstance(value, Switch) else value
 
 
 def pick(data: Any, field: str) -> Any:

@@ -167,3 +167,10 @@ def test_what_cannot_be_counted_is_not_offered(source):
 def test_work_has_a_limit(source):
     with pytest.raises(ExpressionError, match=r"more than|at most|too large"):
         Template(source).render(scope(x="a" * 100_000))
+
+
+def test_it_knows_which_names_it_tests_for_presence():
+    expression = Expression("a is undefined or b is not defined or c | default(0) > d or age(e) > 1")
+    assert [name for name in "abcde" if expression.tests_presence(name)] == ["a", "b", "c"]
+    assert Expression("a is defined").tests_presence("a") and Template("{{ a | d('-') }}").tests_presence("a")
+    assert expression.uses_age and not Expression("a > 1").uses_age
