@@ -6,14 +6,16 @@ from typing import Any
 
 from bridge.agent.schemas import SCHEMA, as_answer, check_schema, validate_output
 from bridge.agent.turns import Task, Turns
-from bridge.app.core import Core
 from bridge.config import rules
+from bridge.config.current import CurrentConfig
 from bridge.config.definition import adhoc_job
 from bridge.config.job import OPTIONS
 from bridge.config.sections import keys
 from bridge.operations.table import Data, Request, RequestError
 from bridge.runs.active import Action, ActiveRun, Outcome
+from bridge.runs.runner import Runner
 from bridge.util.encoding import from_json, to_json
+from cron.clock import Clock
 from cron.decision import Decision
 from cron.run import Result, new_id
 
@@ -24,29 +26,28 @@ _SETTINGS = (
     *("model", "thinking", "tools", "skills", "skill", "light_context", "session", "context_from"),
     *("max_steps", "timeout", "retries", "timezone"),
 )
+ASK_RULE = keys({"prompt": rules.text, "schema": SCHEMA} | {key: OPTIONS[key] for key in _SETTINGS}, ["prompt"])
 
 
 class Ask:
-    def __init__(self, core: Core, turns: Turns) -> None:
-        self._core = core
+    def __init__(self, clock: Clock, current_config: CurrentConfig, runner: Runner, turns: Turns) -> None:
+        self._clock = clock
+        self._current_config = current_config
+        self._runner = runner
         self._turns = turns
 
-    def load(self) -> None:
-        rule = keys({"prompt": rules.text, "schema": SCHEMA} | {key: OPTIONS[key] for key in _SETTINGS}, ["prompt"])
-        self._core.operations.register("agent/ask", self._ask, rule, "edit")
-
-    async def _ask(self, request: Request) -> Data:
-        core, options = self._core, dict(request.body)
+    async def answer(self, request: Request) -> Data:
+        config, options = self._current_config.config, dict(request.body)
         if (schema := options.pop("schema", None)) is not None:
             await check_schema(schema)
-        if (model := options.get("model")) and model not in core.config.models:
-            raise RequestError(f"model: there is no model '{model}'{rules.suggestion(model, core.config.models)}")
-        if sum(active.job.id == JOB_ID for active in core.runner.active) >= MAX_AT_ONCE:
+        if (model := options.get("model")) and model not in config.models:
+            raise RequestError(f"model: there is no model '{model}'{rules.suggestion(model, config.models)}")
+        if sum(active.job.id == JOB_ID for active in self._runner.active) >= MAX_AT_ONCE:
             raise RequestError(f"too many requests; {MAX_AT_ONCE} of agent/ask are being answered")
-        job = adhoc_job(JOB_ID, "ask", core.config, name="Ask", **options)
+        job = adhoc_job(JOB_ID, "ask", config, name="Ask", **options)
         job = replace(job, skills=(*job.skills, job.skill)) if job.skill else job
         action = Action(partial(self._perform, schema), queued=True)
-        active = core.runner.start(job, "manual", action=action, lane=f"ask {new_id()}")
+        active = self._runner.start(job, "manual", action=action, lane=f"ask {new_id()}")
         result = await active.ended()
         if result.status != "ok":
             raise RequestError(result.error or result.reason or result.status)
@@ -59,5 +60,7 @@ class Ask:
         if schema is None:
             output = finished.text
         else:
-            output = to_json(await validate_output(self._core, schema, finished.answer or {}))
+            output = to_json(
+                await validate_output(schema, finished.answer or {}, self._current_config.redact, self._clock)
+            )
         return Outcome(Result("ok", output), Decision("reply", "The answer went to the requester."))

@@ -9,16 +9,21 @@ from functools import partial
 from bridge.agent.chat_message import ChatMessage, checked_text, read_message
 from bridge.agent.history import History
 from bridge.agent.tools.message import messages_sent
-from bridge.agent.turns import OnlyFailures, Task, Turns
-from bridge.app.core import Core
+from bridge.agent.turns import AllToolCallsFailed, Task, Turns
 from bridge.config import rules
+from bridge.config.current import CurrentConfig
 from bridge.config.definition import adhoc_job
 from bridge.config.job import Job
 from bridge.config.sections import keys
-from bridge.operations.commands import LARGEST_PAYLOAD
+from bridge.notify.notifier import Notifier
+from bridge.operations.commands import LARGEST_PAYLOAD, Commands
 from bridge.operations.table import Data, Request, RequestError
 from bridge.runs.active import Action, ActiveRun, Outcome
 from bridge.runs.failures import sentence
+from bridge.runs.runner import Runner
+from bridge.store.database import Database
+from bridge.store.key_value import KeyValueStore
+from cron.clock import Clock
 from cron.decision import Decision, Note
 from cron.run import Result, new_id
 from heartbeat.judging.silence import read_tokens
@@ -34,31 +39,43 @@ MAX_REFUSALS_A_MINUTE = 30
 """That get a result and a reply. Past it, a flood only gets one line in the log."""
 
 _NEW, _STOP = "/new", "/stop"
+CHAT_RULE = keys({"text": rules.any_text.then(checked_text)}, ["text"])
 
 
 class Chat:
-    def __init__(self, core: Core, turns: Turns, history: History) -> None:
-        self._core = core
+    def __init__(
+        self,
+        clock: Clock,
+        database: Database,
+        current_config: CurrentConfig,
+        runner: Runner,
+        notifier: Notifier,
+        commands: Commands,
+        turns: Turns,
+        history: History,
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._current_config = current_config
+        self._runner = runner
+        self._notifier = notifier
+        self._commands = commands
         self._turns = turns
         self._history = history
-        self._waiting = core.key_values("chat_waiting")
+        self._waiting = KeyValueStore(database, "chat_waiting")
         self._origins: dict[str, str] = {}
         self._refusals: deque[datetime] = deque(maxlen=MAX_REFUSALS_A_MINUTE)
         self._flooded = False
-        self._talking = 0
+        self._active_turns = 0
         self.idle = asyncio.Event()
         """Turns that still wait for `concurrency` do not count: a beat that holds their place would wait for ever."""
-
-    def load(self) -> None:
         self.idle.set()
-        rule = keys({"text": rules.any_text.then(checked_text)}, ["text"])
-        self._core.operations.register("agent/chat", self._from_command, rule, "edit")
 
     def start(self) -> None:
-        self._core.commands.listen("chat/+", self._receive, refused=self._receive)
-        self._core.runner.ended.connect(self._answer_next)
+        self._commands.listen("chat/+", self._receive, refused=self._receive)
+        self._runner.ended.connect(self._answer_next)
         # Not answered now: after a long stop, "turn the heater on" is no longer what the user wants.
-        with self._core.database.transaction():
+        with self._database.transaction():
             for origin in list(self._waiting):
                 count = len(self._waiting.pop(origin))
                 self._report_refusal(f"the bridge stopped before reading {count} of your messages", origin)
@@ -68,10 +85,11 @@ class Chat:
             return  # It only clears a retained message.
         channel = topic.removeprefix("chat/")
         try:
-            self._core.commands.check_level("edit")
+            self._commands.check_level("edit")
             if len(payload) > 8 * LARGEST_PAYLOAD:
                 raise ValueError(past_a_limit)
-            message = self._admitted(read_message(channel, payload))
+            message = read_message(channel, payload)
+            self._check_sender(message)
         except (ValueError, RequestError) as error:
             self._refuse(f"a message on chat/{channel[:80]} was not read: {error}", None)
             return
@@ -82,54 +100,54 @@ class Chat:
         except ValueError as error:
             self._refuse(str(error), message.origin)
 
-    def _admitted(self, message: ChatMessage) -> ChatMessage:
+    def _check_sender(self, message: ChatMessage) -> None:
         # In any letter case, so that chat/Telegram is no way around the list of chat/telegram.
-        for name, channel in self._core.config.channels.items():
+        for name, channel in self._current_config.config.channels.items():
             allowed = channel.allow_from
             if name.lower() == message.channel.lower() and allowed is not None and message.chat not in allowed:
                 sender = f"the chat '{message.chat}'" if message.chat else "a message without 'chat'"
                 raise ValueError(f"{sender} is not in channels.{name}.allow_from; adding its id there would grant it")
-        return message
 
     def _accept(self, origin: str, text: str) -> None:
-        core, lane = self._core, f"chat {origin}"
+        lane = f"chat {origin}"
         waiting = self._waiting.get(origin, [])
         if text.lower() == _STOP and lane in self._origins:
             self._waiting.pop(origin, None)
             dropped = f"; waiting messages that were dropped: {len(waiting)}" if waiting else ""
-            core.runner.cancel(lane, f"stopped by {_STOP}{dropped}")
+            self._runner.cancel(lane, f"stopped by {_STOP}{dropped}")
             return
         if len(waiting) >= MAX_WAITING:
             raise ValueError(f"{MAX_WAITING} of your messages are still waiting; send this one again later")
         if lane not in self._origins and len(self._origins) >= MAX_CHATS:
             raise ValueError(f"{MAX_CHATS} other chats are being answered; send this again later")
-        with core.database.transaction():
-            core.notifier.note_chat(origin)
+        with self._database.transaction():
+            self._notifier.note_chat(origin)
             if lane in self._origins:
-                self._waiting[origin] = [*waiting, core.redact(text)]
+                self._waiting[origin] = [*waiting, self._current_config.redact(text)]
             else:
                 self._begin(origin, text)
 
     def _begin(self, origin: str, text: str) -> None:
         lane = f"chat {origin}"
         self._origins[lane] = origin
-        self._core.runner.start(self._job(origin), "chat", action=self._action(text), lane=lane)
+        self._runner.start(self._job(origin), "chat", action=self._action(text), lane=lane)
 
     def _answer_next(self, ended: ActiveRun) -> None:
-        if (origin := self._origins.pop(ended.lane, None)) and origin in self._waiting:
-            with self._core.database.transaction():
+        origin = self._origins.pop(ended.lane, None)
+        if origin and origin in self._waiting:
+            with self._database.transaction():
                 text, *later = self._waiting.pop(origin)
                 if later:
                     self._waiting[origin] = later
                 self._begin(origin, text)
 
-    async def _from_command(self, request: Request) -> Data:
+    async def answer_terminal(self, request: Request) -> Data:
         """The terminal is no channel: its reply is the response, and the jobs that it makes deliver to `default`."""
-        if sum(active.job.kind == "terminal" for active in self._core.runner.active) >= MAX_CHATS:
+        if sum(active.job.kind == "terminal" for active in self._runner.active) >= MAX_CHATS:
             raise RequestError(f"{MAX_CHATS} other messages are being answered; send this again later")
-        job = adhoc_job(JOB_ID, "terminal", self._core.config, name="Chat", session="main")
+        job = adhoc_job(JOB_ID, "terminal", self._current_config.config, name="Chat", session="main")
         action = self._action(request.body["text"])
-        active = self._core.runner.start(job, "chat", action=action, lane=f"terminal {new_id()}")
+        active = self._runner.start(job, "chat", action=action, lane=f"terminal {new_id()}")
         result = await active.ended()
         if result.status != "ok":
             raise RequestError(result.output or result.error or result.reason or result.status)
@@ -137,7 +155,7 @@ class Chat:
 
     def _job(self, origin: str) -> Job:
         options = {"name": "Chat", "origin": origin, "deliver": (origin,), "session": "current"}
-        return adhoc_job(JOB_ID, "chat", self._core.config, **options)
+        return adhoc_job(JOB_ID, "chat", self._current_config.config, **options)
 
     def _action(self, text: str) -> Action:
         return Action(partial(self._perform, text), queued=text.lower() not in (_NEW, _STOP))
@@ -148,13 +166,13 @@ class Chat:
             return _reply(active, Result("ok", "Starting afresh. What is in my memory files stays."))
         if text.lower() == _STOP:
             return _reply(active, Result("ok", "There is nothing to stop."))
-        self._talking += 1
+        self._active_turns += 1
         self.idle.clear()
         try:
             result = await self._turn(text, active)
         finally:
-            self._talking -= 1
-            if not self._talking:
+            self._active_turns -= 1
+            if not self._active_turns:
                 self.idle.set()
         self._history.add(f"Chat {active.job.origin or 'terminal'}", f"user: {text}", f"assistant: {result.output}")
         return _reply(active, result)
@@ -162,14 +180,14 @@ class Chat:
     async def _turn(self, text: str, active: ActiveRun) -> Result:
         try:
             reply = (await self._turns.take(active, Task(text, "chat"))).text
-        except OnlyFailures as error:
+        except AllToolCallsFailed as error:
             # The model may well say that all went fine.
             said = f"{read_tokens(error.text).text}\n\n({sentence(str(error))})"
             return Result("error", said.strip(), error=str(error))
         return Result("ok", read_tokens(reply).text)
 
     def _refuse(self, reason: str, origin: str | None) -> None:
-        now, recent = self._core.clock.now(), self._refusals
+        now, recent = self._clock.now(), self._refusals
         flooded = len(recent) == recent.maxlen and abs(now - recent[0]) < timedelta(minutes=1)
         if not flooded:
             recent.append(now)
@@ -184,7 +202,7 @@ class Chat:
         notes = (Note("reply", f"I could not answer. {sentence(reason)}"),) if origin else ()
         decision = Decision("reply" if origin else "skipped", sentence(reason), notes)
         action = Action(instant=lambda _: Outcome(Result("skipped", reason=reason), decision))
-        self._core.runner.start(self._job(origin or "default"), "chat", action=action, lane="refused chat")
+        self._runner.start(self._job(origin or "default"), "chat", action=action, lane="refused chat")
 
 
 def _reply(active: ActiveRun, result: Result) -> Outcome:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from bridge.config.targets import CHANNEL
 from bridge.util.encoding import from_json
 
-LONGEST_TEXT = 20_000
-LONGEST_CHAT_ID = 200
+MAX_TEXT_CHARS = 20_000
+MAX_CHAT_ID_CHARS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +42,8 @@ def read_message(channel: str, payload: bytes) -> ChatMessage:
 def checked_text(text: object) -> str:
     if isinstance(text, bool) or not isinstance(text, str | int | float) or not (words := str(text).strip()):
         raise ValueError("the message has no text")
-    if len(words) > LONGEST_TEXT:
-        raise ValueError(f"the message is longer than {LONGEST_TEXT:,} characters")
+    if len(words) > MAX_TEXT_CHARS:
+        raise ValueError(f"the message is longer than {MAX_TEXT_CHARS:,} characters")
     return words
 
 
@@ -51,6 +51,6 @@ def _chat_id(chat: object) -> str | None:
     if chat is None:
         return None
     name = str(int(chat) if isinstance(chat, float) and chat.is_integer() else chat).strip()
-    if type(chat) not in (str, int, float) or len(name) > LONGEST_CHAT_ID or not name.isprintable():
-        raise ValueError(f"'chat' must be a number, or one line of at most {LONGEST_CHAT_ID} characters")
+    if type(chat) not in (str, int, float) or len(name) > MAX_CHAT_ID_CHARS or not name.isprintable():
+        raise ValueError(f"'chat' must be a number, or one line of at most {MAX_CHAT_ID_CHARS} characters")
     return name or None

@@ -1,57 +1,39 @@
 """The agent as the bridge and the other features see it."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from bridge.agent.ask import Ask
 from bridge.agent.chat import Chat
-from bridge.agent.dream import Dream
 from bridge.agent.history import History
-from bridge.agent.prompt_action import PromptAction
-from bridge.agent.tools.cron import cron_tools
-from bridge.agent.tools.files import FILE_TOOLS
-from bridge.agent.tools.message import MESSAGE, messages_sent
-from bridge.agent.tools.mqtt import MqttTools
-from bridge.agent.tools.shell import Shell
-from bridge.agent.tools.tool import Tool
-from bridge.agent.tools.web import WEB_TOOLS
+from bridge.agent.tool import Tool
+from bridge.agent.tools.message import messages_sent
 from bridge.agent.turns import Task, Turns
-from bridge.app.core import Core
 from bridge.config.job import Job
-from bridge.runs.active import Action, ActiveRun
-
-if TYPE_CHECKING:
-    from bridge.models.feature import Models
+from bridge.runs.active import ActiveRun
 
 
 class Agent:
-    def __init__(self, core: Core, models: "Models") -> None:
-        self._core = core
-        self._turns = Turns(core, models)
-        self._history = History(core)
-        self._chat = Chat(core, self._turns, self._history)
-        self._dream = Dream(core, models, self._history)
-        self._mqtt = MqttTools(core)
-        self._shell = Shell(core)
-        self._tools = [*FILE_TOOLS, self._shell.tool, *WEB_TOOLS, MESSAGE]
+    def __init__(
+        self, turns: Turns, chat: Chat, history: History, tools: list[Tool], on_start: Sequence[Callable[[], None]]
+    ) -> None:
+        self._turns = turns
+        self._chat = chat
+        self._history = history
+        self._tools = tools
+        self._on_start = on_start
 
     def load(self) -> None:
-        core, prompt = self._core, PromptAction(self._core, self._turns)
-        core.runner.actions["prompt"] = Action(prompt.perform, queued=True, preview=prompt.preview)
-        core.runner.actions["dream"] = Action(self._dream.perform, queued=True, preview=self._dream.preview)
-        self._turns.sources += [lambda turn: self._tools, cron_tools, self._mqtt.tools]
         self._history.load()
-        self._chat.load()
-        Ask(core, self._turns).load()
 
     async def start(self) -> None:
-        self._mqtt.start()
-        self._shell.start()
-        self._chat.start()
+        for start in self._on_start:
+            start()
 
     async def stop(self) -> None:
         self._history.flush()
 
     def add_tool(self, tool: Tool) -> None:
+        """It replaces one of the same name."""
         self._tools.append(tool)
 
     async def turn(self, active: ActiveRun, prompt: str, **task: Any) -> tuple[str, dict[str, Any] | None]:
@@ -61,7 +43,7 @@ class Agent:
 
     def preview(self, job: Job, prompt: str, **task: Any) -> dict[str, Any]:
         """What `turn` would send first. It runs nothing."""
-        return self._turns.preview(self._turns.pretend(job), Task(prompt, **task))
+        return self._turns.preview(self._turns.unstarted_run(job), Task(prompt, **task))
 
     async def chat_idle(self) -> None:
         await self._chat.idle.wait()

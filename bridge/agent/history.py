@@ -4,18 +4,22 @@ import asyncio
 import logging
 from typing import Any
 
-from bridge.agent.tools.tool import ToolError
+from bridge.agent.tool import ToolError
 from bridge.agent.workspace import workspace_of
-from bridge.app.core import Core
+from bridge.config.current import CurrentConfig
+from bridge.jobs.registry import Jobs
+from bridge.notify.notifier import Notifier
 from bridge.runs.active import ActiveRun
+from bridge.runs.runner import Runner
 from bridge.store.notifications import Notification
 from bridge.util.text import encodable, one_line
+from cron.clock import Clock
 
 log = logging.getLogger(__name__)
 
 HISTORY = "memory/HISTORY.md"
 LARGEST_HISTORY = 128 * 1024
-LONGEST_TEXT = 600
+MAX_TEXT_CHARS = 600
 ROUTINE = "(routine)"
 """Marks reminders, alerts and device actions, from which there is nothing lasting to learn."""
 # Reminders that fall due together must not wait for a file.
@@ -23,33 +27,41 @@ _GATHER_SECONDS = 1
 
 
 class History:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(
+        self, clock: Clock, current_config: CurrentConfig, jobs: Jobs, notifier: Notifier, runner: Runner
+    ) -> None:
+        self._clock = clock
+        self._current_config = current_config
+        self._jobs = jobs
+        self._notifier = notifier
+        self._runner = runner
         self._unwritten: list[str] = []
         self._timer: asyncio.TimerHandle | None = None
         self._problem: str | None = None
 
     def load(self) -> None:
-        self._core.notifier.released.connect(self._add_notification)
-        self._core.runner.ended.connect(self._add_deeds)
+        self._notifier.released.connect(self._add_notification)
+        self._runner.ended.connect(self._add_actions)
 
     def add(self, who: str, *texts: str) -> None:
-        core = self._core
-        if not core.config.models:
+        if not self._current_config.config.models:
             return  # Nobody would read it.
-        said = " | ".join(one_line(core.redact(text), LONGEST_TEXT) for text in texts)
-        time = core.clock.now().astimezone(core.config.timezone)
-        self._unwritten.append(encodable(f"- [{time:%Y-%m-%d %H:%M:%S}] {one_line(who, 100)}: {said}\n"))
-        self._timer = self._timer or asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
+        text_line = " | ".join(one_line(self._current_config.redact(text), MAX_TEXT_CHARS) for text in texts)
+        time = self._clock.now().astimezone(self._current_config.config.timezone)
+        self._unwritten.append(encodable(f"- [{time:%Y-%m-%d %H:%M:%S}] {one_line(who, 100)}: {text_line}\n"))
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
 
     def flush(self) -> None:
         if self._timer:
             self._timer.cancel()
-        lines, self._unwritten, self._timer = self._unwritten, [], None
+        self._timer = None
+        lines = "".join(self._unwritten)
+        self._unwritten.clear()
         if not lines:
             return
         try:
-            self._append("".join(lines).encode())
+            self._append(lines.encode())
             self._problem = None
         except (OSError, ToolError) as error:
             if str(error) != self._problem:
@@ -57,7 +69,7 @@ class History:
             self._problem = str(error)
 
     def _append(self, lines: bytes) -> None:
-        workspace = workspace_of(self._core.config)
+        workspace = workspace_of(self._current_config.config)
         path = workspace.check_writable(HISTORY, anywhere=False)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as file:
@@ -73,19 +85,19 @@ class History:
         payload = notification.payload
         if payload["kind"] in ("reply", "reminder"):
             return
-        job = self._core.jobs.job(payload["job"])
+        job = self._jobs.job(payload["job"])
         is_news = job and job.kind in ("prompt", "heartbeat") and payload["kind"] in ("message", "notice")
         who = f"{payload['title']} sent to {payload['channel']} ({payload['kind']})"
         self.add(who if is_news else f"{ROUTINE} {who}", payload["message"])
 
-    def _add_deeds(self, active: ActiveRun) -> None:
+    def _add_actions(self, active: ActiveRun) -> None:
         if active.result is None:
             return
         if active.job.kind in ("publish", "action") and active.result.status == "ok":
             self.add(f"{ROUTINE} {active.job.name} ran", active.result.output or "")
         calls: Any = active.run.details.get("tools", ())
-        deeds = [f"{call['name']} {call['arguments']}" for call in calls if call["status"] == "ok"]
-        if deeds and active.changed_something:
-            self.add(f"{active.job.name} called", "; ".join(deeds))
+        done = [f"{call['name']} {call['arguments']}" for call in calls if call["status"] == "ok"]
+        if done and active.changed_something:
+            self.add(f"{active.job.name} called", "; ".join(done))
         if self._unwritten and active.run.usage.calls:
             self.flush()

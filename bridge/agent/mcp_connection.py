@@ -13,7 +13,7 @@ import httpx2
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from bridge.agent.tools.tool import Arguments, ToolError
+from bridge.agent.tool import Arguments, ToolError
 from bridge.config.agent import McpServer
 from bridge.models.messages import ToolSpec
 from bridge.util.text import one_line
@@ -40,12 +40,14 @@ class McpConnection:
         self._holder = asyncio.create_task(self._hold())
 
     async def tools(self) -> list[ToolSpec]:
-        client, specs, cursor = await self._connected(), [], None
+        client = await self._connected()
+        specs, cursor = [], None
         try:
             for _ in range(MAX_PAGES):
                 page = await client.list_tools(cursor=cursor)
                 specs += [ToolSpec(tool.name, tool.description or "", tool.input_schema) for tool in page.tools]
-                if not (cursor := page.next_cursor):
+                cursor = page.next_cursor
+                if not cursor:
                     break
         except Exception as error:  # Each transport and protocol version has errors of its own.
             raise self._failure(_cause(error)) from None
@@ -83,7 +85,7 @@ class McpConnection:
                     self._settled.set()
                     await anyio.sleep_forever()
             except Exception as error:
-                self._fault = f"{_cause(error)}{_last_words(stderr.fileno())}"
+                self._fault = f"{_cause(error)}{_last_stderr_line(stderr.fileno())}"
             finally:
                 self._client = None
                 self._settled.set()
@@ -95,7 +97,7 @@ class McpConnection:
             http = await asyncio.to_thread(httpx2.AsyncClient, headers=server.headers, timeout=timeout)
             http.event_hooks["response"].append(self._note_status)
             return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
-        arguments = ["-c", _GUARDED, _lifeline(stack), server.command or "", *server.args]
+        arguments = ["-c", _GUARDED, _guard_pipe(stack), server.command or "", *server.args]
         program = StdioServerParameters(command="/bin/sh", args=arguments, env=server.env, cwd=self._folder)
         return stdio_client(program, stderr)
 
@@ -108,7 +110,7 @@ class McpConnection:
         return ToolError(f"the MCP server '{self._name}' failed: {cause}{self._http_status}")
 
 
-def _lifeline(stack: AsyncExitStack) -> str:
+def _guard_pipe(stack: AsyncExitStack) -> str:
     """A named pipe, because mcp passes no further descriptor on to a server."""
     path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "mcp"
     os.mkfifo(path)
@@ -127,7 +129,7 @@ def _cause(error: BaseException) -> str:
     return str(error) or type(error).__name__
 
 
-def _last_words(descriptor: int) -> str:
+def _last_stderr_line(descriptor: int) -> str:
     start = max(os.fstat(descriptor).st_size - _STDERR_TAIL, 0)
     lines = os.pread(descriptor, _STDERR_TAIL, start).decode(errors="replace").strip().splitlines()
     return f"; its last words: {one_line(lines[-1], _STDERR_TAIL)}" if lines else ""

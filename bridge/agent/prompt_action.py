@@ -1,32 +1,33 @@
 """The `prompt` action."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from bridge.agent.turns import Task, Turns
-from bridge.app.core import Core
 from bridge.config.job import Job
 from bridge.runs.active import ActiveRun, Outcome
-from bridge.runs.scripts import run_script
+from bridge.runs.runner import Runner
 from cron.run import Result
 
 
 class PromptAction:
-    def __init__(self, core: Core, turns: Turns) -> None:
-        self._core = core
+    def __init__(self, runner: Runner, run_script: Callable[[ActiveRun, str], Awaitable[str]], turns: Turns) -> None:
+        self._runner = runner
+        self._run_script = run_script
         self._turns = turns
 
     async def perform(self, active: ActiveRun) -> Result | Outcome:
         job, stdout = active.job, None
         if job.script:
-            stdout = await run_script(self._core, active, job.script)
+            stdout = await self._run_script(active, job.script)
             if not stdout:
                 return Result("skipped", reason="the script had nothing to say, so the model was not asked")
         finished = await self._turns.take(active, _task(active, stdout))
         return Outcome(Result("ok", finished.text), by_model=True)
 
     def preview(self, job: Job) -> dict[str, Any]:
-        active = self._turns.pretend(job)
-        stopped = next(filter(None, (check(active) for check in self._core.runner.preconditions)), None)
+        active = self._turns.unstarted_run(job)
+        stopped = next(filter(None, (check(active) for check in self._runner.preconditions)), None)
         shown = self._turns.preview(active, _task(active, job.script and "(left out: a preview runs no script)"))
         remarks = [f"A run now would not ask the model: {stopped.reason or stopped.error}"] if stopped else []
         return shown | {"reason": "\n".join([*remarks, *shown["warnings"]]) or None}

@@ -9,16 +9,17 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from bridge.app.core import Core
 from bridge.config.rules import Rule
 from bridge.operations.table import RequestError
 from bridge.util import lazy
 from bridge.util.processes import run_process
+from bridge.util.redaction import Redactor
 from bridge.util.text import one_line
+from cron.clock import Clock
 from cron.run import RunError
 from heartbeat.judging.answer import Answer
 
-LARGEST_SCHEMA = 16_000
+MAX_SCHEMA_CHARS = 16_000
 VALIDATION_TIMEOUT = timedelta(seconds=20)
 
 # A `pattern` or a web of references can take for ever, and only a process can be stopped.
@@ -36,8 +37,8 @@ if error := jsonschema.exceptions.best_match(kind(schema, registry=referencing.R
 def _schema(value: object) -> object:
     if not isinstance(value, dict):
         raise ValueError("must be a JSON schema, as an object")
-    if len(json.dumps(value)) > LARGEST_SCHEMA:
-        raise ValueError(f"is larger than {LARGEST_SCHEMA:,} characters")
+    if len(json.dumps(value)) > MAX_SCHEMA_CHARS:
+        raise ValueError(f"is larger than {MAX_SCHEMA_CHARS:,} characters")
     if not all(reference.startswith("#") for reference in _references(value)):
         raise ValueError("may refer only to its own parts, with a $ref that starts with '#'")
     return value
@@ -65,14 +66,14 @@ def as_answer(schema: dict[str, Any]) -> Answer:
     return Answer("answer", "Give your final answer.", {**schema, "type": "object"})
 
 
-async def validate_output(core: Core, schema: dict[str, Any], answer: dict[str, Any]) -> object:
-    output = core.redact.data(answer if _is_object(schema) else answer.get("value"))
+async def validate_output(schema: dict[str, Any], answer: dict[str, Any], redact: Redactor, clock: Clock) -> object:
+    output = redact.data(answer if _is_object(schema) else answer.get("value"))
     with tempfile.TemporaryDirectory() as name:
         file = Path(name) / "answer.json"
         file.write_text(json.dumps([schema, output]))
         command = [sys.executable, "-P", "-c", _VALIDATE, str(file)]
         try:
-            exited = await run_process(command, folder=file.parent, clock=core.clock, timeout=VALIDATION_TIMEOUT)
+            exited = await run_process(command, folder=file.parent, clock=clock, timeout=VALIDATION_TIMEOUT)
         except RunError as error:
             raise RunError(f"checking the answer against the schema {error}") from None
     if exited.code:

@@ -11,8 +11,8 @@ from bridge.util.text import shorten
 MAX_SESSIONS = 200
 MAX_MESSAGES = 40
 MAX_CHARACTERS = 24_000
-LONGEST_TEXT = 4000
-LONGEST_TOOL_OUTPUT = 1000
+MAX_TEXT_CHARS = 4000
+MAX_KEPT_OUTPUT_CHARS = 1000
 
 Exchange = list[Message]
 """One turn, from the user's message to the last reply. Only whole ones are dropped, so a call keeps its answer."""
@@ -22,11 +22,11 @@ class Sessions:
     def __init__(self, key_values: MutableMapping[str, Any]) -> None:
         self._key_values = key_values
 
-    def messages(self, name: str, most: int = MAX_MESSAGES) -> list[Message]:
-        return [message for exchange in _newest(self._exchanges(name), most) for message in exchange]
+    def messages(self, name: str, max_messages: int = MAX_MESSAGES) -> list[Message]:
+        return [message for exchange in _newest(self._exchanges(name), max_messages) for message in exchange]
 
-    def append(self, name: str, exchange: Exchange, now: datetime, most: int = MAX_MESSAGES) -> None:
-        exchanges = _newest([*self._exchanges(name), _compact(exchange, most)], most)
+    def append(self, name: str, exchange: Exchange, now: datetime, max_messages: int = MAX_MESSAGES) -> None:
+        exchanges = _newest([*self._exchanges(name), _compact(exchange, max_messages)], max_messages)
         self._key_values[name] = {"used": now.timestamp(), "exchanges": exchanges}
         if len(self._key_values) > MAX_SESSIONS:
             del self._key_values[min(self._key_values, key=lambda each: self._key_values[each]["used"])]
@@ -38,10 +38,10 @@ class Sessions:
         return list(self._key_values.get(name, {}).get("exchanges", []))
 
 
-def _compact(exchange: Exchange, most: int) -> Exchange:
+def _compact(exchange: Exchange, max_messages: int) -> Exchange:
     """A turn that would crowd out all others keeps only its question and its answer."""
     shortened = [_shortened(message) for message in exchange]
-    if len(shortened) <= most // 2 and _size(shortened) <= MAX_CHARACTERS // 2:
+    if len(shortened) <= max_messages // 2 and _size(shortened) <= MAX_CHARACTERS // 2:
         return shortened
     return [{"role": message["role"], "content": message["content"]} for message in (shortened[0], shortened[-1])]
 
@@ -49,12 +49,12 @@ def _compact(exchange: Exchange, most: int) -> Exchange:
 def _shortened(message: Message) -> Message:
     kept = {key: value for key, value in message.items() if key != DATA_SPAN}
     if isinstance(content := kept.get("content"), str):
-        kept["content"] = shorten(content, LONGEST_TOOL_OUTPUT if kept["role"] == "tool" else LONGEST_TEXT)
+        kept["content"] = shorten(content, MAX_KEPT_OUTPUT_CHARS if kept["role"] == "tool" else MAX_TEXT_CHARS)
     return kept
 
 
-def _newest(exchanges: list[Exchange], most: int) -> list[Exchange]:
-    while exchanges and (sum(map(len, exchanges)) > most or sum(map(_size, exchanges)) > MAX_CHARACTERS):
+def _newest(exchanges: list[Exchange], max_messages: int) -> list[Exchange]:
+    while exchanges and (sum(map(len, exchanges)) > max_messages or sum(map(_size, exchanges)) > MAX_CHARACTERS):
         exchanges = exchanges[1:]
     return exchanges
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from bridge.agent.tools.tool import ToolError
+from bridge.agent.tool import ToolError
 from bridge.agent.workspace import Workspace
 from bridge.config.document import read_yaml
 from bridge.config.mistakes import ConfigError
@@ -13,7 +13,7 @@ from bridge.util.text import one_line
 from cron.run import RunError
 
 MAX_SKILLS = 100
-LONGEST_DESCRIPTION = 200
+MAX_DESCRIPTION_CHARS = 200
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)?(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 
@@ -63,7 +63,8 @@ def _names(workspace: Workspace, warn: Callable[[str], None]) -> list[str]:
 
 def _read(workspace: Workspace, name: str, warn: Callable[[str], None]) -> Skill:
     file = f"skills/{name}/SKILL.md"
-    text, keys = workspace.read(file), None
+    text = workspace.read(file)
+    keys = None
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
         try:
@@ -71,7 +72,7 @@ def _read(workspace: Workspace, name: str, warn: Callable[[str], None]) -> Skill
         except ConfigError as error:
             warn(f"front matter was ignored: {error}")
     keys = keys if isinstance(keys, dict) else {}
-    description = one_line(str(keys.get("description") or ""), LONGEST_DESCRIPTION)
+    description = one_line(str(keys.get("description") or ""), MAX_DESCRIPTION_CHARS)
     try:
         always = to_boolean(keys.get("always") or False)
     except ValueError as error:

@@ -1,33 +1,36 @@
 """One turn from start to end: its session, its prompt, its tools, and what is kept of it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from bridge.agent.context import question, system_message, user_message
-from bridge.agent.loop import Finished, Steps, converse
+from bridge.agent.context import PromptBuilder
+from bridge.agent.loop import StepBudget, TurnResult, run_tool_loop
 from bridge.agent.preview import describe_prompt
 from bridge.agent.sessions import MAX_MESSAGES, Sessions
+from bridge.agent.tool import TEXT, Arguments, Caller, Tool, ToolError, Turn
+from bridge.agent.toolbox import Toolbox
 from bridge.agent.tools.mcp import McpTools
-from bridge.agent.tools.tool import TEXT, Arguments, Caller, Tool, ToolError, Turn
-from bridge.agent.tools.toolbox import Toolbox
-from bridge.app.core import Core
 from bridge.config.job import Job
+from bridge.models.feature import Models
 from bridge.models.messages import Message, ToolSpec
+from bridge.notify.notifier import Notifier
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
+from bridge.store.database import Database
 from bridge.store.events import Event, Events, session_target
+from bridge.store.key_value import KeyValueStore
+from bridge.store.runs import RunStore
+from bridge.util.redaction import Redactor
+from cron.clock import Clock
 from cron.run import Run, RunError
 from heartbeat.judging.answer import Answer
 from heartbeat.judging.gate import require_usable
 
-if TYPE_CHECKING:
-    from bridge.models.feature import Models
-
 # A heartbeat asks many times a day, and pays each time for each tool that it is offered.
-_RARE_IN_A_BEAT = ("message", "spawn", "cron", "edit_file", "list_dir")
-_FOR_FINDING_OUT = ("read_file", "write_file", "mqtt_read", "ha_states", "ha_history")
+_HIDDEN_FROM_HEARTBEATS = ("message", "spawn", "cron", "edit_file", "list_dir")
+_LOOKUP_TOOLS = ("read_file", "write_file", "mqtt_read", "ha_states", "ha_history")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,7 @@ class Task:
     """From the text and the answer, what the session keeps of the reply, or None to keep nothing of the turn."""
 
 
-class OnlyFailures(RunError):
+class AllToolCallsFailed(RunError):
     """The model answered, though none of its tool calls worked."""
 
     def __init__(self, message: str, text: str) -> None:
@@ -57,45 +60,61 @@ class OnlyFailures(RunError):
 
 
 class Turns:
-    def __init__(self, core: Core, models: "Models") -> None:
-        self._core = core
+    def __init__(
+        self,
+        clock: Clock,
+        database: Database,
+        redact: Redactor,
+        runs: RunStore,
+        notifier: Notifier,
+        models: Models,
+        prompts: PromptBuilder,
+        mcp: McpTools,
+        sources: Sequence[Callable[[Turn], Iterable[Tool]]],
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._redact = redact
+        self._runs = runs
+        self._notifier = notifier
         self._models = models
-        self._events = Events(core.key_values("events"))
-        self._mcp = McpTools(core)
-        self.sessions = Sessions(core.key_values("sessions"))
-        self.sources: list[Callable[[Turn], Iterable[Tool]]] = []
+        self._prompts = prompts
+        self._mcp = mcp
+        self._sources = sources
+        self._events = Events(KeyValueStore(database, "events"))
+        self.sessions = Sessions(KeyValueStore(database, "sessions"))
 
-    async def take(self, active: ActiveRun, task: Task) -> Finished:
-        turn, steps = Turn(self._core, active, task.caller), Steps(active.job.max_steps)
+    async def take(self, active: ActiveRun, task: Task) -> TurnResult:
+        turn, steps = Turn(active, task.caller), StepBudget(active.job.max_steps)
         active.run.details = {"tools": [], "refused": []} | active.run.details
         await self._mcp.refresh(active)
         toolbox, events = self._toolbox(turn, task, steps), self._waiting_events(active.job)
-        asked = question(turn, task.remember or task.prompt, events)
-        finished = await converse(self._models, toolbox, self._prompt(toolbox, task, events), task.answer, steps)
+        asked = self._prompts.user_text(turn, task.remember or task.prompt, events)
+        finished = await run_tool_loop(self._models, toolbox, self._prompt(toolbox, task, events), task.answer, steps)
         if task.answer is None:
             require_usable(finished.text)  # Before it is kept: a model repeats what it finds in its session.
         failures = toolbox.only_failures
-        with self._core.database.transaction():
+        with self._database.transaction():
             self._keep(active.job, task, asked, finished, failed=bool(failures))
             self._events.remove(() if failures else events)
         if failures:
-            raise OnlyFailures(failures, finished.text)
+            raise AllToolCallsFailed(failures, finished.text)
         return finished
 
-    def pretend(self, job: Job) -> ActiveRun:
-        """A run that never starts, for a preview."""
-        core, now = self._core, self._core.clock.now()
-        return ActiveRun(job, Run(job.id, "manual", now, now), job.id, core.clock, core.runs, core.notifier)
+    def unstarted_run(self, job: Job) -> ActiveRun:
+        """For a preview."""
+        now = self._clock.now()
+        return ActiveRun(job, Run(job.id, "manual", now, now), job.id, self._clock, self._runs, self._notifier)
 
     def preview(self, active: ActiveRun, task: Task) -> dict[str, Any]:
-        job, toolbox = active.job, self._toolbox(Turn(self._core, active, task.caller), task, Steps(0))
+        job, toolbox = active.job, self._toolbox(Turn(active, task.caller), task, StepBudget(0))
         messages, tools = self._prompt(toolbox, task, self._waiting_events(job)), toolbox.offered()
         tools += [ToolSpec(task.answer.name, task.answer.description, task.answer.schema)] if task.answer else []
         for name in self._mcp.unlisted(job):
             warn(active.run, f"the tools of the MCP server '{name}' are known only once a run has asked for them")
         return describe_prompt(messages, tools) | {"warnings": active.run.details.get("warnings", [])}
 
-    def _toolbox(self, turn: Turn, task: Task, steps: Steps) -> Toolbox:
+    def _toolbox(self, turn: Turn, task: Task, steps: StepBudget) -> Toolbox:
         spawn = Tool(
             "spawn",
             "Have a helper with your tools do a long task, and get its outcome.",
@@ -104,14 +123,14 @@ class Turns:
             ("task",),
             withheld=lambda turn: "a spawned turn cannot spawn" if turn.spawned else None,
         )
-        tools = [*(tool for source in self.sources for tool in source(turn)), spawn, *self._mcp.tools(turn)]
-        rare = _RARE_IN_A_BEAT if task.caller == "heartbeat" else ()
-        return Toolbox(turn, tools, rare if task.with_tools else (*rare, *_FOR_FINDING_OUT))
+        tools = [*(tool for source in self._sources for tool in source(turn)), spawn, *self._mcp.tools(turn)]
+        rare = _HIDDEN_FROM_HEARTBEATS if task.caller == "heartbeat" else ()
+        return Toolbox(turn, tools, self._redact, rare if task.with_tools else (*rare, *_LOOKUP_TOOLS))
 
-    async def _spawn(self, steps: Steps, parent: Turn, arguments: Arguments) -> str:
+    async def _spawn(self, steps: StepBudget, parent: Turn, arguments: Arguments) -> str:
         turn, task = replace(parent, spawned=True), Task(arguments["task"], parent.caller)
         toolbox = self._toolbox(turn, task, steps)
-        finished = await converse(self._models, toolbox, self._prompt(toolbox, task, []), None, steps)
+        finished = await run_tool_loop(self._models, toolbox, self._prompt(toolbox, task, []), None, steps)
         if failures := toolbox.only_failures:
             raise ToolError(failures)
         return finished.text
@@ -122,24 +141,24 @@ class Turns:
             warn(turn.active.run, "`session: current` needs a chat that made the job, so this turn is isolated")
         name = None if turn.spawned else _session_of(job, task)
         return [
-            system_message(turn, task.instructions, [tool.name for tool in toolbox.offered()]),
+            self._prompts.system_message(turn, task.instructions, [tool.name for tool in toolbox.offered()]),
             *(self.sessions.messages(name, task.keep_recent or MAX_MESSAGES) if name else ()),
-            user_message(turn, question(turn, task.prompt, events), task.data),
+            self._prompts.user_message(turn, self._prompts.user_text(turn, task.prompt, events), task.data),
         ]
 
     def _waiting_events(self, job: Job) -> list[Event]:
         name = _shared_session(job)
         return self._events.waiting(session_target(name)) if name else []
 
-    def _keep(self, job: Job, task: Task, asked: str, finished: Finished, *, failed: bool) -> None:
-        name, said = _session_of(job, task), finished.said
+    def _keep(self, job: Job, task: Task, asked: str, finished: TurnResult, *, failed: bool) -> None:
+        name, messages = _session_of(job, task), finished.messages
         if task.keep:
             kept = None if failed else task.keep(finished.text, finished.answer)
-            said = [{"role": "assistant", "content": kept}] if kept else []
-        if name and said:
-            exchange = self._core.redact.data([{"role": "user", "content": asked}, *said])
-            most = MAX_MESSAGES if _shared_session(job) else task.keep_recent or MAX_MESSAGES
-            self.sessions.append(name, exchange, self._core.clock.now(), most)
+            messages = [{"role": "assistant", "content": kept}] if kept else []
+        if name and messages:
+            exchange = self._redact.data([{"role": "user", "content": asked}, *messages])
+            max_messages = MAX_MESSAGES if _shared_session(job) else task.keep_recent or MAX_MESSAGES
+            self.sessions.append(name, exchange, self._clock.now(), max_messages)
 
 
 def _shared_session(job: Job) -> str | None:

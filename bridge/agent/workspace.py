@@ -10,19 +10,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bridge.agent.tools.tool import Refused, ToolError
+from bridge.agent.tool import ToolError, ToolRefused
 from bridge.config.load import Config
 from bridge.util.files import write_atomically
 
-LARGEST_FILE = 1024 * 1024
+MAX_FILE_BYTES = 1024 * 1024
 MAX_FILES = 2000
 """In each top folder. Past it, files can still be changed but not made."""
-DEEPEST_PATH = 12
+MAX_PATH_DEPTH = 12
 OPEN_FOLDERS = ("memory", "output")
 INSTRUCTION_FILES = ("AGENTS.md", "SOUL.md", "USER.md")
 MEMORY = "memory/MEMORY.md"
 
-_OWNERS_NAME = re.compile(r"^\.|\.ya?ml|\.(py[cw]?|pth|so)$", re.IGNORECASE)
+_PRIVATE_NAME = re.compile(r"^\.|\.ya?ml|\.(py[cw]?|pth|so)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class Workspace:
     """Then config backups, `.env` and importable code may lie around, so hidden, YAML and Python files are private."""
 
     def read(self, name: str) -> str:
-        with _explained(name):
+        with _as_tool_error(name):
             path = self._locate(name)
             if not path.is_file():
                 raise ToolError(f"{name} is not a file" if path.exists() else f"{name} does not exist")
-            if path.stat().st_size > LARGEST_FILE:
-                raise ToolError(f"{name} is larger than {LARGEST_FILE // 1024} KiB")
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise ToolError(f"{name} is larger than {MAX_FILE_BYTES // 1024} KiB")
             return path.read_text(encoding="utf-8-sig")
 
     def read_if_there(self, name: str) -> str:
@@ -51,7 +51,7 @@ class Workspace:
 
     def entries(self, name: str) -> list[str]:
         """The names in a folder, with `/` after folders."""
-        with _explained(name):
+        with _as_tool_error(name):
             folder = self._locate(name)
             if not folder.exists() and folder == self._real_root:
                 return []
@@ -59,26 +59,26 @@ class Workspace:
             return sorted(path.name + "/" * path.is_dir() for path in paths)
 
     def check_writable(self, name: str, *, anywhere: bool) -> Path:
-        with _explained(name):
+        with _as_tool_error(name):
             path = self._locate(name)
             if any(_within(path, _real(program)) for program in self.programs):
-                raise Refused(f"{name} is a program that the bridge runs, which nothing may write")
+                raise ToolRefused(f"{name} is a program that the bridge runs, which nothing may write")
             parts = path.relative_to(self._real_root).parts
             is_open = len(parts) > 1 and parts[0] in OPEN_FOLDERS
             if not anywhere and (not is_open or any(_within(path, _real(each)) for each in self.instructions)):
-                raise Refused(
+                raise ToolRefused(
                     f"this run may not write {name}, only notes under memory/ and output/. "
                     "To grant it, set `allow: {self_edit: true}` in config.yaml"
                 )
-            if len(parts) > DEEPEST_PATH:
-                raise ToolError(f"{name} is more than {DEEPEST_PATH} folders deep")
+            if len(parts) > MAX_PATH_DEPTH:
+                raise ToolError(f"{name} is more than {MAX_PATH_DEPTH} folders deep")
             return path
 
     def write(self, name: str, content: str, *, anywhere: bool) -> None:
         path = self.check_writable(name, anywhere=anywhere)
-        with _explained(name):
-            if len(content.encode()) > LARGEST_FILE:
-                raise ToolError(f"{name} would be larger than {LARGEST_FILE // 1024} KiB")
+        with _as_tool_error(name):
+            if len(content.encode()) > MAX_FILE_BYTES:
+                raise ToolError(f"{name} would be larger than {MAX_FILE_BYTES // 1024} KiB")
             if not path.exists():
                 self._check_room(path)
             elif not path.is_file() or not os.access(path, os.W_OK):
@@ -88,14 +88,14 @@ class Workspace:
     def _locate(self, name: str) -> Path:
         path = _real(self.root / name)
         if not path.is_relative_to(self._real_root):
-            raise Refused(f"{name} is outside the workspace, and no setting grants that")
+            raise ToolRefused(f"{name} is outside the workspace, and no setting grants that")
         if self._is_private(path):
-            raise Refused(f"{name} belongs to the bridge's configuration or data, and no setting grants that")
+            raise ToolRefused(f"{name} belongs to the bridge's configuration or data, and no setting grants that")
         return path
 
     def _is_private(self, path: Path) -> bool:
         root = self._real_root
-        if self.holds_config and any(map(_OWNERS_NAME.search, path.parts[len(root.parts) :])):
+        if self.holds_config and any(map(_PRIVATE_NAME.search, path.parts[len(root.parts) :])):
             return True
         if any(_within(path, private) for private in self._real_private):
             return True
@@ -162,7 +162,7 @@ def _within(path: Path, folder: Path) -> bool:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def _as_tool_error(name: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError:

@@ -5,15 +5,15 @@ from dataclasses import replace
 from bridge.config.models import Model
 from bridge.doctor.trial import Trial
 from bridge.models.errors import Fault, ModelError
-from bridge.models.output_modes import IN_WORDS, WAYS_WITH_TOOLS
+from bridge.models.model_call import ModelQuery
+from bridge.models.output_modes import MODE_DESCRIPTIONS, MODES_WITH_TOOLS
 from bridge.models.server import Connections
-from bridge.models.step import Question
 from bridge.util.finding import Finding
 from cron.clock import Clock
 from heartbeat.judging.answer import Answer
 
-_GREETING = Question([{"role": "user", "content": "Reply with the word hello."}])
-_LAMP = Question(
+_GREETING = ModelQuery([{"role": "user", "content": "Reply with the word hello."}])
+_LAMP = ModelQuery(
     [{"role": "user", "content": "The lamp is on. Report whether it is lit."}],
     answer=Answer(
         "report",
@@ -65,10 +65,10 @@ async def _ask_for_an_answer(subject: str, trial: Trial) -> Finding:
         fix = "Checks that need this model will be `unknown`. Use a more capable one, or the heartbeat's `mode: ack`."
         message = f"it gives no structured answer: {error}"
         return Finding(subject, "error", message, fix if error.fault == "unusable" else _FIXES[error.fault])
-    habits = trial.model.habits
-    message = f"it gives structured answers by {IN_WORDS[habits.way]}"
-    if habits.way in WAYS_WITH_TOOLS:
+    quirks = trial.model.quirks
+    message = f"it gives structured answers by {MODE_DESCRIPTIONS[quirks.mode]}"
+    if quirks.mode in MODES_WITH_TOOLS:
         return Finding(subject, "ok", message)
-    cause = "its server refuses tools" if "tools" in habits.refuses else "it made no usable tool call"
+    cause = "its server refuses tools" if "tools" in quirks.refuses else "it made no usable tool call"
     fix = "Checks with `watch` work as they are. For the agent's tools, use a model and a server that support them."
     return Finding(subject, "warning", f"{message}, and {cause}", fix)

@@ -8,10 +8,10 @@ from bridge.util.finding import Finding
 from cron.run import Usage
 from heartbeat.judging.report import Question
 
-Outcome = Literal["right", "missed", "false_alarm", "no_verdict"]
+Grade = Literal["right", "missed", "false_alarm", "no_verdict"]
 
 _CAVEAT = "The cases are few, easy and model-labelled, and guessing gets half of them right."
-_IN_WORDS: dict[Outcome, str] = {"missed": "missed", "false_alarm": "false alarms", "no_verdict": "no verdict"}
+_LABELS: dict[Grade, str] = {"missed": "missed", "false_alarm": "false alarms", "no_verdict": "no verdict"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class Judged:
     message: str
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> Grade:
         if self.spoke is None:
             return "no_verdict"
         if self.spoke == self.case.speak:
@@ -45,7 +45,7 @@ class Score:
     error: str | None = None
     """Why not all cases were judged."""
 
-    def having(self, outcome: Outcome) -> list[Judged]:
+    def having(self, outcome: Grade) -> list[Judged]:
         return [each for each in self.judged if each.outcome == outcome]
 
     def findings(self) -> list[Finding]:
@@ -59,7 +59,7 @@ class Score:
             f"{len(self.having('no_verdict'))} with no verdict. {_CAVEAT}"
         )
         findings = [Finding(subject, "ok" if right == total else "warning", summary)]
-        for outcome, words in _IN_WORDS.items():
+        for outcome, words in _LABELS.items():
             if names := dict.fromkeys(each.case.question.name for each in self.having(outcome)):
                 findings.append(Finding(subject, "warning", f"{words}: {', '.join(names)}"))
         return findings

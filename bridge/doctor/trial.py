@@ -6,9 +6,9 @@ from datetime import timedelta
 from bridge.config.models import Model
 from bridge.models import ledger
 from bridge.models.messages import Reply
-from bridge.models.named import NamedModel
+from bridge.models.model_call import ModelQuery
+from bridge.models.named_model import NamedModel
 from bridge.models.server import Connections
-from bridge.models.step import Question
 from cron.clock import Clock
 from cron.run import Usage
 
@@ -23,8 +23,8 @@ class Trial:
         self.usage = Usage()
         self.warnings: list[str] = []
 
-    async def ask(self, question: Question) -> Reply:
-        reply, warnings = await self.model.complete(question, self)
+    async def ask(self, query: ModelQuery) -> Reply:
+        reply, warnings = await self.model.complete(query, self)
         self.warnings += [warning for warning in warnings if warning not in self.warnings]
         return reply
 

@@ -6,28 +6,30 @@ from typing import Any
 
 import voluptuous as vol
 
-from bridge.agent.tools.tool import TEXT, Arguments, Tool, ToolError, Turn
-from bridge.app.core import Core
+from bridge.agent.tool import TEXT, Arguments, Tool, ToolError, Turn
+from bridge.config.current import CurrentConfig
 from bridge.config.homeassistant import ENTITY_ID, MAX_TARGETS, HomeAssistantAction
 from bridge.config.sections import section
 from bridge.homeassistant import history
 from bridge.homeassistant.actions import call_action
 from bridge.homeassistant.connection import NOT_SET_UP, connect
+from cron.clock import Clock
 from cron.duration import parse_duration
 
 MAX_LISTED = 100
 MAX_WITH_ATTRIBUTES = 5
 # Home Assistant sends every change in the period, however few of them the model gets.
-LONGEST_HISTORY = timedelta(days=14)
-LONGEST_STATISTICS = timedelta(days=731)
+MAX_HISTORY_SPAN = timedelta(days=14)
+MAX_STATISTICS_SPAN = timedelta(days=731)
 
 _IDS = {"type": "array", "items": {"type": "string", "maxLength": 255}, "maxItems": MAX_TARGETS}
 _ACTION = section(HomeAssistantAction)
 
 
-class Tools:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+class HomeAssistantTools:
+    def __init__(self, clock: Clock, current_config: CurrentConfig) -> None:
+        self._clock = clock
+        self._current_config = current_config
 
     def all(self) -> list[Tool]:
         return [
@@ -63,17 +65,17 @@ class Tools:
         ]
 
     def _withheld(self, key: str, example: str) -> str | None:
-        config = self._core.config
+        config = self._current_config.config
         if not getattr(config.allow, key):
             line = f'allow: {{{key}: ["{example}"]}}'
             return f"allow.{key} is empty; a line such as this in config.yaml would grant it: {line}"
         return None if config.homeassistant.url else NOT_SET_UP
 
     async def _states(self, turn: Turn, arguments: Arguments) -> object:
-        config = self._core.config
+        config = self._current_config.config
         asked = [pattern.strip().lower() for pattern in arguments.get("entities") or ()]
         for entity in filter(ENTITY_ID.fullmatch, asked):
-            self._core.permissions.check_entity(entity)
+            self._current_config.permissions.check_entity(entity)
         # Home Assistant is asked only for what is allowed, so a wide glob of the model's sees no more than that.
         async with connect(config.homeassistant) as connection:
             states = await connection.states(config.allow.entities)
@@ -100,25 +102,22 @@ class Tools:
         shown = {key: value for key, value in attributes.items() if "token" not in key and "entity_picture" not in key}
         return {
             "state": state["s"],
-            "since": history.moment(state["lc"], self._core.config.timezone),
+            "since": history.moment(state["lc"], self._current_config.config.timezone),
             "attributes": shown,
         }
 
     async def _history(self, turn: Turn, arguments: Arguments) -> object:
-        entity, period, zone = (
-            arguments["entity"].strip().lower(),
-            arguments.get("statistics"),
-            self._core.config.timezone,
-        )
+        config = self._current_config.config
+        entity, period, zone = arguments["entity"].strip().lower(), arguments.get("statistics"), config.timezone
         if not ENTITY_ID.fullmatch(entity):
             raise ToolError("`entity` must be one entity id, such as sensor.outside_temperature")
-        self._core.permissions.check_entity(entity)
-        start, end = self._moment(arguments.get("start") or "24h"), self._moment(arguments.get("end") or "0")
-        longest = LONGEST_STATISTICS if period else LONGEST_HISTORY
-        if not timedelta() < end - start <= longest + timedelta(minutes=1):
+        self._current_config.permissions.check_entity(entity)
+        start, end = self._time(arguments.get("start") or "24h"), self._time(arguments.get("end") or "0")
+        max_span = MAX_STATISTICS_SPAN if period else MAX_HISTORY_SPAN
+        if not timedelta() < end - start <= max_span + timedelta(minutes=1):
             hint = "" if period else "; for more, ask for `statistics`"
-            raise ToolError(f"`start` must lie before `end`, by at most {longest.days} days{hint}")
-        async with connect(self._core.config.homeassistant) as connection:
+            raise ToolError(f"`start` must lie before `end`, by at most {max_span.days} days{hint}")
+        async with connect(config.homeassistant) as connection:
             if not (state := (await connection.states([entity])).get(entity)):
                 raise ToolError(f"Home Assistant has no entity {entity}")
             if period:
@@ -128,10 +127,10 @@ class Tools:
         unit = state.get("a", {}).get("unit_of_measurement")
         return {"unit": unit, **found} if unit else found
 
-    def _moment(self, text: str) -> datetime:
+    def _time(self, text: str) -> datetime:
         try:
             ago = text.lower().removesuffix(" ago").lstrip("-")
-            return self._core.clock.now() - parse_duration("0" if ago == "now" else ago)
+            return self._clock.now() - parse_duration("0" if ago == "now" else ago)
         except ValueError:
             pass
         try:
@@ -140,7 +139,7 @@ class Tools:
             raise ToolError(
                 f"'{text[:60]}' is neither a duration such as 24h nor a time such as 2027-01-15T09:00"
             ) from None
-        return moment if moment.tzinfo else moment.replace(tzinfo=self._core.config.timezone)
+        return moment if moment.tzinfo else moment.replace(tzinfo=self._current_config.config.timezone)
 
     async def _action(self, turn: Turn, arguments: Arguments) -> object:
         # Models that know Home Assistant also write `target` or `entity_id`. Ignoring those would drop the target.
@@ -151,6 +150,13 @@ class Tools:
             call = _ACTION(given)
         except vol.Invalid as error:
             raise ToolError(f"{'.'.join(map(str, error.path))}: {error.msg}") from None
-        core = self._core
-        response = await call_action(core.config.homeassistant, call, core.permissions, turn.active.will_change)
+        config, permissions = self._current_config.config, self._current_config.permissions
+        response = await call_action(config.homeassistant, call, permissions, turn.active.will_change)
         return response or "Done."
+
+
+class Tools:
+    """Only until feature.py stops adding these tools, which the agent's wiring does now."""
+
+    def __init__(self, _: object) -> None:
+        self.all: type[list[Tool]] = list

@@ -1,17 +1,17 @@
-"""Holds a draft against this installation: its models, skills, permissions and channels."""
+"""Checks a draft against this installation: its models, skills, permissions and channels."""
 
 import re
 from collections.abc import Iterator
 
 from bridge.config.channels import RECIPIENT
 from bridge.config.load import Config
-from bridge.importers.source import Draft, Source, listed
+from bridge.importers.source import Draft, ImportSource, listed
 
 _NEED_NO_ENTRY = ("none", "local", "last", "default")
 _SLACK_ID = re.compile(r"slack:[CDG][A-Z0-9]{8,}\b")
 
 
-def fit_model(draft: Draft, config: Config) -> None:
+def match_model(draft: Draft, config: Config) -> None:
     """A job must not move to another model unasked: that one may cost more, or lie outside the house."""
     if draft.model is None:
         return
@@ -26,7 +26,7 @@ def fit_model(draft: Draft, config: Config) -> None:
     )
 
 
-def fit_skills(draft: Draft, source: Source, config: Config) -> None:
+def check_skills(draft: Draft, source: ImportSource, config: Config) -> None:
     coming = {file.name for file in source.files} if "skills" in draft.keys else set()
     files = {skill: f"skills/{skill}/SKILL.md" for skill in draft.keys.get("skills", ())}
     missing = [skill for skill, file in files.items() if file not in coming and not _exists(config, file)]
@@ -55,8 +55,8 @@ def what_is_missing(drafts: list[Draft], config: Config) -> Iterator[str]:
     if missing := sorted(channels - {*config.channels, *_NEED_NO_ENTRY}):
         yield f"Without an entry under 'channels', these are only published on MQTT: {listed(missing)}."
     fixed = tuple(f"{name}:" for name, each in config.channels.items() if each.url and RECIPIENT not in each.url)
-    if unheeded := sorted(target for target in targets if target.startswith(fixed)):
-        yield f"These go where their channel's URL says, since it holds no {RECIPIENT}: {listed(unheeded)}."
+    if ignored := sorted(target for target in targets if target.startswith(fixed)):
+        yield f"These go where their channel's URL says, since it holds no {RECIPIENT}: {listed(ignored)}."
     slack = config.channels.get("slack")
     if any(map(_SLACK_ID.match, targets)) and f"+{RECIPIENT}" not in ((slack and slack.url) or ""):
         yield f"The Slack recipients are ids, which Apprise takes only after a '+': slack://TOKEN/+{RECIPIENT}."

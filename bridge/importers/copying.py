@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from bridge.config.load import Config
-from bridge.importers.ledger import Ledger
-from bridge.importers.source import File, Source, short_hash
+from bridge.importers.import_log import ImportLog
+from bridge.importers.source import File, ImportSource, short_hash
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +20,10 @@ class Copy:
     reason: str | None = None
 
 
-def place(file: File, source: Source, config: Config, ledger: Ledger, *, again: bool) -> Copy:
+def place(file: File, source: ImportSource, config: Config, log: ImportLog, *, again: bool) -> Copy:
     folder: Path = getattr(config, file.folder)
     key = f"{file.folder}/{file.name} {short_hash(file.content)}"
-    if (earlier := ledger.files.get(key)) is not None:
+    if (earlier := log.files.get(key)) is not None:
         if os.path.lexists(folder / earlier):
             return Copy(file, earlier, folder / earlier, "already there")
         if not again and file.folder == "workspace":  # a script is placed only for a job that needs it now
@@ -38,7 +38,7 @@ def place(file: File, source: Source, config: Config, ledger: Ledger, *, again: 
         elif _real(folder) in map(_real, source.folders):
             reason = f"{folder} is {source.tool}'s own folder, which an import does not change"
         elif _is_free(path):
-            ledger.files[key] = name
+            log.files[key] = name
             return Copy(file, name, path, "copied", None if name == file.name else f"{file.name} is taken")
     return Copy(file, file.name, folder / file.name, "left out", reason)
 

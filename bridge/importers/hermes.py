@@ -9,8 +9,8 @@ from pathlib import Path
 from bridge.config.document import PartlyRead, read_file
 from bridge.config.mistakes import ConfigError
 from bridge.importers import schedules
-from bridge.importers.reading import LARGEST_SETTINGS, CannotImport, Record, Unusable, first_file, jobs_of, read_json
-from bridge.importers.source import Draft, File, Here, Source, listed
+from bridge.importers.reading import MAX_SETTINGS_BYTES, CannotImport, Record, Unusable, first_file, jobs_of, read_json
+from bridge.importers.source import Destination, Draft, File, ImportSource, listed
 from bridge.importers.workspace import collect_file, collect_folder, read_inside
 from cron.duration import parse_duration
 from cron.syntax import delay_of
@@ -28,13 +28,13 @@ _TOOLSETS = {
     "cronjob": ["cron"],
     "homeassistant": ["ha_states", "ha_history", "ha_action"],
 }
-_BOOKKEEPING = (
+_INTERNAL_KEYS = (
     *("created_at", "paused_at", "schedule_display", "provider_snapshot", "model_snapshot", "fire_claim", "run_claim"),
     *("last_run_at", "last_status", "last_error", "last_delivery_error", "run_count", "repeat", "origin"),
 )
 
 
-def read(path: Path, here: Here) -> Source:
+def read(path: Path, here: Destination) -> ImportSource:
     store = first_file([path / "cron", path], "jobs.json") if path.is_dir() else path
     if store is None:
         raise CannotImport(f"{path} has no cron/jobs.json; name Hermes' folder (usually ~/.hermes) or that file.")
@@ -49,7 +49,7 @@ def read(path: Path, here: Here) -> Source:
         wrap=cron.flag("wrap_response", True),
         script_seconds=cron.number("script_timeout_seconds") or _DEFAULT_SCRIPT_SECONDS,
     )
-    source = Source("hermes", store, [home] if home else [])
+    source = ImportSource("hermes", store, [home] if home else [])
     source.translate(entries, translator.translate)
     if home:
         _collect(source, home)
@@ -59,7 +59,7 @@ def read(path: Path, here: Here) -> Source:
 def _settings(home: Path | None) -> Record:
     try:
         path = home and first_file([home], "config.yaml")
-        document = read_file(path, str(path), largest=LARGEST_SETTINGS) if path else None
+        document = read_file(path, str(path), largest=MAX_SETTINGS_BYTES) if path else None
     except PartlyRead as error:  # a key that is set twice, which Hermes accepts
         document = error.document
     except ConfigError as error:
@@ -67,7 +67,7 @@ def _settings(home: Path | None) -> Record:
     return Record(document or {}, "config.yaml: ")
 
 
-def _collect(source: Source, home: Path) -> None:
+def _collect(source: ImportSource, home: Path) -> None:
     """Only the skills and scripts that a job names: Hermes installs dozens of skills that need its own tools."""
     for name, target in _FILES.items():
         collect_file(source, home, name, target)
@@ -87,7 +87,7 @@ def _collect(source: Source, home: Path) -> None:
 
 @dataclass(frozen=True)
 class _Translator:
-    here: Here
+    here: Destination
     home: Path | None
     zone: tzinfo | None
     wrap: bool
@@ -112,7 +112,7 @@ class _Translator:
             draft.pauses.append(f"it worked in {workdir[:200]}, and here a job has only the workspace and scripts_dir")
         if job.flag("attach_to_session"):
             draft.notes.append("attach_to_session is not carried over: a notification never enters a chat's history")
-        job.ignore(*_BOOKKEEPING)
+        job.ignore(*_INTERNAL_KEYS)
 
     def _schedule(self, job: Record, draft: Draft) -> None:
         here, local = self.here, self.zone or self.here.given_zone or self.here.host_zone
@@ -204,7 +204,8 @@ def _turn(job: Record, draft: Draft) -> None:
     skills = list(dict.fromkeys(name.rpartition("/")[2] for name in named))  # without Hermes' category
     prompt = job.text("prompt") if skills else job.required("prompt")
     draft.set(prompt=prompt or "Follow the instructions of your skills.", skills=skills or None)
-    draft.model, draft.model_url = job.text("model"), job.text("base_url")
+    draft.model = job.text("model")
+    draft.model_url = job.text("base_url")
     if draft.model:
         job.ignore("provider")
     elif draft.model_url or job.text("provider"):

@@ -9,7 +9,7 @@ from bridge.importers import hermes, nanobot, openclaw
 from bridge.importers.copying import write_new
 from bridge.importers.plan import Plan
 from bridge.importers.reading import CannotImport, Unusable
-from bridge.importers.source import Here, Source
+from bridge.importers.source import Destination, ImportSource
 
 _READERS = {"nanobot": nanobot.read, "hermes": hermes.read, "openclaw": openclaw.read}
 _FIRST_CONFIG = b"""\
@@ -31,7 +31,7 @@ def move_in(
     """Raises CannotImport, or ConfigError for our own config.yaml."""
     first = not os.path.lexists(config_path)
     config = _default_config(config_path) if first else load_config(config_path)
-    here = Here(config, now, _host_zone(config), zone)
+    here = Destination(config, now, _host_zone(config), zone)
     try:
         source = _read(tool, Path(os.path.abspath(path)), here)  # noqa: PTH100 - a linked `cron` keeps its name
         if first and any(folder.resolve() == config_path.parent.resolve() for folder in source.folders):
@@ -46,7 +46,7 @@ def move_in(
     return plan
 
 
-def _read(tool: str, path: Path, here: Here) -> Source:
+def _read(tool: str, path: Path, here: Destination) -> ImportSource:
     if not (path.is_file() or path.is_dir()):
         raise CannotImport(f"There is no file or folder {path}.")
     try:

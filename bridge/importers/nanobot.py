@@ -6,7 +6,7 @@ from typing import Any
 
 from bridge.importers import schedules
 from bridge.importers.reading import (
-    LARGEST_SETTINGS,
+    MAX_SETTINGS_BYTES,
     CannotImport,
     Record,
     Unusable,
@@ -17,23 +17,23 @@ from bridge.importers.reading import (
     read_json,
     read_text,
 )
-from bridge.importers.source import Draft, Here, Source
+from bridge.importers.source import Destination, Draft, ImportSource
 from bridge.importers.workspace import collect_workspace, is_workspace, named_folder
 
 _JOBS, _ACTIONS = "jobs.json", "action.jsonl"
 _DEFAULT_BEAT_SECONDS = 1800
 
 
-def read(path: Path, here: Here) -> Source:
+def read(path: Path, here: Destination) -> ImportSource:
     home = _home(path)
     found = home and first_file([home, home.parent] if home.name == "workspace" else [home], "config.json")
-    settings = Record(read_json(found, LARGEST_SETTINGS) if found else {}, "config.json: ")
+    settings = Record(read_json(found, MAX_SETTINGS_BYTES) if found else {}, "config.json: ")
     workspace = home and _workspace(home, settings)
     folders = [folder for folder in (workspace, home) if folder]
     store = first_file([*(folder / "cron" for folder in folders), path], _JOBS, _ACTIONS) if path.is_dir() else path
     if store is None and not (workspace and is_workspace(workspace)):
         raise CannotImport(f"{path} has no cron/{_JOBS}; name nanobot's folder (usually ~/.nanobot) or that file.")
-    source = Source("nanobot", store or path, folders, heartbeat=_heartbeat(settings))
+    source = ImportSource("nanobot", store or path, folders, heartbeat=_heartbeat(settings))
     source.translate(_entries(store) if store else [], partial(_translate, source, here))
     if store and home and (older := first_file([home / "cron"], _JOBS)) and older.parent != store.parent:
         source.notes.append(f"{older} was not read, since the workspace has a store. Name it to import it too.")
@@ -98,7 +98,7 @@ def _replay(entries: list[Any], actions: Path) -> list[Any]:
     return list(merged.values())
 
 
-def _translate(source: Source, here: Here, job: Record, draft: Draft) -> None:
+def _translate(source: ImportSource, here: Destination, job: Record, draft: Draft) -> None:
     payload = job.part("payload")
     kind = payload.text("kind") or "agent_turn"
     if kind == "system_event":
@@ -113,7 +113,7 @@ def _translate(source: Source, here: Here, job: Record, draft: Draft) -> None:
     job.ignore("createdAtMs", "updatedAtMs", "deleteAfterRun", "state")
 
 
-def _adopt_system_job(source: Source, here: Here, job: Record, draft: Draft) -> str:
+def _adopt_system_job(source: ImportSource, here: Destination, job: Record, draft: Draft) -> str:
     enabled = None if job.flag("enabled", True) else False
     if draft.name == "heartbeat" and source.heartbeat:
         every = job.part("schedule").number("everyMs")
@@ -127,7 +127,7 @@ def _adopt_system_job(source: Source, here: Here, job: Record, draft: Draft) -> 
     return f"it is built in here: see the '{draft.name}' section for config.yaml"
 
 
-def _schedule(job: Record, draft: Draft, here: Here) -> None:
+def _schedule(job: Record, draft: Draft, here: Destination) -> None:
     schedule = job.part("schedule")
     kind = schedule.required("kind")
     planned = Record(job.raw("state") or {}, "state.").milliseconds("nextRunAtMs")

@@ -4,23 +4,23 @@ from functools import partial
 from pathlib import Path
 
 from bridge.importers import openclaw_job, schedules
-from bridge.importers.openclaw_store import Store, read_store
-from bridge.importers.reading import LARGEST_SETTINGS, CannotImport, Record, Unusable, first_file, read_json
-from bridge.importers.source import Draft, File, Here, Source, listed, short_hash
+from bridge.importers.openclaw_store import OpenClawStore, read_store
+from bridge.importers.reading import MAX_SETTINGS_BYTES, CannotImport, Record, Unusable, first_file, read_json
+from bridge.importers.source import Destination, Draft, File, ImportSource, listed, short_hash
 from bridge.importers.workspace import CHECKLIST, collect_workspace, is_workspace, named_folder
 from cron.clock import iso
 
 _STORES = ("state/openclaw.sqlite", "openclaw.sqlite", "cron/jobs.json", "jobs.json", "cron-list.json")
 
 
-def read(path: Path, here: Here) -> Source:
+def read(path: Path, here: Destination) -> ImportSource:
     folder = path if path.is_dir() else path.parent
     home = folder.parent if folder.name in ("state", "cron") else path if path.is_dir() else None
     settings = _settings(home)
     defaults = settings.part("agents", "defaults")
     workspace = home and _workspace(home, defaults)
     found, store = _find_store(path, may_be_absent=workspace is not None)
-    source = Source("openclaw", found, [each for each in (workspace, home) if each], notes=store.notes)
+    source = ImportSource("openclaw", found, [each for each in (workspace, home) if each], notes=store.notes)
     source.heartbeat = _heartbeat(_heartbeat_settings(settings, source), defaults.text("userTimezone"), here)
     if workspace:
         collect_workspace(source, workspace)
@@ -36,7 +36,7 @@ def _settings(home: Path | None) -> Record:
         return Record({})
     import json5
 
-    return Record(read_json(path, LARGEST_SETTINGS, json5.loads), "openclaw.json: ")
+    return Record(read_json(path, MAX_SETTINGS_BYTES, json5.loads), "openclaw.json: ")
 
 
 def _workspace(home: Path, defaults: Record) -> Path | None:
@@ -46,7 +46,7 @@ def _workspace(home: Path, defaults: Record) -> Path | None:
     return next(filter(is_workspace, places), None)
 
 
-def _find_store(path: Path, *, may_be_absent: bool) -> tuple[Path, Store]:
+def _find_store(path: Path, *, may_be_absent: bool) -> tuple[Path, OpenClawStore]:
     files = [path / name for name in _STORES if (path / name).is_file()] if path.is_dir() else [path]
     for place, file in enumerate(files):
         store, others = read_store(file), [str(other.relative_to(path)) for other in files[place + 1 :]]
@@ -55,14 +55,14 @@ def _find_store(path: Path, *, may_be_absent: bool) -> tuple[Path, Store]:
                 store.notes.append(f"Only {file.name} was read, not {listed(others)}. Name a file to import it too.")
             return file, store
     if path.is_dir() and may_be_absent:
-        return path, Store([])
+        return path, OpenClawStore([])
     raise CannotImport(
         f"{path} holds no jobs of OpenClaw's; name its folder (usually ~/.openclaw), its openclaw.sqlite or "
         "jobs.json, or a file with the output of 'openclaw cron list --all --json'."
     )
 
 
-def _heartbeat_settings(settings: Record, source: Source) -> Record:
+def _heartbeat_settings(settings: Record, source: ImportSource) -> Record:
     """The defaults, with the main agent's own settings on top."""
     agents = settings.part("agents")
     in_list, by_name = agents.raw("list"), agents.raw("entries")
@@ -78,7 +78,7 @@ def _heartbeat_settings(settings: Record, source: Source) -> Record:
     return Record((layers[0] or {}) | (layers[1] or {}), "heartbeat.")
 
 
-def _heartbeat(beat: Record, user_zone: str | None, here: Here) -> Draft:
+def _heartbeat(beat: Record, user_zone: str | None, here: Destination) -> Draft:
     draft = Draft("heartbeat", "heartbeat", model=beat.text("model"))
     every, hours = (beat.text("every") or "30m").strip(), beat.part("activeHours")
     if every.rstrip("smhd") == "0":
@@ -89,7 +89,7 @@ def _heartbeat(beat: Record, user_zone: str | None, here: Here) -> Draft:
         draft.notes.append("it names no target, which in OpenClaw can mean nobody; here it tells the latest chat")
     draft.set(
         mode="ack",
-        ack_max_chars=300 if (most := beat.count("ackMaxChars")) is None else most,
+        ack_max_chars=300 if (limit := beat.count("ackMaxChars")) is None else limit,
         deliver=openclaw_job.target(draft, "last" if channel in (None, "owner") else str(channel), beat.text("to")),
         prompt=beat.text("prompt"),
         light_context=beat.flag("lightContext") or None,
@@ -105,7 +105,7 @@ def _heartbeat(beat: Record, user_zone: str | None, here: Here) -> Draft:
     return draft
 
 
-def _translate(source: Source, store: Store, here: Here, job: Record, draft: Draft) -> None:
+def _translate(source: ImportSource, store: OpenClawStore, here: Destination, job: Record, draft: Draft) -> None:
     scratch = store.scratch.get(draft.source_id)
     if job.part("payload").text("kind") != "heartbeat":
         openclaw_job.translate(job, draft, here, scratch)
@@ -120,7 +120,7 @@ def _translate(source: Source, store: Store, here: Here, job: Record, draft: Dra
         raise Unusable(f"it is a further agent's heartbeat, which only config.yaml can define{checklist}")
 
 
-def _adopt_heartbeat(source: Source, here: Here, job: Record, scratch: str | None) -> None:
+def _adopt_heartbeat(source: ImportSource, here: Destination, job: Record, scratch: str | None) -> None:
     assert source.heartbeat
     schedule = job.part("schedule")
     every = schedule.number("everyMs")

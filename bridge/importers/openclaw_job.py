@@ -10,7 +10,7 @@ import voluptuous as vol
 from bridge.config.models import THINKING
 from bridge.importers import schedules
 from bridge.importers.reading import Record, Unusable
-from bridge.importers.source import Draft, File, Here, listed, short_hash
+from bridge.importers.source import Destination, Draft, File, listed, short_hash
 
 _TOP_OF_HOUR_STAGGER_MS = 300_000
 _TOOLS = {
@@ -26,10 +26,10 @@ _TOOLS = {
     "group:fs": ["read_file", "list_dir", "write_file", "edit_file"],
     "group:web": ["web_search", "web_fetch"],
 }
-_BOOKKEEPING = ("createdAtMs", "updatedAtMs", "effectiveAgentId", "status", "declarationKey", "state")
+_INTERNAL_KEYS = ("createdAtMs", "updatedAtMs", "effectiveAgentId", "status", "declarationKey", "state")
 
 
-def translate(job: Record, draft: Draft, here: Here, scratch: str | None) -> None:
+def translate(job: Record, draft: Draft, here: Destination, scratch: str | None) -> None:
     payload = job.part("payload")
     kind = payload.required("kind")
     if kind == "script":
@@ -51,10 +51,10 @@ def translate(job: Record, draft: Draft, here: Here, scratch: str | None) -> Non
         _delivery(job, draft, here)
     _session(job, draft, kind)
     _policies(job, draft)
-    job.ignore("wakeMode", "deleteAfterRun", "sessionKey", *_BOOKKEEPING)
+    job.ignore("wakeMode", "deleteAfterRun", "sessionKey", *_INTERNAL_KEYS)
 
 
-def _schedule(job: Record, draft: Draft, here: Here) -> None:
+def _schedule(job: Record, draft: Draft, here: Destination) -> None:
     schedule, state = job.part("schedule"), Record(job.raw("state") or {}, "state.")
     kind = schedule.required("kind")
     # After an error, the stored next run is a retry, not a slot.
@@ -120,7 +120,7 @@ def _command(payload: Record, draft: Draft) -> None:
     draft.notes.append(f"its command became the script {name}")
 
 
-def _delivery(job: Record, draft: Draft, here: Here) -> None:
+def _delivery(job: Record, draft: Draft, here: Destination) -> None:
     delivery, payload = job.part("delivery"), job.part("payload")
     # Early versions kept the target in the payload.
     mode = delivery.text("mode") or ("announce" if payload.flag("deliver", True) else "none")
@@ -147,7 +147,7 @@ def target(draft: Draft, channel: str, to: str | None) -> str:
     return f"{channel}:{to.replace(':topic:', ':') if channel == 'telegram' else to}"
 
 
-def _webhook(url: str, draft: Draft, here: Here) -> str:
+def _webhook(url: str, draft: Draft, here: Destination) -> str:
     """Only config.yaml can name a URL. It may hold a token, so only its host is repeated."""
     try:
         host = urlsplit(url).hostname or ""

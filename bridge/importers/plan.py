@@ -10,19 +10,19 @@ from bridge.config.document import dump_yaml, read_yaml
 from bridge.config.job import MAX_JOBS, Job
 from bridge.config.mistakes import ConfigError
 from bridge.config.sections import validate
-from bridge.importers.compatibility import fit_model, fit_skills, what_is_missing
+from bridge.importers.compatibility import check_skills, match_model, what_is_missing
 from bridge.importers.copying import Copy, place, write_new
-from bridge.importers.ledger import Ledger
+from bridge.importers.import_log import ImportLog
 from bridge.importers.reading import Unusable
-from bridge.importers.source import Draft, File, Here, Source, listed, short_hash
+from bridge.importers.source import Destination, Draft, File, ImportSource, listed, short_hash
 from bridge.importers.workspace import CHECKLIST
 from bridge.jobs.files import LARGEST_JOB_FILE, list_job_files
 from bridge.util.files import sync_folder
 from bridge.util.text import first_words
 from cron.clock import iso
 
-_LONGEST_NAME = 200
-_LONGEST_REASON = 1000
+_MAX_NAME_CHARS = 200
+_MAX_REASON_CHARS = 1000
 
 
 @dataclass(slots=True)
@@ -39,13 +39,15 @@ class Row:
 
 
 class Plan:
-    def __init__(self, source: Source, here: Here, *, again: bool = False) -> None:
+    def __init__(self, source: ImportSource, here: Destination, *, again: bool = False) -> None:
         """With `again`, what was imported before and is gone now comes back."""
         self.source = source
-        self._here, self._config, self._again = here, here.config, again
-        self._ledger = Ledger.load(self._config.jobs_dir)
+        self._here = here
+        self._config = here.config
+        self._again = again
+        self._log = ImportLog.load(self._config.jobs_dir)
         self._present = {Path(name).stem for name in list_job_files(self._config.jobs_dir)} | self._config.jobs.keys()
-        self._room = MAX_JOBS - len(self._present)
+        self._jobs_left = MAX_JOBS - len(self._present)
         self._seen: set[str] = set()
         self._ids = {draft.source_id: self._id_of(draft) for draft in reversed(source.drafts) if not draft.left_out}
         self._copies: dict[File, Copy] = {}
@@ -68,38 +70,40 @@ class Plan:
             for row in new:
                 write_new(self._config.jobs_dir / f"{row.id}.yaml", row.text.encode())
             sync_folder(self._config.jobs_dir)
-        self._ledger.save(self._config.jobs_dir)
+        self._log.save(self._config.jobs_dir)
 
     def _key(self, draft: Draft) -> str:
-        return f"{self.source.tool} {draft.source_id[:_LONGEST_NAME]}"
+        return f"{self.source.tool} {draft.source_id[:_MAX_NAME_CHARS]}"
 
     def _id_of(self, draft: Draft) -> str:
         """Readable, and the same each time. No character of the tool's own id gets into a path."""
         slug = first_words(draft.name)
-        return self._ledger.jobs.get(self._key(draft)) or f"{slug or self.source.tool}-{short_hash(self._key(draft))}"
+        return self._log.jobs.get(self._key(draft)) or f"{slug or self.source.tool}-{short_hash(self._key(draft))}"
 
     def _place(self, file: File) -> Copy:
         if file not in self._copies:
-            self._copies[file] = place(file, self.source, self._config, self._ledger, again=self._again)
+            self._copies[file] = place(file, self.source, self._config, self._log, again=self._again)
         return self._copies[file]
 
     def _row(self, draft: Draft) -> Row:
-        row = partial(Row, printable_line(draft.source_id, _LONGEST_NAME), printable_line(draft.name, _LONGEST_NAME))
+        row = partial(
+            Row, printable_line(draft.source_id, _MAX_NAME_CHARS), printable_line(draft.name, _MAX_NAME_CHARS)
+        )
         key, job_id = self._key(draft), self._id_of(draft)
         if draft.source_id and key in self._seen:
             return row("left out", ["an earlier job of the store has the same id"])
         self._seen.add(key)
         if job_id in self._present:
-            self._ledger.jobs[key] = job_id  # also if the import that wrote it was cut short
+            self._log.jobs[key] = job_id  # also if the import that wrote it was cut short
             return row("already imported", ["its file here is kept, whatever has changed on either side"], job_id)
-        if key in self._ledger.jobs and not self._again:
+        if key in self._log.jobs and not self._again:
             return row("already imported", ["it has finished or was removed since; --again brings it back"], job_id)
         try:
             job, text = self._define(job_id, draft)
         except Unusable as error:
             return row("left out", [printable_line(str(error))])
-        self._ledger.jobs[key] = job_id
-        self._room -= 1
+        self._log.jobs[key] = job_id
+        self._jobs_left -= 1
         slot = job.timing.slots(self._here.now).next_after(self._here.now) if job.enabled else None
         status = "imported" if job.enabled else "imported paused"
         return row(
@@ -109,15 +113,15 @@ class Plan:
     def _define(self, job_id: str, draft: Draft) -> tuple[Job, str]:
         if draft.left_out:
             raise Unusable(draft.left_out)
-        if self._room <= 0:
+        if self._jobs_left <= 0:
             raise Unusable(f"there would be more than {MAX_JOBS:,} jobs, which is the limit")
-        fit_model(draft, self._config)
-        fit_skills(draft, self.source, self._config)
+        match_model(draft, self._config)
+        check_skills(draft, self.source, self._config)
         draft.set(context_from=[self._ids[each] for each in draft.context_from if each in self._ids] or None)
         if lost := [each for each in draft.context_from if each not in self._ids]:
             draft.notes.append(f"context_from named jobs that are not imported: {listed(lost)}")
-        if len(draft.name) > _LONGEST_NAME:
-            draft.notes.append(f"its name was cut to {_LONGEST_NAME} characters")
+        if len(draft.name) > _MAX_NAME_CHARS:
+            draft.notes.append(f"its name was cut to {_MAX_NAME_CHARS} characters")
         if draft.script is None:
             return self._render(job_id, draft)
         self._render(job_id, draft)  # a job that is left out brings no script
@@ -130,11 +134,11 @@ class Plan:
     def _render(self, job_id: str, draft: Draft) -> tuple[Job, str]:
         """The job is made from the file's text, so that what is validated is what the bridge will read."""
         remarks = [
-            f"Imported from {self.source.tool}, where its id was {draft.source_id[:_LONGEST_NAME]}.",
+            f"Imported from {self.source.tool}, where its id was {draft.source_id[:_MAX_NAME_CHARS]}.",
             *(f"Paused on import: {reason}." for reason in draft.pauses),
             *(f"Note: {note}." for note in draft.notes),
         ]
-        keys = {"name": draft.name[:_LONGEST_NAME]} | ({"enabled": False} if draft.pauses else {}) | draft.keys
+        keys = {"name": draft.name[:_MAX_NAME_CHARS]} | ({"enabled": False} if draft.pauses else {}) | draft.keys
         if sum(len(value) for value in keys.values() if isinstance(value, str | list)) > LARGEST_JOB_FILE:
             raise _too_large()
         lines = (line for remark in remarks for line in textwrap.wrap(printable_line(remark), 110))
@@ -150,7 +154,7 @@ class Plan:
     def _heartbeat_section(self) -> dict[str, object]:
         if (draft := self.source.heartbeat) is None:
             return {}
-        fit_model(draft, self._config)
+        match_model(draft, self._config)
         for copy in self.copies:
             if copy.file.name == CHECKLIST != copy.name:
                 draft.set(file=copy.name)
@@ -162,9 +166,9 @@ class Plan:
         return {"heartbeat": draft.keys}
 
 
-def printable_line(text: str, most: int = _LONGEST_REASON) -> str:
+def printable_line(text: str, limit: int = _MAX_REASON_CHARS) -> str:
     """Safe in a YAML comment and on a terminal."""
-    return " ".join("".join(each if each.isprintable() else " " for each in text[:most]).split())
+    return " ".join("".join(each if each.isprintable() else " " for each in text[:limit]).split())
 
 
 def _too_large() -> Unusable:

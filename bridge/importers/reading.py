@@ -12,9 +12,9 @@ from bridge.config.rules import to_boolean
 from bridge.util.encoding import DEEPEST_JSON
 from cron.schedule import EPOCH
 
-LARGEST_STORE = 32 * 1024 * 1024
-LARGEST_SETTINGS = 256 * 1024
-_LARGEST_NUMBER = 32 * 10**12  # as milliseconds, a time shortly before the year 3000
+MAX_STORE_BYTES = 32 * 1024 * 1024
+MAX_SETTINGS_BYTES = 256 * 1024
+_MAX_NUMBER = 32 * 10**12  # as milliseconds, a time shortly before the year 3000
 # Hermes accepts a raw line break inside a string, so a store that was edited by hand may have one.
 _LOADS = partial(json.loads, strict=False)
 
@@ -27,20 +27,20 @@ class Unusable(Exception):
     """Why one job is left out."""
 
 
-def read_text(path: Path, largest: int = LARGEST_STORE) -> str:
+def read_text(path: Path, max_bytes: int = MAX_STORE_BYTES) -> str:
     try:
         if not path.is_file():
             raise CannotImport(f"{path} is not a regular file.")
-        if path.stat().st_size > largest:
-            raise CannotImport(f"{path} is larger than {largest // 1024:,} KiB, which is the limit.")
+        if path.stat().st_size > max_bytes:
+            raise CannotImport(f"{path} is larger than {max_bytes // 1024:,} KiB, which is the limit.")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise CannotImport(f"{path} is not UTF-8 text; save it as UTF-8.") from None
 
 
-def read_json(path: Path, largest: int = LARGEST_STORE, loads: Callable[[str], Any] = _LOADS) -> Any:
+def read_json(path: Path, max_bytes: int = MAX_STORE_BYTES, loads: Callable[[str], Any] = _LOADS) -> Any:
     try:
-        return parse_json(read_text(path, largest), loads)
+        return parse_json(read_text(path, max_bytes), loads)
     except Unusable as error:
         raise CannotImport(f"{path} {error}.") from None
 
@@ -145,11 +145,11 @@ class Record:
         if (value := self.raw(key)) is None:
             return None
         try:
-            if not isinstance(value, bool) and 0 <= float(value) <= _LARGEST_NUMBER:
+            if not isinstance(value, bool) and 0 <= float(value) <= _MAX_NUMBER:
                 return float(value)
         except (TypeError, ValueError, OverflowError):
             pass
-        raise self.mistake(key, f"must be a number from 0 to {_LARGEST_NUMBER:,}")
+        raise self.mistake(key, f"must be a number from 0 to {_MAX_NUMBER:,}")
 
     def count(self, key: str) -> int | None:
         if (number := self.number(key)) is not None and not number.is_integer():

@@ -9,7 +9,7 @@ from croniter import croniter
 
 from bridge.config import rules
 from bridge.importers.reading import Unusable
-from bridge.importers.source import Draft, Here
+from bridge.importers.source import Destination, Draft
 from cron.clock import iso, readable
 from cron.expression import parse_cron
 from cron.schedule import TICK, coming_slots
@@ -37,7 +37,7 @@ def zone_named(name: str | None) -> tzinfo | None:
         raise Unusable(error.msg) from None
 
 
-def set_once(draft: Draft, here: Here, at: datetime | None, *, keep: bool = False) -> None:
+def set_once(draft: Draft, here: Destination, at: datetime | None, *, keep: bool = False) -> None:
     if at is None:
         raise Unusable("it runs once, and has no time")
     if at <= here.now:
@@ -45,7 +45,7 @@ def set_once(draft: Draft, here: Here, at: datetime | None, *, keep: bool = Fals
     draft.set(schedule=iso(at, here.config.timezone), keep=keep or None)
 
 
-def set_every(draft: Draft, here: Here, milliseconds: float | None, anchor: datetime | None) -> None:
+def set_every(draft: Draft, here: Destination, milliseconds: float | None, anchor: datetime | None) -> None:
     if not milliseconds:
         raise Unusable("it repeats, and has no interval")
     draft.set(schedule=f"every {duration(milliseconds)}", anchor=iso(anchor, here.config.timezone))
@@ -53,7 +53,7 @@ def set_every(draft: Draft, here: Here, milliseconds: float | None, anchor: date
 
 def set_cron(
     draft: Draft,
-    here: Here,
+    here: Destination,
     expression: str,
     zone: tzinfo | None,
     planned: datetime | None,
@@ -71,7 +71,9 @@ def set_cron(
     draft.set(schedule=expression, timezone=str(zone))
 
 
-def _unnamed_zone(draft: Draft, here: Here, expression: str, planned: datetime | None, stagger: timedelta) -> tzinfo:
+def _unnamed_zone(
+    draft: Draft, here: Destination, expression: str, planned: datetime | None, stagger: timedelta
+) -> tzinfo:
     """All three tools then use their host's zone, but that host may have been another."""
     if here.given_zone:
         return here.given_zone

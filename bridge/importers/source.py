@@ -14,7 +14,7 @@ _MAX_NAMED = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Here:
+class Destination:
     """The installation that takes the jobs."""
 
     config: Config
@@ -56,7 +56,7 @@ class Draft:
 
 
 @dataclass(slots=True)
-class Source:
+class ImportSource:
     tool: str
     store: Path
     folders: list[Path] = field(default_factory=list)

@@ -6,15 +6,15 @@ from itertools import islice
 from pathlib import Path
 
 from bridge.importers.reading import Unusable
-from bridge.importers.source import File, Source, listed
+from bridge.importers.source import File, ImportSource, listed
 
-LARGEST_FILE = 1024 * 1024
+MAX_FILE_BYTES = 1024 * 1024
 MAX_FILES = 5000
 MAX_BYTES = 64 * 1024 * 1024
 CHECKLIST = "HEARTBEAT.md"
 
 _SAME_NAMES = (CHECKLIST, "AGENTS.md", "SOUL.md", "USER.md")
-_CLUTTER = (".git", "__pycache__", "node_modules", ".venv", ".DS_Store")
+_IGNORED = (".git", "__pycache__", "node_modules", ".venv", ".DS_Store")
 
 
 def is_workspace(folder: Path) -> bool:
@@ -28,7 +28,7 @@ def named_folder(home: Path, name: str | None) -> Path:
     return Path.home() / name[2:] if name.startswith("~/") else home / name
 
 
-def collect_workspace(source: Source, folder: Path) -> None:
+def collect_workspace(source: ImportSource, folder: Path) -> None:
     """For nanobot and OpenClaw, whose workspaces are laid out as ours is."""
     for name in _SAME_NAMES:
         collect_file(source, folder, name, name)
@@ -40,7 +40,7 @@ def collect_workspace(source: Source, folder: Path) -> None:
         source.notes.append(f"Not copied, since nothing here reads them: {listed(unread)}. Use AGENTS.md instead.")
 
 
-def collect_folder(source: Source, root: Path, name: str, target: str) -> None:
+def collect_folder(source: ImportSource, root: Path, name: str, target: str) -> None:
     paths = list(islice(_walk(root / name), MAX_FILES + 1)) if (root / name).is_dir() else []
     sizes = [*(len(file.content) for file in source.files), *(_size(path) for path in paths)]
     if len(sizes) > MAX_FILES or sum(sizes) > MAX_BYTES:
@@ -52,7 +52,7 @@ def collect_folder(source: Source, root: Path, name: str, target: str) -> None:
         collect_file(source, root, f"{name}/{inside}", f"{target}/{inside}")
 
 
-def collect_file(source: Source, root: Path, name: str, target: str) -> None:
+def collect_file(source: ImportSource, root: Path, name: str, target: str) -> None:
     if not os.path.lexists(root / name):
         return
     try:
@@ -72,15 +72,15 @@ def read_inside(root: Path, name: str) -> bytes:
             raise Unusable(f"{name} leads out of {root}")
         if not path.is_file():
             raise Unusable(f"{name} is not a file in {root}")
-        if path.stat().st_size > LARGEST_FILE:
-            raise Unusable(f"{name} is larger than {LARGEST_FILE >> 20} MiB")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise Unusable(f"{name} is larger than {MAX_FILE_BYTES >> 20} MiB")
         return path.read_bytes()
     except (OSError, ValueError) as error:
         raise Unusable(f"{name[:200]} cannot be read ({getattr(error, 'strerror', error)})") from None
 
 
 def _size(path: Path) -> int:
-    return min(path.stat().st_size, LARGEST_FILE) if path.is_file() else 0
+    return min(path.stat().st_size, MAX_FILE_BYTES) if path.is_file() else 0
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -88,7 +88,7 @@ def _walk(folder: Path) -> Iterator[Path]:
     waiting = [folder]
     while waiting:
         for path in sorted(waiting.pop().iterdir()):
-            if path.name in _CLUTTER:
+            if path.name in _IGNORED:
                 continue
             if path.is_dir() and not path.is_symlink():
                 waiting.append(path)

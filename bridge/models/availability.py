@@ -7,11 +7,11 @@ from cron.clock import Clock
 from cron.duration import format_duration
 
 FAILURES_TO_BE_DOWN = 3
-# A rest spares a struggling server and each run its wait. It is also how late a recovery can be noticed.
-FIRST_REST = timedelta(seconds=5)
-LONGEST_REST = timedelta(minutes=1)
+# A cooldown spares a struggling server and each run its wait. It is also how late a recovery can be noticed.
+FIRST_COOLDOWN = timedelta(seconds=5)
+MAX_COOLDOWN = timedelta(minutes=1)
 # An outage this long ago says nothing about now, so the next run gets all its retries.
-OUTAGE_FORGOTTEN = timedelta(minutes=10)
+OUTAGE_EXPIRY = timedelta(minutes=10)
 
 
 class Availability:
@@ -20,37 +20,39 @@ class Availability:
         self._failures = 0
         self._error: ModelError | None = None
         self._failed_at = clock.now()
-        self._rest: timedelta | None = None
+        self._cooldown: timedelta | None = None
 
     @property
     def known_down(self) -> bool:
         """Then a run tries once, without retries."""
-        return self._rest is not None and self._since_failure() < OUTAGE_FORGOTTEN
+        return self._cooldown is not None and self._since_failure() < OUTAGE_EXPIRY
 
-    def resting(self) -> ModelError | None:
+    def cooldown_error(self) -> ModelError | None:
         """The error for a run that should not even try."""
-        if not self._error or self._rest is None or self._since_failure() >= self._rest:
+        if not self._error or self._cooldown is None or self._since_failure() >= self._cooldown:
             return None
         state = "down" if self._error.fault == "down" else "locked out"
-        wait = format_duration(self._rest - self._since_failure())
+        wait = format_duration(self._cooldown - self._since_failure())
         return ModelError(self._error.fault, f"{self._error}; it is known to be {state}, and is tried again in {wait}")
 
-    def answered(self) -> None:
-        self._failures, self._error, self._rest = 0, None, None
+    def record_success(self) -> None:
+        self._failures = 0
+        self._error = self._cooldown = None
 
-    def failed(self, error: ModelError) -> None:
+    def record_failure(self, error: ModelError) -> None:
         if error.fault not in ("down", "login", "billing"):
-            self.answered()
+            self.record_success()
             return
-        if self._since_failure() >= OUTAGE_FORGOTTEN:
-            self.answered()
+        if self._since_failure() >= OUTAGE_EXPIRY:
+            self.record_success()
         self._failures += 1
-        self._error, self._failed_at = error, self._clock.now()
+        self._error = error
+        self._failed_at = self._clock.now()
 
-    def given_up(self) -> None:
-        """A run has stopped trying. Until then, failures are only its own affair: a retry may still succeed."""
+    def start_cooldown(self) -> None:
+        """A run has stopped trying. Until then, failures are only its own concern: a retry may still succeed."""
         if self._error and (self._error.fault != "down" or self._failures >= FAILURES_TO_BE_DOWN):
-            self._rest = min(self._rest * 2, LONGEST_REST) if self._rest else FIRST_REST
+            self._cooldown = min(self._cooldown * 2, MAX_COOLDOWN) if self._cooldown else FIRST_COOLDOWN
 
     def _since_failure(self) -> timedelta:
         return abs(self._clock.now() - self._failed_at)

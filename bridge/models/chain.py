@@ -6,8 +6,8 @@ from datetime import timedelta
 from bridge.config.models import Model
 from bridge.models.errors import ModelError, Unavailable, UnusableReply
 from bridge.models.messages import Reply
-from bridge.models.named import NamedModel
-from bridge.models.step import Meter, Question
+from bridge.models.model_call import ModelQuery, UsageMeter
+from bridge.models.named_model import NamedModel
 from bridge.runs.warnings import warn
 from cron.run import Run, RunError
 
@@ -24,11 +24,11 @@ class Chain:
     """`attempt` goes down the chain once. It is what a run retries, so a fallback never waits for a backoff."""
 
     def __init__(
-        self, models: list[NamedModel], question: Question, run: Run, meter: Callable[[NamedModel], Meter]
+        self, models: list[NamedModel], query: ModelQuery, run: Run, meter: Callable[[NamedModel], UsageMeter]
     ) -> None:
         # A turn that has moved to a fallback goes on there, and does not wait for the first model at every step.
         self._models = sorted(models, key=lambda model: model.name != run.model)
-        self._question = question
+        self._query = query
         self._run = run
         self._meter = meter
         self._failures: dict[str, ModelError] = {}
@@ -43,21 +43,22 @@ class Chain:
     def end(self) -> None:
         for model in self._asked:
             if model.name in self._failures:
-                model.availability.given_up()
+                model.availability.start_cooldown()
 
     async def _ask(self, model: NamedModel) -> Reply | None:
         earlier = self._failures.get(model.name)
         if earlier and not earlier.retryable:
             return None
-        self._run.model, self._run.details["model_id"] = model.name, model.settings.model
-        if not earlier and (resting := model.availability.resting()):
-            resting.retryable = False
-            self._failures[model.name] = resting
+        self._run.model = model.name
+        self._run.details["model_id"] = model.settings.model
+        if not earlier and (blocked := model.availability.cooldown_error()):
+            blocked.retryable = False
+            self._failures[model.name] = blocked
             return None
         only_once = not earlier and model.availability.known_down
         self._asked.add(model)
         try:
-            reply, warnings = await model.complete(self._question, self._meter(model))
+            reply, warnings = await model.complete(self._query, self._meter(model))
         except ModelError as error:
             error.retryable = error.retryable and not (only_once and error.fault == "down")
             self._failures[model.name] = error

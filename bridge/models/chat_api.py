@@ -2,16 +2,16 @@
 
 from typing import Any
 
+from bridge.models.completion import Completion, CompletionRequest, WrittenCall, count, native_of, text_of
 from bridge.models.errors import server_error
 from bridge.models.messages import Message, as_sent
-from bridge.models.wire import Completion, Request, WrittenCall, count, native_of, text_of
 
 PATH = "/chat/completions"
 
-_MUST_GO_BACK = ("reasoning", "reasoning_content", "reasoning_details", "extra_content")
+_NATIVE_FIELDS = ("reasoning", "reasoning_content", "reasoning_details", "extra_content")
 
 
-def write(request: Request) -> dict[str, Any]:
+def write(request: CompletionRequest) -> dict[str, Any]:
     messages = [_message(message, request.model) for message in request.messages]
     body = {**request.options, "model": request.model, "messages": messages}
     if request.tools:
@@ -58,4 +58,4 @@ def _call(call: dict[str, Any]) -> WrittenCall:
 
 
 def _native(part: dict[str, Any]) -> dict[str, Any]:
-    return {key: part[key] for key in _MUST_GO_BACK if part.get(key) is not None}
+    return {key: part[key] for key in _NATIVE_FIELDS if part.get(key) is not None}

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from bridge.util.text import one_line
 from cron.run import RunError, RunSkipped
 
-LONGEST_REASON = 400
+MAX_REASON_CHARS = 400
 
 Fault = Literal["down", "busy", "login", "billing", "rejected", "overflow", "unusable"]
 
@@ -48,7 +48,7 @@ def server_error(status: int, body: object, retry_after: timedelta | None = None
     code = error.get("code")
     if status == 200:
         status = code if isinstance(code, int) and code >= 400 else 200
-    words = one_line(str(error.get("message") or error or "no reason given"), LONGEST_REASON)
+    words = one_line(str(error.get("message") or error or "no reason given"), MAX_REASON_CHARS)
     fault = _fault(status, f"{words} {error.get('type')} {code}")
     reason = f"the server answered {status}: {words}"
     if fault == "login":

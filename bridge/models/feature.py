@@ -5,34 +5,32 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bridge.app.core import Core
-from bridge.config.sections import keys
+from bridge.config.current import CurrentConfig
 from bridge.models.chain import Chain, with_fallbacks
 from bridge.models.messages import Message, Reply, ToolSpec, data_message, redacted
-from bridge.models.named import NamedModel
+from bridge.models.model_call import ModelQuery
+from bridge.models.named_model import NamedModel
 from bridge.models.server import Connections
 from bridge.models.spending import RunMeter, Spending
-from bridge.models.step import Question
-from bridge.operations.table import Data, Request
 from bridge.runs.active import ActiveRun
+from bridge.store.key_value import KeyValueStore
+from cron.clock import Clock
 from cron.run import RunError
 from heartbeat.judging.answer import Answer
 
 
 class Models:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, clock: Clock, current_config: CurrentConfig, spending: Spending, quirks: KeyValueStore) -> None:
+        self._clock = clock
+        self._current_config = current_config
+        self._spending = spending
+        self._quirks = quirks
         self._connections = Connections()
-        self._spending = Spending(core)
-        self._habits = core.key_values("model_habits")
         self._named: dict[str, NamedModel] = {}
 
     def load(self) -> None:
-        self._spending.load()
-        self._core.runner.ask = self.ask
-        self._core.operations.register("usage/list", self._list_usage, keys({}), "read")
-        for gone in set(self._habits) - set(self._core.config.models):
-            del self._habits[gone]
+        for gone in set(self._quirks) - set(self._current_config.config.models):
+            del self._quirks[gone]
 
     async def start(self) -> None:
         self._spending.start()
@@ -45,28 +43,28 @@ class Models:
         self, active: ActiveRun, messages: list[Message], tools: Sequence[ToolSpec] = (), answer: Answer | None = None
     ) -> Reply:
         """One step of a conversation, with the job's model. It raises RunError if no usable reply comes."""
-        return await self._complete(active, Question(messages, tuple(tools), answer))
+        return await self._complete(active, ModelQuery(messages, tuple(tools), answer))
 
     async def ask(self, active: ActiveRun, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
         """An answer about `prompt`, which may be trimmed. No tools are offered."""
         messages = [{"role": "system", "content": instructions}, data_message("user", "", prompt)]
-        reply = await self._complete(active, Question(messages, answer=answer, answer_only=True))
+        reply = await self._complete(active, ModelQuery(messages, answer=answer, answer_only=True))
         assert reply.answer is not None
         return reply.answer
 
-    async def _complete(self, active: ActiveRun, question: Question) -> Reply:
+    async def _complete(self, active: ActiveRun, query: ModelQuery) -> Reply:
         models = self._models_for(active.job.model)
         self._spending.check(active)
-        messages = [redacted(message, self._core.redact) for message in question.messages]
-        question = replace(question, messages=messages, thinking=active.job.thinking)
-        chain = Chain(models, question, active.run, partial(RunMeter, self._spending, active))
+        messages = [redacted(message, self._current_config.redact) for message in query.messages]
+        query = replace(query, messages=messages, thinking=active.job.thinking)
+        chain = Chain(models, query, active.run, partial(RunMeter, self._spending, active))
         try:
             return await active.retrying(chain.attempt)
         finally:
             chain.end()
 
     def _models_for(self, wanted: str | None) -> list[NamedModel]:
-        configured = self._core.config.models
+        configured = self._current_config.config.models
         if not configured:
             raise RunError("no model is configured; add one under `models` in config.yaml")
         if wanted is not None and wanted not in configured:
@@ -75,8 +73,5 @@ class Models:
         self._named = {name: old for name, old in self._named.items() if old.settings == configured.get(name)}
         names = with_fallbacks(wanted or next(iter(configured)), configured)
         for name in set(names) - set(self._named):
-            self._named[name] = NamedModel(name, configured[name], self._connections, self._core.clock, self._habits)
+            self._named[name] = NamedModel(name, configured[name], self._connections, self._clock, self._quirks)
         return [self._named[name] for name in names]
-
-    def _list_usage(self, request: Request) -> Data:
-        return {"days": self._spending.ledger.days(), "stopped": self._spending.spent()}

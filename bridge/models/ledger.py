@@ -29,7 +29,7 @@ def tokens(usage: Usage) -> int:
     return usage.input_tokens + usage.output_tokens
 
 
-class Ledger:
+class DailyUsage:
     def __init__(self, days: MutableMapping[str, Any]) -> None:
         self._days = days
 

@@ -1,4 +1,4 @@
-"""The ways to ask for a structured answer. None works on every server, so they are tried from the firmest down."""
+"""How to ask for a structured answer. No mode works on every server, so they are tried from the strictest down."""
 
 import json
 from typing import Literal, get_args
@@ -6,11 +6,11 @@ from typing import Literal, get_args
 from bridge.models.messages import DATA_SPAN, TOOL_OUTPUT, Message, ToolSpec
 from heartbeat.judging.answer import Answer
 
-Way = Literal["required", "auto", "schema", "text"]
-WAYS: tuple[Way, ...] = get_args(Way)
-WAYS_WITH_TOOLS = ("required", "auto")
+OutputMode = Literal["required", "auto", "schema", "text"]
+MODES: tuple[OutputMode, ...] = get_args(OutputMode)
+MODES_WITH_TOOLS = ("required", "auto")
 
-IN_WORDS: dict[Way, str] = {
+MODE_DESCRIPTIONS: dict[OutputMode, str] = {
     "required": "a forced tool call",
     "auto": "a tool call that is not forced",
     "schema": "a JSON schema",
@@ -18,21 +18,21 @@ IN_WORDS: dict[Way, str] = {
 }
 
 
-def ways_to_try(known: Way, *, has_tools: bool, takes_tools: bool) -> list[Way]:
-    ways = [way for way in WAYS[WAYS.index(known) :] if takes_tools or way not in WAYS_WITH_TOOLS]
-    # The lower ways offer no tools, and one poor reply must not take them from every later turn.
-    return ["auto", *ways] if has_tools and takes_tools and known not in WAYS_WITH_TOOLS else ways
+def modes_to_try(known: OutputMode, *, has_tools: bool, takes_tools: bool) -> list[OutputMode]:
+    modes = [mode for mode in MODES[MODES.index(known) :] if takes_tools or mode not in MODES_WITH_TOOLS]
+    # The lower modes offer no tools, and one poor reply must not take them from every later turn.
+    return ["auto", *modes] if has_tools and takes_tools and known not in MODES_WITH_TOOLS else modes
 
 
 def as_tool(answer: Answer) -> ToolSpec:
     return ToolSpec(answer.name, answer.description, answer.schema)
 
 
-def asking_for(answer: Answer, way: Way) -> str:
+def instruction_for(answer: Answer, mode: OutputMode) -> str:
     """Servers use a schema to constrain the output but do not show it to the model, so the prompt holds it too."""
-    if way == "required":
+    if mode == "required":
         return ""
-    if way == "auto":
+    if mode == "auto":
         return f"Give your answer by calling the tool `{answer.name}`."
     schema = json.dumps(answer.schema, ensure_ascii=False, separators=(",", ":"))
     return (

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from bridge.models.completion import Completion, CompletionRequest, WrittenCall, count, native_of, text_of
 from bridge.models.messages import Message
-from bridge.models.wire import Completion, Request, WrittenCall, count, native_of, text_of
 
 PATH = "/responses"
 
 
-def write(request: Request) -> dict[str, Any]:
+def write(request: CompletionRequest) -> dict[str, Any]:
     items = [item for message in request.messages for item in _items(message, request.model)]
     body = {"store": False, **request.options, "model": request.model, "input": items}
     if request.tools:

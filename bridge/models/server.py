@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 from bridge.config.models import Model
 from bridge.models import chat_api, responses_api
 from bridge.models.availability import KeyRing
+from bridge.models.completion import Completion, CompletionRequest
 from bridge.models.errors import ModelError
-from bridge.models.wire import Completion, Request
 from bridge.util import lazy
 from cron.clock import Clock
 from cron.duration import format_duration
@@ -41,19 +41,20 @@ class Connections:
             return self._transport
 
     async def close(self) -> None:
-        transport, self._transport = self._transport, None
+        transport = self._transport
+        self._transport = None
         if transport:
             await transport.close()
 
 
-class Server:
+class ModelServer:
     def __init__(self, settings: Model, connections: Connections, clock: Clock) -> None:
         self._settings = settings
         self._connections = connections
         self._clock = clock
         self._keys = KeyRing(settings.api_key, clock)
 
-    async def send(self, request: Request, api: str) -> Completion:
+    async def send(self, request: CompletionRequest, api: str) -> Completion:
         dialect = responses_api if api == "responses" else chat_api
         body = await self._with_any_key(dialect.PATH, dialect.write(request))
         try:
@@ -78,7 +79,8 @@ class Server:
         raise failure
 
     async def _post(self, path: str, key: str | None, body: dict[str, Any]) -> dict[str, Any]:
-        settings, transport = self._settings, await self._connections.transport()
+        settings = self._settings
+        transport = await self._connections.transport()
         timeout = settings.timeout or (TIMEOUT_WITH_A_FALLBACK if settings.fallback else None)
         if timeout is None:
             return await transport.post(settings.base_url, path, key, body, self._clock.now())

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from bridge.models.completion import Completion, CompletionRequest
 from bridge.models.errors import ModelError
-from bridge.models.output_modes import Way
-from bridge.models.wire import Completion, Request
+from bridge.models.output_modes import OutputMode
 
 # These only tune the output. Any other option may matter, as one that forbids training does, and is never dropped.
 _DROPPABLE = ("temperature", "top_p", "include")
@@ -17,16 +17,16 @@ _FORCING = re.compile(r"tool[_ ]choice|forc(?:ed|es|ing) tool", re.I)
 _UNSUPPORTED = re.compile(r"support|requires --|unknown|unrecogni[sz]ed|not (?:allowed|available|enabled|perm)", re.I)
 _THINKING = re.compile(r"reasoning[_. ]effort|thinking|['\"`]reasoning['\"`]", re.I)
 _CONTEXT = re.compile(r"(?:context size \(|context length (?:is|of)(?: only)? |allowed \(|tokens > )([0-9]{3,8})")
-_SMALLEST_SERVER_CONTEXT = 2048
+_MIN_CONTEXT_TOKENS = 2048
 
 
 @dataclass(frozen=True, slots=True)
-class Habits:
-    way: Way = "required"
+class ServerQuirks:
+    mode: OutputMode = "required"
     refuses: tuple[str, ...] = ()
     prompt_limit: int | None = None
 
-    def refusing(self, what: str) -> "Habits":
+    def refusing(self, what: str) -> "ServerQuirks":
         return replace(self, refuses=(*self.refuses, what))
 
     def options(self, configured: dict[str, Any], api: str) -> dict[str, Any]:
@@ -39,11 +39,13 @@ class Habits:
             options["max_output_tokens" if api == "responses" else _OUTPUT_LIMITS[newer]] = limit
         return {key: value for key, value in options.items() if key not in self.refuses}
 
-    def after(self, error: ModelError, request: Request, size: int) -> "Habits | None":
-        """The habits that may avoid this error, if there are any."""
+    def after(self, error: ModelError, request: CompletionRequest, size: int) -> "ServerQuirks | None":
+        """The quirks that may avoid this error, if there are any."""
         if error.fault == "overflow":
             named = _CONTEXT.search(str(error))
-            return replace(self, prompt_limit=min(prompt_room(int(named[1])), size * 3 // 4) if named else size // 2)
+            return replace(
+                self, prompt_limit=min(max_prompt_tokens(int(named[1])), size * 3 // 4) if named else size // 2
+            )
         refused = _refused(str(error), request) if error.fault == "rejected" else None
         return self.refusing(refused) if refused and refused not in self.refuses else None
 
@@ -52,19 +54,19 @@ def output_limit(options: dict[str, Any]) -> int | None:
     return next((options[key] for key in _OUTPUT_LIMITS if isinstance(options.get(key), int)), None)
 
 
-def prompt_room(context: int, reply: int | None = None) -> int:
+def max_prompt_tokens(context: int, reply: int | None = None) -> int:
     """What is left for the prompt, with room for the reply and for the error of the estimate."""
     return context - min(max(reply or 0, min(context // 4, 8192)), context // 2)
 
 
-def cut_silently(completion: Completion, size: int) -> int | None:
+def truncated_context(completion: Completion, size: int) -> int | None:
     """The context of a server that dropped part of the prompt without saying so, as Ollama does."""
     read = completion.input_tokens or 0
-    filled_exactly = completion.from_ollama and read % _SMALLEST_SERVER_CONTEXT == 0 and size > read * 3 // 4
-    return read if read >= _SMALLEST_SERVER_CONTEXT and (filled_exactly or size > 2 * read) else None
+    filled_exactly = completion.from_ollama and read % _MIN_CONTEXT_TOKENS == 0 and size > read * 3 // 4
+    return read if read >= _MIN_CONTEXT_TOKENS and (filled_exactly or size > 2 * read) else None
 
 
-def _refused(words: str, request: Request) -> str | None:
+def _refused(words: str, request: CompletionRequest) -> str | None:
     if "/responses" in words and request.tools:
         return "chat"
     if "max_tokens" in request.options and "max_completion_tokens" in words and _UNSUPPORTED.search(words):

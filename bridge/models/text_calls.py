@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from bridge.models import plain_json
-from bridge.models.wire import WrittenCall
+from bridge.models.completion import WrittenCall
 
 _MARKUP = re.compile(
     r"</?(?:tool_calls?|function_calls?|function)>|\[/?(?:TOOL_CALLS|(?:END_)?TOOL_REQUEST)\]|<\|python_tag\|>|```[a-z_]*"

@@ -12,7 +12,7 @@ from bridge.models.errors import ModelError, server_error
 from bridge.util.redaction import HIDDEN
 from bridge.util.retry_after import retry_after
 
-LARGEST_BODY = 2_000_000
+MAX_BODY_BYTES = 2_000_000
 SECONDS_TO_CONNECT = 10
 # The library insists on a key, and would otherwise send OPENAI_API_KEY to whatever server is configured.
 NO_KEY = "none"
@@ -56,8 +56,8 @@ async def _read(response: httpx2.Response) -> str:
     try:
         async for chunk in response.aiter_bytes():
             body += chunk
-            if len(body) > LARGEST_BODY:
-                raise ModelError("rejected", f"the server sent more than {LARGEST_BODY:,} bytes")
+            if len(body) > MAX_BODY_BYTES:
+                raise ModelError("rejected", f"the server sent more than {MAX_BODY_BYTES:,} bytes")
     finally:
         await response.aclose()
     return body.decode(errors="replace")

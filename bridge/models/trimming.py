@@ -6,7 +6,7 @@ from bridge.models.errors import ModelError
 from bridge.models.messages import DATA_SPAN, TOOL_OUTPUT, Message, ToolSpec
 from bridge.models.tokens import estimate_prompt
 
-SHORTEST_PIECE = 200
+MIN_PIECE_CHARS = 200
 
 
 def fit(messages: list[Message], tools: Sequence[ToolSpec], limit: int | None) -> tuple[list[Message], str | None]:
@@ -45,7 +45,7 @@ def _with_less_data(messages: list[Message], fits: Callable[[list[Message]], boo
         return [_with_data_capped(message, length) for message in messages]
 
     longest = max(len(message.get("content") or "") for message in messages)
-    return capped(_largest(SHORTEST_PIECE, longest, lambda length: fits(capped(length))))
+    return capped(_largest(MIN_PIECE_CHARS, longest, lambda length: fits(capped(length))))
 
 
 def _with_data_capped(message: Message, length: int) -> Message:
@@ -59,9 +59,9 @@ def _with_data_capped(message: Message, length: int) -> Message:
 def _shortened(data: str, length: int) -> str:
     """Long lines lose first, so that one huge value does not push out the others."""
     lines = data.split("\n")
-    width = _largest(SHORTEST_PIECE, length, lambda width: sum(min(len(line), width) + 1 for line in lines) <= length)
+    width = _largest(MIN_PIECE_CHARS, length, lambda width: sum(min(len(line), width) + 1 for line in lines) <= length)
     narrowed = "\n".join(_without_middle(line, width) for line in lines)
-    return narrowed if width > SHORTEST_PIECE else _without_middle(narrowed, length)
+    return narrowed if width > MIN_PIECE_CHARS else _without_middle(narrowed, length)
 
 
 def _without_middle(text: str, length: int) -> str:

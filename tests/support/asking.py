@@ -3,9 +3,9 @@
 from bridge.config.models import Model
 from bridge.config.sections import section, validate
 from bridge.models.messages import ToolSpec
-from bridge.models.named import NamedModel
+from bridge.models.model_call import ModelQuery
+from bridge.models.named_model import NamedModel
 from bridge.models.server import Connections
-from bridge.models.step import Question
 from heartbeat.judging.answer import Answer
 from tests.support.clock import FakeClock
 
@@ -33,7 +33,7 @@ class Asker:
 
     async def __call__(self, prompt="Is the door shut?", *, tools=(), **rest):
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        reply, self.warnings = await self.model.complete(Question(messages, tuple(tools), **rest), self)
+        reply, self.warnings = await self.model.complete(ModelQuery(messages, tuple(tools), **rest), self)
         return reply
 
     def check(self):

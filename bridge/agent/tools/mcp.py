@@ -9,25 +9,26 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bridge.agent.tools.tool import Arguments, Refused, Tool, ToolError, Turn
-from bridge.app.core import Core
+from bridge.agent.tool import Arguments, Tool, ToolError, ToolRefused, Turn
 from bridge.config.agent import McpServer
+from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.models.messages import ToolSpec
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
 from bridge.util import lazy
 from bridge.util.text import one_line
+from cron.clock import Clock
 
 if TYPE_CHECKING:
     from bridge.agent.mcp_connection import McpConnection
 
 LISTING_TIMEOUT = timedelta(seconds=30)
-LISTING_KEPT = timedelta(hours=1)
-FAILURE_KEPT = timedelta(minutes=1)
+LISTING_LIFETIME = timedelta(hours=1)
+FAILURE_LIFETIME = timedelta(minutes=1)
 MAX_TOOLS = 64
-LONGEST_DESCRIPTION = 500
-_LONGEST_NAME = 64
+MAX_DESCRIPTION_CHARS = 500
+_MAX_NAME_CHARS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +40,9 @@ class _Listing:
 
 
 class McpTools:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, clock: Clock, current_config: CurrentConfig) -> None:
+        self._clock = clock
+        self._current_config = current_config
         self._listings: dict[str, _Listing] = {}
         self._connections: dict[tuple[str, str], McpConnection] = {}
 
@@ -53,8 +55,8 @@ class McpTools:
 
     def unlisted(self, job: Job) -> list[str]:
         def is_current(name: str) -> bool:
-            listing, server = self._listings.get(name), self._core.config.mcp[name]
-            return listing is not None and listing.server == server and listing.expires > self._core.clock.now()
+            listing, server = self._listings.get(name), self._current_config.config.mcp[name]
+            return listing is not None and listing.server == server and listing.expires > self._clock.now()
 
         return [name for name in self._servers_of(job) if not is_current(name)]
 
@@ -62,7 +64,7 @@ class McpTools:
         return [
             Tool(
                 _full_name(name, spec.name),
-                one_line(spec.description, LONGEST_DESCRIPTION),
+                one_line(spec.description, MAX_DESCRIPTION_CHARS),
                 partial(self._call, name, spec.name),
                 schema=spec.schema,
                 withheld=partial(self._not_granted, name, spec.name),
@@ -77,44 +79,45 @@ class McpTools:
             return pattern.startswith(prefix) or ("*" in pattern and prefix.startswith(pattern.partition("*")[0]))
 
         patterns = ("*",) if job.tools is None else job.tools
-        servers = [name for name, server in self._core.config.mcp.items() if server.tools]
+        servers = [name for name, server in self._current_config.config.mcp.items() if server.tools]
         return [name for name in servers if any(may_name(pattern, f"mcp_{name}_") for pattern in patterns)]
 
     def _not_granted(self, name: str, tool: str, turn: Turn) -> str | None:
-        if (server := self._core.config.mcp.get(name)) and _grants(server, tool):
+        if (server := self._current_config.config.mcp.get(name)) and _grants(server, tool):
             return None
         return f"'{tool}' is not in mcp.{name}.tools; adding it to that list in config.yaml would grant it"
 
     async def _list(self, active: ActiveRun, name: str) -> None:
-        clock, server = self._core.clock, self._core.config.mcp[name]
+        clock, server = self._clock, self._current_config.config.mcp[name]
         try:
             async with clock.timeout(LISTING_TIMEOUT):
                 specs = await (await self._connection(active, name)).tools()
         except (ToolError, TimeoutError) as error:
-            problem = str(error) or f"the MCP server '{name}' did not list its tools in time"
-            self._listings[name] = _Listing(server, clock.now() + FAILURE_KEPT, [], problem)
+            failure = str(error) or f"the MCP server '{name}' did not list its tools in time"
+            self._listings[name] = _Listing(server, clock.now() + FAILURE_LIFETIME, [], failure)
             return
         granted = [spec for spec in specs if _grants(server, spec.name)]
         missing = [each for each in server.tools if not any(fnmatchcase(spec.name, each) for spec in specs)]
-        doubt = f"the MCP server '{name}' has no tool '{missing[0]}'" if missing else None
+        problem = f"the MCP server '{name}' has no tool '{missing[0]}'" if missing else None
         if len(granted) > MAX_TOOLS:
-            doubt = f"only {MAX_TOOLS} tools of the MCP server '{name}' are offered; narrow its `tools`"
+            problem = f"only {MAX_TOOLS} tools of the MCP server '{name}' are offered; narrow its `tools`"
         others = [spec for spec in specs if not _grants(server, spec.name)]
         kept = granted[:MAX_TOOLS] + others[:MAX_TOOLS]
-        self._listings[name] = _Listing(server, clock.now() + LISTING_KEPT, kept, doubt)
+        self._listings[name] = _Listing(server, clock.now() + LISTING_LIFETIME, kept, problem)
 
     async def _call(self, name: str, tool: str, turn: Turn, arguments: Arguments) -> str:
         connection = await self._connection(turn.active, name)
         turn.active.will_change()
-        async with self._core.clock.timeout(turn.active.job.script_timeout):
+        async with self._clock.timeout(turn.active.job.script_timeout):
             return await connection.call(tool, arguments)
 
     async def _connection(self, active: ActiveRun, name: str) -> "McpConnection":
-        key, module = (active.run.id, name), await lazy.load("bridge.agent.mcp_connection")
+        key = (active.run.id, name)
+        module = await lazy.load("bridge.agent.mcp_connection")
         if key not in self._connections:
-            config = self._core.config
+            config = self._current_config.config
             if name not in config.mcp:
-                raise Refused(f"the MCP server '{name}' is no longer in config.yaml")
+                raise ToolRefused(f"the MCP server '{name}' is no longer in config.yaml")
             self._connections[key] = module.McpConnection(name, config.mcp[name], config.path.parent)
             active.cleanup.push_async_callback(self._close, key)
         return self._connections[key]
@@ -131,6 +134,6 @@ def _full_name(server: str, tool: str) -> str:
     """Within what model servers accept as a name, and still different for each tool."""
     exact = f"mcp_{server}_{tool}"
     name = re.sub(r"[^A-Za-z0-9_-]", "_", exact)
-    if name == exact and len(name) <= _LONGEST_NAME:
+    if name == exact and len(name) <= _MAX_NAME_CHARS:
         return name
-    return f"{name[: _LONGEST_NAME - 7]}_{hashlib.sha256(exact.encode()).hexdigest()[:6]}"
+    return f"{name[: _MAX_NAME_CHARS - 7]}_{hashlib.sha256(exact.encode()).hexdigest()[:6]}"

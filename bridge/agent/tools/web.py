@@ -6,13 +6,15 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 
 from bridge.agent.text import page_of
-from bridge.agent.tools.tool import TEXT, Arguments, Tool, ToolError, Turn
+from bridge.agent.tool import TEXT, Arguments, Tool, ToolError, Turn
 from bridge.config.agent import web_host
+from bridge.config.current import CurrentConfig
 from bridge.config.permissions import refusal
 from bridge.util import lazy
+from cron.clock import Clock
 
 TIMEOUT = timedelta(seconds=45)
-LONGEST_QUERY = 400
+MAX_QUERY_CHARS = 400
 
 
 def check_host(allowed: Iterable[str], host: str, port: int) -> bool:
@@ -29,33 +31,42 @@ def check_host(allowed: Iterable[str], host: str, port: int) -> bool:
     return host in patterns and "*" not in host
 
 
-async def _fetch(turn: Turn, arguments: Arguments) -> str:
-    core, pages = turn.core, await lazy.load("bridge.agent.web.fetch")
-    async with core.clock.timeout(TIMEOUT):
-        text = await pages.fetch(arguments["url"], lambda host, port: check_host(core.config.allow.web, host, port))
-    return page_of(core.redact(text), arguments.get("offset", 0))
+class WebTools:
+    def __init__(self, clock: Clock, current_config: CurrentConfig) -> None:
+        self._clock = clock
+        self._current_config = current_config
 
+    def all(self) -> list[Tool]:
+        return [
+            Tool(
+                "web_fetch",
+                "Read a web page as text.",
+                self._fetch,
+                {"url": TEXT, "offset": {"type": "integer"}},
+                ("url",),
+                offered=lambda turn: bool(self._current_config.config.allow.web),
+            ),
+            Tool("web_search", "Search the web.", self._search, {"query": TEXT}, ("query",), withheld=self._no_search),
+        ]
 
-async def _search(turn: Turn, arguments: Arguments) -> object:
-    if not 0 < len(query := arguments["query"].strip()) <= LONGEST_QUERY:
-        raise ToolError(f"the query must have 1 to {LONGEST_QUERY} characters")
-    settings, engines = turn.core.config.search, await lazy.load("bridge.agent.web.search")
-    async with turn.core.clock.timeout(TIMEOUT):
-        return await engines.search(settings, query)
+    async def _fetch(self, turn: Turn, arguments: Arguments) -> str:
+        pages = await lazy.load("bridge.agent.web.fetch")
+        async with self._clock.timeout(TIMEOUT):
+            text = await pages.fetch(arguments["url"], self._check_host)
+        return page_of(self._current_config.redact(text), arguments.get("offset", 0))
 
+    def _check_host(self, host: str, port: int) -> bool:
+        return check_host(self._current_config.config.allow.web, host, port)
 
-def _no_search(turn: Turn) -> str | None:
-    return None if turn.core.config.search else "web search is not set up; a `search` section in config.yaml grants it"
+    async def _search(self, turn: Turn, arguments: Arguments) -> object:
+        if not 0 < len(query := arguments["query"].strip()) <= MAX_QUERY_CHARS:
+            raise ToolError(f"the query must have 1 to {MAX_QUERY_CHARS} characters")
+        settings = self._current_config.config.search
+        engines = await lazy.load("bridge.agent.web.search")
+        async with self._clock.timeout(TIMEOUT):
+            return await engines.search(settings, query)
 
-
-WEB_TOOLS = (
-    Tool(
-        "web_fetch",
-        "Read a web page as text.",
-        _fetch,
-        {"url": TEXT, "offset": {"type": "integer"}},
-        ("url",),
-        offered=lambda turn: bool(turn.core.config.allow.web),
-    ),
-    Tool("web_search", "Search the web.", _search, {"query": TEXT}, ("query",), withheld=_no_search),
-)
+    def _no_search(self, turn: Turn) -> str | None:
+        if self._current_config.config.search:
+            return None
+        return "web search is not set up; a `search` section in config.yaml grants it"

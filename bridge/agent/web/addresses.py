@@ -4,7 +4,7 @@ import asyncio
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from bridge.agent.tools.tool import Refused, ToolError
+from bridge.agent.tool import ToolError, ToolRefused
 
 Address = IPv4Address | IPv6Address
 
@@ -31,7 +31,7 @@ def permitted(host: str, addresses: list[Address], *, named: bool) -> list[Addre
 
     if usable := list(filter(is_permitted, addresses)):
         return usable
-    raise Refused(
+    raise ToolRefused(
         f"{host} is a private address. "
         f"To grant it, add `{addresses[0] if named else host}` to `allow.web` in config.yaml and fetch it by that name"
     )

@@ -8,14 +8,14 @@ from functools import cache
 import httpx2
 
 from bridge import __version__
-from bridge.agent.tools.tool import Refused, ToolError
+from bridge.agent.tool import ToolError, ToolRefused
 from bridge.agent.web.addresses import Address, permitted, resolve
 from bridge.agent.web.readable import readable_text
 
 MAX_REDIRECTS = 5
 MAX_ADDRESSES = 4
-LARGEST_PAGE = 2 * 1024 * 1024
-LONGEST_URL = 2000
+MAX_PAGE_BYTES = 2 * 1024 * 1024
+MAX_URL_CHARS = 2000
 
 _PORTS = {"http": 80, "https": 443}
 _TEXT_TYPES = ("text/", "json", "xml", "yaml", "javascript")
@@ -53,11 +53,11 @@ async def new_client() -> httpx2.AsyncClient:
 
 
 async def read_body(response: httpx2.Response) -> bytes:
-    """Up to a little more than LARGEST_PAGE, counted after decompression."""
+    """Up to a little more than MAX_PAGE_BYTES, counted after decompression."""
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk
-        if len(body) > LARGEST_PAGE:
+        if len(body) > MAX_PAGE_BYTES:
             break
     return bytes(body)
 
@@ -68,14 +68,14 @@ def _trusted_certificates() -> ssl.SSLContext:
 
 
 def _parse(link: str, base: httpx2.URL | None = None) -> httpx2.URL:
-    if len(link) > LONGEST_URL:
-        raise ToolError(f"the URL is longer than {LONGEST_URL} characters")
+    if len(link) > MAX_URL_CHARS:
+        raise ToolError(f"the URL is longer than {MAX_URL_CHARS} characters")
     try:
         url = base.join(link) if base else httpx2.URL(link)
     except (httpx2.InvalidURL, ValueError) as error:
         raise ToolError(f"that is not a URL: {error}") from None
     if url.scheme not in _PORTS or not url.raw_host:
-        raise Refused("only URLs that start with http:// or https:// can be fetched")
+        raise ToolRefused("only URLs that start with http:// or https:// can be fetched")
     if url.port is not None and not 0 < url.port < 65536:
         raise ToolError("that is not a URL: its port is out of range")
     return url
@@ -107,6 +107,6 @@ async def _text(response: httpx2.Response, url: httpx2.URL) -> str:
     text = httpx2.Response(200, content=body, default_encoding=response.encoding or "utf-8").text
     if "html" in kind:
         text = await asyncio.to_thread(readable_text, text, str(url))
-    if len(body) > LARGEST_PAGE:
-        return f"[only the first {LARGEST_PAGE // 1024} KiB of the page were read]\n{text}"
+    if len(body) > MAX_PAGE_BYTES:
+        return f"[only the first {MAX_PAGE_BYTES // 1024} KiB of the page were read]\n{text}"
     return text or "The page has no text."

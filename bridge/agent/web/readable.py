@@ -8,7 +8,7 @@ _UNSEEN = {"script", "style", "noscript", "template", "svg", "nav", "select", "i
 _BLOCKS = {"p", "div", "br", "tr", "section", "article", "header", "footer", "main", "title", "dt", "dd", "hr"}
 _BLOCKS |= {"ul", "ol", "table", "blockquote", "pre", "figure", "form"}
 _OPENINGS = {"li": "\n- ", "td": " | ", "th": " | ", **{f"h{level}": f"\n{'#' * level} " for level in range(1, 7)}}
-_LONGEST_LINK = 300
+_MAX_LINK_CHARS = 300
 
 
 def readable_text(html: str, url: str = "") -> str:
@@ -62,4 +62,4 @@ class _Reader(HTMLParser):
             link = "" if link.startswith("#") else urljoin(self._url, link.strip())
         except ValueError:
             return ""
-        return link if link.startswith(("http://", "https://")) and len(link) <= _LONGEST_LINK else ""
+        return link if link.startswith(("http://", "https://")) and len(link) <= _MAX_LINK_CHARS else ""

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx2
 
-from bridge.agent.tools.tool import ToolError
+from bridge.agent.tool import ToolError
 from bridge.agent.web.fetch import new_client, read_body
 from bridge.agent.web.readable import readable_text
 from bridge.config.agent import Search

@@ -22,12 +22,12 @@ def exchange(number, calls=0, size=10):
     st.lists(st.tuples(st.integers(0, 25), st.sampled_from([1, 900, 30_000])), min_size=1, max_size=12),
     st.integers(2, 40),
 )
-def test_history_is_bounded_keeps_the_last_turn_and_never_parts_a_call_from_its_answer(turns, most):
+def test_history_is_bounded_keeps_the_last_turn_and_never_parts_a_call_from_its_answer(turns, max_messages):
     sessions = Sessions({})
     for number, (calls, size) in enumerate(turns):
-        sessions.append("main", exchange(number, calls, size), NOW, most)
-    messages = sessions.messages("main", most)
-    assert len(messages) <= most
+        sessions.append("main", exchange(number, calls, size), NOW, max_messages)
+    messages = sessions.messages("main", max_messages)
+    assert len(messages) <= max_messages
     assert len(json.dumps(messages)) <= MAX_CHARACTERS
     assert messages[0]["role"] == "user"
     assert messages[-1]["content"].startswith(f"answer {len(turns) - 1} ")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from bridge.config.job import MAX_JOBS
 from bridge.config.load import load_config
-from bridge.importers.reading import LARGEST_STORE, CannotImport
+from bridge.importers.reading import MAX_STORE_BYTES, CannotImport
 from bridge.jobs.files import list_job_files, read_job_file
 
 STORES = {
@@ -116,7 +116,7 @@ def test_a_store_past_the_limits_is_refused_with_the_cause(move, tool, content, 
 
 def test_a_huge_store_is_refused_unread(move):
     with move.write("cron/jobs.json", "").open("wb") as file:
-        file.truncate(LARGEST_STORE + 1)
+        file.truncate(MAX_STORE_BYTES + 1)
     assert "larger than" in move.command("import", "hermes", move.old, status=1)
 
 

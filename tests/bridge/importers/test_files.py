@@ -118,7 +118,7 @@ def test_files_past_the_limits_are_named_and_stop_no_job(move, monkeypatch):
     monkeypatch.setattr(workspace, "MAX_FILES", 2)
     for name in "abc":
         move.write(f"workspace/memory/{name}.md", name)
-    move.write("workspace/SOUL.md", "x" * (workspace.LARGEST_FILE + 1))
+    move.write("workspace/SOUL.md", "x" * (workspace.MAX_FILE_BYTES + 1))
     assert move.job("nanobot").status == "imported"
     assert move.plan.copies == []
     assert sum(note.startswith("Not copied") for note in move.plan.notes) == 2

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridge.models.completion import Completion
+from bridge.models.conform import conform
 from bridge.models.errors import UnusableReply
 from bridge.models.messages import tool_message
-from bridge.models.reading import read_reply
-from bridge.models.shape import conform
-from bridge.models.wire import Completion
+from bridge.models.replies import read_reply
 from heartbeat.judging.report import REPORT
 from tests.support.asking import READ, VERDICT
 from tests.support.model import call, calls, error
@@ -18,9 +18,9 @@ def way_of(request):
     return "schema" if "response_format" in request.body else "text"
 
 
-def answers_only(way, otherwise):
-    answer = call("verdict", tell=True) if way in ("required", "auto") else '{"tell": true}'
-    return lambda request: answer if way_of(request) == way else otherwise
+def answers_only(mode, otherwise):
+    answer = call("verdict", tell=True) if mode in ("required", "auto") else '{"tell": true}'
+    return lambda request: answer if way_of(request) == mode else otherwise
 
 
 def read(text, answer=None):
@@ -32,10 +32,10 @@ def read(text, answer=None):
 )
 @pytest.mark.parametrize("steps", [1, 2, 3, 4])
 async def test_it_steps_down_until_a_way_works_and_starts_there_next_time(ask, model, steps, otherwise):
-    ways = ["required", "auto", "schema", "text"][:steps]
-    model.always(answers_only(ways[-1], otherwise))
+    modes = ["required", "auto", "schema", "text"][:steps]
+    model.always(answers_only(modes[-1], otherwise))
     assert [(await ask(answer=VERDICT)).answer for _ in range(2)] == [{"tell": True}] * 2
-    assert [way_of(request) for request in model.requests] == [*ways, ways[-1]]
+    assert [way_of(request) for request in model.requests] == [*modes, modes[-1]]
 
 
 async def test_what_worked_is_forgotten_after_a_day_or_for_another_model(ask, model):

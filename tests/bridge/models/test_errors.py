@@ -3,14 +3,14 @@ from datetime import timedelta
 import pytest
 
 from bridge.models.errors import ModelError
-from bridge.models.transport import LARGEST_BODY
+from bridge.models.transport import MAX_BODY_BYTES
 from tests.support.asking import VERDICT
 from tests.support.model import error, raw, say
 
 
-async def failure(ask, **question):
+async def failure(ask, **query):
     with pytest.raises(ModelError) as caught:
-        await ask(**question)
+        await ask(**query)
     return caught.value
 
 
@@ -37,7 +37,7 @@ async def failure(ask, **question):
         (raw({"choices": None}), "rejected", "no completion"),
         (raw({"choices": []}), "rejected", "no completion"),
         (raw({"choices": [{"message": {"tool_calls": [7]}}]}), "rejected", "no completion"),
-        (say("a" * LARGEST_BODY), "rejected", "more than 2,000,000 bytes"),
+        (say("a" * MAX_BODY_BYTES), "rejected", "more than 2,000,000 bytes"),
     ],
 )
 async def test_a_failure_gives_the_servers_reason_after_one_request(ask, model, reply, fault, words):

@@ -4,7 +4,7 @@ from ipaddress import ip_address
 
 import pytest
 
-from bridge.agent.tools.tool import Refused
+from bridge.agent.tool import ToolRefused
 from bridge.agent.web.addresses import is_public, permitted
 
 PRIVATE = """
@@ -32,6 +32,6 @@ def test_a_wildcard_gets_only_the_public_answers_of_a_host():
 
 def test_a_link_local_address_must_itself_be_named():
     answers = [ip_address("169.254.7.7")]
-    with pytest.raises(Refused, match=r"169\.254\.7\.7"):
+    with pytest.raises(ToolRefused, match=r"169\.254\.7\.7"):
         permitted("a.example", answers, named=True)
     assert permitted("169.254.7.7", answers, named=True) == answers

@@ -5,9 +5,9 @@ from ipaddress import ip_address
 import pytest
 import trustme
 
-from bridge.agent.tools.tool import Refused, ToolError
+from bridge.agent.tool import ToolError, ToolRefused
 from bridge.agent.web import fetch as module
-from bridge.agent.web.fetch import LARGEST_PAGE, fetch
+from bridge.agent.web.fetch import MAX_PAGE_BYTES, fetch
 from tests.support.site import Site
 
 
@@ -33,14 +33,14 @@ async def test_follows_a_redirect_and_reads_the_declared_encoding(site):
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "LOCALHOST", "2130706433", "127.1", "[::ffff:127.0.0.1]"])
 async def test_a_wildcard_reaches_no_private_address_however_it_is_spelt(site, host):
-    with pytest.raises(Refused, match="private address"):
+    with pytest.raises(ToolRefused, match="private address"):
         await fetch(f"http://{host}:{site.server_port}/", lambda host, port: False)
     assert not site.requests
 
 
 async def test_a_redirect_is_checked_like_the_first_url(site):
     site.redirect("/", f"http://other.example:{site.server_port}/inner")
-    with pytest.raises(Refused, match=r"other\.example is a private address"):
+    with pytest.raises(ToolRefused, match=r"other\.example is a private address"):
         await fetch(site.url, lambda host, port: host == "127.0.0.1", loopback)
     assert [path for path, _ in site.requests] == ["/"]
 
@@ -64,9 +64,9 @@ async def test_a_refused_host_is_not_even_looked_up():
     asked = []
 
     def refuse(host, port):
-        raise Refused(host)
+        raise ToolRefused(host)
 
-    with pytest.raises(Refused, match=r"^data\.other\.example$"):
+    with pytest.raises(ToolRefused, match=r"^data\.other\.example$"):
         await fetch("http://town.example@data.other.example./", refuse, asked.append)
     assert not asked
 
@@ -84,10 +84,10 @@ async def test_the_certificate_must_fit_the_name_not_the_address(monkeypatch):
 
 
 async def test_a_huge_page_is_cut_after_decompression(site):
-    site.page("/", gzip.compress(b"a" * 10 * LARGEST_PAGE), "text/plain", Content_Encoding="gzip")
+    site.page("/", gzip.compress(b"a" * 10 * MAX_PAGE_BYTES), "text/plain", Content_Encoding="gzip")
     text = await fetch(site.url, named)
     assert text.startswith("[only the first")
-    assert len(text) < 2 * LARGEST_PAGE
+    assert len(text) < 2 * MAX_PAGE_BYTES
 
 
 @pytest.mark.parametrize(

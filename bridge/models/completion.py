@@ -10,7 +10,7 @@ NATIVE = "_native"
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class CompletionRequest:
     model: str
     messages: list[Message]
     tools: tuple[ToolSpec, ...] = ()

@@ -6,11 +6,11 @@ from collections.abc import Collection
 from typing import Any
 
 from bridge.models import plain_json
+from bridge.models.completion import NATIVE, Completion, WrittenCall
+from bridge.models.conform import conform
 from bridge.models.errors import UnusableReply
 from bridge.models.messages import Message, Reply, ToolCall
-from bridge.models.shape import conform
 from bridge.models.text_calls import split_calls
-from bridge.models.wire import NATIVE, Completion, WrittenCall
 from bridge.util.text import one_line
 from heartbeat.judging.answer import Answer
 from heartbeat.judging.silence import strip_reasoning

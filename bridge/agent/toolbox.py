@@ -1,4 +1,4 @@
-"""The tools of one turn: which are offered, and the one door through which each call goes."""
+"""The tools of one turn: which are offered, and how each call is checked, run and recorded."""
 
 import json
 import logging
@@ -6,35 +6,37 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from bridge.agent.text import LONGEST_OUTPUT
-from bridge.agent.tools.tool import Refused, Suppressed, Tool, ToolError, Turn
+from bridge.agent.text import MAX_OUTPUT_CHARS
+from bridge.agent.tool import Tool, ToolError, ToolRefused, ToolSuppressed, Turn
 from bridge.config import permissions
+from bridge.models.conform import conform
 from bridge.models.messages import ToolCall, ToolSpec
-from bridge.models.shape import conform
 from bridge.store.database import StoreError
+from bridge.util.redaction import Redactor
 from bridge.util.text import encodable, one_line, shorten
 from cron.run import RunError, RunSkipped
 
 log = logging.getLogger(__name__)
 
 MAX_RECORDED = 100
-_LONGEST_RECORD = 400
+_MAX_RECORD_CHARS = 400
 
 
 class Toolbox:
-    def __init__(self, turn: Turn, tools: Iterable[Tool], unmentioned: Iterable[str] = ()) -> None:
-        """An `unmentioned` tool works, but to save tokens it is offered only if the job's `tools` ask for it."""
+    def __init__(self, turn: Turn, tools: Iterable[Tool], redact: Redactor, hidden: Iterable[str] = ()) -> None:
+        """An `hidden` tool works, but to save tokens it is offered only if the job's `tools` ask for it."""
         self.turn = turn
+        self._redact = redact
         self._tools = {tool.name: tool for tool in tools}
-        self._unmentioned = set(unmentioned if turn.active.job.tools is None else ())
+        self._hidden = set(hidden if turn.active.job.tools is None else ())
         self._succeeded = False
         self._failures: list[str] = []
 
     def offered(self) -> list[ToolSpec]:
         return [
-            ToolSpec(tool.name, self.turn.core.redact(tool.description), tool.parameters)
+            ToolSpec(tool.name, self._redact(tool.description), tool.parameters)
             for tool in self._tools.values()
-            if tool.name not in self._unmentioned and not self._withheld(tool) and tool.offered(self.turn)
+            if tool.name not in self._hidden and not self._withheld(tool) and tool.offered(self.turn)
         ]
 
     @property
@@ -53,16 +55,17 @@ class Toolbox:
             raise
         except Exception as error:
             return self._failed(call, record, error)
-        record["status"], self._succeeded = "ok", True
+        record["status"] = "ok"
+        self._succeeded = True
         if not isinstance(output, str):
             output = json.dumps(output, ensure_ascii=False, separators=(",", ":"), default=str)
         return self._bounded(output) or "(empty)"
 
     async def _run(self, call: ToolCall) -> object:
         if (tool := self._tools.get(call.name)) is None:
-            raise Refused(f"there is no tool '{call.name}'")
+            raise ToolRefused(f"there is no tool '{call.name}'")
         if reason := self._withheld(tool):
-            raise Refused(reason)
+            raise ToolRefused(reason)
         if call.error:
             raise ToolError(call.error)
         try:
@@ -81,18 +84,18 @@ class Toolbox:
 
     def _failed(self, call: ToolCall, record: dict[str, Any], error: Exception) -> str:
         reason = self._bounded(_reason(call, error))
-        refused = isinstance(error, Refused | permissions.Refused)
-        record.update(status="refused" if refused else "failed", error=one_line(reason, _LONGEST_RECORD))
+        refused = isinstance(error, ToolRefused | permissions.Refused)
+        record.update(status="refused" if refused else "failed", error=one_line(reason, _MAX_RECORD_CHARS))
         if refused:
             self._record("refused", call, reason=record["error"])
-        if not isinstance(error, Suppressed):
+        if not isinstance(error, ToolSuppressed):
             self._failures.append(f"{record['name']}: {record['error']}")
-        return f"{'Refused' if refused else 'Error'}: {reason}"
+        return f"{'ToolRefused' if refused else 'Error'}: {reason}"
 
     def _record(self, key: str, call: ToolCall, **fields: str) -> dict[str, Any]:
         details: dict[str, Any] = self.turn.active.run.details
-        arguments = self.turn.core.redact(json.dumps(call.arguments, ensure_ascii=False))
-        record = {"name": call.name, "arguments": one_line(arguments, _LONGEST_RECORD // 2), **fields}
+        arguments = self._redact(json.dumps(call.arguments, ensure_ascii=False))
+        record = {"name": call.name, "arguments": one_line(arguments, _MAX_RECORD_CHARS // 2), **fields}
         if len(details[key]) < MAX_RECORDED:
             details[key].append(record)
         else:
@@ -100,7 +103,7 @@ class Toolbox:
         return record
 
     def _bounded(self, text: str) -> str:
-        return encodable(shorten(self.turn.core.redact(text), LONGEST_OUTPUT))
+        return encodable(shorten(self._redact(text), MAX_OUTPUT_CHARS))
 
 
 def _reason(call: ToolCall, error: Exception) -> str:

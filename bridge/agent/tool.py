@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from bridge.app.core import Core
 from bridge.runs.active import ActiveRun
 
 Arguments = dict[str, Any]
@@ -18,11 +17,11 @@ class ToolError(Exception):
     """The call failed. The model reads this text and may try something else."""
 
 
-class Refused(ToolError):
+class ToolRefused(ToolError):
     """The call is not permitted. The text names the line of config.yaml that would grant it, if one would."""
 
 
-class Suppressed(Refused):
+class ToolSuppressed(ToolRefused):
     """The owner does not want this done, and the turn is none the worse for it."""
 
 
@@ -30,7 +29,6 @@ class Suppressed(Refused):
 class Turn:
     """The turn that a call belongs to."""
 
-    core: Core
     active: ActiveRun
     caller: Caller
     spawned: bool = False

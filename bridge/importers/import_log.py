@@ -8,19 +8,19 @@ from bridge.importers.reading import CannotImport, read_json
 from bridge.util.files import write_atomically
 
 # Not in the database, which belongs to the running bridge. Beside the jobs, it also moves with them.
-LEDGER = ".imported.json"
+LOG_FILE = ".imported.json"
 
 
 @dataclass(slots=True)
-class Ledger:
+class ImportLog:
     jobs: dict[str, str] = field(default_factory=dict)
     """Our id, by the tool and its id."""
     files: dict[str, str] = field(default_factory=dict)
     """The name that a file got, by its own name and its content."""
 
     @classmethod
-    def load(cls, jobs_dir: Path) -> "Ledger":
-        path = jobs_dir / LEDGER
+    def load(cls, jobs_dir: Path) -> "ImportLog":
+        path = jobs_dir / LOG_FILE
         if not path.exists():
             return cls()
         advice = "It records earlier imports; delete it to go on without that record."
@@ -29,11 +29,11 @@ class Ledger:
         except CannotImport as error:
             raise CannotImport(f"{error} {advice}") from None
         parts = [document.get(key) if isinstance(document, dict) else None for key in ("jobs", "files")]
-        sound = [part for part in parts if isinstance(part, dict) and all(isinstance(v, str) for v in part.values())]
-        if len(sound) < len(parts):
+        valid = [part for part in parts if isinstance(part, dict) and all(isinstance(v, str) for v in part.values())]
+        if len(valid) < len(parts):
             raise CannotImport(f"{path} is damaged. {advice}")
-        return cls(*sound)
+        return cls(*valid)
 
     def save(self, jobs_dir: Path) -> None:
-        if self != Ledger.load(jobs_dir):
-            write_atomically(jobs_dir / LEDGER, json.dumps(asdict(self), indent=1) + "\n")
+        if self != ImportLog.load(jobs_dir):
+            write_atomically(jobs_dir / LOG_FILE, json.dumps(asdict(self), indent=1) + "\n")

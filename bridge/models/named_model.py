@@ -1,0 +1,60 @@
+"""A model of the `models` section, with what is known about it."""
+
+import hashlib
+from collections.abc import MutableMapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from bridge.config.models import Model
+from bridge.models.availability import Availability
+from bridge.models.errors import ModelError
+from bridge.models.messages import Reply
+from bridge.models.model_call import ModelCall, ModelQuery, UsageMeter
+from bridge.models.server import Connections, ModelServer
+from bridge.models.server_quirks import ServerQuirks
+from cron.clock import Clock
+
+# Servers get updated and given more context without a change to our config.
+QUIRKS_LIFETIME = timedelta(days=1)
+
+
+class NamedModel:
+    def __init__(
+        self, name: str, settings: Model, connections: Connections, clock: Clock, store: MutableMapping[str, Any]
+    ) -> None:
+        self.name = name
+        self.settings = settings
+        self.availability = Availability(clock)
+        self._server = ModelServer(settings, connections, clock)
+        self._clock = clock
+        self._store = store
+        identity = (settings.base_url, settings.model, settings.api, settings.context, settings.options)
+        self._fingerprint = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+
+    @property
+    def quirks(self) -> ServerQuirks:
+        known = self._known()
+        return ServerQuirks(known["way"], tuple(known["refuses"]), known["prompt_limit"]) if known else ServerQuirks()
+
+    async def complete(self, query: ModelQuery, meter: UsageMeter) -> tuple[Reply, list[str]]:
+        """One attempt. Returns the reply and warnings about it."""
+        before = self.quirks
+        call = ModelCall(self.settings, self._server, before, query, meter)
+        try:
+            reply = await call.run()
+        except ModelError as error:
+            self.availability.record_failure(error)
+            raise
+        self.availability.record_success()
+        if call.quirks != before:
+            since = self._known().get("since") or self._clock.now().isoformat()
+            quirks = call.quirks
+            learned = {"way": quirks.mode, "refuses": quirks.refuses, "prompt_limit": quirks.prompt_limit}
+            self._store[self.name] = {**learned, "of": self._fingerprint, "since": since}
+        return reply, call.warnings
+
+    def _known(self) -> dict[str, Any]:
+        known: dict[str, Any] = self._store.get(self.name, {})
+        if known.get("of") != self._fingerprint:
+            return {}
+        return known if self._clock.now() - datetime.fromisoformat(known["since"]) < QUIRKS_LIFETIME else {}
