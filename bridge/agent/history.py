@@ -12,8 +12,9 @@ from bridge.notify.notifier import Notifier
 from bridge.runs.active import ActiveRun
 from bridge.runs.runner import Runner
 from bridge.store.notifications import Notification
-from bridge.util.text import encodable, one_line
+from bridge.util.text import one_line
 from cron.clock import Clock
+from cron.text import encodable
 
 log = logging.getLogger(__name__)
 

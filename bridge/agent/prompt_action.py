@@ -1,25 +1,25 @@
 """The `prompt` action."""
 
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from bridge.agent.turns import Task, Turns
 from bridge.config.job import Job
 from bridge.runs.active import ActiveRun, Outcome
 from bridge.runs.runner import Runner
+from bridge.runs.scripts import ScriptRunner
 from cron.run import Result
 
 
 class PromptAction:
-    def __init__(self, runner: Runner, run_script: Callable[[ActiveRun, str], Awaitable[str]], turns: Turns) -> None:
+    def __init__(self, runner: Runner, scripts: ScriptRunner, turns: Turns) -> None:
         self._runner = runner
-        self._run_script = run_script
+        self._scripts = scripts
         self._turns = turns
 
     async def perform(self, active: ActiveRun) -> Result | Outcome:
         job, stdout = active.job, None
         if job.script:
-            stdout = await self._run_script(active, job.script)
+            stdout = await self._scripts.run(active, job.script)
             if not stdout:
                 return Result("skipped", reason="the script had nothing to say, so the model was not asked")
         finished = await self._turns.take(active, _task(active, stdout))

@@ -13,8 +13,9 @@ from bridge.models.conform import conform
 from bridge.models.messages import ToolCall, ToolSpec
 from bridge.store.database import StoreError
 from bridge.util.redaction import Redactor
-from bridge.util.text import encodable, one_line, shorten
+from bridge.util.text import one_line, shorten
 from cron.run import RunError, RunSkipped
+from cron.text import encodable
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,5 @@
 """Builds the models and the agent, and registers their actions and operations."""
 
-from functools import partial
-
 from bridge.agent.ask import ASK_RULE, Ask
 from bridge.agent.chat import CHAT_RULE, Chat
 from bridge.agent.context import PromptBuilder
@@ -24,9 +22,7 @@ from bridge.homeassistant.tools import HomeAssistantTools
 from bridge.models import ledger
 from bridge.models.feature import Models
 from bridge.models.spending import Spending
-from bridge.runs.actions import publish_once
 from bridge.runs.active import Action
-from bridge.runs.scripts import run_script
 
 
 def build_models(core: Core) -> Models:
@@ -53,7 +49,7 @@ def build_agent(core: Core, models: Models) -> Agent:
     shell = Shell(clock, config, runner, notifier, core.operations, core.tasks)
     cron = CronTool(clock, config, core.jobs, core.operations, core.key_values("heartbeat_jobs"))
     last_messages = LastMessages(clock, config, core.broker)
-    mqtt = MqttTools(clock, config, core.broker, partial(publish_once, core), last_messages)
+    mqtt = MqttTools(clock, config, core.broker, core.device_publisher, last_messages)
     tools = [*FileTools(config).all(), shell.tool, *WebTools(clock, config).all(), MessageTool(config, notifier).tool]
     tools += HomeAssistantTools(clock, config).all()
 
@@ -62,7 +58,7 @@ def build_agent(core: Core, models: Models) -> Agent:
     turns = Turns(clock, core.database, core.redact, core.runs, notifier, models, prompts, mcp, sources)
     history = History(clock, config, core.jobs, notifier, runner)
     chat = Chat(clock, core.database, config, runner, notifier, core.commands, turns, history)
-    prompt = PromptAction(runner, partial(run_script, core), turns)
+    prompt = PromptAction(runner, core.scripts, turns)
     dream = Dream(config, models, history, core.key_values("dream"))
 
     runner.actions["prompt"] = Action(prompt.perform, queued=True, preview=prompt.preview)

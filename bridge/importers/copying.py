@@ -4,6 +4,7 @@ import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 from bridge.config.load import Config
 from bridge.importers.import_log import ImportLog
@@ -15,8 +16,7 @@ class Copy:
     file: File
     name: str
     path: Path
-    status: str
-    """`copied`, `already there` or `left out`."""
+    status: Literal["copied", "already there", "left out"]
     reason: str | None = None
 
 

@@ -4,6 +4,7 @@ import textwrap
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from bridge.config.definition import define_heartbeat, define_job
 from bridge.config.document import dump_yaml, read_yaml
@@ -24,13 +25,14 @@ from cron.clock import iso
 _MAX_NAME_CHARS = 200
 _MAX_REASON_CHARS = 1000
 
+Status = Literal["imported", "imported paused", "already imported", "left out"]
+
 
 @dataclass(slots=True)
 class Row:
     source_id: str
     name: str
-    status: str
-    """`imported`, `imported paused`, `already imported` or `left out`."""
+    status: Status
     reasons: list[str] = field(default_factory=list)
     id: str | None = None
     job: Job | None = None
@@ -105,7 +107,7 @@ class Plan:
         self._log.jobs[key] = job_id
         self._jobs_left -= 1
         slot = job.timing.slots(self._here.now).next_after(self._here.now) if job.enabled else None
-        status = "imported" if job.enabled else "imported paused"
+        status: Status = "imported" if job.enabled else "imported paused"
         return row(
             status, list(map(printable_line, draft.pauses + draft.notes)), job_id, job, iso(slot, job.timezone), text
         )

@@ -9,8 +9,9 @@ from typing import Any
 
 from bridge.config.job import MAX_JOBS
 from bridge.config.rules import to_boolean
-from bridge.util.encoding import DEEPEST_JSON
+from bridge.util.encoding import MAX_JSON_DEPTH
 from cron.schedule import EPOCH
+from cron.text import encodable
 
 MAX_STORE_BYTES = 32 * 1024 * 1024
 MAX_SETTINGS_BYTES = 256 * 1024
@@ -46,7 +47,7 @@ def read_json(path: Path, max_bytes: int = MAX_STORE_BYTES, loads: Callable[[str
 
 
 def parse_json(text: str, loads: Callable[[str], Any] = _LOADS) -> Any:
-    too_deep = Unusable(f"is nested more than {DEEPEST_JSON} levels deep")
+    too_deep = Unusable(f"is nested more than {MAX_JSON_DEPTH} levels deep")
     if not text.strip():
         raise Unusable("is empty")
     try:
@@ -56,7 +57,7 @@ def parse_json(text: str, loads: Callable[[str], Any] = _LOADS) -> Any:
     except ValueError as error:
         raise Unusable(f"is not valid JSON, or is cut off ({str(error)[:100]})") from None
     level = [document]
-    for _ in range(DEEPEST_JSON + 1):
+    for _ in range(MAX_JSON_DEPTH + 1):
         containers = (each for each in level if isinstance(each, dict | list))
         level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
     if level:
@@ -192,10 +193,10 @@ class Record:
             value = int(value)
         if isinstance(value, bool) or not isinstance(value, str | int):
             raise self.mistake(key, "must be text")
-        try:
-            return str(value).encode().decode()
-        except UnicodeEncodeError:
-            raise self.mistake(key, "holds half a surrogate pair, which is not text") from None
+        text = str(value)
+        if encodable(text) != text:
+            raise self.mistake(key, "holds half a surrogate pair, which is not text")
+        return text
 
 
 def _fold(key: str) -> str:

@@ -8,7 +8,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from bridge.models import plain_json
+from bridge.util.encoding import from_json
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
@@ -36,7 +36,7 @@ def conform(value: Any, schema: object, name: str = "the answer") -> Any:
 def _as_type(value: Any, kind: str, name: str) -> Any:
     if isinstance(value, str) and kind != "string":
         with suppress(ValueError):
-            value = plain_json.parse(value.lower() if kind == "boolean" else value)
+            value = from_json(value.lower() if kind == "boolean" else value, lenient=True)
     if kind == "array" and isinstance(value, dict):
         return [value]
     if kind == "string" and type(value) in _TYPES["number"]:

@@ -5,12 +5,13 @@ import secrets
 from collections.abc import Collection
 from typing import Any
 
-from bridge.models import plain_json
 from bridge.models.completion import NATIVE, Completion, WrittenCall
 from bridge.models.conform import conform
+from bridge.models.embedded_json import objects_in
 from bridge.models.errors import UnusableReply
 from bridge.models.messages import Message, Reply, ToolCall
 from bridge.models.text_calls import split_calls
+from bridge.util.encoding import from_json
 from bridge.util.text import one_line
 from heartbeat.judging.answer import Answer
 from heartbeat.judging.silence import strip_reasoning
@@ -77,7 +78,7 @@ def _distinct(written: list[WrittenCall]) -> tuple[list[ToolCall], dict[str, Any
 def _read_call(written: WrittenCall, call_id: str) -> ToolCall:
     arguments, name = written.arguments or {}, written.name[:100]
     try:
-        arguments = plain_json.parse(arguments) if isinstance(arguments, str) else arguments
+        arguments = from_json(arguments, lenient=True) if isinstance(arguments, str) else arguments
     except ValueError as problem:
         return ToolCall(call_id, name, {}, f"the arguments are not valid JSON ({problem})")
     if not isinstance(arguments, dict):
@@ -107,7 +108,7 @@ def _answer(answer: Answer, offers: list[ToolCall], text: str) -> dict[str, Any]
 
 def _answer_in(text: str, answer: Answer) -> dict[str, Any]:
     problem = ValueError(f"expected '{answer.name}', but got: {one_line(text, 120)}")
-    for *_, found in reversed(list(plain_json.objects_in(text))):
+    for *_, found in reversed(list(objects_in(text))):
         wrapped = found.keys() == {answer.name} and answer.name not in answer.schema.get("properties", {})
         try:
             given: dict[str, Any] = conform(found[answer.name] if wrapped else found, answer.schema)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from bridge.models import plain_json
 from bridge.models.completion import WrittenCall
+from bridge.models.embedded_json import objects_in
 
 _MARKUP = re.compile(
     r"</?(?:tool_calls?|function_calls?|function)>|\[/?(?:TOOL_CALLS|(?:END_)?TOOL_REQUEST)\]|<\|python_tag\|>|```[a-z_]*"
@@ -17,7 +17,7 @@ def split_calls(text: str, offered: Collection[str]) -> tuple[str, list[WrittenC
     """The text without its calls, and the calls. Amid prose, only a call to a tool that was offered counts."""
     calls: list[WrittenCall] = []
     prose, position = "", 0
-    for start, end, found in plain_json.objects_in(text):
+    for start, end, found in objects_in(text):
         named = _NAME_BEFORE.search(text, max(start - 100, position), start)
         if written := [WrittenCall("", named[1], found)] if named else _calls_in(found):
             calls += written

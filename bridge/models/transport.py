@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
-from bridge.models import plain_json
 from bridge.models.errors import ModelError, server_error
+from bridge.util.encoding import from_json
 from bridge.util.redaction import HIDDEN
 from bridge.util.retry_after import retry_after
 
@@ -67,7 +67,7 @@ def _decoded(text: str, key: str | None) -> Any:
     """Some servers repeat a wrong key. It goes before the text is shortened, or half of it would get past redaction."""
     text = text.replace(key, HIDDEN) if key and len(key) > 15 else text
     try:
-        return plain_json.parse(text)
+        return from_json(text, lenient=True)
     except ValueError:
         return text.strip()
 

@@ -20,7 +20,6 @@ MAX_LISTED = 25
 VERBS = ("add", "list", "update", "pause", "resume", "run", "remove")
 _OFFERED = ("id", "name", "schedule", "message", "prompt", "publish", "ha_action")
 _SCHEDULE = "'in 20m' or '2027-01-15T09:00' (once), 'every 2h', '0 9 * * 1-5' (cron), 'sunset'"
-_MARKS_OF_A_REFUSAL = ("would grant it", "only config.yaml can", "belongs to config.yaml")
 
 
 class CronTool:
@@ -96,8 +95,7 @@ class CronTool:
         try:
             return await self._operations.call(f"job/{verb}", body, trigger="chat" if turn.caller == "chat" else "wake")
         except RequestError as error:
-            refused = any(mark in str(error) for mark in _MARKS_OF_A_REFUSAL)
-            raise (ToolRefused if refused else ToolError)(str(error)) from None
+            raise (ToolRefused if error.code == "refused" else ToolError)(str(error)) from None
 
     async def _list(self, turn: Turn, keys: Arguments) -> str:
         offset = int(str(keys.get("offset"))) if str(keys.get("offset")).isdecimal() else 0

@@ -1,14 +1,14 @@
 """The tools `mqtt_read` and `mqtt_publish`."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from datetime import timedelta
 
 from bridge.agent.tool import TEXT, Arguments, Tool, ToolError, Turn
 from bridge.agent.tools.last_messages import MAX_TOPICS, LastMessage, LastMessages
 from bridge.config.current import CurrentConfig
 from bridge.mqtt.broker import Broker
-from bridge.runs.active import ActiveRun
+from bridge.runs.actions import DevicePublisher
 from bridge.util.text import shorten
 from cron.clock import Clock
 from cron.duration import format_duration
@@ -23,13 +23,13 @@ class MqttTools:
         clock: Clock,
         current_config: CurrentConfig,
         broker: Broker,
-        publish_once: Callable[[ActiveRun, str, str], Awaitable[None]],
+        publisher: DevicePublisher,
         last_messages: LastMessages,
     ) -> None:
         self._clock = clock
         self._current_config = current_config
         self._broker = broker
-        self._publish_once = publish_once
+        self._publisher = publisher
         self._last_messages = last_messages
 
     def tools(self, turn: Turn) -> list[Tool]:
@@ -79,7 +79,7 @@ class MqttTools:
         text = payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
         if len(text.encode()) > MAX_PAYLOAD_BYTES:
             raise ToolError(f"the payload is larger than {MAX_PAYLOAD_BYTES // 1024} KiB")
-        await self._publish_once(turn.active, topic, text)
+        await self._publisher.publish(turn.active, topic, text)
         return f"Published to {topic}."
 
 
