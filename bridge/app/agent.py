@@ -39,7 +39,6 @@ def build_models(core: Core) -> Models:
     core.operations.register(
         "usage/list", lambda _: {"days": spending.ledger.days(), "stopped": spending.stop_reason()}, keys({}), "read"
     )
-    core.runner.ask = models.ask
     return models
 
 
