@@ -1,10 +1,28 @@
 """Builds the link to Home Assistant."""
 
+from functools import partial
+
 from bridge.agent.feature import Agent
 from bridge.app.core import Core
 from bridge.checks.feature import Checks
+from bridge.homeassistant.actions import run_action
+from bridge.homeassistant.discovery import Discovery
+from bridge.homeassistant.events import EventPublisher
 from bridge.homeassistant.feature import HomeAssistant
+from bridge.homeassistant.presence import Presence
+from bridge.homeassistant.tools import Tools
+from bridge.homeassistant.upcoming import Upcoming
+from bridge.runs.active import Action
 
 
 def build_homeassistant(core: Core, agent: Agent, checks: Checks) -> HomeAssistant:
-    return HomeAssistant(core, agent, checks)
+    clock, database, config, jobs = core.clock, core.database, core.current_config, core.jobs
+    events = EventPublisher(clock, database, config, jobs, core.outbox)
+    upcoming = Upcoming(clock, config, jobs)
+    discovery = Discovery(database, config, core.broker, core.retained, jobs, core.runs.outputs, checks, upcoming)
+    presence = Presence(clock, core.broker, events, discovery)
+    core.notifier.released.connect(events.add)
+    core.runner.actions["action"] = Action(partial(run_action, clock, config))
+    for tool in Tools(core).all():
+        agent.add_tool(tool)
+    return HomeAssistant(config, core.tasks, checks.values, events, discovery, presence)

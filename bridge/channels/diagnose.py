@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from bridge.channels.message import NotSent, Parcel
+from bridge.channels.message import Message, NotSent
 from bridge.channels.sending import in_thread, outcome_of, safe_reason, send_part
 from bridge.config.channels import RECIPIENT, Channel
 from bridge.config.load import Config
+from bridge.store.notifications import Notification
 from bridge.util.finding import Finding
 from bridge.util.redaction import Redactor
 from cron.clock import Clock, iso
@@ -19,31 +20,33 @@ TEST_MESSAGE = "This is a test message from heartbeat2mqtt doctor."
 
 
 async def diagnose(config: Config, send_test: bool) -> list[Finding]:
-    return list(await asyncio.gather(*(_examine(config, name, send_test) for name in config.channels)))
+    return list(await asyncio.gather(*(_diagnose_channel(config, name, send_test) for name in config.channels)))
 
 
 def url_warnings(config: Config) -> Iterator[str]:
     """What Apprise finds wrong with the URLs, offline."""
     for name, channel in config.channels.items():
-        if channel.url and isinstance(outcome := outcome_of(partial(_service_name, _parcel(config, name))), NotSent):
+        if channel.url and isinstance(
+            outcome := outcome_of(partial(_service_name, _test_message(config, name))), NotSent
+        ):
             yield f"channel {name}: {safe_reason(str(outcome), channel, Redactor(config.secrets))}"
 
 
-async def _examine(config: Config, name: str, send_test: bool) -> Finding:
+async def _diagnose_channel(config: Config, name: str, send_test: bool) -> Finding:
     channel, finding = config.channels[name], partial(Finding, f"channel {name}")
     if not channel.address:
         return finding("ok", "it is written to files" if name == "local" else f"it is for an adapter on notify/{name}")
-    parcel = _parcel(config, name)
-    sendable = not _needs_recipient(channel) or parcel.payload["to"] or channel.to
-    step: Callable[[Parcel], str] = _send_test if send_test and sendable else _look
-    call = in_thread(partial(step, parcel))
+    message = _test_message(config, name)
+    sendable = not _needs_recipient(channel) or message.notification.to or channel.to
+    step: Callable[[Message], str] = _send_test if send_test and sendable else _check_without_sending
+    call = in_thread(partial(step, message))
     await asyncio.wait([call], timeout=channel.timeout.total_seconds())
     outcome = call.result() if call.done() else NotSent(f"no answer within {format_duration(channel.timeout)}")
     if isinstance(outcome, NotSent):
         return finding("error", safe_reason(str(outcome), channel, Redactor(config.secrets)), _fix(channel, outcome))
     if send_test and not sendable:
         return finding("warning", "no test message was sent, for want of a recipient", "Give the channel a 'to'.")
-    if channel.url and not _needs_recipient(channel) and (parcel.payload["to"] or channel.to):
+    if channel.url and not _needs_recipient(channel) and (message.notification.to or channel.to):
         return finding("warning", f"{outcome}, but its url ignores the recipient", "Put {to} where the recipient goes.")
     return finding("ok", outcome)
 
@@ -52,56 +55,57 @@ def _needs_recipient(channel: Channel) -> bool:
     return bool(channel.bluebubbles) or RECIPIENT in (channel.address or "")
 
 
-def _parcel(config: Config, name: str) -> Parcel:
+def _test_message(config: Config, name: str) -> Message:
     """For the channel's own recipient, or else the first that a job of config.yaml names."""
     channel = config.channels[name]
     targets = (target.partition(":") for job in config.jobs.values() for target in job.deliver)
     to = None if channel.to else next((to for each, _, to in targets if each == name and to), None)
-    payload = dict.fromkeys(("run_id", "job", "check", "key")) | {
-        "id": new_id(),
-        "kind": "notice",
-        "title": "heartbeat2mqtt",
-        "message": TEST_MESSAGE,
-        "channel": name,
-        "to": to,
-        "priority": "normal",
-        "tag": "doctor",
-        "time": iso(Clock().now(), config.timezone),
-    }
-    return Parcel(channel, payload, config.data_dir)
+    notification = Notification(
+        id=new_id(),
+        kind="notice",
+        title="heartbeat2mqtt",
+        message=TEST_MESSAGE,
+        channel=name,
+        to=to,
+        priority="normal",
+        tag="doctor",
+        time=str(iso(Clock().now(), config.timezone)),
+    )
+    return Message(channel, notification, config.data_dir)
 
 
-def _send_test(parcel: Parcel) -> str:
-    send_part(parcel)
+def _send_test(message: Message) -> str:
+    send_part(message)
     return "it took a test message"
 
 
-def _look(parcel: Parcel) -> str:
-    if parcel.channel.url:
-        return f"its url is valid for {_service_name(parcel)}; nothing was sent"
-    if parcel.channel.webhook:
+def _check_without_sending(message: Message) -> str:
+    if message.channel.url:
+        return f"its url is valid for {_service_name(message)}; nothing was sent"
+    if message.channel.webhook:
         return "its address is valid; nothing was sent"
     from bridge.channels.web import ping_bluebubbles
 
-    ping_bluebubbles(parcel.channel)
+    ping_bluebubbles(message.channel)
     return "BlueBubbles answers, and takes the password; nothing was sent"
 
 
-def _service_name(parcel: Parcel) -> str:
+def _service_name(message: Message) -> str:
     from bridge.channels.services import open_service
 
-    if parcel.payload["to"] or parcel.channel.to:
-        return str(open_service(parcel).service_name)
+    if message.notification.to or message.channel.to:
+        return str(open_service(message).service_name)
     # With no recipient known, the URL is sound if it works for a recipient of any usual form.
     for sample in ("15551234567", "someone@example.org", "#room", "UID_sample"):
-        outcome = outcome_of(partial(open_service, replace(parcel, payload=parcel.payload | {"to": sample})))
+        addressed = replace(message, notification=replace(message.notification, to=sample))
+        outcome = outcome_of(partial(open_service, addressed))
         if not isinstance(outcome, NotSent):
             return str(outcome.service_name)
     raise outcome
 
 
 def _fix(channel: Channel, error: NotSent) -> str:
-    if error.fault == "hopeless":
+    if error.fault == "permanent":
         return "Compare the entry and its recipient with the examples in docs/channels.md."
     if error.fault == "refused":
         return f"Check its address, its {'password' if channel.bluebubbles else 'token'} and the recipient."

@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bridge.channels.message import Parcel
+from bridge.channels.message import Message
 from bridge.util.files import write_atomically
 
 MAX_FILES_OF_A_JOB = 100
@@ -15,12 +15,12 @@ MAX_BYTES = 50 * 1024 * 1024
 _NAME = re.compile(r"\d{8}T\d{9}Z\.(?P<job>.+)\.[\w-]+\.md")
 
 
-def write_file(parcel: Parcel) -> None:
+def write_file(message: Message) -> None:
     """The name comes from the notification alone, so a second try writes the same file."""
-    payload, folder = parcel.payload, parcel.data_dir / "local"
-    moment = datetime.fromisoformat(payload["time"]).astimezone(UTC).strftime("%Y%m%dT%H%M%S%f")[:-3]
-    path = folder / f"{moment}Z.{payload['job'] or 'bridge'}.{payload['id']}.md"
-    write_atomically(path, f"# {parcel.title}\n\n{payload['time']}, {payload['kind']}\n\n{parcel.message}\n")
+    notification, folder = message.notification, message.data_dir / "local"
+    moment = datetime.fromisoformat(notification.time).astimezone(UTC).strftime("%Y%m%dT%H%M%S%f")[:-3]
+    path = folder / f"{moment}Z.{notification.job or 'bridge'}.{notification.id}.md"
+    write_atomically(path, f"# {message.title}\n\n{notification.time}, {notification.kind}\n\n{message.text}\n")
     _remove_the_oldest(folder, path)
 
 

@@ -3,17 +3,18 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import quote
 
 from bridge.config.channels import RECIPIENT, Channel
+from bridge.store.notifications import Notification
 
-Fault = Literal["passing", "refused", "hopeless"]
+Fault = Literal["retryable", "refused", "permanent"]
 """Tried again until `give_up_after`; a few times; or never."""
 
 
 class NotSent(Exception):
-    def __init__(self, reason: str, fault: Fault = "passing", retry_after: str = "") -> None:
+    def __init__(self, reason: str, fault: Fault = "retryable", retry_after: str = "") -> None:
         super().__init__(reason)
         self.fault = fault
         self.retry_after = retry_after
@@ -21,35 +22,35 @@ class NotSent(Exception):
 
 
 def fault_of(http_status: int) -> Fault:
-    return "refused" if 300 <= http_status < 500 and http_status not in (408, 409, 425, 429) else "passing"
+    return "refused" if 300 <= http_status < 500 and http_status not in (408, 409, 425, 429) else "retryable"
 
 
 @dataclass(frozen=True, slots=True)
-class Parcel:
+class Message:
     channel: Channel
-    payload: dict[str, Any]
+    notification: Notification
     data_dir: Path
     sent: int = 0
     """The characters of the message that arrived in earlier parts."""
 
     @property
-    def message(self) -> str:
-        return str(self.payload["message"])
+    def text(self) -> str:
+        return self.notification.message
 
     @property
     def title(self) -> str:
-        return " ".join(self.payload["title"].split())
+        return " ".join(self.notification.title.split())
 
     def recipient(self) -> str:
         # A default recipient that is a secret is not in the payload.
-        if to := self.payload["to"] or self.channel.to:
-            return str(to)
-        name = self.payload["channel"]
-        raise NotSent(f"it has no recipient; deliver to {name}:RECIPIENT, or give the channel a 'to'", "hopeless")
+        if to := self.notification.to or self.channel.to:
+            return to
+        name = self.notification.channel
+        raise NotSent(f"it has no recipient; deliver to {name}:RECIPIENT, or give the channel a 'to'", "permanent")
 
     def addressed(self, url: str) -> str:
         if RECIPIENT not in url:
             return url
         if re.fullmatch(r"\.+", to := self.recipient()):
-            raise NotSent("a recipient cannot be only dots", "hopeless")
+            raise NotSent("a recipient cannot be only dots", "permanent")
         return url.replace(RECIPIENT, quote(to, safe=""))

@@ -2,68 +2,71 @@
 
 import logging
 from datetime import datetime, timedelta
-from typing import Any
 
-from bridge.app.core import Core
-from bridge.channels.queue import Delivery, Queues
+from bridge.channels.queue import Queues
 from bridge.config.channels import Channel
+from bridge.config.current import CurrentConfig
+from bridge.notify.notifier import Notifier
 from bridge.runs.failures import sentence
+from bridge.store.database import Database
+from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import Notification
+from cron.clock import Clock
 from cron.decision import Kind, Note
 
 log = logging.getLogger(__name__)
 
 TELL_AGAIN_AFTER = timedelta(hours=24)
-_LONGEST_QUOTE = 500
+MAX_QUOTE_CHARS = 500
 _TAG = "channel."
 _NO_ENTRY = Channel()
 
 
-def settings_of(core: Core, name: str) -> Channel:
-    return core.config.channels.get(name) or _NO_ENTRY
+def settings_of(current_config: CurrentConfig, name: str) -> Channel:
+    return current_config.config.channels.get(name) or _NO_ENTRY
 
 
-class Endings:
+class Outcomes:
     """A notice about a channel never causes another, whatever becomes of it."""
 
-    def __init__(self, core: Core, queues: Queues) -> None:
-        self._core = core
+    def __init__(
+        self, clock: Clock, database: Database, current_config: CurrentConfig, notifier: Notifier, queues: Queues
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._current_config = current_config
+        self._notifier = notifier
         self._queues = queues
-        self._outages = core.key_values("channel_outages")
+        self._outages = KeyValueStore(database, "channel_outages")
 
-    def delivered(self, item: Delivery | Notification) -> None:
-        name = item.payload["channel"]
-        with self._core.database.transaction():
-            self._queues.remove(item.number)
-            self._core.notifications.set_channel(item.number, "delivered")
-            if not _is_notice(item.payload) and (outage := self._outages.pop(name, None)):
+    def delivered(self, notification: Notification) -> None:
+        name = notification.channel
+        with self._database.transaction():
+            self._queues.finish(notification, "delivered")
+            if not notification.tag.startswith(_TAG) and (outage := self._outages.get(name)):
+                del self._outages[name]
                 text = f"The channel {name} delivers again. Notifications given up meanwhile: {outage['lost']:,}."
                 self._tell(name, "recovery", text)
 
-    def give_up(self, item: Delivery | Notification, reason: str) -> None:
-        name, now = item.payload["channel"], self._core.clock.now()
-        log.error("Gave up notification %s for the channel %s: %s", item.payload["id"], name, reason)
-        with self._core.database.transaction():
-            self._queues.remove(item.number)
-            self._core.notifications.set_channel(item.number, "failed", reason)
-            if _is_notice(item.payload):
+    def give_up(self, notification: Notification, reason: str) -> None:
+        name, now = notification.channel, self._clock.now()
+        log.error("Gave up notification %s for the channel %s: %s", notification.id, name, reason)
+        with self._database.transaction():
+            self._queues.finish(notification, "failed", reason)
+            if notification.tag.startswith(_TAG):
                 return
             outage = self._outages.get(name, {"lost": 0, "told": None})
             known = outage["told"] and abs(now - datetime.fromisoformat(outage["told"])) < TELL_AGAIN_AFTER
             self._outages[name] = {"lost": outage["lost"] + 1, "told": outage["told"] if known else now.isoformat()}
             if not known:
-                self._tell(name, "failure", _failure_text(item.payload, reason))
+                self._tell(name, "failure", _failure_text(notification, reason))
 
     def _tell(self, name: str, kind: Kind, text: str) -> None:
-        deliver = settings_of(self._core, name).failures_to
-        self._core.notifier.announce(Note(kind, text, title=f"Channel {name}", deliver=deliver, tag=_TAG + name))
+        deliver = settings_of(self._current_config, name).failures_to
+        self._notifier.announce(Note(kind, text, title=f"Channel {name}", deliver=deliver, tag=_TAG + name))
 
 
-def _is_notice(payload: dict[str, Any]) -> bool:
-    return bool(payload["tag"].startswith(_TAG))
-
-
-def _failure_text(payload: dict[str, Any], reason: str) -> str:
-    text = f'"{payload["title"]}" could not be delivered to the channel {payload["channel"]}. {sentence(reason)}'
+def _failure_text(notification: Notification, reason: str) -> str:
+    text = f'"{notification.title}" could not be delivered to the channel {notification.channel}. {sentence(reason)}'
     # A reply belongs to its chat, and the notice goes elsewhere.
-    return text if payload["kind"] == "reply" else f"{text}\n\n{payload['message'][:_LONGEST_QUOTE]}"
+    return text if notification.kind == "reply" else f"{text}\n\n{notification.message[:MAX_QUOTE_CHARS]}"

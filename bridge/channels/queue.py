@@ -1,18 +1,15 @@
 """The notifications that wait for their channel to confirm, on disk."""
 
-import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 from bridge.store.database import Database
-from bridge.store.notifications import Notification
+from bridge.store.notifications import Notification, NotificationStore, Progress
 
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    number: int
-    payload: dict[str, Any]
+    notification: Notification
     queued: datetime
     next_try: datetime
     failures: int
@@ -22,18 +19,24 @@ class Delivery:
 
 
 class Queues:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, notifications: NotificationStore) -> None:
         self._database = database
+        self._notifications = notifications
 
     def add(self, notification: Notification, now: datetime, first_try: datetime) -> None:
         self._database.execute(
             "INSERT INTO deliveries (number, channel, recipient, queued, next_try) VALUES (?, ?, ?, ?, ?)",
-            *(notification.number, notification.payload["channel"], notification.payload["to"]),
+            *(notification.number, notification.channel, notification.to),
             *(now.timestamp(), first_try.timestamp()),
         )
+        self._notifications.set_channel(notification.number, "pending")
 
-    def remove(self, number: int) -> None:
-        self._database.execute("DELETE FROM deliveries WHERE number = ?", number)
+    def finish(self, notification: Notification, progress: Progress, error: str | None = None) -> None:
+        self._database.execute("DELETE FROM deliveries WHERE number = ?", notification.number)
+        self._notifications.set_channel(notification.number, progress, error)
+
+    def note_error(self, notification: Notification, error: str) -> None:
+        self._notifications.set_channel(notification.number, "pending", error)
 
     def lengths(self) -> dict[str, int]:
         return dict(self._database.query("SELECT channel, count(*) FROM deliveries GROUP BY channel"))
@@ -56,12 +59,14 @@ class Queues:
     def postpone(self, delivery: Delivery, until: datetime, *, refused: bool = False) -> None:
         self._database.execute(
             "UPDATE deliveries SET next_try = ?, failures = failures + 1, refusals = refusals + ? WHERE number = ?",
-            *(until.timestamp(), refused, delivery.number),
+            *(until.timestamp(), refused, delivery.notification.number),
         )
 
     def note_progress(self, delivery: Delivery, sent: int) -> None:
         self._database.execute(
-            "UPDATE deliveries SET sent = ?, failures = 0, refusals = 0 WHERE number = ?", sent, delivery.number
+            "UPDATE deliveries SET sent = ?, failures = 0, refusals = 0 WHERE number = ?",
+            sent,
+            delivery.notification.number,
         )
 
     def reschedule(self, channel: str, moment: datetime) -> None:
@@ -70,8 +75,8 @@ class Queues:
     def notification(self, channel: str, notification_id: str) -> tuple[Notification, str | None] | None:
         """With what its channel has said of it, if the history still has it."""
         rows = self._database.query("SELECT number, payload, channel FROM notifications WHERE id = ?", notification_id)
-        found = [(Notification(number, json.loads(payload)), progress) for number, payload, progress in rows]
-        return next((each for each in found if each[0].payload["channel"] == channel), None)
+        found = [(Notification.from_row(number, payload), progress) for number, payload, progress in rows]
+        return next((each for each in found if each[0].channel == channel), None)
 
     def _find(self, number_query: str, parameter: object) -> Delivery | None:
         for number, payload, queued, next_try, *rest in self._database.query(
@@ -80,5 +85,5 @@ class Queues:
             parameter,
         ):
             moments = datetime.fromtimestamp(queued, UTC), datetime.fromtimestamp(next_try, UTC)
-            return Delivery(number, json.loads(payload), *moments, *rest)
+            return Delivery(Notification.from_row(number, payload), *moments, *rest)
         return None

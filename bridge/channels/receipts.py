@@ -3,11 +3,12 @@
 import logging
 from typing import Any
 
-from bridge.app.core import Core
-from bridge.channels.outcomes import Endings, settings_of
+from bridge.channels.outcomes import Outcomes, settings_of
 from bridge.channels.queue import Queues
 from bridge.channels.sending import safe_reason
 from bridge.channels.worker import is_built_in
+from bridge.config.current import CurrentConfig
+from bridge.operations.commands import Commands
 from bridge.operations.table import RequestError
 from bridge.util.encoding import from_json
 
@@ -15,12 +16,16 @@ log = logging.getLogger(__name__)
 
 
 class Receipts:
-    def __init__(self, core: Core, queues: Queues, endings: Endings) -> None:
-        self._core = core
+    def __init__(self, current_config: CurrentConfig, commands: Commands, queues: Queues, outcomes: Outcomes) -> None:
+        self._current_config = current_config
+        self._commands = commands
         self._queues = queues
-        self._endings = endings
+        self._outcomes = outcomes
 
-    def receive(self, topic: str, payload: bytes) -> None:
+    def listen(self) -> None:
+        self._commands.listen("receipt/+", self._receive)
+
+    def _receive(self, topic: str, payload: bytes) -> None:
         if not payload:  # it only clears a retained message
             return
         try:
@@ -29,25 +34,27 @@ class Receipts:
             log.warning("Ignored a message on %s: %s", topic[:80], error)
 
     def _apply(self, name: str, receipt: dict[str, Any]) -> None:
-        channel = settings_of(self._core, name)
+        channel = settings_of(self._current_config, name)
         if is_built_in(name, channel):
             raise ValueError("the bridge delivers to this channel itself")
         if not channel.require_receipt:  # the owner did not ask for it, and its `error` is free text
-            self._core.commands.check_level("edit")
+            self._commands.check_level("edit")
         if not (found := self._queues.notification(name, receipt["id"])):
             raise ValueError("this channel has no notification with that id")
         notification, progress = found
         if progress in ("delivered", receipt["status"]):
             return
         if receipt["status"] == "delivered":
-            self._endings.delivered(notification)
+            self._outcomes.delivered(notification)
             return
-        reason = safe_reason(f"the adapter failed: {receipt.get('error') or 'no reason'}", channel, self._core.redact)
+        reason = safe_reason(
+            f"the adapter failed: {receipt.get('error') or 'no reason'}", channel, self._current_config.redact
+        )
         if progress == "pending" and receipt.get("retry") is not False:
             log.warning("The channel %s failed, and will be tried again: %s", name, reason)
-            self._core.notifications.set_channel(notification.number, "pending", reason)
+            self._queues.note_error(notification, reason)
         else:
-            self._endings.give_up(notification, reason)
+            self._outcomes.give_up(notification, reason)
 
 
 def _read(payload: bytes) -> dict[str, Any]:

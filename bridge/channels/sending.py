@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from bridge.channels.local import write_file
-from bridge.channels.message import NotSent, Parcel
+from bridge.channels.message import Message, NotSent
 from bridge.config.channels import Channel, url_pieces
 from bridge.util.redaction import Redactor
 from bridge.util.text import one_line
@@ -16,31 +16,31 @@ from cron.clock import Clock
 from cron.duration import format_duration
 
 MAX_HUNG_CALLS = 4
-LONGEST_REASON = 400
+MAX_REASON_CHARS = 400
 # At a stop, a call that is nearly done may finish, so that the next start does not repeat it.
 _LAST_SECONDS = 0.5
 
 Value = TypeVar("Value")
 
 
-def send_part(parcel: Parcel) -> int | None:
+def send_part(message: Message) -> int | None:
     """Blocks, also to import. Returns where the next part starts, or None when all has arrived."""
-    if parcel.channel.url:
+    if message.channel.url:
         from bridge.channels import services
 
-        return services.send(parcel)
-    if parcel.channel.address:
+        return services.send(message)
+    if message.channel.address:
         from bridge.channels import web
 
-        return (web.post_webhook if parcel.channel.webhook else web.send_imessage)(parcel)
-    write_file(parcel)
+        return (web.post_webhook if message.channel.webhook else web.send_imessage)(message)
+    write_file(message)
     return None
 
 
 def safe_reason(reason: str, channel: Channel, redact: Redactor) -> str:
     """Libraries and servers quote addresses, whole or in pieces. It is shortened last, so that no half secret stays."""
     reason = Redactor(url_pieces(channel.address or ""))(redact(reason))
-    return one_line(reason, LONGEST_REASON)
+    return one_line(reason, MAX_REASON_CHARS)
 
 
 def in_thread(call: Callable[[], Value]) -> "asyncio.Future[Value | NotSent]":
@@ -74,19 +74,20 @@ class Sender:
         self._clock = clock
         self._calls: dict[Hashable, asyncio.Future[int | NotSent | None]] = {}
 
-    async def send(self, parcel: Parcel, record: Callable[[int | NotSent | None], None]) -> None:
+    async def send(self, message: Message, record: Callable[[int | NotSent | None], None]) -> None:
         """`record` gets the outcome, if possible also when this is cancelled."""
-        key = (parcel.payload["id"], parcel.sent, parcel.channel)
+        key = (message.notification.id, message.sent, message.channel)
         call = self._calls.get(key)
         if call is None or (call.done() and isinstance(call.result(), NotSent)):
             if sum(not each.done() for each in self._calls.values()) >= MAX_HUNG_CALLS:
                 record(NotSent(f"{MAX_HUNG_CALLS} earlier calls to it still hang"))
                 return
-            call = self._calls[key] = in_thread(partial(send_part, parcel))
+            call = in_thread(partial(send_part, message))
+            self._calls[key] = call
             self._forget_old_calls()
         try:
             with suppress(TimeoutError):
-                async with self._clock.timeout(parcel.channel.timeout):
+                async with self._clock.timeout(message.channel.timeout):
                     await asyncio.wait([call])
         except asyncio.CancelledError:
             await asyncio.wait([call], timeout=_LAST_SECONDS)
@@ -96,7 +97,7 @@ class Sender:
         if call.done():
             record(self._calls.pop(key).result())
         else:
-            record(NotSent(f"there was no answer within {format_duration(parcel.channel.timeout)}"))
+            record(NotSent(f"there was no answer within {format_duration(message.channel.timeout)}"))
 
     def _forget_old_calls(self) -> None:
         for key in [key for key, call in self._calls.items() if call.done()][:-MAX_HUNG_CALLS]:

@@ -9,16 +9,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from apprise import AppriseAsset, NotifyFormat, NotifyType, OverflowMode, PersistentStoreMode
+from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode, PersistentStoreMode
 from apprise.conversion import convert_between
 
 from bridge.channels.markup import without_markdown, without_mentions, without_tags
-from bridge.channels.message import NotSent, Parcel, fault_of
-from bridge.channels.plugins import instantiate
+from bridge.channels.message import Message, NotSent, fault_of
 from bridge.channels.splitting import next_part
 from bridge.config.channels import RECIPIENT
 
-LONGEST_TITLE = 100
+MAX_TITLE_CHARS = 100
 # Apprise decodes a URL, in places twice, and only then splits it into recipients.
 _SEPARATOR = re.compile(r"[\s\x00-\x1f\x7f,;/\\\[\]?&%]")
 _DROPPED = re.compile(r"(?i)dropp|ignor|invalid")
@@ -33,7 +32,7 @@ _NTFY_PRIORITIES = {"low": "low", "urgent": "max"}
 
 
 @dataclass(frozen=True, slots=True)
-class _Habits:
+class _Quirks:
     escape: Callable[[str], str] = str
     titled: bool = True
     """False where Apprise would put the title into the text, which is what `wrap` is for."""
@@ -41,78 +40,78 @@ class _Habits:
     """Where the service takes less than Apprise says."""
 
 
-_HABITS = {
-    "NotifyDingTalk": _Habits(titled=False),
-    "NotifyDiscord": _Habits(without_markdown, titled=False),
-    "NotifyFeishu": _Habits(without_tags, titled=False),
-    "NotifyLark": _Habits(without_tags, titled=False),
-    "NotifyMatrix": _Habits(without_mentions, titled=False, limit=16_000),
-    "NotifyMattermost": _Habits(without_markdown),
-    "NotifyNtfy": _Habits(limit=4000),
-    "NotifyRocketChat": _Habits(without_mentions),
-    "NotifyWeChat": _Habits(without_tags),
-    "NotifyWeComBot": _Habits(without_tags),
+_QUIRKS = {
+    "NotifyDingTalk": _Quirks(titled=False),
+    "NotifyDiscord": _Quirks(without_markdown, titled=False),
+    "NotifyFeishu": _Quirks(without_tags, titled=False),
+    "NotifyLark": _Quirks(without_tags, titled=False),
+    "NotifyMatrix": _Quirks(without_mentions, titled=False, limit=16_000),
+    "NotifyMattermost": _Quirks(without_markdown),
+    "NotifyNtfy": _Quirks(limit=4000),
+    "NotifyRocketChat": _Quirks(without_mentions),
+    "NotifyWeChat": _Quirks(without_tags),
+    "NotifyWeComBot": _Quirks(without_tags),
 }
 
-_complaints: ContextVar[list[str]] = ContextVar("complaints")
+_warnings: ContextVar[list[str]] = ContextVar("complaints")
 
 
-class _Complaints(logging.Handler):
+class _WarningHandler(logging.Handler):
     """Apprise gives its reasons only to its log, which may quote tokens. They go to the sending thread instead."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        _complaints.get([]).append(record.getMessage())
+        _warnings.get([]).append(record.getMessage())
 
 
 _library_log = logging.getLogger("apprise")
-_library_log.handlers = [_Complaints()]
+_library_log.handlers = [_WarningHandler()]
 _library_log.propagate = False
 _library_log.setLevel(logging.WARNING)
 
 
-def _listen() -> list[str]:
-    _complaints.set([])
-    return _complaints.get()
+def _collect_warnings() -> list[str]:
+    _warnings.set([])
+    return _warnings.get()
 
 
-def open_service(parcel: Parcel, *, remember: bool = False) -> Any:
-    """Apprise's plug-in for the parcel's recipient. Nothing is sent."""
-    url = parcel.channel.url or ""
-    if RECIPIENT in url and (found := _SEPARATOR.search(parcel.recipient())):
-        raise NotSent(f"a recipient cannot hold {found[0]!r}; for several, give 'deliver' a list", "hopeless")
-    complaints = _listen()
-    service = instantiate(parcel.addressed(url), _asset(parcel, remember=remember))
+def open_service(message: Message, *, remember: bool = False) -> Any:
+    """Apprise's plug-in for the message's recipient. Nothing is sent."""
+    url = message.channel.url or ""
+    if RECIPIENT in url and (found := _SEPARATOR.search(message.recipient())):
+        raise NotSent(f"a recipient cannot hold {found[0]!r}; for several, give 'deliver' a list", "permanent")
+    warnings = _collect_warnings()
+    service = Apprise.instantiate(message.addressed(url), asset=_asset(message, remember=remember))
     # Without the recipient that it dropped, a plug-in may fall back on another.
-    if service is None or any(map(_DROPPED.search, complaints)):
+    if service is None or any(map(_DROPPED.search, warnings)):
         # Apprise masks the URL that it quotes, but leaves the ends of each token.
-        reason = re.sub(r"://\S+", "://...", complaints[0]) if complaints else "it gives no reason"
-        raise NotSent(f"Apprise cannot use the URL or the recipient: {reason}", "hopeless")
+        reason = re.sub(r"://\S+", "://...", warnings[0]) if warnings else "it gives no reason"
+        raise NotSent(f"Apprise cannot use the URL or the recipient: {reason}", "permanent")
     return service
 
 
-def send(parcel: Parcel) -> int | None:
-    service = open_service(parcel, remember=True)
-    habits = _HABITS.get(type(service).__name__, _Habits())
-    title = parcel.title[: min(LONGEST_TITLE, service.title_maxlen)] if habits.titled else ""
-    limit = min(habits.limit or service.body_maxlen, service.body_maxlen)
+def send(message: Message) -> int | None:
+    service = open_service(message, remember=True)
+    quirks = _QUIRKS.get(type(service).__name__, _Quirks())
+    title = message.title[: min(MAX_TITLE_CHARS, service.title_maxlen)] if quirks.titled else ""
+    limit = min(quirks.limit or service.body_maxlen, service.body_maxlen)
     if service.overflow_amalgamate_title:
         limit = max(limit // 2, limit - len(title.encode()) - 2)
-    message = " ".join(parcel.message.split()) if service.body_max_line_count else parcel.message
+    text = " ".join(message.text.split()) if service.body_max_line_count else message.text
     form = service.resolve_format(NotifyFormat.TEXT)
-    escape = _as_markdown if form == NotifyFormat.MARKDOWN else habits.escape
-    part = next_part(message, parcel.sent, limit=limit, most=parcel.channel.max_parts, escape=escape)
-    _adjust(service, parcel)
-    if parcel.sent:
-        time.sleep(min(service.request_rate_per_sec, parcel.channel.timeout.total_seconds() / 4))
-    complaints = _listen()
-    if not _hand_over(service, part.text, title, _TYPES.get(parcel.payload["kind"], NotifyType.INFO), form):
-        reason = " ".join(dict.fromkeys(complaints)) or f"{service.service_name} did not take it"
+    escape = _as_markdown if form == NotifyFormat.MARKDOWN else quirks.escape
+    part = next_part(text, message.sent, limit=limit, max_parts=message.channel.max_parts, escape=escape)
+    _adjust(service, message)
+    if message.sent:
+        time.sleep(min(service.request_rate_per_sec, message.channel.timeout.total_seconds() / 4))
+    warnings = _collect_warnings()
+    if not _notify(service, part.text, title, _TYPES.get(message.notification.kind, NotifyType.INFO), form):
+        reason = " ".join(dict.fromkeys(warnings)) or f"{service.service_name} did not take it"
         status = _HTTP_STATUS.search(reason)
-        raise NotSent(reason, fault_of(int(status[1])) if status else "passing")
+        raise NotSent(reason, fault_of(int(status[1])) if status else "retryable")
     return part.end
 
 
-def _hand_over(service: Any, text: str, title: str, kind: NotifyType, form: NotifyFormat) -> bool:
+def _notify(service: Any, text: str, title: str, kind: NotifyType, form: NotifyFormat) -> bool:
     """HTML is escaped only here, after the split: unlike Markdown's, its escapes count against no limit."""
     options = {"title": title, "notify_type": kind, "body_format": form, "body_passthrough": False}
     if form != NotifyFormat.HTML:
@@ -130,18 +129,18 @@ def _from_text(form: NotifyFormat, text: str) -> str:
     return str(convert_between(NotifyFormat.TEXT, form, text))  # type: ignore[no-untyped-call]
 
 
-def _adjust(service: Any, parcel: Parcel) -> None:
-    url = parcel.channel.url or ""
+def _adjust(service: Any, message: Message) -> None:
+    url = message.channel.url or ""
     service.overflow_mode = OverflowMode.UPSTREAM
     if "rto=" not in url:  # Apprise waits 4 s, and a slower server would get the message again at each try
-        service.socket_read_timeout = parcel.channel.timeout.total_seconds()
+        service.socket_read_timeout = message.channel.timeout.total_seconds()
     if type(service).__name__ == "NotifyNtfy" and "priority=" not in url:
-        service.priority = _NTFY_PRIORITIES.get(parcel.payload["priority"], service.priority)
+        service.priority = _NTFY_PRIORITIES.get(message.notification.priority, service.priority)
 
 
-def _asset(parcel: Parcel, *, remember: bool) -> AppriseAsset:
+def _asset(message: Message, *, remember: bool) -> AppriseAsset:
     """Its folder keeps logins, so that Matrix, for one, does not see a new device for each message."""
-    folder = parcel.data_dir / "apprise"
+    folder = message.data_dir / "apprise"
     if remember:
         folder.mkdir(0o700, parents=True, exist_ok=True)
     return AppriseAsset(

@@ -15,13 +15,13 @@ class Part(NamedTuple):
     """Where the next part starts in the message. None for the last."""
 
 
-def next_part(message: str, sent: int, *, limit: int, most: int, escape: Callable[[str], str] = str) -> Part:
+def next_part(message: str, sent: int, *, limit: int, max_parts: int, escape: Callable[[str], str] = str) -> Part:
     """The part after the first `sent` characters. Escaped, it has at most `limit` bytes.
 
     Services count characters, UTF-16 units or bytes, and text never has fewer bytes than either of the others.
     """
     message, start = message.rstrip(), 0
-    for _ in range(most - 1):
+    for _ in range(max_parts - 1):
         end = _end_of_part(message, start, limit, escape)
         if end == len(message):
             break
@@ -47,10 +47,10 @@ def _end_of_part(message: str, start: int, limit: int, escape: Callable[[str], s
         if (found := message.rfind(gap, start + room // 2, start + room)) >= 0:
             return found + len(gap)
     end = min(start + room, len(message))
-    while start + room // 2 + 1 < end < len(message) and _is_inside_a_letter(message, end):
+    while start + room // 2 + 1 < end < len(message) and _is_inside_a_grapheme(message, end):
         end -= 1
     return end
 
 
-def _is_inside_a_letter(message: str, index: int) -> bool:
+def _is_inside_a_grapheme(message: str, index: int) -> bool:
     return message[index] in _JOINERS or message[index - 1] == "\u200d" or unicodedata.combining(message[index]) > 0

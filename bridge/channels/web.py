@@ -7,33 +7,33 @@ from typing import Any
 import httpx2
 
 from bridge import __version__
-from bridge.channels.message import NotSent, Parcel, fault_of
+from bridge.channels.message import Message, NotSent, fault_of
 from bridge.channels.splitting import next_part
 from bridge.config.channels import Channel
 from bridge.util.encoding import to_json
 
-IMESSAGE_BYTES = 4000
+MAX_IMESSAGE_BYTES = 4000
 
 
-def post_webhook(parcel: Parcel) -> None:
-    channel, body = parcel.channel, to_json(parcel.payload).encode()
-    headers = {"Content-Type": "application/json", "Idempotency-Key": parcel.payload["id"]}
+def post_webhook(message: Message) -> None:
+    channel, body = message.channel, to_json(message.notification.payload).encode()
+    headers = {"Content-Type": "application/json", "Idempotency-Key": message.notification.id}
     if channel.secret:
         headers["X-Hub-Signature-256"] = "sha256=" + hmac.new(channel.secret.encode(), body, "sha256").hexdigest()
     if channel.token:
         headers["Authorization"] = f"Bearer {channel.token}"
-    _request(channel, "POST", parcel.addressed(channel.webhook or ""), content=body, headers=headers)
+    _request(channel, "POST", message.addressed(channel.webhook or ""), content=body, headers=headers)
 
 
-def send_imessage(parcel: Parcel) -> int | None:
-    to = parcel.recipient()
-    part = next_part(parcel.message, parcel.sent, limit=IMESSAGE_BYTES, most=parcel.channel.max_parts)
+def send_imessage(message: Message) -> int | None:
+    to = message.recipient()
+    part = next_part(message.text, message.sent, limit=MAX_IMESSAGE_BYTES, max_parts=message.channel.max_parts)
     body = {
         "chatGuid": to if ";" in to else f"iMessage;-;{to}",
-        "tempGuid": f"{parcel.payload['id']}-{parcel.sent}",
+        "tempGuid": f"{message.notification.id}-{message.sent}",
         "message": part.text,
     }
-    _ask_bluebubbles(parcel.channel, "POST", "message/text", json=body)
+    _ask_bluebubbles(message.channel, "POST", "message/text", json=body)
     return part.end
 
 

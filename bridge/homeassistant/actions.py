@@ -4,16 +4,55 @@ Home Assistant reports success for a missing or unavailable entity, and for one 
 """
 
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from typing import Any
 
+from bridge.config.current import CurrentConfig
 from bridge.config.homeassistant import ENTITY_ID, TARGET_KEYS, HomeAssistantAction, HomeAssistantSettings
 from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import suggestion
 from bridge.homeassistant.connection import Connection, Unreachable, connect
-from cron.run import RunError
+from bridge.runs.active import ActiveRun
+from bridge.util.encoding import to_json
+from bridge.util.text import shorten
+from cron.clock import Clock
+from cron.duration import format_duration
+from cron.run import Result, RunError
 
 MAX_MENTIONS = 200
+MAX_RESPONSE_CHARS = 64_000
+# Connecting takes a moment, which even `catch_up: 0` must allow.
+ALWAYS_IN_TIME = timedelta(seconds=5)
 _REVIVING_ACTIONS = ("homeassistant.update_entity", "homeassistant.reload_config_entry")
+
+
+class _TooLate(Exception):
+    pass
+
+
+async def run_action(clock: Clock, current_config: CurrentConfig, active: ActiveRun) -> Result:
+    job, call = active.job, active.job.action
+    assert call is not None
+
+    def about_to_call() -> None:
+        waited = clock.now() - active.run.due
+        if waited > max(job.catch_up, ALWAYS_IN_TIME):
+            raise _TooLate
+        active.run.late = active.run.late or waited > ALWAYS_IN_TIME
+        active.will_change()
+
+    async def attempt() -> Any:
+        permissions = None if job.trusted else current_config.permissions
+        return await call_action(current_config.config.homeassistant, call, permissions, about_to_call)
+
+    try:
+        response = await active.retrying(attempt)
+    except _TooLate:
+        reason = f"Home Assistant was not reached within {format_duration(job.catch_up)}, and nothing was called"
+        return Result("missed", reason=reason)
+    if not response:
+        return Result("ok", f"Called {call.action}" + (f" on {', '.join(call.entities)}" if call.entities else ""))
+    return Result("ok", shorten(current_config.redact(to_json(response)), MAX_RESPONSE_CHARS))
 
 
 async def call_action(
@@ -24,7 +63,7 @@ async def call_action(
 ) -> Any:
     """Returns the response data, if the action has any. `permissions` is None for a job of config.yaml.
 
-    A fault is passing only while nothing has been sent, so a retry never acts twice.
+    A fault is retryable only while nothing has been sent, so a retry never acts twice.
     """
     if permissions:
         call.check_allowed(permissions)

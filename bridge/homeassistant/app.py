@@ -12,7 +12,7 @@ import yaml
 
 from bridge.util.files import write_atomically
 
-PATIENCE_SECONDS = 10
+TIMEOUT_SECONDS = 10
 NO_BROKER = (
     "The Supervisor knows of no MQTT broker. Install and start the Mosquitto broker app, "
     "or name your own broker under mqtt: in this app's config.yaml."
@@ -48,7 +48,7 @@ jobs:
 def ask_for_broker(supervisor: str, token: str) -> dict[str, Any] | None:
     request = urllib.request.Request(f"{supervisor}/services/mqtt", headers={"Authorization": f"Bearer {token}"})
     try:
-        with urllib.request.urlopen(request, timeout=PATIENCE_SECONDS) as response:
+        with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response:
             broker: dict[str, Any] = json.load(response)["data"]
     except HTTPError as error:
         if error.code == 400:  # Its answer while no app provides the service.

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 SIGN_IN_SECONDS = 10
 # A dead link is noticed within twice this. Until then, watched entities keep their last values.
 PING_SECONDS = 20
-LARGEST_MESSAGE = 16 * 1024 * 1024
+MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 NOT_SET_UP = "Home Assistant is not set up: config.yaml needs homeassistant.url and homeassistant.token"
 
 # At debug level the library prints every frame, and the first holds the token.
@@ -145,7 +145,7 @@ async def _open(url: str) -> "ClientConnection":
             close_timeout=1,
             ping_interval=PING_SECONDS,
             ping_timeout=PING_SECONDS,
-            max_size=LARGEST_MESSAGE,
+            max_size=MAX_MESSAGE_BYTES,
             logger=_library_log,
         )
     except (OSError, WebSocketException) as error:

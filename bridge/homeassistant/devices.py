@@ -17,7 +17,7 @@ Payload = dict[str, Any]
 
 CHANNEL = "homeassistant"
 EVENT_TOPIC = "homeassistant/event"
-LONGEST_NAME = 100
+MAX_NAME_CHARS = 100
 REMEMBERED_EVENTS = 50
 SNOOZE = "4h"
 
@@ -240,7 +240,7 @@ class Devices:
         return self._child(f"check_{check_id}", name, "Check", entities)
 
     def _child(self, device: str, name: str, model: str, entities: dict[str, Payload]) -> Payload:
-        facts = {"name": one_line(name, LONGEST_NAME), "model": model, "via_device": f"{self.node}:bridge"}
+        facts = {"name": one_line(name, MAX_NAME_CHARS), "model": model, "via_device": f"{self.node}:bridge"}
         return self._device(device, facts, self._while_online(entities))
 
     def _while_online(self, entities: dict[str, Payload]) -> dict[str, Payload]:

@@ -9,7 +9,7 @@ from bridge.util.finding import Finding
 from cron.run import RunError
 
 SUBJECT = "Home Assistant"
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 
 
 async def diagnose(config: Config) -> list[Finding]:
@@ -20,7 +20,7 @@ async def diagnose(config: Config) -> list[Finding]:
             return [Finding(SUBJECT, "error", message, "Set homeassistant.url and homeassistant.token.")]
         return []
     try:
-        async with asyncio.timeout(PATIENCE_SECONDS), connect(settings) as connection:
+        async with asyncio.timeout(TIMEOUT_SECONDS), connect(settings) as connection:
             signed_in = Finding(SUBJECT, "ok", f"version {connection.version} took the token")
             return [signed_in, *await _mqtt_findings(connection, config), *await _entity_findings(connection, named)]
     except TokenRefused as error:
@@ -28,7 +28,7 @@ async def diagnose(config: Config) -> list[Finding]:
         return [Finding(SUBJECT, "error", str(error), fix)]
     except (RunError, TimeoutError) as error:
         fix = "Set homeassistant.url to the address that a browser on this host would use, with its port."
-        return [Finding(SUBJECT, "error", str(error) or f"no answer within {PATIENCE_SECONDS}s", fix)]
+        return [Finding(SUBJECT, "error", str(error) or f"no answer within {TIMEOUT_SECONDS}s", fix)]
 
 
 def _named_entities(config: Config) -> list[str]:

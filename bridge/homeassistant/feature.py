@@ -1,64 +1,51 @@
-"""Wires Home Assistant into the bridge."""
+"""Starts the link to Home Assistant, and keeps it in step with the settings."""
 
 import asyncio
 from contextlib import suppress
-from datetime import timedelta
-from typing import TYPE_CHECKING
 
-from bridge.app.core import Core
-from bridge.homeassistant.actions import call_action
+from bridge.config.current import CurrentConfig
 from bridge.homeassistant.discovery import Discovery
 from bridge.homeassistant.entity_source import NOT_CONNECTED, EntitySource
-from bridge.homeassistant.events import Events
+from bridge.homeassistant.events import EventPublisher
 from bridge.homeassistant.presence import Presence
-from bridge.homeassistant.tools import Tools
-from bridge.runs.active import Action, ActiveRun
-from bridge.util.encoding import to_json
-from bridge.util.text import shorten
-from cron.duration import format_duration
-from cron.run import Result
+from bridge.util.tasks import Tasks
+from heartbeat.values.latest import Values
 
-if TYPE_CHECKING:
-    from bridge.agent.feature import Agent
-    from bridge.checks.feature import Checks
-
-LONGEST_RESPONSE = 64_000
 FIRST_VALUES_SECONDS = 2
-# Connecting takes a moment, which even `catch_up: 0` must allow.
-ALWAYS_IN_TIME = timedelta(seconds=5)
-
-
-class _TooLate(Exception):
-    pass
 
 
 class HomeAssistant:
-    def __init__(self, core: Core, agent: "Agent", checks: "Checks") -> None:
-        self._core = core
-        self._agent = agent
-        self._checks = checks
-        self._events = Events(core)
-        self._discovery = Discovery(core, checks)
-        self._presence = Presence(core, self._events, self._discovery)
-        self._settings = core.config.homeassistant
+    def __init__(
+        self,
+        current_config: CurrentConfig,
+        tasks: Tasks,
+        values: Values,
+        events: EventPublisher,
+        discovery: Discovery,
+        presence: Presence,
+    ) -> None:
+        self._current_config = current_config
+        self._tasks = tasks
+        self._values = values
+        self._events = events
+        self._discovery = discovery
+        self._presence = presence
+        self._settings = current_config.config.homeassistant
         self._entity_source: EntitySource | None = None
-        self._mirroring: asyncio.Task[None] | None = None
-        self._mirrored: object = None
+        self._entity_task: asyncio.Task[None] | None = None
+        self._followed: object = None
 
     def load(self) -> None:
-        self._core.runner.actions["action"] = Action(self._perform)
         self._events.load()
-        for tool in Tools(self._core).all():
-            self._agent.add_tool(tool)
-        self._checks.values.set_entities_problem(NOT_CONNECTED)
+        self._values.set_entities_problem(NOT_CONNECTED)
 
     async def start(self) -> None:
         self._discovery.start()
         self._presence.start()
         self._announce()
         self._follow_entities()
-        self._checks.values.on_wanted.append(self._follow_entities)
-        self._core.current_config.reloaded.connect(self._reloaded)
+        self._values.on_wanted.append(self._follow_entities)
+        self._current_config.reloaded.connect(self._reloaded)
 
     async def stop(self) -> None:
         self._presence.stop()
@@ -71,8 +58,8 @@ class HomeAssistant:
                 await asyncio.wait_for(self._entity_source.tried.wait(), FIRST_VALUES_SECONDS)
 
     def _reloaded(self) -> None:
-        if self._core.config.homeassistant != self._settings:
-            self._settings = self._core.config.homeassistant
+        if self._current_config.config.homeassistant != self._settings:
+            self._settings = self._current_config.config.homeassistant
             self._announce()
             self._follow_entities()
 
@@ -83,39 +70,15 @@ class HomeAssistant:
         self._presence.follow(self._settings.status_topic if discovery else None, undiscovered=undiscovered)
 
     def _follow_entities(self) -> None:
-        values = self._checks.values
+        values = self._values
         wanted = (values.wanted_entities, self._settings.url, self._settings.token)
-        if wanted == self._mirrored:
+        if wanted == self._followed:
             return
-        self._mirrored = wanted
-        if self._mirroring:
-            self._mirroring.cancel()
+        self._followed = wanted
+        if self._entity_task:
+            self._entity_task.cancel()
         self._entity_source = EntitySource(values, self._settings) if values.wanted_entities else None
         if self._entity_source:
-            self._mirroring = self._core.tasks.spawn(self._entity_source.run(), "Home Assistant's entities")
+            self._entity_task = self._tasks.spawn(self._entity_source.run(), "Home Assistant's entities")
         else:
             values.set_entities_problem(NOT_CONNECTED)
-
-    async def _perform(self, active: ActiveRun) -> Result:
-        core, job, call = self._core, active.job, active.job.action
-        assert call is not None
-
-        def about_to_call() -> None:
-            waited = core.clock.now() - active.run.due
-            if waited > max(job.catch_up, ALWAYS_IN_TIME):
-                raise _TooLate
-            active.run.late = active.run.late or waited > ALWAYS_IN_TIME
-            active.will_change()
-
-        try:
-            response = await active.retrying(
-                lambda: call_action(
-                    core.config.homeassistant, call, None if job.trusted else core.permissions, about_to_call
-                )
-            )
-        except _TooLate:
-            reason = f"Home Assistant was not reached within {format_duration(job.catch_up)}, and nothing was called"
-            return Result("missed", reason=reason)
-        if not response:
-            return Result("ok", f"Called {call.action}" + (f" on {', '.join(call.entities)}" if call.entities else ""))
-        return Result("ok", shorten(core.redact(to_json(response)), LONGEST_RESPONSE))

@@ -3,21 +3,22 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from bridge.app.core import Core
 from bridge.homeassistant.discovery import Discovery
-from bridge.homeassistant.events import Events
+from bridge.homeassistant.events import EventPublisher
+from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Message
-from cron.clock import Timer
+from cron.clock import Clock, Timer
 
 # `offline` can be wrong: a dead connection's will may come after the next birth message. So waiting has an end.
-LONGEST_ABSENCE = timedelta(minutes=10)
+MAX_ABSENCE = timedelta(minutes=10)
 # An event that comes right after its entity's discovery is lost.
 FIRST_DISCOVERY = timedelta(seconds=5)
 
 
 class Presence:
-    def __init__(self, core: Core, events: Events, discovery: Discovery) -> None:
-        self._core = core
+    def __init__(self, clock: Clock, broker: Broker, events: EventPublisher, discovery: Discovery) -> None:
+        self._clock = clock
+        self._broker = broker
         self._events = events
         self._discovery = discovery
         self._online = False
@@ -27,8 +28,8 @@ class Presence:
         self._unsubscribe: Callable[[], None] | None = None
 
     def start(self) -> None:
-        self._core.broker.on_connect.connect(self._connected)
-        self._core.broker.on_disconnect.connect(self._lose_sight)
+        self._broker.on_connect.connect(self._connected)
+        self._broker.on_disconnect.connect(self._reset)
 
     def stop(self) -> None:
         if self._timer:
@@ -40,10 +41,11 @@ class Presence:
             if self._unsubscribe:
                 self._unsubscribe()
             self._topic = topic
-            self._unsubscribe = self._core.broker.subscribe(topic, self._heard, qos=1) if topic else None
+            self._unsubscribe = self._broker.subscribe(topic, self._heard, qos=1) if topic else None
         if undiscovered:
-            self._undiscovered = self._events.holding = True
-            if self._core.broker.client:
+            self._undiscovered = True
+            self._events.holding = True
+            if self._broker.client:
                 self._connected()
 
     def _connected(self) -> None:
@@ -53,7 +55,7 @@ class Presence:
         else:
             self._stop_waiting()
 
-    def _lose_sight(self) -> None:
+    def _reset(self) -> None:
         self.stop()
         if self._online:
             self._events.note_was_listening()
@@ -63,7 +65,7 @@ class Presence:
         if message.retained:  # It tells of some earlier time.
             return
         if message.payload == b"online":
-            self._lose_sight()
+            self._reset()
             self._online = True
             self._discovery.republish()
             self._events.catch_up()
@@ -73,12 +75,12 @@ class Presence:
             self._events.note_was_listening()
             self._events.save()
             self._discovery.postpone_removals()
-            self._wait(LONGEST_ABSENCE)
+            self._wait(MAX_ABSENCE)
 
     def _wait(self, at_most: timedelta) -> None:
         self.stop()
         self._events.holding = True
-        self._timer = self._core.clock.call_later(at_most, self._stop_waiting)
+        self._timer = self._clock.call_later(at_most, self._stop_waiting)
 
     def _stop_waiting(self) -> None:
         self.stop()

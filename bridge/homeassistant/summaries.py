@@ -5,10 +5,10 @@ from typing import Any
 
 from bridge.util.text import one_line
 
-LONGEST_STATE = 255
+MAX_STATE_CHARS = 255
 # Past 16,384 bytes of attributes, Home Assistant logs a warning and records none of them.
-TEXT_BYTES = 8000
-ALERTS_BYTES = 6000
+MAX_TEXT_BYTES = 8000
+MAX_ALERTS_BYTES = 6000
 _SPECIAL_STATES = ("None", "unknown", "unavailable")
 
 
@@ -16,23 +16,23 @@ def _size(value: object) -> int:
     return len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
-def shortened(text: str, most_bytes: int) -> str:
+def shortened(text: str, max_bytes: int) -> str:
     """Counts bytes as JSON, where one character takes up to six."""
-    if len(text) * 6 < most_bytes:
+    if len(text) * 6 < max_bytes:
         return text
-    kept = text[:most_bytes]
-    while (size := _size(kept)) > most_bytes:
-        kept = kept[: len(kept) * most_bytes // size]
+    kept = text[:max_bytes]
+    while (size := _size(kept)) > max_bytes:
+        kept = kept[: len(kept) * max_bytes // size]
     return text if kept == text else kept + "…"
 
 
 def as_state(text: str) -> str:
-    line = one_line(text, LONGEST_STATE)
+    line = one_line(text, MAX_STATE_CHARS)
     return f'"{line}"' if line in _SPECIAL_STATES else line
 
 
 def of_output(output: str | None) -> dict[str, object]:
-    return {"summary": as_state(output or "") or "No output", "output": shortened(output or "", TEXT_BYTES)}
+    return {"summary": as_state(output or "") or "No output", "output": shortened(output or "", MAX_TEXT_BYTES)}
 
 
 def of_check(state: dict[str, Any]) -> dict[str, object]:
@@ -40,18 +40,18 @@ def of_check(state: dict[str, Any]) -> dict[str, object]:
     alerts: list[object] = []
     for alert in state["alerts"]:
         brief = alert | {"message": shortened(alert["message"], 500)}
-        if _size([*alerts, brief]) > ALERTS_BYTES:
+        if _size([*alerts, brief]) > MAX_ALERTS_BYTES:
             break
         alerts.append(brief)
     message = state["message"] or ""
-    doubt = "Unknown: " if message and state["status"] == "unknown" and not state["alerts"] else ""
+    prefix = "Unknown: " if message and state["status"] == "unknown" and not state["alerts"] else ""
     return {
         "problem": "ON" if state["alerts"] else "OFF" if state["status"] == "ok" else None,
-        "summary": as_state(doubt + message) or ("All clear" if state["status"] == "ok" else "Not checked yet"),
+        "summary": as_state(prefix + message) or ("All clear" if state["status"] == "ok" else "Not checked yet"),
         "attributes": {
             "check": state["id"],
             "status": state["status"],
-            "message": shortened(message, TEXT_BYTES),
+            "message": shortened(message, MAX_TEXT_BYTES),
             "open_alerts": len(state["alerts"]),
             "alerts": alerts,
         },
@@ -60,5 +60,5 @@ def of_check(state: dict[str, Any]) -> dict[str, object]:
 
 def of_notification(notification: dict[str, Any], base_topic: str) -> dict[str, object]:
     fields = {key: shortened(value, 500) if isinstance(value, str) else value for key, value in notification.items()}
-    message = shortened(notification["message"], TEXT_BYTES)
+    message = shortened(notification["message"], MAX_TEXT_BYTES)
     return fields | {"event_type": notification["kind"], "message": message, "base_topic": base_topic}

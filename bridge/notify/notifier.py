@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import adhoc_job
@@ -60,7 +59,7 @@ class Notifier:
 
     def withdraw_reminders(self, job_id: str) -> None:
         for held in self._store.held(f"job.{job_id}") if self._holding else ():
-            if held.payload["kind"] == "reminder":
+            if held.kind == "reminder":
                 self._store.withdraw(held.number)
 
     def quiet_until(self) -> datetime | None:
@@ -76,7 +75,7 @@ class Notifier:
                 with self._database.transaction():
                     for notification in self._store.held():
                         self._store.release(notification.number)
-                        self._release(notification, to_json(notification.payload))
+                        self._release(notification)
                 self._holding = False
             await self._alarm.wait(until)
 
@@ -84,49 +83,41 @@ class Notifier:
         priority, tag = note.priority or job.priority, note.tag or f"job.{job.id or 'bridge'}"
         can_wait = note.kind != "reply" and priority != "urgent" and (note.by_model or priority == "low")
         if self._holding and note.kind in ("reminder", "resolved"):
-            waiting = [
-                each for each in self._store.held(tag) if (each.payload["channel"], each.payload["to"]) == target
-            ]
+            waiting = [each for each in self._store.held(tag) if (each.channel, each.to) == target]
             if waiting and note.kind == "reminder":
                 return True
             for each in waiting:
                 self._store.withdraw(each.number)
-                if each.payload["kind"] == "alert":
-                    note = replace(
-                        note, kind="notice", message=f"{each.payload['message']}\n\nThis has since resolved."
-                    )
+                if each.kind == "alert":
+                    note = replace(note, kind="notice", message=f"{each.message}\n\nThis has since resolved.")
                     can_wait = True
-        payload = {
-            "id": new_id(),
-            "run_id": run_id,
-            "job": job.id or None,
-            "check": note.check,
-            "key": note.key,
-            "kind": note.kind,
-            "title": self._title(note, job),
-            "message": self._text(note, job),
-            "channel": target[0],
-            "to": target[1],
-            "priority": priority,
-            "tag": tag,
-            "time": iso(self._clock.now(), job.timezone),
-        }
-        return self._store_and_release(payload, held=can_wait and self.quiet_until() is not None)
-
-    def _store_and_release(self, payload: dict[str, Any], *, held: bool) -> bool:
-        encoded = to_json(payload)
-        local = payload["channel"] == "local"
-        notification = self._store.add(payload, encoded, held=held, broker=None if local else "pending")
+        notification = Notification(
+            id=new_id(),
+            run_id=run_id,
+            job=job.id or None,
+            check=note.check,
+            key=note.key,
+            kind=note.kind,
+            title=self._title(note, job),
+            message=self._text(note, job),
+            channel=target[0],
+            to=target[1],
+            priority=priority,
+            tag=tag,
+            time=str(iso(self._clock.now(), job.timezone)),
+        )
+        held = can_wait and self.quiet_until() is not None
+        notification = self._store.add(notification, held=held)
         if held:
             self._holding = True
             self._alarm.ring()
         else:
-            self._release(notification, encoded)
+            self._release(notification)
         return held
 
-    def _release(self, notification: Notification, encoded: str) -> None:
-        if (channel := notification.payload["channel"]) != "local":
-            self._outbox.post(f"notify/{channel}", encoded, notification=notification.number)
+    def _release(self, notification: Notification) -> None:
+        if (channel := notification.channel) != "local":
+            self._outbox.post(f"notify/{channel}", to_json(notification.payload), notification=notification.number)
         self.released.emit(notification)
 
     def _title(self, note: Note, job: Job) -> str:

@@ -1,10 +1,12 @@
 """Each notification, and how far it got."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from bridge.store.database import Database
+from bridge.util.encoding import to_json
+from cron.decision import Kind, Priority
 
 MAX_SETTLED = 20_000
 _TRIM_EVERY = 200
@@ -12,21 +14,43 @@ _TRIM_EVERY = 200
 Progress = Literal["pending", "delivered", "failed"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class Notification:
-    number: int
-    """Its row; `payload["id"]` is what the world sees."""
-    payload: dict[str, Any]
+    number: int = 0
+    """Its row, once it is stored; `id` is what the world sees."""
+    id: str
+    run_id: str | None = None
+    job: str | None = None
+    check: str | None = None
+    key: str | None = None
+    kind: Kind
+    title: str
+    message: str
+    channel: str
+    to: str | None
+    priority: Priority
+    tag: str
+    time: str
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        """Its JSON, as it is stored and published."""
+        return {name: value for name, value in vars(self).items() if name != "number"}
+
+    @classmethod
+    def from_row(cls, number: int, payload: str) -> "Notification":
+        return cls(number=number, **json.loads(payload))
 
 
 class NotificationStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, payload: dict[str, Any], encoded: str, *, held: bool, broker: Progress | None) -> Notification:
+    def add(self, notification: Notification, *, held: bool) -> Notification:
+        broker = None if notification.channel == "local" else "pending"
         number = self._database.execute(
             "INSERT INTO notifications VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL)",
-            *(payload["id"], payload["run_id"], encoded, held, broker),
+            *(notification.id, notification.run_id, to_json(notification.payload), held, broker),
         ).lastrowid
         assert number is not None
         if number % _TRIM_EVERY == 0:
@@ -35,7 +59,7 @@ class NotificationStore:
                 "AND broker IS NOT 'pending' AND channel IS NOT 'pending'",
                 number - MAX_SETTLED,
             )
-        return Notification(number, payload)
+        return replace(notification, number=number)
 
     def held(self, tag: str | None = None) -> list[Notification]:
         rows = self._database.query(
@@ -43,7 +67,7 @@ class NotificationStore:
             "AND (?1 IS NULL OR json_extract(payload, '$.tag') = ?1) ORDER BY number",
             tag,
         )
-        return [Notification(number, json.loads(payload)) for number, payload in rows]
+        return [Notification.from_row(*row) for row in rows]
 
     def release(self, number: int) -> None:
         self._database.execute("UPDATE notifications SET held = 0 WHERE number = ?", number)

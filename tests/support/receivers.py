@@ -115,10 +115,10 @@ def real_server(program, *arguments, port, opt_in=False):
 
 async def deliveries_settle(home, *, hung=0):
     """Returns when each channel waits for the clock, or has nothing to send."""
-    couriers = home.features.channels.couriers
+    workers = home.features.channels.workers
     await home.settle()
-    while sum(courier.sending for courier in couriers.values()) > hung:
-        await home.until(lambda: sum(courier.sending for courier in couriers.values()) <= hung)
+    while sum(worker.sending for worker in workers.values()) > hung:
+        await home.until(lambda: sum(worker.sending for worker in workers.values()) <= hung)
         await let_tasks_run()
 
 

@@ -1,21 +1,19 @@
 """Apprise's own plug-ins, with their requests turned to a stand-in on loopback."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
-import apprise
 import pytest
 import requests
 
 from bridge.channels import services
-from bridge.channels.message import NotSent, Parcel
+from bridge.channels.message import Message, NotSent
 from bridge.channels.sending import send_part
 from bridge.config.channels import Channel
 from bridge.config.load import load_config
+from bridge.store.notifications import Notification
 from tests.support.receivers import delivery, pass_time, say
 
 DOCS = (Path(__file__).parents[3] / "docs/channels.md").read_text(encoding="utf-8")
@@ -67,14 +65,22 @@ def documented(tmp_path):
     return channels
 
 
-def parcel(channel, folder, message="Hello", to=None, sent=0, priority="normal"):
-    payload = {"id": "1", "channel": "c", "kind": "message", "title": "Title", "priority": priority}
-    return Parcel(channel, payload | {"message": message, "to": to}, folder, sent)
+def message(channel, folder, text="Hello", to=None, sent=0):
+    fields = {
+        "id": "1",
+        "channel": "c",
+        "kind": "message",
+        "title": "Title",
+        "priority": "normal",
+        "tag": "",
+        "time": "",
+    }
+    return Message(channel, Notification(**fields, message=text, to=to), folder, sent)
 
 
 def test_each_documented_url_parses(documented, tmp_path):
     names = {
-        name: str(services.open_service(parcel(channel, tmp_path)).service_name)
+        name: str(services.open_service(message(channel, tmp_path)).service_name)
         for name, channel in documented.items()
         if channel.url
     }
@@ -85,7 +91,7 @@ def test_each_documented_url_parses(documented, tmp_path):
 @pytest.mark.parametrize("name", DOCUMENTED)
 def test_each_documented_entry_addresses_its_recipient(name, documented, receiver, addresses, tmp_path):
     receiver.body["code"] = 1000 if name == "wechat" else 0
-    assert send_part(parcel(documented[name], tmp_path)) is None
+    assert send_part(message(documented[name], tmp_path)) is None
     assert DOCUMENTED[name][1] in " ".join([*addresses, *(request.body.decode() for request in receiver.requests)])
     assert b"Hello" in receiver.requests[-1].body
 
@@ -103,12 +109,12 @@ def test_each_documented_entry_addresses_its_recipient(name, documented, receive
     ],
 )
 def test_markup_stays_text_and_no_title_is_added(name, expected, documented, receiver, addresses, tmp_path):
-    send_part(parcel(documented[name], tmp_path, MARKUP))
+    send_part(message(documented[name], tmp_path, MARKUP))
     assert repr(expected.replace("|", "\u200b")) in repr(receiver.requests[-1].json)
 
 
 def test_telegram_gets_blank_lines_and_indentation_as_written(documented, receiver, addresses, tmp_path):
-    send_part(parcel(documented["telegram"], tmp_path, text := 'Today:\n\n  - it\'s "warm"'))
+    send_part(message(documented["telegram"], tmp_path, text := 'Today:\n\n  - it\'s "warm"'))
     assert receiver.taken("text") == [text]
 
 
@@ -116,7 +122,7 @@ def test_telegram_gets_blank_lines_and_indentation_as_written(documented, receiv
     ("form", "expected"), [("html", "&lt;i&gt;*a*"), ("markdown", r"\*a\*")], ids=["html", "markdown"]
 )
 def test_a_url_that_asks_for_a_format_gets_the_text_escaped_for_it(form, expected, receiver, tmp_path):
-    send_part(parcel(Channel(url=f"json://{receiver.address}?format={form}"), tmp_path, "<i>*a*"))
+    send_part(message(Channel(url=f"json://{receiver.address}?format={form}"), tmp_path, "<i>*a*"))
     assert receiver.taken()[0].endswith(expected)
 
 
@@ -124,7 +130,7 @@ def test_a_url_that_asks_for_a_format_gets_the_text_escaped_for_it(form, expecte
 def test_long_text_arrives_whole_in_parts_that_fit(name, field, limit, documented, receiver, addresses, tmp_path):
     text, sent = " ".join(f"😀_{number}" for number in range(1500)), 0
     while sent is not None:
-        sent = send_part(parcel(documented[name], tmp_path, text, sent=sent))
+        sent = send_part(message(documented[name], tmp_path, text, sent=sent))
     assert all(len(part.encode("utf-16-le")) <= 2 * limit for part in receiver.taken(field))
     assert " ".join(receiver.taken(field)).replace("\\_", "_") == text
 
@@ -132,19 +138,21 @@ def test_long_text_arrives_whole_in_parts_that_fit(name, field, limit, documente
 @pytest.mark.parametrize("to", ["1/2", "1?format=markdown", "1&to=2", "1,2", "1;2", "1 2", "1%2F2", "1\n2", "..", "*"])
 def test_a_recipient_cannot_add_recipients_or_options(to, tmp_path):
     with pytest.raises(NotSent) as error:
-        services.open_service(parcel(Channel(url=TELEGRAM), tmp_path, to=to))
-    assert error.value.fault == "hopeless"
+        services.open_service(message(Channel(url=TELEGRAM), tmp_path, to=to))
+    assert error.value.fault == "permanent"
 
 
 @pytest.mark.parametrize("to", ["a@127.0.0.2", "a:b@127.0.0.2:1", "#x", "a=b"])
 def test_a_recipient_cannot_change_the_server(to, tmp_path):
-    service = services.open_service(parcel(Channel(url="json://me:pw@127.0.0.1:8/in/{to}?method=put"), tmp_path, to=to))
+    service = services.open_service(
+        message(Channel(url="json://me:pw@127.0.0.1:8/in/{to}?method=put"), tmp_path, to=to)
+    )
     assert (service.user, service.host, service.port, service.method) == ("me", "127.0.0.1", 8, "PUT")
 
 
 def test_a_bad_address_does_not_send_the_mail_to_someone_else(documented, tmp_path):
     with pytest.raises(NotSent, match="nobody"):
-        services.open_service(parcel(documented["email"], tmp_path, to="nobody"))
+        services.open_service(message(documented["email"], tmp_path, to="nobody"))
 
 
 async def test_a_token_that_the_service_repeats_reaches_no_log_topic_or_history(home, receiver, addresses, caplog):
@@ -160,18 +168,6 @@ async def test_a_token_that_the_service_repeats_reaches_no_log_topic_or_history(
     assert "secretToken" not in str([home.posted, logged, await home.ask("job/history", id=job)])
 
 
-def test_a_documented_url_gives_what_apprise_would_without_loading_all_its_plugins(documented, tmp_path):
-    parcels = [parcel(channel, tmp_path) for channel in documented.values() if channel.url]
-    urls = [each.addressed(each.channel.url) for each in parcels]
-    program = (
-        "import sys, apprise; from bridge.channels.plugins import instantiate\n"
-        "for url in sys.argv[1:]: print(instantiate(url, apprise.AppriseAsset()).url())\n"
-        "assert 'apprise.plugins.zulip' not in sys.modules"
-    )
-    shown = subprocess.check_output([sys.executable, "-c", program, *urls], text=True, cwd=Path(__file__).parents[3])
-    assert shown.splitlines() == [apprise.Apprise.instantiate(url).url() for url in urls]
-
-
 def test_a_services_own_address_works_as_a_url(tmp_path):
     channel = Channel(url="https://discord.com/api/webhooks/1234567890/WEBHOOK_TOKEN")
-    assert services.open_service(parcel(channel, tmp_path)).service_name == "Discord"
+    assert services.open_service(message(channel, tmp_path)).service_name == "Discord"

@@ -9,10 +9,10 @@ from bridge.channels.splitting import next_part
 TEXT = st.text("ab .\n*_`[]()<#>\\é冰😀", max_size=400)
 
 
-def parts(message, limit, most=1000, escape=str):
+def parts(message, limit, max_parts=1000, escape=str):
     found, sent = [], 0
     while sent is not None:
-        text, sent = next_part(message, sent, limit=limit, most=most, escape=escape)
+        text, sent = next_part(message, sent, limit=limit, max_parts=max_parts, escape=escape)
         found.append(text)
     return found
 
@@ -39,7 +39,7 @@ def test_it_keeps_an_accent_with_its_letter():
 
 
 def test_past_the_most_parts_it_says_how_much_is_missing():
-    assert parts("x" * 500, 50, most=2) == ["x" * 50, "x" * 23 + "\n[cut: 427 more characters]"]
+    assert parts("x" * 500, 50, max_parts=2) == ["x" * 50, "x" * 23 + "\n[cut: 427 more characters]"]
 
 
 @given(TEXT)

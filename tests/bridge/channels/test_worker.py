@@ -102,7 +102,7 @@ async def test_a_hung_call_holds_up_no_other_channel_and_is_not_made_twice(home,
 
 async def test_hung_calls_do_not_pile_up(home, monkeypatch):
     release, calls = threading.Event(), []
-    monkeypatch.setattr(sending, "send_part", lambda parcel: (calls.append(parcel), release.wait(), None)[-1])
+    monkeypatch.setattr(sending, "send_part", lambda message: (calls.append(message), release.wait(), None)[-1])
     await home.start("channels: {hook: {webhook: 'http://127.0.0.1:1', give_up_after: 1s}}")
     for _ in range(6):
         job = await say(home, "Bins", "hook", hung=1)
