@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 
-LONGEST = timedelta(days=36500)
+MAX_DURATION = timedelta(days=36500)
 
 _SPELLINGS = {
     604800: "w wk wks week weeks",
@@ -30,7 +30,7 @@ def parse_duration(text: str) -> timedelta:
         problem = "needs a unit" if words.isdecimal() else "is not a duration"
         raise ValueError(f"'{text[:60]}' {problem}; write it like 90s, 30m, 2h30m, 1d or 00:05:00")
     seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in parts)
-    if seconds > LONGEST.total_seconds():
+    if seconds > MAX_DURATION.total_seconds():
         raise ValueError(f"'{text[:60]}' is longer than 100 years")
     return timedelta(seconds=seconds)
 

@@ -14,9 +14,9 @@ from cron.schedule import EPOCH, TICK, Every, Schedule, latest_slot
 GRACE = timedelta(seconds=1)
 # After the clock is set back by less than this, a wall-clock slot that already ran is not run again.
 # A larger step means that the clock was wrong, and waiting it out would starve the job.
-LONGEST_REWIND = timedelta(hours=3)
+MAX_REWIND = timedelta(hours=3)
 # Bounds the time for which one transaction keeps the first notifications waiting.
-LARGEST_CLAIM = 250
+MAX_CLAIMED_SLOTS = 250
 
 
 class StateStore(Protocol):
@@ -33,7 +33,7 @@ class Claims(Protocol):
 
 
 @dataclass(slots=True)
-class _Entry:
+class _ScheduledJob:
     timing: Timing
     state: JobState
     slots: Schedule
@@ -56,7 +56,7 @@ class Scheduler:
         self._clock = clock
         self._store = store
         self._claims = claims
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _ScheduledJob] = {}
         self._queue: list[tuple[datetime, str]] = []
         self._alarm = Alarm(clock)
         self._started = clock.now()
@@ -65,7 +65,7 @@ class Scheduler:
     def put(self, timing: Timing, state: JobState) -> None:
         """Add a job or replace its timing. A stored slot stands for as long as the plan is the same."""
         was_disabled = state.id in self._entries and not self._entries[state.id].timing.enabled
-        entry = _Entry(timing, state, timing.slots(state.created))
+        entry = _ScheduledJob(timing, state, timing.slots(state.created))
         self._entries[state.id] = entry
         if state.plan != timing.plan:
             if state.completed_digest is not None:
@@ -77,7 +77,7 @@ class Scheduler:
         elif state.next_slot is None and not timing.one_shot:
             self._plan_from_now(entry)
         elif was_disabled and timing.enabled:
-            self._pass_by(entry, self._clock.now())
+            self._skip_to(entry, self._clock.now())
         if not timing.one_shot and (entry.exhausted or not timing.enabled):
             state.next_slot = None  # so that enabling it later catches up on nothing
         self._follow_clock_back(entry, self._clock.now())
@@ -99,7 +99,7 @@ class Scheduler:
         state.paused = False
         state.paused_until = None
         if entry := self._entries.get(state.id):
-            self._pass_by(entry, at)
+            self._skip_to(entry, at)
             self._enqueue(entry)
         else:
             state.plan = ""
@@ -140,14 +140,14 @@ class Scheduler:
         if not self._queue or self._queue[0][0] > now:
             return
         with self._store.transaction():
-            for _ in range(LARGEST_CLAIM):
+            for _ in range(MAX_CLAIMED_SLOTS):
                 if not self._queue or self._queue[0][0] > now:
                     break
                 wake, job_id = heapq.heappop(self._queue)
                 if (entry := self._entries.get(job_id)) and entry.wake == wake:
                     self._wake(entry, wake, now)
 
-    def _wake(self, entry: _Entry, wake: datetime, now: datetime) -> None:
+    def _wake(self, entry: _ScheduledJob, wake: datetime, now: datetime) -> None:
         state = entry.state
         if state.paused:
             self.resume(state, wake)
@@ -157,7 +157,7 @@ class Scheduler:
             self._enqueue(entry)
         self._store.save(state)
 
-    def _claim(self, entry: _Entry, first: datetime, now: datetime) -> None:
+    def _claim(self, entry: _ScheduledJob, first: datetime, now: datetime) -> None:
         state, slots = entry.state, entry.slots
         if state.last_slot and first <= state.last_slot <= now:
             # The clock was wrong for a while and is right again: these slots are accounted for already.
@@ -174,13 +174,13 @@ class Scheduler:
         else:
             self._claims.missed(state.id, first, last)
 
-    def _pass_by(self, entry: _Entry, moment: datetime) -> None:
+    def _skip_to(self, entry: _ScheduledJob, moment: datetime) -> None:
         if (passed := entry.state.next_slot) and passed < moment:
             entry.state.next_slot = entry.slots.next_after(moment - TICK)
             if entry.timing.one_shot:
                 self._claims.missed(entry.state.id, passed, passed, paused=True)
 
-    def _plan_from_now(self, entry: _Entry) -> None:
+    def _plan_from_now(self, entry: _ScheduledJob) -> None:
         # A one-shot that is found too late still gets its result.
         after = EPOCH - TICK if entry.timing.one_shot else self._clock.now()
         entry.state.next_slot = entry.slots.next_after(after)
@@ -194,10 +194,10 @@ class Scheduler:
                     self._enqueue(entry)
                     self._claims.replanned(entry.state.id)
 
-    def _follow_clock_back(self, entry: _Entry, now: datetime) -> bool:
+    def _follow_clock_back(self, entry: _ScheduledJob, now: datetime) -> bool:
         state, schedule = entry.state, entry.timing.schedule
         last_seen = max(state.last_slot or state.updated, state.updated)
-        tolerated = GRACE if isinstance(schedule, Every) else LONGEST_REWIND
+        tolerated = GRACE if isinstance(schedule, Every) else MAX_REWIND
         if state.next_slot is None or entry.timing.one_shot or last_seen - now <= tolerated:
             return False
         if isinstance(schedule, Every) and schedule.anchor is None and state.created > now:
@@ -207,7 +207,7 @@ class Scheduler:
         state.next_slot = min(state.next_slot, entry.slots.next_after(now) or state.next_slot)
         return True
 
-    def _enqueue(self, entry: _Entry) -> None:
+    def _enqueue(self, entry: _ScheduledJob) -> None:
         """Outdated items stay in the queue and are passed over when they come up."""
         if len(self._queue) > 2 * len(self._entries) + 100:
             self._queue = sorted((wake, job_id) for job_id, each in self._entries.items() if (wake := each.wake))

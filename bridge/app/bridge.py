@@ -85,7 +85,7 @@ class Bridge:
                 await stack.enter_async_context(embedded_broker(core.config.mqtt))
             await stack.enter_async_context(self.control.serving(core.config.data_dir))
             # A folder with no job at all may be mistyped, or not mounted yet.
-            core.jobs.forget_the_rest(spare_files=core.folder.is_empty)
+            core.jobs.drop_unclaimed_states(keep_those_of_files=core.folder.is_empty)
             core.commands.start()
             for feature in self.features.all:
                 await feature.start()
@@ -110,8 +110,8 @@ class Bridge:
         core.jobs.on_due.connect(lambda job, slot, late: core.runner.start(job, "schedule", due=slot, late=late))
         core.jobs.on_missed.connect(self._recovery.report_missed)
         core.jobs.removed.connect(lambda job_id: core.runs.outputs.pop(job_id, None))
-        core.jobs.changed.connect(core.runner.withdraw_if_unwanted)
-        core.jobs.removed.connect(core.runner.withdraw_if_unwanted)
+        core.jobs.changed.connect(core.runner.cancel_if_outdated)
+        core.jobs.removed.connect(core.runner.cancel_if_outdated)
         core.outbox.overflowed.connect(self._tell_of_overflow)
         self._count_for_health()
         core.runner.actions |= basic_actions(core.clock, core.broker, core.device_publisher, core.scripts, core.redact)
@@ -146,7 +146,7 @@ class Bridge:
     async def _connected(self) -> AsyncIterator[None]:
         """These two outlive the other tasks, so that the last results still get out."""
         core = self.core
-        last = core.tasks.apart()
+        last = core.tasks.child_group()
         last.spawn(core.publisher.run(), "publisher")
         last.spawn(core.broker.run(), "broker")
         try:

@@ -19,7 +19,7 @@ from bridge.util.files import SOCKET_NAME
 from bridge.util.tasks import Tasks
 
 # A watcher that reads more slowly than this much is dropped, so that it cannot fill the memory.
-_LARGEST_BACKLOG = 4 * 1024 * 1024
+_MAX_BACKLOG_BYTES = 4 * 1024 * 1024
 _HEALTH_SECONDS = 3
 
 
@@ -114,7 +114,7 @@ class Control:
 
     def _show(self, topic: str, payload: str) -> None:
         for writer in list(self._watchers):
-            if writer.transport.get_write_buffer_size() > _LARGEST_BACKLOG:
+            if writer.transport.get_write_buffer_size() > _MAX_BACKLOG_BYTES:
                 self._watchers.discard(writer)
                 writer.transport.abort()
             else:

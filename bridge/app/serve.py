@@ -16,7 +16,7 @@ from cron.clock import Clock
 log = logging.getLogger(__name__)
 
 # A command that found no bridge holds the data folder for a moment.
-_LOCK_PATIENCE_SECONDS = 2
+_LOCK_TIMEOUT_SECONDS = 2
 
 
 async def serve(config: Config, redact: Redactor, prepare: Callable[[Bridge], None]) -> None:
@@ -30,7 +30,7 @@ async def serve(config: Config, redact: Redactor, prepare: Callable[[Bridge], No
         prepare(bridge)
         bridge.core.current_config.report("config", mistakes)
         try:
-            async with bridge.running(_LOCK_PATIENCE_SECONDS):
+            async with bridge.running(_LOCK_TIMEOUT_SECONDS):
                 last_good = config
                 await _first_of(stop, bridge.core.tasks.failed, bridge.reloading.needs_restart)
         except (StoreError, PortUnusable, ConfigError) as error:

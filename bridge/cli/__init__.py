@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs when it runs, so that the quick ones stay quick."""
+"""The command line. A command's module is imported only when it runs, so that the quick ones stay quick."""
 
 import atexit
 import gc
@@ -9,29 +9,40 @@ import click
 
 from bridge import __version__
 
-_MODULES = {
-    "run": "run",
-    "init": "init",
-    "check": "check",
-    "doctor": "doctor",
-    "next": "slots",
-    "job": "job",
-    "alert": "alert",
-    "watch": "watch",
-    "chat": "chat",
-    "import": "importing",
-    "health": "health",
+# Each command's module, and its summary, so that `--help` imports none of them.
+_COMMANDS = {
+    "run": ("run", "Run the bridge."),
+    "init": ("init", "Write a starter config and workspace. Nothing is overwritten."),
+    "check": ("check", "Validate the config, the job files and the checklist, offline."),
+    "doctor": ("doctor", "Try the broker, each model, Home Assistant and the channels."),
+    "next": ("slots", "Show the coming slots of a schedule."),
+    "job": ("job", "List, add, change and control jobs."),
+    "alert": ("alert", "List the heartbeat's checks, and acknowledge or snooze their alerts."),
+    "watch": ("watch", "Show results, decisions and notifications as they happen."),
+    "chat": ("chat", "Talk to the agent: once with TEXT, or else line by line from standard input."),
+    "import": ("importing", "Bring in the jobs and the workspace of another tool."),
+    "health": ("health", "Exit with 0 if the scheduler loop is alive."),
 }
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(_COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"bridge.cli.{_MODULES[cmd_name]}").command
+        if cmd_name in ("job", "next"):
+            # These are mostly imports, and collecting garbage during them and at the exit adds a sixth to their time.
+            gc.disable()
+            atexit.register(gc.freeze)
+        module, summary = _COMMANDS[cmd_name]
+        command: click.Command = importlib.import_module(f"bridge.cli.{module}").command
+        command.help = command.help or summary
         return command
 
 
@@ -47,8 +58,4 @@ class _Commands(click.Group):
 @click.pass_context
 def main(context: click.Context, config: Path) -> None:
     """Runs jobs and HEARTBEAT.md checks on time, and publishes each result and decision to MQTT."""
-    if context.invoked_subcommand in ("job", "next"):
-        # These are mostly imports, and collecting garbage during them and at the exit adds a sixth to their time.
-        gc.disable()
-        atexit.register(gc.freeze)
     context.obj = (config / "config.yaml" if config.is_dir() else config).absolute()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from bridge.cli.asking import Data, ask
+from bridge.cli.client import Data, ask
 from bridge.cli.output import brief, json_option, print_json, print_table, short_time
 
 _check_id = click.argument("check_id", metavar="CHECK")
@@ -17,7 +17,7 @@ _until = click.option("--until", metavar="TIME", help="Such as '2027-01-15 09:00
 
 @click.group("alert")
 def command() -> None:
-    """List the heartbeat's checks, and acknowledge or snooze their alerts."""
+    pass
 
 
 @command.command("list")
@@ -119,7 +119,7 @@ def _rows(check: Data) -> Iterator[tuple[str, ...]]:
         if alert["snoozed_until"]:
             status = f"snoozed until {short_time(alert['snoozed_until'])}"
         yield check["id"], alert["key"], status + paused, short_time(alert["since"]), brief(alert["message"])
-    for doubt in check["unknown"]:
-        yield check["id"], doubt["key"], "unknown" + paused, "", brief(doubt["cause"])
+    for unknown in check["unknown"]:
+        yield check["id"], unknown["key"], "unknown" + paused, "", brief(unknown["cause"])
     if not check["alerts"] and not check["unknown"]:
         yield check["id"], "", check["status"] + paused, short_time(check["since"]), brief(check["message"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from bridge.cli.asking import ask
+from bridge.cli.client import ask
 from bridge.cli.output import json_option, print_json, printable
 
 
@@ -14,7 +14,6 @@ from bridge.cli.output import json_option, print_json, printable
 @json_option
 @click.pass_obj
 def command(path: Path, text: tuple[str, ...], as_json: bool) -> None:
-    """Talk to the agent: once with TEXT, or else line by line from standard input."""
     if text:
         _say(path, " ".join(text), as_json)
         return

@@ -2,27 +2,24 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from bridge.channels.diagnose import url_warnings
+from bridge.checks.explain import explain_checklists
 from bridge.cli.output import json_option, print_json, printable
-
-if TYPE_CHECKING:
-    from bridge.config.job import Job
-    from bridge.config.load import Config
+from bridge.config.job import Job
+from bridge.config.load import Config, load_config
+from bridge.config.mistakes import ConfigError
+from bridge.jobs.files import list_job_files, read_job_file
+from bridge.jobs.warnings import job_warnings
+from bridge.util.redaction import Redactor
 
 
 @click.command("check")
 @json_option
 @click.pass_obj
 def command(path: Path, as_json: bool) -> None:
-    """Validate the config, the job files and the checklist, offline."""
-    from bridge.checks.explain import explain_checklists
-    from bridge.config.load import load_config
-    from bridge.config.mistakes import ConfigError
-    from bridge.jobs.files import list_job_files, read_job_file
-    from bridge.util.redaction import Redactor
 
     redact = Redactor()
     jobs: list[Job] = []
@@ -52,10 +49,8 @@ def command(path: Path, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _warnings(config: "Config", jobs: list["Job"]) -> Iterator[str]:
+def _warnings(config: Config, jobs: list[Job]) -> Iterator[str]:
     """What is valid, but cannot work as things stand."""
-    from bridge.channels.diagnose import url_warnings
-    from bridge.jobs.warnings import job_warnings
 
     yield from url_warnings(config)
     ids = {job.id for job in jobs}

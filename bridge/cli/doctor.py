@@ -1,22 +1,24 @@
 """`doctor`"""
 
+import asyncio
+import logging
 import textwrap
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from bridge.cli.asking import Data, ask_bridge, load_or_exit
+from bridge.cli.client import Data, ask_bridge
+from bridge.cli.loading import load_or_exit
 from bridge.cli.output import json_option, print_json, printable
+from bridge.config.load import Config
+from bridge.doctor.examination import examine
+from bridge.doctor.score import Score
 from bridge.util.finding import Finding
+from bridge.util.redaction import Redactor
 
-if TYPE_CHECKING:
-    from bridge.config.load import Config
-    from bridge.doctor.score import Score
-
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 _INDENT = " " * 9
 
@@ -28,11 +30,6 @@ _INDENT = " " * 9
 @json_option
 @click.pass_obj
 def command(path: Path, judge: bool, model_name: str | None, send_test: bool, as_json: bool) -> None:
-    """Try the broker, each model, Home Assistant and the channels."""
-    import asyncio
-    import logging
-
-    from bridge.util.redaction import Redactor
 
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)
     config = load_or_exit(path)
@@ -53,7 +50,7 @@ def command(path: Path, judge: bool, model_name: str | None, send_test: bool, as
     raise SystemExit(0 if healthy else 1)
 
 
-def _model_to_judge(config: "Config", name: str | None) -> str:
+def _model_to_judge(config: Config, name: str | None) -> str:
     if not config.models:
         raise click.ClickException("There is no model to judge. Add one under `models`.")
     heartbeat = config.jobs.get("heartbeat")
@@ -65,16 +62,15 @@ def _model_to_judge(config: "Config", name: str | None) -> str:
 
 def _usage(path: Path) -> Data | None:
     try:
-        response = next(ask_bridge(path, "usage/list", {}, _PATIENCE_SECONDS), None)
+        response = next(ask_bridge(path, "usage/list", {}, _TIMEOUT_SECONDS), None)
     except TimeoutError:
         raise click.ClickException("A bridge runs on this data folder, but does not answer. Restart it.") from None
     return response and response.get("data", {})
 
 
 async def _examine(
-    config: "Config", usage: Data | None, judged: str | None, send_test: bool, found: Callable[[Finding], None]
-) -> "Score | None":
-    from bridge.doctor.examination import examine
+    config: Config, usage: Data | None, judged: str | None, send_test: bool, found: Callable[[Finding], None]
+) -> Score | None:
 
     async for findings in examine(config, usage, send_test=send_test):
         for finding in findings:
@@ -87,7 +83,7 @@ async def _examine(
     return score
 
 
-async def _judge_with_progress(config: "Config", name: str) -> "Score":
+async def _judge_with_progress(config: Config, name: str) -> Score:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

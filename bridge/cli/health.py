@@ -4,19 +4,18 @@ from pathlib import Path
 
 import click
 
-from bridge.cli.asking import Data, ask_bridge
+from bridge.cli.client import Data, ask_bridge
 from bridge.cli.output import json_option, print_json
 
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
 @click.command("health")
 @json_option
 @click.pass_obj
 def command(path: Path, as_json: bool) -> None:
-    """Exit with 0 if the scheduler loop is alive."""
     try:
-        response: Data = next(ask_bridge(path, "health", {}, _PATIENCE_SECONDS), {"error": "no bridge is running"})
+        response: Data = next(ask_bridge(path, "health", {}, _TIMEOUT_SECONDS), {"error": "no bridge is running"})
     except TimeoutError:
         response = {"error": "the bridge does not answer"}
     if "error" in response:

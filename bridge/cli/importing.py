@@ -2,14 +2,19 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from bridge.cli.loading import unusable_config
 from bridge.cli.output import json_option, print_json, print_table, printable, short_time
-
-if TYPE_CHECKING:
-    from bridge.importers.plan import Plan
+from bridge.config.document import dump_yaml
+from bridge.config.mistakes import ConfigError
+from bridge.importers.moving import move_in
+from bridge.importers.plan import Plan, printable_line
+from bridge.importers.reading import CannotImport, Unusable
+from bridge.importers.schedules import zone_named
+from cron.clock import Clock
 
 
 @click.command("import")
@@ -27,18 +32,13 @@ def command(
 
     PATH is the tool's folder or its job store. It is only read, and nothing here is overwritten.
     """
-    from bridge.config.mistakes import ConfigError
-    from bridge.importers.moving import move_in
-    from bridge.importers.reading import CannotImport, Unusable
-    from bridge.importers.schedules import zone_named
-    from cron.clock import Clock
 
     try:
         plan = move_in(tool, source, path, Clock().now(), zone=zone_named(timezone), dry_run=dry_run, again=again)
     except (CannotImport, Unusable) as error:
         raise click.ClickException(printable(error)) from None
     except ConfigError as error:
-        raise click.ClickException("\n  ".join(["the config cannot be used.", *map(str, error.mistakes)])) from None
+        raise unusable_config(error) from None
     report = _report(plan, dry_run)
     if as_json:
         print_json(report)
@@ -46,8 +46,7 @@ def command(
         _print(report)
 
 
-def _report(plan: "Plan", dry_run: bool) -> dict[str, Any]:
-    from bridge.importers.plan import printable_line
+def _report(plan: Plan, dry_run: bool) -> dict[str, Any]:
 
     jobs = [
         {
@@ -76,7 +75,6 @@ def _report(plan: "Plan", dry_run: bool) -> dict[str, Any]:
 
 
 def _print(report: dict[str, Any]) -> None:
-    from bridge.config.document import dump_yaml
 
     jobs, files = report["jobs"], report["files"]
     click.echo(f"From {report['source']}\n")

@@ -14,7 +14,6 @@ _EMBEDDED = "embedded://127.0.0.1:1883"
 @click.option("--broker", metavar="URL", help="The broker to name in the config. Default: the embedded one.")
 @click.pass_obj
 def command(path: Path, folder: Path | None, broker: str | None) -> None:
-    """Write a starter config and workspace. Nothing is overwritten."""
     config = folder / "config.yaml" if folder else path
     for source in sorted(file for file in _STARTER.rglob("*") if file.is_file()):
         name = source.relative_to(_STARTER)

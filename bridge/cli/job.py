@@ -6,8 +6,10 @@ from typing import Any
 
 import click
 
-from bridge.cli.asking import Data, ask
+from bridge.cli.client import Data, ask
 from bridge.cli.output import brief, json_option, print_json, print_table, printable, short_time
+from bridge.config.document import dump_yaml, read_yaml
+from bridge.config.mistakes import ConfigError
 
 _FLAGS = {
     "schedule": "When it runs: \"0 9 * * mon-fri\", 'every 20m', 'in 30m', '2027-01-15 09:00', sunset.",
@@ -36,9 +38,8 @@ def _job_keys(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def _body(settings: tuple[str, ...], flags: dict[str, str | None]) -> Data:
-    from bridge.config import rules
-    from bridge.config.document import read_yaml
-    from bridge.config.mistakes import ConfigError
+
+    from bridge.config import rules  # `job list` does without voluptuous
 
     body: Data = {key: value for key, value in flags.items() if value is not None}
     for setting in settings:
@@ -59,7 +60,7 @@ def _body(settings: tuple[str, ...], flags: dict[str, str | None]) -> Data:
 
 @click.group("job")
 def command() -> None:
-    """List, add, change and control jobs."""
+    pass
 
 
 @command.command("list")
@@ -121,7 +122,6 @@ def edit(path: Path, /, job_id: str, settings: Any, as_json: bool, **flags: Any)
 @click.pass_obj
 def show(path: Path, job_id: str, as_json: bool) -> None:
     """Show a job's state and definition."""
-    from bridge.config.document import dump_yaml
 
     data = ask(path, "job/get", {"id": job_id})
     if as_json:

@@ -3,10 +3,12 @@
 import asyncio
 import logging
 from contextlib import suppress
+from pathlib import Path
 
 import click
 
 from bridge.app.bridge import Bridge
+from bridge.cli.loading import load_or_exit
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError
 from bridge.operations.response import Data, Response, failure
@@ -20,8 +22,9 @@ _CONNECT_SECONDS = 2
 _READ_ONLY = ("job/list", "job/get", "job/history")
 
 
-def answer_offline(config: Config, name: str, body: Data, *, with_broker: bool) -> Response | None:
+def answer_offline(path: Path, name: str, body: Data, *, with_broker: bool) -> Response | None:
     """None if another process has the data folder."""
+    config = load_or_exit(path)
     logging.disable(logging.CRITICAL)  # what matters to a command is in its answer
     try:
         return asyncio.run(_answer(config, name, dict(body), with_broker=with_broker))

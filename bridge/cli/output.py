@@ -29,8 +29,8 @@ def printable(value: object) -> str:
     return "" if value is None else _CONTROLS.sub("", str(value))
 
 
-def brief(value: object, most: int = 100) -> str:
-    return one_line(printable(value), most)
+def brief(value: object, max_characters: int = 100) -> str:
+    return one_line(printable(value), max_characters)
 
 
 def short_time(moment: str | None) -> str:

@@ -1,5 +1,6 @@
 """`run`"""
 
+import asyncio
 import gc
 import io
 import logging
@@ -7,18 +8,19 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from bridge import __version__
-from bridge.cli.asking import load_or_exit
+from bridge.app.bridge import Bridge
+from bridge.app.serve import serve
+from bridge.cli.activity import ActivityLog
+from bridge.cli.loading import load_or_exit
 from bridge.cli.output import printable
-
-if TYPE_CHECKING:
-    from bridge.app.bridge import Bridge
-    from bridge.cli.journal import Journal
-    from bridge.util.redaction import Redactor
+from bridge.config.mistakes import ConfigError
+from bridge.mqtt.embedded import PortUnusable
+from bridge.store.database import StoreError
+from bridge.util.redaction import Redactor
 
 log = logging.getLogger("bridge")
 
@@ -27,25 +29,18 @@ log = logging.getLogger("bridge")
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
 @click.pass_obj
 def command(path: Path, log_level: str) -> None:
-    """Run the bridge."""
-    import asyncio
-
-    from bridge.app.serve import serve
-    from bridge.cli.journal import Journal
-    from bridge.config.mistakes import ConfigError
-    from bridge.mqtt.embedded import PortUnusable
-    from bridge.store.database import StoreError
-    from bridge.util.redaction import Redactor
 
     gc.freeze()  # a full collection would walk all that was imported, and hold up a slot for 30 ms
-    config, redact, status = load_or_exit(path), Redactor(), 1
+    config = load_or_exit(path)
+    redact = Redactor()
+    status = 1
     _log_to_terminal(log_level, redact)
-    journal = Journal(log)
+    activity = ActivityLog(log)
     try:
         try:
-            asyncio.new_event_loop().run_until_complete(serve(config, redact, partial(_show_its_work, journal)))
+            asyncio.new_event_loop().run_until_complete(serve(config, redact, partial(_log_activity, activity)))
         finally:
-            journal.flush()  # so that the cause of an end is the last line
+            activity.flush()  # so that the cause of an end is the last line
         status = 0
     except (StoreError, PortUnusable, ConfigError, OSError) as error:
         click.echo(f"Error: {redact(str(error))}", err=True)
@@ -56,8 +51,7 @@ def command(path: Path, log_level: str) -> None:
     os._exit(status)
 
 
-def _log_to_terminal(level: str, redact: "Redactor") -> None:
-    from bridge.store.database import StoreError
+def _log_to_terminal(level: str, redact: Redactor) -> None:
 
     class Formatter(logging.Formatter):
         def format(self, record: logging.LogRecord) -> str:
@@ -78,18 +72,18 @@ def _log_to_terminal(level: str, redact: "Redactor") -> None:
         logging.getLogger(ours).setLevel(level.upper())
 
 
-def _show_its_work(journal: "Journal", bridge: "Bridge") -> None:
+def _log_activity(activity: ActivityLog, bridge: Bridge) -> None:
     core = bridge.core
     log.info(
         "heartbeat2mqtt %s is starting with %s, in the zone %s", __version__, core.config.path, core.config.timezone
     )
     if log.isEnabledFor(logging.INFO):
-        core.outbox.told.connect(journal.note)
+        core.outbox.told.connect(activity.add)
     if core.config.mqtt.embedded:
         core.broker.on_connect.connect(lambda: _welcome(bridge))
 
 
-def _welcome(bridge: "Bridge") -> None:
+def _welcome(bridge: Bridge) -> None:
     config = bridge.core.config
     host, port = config.mqtt.address
     click.echo(

@@ -6,6 +6,14 @@ from pathlib import Path
 import click
 
 from bridge.cli.output import json_option, print_json, print_table
+from bridge.config import rules
+from bridge.config.load import Config, host_zone, load_config
+from bridge.config.mistakes import ConfigError
+from cron.clock import iso
+from cron.duration import format_duration
+from cron.job import Timing
+from cron.schedule import Once, coming_slots
+from cron.syntax import delay_of, parse_moment, parse_schedule
 
 
 @click.command("next")
@@ -16,15 +24,6 @@ from bridge.cli.output import json_option, print_json, print_table
 @json_option
 @click.pass_obj
 def command(path: Path, schedule: str, zone_name: str | None, start: str | None, count: int, as_json: bool) -> None:
-    """Show the coming slots of a schedule."""
-    from bridge.config import rules
-    from bridge.config.load import Config, host_zone, load_config
-    from bridge.config.mistakes import ConfigError
-    from cron.clock import iso
-    from cron.duration import format_duration
-    from cron.job import Timing
-    from cron.schedule import Once, coming_slots
-    from cron.syntax import delay_of, parse_moment, parse_schedule
 
     config: Config | None = None
     try:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from bridge.cli.asking import ask_bridge
+from bridge.cli.activity import describe
+from bridge.cli.client import ask_bridge
 from bridge.cli.output import json_option
 
 
@@ -14,8 +15,6 @@ from bridge.cli.output import json_option
 @json_option
 @click.pass_obj
 def command(path: Path, as_json: bool) -> None:
-    """Show results, decisions and notifications as they happen."""
-    from bridge.cli.journal import describe
 
     if not path.exists():
         raise click.ClickException(f"There is no {path}; name the bridge's config with --config.")

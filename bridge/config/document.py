@@ -9,7 +9,7 @@ import yaml
 
 from bridge.config.mistakes import ConfigError, Mistake
 
-DEEPEST_NESTING = 32
+MAX_YAML_DEPTH = 32
 MAX_VALUES = 500_000
 MAX_CHARACTERS = 32_000_000
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,29})(\.[0-9]+)?\Z")
@@ -85,7 +85,7 @@ class PartlyRead(ConfigError):
 
 
 def locate(document: object, path: Sequence[Hashable], message: str, file: str | None = None) -> Mistake:
-    """The problem at the line of `path`, or of as much of it as exists."""
+    """The mistake at the line of `path`, or of as much of it as exists."""
     line = None
     for step in path:
         if not isinstance(document, Mapping | Items) or step not in document.lines:
@@ -109,7 +109,7 @@ class _Builder:
         self._name = name
         self._tags = tags
         self._anchors: dict[str, tuple[object, int, int, int]] = {}
-        self._values = self._characters = self._deepest = 0
+        self._values = self._characters = self._max_depth = 0
         self.mistakes: list[Mistake] = []
 
     def document(self) -> object:
@@ -124,8 +124,8 @@ class _Builder:
     def _value(self, event: Any, depth: int) -> object:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
-        before, outer_deepest = (self._values, self._characters), self._deepest
-        self._deepest = depth
+        before, outer_max_depth = (self._values, self._characters), self._max_depth
+        self._max_depth = depth
         self._count(event, 1, len(getattr(event, "value", "")), depth)
         if isinstance(event, yaml.ScalarEvent):
             value = self._scalar(event)
@@ -136,9 +136,9 @@ class _Builder:
         else:
             value = self._items(depth + 1)
         if event.anchor:
-            size = self._values - before[0], self._characters - before[1], self._deepest - depth
+            size = self._values - before[0], self._characters - before[1], self._max_depth - depth
             self._anchors[event.anchor] = (value, *size)
-        self._deepest = max(self._deepest, outer_deepest)
+        self._max_depth = max(self._max_depth, outer_max_depth)
         return value
 
     def _alias(self, event: Any, depth: int) -> object:
@@ -151,12 +151,12 @@ class _Builder:
     def _count(self, event: Any, values: int, characters: int, depth: int) -> None:
         self._values += values
         self._characters += characters
-        self._deepest = max(self._deepest, depth)
-        if depth > DEEPEST_NESTING:
-            raise self._fatal(event, f"is nested more than {DEEPEST_NESTING} levels deep")
-        most = MAX_VALUES if self._tags else MAX_VALUES // 50
-        if self._values > most or self._characters > most * (MAX_CHARACTERS // MAX_VALUES):
-            raise self._fatal(event, f"is too large with its aliases written out; the limit is {most:,} values")
+        self._max_depth = max(self._max_depth, depth)
+        if depth > MAX_YAML_DEPTH:
+            raise self._fatal(event, f"is nested more than {MAX_YAML_DEPTH} levels deep")
+        max_values = MAX_VALUES if self._tags else MAX_VALUES // 50
+        if self._values > max_values or self._characters > max_values * (MAX_CHARACTERS // MAX_VALUES):
+            raise self._fatal(event, f"is too large with its aliases written out; the limit is {max_values:,} values")
 
     def _scalar(self, event: Any) -> object:
         if event.tag is None:
@@ -170,7 +170,7 @@ class _Builder:
         except ConfigError as error:
             self.mistakes += error.mistakes
         except ValueError as error:
-            self.mistakes.append(self._problem(event, str(error)))
+            self.mistakes.append(self._mistake(event, str(error)))
         return None
 
     def _items(self, depth: int) -> Items:
@@ -194,7 +194,7 @@ class _Builder:
             if key == "<<" and not event.style:
                 merged += value if isinstance(value, list) else [value]
             elif key in mapping:
-                self.mistakes.append(self._problem(event, f"'{key}' is already set in line {mapping.lines[key]}"))
+                self.mistakes.append(self._mistake(event, f"'{key}' is already set in line {mapping.lines[key]}"))
             else:
                 mapping[key] = value
                 mapping.lines[key] = _line(event)
@@ -206,11 +206,11 @@ class _Builder:
                 mapping.lines[key] = source.lines[key]
         return mapping
 
-    def _problem(self, event: Any, message: str) -> Mistake:
+    def _mistake(self, event: Any, message: str) -> Mistake:
         return Mistake(message, self._name, _line(event))
 
     def _fatal(self, event: Any, message: str) -> ConfigError:
-        return ConfigError([*self.mistakes, self._problem(event, message)])
+        return ConfigError([*self.mistakes, self._mistake(event, message)])
 
 
 def _line(event: Any) -> int:
@@ -225,7 +225,9 @@ def _explain(error: yaml.MarkedYAMLError, content: str | bytes, name: str) -> Mi
     lines = (content.decode(errors="replace") if isinstance(content, bytes) else content).splitlines()
     # The parser may stumble only on the line after the slip.
     suspects = reversed(lines[max(number - 1, 0) : number + 1])
-    hint = next((f"; {hint}" for line in suspects for slip, hint in _HINTS.items() if re.search(slip, line[:500])), "")
+    hint = next(
+        (f"; {hint}" for line in suspects for pattern, hint in _HINTS.items() if re.search(pattern, line[:500])), ""
+    )
     cause = " ".join(part for part in (error.problem, error.context) if part)
     return Mistake(f"is not valid YAML: {cause}{hint}", name, number + 1)
 

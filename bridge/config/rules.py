@@ -19,7 +19,7 @@ from cron.duration import parse_duration
 from cron.window import Window
 from heartbeat.values.topics import check_filter, check_topic
 
-LONGEST_TEXT = 100_000
+MAX_TEXT_CHARACTERS = 100_000
 TEXT_SCHEMA = {"type": ["string", "number", "boolean"]}
 
 
@@ -58,8 +58,8 @@ def _any_text(value: object) -> str:
         raise ValueError(
             "needs a value" if value is None else "must be text; if it holds ': ' or '{', put it in quotes"
         )
-    if len(words := value if isinstance(value, str) else str(value)) > LONGEST_TEXT:
-        raise ValueError(f"is longer than {LONGEST_TEXT:,} characters")
+    if len(words := value if isinstance(value, str) else str(value)) > MAX_TEXT_CHARACTERS:
+        raise ValueError(f"is longer than {MAX_TEXT_CHARACTERS:,} characters")
     return words
 
 
@@ -103,27 +103,27 @@ def to_boolean(value: object) -> bool:
 boolean = Rule(to_boolean, {"anyOf": [{"type": "boolean"}, {"type": "string"}]})
 
 
-def _bounded(kind: Callable[[str], float], noun: str, least: float, most: float) -> Callable[[object], float]:
+def _bounded(kind: Callable[[str], float], noun: str, minimum: float, maximum: float) -> Callable[[object], float]:
     def convert(value: object) -> float:
         try:
             amount = kind(_any_text(value))
         except ValueError:
             raise ValueError(f"must be {noun}, written with digits and no separators") from None
-        if not least <= amount <= most:
-            raise ValueError(f"must be from {least:,} to {most:,}")
+        if not minimum <= amount <= maximum:
+            raise ValueError(f"must be from {minimum:,} to {maximum:,}")
         return amount
 
     return convert
 
 
-def integer(least: int = 0, most: int = 10**12) -> Rule:
-    schema = {"type": ["integer", "string"], "minimum": least, "maximum": most}
-    return Rule(_bounded(int, "a whole number", least, most), schema)
+def integer(minimum: int = 0, maximum: int = 10**12) -> Rule:
+    schema = {"type": ["integer", "string"], "minimum": minimum, "maximum": maximum}
+    return Rule(_bounded(int, "a whole number", minimum, maximum), schema)
 
 
-def number(least: float = 0, most: float = 10**12) -> Rule:
-    schema = {"type": ["number", "string"], "minimum": least, "maximum": most}
-    return Rule(_bounded(float, "a number such as 1.5", least, most), schema)
+def number(minimum: float = 0, maximum: float = 10**12) -> Rule:
+    schema = {"type": ["number", "string"], "minimum": minimum, "maximum": maximum}
+    return Rule(_bounded(float, "a number such as 1.5", minimum, maximum), schema)
 
 
 def _at_least_a_second(length: timedelta) -> timedelta:

@@ -10,8 +10,8 @@ from bridge.config.rules import suggestion
 from bridge.util.files import Stamp, stamp
 from bridge.util.redaction import Secret, Tagged
 
-LARGEST_FILE = 8 * 1024 * 1024
-DEEPEST_INCLUDE = 8
+MAX_FILE_BYTES = 8 * 1024 * 1024
+MAX_INCLUDE_DEPTH = 8
 MAX_INCLUDES = 200
 
 
@@ -27,7 +27,7 @@ class TrustedReader:
 
     def read(self, path: Path, including: tuple[Path, ...] = ()) -> Any:
         self.files[path] = stamp(path)
-        return read_file(path, self._name(path), largest=LARGEST_FILE, tags=partial(self._tag, (*including, path)))
+        return read_file(path, self._name(path), largest=MAX_FILE_BYTES, tags=partial(self._tag, (*including, path)))
 
     def _tag(self, chain: tuple[Path, ...], tag: str, argument: str) -> object:
         if tag not in ("!secret", "!env_var", "!include"):
@@ -43,8 +43,8 @@ class TrustedReader:
         if path in chain:
             raise ValueError(f"{name} includes itself")
         self._includes += 1
-        if len(chain) > DEEPEST_INCLUDE or self._includes > MAX_INCLUDES:
-            raise ValueError(f"there are at most {MAX_INCLUDES} includes, nested at most {DEEPEST_INCLUDE} deep")
+        if len(chain) > MAX_INCLUDE_DEPTH or self._includes > MAX_INCLUDES:
+            raise ValueError(f"there are at most {MAX_INCLUDES} includes, nested at most {MAX_INCLUDE_DEPTH} deep")
         if not path.exists():
             self.files[path] = stamp(path)
             raise ValueError(f"there is no file {self._name(path)} to include")
@@ -65,7 +65,7 @@ class TrustedReader:
             self.files[path] = stamp(path)
             self._secret_files[path] = {}
             if path.exists():
-                secrets = read_file(path, self._name(path), largest=LARGEST_FILE, tags=_only_environment) or {}
+                secrets = read_file(path, self._name(path), largest=MAX_FILE_BYTES, tags=_only_environment) or {}
                 if not isinstance(secrets, dict):
                     raise ValueError("secrets.yaml must have one 'name: value' on each line")
                 self._secret_files[path] = secrets

@@ -62,16 +62,16 @@ class JobEditing:
             return {"id": job_id, "state": "completed", "schedule": job.schedule, "next_run": None, "slots": []}
         if not (request.repeated and existing and existing.digest == job.digest):
             taken = self._jobs.find(job_id) or self._folder.path_of(job_id).exists()
-            if taken and not (self._jobs.is_used_up(job_id) and self._folder.is_current(job_id)):
+            if taken and not (self._jobs.is_finished_one_shot(job_id) and self._folder.is_current(job_id)):
                 raise RequestError(f"there is already a job '{job_id}'; job/update changes it")
-            self._folder.write(job, afresh=True)
+            self._folder.write(job, reset_state=True)
         return self._state_with_slots(job_id)
 
     def _update(self, request: Request) -> Data:
         changes = dict(request.body)
         job_id = validate(BY_ID, {"id": changes.pop("id", None)})["id"]
         known = JOB.json_schema["properties"]
-        if job_id and (entry := self._jobs.find(job_id)) and not entry.problem:
+        if job_id and (entry := self._jobs.find(job_id)) and not entry.mistake:
             validate(keys(dict.fromkeys(known, rules.anything)), changes)  # also a misspelt key that is null
         self.change(job_id, changes, request.received)
         return self._state_with_slots(job_id)

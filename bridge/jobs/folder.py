@@ -62,7 +62,7 @@ class JobsFolder:
         file = self._known.get(self._file_of.get(job_id, ""))
         return file is not None and file.stamp == stamp(self._path(file.name))
 
-    def write(self, job: Job, *, afresh: bool = False) -> None:
+    def write(self, job: Job, *, reset_state: bool = False) -> None:
         if self._jobs.find(job.id) is None and len(self._jobs) >= MAX_JOBS:
             raise RequestError(f"there are already {MAX_JOBS:,} jobs, which is the limit", "failed")
         path, text = self.path_of(job.id), dump_yaml(job.definition)
@@ -70,7 +70,7 @@ class JobsFolder:
             raise RequestError(f"the job's file would be larger than {LARGEST_JOB_FILE // 1024} KiB")
         read_yaml(text, "the job")  # for its limits, before a good file is replaced
         write_atomically(path, text)
-        if afresh:
+        if reset_state:
             self._jobs.forget(job.id)
         # What runs is what the next start will read.
         self._apply([read_job_file(path.name, self._current_config.config)])

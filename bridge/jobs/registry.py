@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import Any
 
 from bridge.config.current import CurrentConfig
@@ -26,11 +27,11 @@ _PREVIEWED_SLOTS = 5
 
 
 @dataclass(slots=True)
-class Entry:
+class JobEntry:
     state: JobState
     job: Job | None = None
     """The last good definition; None if there has been none since the start."""
-    problem: str | None = None
+    mistake: str | None = None
 
 
 class Jobs:
@@ -38,7 +39,7 @@ class Jobs:
         self._clock = clock
         self._states = states
         self._current_config = current_config
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, JobEntry] = {}
         self._running: set[str] = set()
         self._unclaimed: dict[str, JobState] = {}
         self._vanished: dict[str, tuple[datetime, JobState]] = {}
@@ -54,9 +55,9 @@ class Jobs:
     def load(self) -> None:
         self._unclaimed = self._states.load()
 
-    def forget_the_rest(self, *, spare_files: bool) -> None:
+    def drop_unclaimed_states(self, *, keep_those_of_files: bool) -> None:
         """Drops the state of the jobs that went while the bridge was stopped."""
-        gone = [state.id for state in self._unclaimed.values() if not (spare_files and state.from_file)]
+        gone = [state.id for state in self._unclaimed.values() if not (keep_those_of_files and state.from_file)]
         with self._states.transaction():
             for job_id in gone:
                 del self._unclaimed[job_id]
@@ -68,17 +69,17 @@ class Jobs:
     def __len__(self) -> int:
         return len(self._entries)
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[JobEntry]:
         return iter(self._entries.values())
 
-    def find(self, job_id: str) -> Entry | None:
+    def find(self, job_id: str) -> JobEntry | None:
         return self._entries.get(job_id)
 
     def job(self, job_id: str) -> Job | None:
         entry = self._entries.get(job_id)
         return entry.job if entry else None
 
-    def require(self, job_id: str) -> Entry:
+    def require(self, job_id: str) -> JobEntry:
         if job_id not in self._entries:
             hint = suggestion(job_id, self._entries) if len(self._entries) < 500 else ""
             raise RequestError(f"there is no job '{job_id}'{hint}", "not_found")
@@ -87,7 +88,7 @@ class Jobs:
     def require_valid(self, job_id: str) -> Job:
         entry = self.require(job_id)
         if entry.job is None:
-            raise RequestError(f"the job '{job_id}' is invalid: {entry.problem}")
+            raise RequestError(f"the job '{job_id}' is invalid: {entry.mistake}")
         return entry.job
 
     def put(self, job: Job) -> None:
@@ -96,9 +97,9 @@ class Jobs:
         state, before = entry.state, copy(entry.state)
         if entry.job and state.completed_digest:  # only an edit that the bridge did not see keeps a finished file
             state.completed_digest = job.digest
-        same = entry.job == job and entry.problem is None
+        same = entry.job == job and entry.mistake is None
         entry.job = job
-        entry.problem = None
+        entry.mistake = None
         if same:
             return
         if state.digest != job.digest:
@@ -113,9 +114,9 @@ class Jobs:
         self.defined.emit(job.id)
         self.changed.emit(job.id)
 
-    def mark_invalid(self, job_id: str, problem: str) -> None:
+    def mark_invalid(self, job_id: str, mistake: str) -> None:
         """Its last good definition, if there is one, goes on running."""
-        self._entry(job_id).problem = self._current_config.redact(problem)
+        self._entry(job_id).mistake = self._current_config.redact(mistake)
         self.defined.emit(job_id)
         self.changed.emit(job_id)
 
@@ -124,8 +125,9 @@ class Jobs:
             return
         if may_return:
             now = self._clock.now()
-            while self._vanished and now - self._vanished[oldest := next(iter(self._vanished))][0] > RETURN_WITHIN:
-                del self._vanished[oldest]
+            expired = takewhile(lambda each: now - self._vanished[each][0] > RETURN_WITHIN, self._vanished)
+            for each in list(expired):
+                del self._vanished[each]
             self._vanished[job_id] = now, entry.state
         self.scheduler.remove(job_id)
         self._states.delete(job_id)
@@ -137,11 +139,11 @@ class Jobs:
         self._vanished.pop(job_id, None)
         self._unclaimed.pop(job_id, None)
 
-    def pause(self, entry: Entry, until: datetime | None) -> None:
+    def pause(self, entry: JobEntry, until: datetime | None) -> None:
         self.scheduler.pause(entry.state, until)
         self.save(entry)
 
-    def resume(self, entry: Entry) -> None:
+    def resume(self, entry: JobEntry) -> None:
         self.scheduler.resume(entry.state, self._clock.now())
         self.save(entry)
 
@@ -150,12 +152,12 @@ class Jobs:
         if job_id in self._entries:
             self.changed.emit(job_id)
 
-    def save(self, entry: Entry) -> None:
+    def save(self, entry: JobEntry) -> None:
         self._states.save(entry.state)
         self.changed.emit(entry.state.id)
 
-    def state_of(self, entry: Entry) -> str:
-        if entry.job is None or entry.problem:
+    def state_of(self, entry: JobEntry) -> str:
+        if entry.job is None or entry.mistake:
             return "invalid"
         if entry.job.id in self._running:
             return "running"
@@ -163,7 +165,7 @@ class Jobs:
             return "completed"
         return "paused" if entry.state.paused or not entry.job.enabled else "scheduled"
 
-    def is_used_up(self, job_id: str) -> bool:
+    def is_finished_one_shot(self, job_id: str) -> bool:
         """Whether it is a finished one-shot whose file is to be deleted."""
         entry = self._entries.get(job_id)
         if entry is None or entry.job is None or entry.state.completed_digest != entry.job.digest:
@@ -190,7 +192,7 @@ class Jobs:
             "next_run": iso(self.scheduler.next_run(job_id), zone),
             "last_run": iso(state.last_run, zone),
             "last_status": state.last_status,
-            "last_error": entry.problem or state.last_error,
+            "last_error": entry.mistake or state.last_error,
             "run_count": state.run_count,
             "created": iso(state.created, zone),
             "updated": iso(state.updated, zone),
@@ -209,12 +211,12 @@ class Jobs:
     def replanned(self, job_id: str) -> None:
         self.changed.emit(job_id)
 
-    def _entry(self, job_id: str) -> Entry:
+    def _entry(self, job_id: str) -> JobEntry:
         if job_id not in self._entries:
             state = self._unclaimed.pop(job_id, None)
             if (vanished := self._vanished.pop(job_id, None)) and self._clock.now() - vanished[0] <= RETURN_WITHIN:
                 state = vanished[1]
-            self._entries[job_id] = Entry(state or JobState(job_id, self._now(), self._now()))
+            self._entries[job_id] = JobEntry(state or JobState(job_id, self._now(), self._now()))
         return self._entries[job_id]
 
     def _now(self) -> datetime:

@@ -49,4 +49,4 @@ class Sweeper:
             self._work.set()
 
     def _is_finished(self, job_id: str) -> bool:
-        return self._jobs.is_used_up(job_id) and not self._is_reminding(job_id)
+        return self._jobs.is_finished_one_shot(job_id) and not self._is_reminding(job_id)

@@ -35,7 +35,7 @@ class Commands:
         self._operations = operations
         self._tasks = tasks
         self._allowance = float(REQUEST_BURST)
-        self._counted_at = self._flood_told_at = float("-inf")
+        self._counted_at = self._flood_logged_at = float("-inf")
         self._waiting: asyncio.Queue[tuple[str, object, int]] = asyncio.Queue()
         self._waiting_bytes = self._unanswered = 0
         self._stopping = False
@@ -84,15 +84,15 @@ class Commands:
         elif message.retained:
             if message.payload:
                 log.warning("Ignored a retained message on %s; send it without retain, and clear it", message.topic)
-        elif refusal := self._past_a_limit(message):
-            if time.monotonic() - self._flood_told_at > 1:
-                self._flood_told_at = time.monotonic()
+        elif refusal := self._limit_error(message):
+            if time.monotonic() - self._flood_logged_at > 1:
+                self._flood_logged_at = time.monotonic()
                 log.warning("Refused a message on %s: %s", message.topic, refusal)
             refused(topic, message.payload, refusal)
         else:
             handler(topic, message.payload)
 
-    def _past_a_limit(self, message: Message) -> RequestError | None:
+    def _limit_error(self, message: Message) -> RequestError | None:
         if self._stopping:
             return RequestError(_STOPPING, "unavailable")
         if len(message.payload) > LARGEST_PAYLOAD:

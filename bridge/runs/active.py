@@ -19,7 +19,7 @@ Value = TypeVar("Value")
 
 # Each wait is four times the one before. Three retries bridge 42 s, which is a model server's restart.
 FIRST_BACKOFF = timedelta(seconds=2)
-LONGEST_BACKOFF = timedelta(minutes=5)
+MAX_BACKOFF = timedelta(minutes=5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +91,7 @@ class ActiveRun:
             try:
                 return await step()
             except RunError as error:
-                pause = error.retry_after or min(FIRST_BACKOFF * 4**attempt, LONGEST_BACKOFF)
+                pause = error.retry_after or min(FIRST_BACKOFF * 4**attempt, MAX_BACKOFF)
                 if not error.retryable or self._clock.now() + pause >= self.run.started + self.job.timeout:
                     raise
                 self.run.details["retries"] = attempt + 1

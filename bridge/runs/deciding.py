@@ -12,7 +12,7 @@ from heartbeat.judging.silence import read_tokens, strip_reasoning
 NEVER = Decision("never", "The job has notify: never.")
 
 
-def decide_at_once(active: ActiveRun, outcome: Outcome) -> Outcome | None:
+def decide_without_reading(active: ActiveRun, outcome: Outcome) -> Outcome | None:
     """None if the output has to be read first."""
     job, result = active.job, outcome.result
     if outcome.decision or result.status != "ok":
@@ -23,7 +23,7 @@ def decide_at_once(active: ActiveRun, outcome: Outcome) -> Outcome | None:
 
 
 async def decide(active: ActiveRun, outcome: Outcome, ask: Ask) -> Outcome:
-    if decided := decide_at_once(active, outcome):
+    if decided := decide_without_reading(active, outcome):
         return decided
     job = active.job
     sent = any(note.kind == "message" and note.deliver in (None, job.deliver) for note in active.told)
@@ -45,7 +45,7 @@ async def decide(active: ActiveRun, outcome: Outcome, ask: Ask) -> Outcome:
     return replace(outcome, result=replace(outcome.result, output=output), decision=decision)
 
 
-def decide_unread(outcome: Outcome) -> Outcome:
+def decide_without_gate(outcome: Outcome) -> Outcome:
     """For when there is no time left to ask the gate. In doubt, the user is told."""
     output = read_tokens(strip_reasoning(outcome.result.output or "")).text
     note = Note("message", output, by_model=outcome.by_model)

@@ -14,10 +14,10 @@ _RULES: dict[str, Rule] = {
     "cancelled": "cancelled",
     "interrupted": "interrupted",
 }
-_LONGEST_QUOTE = 500
+_MAX_QUOTE_CHARACTERS = 500
 
 
-def decide_on_trouble(job: Job, run: Run, result: Result, *, lost_one_shot: bool) -> Decision:
+def decide_on_failure(job: Job, run: Run, result: Result, *, lost_one_shot: bool) -> Decision:
     cause = sentence(result.error or result.reason or result.status)
     rule = _RULES.get(result.status, "failure_uncounted")
     if run.trigger == "chat" and job.kind == "chat":
@@ -27,7 +27,7 @@ def decide_on_trouble(job: Job, run: Run, result: Result, *, lost_one_shot: bool
         if result.status != "missed":
             text += f" It was due at {readable(run.due, job.timezone)}."
         if quote := job.message or job.prompt:
-            text += f"\n\n{quote[:_LONGEST_QUOTE]}"
+            text += f"\n\n{quote[:_MAX_QUOTE_CHARACTERS]}"
         return Decision(rule, cause, (Note("failure", text),))
     return Decision(rule, cause)
 

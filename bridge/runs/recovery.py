@@ -37,7 +37,7 @@ class Recovery:
             slots = f"the slots from {readable(first, zone)} to {readable(last, zone)}"
         cause = "the job was paused" if paused else "the bridge was stopped or asleep, or the job was invalid"
         reason = f"{slots} passed while {cause}"
-        self._runner.pass_over(job, "schedule", Result("missed", reason=reason), first, last_due=iso(last, zone))
+        self._runner.record_not_run(job, "schedule", Result("missed", reason=reason), first, last_due=iso(last, zone))
 
     def report_interrupted(self) -> None:
         """At a stop, and for what a crash left, at the next start."""
@@ -56,7 +56,7 @@ class Recovery:
                 if paused or self._clock.now() - run.due > job.catch_up:
                     reason = f"the run for {readable(run.due, job.timezone)} was interrupted, and "
                     reason += "the job is paused now" if paused else "catch_up has passed since"
-                    self._runner.pass_over(job, run.trigger, Result("missed", reason=reason), run.due)
+                    self._runner.record_not_run(job, run.trigger, Result("missed", reason=reason), run.due)
                 else:
                     self._runner.start(job, run.trigger, due=run.due, late=True, attempt=run.attempt + 1)
 
@@ -81,4 +81,4 @@ class Recovery:
         lane = f"{run.job} interrupted" if left.side else run.job
         active = self._runner.activate(job or adhoc_job(run.job, "gone", self._current_config.config), run, lane)
         reason = f"the bridge stopped during the run; {why_not_again or 'it goes again, once'}"
-        self._runner.conclude(active, Result("interrupted", reason=reason), goes_again=not why_not_again)
+        self._runner.conclude(active, Result("interrupted", reason=reason), will_retry=not why_not_again)

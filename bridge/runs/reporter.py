@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from bridge.config.current import CurrentConfig
-from bridge.jobs.registry import Entry, Jobs
+from bridge.jobs.registry import JobEntry, Jobs
 from bridge.notify.notifier import Notifier, shown
 from bridge.notify.reminders import Reminders
 from bridge.runs.active import ActiveRun, Outcome
 from bridge.runs.deciding import NEVER
-from bridge.runs.failures import count_failure, count_success, decide_on_trouble
+from bridge.runs.failures import count_failure, count_success, decide_on_failure
 from bridge.runs.payloads import DecisionPayload, ResultPayload
 from bridge.store.outbox import Outbox
 from bridge.store.runs import RunStore
@@ -17,7 +17,7 @@ from cron.clock import Clock, readable
 from cron.decision import Decision
 from cron.run import Result
 
-LONGEST_ERROR = 2000
+MAX_ERROR_CHARACTERS = 2000
 _SILENT = ("silent_token", "short_ack")
 
 
@@ -40,17 +40,17 @@ class Reporter:
         self._notifier = notifier
         self._reminders = reminders
 
-    def report(self, active: ActiveRun, outcome: Outcome, *, goes_again: bool = False, began: bool = True) -> Result:
+    def report(self, active: ActiveRun, outcome: Outcome, *, will_retry: bool = False, began: bool = True) -> Result:
         """The caller has the transaction open. A run that never `began` was skipped or missed."""
         job, run, result = active.job, active.run, self._without_secrets(active, outcome.result)
         entry = self._jobs.find(job.id)
         entry = entry if entry and entry.state is active.state else None
         lost = run.trigger == "schedule" and job.timing.one_shot and self._was_denied(active, result, began=began)
-        decision = outcome.decision or decide_on_trouble(job, run, result, lost_one_shot=lost)
+        decision = outcome.decision or decide_on_failure(job, run, result, lost_one_shot=lost)
         if job.notify == "never" and decision.notify:
             failures = tuple(note for note in decision.notes if note.kind in ("failure", "recovery"))
             decision = replace(decision, notes=failures) if failures else NEVER
-        if entry and outcome.counts_failure and not goes_again:
+        if entry and outcome.counts_failure and not will_retry:
             if result.status in ("error", "interrupted"):
                 decision = count_failure(job, entry.state, result, decision)
             elif result.status == "ok":
@@ -59,7 +59,7 @@ class Reporter:
         if entry:
             if began:
                 self._remind(active, decision)
-            self._update(entry, active, result, goes_again=goes_again)
+            self._update(entry, active, result, will_retry=will_retry)
             if result.status == "ok" and result.output and decision.rule not in _SILENT:
                 self._runs.outputs[job.id] = result.output
         details = self._current_config.redact.data(run.details)
@@ -80,8 +80,8 @@ class Reporter:
         return Result(
             result.status,
             output and shown(output, active.job, self._current_config),
-            error and self._current_config.redact(error)[:LONGEST_ERROR],
-            reason and self._current_config.redact(reason)[:LONGEST_ERROR],
+            error and self._current_config.redact(error)[:MAX_ERROR_CHARACTERS],
+            reason and self._current_config.redact(reason)[:MAX_ERROR_CHARACTERS],
         )
 
     def _tell(self, active: ActiveRun, decision: Decision) -> DecisionPayload:
@@ -106,15 +106,15 @@ class Reporter:
                 job, active.run.id, replace(note, message=shown(note.message, job, self._current_config))
             )
 
-    def _update(self, entry: Entry, active: ActiveRun, result: Result, *, goes_again: bool) -> None:
+    def _update(self, entry: JobEntry, active: ActiveRun, result: Result, *, will_retry: bool) -> None:
         state, run = entry.state, active.run
         state.last_run = run.started
         state.last_status = result.status
-        if result.status not in ("skipped", "missed") and not goes_again:
+        if result.status not in ("skipped", "missed") and not will_retry:
             state.last_error = result.error
             state.run_count += 1
             state.repeats_done += run.trigger == "schedule" and active.job.repeat is not None
-        if run.trigger == "schedule" and not goes_again and self._jobs.scheduler.is_spent(state.id):
+        if run.trigger == "schedule" and not will_retry and self._jobs.scheduler.is_spent(state.id):
             state.completed_digest = active.job.digest
             state.next_slot = None
         self._jobs.save(entry)

@@ -40,9 +40,9 @@ class RunRequests:
 
     def _run_if_due(self, job: Job, request: Request) -> str:
         if not self._jobs.scheduler.claim_if_due(job.id):
-            return self._runner.pass_over(job, request.trigger, Result("skipped", reason="the job is not due")).id
-        going = (active.run.id for active in self._runner.active if active.lane == job.id)
-        return next(going, None) or str(self._runs.history(job.id, 1)[0]["run_id"])
+            return self._runner.record_not_run(job, request.trigger, Result("skipped", reason="the job is not due")).id
+        running = (active.run.id for active in self._runner.active if active.lane == job.id)
+        return next(running, None) or str(self._runs.history(job.id, 1)[0]["run_id"])
 
     def _cancel(self, request: Request) -> Data:
         job_id = self._jobs.require(request.body["id"]).state.id

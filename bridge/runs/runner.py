@@ -14,7 +14,7 @@ from bridge.config.job import Job
 from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier
 from bridge.runs.active import Action, ActiveRun, Ending, Outcome
-from bridge.runs.deciding import decide, decide_at_once, decide_unread
+from bridge.runs.deciding import decide, decide_without_gate, decide_without_reading
 from bridge.runs.queue import RunQueue
 from bridge.runs.reporter import Reporter
 from bridge.store.database import Database, StoreError
@@ -109,7 +109,9 @@ class Runner:
                 self._begin(active, action or self.actions[job.kind])
         return active
 
-    def pass_over(self, job: Job, trigger: Trigger, result: Result, due: datetime | None = None, **details: Any) -> Run:
+    def record_not_run(
+        self, job: Job, trigger: Trigger, result: Result, due: datetime | None = None, **details: Any
+    ) -> Run:
         """Gives a result to a run that does not take place."""
         now = self._clock.now()
         run = Run(job.id, trigger, due or now, now, late=result.status == "missed", details=details)
@@ -123,7 +125,7 @@ class Runner:
                 running.task.cancel()
         return running is not None
 
-    def withdraw_if_unwanted(self, job_id: str) -> None:
+    def cancel_if_outdated(self, job_id: str) -> None:
         """A scheduled run that still waits must not act once its job is paused, moved or gone."""
         running, entry = self._running.get(job_id), self._jobs.find(job_id)
         if not running or running.active.run.trigger != "schedule" or not (running.queued or running.awaits_connection):
@@ -147,11 +149,11 @@ class Runner:
             active.state = entry.state
         return active
 
-    def conclude(self, active: ActiveRun, ending: Ending, *, goes_again: bool = False, began: bool = True) -> None:
+    def conclude(self, active: ActiveRun, ending: Ending, *, will_retry: bool = False, began: bool = True) -> None:
         with self._database.transaction():
             outcome = _as_outcome(self._guarded(active, ending) if callable(ending) else ending)
-            outcome = decide_at_once(active, outcome) or decide_unread(outcome)
-            result = self._reporter.report(active, outcome, goes_again=goes_again, began=began)
+            outcome = decide_without_reading(active, outcome) or decide_without_gate(outcome)
+            result = self._reporter.report(active, outcome, will_retry=will_retry, began=began)
             self._database.after_commit(partial(self._announce_end, active, result))
 
     def _announce_end(self, active: ActiveRun, result: Result) -> None:
@@ -160,7 +162,7 @@ class Runner:
 
     def _begin(self, active: ActiveRun, action: Action) -> None:
         early = self._guarded(active, partial(self._before_waiting, active, action))
-        if early and (decided := decide_at_once(active, _as_outcome(early))):
+        if early and (decided := decide_without_reading(active, _as_outcome(early))):
             self.conclude(active, decided)
             return
         job = active.job
@@ -216,7 +218,7 @@ class Runner:
                 return await decide(active, undecided, partial(self.ask, active))
         except TimeoutError:
             if undecided:
-                return decide_unread(undecided)
+                return decide_without_gate(undecided)
             return Result("error", error=f"timed out after {format_duration(active.job.timeout)}, the job's timeout")
         except Exception as error:
             return self._failed(active, error)

@@ -16,7 +16,7 @@ from cron.run import RunError
 
 TRY_AGAIN = os.EX_TEMPFAIL
 _INTERPRETERS = {".py": sys.executable, ".sh": "bash", ".bash": "bash"}
-_QUOTED_ERROR = 500
+_MAX_QUOTE_CHARACTERS = 500
 
 
 class ScriptRunner:
@@ -41,9 +41,9 @@ class ScriptRunner:
             raise RunError(f"the script {name} {error}") from None
         if exited.code == 0:
             return "" if _declines(exited.stdout) else exited.stdout.strip()
-        ending = f"exited with {exited.code}" if exited.code > 0 else f"was ended by signal {-exited.code}"
-        said = self._current_config.redact(exited.stderr.strip() or exited.stdout.strip())[-_QUOTED_ERROR:]
-        raise RunError(f"the script {name} {ending}{': ' if said else ''}{said}", retryable=exited.code == TRY_AGAIN)
+        how = f"exited with {exited.code}" if exited.code > 0 else f"was ended by signal {-exited.code}"
+        said = self._current_config.redact(exited.stderr.strip() or exited.stdout.strip())[-_MAX_QUOTE_CHARACTERS:]
+        raise RunError(f"the script {name} {how}{': ' if said else ''}{said}", retryable=exited.code == TRY_AGAIN)
 
 
 async def run_script(core: Any, active: ActiveRun, name: str) -> str:
@@ -58,7 +58,7 @@ def _command(folder: Path, name: str) -> list[str]:
     with path.open("rb") as file:
         first_line = file.readline(256)
     if first_line.endswith(b"\r\n") and path.suffix != ".py":
-        raise RunError(f"the script {name} has Windows line endings, which a shell cannot read; save it with LF")
+        raise RunError(f"the script {name} has Windows line hows, which a shell cannot read; save it with LF")
     executable = os.access(path, os.X_OK)
     if path.suffix in _INTERPRETERS and not (executable and first_line.startswith(b"#!") and b"\r" not in first_line):
         return [_INTERPRETERS[path.suffix], str(path)]

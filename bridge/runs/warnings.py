@@ -7,7 +7,7 @@ from cron.run import Run
 MAX_WARNINGS = 20
 
 
-def warn(run: Run, problem: str) -> None:
+def warn(run: Run, warning: str) -> None:
     warnings: Any = run.details.setdefault("warnings", [])
-    if problem not in warnings and len(warnings) < MAX_WARNINGS:
-        warnings.append(problem)
+    if warning not in warnings and len(warnings) < MAX_WARNINGS:
+        warnings.append(warning)

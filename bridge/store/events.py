@@ -9,7 +9,7 @@ from cron.run import RunError, new_id
 
 MAX_EVENTS = 50
 MAX_TARGETS = 200
-LONGEST_EVENT = 8000
+MAX_EVENT_CHARACTERS = 8000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +35,8 @@ class Events:
 
     def add(self, target: str, text: str, time: datetime, *, wake: bool = False) -> None:
         """A text that is already waiting is replaced, so that a repeating job does not fill the queue."""
-        if len(text) > LONGEST_EVENT:
-            raise RunError(f"the text has {len(text):,} characters; the limit for an event is {LONGEST_EVENT:,}")
+        if len(text) > MAX_EVENT_CHARACTERS:
+            raise RunError(f"the text has {len(text):,} characters; the limit for an event is {MAX_EVENT_CHARACTERS:,}")
         rows = self._key_values.get(target, [])
         if not rows and len(self._key_values) >= MAX_TARGETS:
             raise RunError(f"events are already waiting for {MAX_TARGETS} sessions, which is the limit")

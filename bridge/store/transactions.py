@@ -12,7 +12,7 @@ REMEMBERED_FOR = timedelta(minutes=10)
 
 
 @dataclass(frozen=True, slots=True)
-class Earlier:
+class EarlierAttempt:
     received: datetime
     response: dict[str, Any] | None
     """None if the bridge stopped before it could answer."""
@@ -22,7 +22,7 @@ class Transactions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def begin(self, key: str, now: datetime) -> Earlier | None:
+    def begin(self, key: str, now: datetime) -> EarlierAttempt | None:
         """Notes the request before it changes anything, and tells whether it was seen before."""
         with self._database.transaction():
             self._database.execute(
@@ -32,7 +32,7 @@ class Transactions:
             for received, response in self._database.query(
                 "SELECT received, response FROM transactions WHERE key = ?", key
             ):
-                return Earlier(datetime.fromtimestamp(received, UTC), response and json.loads(response))
+                return EarlierAttempt(datetime.fromtimestamp(received, UTC), response and json.loads(response))
             self._database.execute("INSERT INTO transactions VALUES (?, ?, NULL)", key, now.timestamp())
         return None
 

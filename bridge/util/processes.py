@@ -23,7 +23,7 @@ _DRAIN_SECONDS = 0.5
 # Enough for a `trap` to remove its lock file.
 _TERM_SECONDS = 0.3
 # A longer line is left out: cutting it could leave half a secret, which nothing would recognise.
-_LONGEST_LAST_WORDS = 500
+_MAX_LAST_LINE_CHARACTERS = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,8 +110,8 @@ async def run_process(
         async with clock.timeout(timeout):
             await capture.exited.wait()
     except TimeoutError:
-        last_words = group.members[-1][1].outcome(0).stderr.strip().rpartition("\n")[2]
-        said = f". Its last words: {last_words}" if 0 < len(last_words) <= _LONGEST_LAST_WORDS else ""
+        last_line = group.members[-1][1].outcome(0).stderr.strip().rpartition("\n")[2]
+        said = f". Its last words: {last_line}" if 0 < len(last_line) <= _MAX_LAST_LINE_CHARACTERS else ""
         raise RunError(f"timed out after {format_duration(timeout)}, its script_timeout, and was ended{said}") from None
     finally:
         if not starting.done():

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 HIDDEN = "[secret]"
 # Anything shorter turns up in ordinary words and numbers, and blanking those would give it away.
-SHORTEST_SECRET = 6
+MIN_SECRET_CHARACTERS = 6
 
 
 class Tagged(str):
@@ -31,7 +31,7 @@ class Redactor:
 
     def learn(self, secrets: Iterable[str]) -> None:
         """A secret that was replaced stays one."""
-        for secret in (each.strip() for each in secrets if len(each.strip()) >= SHORTEST_SECRET):
+        for secret in (each.strip() for each in secrets if len(each.strip()) >= MIN_SECRET_CHARACTERS):
             self._spellings |= {secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1]}
         if self._spellings:
             self._pattern = re.compile("|".join(map(re.escape, sorted(self._spellings, key=len, reverse=True))))

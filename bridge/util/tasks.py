@@ -18,7 +18,7 @@ class Tasks:
         task.add_done_callback(self._ended)
         return task
 
-    def apart(self) -> "Tasks":
+    def child_group(self) -> "Tasks":
         """Tasks that are cancelled separately, but whose failure is ours."""
         return Tasks(self)
 

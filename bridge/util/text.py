@@ -6,15 +6,15 @@ import unicodedata
 from cron.text import encodable as encodable
 
 
-def shorten(text: str, longest: int) -> str:
-    if len(text) <= longest:
+def shorten(text: str, max_characters: int) -> str:
+    if len(text) <= max_characters:
         return text
-    return f"{text[:longest]}\n[cut: {len(text) - longest} more characters]"
+    return f"{text[:max_characters]}\n[cut: {len(text) - max_characters} more characters]"
 
 
-def one_line(text: str, longest: int) -> str:
-    line = " ".join(text.split(maxsplit=longest))
-    return line if len(line) <= longest else f"{line[: longest - 1]}…"
+def one_line(text: str, max_characters: int) -> str:
+    line = " ".join(text.split(maxsplit=max_characters))
+    return line if len(line) <= max_characters else f"{line[: max_characters - 1]}…"
 
 
 def first_words(text: str) -> str:

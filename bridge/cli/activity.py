@@ -25,12 +25,12 @@ def describe(topic: str, payload: dict[str, Any]) -> str:
     return f"result    {payload['job']}: {payload['status']}{', late' if payload['late'] else ''}{said and ': '}{said}"
 
 
-class Journal:
+class ActivityLog:
     def __init__(self, log: logging.Logger) -> None:
         self._log = log
         self._waiting: deque[tuple[str, str]] = deque()
 
-    def note(self, topic: str, payload: str) -> None:
+    def add(self, topic: str, payload: str) -> None:
         if not self._waiting:
             asyncio.get_running_loop().call_later(_DELAY_SECONDS, self.flush)
         self._waiting.append((topic, payload))

@@ -7,17 +7,17 @@ import time
 from collections.abc import Iterator
 from contextlib import chdir, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from bridge.config.document import PartlyRead, read_yaml
+from bridge.config.mistakes import ConfigError
+from bridge.config.tags import TrustedReader
 from bridge.util.files import SOCKET_NAME
 
-if TYPE_CHECKING:
-    from bridge.config.load import Config
-
 # A bridge that is starting with many jobs has the lock for this long before it listens.
-_PATIENCE_SECONDS = 30
+_START_TIMEOUT_SECONDS = 30
 
 Data = dict[str, Any]
 
@@ -25,14 +25,14 @@ Data = dict[str, Any]
 def ask(path: Path, name: str, body: Data | None = None, *, with_broker: bool = False) -> Data:
     """The response's `data`. An error ends the command. `with_broker` is for what may publish or read a topic."""
     body = {key: value for key, value in (body or {}).items() if value is not None or name == "job/update"}
-    give_up = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _START_TIMEOUT_SECONDS
     while (response := next(ask_bridge(path, name, body), None)) is None:
-        from bridge.cli.offline import answer_offline
+        from bridge.cli.offline import answer_offline  # most of the bridge, which a running one makes needless
 
-        if offline := answer_offline(load_or_exit(path), name, body, with_broker=with_broker):
+        if offline := answer_offline(path, name, body, with_broker=with_broker):
             response = offline.to_json()
             break
-        if time.monotonic() > give_up:
+        if time.monotonic() > deadline:
             raise click.ClickException("Another heartbeat2mqtt has the data folder, and does not answer.")
         time.sleep(0.1)
     if response["status"] != "ok":
@@ -62,21 +62,8 @@ def ask_bridge(path: Path, name: str, body: Data, timeout: float | None = None) 
             raise click.ClickException("The bridge closed the connection before it answered.")
 
 
-def load_or_exit(path: Path) -> "Config":
-    from bridge.config.load import load_config
-    from bridge.config.mistakes import ConfigError
-
-    try:
-        return load_config(path)
-    except ConfigError as error:
-        raise click.ClickException("\n  ".join(["the config cannot be used.", *map(str, error.mistakes)])) from None
-
-
 def _data_dir(path: Path) -> Path:
     """Reads no more than it must, since a bridge goes on running while its config has a mistake."""
-    from bridge.config.document import PartlyRead, read_yaml
-    from bridge.config.mistakes import ConfigError
-    from bridge.config.tags import TrustedReader
 
     try:
         document = TrustedReader(path.parent).read(path)
