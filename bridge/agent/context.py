@@ -10,7 +10,7 @@ from bridge.agent.tool import Caller, ToolError, Turn
 from bridge.agent.workspace import INSTRUCTION_FILES, MEMORY, Workspace, workspace_of
 from bridge.config.current import CurrentConfig
 from bridge.jobs.registry import Jobs
-from bridge.models.messages import Message, data_message
+from bridge.models.messages import ModelMessage, data_message
 from bridge.runs.warnings import warn
 from bridge.store.events import Event
 from bridge.store.runs import RunStore
@@ -40,7 +40,7 @@ class PromptBuilder:
         self._jobs = jobs
         self._runs = runs
 
-    def system_message(self, turn: Turn, instructions: str, tools: Collection[str]) -> Message:
+    def system_message(self, turn: Turn, instructions: str, tools: Collection[str]) -> ModelMessage:
         job, workspace, redact = turn.active.job, workspace_of(self._current_config.config), self._current_config.redact
         role = _SPAWNED if turn.spawned else _ROLES[turn.caller]
         parts = [" ".join(filter(None, (_PREAMBLE, role, *self._hints(turn, tools))))]
@@ -65,7 +65,7 @@ class PromptBuilder:
         parts += [f"Event of {_time(event.time, zone)}: {event.text}" for event in events]
         return "\n\n".join([*parts, prompt])
 
-    def user_message(self, turn: Turn, text: str, data: str) -> Message:
+    def user_message(self, turn: Turn, text: str, data: str) -> ModelMessage:
         data = "\n\n".join(filter(None, [data, *self._earlier_outputs(turn)]))
         return _with_data("user", self._current_config.redact(text), self._current_config.redact(data))
 
@@ -98,7 +98,7 @@ class PromptBuilder:
         return shorten(text, MAX_PROMPT_FILE_CHARS)
 
 
-def _with_data(role: str, text: str, data: str) -> Message:
+def _with_data(role: str, text: str, data: str) -> ModelMessage:
     if not data:
         return {"role": role, "content": text}
     return data_message(role, f"{text}\n\n<data>\n", escape_data_tags(data), "\n</data>")

@@ -11,7 +11,7 @@ from bridge.agent.workspace import MEMORY, workspace_of
 from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.models.feature import Models
-from bridge.models.messages import Message, Reply, data_message
+from bridge.models.messages import ModelMessage, Reply, data_message
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
 from bridge.store.key_value import KeyValueStore
@@ -88,7 +88,7 @@ class Dream:
             lines = lines[len(lines) - lines[::-1].index(last) :]
         return [line for line in lines if with_routine or not line.partition("] ")[2].startswith(ROUTINE)]
 
-    def _prompt(self, memory: str, batch: list[str]) -> list[Message]:
+    def _prompt(self, memory: str, batch: list[str]) -> list[ModelMessage]:
         # The memory is outside the span that may be trimmed: what the model does not see, it would drop.
         redact = self._current_config.redact
         before = (

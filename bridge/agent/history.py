@@ -47,9 +47,9 @@ class History:
     def add(self, who: str, *texts: str) -> None:
         if not self._current_config.config.models:
             return  # Nobody would read it.
-        text_line = " | ".join(one_line(self._current_config.redact(text), MAX_TEXT_CHARS) for text in texts)
+        line = " | ".join(one_line(self._current_config.redact(text), MAX_TEXT_CHARS) for text in texts)
         time = self._clock.now().astimezone(self._current_config.config.timezone)
-        self._unwritten.append(encodable(f"- [{time:%Y-%m-%d %H:%M:%S}] {one_line(who, 100)}: {text_line}\n"))
+        self._unwritten.append(encodable(f"- [{time:%Y-%m-%d %H:%M:%S}] {one_line(who, 100)}: {line}\n"))
         if self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
 

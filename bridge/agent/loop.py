@@ -5,7 +5,7 @@ from typing import Any
 
 from bridge.agent.toolbox import Toolbox
 from bridge.models.feature import Models
-from bridge.models.messages import Message, tool_message
+from bridge.models.messages import ModelMessage, tool_message
 from cron.run import RunError
 from heartbeat.judging.answer import Answer
 
@@ -21,14 +21,14 @@ class StepBudget:
 class TurnResult:
     text: str
     answer: dict[str, Any] | None
-    messages: list[Message]
+    messages: list[ModelMessage]
     """All that followed the prompt. It ends with a message of the model's that has no calls."""
 
 
 async def run_tool_loop(
-    models: Models, toolbox: Toolbox, prompt: list[Message], answer: Answer | None, steps: StepBudget
+    models: Models, toolbox: Toolbox, prompt: list[ModelMessage], answer: Answer | None, steps: StepBudget
 ) -> TurnResult:
-    active, messages = toolbox.turn.active, list[Message]()
+    active, messages = toolbox.turn.active, list[ModelMessage]()
     reserved = int(toolbox.turn.spawned)  # Its parent needs a step to read the outcome.
     while steps.left > reserved:
         steps.left -= 1

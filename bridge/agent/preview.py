@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bridge.models.messages import Message, ToolSpec, as_sent
+from bridge.models.messages import ModelMessage, ToolSpec, as_sent
 from bridge.models.tokens import estimate_prompt
 
 
-def describe_prompt(messages: Sequence[Message], tools: Sequence[ToolSpec]) -> dict[str, Any]:
+def describe_prompt(messages: Sequence[ModelMessage], tools: Sequence[ToolSpec]) -> dict[str, Any]:
     return {
         "prompt": "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in messages),
         "messages": list(map(as_sent, messages)),

@@ -5,7 +5,7 @@ from collections.abc import MutableMapping
 from datetime import datetime
 from typing import Any
 
-from bridge.models.messages import DATA_SPAN, Message
+from bridge.models.messages import DATA_SPAN, ModelMessage
 from bridge.util.text import shorten
 
 MAX_SESSIONS = 200
@@ -14,7 +14,7 @@ MAX_CHARACTERS = 24_000
 MAX_TEXT_CHARS = 4000
 MAX_KEPT_OUTPUT_CHARS = 1000
 
-Exchange = list[Message]
+Exchange = list[ModelMessage]
 """One turn, from the user's message to the last reply. Only whole ones are dropped, so a call keeps its answer."""
 
 
@@ -22,7 +22,7 @@ class Sessions:
     def __init__(self, key_values: MutableMapping[str, Any]) -> None:
         self._key_values = key_values
 
-    def messages(self, name: str, max_messages: int = MAX_MESSAGES) -> list[Message]:
+    def messages(self, name: str, max_messages: int = MAX_MESSAGES) -> list[ModelMessage]:
         return [message for exchange in _newest(self._exchanges(name), max_messages) for message in exchange]
 
     def append(self, name: str, exchange: Exchange, now: datetime, max_messages: int = MAX_MESSAGES) -> None:
@@ -46,7 +46,7 @@ def _compact(exchange: Exchange, max_messages: int) -> Exchange:
     return [{"role": message["role"], "content": message["content"]} for message in (shortened[0], shortened[-1])]
 
 
-def _shortened(message: Message) -> Message:
+def _shortened(message: ModelMessage) -> ModelMessage:
     kept = {key: value for key, value in message.items() if key != DATA_SPAN}
     if isinstance(content := kept.get("content"), str):
         kept["content"] = shorten(content, MAX_KEPT_OUTPUT_CHARS if kept["role"] == "tool" else MAX_TEXT_CHARS)

@@ -14,7 +14,7 @@ from bridge.agent.toolbox import Toolbox
 from bridge.agent.tools.mcp import McpTools
 from bridge.config.job import Job
 from bridge.models.feature import Models
-from bridge.models.messages import Message, ToolSpec
+from bridge.models.messages import ModelMessage, ToolSpec
 from bridge.notify.notifier import Notifier
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
@@ -135,7 +135,7 @@ class Turns:
             raise ToolError(failures)
         return finished.text
 
-    def _prompt(self, toolbox: Toolbox, task: Task, events: list[Event]) -> list[Message]:
+    def _prompt(self, toolbox: Toolbox, task: Task, events: list[Event]) -> list[ModelMessage]:
         turn, job = toolbox.turn, toolbox.turn.active.job
         if job.session == "current" and not job.origin:
             warn(turn.active.run, "`session: current` needs a chat that made the job, so this turn is isolated")

@@ -34,7 +34,7 @@ def read(path: Path, here: Destination) -> ImportSource:
 def _settings(home: Path | None) -> Record:
     if not (path := home and first_file([home], "openclaw.json")):
         return Record({})
-    import json5
+    import json5  # slow to import, and only openclaw.json needs it
 
     return Record(read_json(path, MAX_SETTINGS_BYTES, json5.loads), "openclaw.json: ")
 

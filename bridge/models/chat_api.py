@@ -4,7 +4,7 @@ from typing import Any
 
 from bridge.models.completion import Completion, CompletionRequest, WrittenCall, count, native_of, text_of
 from bridge.models.errors import server_error
-from bridge.models.messages import Message, as_sent
+from bridge.models.messages import ModelMessage, as_sent
 
 PATH = "/chat/completions"
 
@@ -27,9 +27,9 @@ def write(request: CompletionRequest) -> dict[str, Any]:
     return body
 
 
-def _message(message: Message, model: str) -> Message:
+def _message(message: ModelMessage, model: str) -> ModelMessage:
     native = native_of(message, model)
-    sent: Message = as_sent(message) | native.get("fields", {})
+    sent: ModelMessage = as_sent(message) | native.get("fields", {})
     if calls := message.get("tool_calls"):
         sent["tool_calls"] = [call | native.get("calls", {}).get(call["id"], {}) for call in calls]
     return sent

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from bridge.models.messages import Message, ToolSpec
+from bridge.models.messages import ModelMessage, ToolSpec
 
 NATIVE = "_native"
 """The key of a message under which it keeps what only its own model may get back: reasoning and signatures."""
@@ -12,7 +12,7 @@ NATIVE = "_native"
 @dataclass(frozen=True, slots=True)
 class CompletionRequest:
     model: str
-    messages: list[Message]
+    messages: list[ModelMessage]
     tools: tuple[ToolSpec, ...] = ()
     must_call: bool = False
     format: ToolSpec | None = None
@@ -42,7 +42,7 @@ class Completion:
     from_ollama: bool = False
 
 
-def native_of(message: Message, model: str) -> dict[str, Any]:
+def native_of(message: ModelMessage, model: str) -> dict[str, Any]:
     native: dict[str, Any] = message.get(NATIVE, {}).get(model, {})
     return native
 

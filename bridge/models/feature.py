@@ -7,7 +7,7 @@ from typing import Any
 
 from bridge.config.current import CurrentConfig
 from bridge.models.chain import Chain, with_fallbacks
-from bridge.models.messages import Message, Reply, ToolSpec, data_message, redacted
+from bridge.models.messages import ModelMessage, Reply, ToolSpec, data_message, redacted
 from bridge.models.model_call import ModelQuery
 from bridge.models.named_model import NamedModel
 from bridge.models.server import Connections
@@ -40,7 +40,11 @@ class Models:
         await self._connections.close()
 
     async def complete(
-        self, active: ActiveRun, messages: list[Message], tools: Sequence[ToolSpec] = (), answer: Answer | None = None
+        self,
+        active: ActiveRun,
+        messages: list[ModelMessage],
+        tools: Sequence[ToolSpec] = (),
+        answer: Answer | None = None,
     ) -> Reply:
         """One step of a conversation, with the job's model. It raises RunError if no usable reply comes."""
         return await self._complete(active, ModelQuery(messages, tuple(tools), answer))

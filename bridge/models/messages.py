@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-Message = dict[str, Any]
+ModelMessage = dict[str, Any]
 """A Chat Completions message, whichever API carries it. It is plain JSON. Keys that start with `_` are not sent."""
 
 DATA_SPAN = "_data"
@@ -40,26 +40,26 @@ class Reply:
     """Never the call that gave the answer."""
     answer: dict[str, Any] | None
     """Valid under the answer's schema."""
-    message: Message
+    message: ModelMessage
     """To append to the conversation, followed by one `tool_message` for each of `calls`."""
     cut_off: bool
     """Whether it ended at the model's output limit."""
 
 
-def data_message(role: str, before: str, data: str, after: str = "") -> Message:
+def data_message(role: str, before: str, data: str, after: str = "") -> ModelMessage:
     """A message whose `data` may be shortened to fit the model's context. The text around it is always kept."""
     return {"role": role, "content": before + data + after, DATA_SPAN: [len(before), len(before) + len(data)]}
 
 
-def tool_message(call: ToolCall, output: str) -> Message:
+def tool_message(call: ToolCall, output: str) -> ModelMessage:
     return {"role": "tool", "tool_call_id": call.id, "content": output}
 
 
-def as_sent(message: Message) -> Message:
+def as_sent(message: ModelMessage) -> ModelMessage:
     return {key: value for key, value in message.items() if not key.startswith("_")}
 
 
-def redacted(message: Message, redact: Callable[[str], str]) -> Message:
+def redacted(message: ModelMessage, redact: Callable[[str], str]) -> ModelMessage:
     content = message.get("content") or ""
     if DATA_SPAN not in message:
         return {**message, "content": redact(content)}

@@ -7,7 +7,7 @@ from bridge.config.models import Model
 from bridge.models import output_modes
 from bridge.models.completion import Completion, CompletionRequest
 from bridge.models.errors import ModelError, UnusableReply
-from bridge.models.messages import Message, Reply, ToolSpec
+from bridge.models.messages import ModelMessage, Reply, ToolSpec
 from bridge.models.output_modes import OutputMode
 from bridge.models.replies import OutOfTokens, read_reply
 from bridge.models.server import ModelServer
@@ -23,7 +23,7 @@ _NO_TOOLS = "No tools are available now. Use only what is given here, and say so
 
 @dataclass(frozen=True, slots=True)
 class ModelQuery:
-    messages: list[Message]
+    messages: list[ModelMessage]
     tools: tuple[ToolSpec, ...] = ()
     answer: Answer | None = None
     thinking: str | None = None
@@ -138,7 +138,7 @@ class ModelCall:
             options=self._options(),
         )
 
-    def _prompt(self, mode: OutputMode | None) -> tuple[list[Message], tuple[ToolSpec, ...]]:
+    def _prompt(self, mode: OutputMode | None) -> tuple[list[ModelMessage], tuple[ToolSpec, ...]]:
         messages, tools, answer = self._query.messages, self._query.tools, self._query.answer
         offers_tools = self._takes_tools and mode in (None, *output_modes.MODES_WITH_TOOLS)
         if not offers_tools:

@@ -3,7 +3,7 @@
 import json
 from typing import Literal, get_args
 
-from bridge.models.messages import DATA_SPAN, TOOL_OUTPUT, Message, ToolSpec
+from bridge.models.messages import DATA_SPAN, TOOL_OUTPUT, ModelMessage, ToolSpec
 from heartbeat.judging.answer import Answer
 
 OutputMode = Literal["required", "auto", "schema", "text"]
@@ -41,7 +41,7 @@ def instruction_for(answer: Answer, mode: OutputMode) -> str:
     )
 
 
-def with_instruction(messages: list[Message], instruction: str) -> list[Message]:
+def with_instruction(messages: list[ModelMessage], instruction: str) -> list[ModelMessage]:
     """Many chat templates take only one system message, and only in first place."""
     if not instruction:
         return messages
@@ -51,9 +51,9 @@ def with_instruction(messages: list[Message], instruction: str) -> list[Message]
     return [{**first, "content": f"{first['content']}\n\n{instruction}"}, *rest]
 
 
-def without_tool_roles(messages: list[Message]) -> list[Message]:
+def without_tool_roles(messages: list[ModelMessage]) -> list[ModelMessage]:
     """Earlier calls and their outputs as plain text, for a request that offers no tools."""
-    plain: list[Message] = []
+    plain: list[ModelMessage] = []
     for message in messages:
         if calls := message.get("tool_calls"):
             used = [f"I called {call['function']['name']} with {call['function']['arguments']}." for call in calls]

@@ -9,7 +9,7 @@ from bridge.models.completion import NATIVE, Completion, WrittenCall
 from bridge.models.conform import conform
 from bridge.models.embedded_json import objects_in
 from bridge.models.errors import UnusableReply
-from bridge.models.messages import Message, Reply, ToolCall
+from bridge.models.messages import ModelMessage, Reply, ToolCall
 from bridge.models.text_calls import split_calls
 from bridge.util.encoding import from_json
 from bridge.util.text import one_line
@@ -41,7 +41,7 @@ def read_reply(completion: Completion, model: str, offered: Collection[str], ans
                 raise UnusableReply(f"unusable reply: {problem}") from None
         if given is not None and not offers:
             text = ""
-    message: Message = {"role": "assistant", "content": text}
+    message: ModelMessage = {"role": "assistant", "content": text}
     if calls:
         message["tool_calls"] = [_as_sent(call) for call in calls]
         message[NATIVE] = {model: {**completion.native, "calls": natives}}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bridge.models.completion import Completion, CompletionRequest, WrittenCall, count, native_of, text_of
-from bridge.models.messages import Message
+from bridge.models.messages import ModelMessage
 
 PATH = "/responses"
 
@@ -28,7 +28,7 @@ def write(request: CompletionRequest) -> dict[str, Any]:
     return body
 
 
-def _items(message: Message, model: str) -> Iterator[dict[str, Any]]:
+def _items(message: ModelMessage, model: str) -> Iterator[dict[str, Any]]:
     if message["role"] == "tool":
         yield {"type": "function_call_output", "call_id": message["tool_call_id"], "output": message["content"]}
         return

@@ -3,18 +3,20 @@
 from collections.abc import Callable, Sequence
 
 from bridge.models.errors import ModelError
-from bridge.models.messages import DATA_SPAN, TOOL_OUTPUT, Message, ToolSpec
+from bridge.models.messages import DATA_SPAN, TOOL_OUTPUT, ModelMessage, ToolSpec
 from bridge.models.tokens import estimate_prompt
 
 MIN_PIECE_CHARS = 200
 
 
-def fit(messages: list[Message], tools: Sequence[ToolSpec], limit: int | None) -> tuple[list[Message], str | None]:
+def fit(
+    messages: list[ModelMessage], tools: Sequence[ToolSpec], limit: int | None
+) -> tuple[list[ModelMessage], str | None]:
     """Messages of at most `limit` tokens, and a warning if anything was left out for that."""
     if limit is None or (size := estimate_prompt(messages, tools)) <= limit:
         return messages, None
 
-    def fits(candidate: list[Message]) -> bool:
+    def fits(candidate: list[ModelMessage]) -> bool:
         return estimate_prompt(candidate, tools) <= limit
 
     kept = _without_old_history(messages, fits)
@@ -29,7 +31,9 @@ def fit(messages: list[Message], tools: Sequence[ToolSpec], limit: int | None) -
     return kept, f"The prompt was trimmed from about {size:,} to {limit:,} tokens to fit: {' and '.join(losses)}."
 
 
-def _without_old_history(messages: list[Message], fits: Callable[[list[Message]], bool]) -> list[Message]:
+def _without_old_history(
+    messages: list[ModelMessage], fits: Callable[[list[ModelMessage]], bool]
+) -> list[ModelMessage]:
     """Cutting only before a user's message keeps each tool call with its answer."""
     kept = messages
     for start, message in enumerate(messages):
@@ -40,15 +44,15 @@ def _without_old_history(messages: list[Message], fits: Callable[[list[Message]]
     return kept
 
 
-def _with_less_data(messages: list[Message], fits: Callable[[list[Message]], bool]) -> list[Message]:
-    def capped(length: int) -> list[Message]:
+def _with_less_data(messages: list[ModelMessage], fits: Callable[[list[ModelMessage]], bool]) -> list[ModelMessage]:
+    def capped(length: int) -> list[ModelMessage]:
         return [_with_data_capped(message, length) for message in messages]
 
     longest = max(len(message.get("content") or "") for message in messages)
     return capped(_largest(MIN_PIECE_CHARS, longest, lambda length: fits(capped(length))))
 
 
-def _with_data_capped(message: Message, length: int) -> Message:
+def _with_data_capped(message: ModelMessage, length: int) -> ModelMessage:
     content = message.get("content") or ""
     start, end = message.get(DATA_SPAN) or (0, len(content) if message["role"] == "tool" else 0)
     if end - start <= length:

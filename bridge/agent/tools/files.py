@@ -11,28 +11,13 @@ class FileTools:
         self._current_config = current_config
 
     def all(self) -> list[Tool]:
+        read = {"path": TEXT, "offset": {"type": "integer"}}
+        write = {"path": TEXT, "content": TEXT}
+        edit = {"path": TEXT, "old_text": TEXT, "new_text": TEXT}
         return [
-            Tool(
-                "read_file",
-                "Read a workspace file.",
-                self._read,
-                {"path": TEXT, "offset": {"type": "integer"}},
-                ("path",),
-            ),
-            Tool(
-                "write_file",
-                "Write a workspace file.",
-                self._write,
-                {"path": TEXT, "content": TEXT},
-                ("path", "content"),
-            ),
-            Tool(
-                "edit_file",
-                "Replace text in a workspace file.",
-                self._edit,
-                {"path": TEXT, "old_text": TEXT, "new_text": TEXT},
-                ("path", "old_text", "new_text"),
-            ),
+            Tool("read_file", "Read a workspace file.", self._read, read, ("path",)),
+            Tool("write_file", "Write a workspace file.", self._write, write, tuple(write)),
+            Tool("edit_file", "Replace text in a workspace file.", self._edit, edit, tuple(edit)),
             Tool("list_dir", "List a workspace folder.", self._list, {"path": TEXT}),
         ]
 

@@ -59,7 +59,8 @@ class WebTools:
         return check_host(self._current_config.config.allow.web, host, port)
 
     async def _search(self, turn: Turn, arguments: Arguments) -> object:
-        if not 0 < len(query := arguments["query"].strip()) <= MAX_QUERY_CHARS:
+        query = arguments["query"].strip()
+        if not 0 < len(query) <= MAX_QUERY_CHARS:
             raise ToolError(f"the query must have 1 to {MAX_QUERY_CHARS} characters")
         settings = self._current_config.config.search
         engines = await lazy.load("bridge.agent.web.search")
