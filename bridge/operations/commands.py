@@ -142,9 +142,8 @@ class Commands:
             name, body, size = await self._waiting.get()
             self._waiting_bytes -= size
             if self._unanswered >= MAX_UNANSWERED:
-                self._respond(
-                    name, failure("too_many", f"too many requests; {MAX_UNANSWERED} are still being answered"), body
-                )
+                error = f"too many requests; {MAX_UNANSWERED} are still being answered"
+                self._respond(name, failure("too_many", error), body)
             else:
                 self._unanswered += 1
                 self._tasks.spawn(self._answer(name, body))

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
-from typing import Any
 
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Disconnected
@@ -34,10 +33,6 @@ class DevicePublisher:
             raise RunError(f"{error}; the message may or may not have arrived, and is not sent again") from None
         except PermissionError as error:
             raise RunError(str(error)) from None
-
-
-async def publish_once(core: Any, active: ActiveRun, topic: str, payload: str) -> None:
-    await core.device_publisher.publish(active, topic, payload)
 
 
 def basic_actions(

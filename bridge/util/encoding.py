@@ -7,7 +7,6 @@ from typing import Any
 from cron.text import encodable
 
 MAX_JSON_DEPTH = 32
-DEEPEST_JSON = MAX_JSON_DEPTH
 
 _TOO_DEEP = f"it is nested more than {MAX_JSON_DEPTH} levels deep"
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode

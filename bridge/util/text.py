@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-from cron.text import encodable as encodable
-
 
 def shorten(text: str, max_characters: int) -> str:
     if len(text) <= max_characters:

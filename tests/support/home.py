@@ -65,7 +65,8 @@ class Home(Folder):
 
     async def stop(self):
         if self._stack:
-            stack, self._stack = self._stack, None
+            stack = self._stack
+            self._stack = None
             await stack.aclose()
             self._raise_failure()
 
