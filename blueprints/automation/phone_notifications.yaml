@@ -40,7 +40,7 @@ blueprint:
           mode: box
 
 mode: queued
-max: 1000
+max: 10000
 
 variables:
   phones: !input phones
@@ -60,11 +60,19 @@ triggers:
   - id: button
     trigger: event
     event_type: mobile_app_notification_action
+  - id: phone
+    trigger: event
+    event_type: heartbeat2mqtt_push
 
 conditions:
   - >-
-    {{ trigger.to_state.attributes.channel in channels if trigger.id == 'notification'
-       else (trigger.event.data.action | default('') | string).startswith(mark) }}
+    {% if trigger.id == 'notification' %}
+      {{ trigger.to_state.attributes.channel in channels }}
+    {% elif trigger.id == 'phone' %}
+      {{ trigger.event.data.get('automation') == this.entity_id }}
+    {% else %}
+      {{ (trigger.event.data.action | default('') | string).startswith(mark) }}
+    {% endif %}
 
 actions:
   - if:
@@ -79,38 +87,51 @@ actions:
           topic: "{{ state_attr(notifications, 'base_topic') }}/bridge/request/{{ button.request }}"
           payload: "{{ button.body | to_json }}"
           qos: 1
-    else:
+  - if:
+      - condition: trigger
+        id: phone
+    then:
+      - action: "notify.mobile_app_{{ device_attr(trigger.event.data.phone, 'name') | string | slugify }}"
+        data: "{{ trigger.event.data.push }}"
+  - if:
+      - condition: trigger
+        id: notification
+    then:
+      # A phone that was removed ends the run, in spite of `continue_on_error`. So each phone gets a run of its own.
       - repeat:
           for_each: "{{ phones }}"
           sequence:
-            - action: "notify.mobile_app_{{ device_attr(repeat.item, 'name') | slugify }}"
-              continue_on_error: true
-              # One template for all of the data keeps a message such as "1.50" or "None" a text.
-              data: >-
-                {% set note = trigger.to_state.attributes %}
-                {# iOS takes 64 bytes of tag. #}
-                {% set tag = note.tag if note.tag.encode() | length <= 64 else note.tag | md5 %}
-                {% set alert = dict(id=note.check, key=note.key) if note.key else dict(id=note.check) %}
-                {% if note.check and note.kind in ['alert', 'reminder'] %}
-                  {% set buttons = [
-                    {'title': 'Acknowledge', 'action': mark ~ dict(request='check/ack', body=alert) | to_json},
-                    {'title': 'Snooze ' ~ snooze_hours | int ~ 'h', 'action': mark ~ dict(
-                      request='check/snooze', body=dict(alert, **{'for': snooze_hours | int ~ 'h'})) | to_json},
-                  ] %}
-                {% elif not note.check and note.get('awaits_ack') %}
-                  {% set buttons = [
-                    {'title': 'Acknowledge', 'action': mark ~ dict(request='job/ack', body={'id': note.job}) | to_json},
-                  ] %}
-                {% endif %}
-                {% set urgency = {
-                  'urgent': {'ttl': 0, 'priority': 'high', 'channel': 'alarm_stream', 'push': {
-                    'interruption-level': 'critical', 'sound': {'name': 'default', 'critical': 1, 'volume': 1.0}}},
-                  'normal': {'ttl': 86400, 'priority': 'high'},
-                  'low': {'push': {'interruption-level': 'passive'}},
-                }[note.priority] %}
-                {% if note.kind == 'resolved' and not note.get('was_held') %}
-                  {{ {'message': 'clear_notification', 'data': {'tag': tag}} }}
-                {% else %}
-                  {{ {'title': note.title or note.base_topic, 'message': note.message[:1000],
-                      'data': dict(urgency, tag=tag, actions=buttons | default([]))} }}
-                {% endif %}
+            - event: heartbeat2mqtt_push
+              event_data:
+                automation: "{{ this.entity_id }}"
+                phone: "{{ repeat.item }}"
+                # One template for all of the data keeps a message such as "1.50" or "None" a text.
+                push: >-
+                  {% set note = trigger.to_state.attributes %}
+                  {# iOS takes 64 bytes of tag. #}
+                  {% set tag = note.tag if note.tag.encode() | length <= 64 else note.tag | md5 %}
+                  {% set alert = dict(id=note.check, key=note.key) if note.key else dict(id=note.check) %}
+                  {% if note.check and note.kind in ['alert', 'reminder'] %}
+                    {% set buttons = [
+                      {'title': 'Acknowledge', 'action': mark ~ dict(request='check/ack', body=alert) | to_json},
+                      {'title': 'Snooze ' ~ snooze_hours | int ~ 'h', 'action': mark ~ dict(
+                        request='check/snooze', body=dict(alert, **{'for': snooze_hours | int ~ 'h'})) | to_json},
+                    ] %}
+                  {% elif not note.check and note.get('awaits_ack') %}
+                    {% set buttons = [
+                      {'title': 'Acknowledge', 'action': mark ~ dict(request='job/ack', body={'id': note.job}) | to_json},
+                    ] %}
+                  {% endif %}
+                  {# `ttl` is in milliseconds. With none, a push waits four weeks for a phone that is offline. #}
+                  {% set urgency = {
+                    'urgent': {'priority': 'high', 'channel': 'alarm_stream', 'push': {
+                      'interruption-level': 'critical', 'sound': {'name': 'default', 'critical': 1, 'volume': 1.0}}},
+                    'normal': {'ttl': 86400000, 'priority': 'high'},
+                    'low': {'push': {'interruption-level': 'passive'}},
+                  }[note.priority] %}
+                  {% if note.kind == 'resolved' and not note.get('was_held') %}
+                    {{ {'message': 'clear_notification', 'data': {'tag': tag}} }}
+                  {% else %}
+                    {{ {'title': note.title or note.base_topic, 'message': note.message[:1000],
+                        'data': dict(urgency, tag=tag, actions=buttons | default([]))} }}
+                  {% endif %}

@@ -130,8 +130,12 @@ class Phone:
         self._webhook = hass.post("/api/mobile_app/registrations", registration)["webhook_id"]
         [device] = until(lambda: [each for each in hass.command("config/device_registry/list") if each["name"] == name])
         self.device_id = device["id"]
+        [self._entry_id] = device["config_entries"]
         socket.send(json.dumps({"id": 1, "type": "mobile_app/push_notification_channel", "webhook_id": self._webhook}))
         assert json.loads(socket.recv(30))["success"]
+
+    def remove(self):
+        self._hass.web.delete(f"/api/config/config_entries/entry/{self._entry_id}").raise_for_status()
 
     def next_push(self):
         return json.loads(self._socket.recv(30))["event"]

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 from tests.e2e.homeassistant.hass import show_card, until
-from tests.e2e.homeassistant.house import NEVER
+from tests.e2e.homeassistant.house import NEVER, Phone
 
 
 def send_to(hass, bridge, phone, **inputs):
@@ -17,6 +17,7 @@ def test_an_urgent_alert_is_one_critical_card_on_the_phone_that_can_be_acknowled
     assert (alert["title"], alert["message"]) == ("Freezer", "The freezer is at -5 °C.")
     assert alert["data"]["push"]["sound"]["critical"] == 1
     assert alert["data"]["channel"] == "alarm_stream"
+    assert "ttl" not in alert["data"]
     assert {reminder["data"]["tag"] for reminder in reminders} == {alert["data"]["tag"]}
 
     phone.tap(alert, "Acknowledge")
@@ -61,6 +62,52 @@ def test_a_reminding_job_is_acknowledged_from_the_phone_and_other_channels_stay_
     phone.tap(pills, "Acknowledge")
     [answer] = until(lambda: bridge.said("bridge/response/job/ack"))
     assert (answer["status"], answer["data"]["id"]) == ("ok", "pills")
+
+
+def test_a_removed_phone_keeps_nothing_from_the_next_and_a_push_waits_a_day(hass, bridge, phone):
+    with hass.socket() as socket:
+        removed = Phone(hass, socket)
+    texts = ["{{ 1 }} and {% raw %}", "None"]
+    bridge.start(jobs={f"job{n}": {"schedule": NEVER, "message": text} for n, text in enumerate(texts)})
+    inputs = {"phones": [removed.device_id, phone.device_id], "notifications": bridge.entity("event.notification")}
+    hass.use_blueprint("automation/phone_notifications.yaml", **inputs)
+    removed.remove()
+    hass.expected.append("notify.mobile_app_none")
+    bridge.run("job0")
+    bridge.run("job1")
+    pushes = [phone.next_push() for _ in texts]
+    assert [push["message"] for push in pushes] == texts
+    assert timedelta(milliseconds=pushes[0]["data"]["ttl"]) == timedelta(days=1)
+
+
+def test_a_killed_bridge_is_told_once_and_so_is_its_return(hass, bridge):
+    bridge.start(jobs={})
+    hass.use_blueprint(
+        "automation/bridge_offline.yaml",
+        connection=bridge.entity("binary_sensor.connection"),
+        after={"seconds": 1},
+        offline=[*show_card("Mine: {{ message }}"), {"action": "notify.removed_phone"}],
+        online=show_card("Back"),
+    )
+    hass.expected.append("notify.removed_phone")
+    bridge.stop(kill=True)
+    until(lambda: len(hass.cards()) == 2)
+    card, mine = hass.card_texts()
+    assert (card.startswith("heartbeat2mqtt is offline."), mine) == (True, f"Mine: {card}")
+    bridge.start()
+    until(lambda: "Back" in hass.card_texts())
+    assert hass.card_texts() == [mine, "Back"]
+
+
+def test_a_restart_of_the_bridge_is_not_told(hass, bridge):
+    bridge.start(jobs={})
+    connection = bridge.entity("binary_sensor.connection")
+    automation = hass.use_blueprint("automation/bridge_offline.yaml", connection=connection)
+    bridge.stop()
+    until(lambda: hass.attributes(automation)["current"] == 1)
+    bridge.start()
+    until(lambda: hass.attributes(automation)["current"] == 0)
+    assert hass.cards() == []
 
 
 def test_the_homeassistant_channel_is_one_persistent_notification_that_goes_on_resolve(hass, bridge):
