@@ -107,6 +107,6 @@ def _service_name(message: Message) -> str:
 def _fix(channel: Channel, error: NotSent) -> str:
     if error.fault == "permanent":
         return "Compare the entry and its recipient with the examples in docs/channels.md."
-    if error.fault == "refused":
+    if error.fault in ("refused", "not_found"):
         return f"Check its address, its {'password' if channel.bluebubbles else 'token'} and the recipient."
     return "Check its address and login, and that the server is running."

@@ -2,13 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
-from datetime import timedelta
 from functools import partial
 
 from bridge.channels.outcomes import Outcomes, settings_of
-from bridge.channels.queue import Queues
+from bridge.channels.queue import Delivery, Queues
 from bridge.channels.receipts import Receipts
-from bridge.channels.worker import RECEIPT_WAIT, Worker, is_built_in
+from bridge.channels.worker import Worker, is_built_in
 from bridge.config.current import CurrentConfig
 from bridge.store.database import Database
 from bridge.store.notifications import Notification
@@ -42,8 +41,9 @@ class Channels:
         self.workers: dict[str, Worker] = {}
 
     def load(self) -> None:
-        for name in self._queues.lengths():
-            self._wake(name)
+        self._queues.finished.connect(self._unschedule)
+        for delivery in self._queues:
+            self._schedule(delivery)
 
     async def start(self) -> None:
         self._receipts.listen()
@@ -55,23 +55,27 @@ class Channels:
     def enqueue(self, notification: Notification) -> None:
         name = notification.channel
         channel, now = settings_of(self._current_config, name), self._clock.now()
-        built_in = is_built_in(name, channel)
-        if not (built_in or channel.require_receipt):
+        if not (is_built_in(name, channel) or channel.require_receipt):
             return
-        self._queues.add(notification, now, now + (timedelta() if built_in else RECEIPT_WAIT))
+        self._queues.add(notification, now)
+        self._database.after_commit(partial(self._schedule, Delivery(notification, now)))
         if self._queues.length(name) > MAX_WAITING and (oldest := self._queues.oldest(name)):
             self._outcomes.give_up(oldest.notification, f"more than {MAX_WAITING:,} notifications were waiting for it")
-        self._database.after_commit(partial(self._wake, name))
 
-    def _wake(self, name: str) -> None:
-        if name in self.workers:
-            self.workers[name].alarm.ring()
-            return
-        self.workers[name] = self._make_worker(name)
-        self._wanted.put_nowait(name)
+    def _schedule(self, delivery: Delivery) -> None:
+        name = delivery.notification.channel
+        if name not in self.workers:
+            self.workers[name] = self._make_worker(name)
+            self._wanted.put_nowait(name)
+        self.workers[name].add(delivery)
+
+    def _unschedule(self, notification: Notification) -> None:
+        if worker := self.workers.get(notification.channel):
+            worker.remove(notification)
 
     async def _start_workers(self) -> None:
         """Only this task starts them, so none starts for a command without a bridge, or during a stop."""
         while True:
             name = await self._wanted.get()
-            self._tasks.spawn(self.workers[name].run(), f"channel {name}")
+            for urgent in (True, False):
+                self._tasks.spawn(self.workers[name].run(urgent=urgent), f"channel {name}")

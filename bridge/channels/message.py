@@ -9,8 +9,8 @@ from urllib.parse import quote
 from bridge.config.channels import RECIPIENT, Channel
 from bridge.store.notifications import Notification
 
-Fault = Literal["retryable", "refused", "permanent"]
-"""Tried again until `give_up_after`; a few times; or never."""
+Fault = Literal["retryable", "not_found", "refused", "permanent"]
+"""`not_found` is what a proxy says while the server behind it restarts, but also what a wrong address gets."""
 
 
 class NotSent(Exception):
@@ -22,6 +22,8 @@ class NotSent(Exception):
 
 
 def fault_of(http_status: int) -> Fault:
+    if http_status == 404:
+        return "not_found"
     return "refused" if 300 <= http_status < 500 and http_status not in (408, 409, 425, 429) else "retryable"
 
 

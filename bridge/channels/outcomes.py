@@ -59,14 +59,21 @@ class Outcomes:
             known = outage["told"] and abs(now - datetime.fromisoformat(outage["told"])) < TELL_AGAIN_AFTER
             self._outages[name] = {"lost": outage["lost"] + 1, "told": outage["told"] if known else now.isoformat()}
             if not known:
-                self._tell(name, "failure", _failure_text(notification, reason))
+                self._tell(name, "failure", _failure_text(notification, "could not be delivered", reason))
+
+    def warn_of_delay(self, notification: Notification, reason: str) -> None:
+        """Once, until the channel delivers again."""
+        name = notification.channel
+        if not notification.tag.startswith(_TAG) and name not in self._outages:
+            self._outages[name] = {"lost": 0, "told": None}
+            self._tell(name, "failure", _failure_text(notification, "is still waiting to be delivered", reason))
 
     def _tell(self, name: str, kind: Kind, text: str) -> None:
         deliver = settings_of(self._current_config, name).failures_to
         self._notifier.announce(Note(kind, text, title=f"Channel {name}", deliver=deliver, tag=_TAG + name))
 
 
-def _failure_text(notification: Notification, reason: str) -> str:
-    text = f'"{notification.title}" could not be delivered to the channel {notification.channel}. {sentence(reason)}'
+def _failure_text(notification: Notification, state: str, reason: str) -> str:
+    text = f'"{notification.title}" {state} to the channel {notification.channel}. {sentence(reason)}'
     # A reply belongs to its chat, and the notice goes elsewhere.
     return text if notification.kind == "reply" else f"{text}\n\n{notification.message[:MAX_QUOTE_CHARS]}"

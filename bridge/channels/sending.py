@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
+from bridge.channels.connections import Connections
 from bridge.channels.local import write_file
 from bridge.channels.message import Message, NotSent
 from bridge.config.channels import Channel, url_pieces
@@ -16,6 +17,8 @@ from cron.clock import Clock
 from cron.duration import format_duration
 
 MAX_HUNG_CALLS = 4
+# A call is ended after this many of the channel's timeouts.
+MAX_TIMEOUTS = 2
 MAX_REASON_CHARS = 400
 # At a stop, a call that is nearly done may finish, so that the next start does not repeat it.
 _LAST_SECONDS = 0.5
@@ -67,22 +70,27 @@ def outcome_of(call: Callable[[], Value]) -> Value | NotSent:
         return NotSent(f"{type(error).__name__}: {error}")
 
 
+def _no_answer(channel: Channel) -> NotSent:
+    return NotSent(f"there was no answer within {format_duration(channel.timeout)}")
+
+
 class Sender:
-    """One channel's calls. A call that outlasts its timeout is waited for again, not made again."""
+    """One channel's calls. A call that outlasts its timeout is waited for again, until it is ended."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._calls: dict[Hashable, asyncio.Future[int | NotSent | None]] = {}
 
-    async def send(self, message: Message, record: Callable[[int | NotSent | None], None]) -> None:
+    async def send(self, message: Message, record: Callable[[int | NotSent | None], None], *, urgent: bool) -> None:
         """`record` gets the outcome, if possible also when this is cancelled."""
         key = (message.notification.id, message.sent, message.channel)
         call = self._calls.get(key)
         if call is None or (call.done() and isinstance(call.result(), NotSent)):
-            if sum(not each.done() for each in self._calls.values()) >= MAX_HUNG_CALLS:
-                record(NotSent(f"{MAX_HUNG_CALLS} earlier calls to it still hang"))
+            limit = 2 * MAX_HUNG_CALLS if urgent else MAX_HUNG_CALLS
+            if sum(not each.done() for each in self._calls.values()) >= limit:
+                record(NotSent(f"{limit} earlier calls to it still hang"))
                 return
-            call = in_thread(partial(send_part, message))
+            call = self._start(message)
             self._calls[key] = call
             self._forget_old_calls()
         try:
@@ -95,9 +103,23 @@ class Sender:
                 record(call.result())
             raise
         if call.done():
-            record(self._calls.pop(key).result())
+            self._calls.pop(key, None)
+            record(call.result())
         else:
-            record(NotSent(f"there was no answer within {format_duration(message.channel.timeout)}"))
+            record(_no_answer(message.channel))
+
+    def _start(self, message: Message) -> "asyncio.Future[int | NotSent | None]":
+        connections = Connections()
+
+        def send() -> int | NotSent | None:
+            with connections.tracking():
+                outcome = outcome_of(partial(send_part, message))
+            return _no_answer(message.channel) if connections.aborted and isinstance(outcome, NotSent) else outcome
+
+        deadline = self._clock.call_later(MAX_TIMEOUTS * message.channel.timeout, connections.abort)
+        call: asyncio.Future[int | NotSent | None] = in_thread(send)
+        call.add_done_callback(lambda _: deadline.cancel())
+        return call
 
     def _forget_old_calls(self) -> None:
         for key in [key for key, call in self._calls.items() if call.done()][:-MAX_HUNG_CALLS]:

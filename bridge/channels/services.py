@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode, PersistentStoreMode
@@ -22,6 +22,17 @@ MAX_TITLE_CHARS = 100
 _SEPARATOR = re.compile(r"[\s\x00-\x1f\x7f,;/\\\[\]?&%]")
 _DROPPED = re.compile(r"(?i)dropp|ignor|invalid")
 _HTTP_STATUS = re.compile(r"(?:error|status|code)[=: ]+([345]\d\d)\b")
+_RESPONSE = "Response Details"
+_ERROR_CODE = re.compile(r'"error": ?"(\w{1,80})"')
+# Slack answers 200 to all, with a code in the body. Only these are about Slack and not about the request.
+_SLACK_RETRYABLE = (
+    "fatal_error",
+    "internal_error",
+    "rate_limited",
+    "ratelimited",
+    "request_timeout",
+    "service_unavailable",
+)
 _TYPES = {
     "alert": NotifyType.WARNING,
     "failure": NotifyType.FAILURE,
@@ -53,25 +64,37 @@ _QUIRKS = {
     "NotifyWeComBot": _Quirks(without_tags),
 }
 
-_warnings: ContextVar[list[str]] = ContextVar("complaints")
+
+@dataclass(slots=True)
+class _Logged:
+    warnings: list[str] = field(default_factory=list)
+    error_code: str | None = None
+    """From the body of the service's answer."""
 
 
-class _WarningHandler(logging.Handler):
+_logged: ContextVar[_Logged] = ContextVar("logged")
+
+
+class _LogHandler(logging.Handler):
     """Apprise gives its reasons only to its log, which may quote tokens. They go to the sending thread instead."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        _warnings.get([]).append(record.getMessage())
+        logged = _logged.get(_Logged())
+        if record.levelno >= logging.WARNING:
+            logged.warnings.append(record.getMessage())
+        elif str(record.msg).startswith(_RESPONSE) and (code := _ERROR_CODE.search(record.getMessage())):
+            logged.error_code = code[1]
 
 
 _library_log = logging.getLogger("apprise")
-_library_log.handlers = [_WarningHandler()]
+_library_log.handlers = [_LogHandler()]
 _library_log.propagate = False
-_library_log.setLevel(logging.WARNING)
+_library_log.setLevel(logging.DEBUG)
 
 
-def _collect_warnings() -> list[str]:
-    _warnings.set([])
-    return _warnings.get()
+def _capture_log() -> _Logged:
+    _logged.set(_Logged())
+    return _logged.get()
 
 
 def open_service(message: Message, *, remember: bool = False) -> Any:
@@ -79,7 +102,7 @@ def open_service(message: Message, *, remember: bool = False) -> Any:
     url = message.channel.url or ""
     if RECIPIENT in url and (found := _SEPARATOR.search(message.recipient())):
         raise NotSent(f"a recipient cannot hold {found[0]!r}; for several, give 'deliver' a list", "permanent")
-    warnings = _collect_warnings()
+    warnings = _capture_log().warnings
     service = Apprise.instantiate(message.addressed(url), asset=_asset(message, remember=remember))
     # Without the recipient that it dropped, a plug-in may fall back on another.
     if service is None or any(map(_DROPPED.search, warnings)):
@@ -103,12 +126,19 @@ def send(message: Message) -> int | None:
     _adjust(service, message)
     if message.sent:
         time.sleep(min(service.request_rate_per_sec, message.channel.timeout.total_seconds() / 4))
-    warnings = _collect_warnings()
+    logged = _capture_log()
     if not _notify(service, part.text, title, _TYPES.get(message.notification.kind, NotifyType.INFO), form):
-        reason = " ".join(dict.fromkeys(warnings)) or f"{service.service_name} did not take it"
-        status = _HTTP_STATUS.search(reason)
-        raise NotSent(reason, fault_of(int(status[1])) if status else "retryable")
+        raise _failure(service, logged)
     return part.end
+
+
+def _failure(service: Any, logged: _Logged) -> NotSent:
+    reason = " ".join(dict.fromkeys(logged.warnings)) or f"{service.service_name} did not take it"
+    status, code = _HTTP_STATUS.search(reason), logged.error_code
+    if code and not status and type(service).__name__ == "NotifySlack":
+        advice = "; invite the bot to that channel" if code == "not_in_channel" else ""
+        return NotSent(f"Slack answered {code}{advice}", "retryable" if code in _SLACK_RETRYABLE else "permanent")
+    return NotSent(f"{reason} ({code})" if code else reason, fault_of(int(status[1])) if status else "retryable")
 
 
 def _notify(service: Any, text: str, title: str, kind: NotifyType, form: NotifyFormat) -> bool:

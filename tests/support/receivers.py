@@ -36,6 +36,7 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         status = server.script.popleft() if server.script else server.status
+        status = next((each for text, each in server.refused.items() if text in body), status)
         server.requests.append(request := Received(self.path, self.headers, body, status))
         if status == HANG:
             server.released.wait()
@@ -61,6 +62,7 @@ class Receiver(ThreadingHTTPServer):
         self.address = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.address}"
         self.script, self.status, self.headers, self.body = deque(), 200, {}, {"ok": True}
+        self.refused = {}
         self.requests = []
         self.released = threading.Event()
 
@@ -78,6 +80,11 @@ class Receiver(ThreadingHTTPServer):
 
     def taken(self, field="message"):
         return [request.json[field] for request in self.requests if request.status == 200]
+
+
+def refuse(receiver, message, status):
+    """This one message always gets that status."""
+    receiver.refused[f'"{message}"'.encode()] = status
 
 
 @contextmanager

@@ -168,6 +168,19 @@ async def test_a_token_that_the_service_repeats_reaches_no_log_topic_or_history(
     assert "secretToken" not in str([home.posted, logged, await home.ask("job/history", id=job)])
 
 
+@pytest.mark.parametrize(
+    ("code", "status", "tries"), [("not_in_channel", "failed", 1), ("internal_error", "pending", 2)]
+)
+async def test_slacks_error_code_is_shown_and_decides_on_a_retry(home, receiver, addresses, code, status, tries):
+    receiver.body = {"ok": False, "error": code}
+    await home.start("channels: {slack: {url: 'slack://xoxb-1234-5678-BOTTOKEN/{to}', to: '#general'}}")
+    job = await say(home, "Bins", "slack")
+    await pass_time(home, "2s")
+    shown, error = await delivery(home, job)
+    assert (shown, len(receiver.requests)) == (status, tries)
+    assert error.startswith(f"Slack answered {code}")
+
+
 def test_a_services_own_address_works_as_a_url(tmp_path):
     channel = Channel(url="https://discord.com/api/webhooks/1234567890/WEBHOOK_TOKEN")
     assert services.open_service(message(channel, tmp_path)).service_name == "Discord"

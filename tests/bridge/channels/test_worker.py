@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from bridge.channels import feature, sending
-from tests.support.receivers import HANG, deliveries_settle, delivery, pass_time, say
+from tests.support.receivers import HANG, deliveries_settle, delivery, pass_time, refuse, say
 
 
 def hook(receiver, more="", name="hook"):
@@ -142,13 +142,14 @@ async def test_dead_channels_that_tell_each_other_make_no_loop(home, receiver):
 
 
 async def test_a_refused_notification_soon_makes_way_for_the_next(home, receiver):
-    receiver.script += [400] * 5
+    refuse(receiver, "one", 400)
     await home.start(hook(receiver))
     refused = await say(home, "one", "hook")
     await say(home, "two", "hook")
     await pass_time(home, "30s")
     assert await delivery(home, refused) == ("failed", "the server answered 400 Bad Request")
     assert receiver.taken() == ["two"]
+    assert len(receiver.requests) == 6
 
 
 async def test_mending_the_config_delivers_at_once(home, receiver, other):
@@ -168,11 +169,12 @@ async def test_removing_a_channel_fails_what_waits_for_it(home, receiver):
     assert await delivery(home, job) == ("failed", "config.yaml no longer says how to deliver to it")
 
 
-async def test_a_clock_set_back_does_not_stall_the_queue(home, receiver):
+@pytest.mark.parametrize("step", [timedelta(minutes=30), timedelta(days=300)])
+async def test_a_clock_set_back_does_not_stall_the_queue(home, receiver, step):
     receiver.script.append(500)
     await home.start(hook(receiver))
     await say(home, "Bins", "hook")
-    home.clock.jump(-timedelta(days=300))
+    home.clock.jump(-step)
     await pass_time(home, "2s")
     assert receiver.taken() == ["Bins"]
 
