@@ -10,7 +10,6 @@ from bridge.homeassistant.discovery import Discovery
 from bridge.homeassistant.events import EventPublisher
 from bridge.homeassistant.feature import HomeAssistant
 from bridge.homeassistant.presence import Presence
-from bridge.homeassistant.tools import Tools
 from bridge.homeassistant.upcoming import Upcoming
 from bridge.runs.active import Action
 
@@ -23,6 +22,4 @@ def build_homeassistant(core: Core, agent: Agent, checks: Checks) -> HomeAssista
     presence = Presence(clock, core.broker, events, discovery)
     core.notifier.released.connect(events.add)
     core.runner.actions["action"] = Action(partial(run_action, clock, config))
-    for tool in Tools(core).all():
-        agent.add_tool(tool)
     return HomeAssistant(config, core.tasks, checks.values, events, discovery, presence)
