@@ -47,6 +47,30 @@ class Quoted(str):
     __hash__ = str.__hash__
 
 
+class NumericText:
+    """A number that was sent as text such as "0042" or "1.10". It calculates as the number, and prints as sent."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class _IntText(NumericText, int):
+    pass
+
+
+class _FloatText(NumericText, float):
+    pass
+
+
+def is_number(value: Any) -> bool:
+    """Not true or false, nor a whole number too large to calculate with."""
+    if isinstance(value, float):
+        return True
+    return isinstance(value, int) and not isinstance(value, bool) and value.bit_length() < 1000
+
+
 def decode(payload: bytes) -> Any:
     """JSON if it is JSON, else text. A ValueError says, as a phrase, what was sent instead."""
     if len(payload) > MAX_PAYLOAD_BYTES:
@@ -89,8 +113,18 @@ def _typed_text(text: str) -> Any:
     if word in _SWITCH_WORDS:
         return Switch(text.strip())
     if _NUMBER.fullmatch(word):
-        return int(word) if word.lstrip("+-").isdecimal() else float(word)
+        return _number(text.strip())
     return encodable(text)
+
+
+def _number(text: str) -> int | float:
+    whole = text.lstrip("+-").isdecimal()
+    number = int(text) if whole else float(text)
+    if str(number) == text:
+        return number
+    as_sent = _IntText(number) if whole else _FloatText(number)
+    as_sent.text = text
+    return as_sent
 
 
 def untyped(value: Any) -> Any:
@@ -99,7 +133,7 @@ def untyped(value: Any) -> Any:
         return {key: untyped(item) for key, item in value.items()}
     if isinstance(value, list):
         return [untyped(item) for item in value]
-    return str(value) if isinstance(value, Switch) else value
+    return str(value) if isinstance(value, Switch | NumericText) else value
 
 
 def pick(data: Any, field: str) -> Any:

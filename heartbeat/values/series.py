@@ -1,0 +1,337 @@
+"""The past of one value, in memory. Times are seconds since the epoch.
+
+A question about a month costs about as much as one about a minute: each kind of question gets an index when it is
+first asked, and after that the index grows by one entry for each change of the value.
+"""
+
+import hashlib
+import json
+import math
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from datetime import timedelta
+from functools import lru_cache
+from typing import Any
+
+from heartbeat.values.payload import is_number, untyped
+from heartbeat.values.silences import Silences
+
+MAX_ENTRIES = 500_000
+MAX_STATE_LENGTH = 255
+_MAX_INDEXES = 16
+_BLOCK = 16
+_LONG_AGO = -1e12
+_NUMBER = object()
+
+Test = Callable[[Any], bool]
+"""Is never asked about a gap. Equal tests share an index, so give a function of a module or a frozen dataclass."""
+
+
+class Series:
+    """Each value holds until the next. None is a gap: the value was missing, or the bridge was blind."""
+
+    __slots__ = ("_indexes", "_numbers", "_states", "_times", "keep", "silences")
+
+    def __init__(self, keep: timedelta = timedelta.max) -> None:
+        self.keep = keep
+        """How far back it must answer. What is older goes as new values come."""
+        self.silences = Silences()
+        """Fed apart from the values, as a source can be heard without a change, and a value restored unheard."""
+        # The first entry is the gap before anything was known, so that every time falls in some entry.
+        self._times = array("d", [_LONG_AGO])
+        self._numbers = array("d", [0])
+        self._states: list[Any] = [None]
+        self._indexes: dict[Hashable, _RunningTotal | _BlockTree] = {}
+
+    def __len__(self) -> int:
+        return len(self._times) - 1
+
+    def __iter__(self) -> Iterator[tuple[float, Any]]:
+        return ((self._times[entry], self._value(entry)) for entry in range(1, len(self._times)))
+
+    @property
+    def start(self) -> float | None:
+        return self._times[1] if len(self) else None
+
+    def append(self, time: float, value: Any) -> None:
+        """Give a value as `typed` makes it. A time before the last one counts as the last one."""
+        number, state = (float(value), _NUMBER) if is_number(value) else (0.0, _as_state(value))
+        if number == self._numbers[-1] and _same_state(state, self._states[-1]):
+            return
+        times = self._times
+        times.append(max(time, times[-1]))
+        self._numbers.append(number)
+        self._states.append(state)
+        # Dropping moves all the rest, so it waits until an eighth can go.
+        eighth = len(times) // 8 + 3
+        if len(times) > MAX_ENTRIES:
+            self._drop(eighth)
+        elif eighth < len(times) and times[eighth] < (needed := time - self.keep.total_seconds()):
+            self.drop_before(needed)
+
+    def drop_before(self, time: float) -> None:
+        """Keeps the value at that time, and the one before it, which tells whether it was a change."""
+        self._drop(self._previous(bisect_left(self._times, time) - 1))
+
+    def shift(self, delta: timedelta) -> None:
+        """Follows a step of the clock, so that all stays as long ago as it was."""
+        seconds = delta.total_seconds()
+        self._times = array("d", (time + seconds for time in self._times))
+        self.silences.shift(delta)
+
+    def between(self, start: float, end: float) -> "Period":
+        return Period(self, start, end)
+
+    def last_had(self, test: Test, now: float) -> float | None:
+        """The last moment at which the test held."""
+        last = bisect_right(self._times, now) - 1
+        entry = self._last_counted(self._totals(_holds, test), last)
+        if entry is None:
+            return None
+        return now if entry == last else self._times[entry + 1]
+
+    def last_change(self, now: float) -> float | None:
+        """The first value is no change, nor is the same value after a gap."""
+        entry = self._last_counted(self._totals(_changes, None), bisect_right(self._times, now) - 1)
+        return None if entry is None else self._times[entry]
+
+    def _value(self, entry: int) -> Any:
+        state = self._states[entry]
+        if state is not _NUMBER:
+            return state
+        number = self._numbers[entry]
+        return int(number) if number.is_integer() else number
+
+    def _passes(self, entry: int, test: Test) -> bool:
+        state = self._states[entry]
+        return state is not None and test(self._numbers[entry] if state is _NUMBER else state)
+
+    def _previous(self, entry: int) -> int:
+        """The nearest earlier entry that is no gap, or else the first."""
+        return max(entry - 2 if entry > 0 and self._states[entry - 1] is None else entry - 1, 0)
+
+    def _drop(self, first_kept: int) -> None:
+        if first_kept <= 1:
+            return
+        for index in self._indexes.values():
+            index.catch_up(self)
+            index.drop(first_kept)
+        del self._times[1:first_kept], self._numbers[1:first_kept], self._states[1:first_kept]
+
+    def _totals(self, measure: "_Measure", test: Test | None) -> "array[float]":
+        index = self._indexes.get((measure, test)) or self._add_index((measure, test), _RunningTotal(measure, test))
+        assert isinstance(index, _RunningTotal)
+        index.catch_up(self)
+        return index.totals
+
+    def _tree(self, measure: "_Measure", combine: "_Combine") -> "_BlockTree":
+        index = self._indexes.get(measure) or self._add_index(measure, _BlockTree(measure, combine))
+        assert isinstance(index, _BlockTree)
+        index.catch_up(self)
+        return index
+
+    def _add_index(self, key: Hashable, index: "_RunningTotal | _BlockTree") -> "_RunningTotal | _BlockTree":
+        if len(self._indexes) >= _MAX_INDEXES:
+            del self._indexes[next(iter(self._indexes))]
+        self._indexes[key] = index
+        return index
+
+    @staticmethod
+    def _last_counted(totals: "array[float]", last: int) -> int | None:
+        return bisect_left(totals, totals[last]) or None
+
+
+class Period:
+    """A series between two times. It is valid until the series next changes."""
+
+    __slots__ = ("_first", "_last", "_series", "end", "first_value", "last_value", "start")
+
+    def __init__(self, series: Series, start: float, end: float) -> None:
+        self.start = start
+        self.end = end
+        self._series = series
+        self._first = bisect_right(series._times, start) - 1
+        self._last = bisect_right(series._times, end) - 1
+        self.first_value = series._value(self._first)
+        self.last_value = series._value(self._last)
+
+    @property
+    def first_value_lasts(self) -> float:
+        """Seconds from the start to the next entry."""
+        return self._entry_end(self._first) - self.start
+
+    @property
+    def last_value_lasts(self) -> float:
+        """Seconds from the end to the next entry, which only a period in the past has."""
+        return self._entry_end(self._last) - self.end
+
+    def seconds(self, test: Test) -> float:
+        """For how long the test held."""
+        series = self._series
+        totals = series._totals(_seconds_before, test)
+        seconds = totals[self._last] - totals[self._first]
+        if series._passes(self._first, test):
+            seconds -= self.start - series._times[self._first]
+        if series._passes(self._last, test):
+            seconds += self.end - series._times[self._last]
+        return seconds
+
+    def turns(self, test: Test) -> int:
+        """How often after the start the test turned true."""
+        totals = self._series._totals(_turns, test)
+        return int(totals[self._last] - totals[self._first])
+
+    def changes(self) -> int:
+        totals = self._series._totals(_changes, None)
+        return int(totals[self._last] - totals[self._first])
+
+    def integral(self) -> float:
+        """The sum of each number times the seconds for which it held."""
+        series, first, last = self._series, self._first, self._last
+        times, numbers = series._times, series._numbers
+        if first == last:
+            return numbers[first] * (self.end - self.start)
+        edges = numbers[first] * (times[first + 1] - self.start) + numbers[last] * (self.end - times[last])
+        return edges + series._tree(_area_before, sum).over(first + 2, last + 1)
+
+    def lowest(self) -> float:
+        """Infinite if there was no number."""
+        return self._series._tree(_number_or_top, min).over(self._first, self._last + 1)
+
+    def highest(self) -> float:
+        return self._series._tree(_number_or_bottom, max).over(self._first, self._last + 1)
+
+    def values(self) -> Iterator[tuple[Any, float]]:
+        """Each value or gap, with its seconds. This alone costs more for a longer period."""
+        for entry in range(self._first, self._last + 1):
+            start = max(self._series._times[entry], self.start)
+            yield self._series._value(entry), min(self._entry_end(entry), self.end) - start
+
+    def _entry_end(self, entry: int) -> float:
+        times = self._series._times
+        return times[entry + 1] if entry + 1 < len(times) else math.inf
+
+
+_Measure = Callable[[Series, int, Any], float]
+_Combine = Callable[[Iterable[float]], float]
+
+
+def _seconds_before(series: Series, entry: int, test: Test) -> float:
+    return series._times[entry] - series._times[entry - 1] if series._passes(entry - 1, test) else 0
+
+
+def _holds(series: Series, entry: int, test: Test) -> float:
+    return series._passes(entry, test)
+
+
+def _turns(series: Series, entry: int, test: Test) -> float:
+    previous = series._previous(entry)
+    return series._passes(entry, test) and series._states[previous] is not None and not series._passes(previous, test)
+
+
+def _changes(series: Series, entry: int, _: None) -> float:
+    previous, states = series._previous(entry), series._states
+    if states[entry] is None or states[previous] is None:
+        return 0
+    return series._numbers[entry] != series._numbers[previous] or not _same_state(states[entry], states[previous])
+
+
+def _area_before(series: Series, entry: int, _: None) -> float:
+    return series._numbers[entry - 1] * (series._times[entry] - series._times[entry - 1]) if entry else 0
+
+
+def _number_or_top(series: Series, entry: int, _: None) -> float:
+    return series._numbers[entry] if series._states[entry] is _NUMBER else math.inf
+
+
+def _number_or_bottom(series: Series, entry: int, _: None) -> float:
+    return series._numbers[entry] if series._states[entry] is _NUMBER else -math.inf
+
+
+class _RunningTotal:
+    """For each entry, the sum of a measure up to it."""
+
+    __slots__ = ("_measure", "_test", "totals")
+
+    def __init__(self, measure: _Measure, test: Test | None) -> None:
+        self._measure = measure
+        self._test = test
+        self.totals = array("d", [0])
+
+    def catch_up(self, series: Series) -> None:
+        totals = self.totals
+        for entry in range(len(totals), len(series._times)):
+            totals.append(totals[-1] + self._measure(series, entry, self._test))
+
+    def drop(self, first_kept: int) -> None:
+        # The first entry that is kept now follows a gap, which lasts no counted seconds.
+        self.totals[0] = self.totals[first_kept if self._measure is _seconds_before else first_kept - 1]
+        del self.totals[1:first_kept]
+
+
+class _BlockTree:
+    """A measure of each entry, then of each 16 entries, of each 16 of those, and so on.
+
+    Sums of values stand here too, as one absurd reading would take the precision from a running total for good.
+    """
+
+    __slots__ = ("_combine", "_levels", "_measure")
+
+    def __init__(self, measure: _Measure, combine: _Combine) -> None:
+        self._measure = measure
+        self._combine = combine
+        self._levels = [array("d")]
+
+    def catch_up(self, series: Series) -> None:
+        leaves = self._levels[0]
+        for entry in range(len(leaves), len(series._times)):
+            leaves.append(self._measure(series, entry, None))
+            if len(leaves) % _BLOCK == 0:
+                self._fill_levels()
+
+    def drop(self, first_kept: int) -> None:
+        del self._levels[0][1:first_kept], self._levels[1:]
+        self._fill_levels()
+
+    def over(self, start: int, stop: int) -> float:
+        parts = array("d")
+        for level in self._levels:
+            if stop - start < 2 * _BLOCK:
+                parts += level[start:stop]
+                break
+            first_block, end_block = -(-start // _BLOCK), stop // _BLOCK
+            parts += level[start : first_block * _BLOCK]
+            parts += level[end_block * _BLOCK : stop]
+            start, stop = first_block, end_block
+        return self._combine(parts)
+
+    def _fill_levels(self) -> None:
+        for depth, level in enumerate(self._levels):
+            if len(level) < _BLOCK:
+                return
+            if depth + 1 == len(self._levels):
+                self._levels.append(array("d"))
+            above = self._levels[depth + 1]
+            for block in range(len(above), len(level) // _BLOCK):
+                above.append(self._combine(level[block * _BLOCK : (block + 1) * _BLOCK]))
+
+
+def _as_state(value: Any) -> Any:
+    """Of a list, a mapping or a long text, only as much as tells a change."""
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, str) and len(value) <= MAX_STATE_LENGTH:
+        return _shared(str(value), type(value))
+    return "#" + hashlib.sha256(json.dumps(untyped(value), sort_keys=True).encode()).hexdigest()[:16]
+
+
+@lru_cache(maxsize=1024)
+def _shared(text: str, kind: type[str]) -> str:
+    return kind(text)
+
+
+def _same_state(one: Any, other: Any) -> bool:
+    if isinstance(one, str) and isinstance(other, str):
+        return one.casefold() == other.casefold()
+    return one is other
