@@ -1,10 +1,17 @@
 """Time, as something that is passed in."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Protocol
+
+# Below this, a difference between the two clocks is drift, or a process that was held up between reading them.
+MIN_STEP = timedelta(seconds=3)
+
+# Linux has a clock of its own that counts a suspension. On macOS the monotonic one does.
+_ELAPSED = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
 class Timer(Protocol):
@@ -12,7 +19,7 @@ class Timer(Protocol):
 
 
 class Clock:
-    """The host's clock. A simulated one overrides `now` and `call_later`."""
+    """The host's clock. A simulated one overrides `now`, `elapsed` and `call_later`."""
 
     # Timers count elapsed time, so only waking up shows that the wall clock jumped or the host slept.
     # Shorter naps notice that sooner; longer ones cost less while idle.
@@ -20,6 +27,10 @@ class Clock:
 
     def now(self) -> datetime:
         return datetime.now(UTC)
+
+    def elapsed(self) -> timedelta:
+        """Since some moment such as the boot. Setting the wall clock does not move it, and a suspension counts."""
+        return timedelta(seconds=time.clock_gettime(_ELAPSED))
 
     def call_later(self, delay: timedelta, callback: Callable[[], object]) -> Timer:
         return asyncio.get_running_loop().call_later(delay.total_seconds(), callback)
@@ -41,6 +52,21 @@ class Clock:
                 yield
             finally:
                 timer.cancel()
+
+
+class StepDetector:
+    """Notices that the wall clock was set. Each user has one of its own."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._origin = clock.now() - clock.elapsed()
+
+    def take(self) -> timedelta | None:
+        """How far it was set since the last call; negative if it was set back."""
+        origin = self._clock.now() - self._clock.elapsed()
+        step = origin - self._origin
+        self._origin = origin
+        return step if abs(step) > MIN_STEP else None
 
 
 class Alarm:

@@ -25,6 +25,7 @@ from bridge.store.notifications import NotificationStore
 from bridge.store.outbox import Outbox
 from bridge.store.runs import RunStore
 from bridge.store.states import JobStates
+from bridge.util.problems import Problems
 from bridge.util.redaction import Redactor
 from bridge.util.tasks import Tasks
 from cron.clock import Clock
@@ -46,6 +47,7 @@ class Core:
         self.clock = clock
         self.redact = redact
         self.tasks = tasks = Tasks()
+        self.problems = Problems(clock)
         self.current_config = current_config = CurrentConfig(config, redact)
 
         self.database = database = Database(config.data_dir)

@@ -79,6 +79,7 @@ class Notify:
     quiet_hours: Window | None = option(rules.hours, None)
     wrap: bool = option(rules.boolean, False)
     failure_after: int = option(rules.integer(1), 2)
+    blind_after: timedelta = option(rules.interval, timedelta(minutes=2))
 
 
 _LOCATION = section(Location, latitude=rules.number(-90, 90), longitude=rules.number(-180, 180))

@@ -29,12 +29,16 @@ class FakeClock(Clock):
     def __init__(self, start="2027-01-11T12:00:00+01:00"):
         self._wall = datetime.fromisoformat(start).astimezone(UTC)
         self._elapsed = timedelta()
+        self._suspended = timedelta()
         self._timers = []
         self._order = itertools.count()
         self.sleeping = 0
 
     def now(self):
         return self._wall
+
+    def elapsed(self):
+        return self._elapsed + self._suspended
 
     def call_later(self, delay, callback):
         timer = _Timer(callback)
@@ -51,8 +55,13 @@ class FakeClock(Clock):
             self.sleeping -= 1
 
     def jump(self, delta):
-        """Move the wall clock alone, as NTP or a sleeping host does."""
+        """Move the wall clock alone, as NTP does."""
         self._wall += delta
+
+    def suspend(self, delta):
+        """Let time pass that no timer sees, as on a sleeping host or while the bridge is stopped."""
+        self._wall += delta
+        self._suspended += delta
 
     async def advance(self, duration, settle=let_tasks_run):
         """Let time pass, stopping at each timer until `settle` returns."""

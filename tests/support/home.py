@@ -72,7 +72,7 @@ class Home(Folder):
 
     async def restart(self, down_for="0", **options):
         await self.stop()
-        self.clock.jump(parse_duration(down_for))
+        self.clock.suspend(parse_duration(down_for))
         await self.start(**options)
 
     async def reload(self, config=None):
