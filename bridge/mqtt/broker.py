@@ -1,163 +1,286 @@
-"""Stays connected to the broker for ever, and keeps the subscriptions in place."""
+"""The broker as the rest of the bridge uses it. It stays connected for ever, and reports what is wrong.
+
+There are two connections. The main one has a clean session, so no command is ever queued; it publishes and has the
+will. The watch connection has a persistent session and only receives, so nothing that we send can end it.
+"""
 
 import asyncio
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, MutableMapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bridge.config.settings import Mqtt
+from bridge.mqtt.connection import Connection
+from bridge.mqtt.connection_problems import ConnectionProblems
 from bridge.mqtt.message import Disconnected, Message
-from bridge.mqtt.subscriptions import Subscription, Subscriptions
+from bridge.mqtt.rejections import Rejections
+from bridge.mqtt.session import SessionRecord
+from bridge.mqtt.subscriptions import Subscription
 from bridge.util.encoding import to_json
+from bridge.util.problems import Problems
 from bridge.util.signals import Signal
+from cron.clock import Clock
 from cron.run import new_id
-from heartbeat.values.topics import covers
 
 if TYPE_CHECKING:
     from bridge.mqtt.client import Client
 
 log = logging.getLogger(__name__)
 
-# The longest wait bounds how long alerts stay in the outbox after the broker is back.
-FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS = 0.1, 3.0
-_OFFLINE = to_json({"state": "offline"})
+# After so many in a row, the broker is taken to allow us only one connection.
+MAX_WATCH_REJECTIONS = 3
+TOO_LARGE = "it is larger than the broker's size limit"
 _ONLINE = to_json({"state": "online"})
-_FAREWELL_SECONDS = 0.7
 
 
 class Broker:
-    def __init__(self, settings: Mqtt) -> None:
+    def __init__(
+        self, settings: Mqtt, *, problems: Problems | None = None, store: MutableMapping[str, Any] | None = None
+    ) -> None:
+        """`store` remembers the session's filters. Without it, each start reads the session and then replaces it."""
         self._settings = settings
-        self._name = "The broker at {}:{}".format(*settings.address)
-        self._subscriptions = Subscriptions()
+        self._problems = problems or Problems(Clock())
+        self._store = {} if store is None else store
+        self._address = "{}:{}".format(*settings.address)
+        self._client_id = settings.client_id or settings.base_topic
+        self._main = Connection(settings)
+        self._watch = Connection(settings)
+        # The connection that has the durable subscriptions. The embedded broker cannot queue.
+        self._carrier = self._main if settings.embedded else self._watch
+        self._watch_wanted = asyncio.Event()
         self._changed = asyncio.Event()
-        self._settled = asyncio.Event()
-        self._up = asyncio.Event()
-        self.client: Client | None = None
-        self.problem = "it has not been reached yet"
-        """Why there is no connection."""
+        self._guest = False
+        self._report = ConnectionProblems(self._problems, self._address, self._client_id)
+        self._watch_accepted: bool | None = None
+        self._main_before_watch: Client | None = None
+        self._echoes: dict[bytes, asyncio.Event] = {}
+        self._echo_subscribed = False
+        self.rejections = Rejections(self._problems)
         self.on_connect: Signal[[]] = Signal()
         self.on_disconnect: Signal[[]] = Signal()
+        self.sight_changed: Signal[[]] = Signal()
+        """The answer of `sees` may have changed, for any filter."""
+        self._main.on_connect.connect(self._connected)
+        self._main.on_disconnect.connect(self.rejections.note_disconnect)
+        self._main.on_disconnect.connect(self.on_disconnect.emit)
+        self._watch.on_connect.connect(self._watch_connected)
+        self._main.changed.connect(self._update)
+        self._watch.changed.connect(self._update)
+
+    @property
+    def client(self) -> "Client | None":
+        return self._main.client
+
+    @property
+    def problem(self) -> str:
+        """Why there is no connection."""
+        return self._main.problem
+
+    @problem.setter
+    def problem(self, text: str) -> None:
+        self._main.problem = text
+
+    @property
+    def session_resumed(self) -> bool:
+        """Whether the broker still had the session of the watched topics at the last connect."""
+        return self._carrier is self._watch and self._watch.session_resumed
 
     def topic(self, relative: str) -> str:
         return f"{self._settings.base_topic}/{relative}"
 
-    def subscribe(self, topic_filter: str, handler: Callable[[Message], object], *, qos: int = 0) -> Callable[[], None]:
-        """Returns the function that ends it. Retained messages are replayed to each new subscriber, and its peers."""
-        subscription = Subscription(topic_filter, handler, qos)
-        self._subscriptions.add(subscription)
-        self._settled.clear()
-        self._changed.set()
+    def subscribe(
+        self,
+        topic_filter: str,
+        handler: Callable[[Message], object],
+        *,
+        qos: int = 0,
+        durable: bool = False,
+        optional: bool = False,
+    ) -> Callable[[], None]:
+        """Returns the function that ends it. Retained messages are replayed to each new subscriber, and its peers.
+
+        For a `durable` one the broker queues while we are away, so it must be made before `run`.
+        That the broker refuses an `optional` one is no problem.
+        """
+        command = qos > 0 and not durable and topic_filter.startswith(self.topic(""))
+        subscription = Subscription(topic_filter, handler, 1 if durable else qos, durable, optional, command)
+        (self._carrier if durable else self._main).add(subscription)
+        if durable:
+            self._watch_wanted.set()
         return partial(self._unsubscribe, subscription)
 
+    def sees(self, topic_filter: str) -> str | None:
+        """Why a subscribed filter cannot be seen now. None once its queued and retained messages are delivered."""
+        if topic_filter in self._watch.subscriptions and (self._watch.client or self.client):
+            return self._watch.sees(topic_filter)
+        return self._main.sees(topic_filter)
+
     async def until_connected(self) -> None:
-        while self.client is None:
-            await self._up.wait()
+        await self._connected_client()
 
     async def until_subscribed(self) -> None:
-        await self._settled.wait()
+        """Until each filter is seen or refused."""
+        while not all(each.subscribed.is_set() for each in self._connections()):
+            await self._changed.wait()
 
     def send(self, topic: str, payload: str, *, retain: bool = False) -> None:
         """For what is useless later, such as a response. Without a connection it goes nowhere."""
-        if self.client:
-            self.client.send(topic, payload, partial(_log_refusal, topic), retain=retain)
+        if self.client and (fitted := self.rejections.fit(topic, payload, self.client.max_packet_bytes)) is not None:
+            self.rejections.note_sent_once(topic, fitted)
+            self.client.send(topic, fitted, partial(self.rejections.note_answer, topic), retain=retain)
 
     async def publish(self, topic: str, payload: str, *, retain: bool = False, qos: int = 1) -> None:
         """Sends once, now, and waits for the broker. Raises Disconnected, or PermissionError if it is refused."""
-        if self.client is None:
+        client = self.client
+        if client is None:
             raise Disconnected(self.problem)
+        if self.rejections.fit(topic, payload, client.max_packet_bytes, may_cut=False) is None:
+            raise PermissionError(f"nothing was published to {topic}: {TOO_LARGE}")
         answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
-        self.client.send(topic, payload, answer.set_result, retain=retain, qos=qos)
-        endings: list[asyncio.Future[Any]] = [answer, self.client.lost]
-        await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
-        if not answer.done():
-            raise Disconnected("the connection was lost before the broker confirmed")
-        if refusal := answer.result():
+        self.rejections.note_sent_once(topic, payload)
+        client.send(topic, payload, answer.set_result, retain=retain, qos=qos)
+        try:
+            refusal = await client.wait_for(answer)
+        except Disconnected:
+            raise Disconnected("the connection was lost before the broker confirmed") from None
+        self.rejections.note_answer(topic, refusal)
+        if refusal:
             raise PermissionError(f"the broker refused to publish to {topic}: {refusal}")
 
-    async def run(self, *, guest: bool = False) -> None:
-        """A guest, such as a command while no bridge runs, neither announces itself nor leaves a will."""
-        from bridge.mqtt.client import connect
-
-        client_id = self._settings.client_id or self._settings.base_topic
-        will = None if guest else (self.topic("bridge/state"), _OFFLINE)
-        pause, told = FIRST_RETRY_SECONDS, None
-        while True:
-            try:
-                identity = f"{client_id}-{new_id()[:6]}" if guest else client_id
-                async with connect(
-                    self._settings, self._subscriptions.deliver, client_id=identity, will=will
-                ) as client:
-                    told, since = None, asyncio.get_running_loop().time()
-                    try:
-                        await self._serve(client, guest=guest)
-                    finally:
-                        # Two bridges with one client id throw each other out; that must not spin.
-                        lasted = asyncio.get_running_loop().time() - since
-                        pause = FIRST_RETRY_SECONDS if lasted > 2 * MAX_RETRY_SECONDS else pause
-            except Disconnected as error:
-                self.problem = str(error)
-            if self.problem != told:
-                log.warning("%s is not connected: %s. Trying again; all results are kept", self._name, self.problem)
-                told = self.problem
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, MAX_RETRY_SECONDS)
-
-    async def _serve(self, client: "Client", *, guest: bool) -> None:
-        subscribed: dict[str, int] = {}
-        client.lost.add_done_callback(lambda _: self._changed.set())
+    async def round_trip(self, timeout: float) -> bool:
+        """Whether a message goes out and comes back, within so many seconds, the way that watched values come."""
+        topic = self.topic("bridge/echo")
+        if not self._echo_subscribed:
+            self._echo_subscribed = True
+            self.subscribe(topic, self._receive_echo, durable=True, optional=True)
+        payload = to_json({"id": new_id()})
+        echoed = self._echoes[payload.encode()] = asyncio.Event()
         try:
-            await self._resubscribe(client, subscribed)
-            self.client = client
-            if not guest:
-                self.send(self.topic("bridge/state"), _ONLINE, retain=True)
-            log.info("%s is connected", self._name)
-            self._up.set()
-            self.on_connect.emit()
-            while not client.lost.done():
-                await self._changed.wait()
-                if not client.lost.done():
-                    await self._resubscribe(client, subscribed)
-            raise client.lost.result()
+            async with asyncio.timeout(timeout):
+                await self.until_subscribed()
+                await self.publish(topic, payload, qos=0)
+                await echoed.wait()
+        except (TimeoutError, Disconnected, PermissionError):
+            return False
         finally:
-            if self.client and not guest and not client.lost.done():
-                await self._say_offline()
-            self.client = None
-            self._up.clear()
-            self._settled.clear()
-            self.on_disconnect.emit()
+            del self._echoes[payload.encode()]
+        return True
 
-    async def _say_offline(self) -> None:
-        """The broker sends no will after an orderly goodbye."""
-        with suppress(TimeoutError, Disconnected, PermissionError):
-            async with asyncio.timeout(_FAREWELL_SECONDS):
-                await self.publish(self.topic("bridge/state"), _OFFLINE, retain=True)
+    def excuse_drops(self) -> None:
+        """The last drops were caused by a message that is now dealt with."""
+        self._main.excuse_drops()
 
-    async def _resubscribe(self, client: "Client", subscribed: dict[str, int]) -> None:
-        self._changed.clear()
-        wanted, fresh = self._subscriptions.widest(), self._subscriptions.fresh
-        self._subscriptions.fresh = set()
-        new = {
-            name: qos
-            for name, qos in wanted.items()
-            if subscribed.get(name) != qos or name in fresh or any(covers(name, each) for each in fresh - wanted.keys())
-        }
-        for refused in await client.subscribe(new, keep_retain_flag=[name for name in new if new[name]]) if new else ():
-            log.error("The broker refused the subscription to %s; check its access rules", refused)
-        if gone := [name for name in subscribed if name not in wanted]:
-            await client.unsubscribe(gone)
-        subscribed.clear()
-        subscribed.update(wanted)
-        if not self._changed.is_set():
-            self._settled.set()
+    async def run(self, *, guest: bool = False) -> None:
+        """A guest, such as a command while no bridge runs, has no will and no session, and does not announce itself."""
+        self._guest = guest
+        if guest:
+            self._move_durable_to(self._main)
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._run_main())
+                if self._carrier is self._watch:
+                    group.create_task(self._run_watch())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    async def _run_main(self) -> None:
+        while True:
+            if self._guest:
+                await self._main.run_once(f"{self._client_id}-{new_id()[:6]}")
+            else:
+                await self._main.run_once(self._client_id, state_topic=self.topic("bridge/state"))
+            await self._main.back_off()
+
+    async def _run_watch(self) -> None:
+        client_id = f"{self._client_id}-watch"
+        session = SessionRecord(self._store, f"{client_id}@{self._address}")
+        if session.filters:  # they must be unsubscribed, even if nothing is watched any more
+            self._watch_wanted.set()
+        await self._watch_wanted.wait()
+        while True:
+            rejections = 0
+            while rejections < MAX_WATCH_REJECTIONS:
+                rejections = 0 if await self._connect_watch(client_id, session) else rejections + 1
+                await self._watch.back_off()
+            # What the session queues from now on will have been seen already.
+            session.mark_outdated()
+            await self._share_main_connection(client_id)
+
+    async def _connect_watch(self, client_id: str, session: SessionRecord) -> bool:
+        """Returns when the connection ends: False if the broker would not have it beside the main one."""
+        main = await self._connected_client()
+        self._main_before_watch = main
+        self._watch_accepted = None
+        await self._watch.run_once(client_id, session=session)
+        if self._watch_accepted is not None:
+            return self._watch_accepted
+        try:
+            await main.ping()
+        except Disconnected:
+            return True
+        return False
+
+    async def _share_main_connection(self, client_id: str) -> None:
+        """Sees without a queue, until the main connection is lost and the broker may have changed."""
+        text = (
+            f"The broker does not allow a second connection, with the client id '{client_id}'. "
+            "Checks work, but miss what is sent while the bridge is away."
+        )
+        log.warning("%s The last attempt ended because %s", text, self._watch.problem)
+        self._problems.report("broker-session", text)
+        self._watch.reset()
+        self._main.excuse_drops()
+        self._move_durable_to(self._main)
+        self._update()
+        main = await self._connected_client()
+        await asyncio.wait([main.lost])
+        self._move_durable_to(self._watch)
+
+    async def _connected_client(self) -> "Client":
+        while self.client is None or self.client.lost.done():
+            await self._changed.wait()
+        return self.client
+
+    def _connections(self) -> list[Connection]:
+        watching = self._carrier is self._watch and self._watch_wanted.is_set()
+        return [self._main, self._watch] if watching else [self._main]
+
+    def _move_durable_to(self, target: Connection) -> None:
+        source = self._carrier
+        if source is target:
+            return
+        self._carrier = target
+        for subscription in source.subscriptions:
+            if subscription.durable:
+                source.remove(subscription)
+                target.add(subscription)
 
     def _unsubscribe(self, subscription: Subscription) -> None:
-        self._subscriptions.remove(subscription)
+        (self._carrier if subscription.durable else self._main).remove(subscription)
+
+    def _receive_echo(self, message: Message) -> None:
+        if echoed := self._echoes.get(message.payload):
+            echoed.set()
+
+    def _connected(self) -> None:
+        if not self._guest:
+            self.send(self.topic("bridge/state"), _ONLINE, retain=True)
+        log.info("The broker at %s is connected", self._address)
+        self._wake_waiters()
+        self.on_connect.emit()
+
+    def _watch_connected(self) -> None:
+        """A broker that derives the client id from the login ends the main connection to make room for this one."""
+        self._watch_accepted = self._main_before_watch is not None and not self._main_before_watch.lost.done()
+        if self._watch_accepted:
+            self._problems.clear("broker-session")
+
+    def _wake_waiters(self) -> None:
         self._changed.set()
+        self._changed = asyncio.Event()
 
-
-def _log_refusal(topic: str, refusal: str | None) -> None:
-    if refusal:
-        log.error("The broker refused a message on %s: %s", topic, refusal)
+    def _update(self) -> None:
+        self._report.update(self._connections())
+        self._wake_waiters()
+        self.sight_changed.emit()

@@ -17,7 +17,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from bridge.config.settings import Mqtt
-from bridge.mqtt.message import Cause, Disconnected, Message
+from bridge.mqtt.message import Disconnected, Message
 from bridge.mqtt.transport import Transport
 
 MAX_UNACKNOWLEDGED_MESSAGES = 10_000
@@ -118,7 +118,7 @@ class Client:
             return answer.result()
         if not self.lost.done():
             text = "it does not answer as an MQTT broker; check the scheme and the port of mqtt.url"
-            self._end(Disconnected("it stopped answering" if self._accepted.done() else text, Cause.TIMED_OUT))
+            self._end(Disconnected("it stopped answering" if self._accepted.done() else text, timed_out=True))
         raise self.lost.result()
 
     async def _request(self, send: Callable[[], tuple[MQTTErrorCode, int | None]]) -> list[ReasonCode]:
@@ -156,7 +156,7 @@ class Client:
 
     def _on_disconnect(self, reason: ReasonCode) -> None:
         if reason.value == _KEEPALIVE_TIMEOUT:
-            self._end(Disconnected("it stopped answering", Cause.TIMED_OUT))
+            self._end(Disconnected("it stopped answering", timed_out=True))
         elif reason.value == _PROTOCOL_ERROR and not self._accepted.done():
             self._end(Disconnected("it does not speak this version of MQTT; check mqtt.url and mqtt.version"))
         elif reason.is_failure and reason.value != _UNSPECIFIED:
@@ -237,9 +237,9 @@ def _tls_context(settings: Mqtt) -> ssl.SSLContext:
 
 def _refusal(reason: ReasonCode) -> Disconnected:
     if reason.value in (_BAD_LOGIN, _NOT_AUTHORIZED):
-        return Disconnected(f"it refused the login ({reason}); check mqtt.username and mqtt.password", Cause.REFUSED)
+        return Disconnected(f"it refused the login ({reason}); check mqtt.username and mqtt.password")
     if reason.value == _BAD_CLIENT_ID:
-        return Disconnected("it refused the client id; check mqtt.client_id", Cause.REFUSED)
+        return Disconnected("it refused the client id; check mqtt.client_id")
     if reason.value == _UNSUPPORTED_VERSION:
         return Disconnected("it refused this version of MQTT; try the other mqtt.version")
     return Disconnected(f"it refused the connection ({reason})")

@@ -1,6 +1,5 @@
 """What the rest of the bridge sees of a connection, without the cost of importing its library."""
 
-from enum import Enum, auto
 from typing import NamedTuple
 
 
@@ -13,17 +12,10 @@ class Message(NamedTuple):
     """The lower of the publisher's and the subscription's."""
 
 
-class Cause(Enum):
-    UNREACHABLE = auto()
-    REFUSED = auto()
-    """The broker does not accept this login or client id."""
-    CLOSED = auto()
-    TIMED_OUT = auto()
-
-
 class Disconnected(Exception):
     """Its text says why, in words for the user."""
 
-    def __init__(self, text: str, cause: Cause = Cause.CLOSED) -> None:
+    def __init__(self, text: str, *, timed_out: bool = False) -> None:
         super().__init__(text)
-        self.cause = cause
+        self.timed_out = timed_out
+        """Whether the broker fell silent, rather than hung up."""

@@ -1,59 +1,103 @@
-"""Moves the outbox and the retained topics to the broker: notifications first, state last."""
+"""Moves the outbox and the retained topics to the broker: notifications first, state last.
+
+A broker may hang up on a message without saying which. So whatever was in flight when a connection ended is a suspect,
+and is next sent alone. One that then ends the connection again and again is cut, failed or put off.
+"""
 
 import asyncio
-import logging
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bridge.mqtt.broker import Broker
+from bridge.mqtt.broker import TOO_LARGE, Broker
+from bridge.mqtt.message import Disconnected
 from bridge.mqtt.retained import Retained
 from bridge.store.database import Database
-from bridge.store.outbox import BOOKKEEPING, NOTIFICATIONS, Outbox, OutboxMessage
+from bridge.store.outbox import BOOKKEEPING, NOTIFICATIONS, URGENT, Outbox, OutboxMessage
+from bridge.util.problems import Problems
 from bridge.util.signals import Signal
 from cron.clock import Clock, Timer
 
 if TYPE_CHECKING:
     from bridge.mqtt.client import Client
 
-log = logging.getLogger(__name__)
-
 # Unacknowledged messages at once. More is faster, but an alert waits behind them.
 WINDOW = 20
 # Acknowledgements queue up behind a flood of incoming messages, and notifications must not wait for them.
 NOTIFICATION_WINDOW = 200
-# Acknowledgements for each commit. After a crash, up to this many messages are sent again.
+_WINDOWS = {URGENT: NOTIFICATION_WINDOW + WINDOW, NOTIFICATIONS: NOTIFICATION_WINDOW, BOOKKEEPING: WINDOW}
+# After a crash, up to this many messages are sent again.
 MAX_UNCOMMITTED_MESSAGES = 500
+# How often in a row a message, sent alone on a connection that has just answered, may end that connection.
+MAX_HANG_UPS = 2
 _RETRY_REFUSED = timedelta(minutes=1)
+_HANGS_UP = "it closes the connection on each message to this topic"
+
+
+@dataclass(frozen=True, slots=True)
+class _Outgoing:
+    topic: str
+    payload: str
+    stored: OutboxMessage | None
+    """None for retained state."""
+
+    @property
+    def key(self) -> int | str:
+        return self.stored.number if self.stored else self.topic
 
 
 class Publisher:
-    def __init__(self, clock: Clock, database: Database, broker: Broker, outbox: Outbox, retained: Retained) -> None:
+    def __init__(
+        self,
+        clock: Clock,
+        database: Database,
+        broker: Broker,
+        outbox: Outbox,
+        retained: Retained,
+        *,
+        problems: Problems | None = None,
+    ) -> None:
         self._clock = clock
         self._database = database
         self._broker = broker
         self._outbox = outbox
         self._retained = retained
+        self._problems = problems or Problems(clock)
         self._work = asyncio.Event()
-        self._cursors = [0, 0]
-        self._in_flight = 0
+        self._client: Client | None = None
+        self._cursors = dict.fromkeys(_WINDOWS, 0)
+        self._state: deque[_Outgoing] = deque()
+        self._in_flight: dict[int, _Outgoing] = {}
+        """As they were sent, by a running number."""
+        self._sent_count = 0
+        self._suspects: dict[int | str, int] = {}
+        """How often each has ended a connection on its own."""
+        self._on_trial: _Outgoing | None = None
+        self._closed_topics: set[str] = set()
+        self._refused_state: set[str] = set()
         self._acknowledged: list[OutboxMessage] = []
         self._cleared: list[str] = []
         self._retry: Timer | None = None
         self._rewind = False
-        self._refusals_told: set[str] = set()
         self.drained = asyncio.Event()
         self.progressed: Signal[[]] = Signal()
+        outbox.overflowed.connect(self._report_overflow)
 
     async def run(self) -> None:
         self._outbox.posted.connect(lambda *_: self._wake())
         self._retained.changed.connect(self._wake)
-        self._broker.on_connect.connect(self._start_over)
-        self._broker.on_disconnect.connect(self._work.set)
+        self._broker.on_connect.connect(self._wake)
+        self._broker.on_disconnect.connect(self._note_disconnect)
         try:
             while True:
                 await self._work.wait()
                 self._work.clear()
+                if self._client is None and self._broker.client:
+                    await self._start_over(self._broker.client)
                 self._round()
         except asyncio.CancelledError:
             self._commit()
@@ -63,70 +107,144 @@ class Publisher:
         self.drained.clear()
         self._work.set()
 
-    def _start_over(self) -> None:
+    async def _start_over(self, client: "Client") -> None:
         self._commit()
-        self._cursors, self._in_flight = [0, 0], 0
-        self._refusals_told.clear()
-        self._retained.republish()
+        if self._suspects:
+            with suppress(Disconnected):
+                await client.ping()
+        if not client.lost.done():
+            self._client = client
+            self._cursors = dict.fromkeys(_WINDOWS, 0)
+            self._state.clear()
+            self._retained.republish()
 
     def _round(self) -> None:
-        client = self._broker.client
-        if client:
-            self._fill_window(client)
-        if not client or not self._in_flight or len(self._acknowledged) >= MAX_UNCOMMITTED_MESSAGES:
+        if self._client:
+            self._fill_window(self._client)
+        if not self._in_flight or len(self._acknowledged) >= MAX_UNCOMMITTED_MESSAGES:
             self._commit()
-        if client and not self._in_flight and not self._work.is_set():
+        if self._client and not self._in_flight and not self._work.is_set():
             if self._rewind:
-                self._rewind, self._retry, self._cursors = False, None, [0, 0]
-                self._work.set()
+                self._retry_refused()
             else:
+                self._suspects.clear()
                 self.drained.set()
 
     def _fill_window(self, client: "Client") -> None:
+        for message in self._waiting(client):
+            suspect = message.key in self._suspects
+            if self._on_trial or (suspect and self._in_flight):
+                return
+            if message.stored:
+                self._cursors[message.stored.rank] = message.stored.number
+            else:
+                self._state.popleft()
+            self._send(client, message)
+
+    def _waiting(self, client: "Client") -> Iterator[_Outgoing]:
+        """What there is room for, in order."""
+
         def room(window: int) -> int:
-            return max(min(window, client.receive_maximum) - self._in_flight, 0)
+            return max(min(window, client.receive_maximum) - len(self._in_flight), 0)
 
-        for rank, window in ((NOTIFICATIONS, NOTIFICATION_WINDOW), (BOOKKEEPING, WINDOW)):
-            if room(window) and len(self._outbox):
-                for message in self._outbox.after(rank, self._cursors[rank], room(window)):
-                    self._cursors[rank] = message.number
-                    self._in_flight += 1
-                    client.send(
-                        self._broker.topic(message.topic), message.payload, partial(self._message_done, message)
-                    )
-        if room(WINDOW):
-            for topic, payload in self._retained.take(room(WINDOW)):
-                self._in_flight += 1
-                client.send(topic, payload, partial(self._state_done, topic, cleared=not payload), retain=True)
+        for rank, window in _WINDOWS.items():
+            if room(window):
+                for stored in self._outbox.after(rank, self._cursors[rank], room(window)):
+                    yield _Outgoing(self._broker.topic(stored.topic), stored.payload, stored)
+        if room(WINDOW) and not self._state:
+            self._state.extend(_Outgoing(topic, payload, None) for topic, payload in self._retained.take(room(WINDOW)))
+        yield from list(self._state)[: room(WINDOW)]
 
-    def _message_done(self, message: OutboxMessage, refusal: str | None) -> None:
-        if refusal is None:
-            self._acknowledged.append(message)
-        else:
-            self._outbox.note_refusal(message, f"the broker refused it: {refusal}")
-            self._retry = self._retry or self._clock.call_later(_RETRY_REFUSED, self._retry_refused)
-        self._done(self._broker.topic(message.topic), refusal)
+    def _send(self, client: "Client", message: _Outgoing) -> None:
+        state = message.stored is None
+        if message.topic in self._closed_topics:
+            self._note_answer(message, _HANGS_UP)
+            return
+        payload = self._broker.rejections.fit(message.topic, message.payload, client.max_packet_bytes, state=state)
+        if payload is None:
+            if message.stored:
+                self._outbox.fail(message.stored, TOO_LARGE)
+                self.progressed.emit()
+            self._work.set()
+            return
+        sent = _Outgoing(message.topic, payload, message.stored)
+        self._sent_count += 1
+        self._in_flight[self._sent_count] = sent
+        if message.key in self._suspects:
+            self._on_trial = sent
+        answered = partial(self._answered, self._sent_count, whole=payload == message.payload)
+        client.send(message.topic, payload, answered, retain=state)
 
-    def _state_done(self, topic: str, refusal: str | None, *, cleared: bool) -> None:
-        if cleared and refusal is None:
-            self._cleared.append(topic)
-        self._done(topic, refusal)
+    def _answered(self, number: int, refusal: str | None, *, whole: bool) -> None:
+        message = self._in_flight.pop(number, None)
+        if message is None:  # its connection has been given up
+            return
+        self._suspects.pop(message.key, None)
+        self._on_trial = None
+        if whole and refusal is None and message.stored is None:
+            self._broker.rejections.note_whole_state(message.topic)
+        self._note_answer(message, refusal)
 
-    def _done(self, topic: str, refusal: str | None) -> None:
-        self._in_flight -= 1
+    def _note_answer(self, message: _Outgoing, refusal: str | None) -> None:
         self._work.set()
-        if refusal and topic not in self._refusals_told and len(self._refusals_told) < 20:
-            self._refusals_told.add(topic)
-            log.error("The broker refused a message on %s: %s. Check its access rules", topic, refusal)
+        self._broker.rejections.note_answer(message.topic, refusal)
+        if refusal is None:
+            if message.stored:
+                self._acknowledged.append(message.stored)
+            elif not message.payload:
+                self._cleared.append(message.topic)
+            return
+        if message.stored:
+            self._outbox.note_refusal(message.stored, f"the broker refused it: {refusal}")
+        else:
+            self._refused_state.add(message.topic)
+        self._retry = self._retry or self._clock.call_later(_RETRY_REFUSED, self._request_retry)
 
-    def _retry_refused(self) -> None:
+    def _note_disconnect(self) -> None:
+        hung_up = self._client and self._client.lost.done() and not self._client.lost.result().timed_out
+        if hung_up and self._on_trial:
+            self._note_hang_up(self._on_trial)
+        elif hung_up:
+            self._suspects = {each.key: 0 for each in self._in_flight.values()} | self._suspects
+        self._client = None
+        self._on_trial = None
+        self._in_flight.clear()
+        self._work.set()
+
+    def _note_hang_up(self, message: _Outgoing) -> None:
+        self._suspects[message.key] += 1
+        if self._suspects[message.key] >= MAX_HANG_UPS:
+            self._suspects[message.key] = 0
+            self._broker.excuse_drops()
+            if not self._broker.rejections.note_hang_up(message.topic, message.payload):
+                self._closed_topics.add(message.topic)
+
+    def _request_retry(self) -> None:
         self._rewind = True
         self._wake()
 
+    def _retry_refused(self) -> None:
+        self._rewind = False
+        self._retry = None
+        self._cursors = dict.fromkeys(_WINDOWS, 0)
+        self._closed_topics.clear()
+        for topic in self._refused_state:
+            self._retained.refresh(topic, force=True)
+        self._refused_state.clear()
+        self._work.set()
+
     def _commit(self) -> None:
-        if self._acknowledged or self._cleared:
-            messages, topics, self._acknowledged, self._cleared = self._acknowledged, self._cleared, [], []
-            with self._database.transaction():
-                self._outbox.acknowledge(messages)
-                self._retained.cleared(topics)
-            self.progressed.emit()
+        if not (self._acknowledged or self._cleared):
+            return
+        with self._database.transaction():
+            self._outbox.acknowledge(self._acknowledged)
+            self._retained.cleared(self._cleared)
+            self._acknowledged = []
+            self._cleared = []
+        if self._outbox.has_room:
+            self._problems.clear("outbox")
+        self.progressed.emit()
+
+    def _report_overflow(self) -> None:
+        text = "The broker has been away for so long that the outbox is full. Its oldest messages were dropped."
+        self._problems.report("outbox", text)

@@ -1,7 +1,7 @@
 """Who wants which topics, and the fewest subscriptions that serve them all."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from bridge.mqtt.message import Message
@@ -15,6 +15,10 @@ class Subscription:
     filter: str
     handler: Callable[[Message], object]
     qos: int
+    durable: bool = False
+    optional: bool = False
+    command: bool = False
+    """For it, a live message that was published with retain counts as retained, where the broker can say so."""
 
 
 class Subscriptions:
@@ -23,6 +27,12 @@ class Subscriptions:
         self._wild: dict[str, list[Subscription]] = {}
         self.fresh: set[str] = set()
         """Filters whose newest subscriber has not had the retained messages yet."""
+
+    def __iter__(self) -> Iterator[Subscription]:
+        return iter([each for group in (self._wild | self._exact).values() for each in group])
+
+    def __contains__(self, topic_filter: str) -> bool:
+        return topic_filter in self._exact or topic_filter in self._wild
 
     def add(self, subscription: Subscription) -> None:
         self._table(subscription).setdefault(subscription.filter, []).append(subscription)
@@ -35,21 +45,25 @@ class Subscriptions:
         else:
             self.fresh.discard(subscription.filter)
 
-    def widest(self) -> dict[str, int]:
+    def widest(self, refused: Collection[str] = ()) -> dict[str, int]:
         """With their QoS. A broker may send a message once for each filter that matches it, so none covers another."""
         widest: dict[str, int] = {}
+        wild = [name for name in self._wild if name not in refused]
         for name, subscribers in (self._wild | self._exact).items():
             outer = name
-            for other in self._wild:
+            for other in wild:
                 outer = other if covers(other, outer) else outer
-            widest[outer] = max(widest.get(outer, 0), *(each.qos for each in subscribers))
+            if outer not in refused:
+                widest[outer] = max(widest.get(outer, 0), *(each.qos for each in subscribers))
         return widest
 
-    def deliver(self, message: Message) -> None:
+    def deliver(self, message: Message, *, maybe_replay: bool = True) -> None:
+        """Without `maybe_replay`, the message is known to be live, whatever its retain flag says."""
+        plain = message if maybe_replay else message._replace(retained=False)
         wild = (each for name, group in self._wild.items() if covers(name, message.topic) for each in group)
         for subscription in (*self._exact.get(message.topic, ()), *wild):
             try:
-                subscription.handler(message)
+                subscription.handler(message if subscription.command else plain)
             except Exception:
                 log.exception("A message on %s could not be handled", message.topic)
 

@@ -9,7 +9,7 @@ from functools import partial
 
 import paho.mqtt.client as paho
 
-from bridge.mqtt.message import Cause, Disconnected
+from bridge.mqtt.message import Disconnected
 
 # After so many, timers get their turn.
 MAX_PACKETS_PER_TURN = 20
@@ -133,6 +133,6 @@ def _run(connect: Callable[[], object], outcome: Future[None]) -> None:
         connect()
     except Exception as error:
         # Without the original's traceback, which would keep the socket of a failed handshake open.
-        outcome.set_exception(Disconnected(str(error) or type(error).__name__, Cause.UNREACHABLE))
+        outcome.set_exception(Disconnected(str(error) or type(error).__name__))
     else:
         outcome.set_result(None)

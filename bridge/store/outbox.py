@@ -1,5 +1,7 @@
 """Results, decisions and notifications wait here until the broker has acknowledged them."""
 
+import json
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,7 +9,8 @@ from bridge.store.database import Database
 from bridge.store.notifications import NotificationStore
 from bridge.util.signals import Signal
 
-NOTIFICATIONS, BOOKKEEPING = 0, 1
+# The ranks, in the order in which they go out.
+URGENT, NOTIFICATIONS, BOOKKEEPING = -1, 0, 1
 # Of each rank. A job that runs every minute fills it after a year without a broker.
 MAX_WAITING = 1_000_000
 _DROPPED_AT_ONCE = 1000
@@ -25,7 +28,7 @@ class Outbox:
     def __init__(self, database: Database, notifications: NotificationStore) -> None:
         self._database = database
         self._notifications = notifications
-        self._waiting = [0, 0]
+        self._waiting: Counter[int] = Counter()
         self._last_number = 0
         self.posted: Signal[[str, str]] = Signal()
         """The topic and the payload, once they are on disk."""
@@ -39,11 +42,16 @@ class Outbox:
             self._last_number = max(self._last_number, last)
 
     def __len__(self) -> int:
-        return sum(self._waiting)
+        return self._waiting.total()
+
+    @property
+    def has_room(self) -> bool:
+        """Ample room, so that this does not change with each message."""
+        return all(count <= MAX_WAITING // 2 for count in self._waiting.values())
 
     def post(self, topic: str, payload: str, *, notification: int | None = None) -> None:
         self._last_number += 1
-        rank = NOTIFICATIONS if notification else BOOKKEEPING
+        rank = self._rank_of_notification(payload) if notification else BOOKKEEPING
         message = OutboxMessage(rank, self._last_number, topic, payload, notification)
         self._database.execute("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", *message)
         self._database.after_commit(lambda: self._announce(topic, payload))
@@ -52,6 +60,8 @@ class Outbox:
             self._drop_oldest(rank)
 
     def after(self, rank: int, number: int, limit: int) -> list[OutboxMessage]:
+        if not self._waiting[rank]:
+            return []
         rows = self._database.query(
             "SELECT * FROM outbox WHERE rank = ? AND number > ? ORDER BY number LIMIT ?",
             *(rank, number, limit),
@@ -69,6 +79,20 @@ class Outbox:
         if message.notification:
             self._notifications.set_broker(message.notification, "pending", reason)
 
+    def fail(self, message: OutboxMessage, reason: str) -> None:
+        with self._database.transaction():
+            self._remove(message)
+            if message.notification:
+                self._notifications.set_broker(message.notification, "failed", reason)
+
+    def _rank_of_notification(self, payload: str) -> int:
+        """An urgent one does not overtake one with its tag, which would then replace it on the phone."""
+        fields = json.loads(payload)
+        if fields.get("priority") != "urgent":
+            return NOTIFICATIONS
+        same_tag = "SELECT 1 FROM outbox WHERE rank = ? AND json_extract(payload, '$.tag') = ? LIMIT 1"
+        return NOTIFICATIONS if self._database.query(same_tag, NOTIFICATIONS, fields.get("tag")) else URGENT
+
     def _announce(self, topic: str, payload: str) -> None:
         self.posted.emit(topic, payload)
         if topic.startswith(("notify/", "job/")):
@@ -80,7 +104,5 @@ class Outbox:
 
     def _drop_oldest(self, rank: int) -> None:
         for message in self.after(rank, 0, _DROPPED_AT_ONCE):
-            self._remove(message)
-            if message.notification:
-                self._notifications.set_broker(message.notification, "failed", "the outbox was full")
+            self.fail(message, "the outbox was full")
         self._database.after_commit(self.overflowed.emit)

@@ -178,3 +178,16 @@ def test_a_burst_of_requests_is_served_whole(mosquitto, installation, broker):
     subprocess.run(burst, input=b'{"schedule": "1h", "message": "x"}\n' * 600, check=True)
     client.wait("bridge/response/job/add", 600)
     assert client.on("bridge/response/job/add", status="error") == []
+
+
+@pytest.mark.parametrize("version", ["3.1.1", "5"])
+def test_output_over_the_brokers_limit_is_cut_and_holds_up_nothing(mosquitto, installation, idle_broker, version):
+    client = idle_broker.start("allow_anonymous true\nmax_packet_size 20000").client()
+    installation.write("scripts/long.sh", f"#!/bin/sh\necho {'x' * 100_000}\n").chmod(0o755)
+    jobs = "jobs: {long: {schedule: '@yearly', script: long.sh}, bins: {schedule: '@yearly', message: Bins}}\n"
+    installation.start(jobs + f"mqtt: {{url: '{idle_broker.url}', version: {version}}}")
+    online(client).publish("job/long/set", "run")
+    assert client.wait("job/long/result", truncated=True)["output"].endswith("[cut to fit the broker's size limit]")
+    client.wait("job/long/state", run_count=1)
+    client.publish("job/bins/set", "run")
+    client.wait("notify/default", message="Bins")

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 import uuid
+from pathlib import Path
 from typing import NamedTuple
 
 import paho.mqtt.client as paho
@@ -168,3 +169,22 @@ def mosquitto():
         if os.environ.get("CI"):
             pytest.fail("CI must have Mosquitto")
         pytest.skip("needs Mosquitto")
+
+
+def refusing_subscriptions(broker, *filters):
+    """The lines for `BrokerProcess.start`. Unlike an ACL file, Mosquitto's dynamic security refuses a subscription."""
+    plugins = [*Path("/usr/lib").glob("*/mosquitto_dynamic_security.so"), *Path("/usr/lib").glob("mosquitto_dyn*.so")]
+    if not plugins:
+        pytest.skip("needs Mosquitto's dynamic security plug-in")
+    everything = dict.fromkeys(("publishClientSend", "publishClientReceive", "subscribe", "unsubscribe"), True)
+    rules = [{"acltype": "subscribeLiteral", "topic": name, "allow": False} for name in filters]
+    config = {
+        "defaultACLAccess": everything,
+        "clients": [],
+        "roles": [{"rolename": "limited", "acls": rules}],
+        "groups": [{"groupname": "all", "roles": [{"rolename": "limited"}]}],
+        "anonymousGroup": "all",
+    }
+    broker.folder.mkdir(parents=True, exist_ok=True)
+    (broker.folder / "rules.json").write_text(json.dumps(config))
+    return f"allow_anonymous true\nplugin {plugins[0]}\nplugin_opt_config_file {broker.folder}/rules.json"

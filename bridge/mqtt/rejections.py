@@ -1,0 +1,147 @@
+"""What the broker will not take: the size limits that are known, and the topics that are affected."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from typing import NamedTuple
+
+from bridge.mqtt.shortening import shorten_payload
+from bridge.util.problems import Problems
+from bridge.util.text import shorten
+
+log = logging.getLogger(__name__)
+
+# A broker that hangs up on less than this objects to the topic, and not to the size.
+MIN_SIZE_LIMIT_BYTES = 1024
+# How long a size that was found out holds, and a single message counts as a problem.
+REMEMBER_SECONDS = 3600.0
+MAX_LISTED_TOPICS = 20
+# How often in a row a large message that is sent only once may be unanswered when the broker hangs up.
+MAX_UNANSWERED = 3
+_HEADER_BYTES = 10
+
+
+class _FatalSize(NamedTuple):
+    packet_bytes: int
+    expires: float
+
+
+class _AffectedTopics:
+    """One problem, for as long as any topic has it."""
+
+    def __init__(self, problems: Problems, problem_id: str, sentence: str) -> None:
+        self._problems = problems
+        self._id = problem_id
+        self._sentence = sentence
+        self._reasons: dict[str, str] = {}
+        self._timers: dict[str, asyncio.TimerHandle] = {}
+
+    def add(self, topic: str, reason: str, *, expires: bool) -> None:
+        if topic not in self._reasons and len(self._reasons) >= MAX_LISTED_TOPICS:
+            return
+        if self._reasons.get(topic) != reason:
+            log.error(self._sentence.format(topic=topic, reason=reason))
+        self._reasons[topic] = reason
+        self._cancel_timer(topic)
+        if expires:
+            self._timers[topic] = asyncio.get_running_loop().call_later(REMEMBER_SECONDS, self.discard, topic)
+        self._report()
+
+    def discard(self, topic: str) -> None:
+        if topic in self._reasons:
+            del self._reasons[topic]
+            self._cancel_timer(topic)
+            self._report()
+
+    def _cancel_timer(self, topic: str) -> None:
+        if timer := self._timers.pop(topic, None):
+            timer.cancel()
+
+    def _report(self) -> None:
+        if not self._reasons:
+            self._problems.clear(self._id)
+            return
+        topic, reason = next(iter(self._reasons.items()))
+        others = " and other topics" if len(self._reasons) > 1 else ""
+        self._problems.report(self._id, self._sentence.format(topic=shorten(topic, 120) + others, reason=reason))
+
+
+class Rejections:
+    """`state` marks a retained topic of ours. Its problem lasts until the broker has taken it whole."""
+
+    def __init__(self, problems: Problems) -> None:
+        self._fatal: dict[str, _FatalSize] = {}
+        self._unanswered: dict[str, str] = {}
+        self._unanswered_counts: Counter[str] = Counter()
+        self._refused = _AffectedTopics(
+            problems, "broker-publish", "The broker refused a message on {topic}: {reason}. Check its access rules."
+        )
+        self._too_large = _AffectedTopics(
+            problems,
+            "broker-message-size",
+            "A message on {topic} is too large for the broker, so {reason}. "
+            "Shorten it, or raise the broker's limit (Mosquitto: max_packet_size).",
+        )
+
+    def fit(
+        self, topic: str, payload: str, announced_bytes: int | None, *, may_cut: bool = True, state: bool = False
+    ) -> str | None:
+        """The payload as it can be sent, or None."""
+        if announced_bytes is None and topic not in self._fatal:
+            return payload
+        size = _packet_bytes(topic, payload)
+        limit = min(announced_bytes or size, self._learnt_limit(topic) or size)
+        if size <= limit:
+            return payload
+        cut = shorten_payload(payload, limit - _packet_bytes(topic, "")) if may_cut else None
+        self._too_large.add(topic, "it was cut" if cut else "it was not sent", expires=not state)
+        return cut
+
+    def note_sent_once(self, topic: str, payload: str) -> None:
+        """Such a message cannot be tried again on its own, so it is judged by the others on its topic."""
+        if _packet_bytes(topic, payload) > MIN_SIZE_LIMIT_BYTES:
+            self._unanswered[topic] = payload
+
+    def note_disconnect(self) -> None:
+        for topic, payload in self._unanswered.items():
+            self._unanswered_counts[topic] += 1
+            if self._unanswered_counts[topic] >= MAX_UNANSWERED:
+                del self._unanswered_counts[topic]
+                self.note_hang_up(topic, payload)
+                self._too_large.add(topic, "it was not sent", expires=True)
+        self._unanswered.clear()
+
+    def note_answer(self, topic: str, refusal: str | None) -> None:
+        if self._unanswered.pop(topic, None):
+            del self._unanswered_counts[topic]
+        if refusal is None:
+            self._refused.discard(topic)
+        else:
+            self._refused.add(topic, refusal, expires=True)
+
+    def note_whole_state(self, topic: str) -> None:
+        self._too_large.discard(topic)
+
+    def note_hang_up(self, topic: str, payload: str) -> bool:
+        """For a message that is proven to end the connection. Returns whether a smaller one is worth trying.
+
+        The size holds for this topic alone, because the broker may have objected to the topic after all.
+        """
+        size = _packet_bytes(topic, payload)
+        if size <= MIN_SIZE_LIMIT_BYTES:
+            self._fatal.pop(topic, None)
+            self._too_large.discard(topic)
+            return False
+        self._fatal[topic] = _FatalSize(size, time.monotonic() + REMEMBER_SECONDS)
+        return True
+
+    def _learnt_limit(self, topic: str) -> int | None:
+        fatal = self._fatal.get(topic)
+        if fatal is None or time.monotonic() > fatal.expires:
+            return None
+        return max(fatal.packet_bytes // 2, MIN_SIZE_LIMIT_BYTES)
+
+
+def _packet_bytes(topic: str, payload: str) -> int:
+    return _HEADER_BYTES + len(topic.encode()) + len(payload.encode())
