@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from bridge.util.text import one_line
+from cron.text import encodable
 
 MAX_STATE_CHARS = 255
 # Past 16,384 bytes of attributes, Home Assistant logs a warning and records none of them.
@@ -13,7 +14,7 @@ _SPECIAL_STATES = ("None", "unknown", "unavailable")
 
 
 def _size(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return len(encodable(json.dumps(value, ensure_ascii=False)).encode())
 
 
 def shortened(text: str, max_bytes: int) -> str:
