@@ -3,6 +3,7 @@
 import asyncio
 import json
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -20,6 +21,7 @@ from bridge.mqtt.message import Disconnected
 from bridge.mqtt.publisher import Publisher
 from bridge.mqtt.retained import Retained
 from bridge.mqtt.shortening import NOTE
+from bridge.mqtt.transport import MAX_PACKETS_PER_TURN
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import NotificationStore
@@ -388,3 +390,27 @@ async def test_the_embedded_broker_serves_durable_subscriptions(tmp_path):
         await until(lambda: "wet" in bridge.payloads)
         assert (bridge.problem_ids, bridge.broker.session_resumed) == (set(), False)
         await bridge.stop()
+
+
+async def test_in_a_flood_the_loop_gets_a_turn_every_few_messages(side, broker):
+    bridge, per_turn = side(), []
+    bridge.broker.subscribe("flood", lambda _: bridge.broker.send("answer", "x"))
+    bridge.broker.subscribe("flood", bridge.heard.append)
+    await bridge.start()
+    subprocess.run(["mosquitto_pub", "-p", str(broker.port), "-t", "flood", "-l"], input=b"x\n" * 2000, check=True)
+    async with asyncio.timeout(PATIENCE):
+        while sum(per_turn) < 2000:
+            await asyncio.sleep(0)
+            per_turn.append(len(bridge.heard))
+            bridge.heard.clear()
+    assert max(per_turn) <= 2 * MAX_PACKETS_PER_TURN
+
+
+async def test_a_handshake_that_hangs_blocks_neither_the_loop_nor_a_stop(side):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.setblocking(False)
+        bridge = side(url=f"wss://127.0.0.1:{silent.getsockname()[1]}").launch()
+        peer, _ = await asyncio.get_running_loop().sock_accept(silent)
+        with peer:
+            await bridge.stop()
+            assert bridge.broker.problem == "it has not been reached yet"
