@@ -165,7 +165,7 @@ def test_a_script_asks_the_agent_and_says_so_when_the_bridge_is_away(hass, bridg
     assert hass.ask(script, question='Where is the "ladder"?') == {"answer": "In the shed."}
     assert 'Where is the "ladder"?' in model.requests[0].text
 
-    script = hass.use_blueprint("script/ask_agent.yaml", base_topic="nobody", timeout=1)
+    script = hass.use_blueprint("script/ask_agent.yaml", base_topic="nobody", patience=1)
     assert hass.ask(script, question="Hello?") == {"error": "The bridge did not answer."}
 
 
