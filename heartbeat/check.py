@@ -3,9 +3,10 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from datetime import timedelta
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cron.decision import Priority
@@ -30,7 +31,7 @@ def slug(name: str) -> str:
     return hashlib.sha256(unicodedata.normalize("NFC", name.strip()).encode()).hexdigest()[:8]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Check:
     id: str
     name: str
@@ -52,11 +53,53 @@ class Check:
     active_hours: Window | None = None
     enabled: bool = True
 
+    # These come from its heartbeat, when it is put in service.
+    job: str = "heartbeat"
+    zone: tzinfo = UTC
+    every: timedelta = timedelta(minutes=30)
+    failure_after: int = 2
+
+    @cached_property
+    def digest(self) -> str:
+        """Differs after an edit that makes timers and verdicts void. It is stored, so its text must stay as it is."""
+        keys = ("topic", "entity", "field", "tolerance", "stale_after", "exclude")
+        watches = ", ".join(
+            f"{name!r}: Watch({', '.join(f'{key}={getattr(watch, key)!r}' for key in keys)})"
+            for name, watch in self.watch.items()
+        )
+        conditions = ", ".join(f"Expression({each.source!r})" for each in self.conditions)
+        text = f"({self.prompt!r}, {{{watches}}}, {self.script!r}, [{conditions}], {self.for_each!r})"
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    @cached_property
+    def member_watch(self) -> Watch | None:
+        return self.watch[self.for_each] if self.for_each else None
+
+    @cached_property
+    def reads_all_members(self) -> bool:
+        """Whether the rule of one member of `for_each` also reads the others."""
+        return any(expression.reads(self.for_each or "") for expression in self.conditions)
+
+    @property
+    def sources(self) -> "list[Expression | Template]":
+        return [*self.conditions, self.message] if self.message else [*self.conditions]
+
+    def in_hours(self, now: datetime) -> bool:
+        return self.active_hours is None or self.active_hours.contains(now, self.zone)
+
+    def subject(self, key: str) -> str:
+        """How sentences name the check, or one key of it."""
+        return f"{self.name} ({key})" if key else self.name
+
     @property
     def has_values(self) -> bool:
         return bool(self.watch or self.script)
 
-    @property
+    @cached_property
+    def depends_on_ages(self) -> bool:
+        return any(each.age_limits for each in self.conditions) or any(w.stale_after for w in self.watch.values())
+
+    @cached_property
     def conditions(self) -> "list[Expression]":
         return [each for each in (self.when, self.arm_when, self.clear_when) if each]
 
@@ -79,3 +122,15 @@ class Check:
                     source.check_names([*self.watch, *given])
             except ValueError as error:
                 yield key, str(error)
+
+
+def with_absent_defaults(
+    watches: Mapping[str, Watch], sources: "Iterable[Expression | Template]", for_each: str | None = None
+) -> dict[str, Watch]:
+    """Whoever asks whether a value is there wants to hear of a message that lacks it."""
+    sources, resolved = list(sources), dict(watches)
+    for name, watch in watches.items():
+        names = (name, "value") if name == for_each else (name,)
+        if watch.absent is None and any(source.tests_presence(each) for source in sources for each in names):
+            resolved[name] = replace(watch, absent="missing")
+    return resolved

@@ -1,13 +1,20 @@
-"""All that is remembered of a check across restarts. A check with only one problem uses the key ""."""
+"""All that is remembered of a check. Nothing here is changed in place. A check with one problem uses the key ""."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
 Status = Literal["ok", "alert", "unknown"]
 
+EVERY_KEY = "#"
+"""Stands for all keys of a check. No topic or entity has this name, and no key from a model keeps it."""
 
-@dataclass(slots=True)
+JudgedValues = Mapping[str, Mapping[str, Any]]
+"""What a model was shown: for each name, the value of each member, or of "" if it has none."""
+
+
+@dataclass(frozen=True, slots=True)
 class Alert:
     message: str
     since: datetime
@@ -16,28 +23,33 @@ class Alert:
     acknowledged: bool = False
 
 
-@dataclass(slots=True)
-class Doubt:
-    """Why a key is `unknown`, and for how many beats."""
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """Why a key cannot be checked, and for how long."""
 
     cause: str
+    since: datetime
     beats: int = 0
     told: bool = False
+    blind: bool = False
+    """The cause is a problem of the bridge, which is told once for all checks."""
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Condition:
     """Where `when` stands for one key."""
 
     active: bool = False
     armed: bool = False
-    asking: bool = False
-    """It turned true, and the model's verdict is still to come."""
-    turning_since: datetime | None = None
+    awaiting_verdict: bool = False
+    pending_since: datetime | None = None
     """The start of the running `for` timer."""
+    judged: datetime | None = None
+    """When the model found nothing wrong although `when` holds."""
+    judged_values: JudgedValues | None = None
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Notice:
     key: str
     message: str
@@ -45,14 +57,14 @@ class Notice:
     last_said: datetime
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class ScriptOutput:
     heard: datetime
     text: str = ""
     error: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class CheckState:
     since: datetime
     status: Status = "unknown"
@@ -63,40 +75,26 @@ class CheckState:
     """The last reply was told to the user, in a mode that has no alerts."""
     paused: bool = False
     paused_until: datetime | None = None
-    definition: str = ""
-    alerts: dict[str, Alert] = field(default_factory=dict)
-    snoozes: dict[str, datetime] = field(default_factory=dict)
+    digest: str = ""
+    """Of the check that this state was reached under."""
+
+    alerts: Mapping[str, Alert] = field(default_factory=dict)
+    unknowns: Mapping[str, Unknown] = field(default_factory=dict)
+    conditions: Mapping[str, Condition] = field(default_factory=dict)
+    snoozes: Mapping[str, datetime] = field(default_factory=dict)
     """Apart from the alerts, so that a snooze outlasts a condition that flaps."""
-    doubts: dict[str, Doubt] = field(default_factory=dict)
-    conditions: dict[str, Condition] = field(default_factory=dict)
-    notices: list[Notice] = field(default_factory=list)
+    untold_ends: Mapping[str, str] = field(default_factory=dict)
+    """The messages of alerts that were told, and then ended during a snooze."""
+
+    notices: tuple[Notice, ...] = ()
     script: ScriptOutput | None = None
     last_due: datetime | None = None
     judged: datetime | None = None
-    judged_values: dict[str, Any] | None = None
+    judged_values: JudgedValues | None = None
+    inconclusive_values: JudgedValues | None = None
+    """Those of the last verdict, if that was "cannot tell"."""
+    model_calls: tuple[datetime, ...] = ()
+    """The latest that `when` caused."""
 
-    def to_json(self) -> dict[str, Any]:
-        row = asdict(self, dict_factory=lambda items: {name: _text(value) for name, value in items})
-        return row | {"snoozes": {key: until.isoformat() for key, until in self.snoozes.items()}}
-
-    @classmethod
-    def from_json(cls, row: dict[str, Any]) -> "CheckState":
-        state = cls(**_with_times(row))
-        state.alerts = {key: Alert(**_with_times(each)) for key, each in row["alerts"].items()}
-        state.snoozes = {key: datetime.fromisoformat(until) for key, until in row["snoozes"].items()}
-        state.doubts = {key: Doubt(**each) for key, each in row["doubts"].items()}
-        state.conditions = {key: Condition(**_with_times(each)) for key, each in row["conditions"].items()}
-        state.notices = [Notice(**_with_times(each)) for each in row["notices"]]
-        state.script = ScriptOutput(**_with_times(row["script"])) if row["script"] else None
-        return state
-
-
-_TIMES = frozenset({"since", "told", "turning_since", "last_said", "heard", "paused_until", "last_due", "judged"})
-
-
-def _text(value: Any) -> Any:
-    return value.isoformat() if isinstance(value, datetime) else value
-
-
-def _with_times(row: dict[str, Any]) -> dict[str, Any]:
-    return {name: datetime.fromisoformat(value) if name in _TIMES and value else value for name, value in row.items()}
+    def snoozed_until(self, key: str) -> datetime | None:
+        return self.snoozes.get(key) or self.snoozes.get(EVERY_KEY)

@@ -1,9 +1,51 @@
-"""Builds the checks."""
+"""Builds the values and the checks, and registers their actions and operations."""
 
 from bridge.agent.feature import Agent
 from bridge.app.core import Core
+from bridge.checks.beats import Beats
+from bridge.checks.confirmation import ModelConfirmation
 from bridge.checks.feature import Checks
+from bridge.checks.judge import ModelJudge
+from bridge.checks.loader import CheckLoader
+from bridge.checks.registry import CheckRegistry
+from bridge.checks.requests import CheckRequests
+from bridge.checks.state_topics import StateTopics
+from bridge.checks.wakes import Wakes
+from bridge.models.feature import Models
+from bridge.runs.active import Action
+from bridge.store.checks import CheckStore
+from bridge.store.events import Events
+from bridge.store.readings import ReadingStore
+from bridge.values.feed import ValueFeed
+from bridge.values.job_values import JobWatches
+from bridge.values.topic_source import TopicSource
 
 
-def build_checks(core: Core, agent: Agent) -> Checks:
-    return Checks(core, agent)
+def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
+    clock, database, config, runner = core.clock, core.database, core.current_config, core.runner
+
+    feed = ValueFeed(clock, config, ReadingStore(database))
+    topic_source = TopicSource(config, core.broker, core.tasks, feed)
+    job_watches = JobWatches(core.jobs, feed)
+    runner.preconditions.append(job_watches.precondition)
+
+    registry = CheckRegistry(clock, database, config, runner, core.notifier, CheckStore(database), feed)
+    registry.decisive_readings_saved.connect(topic_source.compare_with_retained)
+    core.broker.messages_handled.connect(registry.flush)
+    loader = CheckLoader(config, registry, core.key_values("last_good_checks"))
+    topics = StateTopics(core.redact, core.broker, core.retained, feed, registry)
+    core.status.figures["open_alerts"] = lambda: sum(len(state.alerts) for state in registry.states.values())
+    registry.changed.connect(lambda _: core.status.refresh())
+
+    judge, events = ModelJudge(clock, models, agent), Events(core.key_values("events"))
+    confirmation = ModelConfirmation(core.jobs, runner, feed, registry, judge)
+    wakes = Wakes(clock, config, core.jobs, runner, events)
+    sent_texts = core.key_values("heartbeat_sent")
+    beats = Beats(core.redact, core.scripts, agent, judge, feed, job_watches, registry, wakes, events, sent_texts)
+    runner.actions["heartbeat"] = Action(beats.perform, queued=True, preview=beats.preview)
+    runner.actions["event"] = Action(instant=wakes.queue_event)
+    wakes.register(core.operations)
+    CheckRequests(registry, topics, wakes).register(core.operations)
+    return Checks(
+        core.tasks, core.commands, feed, topic_source, job_watches, registry, loader, topics, judge, confirmation, wakes
+    )

@@ -10,8 +10,6 @@ from bridge.app.core import Core, Feature
 from bridge.app.homeassistant import build_homeassistant
 
 _CONNECT_SECONDS = 2
-# MQTT does not say when the last retained message has come.
-_RETAINED_SECONDS = 0.2
 
 
 class Features:
@@ -20,8 +18,8 @@ class Features:
         self.channels = build_channels(core)
         self.models = build_models(core)
         self.agent = build_agent(core, self.models)
-        self.checks = build_checks(core, self.agent)
-        self.homeassistant = build_homeassistant(core, self.agent, self.checks)
+        self.checks = build_checks(core, self.models, self.agent)
+        self.homeassistant = build_homeassistant(core, self.checks)
         self.all: list[Feature] = [self.channels, self.models, self.agent, self.checks, self.homeassistant]
 
     async def fetch_watched_values(self) -> None:
@@ -29,7 +27,6 @@ class Features:
         await asyncio.gather(self.homeassistant.fetch_entities(), self._fetch_retained())
 
     async def _fetch_retained(self) -> None:
-        if self.checks.values.wanted_topics:
+        if self.checks.values.watches("topic"):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._core.broker.until_subscribed(), _CONNECT_SECONDS)
-                await asyncio.sleep(_RETAINED_SECONDS)

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from bridge.agent.feature import Agent
 from bridge.app.core import Core
 from bridge.checks.feature import Checks
 from bridge.homeassistant.actions import run_action
@@ -14,11 +13,13 @@ from bridge.homeassistant.upcoming import Upcoming
 from bridge.runs.active import Action
 
 
-def build_homeassistant(core: Core, agent: Agent, checks: Checks) -> HomeAssistant:
+def build_homeassistant(core: Core, checks: Checks) -> HomeAssistant:
     clock, database, config, jobs = core.clock, core.database, core.current_config, core.jobs
     events = EventPublisher(clock, database, config, jobs, core.outbox)
     upcoming = Upcoming(clock, config, jobs)
-    discovery = Discovery(database, config, core.broker, core.retained, jobs, core.runs.outputs, checks, upcoming)
+    discovery = Discovery(
+        database, config, core.broker, core.retained, jobs, core.runs.outputs, checks.topics, upcoming
+    )
     presence = Presence(clock, core.broker, events, discovery)
     core.notifier.released.connect(events.add)
     core.runner.actions["action"] = Action(partial(run_action, clock, config))

@@ -1,152 +1,152 @@
 """The `heartbeat` action, and its preview."""
 
-from collections.abc import Collection
+from collections.abc import Collection, MutableMapping
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from bridge.app.core import Core
-from bridge.checks.board import Board
-from bridge.checks.consulting import Consultation, style_of, turn_options, with_job_values
-from bridge.checks.sentry import Sentry
+from bridge.agent.feature import Agent
+from bridge.checks.judge import ModelJudge
+from bridge.checks.registry import CheckRegistry
 from bridge.checks.wakes import Wakes
-from bridge.checks.watching import Watching
 from bridge.config.job import Job
 from bridge.runs.active import ActiveRun, Ending, Outcome
-from bridge.runs.scripts import run_script
+from bridge.runs.scripts import ScriptRunner
 from bridge.store.events import Event, Events, heartbeat_target
+from bridge.util.redaction import Redactor
+from bridge.values.feed import ValueFeed
+from bridge.values.job_values import JobWatches
 from cron.decision import Decision, Note
 from cron.run import Result, RunError
-from heartbeat.beat import Beat
+from heartbeat.check import Check
+from heartbeat.events import decide
+from heartbeat.inputs import ScriptRan, Tick
+from heartbeat.judging.beat import Beat, ModelAnswer, conclude_beat, plan_beat, remember_text
 from heartbeat.judging.modes import TextReply
 from heartbeat.judging.questions import is_due, make_case
-from heartbeat.judging.report import Verdict, data_text, task_text
-from heartbeat.monitor import Monitor
 from heartbeat.state import ScriptOutput
-
-if TYPE_CHECKING:
-    from bridge.agent.feature import Agent
 
 
 class Beats:
     def __init__(
-        self, core: Core, agent: "Agent", board: Board, sentry: Sentry, watching: Watching, wakes: Wakes
+        self,
+        redact: Redactor,
+        scripts: ScriptRunner,
+        agent: Agent,
+        judge: ModelJudge,
+        feed: ValueFeed,
+        job_watches: JobWatches,
+        registry: CheckRegistry,
+        wakes: Wakes,
+        events: Events,
+        sent_texts: MutableMapping[str, Any],
     ) -> None:
-        self._core = core
+        self._redact = redact
+        self._scripts = scripts
         self._agent = agent
-        self._board = board
-        self._sentry = sentry
-        self._watching = watching
+        self._judge = judge
+        self._feed = feed
+        self._job_watches = job_watches
+        self._registry = registry
         self._wakes = wakes
-        self._events = Events(core.key_values("events"))
-        self._sent = core.key_values("heartbeat_sent")
+        self._events = events
+        self._sent_texts = sent_texts
 
     async def perform(self, active: ActiveRun) -> Ending:
         job, slot = active.job, active.run.due
-        if any(not monitor.check.when for monitor in self._board.of(job.id)) or self._waiting(job):
+        if any(not check.when for check in self._registry.of(job.id)) or self._waiting(job):
             await self._agent.chat_idle()
         forced, only_those = self._wakes.take(active)
-        monitors = [each for each in self._on_duty(job, forced) if each.id in forced or not only_those]
+        wanted = {check.id for check in self._on_duty(job, forced) if check.id in forced or not only_those}
         events = [] if only_those else self._waiting(job)
         script_errors = []
-        for monitor in monitors:
-            if monitor.check.script and (monitor.id in forced or is_due(monitor, slot)):
-                script_errors.append(await self._run_script(active, monitor, monitor.check.script))
-            if monitor.check.when and self._board.is_current(monitor):
-                self._sentry.look(monitor)
-        beat = Beat(monitors, slot, self._core.clock.now(), [event.text for event in events], forced)
+        for check in (check for check in self._registry.of(job.id) if check.id in wanted):
+            state = self._registry.states.get(check.id)
+            if check.script and state and (check.id in forced or is_due(check, state, slot)):
+                script_errors.append(await self._run_script(active, check, check.script))
+            if check.when and check.id in self._registry.checks:
+                self._registry.apply(check.id, Tick())
+        checks = [check for check in self._registry.of(job.id) if check.id in wanted]
+        beat = self._plan(checks, slot, events, forced)
         answer = None
         if questions := beat.questions:
             active.run.details["checks"] = [question.id for question in questions]
-            answer = await Consultation(self._core, self._agent, active, questions).hold()
+            answer = await self._judge.ask(active, questions)
         return partial(self._conclude, active, beat, answer, events, forced, "; ".join(filter(None, script_errors)))
 
     def preview(self, job: Job) -> dict[str, Any]:
-        now, monitors, style = self._core.clock.now(), self._on_duty(job, ()), style_of(job)
-        events = [event.text for event in self._waiting(job)]
-        beat = Beat(monitors, now, now, events)
+        now, checks, states = self._feed.now(), self._on_duty(job, ()), self._registry.states
+        beat = self._plan(checks, now, self._waiting(job), ())
         questions, reasons = beat.questions, []
         if not questions:
             reasons.append(f"A beat now would ask nothing: {beat.reason_for_silence}.")
-            questions = [make_case(monitor, now).question for monitor in monitors if not monitor.check.when]
+            judged = [check for check in checks if not check.when]
+            questions = [make_case(check, states[check.id], self._feed.values, now).question for check in judged]
             if not questions:
                 return {"prompt": None, "checks": [], "characters": 0, "tokens": 0, "reason": reasons[0]}
             reasons.append("This is the prompt with every check in it.")
-        if style.mode == "decide":
+        if job.heartbeat and job.heartbeat.mode == "decide":
             reasons.append("This is the turn, which follows if the first call says run.")
-        if any(monitor.check.script for monitor in monitors):
+        if any(check.script for check in checks):
             reasons.append("Scripts were not run; their last output is shown.")
-        watched = self._watching.values_of(job)
-        shown = self._agent.preview(
-            job,
-            task_text(questions),
-            instructions=style.instructions_for(task_text(questions)),
-            data=with_job_values(data_text(questions), watched.describe() if watched else None),
-            answer=style.answer,
-            **turn_options(job, questions),
-        )
+        watched = self._job_watches.values_of(job)
+        shown = self._judge.preview(job, questions, watched.describe() if watched else None)
         return shown | {"checks": [question.id for question in questions], "reason": " ".join(reasons) or None}
+
+    def _plan(self, checks: list[Check], slot: datetime, events: list[Event], forced: Collection[str]) -> Beat:
+        texts, now = [event.text for event in events], self._feed.now()
+        return plan_beat(checks, self._registry.states, self._feed.values, slot, now, texts, frozenset(forced))
 
     def _waiting(self, job: Job) -> list[Event]:
         return self._events.waiting(heartbeat_target(job.id))
 
-    def _on_duty(self, job: Job, forced: Collection[str]) -> list[Monitor]:
-        now = self._core.clock.now()
-        monitors = self._board.of(job.id)
-        return [each for each in monitors if each.id in forced or (not each.state.paused and each.in_hours(now))]
+    def _on_duty(self, job: Job, forced: Collection[str]) -> list[Check]:
+        now, states = self._feed.now(), self._registry.states
+        checks = self._registry.of(job.id)
+        return [
+            check for check in checks if check.id in forced or (not states[check.id].paused and check.in_hours(now))
+        ]
 
-    async def _run_script(self, active: ActiveRun, monitor: Monitor, name: str) -> str | None:
+    async def _run_script(self, active: ActiveRun, check: Check, name: str) -> str | None:
         text, error = "", None
         try:
-            text = self._core.redact(await run_script(self._core, active, name))
+            text = self._redact(await self._scripts.run(active, name))
         except RunError as failure:
             error = str(failure)
-        monitor.state.script, monitor.changed = ScriptOutput(self._core.clock.now(), text, error), True
-        if monitor.check.when:
-            monitor.state.last_due = active.run.due
+        if (current := self._registry.checks.get(check.id)) and current.script == name:
+            self._registry.apply(check.id, ScriptRan(ScriptOutput(self._feed.now(), text, error), active.run.due))
         return error
 
     def _conclude(
         self,
         active: ActiveRun,
         beat: Beat,
-        answer: dict[str, list[Verdict]] | TextReply | RunError | None,
+        answer: ModelAnswer | None,
         events: list[Event],
         forced: Collection[str],
         script_error: str,
     ) -> Outcome:
-        job, now = active.job, self._core.clock.now()
-        monitors = self._board.of(job.id)
-        beat.keep_only([each for each in monitors if each.id in forced or not each.state.paused])
-        if answer is None:
-            result = beat.take_nothing()
-        elif isinstance(answer, RunError):
-            result = beat.take_failure(answer, now)
-        else:
-            result = (
-                self._take_reply(active, beat, answer)
-                if isinstance(answer, TextReply)
-                else beat.take_verdicts(answer, now)
-            )
+        job, states, is_repeat = active.job, self._registry.states, False
+        if isinstance(answer, TextReply) and answer.decision.notify:
+            if self._agent.already_sent(active):
+                answer = replace(
+                    answer, decision=Decision("already_sent", "The message tool has already told the user.")
+                )
+            else:
+                is_repeat, sent = remember_text(answer.text, self._feed.now(), self._sent_texts.get(job.id, {}))
+                self._sent_texts[job.id] = sent
+        if answer is not None and not isinstance(answer, RunError):
             self._events.remove(events)
-        decision = beat.decision(now, job.failure_after)
+        digests = {c.id: c.digest for c in self._registry.of(job.id) if c.id in forced or not states[c.id].paused}
+        outcome = conclude_beat(beat, answer, digests, is_repeat=is_repeat)
+        result = outcome.result
+        decision = decide([*outcome.findings, *self._registry.apply_in_run(outcome.inputs)])
         if job.notify == "always" and result.status == "ok" and not decision.notify:
             note = Note("message", result.output or "There is nothing to report.", by_model=True)
             decision = Decision("always", "The job has notify: always.", (note,))
-        for monitor in monitors:
-            if monitor.changed:
-                self._sentry.soon(monitor)
-        self._board.save(*monitors)
-        self._board.forget_the_gone()
+        self._registry.forget_removed()
         if script_error and result.status != "error":
             # The check tells of this itself, so that one broken script does not hide a later failure of the model.
             return Outcome(Result("error", result.output, script_error), decision, counts_failure=False)
         return Outcome(result, decision)
-
-    def _take_reply(self, active: ActiveRun, beat: Beat, reply: TextReply) -> Result:
-        if reply.decision.notify and self._agent.already_sent(active):
-            reply = replace(reply, decision=Decision("already_sent", "The message tool has already told the user."))
-        sent = self._sent.get(active.job.id, {})
-        result = beat.take_reply(reply, self._core.clock.now(), sent)
-        self._sent[active.job.id] = sent
-        return result

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bridge.config.checks import CHECK, MAX_CHECKS, check_watches_allowed
+from bridge.config.checks import CHECK, MAX_CHECKS
 from bridge.config.document import read_yaml
 from bridge.config.job import Job
 from bridge.config.load import Config
@@ -25,14 +25,28 @@ class Definitions:
     """By the id that topics use."""
     places: dict[str, str] = field(default_factory=dict)
     """Where each check of the file stands."""
+    texts: dict[str, str] = field(default_factory=dict)
+    """What each check of the file was read from, by its own id."""
     disabled: set[str] = field(default_factory=set)
+    """Own ids."""
     readable: bool = True
     mistakes: list[Mistake] = field(default_factory=list)
     hints: list[Mistake] = field(default_factory=list)
 
 
-def check_id(job: Job, own_id: str) -> str:
-    return own_id if job.id == "heartbeat" else f"{job.id}-{own_id}"
+def in_service(check: Check, job: Job) -> Check:
+    """With the id that topics use, and what it takes from its heartbeat."""
+    assert job.heartbeat
+    return replace(
+        check,
+        id=check.id if job.id == "heartbeat" else f"{job.id}-{check.id}",
+        remind=job.remind if check.remind is None else check.remind,
+        enabled=job.enabled,
+        job=job.id,
+        zone=job.timezone,
+        every=job.heartbeat.every,
+        failure_after=job.failure_after,
+    )
 
 
 def read_definitions(config: Config) -> list[Definitions]:
@@ -48,8 +62,14 @@ def read_definitions(config: Config) -> list[Definitions]:
     return found
 
 
-def is_granted(check: Check, config: Config) -> bool:
-    return _refusal(check, config) is None
+def check_from_text(own_id: str, text: str, job: Job, config: Config) -> Check | None:
+    """From one of `Definitions.texts`, if it is still valid and allowed."""
+    if own_id == PROSE_ID:
+        return Check(PROSE_ID, job.name, prompt=text)
+    try:
+        return next((c for c in _checks(text, "") if c.id == own_id and not _refusal(c, config)), None)
+    except ConfigError:
+        return None
 
 
 def _path(job: Job, config: Config) -> Path | None:
@@ -76,11 +96,12 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str]) 
     for entry in checklist.entries[:MAX_CHECKS]:
         place = Mistake("", name, entry.line)
         try:
-            for check in _checks(entry, name):
+            for check in _checks(entry.yaml, name):
                 if refusal := _refusal(check, config):
                     found.mistakes.append(replace(place, key=check.name, message=refusal))
                 elif id_ := _add(found, check, taken, place):
                     found.places[id_] = f"{name}:{entry.line}"
+                    found.texts[check.id] = entry.yaml
         except ConfigError as error:
             found.mistakes += [_in_file(mistake, entry) for mistake in error.mistakes]
     for entry in checklist.entries[MAX_CHECKS:][:1]:
@@ -88,6 +109,7 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str]) 
     prose = Check(PROSE_ID, found.job.name, prompt=checklist.prose)
     if checklist.prose and (id_ := _add(found, prose, taken, Mistake("", name))):
         found.places[id_] = name
+        found.texts[PROSE_ID] = checklist.prose
 
 
 def _text(path: Path) -> str:
@@ -104,8 +126,8 @@ def _text(path: Path) -> str:
     return text
 
 
-def _checks(entry: Entry, name: str) -> tuple[Check, ...]:
-    document = read_yaml(entry.yaml, name)
+def _checks(text: str, name: str) -> tuple[Check, ...]:
+    document = read_yaml(text, name)
     if not isinstance(document, list):
         raise ConfigError([Mistake("tasks must be a list: start each with '- name:'", name, 1)])
     checks: tuple[Check, ...] = validate(list_of(CHECK, most=MAX_CHECKS), document, name)
@@ -119,21 +141,22 @@ def _in_file(mistake: Mistake, entry: Entry) -> Mistake:
 
 def _refusal(check: Check, config: Config) -> str | None:
     try:
-        check_watches_allowed(dict(check.watch), Permissions(config))
+        Permissions(config).check_watches(check.watch)
     except Refused as refusal:
         return str(refusal)
     return None
 
 
 def _add(found: Definitions, check: Check, taken: set[str], place: Mistake) -> str | None:
-    id_ = check_id(found.job, check.id)
+    serving = in_service(check, found.job)
+    id_ = serving.id
     if id_ in taken:
         message = f"another check has the id '{id_}'; give this one an 'id'"
         found.mistakes.append(replace(place, key=check.name, message=message))
         return None
     taken.add(id_)
-    if check.enabled:
-        found.checks[id_] = check
-    else:
-        found.disabled.add(id_)
+    if not check.enabled:
+        found.disabled.add(check.id)
+        return None
+    found.checks[id_] = serving
     return id_

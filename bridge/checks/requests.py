@@ -4,86 +4,71 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
-from bridge.app.core import Core
-from bridge.checks.board import Board
-from bridge.checks.sentry import Sentry
+from bridge.checks.registry import CheckRegistry
+from bridge.checks.state_topics import StateTopics
 from bridge.checks.wakes import Wakes
 from bridge.config import rules
 from bridge.config.sections import keys
 from bridge.jobs.requests import future_moment
-from bridge.operations.table import Data, Request, RequestError
-from heartbeat.alerts import Alerts
-from heartbeat.findings import Findings
-from heartbeat.monitor import Monitor
+from bridge.operations.table import Data, Operations, Request, RequestError
+from heartbeat.check import Check
+from heartbeat.commands import NoSuchAlert
+from heartbeat.inputs import Acknowledge, AskAgain, Dismiss, Input, Pause, Resume, Snooze
 
 VERBS = ("run", "pause", "resume", "ack", "snooze", "resolve")
 
-Change = Callable[[Alerts, Data], None]
+_Command = Callable[[Check, Request], Input]
+_COMMANDS: dict[str, _Command] = {
+    "pause": lambda check, request: Pause(_end(check, request)),
+    "resume": lambda check, request: Resume(),
+    "ack": lambda check, request: Acknowledge(request.body.get("key")),
+    "resolve": lambda check, request: Dismiss(request.body.get("key")),
+    "snooze": lambda check, request: Snooze(_required_end(check, request), request.body.get("key")),
+}
 
 
 class CheckRequests:
-    def __init__(self, core: Core, board: Board, sentry: Sentry, wakes: Wakes) -> None:
-        self._core = core
-        self._board = board
-        self._sentry = sentry
+    def __init__(self, registry: CheckRegistry, topics: StateTopics, wakes: Wakes) -> None:
+        self._registry = registry
+        self._topics = topics
         self._wakes = wakes
 
-    def register(self) -> None:
-        register = self._core.operations.register
+    def register(self, operations: Operations) -> None:
         every_key = {"id": rules.text, "key": rules.any_text, "for": rules.interval, "until": rules.text}
-        register("check/list", self._list, keys(every_key), "read")
-        register("check/run", self._run, keys({"id": rules.text}, ["id"]), "control")
-        changes: dict[str, Change] = {
-            "pause": lambda alerts, body: alerts.monitor.pause(_end(alerts, body)),
-            "resume": lambda alerts, body: alerts.monitor.resume(),
-            "ack": lambda alerts, body: alerts.acknowledge(_key(alerts.monitor, body)),
-            "resolve": lambda alerts, body: alerts.dismiss(_key(alerts.monitor, body)),
-            "snooze": _snooze,
-        }
-        for verb, change in changes.items():
-            register(f"check/{verb}", partial(self._change, change), keys(every_key, ["id"]), "control")
+        operations.register("check/list", self._list, keys(every_key), "read")
+        operations.register("check/run", self._run, keys({"id": rules.text}, ["id"]), "control")
+        for verb, command in _COMMANDS.items():
+            operations.register(f"check/{verb}", partial(self._command, command), keys(every_key, ["id"]), "control")
 
     def _list(self, request: Request) -> Data:
-        monitors = [self._monitor(request)] if "id" in request.body else self._board.monitors.values()
-        return {"checks": [self._board.payload(monitor) for monitor in monitors]}
+        body = request.body
+        checks = [self._registry.require(body["id"])] if "id" in body else self._registry.checks.values()
+        return {"checks": [self._topics.payload(check) for check in checks]}
 
     def _run(self, request: Request) -> Data:
-        monitor = self._monitor(request)
-        for key, condition in monitor.state.conditions.items():
-            if monitor.check.prompt and condition.active and key not in monitor.state.alerts:
-                condition.asking = True
-        return self._board.payload(monitor) | {"run_id": self._wakes.force(self._board.job_of(monitor), monitor.id)}
+        check = self._registry.require(request.body["id"])
+        self._registry.apply(check.id, AskAgain())
+        return self._topics.payload(check) | {"run_id": self._wakes.force(self._registry.job_of(check), check.id)}
 
-    def _change(self, change: Change, request: Request) -> Data:
-        monitor = self._monitor(request)
+    def _command(self, command: _Command, request: Request) -> Data:
+        check = self._registry.require(request.body["id"])
         try:
-            change(Alerts(monitor, request.received, Findings()), request.body)
-        except ValueError as error:
-            raise RequestError(str(error)) from None
-        self._board.save(monitor)
-        self._sentry.soon(monitor)
-        return self._board.payload(monitor)
-
-    def _monitor(self, request: Request) -> Monitor:
-        check_id, monitors = request.body["id"], self._board.monitors
-        if check_id not in monitors:
-            raise RequestError(f"there is no check '{check_id[:80]}'{rules.suggestion(check_id, monitors)}")
-        return monitors[check_id]
+            self._registry.apply(check.id, command(check, request))
+        except NoSuchAlert as error:
+            raise RequestError(str(error), "not_found") from None
+        return self._topics.payload(check)
 
 
-def _key(monitor: Monitor, body: Data) -> str | None:
-    return monitor.full_key(body["key"]) if body.get("key") else None
-
-
-def _end(alerts: Alerts, body: Data) -> datetime | None:
+def _end(check: Check, request: Request) -> datetime | None:
+    body = request.body
     if "for" in body and "until" in body:
-        raise ValueError("give either 'for' or 'until'")
+        raise RequestError("give either 'for' or 'until'")
     if "until" in body:
-        return future_moment("until", body["until"], alerts.monitor.zone, alerts.now)
-    return alerts.now + body["for"] if "for" in body else None
+        return future_moment("until", body["until"], check.zone, request.received)
+    return request.received + body["for"] if "for" in body else None
 
 
-def _snooze(alerts: Alerts, body: Data) -> None:
-    if (until := _end(alerts, body)) is None:
-        raise ValueError("say how long, with 'for' (such as 4h) or 'until'")
-    alerts.snooze(_key(alerts.monitor, body), until)
+def _required_end(check: Check, request: Request) -> datetime:
+    if (until := _end(check, request)) is None:
+        raise RequestError("say how long, with 'for' (such as 4h) or 'until'")
+    return until

@@ -3,49 +3,52 @@
 from collections import deque
 from datetime import datetime, timedelta
 
-from bridge.app.core import Core
 from bridge.config import rules
+from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.config.sections import keys
-from bridge.operations.table import Data, Level, Request
-from bridge.runs.active import Action, ActiveRun
+from bridge.jobs.registry import Jobs
+from bridge.operations.table import Data, Level, Operations, Request
+from bridge.runs.active import ActiveRun
+from bridge.runs.runner import Runner
 from bridge.store.events import Events, heartbeat_target, session_target
-from cron.clock import Alarm
+from cron.clock import Alarm, Clock
 from cron.run import Result, RunError
 
 # A beat's work can end in a wake, by way of an automation or a subagent. This bounds such a circle.
-WAKES_AN_HOUR = 60
+MAX_WAKES_AN_HOUR = 60
 _HOUR = timedelta(hours=1)
 
 
 class Wakes:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._events = Events(core.key_values("events"))
-        self._alarm = Alarm(core.clock)
+    def __init__(self, clock: Clock, current_config: CurrentConfig, jobs: Jobs, runner: Runner, events: Events) -> None:
+        self._clock = clock
+        self._current_config = current_config
+        self._jobs = jobs
+        self._runner = runner
+        self._events = events
+        self._alarm = Alarm(clock)
         self._wanted: set[str] = set()
         self._forced: dict[str, set[str]] = {}
         self._by_hand: dict[str, str] = {}
         """For each heartbeat, the run that was started only for its forced checks."""
         self._woken: dict[str, deque[datetime]] = {}
 
-    def load(self) -> None:
+    def register(self, operations: Operations) -> None:
         rule = keys({"id": rules.text, "text": rules.any_text, "mode": rules.one_of("now", "next-heartbeat")})
-        self._core.operations.register("heartbeat/wake", self._request, rule, _level)
-        self._core.runner.actions["event"] = Action(instant=self._event)
+        operations.register("heartbeat/wake", self._request, rule, _level)
 
     def start(self) -> None:
-        for job in self._core.config.jobs.values():
+        for job in self._current_config.config.jobs.values():
             if job.heartbeat and any(event.wake for event in self._events.waiting(heartbeat_target(job.id))):
                 self._wanted.add(job.id)
-        self._core.runner.ended.connect(lambda _: self._alarm.ring() if self._wanted or self._forced else None)
-        self._core.current_config.reloaded.connect(self._alarm.ring)
-        self._core.tasks.spawn(self._run(), "wakes")
+        self._runner.ended.connect(lambda _: self._alarm.ring() if self._wanted or self._forced else None)
+        self._current_config.reloaded.connect(self._alarm.ring)
 
     def force(self, job: Job, check_id: str) -> str | None:
         """The id of the run, or None if it has to follow the beat that is running."""
         self._forced.setdefault(job.id, set()).add(check_id)
-        return None if self._core.runner.is_running(job.id) else self._start_by_hand(job)
+        return None if self._runner.is_running(job.id) else self._start_by_hand(job)
 
     def take(self, active: ActiveRun) -> tuple[set[str], bool]:
         """The checks that this beat must run, and whether it is for those alone. Any other beat answers all wakes."""
@@ -56,7 +59,7 @@ class Wakes:
         return self._forced.pop(job_id, set()), only_those
 
     def _start_by_hand(self, job: Job) -> str:
-        active = self._core.runner.start(job, "manual")
+        active = self._runner.start(job, "manual")
         self._by_hand[job.id] = active.run.id
         return active.run.id
 
@@ -64,20 +67,22 @@ class Wakes:
         job, now = self._heartbeat(request.body.get("id", "heartbeat")), request.body.get("mode", "now") == "now"
         return {"id": job.id, "beat": self._queue(job, request.body.get("text", ""), wake=now)}
 
-    def _event(self, active: ActiveRun) -> Result:
+    def queue_event(self, active: ActiveRun) -> Result:
         job, text = active.job, active.job.event or ""
         session = (job.origin or "isolated") if job.session == "current" else job.session
-        sharing = (each for each in self._core.config.jobs.values() if each.heartbeat and each.session == session)
+        sharing = (
+            each for each in self._current_config.config.jobs.values() if each.heartbeat and each.session == session
+        )
         heartbeat = self._heartbeat("heartbeat") if session == "isolated" else next(sharing, None)
         if heartbeat is None:
-            self._events.add(session_target(session), text, self._core.clock.now())
+            self._events.add(session_target(session), text, self._clock.now())
             return Result("ok", text, reason=f"queued for the next turn of {session}")
         return Result(
             "ok", text, reason=f"queued; the beat comes {self._queue(heartbeat, text, wake=job.wake == 'now')}"
         )
 
     def _heartbeat(self, job_id: str) -> Job:
-        job = self._core.config.jobs.get(job_id)
+        job = self._current_config.config.jobs.get(job_id)
         if job is None or job.heartbeat is None:
             hint = "; add a 'heartbeat:' section to config.yaml" if job_id == "heartbeat" else ""
             raise RunError(f"there is no heartbeat with the id '{job_id[:80]}'{hint}")
@@ -86,7 +91,7 @@ class Wakes:
     def _queue(self, job: Job, text: str, *, wake: bool) -> str:
         """Says when the beat will be."""
         if text.strip():
-            self._events.add(heartbeat_target(job.id), text, self._core.clock.now(), wake=wake)
+            self._events.add(heartbeat_target(job.id), text, self._clock.now(), wake=wake)
         if self._is_paused(job):
             return "after the heartbeat is resumed"
         if not wake:
@@ -95,28 +100,28 @@ class Wakes:
         self._alarm.ring()
         if wait := self._wait(job):
             return wait[1]
-        return "after the one that is running" if self._core.runner.is_running(job.id) else "now"
+        return "after the one that is running" if self._runner.is_running(job.id) else "now"
 
     def _is_paused(self, job: Job) -> bool:
-        return not job.enabled or self._core.jobs.require(job.id).state.paused
+        return not job.enabled or self._jobs.require(job.id).state.paused
 
     def _wait(self, job: Job) -> tuple[datetime, str] | None:
-        now, woken = self._core.clock.now(), self._woken.setdefault(job.id, deque(maxlen=WAKES_AN_HOUR))
+        now, woken = self._clock.now(), self._woken.setdefault(job.id, deque(maxlen=MAX_WAKES_AN_HOUR))
         if (hours := job.timing.window) and not hours.contains(now, job.timezone):
             return hours.next_start(now, job.timezone), "at the start of the active hours"
-        if len(woken) == WAKES_AN_HOUR and timedelta() <= now - woken[0] < _HOUR:
-            return woken[0] + _HOUR, f"later: it was woken {WAKES_AN_HOUR} times in an hour, which is the limit"
+        if len(woken) == MAX_WAKES_AN_HOUR and timedelta() <= now - woken[0] < _HOUR:
+            return woken[0] + _HOUR, f"later: it was woken {MAX_WAKES_AN_HOUR} times in an hour, which is the limit"
         return None
 
-    async def _run(self) -> None:
+    async def run(self) -> None:
         while True:
             times = [self._serve(job_id) for job_id in self._wanted | self._forced.keys()]
             await self._alarm.wait(min(filter(None, times), default=None))
 
     def _serve(self, job_id: str) -> datetime | None:
         """Starts the beat, or gives the time at which to try again."""
-        job = self._core.jobs.job(job_id)
-        if self._core.runner.is_running(job_id):
+        job = self._jobs.job(job_id)
+        if self._runner.is_running(job_id):
             return None
         # A run by hand that is still listed ended before it took its checks, as on a false `when`.
         if self._by_hand.pop(job_id, None) or job is None or job.heartbeat is None:
@@ -129,9 +134,9 @@ class Wakes:
             if wait := self._wait(job):
                 return wait[0]
             self._wanted.discard(job_id)
-            if not self._core.jobs.scheduler.claim_if_due(job_id):
-                self._woken[job_id].append(self._core.clock.now())
-                self._core.runner.start(job, "wake")
+            if not self._jobs.scheduler.claim_if_due(job_id):
+                self._woken[job_id].append(self._clock.now())
+                self._runner.start(job, "wake")
         return None
 
 

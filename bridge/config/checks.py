@@ -1,7 +1,7 @@
 """The keys of a heartbeat, of its checks, and of `watch`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -12,9 +12,9 @@ from bridge.config import rules
 from bridge.config.sections import keys, list_of, named, option, section, text_or
 from bridge.config.targets import DELIVER, PRIORITY
 from cron.window import Window
-from heartbeat.check import PROSE_ID, Check, slug
+from heartbeat.check import PROSE_ID, Check, slug, with_absent_defaults
 from heartbeat.values.topics import check_filter
-from heartbeat.values.watch import Watch
+from heartbeat.values.watch import NO_AVAILABILITY, Watch
 
 if TYPE_CHECKING:
     from heartbeat.expressions.expression import Expression, Template
@@ -54,20 +54,36 @@ def _one_source(watch: Watch) -> Watch:
         raise ValueError("needs either 'topic' or 'entity'")
     if watch.exclude and not watch.is_wildcard:
         raise vol.Invalid("goes only with a wildcard", ["exclude"])
-    if watch.source.name.startswith(tuple("“”„‘’")):
+    if watch.description.startswith(tuple("“”„‘’")):
         raise ValueError("has curly quotes, which would be part of the topic; retype them as straight ones")
-    check_filter(watch.source.name)
+    if watch.entity and (watch.availability or watch.absent == "keep"):
+        raise vol.Invalid("goes only with a topic", ["availability" if watch.availability else "absent"])
+    for pattern in watch.patterns:
+        check_filter(pattern)
     return watch
 
 
+def _availability(topic: str) -> str:
+    return NO_AVAILABILITY if topic.lower() in (NO_AVAILABILITY, "false", "off") else check_filter(topic)
+
+
+def _one_or_many(entities: tuple[str, ...]) -> str | tuple[str, ...]:
+    return entities[0] if len(entities) == 1 else entities
+
+
+_ENTITY = rules.matching(r"[a-z0-9_*?]{1,100}\.[a-z0-9_*?]{1,200}", "an entity id such as sensor.freezer, or a glob")
+_SHORT_TEXT = rules.matching(r".{1,200}", "at most 200 characters long")
 _LONG_WATCH = section(
     Watch,
     topic=rules.topic_filter,
-    entity=rules.matching(r"[a-z0-9_*?]{1,100}\.[a-z0-9_*?]{1,200}", "an entity id such as sensor.freezer, or a glob"),
-    field=rules.matching(r".{1,200}", "at most 200 characters long"),
+    entity=list_of(_ENTITY).then(_one_or_many),
+    field=_SHORT_TEXT,
+    absent=rules.one_of("keep", "missing"),
+    time_field=_SHORT_TEXT,
+    availability=rules.text.then(_availability),
     tolerance=rules.number(),
     stale_after=rules.interval_or_never,
-    exclude=list_of(rules.matching(r".{1,200}", "at most 200 characters long"), most=100),
+    exclude=list_of(_SHORT_TEXT, most=100),
 )
 Watches = dict[str, Watch]
 WATCHES = named(
@@ -96,7 +112,7 @@ def _check(values: dict[str, Any]) -> Check:
         raise vol.Invalid(f"'{PROSE_ID}' is the id of the file's prose; give this check another", ["name"])
     if "origin" in (check.deliver or ()):
         raise vol.Invalid("'origin' needs a chat that made the job; name a channel instead", ["deliver"])
-    return check
+    return replace(check, watch=with_absent_defaults(check.watch, check.sources, check.for_each))
 
 
 _NAME = rules.matching(r".{1,200}", "one line of at most 200 characters")
@@ -145,7 +161,3 @@ class Heartbeat:
     decide_prompt: str | None = option(rules.text, None)
     gate_prompt: str | None = option(rules.text, None)
     keep_recent_messages: int = option(rules.integer(0, 200), 8)
-
-
-def check_watches_allowed(watches: Watches, permissions: Any) -> None:
-    permissions.check_watches(watches)

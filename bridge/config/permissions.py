@@ -1,16 +1,16 @@
 """What `allow` grants to all that is not config.yaml. Each refusal names the line that would grant it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
-from bridge.config.checks import Watches
 from bridge.config.homeassistant import HomeAssistantAction
 from bridge.config.job import Job
 from bridge.config.settings import Settings
 from cron.errors import CodedError
 from cron.run import RunError
 from heartbeat.values.topics import covers, overlaps
+from heartbeat.values.watch import Watch
 
 
 class Refused(RunError, CodedError):
@@ -33,9 +33,10 @@ class Permissions:
             self.check_call(job.action)
         self.check_watches(job.watch)
 
-    def check_watches(self, watches: Watches) -> None:
-        for kind, name in (watch.source for watch in watches.values()):
-            (self.check_entity if kind == "entity" else self.check_read)(name)
+    def check_watches(self, watches: Mapping[str, Watch]) -> None:
+        for watch in watches.values():
+            for name in watch.topic_filters or watch.patterns:
+                (self.check_entity if watch.entity else self.check_read)(name)
 
     def check_call(self, call: HomeAssistantAction) -> None:
         self.check_action(call.action)

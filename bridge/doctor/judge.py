@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from bridge.app.bridge import Bridge
-from bridge.checks.consulting import Consultation
 from bridge.config.definition import define_heartbeat
 from bridge.config.job import Job
 from bridge.config.load import Config
@@ -61,7 +60,7 @@ async def judge(config: Config, name: str, cases: Iterable[Situation]) -> Score:
                 clock.go_on_to(case.at, bare.timezone)
                 active = bridge.core.runner.activate(job, Run(job.id, "manual", clock.now(), clock.now()), job.id)
                 async with active.cleanup:
-                    answer = await Consultation(bridge.core, bridge.features.agent, active, [case.question]).hold()
+                    answer = await bridge.features.checks.judge.ask(active, [case.question])
                 ledger.add(score.usage, active.run.usage)
                 if isinstance(answer, Unavailable):
                     score.error = str(answer)

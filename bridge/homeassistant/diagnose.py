@@ -37,7 +37,7 @@ def _named_entities(config: Config) -> list[str]:
         named.update(job.action.entities if job.action else ())
         checks = job.heartbeat.tasks if job.heartbeat else ()
         for watches in (job.watch, *(check.watch for check in checks)):
-            named.update(watch.entity for watch in watches.values() if watch.entity)
+            named.update(name for watch in watches.values() if watch.entity for name in watch.patterns)
     return sorted(named)
 
 

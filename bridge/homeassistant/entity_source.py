@@ -7,8 +7,8 @@ from typing import Any
 
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.homeassistant.connection import NOT_SET_UP, TokenRefused, connect
+from bridge.values.feed import ValueFeed
 from cron.run import RunError
-from heartbeat.values.latest import Values
 
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 10.0
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class EntitySource:
-    def __init__(self, values: Values, settings: HomeAssistantSettings) -> None:
+    def __init__(self, values: ValueFeed, settings: HomeAssistantSettings) -> None:
         self._values = values
         self._settings = settings
         self._patterns = sorted(values.wanted_entities)

@@ -9,7 +9,7 @@ from bridge.homeassistant.entity_source import NOT_CONNECTED, EntitySource
 from bridge.homeassistant.events import EventPublisher
 from bridge.homeassistant.presence import Presence
 from bridge.util.tasks import Tasks
-from heartbeat.values.latest import Values
+from bridge.values.feed import ValueFeed
 
 FIRST_VALUES_SECONDS = 2
 
@@ -19,7 +19,7 @@ class HomeAssistant:
         self,
         current_config: CurrentConfig,
         tasks: Tasks,
-        values: Values,
+        values: ValueFeed,
         events: EventPublisher,
         discovery: Discovery,
         presence: Presence,
@@ -44,7 +44,7 @@ class HomeAssistant:
         self._presence.start()
         self._announce()
         self._follow_entities()
-        self._values.on_wanted.append(self._follow_entities)
+        self._values.wanted_changed.connect(lambda _: self._follow_entities())
         self._current_config.reloaded.connect(self._reloaded)
 
     async def stop(self) -> None:

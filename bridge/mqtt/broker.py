@@ -61,6 +61,10 @@ class Broker:
         self.on_disconnect: Signal[[]] = Signal()
         self.sight_changed: Signal[[]] = Signal()
         """The answer of `sees` may have changed, for any filter."""
+        self.messages_handled: Signal[[]] = Signal()
+        """After each batch of incoming messages, and before the broker is told that they arrived."""
+        self._main.handled.connect(self.messages_handled.emit)
+        self._watch.handled.connect(self.messages_handled.emit)
         self._main.on_connect.connect(self._connected)
         self._main.on_disconnect.connect(self.rejections.note_disconnect)
         self._main.on_disconnect.connect(self.on_disconnect.emit)

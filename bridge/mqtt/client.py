@@ -42,14 +42,22 @@ Acknowledged = Callable[[str | None], object]
 
 
 class Client:
-    def __init__(self, settings: Mqtt, receive: Callable[[Message], None], client_id: str, *, persistent: bool) -> None:
+    def __init__(
+        self,
+        settings: Mqtt,
+        receive: Callable[[Message], None],
+        handled: Callable[[], object],
+        client_id: str,
+        *,
+        persistent: bool,
+    ) -> None:
         self._settings = settings
         self._receive = receive
         self._persistent = persistent
         self._v5 = settings.version == "5"
         self._loop = asyncio.get_running_loop()
         self._paho = _paho_client(settings, client_id, persistent=persistent)
-        self._transport = Transport(self._paho, self._on_error)
+        self._transport = Transport(self._paho, self._on_error, handled)
         self._accepted: asyncio.Future[None] = self._loop.create_future()
         self._unacknowledged: dict[int, Acknowledged] = {}
         self._requests: dict[int, asyncio.Future[list[ReasonCode]]] = {}
@@ -194,9 +202,13 @@ async def connect(
     client_id: str,
     will: tuple[str, str] | None = None,
     persistent: bool = False,
+    handled: Callable[[], object] = lambda: None,
 ) -> AsyncIterator[Client]:
-    """A message is acknowledged after `receive` has returned. What a session has queued may come before this yields."""
-    client = Client(settings, receive, client_id, persistent=persistent)
+    """A message is acknowledged after `receive`, and then `handled`, have returned.
+
+    What a session has queued may come before this yields.
+    """
+    client = Client(settings, receive, handled, client_id, persistent=persistent)
     try:
         await client.open(will)
         yield client

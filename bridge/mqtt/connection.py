@@ -61,6 +61,7 @@ class Connection:
         self.on_connect: Signal[[]] = Signal()
         self.on_disconnect: Signal[[]] = Signal()
         self.changed: Signal[[]] = Signal()
+        self.handled: Signal[[]] = Signal()
 
     @property
     def unstable(self) -> bool:
@@ -118,7 +119,12 @@ class Connection:
                     async with connect(self._settings, self._receive, client_id=client_id):
                         session.set_filters([])
                 async with connect(
-                    self._settings, self._receive, client_id=client_id, will=will, persistent=session is not None
+                    self._settings,
+                    self._receive,
+                    client_id=client_id,
+                    will=will,
+                    persistent=session is not None,
+                    handled=self.handled.emit,
                 ) as client:
                     await self._serve(client, state_topic, session)
         except Disconnected as error:

@@ -22,9 +22,13 @@ class Transport:
     Nothing more is read until that work is done, so a flood waits at the broker and not in our memory.
     """
 
-    def __init__(self, client: paho.Client, failed: Callable[[Exception], None]) -> None:
+    def __init__(
+        self, client: paho.Client, failed: Callable[[Exception], None], turn_ended: Callable[[], object]
+    ) -> None:
+        """`turn_ended` comes before anything that the turn's work has sent is written, acknowledgements too."""
         self._paho = client
         self._failed = failed
+        self._turn_ended = turn_ended
         self._loop = asyncio.get_running_loop()
         self._deferred: deque[Callable[[], object]] = deque()
         self._descriptor: int | None = None
@@ -82,6 +86,7 @@ class Transport:
                 if not self._deferred:
                     break
                 self._deferred.popleft()()
+            self._turn_ended()
         finally:
             self._continue_soon()
 

@@ -4,7 +4,6 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from bridge.config.current import CurrentConfig
 from bridge.runs.active import ActiveRun
@@ -44,10 +43,6 @@ class ScriptRunner:
         how = f"exited with {exited.code}" if exited.code > 0 else f"was ended by signal {-exited.code}"
         said = self._current_config.redact(exited.stderr.strip() or exited.stdout.strip())[-_MAX_QUOTE_CHARACTERS:]
         raise RunError(f"the script {name} {how}{': ' if said else ''}{said}", retryable=exited.code == TRY_AGAIN)
-
-
-async def run_script(core: Any, active: ActiveRun, name: str) -> str:
-    return str(await core.scripts.run(active, name))
 
 
 def _command(folder: Path, name: str) -> list[str]:

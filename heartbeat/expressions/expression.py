@@ -20,6 +20,7 @@ from heartbeat.expressions.syntax import (
     names_tested_for_presence,
     time_dependence,
 )
+from heartbeat.values.sample import Gap
 
 __all__ = ["Expression", "ExpressionError", "Template", "Truth"]
 
@@ -32,6 +33,8 @@ class Truth(NamedTuple):
 
     holds: bool | None
     cause: str = ""
+    blind: bool = False
+    """The cause is that the bridge cannot see a source."""
 
 
 class _Source:
@@ -100,11 +103,11 @@ class Expression(_Source):
         """Never false while a value that it names is missing."""
         context, gaps = _context(self._variables, scope)
         steps.set(scope.steps)
-        truth = self._root.test(context)
+        truth = self._root.test(context, gaps)
         if truth.holds:
             return truth
         if gaps:
-            return Truth(None, gaps[0])
+            return Truth(None, *min(gaps.values(), key=lambda gap: gap.blind))
         return truth if truth.holds is False else Truth(None, f"`{self.source[:200]}` failed: {truth.cause}")
 
 
@@ -119,12 +122,16 @@ class _Term:
             self.variables = free_names(template)
             self._template = _compile(template)
 
-    def test(self, context: dict[str, Any]) -> Truth:
+    def test(self, context: dict[str, Any], gaps: dict[str, Gap]) -> Truth:
         if self._sides:
-            truths = [side.test(context) for side in self._sides]
+            truths = [side.test(context, gaps) for side in self._sides]
             if any(truth.holds is self._decisive for truth in truths):
                 return Truth(self._decisive)
             return next((truth for truth in truths if truth.holds is None), truths[0])
+        if gaps and any(
+            gaps[name].blind and isinstance(context[name], Missing) for name in self.variables & gaps.keys()
+        ):
+            return Truth(None)  # `x is undefined` would be true of the bridge, and not of the device
         try:
             return Truth(_render(self._template, context) == "true")
         except ExpressionError as error:
@@ -167,15 +174,15 @@ def _render(template: Any, context: dict[str, Any]) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _context(variables: frozenset[str], scope: Scope) -> tuple[dict[str, Any], list[str]]:
+def _context(variables: frozenset[str], scope: Scope) -> tuple[dict[str, Any], dict[str, Gap]]:
     context: dict[str, Any] = {}
-    gaps = []
+    gaps = {}
     for variable in sorted(variables):
         name = variable.removeprefix(AGE_PREFIX)
         value, gap = scope.value(name) if name == variable else scope.age(name)
-        context[variable] = Missing(gap) if value is None else value
+        context[variable] = Missing(gap and gap.cause) if value is None else value
         if gap:
-            gaps.append(gap)
+            gaps[variable] = gap
     return context, gaps
 
 

@@ -9,10 +9,13 @@ from typing import Any
 from cron.duration import format_duration
 from heartbeat.check import MEMBER_NAMES
 from heartbeat.expressions.steps import StepCounter
-from heartbeat.values.latest import Sample, Values
+from heartbeat.values.latest import Values
+from heartbeat.values.sample import Gap, Sample
 from heartbeat.values.watch import Watch
 
 _STEPS_PER_MEMBER = 4
+# So that a rule over all the members of a wildcard is not refused for their number alone.
+EXTRA_STEPS_PER_MEMBER = 25
 
 
 @dataclass(slots=True)
@@ -32,7 +35,7 @@ class Scope:
             return self
         return Scope(self.values, self.watches, self.now, self.script, self.for_each, key, self.steps)
 
-    def value(self, name: str) -> tuple[Any, str | None]:
+    def value(self, name: str) -> tuple[Any, Gap | None]:
         """The value, or None if it is missing, and the first thing that is wrong with it."""
         if name == "now":
             return self.now, None
@@ -40,27 +43,30 @@ class Scope:
             return (self.key if name == "key" else self.sample(name).label), None
         if self._is_mapping(name):
             members = self._members(name)
-            gap = next((sample.problem for sample in members.values() if sample.problem), None)
+            gap = next((sample.gap for sample in members.values() if sample.problem), None)
             present = {key: sample.value for key, sample in members.items() if not sample.problem}
             return present or None, gap or self._membership_gap(name)
         sample = self.sample(name)
-        return (None if sample.problem else sample.value), sample.problem
+        return (None, sample.gap) if sample.problem else (sample.value, None)
 
-    def age(self, name: str) -> tuple[float | None, str | None]:
+    def age(self, name: str) -> tuple[float | None, Gap | None]:
         """A stale value still has an age. That of a wildcard is its current member's, or else its newest."""
         if name == self.for_each and self.key:
             name = "value"
         samples = list(self._members(name).values()) if self._is_mapping(name) else [self.sample(name)]
-        heard = [sample.heard for sample in samples if sample.heard and (sample.stale or not sample.problem)]
+        if any(sample.blind for sample in samples):
+            outage = self.values.outage(self.watches[name if name in self.watches else str(self.for_each)])
+            return None, Gap(outage.cause if outage else "", blind=True)
+        heard = [sample.heard for sample in samples if sample.heard]
         if not heard:
-            return None, samples[0].problem if samples else self._membership_gap(name)
+            return None, samples[0].gap if samples else self._membership_gap(name)
         return max((self.now - max(heard)).total_seconds(), 0), None
 
     def sample(self, name: str) -> Sample:
         if self.for_each and self._names_member(name):
-            return self.values.sample(self.watches[self.for_each], self.key)
+            return self.values.sample(self.watches[self.for_each], self.key, self.now)
         if name in self.watches:
-            return self.values.sample(self.watches[name])
+            return self.values.sample(self.watches[name], None, self.now)
         return self.script or Sample(problem=f"'{name}' has no value here")
 
     def samples(self) -> Iterator[tuple[str, str | None, Sample]]:
@@ -71,7 +77,7 @@ class Scope:
             elif watch.is_wildcard:
                 yield from ((name, key, sample) for key, sample in self._members(name).items())
                 if gap := self._membership_gap(name):
-                    yield name, None, Sample(problem=gap)
+                    yield name, None, Sample(problem=gap.cause, blind=gap.blind)
             else:
                 yield name, None, self.sample(name)
         if self.script:
@@ -108,10 +114,12 @@ class Scope:
             return {}  # each member reading all the others is quadratic, and the evaluation is lost anyway
         members = self.values.members(watch)
         self.steps.spent += len(members) * _STEPS_PER_MEMBER
-        return {key: self.values.sample(watch, key) for key in members}
+        if not self.key:
+            self.steps.limit += len(members) * EXTRA_STEPS_PER_MEMBER
+        return {key: self.values.sample(watch, key, self.now) for key in members}
 
-    def _membership_gap(self, name: str) -> str | None:
-        return self.values.membership_problem(self.watches[name])
+    def _membership_gap(self, name: str) -> Gap | None:
+        return self.values.membership_gap(self.watches[name])
 
 
 def _shown(sample: Sample) -> str:

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cron.text import encodable
 from heartbeat.check import PROSE_ID, slug
 from heartbeat.judging.answer import Answer
 from heartbeat.judging.silence import read_tokens, strip_reasoning, unusable
 
 STATUSES = ("ok", "alert", "notice", "unknown")
 MAX_VERDICTS = 100
-COULD_NOT_TELL = "the model could not tell"
 _MAX_KEY_LENGTH = 200
 _MAX_QUOTE_LENGTH = 200
 _MIN_ECHO_WORDS = 6  # words
@@ -67,6 +67,8 @@ class Verdict:
     status: str
     message: str = ""
     key: str = ""
+    could_not_tell: bool = False
+    """The model itself said `unknown`, so asking again about the same values is of little use."""
 
 
 def task_text(questions: Sequence[Question]) -> str:
@@ -149,8 +151,8 @@ def _verdict(entry: Mapping[str, Any], question: Question) -> Verdict:
     if status == "notice" and not message:
         return Verdict("unknown", "the model gave a notice without a message")
     if status == "unknown":
-        message = f"{COULD_NOT_TELL}{f': {message[:300]}' if message else ''}"
-    return Verdict(status, message, _text(entry.get("key")).strip("#")[:_MAX_KEY_LENGTH])
+        message = f"the model could not tell{f': {message[:300]}' if message else ''}"
+    return Verdict(status, message, _text(entry.get("key")).strip("#")[:_MAX_KEY_LENGTH], status == "unknown")
 
 
 def _repeats_the_question(message: str, prompt: str) -> bool:
@@ -171,7 +173,7 @@ def _letters(key: str) -> str:
 
 
 def _text(value: object) -> str:
-    return "" if value is None else str(value).strip().encode(errors="replace").decode()
+    return "" if value is None else encodable(str(value).strip())
 
 
 def worth_remembering(text: str, answer: Mapping[str, Any] | None, questions: Sequence[Question]) -> str | None:

@@ -1,283 +1,297 @@
-"""The last thing heard from each watched topic and entity."""
+"""The last thing heard from each watched topic and entity. It has no clock: each call is given the time."""
 
-import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, NamedTuple
 
-from cron.clock import Clock
-from cron.duration import format_duration
-from heartbeat.values.payload import MAX_PAYLOAD_BYTES, decode, pick, typed
+from heartbeat.values import members as limits
+from heartbeat.values.gateways import Resends, says_offline
+from heartbeat.values.members import Members, Route, Routes
+from heartbeat.values.reading import ABSENT, Reading, entity_reading, message_reading, read_fields
+from heartbeat.values.sample import Gap, Outage, Sample, take_sample
 from heartbeat.values.watch import Source, Watch
 
-# Past these, wildcards take no new members and large payloads are refused. Checks then say so.
-MAX_SOURCES = 5000
-MAX_BYTES = 8 * 1024 * 1024
-_ALWAYS_FITS = 256
 
-
-class Sample(NamedTuple):
-    """A value as a watch sees it. With a `problem`, a sentence without its full stop, it is missing or stale."""
-
-    value: Any = None
-    heard: datetime | None = None
-    problem: str | None = None
-    stale: bool = False
-    label: str = ""
-    unit: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class _Reading:
-    data: Any
-    heard: datetime
-    size: int = 0
-    attributes: Mapping[str, Any] | None = None
-    fault: str | None = None
-    fields: frozenset[str | None] = frozenset()
-    """The watched fields that it has ever had, so that one bad message does not end a wildcard's membership."""
-
-    def value(self, field: str | None) -> Any:
-        if field is None or (field == "state" and self.attributes is not None):
-            return self.data
-        return pick(self.data if self.attributes is None else self.attributes, field)
-
-    def has(self, field: str | None) -> bool:
-        try:
-            self.value(field)
-        except LookupError:
-            return False
-        return self.fault is None
+class Change(NamedTuple):
+    source: Source | None
+    """None if any value of these watches may have changed."""
+    moved: tuple[Watch, ...]
+    """Those whose value is another, or may have gone missing or come back."""
+    heard: tuple[Watch, ...] = ()
+    """Those to which a live message brought a value, be it the same."""
 
 
 class Values:
-    """Sources push what they hear; checks and jobs read samples.
+    """Whoever feeds it passes the changes on to the checks, and stores what is listed as unsaved."""
 
-    A source of entities adds a callback to `on_wanted`, reads `wanted_entities`, and calls `put_entity`,
-    `remove_entity` and `set_entities_problem`.
-    """
-
-    def __init__(self, clock: Clock) -> None:
-        self.on_wanted: list[Callable[[], object]] = []
-        self.on_change: list[Callable[[Source | None, tuple[Watch, ...]], object]] = []
-        """Called with the source and the watches that see it, or with None when any value may have changed."""
-        self._overflowing: set[Watch] = set()
-        self._clock = clock
-        self._members: dict[Watch, dict[str, None]] = {}
-        self._exact: dict[Source, list[Watch]] = {}
-        self._wildcards: list[Watch] = []
-        self._watches_of: dict[Source, tuple[Watch, ...]] = {}
-        self._readings: dict[Source, _Reading] = {}
-        self._bytes = 0
-        self._unsaved: set[Source] = set()
-        self._entities_problem: str | None = None
-
-    @property
-    def wanted_topics(self) -> frozenset[str]:
-        return frozenset(watch.topic for watch in self._members if watch.topic)
+    def __init__(
+        self, zone: tzinfo = UTC, base_topic: str = "heartbeat2mqtt", status_topic: str = "homeassistant/status"
+    ) -> None:
+        self.zone = zone
+        self.readings: dict[Source, Reading] = {}
+        self.offline: dict[str, datetime] = {}
+        """The availability topics that say offline, and since when."""
+        self.unsaved_readings: set[Source] = set()
+        self.unsaved_offline: set[str] = set()
+        self.membership_version = 0
+        """Grows whenever a watch gains or loses a member."""
+        self._base_topic = base_topic
+        self._members: dict[Watch, Members] = {}
+        self._routes = Routes((), base_topic)
+        self._resends = Resends(status_topic)
+        self._outages: dict[Watch, Outage] = {}
+        self._heard_live: set[Source] = set()
+        """Those with no outage since, so that no retained message can be newer."""
 
     @property
-    def wanted_entities(self) -> frozenset[str]:
-        """Entity ids and globs."""
-        return frozenset(watch.entity for watch in self._members if watch.entity)
+    def watches(self) -> Iterable[Watch]:
+        return self._members.keys()
 
     def want(self, watches: Iterable[Watch], *, forget_others: bool = True) -> set[Watch]:
         """Returns those that are new."""
-        before = set(self._members)
-        self._members = {watch: {} for watch in watches}
-        self._wildcards = [watch for watch in self._members if watch.is_wildcard]
-        self._exact, self._watches_of = {}, {}
-        self._overflowing &= self._members.keys()
-        for watch in self._members.keys() - self._wildcards:
-            self._exact.setdefault(watch.source, []).append(watch)
-        for source, reading in list(self._readings.items()):
-            if seen_by := self._watching(source):
-                self._readings[source] = self._enrol(source, reading, seen_by, reading.fields)
+        before = self._members
+        self._members = {watch: before.get(watch) or Members() for watch in watches}
+        self._routes = Routes(self._members, self._base_topic)
+        self._outages = {watch: outage for watch, outage in self._outages.items() if watch in self._members}
+        for source, reading in list(self.readings.items()):
+            route = self._routes.of(source)
+            if route.watches:
+                unread = route.selectors - {key for key, each in reading.fields.items() if each.value is not None}
+                fields = {**reading.fields, **read_fields(reading, unread, {}, self.zone)}
+                self.readings[source] = reading._replace(fields=fields)
+                self._enrol(source, route)
             elif forget_others:
-                self._forget(source)
-        if before != self._members.keys():
-            for callback in self.on_wanted:
-                callback()
-        return self._members.keys() - before
+                del self.readings[source]
+                self.unsaved_readings.add(source)
+        for topic in list(self.offline) if forget_others else ():
+            if not self._routes.of(Source("topic", topic)).is_availability:
+                del self.offline[topic]
+                self.unsaved_offline.add(topic)
+        return self._members.keys() - before.keys()
 
-    def put_message(self, topic: str, payload: bytes, *, retained: bool = False) -> None:
+    def put_message(self, topic: str, payload: bytes, now: datetime, *, retained: bool = False) -> list[Change]:
         source = Source("topic", topic)
-        if not self._watching(source):
-            return
-        if not payload:
-            self._remove(source)
-            return
-        try:
-            reading = _Reading(decode(payload), self._clock.now(), len(payload))
-        except ValueError as fault:
-            reading = _Reading(None, self._clock.now(), fault=str(fault))
-        known = self._readings.get(source)
-        if not (retained and known and (known.data, known.fault) == (reading.data, reading.fault)):
-            self._put(source, reading)
+        route = self._routes.of(source)
+        announces = not retained and self._resends.is_announcement(topic)
+        if not (route.watches or route.passed_over_by or route.is_availability or announces):
+            return []
+        reading = message_reading(payload, now, retained=retained)
+        if announces:
+            self._resends.announce(topic, reading.data, now)
+        for watch in route.passed_over_by:
+            passed_over = self._members[watch].passed_over
+            if reading.value(watch.field) is not ABSENT and len(passed_over) < limits.MAX_PASSED_OVER:
+                passed_over.add(topic)
+        changes = self._put_availability(topic, reading) if route.is_availability else []
+        if route.watches:
+            changes += self._put_message(source, reading, route)
+        return changes
 
     def put_entity(
-        self, entity: str, state: object, attributes: Mapping[str, Any] | None = None, heard: datetime | None = None
-    ) -> None:
-        """Give the whole state. `heard` is when Home Assistant last heard it; entities nobody wants are ignored."""
+        self, entity: str, state: object, attributes: Mapping[str, Any] | None, heard: datetime
+    ) -> list[Change]:
+        """Give the whole state. Entities that nobody wants are ignored."""
         source = Source("entity", entity)
-        if not self._watching(source):
-            return
-        heard = min(heard or self._clock.now(), self._clock.now())
-        try:
-            size = len(json.dumps([state, attributes], default=str))
-            reading = _Reading(typed(state), heard, size, typed(dict(attributes or {})))
-        except RecursionError:
-            reading = _Reading(None, heard, fault="has attributes that are nested too deeply")
-        if reading.size > MAX_PAYLOAD_BYTES:
-            reading = _Reading(None, heard, fault=f"has more than {MAX_PAYLOAD_BYTES} bytes of attributes")
-        self._put(source, reading)
+        route = self._routes.of(source)
+        return self._put(source, entity_reading(state, attributes, heard), route) if route.watches else []
 
-    def remove_entity(self, entity: str) -> None:
-        self._remove(Source("entity", entity))
+    def remove_entity(self, entity: str, now: datetime) -> list[Change]:
+        source = Source("entity", entity)
+        return self._put(source, Reading(None, now, cleared=True), self._routes.of(source))
 
-    def known_entities(self) -> list[str]:
-        return [source.name for source in self._readings if source.kind == "entity"]
+    def note_retained(self, topic: str, payload: bytes, now: datetime) -> None:
+        """What the broker retains just now, which is the last live message or else older."""
+        source = Source("topic", topic)
+        if source in self._heard_live and source in self.readings:
+            self._supersede(source, message_reading(payload, now, retained=True))
 
-    def set_entities_problem(self, problem: str | None) -> None:
-        """While there is one, such as "Home Assistant is not connected", every entity is missing for that cause."""
-        if problem != self._entities_problem:
-            self._entities_problem = problem
-            self._announce(None, ())
+    def set_outages(self, outages: Mapping[Watch, Outage | None]) -> list[Change]:
+        changed = tuple(watch for watch, outage in outages.items() if self._outages.get(watch) != outage)
+        for watch in changed:
+            if outage := outages[watch]:
+                self._outages[watch] = outage
+            else:
+                del self._outages[watch]
+        return [Change(None, changed)] if changed else []
+
+    def note_disconnect(self) -> None:
+        self._heard_live.clear()
+
+    def shift(self, step: timedelta) -> None:
+        """After a step of the clock, so that each age stays what it was."""
+        self.readings = {source: reading.shifted(step) for source, reading in self.readings.items()}
+        self.offline = {topic: since + step for topic, since in self.offline.items()}
+        self._outages = {watch: each._replace(since=each.since + step) for watch, each in self._outages.items()}
+        self.unsaved_readings |= self.readings.keys()
+        self.unsaved_offline |= self.offline.keys()
+
+    def outage(self, watch: Watch) -> Outage | None:
+        return self._outages.get(watch)
 
     def members(self, watch: Watch) -> list[str]:
-        """The topics or entities under a wildcard that have its field."""
-        return sorted(self._members.get(watch, ()))
+        """The topics or entities under a wildcard that have its field, and those that it names."""
+        return sorted({*self._members[watch].sizes, *watch.named})
 
-    def membership_problem(self, watch: Watch) -> str | None:
-        """Why a wildcard's members cannot stand for all that it means."""
-        kind, pattern = watch.source
-        if kind == "entity" and self._entities_problem:
-            return self._entities_problem
-        if watch in self._overflowing:
-            return f"{pattern} matches more than can be kept ({MAX_SOURCES} values, {MAX_BYTES} bytes); narrow it"
-        if not self._members.get(watch):
-            return f"nothing {f'with the field {watch.field!r} ' if watch.field else ''}has been heard from {pattern}"
-        return None
+    def member_count(self, watch: Watch) -> int:
+        sizes = self._members[watch].sizes
+        return len(sizes) + sum(name not in sizes for name in watch.named)
+
+    def heard_count(self, watch: Watch) -> int:
+        return len(self._members[watch].sizes)
 
     def is_member(self, watch: Watch, name: str) -> bool:
-        return name in self._members.get(watch, ())
+        return name in self._members[watch].sizes or name in watch.named
 
-    def sample(self, watch: Watch, member: str | None = None) -> Sample:
-        kind, name = watch.source
-        name = member or name
-        reading = self._readings.get(Source(kind, name))
-        if kind == "entity" and self._entities_problem:
-            return Sample(problem=self._entities_problem, label=name)
-        if reading is None:
-            return Sample(problem=f"nothing has been heard from {name}", label=name)
-        value, problem = _value_or_problem(reading, watch.field)
-        stale = False
-        if not problem and watch.stale_after and self._clock.now() - reading.heard >= watch.stale_after:
-            stale, problem = True, f"is stale: not heard within {format_duration(watch.stale_after)}"
-        attributes = reading.attributes or {}
-        label = str(attributes.get("friendly_name") or (watch.label(name) if member else name))
-        unit = "" if watch.field else str(attributes.get("unit_of_measurement") or "")
-        return Sample(value, reading.heard, problem and f"{name} {problem}", stale, label, unit)
+    def is_gone(self, watch: Watch, name: str) -> bool:
+        """Whether it was a member until its topic was cleared or its entity removed."""
+        reading = self.readings.get(Source(watch.kind, name))
+        return reading is not None and reading.cleared and name not in watch.named
 
-    @property
-    def has_unsaved(self) -> bool:
-        return bool(self._unsaved)
+    def former_members(self, watch: Watch) -> list[str]:
+        return [name for name in self._routes.heard(watch) if self.is_gone(watch, name)]
 
-    def take_unsaved(self) -> Iterator[tuple[str, dict[str, Any] | None]]:
-        """What changed since the last call, as JSON for `restore`. None stands for a source that is gone."""
-        unsaved, self._unsaved = self._unsaved, set()
-        for source in unsaved:
-            reading = self._readings.get(source)
-            yield ":".join(source), _as_json(reading) if reading else None
+    def passed_over(self, watch: Watch) -> list[str]:
+        return sorted(self._members[watch].passed_over)
 
-    def restore(self, saved: Iterable[tuple[str, Any]]) -> None:
-        for key, row in saved:
-            kind, _, name = key.partition(":")
-            self._bytes += row["size"]
-            self._readings[Source("entity" if kind == "entity" else "topic", name)] = _Reading(
-                typed(row["data"]),
-                datetime.fromisoformat(row["heard"]),
-                row["size"],
-                typed(row["attributes"]),
-                row["fault"],
-                frozenset(row["fields"]),
-            )
+    def left_out(self, watch: Watch) -> Iterator[tuple[str, str]]:
+        """What was heard near a wildcard and is no member, with the reason."""
+        for name in sorted(self._routes.heard(watch)):
+            if self.is_gone(watch, name):
+                yield name, "its topic was cleared" if watch.topic else "it was removed"
+            elif not self.is_member(watch, name) and not name.endswith("/availability"):
+                lacking = f"it has not sent the field '{watch.field}'" if watch.field else "it has sent no value"
+                full = self._members[watch].overflowing and "the watch has as many members as it can keep"
+                yield name, watch.reason_left_out(name) or full or lacking
+        for name in self.passed_over(watch):
+            yield name, "a '+' stands for one level only; end the topic in '#'"
 
-    def _watching(self, source: Source) -> tuple[Watch, ...]:
-        watches = self._watches_of.get(source)
-        if watches is None:
-            watches = (*self._exact.get(source, ()), *(watch for watch in self._wildcards if watch.matches(source)))
-            if len(self._watches_of) >= 2 * MAX_SOURCES:
-                self._watches_of.clear()
-            self._watches_of[source] = watches
-        return watches
+    def membership_gap(self, watch: Watch) -> Gap | None:
+        """Why a wildcard's members cannot stand for all that it means."""
+        members, outage = self._members[watch], self._outages.get(watch)
+        is_empty = not members.sizes and not watch.named
+        if outage and (is_empty or watch.entity or not outage.brief):
+            return Gap(outage.cause, blind=True)
+        if members.overflowing:
+            limit = f"{limits.MAX_MEMBERS} values, {limits.MAX_MEMBER_BYTES} bytes"
+            return Gap(f"{watch.description} matches more than can be kept ({limit}); narrow it")
+        if is_empty:
+            having = f"with the field {watch.field!r} " if watch.field else ""
+            return Gap(f"nothing {having}has been heard from {watch.description}")
+        return None
 
-    def _put(self, source: Source, reading: _Reading) -> None:
-        watches, known = self._watching(source), self._readings.get(source)
-        if known is None and source not in self._exact:
-            having = [watch for watch in watches if reading.has(watch.field)]
-            if not having:
-                return
-            if len(self._readings) >= MAX_SOURCES or self._bytes + reading.size > MAX_BYTES:
-                if not self._overflowing.issuperset(having):
-                    self._overflowing.update(having)
-                    self._announce(None, ())
-                return
-        self._bytes -= known.size if known else 0
-        if reading.size > _ALWAYS_FITS and self._bytes + reading.size > MAX_BYTES:
-            reading = _Reading(None, reading.heard, fault=f"does not fit in the {MAX_BYTES} bytes kept of all values")
-        self._bytes += reading.size
-        reading = self._enrol(source, reading, watches, known.fields if known else frozenset())
-        self._readings[source] = reading
-        self._unsaved.add(source)
-        # Most devices under a wildcard lack most fields, and the checks of those need not look.
-        named = self._exact.get(source, ())
-        self._announce(source, tuple(watch for watch in watches if watch.field in reading.fields or watch in named))
+    def sample(self, watch: Watch, member: str | None, now: datetime) -> Sample:
+        name = member or watch.patterns[0]
+        reading = self.readings.get(Source(watch.kind, name))
+        offline = self._offline_topic(watch, name, reading) if self.offline else None
+        sample = take_sample(watch, name, reading, now, offline)
+        outage = self._outages.get(watch) if self._outages else None
+        if outage is None:
+            return sample
+        if watch.topic and outage.brief and reading:
+            if reading.received >= outage.since and not reading.retained:
+                return sample
+            if not sample.problem:
+                return sample._replace(blind=True)
+        return Sample(problem=outage.cause, label=sample.label, blind=True)
 
-    def _enrol(
-        self, source: Source, reading: _Reading, watches: tuple[Watch, ...], had: frozenset[str | None]
-    ) -> _Reading:
-        fields = had.union(watch.field for watch in watches if watch.field not in had and reading.has(watch.field))
-        for watch in watches:
-            if watch.field in fields:
-                self._members[watch][source.name] = None
-        return replace(reading, fields=fields)
+    def _offline_topic(self, watch: Watch, name: str, reading: Reading | None) -> str | None:
+        """A device that has since sent another value is there, and what it says may be the leak."""
+        last = reading.fields.get(watch.selector) if reading else None
+        for topic in watch.availability_topics(name):
+            if (since := self.offline.get(topic)) and not (last and last.changed and last.changed > since):
+                return topic
+        return None
 
-    def _remove(self, source: Source) -> None:
-        if source in self._readings:
-            self._forget(source)
-            self._announce(source, self._watching(source))
+    def _put_availability(self, topic: str, reading: Reading) -> list[Change]:
+        is_offline, was_offline = says_offline(reading.data), topic in self.offline
+        if is_offline == was_offline and (reading.retained or not is_offline):
+            return []
+        if not is_offline:
+            del self.offline[topic]
+        elif was_offline or len(self.offline) < 2 * limits.MAX_MEMBERS:
+            self.offline[topic] = reading.received
+        self.unsaved_offline.add(topic)
+        member = Source("topic", topic.removesuffix("/availability"))
+        by_default = self._routes.of(member).watches if member.name != topic else ()
+        by_name = tuple(watch for watch in self._members if watch.has_availability_on(topic))
+        return [change for change in (Change(member, by_default), Change(None, by_name)) if change.moved]
 
-    def _forget(self, source: Source) -> None:
-        self._bytes -= self._readings.pop(source).size
-        self._unsaved.add(source)
-        for watch in self._watching(source):
-            self._members[watch].pop(source.name, None)
+    def _put_message(self, source: Source, reading: Reading, route: Route) -> list[Change]:
+        """A message that the broker or a gateway only sends again leaves the values, and their ages, as they are."""
+        known = self.readings.get(source)
+        if known and reading.retained:
+            if reading.repeats(known) or source in self._heard_live or reading.digest == known.superseded:
+                self._supersede(source, reading)
+                return []
+        elif (
+            known
+            and reading.repeats(known)
+            and not reading.cleared
+            and self._resends.take(source.name, reading.received)
+        ):
+            return []
+        elif known:
+            older = known.digest if known.retained else known.superseded
+            reading = reading._replace(superseded=older) if older and older != reading.digest else reading
+        changes = self._put(source, reading, route)
+        # While the broker's queue is still coming in, a retained message can be newer: a full queue drops the newest.
+        if not reading.retained and changes and not any(watch in self._outages for watch in route.watches):
+            self._heard_live.add(source)
+        return changes
 
-    def _announce(self, source: Source | None, watches: tuple[Watch, ...]) -> None:
-        for callback in self.on_change:
-            callback(source, watches)
+    def _supersede(self, source: Source, retained: Reading) -> None:
+        known = self.readings[source]
+        digest = None if retained.repeats(known) else retained.digest
+        if known.superseded != digest:
+            self.readings[source] = known._replace(superseded=digest)
+            self.unsaved_readings.add(source)
 
+    def _put(self, source: Source, reading: Reading, route: Route) -> list[Change]:
+        known, name = self.readings.get(source), source.name
+        before = known.fields if known and not reading.cleared else {}
+        brought = read_fields(reading, route.selectors, before, self.zone)
+        was_member = known.fields if known else {}
+        concerned = [w for w in route.watches if w.selector in brought or w.selector in was_member or name in w.named]
+        full = [w for w in concerned if name not in w.named and not self._members[w].has_room(name, reading.size)]
+        changes = self._note_overflow(name, full) if full and not reading.cleared else []
+        if len(full) == len(concerned) and not reading.cleared:
+            if known is None or not concerned:
+                return changes
+            limit = limits.MAX_MEMBER_BYTES
+            reading = Reading(None, reading.received, fault=f"does not fit in the {limit} bytes kept for its watch")
+            brought = {}
+        elif not concerned:
+            return changes
+        self.readings[source] = reading = reading._replace(fields={**before, **brought})
+        self.unsaved_readings.add(source)
+        self._enrol(source, route)
+        moved = tuple(watch for watch in concerned if self._has_moved(watch, known, reading))
+        heard = () if reading.retained else tuple(watch for watch in concerned if watch.selector in brought)
+        return [*changes, Change(source, moved, heard)]
 
-def _value_or_problem(reading: _Reading, field: str | None) -> tuple[Any, str | None]:
-    if reading.fault:
-        return None, reading.fault
-    if reading.data is None:
-        return None, "is unavailable"
-    try:
-        value = reading.value(field)
-    except LookupError:
-        return None, f"has no field '{field}'"
-    return value, f"has no value for '{field}'" if value is None else None
+    def _note_overflow(self, name: str, full: list[Watch]) -> list[Change]:
+        newly = tuple(w for w in full if name not in self._members[w].sizes and not self._members[w].overflowing)
+        for watch in newly:
+            self._members[watch].overflowing = True
+        return [Change(None, newly)] if newly else []
 
+    def _has_moved(self, watch: Watch, known: Reading | None, reading: Reading) -> bool:
+        """Most messages repeat most of their fields, and the checks of those need not look."""
+        if known is None or reading.retained or watch in self._outages or watch.absent == "missing" or watch.entity:
+            return True
+        old, new = known.fields.get(watch.selector), reading.fields.get(watch.selector)
+        if old is None or new is None or known.data is None or reading.data is None:
+            return True
+        return old.value != new.value or bool(watch.stale_after and reading.received - old.heard >= watch.stale_after)
 
-def _as_json(reading: _Reading) -> dict[str, Any]:
-    return {
-        "data": reading.data,
-        "heard": reading.heard.isoformat(),
-        "size": reading.size,
-        "attributes": reading.attributes,
-        "fault": reading.fault,
-        "fields": list(reading.fields),
-    }
+    def _enrol(self, source: Source, route: Route) -> None:
+        reading = self.readings[source]
+        for watch in route.watches:
+            members = self._members[watch]
+            self.membership_version += (source.name in members.sizes) != (watch.selector in reading.fields)
+            if watch.selector not in reading.fields:
+                members.remove(source.name)
+            elif source.name in members.sizes or members.has_room(source.name, reading.size):
+                members.put(source.name, reading.size)
+            else:
+                members.overflowing = True

@@ -1,6 +1,7 @@
 """Topic names and topic filters."""
 
 import re
+from functools import lru_cache
 from itertools import zip_longest
 
 MAX_TOPIC_LENGTH = 1024
@@ -58,3 +59,13 @@ def overlaps(first: str, second: str) -> bool:
         if one is None or other is None or (one != other and "+" not in (one, other)):
             return False
     return True
+
+
+@lru_cache(maxsize=4096)
+def wildcard_parts(topic_filter: str, topic: str) -> tuple[str, ...]:
+    """What each wildcard of the filter stands for in the topic."""
+    signs, levels = topic_filter.split("/"), topic.split("/")
+    parts = [level for sign, level in zip(signs, levels, strict=False) if sign == "+"]
+    if signs[-1] == "#" and (rest := levels[len(signs) - 1 :]):
+        parts.append("/".join(rest))
+    return tuple(parts)

@@ -1,76 +1,146 @@
 """A watch says which topic or entity gives a value."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import timedelta
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+from heartbeat.values.topics import covers, wildcard_parts
+
+NO_AVAILABILITY = "none"
+
 _ENTITY = re.compile(r"[a-z0-9_*?]+\.[a-z0-9_*?]+")
+# What is sent to a device, and what a gateway says of itself, with Zigbee2MQTT, Tasmota, ESPHome and Shelly.
+_NOT_A_DEVICE = re.compile(
+    r"^.+/(?:set|get|command)(?:/[^/]+)?$|(?:^|/)cmnd/"
+    r"|(?:^|/)bridge/(?:state|info|health|config|log|logging|event|devices|groups|definitions|extensions|converters)$"
+    r"|(?:^|/)bridge/(?:request|response)/"
+)
+
+SourceKind = Literal["topic", "entity"]
 
 
 class Source(NamedTuple):
-    kind: Literal["topic", "entity"]
+    kind: SourceKind
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+class Selector(NamedTuple):
+    """The part of a message that a watch reads. Watches that agree on it share one value."""
+
+    field: str | None
+    time_field: str
+
+
+@dataclass(frozen=True)
 class Watch:
     topic: str | None = None
-    entity: str | None = None
+    entity: str | tuple[str, ...] | None = None
     field: str | None = None
     tolerance: float = 0
     stale_after: timedelta | None = None
     exclude: tuple[str, ...] = ()
+    absent: Literal["keep", "missing"] | None = None
+    """None means `keep`, unless the check tests whether the value is there."""
+    time_field: str = "last_seen"
+    availability: str | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Watch":
         """`domain.object` is an entity, anything else a topic."""
         return cls(entity=text) if _ENTITY.fullmatch(text) else cls(topic=text)
 
-    @property
-    def source(self) -> Source:
-        return Source("entity", self.entity) if self.entity else Source("topic", self.topic or "")
+    def __hash__(self) -> int:
+        return self._hash
 
-    @property
+    @cached_property
+    def _hash(self) -> int:
+        """Each message looks up each watch that sees it several times."""
+        return hash(astuple(self))
+
+    @cached_property
+    def kind(self) -> SourceKind:
+        return "entity" if self.entity else "topic"
+
+    @cached_property
+    def patterns(self) -> tuple[str, ...]:
+        """Topic filters, entity ids or globs."""
+        return self.entity if isinstance(self.entity, tuple) else (self.entity or self.topic or "",)
+
+    @cached_property
+    def named(self) -> tuple[str, ...]:
+        """The patterns that stand for one source each."""
+        signs = "*?" if self.entity else "+#"
+        return tuple(pattern for pattern in self.patterns if not any(sign in pattern for sign in signs))
+
+    @cached_property
     def is_wildcard(self) -> bool:
-        return any(sign in self.source.name for sign in ("*?" if self.entity else "+#"))
+        """Whether its value is a mapping of members, as that of a list of entities also is."""
+        return isinstance(self.entity, tuple) or not self.named
 
-    def matches(self, source: Source) -> bool:
-        kind, pattern = self.source
-        if source.kind != kind:
-            return False
-        fits = fnmatchcase(source.name, pattern) if self.entity else topic_matches(pattern, source.name)
-        return fits and not self.excludes(source.name)
+    @cached_property
+    def selector(self) -> Selector:
+        return Selector(self.field, self.time_field)
 
-    def excludes(self, member: str) -> bool:
+    @property
+    def description(self) -> str:
+        return ", ".join(self.patterns)
+
+    def matches(self, name: str) -> bool:
+        return self.spans(name) and self.reason_left_out(name) is None
+
+    def spans(self, name: str) -> bool:
+        """Whether a pattern fits this topic or entity id, be it left out or not."""
+        if self.topic:
+            return covers(self.topic, name)
+        return any(fnmatchcase(name, pattern) for pattern in self.patterns)
+
+    def reason_left_out(self, name: str) -> str | None:
         """An exclusion is a filter or a glob, over the whole name or the part that the wildcard stands for."""
-        return any(
-            topic_matches(pattern, name) or fnmatchcase(name, pattern)
-            for pattern in self.exclude
-            for name in (member, self.label(member))
-        )
+        label = self.label(name)
+        for pattern in self.exclude:
+            if any(covers(pattern, each) or fnmatchcase(each, pattern) for each in (name, label)):
+                return f"`exclude` has {pattern}"
+        if self.topic and self.is_wildcard and _NOT_A_DEVICE.search(label) and not _NOT_A_DEVICE.search(self.topic):
+            return "it is a command topic, or a gateway's own"
+        return None
 
     def label(self, member: str) -> str:
         """The part of a topic that the wildcards stand for: `lock` in zigbee2mqtt/lock, for zigbee2mqtt/+."""
-        return _label(self.topic or "", member)
+        return "/".join(wildcard_parts(self.topic or "", member)) or member
 
+    @cached_property
+    def deeper_filter(self) -> str | None:
+        """For a filter that ends in `+`: the topics that it passes over, as those of devices with a `/` in the name."""
+        if self.topic and self.field and self.topic.endswith("/+") and not self.topic.startswith("+"):
+            return f"{self.topic}/+/#"
+        return None
 
-@lru_cache(maxsize=4096)
-def _label(topic_filter: str, topic: str) -> str:
-    signs, levels = topic_filter.split("/"), topic.split("/")
-    parts = [level for sign, level in zip(signs, levels, strict=False) if sign == "+"]
-    if signs[-1] == "#":
-        parts += levels[len(signs) - 1 :]
-    return "/".join(parts) or topic
+    def availability_topics(self, member: str) -> tuple[str, ...]:
+        """Where a topic's sender says that it is offline. Wildcards in `availability` take the member's parts."""
+        if not self.topic or self.availability == NO_AVAILABILITY:
+            return ()
+        default = f"{member}/availability"
+        if not self.availability:
+            return (default,)
+        parts = iter(wildcard_parts(self.topic, member))
+        levels = [next(parts, level) if level in ("+", "#") else level for level in self.availability.split("/")]
+        return default, "/".join(levels)
 
+    def has_availability_on(self, topic: str) -> bool:
+        """Whether its own `availability` covers this topic."""
+        return any(covers(each, topic) for each in self.topic_filters[1:])
 
-def topic_matches(pattern: str, topic: str) -> bool:
-    signs, levels = pattern.split("/"), topic.split("/")
-    if topic.startswith("$") and signs[0] in ("+", "#"):
-        return False
-    if signs[-1] == "#":
-        signs.pop()
-        levels = levels[: len(signs)]
-    return len(signs) == len(levels) and all(sign in ("+", level) for sign, level in zip(signs, levels, strict=True))
+    @cached_property
+    def default_availability_filter(self) -> str | None:
+        if not self.topic or self.availability == NO_AVAILABILITY:
+            return None
+        return self.topic if self.topic.endswith("#") else f"{self.topic}/availability"
+
+    @cached_property
+    def topic_filters(self) -> tuple[str, ...]:
+        """Those that it cannot do without."""
+        availability = None if self.availability == NO_AVAILABILITY else self.availability
+        return tuple(filter(None, (self.topic, availability)))

@@ -11,10 +11,10 @@ from tests.support.clock import FakeClock
 
 def scope(later=0, **payloads):
     clock = FakeClock()
-    values, watches = Values(clock), {name: Watch(topic=name) for name in payloads} | {"all": Watch(topic="+")}
+    values, watches = Values(), {name: Watch(topic=name) for name in payloads} | {"all": Watch(topic="+")}
     values.want(watches.values())
     for name, payload in payloads.items():
-        values.put_message(name, payload.encode())
+        values.put_message(name, payload.encode(), clock.now())
     clock.jump(timedelta(seconds=later))
     return Scope(values, watches, clock.now())
 

@@ -1,51 +1,94 @@
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridge.store.database import Database
+from bridge.store.readings import ReadingStore
 from heartbeat.expressions.scope import Scope
-from heartbeat.values import latest as limits
+from heartbeat.values import members as limits
 from heartbeat.values.latest import Values
+from heartbeat.values.sample import Outage
 from heartbeat.values.watch import Watch
-from tests.support.clock import FakeClock
 
-TEMP = Watch(topic="z/freezer", field="temperature", stale_after=timedelta(hours=2))
+NOW = datetime(2027, 1, 11, 12, tzinfo=UTC)
+HOUR = timedelta(hours=1)
+TEMP = Watch(topic="z/freezer", field="temperature", stale_after=2 * HOUR)
 BATTERIES = Watch(topic="z/+", field="battery", exclude=("spare*", "z/old"))
+LEAKS = Watch(topic="z/#", field="water_leak")
 
 
-def watching(*watches, clock=None):
-    values = Values(clock or FakeClock())
-    values.want(watches)
-    return values
+class Heard(Values):
+    """With a clock that the test sets."""
+
+    def __init__(self, *watches):
+        super().__init__()
+        self.now = NOW
+        self.want(watches)
+
+    def hear(self, topic, payload, retained=False):
+        payload = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+        return self.put_message(topic, payload, self.now, retained=retained)
+
+    def of(self, watch, member=None):
+        return self.sample(watch, member, self.now)
 
 
 def test_short_form():
-    assert [Watch.parse(text).source.kind for text in ("sensor.a", "sensor.*_battery", "a/b.c", "door", "a.b.c")] == [
-        *("entity", "entity", "topic", "topic", "topic"),
-    ]
+    kinds = [Watch.parse(text).kind for text in ("sensor.a", "sensor.*_battery", "a/b.c", "door", "a.b.c")]
+    assert kinds == ["entity", "entity", "topic", "topic", "topic"]
 
 
 def test_a_field_is_a_key_or_a_path():
     watches = [Watch(topic="t", field=field) for field in ("a.b", "c.0.d", "c.5")]
-    values = watching(*watches)
-    values.put_message("t", b'{"a.b": 1, "c": [{"d": "2"}]}')
-    assert [values.sample(watch).value for watch in watches] == [1, 2, None]
+    values = Heard(*watches)
+    values.hear("t", b'{"a.b": 1, "c": [{"d": "2"}]}')
+    assert [values.of(watch).value for watch in watches] == [1, 2, None]
 
 
-def test_a_wildcard_holds_those_that_have_the_field():
-    values = watching(BATTERIES)
-    for name in ("lock", "spare 2", "old", "lock/set"):
-        values.put_message(f"z/{name}", b'{"battery": 9}')
-    values.put_message("z/lamp", b'{"state": "ON"}')
-    assert values.members(BATTERIES) == ["z/lock"]
-    assert values.sample(BATTERIES, "z/lock").label == "lock"
+def test_a_wildcard_holds_those_that_have_the_field_and_says_why_the_others_are_left_out():
+    values = Heard(BATTERIES)
+    for name in ("lock", "spare 2", "old", "lock/set", "Kitchen/sink"):
+        values.hear(f"z/{name}", {"battery": 9})
+    values.hear("z/lamp", {"state": "ON"})
+    assert (values.members(BATTERIES), values.of(BATTERIES, "z/lock").label) == (["z/lock"], "lock")
+    assert dict(values.left_out(BATTERIES)) == {
+        "z/lamp": "it has not sent the field 'battery'",
+        "z/old": "`exclude` has z/old",
+        "z/spare 2": "`exclude` has spare*",
+        "z/Kitchen/sink": "a '+' stands for one level only; end the topic in '#'",
+    }
 
-    values.put_message("z/lock", b"\xff\xfe")
-    assert values.sample(BATTERIES, *values.members(BATTERIES)).problem == "z/lock sent binary data"
-    values.put_message("z/lock", b"")
+    values.hear("z/lock", b"\xff\xfe")
+    assert values.of(BATTERIES, *values.members(BATTERIES)).problem == "z/lock sent binary data"
+    values.hear("z/lock", b"")
     assert values.members(BATTERIES) == []
+
+
+@pytest.mark.parametrize(
+    ("pattern", "topic", "is_member"),
+    [
+        ("z/#", "z/Kitchen/sink", True),
+        ("z/#", "z/Garden/bridge", True),
+        ("z/#", "z/set", True),
+        ("z/#", "z/hall/get", False),
+        ("z/#", "z/Kitchen/sink/set/x", False),
+        ("z/#", "z/bridge/health", False),
+        ("z/#", "z/bridge/response/device/rename", False),
+        ("#", "cmnd/plug/POWER", False),
+        ("#", "node/switch/pump/command", False),
+        ("z/+/set", "z/hall/set", True),
+        ("+/bridge/state", "z/bridge/state", True),
+        ("z/bridge/#", "z/bridge/state", True),
+    ],
+)
+def test_commands_and_a_gateways_own_topics_are_members_only_where_they_are_named(pattern, topic, is_member):
+    watch = Watch(topic=pattern, field="x")
+    values = Heard(watch)
+    values.hear(topic, {"x": 1})
+    assert values.is_member(watch, topic) is is_member
 
 
 @pytest.mark.parametrize(
@@ -62,55 +105,138 @@ def test_a_wildcard_holds_those_that_have_the_field():
     ids=lambda each: repr(each)[:20],
 )
 def test_a_bad_payload_is_a_missing_value_with_its_cause(payload, problem):
-    values = watching(TEMP)
-    values.put_message("z/freezer", payload)
-    assert problem in values.sample(TEMP).problem
+    values = Heard(TEMP)
+    values.hear("z/freezer", payload)
+    assert problem in values.of(TEMP).problem
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    database = Database(tmp_path_factory.mktemp("store"))
+    database.open()
+    yield ReadingStore(database)
+    database.close()
 
 
 @given(st.binary() | st.text().map(lambda text: json.dumps({"temperature": text, "\ud800": "\udfff"}).encode()))
-def test_any_payload_survives_storing(payload):
-    values, restored = watching(TEMP), Values(FakeClock())
-    values.put_message("z/freezer", payload)
-    restored.restore(json.loads(json.dumps(list(values.take_unsaved()), ensure_ascii=False).encode()))
+def test_any_payload_survives_storing(store, payload):
+    values, restored = Heard(TEMP), Heard()
+    values.hear("z/freezer", {"temperature": "1.10"})
+    values.now += HOUR
+    values.hear("z/freezer", payload)
+    store.save(values, values.unsaved_readings)
+    store.load(restored)
     restored.want([TEMP])
-    assert restored.sample(TEMP) == values.sample(TEMP)
+    assert repr(restored.sample(TEMP, None, values.now)) == repr(values.of(TEMP))
+
+
+@pytest.mark.parametrize(("absent", "value"), [(None, 2500), ("keep", 2500), ("missing", None)])
+def test_a_message_without_the_field_leaves_the_value_and_its_age(absent, value):
+    power = Watch(topic="shelly/events/rpc", field="params.switch:0.apower", absent=absent)
+    values = Heard(power)
+    values.hear("shelly/events/rpc", {"params": {"switch:0": {"apower": 2500}}})
+    values.now += HOUR
+    values.hear("shelly/events/rpc", {"params": {"switch:0": {"aenergy": {"total": 7}}}})
+    assert values.of(power)[:2] == (value, value and NOW)
+
+
+@pytest.mark.parametrize(
+    "stamp", ["2027-01-11T09:00:00Z", "2027-01-11T10:00:00+01:00", "2027-01-11 09:00:00", 1799658000, 1799658000000]
+)
+def test_the_devices_own_time_gives_the_age_unless_the_value_changed(stamp):
+    values = Heard(TEMP)
+    values.hear("z/freezer", {"temperature": -18, "last_seen": stamp})
+    assert (values.of(TEMP).heard, values.of(TEMP).stale) == (NOW - 3 * HOUR, True)
+    values.hear("z/freezer", {"temperature": -4, "last_seen": stamp})
+    assert values.of(TEMP)[:3] == (-4, NOW, None)
+
+
+@pytest.mark.parametrize("stamp", ["N/A", None, 1e30, [1], "2099-01-01T00:00:00Z"])
+def test_a_device_time_that_is_none_or_ahead_counts_as_now(stamp):
+    values = Heard(TEMP)
+    values.hear("z/freezer", {"temperature": -18, "last_seen": stamp})
+    assert values.of(TEMP).heard == NOW
 
 
 def test_a_retained_replay_does_not_make_a_value_younger():
-    clock = FakeClock()
-    values = watching(TEMP, clock=clock)
-    values.put_message("z/freezer", b'{"temperature": -18}')
-    clock.jump(timedelta(days=3))
-    values.put_message("z/freezer", b'{"temperature":-18}', retained=True)
-    assert Scope(values, {"temp": TEMP}, clock.now()).describe() == "temp: stale, not current (was -18 3d ago)"
-    values.put_message("z/freezer", b'{"temperature": -18}')
-    assert Scope(values, {"temp": TEMP}, clock.now()).describe() == "temp = -18 (0s ago)"
+    values = Heard(TEMP)
+    values.hear("z/freezer", b'{"temperature": -18}')
+    values.now += timedelta(days=3)
+    values.hear("z/freezer", b'{"temperature":-18}', retained=True)
+    assert Scope(values, {"temp": TEMP}, values.now).describe() == "temp: stale, not current (was -18 3d ago)"
+    values.hear("z/freezer", b'{"temperature": -18}')
+    assert Scope(values, {"temp": TEMP}, values.now).describe() == "temp = -18 (0s ago)"
 
 
-def test_past_the_cap_a_wildcard_says_so_and_named_topics_still_work(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_SOURCES", 3)
-    values = watching(BATTERIES, TEMP)
+@pytest.mark.parametrize(
+    ("topic", "payload"), [("z/bridge/state", {"state": "online"}), ("homeassistant/status", b"online")]
+)
+def test_a_state_that_a_gateway_sends_again_is_no_sign_of_life_but_the_next_is(topic, payload):
+    values = Heard(TEMP)
+    values.hear("z/freezer", {"temperature": -18})
+    values.now += 3 * HOUR
+    values.hear(topic, payload)
+    values.now += timedelta(seconds=30)
+    assert (values.hear("z/freezer", {"temperature": -18}), values.of(TEMP).stale) == ([], True)
+    values.hear("z/freezer", {"temperature": -18})
+    assert not values.of(TEMP).stale
+
+
+@pytest.mark.parametrize("offline", [b"offline", b"Offline", b'{"state":"offline"}', b"false", b'{"value": 0}'])
+def test_while_its_availability_says_offline_a_value_is_missing_until_it_changes(offline):
+    values = Heard(LEAKS)
+    values.hear("z/sink/availability", offline, retained=True)
+    values.hear("z/sink", {"water_leak": False}, retained=True)
+    values.now += HOUR
+    values.hear("z/sink", {"water_leak": False, "battery": 7})
+    assert values.of(LEAKS, "z/sink").problem == "z/sink is offline, says z/sink/availability"
+    values.hear("z/sink", {"water_leak": True})
+    assert values.of(LEAKS, "z/sink")[::2] == (True, None, "sink", False)
+
+
+def test_the_wildcards_of_an_availability_topic_take_the_members_parts():
+    plugs = Watch(topic="tele/+/SENSOR", field="ENERGY.Power", availability="tele/+/LWT")
+    values = Heard(plugs)
+    for name in ("a", "b"):
+        values.hear(f"tele/{name}/SENSOR", {"ENERGY": {"Power": 5}})
+    assert values.hear("tele/b/LWT", b"Offline")[0].moved == (plugs,)
+    assert [bool(values.of(plugs, member).problem) for member in values.members(plugs)] == [False, True]
+    values.hear("tele/b/LWT", b"Online")
+    assert values.of(plugs, "tele/b/SENSOR").problem is None
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_MEMBERS", 3), ("MAX_MEMBER_BYTES", 3 * 300)])
+def test_a_full_wildcard_says_so_and_starves_no_other_watch(monkeypatch, limit, value):
+    monkeypatch.setattr(limits, limit, value)
+    values = Heard(BATTERIES, TEMP, LEAKS)
     for number in range(10):
-        values.put_message(f"z/{number}", b'{"battery": 9}')
-    values.put_message("z/freezer", b'{"temperature": -18}')
-    assert (len(values.members(BATTERIES)), values.sample(TEMP).value) == (3, -18)
-    assert "more than can be kept" in values.membership_problem(BATTERIES)
+        values.hear(f"z/{number}", {"battery": 9, "pad": "x" * 270})
+    values.hear("z/freezer", {"temperature": -18, "battery": 9, "pad": "x" * 270})
+    values.hear("z/sink", {"water_leak": True, "battery": 9, "pad": "x" * 270})
+    assert (len(values.members(BATTERIES)), values.of(TEMP).value, values.of(LEAKS, "z/sink").value) == (3, -18, True)
+    assert "more than can be kept" in values.membership_gap(BATTERIES).cause
+    assert values.membership_gap(LEAKS) is None
 
 
 def test_entities_have_a_state_and_attributes_and_go_missing_together():
     state, level = Watch(entity="lock.front"), Watch(entity="lock.*", field="battery_level")
-    values = watching(state, level)
-    values.put_entity("lock.front", "locked", {"battery_level": "14", "friendly_name": "Front door"})
-    sample = values.sample(level, "lock.front")
-    assert (values.sample(state).value, sample.value, sample.label) == ("locked", 14, "Front door")
-    values.set_entities_problem("Home Assistant is not connected")
-    assert values.sample(state).problem == "Home Assistant is not connected"
+    values = Heard(state, level)
+    values.put_entity("lock.front", "locked", {"battery_level": "14", "friendly_name": "Front door"}, NOW)
+    sample = values.of(level, "lock.front")
+    assert (values.of(state).value, sample.value, sample.label) == ("locked", 14, "Front door")
+    values.set_outages({state: Outage("Home Assistant is not connected", NOW)})
+    assert values.of(state).gap == ("Home Assistant is not connected", True)
 
 
-def test_a_message_concerns_only_the_wildcards_whose_field_it_has():
-    leaks = Watch(topic="z/+", field="water_leak")
-    values, concerned = watching(BATTERIES, leaks, TEMP), []
-    values.on_change.append(lambda source, watches: concerned.append(set(watches)))
-    values.put_message("z/freezer", b'{"battery": 9}')
-    values.put_message("z/freezer", b"{}")
-    assert concerned == [{BATTERIES, TEMP}] * 2
+def test_a_listed_entity_is_a_member_before_it_is_heard():
+    doors = Watch(entity=("lock.front", "lock.back"))
+    values = Heard(doors)
+    values.put_entity("lock.front", "locked", None, NOW)
+    assert [values.of(doors, member).value for member in values.members(doors)] == [None, "locked"]
+
+
+def test_a_message_moves_only_the_watches_whose_value_it_changes():
+    values = Heard(BATTERIES, LEAKS, TEMP)
+    (first,) = values.hear("z/freezer", {"battery": 9, "temperature": -18})
+    (second,) = values.hear("z/freezer", {"battery": 9, "temperature": -17})
+    assert (set(first.moved), second.moved, set(second.heard)) == ({BATTERIES, TEMP}, (TEMP,), {BATTERIES, TEMP})

@@ -111,16 +111,12 @@ class Home(Folder):
 
     async def publish(self, topic, payload, *, retain=False):
         """Sends to a full topic through the broker, and returns once the bridge has had the message."""
-        echo = asyncio.Event()
-        await self.core.broker.until_subscribed()
-        if not hasattr(self.core, "echoes"):
-            self.core.echoes = []
-            self.core.broker.subscribe("test/echo", lambda _: self.core.echoes.pop(0).set(), qos=0)
-            await self.core.broker.until_subscribed()
-        self.core.echoes.append(echo)
-        self.core.broker.send(topic, payload if isinstance(payload, str) else json.dumps(payload), retain=retain)
-        self.core.broker.send("test/echo", "x")
-        await asyncio.wait_for(echo.wait(), PATIENCE)
+        broker = self.core.broker
+        await broker.until_subscribed()
+        broker.send(topic, payload if isinstance(payload, str) else json.dumps(payload), retain=retain)
+        await broker.client.ping()
+        if self.features.checks.values.watches("topic"):
+            assert await broker.round_trip(PATIENCE)
         await self.settle()
 
     async def ask(self, request_name, /, **body):

@@ -17,7 +17,7 @@ tasks:
 DOUBTED = """
 tasks:
   - name: pump
-    watch: {watts: z/pump}
+    watch: {watts: {topic: z/pump, tolerance: 50}}
     when: watts > 900
     prompt: Is the pump blocked?
     message: The pump draws {{ watts }} W.

@@ -120,7 +120,7 @@ async def test_reminders_go_on_across_a_restart_under_one_tag_until_acknowledged
     assert (len(told(home)), state(home)["alerts"][0]["acknowledged"]) == (4, True)
 
 
-@pytest.mark.parametrize(("last", "after"), [(-4, ["reminder"]), (-18, [])])
+@pytest.mark.parametrize(("last", "after"), [(-4, ["reminder"]), (-18, ["resolved"])])
 async def test_a_snooze_outlasts_flapping_and_a_restart(home, last, after):
     await home.start(config(*WARM))
     await readings(home, -4)
@@ -206,12 +206,13 @@ async def test_a_broken_template_does_not_cost_the_alert(home):
     assert home.notifications()[0]["message"].startswith("Freezer: temp is -4. (Its `message` failed: ZeroDivision")
 
 
-async def test_a_costly_check_rests_between_messages_and_still_sees_the_last(home):
+async def test_a_costly_check_rests_after_a_message_and_still_sees_each_value(home):
     await home.start(config(TEMP, "when: (range(1000) | sum) and temp > -12"))
-    await readings(home, -18, -4, -18, -4, gap="0")
+    await readings(home, -18, -4, gap="0")
     assert told(home) == []
+    await readings(home, -18, -4, gap="0")
     await home.advance("1s")
-    assert told(home) == ["alert"]
+    assert told(home) == ["alert", "resolved", "alert"]
 
 
 async def test_quiet_hours_hold_only_low_priority_and_merge_what_resolved(home):

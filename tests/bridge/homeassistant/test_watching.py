@@ -7,7 +7,7 @@ from bridge.homeassistant.connection import socket_url
 from bridge.homeassistant.diagnose import diagnose
 from heartbeat.values.watch import Watch
 
-BELL = Watch(entity="sensor.bell")
+BELL = Watch(entity="sensor.*"), "sensor.bell"
 DOOR = "heartbeat:\n  tasks: [{name: door, watch: {door: lock.door}, when: door != 'locked'}]\n"
 CELLS = "heartbeat:\n  tasks: [{name: low, watch: {cells: 'sensor.*'}, for_each: cells, when: value < 10}]\n"
 
@@ -51,11 +51,11 @@ async def test_an_entity_that_has_not_loaded_yet_keeps_its_alert_and_one_that_is
     values = home.features.checks.values
     for run_state, known in (("STARTING", ["sensor.bell", "sensor.lock"]), ("RUNNING", ["sensor.bell"])):
         hass.stop()
-        await home.until(lambda: values.sample(BELL).problem)
+        await home.until(lambda: values.sample(*BELL).problem)
         hass.states.pop("sensor.lock", None)
         hass.run_state = run_state
         hass.start()
-        await home.until(lambda: not values.sample(BELL).problem)
+        await home.until(lambda: not values.sample(*BELL).problem)
         assert sorted(values.known_entities()) == known
         if run_state == "STARTING":
             assert home.notifications(kind="resolved") == []

@@ -1,0 +1,54 @@
+"""What is valid in a check, but may not do what its author expects."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from bridge.checks.definitions import Definitions
+from bridge.config.checks import Heartbeat
+from bridge.config.load import Config
+from bridge.config.mistakes import Mistake
+from cron.duration import format_duration
+from cron.window import Window
+from heartbeat.check import Check
+
+
+def hints_on(found: Definitions, config: Config) -> Iterator[Mistake]:
+    assert found.job.heartbeat
+    yield from found.hints
+    for check_id, check in found.checks.items():
+        for hint in (*_hints(check, config), *_timing_hints(check, found.job.heartbeat)):
+            yield Mistake(hint, found.places.get(check_id, config.path.name), key=check_id)
+
+
+def _hints(check: Check, config: Config) -> list[str]:
+    hints = []
+    if check.prompt and not config.models:
+        hints.append("has a prompt, but there is no model under 'models'")
+    if check.script and not (config.scripts_dir / check.script).is_file():
+        hints.append(f"there is no script {check.script} in {config.scripts_dir}")
+    if any(watch.entity for watch in check.watch.values()) and not config.homeassistant.url:
+        hints.append("watches an entity, but 'homeassistant' has no url; for a topic, write {topic: ...}")
+    for name, watch in check.watch.items():
+        if watch.deeper_filter and watch.description.startswith("zigbee2mqtt/"):
+            wider = f"{watch.description[:-1]}#"
+            hints.append(f"the '+' of {name} passes over each device with a '/' in its name; write {wider}")
+    return hints
+
+
+def _timing_hints(check: Check, heartbeat: Heartbeat) -> Iterator[str]:
+    if check.when and not check.script:
+        return  # it needs no beat
+    every = format_duration(heartbeat.every)
+    if check.interval and check.interval < heartbeat.every:
+        yield f"its interval is shorter than the heartbeat's, so it is checked only every {every}"
+    if not (hours := check.active_hours):
+        return
+    start, beats = _some_start(hours), heartbeat.active_hours
+    if beats and not (beats.contains(start, UTC) or hours.contains(_some_start(beats), UTC)):
+        yield f"is never checked: its active_hours lie outside the heartbeat's, {beats}"
+    elif hours.next_end(start, UTC) - start < heartbeat.every:
+        yield f"may never be checked: its active_hours are shorter than the {every} between beats"
+
+
+def _some_start(hours: Window) -> datetime:
+    return hours.next_start(datetime(2000, 1, 1, tzinfo=UTC), UTC)

@@ -1,0 +1,215 @@
+"""The checks in service. It runs the engine as values arrive and as time passes, and commits what comes of it."""
+
+import asyncio
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from bridge.config.current import CurrentConfig
+from bridge.config.job import Job
+from bridge.config.rules import suggestion
+from bridge.notify.notifier import Notifier
+from bridge.operations.table import RequestError
+from bridge.runs.active import Action, ActiveRun, Outcome
+from bridge.runs.runner import Runner
+from bridge.store.checks import CheckStore
+from bridge.store.database import Database
+from bridge.util.signals import Signal
+from bridge.values.feed import ValueFeed
+from cron.clock import Alarm, Clock
+from cron.run import Result
+from heartbeat.check import Check
+from heartbeat.events import Finding, decide
+from heartbeat.inputs import Input
+from heartbeat.rule_runner import RuleRunner, Update
+from heartbeat.state import CheckState
+from heartbeat.values.latest import Change
+from heartbeat.values.watch import Source
+
+# A timer that ran out while the bridge was stopped waits for the retained messages, which may say otherwise.
+FIRST_TICK_DELAY = timedelta(seconds=1)
+
+
+class CheckRegistry:
+    def __init__(
+        self,
+        clock: Clock,
+        database: Database,
+        current_config: CurrentConfig,
+        runner: Runner,
+        notifier: Notifier,
+        store: CheckStore,
+        feed: ValueFeed,
+    ) -> None:
+        self._database = database
+        self._current_config = current_config
+        self._runner = runner
+        self._notifier = notifier
+        self._store = store
+        self._feed = feed
+        self._rules = RuleRunner(feed.values)
+        self._alarm = Alarm(clock)
+        self._heartbeats: Mapping[str, Job] = {}
+        self._complete = False
+        self._pending: list[Update] = []
+        self._running = False
+        self.changed: Signal[[str]] = Signal()
+        """The check with this id is new, changed or gone."""
+        self.saving: Signal[[Update]] = Signal()
+        """Inside the transaction."""
+        self.decisive_readings_saved: Signal[[set[Source]]] = Signal()
+
+    @property
+    def checks(self) -> Mapping[str, Check]:
+        return self._rules.checks
+
+    @property
+    def states(self) -> Mapping[str, CheckState]:
+        return self._rules.states
+
+    def of(self, job_id: str) -> list[Check]:
+        return [check for check in self.checks.values() if check.job == job_id]
+
+    def job_of(self, check: Check) -> Job:
+        return self._heartbeats[check.job]
+
+    def require(self, check_id: str) -> Check:
+        if check_id not in self.checks:
+            raise RequestError(f"there is no check '{check_id[:80]}'{suggestion(check_id, self.checks)}", "not_found")
+        return self.checks[check_id]
+
+    def load(self) -> None:
+        self._store.load()
+        self._feed.clock_stepped.connect(lambda step: self._queue(self._rules.step_clock(step, self._feed.now())))
+
+    def define(self, checks: list[Check], heartbeats: Mapping[str, Job], *, complete: bool) -> None:
+        """Unless they are `complete`, what is stored of the others is kept, since a typo may have hidden them."""
+        self.flush()
+        self._heartbeats = heartbeats
+        self._complete = complete
+        before = set(self.checks)
+        self._rules.define((), {}, self._feed.now())  # so that no old check sees the new watches
+        self._feed.want("checks", (w for check in checks for w in check.watch.values()), forget_unwanted=complete)
+        self.save(self._rules.define(checks, self._store.states, self._feed.now()))
+        for check_id in [*sorted(before - self.checks.keys()), *self.checks]:
+            self.changed.emit(check_id)
+        if self._running:
+            self._wake_all(timedelta())
+
+    def forget_removed(self) -> None:
+        """Not at once after an edit, since an editor takes a file away for a moment."""
+        for check_id in self._store.states.keys() - self.checks.keys() if self._complete else ():
+            self._store.delete(check_id)
+
+    def start(self) -> None:
+        self.forget_removed()
+        readings = self._feed.values.readings.values()
+        times = [*(reading.received for reading in readings), *(state.since for state in self.states.values())]
+        now = self._feed.now()
+        if (ahead := max(times, default=now) - now) > FIRST_TICK_DELAY:  # the clock was set back during the stop
+            self._feed.step_clock(-ahead)
+        self._running = True
+        self._feed.changing.connect(self._before_change)
+        self._feed.changed.connect(self._take_changes)
+        self._wake_all(FIRST_TICK_DELAY)
+
+    def stop(self) -> None:
+        self._running = False
+
+    async def run(self) -> None:
+        while True:
+            self._queue(self._rules.take_wakes(self._feed.now()))
+            self.flush()
+            await self._alarm.wait(self._rules.next_wake)
+
+    def apply(self, check_id: str, input: Input) -> None:
+        """Its state is on disk when this returns, and what it has to tell is a run of its own."""
+        self._queue(self._rules.apply(check_id, input, self._feed.now()))
+        self.flush()
+
+    def apply_in_run(self, inputs: Iterable[tuple[str, Input]]) -> list[Finding]:
+        """For a run that is ending, and makes the findings a part of its own decision."""
+        self.flush()
+        now = self._feed.now()
+        updates = [update for check_id, input in inputs for update in self._rules.apply(check_id, input, now)]
+        self.save(updates)
+        self._alarm.ring()
+        return [finding for update in updates for finding in self._findings(update)]
+
+    def flush(self) -> None:
+        """All that has happened since the last call commits together, so a burst of alerts costs one write."""
+        updates, self._pending = self._pending, []
+        if not updates:
+            return
+        with self._database.transaction():
+            self.save(updates)
+            for update in updates:
+                if findings := self._findings(update):
+                    action = Action(instant=partial(_outcome, update.check, findings))
+                    self._runner.start(
+                        self.job_of(update.check), "watch", action=action, lane=f"check/{update.check.id}"
+                    )
+
+    def save(self, updates: list[Update]) -> None:
+        """The readings go with the states. Were they older, a restart would end an alert on a value from before it."""
+        if not updates:
+            return
+        decisive: set[Source] = set()
+        checks = {update.check.id: update.check for update in updates}
+        with self._database.transaction():
+            for check_id, check in checks.items():
+                decisive.update(self._sources(check, self._store.save(check_id, self.states[check_id])))
+            decisive &= self._feed.values.unsaved_readings
+            self._feed.save(decisive)
+            for update in updates:
+                self.saving.emit(update)
+            for check_id in checks:
+                self._database.after_commit(partial(self.changed.emit, check_id))
+            self._database.after_commit(partial(self.decisive_readings_saved.emit, decisive))
+
+    def _sources(self, check: Check, keys: set[str]) -> Iterator[Source]:
+        for name, watch in check.watch.items() if keys else ():
+            if name == check.for_each and not check.reads_all_members:
+                yield from (Source(watch.kind, key) for key in keys)
+            else:
+                yield from (Source(watch.kind, member) for member in self._feed.values.members(watch))
+
+    def _findings(self, update: Update) -> list[Finding]:
+        return [self._with_held_note(event) for event in update.events if isinstance(event, Finding)]
+
+    def _with_held_note(self, finding: Finding) -> Finding:
+        note = finding.note_if_held
+        return replace(finding, note=note) if note and note.tag and self._notifier.is_held(note.tag) else finding
+
+    def _before_change(self, source: Source) -> None:
+        if self._running:
+            self._queue(self._rules.before_change(source, self._feed.now()))
+
+    def _take_changes(self, changes: list[Change]) -> None:
+        own = f"{self._current_config.config.mqtt.base_topic}/"
+        # What a check publishes must not make it look again.
+        foreign = [change for change in changes if not (change.source and change.source.name.startswith(own))]
+        if self._running:
+            next_wake = self._rules.next_wake
+            self._queue(self._rules.take_changes(foreign, self._feed.now()))
+            if self._rules.next_wake != next_wake:
+                self._alarm.ring()
+
+    def _queue(self, updates: list[Update]) -> None:
+        if updates and not self._pending:
+            asyncio.get_running_loop().call_soon(self.flush)
+            self._alarm.ring()
+        self._pending += updates
+
+    def _wake_all(self, delay: timedelta) -> None:
+        now = self._feed.now()
+        for check_id, state in self.states.items():
+            self._rules.wake_first_at(check_id, now + delay if state.checked else now)
+        self._alarm.ring()
+
+
+def _outcome(check: Check, findings: list[Finding], active: ActiveRun) -> Outcome:
+    active.run.details["check"] = check.id
+    decision = decide(findings)
+    return Outcome(Result("ok", "\n".join(note.message for note in decision.notes) or None), decision)

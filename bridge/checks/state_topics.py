@@ -1,0 +1,93 @@
+"""Each `check/<id>/state`."""
+
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from bridge.checks.registry import CheckRegistry
+from bridge.mqtt.broker import Broker
+from bridge.mqtt.retained import Retained
+from bridge.util.redaction import Redactor
+from bridge.util.signals import Signal
+from bridge.values.feed import ValueFeed
+from cron.clock import iso
+from heartbeat.check import Check
+from heartbeat.check_values import MAX_MESSAGE_LENGTH, count_members
+
+MAX_LISTED = 100
+
+
+class StateTopics:
+    def __init__(
+        self, redact: Redactor, broker: Broker, retained: Retained, feed: ValueFeed, registry: CheckRegistry
+    ) -> None:
+        self._redact = redact
+        self._broker = broker
+        self._retained = retained
+        self._feed = feed
+        self._registry = registry
+        self._member_counts: dict[str, int] = {}
+        self._membership_version = 0
+        self.changed: Signal[[str]] = Signal()
+        """The payload of the check with this id is new, another or gone."""
+
+    def load(self) -> None:
+        self._registry.changed.connect(self._publish)
+        self._feed.changed.connect(lambda _: self._follow_members())
+
+    def states(self) -> dict[str, dict[str, Any]]:
+        return {check_id: self.payload(check) for check_id, check in self._registry.checks.items()}
+
+    def state_of(self, check_id: str) -> dict[str, Any] | None:
+        check = self._registry.checks.get(check_id)
+        return self.payload(check) if check else None
+
+    def payload(self, check: Check) -> dict[str, Any]:
+        state, redact, zone = self._registry.states[check.id], self._redact, check.zone
+        alerts = list(islice(state.alerts.items(), MAX_LISTED))
+        unknowns = list(islice(state.unknowns.items(), MAX_LISTED))
+        problems, causes = [alert.message for _, alert in alerts], [unknown.cause for _, unknown in unknowns]
+        lines = list(dict.fromkeys(causes)) if state.status == "unknown" or not problems else problems
+        message = "\n".join(lines) or (state.message if state.checked else "Not checked yet.")
+        return {
+            "id": check.id,
+            "name": redact(check.name),
+            "job": check.job,
+            "status": state.status,
+            "message": message and redact(message)[:MAX_MESSAGE_LENGTH],
+            "since": iso(state.since, zone),
+            "paused": state.paused,
+            "paused_until": iso(state.paused_until, zone),
+            "snoozed_until": iso(max(state.snoozes.values(), default=None), zone),
+            "members": count_members(check, self._feed.values),
+            "open_alerts": len(state.alerts),
+            "alerts": [
+                {
+                    "key": redact(key) or None,
+                    "message": redact(alert.message),
+                    "since": iso(alert.since, zone),
+                    "acknowledged": alert.acknowledged,
+                    "snoozed_until": iso(state.snoozed_until(key), zone),
+                }
+                for key, alert in alerts
+            ],
+            "unknown": [{"key": redact(key) or None, "cause": redact(unknown.cause)} for key, unknown in unknowns],
+        }
+
+    def _publish(self, check_id: str) -> None:
+        topic = self._broker.topic(f"check/{check_id}/state")
+        if check := self._registry.checks.get(check_id):
+            self._member_counts[check_id] = count_members(check, self._feed.values)
+            self._retained.provide(topic, partial(self.state_of, check_id))
+        else:
+            self._member_counts.pop(check_id, None)
+            self._retained.clear(topic)
+        self.changed.emit(check_id)
+
+    def _follow_members(self) -> None:
+        values = self._feed.values
+        if values.membership_version != self._membership_version:
+            self._membership_version = values.membership_version
+            for check_id, check in self._registry.checks.items():
+                if count_members(check, values) != self._member_counts.get(check_id):
+                    self._publish(check_id)

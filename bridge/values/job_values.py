@@ -1,0 +1,84 @@
+"""Gives jobs their `watch` and `when`."""
+
+import asyncio
+from dataclasses import dataclass
+
+from bridge.config.checks import expression, template
+from bridge.config.job import Job
+from bridge.jobs.registry import Jobs
+from bridge.runs.active import ActiveRun
+from bridge.values.feed import ValueFeed
+from cron.run import Result, RunError
+from heartbeat.check import with_absent_defaults
+from heartbeat.expressions.errors import ExpressionError
+from heartbeat.expressions.scope import Scope
+from heartbeat.values.watch import Watch
+
+
+@dataclass(frozen=True, slots=True)
+class JobValues:
+    feed: ValueFeed
+    job: Job
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.feed.values, _watches(self.job), self.feed.now().astimezone(self.job.timezone))
+
+    def describe(self) -> str:
+        return self.scope.describe()
+
+    def render(self, source: str) -> str:
+        try:
+            return template(source).render(self.scope)
+        except ExpressionError as error:
+            raise RunError(f"the message's template failed: {error}") from None
+
+
+class JobWatches:
+    def __init__(self, jobs: Jobs, feed: ValueFeed) -> None:
+        self._jobs = jobs
+        self._feed = feed
+        self._watches: dict[str, tuple[Watch, ...]] = {}
+        self._outdated = False
+
+    def load(self) -> None:
+        self._watches = {e.job.id: tuple(_watches(e.job).values()) for e in self._jobs if e.job and e.job.watch}
+        self._jobs.defined.connect(self._job_changed)
+        self._jobs.removed.connect(self._job_changed)
+        self._want()
+
+    def values_of(self, job: Job) -> JobValues | None:
+        if self._outdated:
+            self._want()
+        return JobValues(self._feed, job) if job.watch else None
+
+    def precondition(self, active: ActiveRun) -> Result | None:
+        job = active.job
+        active.watched = self.values_of(job)
+        if not job.when:
+            return None
+        scope = JobValues(self._feed, job).scope
+        truth = expression(job.when).test(scope)
+        if truth.holds is None:
+            return Result("error", error=f"its `when` is unknown: {truth.cause}")
+        if truth.holds:
+            return None
+        return Result("skipped", reason=f"`{job.when.strip()}` is false ({scope.summary() or 'by the clock'})")
+
+    def _job_changed(self, job_id: str) -> None:
+        job, before = self._jobs.job(job_id), self._watches.pop(job_id, ())
+        if job and job.watch:
+            self._watches[job_id] = tuple(_watches(job).values())
+        if before != self._watches.get(job_id, ()) and not self._outdated:
+            self._outdated = True  # a reload can define thousands of jobs in one go
+            asyncio.get_running_loop().call_soon(self._want)
+
+    def _want(self) -> None:
+        self._outdated = False
+        self._feed.want("jobs", (watch for each in self._watches.values() for watch in each))
+
+
+def _watches(job: Job) -> dict[str, Watch]:
+    when = [expression(job.when)] if job.when else []
+    message = [template(job.message)] if job.message and job.watch else []
+    return with_absent_defaults(job.watch, [*when, *message])

@@ -1,0 +1,58 @@
+"""A check's view of the values."""
+
+from datetime import datetime
+
+from heartbeat.check import Check
+from heartbeat.expressions.errors import ExpressionError
+from heartbeat.expressions.scope import Scope
+from heartbeat.state import CheckState, ScriptOutput
+from heartbeat.values.latest import Values
+from heartbeat.values.payload import decode
+from heartbeat.values.sample import Sample
+
+MAX_MESSAGE_LENGTH = 2000
+
+
+def scope_of(check: Check, state: CheckState, values: Values, now: datetime) -> Scope:
+    script = _script_sample(check.script, state.script) if check.script else None
+    return Scope(values, check.watch, now.astimezone(check.zone), script, check.for_each)
+
+
+def members_of(check: Check, values: Values) -> list[str]:
+    return values.members(check.member_watch) if check.member_watch else []
+
+
+def count_members(check: Check, values: Values) -> int:
+    """How many topics and entities it has heard from. With `for_each`, only those of that watch count."""
+    return sum(map(values.heard_count, [check.member_watch] if check.member_watch else check.watch.values()))
+
+
+def full_key(check: Check, state: CheckState, values: Values, key: str) -> str:
+    """People and models may name a member by its label."""
+    watch = check.member_watch
+    if watch is None or key in state.alerts or values.is_member(watch, key):
+        return key
+    known = [*state.alerts, *values.members(watch), *values.former_members(watch)]
+    return next((member for member in known if key in (watch.label(member), f"{check.for_each}[{member}]")), key)
+
+
+def alert_text(check: Check, scope: Scope) -> str:
+    """A fault in the template must not cost the alert."""
+    fault = ""
+    try:
+        if check.message and (text := check.message.render(scope)):
+            return text[:MAX_MESSAGE_LENGTH]
+    except ExpressionError as error:
+        fault = f" (Its `message` failed: {error}.)"
+    facts = scope.summary() or check.when or "the model found a problem, and did not say which"
+    return f"{check.name}: {facts}.{fault}"
+
+
+def _script_sample(name: str, output: ScriptOutput | None) -> Sample:
+    if output is None or output.error:
+        return Sample(problem=output.error if output else f"the script {name} has not run yet")
+    try:
+        value = decode(output.text.encode()) if output.text else ""
+    except ValueError as fault:
+        return Sample(problem=f"the script {name} {fault}")
+    return Sample(problem=f"the script {name} gave no value") if value is None else Sample(value, output.heard)

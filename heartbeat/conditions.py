@@ -1,0 +1,145 @@
+"""`when` checks: they need no beat and no model."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from cron.duration import format_duration
+from heartbeat.alerts import open_alert, reason_for_no_room, resolve_alert
+from heartbeat.check import Check
+from heartbeat.check_values import alert_text
+from heartbeat.expressions.scope import EXTRA_STEPS_PER_MEMBER, Scope
+from heartbeat.judging.questions import has_moved, next_call_allowed, read_values
+from heartbeat.state import EVERY_KEY, Condition
+from heartbeat.transition import IDLE, Transition
+from heartbeat.unknowns import clear_unknown, mark_unknown
+from heartbeat.values.sample import Gap
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_JUST_AFTER = timedelta(milliseconds=1)
+
+
+def evaluate(t: Transition, keys: Iterable[str]) -> None:
+    check, scope, watch = t.check, t.scope(), t.check.member_watch
+    in_hours, evaluated = check.in_hours(t.now), 0
+    for key in keys:
+        if watch is None:
+            _evaluate_key(t, key, scope, in_hours=in_hours)
+        elif key and (t.values.is_member(watch, key) or (key in t.state.alerts and not t.values.is_gone(watch, key))):
+            scope.steps.limit += EXTRA_STEPS_PER_MEMBER
+            _evaluate_key(t, key, scope.of_member(key), in_hours=in_hours)
+        elif key:
+            resolve_alert(t, key, "it is gone", headline="The device is gone, so this ended")
+            t.set_condition(key, None)
+            t.set_unknown(key, None)
+        evaluated += 1
+    if watch and (gap := t.values.membership_gap(watch)):
+        mark_unknown(t, "", gap)
+    elif watch and "" in t.state.unknowns:
+        clear_unknown(t, "")
+    t.cost += scope.steps.spent + evaluated * EXTRA_STEPS_PER_MEMBER
+    for expression in check.conditions:
+        if tick := expression.tick:
+            t.wake(EVERY_KEY, t.now + tick - (t.now - _EPOCH) % tick)
+
+
+def stop_timers(t: Transition) -> None:
+    for key, condition in list(t.state.conditions.items()):
+        t.set_condition(key, replace(condition, pending_since=None))
+
+
+def _evaluate_key(t: Transition, key: str, scope: Scope, *, in_hours: bool) -> None:
+    check = t.check
+    condition = t.state.conditions.get(key) or (Condition(active=True) if key in t.state.alerts else IDLE)
+    if check.arm_when and not condition.armed and check.arm_when.test(scope).holds:
+        condition = replace(condition, armed=True)
+    condition = _follow(t, key, condition, scope) if in_hours else replace(condition, pending_since=None)
+    t.set_condition(key, condition)
+    if condition.pending_since and condition.pending_since + check.for_ > t.now:
+        t.wake(key, condition.pending_since + check.for_)
+    _wake_for_ages(t, key, scope)
+
+
+def _follow(t: Transition, key: str, condition: Condition, scope: Scope) -> Condition:
+    turning = _is_turning(t.check, condition, scope)
+    if turning is True and not condition.active and (no_room := reason_for_no_room(t)):
+        turning = Gap(no_room)
+    if isinstance(turning, Gap):
+        mark_unknown(t, key, turning)
+        keeps_timer = not condition.pending_since or (turning.blind and _outages_are_brief(t))
+        return condition if keeps_timer else replace(condition, pending_since=None)
+    if not turning:
+        condition = replace(condition, pending_since=None) if condition.pending_since else condition
+        condition = _ask_again_if_due(t, key, condition, scope) if condition.judged else condition
+    elif t.now - (since := min(condition.pending_since or t.now, t.now)) >= t.check.for_:
+        condition = _end(t, key, condition) if condition.active else _begin(t, key, scope)
+    elif since != condition.pending_since:
+        condition = replace(condition, pending_since=since)
+    clear_unknown(t, key)
+    return condition
+
+
+def _is_turning(check: Check, condition: Condition, scope: Scope) -> bool | Gap:
+    """Whether the values speak for the opposite of where the condition stands."""
+    assert check.when
+    when = check.when.test(scope)
+    counts = bool(when.holds and (condition.armed or not check.arm_when))
+    if condition.active and check.clear_when:
+        clear = check.clear_when.test(scope)
+        if clear.holds:
+            return not counts  # while both hold, resolving would only open it again
+        if when.holds is not None:
+            return Gap(clear.cause, clear.blind) if clear.holds is None else False
+    if when.holds is None:
+        return Gap(when.cause, when.blind)
+    return not when.holds if condition.active else counts
+
+
+def _outages_are_brief(t: Transition) -> bool:
+    return all(outage.brief for outage in map(t.values.outage, t.check.watch.values()) if outage)
+
+
+def _begin(t: Transition, key: str, scope: Scope) -> Condition:
+    check = t.check
+    if not check.prompt:
+        t.set_unknown(key, None)  # the alert says well enough that it can be checked again
+        why = f"`{check.when}` was true{_lasting(check.for_)} ({scope.summary() or 'by the clock'})"
+        open_alert(t, key, alert_text(check, scope), why)
+    return Condition(active=True, awaiting_verdict=bool(check.prompt))
+
+
+def _end(t: Transition, key: str, condition: Condition) -> Condition:
+    check = t.check
+    ended = f"`{check.clear_when}` was true" if check.clear_when else f"`{check.when}` was false"
+    resolve_alert(t, key, f"{ended}{_lasting(check.for_)}")
+    return Condition(armed=condition.armed, awaiting_verdict=condition.awaiting_verdict)
+
+
+def _lasting(duration: timedelta) -> str:
+    return f" for {format_duration(duration)}" if duration else ""
+
+
+def _ask_again_if_due(t: Transition, key: str, condition: Condition, scope: Scope) -> Condition:
+    """The model's ok was about the values that it saw, at the time that it saw them."""
+    check = t.check
+    assert condition.judged
+    due = condition.judged + check.recheck if check.recheck else None
+    if has_moved(check, condition.judged_values or {}, read_values(check, scope)[0]):
+        due = t.now
+    due = due and max(due, next_call_allowed(t.state) or due)
+    if due and due <= t.now:
+        return replace(condition, awaiting_verdict=True, judged=None, judged_values=None)
+    t.wake(key, due)
+    return condition
+
+
+def _wake_for_ages(t: Transition, key: str, scope: Scope) -> None:
+    check = t.check
+    if not check.depends_on_ages:
+        return
+    limits = [timedelta(seconds=limit) + _JUST_AFTER for each in check.conditions for limit in each.age_limits]
+    for name, _, sample in scope.samples():
+        stale_after = check.watch[name].stale_after if name in check.watch else None
+        for age in (*limits, stale_after) if stale_after else limits:
+            if sample.heard and sample.heard + age > t.now:
+                t.wake(key, sample.heard + age)

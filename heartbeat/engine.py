@@ -1,0 +1,158 @@
+"""The check engine: one pure function, which the live bridge, a replay and the tests all call."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, is_dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from heartbeat import commands, inputs, verdicts
+from heartbeat.alerts import follow_up
+from heartbeat.check import Check
+from heartbeat.check_values import members_of
+from heartbeat.conditions import evaluate, stop_timers
+from heartbeat.events import Event
+from heartbeat.state import EVERY_KEY, CheckState, Condition, Status
+from heartbeat.transition import Transition
+from heartbeat.unknowns import count_beat, mark_unknown, tell_if_overdue
+from heartbeat.values.latest import Values
+from heartbeat.values.sample import Gap
+
+
+class Step(NamedTuple):
+    state: CheckState
+    """The very object that was given, if nothing changed."""
+    events: Sequence[Event]
+    wakes: Mapping[str, datetime]
+    """When each key that was looked at next needs a `Tick`. Earlier wakes stand; a needless one does no harm."""
+    cost: int
+    """In the steps of its expressions."""
+
+
+def step(check: Check, state: CheckState, input: inputs.Input, now: datetime, values: Values) -> Step:
+    """It reads `values`, and changes nothing. Raises NoSuchAlert for a command that names no open alert."""
+    t = Transition(check, state, now, values)
+    _HANDLERS[type(input)](t, input)
+    if t.state is not state and (status := _status(t)) != t.state.status:
+        t.update(status=status, since=now)
+    return Step(t.state, t.events, t.wakes, t.cost)
+
+
+def _status(t: Transition) -> Status:
+    state, watch = t.state, t.check.member_watch
+    if "" in state.unknowns or not state.checked:
+        return "unknown"
+    if watch and state.unknowns and len(state.unknowns) >= t.values.member_count(watch):
+        return "unknown"
+    if state.alerts or state.flagged:
+        return "alert"
+    awaits_verdict = t.check.prompt and any(each.awaiting_verdict for each in state.conditions.values())
+    return "unknown" if state.unknowns or awaits_verdict else "ok"
+
+
+def _define(t: Transition, _: inputs.Defined) -> None:
+    """After an edit, alerts stay open but timers start again and the model is asked afresh."""
+    check = t.check
+    if check.digest == t.state.digest:
+        return
+    t.update(digest=check.digest, last_due=None, judged_values=None, inconclusive_values=None)
+    t.update(script=t.state.script if check.script else None)
+    for key in sorted({*t.state.alerts, *t.state.conditions, *t.state.unknowns}):
+        if not _can_have(check, key):
+            if alert := t.state.alerts.get(key):
+                t.record("dismissed", key, alert.message)
+            commands.forget_key(t, key)
+    for key, old in list(t.state.conditions.items()):
+        kept = Condition(active=key in t.state.alerts, armed=old.armed or old.awaiting_verdict)
+        t.set_condition(key, kept if check.when else None)
+
+
+def _can_have(check: Check, key: str) -> bool:
+    watch = check.member_watch
+    return bool(key) and watch.matches(key) if watch else not (key and check.when)
+
+
+def _value_changed(t: Transition, change: inputs.ValueChanged) -> None:
+    if t.check.enabled and not t.state.paused:
+        _look(t, _all_keys(t) if change.key is None else (change.key,))
+
+
+def _tick(t: Transition, tick: inputs.Tick) -> None:
+    check, keys = t.check, tick.keys
+    if t.state.paused_until and t.state.paused_until <= t.now:
+        t.update(paused=False, paused_until=None)
+        keys = None
+    if t.state.paused or not check.enabled:
+        stop_timers(t)
+        t.wake(EVERY_KEY, t.state.paused_until)
+        return
+    _look(t, _all_keys(t) if keys is None else keys)
+    if keys is None and check.in_hours(t.now):
+        follow_up(t, EVERY_KEY)
+        for key in list(t.state.unknowns):
+            tell_if_overdue(t, key)
+    if hours := check.active_hours:
+        t.wake(EVERY_KEY, min(hours.next_start(t.now, check.zone), hours.next_end(t.now, check.zone)))
+
+
+def _all_keys(t: Transition) -> list[str]:
+    state = t.state
+    keys = {"", *members_of(t.check, t.values), *state.alerts, *state.conditions, *state.unknowns, *state.snoozes}
+    return sorted(keys - {EVERY_KEY})
+
+
+def _look(t: Transition, keys: Sequence[str]) -> None:
+    if t.check.when:
+        evaluate(t, keys if t.check.for_each else ("",))
+    else:
+        verdicts.follow_outages(t)
+    state = t.state
+    if (state.alerts or state.snoozes or state.unknowns) and t.check.in_hours(t.now):
+        for key in keys:
+            follow_up(t, key)
+            tell_if_overdue(t, key)
+        tell_if_overdue(t, "")
+
+
+def _script_ran(t: Transition, ran: inputs.ScriptRan) -> None:
+    t.update(script=ran.output)
+    if t.check.when:
+        t.update(last_due=ran.slot)
+
+
+def _clock_stepped(t: Transition, stepped: inputs.ClockStepped) -> None:
+    t.state = _shifted(t.state, stepped.by)
+    t.wake(EVERY_KEY, t.now)
+
+
+def _shifted(value: Any, by: timedelta) -> Any:
+    """Every time in a state, so that each timer has as long to go as it had."""
+    if isinstance(value, datetime):
+        return value + by
+    if isinstance(value, dict):
+        return {key: _shifted(item, by) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return tuple(_shifted(item, by) for item in value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{field.name: _shifted(getattr(value, field.name), by) for field in fields(value)})
+    return value
+
+
+_HANDLERS: dict[type, Callable[[Transition, Any], None]] = {
+    inputs.Defined: _define,
+    inputs.ValueChanged: _value_changed,
+    inputs.Tick: _tick,
+    inputs.ClockStepped: _clock_stepped,
+    inputs.Failed: lambda t, failed: mark_unknown(t, failed.key, Gap(failed.cause)),
+    inputs.Acknowledge: commands.acknowledge,
+    inputs.Snooze: commands.snooze,
+    inputs.Dismiss: commands.dismiss,
+    inputs.Pause: commands.pause,
+    inputs.Resume: commands.resume,
+    inputs.AskAgain: commands.ask_again,
+    inputs.ScriptRan: _script_ran,
+    inputs.Judged: verdicts.take_verdicts,
+    inputs.JudgedInText: verdicts.take_text,
+    inputs.NotJudged: verdicts.take_no_verdict,
+    inputs.Confirmed: verdicts.take_confirmation,
+    inputs.BeatEnded: lambda t, _: count_beat(t),
+}

@@ -1,0 +1,141 @@
+"""All that can happen to a check."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from heartbeat.judging.questions import Case
+from heartbeat.judging.report import Verdict
+from heartbeat.state import ScriptOutput
+
+
+@dataclass(frozen=True, slots=True)
+class Defined:
+    """The check was put in service, maybe after an edit."""
+
+
+@dataclass(frozen=True, slots=True)
+class ValueChanged:
+    key: str | None = None
+    """The one member that it concerns, if it leaves all the others as they were."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tick:
+    """Time has passed."""
+
+    keys: Sequence[str] | None = None
+    """Those whose wake has come; None for all."""
+
+
+@dataclass(frozen=True, slots=True)
+class ClockStepped:
+    by: timedelta
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """An input could not be evaluated."""
+
+    key: str
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class Acknowledge:
+    key: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Snooze:
+    until: datetime
+    key: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Dismiss:
+    key: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    until: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Resume:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class AskAgain:
+    """The user wants a fresh verdict on each key for which `when` holds without an alert."""
+
+
+@dataclass(frozen=True, slots=True)
+class ScriptRan:
+    output: ScriptOutput
+    slot: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """At a beat, in the mode `report`."""
+
+    case: Case
+    verdicts: Sequence[Verdict]
+    slot: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedInText:
+    """At a beat, in a mode that gives one text for all checks."""
+
+    case: Case
+    text: str
+    told: bool
+    slot: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class NotJudged:
+    """A beat did not ask about this check."""
+
+    case: Case
+    slot: datetime | None
+    """None if the check was not due."""
+
+
+@dataclass(frozen=True, slots=True)
+class Confirmed:
+    """The model's word on the keys for which `when` holds."""
+
+    case: Case
+    verdicts: Sequence[Verdict]
+    called: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class BeatEnded:
+    pass
+
+
+Input = (
+    Defined
+    | ValueChanged
+    | Tick
+    | ClockStepped
+    | Failed
+    | Acknowledge
+    | Snooze
+    | Dismiss
+    | Pause
+    | Resume
+    | AskAgain
+    | ScriptRan
+    | Judged
+    | JudgedInText
+    | NotJudged
+    | Confirmed
+    | BeatEnded
+)

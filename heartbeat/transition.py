@@ -1,0 +1,91 @@
+"""One step of a check while it is being worked out. It lives only inside `step`, and never changes the old state."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from cron.decision import Kind, Note, Rule
+from heartbeat.check import Check
+from heartbeat.check_values import scope_of
+from heartbeat.events import AlertEvent, AlertEventKind, Event, Finding
+from heartbeat.expressions.scope import Scope
+from heartbeat.state import Alert, CheckState, Condition, Unknown
+from heartbeat.values.latest import Values
+
+IDLE = Condition()
+
+
+class Transition:
+    __slots__ = ("_copies", "check", "cost", "events", "now", "state", "values", "wakes")
+
+    def __init__(self, check: Check, state: CheckState, now: datetime, values: Values) -> None:
+        self.check = check
+        self.state = state
+        self.now = now
+        self.values = values
+        self.events: list[Event] = []
+        self.wakes: dict[str, datetime] = {}
+        self.cost = 0
+        self._copies: dict[str, dict[str, Any]] = {}
+
+    def scope(self) -> Scope:
+        return scope_of(self.check, self.state, self.values, self.now)
+
+    def update(self, **fields: Any) -> None:
+        if any(getattr(self.state, name) != value for name, value in fields.items()):
+            self.state = replace(self.state, **fields)
+
+    def set_alert(self, key: str, alert: Alert | None) -> None:
+        self._set("alerts", key, alert)
+
+    def set_unknown(self, key: str, unknown: Unknown | None) -> None:
+        self._set("unknowns", key, unknown)
+
+    def set_condition(self, key: str, condition: Condition | None) -> None:
+        self._set("conditions", key, None if condition is IDLE or condition == IDLE else condition)
+
+    def set_snooze(self, key: str, until: datetime | None) -> None:
+        self._set("snoozes", key, until)
+
+    def set_untold_end(self, key: str, message: str | None) -> None:
+        self._set("untold_ends", key, message)
+
+    def wake(self, key: str, moment: datetime | None) -> None:
+        if moment and (key not in self.wakes or moment < self.wakes[key]):
+            self.wakes[key] = moment
+
+    def find(self, rule: Rule, reason: str, note: Note | None = None) -> None:
+        self.events.append(Finding(rule, reason, note))
+
+    def record(self, kind: AlertEventKind, key: str, message: str = "") -> None:
+        self.events.append(AlertEvent(kind, key, message))
+
+    def note(self, kind: Kind, key: str, message: str) -> Note:
+        check, about_itself = self.check, kind in ("failure", "recovery")
+        # Tags of their own, so that these never replace the card of an open alert.
+        family = "unknown" if about_itself else "notice" if kind == "notice" else "check"
+        return Note(
+            kind,
+            message,
+            title=check.name,
+            check=check.id,
+            key=key or None,
+            deliver=check.deliver,
+            priority=check.priority,
+            tag=".".join(filter(None, (family, check.id, key))),
+            by_model=not check.when and not about_itself,
+        )
+
+    def _set(self, name: str, key: str, value: object) -> None:
+        """A mapping is copied once in a step, and only if it changes."""
+        current = getattr(self.state, name)
+        if current.get(key) == value:
+            return
+        if self._copies.get(name) is not current:
+            self._copies[name] = dict(current)
+            copied: dict[str, Any] = {name: self._copies[name]}
+            self.state = replace(self.state, **copied)
+        if value is None:
+            del self._copies[name][key]
+        else:
+            self._copies[name][key] = value

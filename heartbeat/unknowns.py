@@ -1,0 +1,84 @@
+"""A key that cannot be checked: told once it has lasted, and once more when it is over."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import timedelta
+
+from heartbeat.state import Unknown
+from heartbeat.transition import Transition
+from heartbeat.values.sample import Gap
+
+_MAX_CAUSES_NAMED = 5
+# A beat that is due at the same moment goes first.
+_AFTER_THE_BEAT = timedelta(seconds=5)
+
+
+def mark_unknown(t: Transition, key: str, gap: Gap) -> None:
+    known = t.state.unknowns.get(key)
+    if known is None or (known.blind and not gap.blind):
+        told = known is not None and known.told
+        t.set_unknown(key, Unknown(gap.cause, t.now, known.beats if known else 0, told, gap.blind))
+    elif (known.cause, known.blind) != gap:
+        t.set_unknown(key, replace(known, cause=gap.cause, blind=gap.blind))
+
+
+def clear_unknown(t: Transition, key: str) -> None:
+    if not t.state.checked:
+        t.update(checked=True)
+    if not (unknown := t.state.unknowns.get(key)):
+        return
+    t.set_unknown(key, None)
+    if unknown.told and t.check.notify_resolved and not t.state.snoozed_until(key):
+        text = f"{t.check.subject(key)} can be checked again."
+        t.find("recovery", text, t.note("recovery", key, text))
+
+
+def set_unknowns(t: Transition, gaps: Mapping[str, Gap]) -> None:
+    for key in sorted({"", *t.state.unknowns} - gaps.keys()):
+        clear_unknown(t, key)
+    for key, gap in gaps.items():
+        mark_unknown(t, key, gap)
+
+
+def count_beat(t: Transition) -> None:
+    untold = _untold(t)
+    for key, unknown in untold.items():
+        t.set_unknown(key, replace(unknown, beats=unknown.beats + 1))
+    ripe = [key for key, unknown in untold.items() if unknown.beats + 1 >= t.check.failure_after]
+    if not _tell(t, ripe) and t.state.unknowns:
+        t.find("unknown", _sentence(t, "", t.state.unknowns.values()))
+
+
+def tell_if_overdue(t: Transition, key: str) -> None:
+    """A rule needs no beat, so one that cannot be checked is told also while its heartbeat is paused or asleep."""
+    unknown, check = t.state.unknowns.get(key), t.check
+    if not unknown or unknown.told or unknown.blind or not check.when:
+        return
+    due = unknown.since + check.every * check.failure_after + _AFTER_THE_BEAT
+    if due > t.now:
+        t.wake(key, due)
+    else:
+        recent = t.now - check.every * (check.failure_after - 1)
+        _tell(t, [each for each, other in _untold(t).items() if other.since <= recent])
+
+
+def _untold(t: Transition) -> dict[str, Unknown]:
+    return {key: unknown for key, unknown in t.state.unknowns.items() if not unknown.told and not unknown.blind}
+
+
+def _tell(t: Transition, keys: Iterable[str]) -> bool:
+    """In one notification."""
+    ripe = {key: t.state.unknowns[key] for key in keys if not t.state.snoozed_until(key)}
+    for key, unknown in ripe.items():
+        t.set_unknown(key, replace(unknown, told=True))
+    if ripe:
+        key = next(iter(ripe)) if len(ripe) == 1 else ""
+        text = _sentence(t, key, ripe.values())
+        t.find("unknown", text, t.note("failure", key, text))
+    return bool(ripe)
+
+
+def _sentence(t: Transition, key: str, unknowns: Iterable[Unknown]) -> str:
+    causes = list(dict.fromkeys(unknown.cause for unknown in unknowns))
+    more = f"; and {len(causes) - _MAX_CAUSES_NAMED} more" if len(causes) > _MAX_CAUSES_NAMED else ""
+    return f"{t.check.subject(key)} cannot be checked: {'; '.join(causes[:_MAX_CAUSES_NAMED]).rstrip('.')}{more}."
