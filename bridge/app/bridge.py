@@ -1,7 +1,6 @@
 """The bridge as a whole: opening its data folder, running, and stopping."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from functools import cached_property
@@ -9,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from bridge.app.control import Control
 from bridge.app.core import Core
+from bridge.app.health import Health
 from bridge.app.reloading import Reloading
 from bridge.config.load import Config
+from bridge.config.mistakes import ConfigError, Mistake
 from bridge.jobs.editing import JobEditing
 from bridge.jobs.requests import JobRequests
 from bridge.jobs.sweeper import Sweeper
@@ -19,16 +20,12 @@ from bridge.runs.actions import basic_actions
 from bridge.runs.active import ActiveRun
 from bridge.runs.recovery import Recovery
 from bridge.runs.requests import RunRequests
-from bridge.store.lock import lock_folder
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
-from cron.decision import Note
 from heartbeat.judging.answer import Answer
 
 if TYPE_CHECKING:
     from bridge.app.features import Features
-
-log = logging.getLogger(__name__)
 
 # Together with the goodbye to the broker, these keep a stop within five seconds.
 _CANCEL_SECONDS = 1.2
@@ -44,6 +41,7 @@ class Bridge:
         self.control = Control(
             core.operations, core.jobs, core.runner, core.status, core.broker, core.outbox, core.tasks
         )
+        self.health = Health(core)
         self.sweeper = Sweeper(core.jobs, core.folder, core.reminders.is_pending)
         self._recovery = Recovery(clock, core.database, core.current_config, core.jobs, core.runs, core.runner)
 
@@ -54,21 +52,23 @@ class Bridge:
         return Features(self.core)
 
     @contextmanager
-    def loaded(self, timeout: float = 0) -> Iterator[None]:
+    def loaded(self, timeout: float = 0, *, carry_on: bool = False) -> Iterator[None]:
         """Holds the data folder and knows the jobs. Without the features, it is fit only for looking at them."""
         core = self.core
         with ExitStack() as stack:
-            stack.callback(lock_folder(core.config.data_dir, timeout).release)
-            core.database.open()
+            core.lock.acquire(timeout)
+            stack.callback(core.lock.release)
+            core.database.open(carry_on=carry_on)
             stack.callback(core.database.close)
+            stack.callback(self.health.stop)
             self._load()
             yield
 
     @asynccontextmanager
-    async def opened(self, timeout: float = 0) -> AsyncIterator[None]:
+    async def opened(self, timeout: float = 0, *, carry_on: bool = False) -> AsyncIterator[None]:
         """Serves all operations. No slot is claimed, and nothing is published."""
         async with AsyncExitStack() as stack:
-            stack.enter_context(self.loaded(timeout))
+            stack.enter_context(self.loaded(timeout, carry_on=carry_on))
             for feature in self.features.all:
                 feature.load()
                 stack.push_async_callback(feature.stop)
@@ -77,13 +77,17 @@ class Bridge:
             yield
 
     @asynccontextmanager
-    async def running(self, timeout: float = 0) -> AsyncIterator[None]:
+    async def running(self, timeout: float = 0, *, strict: bool = False) -> AsyncIterator[None]:
+        """With `strict`, a mistake in any file raises ConfigError."""
         core = self.core
         async with AsyncExitStack() as stack:
-            await stack.enter_async_context(self.opened(timeout))
+            await stack.enter_async_context(self.opened(timeout, carry_on=True))
+            if strict and core.current_config.mistakes:
+                raise ConfigError(map(Mistake, core.current_config.mistakes))
             if core.config.mqtt.embedded:
                 await stack.enter_async_context(embedded_broker(core.config.mqtt))
             await stack.enter_async_context(self.control.serving(core.config.data_dir))
+            self.health.store.restored.connect(self.control.listen_again)
             # A folder with no job at all may be mistyped, or not mounted yet.
             core.jobs.drop_unclaimed_states(keep_those_of_files=core.folder.is_empty)
             core.commands.start()
@@ -92,6 +96,7 @@ class Bridge:
             await stack.enter_async_context(self._connected())
             stack.push_async_callback(self._end_runs)
             stack.callback(core.commands.stop)
+            self.health.start()
             await self.features.fetch_watched_values()
             self._recovery.run_again()
             loops = (core.jobs.scheduler.run, core.notifier.run, core.reminders.run, self.sweeper.run)
@@ -107,12 +112,12 @@ class Bridge:
         core.database.failed.connect(core.tasks.fail)
         for part in (core.outbox, core.retained, core.status, core.reminders):
             part.load()
-        core.jobs.on_due.connect(lambda job, slot, late: core.runner.start(job, "schedule", due=slot, late=late))
+        core.jobs.on_due.connect(self._recovery.start_due)
         core.jobs.on_missed.connect(self._recovery.report_missed)
         core.jobs.removed.connect(lambda job_id: core.runs.outputs.pop(job_id, None))
         core.jobs.changed.connect(core.runner.cancel_if_outdated)
         core.jobs.removed.connect(core.runner.cancel_if_outdated)
-        core.outbox.overflowed.connect(self._tell_of_overflow)
+        self.health.load()
         self._count_for_health()
         core.runner.actions |= basic_actions(core.clock, core.broker, core.device_publisher, core.scripts, core.redact)
         editing = JobEditing(core.current_config, core.jobs, core.folder, core.runs, core.runner.cancel)
@@ -133,14 +138,6 @@ class Bridge:
         }
         core.publisher.progressed.connect(core.status.refresh)
         core.runner.began.connect(lambda _: core.status.refresh())
-
-    def _tell_of_overflow(self) -> None:
-        told, today = self.core.key_values("overflow"), str(self.core.clock.now().date())
-        if told.get("day") != today:
-            told["day"] = today
-            text = "The broker has been away for so long that the outbox is full. Its oldest messages were dropped."
-            log.error(text)
-            self.core.notifier.announce(Note("failure", text))
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[None]:

@@ -1,6 +1,7 @@
 """The Unix socket on which the command line asks the running bridge. Only the bridge's own user can open it."""
 
 import asyncio
+import logging
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, chdir, suppress
@@ -17,6 +18,8 @@ from bridge.store.outbox import Outbox
 from bridge.util.encoding import from_json, to_json
 from bridge.util.files import SOCKET_NAME
 from bridge.util.tasks import Tasks
+
+log = logging.getLogger(__name__)
 
 # A watcher that reads more slowly than this much is dropped, so that it cannot fill the memory.
 _MAX_BACKLOG_BYTES = 4 * 1024 * 1024
@@ -47,19 +50,35 @@ class Control:
 
     @asynccontextmanager
     async def serving(self, data_dir: Path) -> AsyncIterator[None]:
-        path = data_dir / SOCKET_NAME
-        path.unlink(missing_ok=True)
-        listener = socket.socket(socket.AF_UNIX)
-        with chdir(path.parent):  # a socket's address holds only about 100 bytes
-            listener.bind(SOCKET_NAME)
-        path.chmod(0o600)
+        self._path = data_dir / SOCKET_NAME
         self._outbox.told.connect(self._show)
-        server = await asyncio.start_unix_server(self._accept, sock=listener, limit=LARGEST_PAYLOAD)
+        await self._listen()
         try:
             yield
         finally:
-            server.close()
-            path.unlink(missing_ok=True)
+            self._server.close()
+            with suppress(OSError):  # the disk may have turned read-only
+                self._path.unlink()
+
+    def listen_again(self) -> None:
+        """If the socket went with its folder."""
+        if not self._path.exists():
+            self._server.close()
+            self._tasks.spawn(self._try_to_listen())
+
+    async def _try_to_listen(self) -> None:
+        try:
+            await self._listen()
+        except OSError as error:
+            log.error("Commands cannot reach this bridge until it is restarted: %s", error)
+
+    async def _listen(self) -> None:
+        self._path.unlink(missing_ok=True)
+        listener = socket.socket(socket.AF_UNIX)
+        with chdir(self._path.parent):  # a socket's address holds only about 100 bytes
+            listener.bind(SOCKET_NAME)
+        self._path.chmod(0o600)
+        self._server = await asyncio.start_unix_server(self._accept, sock=listener, limit=LARGEST_PAYLOAD)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._tasks.spawn(self._serve(reader, writer))

@@ -1,11 +1,16 @@
 """The parts that every feature stands on. Making them touches nothing."""
 
+from datetime import datetime
+from functools import partial
 from typing import Protocol
 
 from bridge.app.status import Status
 from bridge.config.current import CurrentConfig
 from bridge.config.load import Config
 from bridge.config.permissions import Permissions
+from bridge.health.gaps import AliveFile
+from bridge.health.notices import ProblemNotices
+from bridge.health.targets import notice_targets
 from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs
 from bridge.mqtt.broker import Broker
@@ -21,6 +26,7 @@ from bridge.runs.runner import AskModel, Runner
 from bridge.runs.scripts import ScriptRunner
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
+from bridge.store.lock import FolderLock
 from bridge.store.notifications import NotificationStore
 from bridge.store.outbox import Outbox
 from bridge.store.runs import RunStore
@@ -48,9 +54,11 @@ class Core:
         self.redact = redact
         self.tasks = tasks = Tasks()
         self.problems = Problems(clock)
-        self.current_config = current_config = CurrentConfig(config, redact)
+        self.current_config = current_config = CurrentConfig(config, redact, self.problems)
 
-        self.database = database = Database(config.data_dir)
+        self.lock = FolderLock(config.data_dir)
+        self.alive = AliveFile(config.data_dir, clock)
+        self.database = database = Database(config.data_dir, clock)
         self.runs = RunStore(database)
         self.notifications = NotificationStore(database)
         self.outbox = Outbox(database, self.notifications)
@@ -58,14 +66,16 @@ class Core:
         self.jobs = jobs = Jobs(clock, JobStates(database), current_config)
         self.folder = JobsFolder(database, current_config, jobs)
         self.notifier = Notifier(clock, database, current_config, self.notifications, self.outbox)
+        targets = partial(notice_targets, current_config, jobs)
+        self.notices = ProblemNotices(clock, database, current_config, self.problems, self.notifier, targets)
         self.reminders = Reminders(clock, database, jobs, self.notifier)
         self.reporter = Reporter(clock, current_config, jobs, self.runs, self.outbox, self.notifier, self.reminders)
         self.runner = Runner(clock, database, current_config, jobs, self.runs, self.notifier, self.reporter, tasks, ask)
         self.operations = Operations(clock, database, redact)
 
-        self.broker = Broker(config.mqtt)
+        self.broker = Broker(config.mqtt, problems=self.problems, store=self.key_values("mqtt"))
         self.retained = Retained(database)
-        self.publisher = Publisher(clock, database, self.broker, self.outbox, self.retained)
+        self.publisher = Publisher(clock, database, self.broker, self.outbox, self.retained, problems=self.problems)
         self.commands = Commands(config.mqtt, self.broker, self.operations, tasks)
         self.scripts = ScriptRunner(clock, current_config)
         self.device_publisher = DevicePublisher(self.broker)
@@ -78,6 +88,11 @@ class Core:
     @property
     def permissions(self) -> Permissions:
         return self.current_config.permissions
+
+    @property
+    def last_alive(self) -> datetime | None:
+        """When a bridge last ran on this data folder, by the clock of that time. Known before the features load."""
+        return self.alive.last_alive
 
     def key_values(self, kind: str) -> KeyValueStore:
         return KeyValueStore(self.database, kind)

@@ -7,6 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from bridge.config.current import CurrentConfig
+from bridge.config.last_good import emptiness
 from bridge.config.load import BadConfig, Config, load_config
 from bridge.config.mistakes import Mistake
 from bridge.config.sections import keys
@@ -17,7 +18,7 @@ from bridge.operations.table import Data, Operations, Request, RequestError
 from bridge.runs.queue import RunQueue
 from bridge.store.database import Database
 from bridge.util import lazy
-from bridge.util.files import Stamp, stamp
+from bridge.util.files import Stamp, inode, stamp
 from bridge.util.tasks import Tasks
 
 log = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ class Reloading:
         seen = self._stamps() | self._current_config.config.files
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            if _identity(self._current_config.config.jobs_dir) != self._watched_folder:
+            if inode(self._current_config.config.jobs_dir) != self._watched_folder:
                 self._folder_replaced.set()
             current = self._stamps()
             if all(seen.get(path, now) == now for path, now in current.items()):
@@ -85,7 +86,7 @@ class Reloading:
         while True:
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
-            self._watched_folder = _identity(folder)
+            self._watched_folder = inode(folder)
             self._folder_replaced = asyncio.Event()
             # It runs once the watch below is in place, and covers what changed before that.
             self._tasks.spawn(self._sync_jobs_dir(None))
@@ -128,8 +129,8 @@ class Reloading:
         path = self._current_config.config.path
         try:
             config = await asyncio.to_thread(load_config, path)
-            if (seen := config.files[path]) and seen.size == 0:
-                raise BadConfig([Mistake("is empty, as after a save that was cut short", path.name)], {})
+            if empty := emptiness(config):
+                raise BadConfig([empty], {})
         except BadConfig as error:
             self._files = list({*self._files, *error.files})
             mistakes = error.mistakes
@@ -166,10 +167,5 @@ class Reloading:
 
 def _settings_of(config: Config) -> list[object]:
     """Those that a job's definition may depend on. Reading 10,000 files again takes seconds."""
-    unrelated = ("concurrency", "budget", "channels", "mcp", "search")
+    unrelated = ("concurrency", "budget", "channels", "mcp", "search", "watchdog")
     return [getattr(config, field.name) for field in fields(Settings) if field.metadata and field.name not in unrelated]
-
-
-def _identity(folder: Path) -> int | None:
-    seen = stamp(folder)
-    return seen.inode if seen else None

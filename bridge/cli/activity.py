@@ -15,9 +15,10 @@ _DELAY_SECONDS = 0.1
 def describe(topic: str, payload: dict[str, Any]) -> str:
     if topic.startswith("notify/"):
         target = payload["channel"] + (f":{payload['to']}" if payload["to"] else "")
-        return (
-            f"notify    {payload['job'] or 'bridge'}: {payload['kind']} to {target}: {brief(payload['message'], 200)}"
-        )
+        subject = payload["check"] or payload["job"] or "bridge"
+        if payload["check"] and payload["title"] != subject:
+            subject += f" ({brief(payload['title'])})"
+        return f"notify    {subject}: {payload['kind']} to {target}: {brief(payload['message'], 200)}"
     if topic.endswith("/decision"):
         answer = "tell" if payload["notify"] else "stay quiet"
         return f"decision  {payload['job']}: {answer} ({payload['rule']}). {brief(payload['reason'], 300)}"
@@ -36,6 +37,10 @@ class ActivityLog:
         self._waiting.append((topic, payload))
 
     def flush(self) -> None:
-        while self._waiting:
-            topic, payload = self._waiting.popleft()
-            self._log.info("%s", describe(topic, json.loads(payload)))
+        messages = [(topic, json.loads(payload)) for topic, payload in self._waiting]
+        self._waiting.clear()
+        # A check's notification says all that its run's result and decision would.
+        told = {payload["run_id"] for topic, payload in messages if topic.startswith("notify/") and payload["check"]}
+        for topic, payload in messages:
+            if topic.startswith("notify/") or payload["run_id"] not in told or payload.get("error"):
+                self._log.info("%s", describe(topic, payload))

@@ -1,7 +1,6 @@
 """Has an operation done: by the running bridge, or else in this process."""
 
 import json
-import os
 import socket
 import time
 from collections.abc import Iterator
@@ -11,9 +10,7 @@ from typing import Any
 
 import click
 
-from bridge.config.document import PartlyRead, read_yaml
-from bridge.config.mistakes import ConfigError
-from bridge.config.tags import TrustedReader
+from bridge.config.data_dir import possible_data_dirs
 from bridge.util.files import SOCKET_NAME
 
 # A bridge that is starting with many jobs has the lock for this long before it listens.
@@ -45,13 +42,8 @@ def ask_bridge(path: Path, name: str, body: Data, timeout: float | None = None) 
     """Each line of the answer, or none at all if no bridge runs."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(timeout)
-        try:
-            with chdir(_data_dir(path)):  # a socket's address holds only about 100 bytes
-                connection.connect(SOCKET_NAME)
-        except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
+        if not _connect(connection, path):
             return
-        except PermissionError:
-            raise click.ClickException("Only the user that the bridge runs as can use its data folder.") from None
         answered = False
         with suppress(ConnectionError):
             connection.sendall(json.dumps({"name": name, "body": body}).encode() + b"\n")
@@ -62,17 +54,14 @@ def ask_bridge(path: Path, name: str, body: Data, timeout: float | None = None) 
             raise click.ClickException("The bridge closed the connection before it answered.")
 
 
-def _data_dir(path: Path) -> Path:
-    """Reads no more than it must, since a bridge goes on running while its config has a mistake."""
-
-    try:
-        document = TrustedReader(path.parent).read(path)
-    except PartlyRead as error:
-        document = error.document
-    except ConfigError:
-        document = None
-        with suppress(OSError, ConfigError):
-            lines = [line for line in path.read_bytes().splitlines() if line.startswith(b"data_dir:")]
-            document = read_yaml(b"".join(lines[:1]), path.name)
-    named = document.get("data_dir") if isinstance(document, dict) else None
-    return path.parent / os.path.expanduser(named if isinstance(named, str) else "data")  # noqa: PTH111 - it never raises
+def _connect(connection: socket.socket, path: Path) -> bool:
+    for folder in possible_data_dirs(path):
+        try:
+            with chdir(folder):  # a socket's address holds only about 100 bytes
+                connection.connect(SOCKET_NAME)
+        except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
+            continue
+        except PermissionError:
+            raise click.ClickException("Only the user that the bridge runs as can use its data folder.") from None
+        return True
+    return False

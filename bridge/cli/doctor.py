@@ -10,9 +10,10 @@ from pathlib import Path
 import click
 
 from bridge.cli.client import Data, ask_bridge
-from bridge.cli.loading import load_or_exit
+from bridge.cli.loading import load_or_last_good_or_exit
 from bridge.cli.output import json_option, print_json, printable
 from bridge.config.load import Config
+from bridge.doctor.bridge import diagnose as diagnose_bridge
 from bridge.doctor.examination import examine
 from bridge.doctor.score import Score
 from bridge.util.finding import Finding
@@ -32,7 +33,7 @@ _INDENT = " " * 9
 def command(path: Path, judge: bool, model_name: str | None, send_test: bool, as_json: bool) -> None:
 
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)
-    config = load_or_exit(path)
+    config, mistakes = load_or_last_good_or_exit(path)
     judged = _model_to_judge(config, model_name) if judge or model_name else None
     redact = Redactor(config.secrets)
     findings: list[Finding] = []
@@ -42,7 +43,9 @@ def command(path: Path, judge: bool, model_name: str | None, send_test: bool, as
         if not as_json:
             _print(findings[-1])
 
-    score = asyncio.run(_examine(config, _usage(path), judged, send_test, found))
+    for finding in diagnose_bridge(config, mistakes, _ask(path, "bridge/problems")):
+        found(finding)
+    score = asyncio.run(_examine(config, _ask(path, "usage/list"), judged, send_test, found))
     healthy = all(finding.status != "error" for finding in findings)
     if as_json:
         report = {"ok": healthy, "findings": [asdict(finding) for finding in findings]}
@@ -60,9 +63,9 @@ def _model_to_judge(config: Config, name: str | None) -> str:
     return name
 
 
-def _usage(path: Path) -> Data | None:
+def _ask(path: Path, name: str) -> Data | None:
     try:
-        response = next(ask_bridge(path, "usage/list", {}, _TIMEOUT_SECONDS), None)
+        response = next(ask_bridge(path, name, {}, _TIMEOUT_SECONDS), None)
     except TimeoutError:
         raise click.ClickException("A bridge runs on this data folder, but does not answer. Restart it.") from None
     return response and response.get("data", {})

@@ -19,7 +19,7 @@ from cron.clock import Clock
 
 _CONNECT_SECONDS = 2
 # These do without the features, whose imports would double their time.
-_READ_ONLY = ("job/list", "job/get", "job/history")
+_READ_ONLY = ("job/list", "job/get", "job/history", "bridge/problems")
 
 
 def answer_offline(path: Path, name: str, body: Data, *, with_broker: bool) -> Response | None:

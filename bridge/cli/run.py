@@ -6,6 +6,8 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Callable
+from datetime import datetime, tzinfo
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from bridge import __version__
 from bridge.app.bridge import Bridge
 from bridge.app.serve import serve
 from bridge.cli.activity import ActivityLog
-from bridge.cli.loading import load_or_exit
+from bridge.cli.loading import load_or_exit, load_or_last_good_or_exit
 from bridge.cli.output import printable
 from bridge.config.mistakes import ConfigError
 from bridge.mqtt.embedded import PortUnusable
@@ -25,20 +27,36 @@ from bridge.util.redaction import Redactor
 log = logging.getLogger("bridge")
 
 
+class _Formatter(logging.Formatter):
+    def __init__(self, redact: Redactor, zone: Callable[[], tzinfo]) -> None:
+        super().__init__()
+        self._redact = redact
+        self.zone = zone
+
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, self.zone())
+        label = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
+        return f"{time:%Y-%m-%d %H:%M:%S} {label}{printable(self._redact(super().format(record)))}"
+
+
 @click.command("run")
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
+@click.option("--strict", is_flag=True, help="Exit if a file has a mistake at the start.")
 @click.pass_obj
-def command(path: Path, log_level: str) -> None:
-
+def command(path: Path, log_level: str, strict: bool) -> None:
     gc.freeze()  # a full collection would walk all that was imported, and hold up a slot for 30 ms
-    config = load_or_exit(path)
+    config, mistakes = (load_or_exit(path), []) if strict else load_or_last_good_or_exit(path)
     redact = Redactor()
     status = 1
-    _log_to_terminal(log_level, redact)
+    formatter = _Formatter(redact, lambda: config.timezone)
+    _log_to_terminal(log_level, formatter)
     activity = ActivityLog(log)
+    prepare = partial(_log_activity, activity, formatter)
     try:
         try:
-            asyncio.new_event_loop().run_until_complete(serve(config, redact, partial(_log_activity, activity)))
+            asyncio.new_event_loop().run_until_complete(
+                serve(config, redact, prepare, mistakes=mistakes, strict=strict)
+            )
         finally:
             activity.flush()  # so that the cause of an end is the last line
         status = 0
@@ -51,17 +69,11 @@ def command(path: Path, log_level: str) -> None:
     os._exit(status)
 
 
-def _log_to_terminal(level: str, redact: Redactor) -> None:
-
-    class Formatter(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            label = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
-            return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {label}{printable(redact(super().format(record)))}"
-
+def _log_to_terminal(level: str, formatter: _Formatter) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     handler = logging.StreamHandler(sys.stdout)
-    handler.setFormatter(Formatter())
+    handler.setFormatter(formatter)
     # A failed database ends the bridge, with a message of its own.
     handler.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], StoreError)))
     # Libraries log addresses and headers, so they get a word in only when something is badly wrong.
@@ -72,8 +84,9 @@ def _log_to_terminal(level: str, redact: Redactor) -> None:
         logging.getLogger(ours).setLevel(level.upper())
 
 
-def _log_activity(activity: ActivityLog, bridge: Bridge) -> None:
+def _log_activity(activity: ActivityLog, formatter: _Formatter, bridge: Bridge) -> None:
     core = bridge.core
+    formatter.zone = lambda: core.config.timezone
     log.info(
         "heartbeat2mqtt %s is starting with %s, in the zone %s", __version__, core.config.path, core.config.timezone
     )

@@ -7,15 +7,25 @@ from pathlib import Path
 from bridge.config.load import Config
 from bridge.config.mistakes import Mistake
 from bridge.config.permissions import Permissions
+from bridge.util.problems import Problems
 from bridge.util.redaction import Redactor
 from bridge.util.signals import Signal
+from bridge.util.text import shorten
+from cron.clock import Clock
 
 log = logging.getLogger(__name__)
 
+MAX_QUOTE_CHARACTERS = 500
+
+
+def file_problem_id(kind: str) -> str:
+    return f"file-{kind}"
+
 
 class CurrentConfig:
-    def __init__(self, config: Config, redact: Redactor) -> None:
-        self._mistakes: dict[str, list[str]] = {}
+    def __init__(self, config: Config, redact: Redactor, problems: Problems | None = None) -> None:
+        self._problems = problems or Problems(Clock())
+        self._mistakes: dict[str, dict[str, list[str]]] = {}
         self.redact = redact
         self.also_watched: dict[str, Iterable[Path]] = {}
         """Further files whose change starts a reload, by who wants them."""
@@ -31,14 +41,35 @@ class CurrentConfig:
 
     @property
     def mistakes(self) -> list[str]:
-        return [mistake for mistakes in self._mistakes.values() for mistake in mistakes]
+        return [mistake for kind in self._mistakes for mistake in self.mistakes_of(kind)]
+
+    def mistakes_of(self, kind: str) -> list[str]:
+        return [mistake for mistakes in self._mistakes.get(kind, {}).values() for mistake in mistakes]
 
     def report(self, source: str, mistakes: Iterable[Mistake]) -> None:
-        """Replaces what was known to be wrong with `source`."""
-        before = self._mistakes.pop(source, [])
-        if after := [self.redact(str(mistake)) for mistake in mistakes]:
-            self._mistakes[source] = after
-        if after != before:
-            for mistake in after:
-                log.error("%s", mistake)
-            self.mistakes_changed.emit()
+        """Replaces what was known to be wrong with `source`. All sources `kind/…` make one problem together."""
+        kind = source.partition("/")[0]
+        sources = self._mistakes.setdefault(kind, {})
+        after = [self.redact(str(mistake)) for mistake in mistakes]
+        if after == sources.get(source, []):
+            return
+        if after:
+            sources[source] = after
+        else:
+            del sources[source]
+        for mistake in after:
+            log.error("%s", mistake)
+        self._report_problem(kind)
+        self.mistakes_changed.emit()
+
+    def _report_problem(self, kind: str) -> None:
+        sources = self._mistakes[kind]
+        if not sources:
+            self._problems.clear(file_problem_id(kind))
+            return
+        first, *others = next(iter(sources.values()))
+        message = f"A file has a mistake: {shorten(first, MAX_QUOTE_CHARACTERS).rstrip('.')}."
+        if others or len(sources) > 1:
+            message += " There are more; 'heartbeat2mqtt check' lists all."
+        message += " The last good version stays in use, if there is one."
+        self._problems.report(file_problem_id(kind), message, grace=True)

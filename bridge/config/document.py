@@ -47,6 +47,10 @@ class Items(list[Any]):
 
 
 def read_file(path: Path, name: str, *, largest: int, tags: TagReader | None = None) -> Any:
+    return read_yaml(read_bytes(path, name, largest=largest), name, tags=tags)
+
+
+def read_bytes(path: Path, name: str, *, largest: int) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise ConfigError([Mistake("is not a regular file", name)])
@@ -56,7 +60,7 @@ def read_file(path: Path, name: str, *, largest: int, tags: TagReader | None = N
         raise ConfigError([Mistake(f"cannot be read: {error.strerror}", name)]) from None
     if len(content) > largest:
         raise ConfigError([Mistake(f"is larger than {largest // 1024} KiB", name)])
-    return read_yaml(content, name, tags=tags)
+    return content
 
 
 def read_yaml(content: str | bytes, name: str, *, tags: TagReader | None = None) -> Any:

@@ -20,7 +20,7 @@ from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.models import Model
 from bridge.config.sections import UnknownKey, as_mistake, flatten, keys, named, rules_of
 from bridge.config.settings import Mqtt, Settings
-from bridge.config.tags import TrustedReader
+from bridge.config.tags import Sources, TrustedReader
 from bridge.util.redaction import Redactor
 
 Section = TypeVar("Section", "Config", Mqtt)
@@ -35,6 +35,7 @@ _SECTION_NAMES = keys(dict.fromkeys(CONFIG.json_schema["properties"], rules.anyt
 class Config(Settings):
     jobs: dict[str, Job] = field(default_factory=dict)
     """Those of config.yaml, the built-in ones among them."""
+    sources: Sources = field(default_factory=Sources, repr=False, compare=False)
 
 
 class BadConfig(ConfigError):
@@ -43,10 +44,10 @@ class BadConfig(ConfigError):
         self.files = files
 
 
-def load_config(path: Path) -> Config:
+def load_config(path: Path, saved: Sources | None = None) -> Config:
     path = path.absolute()
-    reader = TrustedReader(path.parent)
-    if not path.exists():
+    reader = TrustedReader(path.parent, saved)
+    if not saved and not path.exists():
         raise BadConfig([Mistake("there is no such file; 'heartbeat2mqtt init' writes one", str(path))], [path])
     try:
         loading = _Loading(reader.read(path), path, [])
@@ -81,7 +82,9 @@ class _Loading:
         document = self._document if isinstance(self._document, dict) else {}
         settings = self._settings(document)
         secrets = reader.secrets | set(_credentials(settings))
-        config = replace(settings, path=self._path, files=reader.files, secrets=frozenset(secrets))
+        config = replace(
+            settings, path=self._path, files=reader.files, secrets=frozenset(secrets), sources=reader.sources
+        )
         jobs = self._attempt(partial(named(rules.anything, most=MAX_JOBS), document.get("jobs")), "jobs") or {}
         for job_id, definition in jobs.items():
             self._add(config, partial(define_job, job_id, definition, config, trusted=True), "jobs", job_id)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta, tzinfo
+from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -23,6 +24,13 @@ _PORTS = {"mqtt": 1883, "embedded": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 _NAMES = list_of(rules.text)
 
 
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
 @dataclass(frozen=True, kw_only=True)
 class Mqtt:
     url: str = option(rules.url("mqtt", "mqtts", "ws", "wss", "embedded"), "embedded://127.0.0.1:1883")
@@ -39,7 +47,7 @@ class Mqtt:
 
     def __post_init__(self) -> None:
         scheme, _, address = self.url.lower().partition("://")
-        if self.embedded and not address.startswith(("127.", "localhost", "[::1]")):
+        if self.embedded and not _is_loopback(self.address[0]):
             raise vol.Invalid("the embedded broker listens only on loopback; for other hosts use Mosquitto", ["url"])
         if self.embedded and self.version == "5":
             raise vol.Invalid("the embedded broker speaks only 3.1.1", ["version"])
@@ -82,6 +90,12 @@ class Notify:
     blind_after: timedelta = option(rules.interval, timedelta(minutes=2))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Watchdog:
+    url: str = option(rules.url("http", "https").then(rules.Credential))
+    every: timedelta = option(rules.interval, timedelta(minutes=1))
+
+
 _LOCATION = section(Location, latitude=rules.number(-90, 90), longitude=rules.number(-180, 180))
 
 
@@ -102,6 +116,7 @@ class Settings:
     budget: Budget = option(section(Budget), Budget())
     allow: Allow = option(section(Allow), Allow())
     notify: Notify = option(section(Notify), Notify())
+    watchdog: Watchdog | None = option(section(Watchdog), None)
     channels: dict[str, Channel] = option(named(section(Channel), CHANNEL, most=100), {})
     homeassistant: HomeAssistantSettings = option(section(HomeAssistantSettings), HomeAssistantSettings())
     mcp: dict[str, McpServer] = option(named(section(McpServer), rules.identifier, most=50), {})

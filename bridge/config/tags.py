@@ -1,11 +1,13 @@
 """`!secret`, `!env_var` and `!include`, which only config.yaml and what it includes may use."""
 
 import os
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bridge.config.document import read_file
+from bridge.config.document import TagReader, read_bytes, read_yaml
+from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.rules import suggestion
 from bridge.util.files import Stamp, stamp
 from bridge.util.redaction import Secret, Tagged
@@ -15,19 +17,30 @@ MAX_INCLUDE_DEPTH = 8
 MAX_INCLUDES = 200
 
 
+@dataclass(frozen=True, slots=True)
+class Sources:
+    """All that a config was read from. Files go by their path from its folder."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict)
+
+
 class TrustedReader:
     """Reads config.yaml, and notes each file and each secret that it meets."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, saved: Sources | None = None) -> None:
+        """With `saved`, it reads those instead of the files and the environment."""
+        self._saved = saved
         self._root = root
         self._secret_files: dict[Path, dict[str, Any]] = {}
         self._includes = 0
         self.files: dict[Path, Stamp] = {}
         self.secrets: set[str] = set()
+        self.sources = Sources()
 
     def read(self, path: Path, including: tuple[Path, ...] = ()) -> Any:
         self.files[path] = stamp(path)
-        return read_file(path, self._name(path), largest=MAX_FILE_BYTES, tags=partial(self._tag, (*including, path)))
+        return self._read_yaml(path, partial(self._tag, (*including, path)))
 
     def _tag(self, chain: tuple[Path, ...], tag: str, argument: str) -> object:
         if tag not in ("!secret", "!env_var", "!include"):
@@ -36,7 +49,7 @@ class TrustedReader:
             raise ValueError(f"{tag} needs a name after it")
         if tag == "!secret":
             return self._secret(argument, chain[-1].parent)
-        return _environment(argument) if tag == "!env_var" else self._include(argument, chain)
+        return self._environment(argument) if tag == "!env_var" else self._include(argument, chain)
 
     def _include(self, name: str, chain: tuple[Path, ...]) -> object:
         path = Path(os.path.normpath(chain[-1].parent / name))
@@ -45,7 +58,7 @@ class TrustedReader:
         self._includes += 1
         if len(chain) > MAX_INCLUDE_DEPTH or self._includes > MAX_INCLUDES:
             raise ValueError(f"there are at most {MAX_INCLUDES} includes, nested at most {MAX_INCLUDE_DEPTH} deep")
-        if not path.exists():
+        if not self._exists(path):
             self.files[path] = stamp(path)
             raise ValueError(f"there is no file {self._name(path)} to include")
         return self.read(path, chain)
@@ -64,8 +77,8 @@ class TrustedReader:
         if path not in self._secret_files:
             self.files[path] = stamp(path)
             self._secret_files[path] = {}
-            if path.exists():
-                secrets = read_file(path, self._name(path), largest=MAX_FILE_BYTES, tags=_only_environment) or {}
+            if self._exists(path):
+                secrets = self._read_yaml(path, self._only_environment) or {}
                 if not isinstance(secrets, dict):
                     raise ValueError("secrets.yaml must have one 'name: value' on each line")
                 self._secret_files[path] = secrets
@@ -84,15 +97,30 @@ class TrustedReader:
     def _name(self, path: Path) -> str:
         return os.path.relpath(path, self._root)
 
+    def _exists(self, path: Path) -> bool:
+        return self._name(path) in self._saved.files if self._saved else path.exists()
 
-def _only_environment(tag: str, argument: str) -> object:
-    if tag != "!env_var" or not argument.strip():
-        raise ValueError("a value that starts with ! needs quotes")
-    return _environment(argument)
+    def _read_yaml(self, path: Path, tags: TagReader) -> Any:
+        name = self._name(path)
+        if self._saved is None:
+            content = read_bytes(path, name, largest=MAX_FILE_BYTES)
+        elif name in self._saved.files:
+            content = self._saved.files[name].encode(errors="surrogateescape")
+        else:
+            raise ConfigError([Mistake("is not in the saved copy", name)])
+        self.sources.files[name] = content.decode(errors="surrogateescape")
+        return read_yaml(content, name, tags=tags)
 
+    def _only_environment(self, tag: str, argument: str) -> object:
+        if tag != "!env_var" or not argument.strip():
+            raise ValueError("a value that starts with ! needs quotes")
+        return self._environment(argument)
 
-def _environment(argument: str) -> Tagged:
-    name, *default = argument.split()
-    if name not in os.environ and not default:
-        raise ValueError(f"the environment variable {name} is not set")
-    return Tagged(os.environ.get(name, " ".join(default)))
+    def _environment(self, argument: str) -> Tagged:
+        name, *default = argument.split()
+        environment = self._saved.environment if self._saved else os.environ
+        if name in environment:
+            self.sources.environment[name] = environment[name]
+        elif not default:
+            raise ValueError(f"the environment variable {name} is not set")
+        return Tagged(environment.get(name, " ".join(default)))

@@ -94,7 +94,10 @@ class JobRequests:
         zone = entry.job.timezone if entry.job else self._current_config.config.timezone
         self._jobs.pause(entry, future_moment("until", until, zone, request.received) if until else None)
         self._end_reminders(entry.state.id)
-        return self._jobs.describe(entry.state.id)
+        state = self._jobs.describe(entry.state.id)
+        if entry.job and entry.job.heartbeat:
+            state["warnings"] = ["its `when` checks go on alerting; 'heartbeat2mqtt alert mute' holds them"]
+        return state
 
     def _level_of_resume(self, body: Data) -> Level:
         job = self._jobs.job(str(body.get("id")))

@@ -16,5 +16,7 @@ def job_warnings(job: Job, config: Config) -> Iterator[str]:
         yield "it needs 'url' and 'token' under 'homeassistant'"
     if job.event and job.session == "isolated" and "heartbeat" not in config.jobs:
         yield "its event is for the heartbeat, and config.yaml has none"
+    if job.publish and ("{{" in job.publish.payload or "{%" in job.publish.payload):
+        yield "a publish payload is no template, so its braces are sent as they are"
     if isinstance(job.message, Secret) or isinstance(job.name, Secret):
         yield "a !secret is never published, so its name or message will read [secret]"

@@ -18,6 +18,7 @@ from bridge.operations.response import Response, failure
 from bridge.store.database import Database
 from bridge.store.transactions import Transactions
 from bridge.util.redaction import Redactor
+from bridge.util.text import one_line
 from cron.clock import Clock
 from cron.errors import CodedError, ErrorCode
 from cron.run import RunError, Trigger, new_id
@@ -26,6 +27,13 @@ log = logging.getLogger(__name__)
 
 Level = Literal["read", "control", "edit"]
 """`edit` is all that carries free text or changes a job's definition."""
+
+_NOT_ON_DISK = (
+    "it was accepted, but is not on disk: the database cannot be written, "
+    "so it is lost if the bridge stops before that is mended"
+)
+# The other keys of a request may hold free text.
+_LOGGED_KEYS = ("id", "key", "for", "until")
 
 
 class RequestError(CodedError):
@@ -113,7 +121,18 @@ class Operations:
         if check_level:
             check_level(level)
         request = Request(validate(operation.rule, given), self._clock.now(), new_id(), trigger=trigger)
-        if body.get("transaction") is None or level == "read":
+        if level == "read":
+            return await self._perform(operation, request, remember=False)
+        response = await self._change(name, body, operation, request)
+        if response.error is not None:
+            return response
+        log.info("change    %s", _summary(name, given))
+        if not self._database.is_durable:
+            return replace(response, error=_NOT_ON_DISK, code="unavailable")
+        return response
+
+    async def _change(self, name: str, body: Data, operation: _Operation, request: Request) -> Response:
+        if body.get("transaction") is None:
             return await self._perform(operation, request, remember=False)
         key = hashlib.sha256(json.dumps([name, body], sort_keys=True).encode()).hexdigest()
         while key in self._in_progress:
@@ -147,3 +166,8 @@ class Operations:
             if remember:
                 self._transactions.finish(request.key, response.to_json())
         return response
+
+
+def _summary(name: str, body: Data) -> str:
+    details = ", ".join(f"{key} {one_line(str(body[key]), 80)}" for key in _LOGGED_KEYS if body.get(key))
+    return f"{name}: {details}" if details else name

@@ -76,10 +76,16 @@ class ActiveRun:
         return self.lane != self.job.id
 
     def will_change(self) -> None:
-        """Call it before any side effect: after this, an interrupted run does not go again."""
-        if not self.changed_something:
-            self.changed_something = True
-            self._store.set_phase(self.run, "changing")
+        """Call it before any side effect: after this, an interrupted run does not go again.
+
+        It raises RunError unless that is on disk, since a restart would then do the same again.
+        """
+        if self.changed_something:
+            return
+        self._store.set_phase(self.run, "changing")
+        if not self._store.is_durable:
+            raise RunError("nothing was done, because the database cannot be written and a restart might do it again")
+        self.changed_something = True
 
     def tell(self, note: Note) -> None:
         """Notifies now, however the run ends."""

@@ -12,6 +12,8 @@ from bridge.store.runs import OpenRun, RunStore
 from cron.clock import Clock, iso, readable
 from cron.run import Result
 
+_MAY_CHANGE_THINGS = ("publish", "action", "script", "prompt")
+
 
 class Recovery:
     def __init__(
@@ -29,6 +31,14 @@ class Recovery:
         self._jobs = jobs
         self._runs = runs
         self._runner = runner
+
+    def start_due(self, job: Job, slot: datetime, late: bool) -> None:
+        corruption = self._database.last_corruption() if late and job.kind in _MAY_CHANGE_THINGS else None
+        if corruption and slot <= corruption[0]:
+            reason = "the database was corrupt, so it is not known whether this slot has run already"
+            self._runner.record_not_run(job, "schedule", Result("missed", reason=reason), slot)
+        else:
+            self._runner.start(job, "schedule", due=slot, late=late)
 
     def report_missed(self, job: Job, first: datetime, last: datetime, paused: bool) -> None:
         zone = job.timezone

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -16,6 +16,7 @@ from bridge.notify.notifier import Notifier
 from bridge.runs.active import Action, ActiveRun, Ending, Outcome
 from bridge.runs.deciding import decide, decide_without_gate, decide_without_reading
 from bridge.runs.queue import RunQueue
+from bridge.runs.rate_limit import TOO_OFTEN, RateLimit
 from bridge.runs.reporter import Reporter
 from bridge.store.database import Database, StoreError
 from bridge.store.runs import RunStore
@@ -24,6 +25,7 @@ from bridge.util.tasks import Tasks
 from cron.clock import Clock
 from cron.duration import format_duration
 from cron.run import Result, Run, RunError, RunSkipped, Trigger
+from cron.scheduler import GRACE
 from heartbeat.judging.answer import Answer
 
 log = logging.getLogger(__name__)
@@ -67,6 +69,9 @@ class Runner:
         self._reporter = reporter
         self._tasks = tasks
         self._running: dict[str, _Running] = {}
+        self._rate_limit = RateLimit(clock)
+        self._durability_changed = asyncio.Event()
+        database.durability_changed.connect(self._durability_changed.set)
         self.queue = RunQueue(lambda: current_config.config.concurrency)
         self.actions: dict[str, Action] = {}
         self.preconditions: list[Callable[[ActiveRun], Result | None]] = []
@@ -105,6 +110,8 @@ class Runner:
                 self._finish(earlier, Result("missed", reason=reason))
             if active.lane in self._running:
                 self.conclude(active, Result("skipped", reason="the run before it is still going"), began=False)
+            elif trigger != "schedule" and not self._rate_limit.admit(job):
+                self.conclude(active, Result("skipped", reason=TOO_OFTEN), began=False)
             else:
                 self._begin(active, action or self.actions[job.kind])
         return active
@@ -186,6 +193,8 @@ class Runner:
         try:
             if running.cancelled_for:
                 raise asyncio.CancelledError
+            if not early and active.job.kind in ("publish", "action", "script"):
+                await self._wait_for_disk(active)
             async with self.queue.turn() if action.queued else nullcontext():
                 running.queued = False
                 ending = await self._within_deadline(active, action, early)
@@ -195,6 +204,18 @@ class Runner:
             ending = Result("cancelled", reason=running.cancelled_for)
         if self._running.get(active.lane) is running:
             self._finish(running, ending)
+
+    async def _wait_for_disk(self, active: ActiveRun) -> None:
+        """A lock or a full disk may pass in time. If not, `will_change` refuses."""
+        if self._database.is_durable:
+            return
+        left = active.job.catch_up - max(self._clock.now() - active.run.due, timedelta())
+        with suppress(TimeoutError):
+            async with self._clock.timeout(min(left, active.job.timeout)):
+                while not self._database.is_durable:
+                    self._durability_changed.clear()
+                    await self._durability_changed.wait()
+        active.run.late = active.run.late or self._clock.now() - active.run.due > GRACE
 
     def _finish(self, running: _Running, ending: Ending) -> None:
         active = running.active

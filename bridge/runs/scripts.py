@@ -53,7 +53,7 @@ def _command(folder: Path, name: str) -> list[str]:
     with path.open("rb") as file:
         first_line = file.readline(256)
     if first_line.endswith(b"\r\n") and path.suffix != ".py":
-        raise RunError(f"the script {name} has Windows line hows, which a shell cannot read; save it with LF")
+        raise RunError(f"the script {name} has Windows line endings, which a shell cannot read; save it with LF")
     executable = os.access(path, os.X_OK)
     if path.suffix in _INTERPRETERS and not (executable and first_line.startswith(b"#!") and b"\r" not in first_line):
         return [_INTERPRETERS[path.suffix], str(path)]

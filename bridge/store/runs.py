@@ -38,6 +38,10 @@ class RunStore:
     def set_phase(self, run: Run, phase: str) -> None:
         self._database.execute("UPDATE open_runs SET phase = ? WHERE id = ?", phase, run.id)
 
+    @property
+    def is_durable(self) -> bool:
+        return self._database.is_durable
+
     def close(self, run: Run) -> None:
         self._database.execute("DELETE FROM open_runs WHERE id = ?", run.id)
 

@@ -28,20 +28,26 @@ def stamp(path: Path) -> Stamp:
     return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
+def inode(path: Path) -> int | None:
+    """Differs once the file is deleted or replaced, as long as the old one is still open."""
+    seen = stamp(path)
+    return seen.inode if seen else None
+
+
 def inside(folder: Path, name: str) -> Path | None:
     """The real path of `name`, unless it or a link leads out of the folder."""
     path = Path(os.path.realpath(folder / name))
     return path if path.is_relative_to(os.path.realpath(folder)) else None
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str, *, mode: int | None = None) -> None:
     """The file is whole and on disk when this returns, and else as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     draft = Path(name)
     try:
         with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
-            draft.chmod(path.stat().st_mode if path.exists() else 0o644)
+            draft.chmod(mode or (path.stat().st_mode if path.exists() else 0o644))
             file.write(text)
             file.flush()
             os.fsync(descriptor)

@@ -51,11 +51,14 @@ def test_a_second_bridge_on_the_same_folder_is_refused(installation, broker):
     assert installation.json("health")["healthy"]
 
 
-def test_an_unreadable_database_ends_it_and_stays(installation):
+def test_a_command_leaves_an_unreadable_database_and_the_bridge_sets_it_aside(installation, broker):
     installation.configure("")
     database = installation.write("data/heartbeat2mqtt.db", "rubbish" * 100)
-    assert "cannot be opened" in installation.run("run", status=1).stderr
-    assert database.read_text() == "rubbish" * 100
+    assert "cannot be opened" in installation.run("job", "list", status=1).stderr
+    client = broker.client()
+    installation.start()
+    assert "corrupt" in client.wait("notify/default", kind="failure")["message"]
+    assert [each.read_text() for each in database.parent.glob("*.corrupt-*")] == ["rubbish" * 100]
 
 
 def test_sigterm_reports_and_ends_a_hung_run(installation, broker):

@@ -72,6 +72,12 @@ class Campaign:
 
         eventually(has_come, what)
 
+    def await_disk(self):
+        def is_durable():
+            return all(problem["id"] != "store" for problem in self._ask("bridge/problems")["problems"])
+
+        eventually(is_durable, "the bridge to return to its disk")
+
     def list_jobs(self):
         return {job["id"]: job["state"] for job in self._ask("job/list")["jobs"]}
 

@@ -95,7 +95,8 @@ def _results_are_whole(evidence, heard):
 def _notifications_have_one_id(evidence, heard):
     by_run = defaultdict(list)
     for note in heard.notifications.values():
-        by_run[note["run_id"]].append(note)
+        if not note.get("tag", "").startswith("problem."):  # the bridge's own belong to no run
+            by_run[note["run_id"]].append(note)
     for run_id, notes in by_run.items():
         if run_id not in heard.results:
             yield f"{notes[0]} belongs to no result"
@@ -154,18 +155,11 @@ def _exits_are_clean(evidence, heard):
         as_promised = {
             "SIGKILL": True,
             "SIGTERM": ended.code == 0,
-            "full disk": ended.code == 1 and last_words.startswith("Error: ") and _names_the_disk(last_words),
         }
         if not as_promised.get(ended.cause):
             yield f"the bridge ended with {ended.code} (cause: {ended.cause}), saying: {last_words}"
         if "Traceback" in ended.log:
             yield f"the log has a traceback: {ended.log[ended.log.index('Traceback') :][:2000]}"
-
-
-def _names_the_disk(message):
-    """It must not call a sound database damaged, either."""
-    causes = ("disk is full", "disk I/O", "No space left", "File too large")
-    return any(cause in message for cause in causes) and "move it away" not in message
 
 
 def _span(first, last):

@@ -83,23 +83,23 @@ def lost_acknowledgements(campaign):
 
 @contextmanager
 def _while_full(campaign):
+    """No kill falls into it: what the bridge holds only in memory would be lost, and its results would come twice."""
     campaign.disk.fill()
     campaign.process.feel_disk()
     yield
     campaign.disk.free()
     campaign.process.feel_disk()
+    campaign.await_disk()
 
 
 @contextmanager
 def full_disk(campaign):
-    # After an orderly stop SQLite's log starts empty, so it has no room of its own to write into.
     campaign.process.stop(signal.SIGTERM)
-    campaign.await_bridge()
     with _while_full(campaign):
-        yield
-        for _ in range(2):  # as a supervisor would, it is started again with the disk still full
-            campaign.process.revive()
-            eventually(lambda: not campaign.process.alive, "the bridge to exit on a full disk")
+        campaign.await_bridge()
+        campaign.user.send()
+        campaign.await_message(lambda packet: packet.topic == "job/every-message/result", "a slot on a full disk")
+    yield
 
 
 @contextmanager
@@ -107,8 +107,8 @@ def briefly_full_disk(campaign):
     campaign.user.send()
     campaign.pause(0, 0.02)
     with _while_full(campaign):
-        yield
         campaign.pause(0, 1)
+    yield
 
 
 @contextmanager

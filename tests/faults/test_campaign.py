@@ -33,7 +33,7 @@ def test_nothing_is_lost_or_done_twice_under_any_fault(tmp_path):
         homes = list(pool.map(run, range(HOMES)))
     found = [text for evidence in homes for text in violations(evidence)]
     assert not found, "\n".join(found)
-    assert {each.cause for evidence in homes for each in evidence.exits} == {"SIGKILL", "SIGTERM", "full disk"}
+    assert {each.cause for evidence in homes for each in evidence.exits} == {"SIGKILL", "SIGTERM"}
     assert all(evidence.commands and evidence.scripts for evidence in homes)
     heard = [Heard(evidence.acknowledged) for evidence in homes]
     assert {"ok", "error", "missed"} <= {result["status"] for each in heard for result in each.results.values()}

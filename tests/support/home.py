@@ -145,7 +145,11 @@ class Home(Folder):
         return self.on(f"job/{job}/decision", **fields)
 
     def notifications(self, **fields):
-        return self.on("notify/+", **fields)
+        """Without those of the bridge's own problems."""
+        return [each for each in self.on("notify/+", **fields) if not each["tag"].startswith("problem.")]
+
+    def problem_notices(self, problem="", **fields):
+        return [each for each in self.on("notify/+", **fields) if each["tag"].startswith(f"problem.{problem}")]
 
     def state(self, job):
         return self.core.jobs.describe(job)

@@ -66,4 +66,4 @@ async def test_a_full_outbox_drops_its_oldest_bookkeeping_and_says_so(home, brok
     await home.start("jobs: {a: {schedule: every 1m, message: x, notify: never}}", connected=False)
     await home.advance("100m")
     assert len(home.core.outbox) <= 51
-    assert ["outbox is full" in each["message"] for each in home.notifications()] == [True]
+    assert ["outbox is full" in each["message"] for each in home.problem_notices("outbox")] == [True]

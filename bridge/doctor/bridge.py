@@ -1,0 +1,19 @@
+"""What the running bridge says is wrong with it."""
+
+from typing import Any
+
+from bridge.config.load import Config
+from bridge.config.mistakes import Mistake
+from bridge.util.finding import Finding
+
+
+def diagnose(config: Config, mistakes: list[Mistake], answer: dict[str, Any] | None) -> list[Finding]:
+    """`answer` is the bridge's to `bridge/problems`, or None if no bridge runs."""
+    fix = "Correct it. Until then the last good config is used, here too."
+    findings = [Finding("config", "error", str(mistake), fix) for mistake in mistakes]
+    if answer is None:
+        return findings
+    findings += (Finding("bridge", "error", problem["message"]) for problem in answer.get("problems", ()))
+    if config.watchdog and (error := answer.get("watchdog_error")):
+        findings.append(Finding("watchdog", "error", f"its address is not reached: {error}", "Check `watchdog.url`."))
+    return findings

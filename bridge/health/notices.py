@@ -1,0 +1,136 @@
+"""Tells of each problem once when it begins, and once when it is over."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bridge.config.current import CurrentConfig
+from bridge.notify.notifier import Notifier
+from bridge.store.database import Database
+from bridge.store.key_value import KeyValueStore
+from bridge.util.problems import Problem, Problems
+from cron.clock import Alarm, Clock
+from cron.decision import Kind, Note
+
+log = logging.getLogger(__name__)
+
+# How long a problem must be gone before that is told, in `blind_after`s: the first time, the second, and from then on.
+_RECOVERY_DELAYS = (0, 5, 30)
+# After this long without it, a problem that returns counts as the first again.
+_FORGET_AFTER = timedelta(hours=6)
+# After a start, a source that is still down needs this long to fail again.
+_MIN_STARTUP = timedelta(seconds=30)
+
+
+@dataclass(slots=True)
+class _Tracked:
+    """Its times are `Clock.elapsed`, so that setting the clock changes nothing."""
+
+    changed: timedelta
+    is_open: bool = False
+    told: str | None = None
+    """The message of a failure whose recovery is not told yet."""
+    recoveries: int = 0
+    from_last_run: bool = False
+    """It was told before this start, and nothing has shown since whether it is over."""
+
+
+class ProblemNotices:
+    def __init__(
+        self,
+        clock: Clock,
+        database: Database,
+        current_config: CurrentConfig,
+        problems: Problems,
+        notifier: Notifier,
+        targets: Callable[[], Iterable[str]],
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._current_config = current_config
+        self._problems = problems
+        self._notifier = notifier
+        self._told = KeyValueStore(database, "problem")
+        self._tracked: dict[str, _Tracked] = {}
+        self._alarm = Alarm(clock)
+        self.targets = [targets]
+        """Each gives targets that a notice goes to."""
+
+    def load(self) -> None:
+        now = self._clock.elapsed()
+        for problem_id, message in self._told.everything().items():
+            self._tracked[problem_id] = _Tracked(now, told=message, from_last_run=True)
+        self._problems.changed.connect(self._track)
+        self._current_config.reloaded.connect(self._alarm.ring)
+        self._track()
+
+    def mark_checked(self, *problem_ids: str) -> None:
+        """These would have been reported by now, so one from before the start that is not open is over."""
+        for problem_id in self._tracked.keys() & problem_ids:
+            self._tracked[problem_id].from_last_run = False
+        self._alarm.ring()
+
+    def tell_past(self, problem_id: str, message: str) -> None:
+        """For one that is over by the time it is known. It is not listed, and has no recovery."""
+        log.warning("%s", message)
+        self._send("failure", problem_id, message)
+
+    async def run(self) -> None:
+        while True:
+            for problem_id, tracked in list(self._tracked.items()):
+                due = self._due(problem_id, tracked)
+                if due is not None and due <= self._clock.elapsed():
+                    self._advance(problem_id, tracked)
+            waits = [due for each in self._tracked.items() if (due := self._due(*each)) is not None]
+            await self._alarm.wait(self._clock.now() + (min(waits) - self._clock.elapsed()) if waits else None)
+
+    def _track(self) -> None:
+        """Only takes note, since a problem may be reported in the middle of a transaction."""
+        now = self._clock.elapsed()
+        for problem in self._problems:
+            self._tracked.setdefault(problem.id, _Tracked(now))
+        for problem_id, tracked in self._tracked.items():
+            is_open = self._problems.get(problem_id) is not None
+            if is_open != tracked.is_open:
+                tracked.is_open = is_open
+                tracked.changed = now
+                tracked.from_last_run = False
+        self._alarm.ring()
+
+    def _due(self, problem_id: str, tracked: _Tracked) -> timedelta | None:
+        blind_after = self._current_config.config.notify.blind_after
+        if problem := self._problems.get(problem_id):
+            if tracked.told is not None:
+                return None
+            return tracked.changed + blind_after if problem.grace else tracked.changed
+        if tracked.told is None:
+            return tracked.changed + _FORGET_AFTER
+        if tracked.from_last_run:
+            return tracked.changed + max(blind_after, _MIN_STARTUP)
+        return tracked.changed + blind_after * _RECOVERY_DELAYS[min(tracked.recoveries, len(_RECOVERY_DELAYS) - 1)]
+
+    def _advance(self, problem_id: str, tracked: _Tracked) -> None:
+        if problem := self._problems.get(problem_id):
+            self._tell_failure(problem, tracked)
+        elif tracked.told is not None:
+            self._tell_recovery(problem_id, tracked)
+        else:
+            del self._tracked[problem_id]
+
+    def _tell_failure(self, problem: Problem, tracked: _Tracked) -> None:
+        tracked.told = self._current_config.redact(problem.message)
+        with self._database.transaction():
+            self._told[problem.id] = tracked.told
+            self._send("failure", problem.id, tracked.told)
+
+    def _tell_recovery(self, problem_id: str, tracked: _Tracked) -> None:
+        with self._database.transaction():
+            self._told.pop(problem_id, None)
+            self._send("recovery", problem_id, f"This problem is over: {tracked.told}")
+        tracked.told = None
+        tracked.recoveries += 1
+
+    def _send(self, kind: Kind, problem_id: str, message: str) -> None:
+        deliver = tuple(dict.fromkeys(target for targets in self.targets for target in targets()))
+        self._notifier.announce(Note(kind, message, deliver=deliver, priority="normal", tag=f"problem.{problem_id}"))

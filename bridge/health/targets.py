@@ -1,0 +1,36 @@
+"""Where a notice of the bridge's own goes: by every way that may still work."""
+
+from collections.abc import Iterator
+
+from bridge.config.channels import RECIPIENT, Channel
+from bridge.config.current import CurrentConfig
+from bridge.jobs.registry import Jobs
+
+_NO_PLACES = ("none", "origin", "last")
+
+
+def notice_targets(current_config: CurrentConfig, jobs: Jobs) -> list[str]:
+    """`default`, where the checks deliver, and each channel that the bridge delivers to itself."""
+    config = current_config.config
+    targets = ["default", *(target for target in _of_checks(jobs) if target not in _NO_PLACES)]
+    for name, channel in config.channels.items():
+        if not channel.address:
+            continue
+        if channel.to or not _needs_recipient(channel):
+            targets.append(name)
+        elif not any(target.startswith(f"{name}:") for target in targets):
+            # Not those of job files: anyone who may chat can add a job that delivers to them.
+            targets += (each for job in config.jobs.values() for each in job.deliver if each.startswith(f"{name}:"))
+    return targets
+
+
+def _of_checks(jobs: Jobs) -> Iterator[str]:
+    for entry in jobs:
+        if entry.job and entry.job.heartbeat:
+            yield from entry.job.deliver
+            for check in entry.job.heartbeat.tasks:
+                yield from check.deliver or ()
+
+
+def _needs_recipient(channel: Channel) -> bool:
+    return bool(channel.bluebubbles) or RECIPIENT in (channel.address or "")
