@@ -27,7 +27,7 @@ def command(path: Path, strict: bool, as_json: bool) -> None:
     health = response["data"]
     problems = health.get("problems", [])
     if as_json:
-        print_json({"healthy": not (strict and problems)} | health)
+        print_json({"healthy": not problems} | health)
     else:
         verdict = "Running, with problems" if problems else "Healthy"
         broker = "connected" if health["broker_connected"] else "not connected"

@@ -9,7 +9,7 @@ from bridge.store.database import FILE_NAME
 CONFIG = """
     heartbeat: {tasks: [{name: leak, watch: {wet: sensor/leak}, when: wet == 1}]}
     jobs:
-      lamp: {schedule: '5 12 * * *', publish: {topic: lamp/set, payload: 'on'}}
+      lamp: {schedule: '5 12 * * *', catch_up: 1h, publish: {topic: lamp/set, payload: 'on'}}
       other: {schedule: '@daily', message: x}
 """
 
