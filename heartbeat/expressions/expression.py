@@ -1,31 +1,38 @@
 """Conditions and message templates over watched values."""
 
-import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from jinja2 import TemplateSyntaxError, UndefinedError, nodes
-from jinja2.parser import Parser
-
-from heartbeat.expressions.errors import ExpressionError
-from heartbeat.expressions.sandbox import Missing, environment, steps
+from cron.text import encodable
+from heartbeat.check import MEMBER_NAMES
+from heartbeat.expressions import warnings
+from heartbeat.expressions.compiler import Compiled, Compiler
+from heartbeat.expressions.errors import ExpressionError, MissingValue, TooLittleHistory, TooMuchWork, WrongKind
+from heartbeat.expressions.evaluation import Evaluation
+from heartbeat.expressions.history_calls import AGE_PREFIX, HISTORY_PREFIX, member_name
+from heartbeat.expressions.jinja import Missing, UndefinedError, nodes, parse_expression, parse_template
 from heartbeat.expressions.scope import Scope
-from heartbeat.expressions.steps import StepCounter, TooMuchWork
 from heartbeat.expressions.syntax import (
-    AGE_PREFIX,
-    Rewriter,
+    called,
+    check_depth,
     did_you_mean,
-    free_names,
     names_tested_for_presence,
+    source_of,
     time_dependence,
+    walk,
 )
+from heartbeat.expressions.tags import TagCompiler
 from heartbeat.values.sample import Gap
 
-__all__ = ["Expression", "ExpressionError", "Template", "Truth"]
+__all__ = ["Expression", "ExpressionError", "Part", "Template", "Truth"]
 
 MAX_SOURCE_LENGTH = 4000
 MAX_OUTPUT_LENGTH = 16_000
+# How far back `since` and `steady` look, unless they are compared with a number.
+_CONDITION_LOOKBACK, _TEMPLATE_LOOKBACK = timedelta(days=30), timedelta(days=1)
+_MAX_WAIT_SECONDS = 365 * 86400
 
 
 class Truth(NamedTuple):
@@ -35,6 +42,32 @@ class Truth(NamedTuple):
     cause: str = ""
     blind: bool = False
     """The cause is that the bridge cannot see a source."""
+    tell_after: timedelta = timedelta()
+    """If only history is lacking: for how long that is to be expected, and so not worth a notice."""
+    next_change: datetime | None = None
+    """When to look again though no reading came. `age_limits` and `tick` hold apart from this."""
+
+
+class Part(NamedTuple):
+    """What stands between the `and`s and `or`s of a rule."""
+
+    source: str
+    holds: bool | None
+    cause: str
+    calls: Mapping[str, str]
+    """The source of each call in it, and what that gives, as a template would print it."""
+
+
+_TRUE, _FALSE = Truth(True), Truth(False)
+
+
+class _Input(NamedTuple):
+    variable: str
+    name: str
+
+    @classmethod
+    def all_of(cls, variables: Iterable[str]) -> "list[_Input]":
+        return [cls(each, each.removeprefix(AGE_PREFIX).removeprefix(HISTORY_PREFIX)) for each in sorted(variables)]
 
 
 class _Source:
@@ -42,8 +75,29 @@ class _Source:
         if len(source) > MAX_SOURCE_LENGTH:
             raise ValueError(f"is longer than {MAX_SOURCE_LENGTH:,} characters")
         self.source = source.strip()
-        self._variables: frozenset[str] = frozenset()
-        self._tested_for_presence: frozenset[str] = frozenset()
+        self._assigned: Collection[str] = ()
+
+    def _note(self, tree: nodes.Node, compilers: Iterable[Compiler], own_names: Collection[str] = ()) -> None:
+        self._tested_for_presence = names_tested_for_presence(tree)
+        self._variables: set[str] = set()
+        self.history_needed: dict[str, timedelta] = {}
+        """For each name, as it is written, how much of its past can be of use."""
+        self.history_required = timedelta()
+        """With less history kept than this, some function in it can never have a value."""
+        self.silence_names: frozenset[str] = frozenset()
+        """Those under `overdue`, whose series must be told each time that their source is heard."""
+        for compiler in compilers:
+            self._variables |= compiler.variables
+            self.silence_names |= compiler.silence_names
+            for call in compiler.history_calls:
+                needed = self.history_needed.get(call.name, timedelta())
+                self.history_needed[call.name] = max(needed, call.history_needed)
+                self.history_required = max(self.history_required, call.history_required)
+        self.history_needed = dict.fromkeys(self.silence_names, timedelta()) | self.history_needed
+        self._inputs = _Input.all_of(self._variables)
+        self._variables -= set(own_names)
+        self.names = frozenset(each.name for each in _Input.all_of(self._variables))
+        self.uses_age = any(variable.startswith(AGE_PREFIX) for variable in self._variables)
 
     def __str__(self) -> str:
         return self.source
@@ -57,24 +111,16 @@ class _Source:
     def __hash__(self) -> int:
         return hash(self.source)
 
-    @property
-    def names(self) -> frozenset[str]:
-        return frozenset(name.removeprefix(AGE_PREFIX) for name in self._variables)
-
     def reads(self, name: str) -> bool:
-        """Whether it uses the value, and not only its age."""
-        return name in self._variables
-
-    @property
-    def uses_age(self) -> bool:
-        return any(name.startswith(AGE_PREFIX) for name in self._variables)
+        """Whether it uses the value or its history, and not only its age."""
+        return name in self._variables or HISTORY_PREFIX + name in self._variables
 
     def tests_presence(self, name: str) -> bool:
         """Whether it tests the name with `defined`, `undefined` or `default`."""
         return name in self._tested_for_presence
 
     def check_names(self, known: Collection[str]) -> None:
-        for name in sorted(self.names - {*known, "now"}):
+        for name in sorted(self.names - {*known, *self._assigned, "now"}):
             hint = did_you_mean(name, known) or f"; the names here are {', '.join([*known, 'now'])}. Text needs quotes"
             raise ValueError(f"unknown name '{name}'{hint}")
 
@@ -87,111 +133,186 @@ class Expression(_Source):
         text = self.source
         if text.startswith("{{") and text.endswith("}}"):
             text = text[2:-2]
-        with _explained():
-            parser = Parser(environment, text, state="variable")
-            tree = parser.parse_expression()
-            if not parser.stream.eos:
-                extra = str(parser.stream.current)
-                hint = "; compare with ==" if extra == "=" else ""
-                raise ValueError(f"is not a valid expression: unexpected '{extra}'{hint}")
-            self.age_limits, self.tick = time_dependence(tree)
-            self._tested_for_presence = names_tested_for_presence(tree)
-            self._root = _Term(tree)
-        self._variables = self._root.variables
+        self._tree = parse_expression(text)
+        check_depth(self._tree)
+        self._root = _condition(self._tree)
+        self._note(self._tree, (term.compiler for term in self._root.terms()))
+        self.age_limits, self.tick = time_dependence(self._tree)
 
     def test(self, scope: Scope) -> Truth:
         """Never false while a value that it names is missing."""
-        context, gaps = _context(self._variables, scope)
-        steps.set(scope.steps)
-        truth = self._root.test(context, gaps)
-        if truth.holds:
+        evaluation = Evaluation(scope, True)
+        gaps = _read(self._inputs, evaluation)
+        truth = self._root.test(evaluation, gaps)
+        if gaps and not truth.holds:
+            truth = Truth(None, *min(gaps.values(), key=lambda gap: gap.blind))
+        elif truth.holds is None and not truth.tell_after:
+            truth = Truth(None, f"`{self.source[:200]}` failed: {truth.cause}")
+        if evaluation.lasts == math.inf:
             return truth
-        if gaps:
-            return Truth(None, *min(gaps.values(), key=lambda gap: gap.blind))
-        return truth if truth.holds is False else Truth(None, f"`{self.source[:200]}` failed: {truth.cause}")
+        # In UTC, as a local time would count the hour that the clocks skip or repeat.
+        wait = min(max(evaluation.lasts, 1), _MAX_WAIT_SECONDS)
+        return Truth(*truth[:-1], datetime.fromtimestamp(scope.now.timestamp() + wait, UTC))
+
+    def explain(self, scope: Scope) -> list[Part]:
+        evaluation = Evaluation(scope, True)
+        gaps = _read(self._inputs, evaluation)
+        parts = []
+        for term in self._root.terms():
+            truth = term.test(evaluation, gaps)
+            gap = next((gap for variable, gap in gaps.items() if variable in term.compiler.variables), None)
+            if gap and not truth.holds:
+                truth = Truth(None, *gap)
+            calls = {source_of(node): _printed(node, evaluation) for node in walk(term.tree) if called(node)}
+            parts.append(Part(source_of(term.tree), truth.holds, truth.cause, calls))
+        return parts
+
+    def warnings(self) -> list[str]:
+        """What can be told from the source alone."""
+        return list(dict.fromkeys(warnings.from_source(self._tree)))
+
+    def warnings_for(self, scope: Scope) -> list[str]:
+        """Why it can never be true, or always is, for the kinds of values in the scope."""
+        evaluation = Evaluation(scope, True)
+        _read(self._inputs, evaluation)
+        found: list[str] = []
+        for term in self._root.terms():
+            faults = (term.answer(evaluation), evaluation.doubt)
+            if not any(warnings.from_source(term.tree)):
+                found += (str(fault) for fault in faults if isinstance(fault, WrongKind))
+        for node in warnings.taken_as_truth(self._tree):
+            found += warnings.for_bare_value(node, _value_of(node, evaluation), evaluation)
+        for node, words in warnings.compared_with_words(self._tree):
+            found += warnings.for_words(node, _value_of(node, evaluation), words, evaluation)
+        return [f"in `{self.source[:200]}`, {warning}" for warning in dict.fromkeys(found)]
 
 
 class _Term:
     def __init__(self, tree: nodes.Expr) -> None:
-        self._decisive = isinstance(tree, nodes.Or)
-        self._sides = [_Term(tree.left), _Term(tree.right)] if isinstance(tree, nodes.And | nodes.Or) else []
-        self.variables: frozenset[str] = frozenset().union(*(side.variables for side in self._sides))
-        if not self._sides:
-            answer = nodes.CondExpr(Rewriter().visit(tree), nodes.Const("true"), nodes.Const(""))
-            template = nodes.Template([nodes.Output([answer])]).set_lineno(1)
-            self.variables = free_names(template)
-            self._template = _compile(template)
+        self.tree = tree
+        self.compiler = Compiler(_CONDITION_LOOKBACK)
+        self._holds = self.compiler.truth(tree)
 
-    def test(self, context: dict[str, Any], gaps: dict[str, Gap]) -> Truth:
-        if self._sides:
-            truths = [side.test(context, gaps) for side in self._sides]
-            if any(truth.holds is self._decisive for truth in truths):
-                return Truth(self._decisive)
-            return next((truth for truth in truths if truth.holds is None), truths[0])
+    def terms(self) -> "Iterator[_Term]":
+        yield self
+
+    def answer(self, evaluation: Evaluation) -> bool | ExpressionError:
+        evaluation.doubt = None
+        try:
+            holds = _run(self._holds, evaluation)
+        except MissingValue as error:
+            return evaluation.doubt or error
+        except ExpressionError as error:
+            return error
+        return True if holds else evaluation.doubt or False
+
+    def test(self, evaluation: Evaluation, gaps: Mapping[str, Gap]) -> Truth:
         if gaps and any(
-            gaps[name].blind and isinstance(context[name], Missing) for name in self.variables & gaps.keys()
+            gaps[name].blind and isinstance(evaluation.names[name], Missing)
+            for name in self.compiler.variables & gaps.keys()
         ):
             return Truth(None)  # `x is undefined` would be true of the bridge, and not of the device
-        try:
-            return Truth(_render(self._template, context) == "true")
-        except ExpressionError as error:
-            return Truth(None, str(error))
+        answer = self.answer(evaluation)
+        if isinstance(answer, bool):
+            return _TRUE if answer else _FALSE
+        tell_after = answer.tell_after if isinstance(answer, TooLittleHistory) else timedelta()
+        return Truth(None, str(answer), tell_after=tell_after)
+
+
+class _Junction:
+    """An `and` or an `or`."""
+
+    def __init__(self, tree: nodes.And | nodes.Or) -> None:
+        self._decisive = _TRUE if isinstance(tree, nodes.Or) else _FALSE
+        self._left = _condition(tree.left)
+        self._right = _condition(tree.right)
+
+    def terms(self) -> Iterator[_Term]:
+        yield from self._left.terms()
+        yield from self._right.terms()
+
+    def test(self, evaluation: Evaluation, gaps: Mapping[str, Gap]) -> Truth:
+        left = self._left.test(evaluation, gaps)
+        if left is self._decisive:
+            return left
+        right = self._right.test(evaluation, gaps)
+        if right is self._decisive or left.holds is not None:
+            return right
+        # A fault is told at once, though the other side only waits for history.
+        is_worse = right.holds is None and left.tell_after and not timedelta() < right.tell_after <= left.tell_after
+        return right if is_worse else left
+
+
+def _condition(tree: nodes.Expr) -> _Term | _Junction:
+    return _Junction(tree) if isinstance(tree, nodes.And | nodes.Or) else _Term(tree)
 
 
 class Template(_Source):
     def __init__(self, source: str) -> None:
         super().__init__(source)
-        with _explained():
-            tree = environment.parse(self.source)
-            self._tested_for_presence = names_tested_for_presence(tree)
-            tree = Rewriter().visit(tree)
-            self._variables = free_names(tree)
-            self._template = _compile(tree)
+        tree = parse_template(self.source)
+        check_depth(tree)
+        compiler = Compiler(_TEMPLATE_LOOKBACK)
+        tags = TagCompiler(compiler)
+        self._text = tags.block(tree.body)
+        self._assigned = tags.assigned
+        self._note(tree, [compiler], tags.own_names)
 
     def render(self, scope: Scope) -> str:
         """A missing value reads `unknown`. Calculating with one is an ExpressionError, like any other fault."""
-        context, _ = _context(self._variables, scope)
-        steps.set(scope.steps)
-        return _render(self._template, context).strip()
+        evaluation = Evaluation(scope, False)
+        given = {*scope.watches, *(MEMBER_NAMES if scope.key else ()), "script", "now"}
+        unset = {name: Missing(f"'{name}' is not set") for name in self._assigned if name not in given}
+        evaluation.names.update(unset)
+        _read((each for each in self._inputs if each.variable not in unset), evaluation)
+        text: str = _run(self._text, evaluation)
+        if len(text) > MAX_OUTPUT_LENGTH:
+            raise TooMuchWork(f"it makes more than {MAX_OUTPUT_LENGTH:,} characters")
+        return encodable(text).strip()
 
 
-def _compile(tree: Any) -> Any:
-    steps.set(StepCounter(limit=0))  # Jinja tries to work out constants while it compiles, and gives up on any fault
-    return environment.from_string(tree.set_environment(environment))
-
-
-def _render(template: Any, context: dict[str, Any]) -> str:
-    try:
-        steps.get().spend(1)
-        # `render` would rebuild the traceback of each fault, which costs a hundred times the evaluation.
-        text = "".join(template.root_render_func(template.new_context(context, shared=True)))
-    except (UndefinedError, TooMuchWork) as error:
-        raise ExpressionError(str(error)) from None
-    except Exception as error:  # any operator or filter can meet a value of the wrong type
-        raise ExpressionError(f"{type(error).__name__}: {str(error)[:200]}") from None
-    if len(text) > MAX_OUTPUT_LENGTH:
-        raise ExpressionError(f"it makes more than {MAX_OUTPUT_LENGTH:,} characters")
-    return text.encode(errors="replace").decode()
-
-
-def _context(variables: frozenset[str], scope: Scope) -> tuple[dict[str, Any], dict[str, Gap]]:
-    context: dict[str, Any] = {}
-    gaps = {}
-    for variable in sorted(variables):
-        name = variable.removeprefix(AGE_PREFIX)
-        value, gap = scope.value(name) if name == variable else scope.age(name)
-        context[variable] = Missing(gap and gap.cause) if value is None else value
+def _read(inputs: Iterable[_Input], evaluation: Evaluation) -> dict[str, Gap]:
+    """Gives the evaluation its names. Returns what is wrong with each that is missing, wholly or in part."""
+    scope, gaps = evaluation.scope, {}
+    for variable, name in inputs:
+        if variable == name:
+            value, gap = scope.value(name)
+        elif variable.startswith(AGE_PREFIX):
+            value, gap = scope.age(name)
+        else:
+            value, gap = scope.value(member_name(scope, name))
+        evaluation.names[variable] = Missing(gap and gap.cause) if value is None else value
         if gap:
             gaps[variable] = gap
-    return context, gaps
+    return gaps
 
 
-@contextmanager
-def _explained() -> Iterator[None]:
+def _run(compiled: Compiled, evaluation: Evaluation) -> Any:
     try:
-        yield
-    except TemplateSyntaxError as error:
-        hint = "; retype the curly quotes as straight ones" if re.search("char '[“”„‘’]", error.message or "") else ""
-        raise ValueError(f"is not valid Jinja: {error.message}{hint}") from None
-    except (RecursionError, SyntaxError, MemoryError):
-        raise ValueError("is nested too deeply") from None
+        evaluation.steps.spend(1)
+        return compiled(evaluation)
+    except ExpressionError:
+        raise
+    except UndefinedError as error:
+        raise MissingValue(str(error)) from None
+    except OverflowError:
+        raise ExpressionError("it makes a number that is too large") from None
+    except RecursionError:
+        raise TooMuchWork("it makes a value that is nested too deeply") from None
+    except Exception as error:  # no mix of values may stop the bridge
+        raise ExpressionError("it cannot be worked out with these values") from error
+
+
+def _value_of(node: nodes.Expr, evaluation: Evaluation) -> Any:
+    try:
+        return _run(Compiler(_CONDITION_LOOKBACK).value(node), evaluation)
+    except ExpressionError:
+        return None
+
+
+def _printed(call: nodes.Node, evaluation: Evaluation) -> str:
+    assert isinstance(call, nodes.Call)
+    try:
+        return encodable(_run(Compiler(_CONDITION_LOOKBACK).text(call), evaluation)[:200])
+    except ExpressionError:
+        return "unknown"

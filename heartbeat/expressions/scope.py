@@ -1,7 +1,7 @@
 """The named values of a check or job at one moment."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -10,7 +10,9 @@ from cron.duration import format_duration
 from heartbeat.check import MEMBER_NAMES
 from heartbeat.expressions.steps import StepCounter
 from heartbeat.values.latest import Values
+from heartbeat.values.payload import NumericText, untyped
 from heartbeat.values.sample import Gap, Sample
+from heartbeat.values.series import Series
 from heartbeat.values.watch import Watch
 
 _STEPS_PER_MEMBER = 4
@@ -37,11 +39,15 @@ class Scope:
 
     def value(self, name: str) -> tuple[Any, Gap | None]:
         """The value, or None if it is missing, and the first thing that is wrong with it."""
+        watch = self.watches.get(name)
+        if watch and not watch.is_wildcard:
+            sample = self.values.sample(watch, None, self.now)
+            return (None, sample.gap) if sample.problem else (sample.value, None)
         if name == "now":
             return self.now, None
         if self._names_member(name) and name != "value":
             return (self.key if name == "key" else self.sample(name).label), None
-        if self._is_mapping(name):
+        if watch:
             members = self._members(name)
             gap = next((sample.gap for sample in members.values() if sample.problem), None)
             present = {key: sample.value for key, sample in members.items() if not sample.problem}
@@ -68,6 +74,13 @@ class Scope:
         if name in self.watches:
             return self.values.sample(self.watches[name], None, self.now)
         return self.script or Sample(problem=f"'{name}' has no value here")
+
+    def series(self, name: str) -> Series | None:
+        """The past of a watch, or of the present member. None if none is kept."""
+        is_member = self.key is not None and name in ("value", self.for_each)
+        watch = self.watches.get(str(self.for_each) if is_member else name)
+        series_of: Callable[[Watch, str | None], Series | None] | None = getattr(self.values, "series", None)
+        return series_of(watch, self.key if is_member else None) if watch and series_of else None
 
     def samples(self) -> Iterator[tuple[str, str | None, Sample]]:
         """Each value's name, its member if it is under a wildcard, and its sample."""
@@ -124,4 +137,6 @@ class Scope:
 
 def _shown(sample: Sample) -> str:
     # As JSON, a payload cannot break out of its line and pose as another value.
-    return f"{json.dumps(sample.value, ensure_ascii=False)} {' '.join(sample.unit.split())}".rstrip()
+    value = sample.value
+    shown = value.text if isinstance(value, NumericText) else json.dumps(untyped(value), ensure_ascii=False)
+    return f"{shown} {' '.join(sample.unit.split())}".rstrip()

@@ -2,14 +2,12 @@
 
 from typing import Any
 
+from heartbeat.expressions.errors import TooMuchWork
+
 MAX_STEPS = 50_000
 CHARACTERS_PER_STEP = 20
 MAX_NUMBER_BITS = 1024
 _CONTAINERS = (list, tuple, dict)
-
-
-class TooMuchWork(Exception):
-    pass
 
 
 class StepCounter:

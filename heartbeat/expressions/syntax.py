@@ -1,136 +1,91 @@
-"""Reads Jinja source into a tree that holds only what the sandbox can count, and notes what it depends on."""
+"""What can be read from the tree of an expression without evaluating it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from difflib import get_close_matches
 
-from jinja2 import nodes
-from jinja2.visitor import NodeTransformer
+from heartbeat.expressions.evaluation import Subject
+from heartbeat.expressions.functions import SECONDS_IN
+from heartbeat.expressions.jinja import nodes
 
-from heartbeat.expressions.sandbox import METHODS, environment
-from heartbeat.values.payload import typed
+MAX_DEPTH = 100
 
-AGE_PREFIX = "_age_of_"
-
-_STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
 _BY_THE_MINUTE = frozenset({"year", "month", "day", "hour", "minute", "weekday", "isoweekday"})
 _SECOND, _MINUTE = timedelta(seconds=1), timedelta(minutes=1)
+_SYMBOLS = {"eq": "==", "ne": "!=", "gt": ">", "gteq": ">=", "lt": "<", "lteq": "<=", "in": "in", "notin": "not in"}
+_PRECEDENCE: tuple[tuple[type[nodes.Node], ...], ...] = (
+    (nodes.CondExpr,),
+    (nodes.Or,),
+    (nodes.And,),
+    (nodes.Not,),
+    (nodes.Compare,),
+    (nodes.Add, nodes.Sub),
+    (nodes.Concat,),
+    (nodes.Mul, nodes.Div, nodes.FloorDiv, nodes.Mod),
+    (nodes.Pow,),
+    (nodes.Filter, nodes.Test),
+    (nodes.Neg, nodes.Pos),
+)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    close = get_close_matches(word[:100], list(known), n=1)
+    close = get_close_matches(word[:100], sorted(known), n=1)
     return f"; did you mean '{close[0]}'?" if close else ""
 
 
-def _filter(name: str, node: nodes.Node, *arguments: nodes.Node) -> nodes.Filter:
-    return nodes.Filter(node, name, list(arguments), [], None, None, lineno=node.lineno)
+def check_depth(tree: nodes.Node) -> None:
+    """Within this depth, all that walks the tree stays inside Python's stack."""
+    level = [tree]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in node.iter_child_nodes()]
+    if level:
+        raise ValueError("is nested too deeply")
 
 
-class Rewriter(NodeTransformer):
-    """Raises ValueError for what is not offered. `age(x)` becomes a name of its own, and `now()` becomes `now`."""
-
-    def generic_visit(self, node: nodes.Node, *_: object, **__: object) -> nodes.Node:
-        if isinstance(node, nodes.Stmt) and not isinstance(node, _STATEMENTS):
-            raise ValueError("of Jinja's tags, only if, for and set are offered")
-        return super().generic_visit(node)
-
-    def visit_Call(self, call: nodes.Call) -> nodes.Node:
-        if call.kwargs or call.dyn_args or call.dyn_kwargs:
-            raise ValueError("a function takes only plain arguments, without names or '*'")
-        function, arguments = call.node, [self.visit(argument) for argument in call.args]
-        if isinstance(function, nodes.Getattr):
-            offered = sorted(frozenset().union(*METHODS.values()))
-            if function.attr not in offered:
-                raise ValueError(f"unknown method '{function.attr}'; there are {', '.join(offered)}")
-            return _filter("_method", self.visit(function.node), nodes.Const(function.attr), *arguments)
-        match getattr(function, "name", None), arguments:
-            case "now", []:
-                return function
-            case "age", [nodes.Name(name=name) | nodes.Const(value=str(name))] if name.isidentifier():
-                return nodes.Name(AGE_PREFIX + name, "load", lineno=call.lineno)
-            case "age", _:
-                raise ValueError("age() takes the name of one watch, as in age(temp)")
-            case "range", [first, *others]:
-                return _filter("_range", first, *others)
-            case name, _:
-                raise ValueError(
-                    f"unknown function '{name}'; there are now(), age(name) and range(). Values come from `watch`"
-                )
-
-    def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
-        offered = [name for name in environment.filters if not name.startswith("_")]
-        if node.name not in offered:
-            raise ValueError(f"unknown filter '{node.name}'{did_you_mean(node.name, offered)}")
-        return self.generic_visit(node)
-
-    def visit_Test(self, node: nodes.Test) -> nodes.Node:
-        if node.name not in environment.tests:
-            raise ValueError(f"unknown test '{node.name}'; to compare, write == and put text in quotes")
-        return self.generic_visit(node)
-
-    def visit_For(self, loop: nodes.For) -> nodes.Node:
-        if loop.recursive:
-            raise ValueError("a loop cannot be recursive")
-        size = sum(1 for _ in loop.find_all(nodes.Node))
-        self.generic_visit(loop)
-        loop.iter = _filter("_looped", loop.iter, nodes.Const(size))
-        return loop
-
-    def visit_Output(self, output: nodes.Output) -> nodes.Node:
-        output.nodes = [self._weighed(part) for part in output.nodes]
-        return output
-
-    def visit_Concat(self, concat: nodes.Concat) -> nodes.Node:
-        concat.nodes = [self._weighed(part) for part in concat.nodes]
-        return concat
-
-    def visit_Compare(self, compare: nodes.Compare) -> nodes.Node:
-        _refuse_test_for_missing(compare)
-        compare.expr = self._compared(compare.expr)
-        for operand in compare.ops:
-            operand.expr = self._compared(operand.expr)
-        return compare
-
-    def visit_Pair(self, pair: nodes.Pair) -> nodes.Node:
-        pair.key, pair.value = self._weighed(pair.key), self.visit(pair.value)
-        return pair
-
-    def visit_Getitem(self, node: nodes.Getitem) -> nodes.Node:
-        self.generic_visit(node)
-        return _filter("_weighed", node) if isinstance(node.arg, nodes.Slice) else node
-
-    def _compared(self, node: nodes.Expr) -> nodes.Expr:
-        if isinstance(node, nodes.List | nodes.Tuple):
-            node.items = [self._compared(item) for item in node.items]
-            return _filter("_weighed", node)
-        if isinstance(node, nodes.Const) and isinstance(node.value, str) and type(typed(node.value)) is not str:
-            return _filter("_quoted", node)
-        return self._weighed(node)
-
-    def _weighed(self, node: nodes.Expr) -> nodes.Expr:
-        return node if isinstance(node, nodes.Const | nodes.TemplateData) else _filter("_weighed", self.visit(node))
+def walk(tree: nodes.Node) -> Iterator[nodes.Node]:
+    yield tree
+    yield from tree.find_all(nodes.Node)
 
 
-def _refuse_test_for_missing(compare: nodes.Compare) -> None:
-    """Home Assistant's habit, `x == 'unavailable'`, could never be true here."""
-    subject, operand = compare.expr, compare.ops[0]
-    if isinstance(subject, nodes.Name) and subject.name not in ("key", "label") and operand.op in ("eq", "in"):
-        for item in getattr(operand.expr, "items", [operand.expr]):
-            if isinstance(item, nodes.Const) and item.value in ("unavailable", "unknown"):
-                raise ValueError(f"'{item.value}' counts as a missing value; write `{subject.name} is undefined`")
+def called(node: nodes.Node) -> str | None:
+    """The function's name, if it is a call of one."""
+    return node.node.name if isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name) else None
 
 
-def free_names(tree: nodes.Node) -> frozenset[str]:
-    names = list(tree.find_all(nodes.Name))
-    bound = {name.name for name in names if name.ctx != "load"} | ({"loop"} if tree.find(nodes.For) else set())
-    return frozenset(name.name for name in names) - bound
+def is_now(node: nodes.Node) -> bool:
+    return called(node) in ("now", "utcnow") or (isinstance(node, nodes.Name) and node.name == "now")
+
+
+def comparisons(node: nodes.Node) -> Iterator[tuple[nodes.Expr, str, nodes.Expr]]:
+    """Each side of a comparison, with the operator and the other side."""
+    if isinstance(node, nodes.Compare):
+        left = node.expr
+        for operand in node.ops:
+            yield left, operand.op, operand.expr
+            yield operand.expr, operand.op, left
+            left = operand.expr
+
+
+def constant(node: nodes.Node) -> float | None:
+    """A number, a product such as 2 * 3600, or hours(2), of up to a few decades in seconds."""
+    number = node.value if isinstance(node, nodes.Const) else None
+    if isinstance(node, nodes.Mul) and (left := constant(node.left)) and (right := constant(node.right)):
+        number = left * right
+    if isinstance(node, nodes.Call) and len(node.args) == 1 and (unit := SECONDS_IN.get(called(node) or "")):
+        number = (amount := constant(node.args[0])) and amount * unit
+    return number if isinstance(number, int | float) and 0 <= number < 1e9 else None
+
+
+def subject(node: nodes.Expr) -> Subject:
+    is_literal = not any(isinstance(each, nodes.Name) for each in walk(node))
+    return Subject(source_of(node)[:80], node.name if isinstance(node, nodes.Name) else None, is_literal)
 
 
 def names_tested_for_presence(tree: nodes.Node) -> frozenset[str]:
     """Those that stand before `is defined`, `is undefined` or `| default`."""
     return frozenset(
         node.node.name
-        for node in (tree, *tree.find_all((nodes.Test, nodes.Filter)))
+        for node in walk(tree)
         if isinstance(node, nodes.Test | nodes.Filter)
         and node.name in ("defined", "undefined", "default", "d")
         and isinstance(node.node, nodes.Name)
@@ -145,35 +100,89 @@ def time_dependence(tree: nodes.Node) -> tuple[frozenset[float], timedelta | Non
     limits: set[float] = set()
     ticks: list[timedelta] = []
 
-    def walk(node: nodes.Node) -> None:
-        if isinstance(node, nodes.Compare) and len(node.ops) == 1:
-            for one, other in ((node.expr, node.ops[0].expr), (node.ops[0].expr, node.expr)):
-                if _is_call(one, "age") and (limit := _constant(other)) is not None:
-                    limits.add(limit)
-                    return
-        if isinstance(node, nodes.Getattr) and node.attr in _BY_THE_MINUTE and _is_now(node.node):
+    def visit(node: nodes.Node) -> None:
+        rest = list(node.iter_child_nodes())
+        for one, _, other in comparisons(node):
+            if called(one) == "age" and len(rest) == 2 and (limit := constant(other)) is not None:
+                limits.add(limit)
+                return
+        if isinstance(node, nodes.Compare) and is_against_time_of_day(node):
             ticks.append(_MINUTE)
-        elif _is_now(node) or _is_call(node, "age"):
+            rest = [side for side, _, _ in comparisons(node) if not is_now(side)]
+        if isinstance(node, nodes.Getattr) and node.attr in _BY_THE_MINUTE and is_now(node.node):
+            ticks.append(_MINUTE)
+        elif is_now(node) or called(node) == "age":
             ticks.append(_SECOND)
         else:
-            for child in node.iter_child_nodes():
-                walk(child)
+            ticks.extend([_MINUTE] if _is_today_at(node) else [])
+            for child in dict(zip(map(id, rest), rest, strict=True)).values():
+                visit(child)
 
-    walk(tree)
+    visit(tree)
     return frozenset(limits), min(ticks, default=None)
 
 
-def _is_call(node: nodes.Node, name: str) -> bool:
-    return isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name) and node.node.name == name
+def is_against_time_of_day(compare: nodes.Compare) -> bool:
+    """Such as `now() > today_at('10:00')`."""
+    others = [other for one, _, other in comparisons(compare) if is_now(one)]
+    return bool(others) and all(any(map(_is_today_at, walk(other))) for other in others)
 
 
-def _is_now(node: nodes.Node) -> bool:
-    return _is_call(node, "now") or (isinstance(node, nodes.Name) and node.name == "now")
+def _is_today_at(node: nodes.Node) -> bool:
+    return called(node) == "today_at" or (isinstance(node, nodes.Filter) and node.name == "today_at")
 
 
-def _constant(node: nodes.Node) -> float | None:
-    """A number, or a product such as 2 * 3600, of up to a few decades in seconds."""
-    number = node.value if isinstance(node, nodes.Const) else None
-    if isinstance(node, nodes.Mul) and (left := _constant(node.left)) and (right := _constant(node.right)):
-        number = left * right
-    return number if isinstance(number, int | float) and 0 <= number < 1e9 else None
+def source_of(node: nodes.Node | None, within: int = 0) -> str:
+    """Jinja keeps no columns, so the text is written anew, with the brackets that it needs."""
+    if node is None:
+        return ""
+    rank = next((rank for rank, kinds in enumerate(_PRECEDENCE) if isinstance(node, kinds)), len(_PRECEDENCE))
+    text = _operation_source(node, rank) if rank < len(_PRECEDENCE) else _operand_source(node, rank)
+    return f"({text})" if rank < within else text
+
+
+def _operation_source(node: nodes.Node, rank: int) -> str:
+    match node:
+        case nodes.BinExpr():
+            return f"{source_of(node.left, rank)} {node.operator} {source_of(node.right, rank + 1)}"
+        case nodes.Not(node=nodes.Test() as test):
+            return f"{source_of(test.node, len(_PRECEDENCE) - 2)} is not {test.name}{_arguments_source(test)}"
+        case nodes.UnaryExpr():
+            return f"{'not ' if isinstance(node, nodes.Not) else node.operator}{source_of(node.node, rank)}"
+        case nodes.Compare():
+            others = (f"{_SYMBOLS[each.op]} {source_of(each.expr, rank + 1)}" for each in node.ops)
+            return " ".join([source_of(node.expr, rank + 1), *others])
+        case nodes.Concat():
+            return " ~ ".join(source_of(part, rank + 1) for part in node.nodes)
+        case nodes.Filter() | nodes.Test():
+            joint = "|" if isinstance(node, nodes.Filter) else "is"
+            return f"{source_of(node.node, rank)} {joint} {node.name}{_arguments_source(node)}"
+    assert isinstance(node, nodes.CondExpr)
+    otherwise = f" else {source_of(node.expr2)}" if node.expr2 else ""
+    return f"{source_of(node.expr1, 1)} if {source_of(node.test, 1)}{otherwise}"
+
+
+def _operand_source(node: nodes.Node, rank: int) -> str:
+    match node:
+        case nodes.Name():
+            return node.name
+        case nodes.Const():
+            return repr(node.value) if isinstance(node.value, str) else str(node.value).lower()
+        case nodes.Getattr():
+            return f"{source_of(node.node, rank)}.{node.attr}"
+        case nodes.Getitem():
+            return f"{source_of(node.node, rank)}[{source_of(node.arg)}]"
+        case nodes.Slice():
+            return ":".join(map(source_of, (node.start, node.stop, node.step))).removesuffix(":")
+        case nodes.Call():
+            return f"{source_of(node.node, rank)}{_arguments_source(node) or '()'}"
+        case nodes.Dict():
+            return "{" + ", ".join(f"{source_of(pair.key)}: {source_of(pair.value)}" for pair in node.items) + "}"
+    assert isinstance(node, nodes.List | nodes.Tuple)
+    items = ", ".join(map(source_of, node.items))
+    return f"[{items}]" if isinstance(node, nodes.List) else f"({items}{',' if len(node.items) == 1 else ''})"
+
+
+def _arguments_source(node: nodes.Call | nodes.Filter | nodes.Test) -> str:
+    arguments = [*map(source_of, node.args), *(f"{each.key}={source_of(each.value)}" for each in node.kwargs)]
+    return f"({', '.join(arguments)})" if arguments else ""

@@ -33,20 +33,6 @@ class Switch(str):
         return hash(self.lower())
 
 
-class Quoted(str):
-    """Text in an expression. It also equals what a payload with this text becomes: '1' equals 1, and 'true' true."""
-
-    __slots__ = ()
-
-    def __eq__(self, other: object) -> bool:
-        return bool((str(self) if isinstance(other, str) else typed(str(self))) == other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    __hash__ = str.__hash__
-
-
 class NumericText:
     """A number that was sent as text such as "0042" or "1.10". It calculates as the number, and prints as sent."""
 

@@ -96,6 +96,12 @@ class Series:
         entry = self._last_counted(self._totals(_changes, None), bisect_right(self._times, now) - 1)
         return None if entry is None else self._times[entry]
 
+    def known_since(self, now: float) -> float:
+        """The end of the last gap."""
+        last = bisect_right(self._times, now) - 1
+        entry = self._last_counted(self._totals(_is_gap, None), last) or 0
+        return now if entry == last else self._times[entry + 1]
+
     def _value(self, entry: int) -> Any:
         state = self._states[entry]
         if state is not _NUMBER:
@@ -223,6 +229,10 @@ def _seconds_before(series: Series, entry: int, test: Test) -> float:
 
 def _holds(series: Series, entry: int, test: Test) -> float:
     return series._passes(entry, test)
+
+
+def _is_gap(series: Series, entry: int, _: None) -> float:
+    return series._states[entry] is None
 
 
 def _turns(series: Series, entry: int, test: Test) -> float:
