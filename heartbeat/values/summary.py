@@ -9,7 +9,9 @@ from heartbeat.values.payload import is_number
 from heartbeat.values.series import Period, Series
 
 _MAX_STATES = 2
-_MAX_STATE_BYTES = 14
+_MAX_STATE_BYTES = 11
+# Some models spend a token on each digit.
+_MAX_MEANS_LENGTH = 24
 _PARTS = 4
 
 
@@ -39,7 +41,8 @@ def _numbers(series: Series, period: Period) -> str:
     length = (period.end - period.start) / _PARTS
     starts = (period.start + part * length for part in range(_PARTS))
     means = " ".join(_mean(series.between(start, start + length)) for start in starts)
-    return f"min {_short(lowest)}, max {_short(highest)}, means oldest first {means}"
+    course = f"means oldest first {means}" if len(means) <= _MAX_MEANS_LENGTH else f"mean {_mean(period)}"
+    return f"min {_short(lowest)}, max {_short(highest)}, {course}"
 
 
 def _mean(period: Period) -> str:

@@ -174,3 +174,12 @@ def test_it_knows_which_names_it_tests_for_presence():
     assert [name for name in "abcde" if expression.tests_presence(name)] == ["a", "b", "c"]
     assert Expression("a is defined").tests_presence("a") and Template("{{ a | d('-') }}").tests_presence("a")
     assert expression.uses_age and not Expression("a > 1").uses_age
+
+
+@pytest.mark.parametrize("step", [" + x", " or x", " | abs", " if x else x"])
+def test_the_deepest_expression_that_loads_also_works(step):
+    expression, values = Expression("x" + step * 98), scope(x="1")
+    assert expression.test(values).holds and expression.explain(values)[0].holds
+    assert expression.warnings() == expression.warnings_for(values) == []
+    with pytest.raises(ValueError, match="nested too deeply"):
+        Expression("x" + step * 100)

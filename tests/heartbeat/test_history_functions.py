@@ -337,8 +337,9 @@ def test_explain_gives_each_part_with_its_calls():
         ([], "last 4h: no history"),
         ([(0, 21.5)], "last 4h: always 21.5"),
         ([(HOUR, -18), (2.5 * HOUR, -4)], "last 4h (75% known): min -18, max -4, means oldest first ? -18 -11 -4"),
+        ([(0, 2e6), (2 * HOUR, 3e6)], "last 4h: min 2000000, max 3000000, mean 2500000"),
         ([(0, "OFF"), (3 * HOUR, "ON")], 'last 4h: "off" 75%, "on" 25%, 1 change, the last 1h ago'),
-        ([(0, 'a\n"b' + "c" * 99)], 'last 4h: "a\\"bccccccccccc" 100%, no change'),
+        ([(0, 'a\n"b' + "c" * 99)], 'last 4h: "a\\"bcccccccc" 100%, no change'),
     ],
 )
 def test_a_summary(readings, text):
