@@ -11,6 +11,7 @@ import voluptuous as vol
 from bridge.config import rules
 from bridge.config.agent import WEB, McpServer, Search
 from bridge.config.channels import Channel
+from bridge.config.history import HISTORY, HistorySettings
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.config.models import Budget, Model
 from bridge.config.sections import list_of, named, option, section
@@ -117,6 +118,7 @@ class Settings:
     allow: Allow = option(section(Allow), Allow())
     notify: Notify = option(section(Notify), Notify())
     watchdog: Watchdog | None = option(section(Watchdog), None)
+    history: HistorySettings = option(HISTORY, HistorySettings())
     channels: dict[str, Channel] = option(named(section(Channel), CHANNEL, most=100), {})
     homeassistant: HomeAssistantSettings = option(section(HomeAssistantSettings), HomeAssistantSettings())
     mcp: dict[str, McpServer] = option(named(section(McpServer), rules.identifier, most=50), {})

@@ -10,6 +10,7 @@ from bridge.util.signals import Signal
 from cron.clock import Clock, StepDetector, Timer
 from heartbeat.values.latest import Change, Values
 from heartbeat.values.sample import Outage, Sample
+from heartbeat.values.series import Series
 from heartbeat.values.watch import Source, SourceKind, Watch
 
 # What a kill can lose, against how much a busy home writes to its SD card.
@@ -25,6 +26,7 @@ class ValueFeed:
         self._store = store
         self._steps = StepDetector(clock)
         self._wanted: dict[str, list[Watch]] = {}
+        self._history_needed: dict[str, Mapping[Watch, timedelta]] = {}
         self._forget_unwanted = False
         self._entities_problem: str | None = None
         self._save_timer: Timer | None = None
@@ -32,6 +34,8 @@ class ValueFeed:
         self.values = Values(config.timezone, config.mqtt.base_topic, config.homeassistant.status_topic)
         self.wanted_changed: Signal[[set[Watch]]] = Signal()
         """With the watches that are new."""
+        self.series_changed: Signal[[]] = Signal()
+        """Other watches or spans may have series now."""
         self.changing: Signal[[Source]] = Signal()
         """Just before a new reading replaces the last one."""
         self.changed: Signal[[list[Change]]] = Signal()
@@ -55,8 +59,19 @@ class ValueFeed:
         self.clock_stepped.emit(step)
         self.save()
 
-    def want(self, owner: str, watches: Iterable[Watch], *, forget_unwanted: bool | None = None) -> None:
-        """Replaces the watches of this owner. Until one says `forget_unwanted`, no stored value is dropped."""
+    def want(
+        self,
+        owner: str,
+        watches: Iterable[Watch],
+        *,
+        history: Mapping[Watch, timedelta] | None = None,
+        forget_unwanted: bool | None = None,
+    ) -> None:
+        """Replaces the watches of this owner. Until one says `forget_unwanted`, no stored value is dropped.
+
+        `history` says how much of their past the owner's rules can use.
+        """
+        self._history_needed[owner] = history or {}
         self._wanted[owner] = list(watches)
         if forget_unwanted is not None:
             self._forget_unwanted = forget_unwanted
@@ -67,6 +82,7 @@ class ValueFeed:
         if before != set(wanted):
             self.set_entities_problem(self._entities_problem)
             self.wanted_changed.emit(new)
+        self._keep_history()
 
     def watches(self, kind: SourceKind) -> list[Watch]:
         return [watch for watch in self.values.watches if watch.kind == kind]
@@ -94,10 +110,13 @@ class ValueFeed:
         """Give the whole state. `heard` is when Home Assistant last heard it."""
         now = self.now()
         self.changing.emit(Source("entity", entity))
-        self._announce(self.values.put_entity(entity, state, attributes, min(heard or now, now)))
+        self._announce(self.values.put_entity(entity, state, attributes, min(heard or now, now), now))
 
     def remove_entity(self, entity: str) -> None:
         self._announce(self.values.remove_entity(entity, self.now()))
+
+    def preload(self, watch: Watch, name: str, earlier: Series, until: float) -> None:
+        self._announce(self.values.preload(watch, name, earlier, until, self.now()))
 
     def set_entities_problem(self, problem: str | None) -> None:
         """While there is one, such as "Home Assistant is not connected", every entity is missing for that cause."""
@@ -110,11 +129,19 @@ class ValueFeed:
         for watch, cause in causes.items():
             known = None if restart else self.values.outage(watch)
             outages[watch] = (known._replace(cause=cause) if known else Outage(cause, now)) if cause else None
-        self._announce(self.values.set_outages(outages))
+        self._announce(self.values.set_outages(outages, now))
         self._age_outages()
 
     def save(self, sources: Iterable[Source] | None = None) -> None:
         self._store.save(self.values, self.values.unsaved_readings if sources is None else sources)
+
+    def _keep_history(self) -> None:
+        settings, needed = self._current_config.config.history, dict[Watch, timedelta]()
+        for spans in self._history_needed.values() if settings.enabled else ():
+            for watch, span in spans.items():
+                needed[watch] = max(needed.get(watch, timedelta()), min(span, settings.keep))
+        self.values.keep_history(needed, self.now())
+        self.series_changed.emit()
 
     def _age_outages(self) -> None:
         if self._outage_timer:
@@ -124,7 +151,7 @@ class ValueFeed:
         lasting = {
             watch: each._replace(brief=False) for watch, each in brief.items() if now - each.since >= blind_after
         }
-        self._announce(self.values.set_outages(lasting))
+        self._announce(self.values.set_outages(lasting, now))
         if coming := [each.since + blind_after for watch, each in brief.items() if watch not in lasting]:
             self._outage_timer = self._clock.call_later(min(coming) - now, self._age_outages)
 

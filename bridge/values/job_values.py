@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from datetime import timedelta
 
 from bridge.config.checks import expression, template
 from bridge.config.job import Job
@@ -11,6 +12,7 @@ from bridge.values.feed import ValueFeed
 from cron.run import Result, RunError
 from heartbeat.check import with_absent_defaults
 from heartbeat.expressions.errors import ExpressionError
+from heartbeat.expressions.expression import Expression, Template
 from heartbeat.expressions.scope import Scope
 from heartbeat.values.watch import Watch
 
@@ -38,11 +40,12 @@ class JobWatches:
     def __init__(self, jobs: Jobs, feed: ValueFeed) -> None:
         self._jobs = jobs
         self._feed = feed
-        self._watches: dict[str, tuple[Watch, ...]] = {}
+        self._watches: dict[str, dict[Watch, timedelta | None]] = {}
+        """For each job, its watches and how much of their past it can use."""
         self._outdated = False
 
     def load(self) -> None:
-        self._watches = {e.job.id: tuple(_watches(e.job).values()) for e in self._jobs if e.job and e.job.watch}
+        self._watches = {e.job.id: _needs(e.job) for e in self._jobs if e.job and e.job.watch}
         self._jobs.defined.connect(self._job_changed)
         self._jobs.removed.connect(self._job_changed)
         self._want()
@@ -66,19 +69,34 @@ class JobWatches:
         return Result("skipped", reason=f"`{job.when.strip()}` is false ({scope.summary() or 'by the clock'})")
 
     def _job_changed(self, job_id: str) -> None:
-        job, before = self._jobs.job(job_id), self._watches.pop(job_id, ())
+        job, before = self._jobs.job(job_id), self._watches.pop(job_id, {})
         if job and job.watch:
-            self._watches[job_id] = tuple(_watches(job).values())
-        if before != self._watches.get(job_id, ()) and not self._outdated:
+            self._watches[job_id] = _needs(job)
+        if before != self._watches.get(job_id, {}) and not self._outdated:
             self._outdated = True  # a reload can define thousands of jobs in one go
             asyncio.get_running_loop().call_soon(self._want)
 
     def _want(self) -> None:
         self._outdated = False
-        self._feed.want("jobs", (watch for each in self._watches.values() for watch in each))
+        spans = [(watch, span) for each in self._watches.values() for watch, span in each.items() if span is not None]
+        longest = dict(sorted(spans, key=lambda pair: pair[1]))
+        self._feed.want("jobs", (watch for each in self._watches.values() for watch in each), history=longest)
+
+
+def _needs(job: Job) -> dict[Watch, timedelta | None]:
+    watches = _watches(job)
+    needs: dict[Watch, timedelta | None] = dict.fromkeys(watches.values())
+    for source in _sources(job):
+        for name in source.history_needed.keys() & watches.keys():
+            needs[watches[name]] = max(needs[watches[name]] or timedelta(), source.history_needed[name])
+    return needs
 
 
 def _watches(job: Job) -> dict[str, Watch]:
+    return with_absent_defaults(job.watch, _sources(job))
+
+
+def _sources(job: Job) -> list[Expression | Template]:
     when = [expression(job.when)] if job.when else []
     message = [template(job.message)] if job.message and job.watch else []
-    return with_absent_defaults(job.watch, [*when, *message])
+    return [*when, *message]

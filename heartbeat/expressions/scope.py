@@ -1,7 +1,7 @@
 """The named values of a check or job at one moment."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -79,8 +79,7 @@ class Scope:
         """The past of a watch, or of the present member. None if none is kept."""
         is_member = self.key is not None and name in ("value", self.for_each)
         watch = self.watches.get(str(self.for_each) if is_member else name)
-        series_of: Callable[[Watch, str | None], Series | None] | None = getattr(self.values, "series", None)
-        return series_of(watch, self.key if is_member else None) if watch and series_of else None
+        return self.values.series(watch, self.key if is_member else None, self.now) if watch else None
 
     def samples(self) -> Iterator[tuple[str, str | None, Sample]]:
         """Each value's name, its member if it is under a wildcard, and its sample."""

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 from heartbeat.values import members as limits
 from heartbeat.values.gateways import Resends, says_offline
 from heartbeat.values.members import Members, Route, Routes
+from heartbeat.values.past import Past, Point
 from heartbeat.values.reading import ABSENT, Reading, entity_reading, message_reading, read_fields
 from heartbeat.values.sample import Gap, Outage, Sample, take_sample
+from heartbeat.values.series import Series
 from heartbeat.values.watch import Source, Watch
 
 
@@ -35,6 +37,10 @@ class Values:
         self.unsaved_offline: set[str] = set()
         self.membership_version = 0
         """Grows whenever a watch gains or loses a member."""
+        self.unloaded: set[tuple[Watch, str]] = set()
+        """The members whose series may lack a past that `preload` could give them."""
+        self._history_needed: dict[Watch, timedelta] = {}
+        self._pasts: dict[tuple[Watch, str], Past] = {}
         self._base_topic = base_topic
         self._members: dict[Watch, Members] = {}
         self._routes = Routes((), base_topic)
@@ -69,6 +75,44 @@ class Values:
                 self.unsaved_offline.add(topic)
         return self._members.keys() - before.keys()
 
+    def keep_history(self, needed: Mapping[Watch, timedelta], now: datetime) -> None:
+        """From now on, these watches have series that reach so far back. Call it after `want`."""
+        self._history_needed = {watch: span for watch, span in needed.items() if watch in self._members}
+        self._pasts = {key: past for key, past in self._pasts.items() if key[0] in self._history_needed}
+        self.unloaded &= self._pasts.keys()
+        for (watch, name), past in self._pasts.items():
+            if needed[watch] > past.series.keep:
+                self.unloaded.add((watch, name))
+            past.series.keep = needed[watch]
+        self._extend_series([Change(None, tuple(self._history_needed))], now)
+
+    def series(self, watch: Watch, member: str | None = None, now: datetime | None = None) -> Series | None:
+        """None if none is kept. With `now`, it ends in a gap if the value has gone stale since its last reading."""
+        past = self._pasts.get((watch, member or watch.patterns[0]))
+        if past and now and watch.stale_after:
+            past.expire(now.timestamp())
+        return past.series if past else None
+
+    def all_series(self) -> Iterator[tuple[Watch, str, Series]]:
+        return ((watch, name, past.series) for (watch, name), past in self._pasts.items())
+
+    def preload(self, watch: Watch, name: str, earlier: Series, until: float, now: datetime) -> list[Change]:
+        """Gives a member's series its past up to `until`."""
+        if (past := self._pasts.get((watch, name))) is None:
+            return []
+        past.prepend(earlier, until)
+        return self._extend_series([Change(Source(watch.kind, name), (watch,))], now)
+
+    def point(self, watch: Watch, name: str, now: datetime) -> Point:
+        sample, time = self.sample(watch, name, now), now.timestamp()
+        if sample.blind:
+            return Point(time, gap="blind")
+        if sample.heard is None:
+            return Point(time)
+        if sample.stale and self._offline_topic(watch, name, self.readings[Source(watch.kind, name)]):
+            return Point(time, gap="offline")
+        return Point(time, sample.value, sample.heard.timestamp())
+
     def put_message(self, topic: str, payload: bytes, now: datetime, *, retained: bool = False) -> list[Change]:
         source = Source("topic", topic)
         route = self._routes.of(source)
@@ -85,19 +129,25 @@ class Values:
         changes = self._put_availability(topic, reading) if route.is_availability else []
         if route.watches:
             changes += self._put_message(source, reading, route)
-        return changes
+        return self._extend_series(changes, now)
 
     def put_entity(
-        self, entity: str, state: object, attributes: Mapping[str, Any] | None, heard: datetime
+        self,
+        entity: str,
+        state: object,
+        attributes: Mapping[str, Any] | None,
+        heard: datetime,
+        now: datetime | None = None,
     ) -> list[Change]:
-        """Give the whole state. Entities that nobody wants are ignored."""
+        """Give the whole state. Entities that nobody wants are ignored. `now` is for one that arrives late."""
         source = Source("entity", entity)
         route = self._routes.of(source)
-        return self._put(source, entity_reading(state, attributes, heard), route) if route.watches else []
+        changes = self._put(source, entity_reading(state, attributes, heard), route) if route.watches else []
+        return self._extend_series(changes, now or heard)
 
     def remove_entity(self, entity: str, now: datetime) -> list[Change]:
         source = Source("entity", entity)
-        return self._put(source, Reading(None, now, cleared=True), self._routes.of(source))
+        return self._extend_series(self._put(source, Reading(None, now, cleared=True), self._routes.of(source)), now)
 
     def note_retained(self, topic: str, payload: bytes, now: datetime) -> None:
         """What the broker retains just now, which is the last live message or else older."""
@@ -105,14 +155,14 @@ class Values:
         if source in self._heard_live and source in self.readings:
             self._supersede(source, message_reading(payload, now, retained=True))
 
-    def set_outages(self, outages: Mapping[Watch, Outage | None]) -> list[Change]:
+    def set_outages(self, outages: Mapping[Watch, Outage | None], now: datetime) -> list[Change]:
         changed = tuple(watch for watch, outage in outages.items() if self._outages.get(watch) != outage)
         for watch in changed:
             if outage := outages[watch]:
                 self._outages[watch] = outage
             else:
                 del self._outages[watch]
-        return [Change(None, changed)] if changed else []
+        return self._extend_series([Change(None, changed)], now) if changed else []
 
     def note_disconnect(self) -> None:
         self._heard_live.clear()
@@ -122,6 +172,8 @@ class Values:
         self.readings = {source: reading.shifted(step) for source, reading in self.readings.items()}
         self.offline = {topic: since + step for topic, since in self.offline.items()}
         self._outages = {watch: each._replace(since=each.since + step) for watch, each in self._outages.items()}
+        for past in self._pasts.values():
+            past.shift(step)
         self.unsaved_readings |= self.readings.keys()
         self.unsaved_offline |= self.offline.keys()
 
@@ -193,6 +245,24 @@ class Values:
             if not sample.problem:
                 return sample._replace(blind=True)
         return Sample(problem=outage.cause, label=sample.label, blind=True)
+
+    def _extend_series(self, changes: list[Change], now: datetime) -> list[Change]:
+        for change in changes if self._history_needed else ():
+            for watch in self._history_needed.keys() & {*change.moved, *change.heard}:
+                for name in [change.source.name] if change.source else self.members(watch):
+                    self._extend(watch, name, now)
+        return changes
+
+    def _extend(self, watch: Watch, name: str, now: datetime) -> None:
+        key = watch, name
+        if not self.is_member(watch, name):
+            self._pasts.pop(key, None)
+            self.unloaded.discard(key)
+            return
+        if key not in self._pasts:
+            self._pasts[key] = Past(self._history_needed[watch], watch.stale_after)
+            self.unloaded.add(key)
+        self._pasts[key].add(self.point(watch, name, now))
 
     def _offline_topic(self, watch: Watch, name: str, reading: Reading | None) -> str | None:
         """A device that has since sent another value is there, and what it says may be the leak."""

@@ -41,7 +41,7 @@ class Past(Values):
     def sample(self, watch, member, now):
         return self.latest
 
-    def series(self, watch, member):
+    def series(self, watch, member, now):
         return self.x
 
     def at(self, second):
@@ -349,7 +349,7 @@ def test_a_summary(readings, text):
 
 def test_under_for_each_a_function_is_of_the_member():
     class Rooms(Past):
-        def series(self, watch, member):
+        def series(self, watch, member, now):
             return self.x if member == "hall" else None
 
     now = Past().at(100).now

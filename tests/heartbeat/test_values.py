@@ -224,7 +224,7 @@ def test_entities_have_a_state_and_attributes_and_go_missing_together():
     values.put_entity("lock.front", "locked", {"battery_level": "14", "friendly_name": "Front door"}, NOW)
     sample = values.of(level, "lock.front")
     assert (values.of(state).value, sample.value, sample.label) == ("locked", 14, "Front door")
-    values.set_outages({state: Outage("Home Assistant is not connected", NOW)})
+    values.set_outages({state: Outage("Home Assistant is not connected", NOW)}, NOW)
     assert values.of(state).gap == ("Home Assistant is not connected", True)
 
 

@@ -1,0 +1,70 @@
+"""How readings become a series. Live, recorded and replayed readings all take this way, so they agree."""
+
+import math
+from datetime import timedelta
+from typing import Any, Literal, NamedTuple
+
+from heartbeat.values.series import Series
+from heartbeat.values.watch import Source
+
+
+class SourceField(NamedTuple):
+    """What has a recorded past. All watches of one field share it."""
+
+    source: Source
+    field: str | None
+
+
+class Point(NamedTuple):
+    """How a field stood from some time on. Times are seconds since the epoch."""
+
+    time: float
+    value: Any = None
+    """None if it was missing. A value that was only stale is given, as each watch has a `stale_after` of its own."""
+    heard: float | None = None
+    gap: Literal["offline", "blind"] | None = None
+
+
+class Past:
+    """The series of one member of one watch."""
+
+    __slots__ = ("_heard", "_stale_seconds", "series")
+
+    def __init__(self, keep: timedelta, stale_after: timedelta | None) -> None:
+        self.series = Series(keep)
+        self._stale_seconds = stale_after.total_seconds() if stale_after else math.inf
+        self._heard: float | None = None
+
+    def add(self, point: Point) -> None:
+        time, value, heard, gap = point
+        self.expire(time)
+        silences = self.series.silences
+        if gap == "blind":
+            silences.pause(time)
+        else:
+            silences.resume(time)
+        if heard is not None:
+            self._heard = heard
+            silences.heard(heard)
+            if time - heard >= self._stale_seconds:
+                value = None
+        self.series.append(time, value)
+
+    def expire(self, now: float) -> None:
+        """A value goes stale without a reading to say so."""
+        if self._heard is not None and now - self._heard >= self._stale_seconds:
+            self.series.append(self._heard + self._stale_seconds, None)
+
+    def prepend(self, earlier: Series, until: float) -> None:
+        """Takes all up to that time from another series, and with it what that has learnt of silences."""
+        earlier.append(until, self.series.between(until, until).last_value)
+        for time, value in self.series:
+            if time > until:
+                earlier.append(time, value)
+        earlier.keep = self.series.keep
+        self.series = earlier
+
+    def shift(self, step: timedelta) -> None:
+        self.series.shift(step)
+        if self._heard is not None:
+            self._heard += step.total_seconds()
