@@ -19,9 +19,9 @@ from bridge.agent.turns import Turns
 from bridge.app.core import Core
 from bridge.config.sections import keys
 from bridge.homeassistant.tools import HomeAssistantTools
-from bridge.models import ledger
 from bridge.models.feature import Models
 from bridge.models.spending import Spending
+from bridge.models.usage import total_tokens
 from bridge.runs.active import Action
 
 
@@ -30,14 +30,14 @@ def build_models(core: Core) -> Models:
     models = Models(core.clock, core.current_config, spending, core.key_values("model_habits"))
 
     core.status.figures |= {
-        "tokens_today": lambda: ledger.tokens(spending.used_today()),
+        "tokens_today": lambda: total_tokens(spending.used_today()),
         "cost_today": lambda: spending.used_today().cost,
         "budget_reached": lambda: spending.stop_reason() is not None,
     }
     spending.changed.connect(core.status.refresh)
     core.current_config.reloaded.connect(core.status.refresh)
     core.operations.register(
-        "usage/list", lambda _: {"days": spending.ledger.days(), "stopped": spending.stop_reason()}, keys({}), "read"
+        "usage/list", lambda _: {"days": spending.daily.days(), "stopped": spending.stop_reason()}, keys({}), "read"
     )
     return models
 

@@ -14,7 +14,7 @@ from bridge.cli.loading import load_or_last_good_or_exit
 from bridge.cli.output import json_option, print_json, printable
 from bridge.config.load import Config
 from bridge.doctor.bridge import diagnose as diagnose_bridge
-from bridge.doctor.examination import examine
+from bridge.doctor.diagnose import diagnose
 from bridge.doctor.score import Score
 from bridge.util.finding import Finding
 from bridge.util.redaction import Redactor
@@ -45,7 +45,7 @@ def command(path: Path, judge: bool, model_name: str | None, send_test: bool, as
 
     for finding in diagnose_bridge(config, mistakes, _ask(path, "bridge/problems")):
         found(finding)
-    score = asyncio.run(_examine(config, _ask(path, "usage/list"), judged, send_test, found))
+    score = asyncio.run(_diagnose(config, _ask(path, "usage/list"), judged, send_test, found))
     healthy = all(finding.status != "error" for finding in findings)
     if as_json:
         report = {"ok": healthy, "findings": [asdict(finding) for finding in findings]}
@@ -71,11 +71,11 @@ def _ask(path: Path, name: str) -> Data | None:
     return response and response.get("data", {})
 
 
-async def _examine(
+async def _diagnose(
     config: Config, usage: Data | None, judged: str | None, send_test: bool, found: Callable[[Finding], None]
 ) -> Score | None:
 
-    async for findings in examine(config, usage, send_test=send_test):
+    async for findings in diagnose(config, usage, send_test=send_test):
         for finding in findings:
             found(finding)
     if not judged:

@@ -10,9 +10,9 @@ from bridge.cli.loading import unusable_config
 from bridge.cli.output import json_option, print_json, print_table, printable, short_time
 from bridge.config.document import dump_yaml
 from bridge.config.mistakes import ConfigError
-from bridge.importers.moving import move_in
 from bridge.importers.plan import Plan, printable_line
 from bridge.importers.reading import CannotImport, Unusable
+from bridge.importers.run_import import run_import
 from bridge.importers.schedules import zone_named
 from cron.clock import Clock
 
@@ -34,7 +34,7 @@ def command(
     """
 
     try:
-        plan = move_in(tool, source, path, Clock().now(), zone=zone_named(timezone), dry_run=dry_run, again=again)
+        plan = run_import(tool, source, path, Clock().now(), zone=zone_named(timezone), dry_run=dry_run, again=again)
     except (CannotImport, Unusable) as error:
         raise click.ClickException(printable(error)) from None
     except ConfigError as error:

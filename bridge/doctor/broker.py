@@ -22,8 +22,7 @@ async def diagnose(settings: Mqtt, *, bridge_runs: bool) -> list[Finding]:
         async with embedded_broker(settings):
             return [await _round_trip(settings)]
     except PortUnusable as error:
-        problem, _, fix = str(error).partition(". ")
-        return [Finding(SUBJECT, "error", problem, fix or None)]
+        return [Finding(SUBJECT, "error", error.problem, error.fix)]
 
 
 async def _round_trip(settings: Mqtt) -> Finding:

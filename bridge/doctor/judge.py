@@ -14,9 +14,9 @@ from bridge.config.definition import define_heartbeat
 from bridge.config.job import Job
 from bridge.config.load import Config
 from bridge.doctor.score import Judged, Score, Situation
-from bridge.doctor.trial import PATIENCE
-from bridge.models import ledger
+from bridge.doctor.trial import TRIAL_TIMEOUT
 from bridge.models.errors import Unavailable
+from bridge.models.usage import add_usage
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
 from cron.run import Run, RunError, Usage
@@ -61,7 +61,7 @@ async def judge(config: Config, name: str, cases: Iterable[Situation]) -> Score:
                 active = bridge.core.runner.activate(job, Run(job.id, "manual", clock.now(), clock.now()), job.id)
                 async with active.cleanup:
                     answer = await bridge.features.checks.judge.ask(active, [case.question])
-                ledger.add(score.usage, active.run.usage)
+                add_usage(score.usage, active.run.usage)
                 if isinstance(answer, Unavailable):
                     score.error = str(answer)
                     break
@@ -74,7 +74,7 @@ def _bare_config(config: Config, name: str, folder: Path) -> Config:
     model = config.models[name]
     return Config(
         timezone=config.timezone,
-        models={name: replace(model, fallback=(), timeout=model.timeout or PATIENCE)},
+        models={name: replace(model, fallback=(), timeout=model.timeout or TRIAL_TIMEOUT)},
         secrets=config.secrets,
         path=folder / "config.yaml",
         data_dir=folder / "data",

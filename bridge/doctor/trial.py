@@ -4,21 +4,23 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bridge.config.models import Model
-from bridge.models import ledger
 from bridge.models.messages import Reply
 from bridge.models.model_call import ModelQuery
 from bridge.models.named_model import NamedModel
 from bridge.models.server import Connections
+from bridge.models.usage import add_usage, usage_of_call
 from cron.clock import Clock
 from cron.run import Usage
 
 # A local server may have to load the model first.
-PATIENCE = timedelta(minutes=2)
+TRIAL_TIMEOUT = timedelta(minutes=2)
 
 
 class Trial:
     def __init__(self, name: str, settings: Model, connections: Connections, clock: Clock) -> None:
-        self.model = NamedModel(name, replace(settings, timeout=settings.timeout or PATIENCE), connections, clock, {})
+        self.model = NamedModel(
+            name, replace(settings, timeout=settings.timeout or TRIAL_TIMEOUT), connections, clock, {}
+        )
         self.clock = clock
         self.usage = Usage()
         self.warnings: list[str] = []
@@ -32,4 +34,4 @@ class Trial:
         """The owner asked for these calls, so the budget does not stop them."""
 
     def count(self, input_tokens: int, output_tokens: int) -> None:
-        ledger.add(self.usage, ledger.one_call(input_tokens, output_tokens, self.model.settings.price))
+        add_usage(self.usage, usage_of_call(input_tokens, output_tokens, self.model.settings.price))

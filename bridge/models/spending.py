@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 from bridge.config.current import CurrentConfig
-from bridge.models import ledger
 from bridge.models.errors import BudgetSpent
 from bridge.models.named_model import NamedModel
+from bridge.models.usage import DailyUsage, add_usage, usage_of_call
 from bridge.notify.notifier import Notifier
 from bridge.runs.active import ActiveRun
 from bridge.store.database import Database
@@ -27,7 +27,7 @@ class Spending:
         self._notifier = notifier
         self._notified = KeyValueStore(database, "budget")
         self._midnight: Timer | None = None
-        self.ledger = ledger.DailyUsage(KeyValueStore(database, "usage"))
+        self.daily = DailyUsage(KeyValueStore(database, "usage"))
         self.changed: Signal[[]] = Signal()
 
     @property
@@ -35,7 +35,7 @@ class Spending:
         return self._clock.now().astimezone(self._current_config.config.timezone).date()
 
     def used_today(self) -> Usage:
-        return self.ledger.total(self.today)
+        return self.daily.total(self.today)
 
     def start(self) -> None:
         """Has `bridge/health` start each day at zero, also if nothing runs."""
@@ -51,7 +51,7 @@ class Spending:
 
     def stop_reason(self) -> str | None:
         """Why no model may be called now."""
-        if limit := self.ledger.reached(self.today, self._current_config.config.budget):
+        if limit := self.daily.reached(self.today, self._current_config.config.budget):
             return f"today's budget of {limit} is used up, so no model is asked until midnight"
         return None
 
@@ -61,9 +61,9 @@ class Spending:
             raise BudgetSpent(reason)
 
     def record(self, active: ActiveRun, model: str, usage: Usage) -> None:
-        ledger.add(active.run.usage, usage)
+        add_usage(active.run.usage, usage)
         with self._database.transaction():
-            self.ledger.record(self.today, model, usage)
+            self.daily.record(self.today, model, usage)
             if reason := self.stop_reason():
                 self._notify_once(reason, active)
         self.changed.emit()
@@ -94,5 +94,5 @@ class RunMeter:
         self.spending.check(self.active)
 
     def count(self, input_tokens: int, output_tokens: int) -> None:
-        usage = ledger.one_call(input_tokens, output_tokens, self.model.settings.price)
+        usage = usage_of_call(input_tokens, output_tokens, self.model.settings.price)
         self.spending.record(self.active, self.model.name, usage)

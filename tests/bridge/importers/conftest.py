@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from bridge.cli import main
-from bridge.importers import moving
+from bridge.importers.run_import import run_import
 
 SAMPLES = Path(__file__).parent / "samples"
 # Shortly after the samples were written, when all but one of their one-shots still lay ahead.
@@ -39,7 +39,7 @@ class Move:
         return Path(shutil.copytree(SAMPLES / sample, self.old, dirs_exist_ok=True))
 
     def run(self, tool, path=None, **options):
-        self.plan = moving.move_in(tool, path or self.old, self.config, self.now, **options)
+        self.plan = run_import(tool, path or self.old, self.config, self.now, **options)
         return {row.name: row for row in self.plan.rows}
 
     def sample(self, name, **options):
@@ -70,5 +70,5 @@ class Move:
 
 @pytest.fixture
 def move(tmp_path, monkeypatch):
-    monkeypatch.setattr(moving, "host_zone", lambda: UTC)
+    monkeypatch.setattr("bridge.importers.run_import.host_zone", lambda: UTC)
     return Move(tmp_path)

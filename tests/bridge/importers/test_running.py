@@ -4,13 +4,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bridge.importers.moving import move_in
+from bridge.importers.run_import import run_import
 from tests.support.brokers import eventually
 from tests.support.model import say
 
 
 def bring(home, move, tool, sample):
-    return {row.name: row for row in move_in(tool, move.samples / sample, home.config_path, home.clock.now()).rows}
+    return {row.name: row for row in run_import(tool, move.samples / sample, home.config_path, home.clock.now()).rows}
 
 
 async def test_nothing_that_passed_before_the_import_fires(home, move):
@@ -54,7 +54,7 @@ def test_a_running_bridge_takes_up_a_one_shot_and_a_second_import_does_not_repea
     at = datetime.now(UTC) + timedelta(seconds=1)
     job = {"id": "a1", "name": "Soon", "schedule": at.isoformat(), "script": "hello.sh", "no_agent": True}
     move.write("cron/jobs.json", [job])
-    (row,) = move_in("hermes", move.old, installation.config_path, at - timedelta(seconds=1)).rows
+    (row,) = run_import("hermes", move.old, installation.config_path, at - timedelta(seconds=1)).rows
     file = installation.folder / f"jobs.d/{row.id}.yaml"
     assert file.exists()
     eventually(lambda: not file.exists(), lambda: installation.log)

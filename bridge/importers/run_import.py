@@ -18,7 +18,7 @@ _FIRST_CONFIG = b"""\
 """
 
 
-def move_in(
+def run_import(
     tool: str,
     path: Path,
     config_path: Path,

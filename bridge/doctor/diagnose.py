@@ -12,7 +12,7 @@ from bridge.util.finding import Finding
 from cron.clock import Clock
 
 
-async def examine(config: Config, usage: dict[str, Any] | None, *, send_test: bool) -> AsyncIterator[list[Finding]]:
+async def diagnose(config: Config, usage: dict[str, Any] | None, *, send_test: bool) -> AsyncIterator[list[Finding]]:
     """`usage` is the running bridge's answer to `usage/list`, or None if no bridge runs."""
     yield await broker.diagnose(config.mqtt, bridge_runs=usage is not None)
     if not config.models:

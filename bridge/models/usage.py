@@ -11,12 +11,12 @@ from cron.run import Usage
 DAYS_KEPT = 90
 
 
-def one_call(input_tokens: int, output_tokens: int, price: Price | None) -> Usage:
+def usage_of_call(input_tokens: int, output_tokens: int, price: Price | None) -> Usage:
     cost = (input_tokens * price.input + output_tokens * price.output) / 1_000_000 if price else None
     return Usage(1, input_tokens, output_tokens, cost)
 
 
-def add(total: Usage, more: Usage) -> Usage:
+def add_usage(total: Usage, more: Usage) -> Usage:
     total.calls += more.calls
     total.input_tokens += more.input_tokens
     total.output_tokens += more.output_tokens
@@ -25,7 +25,7 @@ def add(total: Usage, more: Usage) -> Usage:
     return total
 
 
-def tokens(usage: Usage) -> int:
+def total_tokens(usage: Usage) -> int:
     return usage.input_tokens + usage.output_tokens
 
 
@@ -39,13 +39,13 @@ class DailyUsage:
             by_model = {}
             for old in sorted(self._days)[: 1 - DAYS_KEPT]:
                 del self._days[old]
-        by_model[model] = asdict(add(Usage(**by_model.get(model, {})), usage))
+        by_model[model] = asdict(add_usage(Usage(**by_model.get(model, {})), usage))
         self._days[day.isoformat()] = by_model
 
     def total(self, day: date) -> Usage:
         total = Usage()
         for usage in self._days.get(day.isoformat(), {}).values():
-            add(total, Usage(**usage))
+            add_usage(total, Usage(**usage))
         return total
 
     def days(self) -> list[dict[str, Any]]:
@@ -58,7 +58,7 @@ class DailyUsage:
     def reached(self, day: date, budget: Budget) -> str | None:
         """The limit that this day has reached, in words."""
         total = self.total(day)
-        if budget.tokens_per_day is not None and tokens(total) >= budget.tokens_per_day:
+        if budget.tokens_per_day is not None and total_tokens(total) >= budget.tokens_per_day:
             return f"{budget.tokens_per_day:,} tokens"
         if budget.cost_per_day is not None and (total.cost or 0) >= budget.cost_per_day:
             return f"{budget.cost_per_day:g} in cost"
