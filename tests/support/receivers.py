@@ -79,7 +79,9 @@ class Receiver(ThreadingHTTPServer):
         return 200 if request.status == HANG else request.status, self.body
 
     def taken(self, field="message"):
-        return [request.json[field] for request in self.requests if request.status == 200]
+        """Without the notices of the bridge's own problems."""
+        taken = [request.json for request in self.requests if request.status == 200]
+        return [each[field] for each in taken if not each.get("tag", "").startswith("problem.")]
 
 
 def refuse(receiver, message, status):

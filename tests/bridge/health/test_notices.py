@@ -65,7 +65,7 @@ async def test_a_dead_broker_is_told_by_webhook_once_across_restarts(home, broke
         assert kinds(home) == ["failure"]
         broker.start()
         await home.start()
-        await home.until(lambda: "recovery" in hook.taken("kind"))
+        await home.until(lambda: hook.requests[-1].json["kind"] == "recovery")
         assert len({request.json["id"] for request in hook.requests}) == 2
 
 
