@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from bridge.app.agent import build_agent, build_models
+from bridge.app.backtest import build_backtests
 from bridge.app.channels import build_channels
 from bridge.app.checks import build_checks
 from bridge.app.core import Core, Feature
@@ -19,6 +20,7 @@ class Features:
         self.models = build_models(core)
         self.agent = build_agent(core, self.models)
         self.checks = build_checks(core, self.models, self.agent)
+        self.backtests = build_backtests(core, self.checks)
         self.homeassistant = build_homeassistant(core, self.checks)
         self.all: list[Feature] = [self.channels, self.models, self.agent, self.checks, self.homeassistant]
 

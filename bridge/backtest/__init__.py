@@ -1,0 +1,1 @@
+"""`backtest`: where past readings come from, and what is said of their replay."""

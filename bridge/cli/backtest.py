@@ -1,0 +1,99 @@
+"""`backtest`"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import click
+
+from bridge.backtest.candidates import as_if_in_service, read_check_file
+from bridge.backtest.history import read_history
+from bridge.backtest.readings_file import read_readings
+from bridge.backtest.report import DEFAULT_SINCE, Report, new_replay
+from bridge.backtest.text import report_lines
+from bridge.checks.definitions import read_definitions
+from bridge.cli.loading import load_or_exit
+from bridge.cli.output import json_option, print_json, printable
+from bridge.config import rules
+from bridge.config.load import Config, host_zone
+from bridge.config.mistakes import ConfigError, Mistake
+from bridge.config.sections import validate
+from bridge.util.redaction import Redactor
+from cron.clock import Clock
+from heartbeat.check import Check
+from heartbeat.recording import Recording
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command("backtest")
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--check", "check_file", type=_FILE, metavar="FILE", help="A check, or a list, that is not in service.")
+@click.option("--since", metavar="DURATION", help="How far back the recorded history is replayed. Default: 30d.")
+@click.option(
+    "--readings",
+    type=_FILE,
+    metavar="FILE",
+    help="Replay this instead: Home Assistant's history download, or a capture by mosquitto_sub -F %j.",
+)
+@json_option
+@click.pass_obj
+def command(
+    path: Path, ids: tuple[str, ...], check_file: Path | None, since: str | None, readings: Path | None, as_json: bool
+) -> None:
+    config = _default_config() if check_file and readings and not path.exists() else load_or_exit(path)
+    redact = Redactor(config.secrets)
+    try:
+        span = _span(since)
+        checks, warnings = _choose_checks(config, ids, check_file)
+        recording = read_readings(readings, config.timezone) if readings else _history(config, checks, span)
+    except ConfigError as error:
+        raise click.ClickException(printable(redact("\n  ".join(map(str, error.mistakes))))) from None
+    if since and readings:
+        warnings.append("The replay spans the file; --since is only for the recorded history.")
+    results = new_replay(checks, recording, config).run()
+    report = Report(recording.start, recording.end, config.timezone, results, [*warnings, *recording.warnings])
+    if as_json:
+        print_json(redact.data(report.to_json()))
+    else:
+        click.echo(printable("\n".join(report_lines(report, redact))))
+
+
+def _default_config() -> Config:
+    try:
+        return Config(timezone=host_zone())
+    except ValueError as error:
+        raise click.ClickException(f"{error} as 'timezone' in a config.yaml") from None
+
+
+def _span(since: str | None) -> timedelta:
+    try:
+        span: timedelta = validate(rules.interval, since) if since else DEFAULT_SINCE
+    except ConfigError as error:
+        raise click.BadParameter(str(error), param_hint="--since") from None
+    return span
+
+
+def _choose_checks(config: Config, ids: Sequence[str], check_file: Path | None) -> tuple[list[Check], list[str]]:
+    """Those that are named, or else those of the file, or else all in service; and warnings about them."""
+    candidates = as_if_in_service(read_check_file(check_file), config) if check_file else []
+    if candidates and not ids:
+        return candidates, []
+    found = read_definitions(config)
+    warnings = [f"A mistake may hide a check: {mistake}" for each in found for mistake in each.mistakes]
+    checks = {id_: replace(check, enabled=True) for each in found for id_, check in each.checks.items()}
+    checks |= {check.id: check for check in candidates}
+    problem = None if checks else "there are no checks; give one with --check FILE"
+    for unknown in (id_ for id_ in ids if id_ not in checks):
+        problem = f"there is no check '{unknown[:80]}'{rules.suggestion(unknown, checks)}"
+    if problem:
+        raise ConfigError([Mistake(problem), *(mistake for each in found for mistake in each.mistakes)])
+    return [checks[id_] for id_ in dict.fromkeys(ids or checks)], warnings
+
+
+def _history(config: Config, checks: Sequence[Check], span: timedelta) -> Recording:
+    now = Clock().now()
+    watches = {watch for check in checks for watch in check.watch.values()}
+    return asyncio.run(read_history(config, watches, now - span, now))

@@ -1,0 +1,207 @@
+"""Runs checks over past readings, with the engine that runs them live. It has no clock and no I/O."""
+
+import heapq
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from functools import partial
+
+from heartbeat.check import Check
+from heartbeat.inputs import BeatEnded, Tick
+from heartbeat.recording import Record, RecordedGap, RecordedMessage, RecordedState, Recording
+from heartbeat.replay_result import CheckResult, ResultBuilder
+from heartbeat.rule_runner import RuleRunner, Update
+from heartbeat.values.latest import Change, Values
+from heartbeat.values.sample import Outage
+from heartbeat.values.watch import Source, Watch
+
+MAX_LISTED_EVENTS = 100_000
+# A broker sends what it retains right after the subscription, and the live bridge waits for that.
+_RETAINED_WITHIN = timedelta(seconds=1)
+_ANY_MEMBER = ""
+
+
+def reason_not_replayable(check: Check) -> str | None:
+    if check.prompt or not check.when:
+        return "it needs the model"
+    return "it needs its script, whose output is not recorded" if check.script else None
+
+
+class Replay:
+    """Call `run`; or go through `steps`, with other work in between, and then ask for the `results`."""
+
+    def __init__(
+        self,
+        checks: Sequence[Check],
+        recording: Recording,
+        values: Values | None = None,
+        *,
+        base_topic: str = "heartbeat2mqtt",
+        blind_after: timedelta = timedelta(minutes=2),
+        max_listed: int = MAX_LISTED_EVENTS,
+    ) -> None:
+        """`values` must be new, and is filled. `max_listed` is for the alerts and the notifications of each check."""
+        self._checks = checks
+        self._recording = recording
+        self._values = values or Values()
+        self._own_prefix = f"{base_topic}/"
+        self._blind_after = blind_after
+        self._rules = RuleRunner(self._values)
+        self._now = recording.start
+        self._builders = {check.id: ResultBuilder(check, recording.start, max_listed) for check in checks}
+        self._timers: list[tuple[datetime, int, Callable[[], None]]] = []
+        self._order = itertools.count()
+        self._gaps: list[RecordedGap] = []
+        self._unheard = {watch: set(watch.named or [_ANY_MEMBER]) for c in checks for watch in c.watch.values()}
+        self._heard: set[Watch] = set()
+
+    def run(self) -> list[CheckResult]:
+        for _ in self.steps():
+            pass
+        return self.results()
+
+    def steps(self) -> Iterator[None]:
+        """Each is as much work as one reading, one wake or one check's beat is for the live bridge."""
+        checks = [check for check in self._checks if not reason_not_replayable(check)]
+        self._values.want(watch for check in checks for watch in check.watch.values())
+        records, end = iter(self._recording.records), self._recording.end
+        first = None
+        for first in records:
+            if not self._is_initial(first):
+                records = itertools.chain([first], records)
+                break
+            self._put(first, min(first.time, self._now))
+            yield
+        self._start([check for check in checks if first or not check.watch])
+        due = self._next_due()
+        for record in records:
+            if record.time > end:
+                break
+            if due and due <= record.time:
+                yield from self._pass_time(record.time)
+                due = self._next_due()
+            self._now = max(self._now, record.time)
+            if self._take(record):
+                due = self._next_due()
+            yield
+        yield from self._pass_time(end)
+
+    def results(self) -> list[CheckResult]:
+        """In the order of the checks."""
+        return [self._result(check) for check in self._checks]
+
+    def _result(self, check: Check) -> CheckResult:
+        if reason := reason_not_replayable(check):
+            return CheckResult(check, reason)
+        watches = check.watch.values()
+        lacking = list(dict.fromkeys(name for watch in watches for name in self._lacking(watch)))
+        if watches and self._heard.isdisjoint(watches):
+            return CheckResult(check, f"there are no readings of {', '.join(lacking)}", without_readings=lacking)
+        result = self._builders[check.id].finish(self._rules.states[check.id], self._recording.end)
+        result.without_readings = lacking
+        return result
+
+    def _lacking(self, watch: Watch) -> list[str]:
+        having = f" with the field '{watch.field}'" if watch.field else ""
+        return [f"{name or watch.description}{having}" for name in sorted(self._unheard.get(watch, ()))]
+
+    def _is_initial(self, record: Record) -> bool:
+        """Whether the live bridge would have had it before its checks first looked."""
+        start, known = self._recording.start, self._values.readings
+        if record.time < start:
+            return True
+        if isinstance(record, RecordedMessage):
+            is_first = Source("topic", record.topic) not in known
+            return is_first and record.retained and record.time - start < _RETAINED_WITHIN
+        return record.time == start and (
+            isinstance(record, RecordedGap) or Source("entity", record.entity) not in known
+        )
+
+    def _start(self, checks: Sequence[Check]) -> None:
+        self._note(self._rules.define(checks, {}, self._now))
+        for check in checks:
+            self._rules.wake_first_at(check.id, self._now)
+            self._at(self._now + check.every, partial(self._beat, check))
+
+    def _take(self, record: Record) -> bool:
+        """Whether it may have brought a wake or a timer."""
+        updates = []
+        if not isinstance(record, RecordedGap):
+            source = Source("entity" if isinstance(record, RecordedState) else "topic", record[1])
+            updates = self._rules.before_change(source, self._now)
+            self._note(updates)
+        changes = self._put(record, self._now)
+        if changes:
+            self._evaluate(changes)
+        return bool(changes or updates) or isinstance(record, RecordedGap)
+
+    def _put(self, record: Record, time: datetime) -> list[Change]:
+        if isinstance(record, RecordedState):
+            changes = self._values.put_entity(record.entity, record.state, record.attributes, time)
+        elif isinstance(record, RecordedMessage):
+            changes = self._values.put_message(record.topic, record.payload, time, retained=record.retained)
+        else:
+            return self._begin_gap(record)
+        if self._unheard:
+            self._note_heard(changes)
+        # As in the live bridge, what a check publishes must not make it look again.
+        return [] if record[1].startswith(self._own_prefix) else changes
+
+    def _note_heard(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            reading = change.source and self._values.readings.get(change.source)
+            for watch in change.moved:
+                if change.source and reading and watch in self._unheard and watch.selector in reading.fields:
+                    self._heard.add(watch)
+                    self._unheard[watch] -= {change.source.name, _ANY_MEMBER}
+                    if not self._unheard[watch]:
+                        del self._unheard[watch]
+
+    def _begin_gap(self, gap: RecordedGap) -> list[Change]:
+        self._gaps.append(gap)
+        if gap.kind != "entity":
+            self._values.note_disconnect()
+        for moment in (gap.time + self._blind_after, gap.until):
+            self._at(moment, lambda: self._evaluate(self._set_outages()))
+        return self._set_outages()
+
+    def _set_outages(self) -> list[Change]:
+        self._gaps = [gap for gap in self._gaps if gap.until > self._now]
+        return self._values.set_outages({watch: self._outage(watch) for watch in self._values.watches}, self._now)
+
+    def _outage(self, watch: Watch) -> Outage | None:
+        gap = next((gap for gap in self._gaps if gap.kind in (None, watch.kind)), None)
+        return gap and Outage(gap.cause, gap.time, brief=self._now - gap.time < self._blind_after)
+
+    def _beat(self, check: Check) -> None:
+        """A rule needs no beat, but one that cannot be checked is told after so many of them."""
+        if check.id not in self._rules.checks:
+            return
+        if check.in_hours(self._now):
+            self._note(self._rules.apply(check.id, Tick(), self._now))
+            self._note(self._rules.apply(check.id, BeatEnded(), self._now))
+        self._at(self._now + check.every, partial(self._beat, check))
+
+    def _at(self, moment: datetime, action: Callable[[], None]) -> None:
+        heapq.heappush(self._timers, (moment, next(self._order), action))
+
+    def _next_due(self) -> datetime | None:
+        wake = self._rules.next_wake
+        return self._timers[0][0] if self._timers and (wake is None or self._timers[0][0] < wake) else wake
+
+    def _pass_time(self, until: datetime) -> Iterator[None]:
+        while (due := self._next_due()) and due <= until:
+            self._now = max(self._now, due)
+            if due == self._rules.next_wake:
+                self._note(self._rules.take_wakes(self._now))
+            else:
+                _, _, action = heapq.heappop(self._timers)
+                action()
+            yield
+
+    def _evaluate(self, changes: list[Change]) -> None:
+        self._note(self._rules.take_changes(changes, self._now))
+
+    def _note(self, updates: Iterable[Update]) -> None:
+        for update in updates:
+            self._builders[update.check.id].take(update)

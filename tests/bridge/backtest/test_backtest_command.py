@@ -1,0 +1,75 @@
+import json
+import re
+
+import pytest
+from click.testing import CliRunner
+
+from bridge.cli import main
+from tests.support.process import ROOT
+
+PAGE = (ROOT / "docs/backtest.md").read_text()
+HISTORY = """entity_id,state,last_changed
+sensor.bathroom_humidity,50,2027-01-10T23:00:00.000Z
+sensor.bathroom_humidity,78,2027-01-12T06:10:00.000Z
+sensor.bathroom_humidity,60,2027-01-12T07:35:00.000Z
+sensor.door,the-password,2027-01-17T23:00:00.000Z
+"""
+FILES = ("--check", "damp.yaml", "--readings", "history.csv")
+
+
+def example(kind):
+    return re.search(rf"^```{kind}\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)[1]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "config.yaml").write_text("timezone: Europe/Berlin\n")
+    (tmp_path / "damp.yaml").write_text(example("yaml check"))
+    (tmp_path / "history.csv").write_text(HISTORY)
+    return tmp_path
+
+
+def backtest(*arguments, status=0):
+    result = CliRunner().invoke(main, ["backtest", *arguments], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def test_the_example_of_the_manual():
+    assert backtest(*FILES) == example("text")
+    printed, shown = json.loads(backtest(*FILES, "--json")), json.loads(example("json"))
+    assert printed["checks"][0].items() >= shown.pop("checks")[0].items()
+    assert printed.items() >= shown.items()
+    assert all(f"`{field}`" in PAGE for field in printed["checks"][0])
+
+
+def test_it_needs_no_config_and_writes_nothing(folder):
+    (folder / "config.yaml").unlink()
+    assert "damp: 1 alert" in backtest(*FILES)
+    assert {path.name for path in folder.iterdir()} == {"damp.yaml", "history.csv"}
+
+
+def test_checks_in_service_with_secrets_hidden(folder):
+    (folder / "config.yaml").write_text("""
+mqtt: {url: "mqtt://127.0.0.1:1", username: me, password: the-password}
+heartbeat:
+  tasks:
+    - {name: door, watch: {code: sensor.door}, when: code != 'x'}
+    - {name: odd, prompt: Is anything odd?}
+""")
+    text = backtest("--readings", "history.csv")
+    assert 'code is "[secret]"' in text
+    assert "odd: not replayable, because it needs the model." in text
+    assert "the-password" not in text + backtest("--readings", "history.csv", "--json")
+    assert backtest("door").endswith("\ndoor: not replayable, because there are no readings of sensor.door.\n")
+    assert "there is no check 'dor'" in backtest("dor", status=1)
+    assert not (folder / "data").exists()
+
+
+def test_mistakes_name_their_place(folder):
+    assert "there are no checks" in backtest(status=1)
+    assert "needs a unit" in backtest(*FILES, "--since", "7", status=2)
+    assert "gone.csv: cannot be read" in backtest(*FILES, "--readings", "gone.csv", status=1)
+    (folder / "damp.yaml").write_text("- name: a\n  watch: {t: sensor.a}\n  when: u > 1\n")
+    assert "damp.yaml:3: [0].when" in backtest(*FILES, status=1)
