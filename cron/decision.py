@@ -37,6 +37,9 @@ Rule = Literal[
     "notice",
     "snoozed",
     "unknown",
+    "muted",
+    "grouped",
+    "escalated",
 ]
 
 
@@ -53,6 +56,8 @@ class Note:
     priority: Priority | None = None
     tag: str | None = None
     by_model: bool = False
+    keys: tuple[str, ...] | None = None
+    """Of a grouped message."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,14 @@
 from dataclasses import replace
 
 from cron.clock import readable
+from cron.decision import Note
 from cron.duration import format_duration
 from cron.reminder import next_reminder
 from heartbeat.check_values import MAX_MESSAGE_LENGTH, alert_text
-from heartbeat.events import Finding
+from heartbeat.events import Finding, RunJob
+from heartbeat.notices import give_notice
 from heartbeat.state import EVERY_KEY, Alert
+from heartbeat.telling import hold, release, silence, take_held, tell
 from heartbeat.transition import Transition
 
 MAX_ALERTS = 500
@@ -18,23 +21,24 @@ def reason_for_no_room(t: Transition) -> str | None:
 
 
 def open_alert(t: Transition, key: str, message: str, why: str) -> None:
-    subject, message, zone = t.check.subject(key), message[:MAX_MESSAGE_LENGTH], t.check.zone
+    subject, message = t.check.subject(key), message[:MAX_MESSAGE_LENGTH]
     if alert := t.state.alerts.get(key):
         t.set_alert(key, replace(alert, message=message))
-        t.find("already_open", f"{subject}: open since {readable(alert.since, zone)}")
-        return
-    if no_room := reason_for_no_room(t):
+        t.find("already_open", f"{subject}: open since {readable(alert.since, t.check.zone)}")
+    elif not t.check.opens_alerts:
+        give_notice(t, key, message, why)
+    elif no_room := reason_for_no_room(t):
         t.find("unknown", f"{subject}: {why}, but {no_room}")
-        return
-    t.record("opened", key, message)
-    if until := t.state.snoozed_until(key):
-        # The user has not heard of the last one's end, so to them it is still open.
-        t.set_alert(key, Alert(message, t.now, told=t.now if key in t.state.untold_ends else None))
-        t.set_untold_end(key, None)
-        t.find("snoozed", f"{subject}: {why}, but it is snoozed until {readable(until, zone)}")
+    elif silenced := silence(t, key):
+        # If the end of the last one is still untold, then to the user it has been open all along.
+        ends = take_held(t, [name for name, held in t.state.held.items() if (held.kind, held.key) == ("resolved", key)])
+        t.set_alert(key, Alert(message, t.now, told=t.now if ends else None))
+        t.record("opened", key, message)
+        t.find(silenced[0], f"{subject}: {why}, but {silenced[1]}")
     else:
         t.set_alert(key, Alert(message, t.now, told=t.now))
-        t.find("alert", f"{subject}: {why}", t.note("alert", key, message))
+        t.record("opened", key, message)
+        tell(t, f"{subject}: {why}", t.note("alert", key, message))
 
 
 def resolve_alert(t: Transition, key: str, why: str, *, headline: str = "Resolved") -> None:
@@ -44,25 +48,25 @@ def resolve_alert(t: Transition, key: str, why: str, *, headline: str = "Resolve
     reason = f"{t.check.subject(key)}: {why}"
     text = f"{headline} after {format_duration(t.now - alert.since)}. It was: {alert.message}"
     t.record("resolved", key, text)
-    if t.state.snoozed_until(key):
-        t.set_untold_end(key, text if alert.told and t.check.notify_resolved else None)
-        t.find("snoozed", f"{reason}, during a snooze")
+    note = _to_all_who_were_told(t, alert, t.note("resolved", key, text))
+    if not alert.told and (silenced := silence(t, key)):
+        if not t.state.snoozed_until(key):  # a snooze is for this problem; the mute is for all, so it keeps a list
+            hold(t, t.note("notice", key, f"{alert.message} This has since resolved."))
+        t.find(silenced[0], f"{reason}, and {silenced[1]}")
     elif t.check.notify_resolved:
-        t.find("resolved", reason, t.note("resolved", key, text))
+        tell(t, reason, note)
     else:
-        t.events.append(Finding("resolved", f"{reason}; notify_resolved is off", None, t.note("resolved", key, text)))
+        t.events.append(Finding("resolved", f"{reason}; notify_resolved is off", note_if_held=note))
 
 
 def end_snooze(t: Transition, key: str) -> None:
-    """Tells what it held back: a reminder of each alert that is open, and the end of each that was told."""
+    """Tells what it held back, and reminds of each alert that is open."""
     t.set_snooze(key, None)
-    covered = [*t.state.alerts, *t.state.untold_ends] if key == EVERY_KEY else [key]
-    for each in (each for each in covered if not t.state.snoozed_until(each)):
-        if (alert := t.state.alerts.get(each)) and not alert.acknowledged:
+    for each in list(t.state.alerts) if key == EVERY_KEY else [key]:
+        alert = t.state.alerts.get(each)
+        if alert and not alert.acknowledged and not silence(t, each):
             _remind(t, each, alert, "its snooze ended and it is still open")
-        elif text := t.state.untold_ends.get(each):
-            t.set_untold_end(each, None)
-            t.find("resolved", f"{t.check.subject(each)}: it ended during its snooze", t.note("resolved", each, text))
+    release(t)
 
 
 def follow_up(t: Transition, key: str) -> None:
@@ -71,19 +75,44 @@ def follow_up(t: Transition, key: str) -> None:
         end_snooze(t, key)
     t.wake(key, t.state.snoozes.get(key))
     alert = t.state.alerts.get(key)
-    if not alert or not t.check.remind or alert.acknowledged or t.state.snoozed_until(key):
+    if not alert or alert.acknowledged or silence(t, key):
         return
-    due = next_reminder(alert.told or alert.since, t.check.remind)
-    if due <= t.now:
-        _remind(t, key, alert, "it is still open and not acknowledged")
-        due = next_reminder(t.now, t.check.remind)
-    t.wake(key, due)
+    if intervals := t.check.remind:
+        if next_reminder(alert.told or alert.since, intervals, alert.reminders) <= t.now:
+            alert = _remind(t, key, alert, "it is still open and not acknowledged")
+        t.wake(key, next_reminder(alert.told or alert.since, intervals, alert.reminders))
+    _escalate(t, key, alert)
 
 
-def _remind(t: Transition, key: str, alert: Alert, why: str) -> None:
+def _remind(t: Transition, key: str, alert: Alert, why: str) -> Alert:
     check, condition = t.check, t.state.conditions.get(key)
     still_true = condition and not condition.pending_since and key not in t.state.unknowns
     is_current = still_true and not check.prompt and not check.clear_when
     message = alert_text(check, t.scope().of_member(key)) if is_current else alert.message
-    t.set_alert(key, replace(alert, message=message, told=t.now))
-    t.find("reminder", f"{check.subject(key)}: {why}", t.note("reminder", key, message))
+    alert = replace(alert, message=message, told=t.now, reminders=alert.reminders + 1)
+    t.set_alert(key, alert)
+    tell(t, f"{check.subject(key)}: {why}", t.note("reminder", key, message))
+    return alert
+
+
+def _escalate(t: Transition, key: str, alert: Alert) -> None:
+    """The alert counts its steps, and the count commits with what each step does, so none is taken twice."""
+    for step in t.check.escalate[alert.escalations :]:
+        if alert.since + step.after > t.now:
+            t.wake(key, alert.since + step.after)
+            return
+        alert = replace(alert, escalations=alert.escalations + 1)
+        t.set_alert(key, alert)
+        reason = f"{t.check.subject(key)}: open and not acknowledged after {format_duration(step.after)}"
+        if step.deliver:
+            t.record("escalated", key, f"Told to {', '.join(step.deliver)}")
+            tell(t, reason, replace(t.note("alert", key, alert.message), deliver=step.deliver))
+        if step.run:
+            t.record("escalated", key, f"Ran the job {step.run}")
+            t.events.append(RunJob(step.run))
+            t.find("escalated", f"{reason}, so the job {step.run} is run")
+
+
+def _to_all_who_were_told(t: Transition, alert: Alert, note: Note) -> Note:
+    further = [target for step in t.check.escalate[: alert.escalations] for target in step.deliver]
+    return replace(note, deliver=tuple(dict.fromkeys([*(note.deliver or ()), *further]))) if further else note

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cron.decision import Priority
 from cron.window import Window
@@ -31,6 +31,13 @@ def slug(name: str) -> str:
     return hashlib.sha256(unicodedata.normalize("NFC", name.strip()).encode()).hexdigest()[:8]
 
 
+@dataclass(frozen=True, slots=True)
+class Escalation:
+    after: timedelta = timedelta()
+    deliver: tuple[str, ...] = ()
+    run: str | None = None
+
+
 @dataclass(frozen=True)
 class Check:
     id: str
@@ -46,12 +53,22 @@ class Check:
     for_each: str | None = None
     message: "Template | None" = None
     recheck: timedelta | None = timedelta(hours=12)
-    remind: timedelta | None = None
+    remind: tuple[timedelta, ...] | None = None
+    """None means the heartbeat's."""
     notify_resolved: bool = True
     deliver: tuple[str, ...] | None = None
     priority: Priority | None = None
     active_hours: Window | None = None
     enabled: bool = True
+    clear_for: timedelta | None = None
+    tell: Literal["alert", "notice", "each"] = "alert"
+    key: "Template | None" = None
+    once: bool = False
+    group: timedelta | None = None
+    unless: tuple[str, ...] = ()
+    escalate: tuple[Escalation, ...] = ()
+    """Sorted by `after`."""
+    history: timedelta | None = None
 
     # These come from its heartbeat, when it is put in service.
     job: str = "heartbeat"
@@ -82,7 +99,24 @@ class Check:
 
     @property
     def sources(self) -> "list[Expression | Template]":
-        return [*self.conditions, self.message] if self.message else [*self.conditions]
+        return [*self.conditions, *filter(None, (self.message, self.key))]
+
+    @cached_property
+    def history_needed(self) -> dict[Watch, timedelta]:
+        """How far back its rule, its templates and its prompt look at each watch."""
+        needed = dict.fromkeys(self.watch.values(), self.history) if self.history else {}
+        for source in self.sources:
+            for name, span in source.history_needed.items():
+                if watch := self.member_watch if self.for_each and name == "value" else self.watch.get(name):
+                    needed[watch] = max(span, needed.get(watch, span))
+        return needed
+
+    @property
+    def opens_alerts(self) -> bool:
+        return self.tell == "alert" and not self.once
+
+    def wait_before(self, *, resolving: bool) -> timedelta:
+        return self.clear_for if resolving and self.clear_for is not None else self.for_
 
     def in_hours(self, now: datetime) -> bool:
         return self.active_hours is None or self.active_hours.contains(now, self.zone)
@@ -107,21 +141,38 @@ class Check:
         """What is wrong between the keys: the key to point at, and why."""
         if not self.prompt and not self.when:
             yield "name", "needs a `prompt` for the model to judge, or a `when`"
-        for key, value in (("for", self.for_), ("arm_when", self.arm_when), ("clear_when", self.clear_when)):
-            if value and not self.when:
-                yield key, "needs a `when`"
+        yield from self._misplaced_keys()
         if self.for_each and not (self.for_each in self.watch and self.watch[self.for_each].is_wildcard):
             yield "for_each", f"must name one of this check's watches that has a wildcard; '{self.for_each}' does not"
         given = [*(["script"] if self.script else []), *(MEMBER_NAMES if self.for_each else ())]
         for name in sorted({*given} & self.watch.keys()):
             yield "watch", f"the name '{name}' is taken by `{'script' if name == 'script' else 'for_each'}`"
         sources = {"when": self.when, "arm_when": self.arm_when, "clear_when": self.clear_when, "message": self.message}
-        for key, source in sources.items():
+        for key, source in (sources | {"key": self.key}).items():
             try:
                 if source:
                     source.check_names([*self.watch, *given])
             except ValueError as error:
                 yield key, str(error)
+
+    def _misplaced_keys(self) -> Iterator[tuple[str, str]]:
+        of_a_rule = {
+            "for": self.for_,
+            "clear_for": self.clear_for,
+            "arm_when": self.arm_when,
+            "clear_when": self.clear_when,
+        }
+        of_an_alert = {"remind": self.remind, "escalate": self.escalate}
+        refusals: list[tuple[bool, Mapping[str, object], str]] = [
+            (not self.when, of_a_rule | {"tell": self.tell == "each"}, "needs a `when`"),
+            (not self.opens_alerts, of_an_alert, "needs an open alert, which `once` and this `tell` do not leave"),
+            (self.tell == "each", of_a_rule | {"prompt": self.prompt}, "does not go with `tell: each`"),
+            (self.tell != "each", {"key": self.key}, "goes only with `tell: each`"),
+            (not self.watch, {"tell": self.tell == "each", "history": self.history}, "needs a `watch`"),
+            (not self.prompt, {"history": self.history}, "is for the model's prompt; in a rule, write avg(x, '24h')"),
+        ]
+        for applies, values, reason in refusals:
+            yield from ((key, reason) for key, value in values.items() if applies and value)
 
 
 def with_absent_defaults(

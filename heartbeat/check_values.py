@@ -48,6 +48,11 @@ def alert_text(check: Check, scope: Scope) -> str:
     return f"{check.name}: {facts}.{fault}"
 
 
+def present_values(check: Check, state: CheckState, values: Values, now: datetime, key: str) -> str:
+    """An alert's message has the values of the moment in which it opened."""
+    return scope_of(check, state, values, now).of_member(key).summary()
+
+
 def _script_sample(name: str, output: ScriptOutput | None) -> Sample:
     if output is None or output.error:
         return Sample(problem=output.error if output else f"the script {name} has not run yet")

@@ -3,32 +3,36 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
 
 from cron.duration import format_duration
 from heartbeat.alerts import open_alert, reason_for_no_room, resolve_alert
-from heartbeat.check import Check
 from heartbeat.check_values import alert_text
 from heartbeat.expressions.scope import EXTRA_STEPS_PER_MEMBER, Scope
 from heartbeat.judging.questions import has_moved, next_call_allowed, read_values
+from heartbeat.notices import give_notice_of_message
 from heartbeat.state import EVERY_KEY, Condition
 from heartbeat.transition import IDLE, Transition
 from heartbeat.unknowns import clear_unknown, mark_unknown
 from heartbeat.values.sample import Gap
 
+if TYPE_CHECKING:  # Jinja is loaded only for those who use it
+    from heartbeat.expressions.expression import Expression, Truth
+
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _JUST_AFTER = timedelta(milliseconds=1)
 
 
-def evaluate(t: Transition, keys: Iterable[str]) -> None:
+def evaluate(t: Transition, keys: Iterable[str], *, live: bool = False) -> None:
     check, scope, watch = t.check, t.scope(), t.check.member_watch
     in_hours, evaluated = check.in_hours(t.now), 0
     for key in keys:
         if watch is None:
-            _evaluate_key(t, key, scope, in_hours=in_hours)
+            _evaluate_key(t, key, scope, in_hours=in_hours, live=live)
         elif key and (t.values.is_member(watch, key) or (key in t.state.alerts and not t.values.is_gone(watch, key))):
             scope.steps.limit += EXTRA_STEPS_PER_MEMBER
-            _evaluate_key(t, key, scope.of_member(key), in_hours=in_hours)
-        elif key:
+            _evaluate_key(t, key, scope.of_member(key), in_hours=in_hours, live=live)
+        elif key and not t.state.held_by:
             resolve_alert(t, key, "it is gone", headline="The device is gone, so this ended")
             t.set_condition(key, None)
             t.set_unknown(key, None)
@@ -48,30 +52,49 @@ def stop_timers(t: Transition) -> None:
         t.set_condition(key, replace(condition, pending_since=None))
 
 
-def _evaluate_key(t: Transition, key: str, scope: Scope, *, in_hours: bool) -> None:
+def _evaluate_key(t: Transition, key: str, scope: Scope, *, in_hours: bool, live: bool) -> None:
     check = t.check
     condition = t.state.conditions.get(key) or (Condition(active=True) if key in t.state.alerts else IDLE)
-    if check.arm_when and not condition.armed and check.arm_when.test(scope).holds:
+    if check.arm_when and not condition.armed and _test(t, key, check.arm_when, scope).holds:
         condition = replace(condition, armed=True)
-    condition = _follow(t, key, condition, scope) if in_hours else replace(condition, pending_since=None)
+    if not in_hours:
+        condition = replace(condition, pending_since=None)
+    elif check.tell == "each":
+        _follow_message(t, key, scope, live=live)
+    else:
+        condition = _follow(t, key, condition, scope)
     t.set_condition(key, condition)
-    if condition.pending_since and condition.pending_since + check.for_ > t.now:
-        t.wake(key, condition.pending_since + check.for_)
+    if (
+        condition.pending_since
+        and (due := condition.pending_since + check.wait_before(resolving=condition.active)) > t.now
+    ):
+        t.wake(key, due)
     _wake_for_ages(t, key, scope)
 
 
+def _follow_message(t: Transition, key: str, scope: Scope, *, live: bool) -> None:
+    truth = _test(t, key, t.check.when, scope)
+    if truth.holds is None:
+        _mark_unknown(t, key, truth)
+        return
+    clear_unknown(t, key)
+    if truth.holds and live and not t.state.held_by:
+        give_notice_of_message(t, key, scope)
+
+
 def _follow(t: Transition, key: str, condition: Condition, scope: Scope) -> Condition:
-    turning = _is_turning(t.check, condition, scope)
-    if turning is True and not condition.active and (no_room := reason_for_no_room(t)):
-        turning = Gap(no_room)
-    if isinstance(turning, Gap):
-        mark_unknown(t, key, turning)
+    turning = _is_turning(t, key, condition, scope)
+    if turning.holds and not condition.active and (obstacle := _reason_not_to_open(t)):
+        turning = turning._replace(holds=None, cause=obstacle)
+    if turning.holds is None:
+        _mark_unknown(t, key, turning)
         keeps_timer = not condition.pending_since or (turning.blind and _outages_are_brief(t))
         return condition if keeps_timer else replace(condition, pending_since=None)
-    if not turning:
+    since = min(condition.pending_since or t.now, t.now)
+    if not turning.holds or t.state.held_by:
         condition = replace(condition, pending_since=None) if condition.pending_since else condition
         condition = _ask_again_if_due(t, key, condition, scope) if condition.judged else condition
-    elif t.now - (since := min(condition.pending_since or t.now, t.now)) >= t.check.for_:
+    elif t.now - since >= t.check.wait_before(resolving=condition.active):
         condition = _end(t, key, condition) if condition.active else _begin(t, key, scope)
     elif since != condition.pending_since:
         condition = replace(condition, pending_since=since)
@@ -79,20 +102,35 @@ def _follow(t: Transition, key: str, condition: Condition, scope: Scope) -> Cond
     return condition
 
 
-def _is_turning(check: Check, condition: Condition, scope: Scope) -> bool | Gap:
+def _is_turning(t: Transition, key: str, condition: Condition, scope: Scope) -> "Truth":
     """Whether the values speak for the opposite of where the condition stands."""
-    assert check.when
-    when = check.when.test(scope)
+    check = t.check
+    when = _test(t, key, check.when, scope)
     counts = bool(when.holds and (condition.armed or not check.arm_when))
     if condition.active and check.clear_when:
-        clear = check.clear_when.test(scope)
+        clear = _test(t, key, check.clear_when, scope)
         if clear.holds:
-            return not counts  # while both hold, resolving would only open it again
-        if when.holds is not None:
-            return Gap(clear.cause, clear.blind) if clear.holds is None else False
-    if when.holds is None:
-        return Gap(when.cause, when.blind)
-    return not when.holds if condition.active else counts
+            return clear._replace(holds=not counts)  # while both hold, resolving would only open it again
+        return when if when.holds is None else clear
+    turning = not when.holds if condition.active else counts
+    return when if when.holds in (None, turning) else when._replace(holds=turning)
+
+
+def _test(t: Transition, key: str, expression: "Expression | None", scope: Scope) -> "Truth":
+    assert expression
+    truth = expression.test(scope)
+    t.wake(key, truth.next_change)
+    return truth
+
+
+def _mark_unknown(t: Transition, key: str, truth: "Truth") -> None:
+    mark_unknown(t, key, Gap(truth.cause, truth.blind), truth.tell_after)
+
+
+def _reason_not_to_open(t: Transition) -> str | None:
+    if t.state.held_by:
+        return f"its rule holds, but the check {t.state.held_by} has an open alert"
+    return reason_for_no_room(t) if t.check.opens_alerts else None
 
 
 def _outages_are_brief(t: Transition) -> bool:
@@ -111,7 +149,7 @@ def _begin(t: Transition, key: str, scope: Scope) -> Condition:
 def _end(t: Transition, key: str, condition: Condition) -> Condition:
     check = t.check
     ended = f"`{check.clear_when}` was true" if check.clear_when else f"`{check.when}` was false"
-    resolve_alert(t, key, f"{ended}{_lasting(check.for_)}")
+    resolve_alert(t, key, f"{ended}{_lasting(check.wait_before(resolving=True))}")
     return Condition(armed=condition.armed, awaiting_verdict=condition.awaiting_verdict)
 
 

@@ -11,7 +11,9 @@ from heartbeat.check import Check
 from heartbeat.check_values import members_of
 from heartbeat.conditions import evaluate, stop_timers
 from heartbeat.events import Event
+from heartbeat.mute import set_muted
 from heartbeat.state import EVERY_KEY, CheckState, Condition, Status
+from heartbeat.telling import release, release_all
 from heartbeat.transition import Transition
 from heartbeat.unknowns import count_beat, mark_unknown, tell_if_overdue
 from heartbeat.values.latest import Values
@@ -39,6 +41,8 @@ def step(check: Check, state: CheckState, input: inputs.Input, now: datetime, va
 
 def _status(t: Transition) -> Status:
     state, watch = t.state, t.check.member_watch
+    if state.ended:
+        return "ok"
     if "" in state.unknowns or not state.checked:
         return "unknown"
     if watch and state.unknowns and len(state.unknowns) >= t.values.member_count(watch):
@@ -53,8 +57,9 @@ def _define(t: Transition, _: inputs.Defined) -> None:
     """After an edit, alerts stay open but timers start again and the model is asked afresh."""
     check = t.check
     if check.digest == t.state.digest:
+        t.update(ended=t.state.ended and check.once)
         return
-    t.update(digest=check.digest, last_due=None, judged_values=None, inconclusive_values=None)
+    t.update(digest=check.digest, last_due=None, judged_values=None, inconclusive_values=None, ended=False)
     t.update(script=t.state.script if check.script else None)
     for key in sorted({*t.state.alerts, *t.state.conditions, *t.state.unknowns}):
         if not _can_have(check, key):
@@ -62,7 +67,10 @@ def _define(t: Transition, _: inputs.Defined) -> None:
                 t.record("dismissed", key, alert.message)
             commands.forget_key(t, key)
     for key, old in list(t.state.conditions.items()):
-        kept = Condition(active=key in t.state.alerts, armed=old.armed or old.awaiting_verdict)
+        kept = Condition(
+            active=key in t.state.alerts or (old.active and check.tell == "notice"),
+            armed=old.armed or old.awaiting_verdict,
+        )
         t.set_condition(key, kept if check.when else None)
 
 
@@ -72,8 +80,12 @@ def _can_have(check: Check, key: str) -> bool:
 
 
 def _value_changed(t: Transition, change: inputs.ValueChanged) -> None:
-    if t.check.enabled and not t.state.paused:
-        _look(t, _all_keys(t) if change.key is None else (change.key,))
+    if _is_on_duty(t):
+        _look(t, _all_keys(t) if change.key is None else (change.key,), live=change.live)
+
+
+def _is_on_duty(t: Transition) -> bool:
+    return t.check.enabled and not t.state.paused and not t.state.ended
 
 
 def _tick(t: Transition, tick: inputs.Tick) -> None:
@@ -81,12 +93,13 @@ def _tick(t: Transition, tick: inputs.Tick) -> None:
     if t.state.paused_until and t.state.paused_until <= t.now:
         t.update(paused=False, paused_until=None)
         keys = None
-    if t.state.paused or not check.enabled:
+    release(t)
+    if not _is_on_duty(t):
         stop_timers(t)
         t.wake(EVERY_KEY, t.state.paused_until)
         return
     _look(t, _all_keys(t) if keys is None else keys)
-    if keys is None and check.in_hours(t.now):
+    if keys is None and _may_follow_up(t):
         follow_up(t, EVERY_KEY)
         for key in list(t.state.unknowns):
             tell_if_overdue(t, key)
@@ -100,17 +113,26 @@ def _all_keys(t: Transition) -> list[str]:
     return sorted(keys - {EVERY_KEY})
 
 
-def _look(t: Transition, keys: Sequence[str]) -> None:
+def _look(t: Transition, keys: Sequence[str], *, live: bool = False) -> None:
     if t.check.when:
-        evaluate(t, keys if t.check.for_each else ("",))
+        evaluate(t, keys if t.check.for_each else ("",), live=live)
     else:
         verdicts.follow_outages(t)
     state = t.state
-    if (state.alerts or state.snoozes or state.unknowns) and t.check.in_hours(t.now):
+    if (state.alerts or state.snoozes or state.unknowns) and _may_follow_up(t):
         for key in keys:
             follow_up(t, key)
             tell_if_overdue(t, key)
         tell_if_overdue(t, "")
+
+
+def _may_follow_up(t: Transition) -> bool:
+    return not t.state.held_by and t.check.in_hours(t.now)
+
+
+def _set_held_by(t: Transition, held: inputs.SetHeldBy) -> None:
+    t.update(held_by=held.check_id)
+    t.wake(EVERY_KEY, t.now)
 
 
 def _script_ran(t: Transition, ran: inputs.ScriptRan) -> None:
@@ -140,6 +162,9 @@ def _shifted(value: Any, by: timedelta) -> Any:
 _HANDLERS: dict[type, Callable[[Transition, Any], None]] = {
     inputs.Defined: _define,
     inputs.ValueChanged: _value_changed,
+    inputs.Retired: lambda t, _: release_all(t),
+    inputs.SetMuted: set_muted,
+    inputs.SetHeldBy: _set_held_by,
     inputs.Tick: _tick,
     inputs.ClockStepped: _clock_stepped,
     inputs.Failed: lambda t, failed: mark_unknown(t, failed.key, Gap(failed.cause)),

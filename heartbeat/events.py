@@ -14,13 +14,18 @@ _RULES_BY_RANK: tuple[Rule, ...] = (
     "resolved",
     "unknown",
     "recovery",
+    "escalated",
     "snoozed",
+    "muted",
+    "grouped",
     "already_open",
     "duplicate",
 )
 _MAX_REASONS = 20
 
-AlertEventKind = Literal["opened", "resolved", "dismissed", "acknowledged", "snoozed", "paused", "resumed"]
+AlertEventKind = Literal[
+    "opened", "resolved", "dismissed", "noticed", "escalated", "acknowledged", "snoozed", "paused", "resumed"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +46,24 @@ class AlertEvent:
     kind: AlertEventKind
     key: str
     message: str
+    by: str | None = None
+    """Who gave the command. None if the check did it by itself."""
 
 
-Event = Finding | AlertEvent
+@dataclass(frozen=True, slots=True)
+class RunJob:
+    job: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unmuted:
+    """A check's part of the message at the end of the mute."""
+
+    still_open: tuple[str, ...]
+    meanwhile: tuple[str, ...]
+
+
+Event = Finding | AlertEvent | RunJob | Unmuted
 
 
 def decide(findings: Iterable[Finding]) -> Decision:

@@ -18,6 +18,23 @@ class Defined:
 class ValueChanged:
     key: str | None = None
     """The one member that it concerns, if it leaves all the others as they were."""
+    live: bool = False
+    """A live message brought a watched value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Retired:
+    """The check is taken out of service."""
+
+
+@dataclass(frozen=True, slots=True)
+class SetMuted:
+    muted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SetHeldBy:
+    check_id: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,29 +58,36 @@ class Failed:
     cause: str
 
 
-@dataclass(frozen=True, slots=True)
-class Acknowledge:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Command:
     key: str | None = None
+    keys: Sequence[str] = ()
+    """Those of a grouped message, of which some may have resolved since."""
+    by: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Snooze:
+class Acknowledge(Command):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Snooze(Command):
     until: datetime
-    key: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Dismiss:
-    key: str | None = None
+class Dismiss(Command):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
-class Pause:
+class Pause(Command):
     until: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Resume:
+class Resume(Command):
     pass
 
 
@@ -123,6 +147,9 @@ class BeatEnded:
 Input = (
     Defined
     | ValueChanged
+    | Retired
+    | SetMuted
+    | SetHeldBy
     | Tick
     | ClockStepped
     | Failed

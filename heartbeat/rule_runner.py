@@ -6,15 +6,17 @@ It has no clock and no I/O, so the live bridge and a replay drive it alike.
 import heapq
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from heartbeat.check import Check
 from heartbeat.commands import NoSuchAlert
 from heartbeat.engine import step
-from heartbeat.events import Event
-from heartbeat.inputs import ClockStepped, Defined, Failed, Input, Tick, ValueChanged
+from heartbeat.events import Event, Unmuted
+from heartbeat.inputs import ClockStepped, Defined, Failed, Input, SetHeldBy, SetMuted, Tick, ValueChanged
+from heartbeat.mute import Mute, summaries
 from heartbeat.state import EVERY_KEY, CheckState
 from heartbeat.values.latest import Change, Values
 from heartbeat.values.watch import Source, Watch
@@ -44,8 +46,8 @@ class _Rest:
     until: datetime
     each_member: bool
     """Even one member costs too much."""
-    waiting: set[Source] = field(default_factory=set)
-    """Those whose change has not been evaluated."""
+    waiting: dict[Source, ValueChanged] = field(default_factory=dict)
+    """The changes that have not been evaluated."""
 
 
 class _Watcher(NamedTuple):
@@ -61,6 +63,10 @@ class RuleRunner:
         self._values = values
         self.checks: dict[str, Check] = {}
         self.states: dict[str, CheckState] = {}
+        self.mute: Mute | None = None
+        self._ranks: dict[str, int] = {}
+        """A check goes before those that it can hold, so that one cause gives one message."""
+        self._dependents: dict[str, list[str]] = {}
         self._watchers: dict[Watch, list[_Watcher]] = {}
         self._wakes: dict[tuple[str, str], datetime] = {}
         self._queue: list[tuple[datetime, str, str]] = []
@@ -69,15 +75,30 @@ class RuleRunner:
         self._rests: dict[str, _Rest] = {}
 
     def define(self, checks: Iterable[Check], stored: Mapping[str, CheckState], now: datetime) -> list[Update]:
-        """The values must want their watches already. Each check then needs a `wake`."""
+        """The values must want their watches already, and `unless` must have no cycle. Each then needs a `wake`."""
         self.checks = {check.id: check for check in checks}
+        holders = {id_: [each for each in check.unless if each in self.checks] for id_, check in self.checks.items()}
+        self._ranks = {id_: rank for rank, id_ in enumerate(TopologicalSorter(holders).static_order())}
+        self._dependents = {id_: [each for each in holders if id_ in holders[each]] for id_ in self.checks}
         self.states = {id_: stored.get(id_) or CheckState(now) for id_ in self.checks}
         self._watchers = {}
         self._forget_wakes()
         for check in self.checks.values():
             for watch in set(check.watch.values()):
                 self._watchers.setdefault(watch, []).append(_watcher(check, watch))
-        return [update for check_id in self.checks for update in self.apply(check_id, Defined(), now)]
+        updates = [update for check_id in self.checks for update in self.apply(check_id, Defined(), now)]
+        return updates + self._update_holds(self.checks, now) + self.set_mute(self.mute, now)
+
+    def set_mute(self, mute: Mute | None, now: datetime) -> list[Update]:
+        """The common message at its end goes with the last update."""
+        self.mute = mute
+        updates = []
+        for check_id, check in self.checks.items():
+            updates += self.apply(check_id, SetMuted(mute is not None and mute.covers(check)), now)
+        reports = [(each.check, event) for each in updates for event in each.events if isinstance(event, Unmuted)]
+        if reports:
+            updates[-1] = updates[-1]._replace(events=(*updates[-1].events, *summaries(reports)))
+        return updates
 
     def apply(self, check_id: str, input: Input, now: datetime) -> list[Update]:
         check, before = self.checks[check_id], self.states[check_id]
@@ -97,28 +118,35 @@ class RuleRunner:
         if result.state is before and not result.events:
             return []
         self.states[check_id] = result.state
-        return [Update(check, now, before, result.state, tuple(result.events))]
+        updates = [Update(check, now, before, result.state, tuple(result.events))]
+        if _holds_others(before) != _holds_others(result.state):
+            updates += self._update_holds(self._dependents[check_id], now)
+        return updates
 
     def before_change(self, source: Source, now: datetime) -> list[Update]:
         """Call it before a new reading is put. A resting check then sees the value that is about to be replaced."""
         updates = []
         for check_id, rest in list(self._rests.items()):
             if source in rest.waiting:
-                overloaded = rest.until - now > MAX_REST
-                rest.waiting.clear()
-                updates += self.apply(check_id, Failed("", OVERLOADED) if overloaded else ValueChanged(), now)
+                is_overloaded = rest.until - now > MAX_REST
+                updates += (
+                    self.apply(check_id, Failed("", OVERLOADED), now)
+                    if is_overloaded
+                    else self._catch_up(check_id, now)
+                )
         return updates
 
     def take_changes(self, changes: Iterable[Change], now: datetime) -> list[Update]:
         updates = []
         for change in changes:
-            for check_id, key in self._concerned(change).items():
-                rest = self._rests.get(check_id)
-                if rest and now < rest.until and change.source and (key is None or rest.each_member):
-                    rest.waiting.add(change.source)
+            concerned = self._concerned(change)
+            for check_id in sorted(concerned, key=self._ranks.__getitem__):
+                input, rest = concerned[check_id], self._rests.get(check_id)
+                if rest and now < rest.until and change.source and (input.key is None or rest.each_member):
+                    rest.waiting[change.source] = input
                     self.wake(check_id, rest.until)
                 elif change.source or now >= self._first_wakes.get(check_id, now):
-                    updates += self.apply(check_id, ValueChanged(key), now)
+                    updates += self.apply(check_id, input, now)
         return updates
 
     def wake_first_at(self, check_id: str, moment: datetime) -> None:
@@ -136,43 +164,64 @@ class RuleRunner:
     def next_wake(self) -> datetime | None:
         while self._queue and self._wakes.get(self._queue[0][1:]) != self._queue[0][0]:
             heapq.heappop(self._queue)
-        return self._queue[0][0] if self._queue else None
+        wake = self._queue[0][0] if self._queue else None
+        mute_ends = self.mute.until if self.mute else None
+        return min(wake, mute_ends) if wake and mute_ends else wake or mute_ends
 
     def take_wakes(self, now: datetime) -> list[Update]:
+        is_mute_over = self.mute and self.mute.until and self.mute.until <= now
+        updates = self.set_mute(None, now) if is_mute_over else []
         due: dict[str, list[str]] = {}
         while (moment := self.next_wake) and moment <= now:
             _, check_id, key = heapq.heappop(self._queue)
             del self._wakes[check_id, key]
             due.setdefault(check_id, []).append(key)
-        updates = []
-        for check_id, keys in due.items():
-            if EVERY_KEY in keys:
-                self._rests.pop(check_id, None)
+        for check_id in sorted(due, key=self._ranks.__getitem__):
+            keys = due[check_id]
+            if EVERY_KEY in keys and check_id in self._rests:
+                updates += self._catch_up(check_id, now) if self.checks[check_id].tell == "each" else []
+                del self._rests[check_id]
             updates += self.apply(check_id, Tick(None if EVERY_KEY in keys else keys), now)
         return updates
 
     def step_clock(self, by: timedelta, now: datetime) -> list[Update]:
-        """`now` is the time after the step."""
-        self._values.shift(by)
+        """`now` is the time after the step. The values are shifted by their owner."""
+        if self.mute and self.mute.until:
+            self.mute = replace(self.mute, until=self.mute.until + by)
         self._forget_wakes()
         return [update for check_id in self.checks for update in self.apply(check_id, ClockStepped(by), now)]
+
+    def _catch_up(self, check_id: str, now: datetime) -> list[Update]:
+        """One look serves for all the changes that wait, unless each message counts."""
+        rest = self._rests[check_id]
+        live = [input for input in rest.waiting.values() if input.live]
+        rest.waiting.clear()
+        return [update for input in live or [ValueChanged()] for update in self.apply(check_id, input, now)]
+
+    def _update_holds(self, check_ids: Iterable[str], now: datetime) -> list[Update]:
+        updates = []
+        for check_id in check_ids:
+            holders = (each for each in self.checks[check_id].unless if each in self.states)
+            holder = next((each for each in holders if _holds_others(self.states[each])), None)
+            if holder != self.states[check_id].held_by:
+                updates += self.apply(check_id, SetHeldBy(holder), now)
+        return updates
 
     def _forget_wakes(self) -> None:
         for times in (self._wakes, self._queue, self._first_wakes, self._rests):
             times.clear()
 
-    def _concerned(self, change: Change) -> dict[str, str | None]:
-        """The checks, each with its one key if no other is concerned."""
-        concerned: dict[str, str | None] = {}
-        repeated = (
-            [watch for watch in change.heard if watch not in change.moved] if change.heard != change.moved else []
-        )
-        for watches, is_repeat in ((change.moved, False), (repeated, True)):
-            for watch in watches:
-                for check, by_member, on_repeats in self._watchers.get(watch, ()):
-                    if (on_repeats or not is_repeat) and (check.when or not change.source):
-                        is_alone = change.source and by_member and check.id not in concerned
-                        concerned[check.id] = change.source.name if change.source and is_alone else None
+    def _concerned(self, change: Change) -> dict[str, ValueChanged]:
+        concerned: dict[str, ValueChanged] = {}
+        moved, heard = set(change.moved), set(change.heard)
+        for watch in moved | heard:
+            for check, by_member, on_repeats in self._watchers.get(watch, ()):
+                if not (on_repeats or watch in moved) or (change.source and not check.when):
+                    continue
+                earlier = concerned.get(check.id)
+                key = change.source.name if change.source and by_member and not earlier else None
+                is_live = check.tell == "each" and watch in heard
+                concerned[check.id] = ValueChanged(key, is_live or bool(earlier and earlier.live))
         return concerned
 
     def _rest(self, check_id: str, cost: int, now: datetime, *, each_member: bool) -> None:
@@ -181,7 +230,15 @@ class RuleRunner:
         rest.each_member |= each_member
 
 
+def _holds_others(state: CheckState) -> bool:
+    return bool(state.alerts)
+
+
 def _watcher(check: Check, watch: Watch) -> _Watcher:
     names = [name for name, each in check.watch.items() if each == watch]
     by_member = names == [check.for_each] and not check.reads_all_members
-    return _Watcher(check, by_member, any(each.uses_age for each in check.conditions))
+    return _Watcher(
+        check,
+        by_member,
+        check.tell == "each" or watch in check.history_needed or any(each.uses_age for each in check.conditions),
+    )

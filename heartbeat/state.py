@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from cron.decision import Kind
+
 Status = Literal["ok", "alert", "unknown"]
 
 EVERY_KEY = "#"
@@ -19,8 +21,27 @@ class Alert:
     message: str
     since: datetime
     told: datetime | None = None
-    """When the user last heard of it. None if it opened during a snooze."""
+    """When the user last heard of it. None if it opened during a snooze or the mute."""
     acknowledged: bool = False
+    reminders: int = 0
+    escalations: int = 0
+    """How many steps of `escalate` have been taken."""
+
+
+@dataclass(frozen=True, slots=True)
+class HeldNote:
+    """A notification that waits for the end of a snooze, the mute or a group."""
+
+    kind: Kind
+    key: str
+    message: str
+    deliver: tuple[str, ...] | None
+    time: datetime
+    count: int = 1
+
+    @property
+    def text(self) -> str:
+        return self.message if self.count == 1 or self.kind == "reminder" else f"{self.message} ({self.count} times)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +53,9 @@ class Unknown:
     beats: int = 0
     told: bool = False
     blind: bool = False
-    """The cause is a problem of the bridge, which is told once for all checks."""
+    """The cause is told once for many checks: it is a problem of the bridge, or an alert of `unless`."""
+    expected_until: datetime | None = None
+    """Until then it only lacks history, which is not worth a notice."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,8 +106,17 @@ class CheckState:
     conditions: Mapping[str, Condition] = field(default_factory=dict)
     snoozes: Mapping[str, datetime] = field(default_factory=dict)
     """Apart from the alerts, so that a snooze outlasts a condition that flaps."""
-    untold_ends: Mapping[str, str] = field(default_factory=dict)
-    """The messages of alerts that were told, and then ended during a snooze."""
+    held: Mapping[str, HeldNote] = field(default_factory=dict)
+    told_keys: Mapping[str, datetime] = field(default_factory=dict)
+    """For `key`, oldest first."""
+
+    muted: bool = False
+    held_by: str | None = None
+    """The check of `unless` that has an open alert."""
+    grouped_until: datetime | None = None
+    ended: bool = False
+    """It has `once`, and has told."""
+    recent_notices: tuple[datetime, ...] = ()
 
     notices: tuple[Notice, ...] = ()
     script: ScriptOutput | None = None
@@ -95,6 +127,10 @@ class CheckState:
     """Those of the last verdict, if that was "cannot tell"."""
     model_calls: tuple[datetime, ...] = ()
     """The latest that `when` caused."""
+
+    @property
+    def is_finished(self) -> bool:
+        return self.ended and not self.held
 
     def snoozed_until(self, key: str) -> datetime | None:
         return self.snoozes.get(key) or self.snoozes.get(EVERY_KEY)

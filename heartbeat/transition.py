@@ -9,7 +9,7 @@ from heartbeat.check import Check
 from heartbeat.check_values import scope_of
 from heartbeat.events import AlertEvent, AlertEventKind, Event, Finding
 from heartbeat.expressions.scope import Scope
-from heartbeat.state import Alert, CheckState, Condition, Unknown
+from heartbeat.state import Alert, CheckState, Condition, HeldNote, Unknown
 from heartbeat.values.latest import Values
 
 IDLE = Condition()
@@ -47,8 +47,11 @@ class Transition:
     def set_snooze(self, key: str, until: datetime | None) -> None:
         self._set("snoozes", key, until)
 
-    def set_untold_end(self, key: str, message: str | None) -> None:
-        self._set("untold_ends", key, message)
+    def set_held(self, name: str, note: HeldNote | None) -> None:
+        self._set("held", name, note)
+
+    def set_told_key(self, key: str, told: datetime | None) -> None:
+        self._set("told_keys", key, told)
 
     def wake(self, key: str, moment: datetime | None) -> None:
         if moment and (key not in self.wakes or moment < self.wakes[key]):
@@ -57,8 +60,8 @@ class Transition:
     def find(self, rule: Rule, reason: str, note: Note | None = None) -> None:
         self.events.append(Finding(rule, reason, note))
 
-    def record(self, kind: AlertEventKind, key: str, message: str = "") -> None:
-        self.events.append(AlertEvent(kind, key, message))
+    def record(self, kind: AlertEventKind, key: str, message: str = "", by: str | None = None) -> None:
+        self.events.append(AlertEvent(kind, key, message, by))
 
     def note(self, kind: Kind, key: str, message: str) -> Note:
         check, about_itself = self.check, kind in ("failure", "recovery")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from heartbeat.state import Unknown
+from heartbeat.telling import silence, tell
 from heartbeat.transition import Transition
 from heartbeat.values.sample import Gap
 
@@ -13,13 +14,12 @@ _MAX_CAUSES_NAMED = 5
 _AFTER_THE_BEAT = timedelta(seconds=5)
 
 
-def mark_unknown(t: Transition, key: str, gap: Gap) -> None:
-    known = t.state.unknowns.get(key)
-    if known is None or (known.blind and not gap.blind):
-        told = known is not None and known.told
-        t.set_unknown(key, Unknown(gap.cause, t.now, known.beats if known else 0, told, gap.blind))
-    elif (known.cause, known.blind) != gap:
-        t.set_unknown(key, replace(known, cause=gap.cause, blind=gap.blind))
+def mark_unknown(t: Transition, key: str, gap: Gap, expected_for: timedelta | None = None) -> None:
+    known = t.state.unknowns.get(key) or Unknown(gap.cause, t.now)
+    blind = gap.blind or t.state.held_by is not None
+    since = t.now if known.blind and not blind else known.since
+    expected_until = since + expected_for if expected_for else None
+    t.set_unknown(key, Unknown(gap.cause, since, known.beats, known.told, blind, expected_until))
 
 
 def clear_unknown(t: Transition, key: str) -> None:
@@ -28,9 +28,9 @@ def clear_unknown(t: Transition, key: str) -> None:
     if not (unknown := t.state.unknowns.get(key)):
         return
     t.set_unknown(key, None)
-    if unknown.told and t.check.notify_resolved and not t.state.snoozed_until(key):
+    if unknown.told and t.check.notify_resolved:
         text = f"{t.check.subject(key)} can be checked again."
-        t.find("recovery", text, t.note("recovery", key, text))
+        tell(t, text, t.note("recovery", key, text))
 
 
 def set_unknowns(t: Transition, gaps: Mapping[str, Gap]) -> None:
@@ -54,7 +54,7 @@ def tell_if_overdue(t: Transition, key: str) -> None:
     unknown, check = t.state.unknowns.get(key), t.check
     if not unknown or unknown.told or unknown.blind or not check.when:
         return
-    due = unknown.since + check.every * check.failure_after + _AFTER_THE_BEAT
+    due = (unknown.expected_until or unknown.since) + check.every * check.failure_after + _AFTER_THE_BEAT
     if due > t.now:
         t.wake(key, due)
     else:
@@ -63,18 +63,22 @@ def tell_if_overdue(t: Transition, key: str) -> None:
 
 
 def _untold(t: Transition) -> dict[str, Unknown]:
-    return {key: unknown for key, unknown in t.state.unknowns.items() if not unknown.told and not unknown.blind}
+    return {
+        key: unknown
+        for key, unknown in t.state.unknowns.items()
+        if not unknown.told and not unknown.blind and (unknown.expected_until or t.now) <= t.now
+    }
 
 
 def _tell(t: Transition, keys: Iterable[str]) -> bool:
     """In one notification."""
-    ripe = {key: t.state.unknowns[key] for key in keys if not t.state.snoozed_until(key)}
+    ripe = {key: t.state.unknowns[key] for key in keys if not silence(t, key) and not t.state.held_by}
     for key, unknown in ripe.items():
         t.set_unknown(key, replace(unknown, told=True))
     if ripe:
         key = next(iter(ripe)) if len(ripe) == 1 else ""
         text = _sentence(t, key, ripe.values())
-        t.find("unknown", text, t.note("failure", key, text))
+        tell(t, text, t.note("failure", key, text))
     return bool(ripe)
 
 

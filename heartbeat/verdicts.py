@@ -3,22 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from cron.clock import readable
 from heartbeat.alerts import open_alert, resolve_alert
-from heartbeat.check_values import MAX_MESSAGE_LENGTH, alert_text, full_key, members_of
+from heartbeat.check_values import alert_text, full_key, members_of
 from heartbeat.inputs import Confirmed, Judged, JudgedInText, NotJudged
-from heartbeat.judging.questions import MAX_CALLS_AN_HOUR, NOTICES_KEPT_FOR, Case, differs, read_values
+from heartbeat.judging.questions import MAX_CALLS_AN_HOUR, Case, differs, read_values
 from heartbeat.judging.report import Verdict, match_key
-from heartbeat.state import EVERY_KEY, Notice
+from heartbeat.notices import give_model_notice, give_notice
+from heartbeat.state import EVERY_KEY
 from heartbeat.transition import Transition
 from heartbeat.unknowns import mark_unknown, set_unknowns
 from heartbeat.values.sample import Gap
 
-MAX_NOTICES = 20
-# Under a day, so that a daily check can give the same notice daily.
-NOTICE_REPEAT = timedelta(hours=23)
 _MAX_VERDICT_LENGTH = 500
 
 
@@ -37,12 +34,15 @@ def take_verdicts(t: Transition, judged: Judged) -> None:
             text = alert_text(check, t.scope().of_member(key))
         if key not in gaps:
             t.set_unknown(key, None)  # the alert says well enough that it can be checked again
-        open_alert(t, key, text, "the model found a problem")
+        if check.tell == "notice" and key not in t.state.alerts:
+            give_model_notice(t, key, text, is_news=False)
+        else:
+            open_alert(t, key, text, "the model found a problem")
     # A number that drifts is the same story; other text, such as a script's output, is a new one.
     is_news = before is not None and differs(before, case.values, math.inf)
     for verdict in verdicts:
         if verdict.status == "notice":
-            _notice(t, verdict.key, verdict.message, is_news=is_news)
+            give_model_notice(t, verdict.key, verdict.message, is_news=is_news)
     set_unknowns(t, gaps)
     said = next((each.message for each in verdicts if each.status == "ok"), "")
     _record(t, case, judged.slot, said, flagged=False)
@@ -107,7 +107,7 @@ def take_confirmation(t: Transition, confirmed: Confirmed) -> None:
             if not condition.active:
                 resolve_alert(t, key, "it ended while the model was being asked")
         elif notices := [verdict.message for verdict in own if verdict.status == "notice"]:
-            _say(t, key, " ".join(notices))  # each turning true is news
+            give_notice(t, key, " ".join(notices), "the model had something to say once")  # each turning true is news
         else:
             t.find("all_clear", f"{check.subject(key)}: `{check.when}` was true, but the model found nothing wrong")
             condition = replace(condition, judged=t.now, judged_values=values) if condition.active else condition
@@ -119,31 +119,6 @@ def _record(t: Transition, case: Case, slot: datetime, said: str, *, flagged: bo
     t.update(last_due=slot, judged=slot, judged_values=case.values, inconclusive_values=None)
     t.update(checked=True, flagged=flagged, message=said[:_MAX_VERDICT_LENGTH] or None)
     t.wake(EVERY_KEY, t.now)
-
-
-def _notice(t: Transition, key: str, message: str, *, is_news: bool) -> None:
-    """For as long as the model keeps saying it, under the same key or in the same words, it is told once.
-
-    With news only the words count, since the second letter may well get the key of the first.
-    """
-    message = message[:MAX_MESSAGE_LENGTH]
-    notices = [notice for notice in t.state.notices if t.now - notice.last_said < NOTICES_KEPT_FOR]
-    for index, notice in enumerate(notices):
-        same_key = key and notice.key == key and not is_news
-        same_words = notice.message.casefold().split() == message.casefold().split()
-        if (same_key or same_words) and t.now - notice.last_said < NOTICE_REPEAT:
-            notices[index] = replace(notice, last_said=t.now)
-            t.update(notices=tuple(notices))
-            t.find("duplicate", f"{t.check.subject(key)}: already told at {readable(notice.told, t.check.zone)}")
-            return
-    notices.sort(key=lambda notice: notice.last_said)
-    t.update(notices=(*notices, Notice(key, message, t.now, t.now))[-MAX_NOTICES:])
-    _say(t, key, message)
-
-
-def _say(t: Transition, key: str, message: str) -> None:
-    reason = f"{t.check.subject(key)}: the model had something to say once"
-    t.find("notice", reason, t.note("notice", key, message[:MAX_MESSAGE_LENGTH]))
 
 
 def _with_known_keys(t: Transition, verdicts: Sequence[Verdict]) -> list[Verdict]:

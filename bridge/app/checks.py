@@ -19,6 +19,7 @@ from bridge.store.readings import ReadingStore
 from bridge.values.feed import ValueFeed
 from bridge.values.job_values import JobWatches
 from bridge.values.topic_source import TopicSource
+from cron.clock import iso
 
 
 def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
@@ -29,13 +30,18 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     job_watches = JobWatches(core.jobs, feed)
     runner.preconditions.append(job_watches.precondition)
 
-    registry = CheckRegistry(clock, database, config, runner, core.notifier, CheckStore(database), feed)
+    registry = CheckRegistry(clock, database, config, runner, core.notifier, core.jobs, CheckStore(database), feed)
     registry.decisive_readings_saved.connect(topic_source.compare_with_retained)
     core.broker.messages_handled.connect(registry.flush)
     loader = CheckLoader(config, registry, core.key_values("last_good_checks"))
     topics = StateTopics(core.redact, core.broker, core.retained, feed, registry)
     core.status.figures["open_alerts"] = lambda: sum(len(state.alerts) for state in registry.states.values())
+    core.status.figures["muted"] = lambda: registry.mute is not None
+    core.status.figures["muted_until"] = lambda: (
+        iso(registry.mute.until, core.config.timezone) if registry.mute else None
+    )
     registry.changed.connect(lambda _: core.status.refresh())
+    registry.mute_changed.connect(core.status.refresh)
 
     judge, events = ModelJudge(clock, models, agent), Events(core.key_values("events"))
     confirmation = ModelConfirmation(core.jobs, runner, feed, registry, judge)
@@ -45,7 +51,7 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     runner.actions["heartbeat"] = Action(beats.perform, queued=True, preview=beats.preview)
     runner.actions["event"] = Action(instant=wakes.queue_event)
     wakes.register(core.operations)
-    CheckRequests(registry, topics, wakes).register(core.operations)
+    CheckRequests(config, feed, registry, topics, wakes).register(core.operations)
     return Checks(
         core.tasks, core.commands, feed, topic_source, job_watches, registry, loader, topics, judge, confirmation, wakes
     )

@@ -104,9 +104,8 @@ class Beats:
     def _on_duty(self, job: Job, forced: Collection[str]) -> list[Check]:
         now, states = self._feed.now(), self._registry.states
         checks = self._registry.of(job.id)
-        return [
-            check for check in checks if check.id in forced or (not states[check.id].paused and check.in_hours(now))
-        ]
+        resting = {id_ for id_, state in states.items() if state.paused or state.held_by or state.ended}
+        return [check for check in checks if check.id in forced or (check.id not in resting and check.in_hours(now))]
 
     async def _run_script(self, active: ActiveRun, check: Check, name: str) -> str | None:
         text, error = "", None

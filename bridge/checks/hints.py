@@ -10,6 +10,12 @@ from bridge.config.mistakes import Mistake
 from cron.duration import format_duration
 from cron.window import Window
 from heartbeat.check import Check
+from heartbeat.check_values import members_of, scope_of
+from heartbeat.state import CheckState
+from heartbeat.values.latest import Values
+
+_MAX_MEMBERS_LOOKED_AT = 200
+_MAX_HINTS = 10
 
 
 def hints_on(found: Definitions, config: Config) -> Iterator[Mistake]:
@@ -20,8 +26,20 @@ def hints_on(found: Definitions, config: Config) -> Iterator[Mistake]:
             yield Mistake(hint, found.places.get(check_id, config.path.name), key=check_id)
 
 
+def hints_on_values(check: Check, state: CheckState, values: Values, now: datetime) -> list[str]:
+    """What shows only beside the values that were last seen."""
+    scope = scope_of(check, state, values, now)
+    members = members_of(check, values)[:_MAX_MEMBERS_LOOKED_AT] if check.for_each else [""]
+    hints = [hint for key in members for each in check.conditions for hint in each.warnings_for(scope.of_member(key))]
+    for name, watch in check.watch.items():
+        if passed_over := values.passed_over(watch):
+            wider = f"{watch.description[:-1]}#"
+            hints.append(f"the '+' of {name} passes over {', '.join(passed_over)}; write {wider} to watch that too")
+    return list(dict.fromkeys(hints))[:_MAX_HINTS]
+
+
 def _hints(check: Check, config: Config) -> list[str]:
-    hints = []
+    hints = [warning for expression in check.conditions for warning in expression.warnings()]
     if check.prompt and not config.models:
         hints.append("has a prompt, but there is no model under 'models'")
     if check.script and not (config.scripts_dir / check.script).is_file():

@@ -9,6 +9,7 @@ from functools import partial
 from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.config.rules import suggestion
+from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier
 from bridge.operations.table import RequestError
 from bridge.runs.active import Action, ActiveRun, Outcome
@@ -18,10 +19,12 @@ from bridge.store.database import Database
 from bridge.util.signals import Signal
 from bridge.values.feed import ValueFeed
 from cron.clock import Alarm, Clock
+from cron.decision import Note
 from cron.run import Result
 from heartbeat.check import Check
 from heartbeat.events import Finding, decide
-from heartbeat.inputs import Input
+from heartbeat.inputs import Input, Retired
+from heartbeat.mute import Mute
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
 from heartbeat.values.latest import Change
@@ -39,6 +42,7 @@ class CheckRegistry:
         current_config: CurrentConfig,
         runner: Runner,
         notifier: Notifier,
+        jobs: Jobs,
         store: CheckStore,
         feed: ValueFeed,
     ) -> None:
@@ -46,6 +50,7 @@ class CheckRegistry:
         self._current_config = current_config
         self._runner = runner
         self._notifier = notifier
+        self._jobs = jobs
         self._store = store
         self._feed = feed
         self._rules = RuleRunner(feed.values)
@@ -56,6 +61,7 @@ class CheckRegistry:
         self._running = False
         self.changed: Signal[[str]] = Signal()
         """The check with this id is new, changed or gone."""
+        self.mute_changed: Signal[[]] = Signal()
         self.saving: Signal[[Update]] = Signal()
         """Inside the transaction."""
         self.decisive_readings_saved: Signal[[set[Source]]] = Signal()
@@ -67,6 +73,10 @@ class CheckRegistry:
     @property
     def states(self) -> Mapping[str, CheckState]:
         return self._rules.states
+
+    @property
+    def mute(self) -> Mute | None:
+        return self._rules.mute
 
     def of(self, job_id: str) -> list[Check]:
         return [check for check in self.checks.values() if check.job == job_id]
@@ -81,21 +91,30 @@ class CheckRegistry:
 
     def load(self) -> None:
         self._store.load()
+        self._rules.mute = self._store.mute
         self._feed.clock_stepped.connect(lambda step: self._queue(self._rules.step_clock(step, self._feed.now())))
 
     def define(self, checks: list[Check], heartbeats: Mapping[str, Job], *, complete: bool) -> None:
         """Unless they are `complete`, what is stored of the others is kept, since a typo may have hidden them."""
+        for check_id in self.checks.keys() - {check.id for check in checks}:
+            self._queue(self._rules.apply(check_id, Retired(), self._feed.now()))
         self.flush()
         self._heartbeats = heartbeats
         self._complete = complete
         before = set(self.checks)
         self._rules.define((), {}, self._feed.now())  # so that no old check sees the new watches
         self._feed.want("checks", (w for check in checks for w in check.watch.values()), forget_unwanted=complete)
-        self.save(self._rules.define(checks, self._store.states, self._feed.now()))
+        self._queue(self._rules.define(checks, self._store.states, self._feed.now()))
+        self.flush()
         for check_id in [*sorted(before - self.checks.keys()), *self.checks]:
             self.changed.emit(check_id)
         if self._running:
             self._wake_all(timedelta())
+
+    def forget(self, check_id: str) -> None:
+        """For one that was removed on purpose, so that a new check of the same id starts afresh."""
+        if check_id in self._store.states and check_id not in self.checks:
+            self._store.delete(check_id)
 
     def forget_removed(self) -> None:
         """Not at once after an edit, since an editor takes a file away for a moment."""
@@ -128,6 +147,11 @@ class CheckRegistry:
         self._queue(self._rules.apply(check_id, input, self._feed.now()))
         self.flush()
 
+    def set_mute(self, mute: Mute | None) -> None:
+        self._queue(self._rules.set_mute(mute, self._feed.now()))
+        self._alarm.ring()
+        self.flush()
+
     def apply_in_run(self, inputs: Iterable[tuple[str, Input]]) -> list[Finding]:
         """For a run that is ending, and makes the findings a part of its own decision."""
         self.flush()
@@ -139,10 +163,13 @@ class CheckRegistry:
 
     def flush(self) -> None:
         """All that has happened since the last call commits together, so a burst of alerts costs one write."""
-        updates, self._pending = self._pending, []
-        if not updates:
+        if not self._pending and self.mute == self._store.mute:
             return
+        updates, self._pending = self._pending, []
         with self._database.transaction():
+            if self.mute != self._store.mute:
+                self._store.save_mute(self.mute)
+                self._database.after_commit(self.mute_changed.emit)
             self.save(updates)
             for update in updates:
                 if findings := self._findings(update):
@@ -167,6 +194,17 @@ class CheckRegistry:
             for check_id in checks:
                 self._database.after_commit(partial(self.changed.emit, check_id))
             self._database.after_commit(partial(self.decisive_readings_saved.emit, decisive))
+
+    def _run_job(self, job_id: str) -> None:
+        """The run is claimed in the transaction that counts the step as taken."""
+        entry = self._jobs.find(job_id)
+        if entry is None or entry.job is None:
+            text = f"An escalation could not run the job {job_id}, because it is gone or has a mistake."
+            self._notifier.announce(Note("failure", text, priority="urgent"))
+        elif entry.state.paused or not entry.job.enabled:
+            self._runner.record_not_run(entry.job, "watch", Result("skipped", reason="an escalation found it paused"))
+        else:
+            self._runner.start(entry.job, "watch")
 
     def _sources(self, check: Check, keys: set[str]) -> Iterator[Source]:
         for name, watch in check.watch.items() if keys else ():

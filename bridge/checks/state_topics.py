@@ -49,6 +49,8 @@ class StateTopics:
         problems, causes = [alert.message for _, alert in alerts], [unknown.cause for _, unknown in unknowns]
         lines = list(dict.fromkeys(causes)) if state.status == "unknown" or not problems else problems
         message = "\n".join(lines) or (state.message if state.checked else "Not checked yet.")
+        if state.ended:
+            message = "It has told, and with `once` it has ended."
         return {
             "id": check.id,
             "name": redact(check.name),
@@ -59,6 +61,9 @@ class StateTopics:
             "paused": state.paused,
             "paused_until": iso(state.paused_until, zone),
             "snoozed_until": iso(max(state.snoozes.values(), default=None), zone),
+            "muted": state.muted,
+            "held_by": state.held_by,
+            "priority": check.priority,
             "members": count_members(check, self._feed.values),
             "open_alerts": len(state.alerts),
             "alerts": [

@@ -12,7 +12,7 @@ from bridge.config import rules
 from bridge.config.sections import keys, list_of, named, option, section, text_or
 from bridge.config.targets import DELIVER, PRIORITY
 from cron.window import Window
-from heartbeat.check import PROSE_ID, Check, slug, with_absent_defaults
+from heartbeat.check import PROSE_ID, Check, Escalation, slug, with_absent_defaults
 from heartbeat.values.topics import check_filter
 from heartbeat.values.watch import NO_AVAILABILITY, Watch
 
@@ -22,8 +22,11 @@ if TYPE_CHECKING:
 
 MAX_CHECKS = 200
 MAX_WATCHES = 50
+MAX_ESCALATIONS = 20
+MAX_REMINDER_INTERVALS = 20
 
 SCRIPT = rules.matching(r"(?!/|(.*/)?\.\.(/|$))[^\x00\n]{1,255}", "the name of a file inside scripts_dir")
+_NO_ORIGIN = "'origin' needs a chat that made the job; name a channel instead"
 _JINJA_WORDS = frozenset({"now", "self", "loop", "true", "false", "none", "and", "or", "not", "in", "is", "if", "else"})
 
 
@@ -111,10 +114,30 @@ def _check(values: dict[str, Any]) -> Check:
     if check.id == PROSE_ID:
         raise vol.Invalid(f"'{PROSE_ID}' is the id of the file's prose; give this check another", ["name"])
     if "origin" in (check.deliver or ()):
-        raise vol.Invalid("'origin' needs a chat that made the job; name a channel instead", ["deliver"])
+        raise vol.Invalid(_NO_ORIGIN, ["deliver"])
     return replace(check, watch=with_absent_defaults(check.watch, check.sources, check.for_each))
 
 
+def _intervals(intervals: tuple[timedelta | None, ...]) -> tuple[timedelta, ...]:
+    if None in intervals and len(intervals) > 1:
+        raise ValueError("'never' cannot stand in a list, whose last interval repeats")
+    return tuple(filter(None, intervals))
+
+
+def _escalation(step: Escalation) -> Escalation:
+    if not step.deliver and not step.run:
+        raise ValueError("needs 'deliver' or 'run', as in {after: 5m, deliver: partner}")
+    if "origin" in step.deliver:
+        raise vol.Invalid(_NO_ORIGIN, ["deliver"])
+    return step
+
+
+def _in_order(steps: tuple[Escalation, ...]) -> tuple[Escalation, ...]:
+    return tuple(sorted(steps, key=lambda step: step.after))
+
+
+REMIND = list_of(rules.interval_or_never, most=MAX_REMINDER_INTERVALS).then(_intervals)
+_ESCALATION = section(Escalation, after=rules.duration, deliver=DELIVER, run=rules.identifier).then(_escalation)
 _NAME = rules.matching(r".{1,200}", "one line of at most 200 characters")
 _EXPRESSION = rules.text.then(expression)
 CHECK = keys(
@@ -133,7 +156,15 @@ CHECK = keys(
         "for_each": rules.text,
         "message": rules.text.then(template),
         "recheck": rules.interval_or_never,
-        "remind": rules.interval_or_never.then(lambda every: every or timedelta()),  # None means "the heartbeat's"
+        "remind": REMIND,
+        "clear_for": rules.duration,
+        "tell": rules.one_of("alert", "notice", "each"),
+        "key": rules.text.then(template),
+        "once": rules.boolean,
+        "group": rules.interval,
+        "unless": list_of(rules.identifier, most=MAX_CHECKS),
+        "escalate": list_of(_ESCALATION, most=MAX_ESCALATIONS).then(_in_order),
+        "history": rules.interval,
         "notify_resolved": rules.boolean,
         "deliver": DELIVER,
         "priority": PRIORITY,

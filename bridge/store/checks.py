@@ -6,8 +6,10 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from bridge.store.database import Database
+from bridge.store.key_value import KeyValueStore
 from bridge.util.encoding import to_json
-from heartbeat.state import Alert, CheckState, Condition, Notice, ScriptOutput, Unknown
+from heartbeat.mute import Mute
+from heartbeat.state import Alert, CheckState, Condition, HeldNote, Notice, ScriptOutput, Unknown
 
 
 class _Column(NamedTuple):
@@ -35,6 +37,7 @@ _NUMBER = _Column(int, int)
 _FLAG = _Column(int, bool)
 _TIME = _Column(datetime.isoformat, datetime.fromisoformat)
 _JSON = _Column(to_json, json.loads)
+_TEXTS = _Column(to_json, lambda text: tuple(json.loads(text)))
 _TIMES = _Column(
     lambda times: to_json([time.isoformat() for time in times]),
     lambda text: tuple(map(datetime.fromisoformat, json.loads(text))),
@@ -57,6 +60,11 @@ _CHECK_COLUMNS = {
     "judged_values": _JSON,
     "inconclusive_values": _JSON,
     "model_calls": _TIMES,
+    "muted": _FLAG,
+    "held_by": _TEXT,
+    "grouped_until": _TIME,
+    "ended": _FLAG,
+    "recent_notices": _TIMES,
 }
 
 
@@ -67,13 +75,28 @@ class _KeyedTable(NamedTuple):
     kind: type | None
     columns: dict[str, _Column]
     order: str = "key"
+    key_column: str = "key"
 
 
 _KEYED_TABLES = (
     _KeyedTable(
-        "alerts", Alert, {"message": _TEXT, "since": _TIME, "told": _TIME, "acknowledged": _FLAG}, "since, key"
+        "alerts",
+        Alert,
+        {
+            "message": _TEXT,
+            "since": _TIME,
+            "told": _TIME,
+            "acknowledged": _FLAG,
+            "reminders": _NUMBER,
+            "escalations": _NUMBER,
+        },
+        "since, key",
     ),
-    _KeyedTable("unknowns", Unknown, {"cause": _TEXT, "since": _TIME, "beats": _NUMBER, "told": _FLAG, "blind": _FLAG}),
+    _KeyedTable(
+        "unknowns",
+        Unknown,
+        {"cause": _TEXT, "since": _TIME, "beats": _NUMBER, "told": _FLAG, "blind": _FLAG, "expected_until": _TIME},
+    ),
     _KeyedTable(
         "conditions",
         Condition,
@@ -87,20 +110,31 @@ _KEYED_TABLES = (
         },
     ),
     _KeyedTable("snoozes", None, {"until": _TIME}),
-    _KeyedTable("untold_ends", None, {"message": _TEXT}),
+    _KeyedTable(
+        "held",
+        HeldNote,
+        {"kind": _TEXT, "key": _TEXT, "message": _TEXT, "deliver": _TEXTS, "time": _TIME, "count": _NUMBER},
+        "time, rowid",
+        "name",
+    ),
+    _KeyedTable("told_keys", None, {"told": _TIME}, "told"),
 )
 
 
 class CheckStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._mutes = KeyValueStore(database, "mute")
+        self.mute: Mute | None = None
         self.states: dict[str, CheckState] = {}
         """As they are stored, also those of checks that are not in service."""
 
     def load(self) -> None:
+        if stored := self._mutes.get("checks"):
+            self.mute = Mute(stored["until"] and datetime.fromisoformat(stored["until"]), stored["urgent_too"])
         keyed: dict[str, dict[str, dict[str, Any]]] = {}
         for table in _KEYED_TABLES:
-            query = f"SELECT check_id, key, {', '.join(table.columns)} FROM {table.name} ORDER BY {table.order}"
+            query = f"SELECT check_id, {table.key_column}, {', '.join(table.columns)} FROM {table.name} ORDER BY {table.order}"
             for check_id, key, *row in self._database.query(query):
                 fields = _read(table.columns, row)
                 value = table.kind(**fields) if table.kind else fields.popitem()[1]
@@ -123,6 +157,13 @@ class CheckStore:
         self.states[check_id] = state
         return changed
 
+    def save_mute(self, mute: Mute | None) -> None:
+        if mute:
+            self._mutes["checks"] = {"until": mute.until and mute.until.isoformat(), "urgent_too": mute.urgent_too}
+        else:
+            self._mutes.pop("checks", None)
+        self.mute = mute
+
     def delete(self, check_id: str) -> None:
         with self._database.transaction():
             for name in ("checks", *(table.name for table in _KEYED_TABLES)):
@@ -135,10 +176,12 @@ class CheckStore:
         gone = before.keys() - after.keys()
         changed = {key for key, value in after.items() if before.get(key) is not value}
         for key in gone:
-            self._database.execute(f"DELETE FROM {table.name} WHERE check_id = ? AND key = ?", check_id, key)
+            self._database.execute(
+                f"DELETE FROM {table.name} WHERE check_id = ? AND {table.key_column} = ?", check_id, key
+            )
         for key in changed:
             values = _values(after[key], table.columns) if table.kind else [after[key]]
-            self._replace(table.name, {"check_id": check_id, "key": key}, table.columns, values)
+            self._replace(table.name, {"check_id": check_id, table.key_column: key}, table.columns, values)
         return gone | changed
 
     def _replace(self, table: str, identity: dict[str, str], columns: dict[str, _Column], values: list[Any]) -> None:

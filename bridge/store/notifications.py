@@ -1,6 +1,7 @@
 """Each notification, and how far it got."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -23,6 +24,7 @@ class Notification:
     job: str | None = None
     check: str | None = None
     key: str | None = None
+    keys: Sequence[str] | None = None
     kind: Kind
     title: str
     message: str

@@ -17,7 +17,12 @@ CREATE TABLE checks (
     judged TEXT,
     judged_values TEXT, -- JSON
     inconclusive_values TEXT, -- JSON
-    model_calls TEXT NOT NULL DEFAULT '[]' -- JSON
+    model_calls TEXT NOT NULL DEFAULT '[]', -- JSON
+    muted INTEGER NOT NULL DEFAULT 0,
+    held_by TEXT,
+    grouped_until TEXT,
+    ended INTEGER NOT NULL DEFAULT 0,
+    recent_notices TEXT NOT NULL DEFAULT '[]' -- JSON
 ) WITHOUT ROWID;
 
 CREATE TABLE alerts (
@@ -27,6 +32,8 @@ CREATE TABLE alerts (
     since TEXT NOT NULL,
     told TEXT,
     acknowledged INTEGER NOT NULL,
+    reminders INTEGER NOT NULL DEFAULT 0,
+    escalations INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (check_id, key)
 ) WITHOUT ROWID;
 
@@ -38,6 +45,7 @@ CREATE TABLE unknowns (
     beats INTEGER NOT NULL,
     told INTEGER NOT NULL,
     blind INTEGER NOT NULL DEFAULT 0,
+    expected_until TEXT,
     PRIMARY KEY (check_id, key)
 ) WITHOUT ROWID;
 
@@ -60,10 +68,23 @@ CREATE TABLE snoozes (
     PRIMARY KEY (check_id, key)
 ) WITHOUT ROWID;
 
-CREATE TABLE untold_ends (
+-- Notifications that wait for the end of a snooze, the mute or a group.
+CREATE TABLE held (
     check_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    kind TEXT NOT NULL,
     key TEXT NOT NULL,
     message TEXT NOT NULL,
+    deliver TEXT, -- JSON
+    time TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (check_id, name)
+);
+
+CREATE TABLE told_keys (
+    check_id TEXT NOT NULL,
+    key TEXT NOT NULL,
+    told TEXT NOT NULL,
     PRIMARY KEY (check_id, key)
 ) WITHOUT ROWID;
 

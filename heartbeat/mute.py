@@ -1,0 +1,64 @@
+"""The mute, which holds the notifications of many checks, and the one message at its end."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from cron.decision import Note, Priority
+from heartbeat.check import Check
+from heartbeat.events import Finding, Unmuted
+from heartbeat.inputs import SetMuted
+from heartbeat.state import EVERY_KEY
+from heartbeat.telling import as_lines, take_held
+from heartbeat.transition import Transition
+
+_URGENT_FIRST: tuple[Priority, ...] = ("urgent", "normal", "low")
+
+
+@dataclass(frozen=True, slots=True)
+class Mute:
+    until: datetime | None = None
+    urgent_too: bool = False
+
+    def covers(self, check: Check) -> bool:
+        return self.urgent_too or check.priority != "urgent"
+
+
+def set_muted(t: Transition, command: SetMuted) -> None:
+    """At its end, a check's open alerts and held notices go into the common message. The ends of alerts go apart."""
+    if command.muted == t.state.muted:
+        return
+    t.update(muted=command.muted)
+    t.wake(EVERY_KEY, t.now)
+    if command.muted:
+        return
+    state = t.state
+    still_open = {key: alert for key, alert in state.alerts.items() if not state.snoozed_until(key)}
+    for key, alert in still_open.items():
+        t.set_alert(key, replace(alert, told=t.now))
+    names = [name for name, held in state.held.items() if held.kind == "notice" and not state.snoozed_until(held.key)]
+    meanwhile = tuple(held.text for held in take_held(t, names))
+    if still_open or meanwhile:
+        t.events.append(Unmuted(tuple(alert.message for alert in still_open.values()), meanwhile))
+
+
+def summaries(reports: Iterable[tuple[Check, Unmuted]]) -> list[Finding]:
+    """One for each target, which hears only of its own checks."""
+    by_target: dict[str, list[tuple[Check, Unmuted]]] = {}
+    for check, report in reports:
+        for target in check.deliver or ("default",):
+            by_target.setdefault(target, []).append((check, report))
+    return [Finding("notice", "The mute ended", _summary(target, own)) for target, own in by_target.items()]
+
+
+def _summary(target: str, reports: list[tuple[Check, Unmuted]]) -> Note:
+    reports = sorted(reports, key=lambda each: _URGENT_FIRST.index(each[0].priority or "normal"))
+    still_open = [f"- {check.name}: {line}" for check, report in reports for line in report.still_open]
+    meanwhile = [f"- {check.name}: {line}" for check, report in reports for line in report.meanwhile]
+    lines = [
+        "The mute has ended. Still open:" if still_open else "The mute has ended, and nothing is open.",
+        *still_open,
+    ]
+    message = as_lines([*lines, "Meanwhile:", *meanwhile] if meanwhile else lines)
+    priority = reports[0][0].priority or "normal"
+    return Note("notice", message, title="The mute has ended", deliver=(target,), priority=priority, tag="mute")

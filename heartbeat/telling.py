@@ -1,0 +1,129 @@
+"""The one way out for a check's notes. A snooze, the mute or a group holds them, and nothing that is held is lost."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from cron.clock import readable
+from cron.decision import Kind, Note, Rule
+from heartbeat.check_values import MAX_MESSAGE_LENGTH
+from heartbeat.events import Finding
+from heartbeat.state import EVERY_KEY, HeldNote
+from heartbeat.transition import Transition
+
+# Past this, all that is held goes out as one message.
+MAX_HELD_NOTES = 2000
+
+# A grouped message has the first of these kinds that is among its notes.
+_RULES: dict[Kind, Rule] = {
+    "alert": "alert",
+    "reminder": "reminder",
+    "notice": "notice",
+    "failure": "unknown",
+    "resolved": "resolved",
+    "recovery": "recovery",
+}
+
+
+def silence(t: Transition, key: str) -> tuple[Rule, str] | None:
+    """Whether the user has asked to hear nothing of this key for now, as a rule and as a phrase."""
+    if until := t.state.snoozed_until(key):
+        return "snoozed", f"it is snoozed until {readable(until, t.check.zone)}"
+    return ("muted", "the checks are muted") if t.state.muted else None
+
+
+def tell(t: Transition, reason: str, note: Note) -> None:
+    grouped_until = t.state.grouped_until
+    if silenced := silence(t, note.key or ""):
+        hold(t, note)
+        t.find(silenced[0], f"{reason.rstrip('.')}, but {silenced[1]}")
+    elif grouped_until and (t.now < grouped_until or t.state.held):
+        hold(t, note)
+        t.find("grouped", f"{reason.rstrip('.')}; it is told with others at {readable(grouped_until, t.check.zone)}")
+        t.wake(EVERY_KEY, grouped_until)
+    else:
+        t.find(_RULES[note.kind], reason, note)
+        start_group(t, t.check.group)
+
+
+def start_group(t: Transition, length: timedelta | None) -> None:
+    t.update(grouped_until=t.now + length if length else None)
+
+
+def hold(t: Transition, note: Note) -> None:
+    """A later note of the same kind and key takes the place of the earlier one, unless it is other news."""
+    name = held_name(note)
+    earlier = t.state.held.get(name)
+    t.set_held(name, None)
+    count = earlier.count + 1 if earlier else 1
+    t.set_held(name, HeldNote(note.kind, note.key or "", note.message, note.deliver, t.now, count))
+    if len(t.state.held) > MAX_HELD_NOTES:
+        _send_as_one(t, take_held(t, list(t.state.held)))
+
+
+def held_name(note: Note) -> str:
+    news = note.message if note.kind in ("notice", "failure") else ""
+    return hashlib.sha256(repr((note.kind, note.key, note.deliver, news)).encode()).hexdigest()[:16]
+
+
+def take_held(t: Transition, names: Sequence[str]) -> list[HeldNote]:
+    notes = [t.state.held[name] for name in names]
+    for name in names:
+        t.set_held(name, None)
+    return notes
+
+
+def release(t: Transition) -> None:
+    """Tells what nothing holds any more."""
+    state = t.state
+    if not state.held or state.held_by:
+        return
+    if state.grouped_until and t.now < state.grouped_until:
+        t.wake(EVERY_KEY, state.grouped_until)
+        return
+    notes = take_held(t, [name for name, held in state.held.items() if not silence(t, held.key)])
+    if t.check.group or state.grouped_until:
+        _send_as_one(t, notes)
+    else:
+        t.events += [Finding(_RULES[held.kind], _reason(t, [held]), _note(t, held)) for held in notes]
+    start_group(t, t.check.group if notes else None)
+
+
+def release_all(t: Transition) -> None:
+    _send_as_one(t, take_held(t, list(t.state.held)))
+
+
+def as_lines(lines: Sequence[str]) -> str:
+    """As many as fit into a message, and the number of the others."""
+    room = MAX_MESSAGE_LENGTH
+    for index, line in enumerate(lines):
+        if index and len(line) > room:
+            return "\n".join([*lines[:index], f"And {len(lines) - index} more."])
+        room -= len(line) + 1
+    return "\n".join(lines)
+
+
+def _send_as_one(t: Transition, notes: Sequence[HeldNote]) -> None:
+    """One message for each target, since an escalation has its own."""
+    by_target: dict[str, list[HeldNote]] = {}
+    for held in notes:
+        for target in held.deliver or ("",):
+            by_target.setdefault(target, []).append(held)
+    for target, own in by_target.items():
+        kind = next(kind for kind in _RULES if any(held.kind == kind for held in own))
+        note = _note(t, own[0])
+        if len(own) > 1:  # a tag of its own, so that it replaces no card on a phone
+            tag = f"group.{t.check.id}.{int(t.now.timestamp())}"
+            note = replace(t.note(kind, "", as_lines([held.text for held in own])), tag=tag)
+        keys = tuple(dict.fromkeys(held.key for held in own if held.key))
+        t.find(_RULES[kind], _reason(t, own), replace(note, deliver=(target,) if target else None, keys=keys))
+
+
+def _note(t: Transition, held: HeldNote) -> Note:
+    return replace(t.note(held.kind, held.key, held.text), deliver=held.deliver)
+
+
+def _reason(t: Transition, notes: Sequence[HeldNote]) -> str:
+    subject = t.check.subject(notes[0].key) if len(notes) == 1 else t.check.name
+    return f"{subject}: what was held since {readable(min(held.time for held in notes), t.check.zone)} is told now"
