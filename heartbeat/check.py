@@ -175,6 +175,13 @@ class Check:
             yield from ((key, reason) for key, value in values.items() if applies and value)
 
 
+def history_needed(checks: Iterable[Check]) -> dict[Watch, timedelta]:
+    needed: dict[Watch, timedelta] = {}
+    for check in checks:
+        needed |= {watch: max(span, needed.get(watch, span)) for watch, span in check.history_needed.items()}
+    return needed
+
+
 def with_absent_defaults(
     watches: Mapping[str, Watch], sources: "Iterable[Expression | Template]", for_each: str | None = None
 ) -> dict[str, Watch]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from cron.clock import readable
+from cron.decision import Kind
 from heartbeat.check_values import MAX_MESSAGE_LENGTH, alert_text
 from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.scope import Scope
@@ -28,7 +29,7 @@ def give_notice(t: Transition, key: str, message: str, why: str) -> None:
         return
     message = message[:MAX_MESSAGE_LENGTH]
     t.record("noticed", key, message)
-    kind = "alert" if t.check.once and t.check.tell == "alert" else "notice"
+    kind: Kind = "alert" if t.check.once and t.check.tell == "alert" else "notice"
     tell(t, f"{t.check.subject(key)}: {why}", replace(t.note("notice", key, message), kind=kind))
     t.update(ended=t.check.once)
 

@@ -7,6 +7,7 @@ from bridge.checks.definitions import Definitions
 from bridge.config.checks import Heartbeat
 from bridge.config.load import Config
 from bridge.config.mistakes import Mistake
+from bridge.jobs.warnings import target_warnings
 from cron.duration import format_duration
 from cron.window import Window
 from heartbeat.check import Check
@@ -46,6 +47,8 @@ def _hints(check: Check, config: Config) -> list[str]:
         hints.append(f"there is no script {check.script} in {config.scripts_dir}")
     if any(watch.entity for watch in check.watch.values()) and not config.homeassistant.url:
         hints.append("watches an entity, but 'homeassistant' has no url; for a topic, write {topic: ...}")
+    targets = [*(check.deliver or ()), *(target for step in check.escalate for target in step.deliver)]
+    hints += target_warnings(targets, config)
     for name, watch in check.watch.items():
         if watch.deeper_filter and watch.description.startswith("zigbee2mqtt/"):
             wider = f"{watch.description[:-1]}#"

@@ -21,8 +21,8 @@ from bridge.values.feed import ValueFeed
 from cron.clock import Alarm, Clock
 from cron.decision import Note
 from cron.run import Result
-from heartbeat.check import Check
-from heartbeat.events import Finding, decide
+from heartbeat.check import Check, history_needed
+from heartbeat.events import Finding, RunJob, decide
 from heartbeat.inputs import Input, Retired
 from heartbeat.mute import Mute
 from heartbeat.rule_runner import RuleRunner, Update
@@ -103,7 +103,8 @@ class CheckRegistry:
         self._complete = complete
         before = set(self.checks)
         self._rules.define((), {}, self._feed.now())  # so that no old check sees the new watches
-        self._feed.want("checks", (w for check in checks for w in check.watch.values()), forget_unwanted=complete)
+        watches = (watch for check in checks for watch in check.watch.values())
+        self._feed.want("checks", watches, history=history_needed(checks), forget_unwanted=complete)
         self._queue(self._rules.define(checks, self._store.states, self._feed.now()))
         self.flush()
         for check_id in [*sorted(before - self.checks.keys()), *self.checks]:
@@ -177,6 +178,9 @@ class CheckRegistry:
                     self._runner.start(
                         self.job_of(update.check), "watch", action=action, lane=f"check/{update.check.id}"
                     )
+            steps = (event for update in updates for event in update.events if isinstance(event, RunJob))
+            for job_id in dict.fromkeys(step.job for step in steps):
+                self._run_job(job_id)
 
     def save(self, updates: list[Update]) -> None:
         """The readings go with the states. Were they older, a restart would end an alert on a value from before it."""

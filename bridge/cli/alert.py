@@ -1,12 +1,12 @@
 """`alert …`"""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
+from bridge.cli.alert_list import mute_sentence, print_alerts
 from bridge.cli.client import Data, ask
-from bridge.cli.output import brief, json_option, print_json, print_table, short_time
+from bridge.cli.output import json_option, print_json
 
 _check_id = click.argument("check_id", metavar="CHECK")
 _key = click.option("--key", help="One alert of the check. Default: all that are open.")
@@ -24,17 +24,12 @@ def command() -> None:
 @json_option
 @click.pass_obj
 def list_checks(path: Path, as_json: bool) -> None:
-    """Show each open alert, and the status of the other checks."""
-    data = ask(path, "check/list")
+    """Show the bridge's problems, each open alert, and the status of the other checks."""
+    data = ask(path, "check/list") | {"problems": ask(path, "bridge/problems")["problems"]}
     if as_json:
         print_json(data)
-    elif data["checks"]:
-        checks = sorted(data["checks"], key=lambda check: (not check["alerts"], check["status"] == "ok"))
-        print_table(("Check", "Key", "Status", "Since", "Message"), (row for check in checks for row in _rows(check)))
     else:
-        click.echo(
-            "There are no checks. They come from 'tasks' under 'heartbeat' in config.yaml, and from HEARTBEAT.md."
-        )
+        print_alerts(data)
 
 
 @command.command()
@@ -44,7 +39,7 @@ def list_checks(path: Path, as_json: bool) -> None:
 @click.pass_obj
 def ack(path: Path, check_id: str, key: str | None, as_json: bool) -> None:
     """End an alert's reminders."""
-    state = ask(path, "check/ack", {"id": check_id, "key": key})
+    state = _change(path, "ack", {"id": check_id, "key": key})
     _confirm(state, as_json, f"Acknowledged {check_id}." if state["alerts"] else f"{check_id} has no open alert.")
 
 
@@ -67,7 +62,7 @@ def snooze(
 ) -> None:
     """Say nothing of an alert for a while, such as 4h, then remind once."""
     body = {"id": check_id, "key": key, "for": length or length_option, "until": until}
-    _confirm(ask(path, "check/snooze", body), as_json, f"Snoozed {check_id} {_how_long(body)}.")
+    _confirm(_change(path, "snooze", body), as_json, f"Snoozed {check_id} {_how_long(body)}.")
 
 
 @command.command()
@@ -77,7 +72,7 @@ def snooze(
 @click.pass_obj
 def resolve(path: Path, check_id: str, key: str | None, as_json: bool) -> None:
     """Close an alert by hand. If its problem still holds, it opens again."""
-    _confirm(ask(path, "check/resolve", {"id": check_id, "key": key}), as_json, f"Resolved {check_id}.")
+    _confirm(_change(path, "resolve", {"id": check_id, "key": key}), as_json, f"Resolved {check_id}.")
 
 
 @command.command()
@@ -89,7 +84,7 @@ def resolve(path: Path, check_id: str, key: str | None, as_json: bool) -> None:
 def pause(path: Path, check_id: str, length: str | None, until: str | None, as_json: bool) -> None:
     """Stop evaluating a check."""
     body = {"id": check_id, "for": length, "until": until}
-    _confirm(ask(path, "check/pause", body), as_json, f"Paused {check_id} {_how_long(body)}.")
+    _confirm(_change(path, "pause", body), as_json, f"Paused {check_id} {_how_long(body)}.")
 
 
 @command.command()
@@ -97,8 +92,34 @@ def pause(path: Path, check_id: str, length: str | None, until: str | None, as_j
 @json_option
 @click.pass_obj
 def resume(path: Path, check_id: str, as_json: bool) -> None:
-    """Evaluate a paused check again."""
-    _confirm(ask(path, "check/resume", {"id": check_id}), as_json, f"Resumed {check_id}.")
+    """Evaluate a paused check again, and end its snoozes."""
+    _confirm(_change(path, "resume", {"id": check_id}), as_json, f"Resumed {check_id}.")
+
+
+@command.command()
+@_length
+@_until
+@click.option("--urgent-too", is_flag=True, help="Also hold the notifications of urgent checks.")
+@json_option
+@click.pass_obj
+def mute(path: Path, length: str | None, until: str | None, urgent_too: bool, as_json: bool) -> None:
+    """Hold the notifications of all checks but the urgent ones, such as for 14d."""
+    if not length and not until:
+        raise click.UsageError("Say how long, such as 'alert mute 14d', or give --until.")
+    state = ask(path, "heartbeat/mute", {"for": length, "until": until, "urgent": urgent_too})
+    _confirm(state, as_json, mute_sentence(state))
+
+
+@command.command()
+@json_option
+@click.pass_obj
+def unmute(path: Path, as_json: bool) -> None:
+    """End the mute. One message then says what is still open."""
+    _confirm(ask(path, "heartbeat/unmute"), as_json, "The checks are not muted.")
+
+
+def _change(path: Path, verb: str, body: Data) -> Data:
+    return ask(path, f"check/{verb}", body | {"by": "the command line"})
 
 
 def _how_long(body: Data) -> str:
@@ -110,16 +131,3 @@ def _confirm(state: Data, as_json: bool, sentence: str) -> None:
         print_json(state)
     else:
         click.echo(sentence)
-
-
-def _rows(check: Data) -> Iterator[tuple[str, ...]]:
-    paused = ", paused" if check["paused"] else ""
-    for alert in check["alerts"]:
-        status = "acknowledged" if alert["acknowledged"] else "alert"
-        if alert["snoozed_until"]:
-            status = f"snoozed until {short_time(alert['snoozed_until'])}"
-        yield check["id"], alert["key"], status + paused, short_time(alert["since"]), brief(alert["message"])
-    for unknown in check["unknown"]:
-        yield check["id"], unknown["key"], "unknown" + paused, "", brief(unknown["cause"])
-    if not check["alerts"] and not check["unknown"]:
-        yield check["id"], "", check["status"] + paused, short_time(check["since"]), brief(check["message"])

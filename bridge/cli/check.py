@@ -7,12 +7,14 @@ import click
 
 from bridge.channels.diagnose import url_warnings
 from bridge.checks.explain import explain_checklists
+from bridge.cli.client import ask
 from bridge.cli.output import json_option, print_json, printable
 from bridge.config.job import Job
 from bridge.config.load import Config, load_config
 from bridge.config.mistakes import ConfigError
 from bridge.jobs.files import list_job_files, read_job_file
 from bridge.jobs.warnings import job_warnings
+from bridge.store.database import FILE_NAME
 from bridge.util.redaction import Redactor
 
 
@@ -32,7 +34,9 @@ def command(path: Path, as_json: bool) -> None:
         jobs = [*config.jobs.values(), *(file.job for file in files if file.job)]
         checks, mistakes, hints = explain_checklists(config)
         mistakes += [mistake for file in files for mistake in file.mistakes]
-        warnings = [redact(str(warning)) for warning in (*_warnings(config, jobs), *hints)]
+        warnings = [
+            redact(str(warning)) for warning in (*_warnings(config, jobs), *hints, *_value_warnings(path, config))
+        ]
     except ConfigError as error:
         mistakes = error.mistakes
     errors = [redact(str(mistake)) for mistake in mistakes]
@@ -47,6 +51,17 @@ def command(path: Path, as_json: bool) -> None:
         click.echo(f"Mistakes: {len(errors)}." if errors else f"No mistakes. Jobs: {len(jobs)}.")
     if errors:
         raise SystemExit(1)
+
+
+def _value_warnings(path: Path, config: Config) -> list[str]:
+    """Of rules that do not fit the values that the bridge has last seen."""
+    if not (config.data_dir / FILE_NAME).exists():
+        return []
+    try:
+        checks = ask(path, "check/list")["checks"]
+    except click.ClickException as error:
+        return [f"the rules were not compared with the last values: {error.message}"]
+    return [f"{check['id']}: {warning}" for check in checks for warning in check.get("warnings", ())]
 
 
 def _warnings(config: Config, jobs: list[Job]) -> Iterator[str]:

@@ -1,13 +1,25 @@
 """What is valid in a job, but cannot work as the user expects while things stand as they do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bridge.config.job import Job
 from bridge.config.load import Config
+from bridge.config.rules import suggestion
 from bridge.util.redaction import Secret
+
+_BUILT_IN_TARGETS = ("default", "origin", "last", "local", "none")
+
+
+def target_warnings(targets: Iterable[str], config: Config) -> Iterator[str]:
+    """Any name is a topic for an adapter, so only one that is nearly a channel's is taken for a typo."""
+    for name in dict.fromkeys(target.partition(":")[0] for target in targets):
+        if name not in (*config.channels, *_BUILT_IN_TARGETS) and (hint := suggestion(name, config.channels)):
+            yield f"there is no channel '{name}', so its notifications only go to MQTT{hint}"
 
 
 def job_warnings(job: Job, config: Config) -> Iterator[str]:
+    if not job.heartbeat:  # each of its checks has this warning
+        yield from target_warnings(job.deliver, config)
     if job.script and not (config.scripts_dir / job.script).is_file():
         yield f"there is no script {job.script} in {config.scripts_dir}"
     if (job.prompt or job.notify == "gate") and not config.models:

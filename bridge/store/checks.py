@@ -134,7 +134,8 @@ class CheckStore:
             self.mute = Mute(stored["until"] and datetime.fromisoformat(stored["until"]), stored["urgent_too"])
         keyed: dict[str, dict[str, dict[str, Any]]] = {}
         for table in _KEYED_TABLES:
-            query = f"SELECT check_id, {table.key_column}, {', '.join(table.columns)} FROM {table.name} ORDER BY {table.order}"
+            columns = ", ".join(["check_id", table.key_column, *table.columns])
+            query = f"SELECT {columns} FROM {table.name} ORDER BY {table.order}"
             for check_id, key, *row in self._database.query(query):
                 fields = _read(table.columns, row)
                 value = table.kind(**fields) if table.kind else fields.popitem()[1]

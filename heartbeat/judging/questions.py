@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -16,6 +16,7 @@ from heartbeat.state import CheckState, JudgedValues
 from heartbeat.values.latest import Values
 from heartbeat.values.payload import Switch
 from heartbeat.values.sample import Gap
+from heartbeat.values.summary import summarise
 
 NOTICES_KEPT_FOR = timedelta(days=7)
 # Bounds the cost of a flapping sensor, and of a turn whose tools change the value that it watches.
@@ -60,7 +61,7 @@ def make_case(check: Check, state: CheckState, values: Values, now: datetime, ke
     question = Question(
         check.id,
         f"{check.prompt}\nYou are asked because `{check.when}` became true." if keys else check.prompt or "",
-        _described(scope, keys),
+        _described(check, scope, keys),
         check.name,
         () if keys else tuple((key, alert.message) for key, alert in state.alerts.items()),
         tuple(told_line(format_duration(now - each.told), each.key, each.message) for each in recent),
@@ -117,9 +118,18 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
 
 
-def _described(scope: Scope, keys: Sequence[str]) -> str:
-    lines = (line for key in keys for line in scope.of_member(key).describe().split("\n"))
-    return "\n".join(dict.fromkeys(lines)) if keys else scope.describe()
+def _described(check: Check, scope: Scope, keys: Sequence[str]) -> str:
+    scopes = [scope.of_member(key) for key in keys] or [scope]
+    lines = (line for each in scopes for line in (*each.describe().split("\n"), *_history_lines(check, each)))
+    return "\n".join(dict.fromkeys(lines))
+
+
+def _history_lines(check: Check, scope: Scope) -> Iterator[str]:
+    for name, member, _ in scope.samples():
+        watch = check.watch.get(name)
+        if check.history and watch and (member or not watch.is_wildcard):
+            summary = summarise(scope.values.series(watch, member, scope.now), check.history, scope.now)
+            yield f"{name}[{member}], {summary}" if member else f"{name}, {summary}"
 
 
 def _comparable(value: Any) -> Any:

@@ -203,7 +203,9 @@ async def test_an_edit_keeps_the_alert_and_an_exclusion_drops_it(home):
 async def test_a_broken_template_does_not_cost_the_alert(home):
     await home.start(config(*WARM[:2], "message: '{{ 1 / (temp + 4) }}'"))
     await readings(home, -4)
-    assert home.notifications()[0]["message"].startswith("Freezer: temp is -4. (Its `message` failed: ZeroDivision")
+    assert home.notifications()[0]["message"].startswith(
+        "Freezer: temp is -4. (Its `message` failed: it divides by zero"
+    )
 
 
 async def test_a_costly_check_rests_after_a_message_and_still_sees_each_value(home):
