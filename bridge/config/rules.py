@@ -132,9 +132,20 @@ def _at_least_a_second(length: timedelta) -> timedelta:
     return length
 
 
-duration = text.then(parse_duration)
+def _duration_words(value: object) -> str:
+    """Home Assistant also writes `{minutes: 10}`."""
+    if not isinstance(value, dict):
+        return str(text.convert(value))
+    if not value or not value.keys() <= _UNITS.keys():
+        raise ValueError(f"must be a duration such as 10m, or a mapping of {', '.join(_UNITS)}")
+    return " ".join(f"{text.convert(amount)}{_UNITS[unit]}" for unit, amount in value.items())
+
+
+_UNITS = {"days": "d", "hours": "h", "minutes": "m", "seconds": "s", "milliseconds": "ms"}
+_DURATION_WORDS = Rule(_duration_words, {"anyOf": [text.json_schema, {"type": "object"}]})
+duration = _DURATION_WORDS.then(parse_duration)
 interval = duration.then(_at_least_a_second)
-interval_or_never = text.then(lambda words: None if words.lower() == "never" else interval.convert(words))
+interval_or_never = _DURATION_WORDS.then(lambda words: None if words.lower() == "never" else interval.convert(words))
 hours = text.then(Window.parse)
 identifier = matching(r"[a-z0-9_-]{1,64}", "1 to 64 of a-z, 0-9, '_' and '-'")
 path = matching(r"[^\x00]{1,1024}", "a path").then(os.path.expanduser)  # Path's own raises at `~typo`
