@@ -29,7 +29,7 @@ Level = Literal["read", "control", "edit"]
 """`edit` is all that carries free text or changes a job's definition."""
 
 _NOT_ON_DISK = (
-    "it was accepted, but is not on disk: the database cannot be written, "
+    "the change took effect, but is not on disk: the database cannot be written, "
     "so it is lost if the bridge stops before that is mended"
 )
 # The other keys of a request may hold free text.

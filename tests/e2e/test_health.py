@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from bridge.cli.client import ask
 from tests.support.brokers import eventually, free_port
 
 CONFIG = """
@@ -53,6 +54,22 @@ def test_the_gap_after_a_kill_is_told(installation, broker):
     time.sleep(1)
     installation.start()
     assert "was not running" in client.wait("notify/default", tag="problem.gap")["message"]
+
+
+def test_the_notice_of_a_gap_says_that_the_broker_kept_the_messages(mosquitto, installation, broker):
+    client = broker.client()
+    installation.start(CONFIG)
+    client.publish("/sensor/leak", "1", retain=True)
+    client.wait("notify/default", kind="alert")
+    installation.stop()
+    time.sleep(1)
+    installation.start()
+    assert "queued has been checked" in client.wait("notify/default", tag="problem.gap")["message"]
+
+
+def test_with_no_bridge_that_is_the_problem(installation):
+    installation.configure("")
+    assert [each["id"] for each in ask(installation.config_path, "bridge/problems")["problems"]] == ["not-running"]
 
 
 def test_a_time_in_which_it_was_frozen_is_told(installation, broker):

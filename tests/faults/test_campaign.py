@@ -41,5 +41,5 @@ def test_nothing_is_lost_or_done_twice_under_any_fault(tmp_path):
 
 def test_the_checker_fails_a_bridge_without_its_outbox(tmp_path):
     campaign = Campaign(tmp_path, seed=1, launcher_arguments=["--without-outbox"])
-    found = violations(campaign.run([broker_restart]))
+    found = violations(campaign.run([broker_restart] * 3))  # a bridge that is killed in the outage may lose no slot
     assert any(text.startswith("slots: cron-message has 0 results") for text in found), found
