@@ -6,6 +6,7 @@ views:
     max_columns: 2
     badges:
       - {type: entity, entity: binary_sensor.heartbeat2mqtt_connection, name: Bridge, color: green, show_name: true}
+      - {type: entity, entity: binary_sensor.heartbeat2mqtt_problem, name: Health, show_name: true}
       - {type: entity, entity: binary_sensor.heartbeat2mqtt_config_problem, name: Configuration, show_name: true}
       - {type: entity, entity: sensor.heartbeat2mqtt_open_alerts, name: Open alerts, show_name: true}
       - {type: entity, entity: sensor.heartbeat2mqtt_tokens_today, name: Tokens today, show_name: true}
@@ -14,15 +15,43 @@ views:
       - type: grid
         cards:
           - {type: heading, heading: Checks, icon: "mdi:heart-pulse"}
+          - type: tile
+            entity: button.heartbeat2mqtt_acknowledge
+            name: Acknowledge all
+            hide_state: true
+            tap_action: &acknowledge
+              action: perform-action
+              perform_action: button.press
+              target: {entity_id: button.heartbeat2mqtt_acknowledge}
+            icon_tap_action: *acknowledge
+            visibility:
+              - {condition: numeric_state, entity: sensor.heartbeat2mqtt_open_alerts, above: 0}
+          - {type: tile, entity: switch.heartbeat2mqtt_mute, name: Mute all but urgent}
           - type: markdown
             content: |-
-              {% for problem in integration_entities('mqtt') | select('match', 'binary_sensor.heartbeat2mqtt_check_') | sort %}
+              {% for problem in state_attr('binary_sensor.heartbeat2mqtt_problem', 'problems') or [] %}
+              {%- if loop.first %}<div><ha-alert alert-type="warning"><b>The bridge has a problem</b>{% endif -%}
+              <br>{{ problem.message.split() | join(' ') | e }}{{ '</ha-alert></div>' if loop.last }}
+              {%- endfor %}
+              {#- Urgent alerts, other alerts, unknown, all clear, paused. #}
+              {%- set list = namespace(checks=[]) %}
+              {%- for problem in integration_entities('mqtt') | select('match', 'binary_sensor.heartbeat2mqtt_check_') %}
               {%- set stem = problem.removeprefix('binary_sensor.').removesuffix('_problem') %}
-              {%- set paused = is_state('switch.' ~ stem ~ '_active', 'off') %}
-              {%- set kind = 'info' if paused else {'on': 'error', 'off': 'success'}.get(states(problem), 'warning') %}
-              <div><ha-alert alert-type="{{ kind }}"><a href="/config/devices/device/{{ device_id(problem) }}">
-              {{- device_name(problem) | e }}</a><br>
-              {{- 'Paused' if paused else states('sensor.' ~ stem ~ '_message') | e }}</ha-alert></div>
+              {%- set rank = 4 if is_state('switch.' ~ stem ~ '_active', 'off')
+                 else 0 if is_state(problem, 'on') and is_state_attr(problem, 'priority', 'urgent')
+                 else {'on': 1, 'off': 3}.get(states(problem), 2) %}
+              {%- set list.checks = list.checks + [(rank, problem, stem)] %}
+              {%- endfor %}
+              {% for rank, problem, stem in list.checks | sort %}
+              {%- set page = '/config/devices/device/' ~ device_id(problem) %}
+              <div><ha-alert alert-type="{{ ['error', 'warning', 'info', 'success', 'info'][rank] }}">
+              {{- '<b>Urgent:</b> ' if rank == 0 }}<a href="{{ page }}">{{ device_name(problem) | e }}</a>
+              {{- ' · muted' if state_attr(problem, 'muted') }}
+              {%- if state_attr(problem, 'snoozed_until') %} · snoozed until {{ as_timestamp(state_attr(problem, 'snoozed_until')) | timestamp_custom('%a %H:%M') }}{% endif -%}
+              <br>{{ 'Paused' if rank == 4 else states('sensor.' ~ stem ~ '_message') | e }}
+              {%- if rank < 2 %}<br>
+              {%- if state_attr(problem, 'alerts') | rejectattr('acknowledged') | list %}<a href="{{ page }}">Acknowledge or snooze</a>
+              {%- else %}Acknowledged{% endif %}{% endif %}</ha-alert></div>
               {% else %}
               No checks yet. Add some under `heartbeat:` in config.yaml.
               {% endfor %}

@@ -110,7 +110,10 @@ actions:
                   {% set note = trigger.to_state.attributes %}
                   {# iOS takes 64 bytes of tag. #}
                   {% set tag = note.tag if note.tag.encode() | length <= 64 else note.tag | md5 %}
-                  {% set alert = dict(id=note.check, key=note.key) if note.key else dict(id=note.check) %}
+                  {% set keys = note.get('keys') or [] %}
+                  {# A push holds 4 KB, and each button names its keys. Past that, it is for the whole check. #}
+                  {% set alert = dict(id=note.check, keys=keys) if keys and (keys | to_json).encode() | length <= 700
+                     else dict(id=note.check, key=note.key) if note.key else dict(id=note.check) %}
                   {% if note.check and note.kind in ['alert', 'reminder'] %}
                     {% set buttons = [
                       {'title': 'Acknowledge', 'action': mark ~ dict(request='check/ack', body=alert) | to_json},
@@ -132,6 +135,6 @@ actions:
                   {% if note.kind == 'resolved' and not note.get('was_held') %}
                     {{ {'message': 'clear_notification', 'data': {'tag': tag}} }}
                   {% else %}
-                    {{ {'title': note.title or note.base_topic, 'message': note.message[:1000],
+                    {{ {'title': note.title or note.base_topic, 'message': note.message | truncate(1000, true, '…', 0),
                         'data': dict(urgency, tag=tag, actions=buttons | default([]))} }}
                   {% endif %}

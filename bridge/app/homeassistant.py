@@ -5,7 +5,10 @@ from functools import partial
 from bridge.app.core import Core
 from bridge.checks.feature import Checks
 from bridge.homeassistant.actions import run_action
+from bridge.homeassistant.controls import Controls
+from bridge.homeassistant.devices import Devices
 from bridge.homeassistant.discovery import Discovery
+from bridge.homeassistant.entity_source import EntitySource
 from bridge.homeassistant.events import EventPublisher
 from bridge.homeassistant.feature import HomeAssistant
 from bridge.homeassistant.presence import Presence
@@ -15,12 +18,23 @@ from bridge.runs.active import Action
 
 def build_homeassistant(core: Core, checks: Checks) -> HomeAssistant:
     clock, database, config, jobs = core.clock, core.database, core.current_config, core.jobs
+
+    def priority_of(check_id: str) -> str:
+        check = checks.registry.checks[check_id]
+        job = jobs.job(check.job)
+        return check.priority or (job and job.priority) or "normal"
+
     events = EventPublisher(clock, database, config, jobs, core.outbox)
     upcoming = Upcoming(clock, config, jobs)
     discovery = Discovery(
-        database, config, core.broker, core.retained, jobs, core.runs.outputs, checks.topics, upcoming
+        database, config, core.broker, core.retained, jobs, core.runs.outputs, checks.topics, priority_of, upcoming
     )
     presence = Presence(clock, core.broker, events, discovery)
     core.notifier.released.connect(events.add)
     core.runner.actions["action"] = Action(partial(run_action, clock, config))
-    return HomeAssistant(config, core.tasks, checks.values, events, discovery, presence)
+    controls = Controls(core.commands, core.operations, core.tasks, checks.topics)
+    own = Devices(core.config.mqtt.base_topic, core.config.homeassistant.discovery_prefix)
+    entity_source = EntitySource(clock, checks.values, own)
+    return HomeAssistant(
+        config, core.tasks, core.problems, checks.values, entity_source, events, discovery, presence, controls
+    )

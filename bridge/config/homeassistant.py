@@ -77,6 +77,3 @@ class HomeAssistantAction:
     @property
     def entities(self) -> tuple[str, ...]:
         return tuple(entity for entity in self.target.get("entity_id", ()) if entity != "all")
-
-    def check_allowed(self, permissions: Any) -> None:
-        permissions.check_call(self)

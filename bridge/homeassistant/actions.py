@@ -66,7 +66,7 @@ async def call_action(
     A fault is retryable only while nothing has been sent, so a retry never acts twice.
     """
     if permissions:
-        call.check_allowed(permissions)
+        permissions.check_call(call)
     async with connect(settings) as connection:
         if permissions:
             await _check_mentions(connection, call, permissions)

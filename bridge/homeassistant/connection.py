@@ -5,8 +5,9 @@ import itertools
 import json
 import logging
 import ssl
+from collections import deque
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit, urlunsplit
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 SIGN_IN_SECONDS = 10
 # A dead link is noticed within twice this. Until then, watched entities keep their last values.
 PING_SECONDS = 20
+ANSWER_SECONDS = 20.0
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 NOT_SET_UP = "Home Assistant is not set up: config.yaml needs homeassistant.url and homeassistant.token"
 
@@ -50,6 +52,8 @@ class Connection:
         self.version = ""
         self._socket = socket
         self._ids = itertools.count(1)
+        self._events: deque[dict[str, Any]] = deque()
+        """Those that came while an answer was awaited."""
 
     async def sign_in(self, token: str) -> None:
         greeting = await self._receive()
@@ -64,24 +68,46 @@ class Connection:
         number = next(self._ids)
         await self._send({"id": number, "type": kind, **fields})
         while (message := await self._receive()).get("id") != number:
-            pass
+            if "event" in message:
+                self._events.append(message["event"])
         if not message.get("success"):
             raise CommandFailed(message.get("error") or {})
         return message.get("result")
 
+    async def ask(self, kind: str, **fields: object) -> Any:
+        """A command that Home Assistant answers at once, unless it hangs."""
+        async with _answered():
+            return await self.command(kind, **fields)
+
+    async def ask_if_known(self, kind: str, **fields: object) -> Any:
+        """None if the integration that has this command is not loaded."""
+        try:
+            return await self.ask(kind, **fields)
+        except CommandFailed as error:
+            if error.code != "unknown_command":
+                raise
+            return None
+
     async def states(self, patterns: Sequence[str]) -> dict[str, dict[str, Any]]:
-        """The compressed states of the entities that fit these ids and globs. `next_event` gives their changes.
+        """The compressed states of the entities that fit these ids and globs. `next_events` gives their changes.
 
         This costs Home Assistant far less than `get_states`, which sends the whole house.
         """
         # Home Assistant takes an empty filter to mean every entity.
-        await self.command("subscribe_entities", include={"entity_globs": list(patterns) or ["-"]})
-        states: dict[str, dict[str, Any]] = (await self.next_event()).get("a", {})
+        async with _answered():
+            await self.command("subscribe_entities", include={"entity_globs": list(patterns) or ["-"]})
+            states: dict[str, dict[str, Any]] = (await self._receive()).get("event", {}).get("a", {})
         return states
 
-    async def next_event(self) -> dict[str, Any]:
-        event: dict[str, Any] = (await self._receive()).get("event", {})
-        return event
+    async def next_events(self, seconds: float) -> list[dict[str, Any]]:
+        """At least one, or none after so many seconds."""
+        if not self._events:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    self._events.append((await self._receive()).get("event", {}))
+        events = list(self._events)
+        self._events.clear()
+        return events
 
     async def _send(self, message: dict[str, object]) -> None:
         from websockets.exceptions import ConnectionClosed
@@ -103,6 +129,15 @@ class Connection:
         if not isinstance(message, dict):
             raise Unreachable("the server at homeassistant.url is not Home Assistant")
         return message
+
+
+@asynccontextmanager
+async def _answered() -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(ANSWER_SECONDS):
+            yield
+    except TimeoutError:
+        raise Unreachable(f"Home Assistant did not answer within {ANSWER_SECONDS:g}s") from None
 
 
 def socket_url(url: str) -> str:

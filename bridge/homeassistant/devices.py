@@ -5,6 +5,7 @@ Home Assistant evaluates every `*_template` field, so these are constants. Names
 
 import hashlib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -17,6 +18,7 @@ Payload = dict[str, Any]
 
 CHANNEL = "homeassistant"
 EVENT_TOPIC = "homeassistant/event"
+CONTROL_TOPIC = "homeassistant/set"
 MAX_NAME_CHARS = 100
 REMEMBERED_EVENTS = 50
 SNOOZE = "4h"
@@ -28,6 +30,13 @@ _EVENT_TEMPLATE = (
     "{% if value_json is defined and value_json.id[-10:] not in seen %}"
     f"{{{{ dict(value_json, seen=(seen + [value_json.id[-10:]])[-{REMEMBERED_EVENTS}:] | join(' ')) | to_json }}}}"
     "{% endif %}"
+)
+_PROBLEMS_TEMPLATE = (
+    "{% set found = namespace(problems=[]) %}"
+    "{% for each in (value_json.get('problems', []) if value_json is defined else [])[:10] %}"
+    "{% set found.problems = found.problems + [dict(each, message=each.message | truncate(300))] %}"
+    "{% endfor %}"
+    "{{ {'problems': found.problems} | to_json }}"
 )
 
 
@@ -86,6 +95,15 @@ class Devices:
             return self.base_topic
         return f"{_slug(self.base_topic)}_{hashlib.sha256(self.base_topic.encode()).hexdigest()[:8]}"
 
+    @property
+    def entity_stem(self) -> str:
+        """What each entity id has after its dot, until the user changes it."""
+        return _slug(self.base_topic)
+
+    def has_entity(self, entry: Mapping[str, Any]) -> bool:
+        """Whether this entry of Home Assistant's entity registry is one of the bridge's."""
+        return entry.get("platform") == "mqtt" and str(entry.get("unique_id")).startswith(f"{self.node}:")
+
     def config_topic(self, device: str) -> str:
         return f"{self.prefix}/device/{self.node}/{device}/config"
 
@@ -95,7 +113,7 @@ class Devices:
 
     def bridge(self) -> Payload:
         health, info = f"{self.base_topic}/bridge/health", f"{self.base_topic}/bridge/info"
-        upcoming = self.own_topic("upcoming")
+        upcoming, control = self.own_topic("upcoming"), f"{self.base_topic}/{CONTROL_TOPIC}"
         always_available = {
             "connection": _entity(
                 "binary_sensor",
@@ -149,6 +167,30 @@ class Devices:
                 **_attributes(info, "{'errors': value_json.config_errors[:10] | map('truncate', 300) | list}"),
                 device_class="problem",
                 entity_category="diagnostic",
+            ),
+            "problem": _entity(
+                "binary_sensor",
+                "Health",
+                state_topic=health,
+                value_template=_on_if("value_json.get('problems')"),
+                json_attributes_topic=health,
+                json_attributes_template=_PROBLEMS_TEMPLATE,
+                device_class="problem",
+            ),
+            "acknowledge": _button("Acknowledge all alerts", control, "ack", "mdi:check-all"),
+            "mute": _entity(
+                "switch",
+                "Mute",
+                state_topic=health,
+                value_template=_on_if("value_json.get('muted')"),
+                **_attributes(health, "{'muted_until': value_json.get('muted_until')}"),
+                state_on="ON",
+                state_off="OFF",
+                command_topic=control,
+                payload_on="mute",
+                payload_off="unmute",
+                entity_category="config",
+                icon="mdi:bell-off-outline",
             ),
             "upcoming": _entity(
                 "sensor",
@@ -251,7 +293,7 @@ class Devices:
         return {key: entity | availability for key, entity in entities.items()}
 
     def _device(self, device: str, facts: Payload, entities: dict[str, Payload]) -> Payload:
-        stem = f"{_slug(self.base_topic)}_{'' if device == 'bridge' else device}"
+        stem = f"{self.entity_stem}_{'' if device == 'bridge' else device}"
         return {
             "device": {"identifiers": [f"{self.node}:{device}"], "manufacturer": "heartbeat2mqtt", **facts},
             "origin": {"name": "heartbeat2mqtt", "sw_version": __version__},

@@ -52,6 +52,7 @@ class Discovery:
         jobs: Jobs,
         outputs: Mapping[str, str],
         checks: CheckStates,
+        priority_of: Callable[[str], str],
         upcoming: Upcoming,
     ) -> None:
         self._database = database
@@ -60,6 +61,7 @@ class Discovery:
         self._retained = retained
         self._jobs = jobs
         self._checks = checks
+        self._priority_of = priority_of
         self._upcoming = upcoming
         self._base_topic = current_config.config.mqtt.base_topic
         self._devices = self._devices_now()
@@ -199,4 +201,4 @@ class Discovery:
 
     def _check_summary(self, check_id: str) -> object:
         state = self._checks.state_of(check_id)
-        return summaries.of_check(state) if state else ""
+        return summaries.of_check(state, self._priority_of(check_id)) if state else ""

@@ -1,93 +1,170 @@
-"""Keeps the watched entities' values up to date. With none watched, it holds no connection."""
+"""Keeps the watched entities' values up to date, and tells a restart of Home Assistant from a fault of a device."""
 
 import asyncio
-import logging
-from datetime import UTC, datetime
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from fnmatch import fnmatchcase
 from typing import Any
 
-from bridge.config.homeassistant import HomeAssistantSettings
-from bridge.homeassistant.connection import NOT_SET_UP, TokenRefused, connect
+from bridge.homeassistant.connection import Connection
+from bridge.homeassistant.devices import Devices
+from bridge.homeassistant.entity_ages import START_WITNESS, EntityAges, State, has_value
 from bridge.values.feed import ValueFeed
-from cron.run import RunError
+from cron.clock import Clock, Timer
 
-FIRST_RETRY_SECONDS = 0.5
-LONGEST_RETRY_SECONDS = 10.0
-REFUSED_RETRY_SECONDS = 900.0
+# Integrations go on loading after Home Assistant says RUNNING, and Zigbee2MQTT sends its states 30 seconds later.
+SETTLING = timedelta(seconds=60)
+# Reloading an integration removes those of its entities that have no unique id, and then adds them again.
+REMOVAL_DELAY = timedelta(seconds=5)
+IDLE_SECONDS = 20.0
+IDLE_SECONDS_WHILE_STARTING = 1.0
 NOT_CONNECTED = "Home Assistant is not connected"
-
-log = logging.getLogger(__name__)
+RESTARTING = "Home Assistant is restarting, or has only just come back"
+_MAX_LOOKUP_ENTITIES = 500
+_ABSENT: State = {"s": "unavailable"}
 
 
 class EntitySource:
-    def __init__(self, values: ValueFeed, settings: HomeAssistantSettings) -> None:
+    def __init__(self, clock: Clock, values: ValueFeed, own: Devices) -> None:
+        self._clock = clock
         self._values = values
-        self._settings = settings
-        self._patterns = sorted(values.wanted_entities)
-        self._states: dict[str, dict[str, Any]] = {}
-        self._pause = FIRST_RETRY_SECONDS
-        self._lost = False
-        self.tried = asyncio.Event()
-        """Set once the first values are in, or it is clear that they will not come at once."""
+        self._own = own
+        self._ages = EntityAges(values)
+        self._patterns: frozenset[str] = frozenset()
+        self._globs: list[str] = []
+        self._states: dict[str, State] = {}
+        self._held: dict[str, State] = {}
+        """States without a value, until it is clear whether Home Assistant is stopping."""
+        self._removals: dict[str, Timer] = {}
+        self._running = True
+        self._settling = False
+        self._settle_timer: Timer | None = None
 
-    async def run(self) -> None:
-        if not self._settings.url:
-            log.warning("%s cannot be watched. %s", self._patterns[0], NOT_SET_UP)
-            self._values.set_entities_problem(NOT_SET_UP)
-            self.tried.set()
-            return
+    def note_lost(self, cause: str) -> None:
+        """It may have restarted by the time that it is reached again."""
+        self.stop()
+        self._settling = True
+        self._values.set_entities_problem(cause)
+
+    def stop(self) -> None:
+        for timer in filter(None, (self._settle_timer, *self._removals.values())):
+            timer.cancel()
+        self._settle_timer = None
+        self._removals.clear()
+
+    async def load(self, connection: Connection) -> None:
+        """Takes the present states."""
+        self._patterns = self._values.wanted_entities
+        self._globs = [pattern for pattern in self._patterns if "*" in pattern or "?" in pattern]
+        config = await connection.ask("get_config")
+        states = await connection.states([*sorted(self._patterns), START_WITNESS])
+        self._ages.note_snapshot(states)
+        states = await self._without_own(connection, states)
+        self._states = states
+        self._held = {}
+        for entity, state in states.items():
+            self._put(entity, state, live=False)
+        for entity in self._absent():
+            self._put(entity, _ABSENT, live=False)
+        if not self._settling and config.get("state") == "RUNNING":
+            self._remove_absent()
+        self._note_run_state(config)
+        self._values.set_entities_problem(RESTARTING if self._settling else None, partial=True)
+
+    async def follow(self, connection: Connection) -> None:
+        """Asking for the run state also proves the link: a proxy answers pings for a Home Assistant that hangs."""
         while True:
-            try:
-                await self._follow()
-            except RunError as error:
-                refused = isinstance(error, TokenRefused)
-                self._values.set_entities_problem(str(error) if refused else NOT_CONNECTED)
-                if refused or not self._lost:
-                    log.warning("Watched entities are missing: %s", error)
-                self._lost = True
-                self.tried.set()
-                await asyncio.sleep(REFUSED_RETRY_SECONDS if refused else self._pause)
-                self._pause = min(self._pause * 2, LONGEST_RETRY_SECONDS)
-
-    async def _follow(self) -> None:
-        async with connect(self._settings) as connection:
-            running = (await connection.command("get_config")).get("state") == "RUNNING"
-            self._states = {}
-            self._apply({"a": await connection.states(self._patterns)})
-            self._forget_absent(for_good=running)
-            self._values.set_entities_problem(None)
-            self.tried.set()
-            log.info("Home Assistant %s is reached; watched entities: %d", connection.version, len(self._states))
-            self._pause, self._lost = FIRST_RETRY_SECONDS, False
-            while True:
-                self._apply(await connection.next_event())
+            events = await connection.next_events(IDLE_SECONDS if self._running else IDLE_SECONDS_WHILE_STARTING)
+            for event in events:
+                await self._apply(connection, event)
                 await asyncio.sleep(0)  # A backlog of changes must not hold up the timer.
+            if self._held or not events or not self._running:
+                self._note_run_state(await connection.ask("get_config"))
+                for entity, state in self._held.items():
+                    self._put(entity, state, live=True)
+                self._held = {}
 
-    def _forget_absent(self, *, for_good: bool) -> None:
-        """While Home Assistant starts, an absent entity is only missing, so that its alert stays open."""
-        for entity in set(self._values.known_entities()) - self._states.keys():
-            if for_good:
-                self._values.remove_entity(entity)
-            else:
-                self._values.put_entity(entity, "unavailable")
+    def _note_run_state(self, config: Mapping[str, Any]) -> None:
+        was_running = self._running
+        self._running = config.get("state") == "RUNNING"
+        if not self._running and (was_running or not self._settling):
+            self.stop()
+            self._settling = True
+            self._values.set_entities_problem(RESTARTING, partial=True)
+        elif self._running and self._settling and not self._settle_timer:
+            self._settle_timer = self._clock.call_later(SETTLING, self._settled)
 
-    def _apply(self, event: dict[str, Any]) -> None:
+    def _settled(self) -> None:
+        self._settle_timer = None
+        self._settling = False
+        self._remove_absent()
+        self._values.set_entities_problem(None)
+
+    async def _apply(self, connection: Connection, event: Mapping[str, Any]) -> None:
         """`a` adds entities, `c` changes them and `r` removes them."""
-        for entity, state in event.get("a", {}).items():
-            self._put(entity, state)
+        states = await self._without_own(connection, event.get("a", {}))
         for entity, change in event.get("c", {}).items():
             if entity in self._states:
-                self._put(entity, _changed(self._states[entity], change))
+                states[entity] = _changed(self._states[entity], change)
+        for entity, state in states.items():
+            self._states[entity] = state
+            self._held.pop(entity, None)
+            if has_value(state) or self._settling:
+                self._put(entity, state, live=True)
+            else:
+                self._held[entity] = state
         for entity in event.get("r", ()):
-            self._states.pop(entity, None)
-            self._values.remove_entity(entity)
+            self._note_removed(entity)
 
-    def _put(self, entity: str, state: dict[str, Any]) -> None:
-        self._states[entity] = state
-        updated = datetime.fromtimestamp(state.get("lu") or state["lc"], UTC)
-        self._values.put_entity(entity, state["s"], state.get("a"), updated)
+    def _note_removed(self, entity: str) -> None:
+        if self._states.pop(entity, None) is None:
+            return
+        self._held.pop(entity, None)
+        if self._settling:
+            self._put(entity, _ABSENT, live=True)
+        else:
+            self._removals[entity] = self._clock.call_later(REMOVAL_DELAY, lambda: self._remove(entity))
+
+    def _put(self, entity: str, state: State, *, live: bool) -> None:
+        if removal := self._removals.pop(entity, None):
+            removal.cancel()
+        heard = self._ages.heard(entity, state, live=live, settling=self._settling)
+        self._values.put_entity(entity, state["s"], state.get("a"), heard)
+
+    def _absent(self) -> set[str]:
+        return set(self._values.known_entities()) - self._states.keys()
+
+    def _remove_absent(self) -> None:
+        for entity in self._absent():
+            self._remove(entity)
+
+    def _remove(self, entity: str) -> None:
+        self._removals.pop(entity, None)
+        self._ages.forget(entity)
+        self._values.remove_entity(entity)
+
+    async def _without_own(self, connection: Connection, states: Mapping[str, State]) -> dict[str, State]:
+        """The bridge's entities are known by their unique ids, since the user can change an entity id."""
+        by_glob = [entity for entity in states if not self._is_named(entity) and _fits(entity, self._globs)]
+        own = set()
+        for start in range(0, len(by_glob), _MAX_LOOKUP_ENTITIES):
+            batch = by_glob[start : start + _MAX_LOOKUP_ENTITIES]
+            entries = await connection.ask_if_known("config/entity_registry/get_entries", entity_ids=batch)
+            own |= {entity for entity, entry in (entries or {}).items() if entry and self._own.has_entity(entry)}
+        for entity in own.intersection(self._values.known_entities() if own else ()):
+            self._remove(entity)
+        return {entity: state for entity, state in states.items() if entity not in own}
+
+    def _is_named(self, entity: str) -> bool:
+        stem = self._own.entity_stem
+        return entity in self._patterns or _fits(entity, (glob for glob in self._globs if stem in glob))
 
 
-def _changed(state: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
+def _fits(entity: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(entity, pattern) for pattern in patterns)
+
+
+def _changed(state: State, change: Mapping[str, Any]) -> State:
     added, removed = change.get("+", {}), change.get("-", {}).get("a", ())
     attributes = {key: value for key, value in (state.get("a", {}) | added.get("a", {})).items() if key not in removed}
     # `lu`, the last update, is left out whenever it equals `lc`, the last change.

@@ -1,17 +1,26 @@
 """Starts the link to Home Assistant, and keeps it in step with the settings."""
 
 import asyncio
+import logging
 from contextlib import suppress
 
 from bridge.config.current import CurrentConfig
+from bridge.homeassistant.connection import NOT_SET_UP, Connection, TokenRefused, Unreachable
+from bridge.homeassistant.controls import Controls
 from bridge.homeassistant.discovery import Discovery
 from bridge.homeassistant.entity_source import NOT_CONNECTED, EntitySource
 from bridge.homeassistant.events import EventPublisher
+from bridge.homeassistant.link import stay_connected
 from bridge.homeassistant.presence import Presence
+from bridge.util.problems import Problems
 from bridge.util.tasks import Tasks
 from bridge.values.feed import ValueFeed
+from cron.run import RunError
 
 FIRST_VALUES_SECONDS = 2
+PROBLEM = "homeassistant"
+
+log = logging.getLogger(__name__)
 
 
 class HomeAssistant:
@@ -19,10 +28,13 @@ class HomeAssistant:
         self,
         current_config: CurrentConfig,
         tasks: Tasks,
+        problems: Problems,
         values: ValueFeed,
+        entity_source: EntitySource,
         events: EventPublisher,
         discovery: Discovery,
         presence: Presence,
+        controls: Controls,
     ) -> None:
         self._current_config = current_config
         self._tasks = tasks
@@ -30,8 +42,13 @@ class HomeAssistant:
         self._events = events
         self._discovery = discovery
         self._presence = presence
+        self._controls = controls
         self._settings = current_config.config.homeassistant
-        self._entity_source: EntitySource | None = None
+        self._problems = problems
+        self._entity_source = entity_source
+        self._connected = False
+        self._tried = asyncio.Event()
+        """Set once the first values are in, or it is clear that they will not come at once."""
         self._entity_task: asyncio.Task[None] | None = None
         self._followed: object = None
 
@@ -42,6 +59,7 @@ class HomeAssistant:
     async def start(self) -> None:
         self._discovery.start()
         self._presence.start()
+        self._controls.start()
         self._announce()
         self._follow_entities()
         self._values.wanted_changed.connect(lambda _: self._follow_entities())
@@ -49,13 +67,13 @@ class HomeAssistant:
 
     async def stop(self) -> None:
         self._presence.stop()
+        self._entity_source.stop()
 
     async def fetch_entities(self) -> None:
         """Gives the watched entities a moment to arrive, for the runs that are due right at the start."""
         self._follow_entities()
-        if self._entity_source:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._entity_source.tried.wait(), FIRST_VALUES_SECONDS)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._tried.wait(), FIRST_VALUES_SECONDS)
 
     def _reloaded(self) -> None:
         if self._current_config.config.homeassistant != self._settings:
@@ -70,15 +88,39 @@ class HomeAssistant:
         self._presence.follow(self._settings.status_topic if discovery else None, undiscovered=undiscovered)
 
     def _follow_entities(self) -> None:
-        values = self._values
-        wanted = (values.wanted_entities, self._settings.url, self._settings.token)
+        values, settings = self._values, self._settings
+        wanted = (values.wanted_entities, settings.url, settings.token)
         if wanted == self._followed:
             return
         self._followed = wanted
+        self._tried = asyncio.Event()
         if self._entity_task:
             self._entity_task.cancel()
-        self._entity_source = EntitySource(values, self._settings) if values.wanted_entities else None
-        if self._entity_source:
-            self._entity_task = self._tasks.spawn(self._entity_source.run(), "Home Assistant's entities")
-        else:
+        if not values.wanted_entities:
+            self._entity_source.stop()
+            self._problems.clear(PROBLEM)
+            self._connected = False
             values.set_entities_problem(NOT_CONNECTED)
+            self._tried.set()
+        elif not settings.url:
+            self._lost(RunError(NOT_SET_UP))
+        else:
+            if self._connected:  # The entities that are new have no value yet, which is no evidence.
+                values.set_entities_problem(NOT_CONNECTED, partial=True)
+            link = stay_connected(settings, self._load_entities, self._entity_source.follow, self._lost)
+            self._entity_task = self._tasks.spawn(link, "Home Assistant's entities")
+
+    async def _load_entities(self, connection: Connection) -> None:
+        await self._entity_source.load(connection)
+        log.info("Home Assistant %s is reached", connection.version)
+        self._connected = True
+        self._problems.clear(PROBLEM)
+        self._tried.set()
+
+    def _lost(self, error: RunError) -> None:
+        self._connected = False
+        self._entity_source.note_lost(NOT_CONNECTED if isinstance(error, Unreachable) else str(error))
+        if not self._problems.get(PROBLEM) or isinstance(error, TokenRefused):
+            log.warning("Watched entities are missing: %s", error)
+            self._problems.report(PROBLEM, f"Home Assistant's entities cannot be seen: {error}.", grace=True)
+        self._tried.set()

@@ -36,7 +36,7 @@ def of_output(output: str | None) -> dict[str, object]:
     return {"summary": as_state(output or "") or "No output", "output": shortened(output or "", MAX_TEXT_BYTES)}
 
 
-def of_check(state: dict[str, Any]) -> dict[str, object]:
+def of_check(state: dict[str, Any], priority: str) -> dict[str, object]:
     """An open alert is a problem even while the check is `unknown`. With none, `unknown` is never shown as fine."""
     alerts: list[object] = []
     for alert in state["alerts"]:
@@ -53,6 +53,10 @@ def of_check(state: dict[str, Any]) -> dict[str, object]:
             "check": state["id"],
             "status": state["status"],
             "message": shortened(message, MAX_TEXT_BYTES),
+            "priority": priority,
+            "members": state["members"],
+            "snoozed_until": state["snoozed_until"],
+            "muted": state.get("muted", False),
             "open_alerts": len(state["alerts"]),
             "alerts": alerts,
         },

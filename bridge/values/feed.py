@@ -29,6 +29,7 @@ class ValueFeed:
         self._history_needed: dict[str, Mapping[Watch, timedelta]] = {}
         self._forget_unwanted = False
         self._entities_problem: str | None = None
+        self._entities_problem_is_partial = False
         self._save_timer: Timer | None = None
         self._outage_timer: Timer | None = None
         self.values = Values(config.timezone, config.mqtt.base_topic, config.homeassistant.status_topic)
@@ -80,7 +81,7 @@ class ValueFeed:
         wanted = [watch for each in self._wanted.values() for watch in each]
         new = self.values.want(wanted, forget_others=self._forget_unwanted)
         if before != set(wanted):
-            self.set_entities_problem(self._entities_problem)
+            self.set_entities_problem(self._entities_problem, partial=self._entities_problem_is_partial)
             self.wanted_changed.emit(new)
         self._keep_history()
 
@@ -118,17 +119,21 @@ class ValueFeed:
     def preload(self, watch: Watch, name: str, earlier: Series, until: float) -> None:
         self._announce(self.values.preload(watch, name, earlier, until, self.now()))
 
-    def set_entities_problem(self, problem: str | None) -> None:
-        """While there is one, such as "Home Assistant is not connected", every entity is missing for that cause."""
-        self._entities_problem = problem
-        self.set_outages(dict.fromkeys(self.watches("entity"), problem))
+    def set_entities_problem(self, problem: str | None, *, partial: bool = False) -> None:
+        """While there is one, such as "Home Assistant is not connected", every entity is missing for that cause.
 
-    def set_outages(self, causes: Mapping[Watch, str | None], *, restart: bool = False) -> None:
+        A `partial` one stands only for the entities that have no value.
+        """
+        self._entities_problem = problem
+        self._entities_problem_is_partial = partial
+        self.set_outages(dict.fromkeys(self.watches("entity"), problem), partial=partial)
+
+    def set_outages(self, causes: Mapping[Watch, str | None], *, restart: bool = False, partial: bool = False) -> None:
         """Why each of these watches cannot see, or None. With `restart`, an outage that has lasted is brief again."""
         now, outages = self.now(), {}
         for watch, cause in causes.items():
             known = None if restart else self.values.outage(watch)
-            outages[watch] = (known._replace(cause=cause) if known else Outage(cause, now)) if cause else None
+            outages[watch] = (known or Outage(cause, now))._replace(cause=cause, partial=partial) if cause else None
         self._announce(self.values.set_outages(outages, now))
         self._age_outages()
 

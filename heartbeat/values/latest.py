@@ -221,7 +221,7 @@ class Values:
         """Why a wildcard's members cannot stand for all that it means."""
         members, outage = self._members[watch], self._outages.get(watch)
         is_empty = not members.sizes and not watch.named
-        if outage and (is_empty or watch.entity or not outage.brief):
+        if outage and (is_empty or (not outage.partial and (watch.entity or not outage.brief))):
             return Gap(outage.cause, blind=True)
         if members.overflowing:
             limit = f"{limits.MAX_MEMBERS} values, {limits.MAX_MEMBER_BYTES} bytes"
@@ -237,7 +237,7 @@ class Values:
         offline = self._offline_topic(watch, name, reading) if self.offline else None
         sample = take_sample(watch, name, reading, now, offline)
         outage = self._outages.get(watch) if self._outages else None
-        if outage is None:
+        if outage is None or (outage.partial and not sample.problem):
             return sample
         if watch.topic and outage.brief and reading:
             if reading.received >= outage.since and not reading.retained:

@@ -22,6 +22,8 @@ class Outage(NamedTuple):
     since: datetime
     brief: bool = True
     """It has not lasted `blind_after` yet. Timers go on, and so do the last values of topics."""
+    partial: bool = False
+    """The source is still loading: the values that it gives count, but that one is missing says nothing."""
 
 
 class Sample(NamedTuple):

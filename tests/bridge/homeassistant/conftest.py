@@ -23,6 +23,8 @@ class StandIn:
         self.states = {"light.porch": self.state("off"), "lock.door": self.state("locked")}
         self.run_state = "RUNNING"
         self.hangs_up_on_calls = False
+        self.hangs = False
+        self.registries = {"entity": [], "device": [], "area": [], "label": []}
         self.calls, self.paths, self.sockets = [], [], []
         self._server = None
 
@@ -57,7 +59,11 @@ class StandIn:
         self.sockets.remove(socket)
 
     def _answer(self, socket, command):
+        if self.hangs:
+            return
         results = {
+            **{f"config/{name}_registry/list": entries for name, entries in self.registries.items()},
+            "config/entity_registry/get_entries": {each["entity_id"]: each for each in self.registries["entity"]},
             "get_config": {"state": self.run_state, "components": []},
             "get_services": {"light": {"turn_on": {"target": {"entity": [{"domain": ["light"]}]}}}},
         }

@@ -9,7 +9,8 @@ texts = st.builds(lambda piece, times: piece * times, st.text(min_size=1, max_si
 
 
 def check(status, message=None, alerts=()):
-    return summaries.of_check({"id": "c", "status": status, "message": message, "alerts": list(alerts)})
+    state = {"id": "c", "status": status, "message": message, "alerts": list(alerts)}
+    return summaries.of_check(state | {"members": 1, "snoozed_until": None, "muted": False}, "normal")
 
 
 @settings(max_examples=60)

@@ -2,10 +2,12 @@ import pytest
 
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
-from bridge.homeassistant import entity_source
+from bridge.homeassistant import connection, entity_source, link
 from bridge.homeassistant.connection import socket_url
 from bridge.homeassistant.diagnose import diagnose
-from heartbeat.values.watch import Watch
+from heartbeat.values.payload import typed
+from heartbeat.values.watch import Source, Watch
+from tests.bridge.homeassistant.conftest import UPDATED
 
 BELL = Watch(entity="sensor.*"), "sensor.bell"
 DOOR = "heartbeat:\n  tasks: [{name: door, watch: {door: lock.door}, when: door != 'locked'}]\n"
@@ -14,8 +16,9 @@ CELLS = "heartbeat:\n  tasks: [{name: low, watch: {cells: 'sensor.*'}, for_each:
 
 @pytest.fixture(autouse=True)
 def quick_reconnects(monkeypatch):
-    monkeypatch.setattr(entity_source, "FIRST_RETRY_SECONDS", 0.01)
-    monkeypatch.setattr(entity_source, "LONGEST_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(link, "FIRST_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(link, "MAX_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(entity_source, "IDLE_SECONDS_WHILE_STARTING", 0.01)
 
 
 async def becomes(home, check, status):
@@ -49,23 +52,139 @@ async def test_an_entity_that_has_not_loaded_yet_keeps_its_alert_and_one_that_is
     await home.start(hass.section + CELLS)
     await becomes(home, "low", "alert")
     values = home.features.checks.values
-    for run_state, known in (("STARTING", ["sensor.bell", "sensor.lock"]), ("RUNNING", ["sensor.bell"])):
-        hass.stop()
-        await home.until(lambda: values.sample(*BELL).problem)
-        hass.states.pop("sensor.lock", None)
-        hass.run_state = run_state
-        hass.start()
-        await home.until(lambda: not values.sample(*BELL).problem)
-        assert sorted(values.known_entities()) == known
-        if run_state == "STARTING":
-            assert home.notifications(kind="resolved") == []
+    del hass.states["sensor.lock"]
+    await restart(home, hass)
+    assert sorted(values.known_entities()) == ["sensor.bell", "sensor.lock"]
+    await home.advance("5m")
+    assert home.notifications(kind="resolved") == []
+    await finish_starting(home, hass)
+    await home.advance("61s")
+    assert values.known_entities() == ["sensor.bell"]
+    assert len(home.notifications(kind="resolved")) == 1
+
+
+async def restart(home, hass):
+    hass.stop()
+    await home.until(lambda: home.core.problems.get("homeassistant"))
+    hass.run_state = "STARTING"
+    hass.start()
+    await home.until(lambda: not home.core.problems.get("homeassistant"))
+
+
+async def finish_starting(home, hass):
+    hass.run_state = "RUNNING"
+    await home.until(lambda: home.features.homeassistant._entity_source._settle_timer)
+
+
+async def change(home, hass, entity, state):
+    hass.push({"c": {entity: {"+": {"s": state, "lc": UPDATED - 86400}}}})
+    readings = home.features.checks.values.values.readings
+    await home.until(lambda: readings[Source("entity", entity)].data == typed(state))
+    await home.settle()
+
+
+DEAD_OR_WET = """
+heartbeat:
+  tasks:
+    - {name: dead, watch: {all: 'sensor.*'}, for_each: all, when: value is undefined}
+    - {name: leak, watch: {all: 'sensor.*'}, for_each: all, when: value == 'on'}
+"""
+
+
+async def test_a_restart_makes_no_entity_look_dead_but_a_leak_in_it_is_told_at_once(home, hass):
+    names = [f"sensor.s{number}" for number in range(30)]
+    hass.states = {name: hass.state("off") for name in names}
+    await home.start(hass.section + DEAD_OR_WET)
+    await becomes(home, "dead", "ok")
+    hass.run_state = "STOPPING"
+    await change(home, hass, names[0], "unavailable")
+    hass.states = {name: hass.state("unavailable") for name in names[:20]}
+    await restart(home, hass)
+    await change(home, hass, names[0], "on")
+    assert [(each["check"], each["kind"]) for each in home.notifications()] == [("leak", "alert")]
+    await finish_starting(home, hass)
+    await home.advance("30s")
+    hass.push({"a": {name: hass.state("off") for name in names[2:]}})
+    await change(home, hass, names[2], "idle")
+    assert home.notifications(check="dead") == []
+    await home.advance("31s")
+    assert [each["key"] for each in home.notifications(check="dead")] == [names[1]]
+
+
+async def test_a_check_that_is_added_is_not_judged_before_its_entity_arrives(home, hass):
+    await home.start(hass.section + DOOR)
+    await becomes(home, "door", "ok")
+    await home.reload(
+        hass.section + DOOR.replace("}]", "}, {name: new, watch: {s: light.porch}, when: s is undefined}]")
+    )
+    await becomes(home, "new", "ok")
+    assert home.notifications() == []
+
+
+async def test_a_restored_state_keeps_its_age_and_a_live_change_is_new_whatever_its_time(home, hass):
+    await home.start(hass.section + DOOR)
+    await becomes(home, "door", "ok")
+    door, values = Watch(entity="lock.door"), home.features.checks.values
+    heard = values.sample(door).heard
+    await home.advance("20m")
+    hass.states["lock.door"]["lc"] = UPDATED + 1200
+    await restart(home, hass)
+    assert values.sample(door).heard == heard
+    await change(home, hass, "lock.door", "unavailable")
+    await change(home, hass, "lock.door", "locked")
+    assert values.sample(door).heard == heard
+    await change(home, hass, "lock.door", "unlocked")
+    assert values.sample(door).heard == home.clock.now()
+
+
+async def test_an_entity_that_a_reload_removes_and_adds_again_keeps_its_alert(home, hass):
+    hass.states |= {"sensor.lock": hass.state("5"), "sensor.bell": hass.state("90")}
+    await home.start(hass.section + CELLS)
+    await becomes(home, "low", "alert")
+    hass.push({"r": ["sensor.lock"]})
+    hass.push({"a": {"sensor.lock": hass.state("5")}})
+    await change(home, hass, "sensor.bell", "89")
+    await home.advance("10s")
+    assert home.notifications(kind="resolved") == []
+    hass.push({"r": ["sensor.lock"]})
+    await change(home, hass, "sensor.bell", "88")
+    await home.advance("10s")
+    assert len(home.notifications(kind="resolved")) == 1
+
+
+async def test_the_bridges_own_entities_match_only_a_glob_that_names_them(home, hass):
+    own = ["sensor.heartbeat2mqtt_open_alerts", "sensor.renamed"]
+    hass.states |= {name: hass.state("50") for name in (*own, "sensor.bell")}
+    hass.registries["entity"] = [
+        {"entity_id": name, "platform": "mqtt", "unique_id": f"heartbeat2mqtt:bridge:{name}"} for name in own
+    ]
+    await home.start(hass.section + CELLS)
+    assert (await becomes(home, "low", "ok"))["members"] == 1
+    await home.reload(hass.section + CELLS.replace("sensor.*", "sensor.heartbeat2mqtt_*"))
+    await home.until(lambda: home.features.checks.values.known_entities() == own[:1])
+
+
+async def test_a_home_assistant_that_hangs_behind_an_open_connection_is_a_problem(home, hass, monkeypatch):
+    monkeypatch.setattr(entity_source, "IDLE_SECONDS", 0.02)
+    await home.start(hass.section + DOOR)
+    await becomes(home, "door", "ok")
+    monkeypatch.setattr(connection, "ANSWER_SECONDS", 0.3)
+    hass.hangs = True
+    problem = await home.until(lambda: home.core.problems.get("homeassistant"))
+    assert "did not answer" in problem.message
+    assert problem.grace
+    await becomes(home, "door", "unknown")
+    await home.reload(hass.section)
+    assert not home.core.problems.get("homeassistant")
 
 
 async def test_a_refused_token_is_tried_once_and_again_when_it_is_mended(home, hass):
     await home.start(hass.section.replace(hass.token, "wrong-token") + DOOR)
     await home.until(lambda: "refused the token" in (home.features.checks.state_of("door")["message"] or ""))
+    assert "refused the token" in home.core.problems.get("homeassistant").message
     await home.reload(hass.section + DOOR)
     await becomes(home, "door", "ok")
+    assert not home.core.problems.get("homeassistant")
     assert len(hass.paths) == 2
 
 

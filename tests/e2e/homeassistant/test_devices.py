@@ -158,7 +158,8 @@ def test_long_output_and_templates_in_users_text_stay_text(hass, bridge):
 
 
 def test_the_sample_dashboard_shows_checks_jobs_and_reminders_and_bears_a_stopped_bridge(hass, bridge):
-    bridge.start(jobs={"bins": BINS | {"name": "<Bins>"}}, heartbeat=bridge.freezer())
+    leak = {"name": "Water", "watch": {"wet": f"wet/{bridge.base_topic}"}, "when": "wet", "priority": "urgent"}
+    bridge.start(jobs={"bins": BINS | {"name": "<Bins>"}}, heartbeat={"tasks": [*bridge.freezer()["tasks"], leak]})
     text = (ROOT / "docs/home-assistant-dashboard.yaml").read_text().replace("heartbeat2mqtt", bridge.base_topic)
     [view] = yaml.safe_load(text)["views"]
     templates = [card["content"] for section in view["sections"] for card in section["cards"] if "content" in card]
@@ -171,8 +172,18 @@ def test_the_sample_dashboard_shows_checks_jobs_and_reminders_and_bears_a_stoppe
     bridge.request("job/add", schedule="2h", message="Tea is ready.")
     bridge.run("bins")
     bridge.set_freezer(-5)
-    expected = ("&lt;Bins&gt;", "Bins go out tonight.", 'alert-type="error"', "<b>Freezer</b>", "Tea is ready.")
+    expected = ("&lt;Bins&gt;", "Bins go out tonight.", "Acknowledge or snooze", "<b>Freezer</b>", "Tea is ready.")
     until(lambda: all(map(page().__contains__, expected)))
     assert all(hass.entity(badge["entity"]) for badge in view["badges"])
+    bridge.publish(f"wet/{bridge.base_topic}", True)
+    until(lambda: "Urgent:" in page())
+    assert page().index("Urgent:") < page().index(">Water<") < page().index(">Freezer<")
+    assert bridge.attributes("binary_sensor.check_water_problem")["members"] == 1
+    bridge.press("button.acknowledge")
+    until(lambda: page().count("Acknowledged") == 2)
+    bridge.shows("binary_sensor.problem", "off")
+    (bridge.folder / "config.yaml").write_text("jobs: [")
+    bridge.shows("binary_sensor.problem", "on")
+    until(lambda: "The bridge has a problem" in page())
     bridge.stop()
-    until(lambda: 'alert-type="warning"' in page())
+    until(lambda: page().count('alert-type="info"') == 2)

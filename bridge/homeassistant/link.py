@@ -1,0 +1,39 @@
+"""Keeps a connection to Home Assistant up for one user of it, and says when there is none."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+from bridge.config.homeassistant import HomeAssistantSettings
+from bridge.homeassistant.connection import Connection, TokenRefused, Unreachable, connect
+from cron.run import RunError
+
+FIRST_RETRY_SECONDS = 0.5
+MAX_RETRY_SECONDS = 10.0
+REFUSED_RETRY_SECONDS = 900.0
+
+log = logging.getLogger(__name__)
+
+Step = Callable[[Connection], Awaitable[None]]
+
+
+async def stay_connected(
+    settings: HomeAssistantSettings, load: Step, follow: Step, lost: Callable[[RunError], None]
+) -> None:
+    """On each connection, `load` runs and then `follow`, which ends only by an error."""
+    pause = FIRST_RETRY_SECONDS
+    while True:
+        try:
+            async with connect(settings) as connection:
+                await load(connection)
+                pause = FIRST_RETRY_SECONDS
+                await follow(connection)
+        except RunError as error:
+            lost(error)
+            if isinstance(error, TokenRefused):
+                await asyncio.sleep(REFUSED_RETRY_SECONDS)
+        except (LookupError, TypeError, AttributeError, ValueError):
+            log.debug("Home Assistant's message could not be read", exc_info=True)
+            lost(Unreachable("Home Assistant sent a message that the bridge cannot read"))
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, MAX_RETRY_SECONDS)
