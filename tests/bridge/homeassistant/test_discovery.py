@@ -74,6 +74,7 @@ async def test_a_broker_that_forgot_everything_gets_it_all_again_and_commands_wo
     await home.until(lambda: not home.core.broker.client)
     home.broker.start()
     await home.until(lambda: home.core.broker.client)
+    await home.until(lambda: not list(home.core.problems))
     assert await retained(home) == before
     button = before["homeassistant/device/heartbeat2mqtt/job_bins/config"]["components"]["run"]
     await home.publish(button["command_topic"], button["payload_press"])
