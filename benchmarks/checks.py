@@ -19,8 +19,8 @@ import paho.mqtt.client as paho
 
 from benchmarks.rig import Subscriber, installation
 from bridge.backtest.candidates import CHECKS, as_if_in_service
+from bridge.backtest.plan import Plan
 from bridge.backtest.readings_file import read_readings
-from bridge.backtest.report import new_replay
 from bridge.config.load import Config
 
 DEVICES, MESSAGES_A_SECOND = 300, 5
@@ -160,7 +160,7 @@ def replay(options):
     checks = as_if_in_service(CHECKS(REPLAYED), config)
     parse_seconds = statistics.median(timed(lambda: bare_parse(options.readings))[0] for _ in range(REPEATS))
     read_seconds, recording = timed(lambda: read_readings(options.readings, UTC))
-    replay_seconds, results = timed(new_replay(checks, recording, config).run)
+    replay_seconds, results = timed(Plan(checks, {}, config).new_replay(recording).run)
     assert not any(result.problem for result in results), [result.problem for result in results]
     return {
         "readings": len(recording.records),

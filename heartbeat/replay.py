@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
-from heartbeat.check import Check
+from heartbeat.check import Check, history_needed
 from heartbeat.inputs import BeatEnded, Tick
 from heartbeat.recording import Record, RecordedGap, RecordedMessage, RecordedState, Recording
 from heartbeat.replay_result import CheckResult, ResultBuilder
@@ -38,14 +38,19 @@ class Replay:
         *,
         base_topic: str = "heartbeat2mqtt",
         blind_after: timedelta = timedelta(minutes=2),
+        max_history: timedelta | None = timedelta(days=30),
         max_listed: int = MAX_LISTED_EVENTS,
     ) -> None:
-        """`values` must be new, and is filled. `max_listed` is for the alerts and the notifications of each check."""
+        """`values` must be new, and is filled. `max_listed` is for each list of each result.
+
+        `max_history` is how far functions over time can look back, or None if the history is off.
+        """
         self._checks = checks
         self._recording = recording
         self._values = values or Values()
         self._own_prefix = f"{base_topic}/"
         self._blind_after = blind_after
+        self._max_history = max_history
         self._rules = RuleRunner(self._values)
         self._now = recording.start
         self._builders = {check.id: ResultBuilder(check, recording.start, max_listed) for check in checks}
@@ -64,14 +69,21 @@ class Replay:
         """Each is as much work as one reading, one wake or one check's beat is for the live bridge."""
         checks = [check for check in self._checks if not reason_not_replayable(check)]
         self._values.want(watch for check in checks for watch in check.watch.values())
-        records, end = iter(self._recording.records), self._recording.end
-        first = None
-        for first in records:
-            if not self._is_initial(first):
-                records = itertools.chain([first], records)
+        records, start, end = iter(self._recording.records), self._recording.start, self._recording.end
+        first = next(records, None)
+        records = itertools.chain([first] if first else [], records)
+        self._now = min(first.time, start) if first else start
+        if max_history := self._max_history:
+            needed = {watch: min(span, max_history) for watch, span in history_needed(checks).items()}
+            self._values.keep_history(needed, self._now)
+        for record in records:
+            if not self._is_initial(record):
+                records = itertools.chain([record], records)
                 break
-            self._put(first, min(first.time, self._now))
+            yield from self._pass_time(min(record.time, start))
+            self._put(record)
             yield
+        yield from self._pass_time(start)
         self._start([check for check in checks if first or not check.watch])
         due = self._next_due()
         for record in records:
@@ -130,16 +142,16 @@ class Replay:
             source = Source("entity" if isinstance(record, RecordedState) else "topic", record[1])
             updates = self._rules.before_change(source, self._now)
             self._note(updates)
-        changes = self._put(record, self._now)
+        changes = self._put(record)
         if changes:
             self._evaluate(changes)
         return bool(changes or updates) or isinstance(record, RecordedGap)
 
-    def _put(self, record: Record, time: datetime) -> list[Change]:
+    def _put(self, record: Record) -> list[Change]:
         if isinstance(record, RecordedState):
-            changes = self._values.put_entity(record.entity, record.state, record.attributes, time)
+            changes = self._values.put_entity(record.entity, record.state, record.attributes, self._now)
         elif isinstance(record, RecordedMessage):
-            changes = self._values.put_message(record.topic, record.payload, time, retained=record.retained)
+            changes = self._values.put_message(record.topic, record.payload, self._now, retained=record.retained)
         else:
             return self._begin_gap(record)
         if self._unheard:
@@ -198,6 +210,7 @@ class Replay:
                 _, _, action = heapq.heappop(self._timers)
                 action()
             yield
+        self._now = max(self._now, until)
 
     def _evaluate(self, changes: list[Change]) -> None:
         self._note(self._rules.take_changes(changes, self._now))

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from cron.decision import Kind
 from heartbeat.check import Check
-from heartbeat.events import AlertEvent, Finding
+from heartbeat.events import AlertEvent, Finding, RunJob
 from heartbeat.rule_runner import Update
 from heartbeat.state import CheckState
 
@@ -25,6 +25,16 @@ class PastNotification:
     kind: Kind
     key: str
     message: str
+    keys: tuple[str, ...] | None = None
+    """Of a grouped one."""
+
+
+@dataclass(frozen=True, slots=True)
+class PastJobRun:
+    """A step of `escalate`."""
+
+    time: datetime
+    job: str
 
 
 @dataclass(slots=True)
@@ -40,6 +50,7 @@ class CheckResult:
     """What it watches, and the recording lacks."""
     alerts: list[PastAlert] = field(default_factory=list)
     notifications: list[PastNotification] = field(default_factory=list)
+    job_runs: list[PastJobRun] = field(default_factory=list)
     alert_count: int = 0
     notification_count: int = 0
     """The counts go on when the lists are full."""
@@ -68,7 +79,10 @@ class ResultBuilder:
             if isinstance(event, AlertEvent):
                 self._take_alert_event(event, update.time)
             elif isinstance(event, Finding) and (note := event.note):
-                self._take_notification(PastNotification(update.time, note.kind, note.key or "", note.message))
+                told = PastNotification(update.time, note.kind, note.key or "", note.message, note.keys)
+                self._take_notification(told)
+            elif isinstance(event, RunJob) and len(self._result.job_runs) < self._max_listed:
+                self._result.job_runs.append(PastJobRun(update.time, event.job))
 
     def finish(self, state: CheckState, end: datetime) -> CheckResult:
         self._count_time(state, end)

@@ -1,7 +1,6 @@
 """Checks that are not in service yet, as the main heartbeat would run them."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from bridge.checks.definitions import in_service
@@ -38,5 +37,5 @@ def as_if_in_service(checks: Iterable[Check], config: Config) -> list[Check]:
     for check in checks:
         if check.id in by_id:
             raise ConfigError([Mistake(f"two checks have the id '{check.id}'; give one of them another 'id'")])
-        by_id[check.id] = replace(in_service(check, job), enabled=True)
+        by_id[check.id] = in_service(check, job)
     return list(by_id.values())

@@ -38,8 +38,11 @@ def find_header(lines: Sequence[str]) -> Header | None:
             names = [_column_name(cell) for cell in cells]
             if twice := [name for name in _COLUMNS if names.count(name) > 1]:
                 raise BadLine(number, f"two columns are named {twice[0]}; remove one")
-            if set(_COLUMNS) <= set(names):
+            lacking = [name for name in _COLUMNS if name not in names]
+            if not lacking:
                 return Header(number, delimiter, names)
+            if len(lacking) == 1:
+                raise BadLine(number, f"the column {lacking[0]} is missing")
     return None
 
 

@@ -38,10 +38,10 @@ def _records(path: Path, times: TimeReader) -> list[Record]:
     if not filled:
         return []
     number, first = filled[0]
-    if first.lstrip().startswith("{"):
+    if any(line.lstrip().startswith("{") for line in top):
         return [*read_capture(chain(top, lines), times)]
     if header := find_header(top):
         return [*read_download(header, chain(top[header.line :], lines), times)]
     if "\0" in first:
-        raise BadLine(number, "this is not UTF-8 text; from a spreadsheet, save it as 'CSV UTF-8'")
+        raise BadLine(number, "this is not UTF-8 text; save it as UTF-8, which a spreadsheet calls 'CSV UTF-8'")
     raise BadLine(number, _FOREIGN)

@@ -1,29 +1,14 @@
-"""A backtest, and its outcome as JSON."""
+"""The outcome of a backtest, and its JSON."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
-from bridge.config.load import Config
 from cron.clock import iso
-from heartbeat.check import Check
-from heartbeat.recording import Recording
-from heartbeat.replay import MAX_LISTED_EVENTS, Replay
 from heartbeat.replay_result import CheckResult, PastNotification
-from heartbeat.values.latest import Values
 
 DEFAULT_SINCE = timedelta(days=30)
-
-
-def new_replay(
-    checks: Sequence[Check], recording: Recording, config: Config, max_listed: int = MAX_LISTED_EVENTS
-) -> Replay:
-    base_topic = config.mqtt.base_topic
-    values = Values(config.timezone, base_topic, config.homeassistant.status_topic)
-    return Replay(
-        checks, recording, values, base_topic=base_topic, blind_after=config.notify.blind_after, max_listed=max_listed
-    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +50,10 @@ class Report:
             "alerts": alerts,
             "notices": [self._notification(each) for each in result.notices],
             "told": [self._notification(each) for each in result.notifications],
+            "job_runs": [{"time": iso(run.time, self.zone), "job": run.job} for run in result.job_runs],
             "truncated": result.truncated,
         }
 
     def _notification(self, told: PastNotification) -> dict[str, Any]:
-        return {"time": iso(told.time, self.zone), "kind": told.kind, "key": told.key, "message": told.message}
+        fields = {"time": iso(told.time, self.zone), "kind": told.kind, "key": told.key, "message": told.message}
+        return fields | ({"keys": list(told.keys)} if told.keys else {})

@@ -3,12 +3,12 @@
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import timedelta
 
 from bridge.backtest.candidates import CHECKS, as_if_in_service
 from bridge.backtest.history import read_history
-from bridge.backtest.report import DEFAULT_SINCE, Report, new_replay
+from bridge.backtest.plan import Plan
+from bridge.backtest.report import DEFAULT_SINCE, Report
 from bridge.checks.registry import CheckRegistry
 from bridge.config import rules
 from bridge.config.current import CurrentConfig
@@ -54,11 +54,11 @@ class Backtests:
 
     async def _replay(self, checks: Sequence[Check], since: timedelta) -> Report:
         config, now = self._current_config.config, self._clock.now()
-        watches = {watch for check in checks for watch in check.watch.values()}
-        recording = await read_history(config, watches, now - since, now)
-        replay = new_replay(checks, recording, config, max(MAX_LISTED_IN_RESPONSE // max(len(checks), 1), 1))
+        plan = Plan(checks, self._registry.checks, config)
+        recording = await read_history(config, plan.watches, now - since, now)
+        replay = plan.new_replay(recording, max(MAX_LISTED_IN_RESPONSE // max(len(checks), 1), 1))
         await _in_slices(replay.steps())
-        return Report(recording.start, recording.end, config.timezone, replay.results(), recording.warnings)
+        return plan.report(recording, replay.results())
 
     async def _request(self, request: Request) -> Data:
         report = await self.run(self._checks(request.body), request.body.get("since", DEFAULT_SINCE))
@@ -72,8 +72,7 @@ class Backtests:
             for check in body["definition"]:
                 self._current_config.permissions.check_watches(check.watch)
             return as_if_in_service(body["definition"], self._current_config.config)
-        checks = [self._registry.require(body["id"])] if "id" in body else self._registry.checks.values()
-        return [replace(check, enabled=True) for check in checks]
+        return [self._registry.require(body["id"])] if "id" in body else list(self._registry.checks.values())
 
 
 async def _in_slices(steps: Iterator[None]) -> None:

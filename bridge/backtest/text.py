@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from operator import itemgetter
 
 from bridge.backtest.report import Report
 from bridge.util.redaction import Redactor
@@ -14,16 +15,23 @@ def report_lines(report: Report, redact: Redactor) -> Iterator[str]:
     length = format_duration(report.end - report.start)
     yield f"From {_time(report.start, report)} to {_time(report.end, report)} ({length}), in {report.zone} time."
     yield from map(redact, report.warnings)
-    told = [(each, result.check.id) for result in report.results for each in result.notifications]
-    width = max((len(check_id) for _, check_id in told), default=0)
-    if told:
+    rows = sorted((row for result in report.results for row in _rows(result)), key=itemgetter(0))
+    width = max((len(check_id) for _, check_id, _, _ in rows), default=0)
+    if rows:
         yield ""
-    for each, check_id in sorted(told, key=lambda pair: pair[0].time):
-        start = f"{_time(each.time, report)}  {check_id:{width}}  {each.kind:8}  "
-        yield start + redact(each.message).replace("\n", "\n" + " " * len(start))
+    for time, check_id, kind, message in rows:
+        start = f"{_time(time, report)}  {check_id:{width}}  {kind:8}  "
+        yield start + redact(message).replace("\n", "\n" + " " * len(start))
     yield ""
     for result in report.results:
         yield from map(redact, _summary(result, report))
+
+
+def _rows(result: CheckResult) -> Iterator[tuple[datetime, str, str, str]]:
+    for each in result.notifications:
+        yield each.time, result.check.id, each.kind, each.message
+    for run in result.job_runs:
+        yield run.time, result.check.id, "run", f"The job {run.job} would have been run."
 
 
 def _summary(result: CheckResult, report: Report) -> Iterator[str]:
@@ -32,8 +40,9 @@ def _summary(result: CheckResult, report: Report) -> Iterator[str]:
         return
     # Rounded down, so that 100 % means all of it.
     known = f"{math.floor(round(result.known * 1000, 6)) / 10:g} %"
-    if result.known or result.alert_count:
-        counts = f"{_count(result.alert_count, 'alert')} and {_count(result.notification_count, 'notification')}"
+    if result.known or result.alert_count or result.notices:
+        alerts = f"{_count(result.alert_count, 'alert')} and " if result.check.opens_alerts else ""
+        counts = alerts + _count(result.notification_count, "notification")
         yield f"{result.check.id}: {counts}. It could be checked {known} of the time."
     else:
         yield f"{result.check.id}: it could not be checked at any time, so nothing is known of its alerts."

@@ -4,14 +4,16 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 
 import click
 
 from bridge.backtest.candidates import as_if_in_service, read_check_file
 from bridge.backtest.history import read_history
+from bridge.backtest.plan import Plan
 from bridge.backtest.readings_file import read_readings
-from bridge.backtest.report import DEFAULT_SINCE, Report, new_replay
+from bridge.backtest.report import DEFAULT_SINCE
 from bridge.backtest.text import report_lines
 from bridge.checks.definitions import read_definitions
 from bridge.cli.loading import load_or_exit
@@ -22,7 +24,6 @@ from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.sections import validate
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
-from heartbeat.check import Check
 from heartbeat.recording import Recording
 
 _FILE = click.Path(path_type=Path)
@@ -47,14 +48,14 @@ def command(
     redact = Redactor(config.secrets)
     try:
         span = _span(since)
-        checks, warnings = _choose_checks(config, ids, check_file)
-        recording = read_readings(readings, config.timezone) if readings else _history(config, checks, span)
+        plan, warnings = _plan(config, ids, check_file)
+        recording = read_readings(readings, config.timezone) if readings else _history(config, plan, span)
     except ConfigError as error:
         raise click.ClickException(printable(redact("\n  ".join(map(str, error.mistakes))))) from None
     if since and readings:
         warnings.append("The replay spans the file; --since is only for the recorded history.")
-    results = new_replay(checks, recording, config).run()
-    report = Report(recording.start, recording.end, config.timezone, results, [*warnings, *recording.warnings])
+    report = plan.run(recording)
+    report = replace(report, warnings=[*warnings, *report.warnings])
     if as_json:
         print_json(redact.data(report.to_json()))
     else:
@@ -76,24 +77,21 @@ def _span(since: str | None) -> timedelta:
     return span
 
 
-def _choose_checks(config: Config, ids: Sequence[str], check_file: Path | None) -> tuple[list[Check], list[str]]:
-    """Those that are named, or else those of the file, or else all in service; and warnings about them."""
-    candidates = as_if_in_service(read_check_file(check_file), config) if check_file else []
-    if candidates and not ids:
-        return candidates, []
+def _plan(config: Config, ids: Sequence[str], check_file: Path | None) -> tuple[Plan, list[str]]:
+    """Of the checks that are named, or else those of the file, or else all in service; and warnings about them."""
     found = read_definitions(config)
-    warnings = [f"A mistake may hide a check: {mistake}" for each in found for mistake in each.mistakes]
-    checks = {id_: replace(check, enabled=True) for each in found for id_, check in each.checks.items()}
-    checks |= {check.id: check for check in candidates}
+    mistakes = [mistake for each in found for mistake in each.mistakes]
+    in_file = as_if_in_service(read_check_file(check_file), config) if check_file else []
+    checks = {check.id: check for check in chain(*(each.checks.values() for each in found), in_file)}
     problem = None if checks else "there are no checks; give one with --check FILE"
     for unknown in (id_ for id_ in ids if id_ not in checks):
         problem = f"there is no check '{unknown[:80]}'{rules.suggestion(unknown, checks)}"
     if problem:
-        raise ConfigError([Mistake(problem), *(mistake for each in found for mistake in each.mistakes)])
-    return [checks[id_] for id_ in dict.fromkeys(ids or checks)], warnings
+        raise ConfigError([Mistake(problem), *mistakes])
+    chosen = [checks[id_] for id_ in dict.fromkeys(ids)] or in_file or list(checks.values())
+    return Plan(chosen, checks, config), [f"A mistake may hide a check: {mistake}" for mistake in mistakes]
 
 
-def _history(config: Config, checks: Sequence[Check], span: timedelta) -> Recording:
+def _history(config: Config, plan: Plan, span: timedelta) -> Recording:
     now = Clock().now()
-    watches = {watch for check in checks for watch in check.watch.values()}
-    return asyncio.run(read_history(config, watches, now - span, now))
+    return asyncio.run(read_history(config, plan.watches, now - span, now))

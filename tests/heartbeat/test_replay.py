@@ -93,3 +93,10 @@ def test_what_needs_the_model_or_a_script_is_not_replayed(keys, needed):
 def test_the_counts_go_on_when_the_lists_are_full():
     result = replay(WARM, freezer(*((20 * n, "-4" if n % 2 else "-18") for n in range(9))), 200, max_listed=2)
     assert (result.alert_count, result.notification_count, len(result.alerts), result.truncated) == (4, 8, 2, True)
+
+
+def test_functions_over_time_use_the_readings_before_the_start_but_not_through_a_gap():
+    definition = """{name: A, watch: {t: sensor.freezer}, when: "avg(t, '1h') > -10"}"""
+    records = freezer((-120, "-18"), (-60, "-4"))
+    assert told(replay(definition, records)) == [(0, "alert")]
+    assert told(replay(definition, [*records, RecordedGap(at(-50), at(-10))]))[0][0] > 20

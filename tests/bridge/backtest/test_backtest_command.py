@@ -73,3 +73,16 @@ def test_mistakes_name_their_place(folder):
     assert "gone.csv: cannot be read" in backtest(*FILES, "--readings", "gone.csv", status=1)
     (folder / "damp.yaml").write_text("- name: a\n  watch: {t: sensor.a}\n  when: u > 1\n")
     assert "damp.yaml:3: [0].when" in backtest(*FILES, status=1)
+
+
+def test_a_check_is_held_by_one_that_was_not_chosen_and_its_escalation_is_listed(folder):
+    (folder / "damp.yaml").write_text("""
+- {name: wet, watch: {h: sensor.bathroom_humidity}, when: h > 75, escalate: {after: 5m, run: fan}}
+- {name: damp, watch: {h: sensor.bathroom_humidity}, when: h > 70, unless: [wet, gone]}
+""")
+    text = backtest("damp", *FILES)
+    assert "damp: 0 alerts" in text
+    assert "as if gone, of its `unless`, had no alert, because there is no such check" in text
+    assert "07:15:00  wet  run       The job fan would have been run." in backtest("wet", *FILES)
+    (folder / "damp.yaml").write_text("{watch: {h: sensor.a}, when: h, unless: damp}")
+    assert "circle" in backtest(*FILES, status=1)

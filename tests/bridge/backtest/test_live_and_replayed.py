@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from bridge.backtest.report import new_replay
+from bridge.backtest.plan import Plan
 from cron.clock import iso
 from heartbeat.recording import RecordedMessage, Recording
 
@@ -21,6 +21,9 @@ heartbeat:
     - {name: stale, watch: {t: {topic: z/freezer, field: t, stale_after: 10m}}, when: t > 8}
     - {name: silent, watch: {h: home/humidity}, when: age(h) > 900}
     - {name: hours, watch: {w: home/power}, when: w > 4, for: 2m, remind: 10m, active_hours: "13:00-16:00"}
+    - {name: mean, watch: {w: home/power}, when: "avg(w, '30m') > 5", clear_for: 5m}
+    - {name: grouped, watch: {all: {topic: z/+, field: leak}}, for_each: all, when: value, group: 20m, unless: damp}
+    - {name: each, watch: {w: home/power}, when: w > 6, tell: each}
 """
 SPAN = timedelta(hours=8)
 
@@ -51,10 +54,10 @@ async def test_they_tell_the_same(home, seed):
     await home.advance(start + SPAN - home.clock.now())
 
     checks = list(home.features.checks.registry.checks.values())
-    results = new_replay(checks, Recording(start, start + SPAN, messages), config).run()
+    results = Plan(checks, {}, config).run(Recording(start, start + SPAN, messages)).results
     for result in results:
         live = home.notifications(check=result.check.id)
         replayed = [(iso(n.time, config.timezone), n.kind, n.key, n.message) for n in result.notifications]
         assert replayed == [(n["time"], n["kind"], n["key"] or "", n["message"]) for n in live], result.check.id
-        assert result.alerts, f"these readings do not test {result.check.id}"
-    assert {n["kind"] for n in home.notifications()} == {"alert", "reminder", "resolved", "failure", "recovery"}
+        assert result.alerts or result.notices, f"these readings do not test {result.check.id}"
+    assert {n["kind"] for n in home.notifications()} >= {"alert", "reminder", "resolved", "failure", "recovery"}

@@ -100,6 +100,7 @@ sensor.b,"Rain, then ""sun"" at 192.168.100.200",2027-01-02T12:00:00.000Z
         ("", "file: has no readings"),
         (HEADER, "file: has no readings"),
         ("\ndate,amount\n1,2\n", "file:2: this is neither"),
+        (CLEAN.replace("state", "value"), "file:1: the column state is missing"),
         (CLEAN.encode("utf-16"), "file:1: this is not UTF-8"),
         (CLEAN.replace("1234", "Küche").encode("cp1252"), "file:3: this is not UTF-8"),
         (CLEAN + "sensor.a,1", "file:4: the header has 3 columns, but this row has 2"),

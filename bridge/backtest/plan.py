@@ -1,0 +1,73 @@
+"""What one backtest replays: the chosen checks, and those that can hold them back by `unless`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from graphlib import CycleError, TopologicalSorter
+
+from bridge.backtest.report import Report
+from bridge.config.load import Config
+from bridge.config.mistakes import ConfigError, Mistake
+from heartbeat.check import Check, history_needed
+from heartbeat.recording import Recording
+from heartbeat.replay import MAX_LISTED_EVENTS, Replay
+from heartbeat.replay_result import CheckResult
+from heartbeat.values.latest import Values
+from heartbeat.values.watch import Watch
+
+
+class Plan:
+    def __init__(self, chosen: Sequence[Check], others: Mapping[str, Check], config: Config) -> None:
+        self._chosen = [check.id for check in chosen]
+        self._config = config
+        self._checks = _with_holders(chosen, others)
+
+    @property
+    def watches(self) -> dict[Watch, timedelta]:
+        """Each with how far its rules look back."""
+        watches = {watch: timedelta() for check in self._checks for watch in check.watch.values()}
+        return watches | history_needed(self._checks)
+
+    def new_replay(self, recording: Recording, max_listed: int = MAX_LISTED_EVENTS) -> Replay:
+        config = self._config
+        return Replay(
+            self._checks,
+            recording,
+            Values(config.timezone, config.mqtt.base_topic, config.homeassistant.status_topic),
+            base_topic=config.mqtt.base_topic,
+            blind_after=config.notify.blind_after,
+            max_history=config.history.keep if config.history.enabled else None,
+            max_listed=max_listed,
+        )
+
+    def run(self, recording: Recording) -> Report:
+        return self.report(recording, self.new_replay(recording).run())
+
+    def report(self, recording: Recording, results: Sequence[CheckResult]) -> Report:
+        by_id = {result.check.id: result for result in results}
+        warnings = [*recording.warnings, *_missing_holders(by_id)]
+        chosen = [by_id[check_id] for check_id in self._chosen]
+        return Report(recording.start, recording.end, self._config.timezone, chosen, warnings)
+
+
+def _with_holders(chosen: Sequence[Check], others: Mapping[str, Check]) -> list[Check]:
+    """Also those of a heartbeat that is turned off."""
+    found = {check.id: check for check in chosen}
+    waiting = [holder for check in chosen for holder in check.unless]
+    while waiting:
+        holder = waiting.pop()
+        if holder in others and holder not in found:
+            found[holder] = others[holder]
+            waiting += others[holder].unless
+    try:
+        TopologicalSorter({check.id: check.unless for check in found.values()}).prepare()
+    except CycleError as error:
+        raise ConfigError([Mistake(f"`unless` goes round in a circle: {', '.join(error.args[1])}")]) from None
+    return [replace(check, enabled=True) for check in found.values()]
+
+
+def _missing_holders(results: Mapping[str, CheckResult]) -> Iterator[str]:
+    for check_id, result in results.items():
+        for holder in () if result.problem else result.check.unless:
+            if problem := results[holder].problem if holder in results else "there is no such check":
+                yield f"{check_id} was replayed as if {holder}, of its `unless`, had no alert, because {problem}."
