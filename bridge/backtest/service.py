@@ -5,12 +5,13 @@ import time
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from bridge.backtest.candidates import CHECKS, as_if_in_service
+from bridge.backtest.candidates import as_if_in_service
 from bridge.backtest.history import read_history
 from bridge.backtest.plan import Plan
 from bridge.backtest.report import DEFAULT_SINCE, Report
 from bridge.checks.registry import CheckRegistry
 from bridge.config import rules
+from bridge.config.checks import CHECK
 from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys
 from bridge.operations.table import Data, Operations, Request, RequestError
@@ -35,7 +36,7 @@ class Backtests:
         self._running = 0
 
     def register(self, operations: Operations) -> None:
-        rule = keys({"id": rules.text, "definition": CHECKS, "since": rules.interval})
+        rule = keys({"id": rules.text, "definition": CHECK, "since": rules.interval})
         operations.register("check/backtest", self._request, rule, "read")
 
     async def run(self, checks: Sequence[Check], since: timedelta = DEFAULT_SINCE) -> Report:
@@ -69,9 +70,8 @@ class Backtests:
         if "id" in body and "definition" in body:
             raise RequestError("give either 'id' or 'definition'")
         if "definition" in body:
-            for check in body["definition"]:
-                self._current_config.permissions.check_watches(check.watch)
-            return as_if_in_service(body["definition"], self._current_config.config)
+            self._current_config.permissions.check_watches(body["definition"].watch)
+            return as_if_in_service([body["definition"]], self._current_config.config)
         return [self._registry.require(body["id"])] if "id" in body else list(self._registry.checks.values())
 
 
