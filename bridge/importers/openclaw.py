@@ -11,6 +11,13 @@ from bridge.importers.workspace import CHECKLIST, collect_workspace, is_workspac
 from cron.clock import iso
 
 _STORES = ("state/openclaw.sqlite", "openclaw.sqlite", "cron/jobs.json", "jobs.json", "cron-list.json")
+# By the start of their `declarationKey`. People and plug-ins set that key too, so its presence alone says nothing.
+_MAINTENANCE = {
+    "memory-core:": "it is OpenClaw's own upkeep of its memory; here the built-in job 'dream' does that",
+    "skill-collection-review:": "it is OpenClaw's own review of its skills, which could rewrite or remove yours here",
+}
+# From before the memory job had a key.
+_MEMORY_PROMPT = "__openclaw_memory_core_"
 
 
 def read(path: Path, here: Destination) -> ImportSource:
@@ -86,11 +93,11 @@ def _heartbeat(beat: Record, user_zone: str | None, here: Destination) -> Draft:
     else:
         draft.set(every=f"{every}m" if every.isdecimal() else every)
     if not (channel := beat.text("target")):
-        draft.notes.append("it names no target, which in OpenClaw can mean nobody; here it tells the latest chat")
+        draft.notes.append("it names no target, which in OpenClaw means the owner or, in old versions, nobody")
     draft.set(
         mode="ack",
         ack_max_chars=300 if (limit := beat.count("ackMaxChars")) is None else limit,
-        deliver=openclaw_job.target(draft, "last" if channel in (None, "owner") else str(channel), beat.text("to")),
+        deliver=openclaw_job.target(draft, channel or "owner", beat.text("to")),
         prompt=beat.text("prompt"),
         light_context=beat.flag("lightContext") or None,
         keep_recent_messages=0 if beat.flag("isolatedSession") else None,
@@ -106,6 +113,8 @@ def _heartbeat(beat: Record, user_zone: str | None, here: Destination) -> Draft:
 
 
 def _translate(source: ImportSource, store: OpenClawStore, here: Destination, job: Record, draft: Draft) -> None:
+    if reason := _maintenance(job):
+        raise Unusable(reason)
     scratch = store.scratch.get(draft.source_id)
     if job.part("payload").text("kind") != "heartbeat":
         openclaw_job.translate(job, draft, here, scratch)
@@ -118,6 +127,14 @@ def _translate(source: ImportSource, store: OpenClawStore, here: Destination, jo
             source.files.append(File("workspace", name, scratch.encode()))
         checklist = f", with 'file: {name}'" if scratch else ""
         raise Unusable(f"it is a further agent's heartbeat, which only config.yaml can define{checklist}")
+
+
+def _maintenance(job: Record) -> str | None:
+    payload, key = job.raw("payload"), job.text("declarationKey") or ""
+    said = str(payload.get("message") or payload.get("text")) if isinstance(payload, dict) else ""
+    if said.startswith(_MEMORY_PROMPT):
+        return _MAINTENANCE["memory-core:"]
+    return next((reason for start, reason in _MAINTENANCE.items() if key.startswith(start)), None)
 
 
 def _adopt_heartbeat(source: ImportSource, here: Destination, job: Record, scratch: str | None) -> None:

@@ -26,7 +26,7 @@ _TOOLS = {
     "group:fs": ["read_file", "list_dir", "write_file", "edit_file"],
     "group:web": ["web_search", "web_fetch"],
 }
-_INTERNAL_KEYS = ("createdAtMs", "updatedAtMs", "effectiveAgentId", "status", "declarationKey", "state")
+_INTERNAL_KEYS = ("createdAtMs", "updatedAtMs", "effectiveAgentId", "status", "state")
 
 
 def translate(job: Record, draft: Draft, here: Destination, scratch: str | None) -> None:
@@ -125,6 +125,8 @@ def _delivery(job: Record, draft: Draft, here: Destination) -> None:
     # Early versions kept the target in the payload.
     mode = delivery.text("mode") or ("announce" if payload.flag("deliver", True) else "none")
     channel, to = delivery.text("channel") or payload.text("channel"), delivery.text("to") or payload.text("to")
+    if delivery.text("target") == "owner":
+        channel, to = "owner", None
     delivery.ignore("bestEffort")  # here, a failed delivery never fails the run
     payload.ignore("bestEffortDeliver")
     if mode == "none":
@@ -139,6 +141,10 @@ def _delivery(job: Record, draft: Draft, here: Destination) -> None:
 
 
 def target(draft: Draft, channel: str, to: str | None) -> str:
+    if channel == "owner":
+        # The latest chat may be a group, and nothing here tells a group from a person.
+        draft.notes.append("it told only the owner; here it tells 'default', so set 'deliver' to your own chat")
+        return "default"
     if channel == "last" and to:
         draft.pauses.append(f"it names the recipient {to[:80]} and no channel; set 'deliver' in its file")
     if channel in ("last", "none") or not to:
@@ -184,3 +190,5 @@ def _policies(job: Record, draft: Draft) -> None:
         draft.notes.append(f"it belonged to the agent '{agent}', and here there is one agent")
     if description := job.text("description"):
         draft.notes.append(f"its description: {description}")
+    if key := job.text("declarationKey"):
+        draft.notes.append(f"a script or plug-in declared it as '{key[:80]}', and does not update it here")

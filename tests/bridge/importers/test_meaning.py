@@ -199,3 +199,28 @@ def test_nanobots_settings_give_the_workspace_and_the_heartbeat(move):
     move.write("desk/cron/jobs.json", {"jobs": [move.plain("nanobot")]})
     assert move.run("nanobot")["Plain"].status == "imported"
     assert move.plan.sections["heartbeat"] == {"enabled": False, "every": "15m", "mode": "decide", "deliver": "last"}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"declarationKey": "memory-core:memory-dreaming-promotion"},
+        {"declarationKey": "skill-collection-review:main"},
+        {"payload": {"kind": "systemEvent", "text": "__openclaw_memory_core_short_term_promotion_dream__"}},
+    ],
+)
+def test_openclaws_own_maintenance_is_left_out(move, keys):
+    row = move.job("openclaw", **keys)
+    assert row.job is None
+    assert "OpenClaw's own" in str(row)
+
+
+def test_a_job_that_its_owner_declared_is_imported(move):
+    assert move.job("openclaw", declarationKey="garden.digest").status == "imported"
+
+
+@pytest.mark.parametrize("beat", [{"target": "owner"}, {}])
+def test_what_openclaw_told_only_its_owner_does_not_follow_the_latest_chat(move, beat):
+    move.write("openclaw.json", {"agents": {"defaults": {"heartbeat": beat}}})
+    row = move.job("openclaw", delivery={"mode": "announce", "channel": "last", "target": "owner"})
+    assert (row.job.deliver, move.plan.sections["heartbeat"]["deliver"]) == (("default",), "default")
