@@ -108,6 +108,8 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str]) 
             found.mistakes += [_in_file(mistake, entry) for mistake in error.mistakes]
     for entry in checklist.entries[MAX_CHECKS:][:1]:
         found.mistakes.append(Mistake(f"has more than {MAX_CHECKS} tasks; the rest are not checked", name, entry.line))
+    for check in [check for check in found.checks.values() if check.prompt and checklist.guidance]:
+        found.checks[check.id] = replace(check, prompt=f"{check.prompt}\n{checklist.guidance}")
     prose = Check(PROSE_ID, found.job.name, prompt=checklist.prose)
     if checklist.prose and (id_ := _add(found, prose, taken, Mistake("", name))):
         found.places[id_] = name

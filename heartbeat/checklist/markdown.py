@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from heartbeat.checklist.entries import ENTRY_START, Entry, Lines, indent, take_entries
+from heartbeat.checklist.guidance import is_commented_guidance, is_guidance
 
 MAX_CHECKLIST_BYTES = 64 * 1024
 
@@ -44,6 +45,8 @@ class Checklist:
     prose: str = ""
     """The author's own text, less comments, finished items and tasks. Empty if it asks for nothing."""
     entries: list[Entry] = field(default_factory=list)
+    guidance: str = ""
+    """Text beside the entries that says how to answer. It goes along with each of their prompts."""
     hints: list[tuple[int, str]] = field(default_factory=list)
     """What the author may not expect, by line."""
 
@@ -58,16 +61,29 @@ def read_checklist(text: str) -> Checklist:
     _drop_front_matter(lines)
     _drop_ticked_items(lines)
     headings = {number: heading for number, heading in headings.items() if number in lines}
-    current_config = [number for number in lines if number not in headings and not _is_filler(lines, number)]
-    if current_config and _is_introduction(current_config, lines, headings):
+    content = [number for number in lines if number not in headings and not _is_filler(lines, number)]
+    guiding = _take_guidance(checklist, lines, content) if checklist.entries else set()
+    if content and _is_introduction(content, lines, headings) and not guiding.issuperset(content):
         checklist.hints.append(
-            (current_config[0], "this was read as an introduction; put tasks under the Active Tasks heading")
+            (content[0], "this was read as an introduction; put tasks under the Active Tasks heading")
         )
-    elif current_config:
+    elif not guiding.issuperset(content):
         prose = _EMPTY_FENCE.sub("", "\n".join(line.rstrip() for line in lines.values()))
         checklist.prose = re.sub(r"\n{3,}", "\n\n", prose).strip("\n")
     checklist.hints = sorted([*checklist.hints, *_surprises(lines, headings, checklist.entries)])
     return checklist
+
+
+def _take_guidance(checklist: Checklist, lines: Lines, content: list[int]) -> set[int]:
+    """The numbers of its lines. They stay in `lines`, because the prose is a check as the author wrote it."""
+    plain = {number for number in content if is_guidance(lines[number])}
+    numbers = plain | {number for number, line in lines.items() if is_commented_guidance(line)}
+    checklist.guidance = "\n".join(lines[number].strip().lstrip("#").strip() for number in sorted(numbers))
+    for number in (number for number in numbers if number - 1 not in numbers):
+        checklist.hints.append(
+            (number, "this was read as an instruction: it goes with the tasks, and is no check")
+        )
+    return numbers
 
 
 def _is_filler(lines: Lines, number: int) -> bool:
@@ -184,11 +200,10 @@ def _drop_ticked_items(lines: Lines) -> None:
             ticked_at = None
 
 
-def _is_introduction(current_config: list[int], lines: Lines, headings: Headings) -> bool:
+def _is_introduction(content: list[int], lines: Lines, headings: Headings) -> bool:
     """Whether all the text stands above an Active Tasks heading, and none of it looks like a task."""
     active = next((number for number, (_, title) in headings.items() if title in _ACTIVE), 0)
     subsection = next((number for number, (level, _) in headings.items() if level > 1), active)
-    return current_config[-1] < active and not any(
-        _UNTICKED.match(lines[number]) or (number > subsection and _ITEM.match(lines[number]))
-        for number in current_config
+    return content[-1] < active and not any(
+        _UNTICKED.match(lines[number]) or (number > subsection and _ITEM.match(lines[number])) for number in content
     )

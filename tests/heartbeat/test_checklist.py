@@ -99,7 +99,7 @@ def test_other_kinds_of_title_end_the_finished_section(title):
 
 
 def test_the_fence_of_a_block_goes_with_it():
-    assert read_checklist(f"Be brief. \n```yaml\n{FLUSH}```\n  ").prose == "Be brief."
+    assert read_checklist(f"Any mail? \n```yaml\n{FLUSH}```\n  ").prose == "Any mail?"
 
 
 @pytest.mark.parametrize("text", BLOCKS.values(), ids=BLOCKS)
@@ -159,3 +159,43 @@ def test_ids():
     ]
     hashes = {slug(name) for name in ("冰箱", "冰箱 2", "门 2", "Дверь", "🔥")}
     assert len(hashes) == 5 and all(len(each) == 8 for each in hashes)
+
+
+DAILY = "tasks:\n- name: Mail\n  interval: 1d\n  prompt: Any letters?\n\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Keep it brief", "- Keep alerts short.", "Be concise. Don't use emojis.", "Please reply in German."),
+        *("If nothing needs attention, reply HEARTBEAT_OK.", "Do not repeat old news.", "Fass dich kurz."),
+        *("# Keep it brief", "# We are away until May."),
+    ],
+)
+def test_text_that_only_instructs_is_no_check(text):
+    checklist = read_checklist(f"# HEARTBEAT.md\n{DAILY}## Additional instructions\n{text}")
+    assert (checklist.prose, checklist.guidance) == ("", text.removeprefix("# "))
+    assert [(line, "instruction" in hint) for line, hint in checklist.hints] == [(8, True)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Keep the garage shut.", "Be brief and check the oven.", "Keep it brief. Is the oven on?"),
+        *(
+            "Reply in German if the cellar is wet.",
+            "If the door is shut, reply HEARTBEAT_OK.",
+            "Never leave the iron on.",
+        ),
+    ],
+)
+def test_text_that_may_ask_for_something_stays_a_check(text):
+    checklist = read_checklist(DAILY + text)
+    assert (checklist.prose, checklist.guidance) == (text, "")
+
+
+@pytest.mark.parametrize(
+    "line", ["# Add tasks below when you need them.", "#   prompt: Is it raining today.", "# My house"]
+)
+def test_a_title_a_templates_help_and_a_disabled_task_instruct_nothing(line):
+    assert read_checklist(DAILY + line).guidance == ""
