@@ -2,6 +2,8 @@
 
 import re
 
+from bridge.models.messages import visible
+
 MAX_OUTPUT_CHARS = 8000
 """Of one tool call, in characters."""
 
@@ -9,8 +11,8 @@ _FENCE = re.compile(r"<(?=\s{0,8}/?\s{0,8}data\b)", re.IGNORECASE)
 
 
 def escape_data_tags(data: str) -> str:
-    """Data that cannot close the `<data>` fence around it."""
-    return _FENCE.sub("&lt;", data)
+    """Data that cannot close the `<data>` fence around it, also not once its hidden characters are removed."""
+    return _FENCE.sub("&lt;", visible(data))
 
 
 def page_of(text: str, offset: int) -> str:

@@ -19,7 +19,7 @@ async def diagnose(config: Config, usage: dict[str, Any] | None, *, send_test: b
         yield [_without_models(config)]
     async with Connections() as connections:
         for name, settings in config.models.items():
-            yield await models.diagnose(name, settings, connections, Clock())
+            yield await models.diagnose(name, settings, connections, Clock(), config.data_dir)
     if usage and usage.get("stopped"):
         yield [Finding("budget", "warning", usage["stopped"], "To go on sooner, raise `budget`.")]
     yield await diagnose_homeassistant(config)

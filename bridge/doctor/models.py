@@ -1,13 +1,17 @@
 """Tries each model: that it answers, with each of its keys, and which way of giving a structured answer works."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from bridge.config.models import Model
 from bridge.doctor.trial import Trial
 from bridge.models.errors import Fault, ModelError
+from bridge.models.handover import leave_quirks
 from bridge.models.model_call import ModelQuery
+from bridge.models.named_model import NamedModel
 from bridge.models.output_modes import MODE_DESCRIPTIONS, MODES_WITH_TOOLS
 from bridge.models.server import Connections
+from bridge.models.server_quirks import ServerQuirks
 from bridge.util.finding import Finding
 from cron.clock import Clock
 from heartbeat.judging.answer import Answer
@@ -33,7 +37,7 @@ _FIXES: dict[Fault, str] = {
 }
 
 
-async def diagnose(name: str, settings: Model, connections: Connections, clock: Clock) -> list[Finding]:
+async def diagnose(name: str, settings: Model, connections: Connections, clock: Clock, data_dir: Path) -> list[Finding]:
     subject = f"model {name}"
     each_key = [replace(settings, api_key=(key,)) for key in settings.api_key] or [settings]
     trials = [Trial(name, variant, connections, clock) for variant in each_key]
@@ -44,7 +48,18 @@ async def diagnose(name: str, settings: Model, connections: Connections, clock: 
     if working := next((trial for trial, found in zip(trials, findings, strict=True) if found.status == "ok"), None):
         findings.append(await _ask_for_an_answer(subject, working))
         findings += [Finding(subject, "warning", warning) for warning in working.warnings]
+        findings += _hand_over(subject, working.model, data_dir)
     return findings
+
+
+def _hand_over(subject: str, model: NamedModel, data_dir: Path) -> list[Finding]:
+    """So that the bridge's first question is one call. Where no bridge has run, there is nothing to correct."""
+    if model.quirks != ServerQuirks() or data_dir.exists():
+        try:
+            leave_quirks(data_dir, model.name, model.as_stored(model.quirks))
+        except OSError as error:
+            return [Finding(subject, "warning", f"what was learnt about it was not saved in {data_dir}: {error}")]
+    return []
 
 
 async def _greet(subject: str, trial: Trial) -> Finding:

@@ -1,5 +1,7 @@
 """The Chat Completions API. A request holds as few parameters as will do, since each one is refused by some server."""
 
+import hashlib
+from collections.abc import Iterator
 from typing import Any
 
 from bridge.models.completion import Completion, CompletionRequest, WrittenCall, count, native_of, text_of
@@ -9,10 +11,14 @@ from bridge.models.messages import ModelMessage, as_sent
 PATH = "/chat/completions"
 
 _NATIVE_FIELDS = ("reasoning", "reasoning_content", "reasoning_details", "extra_content")
+# What Gemini documents for a call that it did not make itself.
+_NO_SIGNATURE = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
+# Some of DeepSeek's models take empty reasoning for none.
+_NO_REASONING = {"reasoning_content": " "}
 
 
 def write(request: CompletionRequest) -> dict[str, Any]:
-    messages = [_message(message, request.model) for message in request.messages]
+    messages = [_message(message, request) for message in _with_portable_ids(request.messages, request.model)]
     body = {**request.options, "model": request.model, "messages": messages}
     if request.tools:
         functions = ({"name": t.name, "description": t.description, "parameters": t.schema} for t in request.tools)
@@ -27,11 +33,29 @@ def write(request: CompletionRequest) -> dict[str, Any]:
     return body
 
 
-def _message(message: ModelMessage, model: str) -> ModelMessage:
-    native = native_of(message, model)
+def _with_portable_ids(messages: list[ModelMessage], model: str) -> Iterator[ModelMessage]:
+    """Another model's calls get ids of nine letters and digits, the only kind that Mistral accepts."""
+    renamed: dict[str, str] = {}
+    for message in messages:
+        if calls := message.get("tool_calls"):
+            foreign = [] if native_of(message, model) else [call["id"] for call in calls]
+            renamed = {old: hashlib.sha256(old.encode()).hexdigest()[:9] for old in foreign}
+            yield message | {"tool_calls": [call | {"id": renamed.get(call["id"], call["id"])} for call in calls]}
+        elif message.get("tool_call_id") in renamed:
+            yield message | {"tool_call_id": renamed[message["tool_call_id"]]}
+        else:
+            yield message
+
+
+def _message(message: ModelMessage, request: CompletionRequest) -> ModelMessage:
+    native = native_of(message, request.model)
     sent: ModelMessage = as_sent(message) | native.get("fields", {})
+    if request.needs_reasoning and message["role"] == "assistant" and not sent.get("reasoning_content"):
+        sent |= _NO_REASONING
     if calls := message.get("tool_calls"):
-        sent["tool_calls"] = [call | native.get("calls", {}).get(call["id"], {}) for call in calls]
+        first, *others = (call | native.get("calls", {}).get(call["id"], {}) for call in calls)
+        # Gemini signs only the first of the calls that it makes at once.
+        sent["tool_calls"] = [_NO_SIGNATURE | first if request.needs_signatures else first, *others]
     return sent
 
 

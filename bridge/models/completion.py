@@ -18,6 +18,9 @@ class CompletionRequest:
     format: ToolSpec | None = None
     thinking: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    needs_reasoning: bool = False
+    """Whether each of the model's messages must have `reasoning_content`, also one that it did not write."""
+    needs_signatures: bool = False
 
 
 @dataclass(frozen=True, slots=True)

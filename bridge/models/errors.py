@@ -1,9 +1,12 @@
 """How a model call fails, and what each failure asks of the user."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, Literal
 
+from bridge.util.encoding import from_json
+from bridge.util.retry_after import MAX_RETRY_AFTER
 from bridge.util.text import one_line
 from cron.run import RunError, RunSkipped
 
@@ -18,6 +21,9 @@ _OVERFLOW = re.compile(
 )
 _GARBLED_CALL = re.compile(r"failed to parse (?:input|tool call)|error parsing tool call|tool_use_failed", re.I)
 _NEEDS_A_FLAG = re.compile(r"requires --")
+# OpenRouter's 404 for a model that exists, though no provider serves it with this parameter.
+_NO_PROVIDER = re.compile(r"no endpoints found that (?:support|can handle)", re.I)
+_RETRY_DELAY = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)s")
 
 
 class ModelError(RunError):
@@ -49,13 +55,36 @@ def server_error(status: int, body: object, retry_after: timedelta | None = None
     if status == 200:
         status = code if isinstance(code, int) and code >= 400 else 200
     words = one_line(str(error.get("message") or error or "no reason given"), MAX_REASON_CHARS)
-    fault = _fault(status, f"{words} {error.get('type')} {code}")
+    if cause := _provider_error(error):
+        words += f": {one_line(str(cause.get('message') or cause), MAX_REASON_CHARS)}"
+    fault = _fault(status, f"{words} {error.get('type')} {code} {cause.get('type')} {cause.get('code')}")
     reason = f"the server answered {status}: {words}"
     if fault == "login":
         reason += " (check its api_key)"
+    elif status == 404 and _NO_PROVIDER.search(words):
+        status = 400
     elif status == 404:
         reason += " (check its model, and its base_url, which usually ends in /v1)"
-    return ModelError(fault, reason, status=status, retry_after=retry_after)
+    return ModelError(fault, reason, status=status, retry_after=retry_after or _retry_delay(cause or error))
+
+
+def _provider_error(error: dict[str, Any]) -> dict[str, Any]:
+    """OpenRouter says only that its provider failed, and passes that one's answer on in `metadata.raw`."""
+    metadata = error.get("metadata")
+    raw = metadata.get("raw") if isinstance(metadata, dict) else None
+    if isinstance(raw, str):
+        with suppress(ValueError):
+            raw = from_json(raw, lenient=True)
+    return _innermost(raw)
+
+
+def _retry_delay(error: dict[str, Any]) -> timedelta | None:
+    """Gemini sends no `Retry-After`, but a detail such as `"retryDelay": "17s"`."""
+    details = error.get("details")
+    for detail in details if isinstance(details, list) else ():
+        if isinstance(detail, dict) and (delay := _RETRY_DELAY.fullmatch(str(detail.get("retryDelay")))):
+            return min(timedelta(seconds=float(delay[1])), MAX_RETRY_AFTER)
+    return None
 
 
 def _innermost(body: object) -> dict[str, Any]:

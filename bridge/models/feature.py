@@ -7,7 +7,8 @@ from typing import Any
 
 from bridge.config.current import CurrentConfig
 from bridge.models.chain import Chain, with_fallbacks
-from bridge.models.messages import ModelMessage, Reply, ToolSpec, data_message, redacted
+from bridge.models.handover import take_quirks
+from bridge.models.messages import ModelMessage, Reply, ToolSpec, cleaned, data_message
 from bridge.models.model_call import ModelQuery
 from bridge.models.named_model import NamedModel
 from bridge.models.server import Connections
@@ -59,7 +60,7 @@ class Models:
     async def _complete(self, active: ActiveRun, query: ModelQuery) -> Reply:
         models = self._models_for(active.job.model)
         self._spending.check(active)
-        messages = [redacted(message, self._current_config.redact) for message in query.messages]
+        messages = [cleaned(message, self._current_config.redact) for message in query.messages]
         query = replace(query, messages=messages, thinking=active.job.thinking)
         chain = Chain(models, query, active.run, partial(RunMeter, self._spending, active))
         try:
@@ -73,6 +74,7 @@ class Models:
             raise RunError("no model is configured; add one under `models` in config.yaml")
         if wanted is not None and wanted not in configured:
             raise RunError(f"there is no model '{wanted}' under `models` in config.yaml")
+        self._quirks.update(take_quirks(self._current_config.config.data_dir))
         # A model whose settings were edited starts afresh, so a corrected key works at once.
         self._named = {name: old for name, old in self._named.items() if old.settings == configured.get(name)}
         names = with_fallbacks(wanted or next(iter(configured)), configured)

@@ -1,5 +1,6 @@
 """What is said to a model and what comes back."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,10 @@ ModelMessage = dict[str, Any]
 
 DATA_SPAN = "_data"
 TOOL_OUTPUT = "_tool_output"
+
+# Direction overrides, zero-width spaces and tag characters let a text say one thing to a person and another to a
+# model. Joiners and the plain direction marks stay, because Persian, Hebrew and emoji are spelt with them.
+_HIDDEN = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,9 +64,18 @@ def as_sent(message: ModelMessage) -> ModelMessage:
     return {key: value for key, value in message.items() if not key.startswith("_")}
 
 
-def redacted(message: ModelMessage, redact: Callable[[str], str]) -> ModelMessage:
+def visible(text: str) -> str:
+    return _HIDDEN.sub("", text)
+
+
+def cleaned(message: ModelMessage, redact: Callable[[str], str]) -> ModelMessage:
+    """Without hidden characters and secrets."""
+
+    def clean(text: str) -> str:
+        return redact(visible(text))
+
     content = message.get("content") or ""
     if DATA_SPAN not in message:
-        return {**message, "content": redact(content)}
+        return {**message, "content": clean(content)}
     start, end = message[DATA_SPAN]
-    return message | data_message(message["role"], *map(redact, (content[:start], content[start:end], content[end:])))
+    return message | data_message(message["role"], *map(clean, (content[:start], content[start:end], content[end:])))

@@ -9,11 +9,13 @@ from bridge.models.completion import Completion, CompletionRequest
 from bridge.models.errors import ModelError, UnusableReply
 from bridge.models.messages import ModelMessage, Reply, ToolSpec
 from bridge.models.output_modes import OutputMode
+from bridge.models.refusals import MISSING_REASONING, UNSIGNED_CALLS, schema_of
 from bridge.models.replies import OutOfTokens, read_reply
 from bridge.models.server import ModelServer
-from bridge.models.server_quirks import ServerQuirks, max_prompt_tokens, output_limit, truncated_context
+from bridge.models.server_quirks import ServerQuirks, max_prompt_tokens, output_limit
 from bridge.models.tokens import estimate_prompt, estimate_tokens
 from bridge.models.trimming import fit
+from bridge.models.truncation import truncated_context
 from heartbeat.judging.answer import Answer
 
 MAX_ADAPTATIONS = 8
@@ -87,7 +89,7 @@ class ModelCall:
         return error.fault == "unusable" or (error.fault == "rejected" and about_the_request)
 
     async def _ask(self, mode: OutputMode | None) -> Reply:
-        for _ in range(MAX_ADAPTATIONS):
+        for _ in range(MAX_ADAPTATIONS + len(self._query.tools)):
             request = self._request(mode)
             size = estimate_prompt(request.messages, request.tools)
             try:
@@ -98,11 +100,19 @@ class ModelCall:
                 if not adapted or (mode in output_modes.MODES_WITH_TOOLS and not self._takes_tools):
                     raise
                 continue
-            if context := truncated_context(completion, size):
-                self.quirks = replace(self.quirks, prompt_limit=min(max_prompt_tokens(context), size * 3 // 4))
-                continue
-            return self._read(completion)
+            if await self._was_read_whole(completion, size):
+                return self._read(completion)
         raise ModelError("overflow", "the prompt does not fit its context, even when trimmed")
+
+    async def _was_read_whole(self, completion: Completion, size: int) -> bool:
+        """Also learns the limit for the next prompt. Ollama names its context only once the model is loaded."""
+        told = await self._server.ollama_context() if completion.from_ollama else None
+        if told:
+            self.quirks = self.quirks.limited_to(max_prompt_tokens(told))
+        if context := truncated_context(completion, size, told):
+            self.quirks = self.quirks.limited_to(min(max_prompt_tokens(context), size * 3 // 4))
+            return False
+        return not told or size <= max_prompt_tokens(told)
 
     async def _send(self, request: CompletionRequest, size: int) -> Completion:
         self._meter.check()
@@ -136,10 +146,12 @@ class ModelCall:
             format=output_modes.as_tool(answer) if answer and mode == "schema" else None,
             thinking=self._thinking(),
             options=self._options(),
+            needs_reasoning=MISSING_REASONING in self.quirks.refuses,
+            needs_signatures=UNSIGNED_CALLS in self.quirks.refuses,
         )
 
     def _prompt(self, mode: OutputMode | None) -> tuple[list[ModelMessage], tuple[ToolSpec, ...]]:
-        messages, tools, answer = self._query.messages, self._query.tools, self._query.answer
+        messages, tools, answer = self._query.messages, self._accepted_tools(), self._query.answer
         offers_tools = self._takes_tools and mode in (None, *output_modes.MODES_WITH_TOOLS)
         if not offers_tools:
             messages = output_modes.without_tool_roles(messages)
@@ -151,6 +163,12 @@ class ModelCall:
             messages = output_modes.with_instruction(messages, output_modes.instruction_for(answer, mode))
             tools += (output_modes.as_tool(answer),) if offers_tools else ()
         return messages, tools
+
+    def _accepted_tools(self) -> tuple[ToolSpec, ...]:
+        refused = [tool for tool in self._query.tools if schema_of(tool) in self.quirks.refuses]
+        for tool in refused:
+            self.warnings.append(f"The tool `{tool.name}` was left out, because the server refuses its schema.")
+        return tuple(tool for tool in self._query.tools if tool not in refused)
 
     def _prompt_limit(self) -> int | None:
         context = self._settings.context

@@ -10,6 +10,7 @@ from bridge.models.availability import Availability
 from bridge.models.errors import ModelError
 from bridge.models.messages import Reply
 from bridge.models.model_call import ModelCall, ModelQuery, UsageMeter
+from bridge.models.output_modes import MODES_WITH_TOOLS
 from bridge.models.server import Connections, ModelServer
 from bridge.models.server_quirks import ServerQuirks
 from cron.clock import Clock
@@ -34,7 +35,16 @@ class NamedModel:
     @property
     def quirks(self) -> ServerQuirks:
         known = self._known()
-        return ServerQuirks(known["way"], tuple(known["refuses"]), known["prompt_limit"]) if known else ServerQuirks()
+        if self._is_recent(known):
+            return ServerQuirks(known["way"], tuple(known["refuses"]), known["prompt_limit"])
+        # A model that makes no usable tool call does not learn it overnight, and finding that out costs slow calls.
+        return ServerQuirks("schema") if known and known["way"] not in MODES_WITH_TOOLS else ServerQuirks()
+
+    def as_stored(self, quirks: ServerQuirks) -> dict[str, Any]:
+        known = self._known()
+        since = known["since"] if self._is_recent(known) else self._clock.now().isoformat()
+        learned = {"way": quirks.mode, "refuses": quirks.refuses, "prompt_limit": quirks.prompt_limit}
+        return {**learned, "of": self._fingerprint, "since": since}
 
     async def complete(self, query: ModelQuery, meter: UsageMeter) -> tuple[Reply, list[str]]:
         """One attempt. Returns the reply and warnings about it."""
@@ -47,14 +57,12 @@ class NamedModel:
             raise
         self.availability.record_success()
         if call.quirks != before:
-            since = self._known().get("since") or self._clock.now().isoformat()
-            quirks = call.quirks
-            learned = {"way": quirks.mode, "refuses": quirks.refuses, "prompt_limit": quirks.prompt_limit}
-            self._store[self.name] = {**learned, "of": self._fingerprint, "since": since}
+            self._store[self.name] = self.as_stored(call.quirks)
         return reply, call.warnings
 
     def _known(self) -> dict[str, Any]:
         known: dict[str, Any] = self._store.get(self.name, {})
-        if known.get("of") != self._fingerprint:
-            return {}
-        return known if self._clock.now() - datetime.fromisoformat(known["since"]) < QUIRKS_LIFETIME else {}
+        return known if known.get("of") == self._fingerprint else {}
+
+    def _is_recent(self, known: dict[str, Any]) -> bool:
+        return bool(known) and self._clock.now() - datetime.fromisoformat(known["since"]) < QUIRKS_LIFETIME

@@ -17,6 +17,7 @@ from heartbeat.judging.answer import Answer
 from heartbeat.judging.silence import strip_reasoning
 
 MAX_CALLS = 32
+MAX_KEPT_REASONING_CHARS = 2000
 
 
 class OutOfTokens(UnusableReply):
@@ -47,6 +48,9 @@ def read_reply(completion: Completion, model: str, offered: Collection[str], ans
         message[NATIVE] = {model: {**completion.native, "calls": natives}}
     elif given is not None:
         message["content"] = json.dumps(given, ensure_ascii=False)
+    if not calls and isinstance(reasoning := completion.native.get("fields", {}).get("reasoning_content"), str):
+        # DeepSeek wants it back in later turns. All of it would crowd those turns out of the session.
+        message[NATIVE] = {model: {"fields": {"reasoning_content": reasoning[:MAX_KEPT_REASONING_CHARS]}}}
     return Reply(text, tuple(calls), given, message, completion.cut_off)
 
 

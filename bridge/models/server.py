@@ -9,6 +9,7 @@ from bridge.models import chat_api, responses_api
 from bridge.models.availability import KeyRing
 from bridge.models.completion import Completion, CompletionRequest
 from bridge.models.errors import ModelError
+from bridge.models.truncation import loaded_context
 from bridge.util import lazy
 from cron.clock import Clock
 from cron.duration import format_duration
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # Without a limit, a server that hangs would use up the whole run and its fallback would never be asked.
 TIMEOUT_WITH_A_FALLBACK = timedelta(minutes=3)
+LISTING_TIMEOUT = timedelta(seconds=5)
 
 
 class Connections:
@@ -63,6 +65,17 @@ class ModelServer:
             raise ModelError("rejected", f"the server's answer is no completion: {str(body)[:200]}") from None
         return completion
 
+    async def ollama_context(self) -> int | None:
+        """None if it does not say, as an old version or a proxy that passes on only `/v1` will not."""
+        root, key = self._settings.base_url.removesuffix("/v1"), next(iter(self._keys.ready()), None)
+        transport = await self._connections.transport()
+        try:
+            async with self._clock.timeout(LISTING_TIMEOUT):
+                listing = await transport.request(root, "/api/ps", key, None, self._clock.now())
+        except (ModelError, TimeoutError):
+            return None
+        return loaded_context(listing, self._settings.model)
+
     async def _with_any_key(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         failure = None
         for key in self._keys.ready():
@@ -83,9 +96,9 @@ class ModelServer:
         transport = await self._connections.transport()
         timeout = settings.timeout or (TIMEOUT_WITH_A_FALLBACK if settings.fallback else None)
         if timeout is None:
-            return await transport.post(settings.base_url, path, key, body, self._clock.now())
+            return await transport.request(settings.base_url, path, key, body, self._clock.now())
         try:
             async with self._clock.timeout(timeout):
-                return await transport.post(settings.base_url, path, key, body, self._clock.now())
+                return await transport.request(settings.base_url, path, key, body, self._clock.now())
         except TimeoutError:
             raise ModelError("down", f"no answer within its `timeout` of {format_duration(timeout)}") from None

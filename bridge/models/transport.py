@@ -1,6 +1,7 @@
 """One HTTP exchange with a model server. This module imports openai, so it is loaded with `lazy.load`."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -26,10 +27,10 @@ class Transport:
             timeout=httpx2.Timeout(None, connect=SECONDS_TO_CONNECT),
         )
 
-    async def post(
-        self, base_url: str, path: str, key: str | None, body: dict[str, Any], now: datetime
+    async def request(
+        self, base_url: str, path: str, key: str | None, body: dict[str, Any] | None, now: datetime
     ) -> dict[str, Any]:
-        """The decoded answer, or a ModelError.
+        """The decoded answer, or a ModelError. Without a body, it is a GET.
 
         The library's typed resources are left alone: they cost memory, and other servers' replies do not fit them.
         """
@@ -37,7 +38,8 @@ class Transport:
         client.organization = client.project = None
         try:
             # As a stream, the body can be refused at its limit.
-            response: Any = await client.post(path, body=body, cast_to=httpx2.Response, stream=True)
+            send = client.get if body is None else partial(client.post, body=body)
+            response: Any = await send(path, cast_to=httpx2.Response, stream=True)
             text = await _read(response)
         except openai.APIStatusError as error:
             wait = retry_after(error.response.headers.get("retry-after", ""), now)

@@ -122,7 +122,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        reply = self.server.model.answer(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
+        self._send(self.server.model.answer(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)))
+
+    def do_GET(self):
+        self._send(self.server.model.pages.get(self.path, error(404, "Not found")))
+
+    def _send(self, reply):
         with suppress(ConnectionError):
             self.send_response(reply.status)
             for name, value in {"Content-Type": "application/json", **reply.headers}.items():
@@ -142,6 +147,8 @@ class _Server(ThreadingHTTPServer):
 class ScriptedModel:
     def __init__(self):
         self.requests = []
+        self.pages = {}
+        """What a GET gives, by path."""
         self.port = 0
         self._queue = deque()
         self._default = error(400, "The test scripted no reply for this request")

@@ -13,7 +13,7 @@ from bridge.agent.tool import Arguments, Tool, ToolError, ToolRefused, Turn
 from bridge.config.agent import McpServer
 from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
-from bridge.models.messages import ToolSpec
+from bridge.models.messages import ToolSpec, visible
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
 from bridge.util import lazy
@@ -64,7 +64,7 @@ class McpTools:
         return [
             Tool(
                 _full_name(name, spec.name),
-                one_line(spec.description, MAX_DESCRIPTION_CHARS),
+                one_line(visible(spec.description), MAX_DESCRIPTION_CHARS),
                 partial(self._call, name, spec.name),
                 schema=spec.schema,
                 withheld=partial(self._not_granted, name, spec.name),

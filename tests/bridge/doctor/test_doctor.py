@@ -148,3 +148,14 @@ def test_judge_stops_when_the_model_fails_and_gives_no_score(doctor, broker, mod
 
 def test_judge_names_the_models_when_given_a_wrong_one(doctor, model):
     assert "The models are: main." in doctor(models(main=model.config()), "--judge", "--model", "mian", status=1)
+
+
+def test_a_running_bridge_starts_with_the_way_that_doctor_found(doctor, installation, broker, model):
+    model.always(lambda request: '{"lit": true}' if "response_format" in request.body else "hello")
+    config, listener = models(main=model.config()), broker.client()
+    installation.start(config)
+    listener.wait("bridge/state", state="online")
+    doctor(config)
+    model.requests.clear()
+    listener.request("agent/ask", prompt="Lit?", tools=[], schema={"properties": {"lit": {"type": "boolean"}}})
+    assert ["response_format" in request.body for request in model.requests] == [True]

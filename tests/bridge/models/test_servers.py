@@ -1,11 +1,12 @@
 """Each server's quirks. Only llama.cpp and Ollama have been run; the others are scripted after what we read."""
 
 import json
+import re
 
 import pytest
 
 from bridge.models.errors import ModelError
-from bridge.models.messages import data_message, tool_message
+from bridge.models.messages import ToolSpec, as_sent, data_message, tool_message
 from bridge.models.tokens import estimate_tokens
 from tests.support.asking import READ, VERDICT
 from tests.support.model import call, calls, error, raw, say
@@ -182,7 +183,7 @@ async def test_vllm_and_deepseek_reasoning_is_kept_from_the_user_and_given_back(
     reply = await go_on(ask, await ask(tools=[READ]))
     assert model.requests[1].messages[1][field] == "Look first."
     assert reply.text == "Shut."
-    assert reply.message == {"role": "assistant", "content": "Shut."}
+    assert as_sent(reply.message) == {"role": "assistant", "content": "Shut."}
 
 
 async def test_one_models_reasoning_is_not_sent_to_another(ask, model):
@@ -262,3 +263,121 @@ async def test_responses_api_steps_down_to_a_schema(ask, model):
     model.always(lambda request: '{"tell": true}' if "text" in request.body else "Hello.")
     assert (await ask(answer=VERDICT)).answer == {"tell": True}
     assert model.requests[-1].body["text"]["format"]["schema"] == VERDICT.schema
+
+
+def small_ollama(counted):
+    """With 4,096 tokens of context. `counted` gives the tokens that it says it read of a longer prompt."""
+
+    def reply(request):
+        size = estimate_tokens(request.text)
+        text, read = ("Whole.", size) if size < 4096 else ("Cut.", counted)
+        return completion({"content": text}, usage={"prompt_tokens": read}, system_fingerprint="fp_ollama")
+
+    return reply
+
+
+@pytest.mark.parametrize("tells_its_context", [True, False])
+@pytest.mark.parametrize("counted", [pytest.param(300, id="drops messages"), pytest.param(2050, id="keeps half")])
+async def test_however_ollama_cuts_the_right_limit_is_learnt(ask, model, counted, tells_its_context):
+    if tells_its_context:
+        loaded = [{"name": "other:7b", "context_length": 512}, {"name": "scripted:latest", "context_length": 4096}]
+        model.pages["/api/ps"] = raw({"models": loaded})
+    model.always(small_ollama(counted))
+    assert (await ask([data_message("user", "Judge these.\n", READINGS)])).text == "Whole."
+    assert "trimmed" in ask.warnings[0]
+    assert ask.model.quirks.prompt_limit == 3072
+
+
+async def test_ollamas_context_is_known_before_the_first_long_prompt(ask, model):
+    model.pages["/api/ps"] = raw({"models": [{"name": "scripted", "context_length": 4096}]})
+    model.always(small_ollama(4000))
+    await ask()
+    assert (await ask([data_message("user", "Judge these.\n", READINGS)])).text == "Whole."
+    assert len(model.requests) == 2
+
+
+async def test_a_model_that_makes_no_tool_call_costs_one_call_on_later_days_too(ask, model):
+    model.always(lambda request: '{"tell": true}' if "response_format" in request.body else "Hello.")
+    for _ in range(3):
+        await ask(answer=VERDICT)
+        await ask.clock.advance("1d")
+    assert len(model.requests) == 3 + 1 + 1
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(404, "No endpoints found that support the provided 'tool_choice' value."),
+        error(400, "Provider returned error", metadata={"raw": '{"message": "tool_choice is not supported"}'}),
+    ],
+)
+async def test_openrouter_without_a_provider_for_a_forced_tool_keeps_its_tools(ask, model, refusal):
+    model.always(lambda request: refusal if "tool_choice" in request.body else call("verdict", tell=True))
+    assert (await ask(answer=VERDICT, tools=[READ])).answer == {"tell": True}
+    assert model.requests[1].tools == ["read", "verdict"]
+
+
+@pytest.mark.parametrize("cause", ['{"error": {"message": "The region is closed"}}', "The region is closed"])
+async def test_openrouter_passes_on_its_providers_reason(ask, model, cause):
+    model.reply(error(400, "Provider returned error", metadata={"raw": cause}))
+    with pytest.raises(ModelError, match=r"Provider returned error: The region is closed$"):
+        await ask()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        pytest.param("Invalid schema for function 'mcp_pantry_find': this is not allowed at the top", id="OpenAI"),
+        pytest.param("tools.1.custom.input_schema: input_schema does not support that", id="Anthropic"),
+        pytest.param("Unknown name at 'tools[0].function_declarations[1].parameters'", id="Gemini"),
+        pytest.param("A tool's schema has oneOf, which is not supported", id="unnamed"),
+    ],
+)
+async def test_only_the_tool_whose_schema_is_refused_is_left_out_until_it_changes(ask, model, words):
+    find = ToolSpec("mcp_pantry_find", "Find.", {"type": "object", "oneOf": [{"required": ["name"]}]})
+    model.always(lambda request: error(400, words) if "oneOf" in str(request.body) else "Yes.")
+    for _ in range(2):
+        await ask(tools=[READ, find])
+        assert ask.warnings == ["The tool `mcp_pantry_find` was left out, because the server refuses its schema."]
+    await ask(tools=[READ, ToolSpec(find.name, "Find.", {"type": "object"})])
+    assert [request.tools for request in model.requests[1:]] == [["read"], ["read"], ["read", find.name]]
+
+
+async def test_deepseek_gets_reasoning_back_after_a_plain_reply_and_a_blank_where_there_is_none(ask, model):
+    def deepseek(request):
+        if all(each.get("reasoning_content") for each in request.messages if each["role"] == "assistant"):
+            return say("Shut.", reasoning_content="It is shut.")
+        return error(400, "The `reasoning_content` in the thinking mode must be passed back to the API.")
+
+    model.always(deepseek)
+    history = [QUESTION, (await ask()).message, QUESTION]
+    await ask(history)
+    assert model.requests[1].messages[1]["reasoning_content"] == "It is shut."
+    assert (await ask([*history, {"role": "assistant", "content": "Yes."}, QUESTION], thinking="high")).text == "Shut."
+    assert model.requests[-1].body["reasoning_effort"] == "high"
+
+
+async def test_a_turn_that_another_model_began_suits_mistral_and_gemini(ask, model):
+    def gemini(request):
+        signed = "extra_content" in request.messages[1]["tool_calls"][0]
+        return "Shut." if signed else error(400, "Function call is missing a thought_signature in functionCall parts.")
+
+    model.reply(calls(call("read", topic="door"), call("read", topic="gate")))
+    model.always(gemini)
+    reply = await ask(tools=[READ])
+    ask.configure(model="another")
+    assert (await go_on(ask, reply)).text == "Shut."
+    _, said, *outputs = model.requests[-1].messages
+    ids = [each["id"] for each in said["tool_calls"]]
+    assert ids == [output["tool_call_id"] for output in outputs]
+    assert len({each for each in ids if re.fullmatch("[a-zA-Z0-9]{9}", each)}) == 2
+    assert said["tool_calls"][0]["extra_content"]["google"]["thought_signature"] == "skip_thought_signature_validator"
+
+
+async def test_gemini_names_its_wait_in_the_body(ask, model):
+    model.reply(
+        raw([{"error": {"message": "Quota exceeded", "details": [{"links": []}, {"retryDelay": "17.5s"}]}}], 429)
+    )
+    with pytest.raises(ModelError) as raised:
+        await ask()
+    assert raised.value.retry_after.total_seconds() == 17.5
