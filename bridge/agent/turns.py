@@ -54,9 +54,10 @@ class Task:
 class AllToolCallsFailed(RunError):
     """The model answered, though none of its tool calls worked."""
 
-    def __init__(self, message: str, text: str) -> None:
+    def __init__(self, message: str, text: str, answer: dict[str, Any] | None) -> None:
         super().__init__(message)
         self.text = text
+        self.answer = answer
 
 
 class Turns:
@@ -98,7 +99,7 @@ class Turns:
             self._keep(active.job, task, asked, finished, failed=bool(failures))
             self._events.remove(() if failures else events)
         if failures:
-            raise AllToolCallsFailed(failures, finished.text)
+            raise AllToolCallsFailed(failures, finished.text, finished.answer)
         return finished
 
     def unstarted_run(self, job: Job) -> ActiveRun:

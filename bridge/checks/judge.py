@@ -6,15 +6,17 @@ from datetime import timedelta
 from typing import Any
 
 from bridge.agent.feature import Agent
+from bridge.agent.turns import AllToolCallsFailed
 from bridge.config.job import Job
 from bridge.models.feature import Models
 from bridge.runs.active import ActiveRun
+from bridge.runs.warnings import warn
 from cron.clock import Clock
 from cron.duration import format_duration
 from cron.run import RunError
 from heartbeat.judging.answer import Answer
 from heartbeat.judging.beat import ModelAnswer
-from heartbeat.judging.modes import Style, consult
+from heartbeat.judging.modes import Style, TurnReply, consult
 from heartbeat.judging.report import Question, data_text, task_text, worth_remembering
 
 # Ours ends just before the run's own deadline, so that the checks still learn that no answer came.
@@ -60,20 +62,23 @@ class _Calls:
     async def ask(self, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
         return await self.models.ask(self.active, instructions, prompt, answer)
 
-    async def turn(
-        self, instructions: str, prompt: str, data: str, answer: Answer | None
-    ) -> tuple[str, dict[str, Any] | None]:
+    async def turn(self, instructions: str, prompt: str, data: str, answer: Answer | None) -> TurnReply:
         watched = self.active.watched
-        return await self.agent.turn(
-            self.active,
-            prompt,
-            instructions=instructions,
-            data=_joined(watched.describe() if watched else None, data),
-            answer=answer,
-            remember="What is new?",
-            keep=lambda text, given: worth_remembering(text, given, self.questions) if self.remembered else None,
-            **_turn_options(self.active.job, self.questions),
-        )
+        try:
+            text, given = await self.agent.turn(
+                self.active,
+                prompt,
+                instructions=instructions,
+                data=_joined(watched.describe() if watched else None, data),
+                answer=answer,
+                remember="What is new?",
+                keep=lambda text, given: worth_remembering(text, given, self.questions) if self.remembered else None,
+                **_turn_options(self.active.job, self.questions),
+            )
+        except AllToolCallsFailed as failure:
+            warn(self.active.run, str(failure))
+            return TurnReply(failure.text, failure.answer, str(failure))
+        return TurnReply(text, given)
 
 
 def _style(job: Job) -> Style:

@@ -33,14 +33,20 @@ DECIDE = Answer(
 )
 
 
+@dataclass(frozen=True, slots=True)
+class TurnReply:
+    text: str
+    answer: dict[str, Any] | None
+    tool_failure: str | None = None
+    """What went wrong, if the model used tools and none of them worked."""
+
+
 class Judge(Protocol):
     """Both raise RunError if no answer comes."""
 
     async def ask(self, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]: ...
 
-    async def turn(
-        self, instructions: str, prompt: str, data: str, answer: Answer | None
-    ) -> tuple[str, dict[str, Any] | None]: ...
+    async def turn(self, instructions: str, prompt: str, data: str, answer: Answer | None) -> TurnReply: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,8 +86,9 @@ class TextReply:
 async def consult(model: Judge, style: Style, questions: Sequence[Question]) -> dict[str, list[Verdict]] | TextReply:
     task, data = report.task_text(questions), report.data_text(questions)
     if style.mode == "report":
-        _, answer = await model.turn(style.instructions_for(task), task, data, style.answer)
-        return report.read_report(answer, questions)
+        reply = await model.turn(style.instructions_for(task), task, data, style.answer)
+        verdicts = report.read_report(reply.answer, questions)
+        return _despite(reply.tool_failure, verdicts, questions) if reply.tool_failure else verdicts
     prompt = task
     if style.mode == "decide":
         plan = await model.ask(style.decide_prompt or DECIDE_INSTRUCTIONS, decide_text(questions), DECIDE)
@@ -93,11 +100,13 @@ async def consult(model: Judge, style: Style, questions: Sequence[Question]) -> 
         if tasks := plan.get("tasks"):
             # The summary alone would lose the steps that the author spelt out.
             prompt = f"{task}\n\nOf these, do now:\n{tasks}"
-    text, _ = await model.turn(style.instructions, prompt, data, None)
+    reply = await model.turn(style.instructions, prompt, data, None)
+    if reply.tool_failure and not data:
+        raise RunError(reply.tool_failure)
     for echoed in (f"{style.instructions}\n{prompt}\n{data}", *(question.prompt for question in questions)):
-        gate.require_usable(strip_reasoning(text), echoed)
+        gate.require_usable(strip_reasoning(reply.text), echoed)
     output, decision = await gate.decide_on_output(
-        text,
+        reply.text,
         task=task,
         gate=style.gate or style.mode == "decide",
         ack_max_chars=style.ack_max_chars,
@@ -105,7 +114,21 @@ async def consult(model: Judge, style: Style, questions: Sequence[Question]) -> 
         ask=model.ask,
         instructions=style.gate_prompt or gate.INSTRUCTIONS,
     )
+    if reply.tool_failure and not decision.notify:
+        raise RunError(reply.tool_failure)
     return TextReply(output, decision)
+
+
+def _despite(
+    tool_failure: str, verdicts: dict[str, list[Verdict]], questions: Sequence[Question]
+) -> dict[str, list[Verdict]]:
+    """A problem that the model found is told. A check with no values of its own needed the tools, so it is not ok."""
+    if not any(verdict.status in ("alert", "notice") for found in verdicts.values() for verdict in found):
+        raise RunError(tool_failure)
+    for question in (question for question in questions if not question.values):
+        kept = [verdict for verdict in verdicts[question.id] if verdict.status in ("alert", "notice")]
+        verdicts[question.id] = [*kept, Verdict("unknown", tool_failure)]
+    return verdicts
 
 
 def decide_text(questions: Sequence[Question]) -> str:

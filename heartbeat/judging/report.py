@@ -9,7 +9,7 @@ from typing import Any
 from cron.text import encodable
 from heartbeat.check import PROSE_ID, slug
 from heartbeat.judging.answer import Answer
-from heartbeat.judging.silence import read_tokens, strip_reasoning, unusable
+from heartbeat.judging.silence import is_misspelt_token, read_tokens, strip_reasoning, unusable
 
 STATUSES = ("ok", "alert", "notice", "unknown")
 MAX_VERDICTS = 100
@@ -115,7 +115,7 @@ def read_report(answer: Mapping[str, Any] | None, questions: Sequence[Question])
         else:
             strays.append(entry)
     # Models name the items of a prose checklist as checks. A problem must not be lost for that.
-    host = next((q for q in questions if len(questions) == 1 or q.id.endswith(PROSE_ID)), None)
+    host = questions[0] if len(questions) == 1 else _prose_among(questions)
     keyed = ({**entry, "key": entry.get("key") or entry.get("check")} for entry in strays)
     news = [entry for entry in keyed if _text(entry.get("status")).lower() != "ok"]
     if host:
@@ -128,6 +128,17 @@ def read_report(answer: Mapping[str, Any] | None, questions: Sequence[Question])
         said = (each for each in homeless if each.status != "unknown")
         verdicts[questions[0].id] += [Verdict("notice", each.message or each.key, each.key) for each in said]
     return {id_: _capped(list(dict.fromkeys(found))) for id_, found in verdicts.items()}
+
+
+def _prose_among(questions: Sequence[Question]) -> Question | None:
+    """Its id is `checklist`, behind the prefix that all checks of a further heartbeat have."""
+    checks = [question for question in questions if question.name or question.id == PROSE_ID]
+    for question in sorted(checks, key=lambda each: len(each.id)):
+        prefix = question.id.removesuffix(PROSE_ID)
+        is_shared = prefix.endswith("-") and all(each.id.startswith(prefix) for each in checks)
+        if question.id == PROSE_ID or (prefix != question.id and is_shared):
+            return question
+    return None
 
 
 def _capped(verdicts: list[Verdict]) -> list[Verdict]:
@@ -180,7 +191,8 @@ def worth_remembering(text: str, answer: Mapping[str, Any] | None, questions: Se
     """What the session keeps of a turn. Every later beat pays for it, so a quiet one leaves nothing."""
     if answer is None:
         reading = read_tokens(strip_reasoning(text))
-        return None if reading.silent or unusable(reading.text) else reading.text[:2000] or None
+        says_nothing = reading.silent or is_misspelt_token(reading.text) or unusable(reading.text)
+        return None if says_nothing else reading.text[:2000] or None
     reported = read_report(answer, questions)
     known = {question.id for question in questions if question.open_alerts}
     news = [(id_, each) for id_, verdicts in reported.items() for each in verdicts]

@@ -4,14 +4,16 @@ import json
 import re
 from dataclasses import dataclass
 
-_THOUGHT = r"(?:think|thinking|thought|reasoning|reflection|scratchpad|seed:think)"
+_THOUGHT = r"(?:[\w.-]{1,30}:)?(?:think|thinking|thought|reasoning|reflection|scratchpad)"
 _REASONING_MARK = re.compile(
     rf"(?P<open><{_THOUGHT}(?: [^<>]{{0,80}})?>|\[THINK\]|◁think▷|<\|begin_of_thought\|>"
     r"|<\|channel\|?>(?:analysis|thought))"
     rf"|</{_THOUGHT} ?>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<channel\|>|<\|channel\|>final<\|message\|>",
     re.IGNORECASE,
 )
-_WRAPPER = re.compile(r"</?final>|<\|(?:im_end|eot_id|end|return|endoftext|(?:begin|end)_of_solution)\|>")
+_WRAPPER = re.compile(
+    r"</?(?:[\w.-]{1,30}:)?final>|<\|(?:im_end|eot_id|end|return|endoftext|(?:begin|end)_of_solution)\|>"
+)
 
 _TOKEN = r"(?:HEARTBEAT\\?_OK|NO\\?_REPLY|\\?\[ ?SILENT ?\\?\])"
 _TAG = r"</?[a-z]{1,8}>"
@@ -27,6 +29,10 @@ _TRAILING_TOKEN = re.compile(
     rf"(?:```[a-z]{{0,12}}\n|(?<![^\s.!?:,;。]){_OPENING}{{1,8}}|(?<![a-z0-9_/@])){_TOKEN}(?:{_TAG}|[\W_]){{0,40}}\Z",
     re.IGNORECASE,
 )
+_MISSPELT_TOKEN = r"(?:HEART[ -]?BEAT[ \\_-]{0,2}OK|NO[ \\_-]{0,2}REPLY|SILENT)"
+_ONLY_MISSPELT = re.compile(rf"(?:{_TAG}|[\W_]){{0,40}}({_MISSPELT_TOKEN})(?:{_TAG}|[\W_]){{0,40}}", re.IGNORECASE)
+_MISSPELT_AT_AN_END = re.compile(rf"\A[\W_]{{0,40}}{_MISSPELT_TOKEN}\b|\b{_MISSPELT_TOKEN}[\W_]{{0,40}}\Z")
+_TOKEN_IN_QUOTES = re.compile(rf'"{_TOKEN}"', re.IGNORECASE)
 _MAX_TOKENS = 20
 _TAIL = 500
 
@@ -70,6 +76,11 @@ class Reading:
 
 def read_tokens(output: str) -> Reading:
     text = whole = output.strip()
+    if (fields := _json_object(whole)) is not None:
+        # Cutting a token from JSON would leave half of it.
+        said = [value for value in fields.values() if value not in (None, "")]
+        silent = bool(said) and all(_TOKEN_IN_QUOTES.fullmatch(json.dumps(value)) for value in said)
+        return Reading("" if silent else whole, had_token=silent, silent=silent)
     first = _LEADING_TOKEN.match(text)
     for _ in range(_MAX_TOKENS):
         if leading := _LEADING_TOKEN.match(text):
@@ -83,6 +94,27 @@ def read_tokens(output: str) -> Reading:
     if not any(character.isalnum() for character in re.sub(_TAG, "", text)):
         return Reading("", had_token=True, silent=True)
     return Reading(text, had_token=True, silent=first is not None and first["token"].endswith("]"))
+
+
+def is_misspelt_token(reply: str) -> bool:
+    """Only a token with a slip in it. In small letters and without a bracket, it may be a finding: "No reply"."""
+    misspelt = _ONLY_MISSPELT.fullmatch(reply)
+    return misspelt is not None and (misspelt[1].isupper() or "[" in reply or "]" in reply)
+
+
+def may_mean_silence(reply: str) -> bool:
+    """Whether something like a token stands where one could, though `read_tokens` leaves it."""
+    if _json_object(reply) is not None:
+        return bool(_TOKEN_IN_QUOTES.search(reply))
+    return bool(_ONLY_MISSPELT.fullmatch(reply) or _MISSPELT_AT_AN_END.search(reply))
+
+
+def _json_object(text: str) -> dict[str, object] | None:
+    try:
+        found = json.loads(_unfenced(text))
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, dict) else None
 
 
 def unusable(reply: str, prompt: str = "") -> str | None:

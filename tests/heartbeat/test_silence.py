@@ -32,6 +32,8 @@ async def decide(output, ask, **options):
         *("Heartbeat_Ok.", "HEARTBEAT_OK ✅", "✅ HEARTBEAT_OK!", r"HEARTBEAT\_OK", '"NO_REPLY"', "[silent]"),
         *("```\nHEARTBEAT_OK\n```", "```text\nNO_REPLY\n```", "HEARTBEAT_OK\nNO_REPLY", "<p><b>NO_REPLY</b>.</p>"),
         "<think>All is well.</think>\nHEARTBEAT_OK",
+        *("[SILENT", "silent]", "SILENT", "NO REPLY", "**NO-REPLY**", "HEARTBEAT OK.", "[no reply]"),
+        *('{"action":"NO_REPLY"}', '```json\n{"status": "HEARTBEAT_OK", "message": ""}\n```'),
     ],
 )
 async def test_a_token_alone_is_silent_and_leaves_no_text(reply):
@@ -107,6 +109,8 @@ async def test_other_replies_are_delivered_whole(reply):
         "<THINKING>a</THINKING><final>Garage is open.</final>",
         "Garage is open.\n<think>Should I add",
         "[THINK]hm[/THINK]Garage is open.",
+        *("<mm:think>hm</mm:think>Garage is open.", "hm</seed:think>Garage is open."),
+        "<a-b:reasoning>hm</a-b:reasoning><x:final>Garage is open.</x:final>",
         "<|channel|>analysis<|message|>hm<|end|><|start|>assistant<|channel|>final<|message|>Garage is open.<|return|>",
     ],
 )
@@ -160,3 +164,17 @@ def test_long_repetitive_replies_are_read(piece):
     assert unusable(reply, "x") is None
     assert "leak" in read_tokens(reply).text
     assert strip_reasoning(f"<think>{piece * 30_000}</think>leak").endswith("leak")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["No reply.", "NO REPLY from the pump.", "All is well. HEARTBEAT OK", '{"door": "open", "action": "NO_REPLY"}'],
+)
+async def test_what_may_be_a_token_or_a_finding_goes_whole_to_the_gate(reply):
+    _, decision = await decide(reply, Gate({"should_notify": True}), ack_max_chars=300)
+    assert (decision.rule, decision.notes[0].message) == ("gate", reply)
+
+
+async def test_a_script_that_prints_no_reply_has_found_something():
+    _, decision = await decide("NO REPLY", Gate(), by_model=False)
+    assert (decision.rule, decision.notes[0].message) == ("output", "NO REPLY")
