@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -49,21 +50,17 @@ def find_header(lines: Sequence[str]) -> Header | None:
 def read_download(header: Header, lines: Iterable[str], times: TimeReader) -> list[RecordedState]:
     """`lines` are those below the header. Further columns are attributes, as the download gives them for a climate."""
     first_lines: dict[str, int] = {}
-    rows = list(_rows(header, lines, first_lines))
+    rows = deque(_rows(header, lines, first_lines))
     for text, line in first_lines.items():
         if encodable(text) != text:
             raise BadLine(line, "this is not UTF-8 text; from a spreadsheet, save it as 'CSV UTF-8'")
     plain = plain_numbers(first_lines, header.delimiter)
     times.learn_order((row.time, row.line) for row in rows)
-    states = [
-        RecordedState(
-            times.read(time, line),
-            entity,
-            plain[state],
-            attributes and {name: plain[text] for name, text in attributes.items()},
-        )
-        for line, entity, state, time, attributes in rows
-    ]
+    states = []
+    while rows:  # each is let go once it is converted, so that the file is not in memory twice
+        line, entity, state, time, attributes = rows.popleft()
+        attributes = attributes and {name: plain[text] for name, text in attributes.items()}
+        states.append(RecordedState(times.read(time, line), entity, plain[state], attributes))
     # Rows with the same time stay in their order, so the newest must not come first.
     if states and states[0].time > next(each.time for each in reversed(states) if each.entity == states[0].entity):
         states.reverse()

@@ -46,10 +46,10 @@ def _summary(result: CheckResult, report: Report) -> Iterator[str]:
         yield f"{result.check.id}: {counts}. It could be checked {known} of the time."
     else:
         yield f"{result.check.id}: it could not be checked at any time, so nothing is known of its alerts."
+    if result.unknown_cause:
+        yield f"  While it was unknown, that was mostly because {result.unknown_cause}."
     if result.without_readings:
         yield f"  There are no readings of {', '.join(result.without_readings)}."
-    if result.unknown_cause:
-        yield f"  When it could not, that was mostly because {result.unknown_cause}."
     if result.truncated:
         yield f"  Only its first {len(result.notifications):,} notifications are listed."
     elif result.alerts:

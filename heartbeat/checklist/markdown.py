@@ -80,9 +80,7 @@ def _take_guidance(checklist: Checklist, lines: Lines, content: list[int]) -> se
     numbers = plain | {number for number, line in lines.items() if is_commented_guidance(line)}
     checklist.guidance = "\n".join(lines[number].strip().lstrip("#").strip() for number in sorted(numbers))
     for number in (number for number in numbers if number - 1 not in numbers):
-        checklist.hints.append(
-            (number, "this was read as an instruction: it goes with the tasks, and is no check")
-        )
+        checklist.hints.append((number, "this was read as an instruction: it goes with the tasks, and is no check"))
     return numbers
 
 
