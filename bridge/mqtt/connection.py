@@ -169,7 +169,7 @@ class Connection:
         self._with_retain_flag = set()
         self._retry_refused = True
         if session and client.session_resumed:
-            await _drain(client, lambda: self._acknowledged_count)
+            await drain(client, lambda: self._acknowledged_count)
             if session.filters is None:  # then only a new session is sure to hold no unwanted filter
                 session.mark_outdated()
             self._subscribed = dict.fromkeys(session.filters or (), _UNKNOWN_QOS)
@@ -184,7 +184,7 @@ class Connection:
                 self.failed = False
                 self.on_connect.emit()
             if replay_due:
-                await _drain(client, lambda: self._retained_count)
+                await drain(client, lambda: self._retained_count)
             self._replaying = False
             self._note_what_is_seen()
             await self._wait_for_work()
@@ -266,7 +266,7 @@ class Connection:
         self.subscriptions.deliver(message, maybe_replay=not live)
 
 
-async def _drain(client: "Client", count: Callable[[], int]) -> None:
+async def drain(client: "Client", count: Callable[[], int]) -> None:
     """A broker sends a backlog in portions, each once the last is acknowledged. A round trip with none ends it."""
     loop = asyncio.get_running_loop()
     deadline = loop.time() + MAX_BACKLOG_SECONDS
