@@ -67,6 +67,7 @@ def end_snooze(t: Transition, key: str) -> None:
         if alert and not alert.acknowledged and not silence(t, each):
             _remind(t, each, alert, "its snooze ended and it is still open")
     release(t)
+    t.wake(key, t.now)  # for the reminders and escalations that waited
 
 
 def follow_up(t: Transition, key: str) -> None:

@@ -22,7 +22,7 @@ class TopicSource:
         self._last_message: Message | None = None
         self._was_cut_off = True
         self._to_compare: set[str] = set()
-        self._comparing = False
+        self.is_comparing = False
 
     def load(self) -> None:
         self._feed.wanted_changed.connect(self._subscribe)
@@ -37,8 +37,8 @@ class TopicSource:
         self._to_compare.update(
             s.name for s in sources if s.kind == "topic" and s in readings and not readings[s].retained
         )
-        if self._to_compare and not self._comparing and self._broker.client:
-            self._comparing = True
+        if self._to_compare and not self.is_comparing and self._broker.client:
+            self.is_comparing = True
             self._tasks.spawn(self._compare(), "retained messages")
 
     async def _compare(self) -> None:
@@ -49,7 +49,7 @@ class TopicSource:
             for unsubscribe in subscriptions:
                 unsubscribe()
             self._feed.save(Source("topic", topic) for topic in topics)
-        self._comparing = False
+        self.is_comparing = False
 
     def _note_retained(self, message: Message) -> None:
         if message.retained:

@@ -134,9 +134,9 @@ class Listener:
         eventually(lambda: len(self.on(topic, **fields)) >= count, lambda: f"{topic} {fields}: {self.on(topic)[-5:]}")
         return self.on(topic, **fields)[count - 1]
 
-    def publish(self, topic, payload="", *, retain=False):
+    def publish(self, topic, payload="", *, retain=False, qos=1):
         text = payload if isinstance(payload, str | bytes) else json.dumps(payload)
-        self._client.publish(self.full(topic), text, qos=1, retain=retain).wait_for_publish(PATIENCE)
+        self._client.publish(self.full(topic), text, qos=qos, retain=retain).wait_for_publish(PATIENCE)
 
     def request(self, request_name, /, **body):
         body.setdefault("transaction", uuid.uuid4().hex)

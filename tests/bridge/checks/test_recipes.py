@@ -3,7 +3,11 @@
 import re
 from pathlib import Path
 
+import pytest
+
+from tests.support import devices
 from tests.support.model import call
+from tests.support.receivers import Receiver
 
 _PAGE = (Path(__file__).parents[3] / "docs/recipes.md").read_text(encoding="utf-8")
 RECIPES = {
@@ -14,6 +18,14 @@ RECIPES = {
 
 def told(home):
     return [(each["kind"], each["message"]) for each in home.notifications()]
+
+
+def kinds(home):
+    return [kind for kind, _ in told(home)]
+
+
+def status(home, check):
+    return home.features.checks.state_of(check)["status"]
 
 
 async def play(home, device, field, *steps):
@@ -44,6 +56,150 @@ async def test_leak(home):
     assert told(home) == [("alert", "Water at sink!"), ("reminder", "Water at sink!")]
 
 
+async def test_a_leak_sensor_that_flaps_alerts_at_once_and_only_once(home):
+    await home.start(RECIPES["A leak"][0])
+    await play(home, "Kitchen/sink", "water_leak", (True, "0"))
+    assert told(home) == [("alert", "Water at Kitchen/sink!")]
+    await play(home, "Kitchen/sink", "water_leak", *[(False, "1s"), (True, "1s")] * 100)
+    assert kinds(home) == ["alert"]
+
+
+@pytest.mark.parametrize(
+    ("topic", "wait"), [("zigbee2mqtt/sink/availability", "1h"), ("zigbee2mqtt/bridge/state", "1h"), ("other", "400d")]
+)
+async def test_a_dead_leak_sensor_is_unknown_and_told_once(home, topic, wait):
+    await home.start(
+        RECIPES["A leak"][0].replace(
+            "heartbeat:", "heartbeat:\n  every: 30m" if wait == "1h" else "heartbeat:\n  every: 7d"
+        )
+    )
+    await play(home, "sink", "water_leak", (False, "1m"))
+    await home.publish(topic, {"state": "offline"}, retain=True)
+    await home.advance(wait)
+    assert (kinds(home), status(home, "leak")) == (["failure"], "unknown")
+
+
+async def test_unanswered_leak(home, broker):
+    valve = broker.client("zigbee2mqtt/main_valve/set")
+    await home.start(RECIPES["A leak that nobody answers"][0])
+    await play(home, "sink", "water_leak", (True, "4m"))
+    await home.restart()
+    await home.advance("2m")
+    await home.restart()
+    await home.advance("3h")
+    assert [each["kind"] for each in home.notifications(channel="partner")] == ["alert"]
+    assert [each["status"] for each in home.results("shut-valve")] == ["ok"]
+    assert await home.until(lambda: [each.payload for each in valve.heard]) == [{"state": "OFF"}]
+
+
+async def test_window(home):
+    await home.start(RECIPES["A window open while the room is heated"][0])
+    for room, heating in (("Kitchen", "heat"), ("Hall", "idle"), ("Cellar", None)):
+        await play(home, f"{room}/window", "contact", (False, "0"))
+        if heating:
+            await play(home, f"{room}/radiator", "running_state", (heating, "0"))
+    await home.advance("2h")
+    assert told(home) == [("alert", "Kitchen: the window is open and the heating is on.")]
+
+
+async def test_coordinator(home):
+    await home.start(RECIPES["One message when the coordinator dies"][0])
+    zigbee = devices.Zigbee2Mqtt(home, {f"device {number}": {"linkquality": 80} for number in range(300)})
+    await zigbee.start()
+    await zigbee.stop()
+    await home.advance("2d")
+    await zigbee.start()
+    await zigbee.report_all(linkquality=90)
+    await home.advance("1h")
+    assert kinds(home) == ["alert", "resolved"]
+
+    await zigbee.say_availability("offline", *list(zigbee.states)[:20])
+    await home.advance("1h")
+    first, rest = home.notifications()[2:]
+    assert (first["keys"], len(rest["keys"]), rest["key"], rest["message"].count("is offline")) == (None, 19, None, 19)
+    state = await home.ask("check/ack", id="offline-devices", keys=rest["keys"])
+    assert sum(alert["acknowledged"] for alert in state["alerts"]) == 19
+
+
+async def test_visitors_and_presses(home):
+    await home.start(RECIPES["Each person at the door, and each press of a button"][0])
+    for event_id, label in (("1.1-a", "person"), ("2.2-b", "car"), ("3.3-c", "person")):
+        for message in devices.frigate_event(event_id, "door", label):
+            await home.publish("frigate/events", message)
+    await home.restart()
+    await home.publish("frigate/events", devices.frigate_event("3.3-c", "door", "person")[-1])
+    for payload in ({"action": "single"}, {"action": "single"}, {"battery": 90}, {"action": ""}):
+        await home.publish("zigbee2mqtt/doorbell", payload)
+    assert [message for _, message in told(home)] == ["Someone is at the door."] * 2 + ["The doorbell rang."] * 2
+
+
+async def test_backup(home):
+    await home.start(RECIPES["A backup that did not run"][0])
+    for _ in range(2):
+        await home.publish("backup/done", "")
+        await home.advance("24h")
+        await home.restart()
+    assert (told(home), status(home, "backup")) == ([], "ok")
+    await home.advance("3h")
+    await home.publish("backup/done", "")
+    assert told(home)[0] == ("alert", "The last backup was 1d2h ago.") and kinds(home)[1:] == ["resolved"]
+
+
+async def test_tasmota(home):
+    await home.start(RECIPES["Tasmota"][0])
+    for plug, watts in (("kettle", 3100), ("lamp", 5)):
+        await home.publish(f"tele/{plug}/LWT", "Online", retain=True)
+        await home.publish(f"tele/{plug}/SENSOR", devices.tasmota_sensor(watts))
+    await home.publish("tele/lamp/LWT", "Offline", retain=True)
+    assert told(home) == [("alert", "kettle draws 3100 W.")]
+    assert [each["key"] for each in home.features.checks.state_of("overload")["unknown"]] == ["tele/lamp/SENSOR"]
+
+
+async def test_shelly(home):
+    await home.start(RECIPES["Shelly"][0])
+    await home.publish("shelly-heater/events/rpc", devices.shelly_status(apower=2500))
+    for _ in range(3):
+        await home.publish("shelly-heater/events/rpc", devices.shelly_status(aenergy={"total": 7.1}))
+        await home.advance("41m")
+    await home.publish("shelly-heater/online", "false", retain=True)
+    assert (kinds(home), status(home, "heater")) == (["alert"], "unknown")
+
+
+async def test_esphome(home):
+    await home.start(RECIPES["ESPHome"][0])
+    statuses = []
+    for topic, payload in (
+        ("binary_sensor/high_water/state", "OFF"),
+        ("status", "offline"),
+        ("status", "online"),
+        ("binary_sensor/high_water/state", "ON"),
+    ):
+        await home.publish(f"sump/{topic}", payload, retain=True)
+        statuses.append(status(home, "sump"))
+    assert (statuses, kinds(home)) == (["ok", "unknown", "ok", "alert"], ["alert"])
+
+
+async def test_digest_and_holiday(home):
+    await home.start(RECIPES["A morning digest, and a quiet holiday"][0])
+    await play(home, "cellar", "humidity", (60, "21h"))
+    assert told(home) == []
+    await home.ask("heartbeat/mute", **{"for": "2d"})
+    await play(home, "cellar", "humidity", (85, "24h"))
+    await home.restart()
+    assert [(each["job"], "The cellar is damp." in each["message"]) for each in home.notifications()] == [
+        ("digest", True)
+    ]
+    await play(home, "cellar", "humidity", (86, "24h"))
+    assert told(home)[-1] == ("notice", "The mute has ended. Still open:\n- Cellar: The cellar is damp.")
+
+
+async def test_watchdog(home):
+    with Receiver() as monitor:
+        await home.start(RECIPES["The bridge itself is dead"][0].replace("https://hc-ping.com/your-uuid", monitor.url))
+        await home.advance("1m")
+        assert await home.until(lambda: monitor.requests)
+
+
 async def test_batteries(home):
     await home.start(RECIPES["Low batteries across all devices"][0])
     await play(home, "lock", "battery", (16, "0"))
@@ -62,7 +218,8 @@ async def test_washer(home):
         await home.restart()
         assert len(told(home)) == washes
         await play(home, "washer_plug", "power", (1, "1h"), (8, "10m"), (1, "1h"))
-    assert told(home) == [("alert", "The washing is done.")] * 2
+    assert told(home) == [("notice", "The washing is done.")] * 2
+    assert status(home, "washer") == "ok"
 
 
 async def test_door(home):
