@@ -167,5 +167,5 @@ class Reloading:
 
 def _settings_of(config: Config) -> list[object]:
     """Those that a job's definition may depend on. Reading 10,000 files again takes seconds."""
-    unrelated = ("concurrency", "budget", "channels", "mcp", "search", "watchdog")
+    unrelated = ("concurrency", "budget", "channels", "mcp", "search", "watchdog", "web")
     return [getattr(config, field.name) for field in fields(Settings) if field.metadata and field.name not in unrelated]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta, tzinfo
-from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,6 +15,7 @@ from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.config.models import Budget, Model
 from bridge.config.sections import list_of, named, option, section
 from bridge.config.targets import CHANNEL
+from bridge.config.web import WebSettings, is_loopback
 from bridge.util.files import Stamp
 from cron.schedule import Location
 from cron.window import Window
@@ -23,13 +23,6 @@ from cron.window import Window
 _PATH = rules.path.then(Path)
 _PORTS = {"mqtt": 1883, "embedded": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 _NAMES = list_of(rules.text)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +41,7 @@ class Mqtt:
 
     def __post_init__(self) -> None:
         scheme, _, address = self.url.lower().partition("://")
-        if self.embedded and not _is_loopback(self.address[0]):
+        if self.embedded and not is_loopback(self.address[0]):
             raise vol.Invalid("the embedded broker listens only on loopback; for other hosts use Mosquitto", ["url"])
         if self.embedded and self.version == "5":
             raise vol.Invalid("the embedded broker speaks only 3.1.1", ["version"])
@@ -123,6 +116,7 @@ class Settings:
     homeassistant: HomeAssistantSettings = option(section(HomeAssistantSettings), HomeAssistantSettings())
     mcp: dict[str, McpServer] = option(named(section(McpServer), rules.identifier, most=50), {})
     search: Search | None = option(section(Search), None)
+    web: WebSettings | None = option(section(WebSettings), None)
 
     path: Path = Path("config.yaml")
     files: dict[Path, Stamp] = field(default_factory=dict)
