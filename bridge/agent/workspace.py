@@ -131,7 +131,7 @@ def workspace_of(config: Config) -> Workspace:
         root,
         private=(
             *(config.path, *config.files, folder / "secrets.yaml"),
-            *(config.data_dir, config.jobs_dir, config.scripts_dir, Path(sys.prefix)),
+            *(config.data_dir, config.jobs_dir, config.checks_dir, config.scripts_dir, Path(sys.prefix)),
             *filter(None, (mqtt.ca, mqtt.cert, mqtt.key)),
         ),
         programs=(config.scripts_dir, *_mcp_programs(config, real_root)),

@@ -4,7 +4,10 @@ from bridge.agent.feature import Agent
 from bridge.app.core import Core
 from bridge.checks.beats import Beats
 from bridge.checks.confirmation import ModelConfirmation
+from bridge.checks.editing import CheckFiles
 from bridge.checks.feature import Checks
+from bridge.checks.file_requests import CheckFileRequests
+from bridge.checks.folder import ChecksFolder
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
 from bridge.checks.registry import CheckRegistry
@@ -33,7 +36,9 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     registry = CheckRegistry(clock, database, config, runner, core.notifier, core.jobs, CheckStore(database), feed)
     registry.decisive_readings_saved.connect(topic_source.compare_with_retained)
     core.broker.messages_handled.connect(registry.flush)
-    loader = CheckLoader(config, registry, core.key_values("last_good_checks"))
+    folder = ChecksFolder(config)
+    loader = CheckLoader(database, config, core.jobs, registry, folder)
+    files = CheckFiles(config, folder, loader, registry)
     topics = StateTopics(core.redact, core.broker, core.retained, feed, registry)
     core.status.figures["open_alerts"] = lambda: sum(len(state.alerts) for state in registry.states.values())
     core.status.figures["muted"] = lambda: registry.mute is not None
@@ -52,6 +57,19 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     runner.actions["event"] = Action(instant=wakes.queue_event)
     wakes.register(core.operations)
     CheckRequests(config, feed, registry, topics, wakes).register(core.operations)
+    CheckFileRequests(config, files, folder, loader, registry, topics).register(core.operations)
     return Checks(
-        core.tasks, core.commands, feed, topic_source, job_watches, registry, loader, topics, judge, confirmation, wakes
+        core.tasks,
+        core.commands,
+        feed,
+        topic_source,
+        job_watches,
+        registry,
+        loader,
+        folder,
+        files,
+        topics,
+        judge,
+        confirmation,
+        wakes,
     )

@@ -3,7 +3,7 @@
 from functools import partial
 
 from bridge.app.core import Core
-from bridge.config.current import file_problem_id
+from bridge.config.current import REFERENCES, file_problem_id
 from bridge.config.last_good import save_last_good
 from bridge.config.sections import keys
 from bridge.health.gaps import Gaps
@@ -35,7 +35,7 @@ class Health:
         core = self._core
         self._running = True
         core.notices.load()
-        core.notices.mark_checked(*map(file_problem_id, ("config", "jobs_dir", "checklists")))
+        core.notices.mark_checked(*map(file_problem_id, ("config", "jobs_dir", "checklists", "checks_dir", REFERENCES)))
         self.store.start()
         self._save_config()
         core.current_config.reloaded.connect(self._save_config)

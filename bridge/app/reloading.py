@@ -18,16 +18,11 @@ from bridge.operations.table import Data, Operations, Request, RequestError
 from bridge.runs.queue import RunQueue
 from bridge.store.database import Database
 from bridge.util import lazy
-from bridge.util.files import Stamp, inode, stamp
+from bridge.util.files import POLL_SECONDS, SETTLE_SECONDS, Stamp, inode, stamp
 from bridge.util.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
-# The few config files are polled, which also sees through symbolic links and single-file mounts.
-POLL_SECONDS = 1.0
-# An editor empties a file before it writes it, so a file is read only once it has stood still this long.
-# The watcher of jobs_dir also wakes this often while idle.
-SETTLE_SECONDS = 0.5
 _BATCH = 500
 
 
@@ -64,6 +59,7 @@ class Reloading:
             self._folder.load()
 
     async def follow_config(self) -> None:
+        """The few files are polled, which also sees through symbolic links and single-file mounts."""
         seen = self._stamps() | self._current_config.config.files
         while True:
             await asyncio.sleep(POLL_SECONDS)
@@ -167,5 +163,5 @@ class Reloading:
 
 def _settings_of(config: Config) -> list[object]:
     """Those that a job's definition may depend on. Reading 10,000 files again takes seconds."""
-    unrelated = ("concurrency", "budget", "channels", "mcp", "search", "watchdog", "web")
+    unrelated = ("concurrency", "budget", "channels", "mcp", "search", "watchdog", "web", "checks_dir")
     return [getattr(config, field.name) for field in fields(Settings) if field.metadata and field.name not in unrelated]

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from bridge.checks.definitions import in_service
+from bridge.checks.definitions import in_service, main_heartbeat
 from bridge.config.checks import CHECK, MAX_CHECKS
-from bridge.config.definition import define_heartbeat
 from bridge.config.document import read_file
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
@@ -32,7 +31,7 @@ def read_check_file(path: Path) -> tuple[Check, ...]:
 
 
 def as_if_in_service(checks: Iterable[Check], config: Config) -> list[Check]:
-    job = config.jobs.get("heartbeat") or define_heartbeat({}, config)
+    job = main_heartbeat(config)
     by_id: dict[str, Check] = {}
     for check in checks:
         if check.id in by_id:

@@ -1,10 +1,16 @@
-"""A heartbeat's checks: its `tasks` in config.yaml, and what its file adds."""
+"""A heartbeat's checks: its `tasks` in config.yaml, what its checklist adds, and the files of checks_dir."""
 
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from bridge.checks.files import CheckFile, list_check_files, read_check_file
+from bridge.checks.references import resolve_runs, resolve_unless
 from bridge.config.checks import CHECK, MAX_CHECKS
-from bridge.config.document import read_yaml
+from bridge.config.definition import define_heartbeat
+from bridge.config.document import locate, read_yaml
+from bridge.config.folders import label_of
 from bridge.config.job import Job
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
@@ -17,6 +23,21 @@ from heartbeat.checklist.markdown import MAX_CHECKLIST_BYTES, read_checklist
 DEFAULT_FILE = "HEARTBEAT.md"
 
 
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a check was written, and how."""
+
+    document: dict[str, Any]
+    file: str | None = None
+    lines_above: int = 0
+    """Of the file, before the YAML that holds the check."""
+    trusted: bool = False
+
+    def mistake(self, path: Sequence[Hashable], message: str) -> Mistake:
+        mistake = locate(self.document, path, message, self.file)
+        return replace(mistake, line=mistake.line and mistake.line + self.lines_above)
+
+
 @dataclass(slots=True)
 class Definitions:
     job: Job
@@ -27,11 +48,28 @@ class Definitions:
     """Where each check of the file stands."""
     texts: dict[str, str] = field(default_factory=dict)
     """What each check of the file was read from, by its own id."""
+    origins: dict[str, Origin] = field(default_factory=dict)
+    """By the id that topics use, also of those that are switched off."""
     disabled: set[str] = field(default_factory=set)
     """Own ids."""
     readable: bool = True
     mistakes: list[Mistake] = field(default_factory=list)
     hints: list[Mistake] = field(default_factory=list)
+
+    def take(self, other: "Definitions") -> None:
+        """Its checks, without its mistakes."""
+        self.checks |= other.checks
+        self.places |= other.places
+        self.origins |= other.origins
+
+
+def main_heartbeat(config: Config) -> Job:
+    """One that is not declared has the defaults, and no checklist."""
+    return config.jobs.get("heartbeat") or define_heartbeat({}, config)
+
+
+def ids_of(found: Iterable[Definitions]) -> set[str]:
+    return {check_id for each in found for check_id in each.origins}
 
 
 def in_service(check: Check, job: Job) -> Check:
@@ -52,26 +90,82 @@ def in_service(check: Check, job: Job) -> Check:
 
 
 def read_definitions(config: Config) -> list[Definitions]:
-    """Of every heartbeat. Those of config.yaml come first, so a file cannot take an id from them."""
+    """All that the files say now. The last is of checks_dir. `with_references` makes the checks fit for service."""
+    found = read_checklists(config)
+    try:
+        of_folder = define_files(map(read_check_file, list_check_files(config.checks_dir)), config, ids_of(found))
+    except ConfigError as error:
+        of_folder = Definitions(main_heartbeat(config), None, mistakes=error.mistakes)
+    return [*found, of_folder]
+
+
+def read_checklists(config: Config) -> list[Definitions]:
+    """Of each declared heartbeat. Those of config.yaml come first, so a file cannot take an id from them."""
     found = [Definitions(job, _path(job, config)) for job in config.jobs.values() if job.heartbeat]
     taken: set[str] = set()
     for each in found:
-        for check in each.job.heartbeat.tasks if each.job.heartbeat else ():
-            _add(each, check, taken, Mistake("", config.path.name))
+        for check, document in _tasks(each.job):
+            origin = Origin(document, config.path.name, trusted=True)
+            _add(each, check, origin, taken, Mistake("", config.path.name))
     for each in found:
         if each.path:
             _read_file(each, each.path, config, taken)
     return found
 
 
-def check_from_text(own_id: str, text: str, job: Job, config: Config) -> Check | None:
-    """From one of `Definitions.texts`, if it is still valid and allowed."""
-    if own_id == PROSE_ID:
-        return Check(PROSE_ID, job.name, prompt=text)
+def define_files(files: Iterable[CheckFile], config: Config, taken: Collection[str]) -> Definitions:
+    found = Definitions(main_heartbeat(config), None)
+    for file in files:
+        label = label_of(file.path)
+        origin = Origin(file.definition, label)
+        if file.check is None:
+            found.mistakes += file.mistakes
+        elif file.id in taken:
+            found.mistakes.append(Mistake(f"another check has the id '{file.id}'; rename this file", label))
+        elif refusal := refusal_of(file.check, config):
+            found.mistakes.append(origin.mistake(["watch"], refusal))
+        elif file.check.enabled and len(found.checks) >= MAX_CHECKS:
+            found.mistakes.append(Mistake(f"is left out: there are already {MAX_CHECKS} check files", label))
+        elif id_ := _add(found, file.check, origin, set(), Mistake("", label)):
+            found.places[id_] = label
+    return found
+
+
+def with_references(
+    found: Sequence[Definitions], jobs: Mapping[str, Job | None], config: Config, only: str | None = None
+) -> tuple[list[Check], list[Mistake]]:
+    """All checks without their wrong references, and the mistakes in those: of all checks, or `only` of one."""
+    origins = {id_: origin for each in found for id_, origin in each.origins.items()}
+    checks = {id_: check for each in found for id_, check in each.checks.items()}
+    held = resolve_unless(checks.values(), origins.keys() - checks.keys())
+    trusted = {id_ for id_, origin in origins.items() if origin.trusted}
+    running = resolve_runs(held.checks, trusted, jobs, Permissions(config))
+    mistakes = [
+        replace(origins[bad.check_id].mistake(bad.path, bad.message), code=bad.code)
+        for bad in (*held.bad, *running.bad)
+        if only in (None, bad.check_id)
+    ]
+    return running.checks, mistakes
+
+
+def keep_last_good(found: Definitions, own_id: str, text: str, config: Config, taken: set[str]) -> None:
+    """Adds the check from one of an earlier `Definitions.texts`, if it is still valid and allowed."""
+    name = found.path.name if found.path else DEFAULT_FILE
     try:
-        return next((c for c in _checks(text, "") if c.id == own_id and not _refusal(c, config)), None)
+        checks = [(Check(PROSE_ID, found.job.name, prompt=text), {"prompt": text})] if own_id == PROSE_ID else None
+        for check, document in checks or _checks(text, name):
+            if check.id == own_id and not refusal_of(check, config) and in_service(check, found.job).id not in taken:
+                # A plain dict has no lines, and these would be of a file that is no more.
+                _add(found, check, Origin(dict(document), name), taken, Mistake("", name))
     except ConfigError:
-        return None
+        return
+
+
+def _tasks(job: Job) -> Iterable[tuple[Check, dict[str, Any]]]:
+    assert job.heartbeat
+    section = job.definition if job.id == "heartbeat" else job.definition["heartbeat"]
+    documents = section.get("tasks") or []
+    return zip(job.heartbeat.tasks, documents if isinstance(documents, list) else [documents], strict=False)
 
 
 def _path(job: Job, config: Config) -> Path | None:
@@ -98,10 +192,10 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str]) 
     for entry in checklist.entries[:MAX_CHECKS]:
         place = Mistake("", name, entry.line)
         try:
-            for check in _checks(entry.yaml, name):
-                if refusal := _refusal(check, config):
+            for check, document in _checks(entry.yaml, name):
+                if refusal := refusal_of(check, config):
                     found.mistakes.append(replace(place, key=check.name, message=refusal))
-                elif id_ := _add(found, check, taken, place):
+                elif id_ := _add(found, check, Origin(document, name, entry.line - 1), taken, place):
                     found.places[id_] = f"{name}:{entry.line}"
                     found.texts[check.id] = entry.yaml
         except ConfigError as error:
@@ -111,7 +205,9 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str]) 
     for check in [check for check in found.checks.values() if check.prompt and checklist.guidance]:
         found.checks[check.id] = replace(check, prompt=f"{check.prompt}\n{checklist.guidance}")
     prose = Check(PROSE_ID, found.job.name, prompt=checklist.prose)
-    if checklist.prose and (id_ := _add(found, prose, taken, Mistake("", name))):
+    if checklist.prose and (
+        id_ := _add(found, prose, Origin({"prompt": checklist.prose}, name), taken, Mistake("", name))
+    ):
         found.places[id_] = name
         found.texts[PROSE_ID] = checklist.prose
 
@@ -130,12 +226,12 @@ def _text(path: Path) -> str:
     return text
 
 
-def _checks(text: str, name: str) -> tuple[Check, ...]:
+def _checks(text: str, name: str) -> list[tuple[Check, dict[str, Any]]]:
     document = read_yaml(text, name)
     if not isinstance(document, list):
         raise ConfigError([Mistake("tasks must be a list: start each with '- name:'", name, 1)])
     checks: tuple[Check, ...] = validate(list_of(CHECK, most=MAX_CHECKS), document, name)
-    return checks
+    return list(zip(checks, document, strict=True))
 
 
 def _in_file(mistake: Mistake, entry: Entry) -> Mistake:
@@ -143,7 +239,7 @@ def _in_file(mistake: Mistake, entry: Entry) -> Mistake:
     return replace(mistake, line=entry.line + (mistake.line or 1) - 1, key=key or None)
 
 
-def _refusal(check: Check, config: Config) -> str | None:
+def refusal_of(check: Check, config: Config) -> str | None:
     try:
         Permissions(config).check_watches(check.watch)
     except Refused as refusal:
@@ -151,7 +247,7 @@ def _refusal(check: Check, config: Config) -> str | None:
     return None
 
 
-def _add(found: Definitions, check: Check, taken: set[str], place: Mistake) -> str | None:
+def _add(found: Definitions, check: Check, origin: Origin, taken: set[str], place: Mistake) -> str | None:
     serving = in_service(check, found.job)
     id_ = serving.id
     if id_ in taken:
@@ -159,6 +255,7 @@ def _add(found: Definitions, check: Check, taken: set[str], place: Mistake) -> s
         found.mistakes.append(replace(place, key=check.name, message=message))
         return None
     taken.add(id_)
+    found.origins[id_] = origin
     if not check.enabled:
         found.disabled.add(check.id)
         return None

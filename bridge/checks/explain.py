@@ -1,34 +1,64 @@
-"""What `heartbeat2mqtt check` says of the checklists."""
+"""What `heartbeat2mqtt check` says of the checks."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from bridge.checks.definitions import read_definitions
+from bridge.checks.definitions import read_definitions, with_references
 from bridge.checks.hints import hints_on
+from bridge.config.job import Job
 from bridge.config.load import Config
 from bridge.config.mistakes import Mistake
 from cron.duration import format_duration
 from heartbeat.check import PROSE_ID, Check
 
 
-def explain_checklists(config: Config) -> tuple[list[dict[str, Any]], list[Mistake], list[Mistake]]:
-    """Each check as it was understood, then the problems, then the hints."""
-    checks: list[dict[str, Any]] = []
-    mistakes: list[Mistake] = []
-    hints: list[Mistake] = []
-    for found in read_definitions(config):
-        mistakes += found.mistakes
-        hints += hints_on(found, config)
-        if not found.checks and not found.mistakes:
-            hints.append(Mistake("has no checks, so its beats are skipped and cost nothing", key=found.job.id))
-        for check_id, check in found.checks.items():
-            place = found.places.get(check_id, config.path.name)
-            checks.append(
-                {"id": check_id, "name": check.name, "job": found.job.id, "source": place, "summary": _summary(check)}
-            )
-    return checks, mistakes, hints
+def explain_checks(
+    config: Config, jobs: Mapping[str, Job | None]
+) -> tuple[list[dict[str, Any]], list[Mistake], list[Mistake]]:
+    """Each check as it was understood, then the mistakes, then the hints."""
+    found = read_definitions(config)
+    checks, of_references = with_references(found, jobs, config)
+    places = {check_id: place for each in found for check_id, place in each.places.items()}
+    hints = [hint for each in found for hint in hints_on(each, config)]
+    busy = {each.job.id for each in found if each.checks or each.mistakes}
+    for job in (job for job in config.jobs.values() if job.heartbeat and job.id not in busy):
+        hints.append(Mistake("has no checks, so its beats are skipped and cost nothing", key=job.id))
+    understood = [
+        {
+            "id": check.id,
+            "name": check.name,
+            "job": check.job,
+            "source": places.get(check.id, config.path.name),
+            "summary": summary_of(check),
+        }
+        for check in checks
+    ]
+    return understood, [*(mistake for each in found for mistake in each.mistakes), *of_references], hints
 
 
-def _summary(check: Check) -> str:
+def summary_of(check: Check) -> str:
+    return "; ".join([_how_it_judges(check), *_how_it_tells(check)])
+
+
+def _how_it_tells(check: Check) -> Iterator[str]:
+    if check.tell == "notice":
+        yield "tells a notice each time, and keeps no alert open"
+    if check.tell == "each":
+        yield "tells of each message" + (", and of each key once a day" if check.key else "")
+    if check.unless:
+        yield f"unless {' or '.join(check.unless)} has an open alert"
+    if check.group:
+        yield f"groups what follows within {format_duration(check.group)}"
+    for step in check.escalate:
+        deeds = [f"tells {', '.join(step.deliver)}"] if step.deliver else []
+        deeds += [f"runs {step.run}"] if step.run else []
+        if deeds:
+            yield f"escalates after {format_duration(step.after)}: {' and '.join(deeds)}"
+    if check.once:
+        yield "ends once it has told"
+
+
+def _how_it_judges(check: Check) -> str:
     sources = [watch.description for watch in check.watch.values()] + ([check.script] if check.script else [])
     reads = f"; reads {', '.join(dict.fromkeys(sources))}" if sources else ""
     every = f"every {format_duration(check.interval)}" if check.interval else "at each beat"

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from bridge.checks.confirmation import ModelConfirmation
+from bridge.checks.editing import CheckFiles
+from bridge.checks.folder import ChecksFolder
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
 from bridge.checks.registry import CheckRegistry
@@ -26,6 +28,8 @@ class Checks:
     job_watches: JobWatches
     registry: CheckRegistry
     loader: CheckLoader
+    folder: ChecksFolder
+    files: CheckFiles
     topics: StateTopics
     judge: ModelJudge
     confirmation: ModelConfirmation
@@ -41,6 +45,8 @@ class Checks:
         self.commands.listen_for_words("check", VERBS, {"snooze": "for", "pause": "for"})
         self.tasks.spawn(self.registry.run(), "checks")
         self.tasks.spawn(self.wakes.run(), "wakes")
+        for loop in (self.folder.follow, self.loader.follow_jobs, self.files.remove_finished):
+            self.tasks.spawn(loop(), loop.__qualname__)
 
     async def stop(self) -> None:
         self.registry.stop()

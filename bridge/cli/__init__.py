@@ -13,7 +13,7 @@ from bridge import __version__
 _COMMANDS = {
     "run": ("run", "Run the bridge."),
     "init": ("init", "Write a starter config and workspace. Nothing is overwritten."),
-    "check": ("check", "Validate the config, the job files and the checklist, offline."),
+    "check": ("check", "Validate all files, offline. Or add, change and remove a check."),
     "doctor": ("doctor", "Try the broker, each model, Home Assistant and the channels."),
     "next": ("slots", "Show the coming slots of a schedule."),
     "job": ("job", "List, add, change and control jobs."),

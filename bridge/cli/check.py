@@ -6,23 +6,28 @@ from pathlib import Path
 import click
 
 from bridge.channels.diagnose import url_warnings
-from bridge.checks.explain import explain_checklists
+from bridge.checks.explain import explain_checks
+from bridge.cli.check_files import COMMANDS
 from bridge.cli.client import ask
 from bridge.cli.output import json_option, print_json, printable
 from bridge.config.job import Job
 from bridge.config.load import Config, load_config
 from bridge.config.mistakes import ConfigError
-from bridge.jobs.files import list_job_files, read_job_file
+from bridge.jobs.files import read_job_files
 from bridge.jobs.warnings import job_warnings
 from bridge.store.database import FILE_NAME
 from bridge.util.redaction import Redactor
 
 
-@click.command("check")
+@click.group("check", invoke_without_command=True, commands=COMMANDS, subcommand_metavar="[COMMAND [ARGS]...]")
 @json_option
-@click.pass_obj
-def command(path: Path, as_json: bool) -> None:
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    if context.invoked_subcommand is None:
+        _validate(context.obj, as_json)
 
+
+def _validate(path: Path, as_json: bool) -> None:
     redact = Redactor()
     jobs: list[Job] = []
     warnings: list[str] = []
@@ -30,9 +35,9 @@ def command(path: Path, as_json: bool) -> None:
     try:
         config = load_config(path)
         redact.learn(config.secrets)
-        files = [read_job_file(name, config) for name in list_job_files(config.jobs_dir)]
+        files = read_job_files(config)
         jobs = [*config.jobs.values(), *(file.job for file in files if file.job)]
-        checks, mistakes, hints = explain_checklists(config)
+        checks, mistakes, hints = explain_checks(config, {file.id: file.job for file in files if file.id} | config.jobs)
         mistakes += [mistake for file in files for mistake in file.mistakes]
         warnings = [
             redact(str(warning)) for warning in (*_warnings(config, jobs), *hints, *_value_warnings(path, config))

@@ -21,7 +21,7 @@ Data = dict[str, Any]
 
 def ask(path: Path, name: str, body: Data | None = None, *, with_broker: bool = False) -> Data:
     """The response's `data`. An error ends the command. `with_broker` is for what may publish or read a topic."""
-    body = {key: value for key, value in (body or {}).items() if value is not None or name == "job/update"}
+    body = {key: value for key, value in (body or {}).items() if value is not None or name.endswith("/update")}
     deadline = time.monotonic() + _START_TIMEOUT_SECONDS
     while (response := next(ask_bridge(path, name, body), None)) is None:
         from bridge.cli.offline import answer_offline  # most of the bridge, which a running one makes needless

@@ -1,15 +1,14 @@
 """`job …`"""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from bridge.cli.client import Data, ask
+from bridge.cli.keys import key_options, keys_given
 from bridge.cli.output import brief, json_option, print_json, print_table, printable, short_time
-from bridge.config.document import dump_yaml, read_yaml
-from bridge.config.mistakes import ConfigError
+from bridge.config.document import dump_yaml
 
 _FLAGS = {
     "schedule": "When it runs: \"0 9 * * mon-fri\", 'every 20m', 'in 30m', '2027-01-15 09:00', sunset.",
@@ -27,35 +26,7 @@ _FLAGS = {
     "model": "One of the config's models.",
 }
 _job_id = click.argument("job_id", metavar="ID")
-
-
-def _job_keys(function: Callable[..., None]) -> Callable[..., None]:
-    help_text = "Any other key, with its value in YAML, such as keep=true. An empty value removes the key."
-    function = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help=help_text)(function)
-    for key, text in reversed(_FLAGS.items()):
-        function = click.option(f"--{key}", help=text)(function)
-    return function
-
-
-def _body(settings: tuple[str, ...], flags: dict[str, str | None]) -> Data:
-
-    from bridge.config import rules  # `job list` does without voluptuous
-
-    body: Data = {key: value for key, value in flags.items() if value is not None}
-    for setting in settings:
-        key, equals, value = setting.partition("=")
-        if not equals:
-            raise click.UsageError(f"--set takes KEY=VALUE, not '{setting}'")
-        try:
-            parsed = read_yaml(value, f"--set {key}")
-        except ConfigError as error:
-            raise click.ClickException(str(error)) from None
-        if key.strip() == "id":
-            raise click.UsageError("--set cannot give the id.")
-        if isinstance(parsed, dict):  # as in a file, numbers are numbers only inside a payload or data
-            parsed = {name: item if isinstance(item, str) else rules.data(item) for name, item in parsed.items()}
-        body[key.strip()] = parsed
-    return body
+_job_keys = key_options(_FLAGS, "keep=true")
 
 
 @click.group("job")
@@ -98,7 +69,7 @@ def add(path: Path, /, job_id: str | None, id_flag: str | None, settings: Any, a
     """Add a job, as a file in jobs_dir."""
     if job_id and id_flag:
         raise click.UsageError("Give the id once.")
-    _confirm("Added", ask(path, "job/add", {"id": job_id or id_flag} | _body(settings, flags)), as_json)
+    _confirm("Added", ask(path, "job/add", {"id": job_id or id_flag} | keys_given(settings, flags)), as_json)
 
 
 command.add_command(add, "create")
@@ -111,7 +82,7 @@ command.add_command(add, "create")
 @click.pass_obj
 def edit(path: Path, /, job_id: str, settings: Any, as_json: bool, **flags: Any) -> None:
     """Change keys of a job in jobs_dir."""
-    if not (changes := _body(settings, flags)):
+    if not (changes := keys_given(settings, flags)):
         raise click.UsageError("Name something to change, such as --schedule.")
     _confirm("Changed", ask(path, "job/update", changes | {"id": job_id}), as_json)
 

@@ -16,6 +16,8 @@ from cron.clock import Clock
 log = logging.getLogger(__name__)
 
 MAX_QUOTE_CHARACTERS = 500
+REFERENCES = "references"
+"""The kind of the mistakes in what checks say of other checks and of jobs."""
 
 
 def file_problem_id(kind: str) -> str:
@@ -71,5 +73,8 @@ class CurrentConfig:
         message = f"A file has a mistake: {shorten(first, MAX_QUOTE_CHARACTERS).rstrip('.')}."
         if others or len(sources) > 1:
             message += " There are more; 'heartbeat2mqtt check' lists all."
-        message += " The last good version stays in use, if there is one."
+        if kind == REFERENCES:
+            message += " The check goes on without it."
+        else:
+            message += " The last good version stays in use, if there is one."
         self._problems.report(file_problem_id(kind), message, grace=True)

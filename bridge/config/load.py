@@ -107,6 +107,8 @@ class _Loading:
             for unknown in (each for each in model.fallback if each not in config.models):
                 message = f"there is no model '{unknown}'{rules.suggestion(unknown, config.models)}"
                 self._report(vol.Invalid(message, ["models", name, "fallback"]))
+        if self._path.parent / config.checks_dir == self._path.parent / config.jobs_dir:
+            self._report(vol.Invalid("must not be the same folder as jobs_dir", ["checks_dir"]))
         return replace(self._with_absolute_paths(config), mqtt=self._with_absolute_paths(config.mqtt))
 
     def _with_absolute_paths(self, section: Section) -> Section:

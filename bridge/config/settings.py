@@ -101,6 +101,7 @@ class Settings:
     location: Location | None = option(_LOCATION, None)
     data_dir: Path = option(_PATH, Path("data"))
     jobs_dir: Path = option(_PATH, Path("jobs.d"))
+    checks_dir: Path = option(_PATH, Path("checks.d"))
     scripts_dir: Path = option(_PATH, Path("scripts"))
     workspace: Path = option(_PATH, Path("workspace"))
     script_timeout: timedelta = option(rules.interval, timedelta(seconds=120))

@@ -79,6 +79,7 @@ def _bare_config(config: Config, name: str, folder: Path) -> Config:
         path=folder / "config.yaml",
         data_dir=folder / "data",
         jobs_dir=folder / "jobs",
+        checks_dir=folder / "checks",
         scripts_dir=folder / "scripts",
         workspace=folder / "workspace",
     )

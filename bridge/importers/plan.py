@@ -8,6 +8,7 @@ from typing import Literal
 
 from bridge.config.definition import define_heartbeat, define_job
 from bridge.config.document import dump_yaml, read_yaml
+from bridge.config.folders import MAX_FILE_BYTES, list_definition_files
 from bridge.config.job import MAX_JOBS, Job
 from bridge.config.mistakes import ConfigError
 from bridge.config.sections import validate
@@ -17,7 +18,6 @@ from bridge.importers.import_log import ImportLog
 from bridge.importers.reading import Unusable
 from bridge.importers.source import Destination, Draft, File, ImportSource, listed, short_hash
 from bridge.importers.workspace import CHECKLIST
-from bridge.jobs.files import LARGEST_JOB_FILE, list_job_files
 from bridge.util.files import sync_folder
 from bridge.util.text import first_words
 from cron.clock import iso
@@ -48,7 +48,9 @@ class Plan:
         self._config = here.config
         self._again = again
         self._log = ImportLog.load(self._config.jobs_dir)
-        self._present = {Path(name).stem for name in list_job_files(self._config.jobs_dir)} | self._config.jobs.keys()
+        self._present = {
+            Path(name).stem for name in list_definition_files(self._config.jobs_dir)
+        } | self._config.jobs.keys()
         self._jobs_left = MAX_JOBS - len(self._present)
         self._seen: set[str] = set()
         self._ids = {draft.source_id: self._id_of(draft) for draft in reversed(source.drafts) if not draft.left_out}
@@ -141,11 +143,11 @@ class Plan:
             *(f"Note: {note}." for note in draft.notes),
         ]
         keys = {"name": draft.name[:_MAX_NAME_CHARS]} | ({"enabled": False} if draft.pauses else {}) | draft.keys
-        if sum(len(value) for value in keys.values() if isinstance(value, str | list)) > LARGEST_JOB_FILE:
+        if sum(len(value) for value in keys.values() if isinstance(value, str | list)) > MAX_FILE_BYTES:
             raise _too_large()
         lines = (line for remark in remarks for line in textwrap.wrap(printable_line(remark), 110))
         text = "".join(f"# {line}\n" for line in lines) + dump_yaml(keys)
-        if len(text.encode()) > LARGEST_JOB_FILE:
+        if len(text.encode()) > MAX_FILE_BYTES:
             raise _too_large()
         try:
             define = partial(define_job, job_id, settings=self._config, trusted=False)
@@ -174,7 +176,7 @@ def printable_line(text: str, limit: int = _MAX_REASON_CHARS) -> str:
 
 
 def _too_large() -> Unusable:
-    return Unusable(f"its file would be larger than {LARGEST_JOB_FILE // 1024} KiB")
+    return Unusable(f"its file would be larger than {MAX_FILE_BYTES // 1024} KiB")
 
 
 def _mistakes(error: ConfigError) -> str:

@@ -72,6 +72,7 @@ def _default_config(path: Path) -> Config:
         path=path,
         timezone=_host_zone(defaults),
         jobs_dir=folder / defaults.jobs_dir,
+        checks_dir=folder / defaults.checks_dir,
         scripts_dir=folder / defaults.scripts_dir,
         workspace=folder / defaults.workspace,
     )

@@ -7,10 +7,10 @@ from functools import partial
 from bridge.config import rules
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
+from bridge.config.folders import read_definition
 from bridge.config.ids import derive_id
 from bridge.config.job import JOB, RESERVED_IDS, Job
 from bridge.config.sections import keys, validate
-from bridge.jobs.files import read_definition
 from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs
 from bridge.jobs.warnings import job_warnings
@@ -46,7 +46,7 @@ class JobEditing:
     def change(self, job_id: str, changes: Data, received: datetime) -> None:
         self._require_editable(job_id)
         # From the file, not from memory: it may have been edited a moment ago, or be what makes the job invalid.
-        before = read_definition(self._folder.path_of(job_id))
+        before = read_definition(self._folder.path_of(job_id), "job")
         definition = {key: value for key, value in (before | changes).items() if value is not None}
         moved = any(definition.get(key) != before.get(key) for key in ("schedule", "timezone"))
         self._folder.write(self._define(job_id, definition, received, must_be_ahead=moved))

@@ -1,15 +1,11 @@
 """Reads the files of jobs_dir. Nothing here changes anything, so it can run off the event loop."""
 
 import logging
-import os
-import re
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 from bridge.config.definition import define_job
-from bridge.config.document import read_file
+from bridge.config.folders import list_definition_files, naming_mistake, read_definition
 from bridge.config.job import RESERVED_IDS, Job
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
@@ -17,12 +13,6 @@ from bridge.config.sections import validate
 from bridge.util.files import Stamp, stamp
 
 log = logging.getLogger(__name__)
-
-LARGEST_JOB_FILE = 256 * 1024
-
-# Other files, such as an editor's backups, are none of our business. These were surely meant as jobs.
-_MEANT_AS_JOB = re.compile(r"[^.#].*\.(ya?ml|ya?ml\.txt)", re.IGNORECASE)
-_JOB_FILE = re.compile(r"([a-z0-9_-]{1,64})\.ya?ml")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,21 +25,12 @@ class JobFile:
     mistakes: tuple[Mistake, ...] = ()
 
 
-def is_job_file(name: str) -> bool:
-    return _MEANT_AS_JOB.fullmatch(name) is not None
-
-
-def list_job_files(folder: Path) -> list[str]:
-    try:
-        return sorted(name for name in os.listdir(folder) if is_job_file(name))  # noqa: PTH208 - a Path each is slow
-    except FileNotFoundError:
-        return []
-    except OSError as error:
-        raise ConfigError([Mistake(f"cannot be read: {error.strerror}", str(folder))]) from None
-
-
 def claimable_id(name: str, config: Config) -> str | None:
     return None if _naming_mistake(name, config) else name.rpartition(".")[0]
+
+
+def read_job_files(config: Config) -> list[JobFile]:
+    return [read_job_file(name, config) for name in list_definition_files(config.jobs_dir)]
 
 
 def read_job_file(name: str, config: Config) -> JobFile:
@@ -60,7 +41,7 @@ def read_job_file(name: str, config: Config) -> JobFile:
     job_id = path.stem
     try:
         define = partial(define_job, job_id, settings=config, trusted=False)
-        return JobFile(name, seen, job_id, validate(define, read_definition(path), label))
+        return JobFile(name, seen, job_id, validate(define, read_definition(path, "job"), label))
     except ConfigError as error:
         return JobFile(name, seen, job_id, mistakes=tuple(error.mistakes))
     except Exception as error:  # no file may stop the other jobs
@@ -69,23 +50,12 @@ def read_job_file(name: str, config: Config) -> JobFile:
         return JobFile(name, seen, job_id, mistakes=(mistake,))
 
 
-def read_definition(path: Path) -> Any:
-    label = f"{path.parent.name}/{path.name}"
-    document = read_file(path, label, largest=LARGEST_JOB_FILE)
-    if not isinstance(document, dict):
-        raise ConfigError([Mistake("must hold one job's keys, such as 'schedule:' and 'message:'", label, 1)])
-    if len(document) == 1 and isinstance(inner := next(iter(document.values())), dict) and "schedule" in inner:
-        raise ConfigError([Mistake("the file's name is the job's id; leave out the line above its keys", label, 1)])
-    return document
-
-
 def _naming_mistake(name: str, config: Config) -> str | None:
-    if not (match := _JOB_FILE.fullmatch(name)):
-        return "must be named <id>.yaml, with an id of 1 to 64 of a-z, 0-9, '_' and '-'"
-    if match[1] in RESERVED_IDS:
-        return f"the id '{match[1]}' is reserved for the built-in job"
-    if match[1] in config.jobs:
-        return f"config.yaml already has a job '{match[1]}'"
-    if name.endswith(".yml") and (config.jobs_dir / f"{match[1]}.yaml").exists():
-        return f"{match[1]}.yaml already defines this job"
+    job_id = name.rpartition(".")[0]
+    if misnamed := naming_mistake(config.jobs_dir, name, "job"):
+        return misnamed
+    if job_id in RESERVED_IDS:
+        return f"the id '{job_id}' is reserved for the built-in job"
+    if job_id in config.jobs:
+        return f"config.yaml already has a job '{job_id}'"
     return None

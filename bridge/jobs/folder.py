@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from bridge.config.current import CurrentConfig
-from bridge.config.document import dump_yaml, read_yaml
+from bridge.config.folders import definition_text, is_definition_file, list_definition_files
 from bridge.config.job import MAX_JOBS, Job
 from bridge.config.mistakes import ConfigError, Mistake
-from bridge.jobs.files import LARGEST_JOB_FILE, JobFile, claimable_id, is_job_file, list_job_files, read_job_file
+from bridge.jobs.files import JobFile, claimable_id, read_job_file
 from bridge.jobs.registry import Jobs
 from bridge.operations.table import RequestError
 from bridge.store.database import Database
@@ -32,18 +32,21 @@ class JobsFolder:
         """Raises ConfigError if the folder cannot be read, since its jobs would otherwise count as gone."""
         # A watch on the folder does not see the target of a link change.
         self._current_config.also_watched["jobs_dir"] = self._links.values()
-        self._apply(self._read(list_job_files(self._current_config.config.jobs_dir), again=True))
+        self._apply(self._read(list_definition_files(self._current_config.config.jobs_dir), again=True))
 
     async def sync(self, names: Iterable[str] | None = None, *, again: bool = False) -> None:
         """Reads what changed among these files, or among all. With `again`, also what did not change."""
         if names is None:
             try:
-                names = {*await asyncio.to_thread(list_job_files, self._current_config.config.jobs_dir), *self._known}
+                names = {
+                    *await asyncio.to_thread(list_definition_files, self._current_config.config.jobs_dir),
+                    *self._known,
+                }
             except ConfigError as error:
                 self._current_config.report("jobs_dir", error.mistakes)
                 return
             self._current_config.report("jobs_dir", [])
-        names = set(filter(is_job_file, names))
+        names = set(filter(is_definition_file, names))
         rivals = {name.removesuffix(".yaml") + ".yml" for name in names} & self._known.keys()
         files = await asyncio.to_thread(self._read, sorted(names | rivals), again=again)
         for start in range(0, len(files), _BATCH):
@@ -65,11 +68,8 @@ class JobsFolder:
     def write(self, job: Job, *, reset_state: bool = False) -> None:
         if self._jobs.find(job.id) is None and len(self._jobs) >= MAX_JOBS:
             raise RequestError(f"there are already {MAX_JOBS:,} jobs, which is the limit", "failed")
-        path, text = self.path_of(job.id), dump_yaml(job.definition)
-        if len(text.encode()) > LARGEST_JOB_FILE:
-            raise RequestError(f"the job's file would be larger than {LARGEST_JOB_FILE // 1024} KiB")
-        read_yaml(text, "the job")  # for its limits, before a good file is replaced
-        write_atomically(path, text)
+        path = self.path_of(job.id)
+        write_atomically(path, definition_text(job.definition, "job"))
         if reset_state:
             self._jobs.forget(job.id)
         # What runs is what the next start will read.

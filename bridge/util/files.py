@@ -8,6 +8,11 @@ from typing import NamedTuple
 SOCKET_NAME = "control.sock"
 """In data_dir. The bridge listens on it, and the command line asks through it."""
 
+POLL_SECONDS = 1.0
+# An editor empties a file before it writes it, so a file is read only once it has stood still this long.
+# The watcher of jobs_dir also wakes this often while idle.
+SETTLE_SECONDS = 0.5
+
 
 class _Stamp(NamedTuple):
     inode: int

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.checks.explain import explain_checklists
+from bridge.checks.explain import explain_checks
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
 from tests.support.home import Folder
@@ -19,7 +19,7 @@ def folder(tmp_path, idle_broker):
 def explained(folder, checklist):
     folder.configure(ALLOW)
     folder.write("workspace/HEARTBEAT.md", checklist)
-    checks, mistakes, _ = explain_checklists(load_config(folder.config_path))
+    checks, mistakes, _ = explain_checks(load_config(folder.config_path), {})
     return [check["id"] for check in checks], [str(problem) for problem in mistakes]
 
 
@@ -124,7 +124,7 @@ async def test_the_retained_state_of_a_check_that_went_during_a_stop_is_cleared(
 )
 def test_a_check_that_the_beats_cannot_serve_gets_a_hint(folder, keys, words):
     folder.configure(f"heartbeat: {{every: 2h, active_hours: 07:00-22:00, tasks: [{{name: a, prompt: b, {keys}}}]}}")
-    *_, hints = explain_checklists(load_config(folder.config_path))
+    *_, hints = explain_checks(load_config(folder.config_path), {})
     assert [words in str(hint) for hint in hints if "checked" in str(hint)] == [True] * bool(words)
 
 
@@ -148,4 +148,4 @@ async def test_prose_outlasts_an_unreadable_file_but_not_its_removal_beside_a_ba
 @pytest.mark.parametrize(("key", "hints"), [("every: 1h", 0), ("file: MINE.md", 1)])
 def test_beside_tasks_a_missing_file_is_worth_a_hint_only_if_it_was_named(folder, key, hints):
     folder.configure(f"heartbeat: {{{key}, tasks: [{{name: a, when: now.hour > 22}}]}}")
-    assert len(explain_checklists(load_config(folder.config_path))[2]) == hints
+    assert len(explain_checks(load_config(folder.config_path), {})[2]) == hints

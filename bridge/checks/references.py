@@ -1,0 +1,101 @@
+"""What a check says of other checks and of jobs. A reference that is wrong is left out, and the check stays."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from bridge.config.job import RESERVED_IDS, Job
+from bridge.config.permissions import Permissions, Refused
+from bridge.config.rules import suggestion
+from cron.errors import ErrorCode
+from heartbeat.check import Check, Escalation
+
+# Looking for a similar name among more takes longer than an alert should wait.
+_MAX_NAMES_COMPARED = 500
+
+
+@dataclass(frozen=True, slots=True)
+class BadReference:
+    check_id: str
+    path: tuple[Hashable, ...]
+    message: str
+    code: ErrorCode = "invalid"
+
+
+@dataclass(slots=True)
+class Resolved:
+    checks: list[Check] = field(default_factory=list)
+    bad: list[BadReference] = field(default_factory=list)
+
+
+def resolve_unless(checks: Iterable[Check], switched_off: Collection[str] = ()) -> Resolved:
+    """Each `unless` then has whole ids, and no cycle. Of a cycle no link stays, so none of its checks is held by it."""
+    checks = list(checks)
+    known = {check.id for check in checks} | {*switched_off}
+    holders = {check.id: {_whole_id(name, check, known) for name in check.unless} for check in checks}
+    reachable = {check_id: _reachable(check_id, holders) for check_id in holders}
+    resolved = Resolved()
+    for check in checks:
+        kept = []
+        for name in check.unless:
+            holder = _whole_id(name, check, known)
+            if holder not in known:
+                message = f"there is no check '{name}'{suggestion(name, known - {check.id})}"
+            elif holder == check.id:
+                message = "a check cannot hold itself back; take its own id out"
+            elif check.id in reachable.get(holder, ()):
+                message = f"this is a cycle, since the 'unless' of '{holder}' leads back to '{check.id}'; take one out"
+            else:
+                kept.append(holder)
+                continue
+            resolved.bad.append(BadReference(check.id, ("unless",), message))
+        resolved.checks.append(check if tuple(kept) == check.unless else replace(check, unless=tuple(kept)))
+    return resolved
+
+
+def resolve_runs(
+    checks: Iterable[Check], trusted: Collection[str], jobs: Mapping[str, Job | None], permissions: Permissions
+) -> Resolved:
+    """`trusted` has the ids of config.yaml's checks. A job whose file has a mistake is None."""
+    resolved = Resolved()
+    for check in checks:
+        steps: list[Escalation] = []
+        for step in check.escalate:
+            bad = _bad_run(check, step.run, jobs, None if check.id in trusted else permissions) if step.run else None
+            if bad:
+                resolved.bad.append(bad)
+            # The step keeps its place, because an open alert counts the steps that it has taken.
+            steps.append(replace(step, run=None) if bad else step)
+        resolved.checks.append(check if tuple(steps) == check.escalate else replace(check, escalate=tuple(steps)))
+    return resolved
+
+
+def _bad_run(
+    check: Check, job_id: str, jobs: Mapping[str, Job | None], permissions: Permissions | None
+) -> BadReference | None:
+    if job_id not in jobs:
+        hint = suggestion(job_id, jobs) if len(jobs) < _MAX_NAMES_COMPARED else ""
+        return BadReference(check.id, ("escalate",), f"there is no job '{job_id}' to run{hint}")
+    try:
+        if permissions and job_id in RESERVED_IDS:
+            raise Refused("only a check of config.yaml can run a built-in job")
+        if permissions and (job := jobs[job_id]):
+            permissions.check_job(replace(job, trusted=False))
+    except Refused as refusal:
+        return BadReference(check.id, ("escalate",), f"may not run the job '{job_id}': {refusal}", "refused")
+    return None
+
+
+def _whole_id(name: str, check: Check, known: Collection[str]) -> str:
+    """In a further heartbeat, a check of its own comes first."""
+    sibling = f"{check.job}-{name}"
+    return sibling if check.job != "heartbeat" and sibling in known and sibling != check.id else name
+
+
+def _reachable(start: str, holders: Mapping[str, set[str]]) -> set[str]:
+    found: set[str] = set()
+    waiting = [start]
+    while waiting:
+        new = holders.get(waiting.pop(), set()) - found
+        found |= new
+        waiting += new
+    return found
