@@ -30,7 +30,9 @@ def play(rules, script):
             rules.mute(Mute(until) if command == "mute" else None)
         elif command == "snooze":
             rules.apply(inputs.Snooze(until))
-        elif (kind := {"ack": inputs.Acknowledge, "dismiss": inputs.Dismiss, "pause": inputs.Pause}.get(command)) or (kind := {"resume": inputs.Resume, "beat": inputs.BeatEnded}.get(command)):
+        elif (kind := {"ack": inputs.Acknowledge, "dismiss": inputs.Dismiss, "pause": inputs.Pause}.get(command)) or (
+            kind := {"resume": inputs.Resume, "beat": inputs.BeatEnded}.get(command)
+        ):
             rules.apply(kind())
         else:
             member, sign, payload = word.rpartition("=")
