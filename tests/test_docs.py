@@ -25,9 +25,9 @@ EXAMPLES = [
     for number, text in enumerate(re.findall(r"^```yaml\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
 ]
 PAGES_OF_SECTION = {
-    "jobs": "jobs.md heartbeat.md home-assistant.md",
-    "heartbeat": "heartbeat.md jobs.md",
-    "dream": "agent.md jobs.md heartbeat.md",
+    "jobs": "jobs.md heartbeat.md watching.md alerts.md home-assistant.md",
+    "heartbeat": "heartbeat.md watching.md alerts.md jobs.md",
+    "dream": "agent.md jobs.md heartbeat.md watching.md",
     "mcp": "agent.md",
     "search": "agent.md",
     "models": "models.md",

@@ -17,6 +17,13 @@ from tests.support.rules import START, Rules, read_check
 
 HIGH = "watch: {x: t}, when: x > 5"
 EACH = "watch: {all: z/+}, for_each: all, when: value > 5"
+COMMANDS = {
+    "ack": inputs.Acknowledge(),
+    "dismiss": inputs.Dismiss(),
+    "pause": inputs.Pause(),
+    "resume": inputs.Resume(),
+    "beat": inputs.BeatEnded(),
+}
 
 
 def play(rules, script):
@@ -117,7 +124,8 @@ def play(rules, script):
 )
 def test_what_is_told_and_when(keys, script, told, status):
     rules = play(Rules(read_check(keys)), script)
-    assert len(rules.told) == len(expected := told.split(", ") if told else []), rules.told
+    expected = told.split(", ") if told else []
+    assert len(rules.told) == len(expected), rules.told
     for got, wanted in zip(rules.told, expected, strict=True):
         minute, _, rest = wanted.partition(" ")
         assert (float(got.split()[0]), got.partition(" ")[2]) == (pytest.approx(float(minute), abs=0.1), rest)
