@@ -1,0 +1,1 @@
+"""The inventory of devices, and their values by type."""

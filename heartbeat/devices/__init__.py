@@ -1,0 +1,1 @@
+"""What devices there are, and what their messages mean."""

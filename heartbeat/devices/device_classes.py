@@ -1,0 +1,74 @@
+"""The types of an entity of Home Assistant, from its device class."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from heartbeat.devices.device import Sensor
+from heartbeat.devices.units import is_convertible
+from heartbeat.values.types import DeviceType
+
+DOMAINS = ("binary_sensor", "sensor", "cover")
+TYPE_ATTRIBUTES = ("device_class", "unit_of_measurement", "friendly_name")
+
+_BINARY: dict[str, DeviceType] = {
+    "moisture": "leak",
+    "smoke": "smoke",
+    "gas": "gas",
+    "carbon_monoxide": "carbon_monoxide",
+    "battery": "battery_low",
+    **dict.fromkeys(("motion", "occupancy"), "motion"),
+    **dict.fromkeys(("door", "window", "garage_door", "opening"), "open"),
+}
+_NUMBERS: dict[str, DeviceType] = {
+    "battery": "battery",
+    "humidity": "humidity",
+    "temperature": "temperature",
+    "carbon_dioxide": "co2",
+    "power": "power",
+}
+_COVERS = ("door", "garage", "gate", "window")
+# For an entity without a device class: the words of its id that suggest a type.
+_BINARY_WORDS: dict[DeviceType, str] = {
+    "battery_low": "battery_low|low_battery",
+    "leak": "leak|flood",
+    "smoke": "smoke",
+    "carbon_monoxide": "carbon_monoxide|co",
+    "gas": "gas",
+    "motion": "motion|occupancy",
+    "open": "door|window",
+}
+_NUMBER_WORDS: dict[DeviceType, str] = {
+    "battery": "battery",
+    "humidity": "humidity",
+    "temperature": "temperature|temp",
+    "co2": "co2",
+    "power": "power",
+}
+_SETTING_WORDS = "setpoint|set_point|threshold|offset|calibration|target_temperature|limit"
+
+
+def sensors_of_entity(entity: str, attributes: Mapping[str, Any]) -> tuple[Sensor, ...]:
+    domain, _, name = entity.partition(".")
+    device_class, unit = str(attributes.get("device_class") or ""), str(attributes.get("unit_of_measurement") or "")
+    guessed = not device_class
+    if domain == "cover" and device_class in _COVERS:
+        return (Sensor("open", entity, on=("open", "opening", "closing"), off=("closed",), device_class=device_class),)
+    if domain == "binary_sensor" and (kind := _guess(name, _BINARY_WORDS) if guessed else _BINARY.get(device_class)):
+        return (Sensor(kind, entity, on=("on",), off=("off",), guessed=guessed, device_class=device_class),)
+    if domain != "sensor" or _has_word(name, _SETTING_WORDS):
+        return ()
+    kind = _guess(name, _NUMBER_WORDS) if guessed else _NUMBERS.get(device_class)
+    if kind is None or not is_convertible(kind, unit):
+        return ()
+    sensor = Sensor(kind, entity, unit=unit, guessed=guessed, device_class=device_class)
+    return (sensor, replace(sensor, type="battery_low")) if kind == "battery" else (sensor,)
+
+
+def _guess(name: str, words: Mapping[DeviceType, str]) -> DeviceType | None:
+    return next((kind for kind, pattern in words.items() if _has_word(name, pattern)), None)
+
+
+def _has_word(name: str, words: str) -> bool:
+    return bool(re.search(f"(^|_)({words})(_|$)", name))

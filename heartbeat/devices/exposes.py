@@ -1,0 +1,178 @@
+"""The types of a Zigbee device, from the `exposes` that Zigbee2MQTT gives it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from heartbeat.devices.device import Scalar, Sensor
+from heartbeat.devices.units import is_convertible
+from heartbeat.values.types import SAFETY_TYPES, DeviceType
+
+Expose = Mapping[str, Any]
+_Names = dict[DeviceType, re.Pattern[str]]
+
+_PUBLISHED = 1
+_SETTABLE = 2
+
+
+def _names(**patterns: str) -> Any:
+    return {kind: re.compile(pattern) for kind, pattern in patterns.items()}
+
+
+# The names that Zigbee2MQTT's converters use for each type, and below them those that only suggest one.
+_STATES: _Names = _names(
+    leak=r"water_leak(_alarm_\d+)?|active_water_leak|water_warning|water_leakage_state|water_sensor|\w+_leak_detect",
+    smoke=r"smoke(_alarm_\d+|_state)?",
+    gas=r"gas(_alarm_\d+|_sensor_state)?",
+    carbon_monoxide=r"carbon_monoxide(_alarm_\d+)?|co_state",
+    motion=r"occupancy(_alarm_\d+)?|presence(_state)?|(human_)?motion_state",
+    open=r"contact(_alarm_\d+)?|door_state|opening_state|garage_door_contact",
+    battery_low=r"(channel_\d+_)?battery_(low|state|level|status)",
+)
+_NUMBERS: _Names = _names(
+    battery=r"battery\d?|battery_value|battpercentage|smoke_battery",
+    humidity=r"humidity",
+    temperature=r"(local_)?temperature",
+    co2=r"co2",
+    power=r"power",
+)
+_GUESSED_STATES: _Names = _names(
+    leak=r"(\w+_)?(leak|flood)(_detected|_alarm|_state|_status)?",
+    smoke=r"(smoke|fire)_(detected|alarm|status)",
+    gas=r"gas_(detected|alarm|leak|status)",
+    carbon_monoxide=r"co_(detected|alarm|status)",
+    motion=r"motion(_status)?",
+    open=r"window(_open)?|door",
+    battery_low=r"low_battery|battery_(alarm|warning)",
+)
+_GUESSED_NUMBERS: _Names = _names(
+    temperature=r"(current|room|floor|outdoor|outdoor_air|probe|external|water|air|ntc\d)_temp(erature)?",
+    power=r"power_(\w|l\d|phase_\w)|total_(active_)?power|active_power",
+)
+# An alarm that does not say of what is guessed from the model's description.
+_PLAIN_ALARM = re.compile(r"alarm(_1|_status|_state)?")
+_DESCRIBED: _Names = _names(
+    leak=r"(?i)water leak|flood (sensor|detector)",
+    smoke=r"(?i)^(smart |photoelectric )*smoke (sensor|detector|alarm)",
+    gas=r"(?i)gas (leak\w* )?(sensor|detector|alarm)",
+    carbon_monoxide=r"(?i)carbon monoxide",
+)
+_TRUE_WORDS = re.compile(
+    r"(?i)alarm|leak\w*|water_leakage_yes|low|open|tilted|error_forced_open"
+    r"|presence|motion|active|static|stationary|peaceful|(small|medium|large)(_movement)?|far|near"
+)
+_NO_VALUE_WORDS = re.compile(r"(?i)unknown|undefined|error\w*|fault\w*")
+_OPEN_WORDS = re.compile(r"(?i)open\w*")
+_USUAL_UNITS = {"battery": "%", "humidity": "%", "temperature": "°C", "co2": "ppm", "power": "W"}
+_DEVICE_CLASSES = {"leak": "moisture", "open": "opening", "battery_low": "battery", "co2": "carbon_dioxide"}
+
+
+def sensors_of(exposes: list[Expose], description: str = "") -> tuple[Sensor, ...]:
+    """An expose of the wrong shape raises LookupError, TypeError or AttributeError."""
+    readings = [expose for expose in _flattened(exposes) if _is_reading(expose)]
+    sensors = [sensor for expose in readings for sensor in _sensors(expose)]
+    if not any(sensor.type in SAFETY_TYPES for sensor in sensors):
+        sensors += _described_alarms(readings, description)
+    return _with_channels(list({(sensor.type, sensor.source): sensor for sensor in sensors}.values()))
+
+
+def _flattened(exposes: list[Expose]) -> Iterator[Expose]:
+    """A thermostat's features stand beside the other properties. Those of a composite are settings."""
+    for expose in exposes:
+        if "features" not in expose:
+            yield expose
+        elif expose.get("type") != "composite":
+            yield from expose["features"]
+
+
+def _is_reading(expose: Expose) -> bool:
+    access = expose.get("access", _PUBLISHED)
+    if not access & _PUBLISHED or expose.get("category") == "config" or not isinstance(expose.get("property"), str):
+        return False
+    return not access & _SETTABLE or _name(expose) == "contact"  # one model marks its contact as settable
+
+
+def _name(expose: Expose) -> str:
+    return str(expose.get("name") or expose["property"])
+
+
+def _sensors(expose: Expose) -> Iterator[Sensor]:
+    is_number = expose.get("type") == "numeric"
+    tables = (_NUMBERS, _GUESSED_NUMBERS) if is_number else (_STATES, _GUESSED_STATES)
+    for names, guessed in zip(tables, (False, True), strict=True):
+        kind = next((kind for kind, pattern in names.items() if pattern.fullmatch(_name(expose))), None)
+        if kind and (sensor := (_number if is_number else _state)(expose, kind)):
+            sensor = replace(sensor, guessed=guessed, device_class=_device_class(expose, kind))
+            yield sensor
+            if kind == "battery":
+                yield replace(sensor, type="battery_low", channel=_battery_of(expose))
+            return
+
+
+def _number(expose: Expose, kind: DeviceType) -> Sensor | None:
+    unit = str(expose.get("unit") or _USUAL_UNITS[kind])
+    return Sensor(kind, expose["property"], expose["property"], unit=unit) if is_convertible(kind, unit) else None
+
+
+def _state(expose: Expose, kind: DeviceType) -> Sensor | None:
+    on: tuple[Scalar, ...]
+    off: tuple[Scalar, ...]
+    if expose.get("type") == "binary":
+        on, off = (_scalar(expose.get("value_on", True)),), (_scalar(expose.get("value_off", False)),)
+        if _name(expose) == "contact" and isinstance(on[0], bool):  # true is closed, whichever is called on
+            on, off = (False,), (True,)
+        elif kind == "open" and _OPEN_WORDS.fullmatch(str(off[0])):
+            on, off = off, on
+    elif expose.get("type") == "enum":
+        words = [str(word) for word in expose["values"] if word is not None]
+        true_words = [word for word in words if _TRUE_WORDS.fullmatch(word)]
+        on = tuple(word for word in true_words if kind != "battery_low" or word.lower() == "low")
+        off = tuple(word for word in words if word not in on and not _NO_VALUE_WORDS.fullmatch(word))
+    else:
+        return None
+    channel = _battery_of(expose) if kind == "battery_low" else expose["property"]
+    return Sensor(kind, expose["property"], channel, on=on, off=off) if on and off else None
+
+
+def _scalar(value: object) -> Scalar:
+    if not isinstance(value, str | bool | int | float):
+        raise TypeError
+    return value
+
+
+def _battery_of(expose: Expose) -> str:
+    """The flag, the state and the level of one battery get the same answer."""
+    name = _name(expose)
+    if name in ("battery2", "smoke_battery"):
+        return name
+    return str(expose.get("endpoint") or name.rpartition("_battery_")[0] or "battery")
+
+
+def _device_class(expose: Expose, kind: DeviceType) -> str:
+    if kind == "open" and (word := re.search("garage_door|door|window", _name(expose))):
+        return word[0]
+    return _DEVICE_CLASSES.get(kind, kind)
+
+
+def _described_alarms(readings: list[Expose], description: str) -> Iterator[Sensor]:
+    kind = next((kind for kind, pattern in _DESCRIBED.items() if pattern.search(description)), None)
+    for expose in readings:
+        if kind and _PLAIN_ALARM.fullmatch(_name(expose)) and (sensor := _state(expose, kind)):
+            yield replace(sensor, guessed=True, device_class=_device_class(expose, kind))
+
+
+def _with_channels(sensors: list[Sensor]) -> tuple[Sensor, ...]:
+    """A type's only channel is the main one. Among several, it is the one with the plain name, if any."""
+    certain = {(sensor.type, sensor.channel) for sensor in sensors if not sensor.guessed}
+    channels = {(sensor.type, sensor.channel) for sensor in sensors}
+    certain_counts, counts = Counter(kind for kind, _ in certain), Counter(kind for kind, _ in channels)
+    plain = {"water_leak", "smoke", "gas", "carbon_monoxide", "occupancy", "contact", *_USUAL_UNITS}
+
+    def named(sensor: Sensor) -> Sensor:
+        is_only = counts[sensor.type] == 1 or (not sensor.guessed and certain_counts[sensor.type] == 1)
+        channel = "" if is_only or sensor.channel in plain else sensor.channel
+        return replace(sensor, channel=channel, channel_name=channel.replace("_", " "))
+
+    return tuple(map(named, sensors))

@@ -1,0 +1,42 @@
+"""The types of value that devices have, and what a watch needs to know of each device."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, get_args
+
+DeviceType = Literal[
+    "leak",
+    "smoke",
+    "gas",
+    "carbon_monoxide",
+    "motion",
+    "open",
+    "battery_low",
+    "battery",
+    "humidity",
+    "temperature",
+    "co2",
+    "power",
+    "online",
+]
+TYPES: tuple[DeviceType, ...] = get_args(DeviceType)
+SAFETY_TYPES: tuple[DeviceType, ...] = ("leak", "smoke", "gas", "carbon_monoxide")
+ONLINE: DeviceType = "online"
+
+
+class TypedValue(NamedTuple):
+    """One type of one channel of a device."""
+
+    key: str
+    type: DeviceType
+    label: str
+    gateway: str
+    device_names: tuple[str, ...] = ()
+    """Its device's id and names."""
+    area: str = ""
+    labels: tuple[str, ...] = ()
+    device_class: str = ""
+    unit: str = ""
+    guessed: bool = False
+
+
+Channel = Mapping[DeviceType, TypedValue]
