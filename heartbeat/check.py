@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 PROSE_ID = "checklist"
 MEMBER_NAMES = ("key", "value", "label")
+AREA = "area"
+"""A name of each member too, unless a watch has it."""
 _MAX_ID_LENGTH = 64
 _LETTERS = str.maketrans({"ß": "ss", "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i", "þ": "th"})
 
@@ -151,7 +153,7 @@ class Check:
         for key, source in (sources | {"key": self.key}).items():
             try:
                 if source:
-                    source.check_names([*self.watch, *given])
+                    source.check_names([*self.watch, *given, *([AREA] if self.for_each else [])])
             except ValueError as error:
                 yield key, str(error)
 

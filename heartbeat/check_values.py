@@ -33,7 +33,9 @@ def full_key(check: Check, state: CheckState, values: Values, key: str) -> str:
     if watch is None or key in state.alerts or values.is_member(watch, key):
         return key
     known = [*state.alerts, *values.members(watch), *values.former_members(watch)]
-    return next((member for member in known if key in (watch.label(member), f"{check.for_each}[{member}]")), key)
+    return next(
+        (member for member in known if key in (values.label(watch, member), f"{check.for_each}[{member}]")), key
+    )
 
 
 def alert_text(check: Check, scope: Scope) -> str:

@@ -8,7 +8,8 @@ from bridge.app.backtest import build_backtests
 from bridge.app.channels import build_channels
 from bridge.app.checks import build_checks
 from bridge.app.core import Core, Feature
-from bridge.app.homeassistant import build_homeassistant
+from bridge.app.devices import build_devices
+from bridge.app.homeassistant import build_device_source, build_homeassistant
 
 _CONNECT_SECONDS = 2
 
@@ -22,13 +23,23 @@ class Features:
         self.checks = build_checks(core, self.models, self.agent)
         self.backtests = build_backtests(core, self.checks)
         self.homeassistant = build_homeassistant(core, self.checks)
-        self.all: list[Feature] = [self.channels, self.models, self.agent, self.checks, self.homeassistant]
+        self.devices = build_devices(core, self.checks)
+        device_source = build_device_source(core, self.checks, self.devices.inventory, self.homeassistant)
+        self.all: list[Feature] = [
+            self.channels,
+            self.models,
+            self.agent,
+            self.devices,
+            device_source,
+            self.checks,
+            self.homeassistant,
+        ]
 
     async def fetch_watched_values(self) -> None:
         """Gives them a moment to arrive, so that a run at the start does not act on those from before the stop."""
         await asyncio.gather(self.homeassistant.fetch_entities(), self._fetch_retained())
 
     async def _fetch_retained(self) -> None:
-        if self.checks.values.watches("topic"):
+        if self.checks.values.watches("topic") or self._core.config.devices.zigbee2mqtt:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._core.broker.until_subscribed(), _CONNECT_SECONDS)

@@ -4,8 +4,10 @@ from functools import partial
 
 from bridge.app.core import Core
 from bridge.checks.feature import Checks
+from bridge.devices.inventory import Inventory
 from bridge.homeassistant.actions import run_action
 from bridge.homeassistant.controls import Controls
+from bridge.homeassistant.device_source import DeviceSource
 from bridge.homeassistant.devices import Devices
 from bridge.homeassistant.discovery import Discovery
 from bridge.homeassistant.entity_source import EntitySource
@@ -38,3 +40,8 @@ def build_homeassistant(core: Core, checks: Checks) -> HomeAssistant:
     return HomeAssistant(
         config, core.tasks, core.problems, checks.values, entity_source, events, discovery, presence, controls
     )
+
+
+def build_device_source(core: Core, checks: Checks, inventory: Inventory, homeassistant: HomeAssistant) -> DeviceSource:
+    entity_source = homeassistant.entity_source
+    return DeviceSource(core.current_config, core.problems, core.tasks, checks.values, inventory, entity_source)

@@ -47,6 +47,8 @@ def _hints(check: Check, config: Config) -> list[str]:
         hints.append(f"there is no script {check.script} in {config.scripts_dir}")
     if any(watch.entity for watch in check.watch.values()) and not config.homeassistant.url:
         hints.append("watches an entity, but 'homeassistant' has no url; for a topic, write {topic: ...}")
+    if any(watch.type for watch in check.watch.values()) and not config.devices.enabled:
+        hints.append("watches by type, but config.yaml has no 'devices'; add devices: {zigbee2mqtt: zigbee2mqtt}")
     targets = [*(check.deliver or ()), *(target for step in check.escalate for target in step.deliver)]
     hints += target_warnings(targets, config)
     for name, watch in check.watch.items():

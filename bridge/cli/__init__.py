@@ -19,6 +19,7 @@ _COMMANDS = {
     "job": ("job", "List, add, change and control jobs."),
     "alert": ("alert", "List the heartbeat's checks, and acknowledge or snooze their alerts."),
     "backtest": ("backtest", "Replay checks over past readings, and show what they would have told."),
+    "device": ("device", "List the devices, and what no check covers."),
     "watch": ("watch", "Show results, decisions and notifications as they happen."),
     "chat": ("chat", "Talk to the agent: once with TEXT, or else line by line from standard input."),
     "import": ("importing", "Bring in the jobs and the workspace of another tool."),

@@ -14,6 +14,7 @@ from bridge.config.targets import DELIVER, PRIORITY
 from cron.window import Window
 from heartbeat.check import PROSE_ID, Check, Escalation, slug, with_absent_defaults
 from heartbeat.values.topics import check_filter
+from heartbeat.values.types import TYPES
 from heartbeat.values.watch import NO_AVAILABILITY, Watch
 
 if TYPE_CHECKING:
@@ -53,8 +54,18 @@ def _watch_name(name: str) -> str:
 
 
 def _one_source(watch: Watch) -> Watch:
-    if bool(watch.topic) == bool(watch.entity):
-        raise ValueError("needs either 'topic' or 'entity'")
+    if sum(map(bool, (watch.topic, watch.entity, watch.type))) != 1:
+        raise ValueError("needs either 'topic' or 'entity', or a 'type' of device")
+    of_type = {"device": watch.device, "area": watch.area, "label": watch.label_, "device_class": watch.device_class}
+    of_message = {
+        "field": watch.field != watch.type,
+        "absent": watch.absent,
+        "availability": watch.availability,
+        "time_field": watch.time_field != Watch.time_field,
+    }
+    for key, is_given in (of_message if watch.type else of_type).items():
+        if is_given:
+            raise vol.Invalid("does not go with 'type'" if watch.type else "goes only with 'type'", [key])
     if watch.exclude and not watch.is_wildcard:
         raise vol.Invalid("goes only with a wildcard", ["exclude"])
     if watch.description.startswith(tuple("“”„‘’")):
@@ -87,6 +98,11 @@ _LONG_WATCH = section(
     tolerance=rules.number(),
     stale_after=rules.interval_or_never,
     exclude=list_of(_SHORT_TEXT, most=100),
+    type=rules.one_of(*TYPES),
+    device=_SHORT_TEXT,
+    area=list_of(_SHORT_TEXT, most=100),
+    label_=list_of(_SHORT_TEXT, most=100),
+    device_class=list_of(_SHORT_TEXT, most=100),
 )
 Watches = dict[str, Watch]
 WATCHES = named(

@@ -103,6 +103,8 @@ class _Loading:
             # Their mistakes are listed already; the jobs that name them are not at fault.
             values["models"] = {name: Model(model=name) for name in document["models"]}
         config = Config(**{key: value for key, value in values.items() if value is not None})
+        if config.devices.homeassistant and not config.homeassistant.url:
+            self._report(vol.Invalid("needs 'url' and 'token' under 'homeassistant'", ["devices", "homeassistant"]))
         for name, model in config.models.items():
             for unknown in (each for each in model.fallback if each not in config.models):
                 message = f"there is no model '{unknown}'{rules.suggestion(unknown, config.models)}"

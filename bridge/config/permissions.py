@@ -31,6 +31,8 @@ class Permissions:
             self.check_publish(job.publish.topic)
         if job.action:
             self.check_call(job.action)
+        if any(watch.type for watch in job.watch.values()):
+            raise Refused("a job that is not in config.yaml cannot watch by 'type'; name a topic or an entity")
         self.check_watches(job.watch)
 
     def check_watches(self, watches: Mapping[str, Watch]) -> None:

@@ -10,6 +10,7 @@ import voluptuous as vol
 from bridge.config import rules
 from bridge.config.agent import WEB, McpServer, Search
 from bridge.config.channels import Channel
+from bridge.config.devices import TEMPERATURE_UNIT, DeviceSettings
 from bridge.config.history import HISTORY, HistorySettings
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.config.models import Budget, Model
@@ -19,6 +20,7 @@ from bridge.config.web import WebSettings, is_loopback
 from bridge.util.files import Stamp
 from cron.schedule import Location
 from cron.window import Window
+from heartbeat.devices.units import TemperatureUnit
 
 _PATH = rules.path.then(Path)
 _PORTS = {"mqtt": 1883, "embedded": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
@@ -115,6 +117,8 @@ class Settings:
     history: HistorySettings = option(HISTORY, HistorySettings())
     channels: dict[str, Channel] = option(named(section(Channel), CHANNEL, most=100), {})
     homeassistant: HomeAssistantSettings = option(section(HomeAssistantSettings), HomeAssistantSettings())
+    devices: DeviceSettings = option(section(DeviceSettings), DeviceSettings())
+    temperature_unit: TemperatureUnit = option(TEMPERATURE_UNIT, "°C")
     mcp: dict[str, McpServer] = option(named(section(McpServer), rules.identifier, most=50), {})
     search: Search | None = option(section(Search), None)
     web: WebSettings | None = option(section(WebSettings), None)

@@ -36,9 +36,14 @@ class EntitySource:
         self._held: dict[str, State] = {}
         """States without a value, until it is clear whether Home Assistant is stopping."""
         self._removals: dict[str, Timer] = {}
+        self.has_loaded = False
         self._running = True
         self._settling = False
         self._settle_timer: Timer | None = None
+
+    def is_unavailable(self, entity: str) -> bool:
+        """As against `unknown`, which a device that is online can be."""
+        return bool(self._states.get(entity, _ABSENT)["s"] == "unavailable")
 
     def note_lost(self, cause: str) -> None:
         """It may have restarted by the time that it is reached again."""
@@ -61,9 +66,11 @@ class EntitySource:
         self._ages.note_snapshot(states)
         states = await self._without_own(connection, states)
         self._states = states
+        self.has_loaded = True
         self._held = {}
         for entity, state in states.items():
             self._put(entity, state, live=False)
+            await asyncio.sleep(0)
         for entity in self._absent():
             self._put(entity, _ABSENT, live=False)
         if not self._settling and config.get("state") == "RUNNING":

@@ -45,7 +45,7 @@ class HomeAssistant:
         self._controls = controls
         self._settings = current_config.config.homeassistant
         self._problems = problems
-        self._entity_source = entity_source
+        self.entity_source = entity_source
         self._connected = False
         self._tried = asyncio.Event()
         """Set once the first values are in, or it is clear that they will not come at once."""
@@ -67,7 +67,7 @@ class HomeAssistant:
 
     async def stop(self) -> None:
         self._presence.stop()
-        self._entity_source.stop()
+        self.entity_source.stop()
 
     async def fetch_entities(self) -> None:
         """Gives the watched entities a moment to arrive, for the runs that are due right at the start."""
@@ -97,7 +97,7 @@ class HomeAssistant:
         if self._entity_task:
             self._entity_task.cancel()
         if not values.wanted_entities:
-            self._entity_source.stop()
+            self.entity_source.stop()
             self._problems.clear(PROBLEM)
             self._connected = False
             values.set_entities_problem(NOT_CONNECTED)
@@ -107,11 +107,11 @@ class HomeAssistant:
         else:
             if self._connected:  # The entities that are new have no value yet, which is no evidence.
                 values.set_entities_problem(NOT_CONNECTED, partial=True)
-            link = stay_connected(settings, self._load_entities, self._entity_source.follow, self._lost)
+            link = stay_connected(settings, self._load_entities, self.entity_source.follow, self._lost)
             self._entity_task = self._tasks.spawn(link, "Home Assistant's entities")
 
     async def _load_entities(self, connection: Connection) -> None:
-        await self._entity_source.load(connection)
+        await self.entity_source.load(connection)
         log.info("Home Assistant %s is reached", connection.version)
         self._connected = True
         self._problems.clear(PROBLEM)
@@ -119,7 +119,7 @@ class HomeAssistant:
 
     def _lost(self, error: RunError) -> None:
         self._connected = False
-        self._entity_source.note_lost(NOT_CONNECTED if isinstance(error, Unreachable) else str(error))
+        self.entity_source.note_lost(NOT_CONNECTED if isinstance(error, Unreachable) else str(error))
         if not self._problems.get(PROBLEM) or isinstance(error, TokenRefused):
             log.warning("Watched entities are missing: %s", error)
             self._problems.report(PROBLEM, f"Home Assistant's entities cannot be seen: {error}.", grace=True)

@@ -9,8 +9,10 @@ from bridge.store.readings import ReadingStore
 from bridge.util.signals import Signal
 from cron.clock import Clock, StepDetector, Timer
 from heartbeat.values.latest import Change, Values
+from heartbeat.values.reading import Reading
 from heartbeat.values.sample import Outage, Sample
 from heartbeat.values.series import Series
+from heartbeat.values.types import Channel, DeviceType
 from heartbeat.values.watch import Source, SourceKind, Watch
 
 # What a kill can lose, against how much a busy home writes to its SD card.
@@ -113,6 +115,21 @@ class ValueFeed:
         self.changing.emit(Source("entity", entity))
         self._announce(self.values.put_entity(entity, state, attributes, min(heard or now, now), now))
 
+    def set_channel(self, key: str, channel: Channel | None) -> None:
+        self._announce(self.values.set_channel(key, channel, self.now()))
+
+    def put_device_message(self, key: str, topic: str, reading: Reading) -> bool:
+        """Whether it was news, and not an old message that was sent again."""
+        self.changing.emit(Source("device", key))
+        changes = self.values.put_device_message(key, topic, reading)
+        self._announce(changes)
+        return bool(changes)
+
+    def put_device_value(self, key: str, kind: DeviceType, value: object, heard: datetime | None = None) -> None:
+        now = self.now()
+        self.changing.emit(Source("device", key))
+        self._announce(self.values.put_device_value(key, kind, value, heard or now, now))
+
     def remove_entity(self, entity: str) -> None:
         self._announce(self.values.remove_entity(entity, self.now()))
 
@@ -128,11 +145,17 @@ class ValueFeed:
         self._entities_problem_is_partial = partial
         self.set_outages(dict.fromkeys(self.watches("entity"), problem), partial=partial)
 
-    def set_outages(self, causes: Mapping[Watch, str | None], *, restart: bool = False, partial: bool = False) -> None:
-        """Why each of these watches cannot see, or None. With `restart`, an outage that has lasted is brief again."""
+    def set_outages(
+        self,
+        causes: Mapping[Watch, str | None] | Mapping[str, str | None],
+        *,
+        restart: bool = False,
+        partial: bool = False,
+    ) -> None:
+        """Why each watch or gateway cannot see, or None. With `restart`, an outage that has lasted is brief again."""
         now, outages = self.now(), {}
         for watch, cause in causes.items():
-            known = None if restart else self.values.outage(watch)
+            known = None if restart else self.values.outages.get(watch)
             outages[watch] = (known or Outage(cause, now))._replace(cause=cause, partial=partial) if cause else None
         self._announce(self.values.set_outages(outages, now))
         self._age_outages()
@@ -152,7 +175,7 @@ class ValueFeed:
         if self._outage_timer:
             self._outage_timer.cancel()
         now, blind_after = self.now(), self._current_config.config.notify.blind_after
-        brief = {watch: each for watch in self.values.watches if (each := self.values.outage(watch)) and each.brief}
+        brief = {watch: each for watch, each in self.values.outages.items() if each.brief}
         lasting = {
             watch: each._replace(brief=False) for watch, each in brief.items() if now - each.since >= blind_after
         }

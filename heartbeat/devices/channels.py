@@ -25,8 +25,8 @@ def merged(zigbee: Device, homeassistant: Device) -> Device:
 
 
 def channels_of(device: Device, temperature_unit: TemperatureUnit) -> dict[str, dict[DeviceType, TypedValue]]:
-    names = (device.id, device.name, device.label)
-    online = TypedValue(device.key, ONLINE, device.label, device.gateway, names, device.area, device.labels)
+    names = (device.key, device.id, device.name, device.label)
+    online = TypedValue(device.key, ONLINE, device.label, device.gateway, device.id, names, device.area, device.labels)
     channels = {device.key: {ONLINE: online}}
     for sensor in sorted(device.sensors, key=lambda sensor: sensor.guessed):
         key = device.key_of(sensor)
@@ -35,6 +35,7 @@ def channels_of(device: Device, temperature_unit: TemperatureUnit) -> dict[str, 
             sensor.type,
             f"{device.label} {sensor.channel_name}" if sensor.channel else device.label,
             device.gateway,
+            device.id,
             names,
             sensor.area or device.area,
             device.labels + sensor.labels,

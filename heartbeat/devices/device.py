@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from heartbeat.values.types import ONLINE, DeviceType
+from heartbeat.values.types import HOME_ASSISTANT, ONLINE, DeviceType
 
 Scalar = str | bool | int | float
-HOME_ASSISTANT = "homeassistant"
-"""Its name as a gateway. That of a Zigbee2MQTT is its base topic with a closing slash."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cron.text import encodable
-from heartbeat.devices.device import HOME_ASSISTANT, Device, Sensor
+from heartbeat.devices.device import Device, Sensor
 from heartbeat.devices.device_classes import sensors_of_entity
-from heartbeat.values.types import ONLINE
+from heartbeat.values.types import HOME_ASSISTANT, ONLINE
 
 Entry = Mapping[str, Any]
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from cron.text import encodable
-from heartbeat.check import MEMBER_NAMES
+from heartbeat.check import AREA, MEMBER_NAMES
 from heartbeat.expressions import warnings
 from heartbeat.expressions.compiler import Compiled, Compiler
 from heartbeat.expressions.errors import ExpressionError, MissingValue, TooLittleHistory, TooMuchWork, WrongKind
@@ -261,7 +261,7 @@ class Template(_Source):
     def render(self, scope: Scope) -> str:
         """A missing value reads `unknown`. Calculating with one is an ExpressionError, like any other fault."""
         evaluation = Evaluation(scope, False)
-        given = {*scope.watches, *(MEMBER_NAMES if scope.key else ()), "script", "now"}
+        given = {*scope.watches, *((*MEMBER_NAMES, AREA) if scope.key else ()), "script", "now"}
         unset = {name: Missing(f"'{name}' is not set") for name in self._assigned if name not in given}
         evaluation.names.update(unset)
         _read((each for each in self._inputs if each.variable not in unset), evaluation)

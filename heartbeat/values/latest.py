@@ -5,13 +5,15 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, NamedTuple
 
 from heartbeat.values import members as limits
+from heartbeat.values.device_sample import best_fits, device_sample, is_offline, why_not_one
 from heartbeat.values.gateways import Resends, says_offline
 from heartbeat.values.members import Members, Route, Routes
 from heartbeat.values.past import Past, Point
-from heartbeat.values.reading import ABSENT, Reading, entity_reading, message_reading, read_fields
+from heartbeat.values.reading import ABSENT, FieldValue, Reading, entity_reading, message_reading, read_fields
 from heartbeat.values.sample import Gap, Outage, Sample, take_sample
 from heartbeat.values.series import Series
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.types import HOME_ASSISTANT, ONLINE, SAFETY_TYPES, Channel, DeviceType, TypedValue
+from heartbeat.values.watch import Selector, Source, Watch
 
 
 class Change(NamedTuple):
@@ -43,9 +45,12 @@ class Values:
         self._pasts: dict[tuple[Watch, str], Past] = {}
         self._base_topic = base_topic
         self._members: dict[Watch, Members] = {}
-        self._routes = Routes((), base_topic)
+        self.channels: dict[str, Channel] = {}
+        """What the devices can report, by key."""
+        self._routes = Routes((), base_topic, self.channels)
         self._resends = Resends(status_topic)
-        self._outages: dict[Watch, Outage] = {}
+        self.outages: dict[Watch | str, Outage] = {}
+        """Of each watch of topics or entities, and of each gateway of devices."""
         self._heard_live: set[Source] = set()
         """Those with no outage since, so that no retained message can be newer."""
 
@@ -56,15 +61,21 @@ class Values:
     def want(self, watches: Iterable[Watch], *, forget_others: bool = True) -> set[Watch]:
         """Returns those that are new."""
         before = self._members
-        self._members = {watch: before.get(watch) or Members() for watch in watches}
-        self._routes = Routes(self._members, self._base_topic)
-        self._outages = {watch: outage for watch, outage in self._outages.items() if watch in self._members}
+        self._members = {watch: before.get(watch) or Members(set(watch.named)) for watch in watches}
+        self._routes = Routes(self._members, self._base_topic, self.channels)
+        self.outages = {
+            watch: outage for watch, outage in self.outages.items() if isinstance(watch, str) or watch in self._members
+        }
+        for watch in self._members.keys() - before.keys():
+            if watch.type and _expects_all(watch):
+                self._members[watch].named = {key for key, channel in self.channels.items() if watch.takes(channel)}
         for source, reading in list(self.readings.items()):
             route = self._routes.of(source)
             if route.watches:
                 unread = route.selectors - {key for key, each in reading.fields.items() if each.value is not None}
-                fields = {**reading.fields, **read_fields(reading, unread, {}, self.zone)}
-                self.readings[source] = reading._replace(fields=fields)
+                if unread and source.kind != "device":
+                    fields = {**reading.fields, **read_fields(reading, unread, {}, self.zone)}
+                    self.readings[source] = reading._replace(fields=fields)
                 self._enrol(source, route)
             elif forget_others:
                 del self.readings[source]
@@ -88,7 +99,7 @@ class Values:
 
     def series(self, watch: Watch, member: str | None = None, now: datetime | None = None) -> Series | None:
         """None if none is kept. With `now`, it ends in a gap if the value has gone stale since its last reading."""
-        past = self._pasts.get((watch, member or watch.patterns[0]))
+        past = self._pasts.get((watch, member or self.only_member(watch)))
         if past and now and watch.stale_after:
             past.expire(now.timestamp())
         return past.series if past else None
@@ -109,7 +120,8 @@ class Values:
             return Point(time, gap="blind")
         if sample.heard is None:
             return Point(time)
-        if sample.stale and self._offline_topic(watch, name, self.readings[Source(watch.kind, name)]):
+        reading = self.readings[Source(watch.kind, name)]
+        if sample.stale and (is_offline(watch, reading) if watch.type else self._offline_topic(watch, name, reading)):
             return Point(time, gap="offline")
         return Point(time, sample.value, sample.heard.timestamp())
 
@@ -128,7 +140,7 @@ class Values:
                 passed_over.add(topic)
         changes = self._put_availability(topic, reading) if route.is_availability else []
         if route.watches:
-            changes += self._put_message(source, reading, route)
+            changes += self._put_message(source, topic, reading, route)
         return self._extend_series(changes, now)
 
     def put_entity(
@@ -149,20 +161,73 @@ class Values:
         source = Source("entity", entity)
         return self._extend_series(self._put(source, Reading(None, now, cleared=True), self._routes.of(source)), now)
 
+    def set_channel(self, key: str, channel: Channel | None, now: datetime) -> list[Change]:
+        """Says what a device can report under this key. With None it is gone, and so are its values."""
+        if self.channels.get(key) == channel:
+            return []
+        source = Source("device", key)
+        before = self._routes.of(source).watches
+        if channel:
+            self.channels[key] = channel
+        else:
+            del self.channels[key]
+            self.readings.pop(source, None)
+            self.unsaved_readings.add(source)
+            self._heard_live.discard(source)
+        self._routes.forget(source)
+        route = self._routes.of(source)
+        for watch in set(before).difference(route.watches):
+            self._members[watch].remove(key)
+            self._members[watch].named.discard(key)
+        for watch in filter(_expects_all, route.watches):
+            self._members[watch].named.add(key)
+        if source in self.readings:
+            self._enrol(source, route)
+        self.membership_version += 1
+        concerned = tuple(dict.fromkeys((*before, *route.watches)))
+        return self._extend_series([Change(source, concerned)], now) if concerned else []
+
+    def put_device_message(self, key: str, topic: str, reading: Reading) -> list[Change]:
+        """Its data are the values by type. It is treated as the message on `topic` that they came from."""
+        source = Source("device", key)
+        changes = self._put_message(source, f"{topic}#{key}", reading, self._routes.of(source))
+        return self._extend_series(changes, reading.received)
+
+    def put_device_value(
+        self, key: str, kind: DeviceType, value: object, heard: datetime, now: datetime
+    ) -> list[Change]:
+        """One value that came in no message. None makes it missing."""
+        source = Source("device", key)
+        known = self.readings.get(source)
+        changes = self._put(source, Reading({kind: value}, heard), self._routes.of(source))
+        if known:  # so that the last message is still recognised when it is sent again
+            self.readings[source] = known._replace(fields=self.readings[source].fields)
+        return self._extend_series(changes, now)
+
+    def device_value(self, key: str, kind: DeviceType) -> FieldValue | None:
+        reading = self.readings.get(Source("device", key))
+        return reading.fields.get(Selector(kind, Watch.time_field)) if reading else None
+
+    def note_announcement(self, topic: str, payload: bytes, now: datetime) -> None:
+        """A live message on a gateway's state topic, or on Home Assistant's."""
+        self._resends.announce(topic, message_reading(payload, now, retained=False).data, now)
+
     def note_retained(self, topic: str, payload: bytes, now: datetime) -> None:
         """What the broker retains just now, which is the last live message or else older."""
         source = Source("topic", topic)
         if source in self._heard_live and source in self.readings:
             self._supersede(source, message_reading(payload, now, retained=True))
 
-    def set_outages(self, outages: Mapping[Watch, Outage | None], now: datetime) -> list[Change]:
-        changed = tuple(watch for watch, outage in outages.items() if self._outages.get(watch) != outage)
+    def set_outages(self, outages: Mapping[Any, Outage | None], now: datetime) -> list[Change]:
+        changed = tuple(watch for watch, outage in outages.items() if self.outages.get(watch) != outage)
         for watch in changed:
             if outage := outages[watch]:
-                self._outages[watch] = outage
+                self.outages[watch] = outage
             else:
-                del self._outages[watch]
-        return self._extend_series([Change(None, changed)], now) if changed else []
+                del self.outages[watch]
+        of_gateway = any(isinstance(each, str) for each in changed)
+        watches = tuple(watch for watch in self._members if watch in changed or (of_gateway and watch.type))
+        return self._extend_series([Change(None, watches)], now) if watches else []
 
     def note_disconnect(self) -> None:
         self._heard_live.clear()
@@ -171,31 +236,47 @@ class Values:
         """After a step of the clock, so that each age stays what it was."""
         self.readings = {source: reading.shifted(step) for source, reading in self.readings.items()}
         self.offline = {topic: since + step for topic, since in self.offline.items()}
-        self._outages = {watch: each._replace(since=each.since + step) for watch, each in self._outages.items()}
+        self.outages = {watch: each._replace(since=each.since + step) for watch, each in self.outages.items()}
         for past in self._pasts.values():
             past.shift(step)
         self.unsaved_readings |= self.readings.keys()
         self.unsaved_offline |= self.offline.keys()
 
     def outage(self, watch: Watch) -> Outage | None:
-        return self._outages.get(watch)
+        """For a watch by type, that of the gateway which is worst off."""
+        if not watch.type:
+            return self.outages.get(watch)
+        return min(self._gateway_outages().values(), key=lambda each: (each.brief, each.partial), default=None)
+
+    def only_member(self, watch: Watch) -> str:
+        """The topic, entity or device of a watch that is no wildcard. Empty if not just one device fits."""
+        if not watch.type:
+            return watch.patterns[0]
+        fits = self._fits(watch)
+        return fits[0].key if len(fits) == 1 else ""
+
+    def label(self, watch: Watch, member: str) -> str:
+        value = self._typed_value(watch, member)
+        return value.label if value else watch.label(member)
 
     def members(self, watch: Watch) -> list[str]:
         """The topics or entities under a wildcard that have its field, and those that it names."""
-        return sorted({*self._members[watch].sizes, *watch.named})
+        return sorted({*self._members[watch].sizes, *self._members[watch].named})
 
     def member_count(self, watch: Watch) -> int:
         sizes = self._members[watch].sizes
-        return len(sizes) + sum(name not in sizes for name in watch.named)
+        return len(sizes) + sum(name not in sizes for name in self._members[watch].named)
 
     def heard_count(self, watch: Watch) -> int:
         return len(self._members[watch].sizes)
 
     def is_member(self, watch: Watch, name: str) -> bool:
-        return name in self._members[watch].sizes or name in watch.named
+        return name in self._members[watch].sizes or name in self._members[watch].named
 
     def is_gone(self, watch: Watch, name: str) -> bool:
         """Whether it was a member until its topic was cleared or its entity removed."""
+        if watch.type:
+            return not watch.takes(self.channels.get(name, {}))
         reading = self.readings.get(Source(watch.kind, name))
         return reading is not None and reading.cleared and name not in watch.named
 
@@ -219,32 +300,58 @@ class Values:
 
     def membership_gap(self, watch: Watch) -> Gap | None:
         """Why a wildcard's members cannot stand for all that it means."""
-        members, outage = self._members[watch], self._outages.get(watch)
-        is_empty = not members.sizes and not watch.named
-        if outage and (is_empty or (not outage.partial and (watch.entity or not outage.brief))):
-            return Gap(outage.cause, blind=True)
+        members = self._members[watch]
+        is_empty = not members.sizes and not members.named
+        outages = self._gateway_outages() if watch.type else {"": self.outages.get(watch)}
+        for gateway, outage in outages.items():
+            keeps_values = outage and outage.brief and not watch.entity and gateway != HOME_ASSISTANT
+            if outage and (is_empty or not (outage.partial or keeps_values)):
+                return Gap(outage.cause, blind=True)
         if members.overflowing:
             limit = f"{limits.MAX_MEMBERS} values, {limits.MAX_MEMBER_BYTES} bytes"
             return Gap(f"{watch.description} matches more than can be kept ({limit}); narrow it")
+        if is_empty and watch.type:
+            return Gap(f"no {watch.description} has been heard")
         if is_empty:
             having = f"with the field {watch.field!r} " if watch.field else ""
             return Gap(f"nothing {having}has been heard from {watch.description}")
         return None
 
     def sample(self, watch: Watch, member: str | None, now: datetime) -> Sample:
-        name = member or watch.patterns[0]
+        name = member or self.only_member(watch)
         reading = self.readings.get(Source(watch.kind, name))
-        offline = self._offline_topic(watch, name, reading) if self.offline else None
-        sample = take_sample(watch, name, reading, now, offline)
-        outage = self._outages.get(watch) if self._outages else None
+        value = self._typed_value(watch, name) if watch.type else None
+        if value:
+            sample = device_sample(watch, value, reading, now)
+        elif watch.type:
+            sample = Sample(
+                problem=f"{member} is gone" if member else why_not_one(watch, self._fits(watch)), label=name
+            )
+        else:
+            offline = self._offline_topic(watch, name, reading) if self.offline else None
+            sample = take_sample(watch, name, reading, now, offline)
+        outage = self._outage_of(watch, name) if self.outages else None
         if outage is None or (outage.partial and not sample.problem):
             return sample
-        if watch.topic and outage.brief and reading:
+        if (watch.topic or (value and value.gateway != HOME_ASSISTANT)) and outage.brief and reading:
             if reading.received >= outage.since and not reading.retained:
                 return sample
             if not sample.problem:
                 return sample._replace(blind=True)
-        return Sample(problem=outage.cause, label=sample.label, blind=True)
+        return Sample(problem=outage.cause, label=sample.label, blind=True, area=sample.area)
+
+    def _typed_value(self, watch: Watch, key: str) -> TypedValue | None:
+        return self.channels.get(key, {}).get(watch.type) if watch.type else None
+
+    def _fits(self, watch: Watch) -> list[TypedValue]:
+        return best_fits(watch, filter(None, (self._typed_value(watch, key) for key in self._members[watch].named)))
+
+    def _gateway_outages(self) -> dict[str, Outage]:
+        return {gateway: outage for gateway, outage in self.outages.items() if isinstance(gateway, str)}
+
+    def _outage_of(self, watch: Watch, name: str) -> Outage | None:
+        value = self._typed_value(watch, name)
+        return self.outages.get(value.gateway) if value else self.outage(watch)
 
     def _extend_series(self, changes: list[Change], now: datetime) -> list[Change]:
         for change in changes if self._history_needed else ():
@@ -286,26 +393,21 @@ class Values:
         by_name = tuple(watch for watch in self._members if watch.has_availability_on(topic))
         return [change for change in (Change(member, by_default), Change(None, by_name)) if change.moved]
 
-    def _put_message(self, source: Source, reading: Reading, route: Route) -> list[Change]:
+    def _put_message(self, source: Source, topic: str, reading: Reading, route: Route) -> list[Change]:
         """A message that the broker or a gateway only sends again leaves the values, and their ages, as they are."""
         known = self.readings.get(source)
         if known and reading.retained:
             if reading.repeats(known) or source in self._heard_live or reading.digest == known.superseded:
                 self._supersede(source, reading)
                 return []
-        elif (
-            known
-            and reading.repeats(known)
-            and not reading.cleared
-            and self._resends.take(source.name, reading.received)
-        ):
+        elif known and reading.repeats(known) and not reading.cleared and self._resends.take(topic, reading.received):
             return []
         elif known:
             older = known.digest if known.retained else known.superseded
             reading = reading._replace(superseded=older) if older and older != reading.digest else reading
         changes = self._put(source, reading, route)
         # While the broker's queue is still coming in, a retained message can be newer: a full queue drops the newest.
-        if not reading.retained and changes and not any(watch in self._outages for watch in route.watches):
+        if not reading.retained and changes and not any(self._outage_of(watch, source.name) for watch in route.watches):
             self._heard_live.add(source)
         return changes
 
@@ -321,8 +423,16 @@ class Values:
         before = known.fields if known and not reading.cleared else {}
         brought = read_fields(reading, route.selectors, before, self.zone)
         was_member = known.fields if known else {}
-        concerned = [w for w in route.watches if w.selector in brought or w.selector in was_member or name in w.named]
-        full = [w for w in concerned if name not in w.named and not self._members[w].has_room(name, reading.size)]
+        concerned = [
+            w
+            for w in route.watches
+            if w.selector in brought or w.selector in was_member or name in self._members[w].named
+        ]
+        full = [
+            w
+            for w in concerned
+            if name not in self._members[w].named and not self._members[w].has_room(name, reading.size)
+        ]
         changes = self._note_overflow(name, full) if full and not reading.cleared else []
         if len(full) == len(concerned) and not reading.cleared:
             if known is None or not concerned:
@@ -347,7 +457,7 @@ class Values:
 
     def _has_moved(self, watch: Watch, known: Reading | None, reading: Reading) -> bool:
         """Most messages repeat most of their fields, and the checks of those need not look."""
-        if known is None or reading.retained or watch in self._outages or watch.absent == "missing" or watch.entity:
+        if known is None or reading.retained or watch in self.outages or watch.absent == "missing" or not watch.topic:
             return True
         old, new = known.fields.get(watch.selector), reading.fields.get(watch.selector)
         if old is None or new is None or known.data is None or reading.data is None:
@@ -365,3 +475,8 @@ class Values:
                 members.put(source.name, reading.size)
             else:
                 members.overflowing = True
+
+
+def _expects_all(watch: Watch) -> bool:
+    """Whether a device is a member before it has been heard. A leak sensor that never speaks must not pass for dry."""
+    return bool(watch.device) or watch.type in (*SAFETY_TYPES, ONLINE)

@@ -1,10 +1,11 @@
 """Which topics and entities each watch sees. Each watch has limits of its own, so that none can starve another."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from heartbeat.values.topics import covers
+from heartbeat.values.types import ONLINE, Channel
 from heartbeat.values.watch import Selector, Source, Watch
 
 MAX_MEMBERS = 5000
@@ -12,10 +13,13 @@ MAX_MEMBER_BYTES = 8 * 1024 * 1024
 MAX_PASSED_OVER = 20
 _MAX_ROUTES = 4 * MAX_MEMBERS
 _SMALL_PAYLOAD_BYTES = 256
+_ONLINE = Watch(type=ONLINE)
 
 
 @dataclass(slots=True)
 class Members:
+    named: set[str] = field(default_factory=set)
+    """Those that are members even before they are heard."""
     sizes: dict[str, int] = field(default_factory=dict)
     """The size of each member's last message."""
     total_size: int = 0
@@ -47,15 +51,16 @@ class Route(NamedTuple):
 
 
 class Routes:
-    def __init__(self, watches: Iterable[Watch], base_topic: str) -> None:
+    def __init__(self, watches: Iterable[Watch], base_topic: str, channels: Mapping[str, Channel]) -> None:
+        self._channels = channels
         self._watches = list(watches)
         self._own_prefix = f"{base_topic}/"
         self._routes: dict[Source, Route] = {}
         self._by_name: dict[Source, list[Watch]] = {}
         for watch in self._watches:
-            if not watch.is_wildcard:
+            if not watch.is_wildcard and not watch.type:
                 self._by_name.setdefault(Source(watch.kind, watch.patterns[0]), []).append(watch)
-        self._wildcards = [watch for watch in self._watches if watch.is_wildcard]
+        self._wildcards = [watch for watch in self._watches if watch.is_wildcard or watch.type]
         self._availability = {
             name for watch in self._watches for name in (watch.default_availability_filter, *watch.topic_filters[1:])
         }
@@ -69,6 +74,9 @@ class Routes:
             route = self._routes[source] = self._find(source)
         return route
 
+    def forget(self, source: Source) -> None:
+        self._routes.pop(source, None)
+
     def heard(self, watch: Watch) -> Iterator[str]:
         """All that was heard under a watch's patterns, member or not."""
         return (name for kind, name in self._routes if kind == watch.kind and watch.spans(name))
@@ -76,6 +84,10 @@ class Routes:
     def _find(self, source: Source) -> Route:
         kind, name = source
         wildcards = [watch for watch in self._wildcards if watch.kind == kind]
+        if kind == "device":
+            watches = tuple(watch for watch in wildcards if watch.takes(self._channels.get(name, {})))
+            selectors = frozenset(watch.selector for watch in (*watches, _ONLINE))
+            return Route(watches, selectors, (), is_availability=False)
         if kind == "topic" and name.startswith(self._own_prefix):
             wildcards = [watch for watch in wildcards if watch.patterns[0].startswith(self._own_prefix)]
         watches = (*self._by_name.get(source, ()), *(watch for watch in wildcards if watch.matches(name)))

@@ -100,12 +100,12 @@ def read_fields(
         if old and old.value != value:
             fields[selector] = FieldValue(value, reading.received, None if reading.retained else reading.received)
             continue
-        heard = min(_device_time(reading, selector.time_field, zone) or reading.received, reading.received)
+        heard = min(device_time(reading, selector.time_field, zone) or reading.received, reading.received)
         fields[selector] = FieldValue(value, max(heard, old.heard), old.changed) if old else FieldValue(value, heard)
     return fields
 
 
-def _device_time(reading: Reading, time_field: str, zone: tzinfo) -> datetime | None:
+def device_time(reading: Reading, time_field: str, zone: tzinfo) -> datetime | None:
     """Tasmota and rtl_433 give local time without an offset."""
     stamp = reading.value(time_field)
     if stamp is ABSENT:

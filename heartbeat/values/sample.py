@@ -36,6 +36,7 @@ class Sample(NamedTuple):
     label: str = ""
     unit: str = ""
     blind: bool = False
+    area: str = ""
 
     @property
     def gap(self) -> Gap | None:

@@ -21,6 +21,8 @@ DeviceType = Literal[
 TYPES: tuple[DeviceType, ...] = get_args(DeviceType)
 SAFETY_TYPES: tuple[DeviceType, ...] = ("leak", "smoke", "gas", "carbon_monoxide")
 ONLINE: DeviceType = "online"
+HOME_ASSISTANT = "homeassistant"
+"""Its name as a gateway. That of a Zigbee2MQTT is its base topic with a closing slash."""
 
 
 class TypedValue(NamedTuple):
@@ -30,8 +32,8 @@ class TypedValue(NamedTuple):
     type: DeviceType
     label: str
     gateway: str
+    device_id: str = ""
     device_names: tuple[str, ...] = ()
-    """Its device's id and names."""
     area: str = ""
     labels: tuple[str, ...] = ()
     device_class: str = ""

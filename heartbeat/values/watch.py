@@ -1,4 +1,4 @@
-"""A watch says which topic or entity gives a value."""
+"""A watch says which topic, entity or device gives a value."""
 
 import re
 from dataclasses import astuple, dataclass
@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from heartbeat.values.topics import covers, wildcard_parts
+from heartbeat.values.types import Channel, DeviceType
 
 NO_AVAILABILITY = "none"
 
@@ -19,7 +20,11 @@ _NOT_A_DEVICE = re.compile(
     r"|(?:^|/)bridge/(?:request|response)/"
 )
 
-SourceKind = Literal["topic", "entity"]
+SourceKind = Literal["topic", "entity", "device"]
+
+
+def is_device_topic(name: str) -> bool:
+    return not _NOT_A_DEVICE.search(name)
 
 
 class Source(NamedTuple):
@@ -46,6 +51,19 @@ class Watch:
     """None means `keep`, unless the check tests whether the value is there."""
     time_field: str = "last_seen"
     availability: str | None = None
+    type: DeviceType | None = None
+    device: str | None = None
+    area: tuple[str, ...] = ()
+    label_: tuple[str, ...] = ()
+    device_class: tuple[str, ...] = ()
+    guesses: bool = False
+    """Whether it also takes the types that are only guessed."""
+    recorded: bool = True
+    """False for one that only feeds other values, which have a history of their own."""
+
+    def __post_init__(self) -> None:
+        if self.type and not self.field:
+            object.__setattr__(self, "field", self.type)
 
     @classmethod
     def parse(cls, text: str) -> "Watch":
@@ -62,11 +80,13 @@ class Watch:
 
     @cached_property
     def kind(self) -> SourceKind:
-        return "entity" if self.entity else "topic"
+        return "device" if self.type else "entity" if self.entity else "topic"
 
     @cached_property
     def patterns(self) -> tuple[str, ...]:
         """Topic filters, entity ids or globs."""
+        if self.type:
+            return ()
         return self.entity if isinstance(self.entity, tuple) else (self.entity or self.topic or "",)
 
     @cached_property
@@ -78,7 +98,7 @@ class Watch:
     @cached_property
     def is_wildcard(self) -> bool:
         """Whether its value is a mapping of members, as that of a list of entities also is."""
-        return isinstance(self.entity, tuple) or not self.named
+        return not self.device if self.type else isinstance(self.entity, tuple) or not self.named
 
     @cached_property
     def selector(self) -> Selector:
@@ -86,7 +106,30 @@ class Watch:
 
     @property
     def description(self) -> str:
-        return ", ".join(self.patterns)
+        if not self.type:
+            return ", ".join(self.patterns)
+        narrowed = {"area": self.area, "label": self.label_, "device class": self.device_class}
+        facts = [f"type {self.type}", *(f"{key} {' or '.join(names)}" for key, names in narrowed.items() if names)]
+        name = f" '{self.device}'" if self.device else ""
+        return f"device{name} with the {' and the '.join(facts)}"
+
+    def takes(self, channel: Channel) -> bool:
+        """Names are compared whatever their letter case. A guessed type counts only for a device that is named."""
+        value = channel.get(self.type) if self.type else None
+        if value is None or (value.guessed and not (self.guesses or self.device)):
+            return False
+        names = (value.key, value.label, *value.device_names)
+        wanted = (
+            ((self.device,) if self.device else (), names),
+            (self.area, (value.area,)),
+            (self.label_, value.labels),
+            (self.device_class, (value.device_class,)),
+        )
+        if any(given and _folded(given).isdisjoint(_folded(own)) for given, own in wanted):
+            return False
+        return not any(
+            name == glob or fnmatchcase(name, glob) for glob in _folded(self.exclude) for name in _folded(names)
+        )
 
     def matches(self, name: str) -> bool:
         return self.spans(name) and self.reason_left_out(name) is None
@@ -95,7 +138,12 @@ class Watch:
         """Whether a pattern fits this topic or entity id, be it left out or not."""
         if self.topic:
             return covers(self.topic, name)
-        return any(fnmatchcase(name, pattern) for pattern in self.patterns)
+        named, globs = self._named_and_globs
+        return name in named or any(fnmatchcase(name, glob) for glob in globs)
+
+    @cached_property
+    def _named_and_globs(self) -> tuple[frozenset[str], frozenset[str]]:
+        return frozenset(self.named), frozenset(self.patterns).difference(self.named)
 
     def reason_left_out(self, name: str) -> str | None:
         """An exclusion is a filter or a glob, over the whole name or the part that the wildcard stands for."""
@@ -103,7 +151,7 @@ class Watch:
         for pattern in self.exclude:
             if any(covers(pattern, each) or fnmatchcase(each, pattern) for each in (name, label)):
                 return f"`exclude` has {pattern}"
-        if self.topic and self.is_wildcard and _NOT_A_DEVICE.search(label) and not _NOT_A_DEVICE.search(self.topic):
+        if self.topic and self.is_wildcard and not is_device_topic(label) and is_device_topic(self.topic):
             return "it is a command topic, or a gateway's own"
         return None
 
@@ -144,3 +192,7 @@ class Watch:
         """Those that it cannot do without."""
         availability = None if self.availability == NO_AVAILABILITY else self.availability
         return tuple(filter(None, (self.topic, availability)))
+
+
+def _folded(names: tuple[str, ...]) -> set[str]:
+    return {name.casefold() for name in names}

@@ -115,7 +115,7 @@ class Home(Folder):
         await broker.until_subscribed()
         broker.send(topic, payload if isinstance(payload, str) else json.dumps(payload), retain=retain)
         await broker.client.ping()
-        if self.features.checks.values.watches("topic"):
+        if self.features.checks.values.watches("topic") or self.core.config.devices.zigbee2mqtt:
             assert await broker.round_trip(PATIENCE)
         await self.settle()
 

@@ -73,7 +73,7 @@ async def restart(home, hass):
 
 async def finish_starting(home, hass):
     hass.run_state = "RUNNING"
-    await home.until(lambda: home.features.homeassistant._entity_source._settle_timer)
+    await home.until(lambda: home.features.homeassistant.entity_source._settle_timer)
 
 
 async def change(home, hass, entity, state):

@@ -84,8 +84,8 @@ class Bridge:
             [*COMMAND, *arguments], cwd=self.folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=60
         )
 
-    def publish(self, topic, payload):
-        self._client.publish(topic, json.dumps(payload), qos=1, retain=topic.startswith("sensors/"))
+    def publish(self, topic, payload, *, retain=False):
+        self._client.publish(topic, json.dumps(payload), qos=1, retain=retain or topic.startswith("sensors/"))
 
     def said(self, topic):
         full = f"{self.base_topic}/{topic}"

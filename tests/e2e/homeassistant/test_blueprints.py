@@ -176,3 +176,23 @@ def test_a_script_sets_a_reminder_that_arrives_and_explains_a_bad_time(hass, bri
     assert hass.ask(script, message="Tea is ready.", when="2s").keys() == {"id", "next_run"}
     assert until(hass.card_texts) == ["Tea is ready."]
     assert "past" in hass.ask(script, message="Too late.", when="2020-01-01 09:00")["error"]
+
+
+def test_a_grouped_message_is_acknowledged_as_one_and_the_mute_is_a_switch(hass, bridge, phone):
+    rooms = f"sensors/{bridge.base_topic}"
+    check = {"name": "Damp", "watch": {"rooms": f"{rooms}/+"}, "for_each": "rooms", "when": "value > 70"}
+    bridge.start(heartbeat={"tasks": [check | {"message": "{{ label }} is damp.", "group": "2s"}]})
+    send_to(hass, bridge, phone)
+    for room in ("attic", "bath", "cellar"):
+        bridge.publish(f"{rooms}/{room}", 80)
+    first, group = phone.next_push(), phone.next_push()
+    assert first["message"] == "attic is damp."
+    assert all(f"{room} is damp." in group["message"] for room in ("bath", "cellar"))
+    assert group["data"]["tag"] != first["data"]["tag"]
+    phone.tap(group, "Acknowledge")
+    until(lambda: [alert["acknowledged"] for alert in bridge.alerts("damp")] == [False, True, True])
+
+    for action, state in (("turn_on", "on"), ("turn_off", "off")):
+        hass.call(f"switch.{action}", entity_id=bridge.entity("switch.mute"))
+        bridge.shows("switch.mute", state)
+        until(lambda state=state: bridge.attributes("binary_sensor.check_damp_problem")["muted"] == (state == "on"))

@@ -1,0 +1,154 @@
+"""Gives the inventory Home Assistant's devices, and turns their entities' states into values by type."""
+
+import asyncio
+from datetime import datetime
+
+from bridge.config.current import CurrentConfig
+from bridge.devices.inventory import Inventory
+from bridge.homeassistant.connection import TokenRefused
+from bridge.homeassistant.entity_ages import START_WITNESS
+from bridge.homeassistant.entity_source import NOT_CONNECTED, EntitySource
+from bridge.homeassistant.feature import PROBLEM as LINK_PROBLEM
+from bridge.homeassistant.link import stay_connected
+from bridge.homeassistant.registries import RegistryReader
+from bridge.util.problems import Problems
+from bridge.util.tasks import Tasks
+from bridge.values.feed import ValueFeed
+from cron.run import RunError
+from heartbeat.devices.device import Device
+from heartbeat.values.latest import Change
+from heartbeat.values.types import HOME_ASSISTANT, ONLINE
+from heartbeat.values.watch import Source, Watch
+
+PROBLEM = "homeassistant_devices"
+_NOT_LISTED = "Home Assistant has not listed its devices yet"
+
+
+class DeviceSource:
+    def __init__(
+        self,
+        current_config: CurrentConfig,
+        problems: Problems,
+        tasks: Tasks,
+        feed: ValueFeed,
+        inventory: Inventory,
+        entity_source: EntitySource,
+    ) -> None:
+        self._current_config = current_config
+        self._problems = problems
+        self._tasks = tasks
+        self._feed = feed
+        self._inventory = inventory
+        self._entity_source = entity_source
+        self._reader = RegistryReader(feed, inventory, self._listed)
+        self._task: asyncio.Task[None] | None = None
+        self._followed: object = None
+        self._watch: Watch | None = None
+        self._by_entity: dict[str, Device] = {}
+        self._is_listed = False
+        self._is_stale = False
+        self._cause: tuple[str | None, bool] = (None, False)
+
+    def load(self) -> None:
+        """Before the checks load, which would drop the stored states of entities that nobody wants."""
+        self._is_listed = bool(self._inventory.listed_by(HOME_ASSISTANT))
+        self._feed.changed.connect(self._take_changes)
+        self._want_entities()
+
+    async def start(self) -> None:
+        self._inventory.changed.connect(self._device_changed)
+        self._current_config.reloaded.connect(self._follow_config)
+        self._follow_config()
+
+    async def stop(self) -> None:
+        pass
+
+    def _follow_config(self) -> None:
+        config = self._current_config.config
+        wanted = (config.devices.homeassistant, config.homeassistant.url, config.homeassistant.token)
+        if wanted == self._followed:
+            return
+        self._followed = wanted
+        if self._task:
+            self._task.cancel()
+        self._problems.clear(PROBLEM)
+        self._want_entities()
+        if config.devices.homeassistant:
+            link = stay_connected(config.homeassistant, self._reader.load, self._reader.follow, self._lost)
+            self._task = self._tasks.spawn(link, "Home Assistant's devices")
+
+    def _listed(self) -> None:
+        self._is_listed = True
+        self._problems.clear(PROBLEM)
+        self._want_entities()
+
+    def _lost(self, error: RunError) -> None:
+        """If the entities are lost as well, that one problem says it all."""
+        if self._problems.get(LINK_PROBLEM) or isinstance(error, TokenRefused):
+            self._problems.clear(PROBLEM)
+        else:
+            self._problems.report(PROBLEM, f"Home Assistant's devices cannot be listed: {error}.", grace=True)
+
+    def _device_changed(self, before: Device | None, device: Device | None) -> None:
+        """Zigbee2MQTT may have taken a device over, or given it up."""
+        if before and device and before.gateway != device.gateway and not self._is_stale:
+            self._is_stale = True
+            asyncio.get_running_loop().call_soon(self._want_entities)
+
+    def _want_entities(self) -> None:
+        self._is_stale = False
+        before = self._by_entity
+        devices = [device for device in self._inventory if device.gateway == HOME_ASSISTANT]
+        self._by_entity = {sensor.source: device for device in devices for sensor in device.sensors}
+        enabled = self._current_config.config.devices.homeassistant
+        watch = Watch(entity=(START_WITNESS, *sorted(self._by_entity)), recorded=False) if enabled else None
+        if watch != self._watch:
+            self._watch = watch
+            self._feed.want("device entities", [watch] if watch else [])
+        for entity, device in self._by_entity.items():
+            if before.get(entity) != device:
+                self._put(entity)
+        self._follow_outage()
+
+    def _take_changes(self, changes: list[Change]) -> None:
+        for source, moved, _ in changes if self._watch else ():
+            if source and source.kind == "entity":
+                self._put(source.name)
+            elif source is None and self._watch in moved:
+                self._follow_outage()
+
+    def _follow_outage(self) -> None:
+        outage = self._feed.values.outage(self._watch) if self._watch else None
+        cause = outage.cause if outage else None
+        if self._watch and not self._is_listed:
+            cause = cause or _NOT_LISTED
+        elif self._watch and not self._entity_source.has_loaded:
+            cause = cause or NOT_CONNECTED
+        wanted = (cause, bool(outage and outage.partial and self._is_listed))
+        if wanted == self._cause:
+            return
+        self._cause = wanted
+        if cause is None:
+            for device in {device.id: device for device in self._by_entity.values()}.values():
+                self._put_online(device, None)
+        self._feed.set_outages({HOME_ASSISTANT: cause}, partial=wanted[1])
+
+    def _put(self, entity: str) -> None:
+        device, reading = self._by_entity.get(entity), self._feed.values.readings.get(Source("entity", entity))
+        if device is None or reading is None or device.key not in self._feed.values.channels:
+            return
+        self._put_online(device, reading.received)
+        values, batteries = self._inventory.read(device, {entity: reading.data})
+        for key, by_type in values.items():
+            self._inventory.remember(key, batteries)
+            for kind, value in by_type.items():
+                self._feed.put_device_value(key, kind, value, reading.received)
+
+    def _put_online(self, device: Device, heard: datetime | None) -> None:
+        """While Home Assistant restarts, that all its entities are unavailable says nothing of a device."""
+        reachable = any(not self._entity_source.is_unavailable(sensor.source) for sensor in device.sensors)
+        is_blind = self._watch is not None and self._feed.values.outage(self._watch) is not None
+        online = None if is_blind and not reachable else reachable
+        known = self._feed.values.device_value(device.key, ONLINE)
+        if heard or known is None or known.value != online:
+            self._feed.put_device_value(device.key, ONLINE, online, heard)
