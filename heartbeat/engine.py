@@ -34,7 +34,7 @@ def step(check: Check, state: CheckState, input: inputs.Input, now: datetime, va
     """It reads `values`, and changes nothing. Raises NoSuchAlert for a command that names no open alert."""
     t = Transition(check, state, now, values)
     _HANDLERS[type(input)](t, input)
-    if t.state is not state and (status := _status(t)) != t.state.status:
+    if (t.state is not state or (state.alerts and state.unknowns)) and (status := _status(t)) != t.state.status:
         t.update(status=status, since=now)
     return Step(t.state, t.events, t.wakes, t.cost)
 
@@ -96,6 +96,8 @@ def _tick(t: Transition, tick: inputs.Tick) -> None:
     release(t)
     if not _is_on_duty(t):
         stop_timers(t)
+        if not check.enabled:
+            mark_unknown(t, "", Gap("its heartbeat is not enabled", blind=True))
         t.wake(EVERY_KEY, t.state.paused_until)
         return
     _look(t, _all_keys(t) if keys is None else keys)

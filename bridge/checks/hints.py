@@ -15,7 +15,7 @@ from heartbeat.check_values import members_of, scope_of
 from heartbeat.state import CheckState
 from heartbeat.values.latest import Values
 
-_MAX_MEMBERS_LOOKED_AT = 200
+_MAX_MEMBERS_LOOKED_AT = 20
 _MAX_HINTS = 10
 
 

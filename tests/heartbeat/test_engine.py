@@ -1,6 +1,7 @@
 """The engine's state machine, by table. A script is a row of words: payloads, waits and commands."""
 
 import copy
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -221,6 +222,14 @@ def test_a_timer_outlasts_a_brief_outage_and_a_long_one_is_unknown_without_a_not
     rules = play(Rules(check), "9 +1m")
     rules.take(rules.values.set_outages({check.watch["x"]: Outage("the broker is away", rules.now, brief)}, rules.now))
     assert (play(rules, "beat beat +1d").told, rules.state().status) == (told, status)
+
+
+def test_a_check_whose_heartbeat_is_not_enabled_is_not_ok():
+    rules = play(Rules(check := read_check(HIGH)), "1")
+    rules.define(replace(check, enabled=False))
+    assert (play(rules, "9 +1d").told, rules.state().status) == ([], "unknown")
+    rules.define(check)
+    assert rules.told == ["1440 alert"]
 
 
 def test_a_rule_on_a_missing_value_waits_for_its_source():
