@@ -113,6 +113,12 @@ async def test_a_silent_device_goes_offline_and_a_resent_state_does_not_revive_i
     assert told(home, "offline") == ["alert", "resolved"]
 
 
+async def test_devices_of_a_retained_list_are_online_from_the_first_start(home):
+    home.broker.client("none").publish("/z/bridge/devices", json.dumps([SINK]), retain=True)
+    await home.start(DEVICES + CHECKS + OFFLINE)
+    await home.until(lambda: status(home, "offline") == "ok")
+
+
 async def test_an_offline_gateway_is_one_problem(home):
     await start(home, CHECKS + OFFLINE)
     await home.publish("z/bridge/state", {"state": "offline"})

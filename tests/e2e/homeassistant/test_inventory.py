@@ -37,7 +37,8 @@ def test_devices_of_both_sources_count_once_and_outlast_a_restart_of_home_assist
     until(lambda: listed() == [("Boiler", "homeassistant", "Cellar"), ("Sink", "zigbee2mqtt", "Cellar")])
     bridge.shows("binary_sensor.check_leak_problem", "off")
     bridge.shows("binary_sensor.check_dead_problem", "off")
-    assert bridge.said("check/own/state")[-1]["members"] == 0
+    connections = [each for each in hass.command("get_states") if each["entity_id"].endswith("_connection")]
+    assert bridge.said("check/own/state")[-1]["members"] == len(connections) - 1
 
     rig("stop-hass")
     rig("start-hass")
