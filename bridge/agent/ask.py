@@ -43,7 +43,7 @@ class Ask:
         if (model := options.get("model")) and model not in config.models:
             raise RequestError(f"model: there is no model '{model}'{rules.suggestion(model, config.models)}")
         if sum(active.job.id == JOB_ID for active in self._runner.active) >= MAX_AT_ONCE:
-            raise RequestError(f"too many requests; {MAX_AT_ONCE} of agent/ask are being answered")
+            raise RequestError(f"too many requests; {MAX_AT_ONCE} of agent/ask are being answered", "too_many")
         job = adhoc_job(JOB_ID, "ask", config, name="Ask", **options)
         job = replace(job, skills=(*job.skills, job.skill)) if job.skill else job
         action = Action(partial(self._perform, schema), queued=True)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import deque
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -53,6 +54,7 @@ class Chat:
         commands: Commands,
         turns: Turns,
         history: History,
+        overview: Callable[[], str],
     ) -> None:
         self._clock = clock
         self._database = database
@@ -62,6 +64,7 @@ class Chat:
         self._commands = commands
         self._turns = turns
         self._history = history
+        self._overview = overview
         self._waiting = KeyValueStore(database, "chat_waiting")
         self._origins: dict[str, str] = {}
         self._refusals: deque[datetime] = deque(maxlen=MAX_REFUSALS_A_MINUTE)
@@ -179,7 +182,7 @@ class Chat:
 
     async def _turn(self, text: str, active: ActiveRun) -> Result:
         try:
-            reply = (await self._turns.take(active, Task(text, "chat"))).text
+            reply = (await self._turns.take(active, Task(text, "chat", data=self._overview()))).text
         except AllToolCallsFailed as error:
             # The model may well say that all went fine.
             said = f"{read_tokens(error.text).text}\n\n({sentence(str(error))})"

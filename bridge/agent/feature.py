@@ -5,7 +5,6 @@ from typing import Any
 
 from bridge.agent.chat import Chat
 from bridge.agent.history import History
-from bridge.agent.tool import Tool
 from bridge.agent.tools.message import messages_sent
 from bridge.agent.turns import Task, Turns
 from bridge.config.job import Job
@@ -13,13 +12,10 @@ from bridge.runs.active import ActiveRun
 
 
 class Agent:
-    def __init__(
-        self, turns: Turns, chat: Chat, history: History, tools: list[Tool], on_start: Sequence[Callable[[], None]]
-    ) -> None:
+    def __init__(self, turns: Turns, chat: Chat, history: History, on_start: Sequence[Callable[[], None]]) -> None:
         self._turns = turns
         self._chat = chat
         self._history = history
-        self._tools = tools
         self._on_start = on_start
 
     def load(self) -> None:
@@ -31,10 +27,6 @@ class Agent:
 
     async def stop(self) -> None:
         self._history.flush()
-
-    def add_tool(self, tool: Tool) -> None:
-        """It replaces one of the same name."""
-        self._tools.append(tool)
 
     async def turn(self, active: ActiveRun, prompt: str, **task: Any) -> tuple[str, dict[str, Any] | None]:
         """The model's last text, and its structured answer if one was asked for. The keywords are those of `Task`."""

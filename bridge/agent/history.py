@@ -83,13 +83,12 @@ class History:
         workspace.write(HISTORY, newest.decode(errors="replace"), anywhere=False)
 
     def _add_notification(self, notification: Notification) -> None:
-        payload = notification.payload
-        if payload["kind"] in ("reply", "reminder"):
+        if notification.kind in ("reply", "reminder"):
             return
-        job = self._jobs.job(payload["job"])
-        is_news = job and job.kind in ("prompt", "heartbeat") and payload["kind"] in ("message", "notice")
-        who = f"{payload['title']} sent to {payload['channel']} ({payload['kind']})"
-        self.add(who if is_news else f"{ROUTINE} {who}", payload["message"])
+        job = self._jobs.job(notification.job or "")
+        is_news = job and job.kind in ("prompt", "heartbeat") and notification.kind in ("message", "notice")
+        who = f"{notification.title} sent to {notification.channel} ({notification.kind})"
+        self.add(who if is_news else f"{ROUTINE} {who}", notification.message)
 
     def _add_actions(self, active: ActiveRun) -> None:
         if active.result is None:

@@ -1,4 +1,4 @@
-"""What a tool is. A feature adds one with `Agent.add_tool`."""
+"""What a tool is."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field

@@ -1,5 +1,7 @@
 """Builds the models and the agent, and registers their actions and operations."""
 
+from collections.abc import Callable
+
 from bridge.agent.ask import ASK_RULE, Ask
 from bridge.agent.chat import CHAT_RULE, Chat
 from bridge.agent.context import PromptBuilder
@@ -7,6 +9,7 @@ from bridge.agent.dream import Dream
 from bridge.agent.feature import Agent
 from bridge.agent.history import History
 from bridge.agent.prompt_action import PromptAction
+from bridge.agent.tools.checks import ChecksTool
 from bridge.agent.tools.cron import CronTool
 from bridge.agent.tools.files import FileTools
 from bridge.agent.tools.last_messages import LastMessages
@@ -42,7 +45,8 @@ def build_models(core: Core) -> Models:
     return models
 
 
-def build_agent(core: Core, models: Models) -> Agent:
+def build_agent(core: Core, models: Models, overview: Callable[[], str]) -> Agent:
+    """`overview` says how the checks stand, which are built after the agent."""
     clock, config, runner, notifier = core.clock, core.current_config, core.runner, core.notifier
 
     shell = Shell(clock, config, runner, notifier, core.operations, core.tasks)
@@ -53,10 +57,10 @@ def build_agent(core: Core, models: Models) -> Agent:
     tools += HomeAssistantTools(clock, config).all()
 
     prompts, mcp = PromptBuilder(clock, config, core.jobs, core.runs), McpTools(clock, config)
-    sources = (lambda _: tools, cron.tools, mqtt.tools)
+    sources = (lambda _: tools, cron.tools, ChecksTool(core.operations).tools, mqtt.tools)
     turns = Turns(clock, core.database, core.redact, core.runs, notifier, models, prompts, mcp, sources)
     history = History(clock, config, core.jobs, notifier, runner)
-    chat = Chat(clock, core.database, config, runner, notifier, core.commands, turns, history)
+    chat = Chat(clock, core.database, config, runner, notifier, core.commands, turns, history, overview)
     prompt = PromptAction(runner, core.scripts, turns)
     dream = Dream(config, models, history, core.key_values("dream"))
 
@@ -64,4 +68,4 @@ def build_agent(core: Core, models: Models) -> Agent:
     runner.actions["dream"] = Action(dream.perform, queued=True, preview=dream.preview)
     core.operations.register("agent/chat", chat.answer_terminal, CHAT_RULE, "edit")
     core.operations.register("agent/ask", Ask(clock, config, runner, turns).answer, ASK_RULE, "edit")
-    return Agent(turns, chat, history, tools, on_start=(last_messages.start, shell.start, chat.start))
+    return Agent(turns, chat, history, on_start=(last_messages.start, shell.start, chat.start))

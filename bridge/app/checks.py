@@ -10,6 +10,7 @@ from bridge.checks.file_requests import CheckFileRequests
 from bridge.checks.folder import ChecksFolder
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
+from bridge.checks.overview import Overview
 from bridge.checks.registry import CheckRegistry
 from bridge.checks.requests import CheckRequests
 from bridge.checks.state_topics import StateTopics
@@ -58,6 +59,7 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     wakes.register(core.operations)
     CheckRequests(config, feed, registry, topics, wakes).register(core.operations)
     CheckFileRequests(config, files, folder, loader, registry, topics).register(core.operations)
+    overview = Overview(config, core.problems, registry)
     return Checks(
         core.tasks,
         core.commands,
@@ -68,6 +70,7 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
         loader,
         folder,
         files,
+        overview,
         topics,
         judge,
         confirmation,

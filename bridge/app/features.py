@@ -19,7 +19,7 @@ class Features:
         self._core = core
         self.channels = build_channels(core)
         self.models = build_models(core)
-        self.agent = build_agent(core, self.models)
+        self.agent = build_agent(core, self.models, self._overview)
         self.checks = build_checks(core, self.models, self.agent)
         self.backtests = build_backtests(core, self.checks)
         self.homeassistant = build_homeassistant(core, self.checks)
@@ -38,6 +38,9 @@ class Features:
     async def fetch_watched_values(self) -> None:
         """Gives them a moment to arrive, so that a run at the start does not act on those from before the stop."""
         await asyncio.gather(self.homeassistant.fetch_entities(), self._fetch_retained())
+
+    def _overview(self) -> str:
+        return self.checks.overview.for_chat()
 
     async def _fetch_retained(self) -> None:
         if self.checks.values.watches("topic") or self._core.config.devices.zigbee2mqtt:

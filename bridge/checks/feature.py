@@ -8,6 +8,7 @@ from bridge.checks.editing import CheckFiles
 from bridge.checks.folder import ChecksFolder
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
+from bridge.checks.overview import Overview
 from bridge.checks.registry import CheckRegistry
 from bridge.checks.requests import VERBS
 from bridge.checks.state_topics import StateTopics
@@ -30,6 +31,7 @@ class Checks:
     loader: CheckLoader
     folder: ChecksFolder
     files: CheckFiles
+    overview: Overview
     topics: StateTopics
     judge: ModelJudge
     confirmation: ModelConfirmation

@@ -11,7 +11,7 @@ from bridge.config.sections import list_of, named, option
 
 BUILT_IN_TOOLS = (
     *("read_file", "write_file", "edit_file", "list_dir", "exec", "web_fetch", "web_search", "message", "spawn"),
-    *("cron", "mqtt_read", "mqtt_publish", "ha_states", "ha_history", "ha_action"),
+    *("cron", "checks", "mqtt_read", "mqtt_publish", "ha_states", "ha_history", "ha_action"),
 )
 
 _ARGUMENT = rules.matching(r"[^\x00]*", "free of null characters")

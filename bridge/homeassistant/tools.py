@@ -153,10 +153,3 @@ class HomeAssistantTools:
         config, permissions = self._current_config.config, self._current_config.permissions
         response = await call_action(config.homeassistant, call, permissions, turn.active.will_change)
         return response or "Done."
-
-
-class Tools:
-    """Only until app/homeassistant.py stops adding these tools, which the agent's wiring does now."""
-
-    def __init__(self, _: object) -> None:
-        self.all: type[list[Tool]] = list

@@ -76,7 +76,7 @@ class Runner:
         self.actions: dict[str, Action] = {}
         self.preconditions: list[Callable[[ActiveRun], Result | None]] = []
         """Each may end a job's own run before its action, as a false `when` does."""
-        self.ask = ask
+        self._ask = ask
         self.began: Signal[[ActiveRun]] = Signal()
         self.ended: Signal[[ActiveRun]] = Signal()
         """After the commit; the run's lane is free again."""
@@ -236,7 +236,7 @@ class Runner:
                 if callable(ending):
                     return ending
                 undecided = _as_outcome(ending)
-                return await decide(active, undecided, partial(self.ask, active))
+                return await decide(active, undecided, partial(self._ask, active))
         except TimeoutError:
             if undecided:
                 return decide_without_gate(undecided)

@@ -19,7 +19,7 @@ MAX_LISTED = 25
 
 VERBS = ("add", "list", "update", "pause", "resume", "run", "remove")
 _OFFERED = ("id", "name", "schedule", "message", "prompt", "publish", "ha_action")
-_SCHEDULE = "'in 20m' or '2027-01-15T09:00' (once), 'every 2h', '0 9 * * 1-5' (cron), 'sunset'"
+_SCHEDULE = "'in 20m', '18:30', 'friday 9:00' or '2027-01-15T09:00' (once), 'every 2h', '0 9 * * 1-5' (cron), 'sunset'"
 
 
 class CronTool:

@@ -1,0 +1,96 @@
+"""How the home stands, in a few lines of words: for a digest, and for a chat's context."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+
+from bridge.checks.registry import CheckRegistry
+from bridge.config.current import CurrentConfig
+from bridge.util.problems import Problems
+from bridge.util.text import one_line
+from heartbeat.check import Check
+from heartbeat.state import CheckState
+
+MAX_LINES_OF_SECTION = 15
+MAX_LINE_CHARACTERS = 240
+
+
+class Overview:
+    def __init__(self, current_config: CurrentConfig, problems: Problems, registry: CheckRegistry) -> None:
+        self._current_config = current_config
+        self._problems = problems
+        self._registry = registry
+
+    def for_chat(self) -> str:
+        if sections := self.sections(with_ids=True):
+            return "\n\n".join(["How the home's checks stand now.", *sections])
+        return "All of the home's checks are ok now." if self._registry.checks else ""
+
+    def sections(self, *, with_ids: bool = False) -> list[str]:
+        """None at all if each check sees, and finds nothing wrong."""
+        registry = self._registry
+        checks = sorted(registry.checks.values(), key=lambda check: check.priority != "urgent")
+        entries = [(_title(check, with_ids), check, registry.states[check.id]) for check in checks]
+        sections = [
+            self.section("Open alerts", [self._alerts(*entry, with_keys=with_ids) for entry in entries]),
+            self.section("Problems of the bridge", [[problem.message for problem in self._problems]]),
+            self.section("Unknown", [_unknown(title, state) for title, _, state in entries]),
+            self.section(
+                "Muted or paused", [self._mute(), *(self._rests(title, state) for title, _, state in entries)]
+            ),
+        ]
+        return list(filter(None, sections))
+
+    def section(self, heading: str, groups: Iterable[Iterable[str]]) -> str:
+        """Each group gets a line before any gets a second, so that 500 batteries do not hide a leak."""
+        groups = [list(group) for group in groups]
+        places = sorted((rank, number) for number, group in enumerate(groups) for rank in range(len(group)))
+        shown = sorted(islice(places, MAX_LINES_OF_SECTION), key=lambda place: place[::-1])
+        redact = self._current_config.redact
+        lines = [f"- {one_line(redact(groups[number][rank]), MAX_LINE_CHARACTERS)}" for rank, number in shown]
+        if more := len(places) - len(shown):
+            lines.append(f"- and {more:,} more")
+        return "\n".join([f"{heading}:", *lines]) if lines else ""
+
+    def time(self, moment: datetime) -> str:
+        local = moment.astimezone(self._current_config.config.timezone)
+        return f"{local:%a} {local.day} {local:%b %H:%M}"
+
+    def _alerts(self, title: str, check: Check, state: CheckState, *, with_keys: bool) -> Iterator[str]:
+        for key, alert in state.alerts.items():
+            notes = ["urgent"] if check.priority == "urgent" else []
+            notes.append(f"since {self.time(alert.since)}")
+            if alert.acknowledged:
+                notes.append("acknowledged")
+            if until := state.snoozed_until(key):
+                notes.append(f"snoozed until {self.time(until)}")
+            if key and (with_keys or key not in alert.message):
+                notes.append(f"key {key}" if with_keys else key)
+            yield f"{title} ({', '.join(notes)}): {alert.message}"
+
+    def _mute(self) -> Iterator[str]:
+        if mute := self._registry.mute:
+            which = "All checks" if mute.urgent_too else "All checks but the urgent ones"
+            yield f"{which} are muted{self._until(mute.until)}"
+
+    def _rests(self, title: str, state: CheckState) -> Iterator[str]:
+        if state.paused:
+            yield f"{title} is paused{self._until(state.paused_until)}"
+        elif state.snoozes and not state.alerts:
+            yield f"{title} is snoozed{self._until(max(state.snoozes.values()))}"
+
+    def _until(self, moment: datetime | None) -> str:
+        return f" until {self.time(moment)}" if moment else ""
+
+
+def _title(check: Check, with_id: bool) -> str:
+    return f"{check.name} [id {check.id}]" if with_id else check.name
+
+
+def _unknown(title: str, state: CheckState) -> Iterator[str]:
+    if state.paused or state.ended:
+        return
+    causes = dict.fromkeys(unknown.cause for unknown in state.unknowns.values())
+    yield from (f"{title}: {cause}" for cause in causes)
+    if not causes and state.status == "unknown":
+        yield f"{title}: {state.message if state.checked and state.message else 'not checked yet'}"
