@@ -26,6 +26,14 @@ class Once:
 
 
 @dataclass(frozen=True, slots=True)
+class Manual:
+    """No slots: its job runs only when something asks for it."""
+
+    def next_after(self, moment: datetime) -> None:
+        return None
+
+
+@dataclass(frozen=True, slots=True)
 class Every:
     period: timedelta
     anchor: datetime | None = None

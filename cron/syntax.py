@@ -4,14 +4,16 @@ import re
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from cron.duration import parse_duration
-from cron.schedule import Every, Location, Once, Schedule, Shifted, Sun
+from cron.schedule import Every, Location, Manual, Once, Schedule, Shifted, Sun
+from cron.wall_time import WEEKDAYS, WallTime
 from cron.window import instant_of
 
 LONGEST_TEXT = 400
+MANUAL = "manual"
 
 _MOMENT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:t| |, )([0-9]{1,2})(:[0-9]{2}[0-9:.]*) ?(z|utc|[+-][0-9:]{2,5})?")
 _SUN = re.compile(r"(sunrise|sunset)(?: ?([+-]) ?(.+))?")
-_FORMS = '"0 9 * * mon-fri", every 20m, 2027-01-15 09:00, sunset + 20m or, in a request, in 20m'
+_FORMS = '"0 9 * * mon-fri", every 20m, 2027-01-15 09:00, sunset + 20m, manual or, in a request, in 20m'
 
 
 def parse_schedule(text: str, zone: tzinfo, location: Location | None = None) -> Schedule:
@@ -20,13 +22,16 @@ def parse_schedule(text: str, zone: tzinfo, location: Location | None = None) ->
     words = " ".join(text.lower().split())
     if words[:1] in tuple("“”„‘’«"):
         raise ValueError(f"{text} is in typographic quotes; retype them as straight ones")
+    if words == MANUAL:
+        return Manual()
     if words.startswith("every "):
         return _every(words.removeprefix("every "))
     if sun := _SUN.fullmatch(words):
         return _sun(sun, location)
     if re.match(r"[0-9]{4}-", words) or re.search(r"[0-9]{4}.* [0-9]{1,2}:[0-9]{2}", words):
         return Once(parse_moment(words, zone))
-    if words.startswith("@") or (words.count(" ") >= 3 and re.match(r"[0-9*]", words) and not delay_of(words)):
+    is_from_now = delay_of(words) or WallTime.parse(words)
+    if words.startswith("@") or (words.count(" ") >= 3 and re.match(r"[0-9*]", words) and not is_from_now):
         from cron.expression import parse_cron
 
         return parse_cron(words, zone)
@@ -37,15 +42,19 @@ def _why_not(words: str) -> str:
     if delay_of(words) is not None:
         length = words.removeprefix("in ")
         return f"counts from now, which only a request can do; write 'every {length}', or a date and time"
-    if daily := re.fullmatch(r"([0-9]{1,2}):([0-9]{2})(:[0-9]{2})?", words):
-        delay = f", for a delay 'in {words}'" if daily[3] else ""
-        return f'has no date; for each day write "{int(daily[2])} {int(daily[1])} * * *", for once add the date{delay}'
+    if wall := WallTime.parse(words):
+        if wall.days_ahead is not None:
+            return "counts from now, which only a request can do; write a date and time, like 2027-01-15 09:00"
+        each, day = ("day", "*") if wall.weekday is None else ("week", WEEKDAYS[wall.weekday][:3])
+        cron = f"{wall.time.minute} {wall.time.hour} * * {day}"
+        return f'has no date; for each {each} write "{cron}", for once add the date'
     return f"is not a schedule; write it like {_FORMS}"
 
 
 def delay_of(text: str) -> timedelta | None:
-    """The delay that `30m` or `in 30m` means, or None for any other text."""
-    if re.fullmatch(r"\s*[0-9]+:[0-9:]+\s*", text):  # bare, 09:00:00 is more likely a time of day
+    """The delay that `30m`, `in 30m` or `00:30:00` means, or None for any other text."""
+    # Home Assistant writes delays and times of day alike. Bare, 09:00:00 is more likely a time, and 00:20:00 a delay.
+    if re.fullmatch(r"(0?[1-9]|1[0-9]|2[0-3]):[0-9:]+|0?0:00:00", text.strip()):
         return None
     try:
         return parse_duration(text.lower().strip().removeprefix("in "))
@@ -67,9 +76,16 @@ def parse_moment(text: str, zone: tzinfo) -> datetime:
     return moment.astimezone(UTC) if offset else instant_of(moment, zone)
 
 
+def moment_from_now(text: str, zone: tzinfo, now: datetime) -> datetime | None:
+    """Of a delay, or of a time without a date. None for any other text."""
+    if (delay := delay_of(text)) is not None:
+        return now + delay
+    wall = WallTime.parse(text)
+    return wall.moment(zone, now) if wall else None
+
+
 def parse_moment_or_delay(text: str, zone: tzinfo, now: datetime) -> datetime:
-    delay = delay_of(text)
-    return parse_moment(text, zone) if delay is None else now + delay
+    return moment_from_now(text, zone, now) or parse_moment(text, zone)
 
 
 def _every(length: str) -> Every:

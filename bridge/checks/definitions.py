@@ -78,7 +78,7 @@ def in_service(check: Check, job: Job) -> Check:
     return replace(
         check,
         id=check.id if job.id == "heartbeat" else f"{job.id}-{check.id}",
-        remind=(job.remind,) if check.remind is None and job.remind else check.remind,
+        remind=job.remind if check.remind is None and job.remind else check.remind,
         deliver=check.deliver or job.deliver,
         priority=check.priority or job.priority,
         enabled=job.enabled,

@@ -11,7 +11,7 @@ from bridge.cli.output import brief, json_option, print_json, print_table, print
 from bridge.config.document import dump_yaml
 
 _FLAGS = {
-    "schedule": "When it runs: \"0 9 * * mon-fri\", 'every 20m', 'in 30m', '2027-01-15 09:00', sunset.",
+    "schedule": "When it runs: \"0 9 * * mon-fri\", 'every 20m', 'in 30m', 'tomorrow 9:00', sunset, manual.",
     "message": "Send this text as it is.",
     "prompt": "Ask the model.",
     "script": "Run this file of scripts_dir.",

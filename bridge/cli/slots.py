@@ -12,8 +12,8 @@ from bridge.config.mistakes import ConfigError
 from cron.clock import iso
 from cron.duration import format_duration
 from cron.job import Timing
-from cron.schedule import Once, coming_slots
-from cron.syntax import delay_of, parse_moment, parse_schedule
+from cron.schedule import Manual, Once, coming_slots
+from cron.syntax import moment_from_now, parse_moment, parse_schedule
 
 
 @click.command("next")
@@ -34,8 +34,8 @@ def command(path: Path, schedule: str, zone_name: str | None, start: str | None,
     try:
         zone = rules.zone.convert(zone_name) if zone_name else config.timezone if config else host_zone()
         after = parse_moment(start, zone) if start else datetime.now(UTC).replace(microsecond=0)
-        delay = delay_of(schedule)
-        parsed = Once(after + delay) if delay else parse_schedule(schedule, zone, config.location if config else None)
+        once = moment_from_now(schedule, zone, after)
+        parsed = Once(once) if once else parse_schedule(schedule, zone, config.location if config else None)
     except ValueError as error:
         raise click.ClickException(str(error)) from None
     slots = coming_slots(Timing(parsed, zone).slots(after), after, count)
@@ -46,5 +46,7 @@ def command(path: Path, schedule: str, zone_name: str | None, start: str | None,
         waits = (format_duration(slot - after) for slot in slots)
         rows = [(f"{slot:%a} {slot.isoformat(' ', 'seconds')}", wait) for slot, wait in zip(local, waits, strict=True)]
         print_table([f"Slot in {zone}", "After"], rows)
+    elif isinstance(parsed, Manual):
+        click.echo("A manual job has no slots. It runs when a request, a button or an escalation asks for it.")
     else:
         click.echo("This schedule has no slot left.")

@@ -21,7 +21,7 @@ from bridge.util.files import inside
 from cron.duration import format_duration
 from cron.job import Timing, fixed_offset
 from cron.schedule import EPOCH, Every, Once, Schedule, Shifted, Sun
-from cron.syntax import parse_moment, parse_schedule
+from cron.syntax import MANUAL, parse_moment, parse_schedule
 
 _DEVICE_CATCH_UP = timedelta(minutes=5)
 _NOTIFY = {"message": "always", "publish": "never", "action": "never", "event": "never", "dream": "never"}
@@ -112,6 +112,8 @@ def _defaults(job_id: str, kind: str, values: dict[str, Any], settings: Settings
         "failure_after": settings.notify.failure_after,
         "script_timeout": settings.script_timeout,
     }
+    if values.get("schedule", "").strip().lower() == MANUAL:
+        defaults["failure_after"] = 1  # there may be no second run, and the first may have been to shut a valve
     if "script" in values:
         defaults["timeout"] = max(DEFAULT_TIMEOUT, values.get("script_timeout", settings.script_timeout) * 1.1)
     return defaults | ({"catch_up": _DEVICE_CATCH_UP} if kind in ("publish", "action") else {})

@@ -9,7 +9,7 @@ import voluptuous as vol
 
 from bridge.config import rules
 from bridge.config.agent import SESSION, SKILL, TOOLS
-from bridge.config.checks import SCRIPT, WATCHES, Heartbeat, Watches
+from bridge.config.checks import REMIND, SCRIPT, WATCHES, Heartbeat, Watches
 from bridge.config.homeassistant import HomeAssistantAction
 from bridge.config.ids import is_derived
 from bridge.config.models import THINKING
@@ -51,7 +51,7 @@ class JobOptions:
     origin: str | None = option(TARGET, None)
     notify: str = option(rules.one_of("always", "auto", "gate", "never"), "auto")
     priority: Priority = option(PRIORITY, "normal")
-    remind: timedelta | None = option(rules.interval_or_never, None)
+    remind: tuple[timedelta, ...] = option(REMIND, ())
     repeat: int | None = option(rules.integer(1), None)
     keep: bool = option(rules.boolean, False)
     stagger: timedelta = option(rules.duration, timedelta())

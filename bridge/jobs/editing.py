@@ -18,7 +18,7 @@ from bridge.operations.table import Data, Operations, Request, RequestError
 from bridge.store.runs import RunStore
 from cron.clock import iso, readable
 from cron.schedule import Once
-from cron.syntax import delay_of
+from cron.syntax import moment_from_now
 
 BY_ID = keys({"id": rules.text}, ["id"])
 
@@ -99,10 +99,10 @@ class JobEditing:
 
     def _define(self, job_id: str, definition: Data, now: datetime, *, must_be_ahead: bool) -> Job:
         schedule = definition.get("schedule")
-        if isinstance(schedule, str) and (delay := delay_of(schedule)) is not None:
-            moment = (now + delay + timedelta(microseconds=999_999)).replace(microsecond=0)
-            definition = definition | {"schedule": iso(moment, self._zone(definition))}
-            must_be_ahead = False
+        zone = self._zone(definition)
+        if isinstance(schedule, str) and (moment := moment_from_now(schedule, zone, now)):
+            whole_second = (moment + timedelta(microseconds=999_999)).replace(microsecond=0)
+            definition = definition | {"schedule": iso(whole_second, zone)}
         job: Job = validate(
             partial(define_job, job_id, settings=self._current_config.config, trusted=False), definition
         )

@@ -10,6 +10,7 @@ from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from cron.clock import Alarm, Clock
 from cron.decision import Note
+from cron.reminder import next_reminder
 
 
 @dataclass(slots=True)
@@ -18,6 +19,8 @@ class _Reminder:
     message: str
     by_model: bool
     told: float
+    sent: int = 0
+    """How many reminders have gone out. Stored format 1 lacks it."""
 
 
 class Reminders:
@@ -58,18 +61,19 @@ class Reminders:
     def _remind_if_due(self, job_id: str, reminder: _Reminder) -> datetime | None:
         if (job := self._jobs.job(job_id)) is None:
             return None
-        if job.remind is None or not job.enabled:
+        if not job.remind or not job.enabled:
             self.end(job_id)
             return None
         now = self._clock.now()
         reminder.told = min(reminder.told, now.timestamp())  # the clock may have been set back
-        if (due := datetime.fromtimestamp(reminder.told, UTC) + job.remind) > now:
+        if (due := next_reminder(datetime.fromtimestamp(reminder.told, UTC), job.remind, reminder.sent)) > now:
             return due
         self._notifier.send(Note("reminder", reminder.message, by_model=reminder.by_model), job, reminder.run_id)
         reminder.told = now.timestamp()
+        reminder.sent += 1
         self._save(job_id, reminder)
-        return now + job.remind
+        return next_reminder(now, job.remind, reminder.sent)
 
     def _save(self, job_id: str, reminder: _Reminder) -> None:
         self._pending[job_id] = reminder
-        self._key_values[job_id] = [reminder.run_id, reminder.message, reminder.by_model, reminder.told]
+        self._key_values[job_id] = [reminder.run_id, reminder.message, reminder.by_model, reminder.told, reminder.sent]
