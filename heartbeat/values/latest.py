@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from heartbeat.values import members as limits
 from heartbeat.values.device_sample import best_fits, device_sample, is_offline, why_not_one
 from heartbeat.values.gateways import Resends, says_offline
+from heartbeat.values.live import HeardLive
 from heartbeat.values.members import Members, Route, Routes
 from heartbeat.values.past import Past, Point
 from heartbeat.values.reading import ABSENT, FieldValue, Reading, entity_reading, message_reading, read_fields
@@ -51,8 +52,7 @@ class Values:
         self._resends = Resends(status_topic)
         self.outages: dict[Watch | str, Outage] = {}
         """Of each watch of topics or entities, and of each gateway of devices."""
-        self._heard_live: set[Source] = set()
-        """Those with no outage since, so that no retained message can be newer."""
+        self._heard_live = HeardLive()
 
     @property
     def watches(self) -> Iterable[Watch]:
@@ -397,7 +397,10 @@ class Values:
         """A message that the broker or a gateway only sends again leaves the values, and their ages, as they are."""
         known = self.readings.get(source)
         if known and reading.retained:
-            if reading.repeats(known) or source in self._heard_live or reading.digest == known.superseded:
+            if (
+                not self._heard_live.is_news(source, repeats=reading.repeats(known))
+                or reading.digest == known.superseded
+            ):
                 self._supersede(source, reading)
                 return []
         elif known and reading.repeats(known) and not reading.cleared and self._resends.take(topic, reading.received):

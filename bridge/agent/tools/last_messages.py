@@ -10,7 +10,9 @@ from bridge.config.current import CurrentConfig
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Message
 from cron.clock import Clock
+from heartbeat.values.live import HeardLive
 from heartbeat.values.topics import covers
+from heartbeat.values.watch import Source
 
 MAX_TOPICS = 1000
 MAX_KEPT_BYTES = 2000
@@ -25,7 +27,6 @@ class LastMessage:
     payload: bytes
     time: datetime
     retained: bool
-    connection: int
 
 
 class LastMessages:
@@ -34,7 +35,7 @@ class LastMessages:
         self._current_config = current_config
         self._broker = broker
         self._heard: dict[str, LastMessage] = {}
-        self._connection = 0
+        self._heard_live = HeardLive()
         self._subscriptions: dict[str, Callable[[], None]] = {}
         self.forgot_some = False
 
@@ -46,11 +47,8 @@ class LastMessages:
 
     def start(self) -> None:
         self._current_config.reloaded.connect(self._follow_config)
-        self._broker.on_disconnect.connect(self._count_connection)
+        self._broker.on_disconnect.connect(self._heard_live.clear)
         self._follow_config()
-
-    def _count_connection(self) -> None:
-        self._connection += 1
 
     def _follow_config(self) -> None:
         config = self._current_config.config
@@ -58,7 +56,8 @@ class LastMessages:
         for name in self._subscriptions.keys() - wanted:
             unsubscribe = self._subscriptions.pop(name)
             unsubscribe()
-            self._heard = {topic: heard for topic, heard in self._heard.items() if self._is_followed(topic)}
+            for topic in [topic for topic in self._heard if not self._is_followed(topic)]:
+                self._forget(topic)
         for name in wanted - self._subscriptions.keys():
             self._subscriptions[name] = self._broker.subscribe(name, self._keep)
 
@@ -74,19 +73,23 @@ class LastMessages:
         if len(payload) > MAX_KEPT_BYTES:
             start = self._current_config.redact(payload[: 2 * MAX_KEPT_BYTES].decode(errors="replace"))[:MAX_KEPT_BYTES]
             payload = f"{start} [cut: it has {len(payload)} bytes]".encode()
-        known = self._heard.pop(message.topic, None)
-        if known and message.retained and (known.payload == payload or not self._may_be_behind(known)):
-            self._heard[message.topic] = known
+        topic, source = message.topic, Source("topic", message.topic)
+        known = self._heard.pop(topic, None)
+        if known and message.retained and not self._heard_live.is_news(source, repeats=known.payload == payload):
+            self._heard[topic] = known
         elif payload:
-            heard = LastMessage(message.topic, payload, self._clock.now(), message.retained, self._connection)
-            self._heard[message.topic] = heard
+            self._heard[topic] = LastMessage(topic, payload, self._clock.now(), message.retained)
+            if not message.retained:
+                self._heard_live.add(source)
+        else:
+            self._forget(topic)
         if len(self._heard) > MAX_TOPICS:
-            del self._heard[next(iter(self._heard))]
+            self._forget(next(iter(self._heard)))
             self.forgot_some = True
 
-    def _may_be_behind(self, known: LastMessage) -> bool:
-        """What was heard live, with no gap since, is at least as new as any retained message."""
-        return known.retained or known.connection != self._connection
+    def _forget(self, topic: str) -> None:
+        self._heard.pop(topic, None)
+        self._heard_live.discard(Source("topic", topic))
 
     async def _ask_for_retained(self, wanted: str) -> None:
         unsubscribe = self._broker.subscribe(wanted, self._keep)
