@@ -1,11 +1,13 @@
 """Past readings, as a replay takes them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from heartbeat.values.watch import SourceKind
+from heartbeat.values.past import Point
+from heartbeat.values.types import Channel
+from heartbeat.values.watch import Source, SourceKind
 
 
 class RecordedMessage(NamedTuple):
@@ -32,7 +34,15 @@ class RecordedGap(NamedTuple):
     """None if it saw neither topics nor entities."""
 
 
-Record = RecordedMessage | RecordedState | RecordedGap
+class RecordedPoints(NamedTuple):
+    """From the bridge's own history, which has fields and not messages."""
+
+    time: datetime
+    source: Source
+    points: Mapping[str | None, Point]
+
+
+Record = RecordedMessage | RecordedState | RecordedPoints | RecordedGap
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,3 +53,5 @@ class Recording:
     """In the order of time, which is in UTC. Those before `start` only give the values that it starts with."""
     warnings: tuple[str, ...] = ()
     """Sentences on what the user should know about these readings."""
+    channels: Mapping[str, Channel] = field(default_factory=dict)
+    """The devices, for the watches by type."""

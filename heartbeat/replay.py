@@ -8,9 +8,10 @@ from functools import partial
 
 from heartbeat.check import Check, history_needed
 from heartbeat.inputs import BeatEnded, Tick
-from heartbeat.recording import Record, RecordedGap, RecordedMessage, RecordedState, Recording
+from heartbeat.recording import Record, RecordedGap, RecordedMessage, RecordedPoints, RecordedState, Recording
 from heartbeat.replay_result import CheckResult, ResultBuilder
 from heartbeat.rule_runner import RuleRunner, Update
+from heartbeat.state import CheckState
 from heartbeat.values.latest import Change, Values
 from heartbeat.values.sample import Outage
 from heartbeat.values.watch import Source, Watch
@@ -25,6 +26,12 @@ def reason_not_replayable(check: Check) -> str | None:
     if check.prompt or not check.when:
         return "it needs the model"
     return "it needs its script, whose output is not recorded" if check.script else None
+
+
+def _source(record: RecordedMessage | RecordedState | RecordedPoints) -> Source:
+    if isinstance(record, RecordedPoints):
+        return record.source
+    return Source("entity", record.entity) if isinstance(record, RecordedState) else Source("topic", record.topic)
 
 
 class Replay:
@@ -68,6 +75,7 @@ class Replay:
     def steps(self) -> Iterator[None]:
         """Each is as much work as one reading, one wake or one check's beat is for the live bridge."""
         checks = [check for check in self._checks if not reason_not_replayable(check)]
+        self._values.channels.update(self._recording.channels)
         self._values.want(watch for check in checks for watch in check.watch.values())
         records, start, end = iter(self._recording.records), self._recording.start, self._recording.end
         first = next(records, None)
@@ -102,6 +110,13 @@ class Replay:
         """In the order of the checks."""
         return [self._result(check) for check in self._checks]
 
+    @property
+    def values(self) -> Values:
+        return self._values
+
+    def state_of(self, check_id: str) -> CheckState:
+        return self._rules.states[check_id]
+
     def _result(self, check: Check) -> CheckResult:
         if reason := reason_not_replayable(check):
             return CheckResult(check, reason)
@@ -122,6 +137,8 @@ class Replay:
         start, known = self._recording.start, self._values.readings
         if record.time < start:
             return True
+        if isinstance(record, RecordedPoints):
+            return False
         if isinstance(record, RecordedMessage):
             is_first = Source("topic", record.topic) not in known
             return is_first and record.retained and record.time - start < _RETAINED_WITHIN
@@ -139,8 +156,7 @@ class Replay:
         """Whether it may have brought a wake or a timer."""
         updates = []
         if not isinstance(record, RecordedGap):
-            source = Source("entity" if isinstance(record, RecordedState) else "topic", record[1])
-            updates = self._rules.before_change(source, self._now)
+            updates = self._rules.before_change(_source(record), self._now)
             self._note(updates)
         changes = self._put(record)
         if changes:
@@ -152,12 +168,16 @@ class Replay:
             changes = self._values.put_entity(record.entity, record.state, record.attributes, self._now)
         elif isinstance(record, RecordedMessage):
             changes = self._values.put_message(record.topic, record.payload, self._now, retained=record.retained)
+        elif isinstance(record, RecordedPoints):
+            changes = self._values.put_recorded(record.source, record.points, self._now)
+            if changes[0].source is None:  # an outage began or ended
+                self._at(self._now + self._blind_after, self._age_outages)
         else:
             return self._begin_gap(record)
         if self._unheard:
             self._note_heard(changes)
         # As in the live bridge, what a check publishes must not make it look again.
-        return [] if record[1].startswith(self._own_prefix) else changes
+        return [] if _source(record).name.startswith(self._own_prefix) else changes
 
     def _note_heard(self, changes: Iterable[Change]) -> None:
         for change in changes:
@@ -180,6 +200,12 @@ class Replay:
     def _set_outages(self) -> list[Change]:
         self._gaps = [gap for gap in self._gaps if gap.until > self._now]
         return self._values.set_outages({watch: self._outage(watch) for watch in self._values.watches}, self._now)
+
+    def _age_outages(self) -> None:
+        outages = {watch: outage for watch in self._values.watches if (outage := self._values.outage(watch))}
+        since = self._now - self._blind_after
+        lasting = {watch: each._replace(brief=False) for watch, each in outages.items() if each.since <= since}
+        self._evaluate(self._values.set_outages(lasting, self._now))
 
     def _outage(self, watch: Watch) -> Outage | None:
         gap = next((gap for gap in self._gaps if gap.kind in (None, watch.kind)), None)

@@ -9,6 +9,8 @@ from bridge.app.channels import build_channels
 from bridge.app.checks import build_checks
 from bridge.app.core import Core, Feature
 from bridge.app.devices import build_devices
+from bridge.app.explain import build_explanations
+from bridge.app.history import build_history
 from bridge.app.homeassistant import build_device_source, build_homeassistant
 
 _CONNECT_SECONDS = 2
@@ -21,7 +23,9 @@ class Features:
         self.models = build_models(core)
         self.agent = build_agent(core, self.models, self._overview)
         self.checks = build_checks(core, self.models, self.agent)
-        self.backtests = build_backtests(core, self.checks)
+        self.history = build_history(core, self.checks)
+        self.backtests = build_backtests(core, self.checks, self.history)
+        self.explanations = build_explanations(core, self.checks, self.backtests)
         self.homeassistant = build_homeassistant(core, self.checks)
         self.devices = build_devices(core, self.checks)
         device_source = build_device_source(core, self.checks, self.devices.inventory, self.homeassistant)
@@ -31,6 +35,8 @@ class Features:
             self.agent,
             self.devices,
             device_source,
+            self.history,
+            self.explanations,
             self.checks,
             self.homeassistant,
         ]

@@ -13,6 +13,7 @@ from heartbeat.recording import Recording
 from heartbeat.replay import MAX_LISTED_EVENTS, Replay
 from heartbeat.replay_result import CheckResult
 from heartbeat.values.latest import Values
+from heartbeat.values.silences import MAX_DAYS
 from heartbeat.values.watch import Watch
 
 
@@ -26,7 +27,11 @@ class Plan:
     def watches(self) -> dict[Watch, timedelta]:
         """Each with how far its rules look back."""
         watches = {watch: timedelta() for check in self._checks for watch in check.watch.values()}
-        return watches | history_needed(self._checks)
+        watches |= history_needed(self._checks)
+        for check in self._checks:
+            if any(source.silence_names for source in check.sources):
+                watches |= {watch: max(watches[watch], timedelta(days=MAX_DAYS)) for watch in check.history_needed}
+        return watches
 
     def new_replay(self, recording: Recording, max_listed: int = MAX_LISTED_EVENTS) -> Replay:
         config = self._config

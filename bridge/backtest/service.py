@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from datetime import datetime, timedelta
 
 from bridge.backtest.candidates import as_if_in_service
 from bridge.backtest.history import read_history
@@ -18,6 +18,8 @@ from bridge.operations.table import Data, Operations, Request, RequestError
 from cron.clock import Clock
 from cron.duration import format_duration
 from heartbeat.check import Check
+from heartbeat.recording import Recording
+from heartbeat.replay import Replay
 
 MAX_RUNNING_BACKTESTS = 2
 MAX_BACKTEST_TIME = timedelta(minutes=2)
@@ -29,7 +31,14 @@ _PAUSE_SECONDS = 0.002
 
 
 class Backtests:
-    def __init__(self, clock: Clock, current_config: CurrentConfig, registry: CheckRegistry) -> None:
+    def __init__(
+        self,
+        clock: Clock,
+        current_config: CurrentConfig,
+        registry: CheckRegistry,
+        flush_history: Callable[[], Awaitable[object]],
+    ) -> None:
+        self._flush_history = flush_history
         self._clock = clock
         self._current_config = current_config
         self._registry = registry
@@ -41,25 +50,32 @@ class Backtests:
 
     async def run(self, checks: Sequence[Check], since: timedelta = DEFAULT_SINCE) -> Report:
         """Over the recorded history. The checks are in service, or come from `as_if_in_service`."""
+        now = self._clock.now()
+        plan = Plan(checks, self._registry.checks, self._current_config.config)
+        max_listed = max(MAX_LISTED_IN_RESPONSE // max(len(checks), 1), 1)
+        recording, replay = await self._replay(plan, now - since, now, max_listed)
+        return plan.report(recording, replay.results())
+
+    async def replay_until(self, check: Check, start: datetime, end: datetime) -> tuple[Recording, Replay]:
+        """For its state and its values at the end."""
+        return await self._replay(Plan([check], self._registry.checks, self._current_config.config), start, end, 1)
+
+    async def _replay(self, plan: Plan, start: datetime, end: datetime, max_listed: int) -> tuple[Recording, Replay]:
         if self._running >= MAX_RUNNING_BACKTESTS:
             raise RequestError(f"{MAX_RUNNING_BACKTESTS} backtests are running; try again later", "too_many")
         self._running += 1
         try:
             async with self._clock.timeout(MAX_BACKTEST_TIME):
-                return await self._replay(checks, since)
+                await self._flush_history()
+                recording = await read_history(self._current_config.config, plan.watches, start, end)
+                replay = plan.new_replay(recording, max_listed)
+                await _in_slices(replay.steps())
+                return recording, replay
         except TimeoutError:
             cure = "give a shorter 'since', or use the command, which has no such limit"
             raise RequestError(f"it took more than {format_duration(MAX_BACKTEST_TIME)}; {cure}", "failed") from None
         finally:
             self._running -= 1
-
-    async def _replay(self, checks: Sequence[Check], since: timedelta) -> Report:
-        config, now = self._current_config.config, self._clock.now()
-        plan = Plan(checks, self._registry.checks, config)
-        recording = await read_history(config, plan.watches, now - since, now)
-        replay = plan.new_replay(recording, max(MAX_LISTED_IN_RESPONSE // max(len(checks), 1), 1))
-        await _in_slices(replay.steps())
-        return plan.report(recording, replay.results())
 
     async def _request(self, request: Request) -> Data:
         report = await self.run(self._checks(request.body), request.body.get("since", DEFAULT_SINCE))

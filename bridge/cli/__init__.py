@@ -18,6 +18,8 @@ _COMMANDS = {
     "next": ("slots", "Show the coming slots of a schedule."),
     "job": ("job", "List, add, change and control jobs."),
     "alert": ("alert", "List the heartbeat's checks, and acknowledge or snooze their alerts."),
+    "values": ("values", "Show the values that checks and jobs see, and why any is missing."),
+    "why": ("why", "Explain a check: its values, its rule, its timers, and what holds it back."),
     "backtest": ("backtest", "Replay checks over past readings, and show what they would have told."),
     "device": ("device", "List the devices, and what no check covers."),
     "watch": ("watch", "Show results, decisions and notifications as they happen."),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from bridge.cli.alert_history import history
 from bridge.cli.alert_list import mute_sentence, print_alerts
 from bridge.cli.client import Data, ask
 from bridge.cli.output import json_option, print_json
@@ -18,6 +19,9 @@ _until = click.option("--until", metavar="TIME", help="Such as '2027-01-15 09:00
 @click.group("alert")
 def command() -> None:
     pass
+
+
+command.add_command(history)
 
 
 @command.command("list")

@@ -16,12 +16,14 @@ from bridge.backtest.readings_file import read_readings
 from bridge.backtest.report import DEFAULT_SINCE
 from bridge.backtest.text import report_lines
 from bridge.checks.definitions import read_definitions
+from bridge.cli.client import ask_bridge
 from bridge.cli.loading import load_or_exit
 from bridge.cli.output import json_option, print_json, printable
 from bridge.config import rules
 from bridge.config.load import Config, host_zone
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.sections import validate
+from bridge.store.database import StoreError
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
 from heartbeat.recording import Recording
@@ -50,11 +52,13 @@ def command(
         span = _span(since)
         plan, warnings = _plan(config, ids, check_file)
         recording = read_readings(readings, config.timezone) if readings else _history(config, plan, span)
+        report = plan.run(recording)
+    except StoreError as error:
+        raise click.ClickException(str(error)) from None
     except ConfigError as error:
         raise click.ClickException(printable(redact("\n  ".join(map(str, error.mistakes))))) from None
     if since and readings:
         warnings.append("The replay spans the file; --since is only for the recorded history.")
-    report = plan.run(recording)
     report = replace(report, warnings=[*warnings, *report.warnings])
     if as_json:
         print_json(redact.data(report.to_json()))
@@ -94,4 +98,5 @@ def _plan(config: Config, ids: Sequence[str], check_file: Path | None) -> tuple[
 
 def _history(config: Config, plan: Plan, span: timedelta) -> Recording:
     now = Clock().now()
+    next(ask_bridge(config.path, "history/flush", {}), None)
     return asyncio.run(read_history(config, plan.watches, now - span, now))

@@ -11,6 +11,7 @@ from heartbeat.values.live import HeardLive
 from heartbeat.values.members import Members, Route, Routes
 from heartbeat.values.past import Past, Point
 from heartbeat.values.reading import ABSENT, FieldValue, Reading, entity_reading, message_reading, read_fields
+from heartbeat.values.recorded import NOT_RECORDED, is_news, recorded_reading
 from heartbeat.values.sample import Gap, Outage, Sample, take_sample
 from heartbeat.values.series import Series
 from heartbeat.values.types import HOME_ASSISTANT, ONLINE, SAFETY_TYPES, Channel, DeviceType, TypedValue
@@ -53,6 +54,8 @@ class Values:
         self.outages: dict[Watch | str, Outage] = {}
         """Of each watch of topics or entities, and of each gateway of devices."""
         self._heard_live = HeardLive()
+        self._unrecorded: dict[Watch, set[str]] = {}
+        """In a replay, the members of which the history has nothing just now."""
 
     @property
     def watches(self) -> Iterable[Watch]:
@@ -112,6 +115,7 @@ class Values:
         if (past := self._pasts.get((watch, name))) is None:
             return []
         past.prepend(earlier, until)
+        self.unloaded.discard((watch, name))
         return self._extend_series([Change(Source(watch.kind, name), (watch,))], now)
 
     def point(self, watch: Watch, name: str, now: datetime) -> Point:
@@ -156,6 +160,23 @@ class Values:
         route = self._routes.of(source)
         changes = self._put(source, entity_reading(state, attributes, heard), route) if route.watches else []
         return self._extend_series(changes, now or heard)
+
+    def put_recorded(self, source: Source, points: Mapping[str | None, Point], now: datetime) -> list[Change]:
+        """Replays points of the history, by field. A watch whose members all turn blind has an outage."""
+        route, known = self._routes.of(source), self.readings.get(source)
+        watches = tuple(watch for watch in route.watches if watch.field in points)
+        if source.kind == "device":  # it has no topic that could say offline
+            points = {field: Point(each.time) if each.gap == "offline" else each for field, each in points.items()}
+        if seen := {field: point for field, point in points.items() if not point.gap}:
+            self.readings[source] = recorded_reading(source.kind, known, seen, route.selectors, now)
+            self.offline.pop(f"{source.name}/availability", None)
+            self._enrol(source, route)
+        if any(point.gap == "offline" for point in points.values()):
+            self.offline.setdefault(f"{source.name}/availability", now)
+        outages = {watch: self._recorded_outage(watch, source.name, points[watch.field], now) for watch in watches}
+        before = known.fields if known else {}
+        heard = tuple(watch for watch in watches if is_news(points[watch.field], before.get(watch.selector)))
+        return [*self.set_outages(outages, now), *self._extend_series([Change(source, watches, heard)], now)]
 
     def remove_entity(self, entity: str, now: datetime) -> list[Change]:
         source = Source("entity", entity)
@@ -244,7 +265,7 @@ class Values:
 
     def outage(self, watch: Watch) -> Outage | None:
         """For a watch by type, that of the gateway which is worst off."""
-        if not watch.type:
+        if not watch.type or watch in self.outages:
             return self.outages.get(watch)
         return min(self._gateway_outages().values(), key=lambda each: (each.brief, each.partial), default=None)
 
@@ -258,6 +279,9 @@ class Values:
     def label(self, watch: Watch, member: str) -> str:
         value = self._typed_value(watch, member)
         return value.label if value else watch.label(member)
+
+    def watches_of(self, source: Source) -> tuple[Watch, ...]:
+        return self._routes.of(source).watches
 
     def members(self, watch: Watch) -> list[str]:
         """The topics or entities under a wildcard that have its field, and those that it names."""
@@ -302,7 +326,7 @@ class Values:
         """Why a wildcard's members cannot stand for all that it means."""
         members = self._members[watch]
         is_empty = not members.sizes and not members.named
-        outages = self._gateway_outages() if watch.type else {"": self.outages.get(watch)}
+        outages = {"": self.outages.get(watch), **(self._gateway_outages() if watch.type else {})}
         for gateway, outage in outages.items():
             keeps_values = outage and outage.brief and not watch.entity and gateway != HOME_ASSISTANT
             if outage and (is_empty or not (outage.partial or keeps_values)):
@@ -331,6 +355,8 @@ class Values:
             offline = self._offline_topic(watch, name, reading) if self.offline else None
             sample = take_sample(watch, name, reading, now, offline)
         outage = self._outage_of(watch, name) if self.outages else None
+        if outage is None and self._unrecorded and name in self._unrecorded.get(watch, ()):
+            return Sample(problem=NOT_RECORDED, label=sample.label, blind=True)
         if outage is None or (outage.partial and not sample.problem):
             return sample
         if (watch.topic or (value and value.gateway != HOME_ASSISTANT)) and outage.brief and reading:
@@ -351,7 +377,17 @@ class Values:
 
     def _outage_of(self, watch: Watch, name: str) -> Outage | None:
         value = self._typed_value(watch, name)
-        return self.outages.get(value.gateway) if value else self.outage(watch)
+        return self.outages.get(value.gateway) if value and watch not in self.outages else self.outage(watch)
+
+    def _recorded_outage(self, watch: Watch, name: str, point: Point, now: datetime) -> Outage | None:
+        unrecorded = self._unrecorded.setdefault(watch, set())
+        if point.gap != "blind":
+            unrecorded.discard(name)
+            return None
+        if self.is_member(watch, name):
+            unrecorded.add(name)
+        is_whole = len(unrecorded) >= self.member_count(watch)
+        return self.outages.get(watch) or (Outage(NOT_RECORDED, now) if is_whole else None)
 
     def _extend_series(self, changes: list[Change], now: datetime) -> list[Change]:
         for change in changes if self._history_needed else ():

@@ -56,7 +56,7 @@ class Series:
 
     def append(self, time: float, value: Any) -> None:
         """Give a value as `typed` makes it. A time before the last one counts as the last one."""
-        number, state = (float(value), _NUMBER) if is_number(value) else (0.0, _as_state(value))
+        number, state = (float(value), _NUMBER) if is_number(value) else (0.0, as_state(value))
         if number == self._numbers[-1] and _same_state(state, self._states[-1]):
             return
         times = self._times
@@ -327,7 +327,7 @@ class _BlockTree:
                 above.append(self._combine(level[block * _BLOCK : (block + 1) * _BLOCK]))
 
 
-def _as_state(value: Any) -> Any:
+def as_state(value: Any) -> Any:
     """Of a list, a mapping or a long text, only as much as tells a change."""
     if value is None or isinstance(value, bool):
         return value

@@ -1,0 +1,1 @@
+"""The recorded past of the watched values, in a SQLite file of its own."""

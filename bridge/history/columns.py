@@ -1,0 +1,102 @@
+"""How points are written down: one line of text for each field, which compresses to about three bytes a point.
+
+A line has the field's name, its first and last time, and then the columns: steps of time, marks and values.
+Two lines of one field are joined without reading their columns, which is what makes compaction cheap.
+"""
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+from typing import Literal
+
+from heartbeat.values.past import Point, SourceField
+from heartbeat.values.payload import typed, untyped
+from heartbeat.values.series import as_state
+from heartbeat.values.watch import Source
+
+TICKS_PER_SECOND = 10
+MAX_VALUE_BYTES = 1024
+# A mark from zero up is the age of the value in seconds.
+_UNHEARD = -1
+_MARKS: dict[Literal["offline", "blind"], int] = {"offline": -2, "blind": -3}
+_GAPS = {mark: gap for gap, mark in _MARKS.items()}
+
+
+def tick_of(time: float) -> int:
+    return round(time * 1000) * TICKS_PER_SECOND // 1000
+
+
+def key_of(field: SourceField) -> bytes:
+    return json.dumps([*field.source, field.field]).encode()
+
+
+def field_of(key: bytes) -> SourceField:
+    kind, name, field = json.loads(key)
+    return SourceField(Source(kind, name), field)
+
+
+class Columns:
+    """Each entry of a column has a comma before it."""
+
+    __slots__ = ("_marks", "_steps", "_values", "first", "last")
+
+    def __init__(self, first: int) -> None:
+        self.first = first
+        self.last = first
+        self._steps = bytearray()
+        self._marks = bytearray()
+        self._values = bytearray()
+
+    def add(self, point: Point) -> int:
+        """Returns about how many bytes that took."""
+        tick = tick_of(point.time)
+        age = _UNHEARD if point.heard is None else max(int(point.time - point.heard), 0)
+        value = json.dumps(untyped(point.value)).encode()
+        if len(value) > MAX_VALUE_BYTES:
+            value = json.dumps(as_state(point.value)).encode()
+        if self._marks:
+            self._steps += b",%d" % (tick - self.last)
+        self._marks += b",%d" % (_MARKS[point.gap] if point.gap else age)
+        self._values += b"," + value
+        self.last = tick
+        return len(value) + 8
+
+    def extend(self, line: bytes) -> None:
+        """`line` is without its key."""
+        first, last, steps, marks, values = line.split(b"\t")
+        if self._marks:
+            self._steps += b",%d" % (int(first) - self.last)
+        else:
+            self.first = int(first)
+        self._steps += steps
+        self._marks += marks
+        self._values += values
+        self.last = int(last)
+
+    def shift(self, seconds: float) -> None:
+        ticks = tick_of(seconds)
+        self.first += ticks
+        self.last += ticks
+
+    def line(self) -> bytes:
+        return b"\t".join((b"%d" % self.first, b"%d" % self.last, self._steps, self._marks, self._values))
+
+
+def pack(columns: Mapping[bytes, Columns]) -> bytes:
+    return zlib.compress(b"\n".join(b"%b\t%b" % (key, each.line()) for key, each in columns.items()))
+
+
+def unpack(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each key, with the rest of its line."""
+    for line in zlib.decompress(data).split(b"\n"):
+        key, _, rest = line.partition(b"\t")
+        yield key, rest
+
+
+def read_points(line: bytes) -> Iterator[Point]:
+    first, _, steps, marks, values = line.split(b"\t")
+    ticks = accumulate(json.loads(b"[%b%b]" % (first, steps)))
+    for tick, mark, value in zip(ticks, json.loads(b"[%b]" % marks[1:]), json.loads(b"[%b]" % values[1:]), strict=True):
+        time = tick / TICKS_PER_SECOND
+        yield Point(time, typed(value), time - mark if mark >= 0 else None, _GAPS.get(mark))

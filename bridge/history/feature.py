@@ -1,0 +1,42 @@
+"""Starts and stops the recording, and the loading of series from it."""
+
+import asyncio
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from bridge.history.preloading import Preloading
+from bridge.history.recorder import Recorder
+from bridge.util.tasks import Tasks
+
+_LOAD_SECONDS = 1.5
+_STOP_SECONDS = 1
+# An alert gives up Python's lock at each call to the system, and by default a busy thread then keeps it for 5 ms.
+_SWITCH_SECONDS = 0.0005
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    tasks: Tasks
+    recorder: Recorder
+    preloading: Preloading
+    last_alive: Callable[[], datetime | None]
+
+    def load(self) -> None:
+        """A command records nothing."""
+
+    async def start(self) -> None:
+        """Before the checks start, so that their first look has the past, unless that takes long to read."""
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        self.recorder.start(self.last_alive())
+        self.preloading.start()
+        self.tasks.spawn(self.preloading.run(), "loading the history")
+        self.tasks.spawn(self.preloading.fetch_earlier(), "fetching the past of entities")
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.preloading.done.wait(), _LOAD_SECONDS)
+
+    async def stop(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.recorder.stop(), _STOP_SECONDS)

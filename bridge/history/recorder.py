@@ -1,0 +1,246 @@
+"""Notes each change and each sign of life of a watched field, and has them written in batches."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from bridge.config.current import CurrentConfig
+from bridge.config.history import HistorySettings
+from bridge.history.columns import Columns, key_of, tick_of
+from bridge.history.file import FAULTS, is_damaged
+from bridge.history.writer import WRITTEN_AFTER, Batch, Writer
+from bridge.util.problems import Problems
+from bridge.util.tasks import Tasks
+from bridge.values.feed import ValueFeed
+from cron.clock import Clock, StepDetector, Timer
+from heartbeat.values.latest import Change
+from heartbeat.values.past import Point, SourceField
+from heartbeat.values.watch import Source, Watch
+
+PROBLEM_ID = "history"
+MAX_UNWRITTEN_BYTES = 4 * 10**6
+_SILENCES_SAVED_AFTER = timedelta(hours=1)
+
+_T = TypeVar("_T")
+
+
+class Recorder:
+    def __init__(
+        self, clock: Clock, current_config: CurrentConfig, problems: Problems, tasks: Tasks, feed: ValueFeed
+    ) -> None:
+        self._clock = clock
+        self._current_config = current_config
+        self._problems = problems
+        self._tasks = tasks
+        self._feed = feed
+        self._thread = ThreadPoolExecutor(1, "history")
+        self._writer: Writer | None = None
+        self._steps = StepDetector(clock)
+        self._is_on = False
+        self._last: dict[SourceField, Point] = {}
+        self._unwritten: dict[SourceField, Columns] = {}
+        self._unwritten_bytes = 0
+        self._timer: Timer | None = None
+        self._run_start = 0.0
+        self._run_is_written = False
+        self._period_is_new = False
+        self._written_at = clock.elapsed()
+        self._silences_saved_at = clock.elapsed()
+
+    def start(self, last_alive: datetime | None) -> None:
+        self._writer = Writer(self._current_config.config.data_dir, last_alive)
+        self._feed.changed.connect(self._take_changes)
+        self._feed.wanted_changed.connect(lambda _: self._note_all())
+        self._feed.clock_stepped.connect(lambda _: self._follow_clock())
+        self._current_config.reloaded.connect(self._follow_settings)
+        self._follow_settings()
+
+    async def stop(self) -> None:
+        if self._writer:
+            await asyncio.shield(self._end())
+        self._thread.shutdown(wait=False)
+
+    async def flush(self) -> datetime:
+        """Readers then find all up to the time that it returns, unless the file has failed."""
+        now = self._feed.now()
+        if self._is_on:
+            await self._write(now)
+        return now
+
+    async def report_unreadable(self, error: Exception) -> None:
+        self._fail(await self._submit(self._recover, error, self._clock.now()))
+
+    def _follow_settings(self) -> None:
+        is_wanted = self._current_config.config.history.enabled
+        if is_wanted and not self._is_on:
+            self._is_on = True
+            self._written_at = self._clock.elapsed()
+            self._begin_run()
+        elif not is_wanted:
+            self._end()
+            self._problems.clear(PROBLEM_ID)
+
+    def _end(self) -> "asyncio.Future[None]":
+        assert self._writer
+        if self._is_on:
+            self._write(self._feed.now(), is_last=True)
+        self._is_on = False
+        return self._submit(self._writer.close)
+
+    def _begin_run(self) -> None:
+        """What was noted before does not hold any more, so every field is noted afresh."""
+        self._run_start = self._feed.now().timestamp()
+        self._run_is_written = False
+        self._last.clear()
+        self._note_all()
+
+    def _follow_clock(self) -> None:
+        """A host without a clock of its own is set soon after its start, and then nothing has a wrong time."""
+        if not (step := self._steps.take()):
+            return  # it was set while the bridge was stopped
+        if self._is_on and self._run_is_written:
+            self._write(self._clock.now() - step)
+        else:
+            for columns in self._unwritten.values():
+                columns.shift(step.total_seconds())
+        self._begin_run()
+
+    def _take_changes(self, changes: list[Change]) -> None:
+        now = self._feed.now()
+        for source, moved, heard in changes if self._is_on else ():
+            watches = (*moved, *heard)
+            if source:
+                self._note_source(source, {watch.field for watch in watches}, now)
+            else:
+                self._note_members(watches, now)
+
+    def _note_all(self) -> None:
+        if self._is_on:
+            now = self._feed.now()
+            watched = self._note_members(self._feed.values.watches, now)
+            for field in self._last.keys() - watched:
+                self._forget(field, Point(now.timestamp(), gap="blind"))
+
+    def _note_members(self, watches: Iterable[Watch], now: datetime) -> set[SourceField]:
+        members, watches = self._feed.values.members, [watch for watch in watches if watch.recorded]
+        fields = {SourceField(Source(each.kind, name), each.field) for each in watches for name in members(each)}
+        for source, field in fields:
+            self._note_source(source, {field}, now)
+        return fields
+
+    def _note_source(self, source: Source, fields: set[str | None], now: datetime) -> None:
+        """Of several watches of one field, one that keeps its value through a message without it speaks for all."""
+        values, chosen = self._feed.values, dict[str | None, Watch]()
+        for watch in values.watches_of(source):
+            is_better = watch.field not in chosen or chosen[watch.field].absent == "missing"
+            if watch.recorded and watch.field in fields and is_better:
+                chosen[watch.field] = watch
+        for name in fields - chosen.keys():
+            self._forget(SourceField(source, name), Point(now.timestamp(), gap="blind"))
+        for name, watch in chosen.items():
+            field = SourceField(source, name)
+            if values.is_member(watch, source.name):
+                self._note(field, values.point(watch, source.name, now))
+            else:
+                self._forget(field, values.point(watch, source.name, now))
+
+    def _forget(self, field: SourceField, last_point: Point) -> None:
+        if field in self._last:
+            self._note(field, last_point)
+            del self._last[field]
+
+    def _note(self, field: SourceField, point: Point) -> None:
+        last = self._last.get(field)
+        if last and last[1:] == point[1:]:
+            return
+        self._last[field] = point
+        self._add(field, point)
+        if self._unwritten_bytes > MAX_UNWRITTEN_BYTES:
+            self._write(self._clock.now())
+        elif self._timer is None:
+            self._timer = self._clock.call_later(WRITTEN_AFTER, lambda: self._write(self._feed.now()))
+
+    def _add(self, field: SourceField, point: Point) -> None:
+        if field not in self._unwritten:
+            self._unwritten[field] = Columns(tick_of(point.time))
+        self._unwritten_bytes += self._unwritten[field].add(point)
+
+    def _write(self, now: datetime, *, is_last: bool = False) -> "asyncio.Future[Any]":
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+        if not (self._unwritten or self._run_is_written):
+            return self._submit(lambda: None)
+        settings = None if is_last else self._current_config.config.history
+        writing = self._submit(self._write_batch, self._take_batch(now.timestamp(), is_last=is_last), settings, now)
+        writing.add_done_callback(self._written)
+        return asyncio.shield(writing)
+
+    def _take_batch(self, now: float, *, is_last: bool) -> Batch:
+        if self._period_is_new:  # so that a value which never changes outlasts the period that it came in
+            self._period_is_new = False
+            for field in self._last.keys() - self._unwritten.keys():
+                self._add(field, self._last[field]._replace(time=now))
+        elapsed, silences = self._clock.elapsed(), {}
+        if is_last or elapsed - self._silences_saved_at >= _SILENCES_SAVED_AFTER:
+            self._silences_saved_at = elapsed
+            silences = self._silences()
+        columns = {key_of(field): each for field, each in self._unwritten.items()}
+        seconds = (elapsed - self._written_at).total_seconds()
+        batch = Batch(self._run_start, now, seconds, columns, silences, dict(self._feed.values.channels))
+        self._unwritten = {}
+        self._unwritten_bytes = 0
+        self._written_at = elapsed
+        self._run_is_written = True
+        return batch
+
+    def _silences(self) -> dict[bytes, dict[str, Any]]:
+        """Not of a series that has yet to be given the saved ones."""
+        values = self._feed.values
+        return {
+            key_of(SourceField(Source(watch.kind, name), watch.field)): series.silences.as_json()
+            for watch, name, series in values.all_series()
+            if (watch, name) not in values.unloaded
+        }
+
+    def _write_batch(self, batch: Batch, settings: HistorySettings | None, now: datetime) -> bool | str:
+        """On the writer's thread. Returns whether a new period has begun, or else what went wrong."""
+        assert self._writer
+        try:
+            self._writer.write(batch)
+            return bool(settings and self._writer.clean_up(settings))
+        except FAULTS as error:
+            return self._recover(error, now)
+
+    def _recover(self, error: Exception, now: datetime) -> str:
+        """On the writer's thread."""
+        assert self._writer
+        path = self._writer.path
+        try:
+            if is_damaged(error):
+                self._writer.set_aside(now)
+                return f"The history {path} is damaged ({error}). It was set aside, and a new one begins."
+            self._writer.close()
+        except FAULTS as other:
+            error = other
+        return f"The history {path} cannot be used: {error}. Checks go on, but their values are not recorded."
+
+    def _written(self, writing: "asyncio.Future[bool | str]") -> None:
+        if writing.cancelled():
+            return
+        if error := writing.exception():
+            self._tasks.fail(error)
+        elif isinstance(outcome := writing.result(), str):
+            self._fail(outcome)
+        else:
+            self._period_is_new |= outcome
+            self._problems.clear(PROBLEM_ID)
+
+    def _fail(self, message: str) -> None:
+        self._problems.report(PROBLEM_ID, message)
+        self._begin_run()
+
+    def _submit(self, function: Callable[..., _T], *arguments: object) -> "asyncio.Future[_T]":
+        return asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
