@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING, Literal
 
 from cron.decision import Priority
 from cron.window import Window
+from heartbeat.expressions.names import AREA, MEMBER_NAMES
 from heartbeat.values.watch import Watch
 
 if TYPE_CHECKING:
     from heartbeat.expressions.expression import Expression, Template
 
 PROSE_ID = "checklist"
-MEMBER_NAMES = ("key", "value", "label")
-AREA = "area"
-"""A name of each member too, unless a watch has it."""
 _MAX_ID_LENGTH = 64
 _LETTERS = str.maketrans({"ß": "ss", "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i", "þ": "th"})
 

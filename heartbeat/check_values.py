@@ -46,13 +46,20 @@ def alert_text(check: Check, scope: Scope) -> str:
             return text[:MAX_MESSAGE_LENGTH]
     except ExpressionError as error:
         fault = f" (Its `message` failed: {error}.)"
-    facts = scope.summary() or check.when or "the model found a problem, and did not say which"
+    facts = facts_of(check, scope) or check.when or "the model found a problem, and did not say which"
     return f"{check.name}: {facts}.{fault}"
+
+
+def facts_of(check: Check, scope: Scope) -> str:
+    """The values behind a rule. For one over time, the last reading alone would mislead."""
+    parts = check.when.explain(scope) if check.when and check.when.history_needed else ()
+    calls = {source: result for part in parts for source, result in part.calls.items()}
+    return ", ".join(filter(None, [*(f"{source} is {result}" for source, result in calls.items()), scope.summary()]))
 
 
 def present_values(check: Check, state: CheckState, values: Values, now: datetime, key: str) -> str:
     """An alert's message has the values of the moment in which it opened."""
-    return scope_of(check, state, values, now).of_member(key).summary()
+    return facts_of(check, scope_of(check, state, values, now).of_member(key))
 
 
 def _script_sample(name: str, output: ScriptOutput | None) -> Sample:

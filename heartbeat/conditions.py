@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cron.duration import format_duration
 from heartbeat.alerts import open_alert, reason_for_no_room, resolve_alert
-from heartbeat.check_values import alert_text
+from heartbeat.check_values import alert_text, facts_of
 from heartbeat.expressions.scope import EXTRA_STEPS_PER_MEMBER, Scope
 from heartbeat.judging.questions import has_moved, next_call_allowed, read_values
 from heartbeat.notices import give_notice_of_message
@@ -141,7 +141,7 @@ def _begin(t: Transition, key: str, scope: Scope) -> Condition:
     check = t.check
     if not check.prompt:
         t.set_unknown(key, None)  # the alert says well enough that it can be checked again
-        why = f"`{check.when}` was true{_lasting(check.for_)} ({scope.summary() or 'by the clock'})"
+        why = f"`{check.when}` was true{_lasting(check.for_)} ({facts_of(check, scope) or 'by the clock'})"
         open_alert(t, key, alert_text(check, scope), why)
     return Condition(active=True, awaiting_verdict=bool(check.prompt))
 

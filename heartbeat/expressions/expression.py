@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from cron.text import encodable
-from heartbeat.check import AREA, MEMBER_NAMES
 from heartbeat.expressions import warnings
 from heartbeat.expressions.compiler import Compiled, Compiler
 from heartbeat.expressions.errors import ExpressionError, MissingValue, TooLittleHistory, TooMuchWork, WrongKind
 from heartbeat.expressions.evaluation import Evaluation
 from heartbeat.expressions.history_calls import AGE_PREFIX, HISTORY_PREFIX, member_name
 from heartbeat.expressions.jinja import Missing, UndefinedError, nodes, parse_expression, parse_template
+from heartbeat.expressions.names import AREA, MEMBER_NAMES
 from heartbeat.expressions.scope import Scope
 from heartbeat.expressions.syntax import (
     called,

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from cron.duration import format_duration
-from heartbeat.check import AREA, MEMBER_NAMES
+from heartbeat.expressions.names import AREA, MEMBER_NAMES
 from heartbeat.expressions.steps import StepCounter
 from heartbeat.values.latest import Values
 from heartbeat.values.payload import NumericText, untyped

@@ -196,6 +196,11 @@ def test_a_flood_of_messages_is_told_as_one_past_the_limit():
     ]
 
 
+def test_the_default_text_of_a_rule_over_time_gives_what_the_rule_saw():
+    rules = play(Rules(read_check("watch: {x: t}, when: \"avg(x, '10m') > 5 and x < 5\"")), "9 +10m 1")
+    assert rules.notes[0].message == "c: avg(x, '10m') is 9, x is 1."
+
+
 def test_a_retained_message_is_no_event():
     rules = Rules(read_check(f"{HIGH}, tell: each"))
     rules.hear("t", "9", retained=True)
