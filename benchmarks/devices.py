@@ -93,7 +93,7 @@ def main(path: Path) -> None:
         broker = subprocess.Popen(["mosquitto", "-c", broker_config], stderr=subprocess.DEVNULL)
         time.sleep(0.5)
         bridge = subprocess.Popen(
-            [sys.executable, "-m", "bridge", "--config", config, "run"], stderr=subprocess.DEVNULL
+            [sys.executable, "-m", "bridge", "--config", config, "run"], stdout=subprocess.DEVNULL
         )
         try:
             asyncio.run(asyncio.wait_for(measure(port, bridge.pid, payload), 30))

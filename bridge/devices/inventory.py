@@ -17,7 +17,7 @@ from heartbeat.devices.conversion import Battery, Value, read_values
 from heartbeat.devices.device import Device
 from heartbeat.values.types import HOME_ASSISTANT, DeviceType
 
-DEVICES_PER_TURN = 20
+DEVICES_PER_TURN = 10
 """How many are dealt with before other work, such as an alert, has its turn."""
 _MAX_FAULTS_NAMED = 10
 
