@@ -60,6 +60,7 @@ class Devices:
 
     async def start(self) -> None:
         self._started = True
+        self._zigbee_values.start()
         self._current_config.reloaded.connect(self._follow_config)
         self._set_timer()
 

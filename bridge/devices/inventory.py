@@ -102,15 +102,14 @@ class Inventory:
     def _put(self, gateway: str, devices: Mapping[str, Device | None]) -> None:
         listed = self._listed.setdefault(gateway, {})
         changed = {device_id: device for device_id, device in devices.items() if listed.get(device_id) != device}
-        with self._store.transaction():
+        with self._feed.gathering(), self._store.transaction():
             for device_id, device in changed.items():
                 if device:
                     listed[device_id] = device
                     self._store.put(device)
                 else:
                     self._store.remove(listed.pop(device_id))
-        for device_id in changed:
-            self._publish(device_id)
+                self._publish(device_id)
 
     def _publish(self, device_id: str) -> None:
         before, device = self._devices.pop(device_id, None), self._merged(device_id)

@@ -115,8 +115,6 @@ class Zigbee2Mqtt:
             self._values.note_sight(self.gateway, blind=bool(cause))
         if restart or cause != (known and known.cause):
             self._feed.set_outages({self.gateway: cause}, restart=restart)
-        if known and not cause:
-            self._tasks.spawn(self._values.find_overdue(), "overdue devices")
 
     def _receive(self, message: Message) -> None:
         if self.nested and message.topic.startswith(self.nested):
@@ -210,7 +208,6 @@ class Zigbee2Mqtt:
         self._reader = None
         self._take_waiting()
         self._update_outage()
-        await self._values.find_overdue()
 
     async def _parse(self, payload: bytes) -> DeviceList:
         found = DeviceList(self.gateway)

@@ -26,6 +26,8 @@ class ZigbeeValues:
     def load(self) -> None:
         self._presences = self._store.presences()
         self._feed.clock_stepped.connect(self._clock_stepped)
+
+    def start(self) -> None:
         self._inventory.changed.connect(self._device_changed)
 
     def put_message(self, device: Device, message: Reading, payload: bytes) -> None:
@@ -93,6 +95,8 @@ class ZigbeeValues:
     def _device_changed(self, before: Device | None, device: Device | None) -> None:
         if before and before.key not in self._feed.values.channels and self._presences.pop(before.key, None):
             self._store.remove_presence(before.key)
+        if device and device.gateway != HOME_ASSISTANT:
+            self._put_online(device)
 
     def _clock_stepped(self, step: timedelta) -> None:
         for presence in self._presences.values():

@@ -1,6 +1,7 @@
 """The values of the running bridge. Sources put what they hear, and the checks are told of each change."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -32,6 +33,7 @@ class ValueFeed:
         self._forget_unwanted = False
         self._entities_problem: str | None = None
         self._entities_problem_is_partial = False
+        self._gathered: list[Change] | None = None
         self._save_timer: Timer | None = None
         self._outage_timer: Timer | None = None
         self.values = Values(config.timezone, config.mqtt.base_topic, config.homeassistant.status_topic)
@@ -115,6 +117,17 @@ class ValueFeed:
         self.changing.emit(Source("entity", entity))
         self._announce(self.values.put_entity(entity, state, attributes, min(heard or now, now), now))
 
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        """The changes are announced as one at its end, so that no check sees a device that is half set up."""
+        changes: list[Change] = []
+        self._gathered = changes
+        try:
+            yield
+        finally:
+            self._gathered = None
+            self._announce(list(dict.fromkeys(changes)))
+
     def set_channel(self, key: str, channel: Channel | None) -> None:
         self._announce(self.values.set_channel(key, channel, self.now()))
 
@@ -184,7 +197,9 @@ class ValueFeed:
             self._outage_timer = self._clock.call_later(min(coming) - now, self._age_outages)
 
     def _announce(self, changes: list[Change]) -> None:
-        if changes:
+        if self._gathered is not None:
+            self._gathered += changes
+        elif changes:
             self.changed.emit(changes)
         if self._save_timer is None and (self.values.unsaved_readings or self.values.unsaved_offline):
             self._save_timer = self._clock.call_later(SAVED_AFTER, self._save_on_time)

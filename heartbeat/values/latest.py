@@ -289,7 +289,7 @@ class Values:
 
     def member_count(self, watch: Watch) -> int:
         sizes = self._members[watch].sizes
-        return len(sizes) + sum(name not in sizes for name in self._members[watch].named)
+        return len(sizes) + len(self._members[watch].named.difference(sizes))
 
     def heard_count(self, watch: Watch) -> int:
         return len(self._members[watch].sizes)
