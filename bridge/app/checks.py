@@ -4,6 +4,7 @@ from bridge.agent.feature import Agent
 from bridge.app.core import Core
 from bridge.checks.beats import Beats
 from bridge.checks.confirmation import ModelConfirmation
+from bridge.checks.digest import Digest
 from bridge.checks.editing import CheckFiles
 from bridge.checks.feature import Checks
 from bridge.checks.file_requests import CheckFileRequests
@@ -17,6 +18,7 @@ from bridge.checks.state_topics import StateTopics
 from bridge.checks.wakes import Wakes
 from bridge.models.feature import Models
 from bridge.runs.active import Action
+from bridge.store.alert_history import AlertHistory
 from bridge.store.checks import CheckStore
 from bridge.store.events import Events
 from bridge.store.readings import ReadingStore
@@ -60,6 +62,7 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     CheckRequests(config, feed, registry, topics, wakes).register(core.operations)
     CheckFileRequests(config, files, folder, loader, registry, topics).register(core.operations)
     overview = Overview(config, core.problems, registry)
+    runner.actions["digest"] = Action(instant=Digest(clock, registry, overview, AlertHistory(database)).perform)
     return Checks(
         core.tasks,
         core.commands,

@@ -3,7 +3,6 @@
 from bridge.checks.editing import CheckFiles
 from bridge.checks.explain import summary_of
 from bridge.checks.folder import ChecksFolder
-from bridge.checks.hints import hints_on
 from bridge.checks.loader import CheckLoader
 from bridge.checks.registry import CheckRegistry
 from bridge.checks.state_topics import StateTopics
@@ -67,15 +66,14 @@ class CheckFileRequests:
         origin, file = self._loader.origin_of(check_id), self._folder.file_of(check_id)
         if origin is None and file is None:
             self._registry.require(check_id)
-        check, config = self._registry.checks.get(check_id), self._current_config.config
-        hints = (hint for found in self._loader.found if check_id in found.checks for hint in hints_on(found, config))
+        check = self._registry.checks.get(check_id)
         about = {
             "in_service": check is not None,
             "source": origin and origin.file,
             "summary": check and summary_of(check),
             "definition": origin and origin.document,
             "errors": [str(mistake) for mistake in self._loader.mistakes_of(check_id)],
-            "warnings": [hint.message for hint in hints if hint.key == check_id],
+            "warnings": [hint.message for hint in self._loader.hints if hint.key == check_id],
         }
         redacted: Data = self._current_config.redact.data(about)
         return (self._topics.state_of(check_id) or {"id": check_id}) | redacted

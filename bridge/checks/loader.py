@@ -52,11 +52,11 @@ class CheckLoader:
         self._last_good_files = KeyValueStore(database, "last_good_check_files")
         """The keys of each check file, by its id."""
         self._checklists: list[Definitions] = []
-        self.found: list[Definitions] = []
+        self._found: list[Definitions] = []
         self._defined: object = None
         self._jobs_to_run: set[str] = set()
         self._jobs_changed = asyncio.Event()
-        self._hints: list[str] = []
+        self.hints: list[Mistake] = []
         self._logged: set[str] | None = None
 
     def load(self) -> None:
@@ -78,7 +78,7 @@ class CheckLoader:
 
     def origin_of(self, check_id: str) -> Origin | None:
         """Also of a check that is switched off."""
-        return next((each.origins[check_id] for each in self.found if check_id in each.origins), None)
+        return next((each.origins[check_id] for each in self._found if check_id in each.origins), None)
 
     def is_outside_folder(self, check_id: str) -> bool:
         return check_id in ids_of(self._checklists)
@@ -89,14 +89,14 @@ class CheckLoader:
         candidate = define_files([], config, ())
         candidate.checks[check.id] = in_service(check, candidate.job)
         candidate.origins[check.id] = Origin({})
-        _, mistakes = with_references([*self.found, candidate], self._known_jobs(), config, only=check.id)
+        _, mistakes = with_references([*self._found, candidate], self._known_jobs(), config, only=check.id)
         return mistakes
 
     def mistakes_of(self, check_id: str) -> list[Mistake]:
         """Those of its file in checks_dir, and those of its references."""
         file = self._folder.file_of(check_id)
-        of_file = [each for each in self.found[-1].mistakes if file and each.file == label_of(file.path)]
-        return of_file + with_references(self.found, self._known_jobs(), self._current_config.config, check_id)[1]
+        of_file = [each for each in self._found[-1].mistakes if file and each.file == label_of(file.path)]
+        return of_file + with_references(self._found, self._known_jobs(), self._current_config.config, check_id)[1]
 
     def forget_file(self, check_id: str) -> None:
         """So that it goes even while its folder is gone."""
@@ -118,21 +118,21 @@ class CheckLoader:
         with self._database.transaction():
             of_folder = self._define_files()
             current.report("checks_dir", of_folder.mistakes)
-            self.found = [*self._checklists, of_folder]
-            heartbeats = {each.job.id: each.job for each in self.found if each.checks or each is not of_folder}
+            self._found = [*self._checklists, of_folder]
+            heartbeats = {each.job.id: each.job for each in self._found if each.checks or each is not of_folder}
             if "heartbeat" in heartbeats:
                 self._jobs.put(heartbeats["heartbeat"])
-            checks, mistakes = with_references(self.found, self._known_jobs(), config)
+            checks, mistakes = with_references(self._found, self._known_jobs(), config)
             current.report(REFERENCES, mistakes)
-            complete = not any(each.mistakes for each in self.found)
+            complete = not any(each.mistakes for each in self._found)
             if self._defined != (checks, complete):
                 self._defined = (checks, complete)
                 self._registry.define(checks, heartbeats, complete=complete)
             if "heartbeat" not in heartbeats:
                 self._jobs.remove("heartbeat", may_return=True)
-        steps = (step for each in self.found for check in each.checks.values() for step in check.escalate)
+        steps = (step for each in self._found for check in each.checks.values() for step in check.escalate)
         self._jobs_to_run = {step.run for step in steps if step.run}
-        self._hints = [current.redact(str(hint)) for each in self.found for hint in hints_on(each, config)]
+        self.hints = [hint for each in self._found for hint in hints_on(each, config)]
         self._log_new_hints()
 
     def _define_files(self) -> Definitions:
@@ -185,6 +185,7 @@ class CheckLoader:
     def _log_new_hints(self) -> None:
         """Not everyone runs `check` after an edit."""
         if self._logged is not None:
-            for hint in (hint for hint in self._hints if hint not in self._logged):
+            hints = [self._current_config.redact(str(hint)) for hint in self.hints]
+            for hint in (hint for hint in hints if hint not in self._logged):
                 log.warning("%s", hint)
-            self._logged = set(self._hints)
+            self._logged = set(hints)

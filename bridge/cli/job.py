@@ -16,6 +16,7 @@ _FLAGS = {
     "prompt": "Ask the model.",
     "script": "Run this file of scripts_dir.",
     "event": "Queue this text for the next heartbeat.",
+    "digest": "Sum up the checks, and what happened in this span, such as 24h.",
     "name": "The name that people see.",
     "deliver": "A target such as telegram:12345.",
     "notify": "always, auto, gate or never.",

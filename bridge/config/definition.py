@@ -66,6 +66,8 @@ def _finish(job_id: str, values: dict[str, Any], document: Any, settings: Settin
     kind = values.pop("kind")
     if kind == "heartbeat":
         values = _lift_options(values)
+    if kind == "digest":
+        values["digest_span"] = values.pop("digest")
     if skill := values.get("skill"):
         values["skills"] = tuple(dict.fromkeys([*values.get("skills", ()), skill]))
     values = _defaults(job_id, kind, values, settings) | values

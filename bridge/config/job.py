@@ -19,7 +19,7 @@ from cron.decision import Priority
 from cron.job import Timing
 from cron.schedule import EPOCH, Once
 
-ACTIONS = ("message", "prompt", "script", "publish", "action", "event", "heartbeat")
+ACTIONS = ("message", "prompt", "script", "publish", "action", "event", "digest", "heartbeat")
 RESERVED_IDS = ("heartbeat", "dream")
 MAX_JOBS = 20_000
 DEFAULT_TIMEOUT = timedelta(minutes=10)
@@ -95,11 +95,14 @@ class Job(JobOptions):
     id: str
     kind: str
     """The name of its action: one of ACTIONS, or a built-in one such as `dream`."""
+    digest_span: timedelta | None = None
+    """The key `digest`."""
     trusted: bool = False
     """Whether config.yaml defines it."""
     timing: Timing = field(default=Timing(Once(EPOCH), UTC))
     definition: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
     digest: str = ""
+    """A hash of `definition`."""
 
     @property
     def title(self) -> str:
@@ -109,7 +112,7 @@ class Job(JobOptions):
         return "Reminder" if self.kind == "message" else "Scheduled job"
 
 
-_KEYS = keys(rules_of(Job) | {"id": rules.identifier})
+_KEYS = keys(rules_of(Job) | {"id": rules.identifier, "digest": rules.interval})
 
 
 def _job_keys(document: object) -> dict[str, Any]:

@@ -47,6 +47,15 @@ async def test_a_chat_lists_acknowledges_and_snoozes(house, home):
     assert alert(home)["snoozed_until"] == "2027-01-12T09:00:00+01:00"
 
 
+async def test_a_chat_explains_and_the_history_says_who_acknowledged(house, home):
+    await start(house)
+    await house.chat(
+        "Why?", call("checks", action="explain", id="leak"), call("checks", action="ack", id="leak"), "So."
+    )
+    assert '"when":"wet == 1"' in house.outputs[0]
+    assert (await home.ask("alert/history"))["events"][0]["by"] == "the model, in the chat telegram:12345"
+
+
 async def test_a_job_may_only_read_and_pays_for_nothing_that_it_did_not_ask_for(house, home, model):
     await start(house)
     tries = calls(*(call("checks", action=verb, id="leak", until="1h") for verb in ("list", "ack", "snooze")))

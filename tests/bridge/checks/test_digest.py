@@ -1,0 +1,45 @@
+"""The `digest` action, on the whole bridge."""
+
+CONFIG = """
+jobs: {morning: {schedule: manual, digest: 24h}}
+heartbeat:
+  tasks:
+  - {name: Leak, watch: {wet: z/leak}, when: wet == 1, message: NO_REPLY}
+  - {name: Freezer, watch: {temp: z/freezer}, when: temp > -12, message: "It is {{ temp }}."}
+"""
+
+
+async def digest(home):
+    before = len(home.notifications(job="morning"))
+    await home.ask("job/run", id="morning")
+    assert home.results("morning")[-1]["status"] == "ok"
+    return [each["message"] for each in home.notifications(job="morning")[before:]]
+
+
+async def test_it_is_silent_only_while_all_is_known_and_nothing_happened(home):
+    await home.start(CONFIG)
+    await home.publish("z/leak", 0)
+    [blind] = await digest(home)
+    assert blind.startswith("Unknown:\n- Freezer: ")
+    for value in (-18, -4, -18, -3, -18):
+        await home.publish("z/freezer", value)
+    assert await digest(home) == [
+        "In the last 1d:\n- Freezer: opened 2 times, resolved 2 times. Mon 11 Jan 12:00: It is -3."
+    ]
+    await home.advance("25h")
+    assert await digest(home) == []
+
+
+async def test_it_says_what_is_open_and_muted_and_the_problems_of_the_bridge(home):
+    await home.start(CONFIG)
+    await home.publish("z/freezer", -18)
+    await home.ask("heartbeat/mute", until="18:30")
+    await home.publish("z/leak", 1)
+    home.core.problems.report("test", "The disk is full.")
+    [text] = await digest(home)
+    assert text.split("\n\n") == [
+        "Open alerts:\n- Leak (since Mon 11 Jan 12:00): NO_REPLY",
+        "Problems of the bridge:\n- The disk is full.",
+        "Muted or paused:\n- All checks but the urgent ones are muted until Mon 11 Jan 18:30",
+        "In the last 1d:\n- Leak: opened. Mon 11 Jan 12:00: NO_REPLY",
+    ]
