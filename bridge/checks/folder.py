@@ -53,7 +53,7 @@ class ChecksFolder:
             earlier = changes
             if settled:
                 files = await asyncio.to_thread(_read, settled)
-                self._take(file for file in files if file.stamp == stamp(file.path))
+                self._take(file for file in files if file.path.parent == self.path and file.stamp == stamp(file.path))
                 earlier = self._look()
             if settled or before != (self.exists, self.mistakes):
                 self.changed.emit()
@@ -77,6 +77,8 @@ class ChecksFolder:
 
     def _look(self) -> dict[Path, Stamp]:
         """Notes how the folder stands, and gives the files that are not as they were read."""
+        if self._files and next(iter(self._files)).parent != self.path:  # the config names another folder
+            self._files.clear()
         try:
             paths = list_check_files(self.path)
         except ConfigError as error:

@@ -219,3 +219,37 @@ async def test_a_run_follows_its_job_and_needs_allow(home):
     await home.publish("z/leak", 1)
     await home.advance("1s")
     assert [each["status"] for each in home.results("valve")] == ["ok"]
+
+
+async def test_another_checks_dir_takes_the_place_of_the_first(home):
+    home.write("checks.d/leak.yaml", LEAK)
+    home.write("other/second.yaml", LEAK)
+    await home.start(ALLOW)
+    await home.reload(ALLOW + "checks_dir: other")
+    assert (list(checks(home)), mistakes(home)) == (["second"], [])
+
+
+async def test_an_open_alert_outlasts_declaring_the_heartbeat_and_taking_it_out(home):
+    home.write("checks.d/leak.yaml", LEAK)
+    await home.start(ALLOW)
+    await home.publish("z/leak", 1)
+    await home.reload(ALLOW + "heartbeat: {priority: urgent}")
+    assert checks(home)["leak"].priority == "urgent"
+    await home.reload(ALLOW)
+    await home.publish("z/leak", 0)
+    assert (told(home), home.state("heartbeat")["state"]) == ([("leak", "alert"), ("leak", "resolved")], "scheduled")
+
+
+async def test_a_request_whose_first_attempt_was_cut_short_can_be_sent_again(home):
+    await home.start(ALLOW)
+    for name, body in (("check/add", KEYS), ("check/remove", {"id": "leak"})):
+        await home.ask(name, **body, transaction="t")
+        home.core.database.execute("UPDATE transactions SET response = NULL")
+        assert (await home.ask(name, **body, transaction="t"))["id"] == "leak"
+    assert not checks(home)
+
+
+async def test_a_watch_by_type_needs_no_allow(home):
+    home.write("checks.d/leak.yaml", "watch: {wet: {type: leak}}\nfor_each: wet\nwhen: value\n")
+    await home.start("devices: {zigbee2mqtt: zigbee2mqtt}")
+    assert (list(checks(home)), mistakes(home)) == (["leak"], [])
