@@ -1,0 +1,93 @@
+"""`suggestion …`"""
+
+import shutil
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from bridge.cli.client import Data, ask
+from bridge.cli.output import json_option, print_json, printable
+
+_MAX_WIDTH = 100
+_NONE = "There are no suggestions. They come from the devices that `heartbeat2mqtt device list` shows as not watched."
+
+
+@click.group("suggestion")
+def command() -> None:
+    pass
+
+
+@command.command("list")
+@json_option
+@click.pass_obj
+def list_suggestions(path: Path, as_json: bool) -> None:
+    """Show the suggested checks, and what each would have told you."""
+    data = ask(path, "suggestion/list")
+    if as_json:
+        print_json(data)
+        return
+    for suggestion in data["suggestions"]:
+        print_suggestion(suggestion)
+        click.echo()
+    _print_left_out(data)
+    click.echo("Next: heartbeat2mqtt suggestion accept ID" if data["suggestions"] else _NONE)
+
+
+@command.command("accept")
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--all", "everything", is_flag=True, help="Accept all that are listed.")
+@json_option
+@click.pass_obj
+def accept(path: Path, ids: tuple[str, ...], everything: bool, as_json: bool) -> None:
+    """Put suggestions in service, each as a file in checks.d."""
+    if bool(ids) == everything:
+        raise click.UsageError("Give either the ids of suggestions, or --all.")
+    listed = ask(path, "suggestion/list", {"replay": False}) if everything else {"suggestions": [], "left_out": 0}
+    ids = ids or tuple(suggestion["id"] for suggestion in listed["suggestions"])
+    if not as_json and not ids:
+        click.echo(_NONE)
+    _for_each(path, "accept", ids, as_json=as_json)
+    if not as_json:
+        _print_left_out(listed)
+
+
+@command.command("dismiss")
+@click.argument("ids", nargs=-1, metavar="ID...", required=True)
+@json_option
+@click.pass_obj
+def dismiss(path: Path, ids: tuple[str, ...], as_json: bool) -> None:
+    """Never suggest these again."""
+    _for_each(path, "dismiss", ids, as_json=as_json)
+
+
+def print_suggestion(suggestion: Data) -> None:
+    click.echo(click.style(suggestion["id"], bold=True) + printable(f": {suggestion['name']}"))
+    width = min(shutil.get_terminal_size().columns, _MAX_WIDTH)
+    for text in filter(None, (suggestion["summary"], suggestion["reason"], f"Backtest: {suggestion['backtest']}.")):
+        lines = textwrap.wrap(printable(text), width - 2, break_long_words=False, break_on_hyphens=False)
+        click.echo("\n".join(f"  {line}" for line in lines))
+
+
+def _print_left_out(listed: Data) -> None:
+    if listed["left_out"]:
+        click.echo(f"{listed['left_out']:,} more are listed as you accept or dismiss others of their kind.")
+
+
+def _for_each(path: Path, verb: str, ids: Iterable[str], *, as_json: bool) -> None:
+    """A misspelt id does not keep the leak alarm that follows it out of service."""
+    done, failed = [], False
+    for suggestion_id in dict.fromkeys(ids):
+        try:
+            done.append(ask(path, f"suggestion/{verb}", {"id": suggestion_id}))
+        except click.ClickException as error:
+            click.echo(printable(f"Error: {error.message}"), err=True)
+            failed = True
+        else:
+            if not as_json:
+                click.echo(f"{verb.capitalize()}ed {suggestion_id}.")
+    if as_json:
+        print_json({f"{verb}ed": done})
+    if failed:
+        raise SystemExit(1)

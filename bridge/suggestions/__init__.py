@@ -1,0 +1,1 @@
+"""Checks that wait for the owner to accept or dismiss them."""

@@ -1,0 +1,105 @@
+"""Each suggestion's backtest, in words. They are replayed in the background and kept, so that a list comes soon."""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any
+
+from bridge.backtest.candidates import as_if_in_service
+from bridge.backtest.report import DEFAULT_SINCE
+from bridge.backtest.service import Backtests
+from bridge.checks.files import define_check
+from bridge.config.current import CurrentConfig
+from bridge.store.database import StoreError
+from bridge.store.key_value import KeyValueStore
+from bridge.util.encoding import to_json
+from bridge.util.tasks import Tasks
+from cron.clock import Clock
+from cron.errors import CodedError
+from heartbeat.check import Check
+from heartbeat.suggestions.backtest_words import NO_HISTORY, backtest_words
+from heartbeat.suggestions.suggestion import Draft
+
+log = logging.getLogger(__name__)
+
+NOT_REPLAYED = "not replayed yet"
+_HISTORY_OFF = "no history, since `history` is off"
+_RESULT_LIFETIME = timedelta(hours=1)
+_NO_RESULT_LIFETIME = timedelta(minutes=1)
+_FORGET_AFTER = timedelta(days=7)
+_CHECKS_PER_REPLAY = 25
+
+
+class Previews:
+    def __init__(
+        self, clock: Clock, current_config: CurrentConfig, tasks: Tasks, backtests: Backtests, kept: KeyValueStore
+    ) -> None:
+        self._clock = clock
+        self._current_config = current_config
+        self._tasks = tasks
+        self._backtests = backtests
+        self._kept = kept
+        self._waiting: dict[str, Check] = {}
+        self._worker: asyncio.Task[None] | None = None
+
+    def words_for(self, draft: Draft) -> str:
+        if not self._current_config.config.history.enabled:
+            return _HISTORY_OFF
+        return str(self._kept.get(_digest(draft), {}).get("words", NOT_REPLAYED))
+
+    async def refresh(self, drafts: Sequence[Draft]) -> None:
+        """Replays those without a recent result. That goes on if the caller stops waiting."""
+        config = self._current_config.config
+        if not config.history.enabled:
+            return
+        for draft in drafts:
+            if not self._is_recent(self._kept.get(digest := _digest(draft))):
+                check = define_check(draft.id, dict(draft.definition))
+                self._waiting[digest] = as_if_in_service([check], config)[0]
+        if self._waiting and (self._worker is None or self._worker.done()):
+            self._worker = self._tasks.spawn(self._work(), "replaying suggestions")
+        if self._worker and any(_digest(draft) in self._waiting for draft in drafts):
+            await asyncio.wait([self._worker])
+
+    def _is_recent(self, row: Mapping[str, Any] | None) -> bool:
+        if row is None:
+            return False
+        return timedelta() <= self._age(row) < (_RESULT_LIFETIME if row["found"] else _NO_RESULT_LIFETIME)
+
+    def _age(self, row: Mapping[str, Any]) -> timedelta:
+        return self._clock.now() - datetime.fromisoformat(row["time"])
+
+    async def _work(self) -> None:
+        for digest, row in self._kept.everything().items():
+            if self._age(row) > _FORGET_AFTER:
+                del self._kept[digest]
+        while self._waiting:
+            batch = self._next_batch()
+            for digest, (words, found) in zip(batch, await self._replay(list(batch.values())), strict=True):
+                self._kept[digest] = {"words": words, "found": found, "time": self._clock.now().isoformat()}
+                del self._waiting[digest]
+
+    def _next_batch(self) -> dict[str, Check]:
+        """The small ones go first and together. One over all devices may take minutes."""
+        small = {check.id: digest for digest, check in self._waiting.items() if not check.for_each}
+        digests = list(islice(small.values(), _CHECKS_PER_REPLAY)) or [next(iter(self._waiting))]
+        return {digest: self._waiting[digest] for digest in digests}
+
+    async def _replay(self, checks: list[Check]) -> list[tuple[str, bool]]:
+        """For each, the words, and whether they are of a past."""
+        try:
+            report = await self._backtests.run(checks, DEFAULT_SINCE)
+        except (CodedError, StoreError) as error:
+            return [(f"could not be replayed: {error}", False)] * len(checks)
+        except Exception:  # no preview may stop the checks
+            log.exception("Suggestions could not be replayed")
+            return [("could not be replayed; the log has more", False)] * len(checks)
+        sentences = [backtest_words(result, report.end - report.start) for result in report.results]
+        return [(words, words != NO_HISTORY) for words in sentences]
+
+
+def _digest(draft: Draft) -> str:
+    return hashlib.sha256(to_json([draft.id, dict(draft.definition)]).encode()).hexdigest()[:24]

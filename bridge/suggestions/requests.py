@@ -1,0 +1,49 @@
+"""`suggestion/list`, `suggestion/accept` and `suggestion/dismiss`."""
+
+from bridge.config import rules
+from bridge.config.sections import keys
+from bridge.operations.table import Data, Operations, Request
+from bridge.suggestions.service import Suggestions
+from bridge.util.redaction import Redactor
+from heartbeat.suggestions.suggestion import Suggestion
+
+_BY_ID = keys({"id": rules.text}, ["id"])
+
+
+def suggestion_data(suggestion: Suggestion, redact: Redactor) -> Data:
+    data: Data = redact.data(
+        {
+            "id": suggestion.id,
+            "origin": suggestion.origin,
+            "name": suggestion.name,
+            "essential": suggestion.essential,
+            "summary": suggestion.summary,
+            "reason": suggestion.reason,
+            "backtest": suggestion.backtest,
+            "definition": dict(suggestion.definition),
+        }
+    )
+    return data
+
+
+class SuggestionRequests:
+    def __init__(self, suggestions: Suggestions, redact: Redactor) -> None:
+        self._suggestions = suggestions
+        self._redact = redact
+
+    def register(self, operations: Operations) -> None:
+        operations.register("suggestion/list", self._list, keys({"replay": rules.boolean}), "read")
+        operations.register("suggestion/accept", self._accept, _BY_ID, "edit")
+        operations.register("suggestion/dismiss", self._dismiss, _BY_ID, "edit")
+
+    async def _list(self, request: Request) -> Data:
+        listing = await self._suggestions.listing(with_history=request.body.get("replay", True))
+        suggestions = [suggestion_data(each, self._redact) for each in listing.suggestions]
+        return {"suggestions": suggestions, "left_out": listing.left_out}
+
+    async def _accept(self, request: Request) -> Data:
+        return suggestion_data(await self._suggestions.accept(request.body["id"]), self._redact)
+
+    async def _dismiss(self, request: Request) -> Data:
+        await self._suggestions.dismiss(request.body["id"])
+        return {"id": request.body["id"]}

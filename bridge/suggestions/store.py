@@ -1,0 +1,41 @@
+"""The suggestions that cannot be worked out again, and the owner's dismissals."""
+
+from bridge.store.key_value import KeyValueStore
+from heartbeat.suggestions.suggestion import Draft
+
+
+class SuggestionStore:
+    def __init__(self, drafts: KeyValueStore, dismissals: KeyValueStore) -> None:
+        self._drafts = drafts
+        self._dismissals = dismissals
+
+    def __len__(self) -> int:
+        return len(self._drafts)
+
+    def drafts(self) -> list[Draft]:
+        return [
+            Draft(id_, row["origin"], row["definition"], row["reason"], subject=row["subject"])
+            for id_, row in sorted(self._drafts.everything().items())
+        ]
+
+    def has(self, suggestion_id: str) -> bool:
+        return suggestion_id in self._drafts
+
+    def put(self, draft: Draft) -> None:
+        self._drafts[draft.id] = {
+            "origin": draft.origin,
+            "definition": dict(draft.definition),
+            "reason": draft.reason,
+            "subject": draft.subject,
+        }
+
+    def remove(self, suggestion_id: str) -> None:
+        self._drafts.pop(suggestion_id, None)
+
+    def dismiss(self, draft: Draft) -> None:
+        self._dismissals[draft.subject or draft.id] = draft.id
+        self.remove(draft.id)
+
+    def dismissed(self) -> dict[str, str]:
+        """The id that each had, by its subject."""
+        return self._dismissals.everything()
