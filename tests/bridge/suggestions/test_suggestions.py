@@ -1,0 +1,166 @@
+import pytest
+
+from bridge.operations.table import RequestError
+from heartbeat.suggestions.suggestion import Draft
+from tests.support.zigbee import BATTERY, LEAK, TEMPERATURE, address, binary, device, numeric
+
+DEVICES = "devices: {zigbee2mqtt: z}\n"
+CONTACT = binary("contact", on=False, off=True)
+SINK = device(1, "Sink", LEAK, BATTERY)
+FREEZER = device(2, "Freezer", TEMPERATURE)
+TEA = {"name": "Tea", "watch": {"t": "kettle/temp"}, "when": "t > 95"}
+
+
+async def pair(home, *entries):
+    await home.publish("z/bridge/devices", list(entries), retain=True)
+    await home.until(lambda: len(list(home.features.devices.inventory)) == len(entries))
+    await home.until(lambda: not home.features.devices._gateways["z"]._reader)
+    await home.settle()
+
+
+async def start(home, *entries, config=""):
+    await home.start(DEVICES + config)
+    await pair(home, *entries)
+
+
+async def listed(home, replay=False):
+    return {each["id"]: each for each in (await home.ask("suggestion/list", replay=replay))["suggestions"]}
+
+
+def told(home, check):
+    return [each["message"] for each in home.notifications(check=check)]
+
+
+async def test_an_accepted_leak_check_is_in_service_at_once_and_takes_a_sensor_that_is_paired_later(home):
+    await start(home, SINK, FREEZER)
+    suggestions = await listed(home, replay=True)
+    assert list(suggestions) == ["leak", "batteries", "offline", "freezer"]
+    assert (suggestions["leak"]["origin"], suggestions["leak"]["backtest"]) == ("devices", "no history yet")
+    assert suggestions["freezer"]["summary"].startswith("Tells you when the temperature of Freezer is above -12 °C")
+    await home.ask("suggestion/accept", id="leak")
+    assert "as: For each leak sensor, tells you" in (home.folder / "checks.d/leak.yaml").read_text().splitlines()[0]
+    await pair(home, SINK, FREEZER, device(3, "Boiler", LEAK))
+    await home.publish("z/Sink", {"water_leak": True})
+    await home.publish("z/Boiler", {"water_leak": True})
+    assert told(home, "leak") == ["Water at Sink!", "Water at Boiler!"]
+    assert "leak" not in await listed(home)
+    assert "in service" in await home.refusal("suggestion/accept", id="leak")
+
+
+async def test_a_dismissal_outlasts_a_restart_and_a_renaming(home):
+    await start(home, SINK, FREEZER)
+    for suggestion_id in ("freezer", "offline", "offline"):
+        await home.ask("suggestion/dismiss", id=suggestion_id)
+    await home.restart()
+    await pair(home, SINK, FREEZER | {"friendly_name": "Big freezer"})
+    assert list(await listed(home)) == ["leak", "batteries"]
+    assert "dismissed" in await home.refusal("suggestion/accept", id="offline")
+    assert "did you mean 'leak'" in await home.refusal("suggestion/dismiss", id="leek")
+
+
+async def test_another_origin_stores_a_suggestion_and_hears_of_its_acceptance(home):
+    await home.start("allow: {read: ['kettle/#']}")
+    home.features.suggestions.add(Draft("tea", "words", TEA, "Tell me when\nit boils"))
+    await home.restart()
+    suggestions, accepted = home.features.suggestions, []
+    suggestions.accepted.connect(accepted.append)
+    assert suggestions.free_id("Tea") == "tea-2"
+    assert (await listed(home))["tea"]["summary"] == "Tells you when kettle/temp is above 95."
+    await home.ask("suggestion/accept", id="tea")
+    assert [(draft.id, draft.definition) for draft in accepted] == [("tea", TEA)]
+    assert (await listed(home), suggestions.stored()) == ({}, [])
+    with pytest.raises(RequestError, match="'tea' already does that"):
+        suggestions.add(Draft("again", "words", TEA))
+
+
+async def test_accepting_and_dismissing_need_the_edit_level(home):
+    await start(home, SINK)
+    levels = []
+    for name in ("accept", "dismiss"):
+        await home.core.operations.respond(f"suggestion/{name}", {"id": "none"}, levels.append)
+    assert levels == ["edit", "edit"]
+
+
+@pytest.mark.parametrize(
+    ("task", "expected"),
+    [
+        ("name: wet, watch: {s: {topic: 'z/#', field: water_leak}}, for_each: s, when: value", []),
+        ("name: wet, watch: {s: {type: leak}}, for_each: s, when: value", []),
+        ("name: wet, watch: {s: {type: leak}, away: a/b}, for_each: s, when: value and away", ["leak"]),
+        ("name: wet, watch: {s: {type: leak}}, for_each: s, when: value is undefined", ["leak"]),
+        ("name: wet, watch: {s: {type: leak}}, for_each: s, when: age(value) > 9000", ["leak"]),
+        ("name: wet, watch: {s: {type: leak}}, for_each: s, when: value, active_hours: 08:00-09:00", ["leak"]),
+        ("name: wet, watch: {s: 'z/+'}, for_each: s, when: value.linkquality < 9", ["leak"]),
+        ("name: leak, watch: {s: {topic: z/Sink, field: water_leak}}, when: s", ["leak-all"]),
+        ("name: leak, watch: {s: {type: leak, exclude: Boiler}}, for_each: s, when: value", []),
+    ],
+)
+async def test_what_a_check_covers_is_not_suggested(home, task, expected):
+    await start(home, SINK, device(3, "Boiler", LEAK), config=f"heartbeat: {{tasks: [{{{task}}}]}}")
+    assert [id_ for id_ in await listed(home) if "leak" in id_] == expected
+
+
+@pytest.mark.parametrize("name", ["Door {{ 7 * 7 }} {% x %} {# y", "a: 'b' \"c\" \\ %", "门 \u2028 enabled: false", "!secret x"])
+async def test_a_name_stays_text_in_the_file_and_in_the_message(home, name):
+    name = name.replace("#", "")  # no topic can have one
+    await start(home, device(1, name, CONTACT))
+    [suggestion_id] = (await listed(home)).keys() - {"offline"}
+    await home.ask("suggestion/accept", id=suggestion_id)
+    await home.publish(f"z/{name}", {"contact": False})
+    await home.advance("15m")
+    assert told(home, suggestion_id) == [f"{' '.join(name.split())} has been left open."]
+
+
+async def test_a_freezer_is_judged_in_the_unit_of_the_home_and_through_a_renaming(home):
+    await start(home, FREEZER, config="temperature_unit: F")
+    assert (await home.ask("suggestion/accept", id="freezer"))["definition"]["when"] == "temperature > 10"
+    await pair(home, FREEZER | {"friendly_name": "Old freezer"})
+    assert list(await listed(home)) == ["offline"]
+    await home.publish("z/Old freezer", {"temperature": -10})
+    await home.advance("30m")
+    assert told(home, "freezer") == ["Freezer is too warm: 14 °F."]
+
+
+async def test_a_safety_sensor_that_was_never_heard_or_is_dead_is_told_of(home):
+    await start(home, SINK, device(3, "Boiler", LEAK))
+    await home.ask("suggestion/accept", id="leak")
+    await home.publish("z/Sink", {"water_leak": False})
+    await home.advance("61m")
+    await home.publish("z/Sink/availability", {"state": "offline"})
+    await home.advance("61m")
+    never_heard, dead = told(home, "leak")
+    assert "Boiler has not been heard" in never_heard
+    assert "Sink is offline" in dead
+
+
+async def test_a_dead_gateway_is_one_message(home):
+    sensors = [device(number, f"Sensor {number}", LEAK, BATTERY) for number in range(1, 9)]
+    await start(home, *sensors)
+    for sensor in sensors:
+        await home.publish(f"z/{sensor['friendly_name']}", {"water_leak": False, "battery": 90})
+    for suggestion_id in await listed(home):
+        await home.ask("suggestion/accept", id=suggestion_id)
+    await home.publish("z/bridge/state", {"state": "offline"})
+    await home.advance("3h")
+    assert (len(home.problem_notices()), home.notifications()) == (1, [])
+
+
+async def test_many_of_one_kind_are_listed_a_part_at_a_time(home):
+    await start(home, *(device(number, f"Door {number}", CONTACT) for number in range(1, 31)))
+    data = await home.ask("suggestion/list", replay=False)
+    assert (len(data["suggestions"]), data["left_out"]) == (26, 5)
+    await home.ask("suggestion/accept", id="door-1-open")
+    assert (await home.ask("suggestion/list", replay=False))["left_out"] == 4
+
+
+async def test_the_backtest_counts_the_past_alerts(home):
+    await start(home, SINK, FREEZER, device(4, "Washer", numeric("power", "W")))
+    for wet in (False, True, False, True, False):
+        await home.publish("z/Sink", {"water_leak": wet})
+        await home.publish("z/Freezer", {"temperature": -18})
+        await home.advance("30m")
+    backtests = {id_: each["backtest"] for id_, each in (await listed(home, replay=True)).items()}
+    assert backtests["leak"] == "would have told you twice in the 2 hours of history that it has"
+    assert backtests["freezer"] == "would have told you nothing in the 2 hours of history that it has"
+    assert backtests["washer-finished"] == "no history yet"
+    assert address(2) not in (await listed(home))["freezer"]["summary"]
