@@ -12,6 +12,7 @@ from bridge.app.devices import build_devices
 from bridge.app.explain import build_explanations
 from bridge.app.history import build_history
 from bridge.app.homeassistant import build_device_source, build_homeassistant
+from bridge.app.suggestions import build_suggestions
 
 _CONNECT_SECONDS = 2
 
@@ -29,6 +30,7 @@ class Features:
         self.homeassistant = build_homeassistant(core, self.checks)
         self.devices = build_devices(core, self.checks)
         device_source = build_device_source(core, self.checks, self.devices.inventory, self.homeassistant)
+        self.suggestions = build_suggestions(core, self.checks, self.backtests, self.devices.inventory)
         self.all: list[Feature] = [
             self.channels,
             self.models,

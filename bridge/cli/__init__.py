@@ -22,6 +22,7 @@ _COMMANDS = {
     "why": ("why", "Explain a check: its values, its rule, its timers, and what holds it back."),
     "backtest": ("backtest", "Replay checks over past readings, and show what they would have told."),
     "device": ("device", "List the devices, and what no check covers."),
+    "suggestion": ("suggestion", "List the suggested checks, and accept or dismiss them."),
     "watch": ("watch", "Show results, decisions and notifications as they happen."),
     "chat": ("chat", "Talk to the agent: once with TEXT, or else line by line from standard input."),
     "import": ("importing", "Bring in the jobs and the workspace of another tool."),

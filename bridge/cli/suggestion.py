@@ -44,7 +44,7 @@ def accept(path: Path, ids: tuple[str, ...], everything: bool, as_json: bool) ->
     """Put suggestions in service, each as a file in checks.d."""
     if bool(ids) == everything:
         raise click.UsageError("Give either the ids of suggestions, or --all.")
-    listed = ask(path, "suggestion/list", {"replay": False}) if everything else {"suggestions": [], "left_out": 0}
+    listed = ask(path, "suggestion/list", {"replay": False}) if everything else {}
     ids = ids or tuple(suggestion["id"] for suggestion in listed["suggestions"])
     if not as_json and not ids:
         click.echo(_NONE)
@@ -71,7 +71,7 @@ def print_suggestion(suggestion: Data) -> None:
 
 
 def _print_left_out(listed: Data) -> None:
-    if listed["left_out"]:
+    if listed.get("left_out"):
         click.echo(f"{listed['left_out']:,} more are listed as you accept or dismiss others of their kind.")
 
 

@@ -51,7 +51,11 @@ class DeviceDrafts:
         ids, unit = ids_of(matches), self._current_config.config.temperature_unit
         async for match in _in_turns(matches):
             device = self._inventory.get(match.value.device_id)
-            if match.subject in dismissed or device is None or coverage.covers(device, match.value.type, match.value.key):
+            if (
+                match.subject in dismissed
+                or device is None
+                or coverage.covers(device, match.value.type, match.value.key)
+            ):
                 continue
             if listed[match.kind] >= MAX_LISTED_PER_KIND:
                 left_out += 1

@@ -28,7 +28,12 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "notin": lambda item, items: item not in items,
 }
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_OVER_A_SPAN = {"avg": "the average of", "lowest": "the lowest of", "highest": "the highest of", "change": "the change in"}
+_OVER_A_SPAN = {
+    "avg": "the average of",
+    "lowest": "the lowest of",
+    "highest": "the highest of",
+    "change": "the change in",
+}
 
 
 class _NoPhrase(Exception):
@@ -58,7 +63,10 @@ class ConditionWords:
             joint, parts = node.operator, [node.left, node.right]
         elif isinstance(node, nodes.Compare) and len(node.ops) > 1:
             lefts = [node.expr, *(operand.expr for operand in node.ops)]
-            joint, parts = "and", [nodes.Compare(left, [operand]) for left, operand in zip(lefts, node.ops, strict=False)]
+            joint, parts = (
+                "and",
+                [nodes.Compare(left, [operand]) for left, operand in zip(lefts, node.ops, strict=False)],
+            )
         else:
             return self._term_or_quote(node)
         text = f" {joint} ".join(self._condition(part, joint) for part in parts)

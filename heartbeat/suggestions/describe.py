@@ -24,10 +24,18 @@ def _when_it_tells(check: Check, words: ConditionWords, names: Mapping[str, str]
         yield f'Asks the model, at most {every}, whether to tell you: "{" ".join((check.prompt or "").split())}"'
         return
     deed = "asks the model whether to tell you" if check.prompt else "tells you"
-    occasion = {"alert": "when", "notice": "when" if check.once else "each time that", "each": "of each message with which"}
+    occasion = {
+        "alert": "when",
+        "notice": "when" if check.once else "each time that",
+        "each": "of each message with which",
+    }
     lasting = f", if that lasts {duration_words(check.for_)}" if check.for_ else ""
     rule = f"{deed} {occasion[check.tell]} {words.of(check.when)}{lasting}."
-    yield f"For each {source_words(check.member_watch, names)}, {rule}" if check.member_watch else rule[0].upper() + rule[1:]
+    yield (
+        f"For each {source_words(check.member_watch, names)}, {rule}"
+        if check.member_watch
+        else rule[0].upper() + rule[1:]
+    )
     if check.arm_when:
         yield f"That counts only after a time when {words.of(check.arm_when)}."
     if check.key:

@@ -1,6 +1,7 @@
 """What a device's name says it is for.
 
-The words are English, German, Dutch, French, Spanish, Italian, Portuguese, Swedish, Polish and Chinese, without accents.
+The words are English, German, Dutch, French, Spanish, Italian, Portuguese, Swedish, Polish and Chinese.
+They have no accents.
 Most may stand inside a compound, as in Kellersensor; those that would then match too much are marked with \\b.
 """
 

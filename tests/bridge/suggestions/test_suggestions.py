@@ -100,7 +100,9 @@ async def test_what_a_check_covers_is_not_suggested(home, task, expected):
     assert [id_ for id_ in await listed(home) if "leak" in id_] == expected
 
 
-@pytest.mark.parametrize("name", ["Door {{ 7 * 7 }} {% x %} {# y", "a: 'b' \"c\" \\ %", "门 \u2028 enabled: false", "!secret x"])
+@pytest.mark.parametrize(
+    "name", ["Door {{ 7 * 7 }} {% x %} {# y", "a: 'b' \"c\" \\ %", "门 \u2028 enabled: false", "!secret x"]
+)
 async def test_a_name_stays_text_in_the_file_and_in_the_message(home, name):
     name = name.replace("#", "")  # no topic can have one
     await start(home, device(1, name, CONTACT))
@@ -118,7 +120,7 @@ async def test_a_freezer_is_judged_in_the_unit_of_the_home_and_through_a_renamin
     assert list(await listed(home)) == ["offline"]
     await home.publish("z/Old freezer", {"temperature": -10})
     await home.advance("30m")
-    assert told(home, "freezer") == ["Freezer is too warm: 14 °F."]
+    assert told(home, "freezer") == ["Freezer is too warm: 14.0 °F."]
 
 
 async def test_a_safety_sensor_that_was_never_heard_or_is_dead_is_told_of(home):

@@ -44,7 +44,10 @@ def words(keys):
         ("change(t, '90m') < -2", f"the change in {T} over the last 1 hour 30 minutes is below -2 °C"),
         ("before(mode, '1h') == 'heat'", 'sensor.mode 1 hour ago is "heat"'),
         ("time_in(door, 'on', '24h') >= hours(2)", "Door is open for a total of at least 2 hours in the last 24 hours"),
-        ("time_above(t, 5, '6h') > 90", f"{T} is above 5 °C for a total of more than 1 minute 30 seconds in the last 6 hours"),
+        (
+            "time_above(t, 5, '6h') > 90",
+            f"{T} is above 5 °C for a total of more than 1 minute 30 seconds in the last 6 hours",
+        ),
         ("times(door, true, '1h') > 10", "it has happened more than 10 times in the last hour that Door is open"),
         ("since(door, 'on') > days(3)", "it is more than 3 days since the last time that Door is open"),
         ("steady(t) > hours(6)", f"{T} last changed more than 6 hours ago"),
@@ -58,7 +61,15 @@ def test_a_condition_is_put_in_words(rule, expected):
 
 @pytest.mark.parametrize(
     "rule",
-    ["not (door and mode)", "not t > 5", "t + 1 > 5", "all | length > 1", "now.hour != 7", "utcnow().hour > 5", "not overdue(t)"],
+    [
+        "not (door and mode)",
+        "not t > 5",
+        "t + 1 > 5",
+        "all | length > 1",
+        "now.hour != 7",
+        "utcnow().hour > 5",
+        "not overdue(t)",
+    ],
 )
 def test_what_no_phrase_fits_is_quoted(rule):
     assert words(f'{WATCHES}, when: "{rule}"').startswith(f"Tells you when `{rule}` is true.")
@@ -104,7 +115,9 @@ def test_how_it_tells_is_put_in_words(keys, expected):
 
 def test_each_recipe_has_words_that_keep_its_limits():
     pages = "".join(path.read_text() for path in ROOT.glob("docs/recipes*.md"))
-    documents = [read_yaml(text, "recipe") for text in re.findall(r"^```yaml\n(.*?)^```", pages, re.DOTALL | re.MULTILINE)]
+    documents = [
+        read_yaml(text, "recipe") for text in re.findall(r"^```yaml\n(.*?)^```", pages, re.DOTALL | re.MULTILINE)
+    ]
     checks = [CHECK(task) for document in documents for task in document.get("heartbeat", {}).get("tasks", [])]
     assert len(checks) > 15
     for check in checks:
