@@ -1,6 +1,7 @@
 """The life of an alert: told once when it opens, once when it resolves, and in between only as the user asked."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from cron.clock import readable
 from cron.decision import Note
@@ -14,6 +15,7 @@ from heartbeat.telling import hold, release, silence, take_held, tell
 from heartbeat.transition import Transition
 
 MAX_ALERTS = 500
+_SECOND = timedelta(seconds=1)
 
 
 def reason_for_no_room(t: Transition) -> str | None:
@@ -21,7 +23,7 @@ def reason_for_no_room(t: Transition) -> str | None:
 
 
 def open_alert(t: Transition, key: str, message: str, why: str) -> None:
-    subject, message = t.check.subject(key), message[:MAX_MESSAGE_LENGTH]
+    subject, message = t.subject(key), message[:MAX_MESSAGE_LENGTH]
     if alert := t.state.alerts.get(key):
         t.set_alert(key, replace(alert, message=message))
         t.find("already_open", f"{subject}: open since {readable(alert.since, t.check.zone)}")
@@ -45,8 +47,9 @@ def resolve_alert(t: Transition, key: str, why: str, *, headline: str = "Resolve
     if not (alert := t.state.alerts.get(key)):
         return
     t.set_alert(key, None)
-    reason = f"{t.check.subject(key)}: {why}"
-    text = f"{headline} after {format_duration(t.now - alert.since)}. It was: {alert.message}"
+    reason = f"{t.subject(key)}: {why}"
+    lasted = format_duration(t.now - alert.since) if t.now - alert.since >= _SECOND else "less than a second"
+    text = f"{headline} after {lasted}. It was: {alert.message}"
     t.record("resolved", key, text)
     note = _to_all_who_were_told(t, alert, t.note("resolved", key, text))
     if not alert.told and (silenced := silence(t, key)):
@@ -92,7 +95,7 @@ def _remind(t: Transition, key: str, alert: Alert, why: str) -> Alert:
     message = alert_text(check, t.scope().of_member(key)) if is_current else alert.message
     alert = replace(alert, message=message, told=t.now, reminders=alert.reminders + 1)
     t.set_alert(key, alert)
-    tell(t, f"{check.subject(key)}: {why}", t.note("reminder", key, message))
+    tell(t, f"{t.subject(key)}: {why}", t.note("reminder", key, message))
     return alert
 
 
@@ -104,7 +107,7 @@ def _escalate(t: Transition, key: str, alert: Alert) -> None:
             return
         alert = replace(alert, escalations=alert.escalations + 1)
         t.set_alert(key, alert)
-        reason = f"{t.check.subject(key)}: open and not acknowledged after {format_duration(step.after)}"
+        reason = f"{t.subject(key)}: open and not acknowledged after {format_duration(step.after)}"
         if step.deliver:
             t.record("escalated", key, f"Told to {', '.join(step.deliver)}")
             tell(t, reason, replace(t.note("alert", key, alert.message), deliver=step.deliver))

@@ -121,10 +121,6 @@ class Check:
     def in_hours(self, now: datetime) -> bool:
         return self.active_hours is None or self.active_hours.contains(now, self.zone)
 
-    def subject(self, key: str) -> str:
-        """How sentences name the check, or one key of it."""
-        return f"{self.name} ({key})" if key else self.name
-
     @property
     def has_values(self) -> bool:
         return bool(self.watch or self.script)

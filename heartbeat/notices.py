@@ -30,7 +30,7 @@ def give_notice(t: Transition, key: str, message: str, why: str) -> None:
     message = message[:MAX_MESSAGE_LENGTH]
     t.record("noticed", key, message)
     kind: Kind = "alert" if t.check.once and t.check.tell == "alert" else "notice"
-    tell(t, f"{t.check.subject(key)}: {why}", replace(t.note("notice", key, message), kind=kind))
+    tell(t, f"{t.subject(key)}: {why}", replace(t.note("notice", key, message), kind=kind))
     t.update(ended=t.check.once)
 
 
@@ -61,7 +61,7 @@ def give_model_notice(t: Transition, key: str, message: str, *, is_news: bool) -
         if (same_key or same_words) and t.now - notice.last_said < MODEL_NOTICE_REPEAT:
             notices[index] = replace(notice, last_said=t.now)
             t.update(notices=tuple(notices))
-            t.find("duplicate", f"{t.check.subject(key)}: already told at {readable(notice.told, t.check.zone)}")
+            t.find("duplicate", f"{t.subject(key)}: already told at {readable(notice.told, t.check.zone)}")
             return
     notices.sort(key=lambda notice: notice.last_said)
     t.update(notices=(*notices, Notice(key, message, t.now, t.now))[-MAX_MODEL_NOTICES:])

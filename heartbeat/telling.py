@@ -125,5 +125,5 @@ def _note(t: Transition, held: HeldNote) -> Note:
 
 
 def _reason(t: Transition, notes: Sequence[HeldNote]) -> str:
-    subject = t.check.subject(notes[0].key) if len(notes) == 1 else t.check.name
+    subject = t.subject(notes[0].key) if len(notes) == 1 else t.check.name
     return f"{subject}: what was held since {readable(min(held.time for held in notes), t.check.zone)} is told now"

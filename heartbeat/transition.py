@@ -31,6 +31,12 @@ class Transition:
     def scope(self) -> Scope:
         return scope_of(self.check, self.state, self.values, self.now)
 
+    def subject(self, key: str) -> str:
+        """How sentences name the check, or one key of it. A device's key is an id that nobody knows."""
+        watch = self.check.member_watch
+        member = self.values.label(watch, key) if key and watch and watch.type else key
+        return f"{self.check.name} ({member})" if key else self.check.name
+
     def update(self, **fields: Any) -> None:
         if any(getattr(self.state, name) != value for name, value in fields.items()):
             self.state = replace(self.state, **fields)

@@ -29,7 +29,7 @@ def clear_unknown(t: Transition, key: str) -> None:
         return
     t.set_unknown(key, None)
     if unknown.told and t.check.notify_resolved:
-        text = f"{t.check.subject(key)} can be checked again."
+        text = f"{t.subject(key)} can be checked again."
         tell(t, text, t.note("recovery", key, text))
 
 
@@ -85,4 +85,4 @@ def _tell(t: Transition, keys: Iterable[str]) -> bool:
 def _sentence(t: Transition, key: str, unknowns: Iterable[Unknown]) -> str:
     causes = list(dict.fromkeys(unknown.cause for unknown in unknowns))
     more = f"; and {len(causes) - _MAX_CAUSES_NAMED} more" if len(causes) > _MAX_CAUSES_NAMED else ""
-    return f"{t.check.subject(key)} cannot be checked: {'; '.join(causes[:_MAX_CAUSES_NAMED]).rstrip('.')}{more}."
+    return f"{t.subject(key)} cannot be checked: {'; '.join(causes[:_MAX_CAUSES_NAMED]).rstrip('.')}{more}."

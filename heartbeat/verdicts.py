@@ -109,7 +109,7 @@ def take_confirmation(t: Transition, confirmed: Confirmed) -> None:
         elif notices := [verdict.message for verdict in own if verdict.status == "notice"]:
             give_notice(t, key, " ".join(notices), "the model had something to say once")  # each turning true is news
         else:
-            t.find("all_clear", f"{check.subject(key)}: `{check.when}` was true, but the model found nothing wrong")
+            t.find("all_clear", f"{t.subject(key)}: `{check.when}` was true, but the model found nothing wrong")
             condition = replace(condition, judged=t.now, judged_values=values) if condition.active else condition
         t.set_condition(key, condition)
     t.wake(EVERY_KEY, t.now)

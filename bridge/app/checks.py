@@ -15,7 +15,9 @@ from bridge.checks.overview import Overview
 from bridge.checks.registry import CheckRegistry
 from bridge.checks.requests import CheckRequests
 from bridge.checks.state_topics import StateTopics
+from bridge.checks.value_warnings import ValueWarnings
 from bridge.checks.wakes import Wakes
+from bridge.health.targets import notice_targets_of
 from bridge.models.feature import Models
 from bridge.runs.active import Action
 from bridge.store.alert_history import AlertHistory
@@ -50,6 +52,11 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     )
     registry.changed.connect(lambda _: core.status.refresh())
     registry.mute_changed.connect(core.status.refresh)
+
+    warnings = ValueWarnings(feed, registry)
+    registry.saving.connect(warnings.after_update)
+    runner.ended.connect(warnings.after_run)
+    core.notices.targets.append(lambda: notice_targets_of(registry.checks.values()))
 
     judge, events = ModelJudge(clock, models, agent), Events(core.key_values("events"))
     confirmation = ModelConfirmation(core.jobs, runner, feed, registry, judge)

@@ -1,10 +1,11 @@
 """Where a notice of the bridge's own goes: by every way that may still work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bridge.config.channels import RECIPIENT, Channel
 from bridge.config.current import CurrentConfig
 from bridge.jobs.registry import Jobs
+from heartbeat.check import Check
 
 _NO_PLACES = ("none", "origin", "last")
 
@@ -22,6 +23,13 @@ def notice_targets(current_config: CurrentConfig, jobs: Jobs) -> list[str]:
             # Not those of job files: anyone who may chat can add a job that delivers to them.
             targets += (each for job in config.jobs.values() for each in job.deliver if each.startswith(f"{name}:"))
     return targets
+
+
+def notice_targets_of(checks: Iterable[Check]) -> list[str]:
+    """Also of the checks of files. A chat can write those and name any recipient, so only their channels count."""
+    return [
+        target for check in checks for target in check.deliver or () if target not in _NO_PLACES and ":" not in target
+    ]
 
 
 def _of_checks(jobs: Jobs) -> Iterator[str]:

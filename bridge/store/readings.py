@@ -12,7 +12,7 @@ from heartbeat.values.payload import typed, untyped
 from heartbeat.values.reading import FieldValue, Reading
 from heartbeat.values.watch import Selector, Source
 
-_COLUMNS = "received, size, content, fault, cleared, retained, superseded, fields"
+_COLUMNS = "received, size, content, fault, cleared, retained, last_retained, fields"
 
 
 class ReadingStore:
@@ -70,13 +70,13 @@ def _row(reading: Reading) -> tuple[Any, ...]:
         content,
         reading.fault,
         *flags,
-        reading.superseded,
+        reading.last_retained,
         to_json(fields),
     )
 
 
 def _reading(
-    time: str, size: int, content: str, fault: str | None, cleared: int, retained: int, superseded: str, fields: str
+    time: str, size: int, content: str, fault: str | None, cleared: int, retained: int, last_retained: str, fields: str
 ) -> Reading:
     received = datetime.fromisoformat(time)
     data, attributes = map(typed, json.loads(content))
@@ -88,4 +88,4 @@ def _reading(
         )
         for field, time_field, value, heard, changed in json.loads(fields)
     }
-    return Reading(data, received, size, attributes, fault, bool(cleared), bool(retained), superseded, values)
+    return Reading(data, received, size, attributes, fault, bool(cleared), bool(retained), last_retained, values)

@@ -33,6 +33,8 @@ class TopicSource:
 
         MQTT 3.1.1 does not say whether a live message was retained, so the broker is asked.
         """
+        if self._current_config.config.mqtt.embedded:  # it ends with the bridge, so there is no reconnect
+            return
         readings = self._feed.values.readings
         self._to_compare.update(
             s.name for s in sources if s.kind == "topic" and s in readings and not readings[s].retained

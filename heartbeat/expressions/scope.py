@@ -103,7 +103,8 @@ class Scope:
 
     def summary(self, longest: int = 300) -> str:
         """For a sentence: the values without their ages."""
-        parts = (f"{key or name} is {'unknown' if s.problem else _shown(s)}" for name, key, s in self.samples())
+        named = ((s.label if key and self.watches[name].type else key or name, s) for name, key, s in self.samples())
+        parts = (f"{name} is {'unknown' if sample.problem else _shown(sample)}" for name, sample in named)
         text = ", ".join(parts)
         return text if len(text) <= longest else f"{text[:longest]}…"
 

@@ -37,10 +37,17 @@ class Resends:
             prefix = "" if topic == self._status_topic else topic.removesuffix(_ZIGBEE2MQTT_STATE)
             self._starts[prefix] = now, set()
 
-    def take(self, topic: str, now: datetime) -> bool:
-        """Whether a message that repeats the last one on this topic is the resend that was announced."""
-        for prefix, (announced, resent) in self._starts.items():
-            if topic.startswith(prefix) and topic not in resent and abs(now - announced) < RESEND_WINDOW:
-                resent.add(topic)
-                return True
+    def is_resend(self, topic: str, data: Any, last_data: Any, now: datetime) -> bool:
+        """Of a live message. Only the first on a topic after an announcement can be one."""
+        for prefix, (announced, passed) in self._starts.items():
+            if topic.startswith(prefix) and topic not in passed and abs(now - announced) < RESEND_WINDOW:
+                passed.add(topic)
+                return _could_be_cached(data, last_data)
         return False
+
+
+def _could_be_cached(data: Any, last_data: Any) -> bool:
+    """The cache is a JSON object. It leaves out some fields of a message, and always the press of a button."""
+    if not isinstance(data, dict) or not isinstance(last_data, dict) or data.get("action"):
+        return False
+    return all(name in last_data and last_data[name] == value for name, value in data.items())

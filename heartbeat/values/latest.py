@@ -236,8 +236,8 @@ class Values:
     def note_retained(self, topic: str, payload: bytes, now: datetime) -> None:
         """What the broker retains just now, which is the last live message or else older."""
         source = Source("topic", topic)
-        if source in self._heard_live and source in self.readings:
-            self._supersede(source, message_reading(payload, now, retained=True))
+        if source in self.readings:
+            self._note_retained(source, message_reading(payload, now, retained=True))
 
     def set_outages(self, outages: Mapping[Any, Outage | None], now: datetime) -> list[Change]:
         changed = tuple(watch for watch, outage in outages.items() if self.outages.get(watch) != outage)
@@ -432,32 +432,30 @@ class Values:
     def _put_message(self, source: Source, topic: str, reading: Reading, route: Route) -> list[Change]:
         """A message that the broker or a gateway only sends again leaves the values, and their ages, as they are."""
         known = self.readings.get(source)
-        if known and reading.retained:
-            if (
-                not self._heard_live.is_news(source, repeats=reading.repeats(known))
-                or reading.digest == known.superseded
-            ):
-                self._supersede(source, reading)
+        if reading.retained:
+            is_new = known is None or self._heard_live.is_news(source, repeats=reading.repeats(known))
+            if known and (not is_new or reading.digest == known.last_retained):
+                self._note_retained(source, reading)
                 return []
-        elif known and reading.repeats(known) and not reading.cleared and self._resends.take(topic, reading.received):
-            return []
+            reading = reading._replace(last_retained=reading.digest)
         elif known:
-            older = known.digest if known.retained else known.superseded
-            reading = reading._replace(superseded=older) if older and older != reading.digest else reading
-        changes = self._put(source, reading, route)
+            if self._resends.is_resend(topic, reading.data, known.data, reading.received):
+                return []
+            reading = reading._replace(last_retained=known.last_retained) if known.last_retained else reading
+        changes = self._put(source, reading, route, is_message=True)
         # While the broker's queue is still coming in, a retained message can be newer: a full queue drops the newest.
         if not reading.retained and changes and not any(self._outage_of(watch, source.name) for watch in route.watches):
             self._heard_live.add(source)
         return changes
 
-    def _supersede(self, source: Source, retained: Reading) -> None:
+    def _note_retained(self, source: Source, retained: Reading) -> None:
         known = self.readings[source]
-        digest = None if retained.repeats(known) else retained.digest
-        if known.superseded != digest:
-            self.readings[source] = known._replace(superseded=digest)
+        digest = retained.digest
+        if known.last_retained != digest:
+            self.readings[source] = known._replace(last_retained=digest)
             self.unsaved_readings.add(source)
 
-    def _put(self, source: Source, reading: Reading, route: Route) -> list[Change]:
+    def _put(self, source: Source, reading: Reading, route: Route, *, is_message: bool = False) -> list[Change]:
         known, name = self.readings.get(source), source.name
         before = known.fields if known and not reading.cleared else {}
         brought = read_fields(reading, route.selectors, before, self.zone)
@@ -486,7 +484,18 @@ class Values:
         self._enrol(source, route)
         moved = tuple(watch for watch in concerned if self._has_moved(watch, known, reading))
         heard = () if reading.retained else tuple(watch for watch in concerned if watch.selector in brought)
+        if not is_message:
+            heard = tuple(watch for watch in heard if self._is_new_state(watch, name, before, brought))
         return [*changes, Change(source, moved, heard)]
+
+    def _is_new_state(
+        self, watch: Watch, name: str, before: Mapping[Selector, FieldValue], after: Mapping[Selector, FieldValue]
+    ) -> bool:
+        """Home Assistant also gives a state at each connect, when it restores one, and for a new attribute."""
+        old = before.get(watch.selector)
+        if old is None or (old.value is None and self._outage_of(watch, name)):
+            return False
+        return bool(old.value != after[watch.selector].value)
 
     def _note_overflow(self, name: str, full: list[Watch]) -> list[Change]:
         newly = tuple(w for w in full if name not in self._members[w].sizes and not self._members[w].overflowing)

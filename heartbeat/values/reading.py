@@ -36,8 +36,8 @@ class Reading(NamedTuple):
     """The message was empty, or the entity was removed."""
     retained: bool = False
     """It came from the broker's store, and not live."""
-    superseded: str | None = None
-    """The digest of a retained message that is known to be older than this one."""
+    last_retained: str | None = None
+    """The digest of what the broker was last known to retain. Replayed after this one, that is no news."""
     fields: Mapping[Selector, FieldValue] = MappingProxyType({})
     """Also those that the last message lacks, so that one odd message ends no membership of a wildcard."""
 

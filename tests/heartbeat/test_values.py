@@ -194,6 +194,45 @@ def test_while_its_availability_says_offline_a_value_is_missing_until_it_changes
     assert values.of(LEAKS, "z/sink")[::2] == (True, None, "sink", False)
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "counts"),
+    [
+        ({"battery": 9, "linkquality": 80}, {"battery": 9}, False),
+        ({"battery": 9}, {"battery": 9, "linkquality": 80}, True),
+        ({"action": "single"}, {"action": "single"}, True),
+        (b"pressed", b"pressed", True),
+    ],
+)
+def test_only_what_a_gateway_could_have_cached_is_taken_for_a_resend(before, after, counts):
+    values = Heard(Watch(topic="z/x"))
+    values.hear("z/x", before)
+    values.hear("homeassistant/status", b"online")
+    assert bool(values.hear("z/x", after)) is counts
+
+
+def test_a_retained_message_does_not_replace_one_that_the_broker_queued_after_it():
+    values = Heard(LEAKS)
+    values.hear("z/sink", {"water_leak": False})
+    values.note_retained("z/sink", b'{"water_leak": false}', NOW)
+    values.note_disconnect()
+    values.set_outages({LEAKS: Outage("not subscribed yet", NOW)}, NOW)
+    values.hear("z/sink", {"water_leak": True})
+    values.hear("z/sink", {"water_leak": False}, retained=True)
+    assert values.of(LEAKS, "z/sink").value is True
+
+
+def test_an_entity_is_an_event_only_when_its_value_changes():
+    bell = Watch(entity="event.bell")
+    values = Heard(bell)
+
+    def is_event(state, attributes=None):
+        return bool(values.put_entity("event.bell", state, attributes, NOW)[0].heard)
+
+    assert [is_event("a"), is_event("a", {"x": 1}), is_event("b")] == [False, False, True]
+    values.set_outages({bell: Outage("Home Assistant is starting", NOW, partial=True)}, NOW)
+    assert [is_event("unavailable"), is_event("b"), is_event("c")][1:] == [False, True]
+
+
 def test_the_wildcards_of_an_availability_topic_take_the_members_parts():
     plugs = Watch(topic="tele/+/SENSOR", field="ENERGY.Power", availability="tele/+/LWT")
     values = Heard(plugs)

@@ -117,10 +117,12 @@ async def test_a_value_of_the_wrong_kind_is_unknown_and_names_the_watch(home, ru
     )
 
 
-async def test_a_rule_that_can_never_be_true_draws_a_warning_with_the_value(home):
+async def test_a_rule_that_can_never_be_true_draws_a_warning_with_the_value(home, caplog):
     await home.start(check("watch: {home: z/x}, when: not home"))
     await home.publish("z/x", "not_home")
     assert "not_home" in (await home.ask("check/list"))["checks"][0]["warnings"][0]
+    await home.advance("2h")
+    assert caplog.text.count("not_home") >= 1 and len([each for each in caplog.messages if each.startswith("c: ")]) == 1
 
 
 @pytest.mark.parametrize("added_later", [False, True])

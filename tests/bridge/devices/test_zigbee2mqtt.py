@@ -81,7 +81,7 @@ async def test_a_leak_that_the_broker_queued_is_told_after_a_restart(home):
 async def test_an_old_retained_value_does_not_end_an_alert(home):
     await start(home)
     await home.publish("z/Freezer", {"temperature": -4})
-    await home.until(lambda: any(each.superseded for each in home.features.checks.values.values.readings.values()))
+    await home.until(lambda: any(each.last_retained for each in home.features.checks.values.values.readings.values()))
     await home.restart()
     await home.publish("z/other", {})
     assert (told(home, "warm"), status(home, "warm")) == (["alert"], "alert")

@@ -98,7 +98,7 @@ CREATE TABLE readings (
     fault TEXT,
     cleared INTEGER NOT NULL DEFAULT 0,
     retained INTEGER NOT NULL DEFAULT 0,
-    superseded TEXT,
+    last_retained TEXT,
     fields TEXT NOT NULL, -- JSON: [field, time_field, value, heard, changed] for each; those two in seconds before `received`
     PRIMARY KEY (kind, name)
 );

@@ -1,0 +1,35 @@
+"""Logs what a rule's values show to be wrong with it, since not everyone runs `check`."""
+
+import logging
+
+from bridge.checks.hints import hints_on_values
+from bridge.checks.registry import CheckRegistry
+from bridge.runs.active import ActiveRun
+from bridge.values.feed import ValueFeed
+from heartbeat.check import Check
+from heartbeat.rule_runner import Update
+
+log = logging.getLogger(__name__)
+
+
+class ValueWarnings:
+    def __init__(self, feed: ValueFeed, registry: CheckRegistry) -> None:
+        self._feed = feed
+        self._registry = registry
+        self._logged: set[str] = set()
+        """The digests of the checks. A warning shows a value, so its text alone would repeat it."""
+
+    def after_update(self, update: Update) -> None:
+        if update.before.status == "unknown" and update.after.status == "ok":
+            self._look(update.check)
+
+    def after_run(self, active: ActiveRun) -> None:
+        for check in self._registry.of(active.job.id) if not active.side else ():
+            self._look(check)
+
+    def _look(self, check: Check) -> None:
+        if check.digest in self._logged:
+            return
+        for hint in hints_on_values(check, self._registry.states[check.id], self._feed.values, self._feed.now()):
+            self._logged.add(check.digest)
+            log.warning("%s: %s", check.id, hint)
