@@ -30,7 +30,7 @@ class Features:
         self.homeassistant = build_homeassistant(core, self.checks)
         self.devices = build_devices(core, self.checks)
         device_source = build_device_source(core, self.checks, self.devices.inventory, self.homeassistant)
-        self.suggestions = build_suggestions(core, self.checks, self.backtests, self.devices.inventory)
+        self.suggestions = build_suggestions(core, self.checks, self.history, self.backtests, self.devices.inventory)
         self.all: list[Feature] = [
             self.channels,
             self.models,

@@ -7,6 +7,7 @@ from bridge.backtest.service import Backtests
 from bridge.checks.feature import Checks
 from bridge.devices.inventory import Inventory
 from bridge.devices.listing import DeviceListing
+from bridge.history.feature import History
 from bridge.suggestions.appliances import ApplianceFits
 from bridge.suggestions.from_devices import DeviceDrafts
 from bridge.suggestions.previews import Previews
@@ -16,7 +17,9 @@ from bridge.suggestions.store import SuggestionStore
 from heartbeat.check import Check
 
 
-def build_suggestions(core: Core, checks: Checks, backtests: Backtests, inventory: Inventory) -> Suggestions:
+def build_suggestions(
+    core: Core, checks: Checks, history: History, backtests: Backtests, inventory: Inventory
+) -> Suggestions:
     clock, config, feed = core.clock, core.current_config, checks.values
 
     def in_service() -> Collection[Check]:
@@ -25,7 +28,7 @@ def build_suggestions(core: Core, checks: Checks, backtests: Backtests, inventor
     def listing_of(chosen: list[Check]) -> DeviceListing:
         return DeviceListing(config, inventory, feed, lambda: chosen)
 
-    fits = ApplianceFits()
+    fits = ApplianceFits(clock, config, core.tasks, history.recorder.flush, core.key_values("appliance_fits"))
     devices = DeviceDrafts(config, inventory, feed.values, in_service, checks.files.is_taken, listing_of, fits)
     store = SuggestionStore(core.key_values("suggestions"), core.key_values("suggestions_dismissed"))
     previews = Previews(clock, config, core.tasks, backtests, core.key_values("suggestion_backtests"))

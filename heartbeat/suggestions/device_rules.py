@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from heartbeat.check import slug
 from heartbeat.devices.units import TemperatureUnit
-from heartbeat.suggestions.appliance import Thresholds
+from heartbeat.suggestions.appliance import MIN_CYCLES, Thresholds
 from heartbeat.suggestions.names import purposes_of
 from heartbeat.suggestions.suggestion import Draft
 from heartbeat.values.types import Channel, TypedValue
@@ -97,7 +97,10 @@ def _reason(match: Match, thresholds: Thresholds) -> str:
         return ""
     if thresholds.cycles:
         return f"The limits are fitted to {thresholds.cycles} of its recorded cycles."
-    return "These are general limits. They are fitted to this machine once a few of its cycles are recorded."
+    return (
+        f"These are general limits. Wait until {MIN_CYCLES} of its cycles are recorded, and they are fitted to it. "
+        f"If it draws {thresholds.idle_watts} W or more when it is done, you would never be told."
+    )
 
 
 def _rule(match: Match, name: str, unit: TemperatureUnit, thresholds: Thresholds) -> tuple[str, str, dict[str, Any]]:

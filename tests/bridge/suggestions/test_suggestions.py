@@ -166,3 +166,23 @@ async def test_the_backtest_counts_the_past_alerts(home):
     assert backtests["freezer"] == "would have told you nothing in the 2 hours of history that it has"
     assert backtests["washer-finished"] == "no history yet"
     assert address(2) not in (await listed(home))["freezer"]["summary"]
+
+
+async def test_a_washers_limits_are_fitted_to_its_record_so_that_a_soak_is_not_the_end(home):
+    async def draw(*steps):
+        for watts, duration in steps:
+            await home.publish("z/Washer", {"power": watts})
+            await home.advance(duration)
+
+    await start(home, device(4, "Washer", numeric("power", "W")))
+    assert "general limits" in (await listed(home))["washer-finished"]["reason"]
+    soak = [(2000, "15m"), (8, "16m"), (300, "15m")]
+    await draw(*[*soak, (8, "2h")] * 3)
+    suggestion = (await listed(home, replay=True))["washer-finished"]
+    assert suggestion["reason"] == "The limits are fitted to 3 of its recorded cycles."
+    assert suggestion["backtest"].startswith("would have told you 3 times")
+    await home.ask("suggestion/accept", id="washer-finished")
+    await draw(*soak)
+    assert told(home, "washer-finished") == []
+    await draw((8, "25m"))
+    assert told(home, "washer-finished") == ["Washer has finished."]
