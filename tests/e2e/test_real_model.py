@@ -4,44 +4,22 @@ The model is too small to judge anything, so this shows only that the protocol w
 """
 
 import json
-import os
 import re
 import subprocess
-from contextlib import suppress
-from pathlib import Path
 
-import httpx2
 import pytest
 
-from tests.support.brokers import eventually, free_port
+from tests.support.brokers import eventually
 from tests.support.model import raw
+from tests.support.model_rig import OPT_IN, SECONDS_TO_ANSWER, served
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("MODEL_RIG"), reason="set MODEL_RIG=1 to install and use a real model"
-)
-
-SERVE = Path(__file__).parents[1] / "rigs/model/serve"
-SECONDS_TO_INSTALL = 1800
-SECONDS_TO_ANSWER = 600
+pytestmark = OPT_IN
 
 
 @pytest.fixture(scope="module", params=["llama.cpp", "ollama"])
 def server(request):
-    port = free_port()
-    process = subprocess.Popen([SERVE, request.param], env=os.environ | {"PORT": str(port)})
-
-    def has_the_model():
-        assert process.poll() is None, "the rig ended"
-        with suppress(httpx2.TransportError):
-            return "smol" in client.get("/v1/models").text
-
-    try:
-        with httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=SECONDS_TO_ANSWER, trust_env=False) as client:
-            eventually(has_the_model, request.param, SECONDS_TO_INSTALL)
-            yield client
-    finally:
-        process.terminate()
-        process.wait()
+    with served(request.param, "smol") as client:
+        yield client
 
 
 @pytest.fixture

@@ -1,8 +1,9 @@
-"""Converts SmolLM2's weights to a Q8_0 GGUF file, without torch. Usage: to_gguf.py WEIGHTS_DIR OUTPUT"""
+"""Converts SmolLM2's or Granite's weights to a Q8_0 GGUF file, without torch. Usage: to_gguf.py WEIGHTS_DIR OUTPUT"""
 
 import json
 import struct
 import sys
+from itertools import chain
 from pathlib import Path
 
 import gguf
@@ -13,6 +14,10 @@ Q8 = gguf.GGMLQuantizationType.Q8_0
 
 def read_json(path):
     return json.loads(path.read_text(encoding="utf-8"))
+
+
+def is_granite(config):
+    return config["model_type"] == "granite"
 
 
 def add_architecture(writer, config):
@@ -27,17 +32,24 @@ def add_architecture(writer, config):
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    if is_granite(config):
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def add_tokenizer(writer, config, weights):
     tokenizer = read_json(weights / "tokenizer.json")
-    ids = tokenizer["model"]["vocab"]
+    ids = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     special = {token["id"] for token in tokenizer["added_tokens"]}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre("refact" if is_granite(config) else "smollm")
     writer.add_token_list(sorted(ids, key=ids.get))
     writer.add_token_types([gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL for i in range(len(ids))])
-    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_token_merges(
+        [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
+    )
     writer.add_add_bos_token(False)
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
@@ -59,7 +71,7 @@ def tensors(path):
 def add_tensors(writer, config, weights):
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     rotated = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    for name, tensor in tensors(weights / "model.safetensors"):
+    for name, tensor in chain.from_iterable(map(tensors, sorted(weights.glob("*.safetensors")))):
         if heads := rotated.get(name.split(".")[-2]):
             # Hugging Face keeps the two halves of a rotary embedding apart; llama.cpp interleaves them.
             tensor = tensor.reshape(heads, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
@@ -72,7 +84,7 @@ def add_tensors(writer, config, weights):
 
 def convert(weights, output):
     config = read_json(weights / "config.json")
-    writer = gguf.GGUFWriter(output, "llama")
+    writer = gguf.GGUFWriter(output, "granite" if is_granite(config) else "llama")
     add_architecture(writer, config)
     add_tokenizer(writer, config, weights)
     add_tensors(writer, config, weights)
