@@ -25,16 +25,17 @@ _INDENT = " " * 9
 
 
 @click.command("doctor")
-@click.option("--judge", is_flag=True, help="Also score a model on 30 household cases, each one call or more.")
+@click.option("--judge", is_flag=True, help="Also score a model on 60 household cases, each one call or more.")
+@click.option("--held-out", is_flag=True, help="Score it only on the 20 cases that no prompt was tuned on.")
 @click.option("--model", "model_name", metavar="NAME", help="The model to judge. Default: the heartbeat's.")
 @click.option("--send-test", is_flag=True, help="Send a test notification to each channel.")
 @json_option
 @click.pass_obj
-def command(path: Path, judge: bool, model_name: str | None, send_test: bool, as_json: bool) -> None:
+def command(path: Path, judge: bool, held_out: bool, model_name: str | None, send_test: bool, as_json: bool) -> None:
 
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)
     config, mistakes = load_or_last_good_or_exit(path)
-    judged = _model_to_judge(config, model_name) if judge or model_name else None
+    judged = _model_to_judge(config, model_name) if judge or held_out or model_name else None
     redact = Redactor(config.secrets)
     findings: list[Finding] = []
 
@@ -45,7 +46,7 @@ def command(path: Path, judge: bool, model_name: str | None, send_test: bool, as
 
     for finding in diagnose_bridge(config, mistakes, _ask(path, "bridge/problems")):
         found(finding)
-    score = asyncio.run(_diagnose(config, _ask(path, "usage/list"), judged, send_test, found))
+    score = asyncio.run(_diagnose(config, _ask(path, "usage/list"), judged, held_out, send_test, found))
     healthy = all(finding.status != "error" for finding in findings)
     if as_json:
         report = {"ok": healthy, "findings": [asdict(finding) for finding in findings]}
@@ -72,7 +73,12 @@ def _ask(path: Path, name: str) -> Data | None:
 
 
 async def _diagnose(
-    config: Config, usage: Data | None, judged: str | None, send_test: bool, found: Callable[[Finding], None]
+    config: Config,
+    usage: Data | None,
+    judged: str | None,
+    held_out: bool,
+    send_test: bool,
+    found: Callable[[Finding], None],
 ) -> Score | None:
 
     async for findings in diagnose(config, usage, send_test=send_test):
@@ -80,20 +86,21 @@ async def _diagnose(
             found(finding)
     if not judged:
         return None
-    score = await _judge_with_progress(config, judged)
+    score = await _judge_with_progress(config, judged, held_out)
     for finding in score.findings():
         found(finding)
     return score
 
 
-async def _judge_with_progress(config: Config, name: str) -> Score:
+async def _judge_with_progress(config: Config, name: str, held_out: bool) -> Score:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     from bridge.doctor.judge import judge, load_cases
 
+    cases = [case for case in load_cases() if case.held_out or not held_out]
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as progress:
-        return await judge(config, name, progress.track(load_cases(), description="Judging"))
+        return await judge(config, name, progress.track(cases, description="Judging"))
 
 
 def _print(finding: Finding) -> None:

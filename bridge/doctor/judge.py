@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,15 +25,18 @@ from heartbeat.judging.modes import TextReply
 from heartbeat.judging.report import Question, Verdict
 
 _CASES = Path(__file__).with_name("cases.yaml")
+# The date is in the prompt, so another one could give another score.
+_DAY = date(2026, 5, 13)
 
 
 def load_cases() -> list[Situation]:
     cases = []
-    for check in yaml.safe_load(_CASES.read_text(encoding="utf-8")):
+    for number, check in enumerate(yaml.safe_load(_CASES.read_text(encoding="utf-8")), start=1):
         for situation in check["situations"]:
             lines = (f"{k} = {json.dumps(v, ensure_ascii=False)} (1m ago)" for k, v in situation["values"].items())
             question = Question(slug(check["name"]), check["prompt"], "\n".join(lines), check["name"])
-            cases.append(Situation(question, time.fromisoformat(situation["at"]), situation["speak"]))
+            at = time.fromisoformat(situation["at"])
+            cases.append(Situation(question, at, situation["speak"], held_out=number % 3 == 0))
     return cases
 
 
@@ -45,9 +48,8 @@ class _StagedClock(Clock):
     def now(self) -> datetime:
         return super().now() + self._ahead
 
-    def go_on_to(self, at: time, zone: tzinfo) -> None:
-        now = self.now()
-        self._ahead += (datetime.combine(now.astimezone(zone).date(), at, zone) - now) % timedelta(days=1)
+    def set(self, at: time, zone: tzinfo) -> None:
+        self._ahead = datetime.combine(_DAY, at, zone) - super().now()
 
 
 async def judge(config: Config, name: str, cases: Iterable[Situation]) -> Score:
@@ -57,7 +59,7 @@ async def judge(config: Config, name: str, cases: Iterable[Situation]) -> Score:
         bridge, job = Bridge(bare, clock, Redactor()), _heartbeat(config, bare)
         async with bridge.opened():
             for case in cases:
-                clock.go_on_to(case.at, bare.timezone)
+                clock.set(case.at, bare.timezone)
                 active = bridge.core.runner.activate(job, Run(job.id, "manual", clock.now(), clock.now()), job.id)
                 async with active.cleanup:
                     answer = await bridge.features.checks.judge.ask(active, [case.question])

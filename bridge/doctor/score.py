@@ -1,8 +1,9 @@
 """How a model did on the household cases."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from datetime import time
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from bridge.util.finding import Finding
 from cron.run import Usage
@@ -19,6 +20,7 @@ class Situation:
     question: Question
     at: time
     speak: bool
+    held_out: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,22 +47,19 @@ class Score:
     error: str | None = None
     """Why not all cases were judged."""
 
-    def having(self, outcome: Grade) -> list[Judged]:
-        return [each for each in self.judged if each.outcome == outcome]
+    @property
+    def held_out(self) -> list[Judged]:
+        return [each for each in self.judged if each.case.held_out]
 
     def findings(self) -> list[Finding]:
-        subject, total = f"judgement of {self.model}", len(self.judged)
+        subject = f"judgement of {self.model}"
         if self.error:
-            return [Finding(subject, "error", f"stopped after {total} cases: {self.error}")]
-        alerts, right = sum(each.case.speak for each in self.judged), len(self.having("right"))
-        summary = (
-            f"{right} of {total} right: {len(self.having('missed'))} of {alerts} alerts missed, "
-            f"{len(self.having('false_alarm'))} of {total - alerts} false alarms, "
-            f"{len(self.having('no_verdict'))} with no verdict. {_CAVEAT}"
-        )
-        findings = [Finding(subject, "ok" if right == total else "warning", summary)]
+            return [Finding(subject, "error", f"stopped after {len(self.judged)} cases: {self.error}")]
+        findings = [_summary(f"{subject}, held-out third", self.held_out, "No prompt was tuned on these.")]
+        if self.judged != self.held_out:
+            findings.insert(0, _summary(subject, self.judged, _CAVEAT))
         for outcome, words in _LABELS.items():
-            if names := dict.fromkeys(each.case.question.name for each in self.having(outcome)):
+            if names := dict.fromkeys(each.case.question.name for each in self.judged if each.outcome == outcome):
                 findings.append(Finding(subject, "warning", f"{words}: {', '.join(names)}"))
         return findings
 
@@ -68,13 +67,41 @@ class Score:
         return {
             "model": self.model,
             "error": self.error,
-            "right": len(self.having("right")),
-            "missed": len(self.having("missed")),
-            "false_alarms": len(self.having("false_alarm")),
-            "no_verdict": len(self.having("no_verdict")),
+            **asdict(_tally(self.judged)),
+            "held_out": asdict(_tally(self.held_out)),
             "usage": asdict(self.usage),
             "cases": [
-                {"name": j.case.question.name, "speak": j.case.speak, "outcome": j.outcome, "message": j.message}
-                for j in self.judged
+                {
+                    "name": each.case.question.name,
+                    "speak": each.case.speak,
+                    "held_out": each.case.held_out,
+                    "outcome": each.outcome,
+                    "message": each.message,
+                }
+                for each in self.judged
             ],
         }
+
+
+@dataclass(frozen=True, slots=True)
+class _Tally:
+    incidents: int
+    quiet: int
+    right: int
+    missed: int
+    false_alarms: int
+    no_verdict: int
+
+
+def _tally(judged: list[Judged]) -> _Tally:
+    incidents, outcomes = sum(each.case.speak for each in judged), Counter(each.outcome for each in judged)
+    return _Tally(incidents, len(judged) - incidents, *(outcomes[grade] for grade in get_args(Grade)))
+
+
+def _summary(subject: str, judged: list[Judged], remark: str) -> Finding:
+    tally = _tally(judged)
+    words = (
+        f"{tally.right} of {len(judged)} right: {tally.missed} of {tally.incidents} alerts missed, "
+        f"{tally.false_alarms} of {tally.quiet} false alarms, {tally.no_verdict} with no verdict. {remark}"
+    )
+    return Finding(subject, "ok" if tally.right == len(judged) else "warning", words)

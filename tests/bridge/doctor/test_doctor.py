@@ -117,26 +117,34 @@ def test_a_model_that_gives_no_structured_answer_is_an_error(doctor, broker, mod
 @pytest.mark.parametrize(
     ("status_for", "expected"),
     [
-        (lambda case: "alert" if case.speak else "ok", (30, 0, 0, 0)),
-        (lambda case: "ok", (15, 15, 0, 0)),
-        (lambda case: "notice", (15, 0, 15, 0)),
-        (lambda case: "unknown", (0, 0, 0, 30)),
+        (lambda case: "alert" if case.speak else "ok", (60, 0, 0, 0)),
+        (lambda case: "ok", (30, 30, 0, 0)),
+        (lambda case: "notice", (30, 0, 30, 0)),
+        (lambda case: "unknown", (0, 0, 0, 60)),
     ],
 )
 def test_judge_counts_missed_alerts_and_false_alarms(doctor, broker, model, status_for, expected):
     model.always(judging(status_for))
     score = doctor(models(main=model.config()), "--judge", "--json")["judge"]
     assert (score["right"], score["missed"], score["false_alarms"], score["no_verdict"]) == expected
-    assert score["usage"]["calls"] == len(score["cases"]) == 30
+    assert score["usage"]["calls"] == len(score["cases"]) == 60
+    assert [3 * score["held_out"][key] for key in ("right", "missed", "false_alarms", "no_verdict")] == list(expected)
+
+
+def test_judge_can_keep_to_the_held_out_third(doctor, broker, model):
+    model.always(lambda request: "HEARTBEAT_OK" if "Check `" in request.text else capable(request))
+    output = doctor(models(main=model.config()) + "\nheartbeat: {mode: ack}", "--held-out")
+    assert "held-out third: 10 of 20 right: 10 of 10 alerts missed" in output
+    assert output.count(" right: ") == 1
 
 
 def test_judge_uses_the_heartbeats_model_and_mode_and_shows_progress(doctor, broker, model):
     model.always(lambda request: "HEARTBEAT_OK" if "Check `" in request.text else capable(request))
     config = models(main=model.config(), small=model.config(model="small")) + "\nheartbeat: {model: small, mode: ack}"
     output = doctor(config, "--judge")
-    assert "30/30" in output
-    assert "15 of 15 alerts missed, 0 of 15 false alarms" in output
-    assert {request.model for request in model.requests[-30:]} == {"small"}
+    assert "60/60" in output
+    assert "30 of 30 alerts missed, 0 of 30 false alarms" in output
+    assert {request.model for request in model.requests[-60:]} == {"small"}
 
 
 def test_judge_stops_when_the_model_fails_and_gives_no_score(doctor, broker, model):
