@@ -13,14 +13,14 @@ import tempfile
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from benchmarks.week_home import CHECKS, INCIDENTS, RESTARTS, judge, readings
+from benchmarks.week_home import CHECKS, INCIDENTS, RESTARTS, judge, judge_alone, readings
 from bridge.models.messages import ToolSpec
 from bridge.models.tokens import estimate_prompt
 from tests.support.brokers import BrokerProcess
 from tests.support.home import Home
 from tests.support.model import ScriptedModel
 
-MAX_TOKENS = 48_000
+MAX_TOKENS = 24_000
 _DOWN_MINUTES = 5
 
 
@@ -31,10 +31,10 @@ def prompt_tokens(request):
     return estimate_prompt(request.messages, tools)
 
 
-async def simulate(home, model, *, seed=1, report_minutes=10):
+async def simulate(home, model, *, seed=1, report_minutes=10, small=False):
     noise, messages, began = random.Random(seed), 0, home.clock.now()
-    model.always(judge)
-    await home.start(f"models: {json.dumps({'main': model.config()})}\n{CHECKS}")
+    model.always(judge_alone if small else judge)
+    await home.start(f"models: {json.dumps({'main': model.config(small=small)})}\n{CHECKS}")
     for minute in range(0, 7 * 24 * 60, report_minutes):
         *others, last = [(f"zigbee2mqtt/{name}", each) for name, each in readings(minute / 60, noise).items()]
         await home.core.broker.until_subscribed()
@@ -74,12 +74,12 @@ def _score(home, began):
     return {"incidents": len(INCIDENTS), "told_once": told.count(1), "resolved": resolved, "unwanted": unwanted}
 
 
-async def main(seed):
+async def main(seed, small):
     with tempfile.TemporaryDirectory() as folder:
         broker, model = BrokerProcess(Path(folder, "broker")).start(), ScriptedModel().start()
         home = Home(Path(folder, "home"), broker)
         try:
-            week = await simulate(home, model, seed=seed)
+            week = await simulate(home, model, seed=seed, small=small)
         finally:
             await home.stop()
             model.stop()
@@ -91,4 +91,6 @@ async def main(seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1, help="of the sensors' noise")
-    raise SystemExit(not asyncio.run(main(parser.parse_args().seed)))
+    parser.add_argument("--small", action="store_true", help="a small model: no tool calls, and one check a call")
+    arguments = parser.parse_args()
+    raise SystemExit(not asyncio.run(main(arguments.seed, arguments.small)))

@@ -1,5 +1,6 @@
 """An invented home of 40 Zigbee2MQTT devices, its 12 checks, ten incidents, and a model that applies fixed rules."""
 
+import json
 import math
 import random
 import re
@@ -144,14 +145,28 @@ _RULES = {
     "server": lambda values: not 10 < values["watts"] < 150,
 }
 
+_MEMORY = "- The home has sensors for climate, leaks and doors."
+
+
+def _has_problem(check, lines):
+    return _RULES[check]({name: float(number) for name, number in re.findall(r"(\S+) = (\S+)", lines)})
+
+
+def judge_alone(request):
+    """The same rules in a small model, which answers only under a JSON schema."""
+    if "response_format" not in request.body:
+        return _MEMORY
+    name, lines = re.search(r"^(\w+): .*<data>\n(.*)\n</data>", request.messages[-1]["content"], re.M | re.S).groups()
+    conclusion = "there is a problem" if _has_problem(name.lower(), lines) else "all is fine"
+    return json.dumps({"finding": f"It reads {lines.splitlines()[0]}.", "conclusion": conclusion})
+
 
 def judge(request):
     """Knows only what the prompt says. It reports a problem every time that it is asked, in other words each time."""
     if "report" not in request.tools:  # the nightly `dream` job, whose tokens count too
-        return "- The home has sensors for climate, leaks and doors."
+        return _MEMORY
     verdicts = []
     for check, lines in re.findall(r"^\[(\w+)\]\n((?:\S+ = .*\n?)+)", request.messages[-1]["content"], re.MULTILINE):
-        values = {name: float(number) for name, number in re.findall(r"(\S+) = (\S+)", lines)}
         problem = {"status": "alert", "key": check, "message": f"Something is wrong: {lines.splitlines()[0]}."}
-        verdicts.append({"check": check} | (problem if _RULES[check](values) else {"status": "ok"}))
+        verdicts.append({"check": check} | (problem if _has_problem(check, lines) else {"status": "ok"}))
     return call("report", checks=verdicts)

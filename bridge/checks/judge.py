@@ -1,26 +1,37 @@
 """The model as a heartbeat's run sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from bridge.agent.feature import Agent
 from bridge.agent.turns import AllToolCallsFailed
 from bridge.config.job import Job
+from bridge.models.errors import UnusableReply
 from bridge.models.feature import Models
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
 from cron.clock import Clock
 from cron.duration import format_duration
 from cron.run import RunError
+from heartbeat.judging import single
 from heartbeat.judging.answer import Answer
 from heartbeat.judging.beat import ModelAnswer
-from heartbeat.judging.modes import Style, TurnReply, consult
-from heartbeat.judging.report import Question, data_text, task_text, worth_remembering
+from heartbeat.judging.modes import Style, TextReply, TurnReply, consult
+from heartbeat.judging.report import Question, Verdict, data_text, task_text, worth_remembering
 
 # Ours ends just before the run's own deadline, so that the checks still learn that no answer came.
 _DEADLINE_MARGIN = timedelta(milliseconds=50)
+_SINGLE_TURN: dict[str, Any] = {
+    "caller": "heartbeat",
+    "instructions": single.INSTRUCTIONS,
+    "answer": single.VERDICT,
+    "with_tools": False,
+    "keep": lambda text, answer: None,
+}
+
+_Result = TypeVar("_Result")
 
 
 class ModelJudge:
@@ -30,25 +41,82 @@ class ModelJudge:
         self._agent = agent
 
     async def ask(self, active: ActiveRun, questions: Sequence[Question], *, remembered: bool = True) -> ModelAnswer:
-        job, calls = active.job, _Calls(self._models, self._agent, active, questions, remembered)
-        try:
-            async with self._clock.timeout(active.run.started + job.timeout - _DEADLINE_MARGIN - self._clock.now()):
-                return await consult(calls, _style(job), questions)
-        except TimeoutError:
-            return RunError(f"timed out after {format_duration(job.timeout)}")
-        except RunError as error:
-            return error
+        job, alone = active.job, self._asked_alone(active.job, questions)
+        verdicts: dict[str, list[Verdict]] = {}
+        if together := [question for question in questions if question not in alone]:
+            calls = _Calls(self._models, self._agent, active, together, remembered)
+            answer = await self._in_time(active, consult(calls, _style(job), together))
+            # This call may have shown that the model is small. Then its report is not worth much.
+            alone = self._asked_alone(job, questions)
+            if isinstance(answer, TextReply) or not alone:
+                return answer
+            if isinstance(answer, RunError):
+                warn(active.run, str(answer))
+                verdicts = {question.id: [Verdict("unknown", str(answer))] for question in together}
+            else:
+                verdicts = answer
+        return await self._one_by_one(active, alone, verdicts)
 
     def preview(self, job: Job, questions: Sequence[Question], job_values: str | None) -> dict[str, Any]:
-        style, task = _style(job), task_text(questions)
-        return self._agent.preview(
-            job,
-            task,
-            instructions=style.instructions_for(task),
-            data=_joined(job_values, data_text(questions)),
-            answer=style.answer,
-            **_turn_options(job, questions),
-        )
+        """Of the first call."""
+        style, alone = _style(job), self._asked_alone(job, questions)
+        if together := [question for question in questions if question not in alone]:
+            task, data = task_text(together), _joined(job_values, data_text(together))
+            options = {"instructions": style.instructions_for(task), "answer": style.answer}
+            shown = self._agent.preview(job, task, data=data, **options, **_turn_options(job, together))
+        else:
+            data = _joined(job_values, alone[0].values)
+            shown = self._agent.preview(job, single.task_text(alone[0]), data=data, **_SINGLE_TURN)
+        if alone:
+            names = ", ".join(question.id for question in alone)
+            shown["warnings"] = [*shown["warnings"], f"The model is small, so each of these is a call: {names}."]
+        return shown
+
+    def _asked_alone(self, job: Job, questions: Sequence[Question]) -> list[Question]:
+        style = _style(job)
+        if style.mode != "report" or style.prompt or job.tools or job.skills or not self._models.is_small(job.model):
+            return []
+        return list(filter(single.can_be_asked_alone, questions))
+
+    async def _one_by_one(
+        self, active: ActiveRun, questions: Sequence[Question], earlier: dict[str, list[Verdict]]
+    ) -> ModelAnswer:
+        """A call that fails takes no verdict from the checks before it."""
+        verdicts = dict(earlier)
+        failure: RunError | None = None
+        for question in questions:
+            # Only an unusable reply is about one check. After any other failure, the next call would fail too.
+            goes_on = failure is None or isinstance(failure, UnusableReply)
+            found = await self._in_time(active, self._ask_alone(active, question)) if goes_on else failure
+            if isinstance(found, list):
+                verdicts[question.id] = found
+            else:
+                failure = found
+        if failure is None:
+            return verdicts
+        if all(verdict.status == "unknown" for found in verdicts.values() for verdict in found):
+            return failure
+        warn(active.run, str(failure))
+        return {question.id: [Verdict("unknown", str(failure))] for question in questions} | verdicts
+
+    async def _ask_alone(self, active: ActiveRun, question: Question) -> list[Verdict]:
+        data = _joined(active.watched.describe() if active.watched else None, question.values)
+        try:
+            _, answer = await self._agent.turn(active, single.task_text(question), data=data, **_SINGLE_TURN)
+        except AllToolCallsFailed as failure:
+            warn(active.run, str(failure))
+            answer = failure.answer
+        return single.read_answer(answer, question)
+
+    async def _in_time(self, active: ActiveRun, call: Awaitable[_Result]) -> _Result | RunError:
+        timeout = active.job.timeout
+        try:
+            async with self._clock.timeout(active.run.started + timeout - _DEADLINE_MARGIN - self._clock.now()):
+                return await call
+        except TimeoutError:
+            return RunError(f"timed out after {format_duration(timeout)}")
+        except RunError as error:
+            return error
 
 
 @dataclass(frozen=True, slots=True)

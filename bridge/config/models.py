@@ -51,6 +51,7 @@ class Model:
     fallback: tuple[str, ...] = option(list_of(rules.text), ())
     api: str = option(rules.one_of("chat", "responses"), "chat")
     context: int | None = option(rules.integer(256), None)
+    small: bool | None = option(rules.boolean, None)
     timeout: timedelta | None = option(rules.interval, None)
     price: Price | None = option(section(Price), None)
     options: dict[str, Any] = option(rules.data_mapping.then(_options), {})

@@ -82,6 +82,8 @@ async def _ask_for_an_answer(subject: str, trial: Trial) -> Finding:
         return Finding(subject, "error", message, fix if error.fault == "unusable" else _FIXES[error.fault])
     quirks = trial.model.quirks
     message = f"it gives structured answers by {MODE_DESCRIPTIONS[quirks.mode]}"
+    if trial.model.is_small:
+        message += ", is asked about one check at a time"
     if quirks.mode in MODES_WITH_TOOLS:
         return Finding(subject, "ok", message)
     cause = "its server refuses tools" if "tools" in quirks.refuses else "it made no usable tool call"

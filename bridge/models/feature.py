@@ -57,6 +57,13 @@ class Models:
         assert reply.answer is not None
         return reply.answer
 
+    def is_small(self, name: str | None) -> bool:
+        """Of a job's `model`. One that does not exist is not; the call to it says what is wrong."""
+        try:
+            return self._models_for(name)[0].is_small
+        except RunError:
+            return False
+
     async def _complete(self, active: ActiveRun, query: ModelQuery) -> Reply:
         models = self._models_for(active.job.model)
         self._spending.check(active)

@@ -105,8 +105,11 @@ class ModelCall:
         raise ModelError("overflow", "the prompt does not fit its context, even when trimmed")
 
     async def _was_read_whole(self, completion: Completion, size: int) -> bool:
-        """Also learns the limit for the next prompt. Ollama names its context only once the model is loaded."""
-        told = await self._server.ollama_context() if completion.from_ollama else None
+        """Also learns what Ollama says of the model, which it does only once that is loaded."""
+        loaded = await self._server.loaded_model() if completion.from_ollama else None
+        told = loaded.context if loaded else None
+        if loaded:
+            self.quirks = replace(self.quirks, parameters=loaded.parameters)
         if told:
             self.quirks = self.quirks.limited_to(max_prompt_tokens(told))
         if context := truncated_context(completion, size, told):
@@ -185,4 +188,6 @@ class ModelCall:
     def _options(self) -> dict[str, object]:
         for key in self._settings.options.keys() & set(self.quirks.refuses) - {"max_tokens"}:
             self.warnings.append(f"The option `{key}` was left out, because the server refuses it.")
-        return self.quirks.options(self._settings.options, self._api)
+        answer = self._query.answer
+        defaults = {"temperature": answer.temperature} if answer and answer.temperature is not None else {}
+        return self.quirks.options(defaults | self._settings.options, self._api)

@@ -17,6 +17,7 @@ from cron.clock import Clock
 
 # Servers get updated and given more context without a change to our config.
 QUIRKS_LIFETIME = timedelta(days=1)
+MAX_SMALL_PARAMETERS = 5 * 10**9
 
 
 class NamedModel:
@@ -36,15 +37,25 @@ class NamedModel:
     def quirks(self) -> ServerQuirks:
         known = self._known()
         if self._is_recent(known):
-            return ServerQuirks(known["way"], tuple(known["refuses"]), known["prompt_limit"])
+            return ServerQuirks(known["way"], tuple(known["refuses"]), known["prompt_limit"], known.get("parameters"))
         # A model that makes no usable tool call does not learn it overnight, and finding that out costs slow calls.
-        return ServerQuirks("schema") if known and known["way"] not in MODES_WITH_TOOLS else ServerQuirks()
+        if known and known["way"] not in MODES_WITH_TOOLS:
+            return ServerQuirks("schema", parameters=known.get("parameters"))
+        return ServerQuirks()
+
+    @property
+    def is_small(self) -> bool:
+        """Unless the owner says, only a model that has shown itself both little and unable to call a tool."""
+        if self.settings.small is not None:
+            return self.settings.small
+        quirks = self.quirks
+        return quirks.mode not in MODES_WITH_TOOLS and 0 < (quirks.parameters or 0) <= MAX_SMALL_PARAMETERS
 
     def as_stored(self, quirks: ServerQuirks) -> dict[str, Any]:
         known = self._known()
         since = known["since"] if self._is_recent(known) else self._clock.now().isoformat()
         learned = {"way": quirks.mode, "refuses": quirks.refuses, "prompt_limit": quirks.prompt_limit}
-        return {**learned, "of": self._fingerprint, "since": since}
+        return {**learned, "parameters": quirks.parameters, "of": self._fingerprint, "since": since}
 
     async def complete(self, query: ModelQuery, meter: UsageMeter) -> tuple[Reply, list[str]]:
         """One attempt. Returns the reply and warnings about it."""

@@ -5,11 +5,10 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self
 
 from bridge.config.models import Model
-from bridge.models import chat_api, responses_api
+from bridge.models import chat_api, ollama, responses_api
 from bridge.models.availability import KeyRing
 from bridge.models.completion import Completion, CompletionRequest
 from bridge.models.errors import ModelError
-from bridge.models.truncation import loaded_context
 from bridge.util import lazy
 from cron.clock import Clock
 from cron.duration import format_duration
@@ -65,16 +64,16 @@ class ModelServer:
             raise ModelError("rejected", f"the server's answer is no completion: {str(body)[:200]}") from None
         return completion
 
-    async def ollama_context(self) -> int | None:
-        """None if it does not say, as an old version or a proxy that passes on only `/v1` will not."""
+    async def loaded_model(self) -> ollama.LoadedModel | None:
+        """None if Ollama does not say, as an old version or a proxy that passes on only `/v1` will not."""
         root, key = self._settings.base_url.removesuffix("/v1"), next(iter(self._keys.ready()), None)
         transport = await self._connections.transport()
         try:
             async with self._clock.timeout(LISTING_TIMEOUT):
-                listing = await transport.request(root, "/api/ps", key, None, self._clock.now())
+                listing = await transport.request(root, ollama.PATH, key, None, self._clock.now())
         except (ModelError, TimeoutError):
             return None
-        return loaded_context(listing, self._settings.model)
+        return ollama.read(listing, self._settings.model)
 
     async def _with_any_key(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         failure = None

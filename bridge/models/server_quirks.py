@@ -18,6 +18,8 @@ class ServerQuirks:
     mode: OutputMode = "required"
     refuses: tuple[str, ...] = ()
     prompt_limit: int | None = None
+    parameters: int | None = None
+    """The model's size, if the server names it."""
 
     def refusing(self, what: str) -> "ServerQuirks":
         return replace(self, refuses=(*self.refuses, what))

@@ -1,23 +1,10 @@
 """Noticing that a server dropped part of the prompt without saying so, as Ollama does."""
 
-from typing import Any
-
 from bridge.models.completion import Completion
 
 _MIN_CONTEXT_TOKENS = 2048
 # Newer versions of Ollama cut an overlong prompt to half their context, plus the few tokens that they always keep.
 _MAX_KEPT_TOKENS = 8
-
-
-def loaded_context(listing: dict[str, Any], model: str) -> int | None:
-    """From Ollama's `/api/ps`: the context that it gave this model, which is seldom all that the model can hold."""
-    entries = listing.get("models")
-    names = (model.lower(), f"{model.lower()}:latest")
-    for entry in entries if isinstance(entries, list) else ():
-        if isinstance(entry, dict) and str(entry.get("name") or entry.get("model")).lower() in names:
-            context = entry.get("context_length")
-            return context if isinstance(context, int) and context > 0 else None
-    return None
 
 
 def truncated_context(completion: Completion, size: int, told: int | None) -> int | None:

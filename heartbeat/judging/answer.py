@@ -12,6 +12,8 @@ class Answer:
     name: str
     description: str
     schema: dict[str, Any]
+    temperature: float | None = None
+    """Sent unless the model's `options` have one."""
 
 
 Ask = Callable[[str, str, Answer], Awaitable[dict[str, Any]]]

@@ -111,7 +111,7 @@ def read_report(answer: Mapping[str, Any] | None, questions: Sequence[Question])
             continue
         name = _text(entry.get("check"))
         if question := next((each for each in questions if each.id == name), by_name.get(slug(name))):
-            verdicts[question.id].append(_verdict(entry, question))
+            verdicts[question.id].append(read_verdict(entry, question))
         else:
             strays.append(entry)
     # Models name the items of a prose checklist as checks. A problem must not be lost for that.
@@ -119,12 +119,12 @@ def read_report(answer: Mapping[str, Any] | None, questions: Sequence[Question])
     keyed = ({**entry, "key": entry.get("key") or entry.get("check")} for entry in strays)
     news = [entry for entry in keyed if _text(entry.get("status")).lower() != "ok"]
     if host:
-        verdicts[host.id] += [_verdict(entry, host) for entry in news]
+        verdicts[host.id] += [read_verdict(entry, host) for entry in news]
     for found in verdicts.values():
         found += [] if found else [Verdict("unknown", "the model left it out of its report")]
     if not host:
         # With no check to open an alert on, it is at least said once.
-        homeless = (_verdict(entry, questions[0]) for entry in news)
+        homeless = (read_verdict(entry, questions[0]) for entry in news)
         said = (each for each in homeless if each.status != "unknown")
         verdicts[questions[0].id] += [Verdict("notice", each.message or each.key, each.key) for each in said]
     return {id_: _capped(list(dict.fromkeys(found))) for id_, found in verdicts.items()}
@@ -150,7 +150,7 @@ def _capped(verdicts: list[Verdict]) -> list[Verdict]:
     return [*weightiest[:MAX_VERDICTS], Verdict("unknown", f"the model gave more than {MAX_VERDICTS} verdicts")]
 
 
-def _verdict(entry: Mapping[str, Any], question: Question) -> Verdict:
+def read_verdict(entry: Mapping[str, Any], question: Question) -> Verdict:
     status = _text(entry.get("status")).lower()
     message = read_tokens(strip_reasoning(_text(entry.get("message")))).text
     if status not in STATUSES:
