@@ -6,28 +6,28 @@ from heartbeat.check import Check
 from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.scope import Scope
 from heartbeat.state import CheckState, ScriptOutput
-from heartbeat.values.latest import Values
 from heartbeat.values.payload import decode
 from heartbeat.values.sample import Sample
+from heartbeat.values.view import ValueView
 
 MAX_MESSAGE_LENGTH = 2000
 
 
-def scope_of(check: Check, state: CheckState, values: Values, now: datetime) -> Scope:
+def scope_of(check: Check, state: CheckState, values: ValueView, now: datetime) -> Scope:
     script = _script_sample(check.script, state.script) if check.script else None
     return Scope(values, check.watch, now.astimezone(check.zone), script, check.for_each)
 
 
-def members_of(check: Check, values: Values) -> list[str]:
+def members_of(check: Check, values: ValueView) -> list[str]:
     return values.members(check.member_watch) if check.member_watch else []
 
 
-def count_members(check: Check, values: Values) -> int:
+def count_members(check: Check, values: ValueView) -> int:
     """How many topics and entities it has heard from. With `for_each`, only those of that watch count."""
     return sum(map(values.heard_count, [check.member_watch] if check.member_watch else check.watch.values()))
 
 
-def full_key(check: Check, state: CheckState, values: Values, key: str) -> str:
+def full_key(check: Check, state: CheckState, values: ValueView, key: str) -> str:
     """People and models may name a member by its label."""
     watch = check.member_watch
     if watch is None or key in state.alerts or values.is_member(watch, key):
@@ -57,7 +57,7 @@ def facts_of(check: Check, scope: Scope) -> str:
     return ", ".join(filter(None, [*(f"{source} is {result}" for source, result in calls.items()), scope.summary()]))
 
 
-def present_values(check: Check, state: CheckState, values: Values, now: datetime, key: str) -> str:
+def present_values(check: Check, state: CheckState, values: ValueView, now: datetime, key: str) -> str:
     """An alert's message has the values of the moment in which it opened."""
     return facts_of(check, scope_of(check, state, values, now).of_member(key))
 

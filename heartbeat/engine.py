@@ -16,8 +16,8 @@ from heartbeat.state import EVERY_KEY, CheckState, Condition, Status
 from heartbeat.telling import release, release_all
 from heartbeat.transition import Transition
 from heartbeat.unknowns import count_beat, mark_unknown, tell_if_overdue
-from heartbeat.values.latest import Values
 from heartbeat.values.sample import Gap
+from heartbeat.values.view import ValueView
 
 
 class Step(NamedTuple):
@@ -30,7 +30,7 @@ class Step(NamedTuple):
     """In the steps of its expressions."""
 
 
-def step(check: Check, state: CheckState, input: inputs.Input, now: datetime, values: Values) -> Step:
+def step(check: Check, state: CheckState, input: inputs.Input, now: datetime, values: ValueView) -> Step:
     """It reads `values`, and changes nothing. Raises NoSuchAlert for a command that names no open alert."""
     t = Transition(check, state, now, values)
     _HANDLERS[type(input)](t, input)

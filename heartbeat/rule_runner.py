@@ -18,7 +18,8 @@ from heartbeat.events import Event, Unmuted
 from heartbeat.inputs import ClockStepped, Defined, Failed, Input, SetHeldBy, SetMuted, Tick, ValueChanged
 from heartbeat.mute import Mute, summaries
 from heartbeat.state import EVERY_KEY, CheckState
-from heartbeat.values.latest import Change, Values
+from heartbeat.values.latest import Change
+from heartbeat.values.view import ValueView
 from heartbeat.values.watch import Source, Watch
 
 log = logging.getLogger(__name__)
@@ -59,7 +60,7 @@ class _Watcher(NamedTuple):
 
 
 class RuleRunner:
-    def __init__(self, values: Values) -> None:
+    def __init__(self, values: ValueView) -> None:
         self._values = values
         self.checks: dict[str, Check] = {}
         self.states: dict[str, CheckState] = {}

@@ -10,7 +10,7 @@ from heartbeat.check_values import scope_of
 from heartbeat.events import AlertEvent, AlertEventKind, Event, Finding
 from heartbeat.expressions.scope import Scope
 from heartbeat.state import Alert, CheckState, Condition, HeldNote, Unknown
-from heartbeat.values.latest import Values
+from heartbeat.values.view import ValueView
 
 IDLE = Condition()
 
@@ -18,7 +18,7 @@ IDLE = Condition()
 class Transition:
     __slots__ = ("_copies", "check", "cost", "events", "now", "state", "values", "wakes")
 
-    def __init__(self, check: Check, state: CheckState, now: datetime, values: Values) -> None:
+    def __init__(self, check: Check, state: CheckState, now: datetime, values: ValueView) -> None:
         self.check = check
         self.state = state
         self.now = now

@@ -12,7 +12,7 @@ from heartbeat.check import Check
 from heartbeat.check_values import members_of, scope_of
 from heartbeat.expressions.scope import Scope
 from heartbeat.state import EVERY_KEY, CheckState, Condition, Status
-from heartbeat.values.latest import Values
+from heartbeat.values.view import ValueView
 
 MAX_KEYS = 20
 MAX_VALUES = 100
@@ -89,7 +89,7 @@ class Explanation:
     warnings: Sequence[str] = field(default=())
 
 
-def explain(check: Check, state: CheckState, values: Values, now: datetime, key: str | None = None) -> Explanation:
+def explain(check: Check, state: CheckState, values: ValueView, now: datetime, key: str | None = None) -> Explanation:
     scope = scope_of(check, state, values, now)
     keys = [key] if key else _keys(check, state, values)
     shown = {*keys[:MAX_KEYS]}
@@ -112,7 +112,7 @@ def explain(check: Check, state: CheckState, values: Values, now: datetime, key:
     )
 
 
-def _keys(check: Check, state: CheckState, values: Values) -> list[str]:
+def _keys(check: Check, state: CheckState, values: ValueView) -> list[str]:
     pending = (key for key, condition in state.conditions.items() if condition.pending_since)
     return list(dict.fromkeys([*state.alerts, *pending, *state.unknowns, *members_of(check, values)])) or [""]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from heartbeat.expressions.scope import Scope
-from heartbeat.values.latest import Values
 from heartbeat.values.payload import untyped
+from heartbeat.values.view import ValueView
 from heartbeat.values.watch import Source, Watch
 
 
@@ -46,7 +46,7 @@ def seen_values(check_id: str, scope: Scope) -> Iterator[SeenValue]:
         yield SeenValue(check_id, name, source, field, untyped(value), sample.unit, age, sample.problem)
 
 
-def left_out(check_id: str, watches: Mapping[str, Watch], values: Values) -> Iterator[LeftOut]:
+def left_out(check_id: str, watches: Mapping[str, Watch], values: ValueView) -> Iterator[LeftOut]:
     for name, watch in watches.items():
         if watch.is_wildcard:
             yield from (LeftOut(check_id, name, source, reason) for source, reason in values.left_out(watch))

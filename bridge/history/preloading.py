@@ -71,9 +71,9 @@ class Preloading:
         while True:
             await self._needed.wait()
             self._needed.clear()
-            if values.unloaded:
-                await self._load([_Member(*each) for each in values.unloaded])
-            if not values.unloaded:
+            if values.pasts.unloaded:
+                await self._load([_Member(*each) for each in values.pasts.unloaded])
+            if not values.pasts.unloaded:
                 self.done.set()
 
     async def fetch_earlier(self) -> None:
@@ -88,7 +88,7 @@ class Preloading:
             pause = min(pause * 2, MAX_RETRY) if error else FIRST_RETRY
 
     def _look(self) -> None:
-        if self._feed.values.unloaded:
+        if self._feed.values.pasts.unloaded:
             self.done.clear()
             self._needed.set()
 
@@ -119,7 +119,7 @@ class Preloading:
                         self._take(member, loaded, until, may_fetch=not earlier)
             archive.close()
         except FAULTS as error:
-            values.unloaded.difference_update(members)
+            values.pasts.unloaded.difference_update(members)
             await self._recorder.report_unreadable(error)
 
     def _take(self, member: _Member, loaded: _Loaded, until: float, *, may_fetch: bool) -> None:

@@ -201,8 +201,8 @@ class Recorder:
         values = self._feed.values
         return {
             key_of(SourceField(Source(watch.kind, name), watch.field)): series.silences.as_json()
-            for watch, name, series in values.all_series()
-            if (watch, name) not in values.unloaded
+            for watch, name, series in values.pasts
+            if (watch, name) not in values.pasts.unloaded
         }
 
     def _write_batch(self, batch: Batch, settings: HistorySettings | None, now: datetime) -> bool | str:

@@ -9,10 +9,10 @@ from typing import Any
 from cron.duration import format_duration
 from heartbeat.expressions.names import AREA, MEMBER_NAMES
 from heartbeat.expressions.steps import StepCounter
-from heartbeat.values.latest import Values
 from heartbeat.values.payload import NumericText, untyped
 from heartbeat.values.sample import Gap, Sample
 from heartbeat.values.series import Series
+from heartbeat.values.view import ValueView
 from heartbeat.values.watch import Watch
 
 _STEPS_PER_MEMBER = 4
@@ -22,7 +22,7 @@ EXTRA_STEPS_PER_MEMBER = 25
 
 @dataclass(slots=True)
 class Scope:
-    values: Values
+    values: ValueView
     watches: Mapping[str, Watch]
     now: datetime
     """In the job's zone."""

@@ -14,7 +14,7 @@ from heartbeat.judging.modes import TextReply
 from heartbeat.judging.questions import Case, is_due, make_case, reason_not_to_ask
 from heartbeat.judging.report import Question, Verdict
 from heartbeat.state import CheckState
-from heartbeat.values.latest import Values
+from heartbeat.values.view import ValueView
 
 SAME_TEXT_AFTER = timedelta(hours=24)
 _MAX_TEXTS = 200
@@ -67,7 +67,7 @@ class BeatResult:
 def plan_beat(
     checks: Sequence[Check],
     states: Mapping[str, CheckState],
-    values: Values,
+    values: ValueView,
     slot: datetime,
     now: datetime,
     events: Sequence[str] = (),

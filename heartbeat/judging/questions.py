@@ -13,10 +13,10 @@ from heartbeat.check_values import scope_of
 from heartbeat.expressions.scope import Scope
 from heartbeat.judging.report import Question, told_line
 from heartbeat.state import CheckState, JudgedValues
-from heartbeat.values.latest import Values
 from heartbeat.values.payload import Switch
 from heartbeat.values.sample import Gap
 from heartbeat.values.summary import summarise
+from heartbeat.values.view import ValueView
 
 NOTICES_KEPT_FOR = timedelta(days=7)
 # Bounds the cost of a flapping sensor, and of a turn whose tools change the value that it watches.
@@ -55,7 +55,7 @@ def next_call_allowed(state: CheckState) -> datetime | None:
     return state.model_calls[0] + timedelta(hours=1) if len(state.model_calls) >= MAX_CALLS_AN_HOUR else None
 
 
-def make_case(check: Check, state: CheckState, values: Values, now: datetime, keys: Sequence[str] = ()) -> Case:
+def make_case(check: Check, state: CheckState, values: ValueView, now: datetime, keys: Sequence[str] = ()) -> Case:
     scope = scope_of(check, state, values, now)
     recent = [notice for notice in state.notices if now - notice.last_said < NOTICES_KEPT_FOR][-_MAX_NOTICES_SHOWN:]
     question = Question(

@@ -1,20 +1,20 @@
-"""The last thing heard from each watched topic and entity. It has no clock: each call is given the time."""
+"""Takes in what is heard, and says which watches that changes. It has no clock: each call is given the time."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, NamedTuple
 
 from heartbeat.values import members as limits
-from heartbeat.values.device_sample import best_fits, device_sample, is_offline, why_not_one
 from heartbeat.values.gateways import Resends, says_offline
 from heartbeat.values.live import HeardLive
 from heartbeat.values.members import Members, Route, Routes
-from heartbeat.values.past import Past, Point
+from heartbeat.values.past import Point
 from heartbeat.values.reading import ABSENT, FieldValue, Reading, entity_reading, message_reading, read_fields
 from heartbeat.values.recorded import NOT_RECORDED, is_news, recorded_reading
-from heartbeat.values.sample import Gap, Outage, Sample, take_sample
+from heartbeat.values.sample import Outage
 from heartbeat.values.series import Series
-from heartbeat.values.types import HOME_ASSISTANT, ONLINE, SAFETY_TYPES, Channel, DeviceType, TypedValue
+from heartbeat.values.types import ONLINE, SAFETY_TYPES, Channel, DeviceType
+from heartbeat.values.view import ValueView
 from heartbeat.values.watch import Selector, Source, Watch
 
 
@@ -27,39 +27,21 @@ class Change(NamedTuple):
     """Those to which a live message brought a value, be it the same."""
 
 
-class Values:
+class Values(ValueView):
     """Whoever feeds it passes the changes on to the checks, and stores what is listed as unsaved."""
 
     def __init__(
         self, zone: tzinfo = UTC, base_topic: str = "heartbeat2mqtt", status_topic: str = "homeassistant/status"
     ) -> None:
+        super().__init__(base_topic)
         self.zone = zone
-        self.readings: dict[Source, Reading] = {}
-        self.offline: dict[str, datetime] = {}
-        """The availability topics that say offline, and since when."""
         self.unsaved_readings: set[Source] = set()
         self.unsaved_offline: set[str] = set()
         self.membership_version = 0
         """Grows whenever a watch gains or loses a member."""
-        self.unloaded: set[tuple[Watch, str]] = set()
-        """The members whose series may lack a past that `preload` could give them."""
-        self._history_needed: dict[Watch, timedelta] = {}
-        self._pasts: dict[tuple[Watch, str], Past] = {}
         self._base_topic = base_topic
-        self._members: dict[Watch, Members] = {}
-        self.channels: dict[str, Channel] = {}
-        """What the devices can report, by key."""
-        self._routes = Routes((), base_topic, self.channels)
         self._resends = Resends(status_topic)
-        self.outages: dict[Watch | str, Outage] = {}
-        """Of each watch of topics or entities, and of each gateway of devices."""
         self._heard_live = HeardLive()
-        self._unrecorded: dict[Watch, set[str]] = {}
-        """In a replay, the members of which the history has nothing just now."""
-
-    @property
-    def watches(self) -> Iterable[Watch]:
-        return self._members.keys()
 
     def want(self, watches: Iterable[Watch], *, forget_others: bool = True) -> set[Watch]:
         """Returns those that are new."""
@@ -91,43 +73,15 @@ class Values:
 
     def keep_history(self, needed: Mapping[Watch, timedelta], now: datetime) -> None:
         """From now on, these watches have series that reach so far back. Call it after `want`."""
-        self._history_needed = {watch: span for watch, span in needed.items() if watch in self._members}
-        self._pasts = {key: past for key, past in self._pasts.items() if key[0] in self._history_needed}
-        self.unloaded &= self._pasts.keys()
-        for (watch, name), past in self._pasts.items():
-            if needed[watch] > past.series.keep:
-                self.unloaded.add((watch, name))
-            past.series.keep = needed[watch]
-        self._extend_series([Change(None, tuple(self._history_needed))], now)
-
-    def series(self, watch: Watch, member: str | None = None, now: datetime | None = None) -> Series | None:
-        """None if none is kept. With `now`, it ends in a gap if the value has gone stale since its last reading."""
-        past = self._pasts.get((watch, member or self.only_member(watch)))
-        if past and now and watch.stale_after:
-            past.expire(now.timestamp())
-        return past.series if past else None
-
-    def all_series(self) -> Iterator[tuple[Watch, str, Series]]:
-        return ((watch, name, past.series) for (watch, name), past in self._pasts.items())
+        self.pasts.keep({watch: span for watch, span in needed.items() if watch in self._members})
+        self._extend_series([Change(None, tuple(self.pasts.spans))], now)
 
     def preload(self, watch: Watch, name: str, earlier: Series, until: float, now: datetime) -> list[Change]:
         """Gives a member's series its past up to `until`."""
-        if (past := self._pasts.get((watch, name))) is None:
+        if self.pasts.get(watch, name) is None:
             return []
-        past.prepend(earlier, until)
-        self.unloaded.discard((watch, name))
+        self.pasts.prepend(watch, name, earlier, until)
         return self._extend_series([Change(Source(watch.kind, name), (watch,))], now)
-
-    def point(self, watch: Watch, name: str, now: datetime) -> Point:
-        sample, time = self.sample(watch, name, now), now.timestamp()
-        if sample.blind:
-            return Point(time, gap="blind")
-        if sample.heard is None:
-            return Point(time)
-        reading = self.readings[Source(watch.kind, name)]
-        if sample.stale and (is_offline(watch, reading) if watch.type else self._offline_topic(watch, name, reading)):
-            return Point(time, gap="offline")
-        return Point(time, sample.value, sample.heard.timestamp())
 
     def put_message(self, topic: str, payload: bytes, now: datetime, *, retained: bool = False) -> list[Change]:
         source = Source("topic", topic)
@@ -225,10 +179,6 @@ class Values:
             self.readings[source] = known._replace(fields=self.readings[source].fields)
         return self._extend_series(changes, now)
 
-    def device_value(self, key: str, kind: DeviceType) -> FieldValue | None:
-        reading = self.readings.get(Source("device", key))
-        return reading.fields.get(Selector(kind, Watch.time_field)) if reading else None
-
     def note_announcement(self, topic: str, payload: bytes, now: datetime) -> None:
         """A live message on a gateway's state topic, or on Home Assistant's."""
         self._resends.announce(topic, message_reading(payload, now, retained=False).data, now)
@@ -258,126 +208,9 @@ class Values:
         self.readings = {source: reading.shifted(step) for source, reading in self.readings.items()}
         self.offline = {topic: since + step for topic, since in self.offline.items()}
         self.outages = {watch: each._replace(since=each.since + step) for watch, each in self.outages.items()}
-        for past in self._pasts.values():
-            past.shift(step)
+        self.pasts.shift(step)
         self.unsaved_readings |= self.readings.keys()
         self.unsaved_offline |= self.offline.keys()
-
-    def outage(self, watch: Watch) -> Outage | None:
-        """For a watch by type, that of the gateway which is worst off."""
-        if not watch.type or watch in self.outages:
-            return self.outages.get(watch)
-        return min(self._gateway_outages().values(), key=lambda each: (each.brief, each.partial), default=None)
-
-    def only_member(self, watch: Watch) -> str:
-        """The topic, entity or device of a watch that is no wildcard. Empty if not just one device fits."""
-        if not watch.type:
-            return watch.patterns[0]
-        fits = self._fits(watch)
-        return fits[0].key if len(fits) == 1 else ""
-
-    def label(self, watch: Watch, member: str) -> str:
-        value = self._typed_value(watch, member)
-        return value.label if value else watch.label(member)
-
-    def watches_of(self, source: Source) -> tuple[Watch, ...]:
-        return self._routes.of(source).watches
-
-    def members(self, watch: Watch) -> list[str]:
-        """The topics or entities under a wildcard that have its field, and those that it names."""
-        return sorted({*self._members[watch].sizes, *self._members[watch].named})
-
-    def member_count(self, watch: Watch) -> int:
-        sizes = self._members[watch].sizes
-        return len(sizes) + len(self._members[watch].named.difference(sizes))
-
-    def heard_count(self, watch: Watch) -> int:
-        return len(self._members[watch].sizes)
-
-    def is_member(self, watch: Watch, name: str) -> bool:
-        return name in self._members[watch].sizes or name in self._members[watch].named
-
-    def is_gone(self, watch: Watch, name: str) -> bool:
-        """Whether it was a member until its topic was cleared or its entity removed."""
-        if watch.type:
-            return not watch.takes(self.channels.get(name, {}))
-        reading = self.readings.get(Source(watch.kind, name))
-        return reading is not None and reading.cleared and name not in watch.named
-
-    def former_members(self, watch: Watch) -> list[str]:
-        return [name for name in self._routes.heard(watch) if self.is_gone(watch, name)]
-
-    def passed_over(self, watch: Watch) -> list[str]:
-        return sorted(self._members[watch].passed_over)
-
-    def left_out(self, watch: Watch) -> Iterator[tuple[str, str]]:
-        """What was heard near a wildcard and is no member, with the reason."""
-        for name in sorted(self._routes.heard(watch)):
-            if self.is_gone(watch, name):
-                yield name, "its topic was cleared" if watch.topic else "it was removed"
-            elif not self.is_member(watch, name) and not name.endswith("/availability"):
-                lacking = f"it has not sent the field '{watch.field}'" if watch.field else "it has sent no value"
-                full = self._members[watch].overflowing and "the watch has as many members as it can keep"
-                yield name, watch.reason_left_out(name) or full or lacking
-        for name in self.passed_over(watch):
-            yield name, "a '+' stands for one level only; end the topic in '#'"
-
-    def membership_gap(self, watch: Watch) -> Gap | None:
-        """Why a wildcard's members cannot stand for all that it means."""
-        members = self._members[watch]
-        is_empty = not members.sizes and not members.named
-        outages = {"": self.outages.get(watch), **(self._gateway_outages() if watch.type else {})}
-        for gateway, outage in outages.items():
-            keeps_values = outage and outage.brief and not watch.entity and gateway != HOME_ASSISTANT
-            if outage and (is_empty or not (outage.partial or keeps_values)):
-                return Gap(outage.cause, blind=True)
-        if members.overflowing:
-            limit = f"{limits.MAX_MEMBERS} values, {limits.MAX_MEMBER_BYTES} bytes"
-            return Gap(f"{watch.description} matches more than can be kept ({limit}); narrow it")
-        if is_empty and watch.type:
-            return Gap(f"no {watch.description} has been heard")
-        if is_empty:
-            having = f"with the field {watch.field!r} " if watch.field else ""
-            return Gap(f"nothing {having}has been heard from {watch.description}")
-        return None
-
-    def sample(self, watch: Watch, member: str | None, now: datetime) -> Sample:
-        name = member or self.only_member(watch)
-        reading = self.readings.get(Source(watch.kind, name))
-        value = self._typed_value(watch, name) if watch.type else None
-        if value:
-            sample = device_sample(watch, value, reading, now)
-        elif watch.type:
-            sample = Sample(
-                problem=f"{member} is gone" if member else why_not_one(watch, self._fits(watch)), label=name
-            )
-        else:
-            offline = self._offline_topic(watch, name, reading) if self.offline else None
-            sample = take_sample(watch, name, reading, now, offline)
-        outage = self._outage_of(watch, name) if self.outages else None
-        if outage is None and self._unrecorded and name in self._unrecorded.get(watch, ()):
-            return Sample(problem=NOT_RECORDED, label=sample.label, blind=True)
-        if outage is None or (outage.partial and not sample.problem):
-            return sample
-        if (watch.topic or (value and value.gateway != HOME_ASSISTANT)) and outage.brief and reading:
-            if reading.received >= outage.since and not reading.retained:
-                return sample
-            if not sample.problem:
-                return sample._replace(blind=True)
-        return Sample(problem=outage.cause, label=sample.label, blind=True, area=sample.area)
-
-    def _typed_value(self, watch: Watch, key: str) -> TypedValue | None:
-        return self.channels.get(key, {}).get(watch.type) if watch.type else None
-
-    def _fits(self, watch: Watch) -> list[TypedValue]:
-        return best_fits(watch, filter(None, (self._typed_value(watch, key) for key in self._members[watch].named)))
-
-    def _gateway_outages(self) -> dict[str, Outage]:
-        return {gateway: outage for gateway, outage in self.outages.items() if isinstance(gateway, str)}
-
-    def _outage_of(self, watch: Watch, name: str) -> Outage | None:
-        value = self._typed_value(watch, name)
-        return self.outages.get(value.gateway) if value and watch not in self.outages else self.outage(watch)
 
     def _recorded_outage(self, watch: Watch, name: str, point: Point, now: datetime) -> Outage | None:
         unrecorded = self._unrecorded.setdefault(watch, set())
@@ -390,30 +223,14 @@ class Values:
         return self.outages.get(watch) or (Outage(NOT_RECORDED, now) if is_whole else None)
 
     def _extend_series(self, changes: list[Change], now: datetime) -> list[Change]:
-        for change in changes if self._history_needed else ():
-            for watch in self._history_needed.keys() & {*change.moved, *change.heard}:
+        for change in changes if self.pasts.spans else ():
+            for watch in self.pasts.spans.keys() & {*change.moved, *change.heard}:
                 for name in [change.source.name] if change.source else self.members(watch):
-                    self._extend(watch, name, now)
+                    if self.is_member(watch, name):
+                        self.pasts.add(watch, name, self.point(watch, name, now))
+                    else:
+                        self.pasts.remove(watch, name)
         return changes
-
-    def _extend(self, watch: Watch, name: str, now: datetime) -> None:
-        key = watch, name
-        if not self.is_member(watch, name):
-            self._pasts.pop(key, None)
-            self.unloaded.discard(key)
-            return
-        if key not in self._pasts:
-            self._pasts[key] = Past(self._history_needed[watch], watch.stale_after)
-            self.unloaded.add(key)
-        self._pasts[key].add(self.point(watch, name, now))
-
-    def _offline_topic(self, watch: Watch, name: str, reading: Reading | None) -> str | None:
-        """A device that has since sent another value is there, and what it says may be the leak."""
-        last = reading.fields.get(watch.selector) if reading else None
-        for topic in watch.availability_topics(name):
-            if (since := self.offline.get(topic)) and not (last and last.changed and last.changed > since):
-                return topic
-        return None
 
     def _put_availability(self, topic: str, reading: Reading) -> list[Change]:
         is_offline, was_offline = says_offline(reading.data), topic in self.offline
@@ -441,7 +258,8 @@ class Values:
         elif known:
             if self._resends.is_resend(topic, reading.data, known.data, reading.received):
                 return []
-            reading = reading._replace(last_retained=known.last_retained) if known.last_retained else reading
+            if known.last_retained and not reading.cleared:
+                reading = reading._replace(last_retained=known.last_retained)
         changes = self._put(source, reading, route, is_message=True)
         # While the broker's queue is still coming in, a retained message can be newer: a full queue drops the newest.
         if not reading.retained and changes and not any(self._outage_of(watch, source.name) for watch in route.watches):

@@ -1,11 +1,12 @@
 """How readings become a series. Live, recorded and replayed readings all take this way, so they agree."""
 
 import math
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any, Literal, NamedTuple
 
 from heartbeat.values.series import Series
-from heartbeat.values.watch import Source
+from heartbeat.values.watch import Source, Watch
 
 
 class SourceField(NamedTuple):
@@ -68,3 +69,49 @@ class Past:
         self.series.shift(step)
         if self._heard is not None:
             self._heard += step.total_seconds()
+
+
+class Pasts:
+    """The series of all members of the watches that need one."""
+
+    def __init__(self) -> None:
+        self.spans: Mapping[Watch, timedelta] = {}
+        """How far back the series of each watch reach."""
+        self.unloaded: set[tuple[Watch, str]] = set()
+        """The members whose series may lack a past that `prepend` could give them."""
+        self._pasts: dict[tuple[Watch, str], Past] = {}
+
+    def __iter__(self) -> Iterator[tuple[Watch, str, Series]]:
+        return ((watch, name, past.series) for (watch, name), past in self._pasts.items())
+
+    def get(self, watch: Watch, name: str) -> Past | None:
+        return self._pasts.get((watch, name))
+
+    def keep(self, spans: Mapping[Watch, timedelta]) -> None:
+        """Forgets the series of all other watches."""
+        self.spans = spans
+        self._pasts = {key: past for key, past in self._pasts.items() if key[0] in spans}
+        self.unloaded &= self._pasts.keys()
+        for (watch, name), past in self._pasts.items():
+            if spans[watch] > past.series.keep:
+                self.unloaded.add((watch, name))
+            past.series.keep = spans[watch]
+
+    def add(self, watch: Watch, name: str, point: Point) -> None:
+        past = self._pasts.get((watch, name))
+        if past is None:
+            past = self._pasts[watch, name] = Past(self.spans[watch], watch.stale_after)
+            self.unloaded.add((watch, name))
+        past.add(point)
+
+    def prepend(self, watch: Watch, name: str, earlier: Series, until: float) -> None:
+        self._pasts[watch, name].prepend(earlier, until)
+        self.unloaded.discard((watch, name))
+
+    def remove(self, watch: Watch, name: str) -> None:
+        self._pasts.pop((watch, name), None)
+        self.unloaded.discard((watch, name))
+
+    def shift(self, step: timedelta) -> None:
+        for past in self._pasts.values():
+            past.shift(step)

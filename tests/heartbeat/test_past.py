@@ -24,7 +24,7 @@ def test_only_what_a_rule_needs_has_a_series():
     values = keeping(watch, other)
     for time, topic, payload in [(1, "a/x", b'{"t": 1}'), (2, "a/x", b'{"t": 1}'), (3, "a/y", b"{}"), (4, "b", b"1")]:
         values.put_message(topic, payload, at(time))
-    assert [(name, list(series)) for _, name, series in values.all_series()] == [("a/x", [(1, 1)])]
+    assert [(name, list(series)) for _, name, series in values.pasts] == [("a/x", [(1, 1)])]
     values.keep_history({}, at(5))
     assert values.series(watch, "a/x") is None
 

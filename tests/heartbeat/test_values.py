@@ -221,6 +221,15 @@ def test_a_retained_message_does_not_replace_one_that_the_broker_queued_after_it
     assert values.of(LEAKS, "z/sink").value is True
 
 
+def test_what_was_retained_before_a_topic_was_cleared_is_news_when_it_is_retained_again():
+    values = Heard(LEAKS)
+    values.hear("z/sink", {"water_leak": True}, retained=True)
+    values.hear("z/sink", b"")
+    values.note_disconnect()
+    values.hear("z/sink", {"water_leak": True}, retained=True)
+    assert values.of(LEAKS, "z/sink").value is True
+
+
 def test_an_entity_is_an_event_only_when_its_value_changes():
     bell = Watch(entity="event.bell")
     values = Heard(bell)

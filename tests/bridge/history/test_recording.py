@@ -49,12 +49,12 @@ async def test_a_restart_gives_the_same_series_with_a_gap_for_the_stop(home):
     await home.publish("home/room/availability", "offline")
     await home.advance("10m")
     await play(home, (5, "10m"))
-    [(_, _, before)] = (await loaded(home)).all_series()
+    [(_, _, before)] = (await loaded(home)).pasts
     expected, stop = list(before), home.clock.now().timestamp()
     assert [value for _, value in expected] == [1, None, 2.5, None, 3, 4, None, 5]
     await home.restart("10m")
     await play(home, (5, "0"))
-    [(_, _, after)] = (await loaded(home)).all_series()
+    [(_, _, after)] = (await loaded(home)).pasts
     assert list(after) == [*expected, (stop, None), (stop + 600, 5)]
 
 
