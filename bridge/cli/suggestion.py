@@ -35,6 +35,20 @@ def list_suggestions(path: Path, as_json: bool) -> None:
     click.echo("Next: heartbeat2mqtt suggestion accept ID" if data["suggestions"] else _NONE)
 
 
+@command.command("add")
+@click.argument("words", nargs=-1, metavar="TEXT", required=True)
+@json_option
+@click.pass_obj
+def add(path: Path, words: tuple[str, ...], as_json: bool) -> None:
+    """Turn a sentence into a suggestion."""
+    data = ask(path, "suggestion/add", {"text": " ".join(words)})
+    if as_json:
+        print_json(data)
+        return
+    print_suggestion(data)
+    click.echo(f"\nIf that is what you mean: heartbeat2mqtt suggestion accept {data['id']}")
+
+
 @command.command("accept")
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--all", "everything", is_flag=True, help="Accept all that are listed.")
@@ -65,7 +79,10 @@ def dismiss(path: Path, ids: tuple[str, ...], as_json: bool) -> None:
 def print_suggestion(suggestion: Data) -> None:
     click.echo(click.style(suggestion["id"], bold=True) + printable(f": {suggestion['name']}"))
     width = min(shutil.get_terminal_size().columns, _MAX_WIDTH)
-    for text in filter(None, (suggestion["summary"], suggestion["reason"], f"Backtest: {suggestion['backtest']}.")):
+    texts = [suggestion["summary"], suggestion["reason"], f"Backtest: {suggestion['backtest']}."]
+    if saved := suggestion["tokens_saved"]:
+        texts.append(f"As a rule it needs no model, which saves up to {saved:,} tokens a day.")
+    for text in filter(None, texts):
         lines = textwrap.wrap(printable(text), width - 2, break_long_words=False, break_on_hyphens=False)
         click.echo("\n".join(f"  {line}" for line in lines))
 

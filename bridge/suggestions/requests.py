@@ -20,6 +20,7 @@ def suggestion_data(suggestion: Suggestion, redact: Redactor) -> Data:
             "summary": suggestion.summary,
             "reason": suggestion.reason,
             "backtest": suggestion.backtest,
+            "tokens_saved": suggestion.tokens_saved,
             "definition": dict(suggestion.definition),
         }
     )

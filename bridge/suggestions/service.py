@@ -183,7 +183,15 @@ class Suggestions:
         summary = describe(check, self._devices.names_in(check), self._current_config.config.temperature_unit)
         backtest = self._previews.words_for(draft)
         return Suggestion(
-            draft.id, draft.origin, check.name, summary, draft.definition, backtest, draft.reason, draft.essential
+            draft.id,
+            draft.origin,
+            check.name,
+            summary,
+            draft.definition,
+            backtest,
+            draft.reason,
+            draft.essential,
+            draft.tokens_saved,
         )
 
 

@@ -14,7 +14,14 @@ class SuggestionStore:
 
     def drafts(self) -> list[Draft]:
         return [
-            Draft(id_, row["origin"], row["definition"], row["reason"], subject=row["subject"])
+            Draft(
+                id_,
+                row["origin"],
+                row["definition"],
+                row["reason"],
+                subject=row["subject"],
+                tokens_saved=row["tokens_saved"],
+            )
             for id_, row in sorted(self._drafts.everything().items())
         ]
 
@@ -27,6 +34,7 @@ class SuggestionStore:
             "definition": dict(draft.definition),
             "reason": draft.reason,
             "subject": draft.subject,
+            "tokens_saved": draft.tokens_saved,
         }
 
     def remove(self, suggestion_id: str) -> None:

@@ -20,6 +20,8 @@ class Draft:
     essential: bool = False
     subject: str = ""
     """What a dismissal is remembered by, if the id can change, as it does when a device is renamed."""
+    tokens_saved: int = 0
+    """The prompt tokens that it would cost in a day to have the model judge it instead."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,3 +36,4 @@ class Suggestion:
     """Such as "would have told you twice in the last 30 days"."""
     reason: str = ""
     essential: bool = False
+    tokens_saved: int = 0

@@ -28,6 +28,7 @@ class ChecksTool:
         self._operations = operations
         of_one = {"id": TEXT, "key": {**TEXT, "description": "of one alert; leave out for all"}}
         until = {"until": {**TEXT, "description": "for snooze: '4h' or 'tomorrow 9:00'"}}
+        text = {"text": {**TEXT, "description": "for suggest: what to watch for, in the user's exact words"}}
         self._actions = {
             "list": CheckAction(self._list),
             "explain": CheckAction(self._explain, properties=of_one),
@@ -35,6 +36,7 @@ class ChecksTool:
             "snooze": CheckAction(
                 partial(self._command, "snooze", ("for", "until")), changes=True, properties=of_one | until
             ),
+            "suggest": CheckAction(self._suggest, changes=True, properties=text),
         }
 
     def tools(self, turn: Turn) -> list[Tool]:
@@ -75,6 +77,13 @@ class ChecksTool:
 
     async def _explain(self, turn: Turn, arguments: Arguments) -> Data:
         return await self._request(turn, "check/explain", _only(arguments, "id", "key"))
+
+    async def _suggest(self, turn: Turn, arguments: Arguments) -> str:
+        made = await self._request(turn, "suggestion/add", _only(arguments, "text"))
+        return (
+            f"Suggested, and NOT in service yet: {made['summary']} {made['reason']} Backtest: {made['backtest']}. "
+            f"Tell the user that, and that only they can start it, with: heartbeat2mqtt suggestion accept {made['id']}"
+        )
 
     async def _command(self, verb: str, further: tuple[str, ...], turn: Turn, arguments: Arguments) -> str:
         by = one_line(f"the model, in the chat {turn.active.job.origin or 'of the terminal'}", _MAX_BY_CHARACTERS)

@@ -1,0 +1,98 @@
+"""Suggestions from the owner's sentences."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from bridge.config.current import CurrentConfig
+from bridge.config.definition import adhoc_job
+from bridge.models.feature import Models
+from bridge.operations.table import RequestError
+from bridge.runs.runner import Runner
+from bridge.suggestions.service import Suggestions
+from cron.clock import Clock
+from cron.duration import format_duration
+from cron.run import Run, RunError, new_id
+from heartbeat.judging.answer import Answer
+from heartbeat.suggestions.suggestion import Draft, Suggestion
+from heartbeat.suggestions.words.home import Home
+from heartbeat.suggestions.words.refusal import NoRule
+from heartbeat.suggestions.words.translate import Rule, translate
+from heartbeat.values.latest import Values
+
+MAX_WAITING_CALLS = 20
+_JOB_ID = "suggestion.add"
+
+
+class Translator:
+    """The model and the home, as a sentence needs them."""
+
+    def __init__(
+        self, clock: Clock, current_config: CurrentConfig, runner: Runner, models: Models, values: Values
+    ) -> None:
+        self._clock = clock
+        self._current_config = current_config
+        self._runner = runner
+        self._models = models
+        self._values = values
+        self._turn = asyncio.Lock()
+        self._waiting = 0
+
+    @property
+    def model_name(self) -> str | None:
+        """The heartbeat's. None is the first of `models`."""
+        heartbeat = self._current_config.config.jobs.get("heartbeat")
+        return heartbeat.model if heartbeat else None
+
+    async def home(self) -> Home:
+        config = self._current_config.config
+        values = [value for channel in self._values.channels.values() for value in channel.values()]
+        if values:
+            return await asyncio.to_thread(Home, values, config.temperature_unit)
+        if config.devices.enabled:
+            raise NoRule("no devices are known yet; `heartbeat2mqtt doctor` says whether their gateway is heard")
+        raise NoRule(
+            "no devices are known. Add `devices: {zigbee2mqtt: zigbee2mqtt}` or `devices: {homeassistant: true}` to "
+            "config.yaml; or give the sentence a `watch` in HEARTBEAT.md, and use `suggestion add --checklist`"
+        )
+
+    async def ask(self, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
+        """It does not wait in the queue of runs, since a chat that asks has the turn there."""
+        if self._waiting >= MAX_WAITING_CALLS:
+            raise RequestError(f"too many requests; {MAX_WAITING_CALLS} sentences wait for the model", "too_many")
+        self._waiting += 1
+        try:
+            async with self._turn:
+                return await self._ask(instructions, prompt, answer)
+        finally:
+            self._waiting -= 1
+
+    async def _ask(self, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
+        job, now = adhoc_job(_JOB_ID, "ask", self._current_config.config, model=self.model_name), self._clock.now()
+        active = self._runner.activate(job, Run(job.id, "manual", now, now), f"{_JOB_ID} {new_id()}")
+        try:
+            async with self._clock.timeout(job.timeout):
+                return await self._models.ask(active, instructions, prompt, answer)
+        except TimeoutError:
+            raise RunError(f"the model did not answer within {format_duration(job.timeout)}") from None
+
+
+class WordSuggestions:
+    def __init__(self, translator: Translator, suggestions: Suggestions, daily_tokens: Callable[[str], int]) -> None:
+        """`daily_tokens` is what a text costs as the prose of a checklist."""
+        self._translator = translator
+        self._suggestions = suggestions
+        self._daily_tokens = daily_tokens
+
+    async def add(self, text: str) -> Suggestion:
+        rule = await translate(text, await self._translator.home(), self._translator.ask)
+        draft_id = id_for(rule, self._suggestions)
+        draft = Draft(draft_id, "words", rule.definition, rule.remarks, tokens_saved=self._daily_tokens(text))
+        self._suggestions.add(draft)
+        return await self._suggestions.preview(draft)
+
+
+def id_for(rule: Rule, suggestions: Suggestions) -> str:
+    """A rule that waits already keeps its id, so that saying it again makes no second one."""
+    same = (draft.id for draft in suggestions.stored() if draft.definition == rule.definition)
+    return next(same, None) or suggestions.free_id(rule.title)

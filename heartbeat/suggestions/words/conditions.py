@@ -1,0 +1,335 @@
+"""The conditions that a clause supports. Each of its words must be used."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Literal, cast
+
+from heartbeat.devices.units import TemperatureUnit, convert
+from heartbeat.suggestions.words.home import Home, Subject
+from heartbeat.suggestions.words.refusal import NoRule
+from heartbeat.suggestions.words.sentence import Clause
+from heartbeat.suggestions.words.tokens import Token, tag_at, text_of
+from heartbeat.values.types import SAFETY_TYPES, DeviceType
+
+MAX_DURATION = timedelta(days=30)
+
+Test = Literal["state", "limit", "between", "outside", "rises", "falls", "changes", "unchanged", "silent", "usual"]
+Span = timedelta | Literal["today"]
+
+_OPPOSITES = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
+_QUANTITIES = ("level", "duration", "count")
+_UNITS: dict[str, DeviceType] = {
+    **dict.fromkeys(("degrees", "°C", "°F"), "temperature"),
+    **dict.fromkeys(("W", "kW"), "power"),
+    "ppm": "co2",
+    "%": "humidity",
+}
+_MEASURED: tuple[DeviceType, ...] = ("temperature", "humidity", "co2", "power")
+_UNCLEAR = "when do you want to be told? Say it like 'Tell me if the garage is open for more than 15 minutes'"
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """When the owner is told."""
+
+    subject: Subject
+    test: Test
+    state: bool = True
+    operator: str = ""
+    limits: tuple[float, ...] = ()
+    lasting: timedelta | None = None
+    over_span: Literal["average", "total", "count"] | None = None
+    span: Span | None = None
+    count: float = 0
+    count_operator: str = ">"
+
+
+@dataclass(frozen=True, slots=True)
+class _Quantity:
+    token: Token
+    operator: str
+    is_difference: bool = False
+    """Whether it follows "more", and not "above"."""
+
+
+class _Words:
+    """A clause's words that are not used yet."""
+
+    def __init__(self, clause: Clause) -> None:
+        self._tokens = [token for token in clause.tokens if token.tag not in ("tell", "must", "check", "device")]
+        self.quantities = self._take_quantities()
+
+    def take(self, *tags: str) -> list[Token]:
+        taken = [token for token in self._tokens if token.tag in tags]
+        self._tokens = [token for token in self._tokens if token.tag not in tags]
+        return taken
+
+    def has(self, tag: str) -> bool:
+        return any(token.tag == tag for token in self._tokens)
+
+    def peek(self, tag: str) -> list[_Quantity]:
+        return [each for each in self.quantities if each.token.tag == tag]
+
+    def next(self, tag: str) -> _Quantity | None:
+        found = next(iter(self.peek(tag)), None)
+        if found:
+            self.quantities.remove(found)
+        return found
+
+    def finish(self) -> None:
+        if left := [*self._tokens, *(each.token for each in self.quantities)]:
+            raise NoRule(f"the rule would leave out '{text_of(left)}'")
+
+    def _take_quantities(self) -> list[_Quantity]:
+        """A comparison belongs to the quantity after it, or else to the one before: "5 or more"."""
+        tokens = [token for token in self._tokens if token.tag in (*_QUANTITIES, "compare")]
+        operators: dict[int, str] = {}
+        for index, token in enumerate(tokens):
+            free = (place for place in (index + 1, index - 1) if tag_at(tokens, place) in _QUANTITIES)
+            places = [place for place in free if place not in operators] if token.tag == "compare" else []
+            levels = [place for place in places if tokens[place].tag == "level"]
+            if places:
+                operators[(levels or places)[0]] = token.detail
+                self._tokens.remove(token)
+        self.take(*_QUANTITIES)
+        return [
+            _Quantity(token, operators.get(index, "").replace("more", ">"), operators.get(index) == "more")
+            for index, token in enumerate(tokens)
+            if token.tag != "compare"
+        ]
+
+
+def conditions_of(clause: Clause, home: Home) -> list[Condition]:
+    """There are several where the words leave open which value is meant, or whether they say a wish or an alarm."""
+    found = []
+    for kind, having in _types(clause, home):
+        names = frozenset(token.detail for token in clause.only("name"))
+        several = clause.has("any", "all") or (clause.has("none") and clause.mood == "wish")
+        subject = home.find(kind, names, having, several=several)
+        for is_wish in _readings(clause, kind):
+            found.append(_checked(_condition(clause, subject, is_wish, home.temperature_unit), clause))
+    return found
+
+
+def _types(clause: Clause, home: Home) -> list[tuple[DeviceType, set[str]]]:
+    """Each with the further types that tell which device it is."""
+    named = {token.detail for token in clause.only("type")}
+    names = frozenset(token.detail for token in clause.only("name"))
+    if clause.has("silent") and clause.has("duration"):
+        reported = [kind for kind in (*_MEASURED, "open", "motion", *SAFETY_TYPES) if home.has(kind, names, named)]
+        return [(kind, set(named)) for kind in reported[:1] or ["online"]]
+    if "online" in named or clause.has("silent"):
+        return [("online", set(named) - {"online"})]
+    if "battery" in named:
+        return [("battery" if clause.has("level") else "battery_low", set(named) - {"battery"})]
+    named |= {_UNITS[token.detail] for token in clause.only("level") if token.detail in _UNITS}
+    if len(named) > 1:
+        raise NoRule(f"that is about both {' and '.join(sorted(named))}; give each a condition of its own")
+    measured = [kind for kind in _MEASURED if names and home.has(kind, names)]
+    kinds = [cast(DeviceType, kind) for kind in named] or measured
+        kind for kind in _MEASURED if names and home.has(kind, names)
+    ]
+    if not kinds:
+        raise NoRule("which value of which device do you mean? Name the device, and give the number its unit")
+    return [(kind, set()) for kind in kinds]
+
+
+def _readings(clause: Clause, kind: DeviceType) -> Sequence[bool]:
+    """Whether to read it as a wish."""
+    if clause.mood != "neutral":
+        return [clause.mood == "wish"]
+    if clause.has("duration", "count", "silent"):
+        if clause.has("not", "never") and kind != "motion" and not clause.has("change"):
+            raise NoRule(_UNCLEAR)
+        return [False]
+    if clause.has("level"):
+        return [False, True]
+    # "Is the garage closed?" and "Is the garage open?" ask for the same.
+    return [(_is_negated(clause) != clause.has("off")) == _alarming_state(kind)]
+
+
+def _is_negated(clause: Clause) -> bool:
+    if len(clause.only("not")) > 1:
+        raise NoRule("that has more than one negation; say it like 'Tell me if …'")
+    return clause.has("not", "never")
+
+
+def _alarming_state(kind: DeviceType) -> bool:
+    return kind != "online"
+
+
+def _condition(clause: Clause, subject: Subject, is_wish: bool, unit: TemperatureUnit) -> Condition:
+    words = _Words(clause)
+    words.take("name", "type", "any", "all", "none", "not", "never")
+    as_said = _is_negated(clause) == is_wish
+    lengths = words.peek("duration")
+    if is_wish and not clause.has("count") and lengths and lengths[0].operator in ("<", "<="):
+        # "Open for at most ten minutes" is "not open for more than ten".
+        words.quantities[words.quantities.index(lengths[0])] = replace(lengths[0], operator=">")
+        as_said = not as_said
+    if clause.has("silent"):
+        condition = _silence(words, subject, as_said)
+    elif subject.type in (*_MEASURED, "battery"):
+        condition = _of_number(words, subject, as_said, unit)
+    else:
+        condition = _of_state(words, subject, as_said)
+    if condition.span is None and condition.test != "silent" and words.peek("duration"):
+        if not words.take("within") and is_wish and not as_said:
+            raise NoRule(_UNCLEAR)
+        condition = _with_duration(words, condition)
+    words.finish()
+    return condition
+
+
+def _silence(words: _Words, subject: Subject, as_said: bool) -> Condition:
+    words.take("silent", "within")
+    if not as_said or (subject.type == "online" and words.peek("duration")):
+        raise NoRule(_UNCLEAR)
+    if subject.type == "online":
+        return Condition(subject, "state", state=False)
+    return Condition(subject, "silent", span=_length(words))
+
+
+def _of_state(words: _Words, subject: Subject, as_said: bool) -> Condition:
+    state = not words.take("off")
+    if subject.type == "battery_low" and {token.detail for token in words.take("compare")} != {"<"}:
+        raise NoRule("what about the battery? Say that it is low, or below how many percent")
+    if not (count := words.next("count")):
+        return Condition(subject, "state", state=state == as_said)
+    words.take("within")
+    operator = count.operator if count.operator in _OPPOSITES else ">="
+    operator = operator if as_said else _OPPOSITES[operator]
+    span = _span(words)
+    if span == "today" and operator.startswith("<"):
+        raise NoRule("that would be true each midnight; give a length, as in 'in 24 hours'")
+    return Condition(
+        subject, "state", state, over_span="count", span=span, count=count.token.number, count_operator=operator
+    )
+
+
+def _of_number(words: _Words, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
+    levels, moves = words.peek("level"), {token.tag for token in words.take("rise", "fall", "change")}
+    if words.take("usual"):
+        return _against_usual(words, subject, as_said)
+    if not levels and moves == {"change"} and not as_said:
+        words.take("within")
+        return Condition(subject, "unchanged", span=_length(words))
+    if not levels:
+        raise NoRule(f"at which {subject.type} do you want to be told? Give a number")
+    if len(levels) == 2:
+        condition = _range(words, subject, as_said, unit)
+    elif moves and (words.take("by") or "change" in moves or _is_amount(words, levels[0], moves)):
+        return _change(words, subject, moves, as_said, unit)
+    else:
+        condition = _limit(words, subject, moves, as_said, unit)
+    if not words.take("average"):
+        return condition
+    words.take("within")
+    return replace(condition, over_span="average", span=_span(words))
+
+
+def _is_amount(words: _Words, level: _Quantity, moves: set[str]) -> bool:
+    """ "Drops more than 3 degrees" is a change, and "drops below 3 degrees" is not."""
+    if words.take("to"):
+        return False
+    is_more = level.operator.startswith(">")
+    return not level.operator or (is_more and ("fall" in moves or level.is_difference or words.has("within")))
+
+
+def _limit(words: _Words, subject: Subject, moves: set[str], as_said: bool, unit: TemperatureUnit) -> Condition:
+    level = words.next("level")
+    assert level
+    words.take("at", "to")
+    operator = level.operator
+    if operator == "reach" or (not operator and moves):
+        if not moves and subject.type == "temperature" and _number(level.token, subject, "°C", unit) <= 5:
+            raise NoRule(f"do you mean above or below {level.token.text}?")
+        operator = "<=" if "fall" in moves or subject.type == "battery" else ">="
+    if not operator:
+        raise NoRule(f"do you mean above or below {level.token.text}?")
+    limit = _number(level.token, subject, unit, unit)
+    return Condition(subject, "limit", operator=operator if as_said else _OPPOSITES[operator], limits=(limit,))
+
+
+def _range(words: _Words, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
+    first, second = words.next("level"), words.next("level")
+    assert first and second
+    if first.operator or second.operator or not words.take("to"):
+        raise NoRule("that has two numbers for one value; say a range like 'between 18 and 24'")
+    words.take("between", "from")
+    is_inside = (not words.take("outside")) == as_said
+    shared = max(first.token.detail, second.token.detail, key=lambda name: (name not in ("", "degrees"), name))
+    ends = [
+        each.token if each.token.detail not in ("", "degrees") else replace(each.token, detail=shared)
+        for each in (first, second)
+    ]
+    limits = sorted(_number(end, subject, unit, unit) for end in ends)
+    return Condition(subject, "between" if is_inside else "outside", limits=tuple(limits))
+
+
+def _change(words: _Words, subject: Subject, moves: set[str], as_said: bool, unit: TemperatureUnit) -> Condition:
+    level = words.next("level")
+    assert level
+    words.take("within", "at")
+    if not as_said or len(moves) > 1 or level.operator not in ("", ">", ">=") or level.token.number <= 0:
+        raise NoRule("say a change like 'Tell me if it drops by more than 3 degrees within 10 minutes'")
+    amount = _number(level.token, subject, unit, unit) - _number(replace(level.token, number=0), subject, unit, unit)
+    test: Test = "rises" if "rise" in moves else "falls" if "fall" in moves else "changes"
+    return Condition(subject, test, operator=level.operator or ">=", limits=(round(amount, 2),), span=_span(words))
+
+
+def _against_usual(words: _Words, subject: Subject, as_said: bool) -> Condition:
+    factor = words.next("count")
+    if not factor or not as_said or factor.operator not in ("", ">", ">=") or subject.type == "temperature":
+        raise NoRule("how far from the usual? Say it like 'more than twice the usual power'")
+    return Condition(subject, "usual", operator=factor.operator or ">=", limits=(factor.token.number,))
+
+
+def _with_duration(words: _Words, condition: Condition) -> Condition:
+    condition = replace(condition, lasting=_length(words))
+    if not (words.take("total") or words.peek("duration") or words.has("today")):
+        return condition
+    if condition.test != "state" and not (condition.test == "limit" and condition.operator == ">"):
+        raise NoRule("time can be added up only for a state, or above a limit")
+    span = _span(words)
+    if isinstance(span, timedelta) and condition.lasting and span <= condition.lasting:
+        raise NoRule("say the total first and then the span, as in 'more than 2 hours in 24 hours'")
+    return replace(condition, over_span="total", span=span)
+
+
+def _span(words: _Words) -> Span:
+    return "today" if words.take("today") else _length(words)
+
+
+def _length(words: _Words) -> timedelta:
+    length = words.next("duration")
+    if length is None:
+        raise NoRule("over how long a time? Add it, as in 'within an hour' or 'today'")
+    if length.operator in ("<", "<="):
+        raise NoRule(f"a rule can wait for {length.token.text}, but cannot tell that something was shorter")
+    if not 1 <= length.token.number <= MAX_DURATION.total_seconds():
+        raise NoRule(f"'{length.token.text}' is not between a second and {MAX_DURATION.days} days")
+    return timedelta(seconds=round(length.token.number))
+
+
+def _number(level: Token, subject: Subject, wanted: TemperatureUnit, home_unit: TemperatureUnit) -> float:
+    kind, unit = subject.type, level.detail
+    if unit and _UNITS.get(unit) != ("humidity" if kind == "battery" else kind):
+        raise NoRule(f"'{level.text}' is no {kind}")
+    if kind == "temperature":
+        return convert(kind, level.number, unit if unit in ("°C", "°F") else home_unit, wanted)
+    if (kind != "power" and level.number < 0) or (kind in ("humidity", "battery") and level.number > 100):
+        raise NoRule(f"'{level.text}' is no possible {kind}")
+    return convert(kind, level.number, unit, wanted) if unit else level.number
+
+
+def _checked(condition: Condition, clause: Clause) -> Condition:
+    kind = condition.subject.type
+    is_calm = condition.test == "state" and condition.state != _alarming_state(kind)
+    if is_calm and kind in (*SAFETY_TYPES, "battery_low") and not (clause.mood == "alarm" and clause.has("off")):
+        raise NoRule(f"that would tell you when there is no {kind.replace('_', ' ')}; say 'Tell me if there is …'")
+    of_all = clause.mood != "wish" and clause.has("all", "none") and (clause.mood == "alarm" or clause.has("duration"))
+    if condition.subject.is_group and (is_calm or of_all or (condition.over_span == "count" and kind == "motion")):
+        raise NoRule("a rule looks at each device alone, and that is about all of them together; name one device")
+    return condition

@@ -1,0 +1,241 @@
+"""Reads a sentence into clauses. A word that it cannot account for is a refusal, since it may be a condition."""
+
+import itertools
+from collections import ChainMap
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from heartbeat.suggestions.words.home import Home
+from heartbeat.suggestions.words.languages.known import LANGUAGES
+from heartbeat.suggestions.words.languages.language import Language
+from heartbeat.suggestions.words.quantities import read_numbers, read_quantities
+from heartbeat.suggestions.words.refusal import NoRule
+from heartbeat.suggestions.words.times import Times, take_times
+from heartbeat.suggestions.words.tokens import Token, read_tokens, tag_at, text_of
+
+MAX_SENTENCE_CHARACTERS = 400
+MAX_CONDITIONS = 4
+
+Mood = Literal["alarm", "wish", "neutral"]
+"""Whether a clause says what to be told of, what should be so, or does not show which."""
+
+_REFUSALS = {
+    "action": "'{}' asks for an action, and a check only tells you; a job or an automation can act",
+    "presence": "'{}' depends on where people are or what they do, which no type of device says",
+    "exception": "'{}' makes an exception, which the rule would leave out; say only when you want to be told",
+    "weather": "'{}' depends on the weather or the sun, which no type of device says",
+    "running": "'{}' is no state that a type of device has; say it by power, as in 'below 5 W for 3 minutes'",
+}
+_BORDERS = ("if", "while", "and", "or", "comma", "stop")
+_STATEMENTS = ("type", "level", "silent", "change", "compare", "count")
+_OF_A_SUBJECT = ("name", "device", "any", "all")
+_FRAME = ("tell", "must", "check")
+
+
+@dataclass(slots=True)
+class Clause:
+    opener: str
+    tokens: list[Token] = field(default_factory=list)
+    mood: Mood = "neutral"
+
+    def has(self, *tags: str) -> bool:
+        return any(token.tag in tags for token in self.tokens)
+
+    def only(self, *tags: str) -> list[Token]:
+        return [token for token in self.tokens if token.tag in tags]
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    clauses: list[Clause]
+    joint: Literal["and", "or"]
+    """Of the conditions under which the owner is told."""
+    times: Times
+    once: bool
+    urgent: bool
+
+
+def read_sentence(text: str, home: Home) -> Sentence:
+    if len(text) > MAX_SENTENCE_CHARACTERS:
+        raise NoRule(f"that is longer than {MAX_SENTENCE_CHARACTERS} characters; give one wish at a time")
+    language, tokens = _in_best_language(text, home)
+    tokens = _without_reason(tokens)
+    _refuse_what_no_rule_says(tokens)
+    # A filler ends a number, but a hyphen does not: "twenty-five".
+    tokens = read_numbers([token for token in _with_ranges(tokens) if token.text != "-" or token.tag == "to"], language)
+    tokens, times = take_times([token for token in tokens if token.tag != "filler"], language)
+    tokens = _in_context(read_quantities(tokens))
+    tags = {token.tag for token in tokens}
+    clauses = _conditions(_split([token for token in tokens if token.tag not in ("once", "urgent")]), tags)
+    return Sentence(clauses, _joint(clauses), times, "once" in tags, "urgent" in tags)
+
+
+def _in_best_language(text: str, home: Home) -> tuple[Language, list[Token]]:
+    readings = [(each, read_tokens(text, ChainMap(dict(each.phrases), home.phrases))) for each in LANGUAGES]
+    return min(readings, key=lambda reading: sum(token.tag == "unknown" for token in reading[1]))
+
+
+def _without_reason(tokens: list[Token]) -> list[Token]:
+    """ "…, so that the pipes don't freeze" changes no rule, unless it goes on with something that would."""
+    start = next((index for index, token in enumerate(tokens) if token.tag == "because"), len(tokens))
+    matters = ("if", "while", "digits", "number", "seconds", "weekday", "night", "am", "pm", "refuse", "once", "type")
+    if any(token.tag in matters and token.detail != "action" for token in tokens[start:]):
+        return [replace(token, tag="unknown") if token.tag == "because" else token for token in tokens]
+    return tokens[:start]
+
+
+def _refuse_what_no_rule_says(tokens: list[Token]) -> None:
+    for token in tokens:
+        if token.tag == "refuse":
+            raise NoRule(_REFUSALS[token.detail].format(token.text))
+    unknown = [token for token in tokens if token.tag == "unknown" and any(map(str.isalnum, token.text))]
+    if len(unknown) > len(tokens) / 2:
+        languages = ", ".join(language.name for language in LANGUAGES)
+        raise NoRule(f"most of these words name no device, value or limit that is known, in any of {languages}")
+    if unknown := unknown or [token for token in tokens if token.tag == "unknown"]:
+        raise NoRule(
+            f"the rule would leave out '{text_of(unknown)}', which is no device, value or limit that is known; "
+            "if it does not matter, say it without that"
+        )
+
+
+def _with_ranges(tokens: list[Token]) -> list[Token]:
+    """The dash of 18-24. One that stands apart before a number may be a minus."""
+    read = list(tokens)
+    for index, token in enumerate(tokens):
+        if token.text in ("-", "–") and tag_at(tokens, index + 1) == "digits":
+            if tag_at(tokens, index - 1) not in ("digits", "unit", "am", "pm", "clock", "seconds"):
+                raise NoRule(f"is the dash before {tokens[index + 1].text} a minus? Write it without a space, or not")
+            read[index] = replace(token, tag="to")
+    return read
+
+
+def _in_context(tokens: list[Token]) -> list[Token]:
+    """Settles the words whose meaning depends on their neighbours."""
+    read: list[Token] = []
+    for index, token in enumerate(tokens):
+        before, after = tag_at(tokens, index - 1), tag_at(tokens, index + 1)
+        is_in_range = before == after == "level" and tag_at(tokens, index - 2) in ("between", "outside")
+        if token.tag == "and" and is_in_range:
+            read.append(replace(token, tag="to"))
+        elif token.tag == "outside" and after not in ("level", "between", "from"):
+            read.append(replace(token, tag="name", detail="outdoor"))
+        elif token.tag == "one":
+            read += [replace(token, tag="any")] if after in ("name", "device") else []
+        elif token.tag == "any" and after == "duration":
+            raise NoRule(f"'{text_of([token, tokens[index + 1]])}' is a schedule, which a job has and a rule has not")
+        elif token.tag == "after" and "duration" in (before, after):
+            read.append(replace(token, tag="within"))
+        elif token.tag not in ("to", "at", "from") or after == "level":
+            read.append(token)
+    return read
+
+
+def _split(tokens: list[Token]) -> list[Clause]:
+    clauses = [Clause("")]
+    for token in tokens:
+        clause = clauses[-1]
+        if token.tag not in _BORDERS:
+            clause.tokens.append(token)
+        elif not clause.tokens:
+            is_weaker = token.tag in ("comma", "stop") or clause.opener in ("and", "or")
+            clause.opener = clause.opener if is_weaker else token.tag
+        elif token.tag != "comma" or clause.has(*_STATEMENTS, "tell"):
+            clauses.append(Clause(token.tag))
+    return [clause for clause in clauses if clause.tokens]
+
+
+def _conditions(clauses: list[Clause], tags: set[str]) -> list[Clause]:
+    found: list[Clause] = []
+    for clause in clauses:
+        if clause.has(*_STATEMENTS, "name"):
+            found.append(clause)
+        elif found and clause.has("duration") and not clause.has(*_FRAME):
+            found[-1].tokens += clause.tokens
+        elif not clause.has(*_FRAME) or len(clause.only(*_FRAME)) < len(clause.tokens):
+            raise NoRule(f"the rule would leave out '{text_of(clause.tokens)}'")
+    found = _with_topic(found)
+    if not any(clause.has(*_STATEMENTS) for clause in found):
+        raise NoRule("that names no state or limit of a device; say it like 'Tell me if the freezer is above -12 °C'")
+    if len(found) > MAX_CONDITIONS:
+        raise NoRule(f"that has more than {MAX_CONDITIONS} conditions; make several sentences of it")
+    _share_words(found)
+    _set_moods(found, tags)
+    return found
+
+
+def _with_topic(clauses: list[Clause]) -> list[Clause]:
+    """ "Check the freezer and tell me if it is above -12" is one condition."""
+    if len(clauses) > 1 and clauses[0].has("check") and not clauses[0].has("level", "compare", "off", "not"):
+        topic, first = clauses[:2]
+        if not first.has("name") and not any(token.detail == "open" for token in topic.only("type")):
+            return [
+                Clause("if", [token for token in topic.tokens if token.tag != "check"] + first.tokens),
+                *clauses[2:],
+            ]
+    return clauses
+
+
+def _share_words(clauses: list[Clause]) -> None:
+    """ "The fridge or the freezer is open" has one statement for two, and "above 30 or below 10" one subject."""
+    for index, clause in enumerate(clauses):
+        if clause.has(*_STATEMENTS):
+            continue
+        later = index + 1 < len(clauses) and clauses[index + 1].opener in ("and", "or")
+        if not later and not (index and clause.opener in ("and", "or")):
+            raise NoRule(f"what about '{text_of(clause.only('name'))}'? The sentence gives it no state or limit")
+        other = clauses[index + 1 if later else index - 1]
+        skipped = (*_OF_A_SUBJECT, *(["not", "none"] if clause.has("not") else []))
+        clause.tokens += [token for token in other.tokens if token.tag not in skipped]
+        if later and clause.has("must") and not other.has("must"):
+            other.tokens += clause.only("must", "not", "none")
+    for before, clause in itertools.pairwise(clauses):
+        is_of_its_own = any(
+            token.detail not in ("temperature", "humidity", "co2", "power", "open") for token in clause.only("type")
+        )
+        if not clause.has(*_OF_A_SUBJECT) and (not is_of_its_own or before.has("name")):
+            clause.tokens += before.only(*_OF_A_SUBJECT)
+            if not clause.has("type") and before.has("level") and not any(each.detail for each in clause.only("level")):
+                clause.tokens += before.only("type")
+
+
+def _set_moods(clauses: list[Clause], tags: set[str]) -> None:
+    for index, clause in enumerate(clauses):
+        before = clauses[index - 1] if index else None
+        if clause.has("must") and (clause.opener in ("if", "while") or clause.has("tell")):
+            if clause.opener or not clause.has("tell") or clause.has("not", "never"):
+                raise NoRule("is that what you want, or what you want to be told of? Say 'Tell me if …'")
+            clause.mood = "alarm"
+        elif clause.has("must"):
+            clause.mood = "wish"
+        elif before and clause.opener in ("and", "or") and not clause.has("tell"):
+            clause.mood = before.mood
+            if before.mood == "wish" and before.has("not", "never") and not clause.has("not", "never"):
+                if clause.opener == "and":
+                    raise NoRule("how far does the negation reach? Say 'Tell me if …'")
+                clause.tokens += before.only("not", "never")[:1]
+        elif clause.opener in ("if", "while") or clause.has("tell"):
+            clause.mood = "alarm"
+        elif "if" in tags and not clause.has("check"):
+            raise NoRule(f"'{text_of(clause.tokens)}' reads as an action, and a check only tells you")
+        elif "tell" in tags and "if" not in tags and not clause.has("check"):
+            clause.mood = "alarm"
+
+
+def _joint(clauses: list[Clause]) -> Literal["and", "or"]:
+    joints = set()
+    for before, clause in itertools.pairwise(clauses):
+        if before.mood == clause.mood == "wish":
+            # Each wish that is broken is a reason to tell, unless either of two would do.
+            joints.add("and" if clause.opener == "or" and not clause.has("not", "never") else "or")
+        elif clause.opener in ("if", "while") or (clause.opener == "comma" and clause.mood == "wish"):
+            joints.add("and")
+        elif clause.opener in ("and", "or") and before.mood == clause.mood != "neutral" and not clause.has("tell"):
+            if clause.opener == "or" and before.has("not", "never"):
+                raise NoRule("how far does the negation reach? Make a sentence of each condition")
+            joints.add(clause.opener)
+        else:
+            raise NoRule("that reads as several wishes; give one at a time, or join conditions with 'and' or 'or'")
+    if len(joints) > 1:
+        raise NoRule("that mixes 'and' with 'or', which can be read in two ways; make several sentences of it")
+    return "or" if "or" in joints else "and"
