@@ -128,8 +128,6 @@ def _types(clause: Clause, home: Home) -> list[tuple[DeviceType, set[str]]]:
         raise NoRule(f"that is about both {' and '.join(sorted(named))}; give each a condition of its own")
     measured = [kind for kind in _MEASURED if names and home.has(kind, names)]
     kinds = [cast(DeviceType, kind) for kind in named] or measured
-        kind for kind in _MEASURED if names and home.has(kind, names)
-    ]
     if not kinds:
         raise NoRule("which value of which device do you mean? Name the device, and give the number its unit")
     return [(kind, set()) for kind in kinds]
