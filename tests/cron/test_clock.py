@@ -34,7 +34,6 @@ def test_a_step_of_the_real_clock_is_noticed(tmp_path):
         "import pathlib, sys; from cron.clock import *; steps = StepDetector(Clock());"
         "pathlib.Path(sys.argv[1]).write_text('+3000'); print(round(steps.take().total_seconds()))"
     )
-    evidence = type("Evidence", (), {"acknowledged": []})
-    env = os.environ | WallClock(tmp_path / "offset", evidence).env
+    env = os.environ | WallClock(tmp_path / "offset").env
     output = subprocess.check_output([sys.executable, "-c", program, tmp_path / "offset"], env=env, cwd=ROOT)
     assert int(output) == 3000

@@ -13,62 +13,95 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
 
+from tests.faults import faults as job_faults
 from tests.faults.campaign import Campaign
 from tests.faults.checker import Heard, violations
-from tests.faults.faults import plan
 from tests.faults.host import FAKETIME
-from tests.support.brokers import MOSQUITTO
+from tests.faults.sensing import campaign as sensing
+from tests.faults.sensing import faults as sensing_faults
+from tests.faults.sensing.checker import Audit
+from tests.support.brokers import MOSQUITTO, PATIENCE
+from tests.support.process import ROOT
 
-LONGEST_STOP_SECONDS = 5
+MAX_STOP_SECONDS = 5
+VERSIONS = ("3.1.1", "5")
 
 
-def run_home(folder, seed, rounds, options):
-    campaign, done = Campaign(folder, seed, mount=not options.no_mount), []
+def judge_jobs(evidence):
+    heard = Heard(evidence.acknowledged)
+    figures = {
+        "jobs accepted": len(evidence.definitions),
+        "results": len(heard.results),
+        **Counter(f"results that are {result['status']}" for result in heard.results.values()),
+        "notifications": len(heard.notifications),
+        "messages that came again": heard.repeats,
+        "device commands": len(evidence.commands),
+        "scripts started": len(evidence.scripts),
+    }
+    return violations(evidence), Counter(figures)
+
+
+def judge_sensing(evidence):
+    audit = Audit(evidence)
+    incidents = [incident for each in evidence.rounds for incident in each.incidents]
+    figures = {
+        "incidents": len(incidents),
+        **{f"incidents {outcome}": count for outcome, count in audit.outcomes.items()},
+        **Counter(f"incidents of the check {each.sensor.check}" for each in incidents),
+        **Counter(f"violations of the kind '{each.promise}'" for each in audit.violations),
+        "rounds under a mute": sum(each.muted for each in evidence.rounds),
+        "notifications": len(audit.notifications),
+        "notifications that are grouped": sum(n["tag"].startswith("group.") for n in audit.notifications.values()),
+        "notifications that came again": len(evidence.arrivals) - len(audit.notifications),
+        "device commands": len(evidence.commands),
+    }
+    return list(map(str, audit.violations)), Counter(figures)
+
+
+def run_home(folder, home, options):
+    """Returns its evidence, its violations and its figures."""
+    folder, seed = folder / f"home-{home}", f"{options.seed}/{home}"
+    rounds, done = len(range(home, options.rounds, options.homes)), Counter()
+    host = {"code": options.code.resolve(), "mount": not options.no_mount}
+    if options.jobs:
+        campaign, faults, judge, version = Campaign(folder, seed, **host), job_faults, judge_jobs, VERSIONS[0]
+    else:
+        version, faults, judge = VERSIONS[home % len(VERSIONS)], sensing_faults, judge_sensing
+        campaign = sensing.Campaign(folder, seed, version=version, patience=options.patience, **host)
+    chosen = [each for each in faults.FAULTS if each.__name__ in options.only]
 
     def show(fault):
-        done.append(fault.__name__)
-        print(f"{folder.name}: round {len(done)} of {rounds}, {fault.__name__}", file=sys.stderr, flush=True)
+        done[f"rounds of {fault.__name__}"] += 1
+        print(f"{folder.name}: round {done.total()} of {rounds}, {fault.__name__}", file=sys.stderr, flush=True)
 
+    found, figures = [], Counter()
     try:
-        found = violations(campaign.run(plan(Random(seed), rounds), show))
+        campaign.run(Random(seed).choices(chosen, k=rounds) if chosen else faults.plan(Random(seed), rounds), show)
     except Exception:
-        found = [f"round {len(done) + 1} did not end: {traceback.format_exc()}"]
-    stops = [each.seconds for each in campaign.evidence.exits if each.cause == "SIGTERM"]
-    found += [f"exits: SIGTERM took {each:.1f} s" for each in stops if each > LONGEST_STOP_SECONDS]
-    (folder / "evidence.pickle").write_bytes(pickle.dumps(campaign.evidence))
-    return campaign, done, [f"{folder.name}: {text}" for text in found]
+        found.append(f"round {done.total() + 1} did not end: {traceback.format_exc()}")
+    evidence = campaign.evidence
+    (folder / "evidence.pickle").write_bytes(pickle.dumps(evidence))
+    if not (found and options.jobs):  # the jobs' evidence is whole only at the end
+        broken, figures = judge(evidence)
+        found += broken
+    found += [f"exits: SIGTERM took {each:.1f} s" for each in stop_times(evidence) if each > MAX_STOP_SECONDS]
+    figures.update(f"exits by {each.cause}" for each in evidence.exits)
+    figures[f"rounds under MQTT {version}, with a {campaign.disk.name} as the full disk"] = done.total()
+    return evidence, [f"{folder.name}: {text}" for text in found], figures + done
 
 
-def figures(evidence):
-    heard = Heard(evidence.acknowledged)
-    return Counter(
-        {
-            "jobs accepted": len(evidence.definitions),
-            "results": len(heard.results),
-            **Counter(f"results that are {result['status']}" for result in heard.results.values()),
-            "notifications": len(heard.notifications),
-            "messages that came again": heard.repeats,
-            "device commands": len(evidence.commands),
-            "scripts started": len(evidence.scripts),
-            **Counter(f"exits by {each.cause}" for each in evidence.exits),
-        }
-    )
+def stop_times(evidence):
+    return [each.seconds for each in evidence.exits if each.cause == "SIGTERM"]
 
 
 def campaigns(folder, options):
-    def run(home):
-        rounds = len(range(home, options.rounds, options.homes))
-        return run_home(folder / f"home-{home}", f"{options.seed}/{home}", rounds, options)
-
     with ThreadPoolExecutor(options.homes) as pool:
-        homes, done, found = zip(*pool.map(run, range(options.homes)), strict=True)
-    totals = sum((figures(home.evidence) for home in homes), Counter())
-    totals.update(f"rounds of {name}" for names in done for name in names)
-    for name, count in sorted(totals.items()):
+        homes = pool.map(lambda home: run_home(folder, home, options), range(options.homes))
+        evidences, found, figures = zip(*homes, strict=True)
+    for name, count in sorted(sum(figures, Counter()).items()):
         print(f"{count:8,}  {name}")
-    if stops := sorted(each.seconds for home in homes for each in home.evidence.exits if each.cause == "SIGTERM"):
+    if stops := sorted(seconds for evidence in evidences for seconds in stop_times(evidence)):
         print(f"SIGTERM took {stops[len(stops) // 2]:.2f} s at the median, and {stops[-1]:.2f} s at most.")
-    print(f"The full disk was a {homes[0].disk.name}.")
     return [text for texts in found for text in texts]
 
 
@@ -80,14 +113,21 @@ def year(folder):
 
 def main():
     parser = argparse.ArgumentParser("script/faults", description="See docs/reliability.md.")
+    parser.add_argument("--jobs", action="store_true", help="run the campaign of jobs, instead of that of sensing")
+    parser.add_argument("--year", action="store_true", help="simulate a year instead")
     parser.add_argument("--rounds", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--homes", type=int, default=3, help="bridges that share the rounds, side by side")
+    parser.add_argument("--homes", type=int, default=4, help="bridges that share the rounds, side by side")
+    parser.add_argument("--only", nargs="+", default=[], metavar="FAULT", help="draw only from these faults")
+    parser.add_argument("--code", type=Path, default=ROOT, help="another checkout, whose bridge is tested")
+    parser.add_argument("--patience", type=float, default=2 * PATIENCE, help="seconds to wait for a notification")
     parser.add_argument("--no-mount", action="store_true", help="use the real disk, and a file size limit")
-    parser.add_argument("--year", action="store_true", help="simulate a year instead")
     options = parser.parse_args()
     if min(options.rounds, options.homes) < 1:
         parser.error("--rounds and --homes must be at least 1")
+    names = [fault.__name__ for fault in (job_faults if options.jobs else sensing_faults).FAULTS]
+    if set(options.only) - set(names):
+        parser.error(f"the faults are: {', '.join(names)}")
     if not (MOSQUITTO and (FAKETIME or options.year)):
         parser.error("this needs Mosquitto and libfaketime: apt-get install mosquitto faketime")
     folder, began = Path(tempfile.mkdtemp(prefix="faults-")), time.monotonic()

@@ -2,7 +2,6 @@
 
 import re
 import signal
-import socket
 import time
 from contextlib import ExitStack, suppress
 from random import Random
@@ -10,22 +9,23 @@ from random import Random
 import yaml
 
 from tests.faults.evidence import Evidence, seconds
-from tests.faults.host import Process, WallClock, make_disk
+from tests.faults.host import Process, WallClock, make_disk, start_broker
 from tests.faults.user import SCRIPT, User
-from tests.faults.wire import DEVICE, Wire
-from tests.support.brokers import BrokerProcess, eventually
+from tests.faults.wire import DEVICE, Wire, Witness
+from tests.support.brokers import eventually
 from tests.support.model import ScriptedModel, call
+from tests.support.process import ROOT
 
 _FURTHER_KILLS = 0.25
 
 
 class Campaign:
-    def __init__(self, folder, seed, *, mount=True, launcher_arguments=()):
+    def __init__(self, folder, seed, *, code=ROOT, mount=True, launcher_arguments=()):
         self.folder, self.jobs_dir = folder, folder / "disk/jobs.d"
         self.random = Random(seed)
         self.evidence = Evidence()
         self.model_fault = None
-        self._mount, self._launcher_arguments = mount, launcher_arguments
+        self._code, self._mount, self._launcher_arguments = code, mount, launcher_arguments
 
     def run(self, faults, after_round=lambda fault: None):
         with ExitStack() as stack:
@@ -92,25 +92,22 @@ class Campaign:
     def _set_up(self, stack):
         self.disk = make_disk(self.folder / "disk", mount=self._mount)
         stack.callback(self.disk.close)
-        self.broker = BrokerProcess(self.folder / "broker")
-        stack.callback(self.broker.close)
-        # Bound but never listening, so that nobody else is given the port while the broker is down.
-        reservation = stack.enter_context(socket.socket())
-        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reservation.bind(("127.0.0.1", self.broker.port))
-        self.broker.start(persistent=True)
-        self.wire = Wire(self.broker.port, self.evidence)
+        self.broker = start_broker(self.folder / "broker", stack)
+        self.wire = Wire(self.broker.port, lambda: Witness(self.evidence))
         stack.callback(self.wire.close)
         self.model = ScriptedModel().start()
         stack.callback(self.model.stop)
         self.model.always(self._model_reply)
-        self.clock = WallClock(self.folder / "clock", self.evidence)
+        self.clock = WallClock(self.folder / "clock", self.evidence.acknowledged)
+        self.evidence.rewinds = self.clock.rewinds
         self.user = User(self.broker.client("heartbeat2mqtt/bridge/response/#"), self.evidence, self.random, self.clock)
         (self.folder / "config.yaml").write_text(self.config())
         (self.folder / "scripts").mkdir()
         (self.folder / "scripts/work.sh").write_text(SCRIPT)
         (self.folder / "scripts/started").touch()
-        self.process = Process(self.folder, self.clock, self.disk, self.evidence, self._launcher_arguments)
+        self.process = Process(
+            self.folder, self.clock, self.disk, self.evidence, self._launcher_arguments, code=self._code
+        )
         stack.callback(self.process.stop)
 
     def _model_reply(self, request):

@@ -41,7 +41,7 @@ def violations(evidence):
         "alerts": _alerts_follow_the_sensor,
         "devices": _devices_act_once,
         "scripts": _scripts_start_once,
-        "exits": _exits_are_clean,
+        "exits": lambda evidence, heard: unclean_exits(evidence.exits),
     }
     return [f"{name}: {text}" for name, check in promises.items() for text in check(evidence, heard)]
 
@@ -149,8 +149,8 @@ def _scripts_start_once(evidence, heard):
             yield f"{job_id} started {len(claims)} times"
 
 
-def _exits_are_clean(evidence, heard):
-    for ended in evidence.exits:
+def unclean_exits(exits):
+    for ended in exits:
         last_words = ended.log.strip().rpartition("\n")[2]
         as_promised = {
             "SIGKILL": True,

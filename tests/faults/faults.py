@@ -68,7 +68,7 @@ def broker_loses_all(campaign):
 @contextmanager
 def _silence(campaign, both_ways):
     before = len(campaign.wire.links)
-    campaign.wire.go_silent(both_ways=both_ways)
+    campaign.wire.go_silent(up=both_ways)
     yield
     eventually(lambda: len(campaign.wire.links) > before, "the bridge to give up a silent connection")
 

@@ -1,8 +1,9 @@
-"""What the bridge runs on: a disk that can fill up, a wall clock that can jump, and its process."""
+"""What the bridge runs on: a disk that can fill up, a broker, a wall clock that can jump, and its process."""
 
 import os
 import resource
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -11,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.faults.evidence import Exit, Rewind
-from tests.support.brokers import PATIENCE
+from tests.support.brokers import PATIENCE, BrokerProcess
 from tests.support.process import ROOT
 
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
@@ -74,11 +75,24 @@ def make_disk(folder, *, mount=True, mib=48):
     return LimitedDisk()
 
 
+def start_broker(folder, stack):
+    broker = BrokerProcess(folder)
+    stack.callback(broker.close)
+    # Bound but never listening, so that nobody else is given the port while the broker is down.
+    reservation = stack.enter_context(socket.socket())
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    broker.port = reservation.getsockname()[1]
+    broker.url = f"mqtt://127.0.0.1:{broker.port}"
+    return broker.start(persistent=True)
+
+
 class WallClock:
     """The bridge's alone, through libfaketime. Its monotonic clock stays real, as in a real step."""
 
-    def __init__(self, path, evidence):
-        self._path, self._evidence = path, evidence
+    def __init__(self, path, acknowledged=()):
+        self._path, self._acknowledged = path, acknowledged
+        self.rewinds = []
         self._offset = 0
         self.jump(0)
         self.env = {
@@ -94,22 +108,22 @@ class WallClock:
         return time.time() + self._offset
 
     def jump(self, seconds):
-        to, heard = self.now() + seconds, len(self._evidence.acknowledged)
+        to, heard = self.now() + seconds, len(self._acknowledged)
         draft = self._path.with_suffix(".new")
         draft.write_text(f"{self._offset + seconds:+d}\n")
         draft.replace(self._path)
         if seconds < 0:
-            self._evidence.rewinds.append(Rewind(self.now(), to, heard))
+            self.rewinds.append(Rewind(self.now(), to, heard))
         self._offset += seconds
 
 
 class Process:
     """The bridge, through all its lives. Its log comes through a pipe, which no full disk stops."""
 
-    def __init__(self, folder, clock, disk, evidence, arguments):
+    def __init__(self, folder, clock, disk, evidence, arguments=(), *, code=ROOT):
         self._folder, self._disk, self._evidence = folder, disk, evidence
         self._command = [sys.executable, "-m", "tests.faults.launcher", *arguments]
-        self._env = os.environ | clock.env | {"PYTHONPATH": str(ROOT)}
+        self._env = os.environ | clock.env | {"PYTHONPATH": str(code)}
         self._child = None
         self._met_full_disk = False
         self.lines = []
@@ -141,6 +155,9 @@ class Process:
         if self.alive:
             self._met_full_disk |= self._disk.full
             self._disk.apply_to(self._child)
+
+    def send(self, number):
+        self._child.send_signal(number)
 
     def stop(self, number=signal.SIGKILL):
         if self._child:

@@ -1,0 +1,88 @@
+"""All that the checker of sensing may know. Times are of the campaign's monotonic clock, in seconds."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from tests.faults.evidence import Exit
+
+
+class Sensor(NamedTuple):
+    check: str
+    topic: str
+    qos: int = 1
+    retained: bool = False
+    numbered: bool = True
+    """Whether it sends its incident's number. Otherwise it sends ON and OFF, and has one incident in a round."""
+
+
+@dataclass
+class Incident:
+    number: int
+    sensor: Sensor
+    began: float
+    """Just before its message was sent."""
+    pulse: int = 0
+    """A message at QoS 1 that followed it. A bridge that acknowledges this one has had all before it."""
+    ended: float = math.inf
+    lasting: bool = False
+    """Whether it goes on until the bridge has recovered."""
+    harmless: bool = False
+    """Whether it is too short for its check's `for`."""
+
+
+@dataclass
+class Sight:
+    """A connection on which the broker sent the sensors' messages to the bridge."""
+
+    began: float
+    resumed: bool
+    """Whether the broker had a session for it."""
+    ended: float = math.inf
+    pulses: set[int] = field(default_factory=set)
+    """Those that the bridge acknowledged, or got at QoS 0."""
+
+
+class Arrival(NamedTuple):
+    time: float
+    payload: dict
+
+
+class Command(NamedTuple):
+    time: float
+    job: str
+
+
+@dataclass
+class Round:
+    fault: str
+    began: float
+    ended: float = math.inf
+    incidents: list[Incident] = field(default_factory=list)
+    muted: bool = False
+    problems: list[str] = field(default_factory=list)
+    """The ids of the bridge's problems that the fault caused, for so long that they must be told."""
+    session_wiped: bool = False
+    """Whether the fault destroyed the broker's session, or the bridge's record of it."""
+    store_wiped: float = -math.inf
+    """When the fault destroyed what the bridge had stored, or held only in memory."""
+
+
+@dataclass
+class Evidence:
+    blind_after: float
+    channels: tuple[str, ...]
+    escalations: dict[str, str] = field(default_factory=dict)
+    """For each job that an escalation runs, the check."""
+    rounds: list[Round] = field(default_factory=list)
+    sights: list[Sight] = field(default_factory=list)
+    arrivals: list[Arrival] = field(default_factory=list)
+    """The notifications that the broker acknowledged, or the webhook took."""
+    commands: list[Command] = field(default_factory=list)
+    exits: list[Exit] = field(default_factory=list)
+
+    def of_last_round(self):
+        """With all earlier notices of problems, since one may still be open."""
+        last = self.rounds[-1]
+        arrivals = [each for each in self.arrivals if each.time >= last.began or not each.payload.get("check")]
+        return replace(self, rounds=[last], arrivals=arrivals, commands=[], exits=[])

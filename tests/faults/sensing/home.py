@@ -1,0 +1,117 @@
+"""The sensors of the campaign's home, and the files that watch them."""
+
+import json
+
+from tests.faults.sensing.evidence import Sensor
+from tests.faults.wire import DEVICE
+
+BLIND_AFTER_SECONDS = 5
+CHANNELS = ("default", "hook")
+PULSE = "sensor/pulse"
+LEAK_FILTER = "sensor/leak/+"
+ESCALATIONS = {"shut-valve": "mains", "sound-siren": "mains"}
+_FAR_AHEAD = "2099-01-01T00:00:00+00:00"
+
+_HABITS = [(qos, retained) for qos in (0, 1) for retained in (False, True)]
+LEAKS = [Sensor("leaks", f"sensor/leak/{index}", *habits) for index, habits in enumerate(_HABITS)]
+SWITCHES = [Sensor(f"on{index}", f"sensor/on/{index}", *habits, False) for index, habits in enumerate(_HABITS)]
+IN_CHECKLIST = Sensor("in-checklist", "sensor/in-checklist")
+IN_FILE = Sensor("in-file", "sensor/in-file")
+DOORS = [Sensor("doors", f"sensor/door/{index}") for index in range(3)]
+MAINS = Sensor("mains", "sensor/mains")
+POWER = Sensor("power", "sensor/power")
+PUMP = Sensor("pump", "sensor/pump")
+WINDOW = Sensor("window", "sensor/window")
+DAMP = Sensor("damp", "sensor/damp")
+TALKATIVE = "sensor/leak/talkative"
+
+
+def payload(sensor, number):
+    """0 means that all is well."""
+    if sensor.numbered:
+        return json.dumps({"incident": number, "battery": 87})
+    return "ON" if number else "OFF"
+
+
+def _check(sensor, **keys):
+    watch = {"topic": sensor.topic, "field": "incident"} if sensor.numbered else sensor.topic
+    return {
+        "name": sensor.check,
+        "watch": {"x": watch},
+        "when": "x > 0" if sensor.numbered else "x == 'ON'",
+        "message": f"Incident <{sensor.check} {{{{ x }}}}>.",
+        "priority": "urgent",
+        "deliver": list(CHANNELS),
+    } | keys
+
+
+def _check_of_each(sensor, **keys):
+    return _check(
+        sensor._replace(topic=sensor.topic.rpartition("/")[0] + "/+"),
+        for_each="x",
+        when="value > 0",
+        message=f"Incident <{sensor.check} {{{{ value }}}}>.",
+        **keys,
+    )
+
+
+class Home:
+    """It leaves out each key that the schema of the code under test lacks."""
+
+    def __init__(self, folder, code, mqtt, webhook_url):
+        self._schema = (code / "docs/config.schema.json").read_text()
+        self._mqtt, self._webhook_url = mqtt, webhook_url
+        self.config = folder / "config.yaml"
+        self.checklist = folder / "workspace/HEARTBEAT.md"
+        self.check_file = folder / f"checks.d/{IN_FILE.check}.yaml"
+        self._script = folder / "scripts/chatter.sh"
+        self.sensors = [*LEAKS, *SWITCHES, IN_CHECKLIST, *DOORS, MAINS, WINDOW]
+        """Those that may have an incident in any round."""
+        self.sensors += [IN_FILE] if self.knows("checks_dir") else []
+
+    def knows(self, key):
+        return f'"{key}"' in self._schema
+
+    def write_files(self):
+        texts = {
+            self.config: json.dumps(self._settings(), indent=1),
+            self.checklist: f"# Checks\n\ntasks:\n  - {json.dumps(_check(IN_CHECKLIST))}\n",
+            self.check_file: json.dumps(_check(IN_FILE)),
+            self._script: "seq 100000 | head -c 100000\n",
+        }
+        for path, text in texts.items():
+            path.parent.mkdir(exist_ok=True)
+            if not path.exists() or path.read_text() != text:
+                path.write_text(text)
+
+    def _known(self, **keys):
+        return {key: value for key, value in keys.items() if self.knows(key)}
+
+    def _settings(self):
+        steps = [{"after": f"{index}s", "run": job} for index, job in enumerate(ESCALATIONS)]
+        tasks = [
+            {"name": "pulse", "watch": {"x": PULSE}, "when": "x < 0"},
+            _check_of_each(LEAKS[0]),
+            *map(_check, SWITCHES),
+            _check_of_each(DOORS[0], priority="normal", **self._known(group="1s")),
+            _check(MAINS, **self._known(escalate=steps)),
+            _check(POWER),
+            _check(PUMP, **self._known(unless=[POWER.check])),
+            _check(WINDOW, priority="normal"),
+            _check(DAMP, **{"for": "10m"}),
+        ]
+        actions = {job: {"publish": {"topic": DEVICE, "payload": job}} for job in ESCALATIONS}
+        actions["marker"] = {"message": "Marker.", "deliver": "hook", "priority": "urgent"}
+        actions["chatter"] = {"script": "chatter.sh"}
+        schedule = "manual" if self.knows("digest") else _FAR_AHEAD  # the two came together
+        return {
+            "timezone": "UTC",
+            "data_dir": "disk/data",
+            "workspace": "workspace",
+            "mqtt": self._mqtt,
+            "notify": self._known(blind_after=f"{BLIND_AFTER_SECONDS}s"),
+            "channels": {"hook": {"webhook": self._webhook_url}},
+            "allow": {"read": [IN_CHECKLIST.topic, IN_FILE.topic], "publish": [DEVICE]},
+            "heartbeat": {"every": "1h", "tasks": tasks},
+            "jobs": {job: {"schedule": schedule} | action for job, action in actions.items()},
+        }
