@@ -1,6 +1,8 @@
 """The channels that are one HTTP request: a webhook, and BlueBubbles. Importing this is slow, and its calls block."""
 
 import hmac
+import ssl
+from functools import cache
 from http.client import responses
 from typing import Any
 
@@ -46,12 +48,18 @@ def _ask_bluebubbles(channel: Channel, method: str, path: str, **options: Any) -
     _request(channel, method, url, params={"password": str(channel.password)}, **options)
 
 
+@cache
+def _tls_context() -> ssl.SSLContext:
+    """Reading the certificates takes about 50 ms, which is far longer than the rest of a request."""
+    return httpx2.create_ssl_context()
+
+
 def _request(channel: Channel, method: str, url: str, **options: Any) -> None:
     """The answer's body is never read: it could be endless, or repeat a secret."""
     agent = {"User-Agent": f"heartbeat2mqtt/{__version__}"}
     try:
         with (
-            httpx2.Client(headers=agent, timeout=channel.timeout.total_seconds()) as client,
+            httpx2.Client(headers=agent, timeout=channel.timeout.total_seconds(), verify=_tls_context()) as client,
             client.stream(method, url, **options) as response,
         ):
             status, wait = response.status_code, response.headers.get("Retry-After", "")
