@@ -41,6 +41,7 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     registry = CheckRegistry(clock, database, config, runner, core.notifier, core.jobs, CheckStore(database), feed)
     registry.decisive_readings_saved.connect(topic_source.compare_with_retained)
     core.broker.messages_handled.connect(registry.flush)
+    registry.saving.connect(lambda _: core.broker.save_handled())
     folder = ChecksFolder(config)
     loader = CheckLoader(database, config, core.jobs, registry, folder)
     files = CheckFiles(config, folder, loader, registry)

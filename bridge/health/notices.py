@@ -10,6 +10,7 @@ from bridge.notify.notifier import Notifier
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.util.problems import Problem, Problems
+from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock
 from cron.decision import Kind, Note
 
@@ -56,6 +57,8 @@ class ProblemNotices:
         self._alarm = Alarm(clock)
         self.targets = [targets]
         """Each gives targets that a notice goes to."""
+        self.recovered: Signal[[str]] = Signal()
+        """The user was told that the problem with this id is over."""
 
     def load(self) -> None:
         now = self._clock.elapsed()
@@ -70,6 +73,10 @@ class ProblemNotices:
         for problem_id in self._tracked.keys() & problem_ids:
             self._tracked[problem_id].from_last_run = False
         self._alarm.ring()
+
+    def is_told(self, problem_id: str) -> bool:
+        """Whether the user has heard of it, and not yet of its end."""
+        return problem_id in self._tracked and self._tracked[problem_id].told is not None
 
     def tell_past(self, problem_id: str, message: str) -> None:
         """For one that is over by the time it is known. It is not listed, and has no recovery."""
@@ -130,6 +137,7 @@ class ProblemNotices:
             self._send("recovery", problem_id, f"This problem is over: {tracked.told}")
         tracked.told = None
         tracked.recoveries += 1
+        self.recovered.emit(problem_id)
 
     def _send(self, kind: Kind, problem_id: str, message: str) -> None:
         deliver = tuple(dict.fromkeys(target for targets in self.targets for target in targets()))

@@ -73,5 +73,6 @@ class StoreMonitor:
             self._notices.tell_past(
                 "store-corrupt",
                 f"The database was corrupt, and was set aside as {corruption[1]}. The bridge goes on with a new one. "
-                "Pauses, snoozes, open alerts and history may be lost, and no device action is caught up on.",
+                "Pauses, snoozes, open alerts and history may be lost, a sensor's message may have been missed, "
+                "and no device action is caught up on.",
             )

@@ -7,6 +7,7 @@ will. The watch connection has a persistent session and only receives, so nothin
 import asyncio
 import logging
 from collections.abc import Callable, MutableMapping
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -48,6 +49,7 @@ class Broker:
         self._watch = Connection(settings)
         # The connection that has the durable subscriptions. The embedded broker cannot queue.
         self._carrier = self._main if settings.embedded else self._watch
+        self._session: SessionRecord | None = None
         self._watch_wanted = asyncio.Event()
         self._changed = asyncio.Event()
         self._guest = False
@@ -90,6 +92,20 @@ class Broker:
         """Whether the broker still had the session of the watched topics at the last connect."""
         return self._carrier is self._watch and self._watch.session_resumed
 
+    @property
+    def session_lost(self) -> bool:
+        """Whether the broker has lost that session, and with it its queue, since `forget_session_loss`."""
+        return self._session is not None and self._session.lost
+
+    def forget_session_loss(self) -> None:
+        if self._session:
+            self._session.forget_loss()
+
+    def save_handled(self) -> None:
+        """Call it in the transaction that stores what came of the messages so far. Their repeats are then dropped."""
+        if self._session:
+            self._session.save_handled()
+
     def topic(self, relative: str) -> str:
         return f"{self._settings.base_topic}/{relative}"
 
@@ -127,6 +143,17 @@ class Broker:
         """Until each filter is seen or refused."""
         while not all(each.subscribed.is_set() for each in self._connections()):
             await self._changed.wait()
+
+    async def confirm_sight(self) -> None:
+        """Returns once the broker has answered on the connection that has the watched topics, if there are any."""
+        while self._watch_wanted.is_set():
+            client = self._carrier.client
+            if client is None or client.lost.done():
+                await self._changed.wait()
+                continue
+            with suppress(Disconnected):
+                await client.ping(timeout=None)  # the answer may wait behind a flood, and the keepalive ends a silence
+                return
 
     def send(self, topic: str, payload: str, *, retain: bool = False) -> None:
         """For what is useless later, such as a response. Without a connection it goes nowhere."""
@@ -198,7 +225,7 @@ class Broker:
 
     async def _run_watch(self) -> None:
         client_id = f"{self._client_id}-watch"
-        session = SessionRecord(self._store, f"{client_id}@{self._address}")
+        session = self._session = SessionRecord(self._store, f"{client_id}@{self._address}")
         if session.filters:  # they must be unsubscribed, even if nothing is watched any more
             self._watch_wanted.set()
         await self._watch_wanted.wait()

@@ -18,6 +18,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from bridge.config.settings import Mqtt
 from bridge.mqtt.message import Disconnected, Message
+from bridge.mqtt.session import SessionRecord
 from bridge.mqtt.transport import Transport
 
 MAX_UNACKNOWLEDGED_MESSAGES = 10_000
@@ -50,10 +51,12 @@ class Client:
         client_id: str,
         *,
         persistent: bool,
+        session: SessionRecord | None,
     ) -> None:
         self._settings = settings
         self._receive = receive
         self._persistent = persistent
+        self._session = session
         self._v5 = settings.version == "5"
         self._loop = asyncio.get_running_loop()
         self._paho = _paho_client(settings, client_id, persistent=persistent)
@@ -111,12 +114,12 @@ class Client:
     async def unsubscribe(self, filters: list[str]) -> None:
         await self._request(partial(self._paho.unsubscribe, filters))
 
-    async def ping(self) -> None:
+    async def ping(self, timeout: float | None = _ANSWER_SECONDS) -> None:
         """Returns once the broker has dealt with all that was sent before, and what it sent meanwhile is handled.
 
         paho has no public PINGREQ. An UNSUBSCRIBE is answered too, whatever the access rules say.
         """
-        await self.unsubscribe([f"{self._settings.base_topic}/bridge/ping"])
+        await self._request(partial(self._paho.unsubscribe, [f"{self._settings.base_topic}/bridge/ping"]), timeout)
 
     async def wait_for(self, answer: asyncio.Future[T], timeout: float | None = None) -> T:
         """Raises Disconnected if the connection ends first."""
@@ -129,13 +132,15 @@ class Client:
             self._end(Disconnected("it stopped answering" if self._accepted.done() else text, timed_out=True))
         raise self.lost.result()
 
-    async def _request(self, send: Callable[[], tuple[MQTTErrorCode, int | None]]) -> list[ReasonCode]:
+    async def _request(
+        self, send: Callable[[], tuple[MQTTErrorCode, int | None]], timeout: float | None = _ANSWER_SECONDS
+    ) -> list[ReasonCode]:
         answer: asyncio.Future[list[ReasonCode]] = self._loop.create_future()
         if not self.lost.done():
             _, mid = send()
             if mid is not None:
                 self._requests[mid] = answer
-        return await self.wait_for(answer, _ANSWER_SECONDS)
+        return await self.wait_for(answer, timeout)
 
     def _connect_blocking(self) -> None:
         if urlsplit(self._settings.url).scheme in ("mqtts", "wss"):
@@ -157,6 +162,8 @@ class Client:
             self._end(_refusal(reason))
         elif not self._accepted.done():
             self.session_resumed = flags.session_present
+            if self._session and not flags.session_present:
+                self._session.note_new_session()
             self.receive_maximum = getattr(properties, "ReceiveMaximum", self.receive_maximum)
             self.max_packet_bytes = getattr(properties, "MaximumPacketSize", None)
             self._transport.check_keepalive()  # the broker may have shortened it
@@ -177,7 +184,9 @@ class Client:
 
     def _on_message(self, message: paho.MQTTMessage) -> None:
         try:
-            self._receive(Message(message.topic, bytes(message.payload), bool(message.retain), message.qos))
+            topic, payload, session = message.topic, bytes(message.payload), self._session
+            if not (session and message.qos) or session.is_new(message.mid, topic, payload, sent_before=message.dup):
+                self._receive(Message(topic, payload, bool(message.retain), message.qos))
         finally:  # a broker sends nothing more once a few messages are unacknowledged
             self._paho.ack(message.mid, message.qos)
 
@@ -202,13 +211,14 @@ async def connect(
     client_id: str,
     will: tuple[str, str] | None = None,
     persistent: bool = False,
+    session: SessionRecord | None = None,
     handled: Callable[[], object] = lambda: None,
 ) -> AsyncIterator[Client]:
     """A message is acknowledged after `receive`, and then `handled`, have returned.
 
     What a session has queued may come before this yields.
     """
-    client = Client(settings, receive, handled, client_id, persistent=persistent)
+    client = Client(settings, receive, handled, client_id, persistent=persistent, session=session)
     try:
         await client.open(will)
         yield client

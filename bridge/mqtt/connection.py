@@ -124,6 +124,7 @@ class Connection:
                     client_id=client_id,
                     will=will,
                     persistent=session is not None,
+                    session=session,
                     handled=self.handled.emit,
                 ) as client:
                     await self._serve(client, state_topic, session)

@@ -1,8 +1,11 @@
 import asyncio
 import os
+import signal
 from datetime import UTC, datetime, timedelta
 
 import pytest
+
+LEAK = "heartbeat: {tasks: [{name: leak, watch: {wet: sensor/leak}, when: wet == 1}]}\n"
 
 
 @pytest.fixture(autouse=True)
@@ -55,3 +58,69 @@ async def test_a_step_while_it_runs_invents_no_gap(home):
     await home.restart()
     await polled()
     assert not home.problem_notices()
+
+
+async def test_a_clock_that_is_set_back_during_a_stop_hides_no_gap(home):
+    await home.start("")
+    await home.stop()
+    home.clock.suspend(timedelta(minutes=10))
+    home.clock.jump(timedelta(minutes=-9))
+    await home.start()
+    (notice,) = await home.until(home.problem_notices)
+    assert "from 2027-01-11 11:51:00+01:00 to 2027-01-11 12:01:00+01:00" in notice["message"]
+
+
+async def seeing(home):
+    await home.core.broker.confirm_sight()
+    await polled()
+
+
+async def test_a_stop_and_an_outage_add_up(mosquitto, home, broker):
+    broker.stop()
+    broker.start(persistent=True)
+    await seeing(await home.start(LEAK))
+    await home.stop()
+    broker.stop()
+    home.clock.suspend(timedelta(seconds=119))
+    await home.start(connected=False)
+    await asyncio.sleep(1)
+    broker.start(persistent=True)
+    await seeing(home)
+    (notice,) = home.problem_notices()
+    assert "could not see the broker" in notice["message"]
+    assert "queued has been checked" in notice["message"]
+
+
+async def test_the_time_before_a_silent_connection_is_given_up_counts(mosquitto, home, broker):
+    await seeing(await home.start(LEAK + "notify: {blind_after: 1s}"))
+    broker.process.send_signal(signal.SIGSTOP)
+    await asyncio.sleep(1.2)
+    broker.process.send_signal(signal.SIGCONT)
+    await home.until(lambda: any("could not see" in each["message"] for each in home.problem_notices("gap")))
+
+
+@pytest.mark.parametrize(("persistent", "notices"), [(True, 0), (False, 1)])
+async def test_a_brief_outage_is_told_only_if_the_broker_lost_its_queue(mosquitto, home, broker, persistent, notices):
+    broker.stop()
+    broker.start(persistent=persistent)
+    await seeing(await home.start(LEAK))
+    await home.stop()
+    broker.stop()
+    broker.start(persistent=persistent)
+    await seeing(await home.start())
+    await home.restart()
+    await seeing(home)
+    assert ["persistence true" in each["message"] for each in home.problem_notices()] == [True] * notices
+
+
+async def test_an_outage_that_was_told_is_not_told_again_as_a_gap(mosquitto, home, broker):
+    await seeing(await home.start(LEAK))
+    broker.stop()
+    await home.until(lambda: home.core.problems.get("broker"))
+    await home.advance("3m")
+    broker.start()
+    await home.until(lambda: home.problem_notices("broker", kind="recovery"))
+    await seeing(home)
+    await home.restart()
+    await seeing(home)
+    assert [each["tag"] for each in home.problem_notices()] == ["problem.broker"] * 2
