@@ -20,7 +20,7 @@ from tests.faults.host import FAKETIME
 from tests.faults.sensing import campaign as sensing
 from tests.faults.sensing import faults as sensing_faults
 from tests.faults.sensing.checker import Audit
-from tests.support.brokers import MOSQUITTO, PATIENCE
+from tests.support.brokers import MOSQUITTO
 from tests.support.process import ROOT
 
 MAX_STOP_SECONDS = 5
@@ -120,7 +120,9 @@ def main():
     parser.add_argument("--homes", type=int, default=4, help="bridges that share the rounds, side by side")
     parser.add_argument("--only", nargs="+", default=[], metavar="FAULT", help="draw only from these faults")
     parser.add_argument("--code", type=Path, default=ROOT, help="another checkout, whose bridge is tested")
-    parser.add_argument("--patience", type=float, default=2 * PATIENCE, help="seconds to wait for a notification")
+    parser.add_argument(
+        "--patience", type=float, default=sensing.MAX_WAIT_SECONDS, help="seconds to wait for a notification"
+    )
     parser.add_argument("--no-mount", action="store_true", help="use the real disk, and a file size limit")
     options = parser.parse_args()
     if min(options.rounds, options.homes) < 1:

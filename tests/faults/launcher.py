@@ -1,10 +1,11 @@
-"""Starts the real bridge for a campaign. With `--without-outbox`, it starts one that the checker must catch."""
+"""Starts the real bridge for a campaign. With an option, it starts one that a checker must catch."""
 
 import os
 import sys
 
 from bridge.app.core import Core
 from bridge.cli import main
+from bridge.mqtt.session import SessionRecord
 
 
 def switch_off_outbox():
@@ -20,8 +21,21 @@ def switch_off_outbox():
     Core.__init__ = build_without
 
 
+def switch_off_session():
+    """Each start discards what the broker has queued."""
+    build = SessionRecord.__init__
+
+    def build_outdated(record, *arguments):
+        build(record, *arguments)
+        record.mark_outdated()
+
+    SessionRecord.__init__ = build_outdated
+
+
 if __name__ == "__main__":
     del os.environ["LD_PRELOAD"]  # scripts keep the real clock
     if "--without-outbox" in sys.argv:
         switch_off_outbox()
+    if "--without-session" in sys.argv:
+        switch_off_session()
     main(["run"])

@@ -17,17 +17,22 @@ from tests.faults.wire import Wire
 from tests.support.brokers import PATIENCE, eventually
 from tests.support.process import ROOT
 
+# On a machine with many times more work than cores, a start alone can take 20 s.
+MAX_WAIT_SECONDS = 4 * PATIENCE
 _FURTHER_KILLS = 0.25
 _ASK_AGAIN_SECONDS = 0.5
 
 
 class Campaign:
-    def __init__(self, folder, seed, *, version="3.1.1", code=ROOT, mount=True, patience=2 * PATIENCE):
+    def __init__(
+        self, folder, seed, *, version="3.1.1", code=ROOT, mount=True, patience=MAX_WAIT_SECONDS, launcher_arguments=()
+    ):
         """`patience` is how long a notification may take, in seconds, once the fault is over."""
         self.folder = folder
         self.random = Random(seed)
         self.evidence = Evidence(home.BLIND_AFTER_SECONDS, home.CHANNELS, home.ESCALATIONS)
         self._version, self._code, self._mount, self._patience = version, code, mount, patience
+        self._launcher_arguments = launcher_arguments
         self._transactions = itertools.count()
         self._decided_runs = set()
         self._planned = []
@@ -78,7 +83,7 @@ class Campaign:
         self.broker.start(f"allow_anonymous true\n{settings}", persistent=True)
         self.sensors.connect()
 
-    def await_sight(self, timeout=4 * PATIENCE):
+    def await_sight(self, timeout=MAX_WAIT_SECONDS):
         """Returns once the bridge has taken a message that was sent on its present connection."""
 
         def sees():
@@ -112,7 +117,7 @@ class Campaign:
                     self._client.publish(f"bridge/request/{name}", body | {"transaction": transaction})
             return _within(_ASK_AGAIN_SECONDS, answer)
 
-        return eventually(send_and_wait, lambda: f"an answer to {name}: {self._client.heard[-1:]}", 4 * PATIENCE)[
+        return eventually(send_and_wait, lambda: f"an answer to {name}: {self._client.heard[-1:]}", MAX_WAIT_SECONDS)[
             "data"
         ]
 
@@ -132,7 +137,9 @@ class Campaign:
         mqtt = {"url": self.wire.url, "keepalive": "2s", "version": self._version}
         self.home = home.Home(self.folder, self._code, mqtt, self.webhook.url)
         self.home.write_files()
-        self.process = Process(self.folder, self.clock, self.disk, self.evidence, code=self._code)
+        self.process = Process(
+            self.folder, self.clock, self.disk, self.evidence, self._launcher_arguments, code=self._code
+        )
         stack.callback(self.process.stop)
 
     def _run_round(self, fault):
@@ -202,7 +209,7 @@ class Campaign:
             posted = (each.payload["run_id"] for each in self.evidence.arrivals[heard:])
             return run_id in self._decided_runs and run_id in posted
 
-        eventually(has_come, "the marker", 4 * PATIENCE)
+        eventually(has_come, "the marker", MAX_WAIT_SECONDS)
 
     def _report_all_well(self, sensors):
         """As real sensors do from time to time. It ends an alert whose own end was missed."""
@@ -213,7 +220,7 @@ class Campaign:
                 self.sensors.report(sensor, 0)
             return self.await_sight() is sight
 
-        eventually(is_heard, "a connection that lasts", 4 * PATIENCE)
+        eventually(is_heard, "a connection that lasts", MAX_WAIT_SECONDS)
 
     def _await_none_of(self, *promises):
         """If it waits in vain, the checker will say so at the end."""

@@ -6,6 +6,7 @@ import time
 from contextlib import closing, contextmanager
 
 from tests.faults.sensing import home
+from tests.faults.sensing.campaign import MAX_WAIT_SECONDS
 from tests.support.brokers import PATIENCE, eventually
 
 HOUR = 3600
@@ -75,7 +76,7 @@ def broker_loses_all(campaign):
 def _await_connection(campaign):
     before = len(campaign.evidence.sights)
     eventually(
-        lambda: campaign.process.revive() or len(campaign.evidence.sights) > before, "a connection", 4 * PATIENCE
+        lambda: campaign.process.revive() or len(campaign.evidence.sights) > before, "a connection", MAX_WAIT_SECONDS
     )
 
 
