@@ -62,7 +62,9 @@ class Health:
         if not self._running:
             since = iso(self._core.last_alive, self._core.config.timezone)
             problems.insert(0, {"id": "not-running", "message": _NOT_RUNNING, "since": since})
-        return {"problems": problems, "watchdog_error": self._watchdog.error}
+        lost = self._gaps.queue_lost
+        queue_lost = iso(lost.replace(microsecond=0), self._core.config.timezone) if lost else None
+        return {"problems": problems, "watchdog_error": self._watchdog.error, "queue_lost": queue_lost}
 
     def _listed(self) -> list[Data]:
         core = self._core

@@ -14,6 +14,10 @@ def diagnose(config: Config, mistakes: list[Mistake], answer: dict[str, Any] | N
     if answer is None:
         return findings
     findings += (Finding("bridge", "error", problem["message"]) for problem in answer.get("problems", ()))
+    if lost := answer.get("queue_lost"):
+        text = f"at {lost} it had lost its queue, and with it any message of a sensor that waited for the bridge"
+        fix = "Set `persistence true` in Mosquitto's config. If that is set, the broker crashed or was replaced."
+        findings.append(Finding("broker", "warning", text, fix))
     if config.watchdog and (error := answer.get("watchdog_error")):
         findings.append(Finding("watchdog", "error", f"its address is not reached: {error}", "Check `watchdog.url`."))
     return findings

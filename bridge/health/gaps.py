@@ -5,6 +5,7 @@ add up, though each alone is too short to be told.
 """
 
 import asyncio
+import logging
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -14,6 +15,8 @@ from bridge.health.notices import ProblemNotices
 from bridge.mqtt.broker import Broker
 from cron.clock import Clock, StepDetector, readable
 
+log = logging.getLogger(__name__)
+
 MAX_POLL = timedelta(seconds=2)
 # The beginning of a gap is known to within this part of `blind_after`.
 _MARKS_IN_BLIND_AFTER = 8
@@ -21,6 +24,10 @@ _CONNECT_SECONDS = 5
 # A clock that shows less has not been set since the boot.
 _EARLIEST = datetime(2020, 1, 1, tzinfo=UTC)
 _BROKER_PROBLEM = "broker"
+_QUEUE_LOST = (
+    "What sensors sent meanwhile could not be recovered, because the broker had lost its queue. "
+    "Mosquitto keeps it through a restart with `persistence true`."
+)
 
 
 class Gaps:
@@ -44,6 +51,8 @@ class Gaps:
         self._question_due = asyncio.Event()
         self._awaits_clock = False
         """Whether the gap before the start can be measured only once the clock has been set."""
+        self.queue_lost: datetime | None = None
+        """When the broker was last found to have lost the session of the watched topics."""
 
     async def run(self) -> None:
         self._started = self._clock.elapsed()
@@ -106,15 +115,21 @@ class Gaps:
             self._question_due.clear()
             self._review_suspension()
             is_long = self._uncovered >= max(self._allowed, self._blind_after)
-            if (is_long or self._broker.session_lost) and not self._notices.is_told(_BROKER_PROBLEM):
+            if is_long and not self._notices.is_told(_BROKER_PROBLEM):
                 self._tell(f"The bridge could not see the broker {self._span_of_last(self._uncovered)}.")
-            self._broker.forget_session_loss()
+            self._review_session()
             self._cover()
 
     def _note_recovery(self, problem_id: str) -> None:
         if problem_id == _BROKER_PROBLEM:
-            self._broker.forget_session_loss()
             self._cover()
+
+    def _review_session(self) -> None:
+        """No notice: a broker without persistence would cause one at each restart, though it had queued nothing."""
+        if self._broker.session_lost:
+            log.warning("The bridge was away from the broker. %s", _QUEUE_LOST)
+            self.queue_lost = self._clock.now()
+            self._broker.forget_session_loss()
 
     def _cover(self) -> None:
         self._covered = self._host.elapsed()
@@ -143,7 +158,6 @@ class Gaps:
                 async with asyncio.timeout(_CONNECT_SECONDS):
                     await self._broker.until_subscribed()
             self._tell_of_stop(self._span(last, self._start))
-            self._broker.forget_session_loss()
             self._cover()
         else:
             # A host without a hardware clock boots in 1970, or at about the time at which it went down.
@@ -176,10 +190,7 @@ class Gaps:
 
     def _tell(self, sentence: str) -> None:
         if self._broker.session_lost:
-            outcome = (
-                "What sensors sent meanwhile could not be recovered, because the broker had lost its queue. "
-                "Mosquitto keeps it through a restart with `persistence true`."
-            )
+            outcome = _QUEUE_LOST
         elif self._broker.session_resumed:
             outcome = (
                 "What the broker queued has been checked. "

@@ -32,7 +32,7 @@ class SessionRecord:
         self.outdated: bool = stored.get("outdated", False)
         """Whether the session must be discarded before it is used again."""
         self.lost: bool = stored.get("lost", False)
-        """Whether the broker has lost a session with filters, and the user does not know yet."""
+        """Whether the broker has lost a session with filters, and that has not been dealt with."""
         self._handled: deque[int] = deque(handled, MAX_REMEMBERED_MESSAGES)
         self._handled_is_saved = True
 

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bridge.doctor.bridge import diagnose
+
 LEAK = "heartbeat: {tasks: [{name: leak, watch: {wet: sensor/leak}, when: wet == 1}]}\n"
 
 
@@ -99,8 +101,10 @@ async def test_the_time_before_a_silent_connection_is_given_up_counts(mosquitto,
     await home.until(lambda: any("could not see" in each["message"] for each in home.problem_notices("gap")))
 
 
-@pytest.mark.parametrize(("persistent", "notices"), [(True, 0), (False, 1)])
-async def test_a_brief_outage_is_told_only_if_the_broker_lost_its_queue(mosquitto, home, broker, persistent, notices):
+@pytest.mark.parametrize("persistent", [True, False])
+async def test_a_queue_that_is_lost_in_a_brief_outage_is_for_the_log_and_doctor(
+    mosquitto, home, broker, caplog, persistent
+):
     broker.stop()
     broker.start(persistent=persistent)
     await seeing(await home.start(LEAK))
@@ -108,9 +112,12 @@ async def test_a_brief_outage_is_told_only_if_the_broker_lost_its_queue(mosquitt
     broker.stop()
     broker.start(persistent=persistent)
     await seeing(await home.start())
+    findings = diagnose(home.core.config, [], await home.ask("bridge/problems"))
     await home.restart()
     await seeing(home)
-    assert ["persistence true" in each["message"] for each in home.problem_notices()] == [True] * notices
+    assert not home.problem_notices()
+    assert caplog.text.count("persistence true") == (not persistent)
+    assert ["persistence true" in each.fix for each in findings] == ([] if persistent else [True])
 
 
 async def test_an_outage_that_was_told_is_not_told_again_as_a_gap(mosquitto, home, broker):

@@ -73,6 +73,7 @@ ALLOWED = {
     "a long gap that is told": (Story(qos=0, gap=6).problem("gap"), checker.IN_A_TOLD_GAP),
     "a problem that is still open": (Story(qos=0, gap=6).problem("broker", time=1), checker.IN_A_TOLD_GAP),
     "a lost session that is told": (Story(wiped=True).problem("gap"), checker.IN_A_TOLD_GAP),
+    "a session that was lost in a short gap": (Story(wiped=True), checker.IN_A_LOST_QUEUE),
     "a repeat after a corrupt store": (
         Story(began=5).having("round", store_wiped=10).problem("store-corrupt").alert().told(),
         checker.REPEATED_WITH_THE_STORE,
@@ -90,7 +91,7 @@ HARM = {
     "untold: QoS 1 in a session that the bridge itself dropped": Story(wiped=True)
     .having("round", session_wiped=False)
     .problem("gap"),
-    "untold: QoS 1 in a lost session": Story(wiped=True),
+    "untold: QoS 1 in a session that was lost in a long gap": Story(wiped=True, gap=6),
     "untold: a lasting, retained one": Story(qos=0, retained=True, lasting=True).problem("gap"),
     "untold: QoS 0 that the bridge got": Story(qos=0, began=5).problem("gap"),
     "untold: QoS 0 after the gap": Story(qos=0, began=15).problem("gap"),
