@@ -1,40 +1,32 @@
 """For each urgent check: whether a message that is sent while the bridge restarts would still reach it."""
 
-import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from bridge.checks.definitions import read_definitions
 from bridge.config.load import Config
 from bridge.config.settings import Mqtt
-from bridge.mqtt.client import Client, connect
-from bridge.mqtt.connection import drain
+from bridge.doctor.queueing import Kept, try_broker
 from bridge.mqtt.message import Disconnected, Message
 from bridge.util.finding import Finding
 from cron.clock import Clock
-from cron.run import new_id
 from heartbeat.check import Check
+from heartbeat.devices.channels import channels_of
+from heartbeat.devices.zigbee2mqtt import DeviceList, entries
 from heartbeat.values.reading import ABSENT, message_reading
 from heartbeat.values.watch import Watch
 
-# Some brokers pass messages on a moment after they have answered all else.
-SETTLE_SECONDS = 0.3
 MAX_NAMED_TOPICS = 3
 
 _QUEUE_QOS_0 = "set `queue_qos0_messages true` in Mosquitto's config"
+_PERSISTENCE = "For the queue to outlast a restart of the broker too, Mosquitto needs `persistence true`."
 _ZIGBEE2MQTT = "in Zigbee2MQTT, give the device `qos: 1` and `retain: true`"
 _TASMOTA = "Tasmota sends only at QoS 0, but `SensorRetain 1` or `PowerRetain 1` keeps a lasting state"
 _SHELLY = "a first-generation Shelly has `mqtt_max_qos` and `mqtt_retain`, and later ones send at QoS 1"
 _ESPHOME = "in ESPHome, give the sensor `qos: 1`"
 _SETTINGS_BY_TOPIC = {"zigbee": _ZIGBEE2MQTT, "tele/": _TASMOTA, "stat/": _TASMOTA, "shell": _SHELLY}
-
-
-class _Trial(NamedTuple):
-    queued: set[int]
-    """The QoS levels that the broker kept for a client that was away."""
-    retained: dict[str, Message]
-    refused: list[str]
 
 
 class _Risk(NamedTuple):
@@ -44,81 +36,133 @@ class _Risk(NamedTuple):
 
 async def diagnose(config: Config) -> list[Finding]:
     checks = [check for each in read_definitions(config) for check in each.checks.values() if _is_urgent(check)]
-    filters = {watch.topic for check in checks for watch in check.watch.values() if watch.topic}
-    trial: _Trial | Disconnected = _Trial(set(), {}, [])
+    filters = {name for check in checks for watch in check.watch.values() for name in _filters(watch, config)}
+    trial: Kept | Disconnected = Kept(set(), {}, [])
     if filters and not config.mqtt.embedded:
         try:
-            trial = _Trial(await _queued_levels(config.mqtt), *await _retained(config.mqtt, filters))
+            trial = await try_broker(config.mqtt, filters)
         except Disconnected as error:
             trial = error
-    return [_finding(check, config.mqtt, trial) for check in checks]
+    return [_finding(check, config, trial) for check in checks]
 
 
 def _is_urgent(check: Check) -> bool:
     return check.priority == "urgent" and check.enabled and bool(check.watch)
 
 
-def _finding(check: Check, settings: Mqtt, trial: _Trial | Disconnected) -> Finding:
+def _filters(watch: Watch, config: Config) -> list[str]:
+    if watch.type:
+        return [f"{base_topic}/#" for base_topic in config.devices.zigbee2mqtt]
+    return [watch.topic] if watch.topic else []
+
+
+def _finding(check: Check, config: Config, trial: Kept | Disconnected) -> Finding:
     subject = f"check {check.id}"
-    risks = [risk for watch in check.watch.values() for risk in _risks(watch, settings, trial)]
+    risks = [risk for watch in check.watch.values() for risk in _risks(watch, config, trial)]
     if risks:
         texts, fixes = (" ".join(dict.fromkeys(each)) for each in zip(*risks, strict=True))
         return Finding(subject, "warning", texts, fixes)
-    assert isinstance(trial, _Trial)
+    assert isinstance(trial, Kept)
     why = "it queues QoS 0 and 1" if 0 in trial.queued else "it queues QoS 1, at which the last message was sent"
-    return Finding(subject, "ok", f"the broker keeps a message that is sent while the bridge restarts: {why}")
+    text = f"the broker keeps a message that is sent while the bridge restarts: {why}. {_PERSISTENCE}"
+    return Finding(subject, "ok", text)
 
 
-def _risks(watch: Watch, settings: Mqtt, trial: _Trial | Disconnected) -> Iterator[_Risk]:
-    if not watch.topic:
+def _risks(watch: Watch, config: Config, trial: Kept | Disconnected) -> Iterator[_Risk]:
+    filters = _filters(watch, config)
+    if not filters or (watch.type and config.devices.homeassistant):
+        source = f"each {watch.description} that only it knows" if watch.type else watch.description
         yield _Risk(
-            f"Home Assistant queues nothing. After a restart the bridge reads the state of {watch.description}, "
+            f"Home Assistant queues nothing. After a restart the bridge reads the state of {source}, "
             "so it sees a lasting problem, but misses one that began and ended meanwhile.",
             "If the device is on MQTT, watch its topic instead.",
         )
-    elif settings.embedded:
-        yield _Risk(
+    if not filters:
+        return
+    if risk := _risk_of_broker(filters, config.mqtt, trial):
+        yield risk
+    elif isinstance(trial, Kept) and 0 not in trial.queued:
+        yield from (
+            _risks_by_type(watch, config, trial.retained) if watch.type else _risks_by_topic(watch, trial.retained)
+        )
+
+
+def _risk_of_broker(filters: list[str], settings: Mqtt, trial: Kept | Disconnected) -> _Risk | None:
+    if settings.embedded:
+        return _Risk(
             "The embedded broker stops with the bridge and keeps nothing, so a message during a restart is lost.",
             "Use a broker of its own, such as Mosquitto, and name it in `mqtt.url`.",
         )
-    elif isinstance(trial, Disconnected):
-        yield _Risk(
+    if isinstance(trial, Disconnected):
+        return _Risk(
             f"It is not known whether a message survives a restart, because the broker could not be tried: {trial}.",
             "Run this again once the broker takes the connection.",
         )
-    elif watch.topic in trial.refused:
-        yield _Risk(f"The broker refused the subscription to {watch.topic}.", "Allow it in the broker's access rules.")
-    elif 1 not in trial.queued:
-        yield _Risk(
+    if refused := [name for name in filters if name in trial.refused]:
+        return _Risk(
+            f"The broker refused the subscription to {_named(refused)}.", "Allow it in the broker's access rules."
+        )
+    if 1 not in trial.queued:
+        return _Risk(
             "The broker kept no test message for a client that was away. A message during a restart is lost, "
             "unless it is retained and still the last on its topic.",
             f"Let the broker keep sessions, and let this user read and write {settings.base_topic}/#.",
         )
-    elif 0 not in trial.queued:
-        yield from _risks_of_qos_0(watch, watch.topic, trial.retained)
+    return None
 
 
-def _risks_of_qos_0(watch: Watch, topic_filter: str, retained: Mapping[str, Message]) -> Iterator[_Risk]:
-    members = [message for _, message in sorted(retained.items()) if _is_member(watch, message)]
-    fix = f"Either {_QUEUE_QOS_0}, or change the sensor: {_sensor_settings(topic_filter)}."
-    if at_qos_0 := [message.topic for message in members if message.qos == 0]:
+def _risks_by_topic(watch: Watch, retained: Mapping[str, Message]) -> Iterator[_Risk]:
+    members = [topic for topic, message in sorted(retained.items()) if _is_member(watch, message)]
+    fix = _fix(_sensor_settings(watch.description))
+    yield from _risks_of_topics(members or [watch.description], retained, fix)
+    if members and watch.is_wildcard:
+        at_qos_1 = sum(retained[topic].qos > 0 for topic in members)
+        yield _Risk(
+            f"The QoS of any device on {watch.description} that is not retained is not known; at QoS 0 its message "
+            f"during a restart is lost. Retained at QoS 1: {at_qos_1} of {len(members)}.",
+            fix,
+        )
+
+
+def _risks_by_type(watch: Watch, config: Config, retained: Mapping[str, Message]) -> Iterator[_Risk]:
+    topics = [topic for base in config.devices.zigbee2mqtt for topic in _device_topics(watch, base, config, retained)]
+    yield from _risks_of_topics(sorted(topics), retained, _fix(_ZIGBEE2MQTT))
+    if not topics and not config.devices.homeassistant:
+        yield _Risk(
+            f"Zigbee2MQTT lists no {watch.description}, so its QoS is not known.",
+            "See `heartbeat2mqtt device list`.",
+        )
+
+
+def _risks_of_topics(topics: list[str], retained: Mapping[str, Message], fix: str) -> Iterator[_Risk]:
+    if at_qos_0 := [topic for topic in topics if topic in retained and retained[topic].qos == 0]:
         yield _Risk(
             f"The broker does not queue QoS 0, at which {_named(at_qos_0)} was sent. It is retained, so a lasting "
             "problem is seen after a restart, but one that began and ended meanwhile is missed.",
             fix,
         )
-    if not members:
+    if not_retained := [topic for topic in topics if topic not in retained]:
         yield _Risk(
-            f"Nothing is retained on {topic_filter}, so its QoS is not known. A message during a restart "
+            f"Nothing is retained on {_named(not_retained)}, so its QoS is not known. A message during a restart "
             "survives at QoS 1, and is lost at QoS 0, which most sensors use.",
             fix,
         )
-    elif watch.is_wildcard:
-        yield _Risk(
-            f"The QoS of any device on {topic_filter} that is not retained is not known; at QoS 0 its message "
-            f"during a restart is lost. Retained at QoS 1: {len(members) - len(at_qos_0)} of {len(members)}.",
-            fix,
-        )
+
+
+def _device_topics(watch: Watch, base_topic: str, config: Config, retained: Mapping[str, Message]) -> Iterator[str]:
+    """Areas, labels and device classes come from Home Assistant, so they narrow nothing here."""
+    listed = DeviceList(f"{base_topic}/")
+    with suppress(KeyError, ValueError):  # the running bridge reports a list that is missing or broken
+        for position, entry in enumerate(entries(retained[f"{base_topic}/bridge/devices"].payload)):
+            listed.add(position, entry)
+    wider = replace(watch, area=(), label_=(), device_class=())
+    for device in listed.devices.values():
+        if any(map(wider.takes, channels_of(device, config.temperature_unit).values())):
+            yield device.gateway + device.name
+
+
+def _fix(sensor_settings: str) -> str:
+    return f"Either {_QUEUE_QOS_0}, or change the sensor: {sensor_settings}. {_PERSISTENCE}"
 
 
 def _is_member(watch: Watch, message: Message) -> bool:
@@ -136,43 +180,3 @@ def _sensor_settings(topic_filter: str) -> str:
 def _named(topics: list[str]) -> str:
     others = len(topics) - MAX_NAMED_TOPICS
     return ", ".join(topics[:MAX_NAMED_TOPICS]) + (f" and {others} more" if others > 0 else "")
-
-
-async def _queued_levels(settings: Mqtt) -> set[int]:
-    """The session's id is fixed, so that this also removes one that an interrupted trial has left."""
-    session_id, topic = _client_id(settings, "doctor"), f"{settings.base_topic}/bridge/doctor"
-    levels = {f'{{"id": "{new_id()}"}}': qos for qos in (0, 1)}
-    heard: list[Message] = []
-    try:
-        async with connect(settings, heard.append, client_id=session_id, persistent=True) as client:
-            await client.subscribe({topic: 1})
-        async with connect(settings, heard.append, client_id=_client_id(settings, new_id()[:6])) as client:
-            for payload, qos in levels.items():
-                client.send(topic, payload, lambda refusal: None, qos=qos)
-            await _settle(client, heard)
-        async with connect(settings, heard.append, client_id=session_id, persistent=True) as client:
-            await _settle(client, heard)
-    finally:
-        with suppress(Disconnected):
-            async with connect(settings, heard.append, client_id=session_id):
-                pass  # a clean start discards the session
-    payloads = {message.payload for message in heard}
-    return {qos for payload, qos in levels.items() if payload.encode() in payloads}
-
-
-async def _retained(settings: Mqtt, filters: set[str]) -> tuple[dict[str, Message], list[str]]:
-    """A retained message comes at the QoS at which it was sent. Also returns the filters that were refused."""
-    heard: list[Message] = []
-    async with connect(settings, heard.append, client_id=_client_id(settings, new_id()[:6])) as client:
-        refused = await client.subscribe(dict.fromkeys(filters, 1))
-        await _settle(client, heard)
-    return {message.topic: message for message in heard if message.retained}, refused
-
-
-async def _settle(client: Client, heard: list[Message]) -> None:
-    await asyncio.sleep(SETTLE_SECONDS)
-    await drain(client, lambda: sum(message.retained or message.qos > 0 for message in heard))
-
-
-def _client_id(settings: Mqtt, ending: str) -> str:
-    return f"{settings.client_id or settings.base_topic}-{ending}"

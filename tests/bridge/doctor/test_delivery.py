@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from bridge.cli import main
+from tests.support import zigbee
 from tests.support.brokers import PATIENCE, free_port, refusing_subscriptions
 
 
@@ -52,6 +53,7 @@ def test_qos_1_survives_and_the_trial_leaves_no_session(mosquitto, broker, leak_
     finding = leak_finding("zigbee2mqtt/leak", mqtt={"url": broker.url, "version": version})
     assert finding["status"] == "ok"
     assert "queues QoS 1" in finding["message"]
+    assert "`persistence true`" in finding["message"]
     assert not has_session(broker, "heartbeat2mqtt-doctor")
 
 
@@ -89,6 +91,28 @@ def test_under_a_wildcard_only_devices_with_the_field_count(mosquitto, broker, l
     message = leak_finding({"topic": "zigbee2mqtt/+", "field": "water_leak"})["message"]
     assert "at which zigbee2mqtt/sink was sent" in message
     assert "Retained at QoS 1: 1 of 2" in message
+
+
+def test_a_watch_by_type_is_judged_by_the_devices_that_zigbee2mqtt_lists(mosquitto, broker, leak_finding):
+    def by_type(**narrowing):
+        return leak_finding({"type": "leak"} | narrowing, devices={"zigbee2mqtt": "z2m"})
+
+    assert "lists no device with the type leak" in by_type()["message"]
+    devices = [zigbee.device(number, name, zigbee.LEAK) for number, name in enumerate(["sink", "cellar", "attic"], 1)]
+    retain(broker, "z2m/bridge/devices", 0, json.dumps([*devices, zigbee.device(9, "hall", zigbee.TEMPERATURE)]))
+    retain(broker, "z2m/sink", 0)
+    retain(broker, "z2m/cellar", 1)
+    finding = by_type()
+    assert "at which z2m/sink was sent" in finding["message"]
+    assert "Nothing is retained on z2m/attic, so" in finding["message"]
+    assert "Home Assistant" not in finding["message"]
+    assert "in Zigbee2MQTT, give the device `qos: 1`" in finding["fix"]
+    assert by_type(device="cellar")["status"] == "ok"
+
+
+def test_a_check_is_urgent_also_by_its_heartbeat(installation):
+    installation.configure("heartbeat: {priority: urgent, tasks: [{name: leak, watch: {wet: a/b}, when: wet}]}")
+    assert "check leak" in CliRunner().invoke(main, ["--config", installation.config_path, "doctor"]).output
 
 
 def test_a_broker_that_keeps_no_session_is_found(mosquitto, idle_broker, leak_finding):
