@@ -20,6 +20,7 @@ from tests.faults.host import FAKETIME
 from tests.faults.sensing import campaign as sensing
 from tests.faults.sensing import faults as sensing_faults
 from tests.faults.sensing.checker import Audit
+from tests.faults.sensing.home import PARTNER
 from tests.support.brokers import MOSQUITTO
 from tests.support.process import ROOT
 
@@ -50,10 +51,15 @@ def judge_sensing(evidence):
         **Counter(f"incidents of the check {each.sensor.check}" for each in incidents),
         **Counter(f"violations of the kind '{each.promise}'" for each in audit.violations),
         "rounds under a mute": sum(each.muted for each in evidence.rounds),
+        "incidents under the mute or `unless`": sum(
+            incident.sensor.check in each.held_until for each in evidence.rounds for incident in each.incidents
+        ),
         "notifications": len(audit.notifications),
+        "notifications to the second person": sum(n["channel"] == PARTNER for n in audit.notifications.values()),
         "notifications that are grouped": sum(n["tag"].startswith("group.") for n in audit.notifications.values()),
         "notifications that came again": len(evidence.arrivals) - len(audit.notifications),
         "device commands": len(evidence.commands),
+        "runs that were reported as failed or interrupted": len(evidence.failed_runs),
     }
     return list(map(str, audit.violations)), Counter(figures)
 

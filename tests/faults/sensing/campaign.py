@@ -30,12 +30,13 @@ class Campaign:
         """`patience` is how long a notification may take, in seconds, once the fault is over."""
         self.folder = folder
         self.random = Random(seed)
-        self.evidence = Evidence(home.BLIND_AFTER_SECONDS, home.CHANNELS, home.ESCALATIONS)
+        self.evidence = Evidence(home.BLIND_AFTER_SECONDS, home.CHANNELS)
         self._version, self._code, self._mount, self._patience = version, code, mount, patience
         self._launcher_arguments = launcher_arguments
         self._transactions = itertools.count()
         self._decided_runs = set()
         self._planned = []
+        self._flapping = None
 
     @property
     def round(self):
@@ -44,7 +45,7 @@ class Campaign:
     def run(self, faults, after_round=lambda fault: None):
         with ExitStack() as stack:
             self._set_up(stack)
-            self._report_all_well([*self.home.sensors, home.POWER, home.PUMP, home.DAMP])
+            self._report_all_well([*self.home.sensors, home.POWER, home.PUMP, home.DAMP, home.FLAPPING, home.FREEZER])
             for fault in faults:
                 self._run_round(fault)
                 after_round(fault)
@@ -67,14 +68,22 @@ class Campaign:
 
     def kill(self):
         """Mostly while the bridge deals with what the sensors have just said."""
-        self.pause(0, self.random.choice([0.003, 0.03, 0.3, 1.2]))
-        self.process.stop()
+        self.stop(signal.SIGKILL, self.random.choice([0.003, 0.03, 0.3, 1.2]))
+
+    def stop(self, number, within=0):
+        """A flapping sensor is dry for just that moment, so the bridge goes down with `clear_for` running."""
+        if self._flapping:
+            self.sensors.report(home.FLAPPING, 0)
+        self.pause(0, within)
+        self.process.stop(number)
+        if self._flapping:
+            self.sensors.report(home.FLAPPING, self._flapping.number)
 
     def stop_broker(self, *, wipe=False):
         self.sensors.disconnect()
         if wipe:
             self.broker.process.kill()
-            self.round.session_wiped = True
+            self.round.session_wiped = self.round.retained_wiped = True
         self.broker.stop()
         if wipe:
             (self.broker.folder / "mosquitto.db").unlink(missing_ok=True)
@@ -137,6 +146,7 @@ class Campaign:
         mqtt = {"url": self.wire.url, "keepalive": "2s", "version": self._version}
         self.home = home.Home(self.folder, self._code, mqtt, self.webhook.url)
         self.home.write_files()
+        self.evidence.escalations = home.ESCALATIONS if self.home.knows("escalate") else ()
         self.process = Process(
             self.folder, self.clock, self.disk, self.evidence, self._launcher_arguments, code=self._code
         )
@@ -151,15 +161,23 @@ class Campaign:
         self.sense()
         fault(self)
         self.sense()
+        if self._flapping and self.random.random() < 0.5:  # its end then waits through what follows
+            self.sensors.end(self._flapping)
+            self._flapping = None
         if self.random.random() < _FURTHER_KILLS:
             self.kill()
         while self._planned:
             self.sense()
         self.await_sight()
+        self._flapping = None
         if holding:
+            self.round.held_until[home.PUMP.check] = time.monotonic()
             self.sensors.end(holding)
         if self.round.muted:
+            self.round.held_until |= {each.check: time.monotonic() for each in (home.WINDOW, *home.DOORS)}
             self.ask("heartbeat/unmute")
+        if self.round.held_until and self.random.random() < _FURTHER_KILLS:
+            self.kill()
         self._come_to_rest()
         self.round.ended = time.monotonic()
 
@@ -171,9 +189,18 @@ class Campaign:
             if self.random.random() < (0.7 if sensor in home.DOORS else 0.5):
                 self._planned.append(partial(self.random.choice(kinds), sensor))
         if self.random.random() < 0.3:
+            self._planned.append(partial(self._lasting, home.FREEZER))
+        if self.home.knows("clear_for") and self.random.random() < 0.25:
+            self._flap()
+        if self.home.knows("unless") and self.random.random() < 0.3:
             self._planned.append(partial(self._lasting, home.PUMP))
             return self.sensors.begin(home.POWER)
         return None
+
+    def _flap(self):
+        self._flapping = self.sensors.begin(home.FLAPPING)
+        for number in [0, self._flapping.number] * 3:
+            self.sensors.report(home.FLAPPING, number)
 
     def _brief(self, sensor):
         self.sensors.end(self.sensors.begin(sensor))
@@ -192,7 +219,7 @@ class Campaign:
         """Afterwards no alert is open, and nothing of this round is still on its way."""
         incidents = self.round.incidents
         self._report_all_well([each.sensor for each in incidents if each.sensor == home.POWER])
-        self._await_none_of("untold", "problem untold")
+        self._await_none_of("untold", "problem untold", "step not taken")
         for incident in incidents:
             self.sensors.end(incident)
         self._report_all_well({each.sensor for each in incidents})

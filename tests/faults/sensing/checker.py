@@ -47,7 +47,8 @@ class Audit:
             for incident in round_.incidents:
                 self._judge_incident(round_, incident)
             self._judge_problems(round_)
-            self._judge_commands(round_)
+            for escalation in evidence.escalations:
+                self._judge_escalation(round_, escalation)
 
     def _fail(self, promise, text):
         self.violations.append(Violation(promise, text))
@@ -92,9 +93,11 @@ class Audit:
         counts = [len(self._openings[incident.number, channel]) for channel in self._evidence.channels]
         ends = [len(self._endings[incident.number, channel]) for channel in self._evidence.channels]
         about = f"{_describe(round_, incident)} was told {counts} times on {list(self._evidence.channels)}"
-        store_was_lost = incident.began < round_.store_wiped and self._was_told(_STORE_PROBLEMS, round_.began, round_)
+        store_was_lost = self._was_lost_with_the_store(round_, incident)
         if set(counts) == {1}:
             self.outcomes[TOLD] += 1
+        elif not all(counts) and incident.sensor.retained and incident.lasting and not round_.retained_wiped:
+            self._fail("untold", f"{about}, though the broker still has it")
         elif not any(counts) and (excuse := self._gap_excuse(round_, incident)):
             self.outcomes[excuse] += 1
         elif store_was_lost and max(counts) <= 2:
@@ -104,6 +107,13 @@ class Audit:
         if ends != counts and not store_was_lost and incident.ended < math.inf:
             promise = "end untold" if sum(ends) < sum(counts) else "end told twice"
             self._fail(promise, f"{about}, and its end {ends} times")
+        times = [time for channel in self._evidence.channels for time in self._openings[incident.number, channel]]
+        hold_was_lost = round_.session_wiped or round_.store_wiped > -math.inf
+        if min(times, default=math.inf) < round_.held_until.get(incident.sensor.check, -math.inf) and not hold_was_lost:
+            self._fail("not held", f"{about}, before the mute or `unless` let it go")
+
+    def _was_lost_with_the_store(self, round_, incident):
+        return incident.began < round_.store_wiped and self._was_told(_STORE_PROBLEMS, round_.began, round_)
 
     def _gap_excuse(self, round_, incident):
         """A notice excuses only what the broker could not have kept."""
@@ -113,8 +123,7 @@ class Audit:
         if not after or any(incident.pulse in each.pulses for each in before):
             return None
         session_was_lost = round_.session_wiped and not all(each.resumed for each in after)
-        was_kept = sensor.qos == 1 or (sensor.retained and incident.lasting)
-        if was_kept and not session_was_lost:
+        if sensor.qos == 1 and not session_was_lost:
             return None
         ended = min(each.began for each in after)
         began = min(max((each.ended for each in before), default=-math.inf), ended)
@@ -140,15 +149,40 @@ class Audit:
             if not self._was_told([problem_id], round_.began, round_):
                 self._fail("problem untold", f"{problem_id}, in a round of {round_.fault}")
 
-    def _judge_commands(self, round_):
-        commands = Counter(each.job for each in self._evidence.commands if round_.began <= each.time < round_.ended)
-        for job, count in commands.items():
-            own = [each for each in round_.incidents if each.sensor.check == self._evidence.escalations.get(job)]
-            alerts = sum(
-                max(len(self._openings[each.number, channel]) for channel in self._evidence.channels) for each in own
+    def _judge_escalation(self, round_, step):
+        own = [each for each in round_.incidents if each.sensor.check == step.check]
+        commands = _count_in(round_, self._evidence.commands, step.job)
+        alerts = sum(map(self._times_told, own))
+        if commands > alerts:
+            self._fail(
+                "acted twice", f"{step.job} ran {commands} times for {alerts} alerts, in a round of {round_.fault}"
             )
-            if count > alerts:
-                self._fail("acted twice", f"{job} ran {count} times for {alerts} alerts, in a round of {round_.fault}")
+        for incident in own:
+            if self._was_lost_with_the_store(round_, incident):
+                continue
+            about = _describe(round_, incident)
+            is_due = self._times_told(incident) and (step.at_once or incident.lasting)
+            if is_due and not commands and not _count_in(round_, self._evidence.failed_runs, step.job):
+                self._fail("step not taken", f"{about}: {step.job} neither ran nor was said to have failed")
+            if step.channel:
+                self._judge_escalated_message(incident, step.channel, about, is_due=is_due)
+
+    def _judge_escalated_message(self, incident, channel, about, *, is_due):
+        count, ends = (len(times[incident.number, channel]) for times in (self._openings, self._endings))
+        if count > 1:
+            self._fail("told twice", f"{about} was told {count} times to {channel}")
+        elif is_due and not count:
+            self._fail("step not taken", f"{about} was not told to {channel}")
+        elif ends != count and incident.ended < math.inf:
+            promise = "end untold" if ends < count else "end told twice"
+            self._fail(promise, f"{about} was told {count} times to {channel}, and its end {ends} times")
+
+    def _times_told(self, incident):
+        return max(len(self._openings[incident.number, channel]) for channel in self._evidence.channels)
+
+
+def _count_in(round_, runs, job):
+    return sum(each.job == job and round_.began <= each.time < round_.ended for each in runs)
 
 
 def _describe(round_, incident):

@@ -13,7 +13,16 @@ class Sensor(NamedTuple):
     qos: int = 1
     retained: bool = False
     numbered: bool = True
-    """Whether it sends its incident's number. Otherwise it sends ON and OFF, and has one incident in a round."""
+    """Whether it sends its incident's number. Otherwise it only says yes or no, and has one incident in a round."""
+
+
+class Escalation(NamedTuple):
+    """A step of a check. One that is not `at_once` is due only in a lasting incident."""
+
+    check: str
+    job: str
+    channel: str | None = None
+    at_once: bool = True
 
 
 @dataclass
@@ -60,10 +69,13 @@ class Round:
     ended: float = math.inf
     incidents: list[Incident] = field(default_factory=list)
     muted: bool = False
+    held_until: dict[str, float] = field(default_factory=dict)
+    """For each check that the mute or `unless` held from the round's beginning, when that was lifted."""
     problems: list[str] = field(default_factory=list)
     """The ids of the bridge's problems that the fault caused, for so long that they must be told."""
     session_wiped: bool = False
     """Whether the fault destroyed the broker's session, or the bridge's record of it."""
+    retained_wiped: bool = False
     store_wiped: float = -math.inf
     """When the fault destroyed what the bridge had stored, or held only in memory."""
 
@@ -72,17 +84,18 @@ class Round:
 class Evidence:
     blind_after: float
     channels: tuple[str, ...]
-    escalations: dict[str, str] = field(default_factory=dict)
-    """For each job that an escalation runs, the check."""
+    escalations: tuple[Escalation, ...] = ()
     rounds: list[Round] = field(default_factory=list)
     sights: list[Sight] = field(default_factory=list)
     arrivals: list[Arrival] = field(default_factory=list)
     """The notifications that the broker acknowledged, or the webhook took."""
     commands: list[Command] = field(default_factory=list)
+    failed_runs: list[Command] = field(default_factory=list)
+    """The results that say that a job was not done, or perhaps not."""
     exits: list[Exit] = field(default_factory=list)
 
     def of_last_round(self):
         """With all earlier notices of problems, since one may still be open."""
         last = self.rounds[-1]
         arrivals = [each for each in self.arrivals if each.time >= last.began or not each.payload.get("check")]
-        return replace(self, rounds=[last], arrivals=arrivals, commands=[], exits=[])
+        return replace(self, rounds=[last], arrivals=arrivals, exits=[])

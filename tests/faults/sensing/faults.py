@@ -24,7 +24,7 @@ def _while_stopped(campaign, seconds=0):
 
 
 def _stop_somehow(campaign):
-    campaign.process.stop(campaign.random.choice([signal.SIGKILL, signal.SIGTERM]))
+    campaign.stop(campaign.random.choice([signal.SIGKILL, signal.SIGTERM]), 0.05)
 
 
 def kill(campaign):
@@ -37,7 +37,7 @@ def kill(campaign):
 
 
 def restart(campaign):
-    campaign.process.stop(signal.SIGTERM)
+    campaign.stop(signal.SIGTERM, 0.05)
     _while_stopped(campaign)
 
 

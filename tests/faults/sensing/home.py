@@ -2,19 +2,26 @@
 
 import json
 
-from tests.faults.sensing.evidence import Sensor
+from tests.faults.sensing.evidence import Escalation, Sensor
 from tests.faults.wire import DEVICE
+from tests.support import zigbee
 
 BLIND_AFTER_SECONDS = 5
 CHANNELS = ("default", "hook")
 PULSE = "sensor/pulse"
 LEAK_FILTER = "sensor/leak/+"
-ESCALATIONS = {"shut-valve": "mains", "sound-siren": "mains"}
+PARTNER = "partner"
+ESCALATIONS = (Escalation("mains", "shut-valve"), Escalation("mains", "sound-siren", PARTNER, at_once=False))
+# Longer than it takes to notice a silent connection.
+CLEAR_FOR_SECONDS = 5
+GATEWAY = "zigbee2mqtt"
 _FAR_AHEAD = "2099-01-01T00:00:00+00:00"
 
 _HABITS = [(qos, retained) for qos in (0, 1) for retained in (False, True)]
 LEAKS = [Sensor("leaks", f"sensor/leak/{index}", *habits) for index, habits in enumerate(_HABITS)]
 SWITCHES = [Sensor(f"on{index}", f"sensor/on/{index}", *habits, False) for index, habits in enumerate(_HABITS)]
+BY_TYPE = [Sensor(f"z{index}", f"{GATEWAY}/z{index}", *habits, False) for index, habits in enumerate(_HABITS)]
+FLAPPING = Sensor("flapping", "sensor/flapping")
 IN_CHECKLIST = Sensor("in-checklist", "sensor/in-checklist")
 IN_FILE = Sensor("in-file", "sensor/in-file")
 DOORS = [Sensor("doors", f"sensor/door/{index}") for index in range(3)]
@@ -22,6 +29,7 @@ MAINS = Sensor("mains", "sensor/mains")
 POWER = Sensor("power", "sensor/power")
 PUMP = Sensor("pump", "sensor/pump")
 WINDOW = Sensor("window", "sensor/window")
+FREEZER = Sensor("freezer", "sensor/freezer")
 DAMP = Sensor("damp", "sensor/damp")
 TALKATIVE = "sensor/leak/talkative"
 
@@ -30,7 +38,15 @@ def payload(sensor, number):
     """0 means that all is well."""
     if sensor.numbered:
         return json.dumps({"incident": number, "battery": 87})
+    if sensor in BY_TYPE:
+        return json.dumps({"water_leak": bool(number), "battery": 87})
     return "ON" if number else "OFF"
+
+
+def gateway_messages():
+    """What Zigbee2MQTT retains whenever it has connected."""
+    devices = [zigbee.device(index, each.check, zigbee.LEAK, zigbee.BATTERY) for index, each in enumerate(BY_TYPE, 1)]
+    return {f"{GATEWAY}/bridge/state": '{"state": "online"}', f"{GATEWAY}/bridge/devices": json.dumps(devices)}
 
 
 def _check(sensor, **keys):
@@ -55,6 +71,17 @@ def _check_of_each(sensor, **keys):
     )
 
 
+def _check_by_type():
+    """It names the device where the others name the check."""
+    keys = {"watch": {"x": {"type": "leak"}}, "for_each": "x", "when": "value", "message": "Incident <{{ label }} ON>."}
+    return _check(Sensor("by-type", ""), **keys)
+
+
+def _step(escalation):
+    step = {"after": "0s" if escalation.at_once else "1s", "run": escalation.job}
+    return step | ({"deliver": escalation.channel} if escalation.channel else {})
+
+
 class Home:
     """It leaves out each key that the schema of the code under test lacks."""
 
@@ -68,6 +95,7 @@ class Home:
         self.sensors = [*LEAKS, *SWITCHES, IN_CHECKLIST, *DOORS, MAINS, WINDOW]
         """Those that may have an incident in any round."""
         self.sensors += [IN_FILE] if self.knows("checks_dir") else []
+        self.sensors += BY_TYPE if self.knows("zigbee2mqtt") else []
 
     def knows(self, key):
         return f'"{key}"' in self._schema
@@ -88,19 +116,21 @@ class Home:
         return {key: value for key, value in keys.items() if self.knows(key)}
 
     def _settings(self):
-        steps = [{"after": f"{index}s", "run": job} for index, job in enumerate(ESCALATIONS)]
         tasks = [
             {"name": "pulse", "watch": {"x": PULSE}, "when": "x < 0"},
             _check_of_each(LEAKS[0]),
             *map(_check, SWITCHES),
             _check_of_each(DOORS[0], priority="normal", **self._known(group="1s")),
-            _check(MAINS, **self._known(escalate=steps)),
+            _check(MAINS, **self._known(escalate=list(map(_step, ESCALATIONS)))),
+            _check(FLAPPING, **self._known(clear_for=f"{CLEAR_FOR_SECONDS}s")),
             _check(POWER),
             _check(PUMP, **self._known(unless=[POWER.check])),
             _check(WINDOW, priority="normal"),
+            _check(FREEZER, **{"for": "1s"}),
             _check(DAMP, **{"for": "10m"}),
         ]
-        actions = {job: {"publish": {"topic": DEVICE, "payload": job}} for job in ESCALATIONS}
+        tasks += [_check_by_type()] if self.knows("zigbee2mqtt") else []
+        actions = {each.job: {"publish": {"topic": DEVICE, "payload": each.job}} for each in ESCALATIONS}
         actions["marker"] = {"message": "Marker.", "deliver": "hook", "priority": "urgent"}
         actions["chatter"] = {"script": "chatter.sh"}
         schedule = "manual" if self.knows("digest") else _FAR_AHEAD  # the two came together
@@ -114,4 +144,4 @@ class Home:
             "allow": {"read": [IN_CHECKLIST.topic, IN_FILE.topic], "publish": [DEVICE]},
             "heartbeat": {"every": "1h", "tasks": tasks},
             "jobs": {job: {"schedule": schedule} | action for job, action in actions.items()},
-        }
+        } | ({"devices": {"zigbee2mqtt": GATEWAY}} if self.knows("zigbee2mqtt") else {})

@@ -6,7 +6,7 @@ import time
 import paho.mqtt.client as paho
 
 from tests.faults.sensing.evidence import Incident
-from tests.faults.sensing.home import PULSE, payload
+from tests.faults.sensing.home import PULSE, gateway_messages, payload
 from tests.support.brokers import PATIENCE
 
 
@@ -26,6 +26,8 @@ class Sensors:
         self._client = paho.Client(paho.CallbackAPIVersion.VERSION2)
         self._client.connect("127.0.0.1", self._port, keepalive=0)
         self._client.loop_start()
+        for topic, text in gateway_messages().items():
+            self.send(topic, text, 0, retain=True)
 
     def disconnect(self):
         if self._client:

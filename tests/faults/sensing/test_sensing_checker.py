@@ -8,7 +8,7 @@ import pytest
 from tests.faults.evidence import Exit
 from tests.faults.sensing import checker
 from tests.faults.sensing.checker import Audit
-from tests.faults.sensing.evidence import Arrival, Command, Evidence, Incident, Round, Sensor, Sight
+from tests.faults.sensing.evidence import Arrival, Command, Escalation, Evidence, Incident, Round, Sensor, Sight
 
 CHANNELS = ("default", "hook")
 
@@ -21,7 +21,7 @@ class Story:
         self.incident = Incident(7, sensor, began, pulse=8, ended=50 if lasting else began + 0.1, lasting=lasting)
         self.round = Round("a fault", 0, 100, [self.incident], session_wiped=wiped)
         sights = [Sight(-5, True, 10, {8} if began < 9 else set()), Sight(10 + gap, not wiped, pulses={8})]
-        self.evidence = Evidence(5, CHANNELS, {"valve": "leak"}, [self.round], sights)
+        self.evidence = Evidence(5, CHANNELS, (), [self.round], sights)
 
     def arrive(self, time, kind, message, *, tag="check.leak", channels=CHANNELS):
         for channel in channels:
@@ -45,9 +45,14 @@ class Story:
         self.evidence.arrivals.append(Arrival(70, self.evidence.arrivals[0].payload | changes))
         return self
 
-    def commands(self, count):
+    def commands(self, count, failed=0, **step):
+        self.evidence.escalations = (Escalation("leak", "valve", **step),)
         self.evidence.commands += [Command(31, "valve")] * count
+        self.evidence.failed_runs += [Command(31, "valve")] * failed
         return self
+
+    def escalated(self):
+        return self.told().commands(1, channel="partner", at_once=False)
 
     def having(self, part, **values):
         vars(getattr(self, part)).update(values)
@@ -59,6 +64,10 @@ ALLOWED = {
     "a repeat with the same id": (Story().told().again(), checker.TOLD),
     "a sensor that says ON": (Story(numbered=False).told("leak ON"), checker.TOLD),
     "one command": (Story().told().commands(1), checker.TOLD),
+    "a command that was interrupted": (Story().told().commands(0, failed=1), checker.TOLD),
+    "a late step of a brief one that is not taken": (Story().told().commands(0, at_once=False), checker.TOLD),
+    "a step that tells another": (Story(lasting=True).escalated().told(channels=["partner"]), checker.TOLD),
+    "an alert after its hold": (Story().told().having("round", held_until={"leak": 29}), checker.TOLD),
     "a grouped message": (
         Story().arrive(30, "alert", "Incident <leak 7>.\nResolved after 1s. It was: Incident <leak 7>."),
         checker.TOLD,
@@ -93,6 +102,9 @@ HARM = {
     .problem("gap"),
     "untold: QoS 1 in a session that was lost in a long gap": Story(wiped=True, gap=6),
     "untold: a lasting, retained one": Story(qos=0, retained=True, lasting=True).problem("gap"),
+    "untold: a lasting, retained one, though the store was lost": Story(began=5, retained=True, lasting=True)
+    .having("round", store_wiped=10)
+    .problem("store"),
     "untold: QoS 0 that the bridge got": Story(qos=0, began=5).problem("gap"),
     "untold: QoS 0 after the gap": Story(qos=0, began=15).problem("gap"),
     "untold: QoS 0 in a long gap": Story(qos=0, gap=6),
@@ -117,6 +129,11 @@ HARM = {
     "false all-clear: while it lasts": Story(lasting=True).alert().resolved(time=40),
     "acted twice: for one alert": Story().told().commands(2),
     "acted twice: for no alert": Story(qos=0).commands(1),
+    "step not taken: no command": Story().told().commands(0),
+    "step not taken: nobody else is told": Story(lasting=True).escalated(),
+    "told twice: by a step": Story().escalated().told(channels=["partner"]).told(channels=["partner"]),
+    "end untold: to whom a step told": Story().escalated().alert(channels=["partner"]),
+    "not held: an alert during its hold": Story().told().having("round", held_until={"leak": 31}),
     "problem untold: a typo": Story().told().having("round", problems=["file-config"]),
     "exits: a crash": Story().told().having("evidence", exits=[Exit("none", 1, 0, "")]),
 }

@@ -7,7 +7,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.faults.sensing.evidence import Arrival, Command, Sight
-from tests.faults.sensing.home import LEAK_FILTER, PULSE
+from tests.faults.sensing.home import LEAK_FILTER, PARTNER, PULSE
 from tests.faults.wire import CONNACK, PUBACK, PUBLISH, SUBACK, SUBSCRIBE, Witness
 
 
@@ -48,10 +48,12 @@ class SightWitness(Witness):
         self.evidence.commands.append(Command(time.monotonic(), payload))
 
     def note_acknowledged(self, packet):
-        if packet.topic == "notify/default":
+        if packet.topic in ("notify/default", f"notify/{PARTNER}"):
             self.evidence.arrivals.append(Arrival(time.monotonic(), packet.payload))
         elif packet.topic.endswith("/decision"):
             self._decided_runs.add(packet.payload["run_id"])
+        elif packet.topic.endswith("/result") and packet.payload["status"] in ("error", "interrupted"):
+            self.evidence.failed_runs.append(Command(time.monotonic(), packet.payload["job"]))
 
     def _begin_sight(self, *, resumed):
         if self._sight is None:
