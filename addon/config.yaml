@@ -1,7 +1,7 @@
 name: heartbeat2mqtt
 slug: heartbeat2mqtt
 version: 0.1.0
-description: Scheduled jobs and HEARTBEAT.md checks, with every result on MQTT
+description: Watches your home, and tells you only what matters
 arch: [aarch64, amd64]
 stage: experimental
 homeassistant_api: true

@@ -1,4 +1,4 @@
-"""Starts the bridge as a Home Assistant app, with the broker and the token that the Supervisor hands out."""
+"""Starts the bridge as a Home Assistant app, and sets it up from what the Supervisor hands out."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from urllib.error import HTTPError
 
 import yaml
 
+from bridge.homeassistant.phones import phones_url
 from bridge.util.files import write_atomically
 
 TIMEOUT_SECONDS = 10
@@ -35,21 +36,46 @@ homeassistant:
 }
 STARTER = """\
 # A saved change takes effect within two seconds. A mistake shows on the bridge's Configuration entity.
+# The checks that you accept on the page are in checks.d.
+
+temperature_unit: {temperature_unit}
+
+devices:
+  homeassistant: true
+
+# Messages go to every phone that has Home Assistant's app.
+# If you add the blueprint for phones, which has buttons and critical alerts, remove this, or each comes twice.
+channels:
+  default:
+    url: !env_var SUPERVISOR_PHONES_URL
 
 jobs:
+  # The test message. It is sent once.
   hello:
     name: Hello
-    schedule: "0 9 * * *"
-    message: Good morning from heartbeat2mqtt.
-    deliver: homeassistant
+    schedule: every 3s
+    repeat: 1
+    message: heartbeat2mqtt is running. Open it in Home Assistant's sidebar to accept the essential checks.
 """
 
 
-def ask_for_broker(supervisor: str, token: str) -> dict[str, Any] | None:
-    request = urllib.request.Request(f"{supervisor}/services/mqtt", headers={"Authorization": f"Bearer {token}"})
+def _get(url: str, token: str) -> Any:
+    request = urllib.request.Request(url, headers={"Authorization": f"Bearer {token}"})
+    with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response:
+        return json.load(response)
+
+
+def ask_for_temperature_unit(supervisor: str, token: str) -> str:
     try:
-        with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response:
-            broker: dict[str, Any] = json.load(response)["data"]
+        return "F" if _get(f"{supervisor}/core/api/config", token)["unit_system"]["temperature"] == "°F" else "C"
+    except (OSError, ValueError, KeyError) as error:
+        print(f"Home Assistant did not name its unit of temperature ({error}), so config.yaml has C.", file=sys.stderr)
+        return "C"
+
+
+def ask_for_broker(supervisor: str, token: str) -> dict[str, Any] | None:
+    try:
+        broker: dict[str, Any] = _get(f"{supervisor}/services/mqtt", token)["data"]
     except HTTPError as error:
         if error.code == 400:  # Its answer while no app provides the service.
             return None
@@ -66,9 +92,9 @@ def broker_variables(broker: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def complete_config(path: Path) -> str:
+def complete_config(path: Path, temperature_unit: str = "C") -> str:
     """Appends the sections that the file lacks, so that a config.yaml from elsewhere works as it is."""
-    text = path.read_text(encoding="utf-8-sig") if path.exists() else STARTER
+    text = path.read_text(encoding="utf-8-sig") if path.exists() else STARTER.format(temperature_unit=temperature_unit)
     present = _sections_of(text)
     missing = [section for name, section in SECTIONS.items() if present is not None and name not in present]
     completed = text.rstrip("\n") + "\n" + "".join(missing)
@@ -96,7 +122,7 @@ def main() -> None:
             "SUPERVISOR_TOKEN is not set. Outside a Home Assistant app, start the bridge with 'heartbeat2mqtt run'."
         )
     try:
-        text = complete_config(path)
+        text = complete_config(path, "C" if path.exists() else ask_for_temperature_unit(supervisor, token))
     except (OSError, ValueError) as error:
         sys.exit(f"Cannot use {path}: {error}")
     try:
@@ -105,7 +131,11 @@ def main() -> None:
         sys.exit(f"Cannot ask the Supervisor for the MQTT broker: {error}")
     if broker is None and "!env_var SUPERVISOR_MQTT_URL" in text:
         sys.exit(NO_BROKER)
-    variables = {"SUPERVISOR_CORE_URL": f"{supervisor}/core", **(broker_variables(broker) if broker else {})}
+    variables = {
+        "SUPERVISOR_CORE_URL": f"{supervisor}/core",
+        "SUPERVISOR_PHONES_URL": phones_url(f"{supervisor}/core", token),
+        **(broker_variables(broker) if broker else {}),
+    }
     os.execve(sys.executable, [sys.executable, "-m", "bridge", "--config", str(path), "run"], os.environ | variables)
 
 

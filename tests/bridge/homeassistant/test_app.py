@@ -1,12 +1,15 @@
 """The Home Assistant app, against a stand-in for the Supervisor's API."""
 
 import json
+import os
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from select import select
 
 import pytest
@@ -14,6 +17,7 @@ import yaml
 
 from bridge import __version__
 from bridge.homeassistant.app import complete_config
+from tests.support.brokers import eventually
 from tests.support.process import ROOT
 
 
@@ -25,8 +29,19 @@ class Supervisor(BaseHTTPRequestHandler):
             self.answer(401, {})
         elif self.path == "/services/mqtt" and self.server.mqtt:
             self.answer(200, {"result": "ok", "data": self.server.mqtt})
+        elif self.path == "/core/api/config":
+            self.answer(200, {"unit_system": {"temperature": "°F"}})
         else:
             self.answer(400, {"result": "error", "message": "Service not enabled"})
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        is_allowed = self.headers["Authorization"] == f"Bearer {self.server.hass.token}"
+        if is_allowed and self.path == "/core/api/services/notify/notify":
+            self.server.pushes.append(body["message"])
+            self.answer(200, [])
+        else:
+            self.answer(400, {})
 
     def answer(self, status, body):
         self.send_response(status)
@@ -48,7 +63,7 @@ class Supervisor(BaseHTTPRequestHandler):
 @pytest.fixture
 def supervisor(hass):
     with ThreadingHTTPServer(("127.0.0.1", 0), Supervisor) as server:
-        server.hass, server.mqtt = hass, None
+        server.hass, server.mqtt, server.pushes = hass, None, []
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server
         server.shutdown()
@@ -86,6 +101,19 @@ def test_a_first_start_takes_the_brokers_login_and_the_token_from_the_supervisor
 
     assert app.stop() == 0
     assert not any(secret in text + app.log for secret in (login[1], hass.token))
+
+
+def test_a_first_start_sends_a_test_message_and_suggests_what_gets_a_leak_to_the_phones(app, broker, supervisor, hass):
+    supervisor.mqtt = {"host": "127.0.0.1", "port": broker.port}
+    hass.states["binary_sensor.sink"] = hass.state("off", device_class="moisture", friendly_name="Sink")
+    client = broker.client()
+    app.start()
+    eventually(lambda: any("accept the essential checks" in each for each in supervisor.pushes))
+    assert "temperature_unit: F" in app.config_path.read_text()
+    eventually(lambda: client.request("suggestion/accept", id="leak")["status"] == "ok")
+    client.wait("check/leak/state", status="ok")
+    hass.push({"c": {"binary_sensor.sink": {"+": {"s": "on"}}}})
+    eventually(lambda: "Water at Sink!" in supervisor.pushes)
 
 
 def test_without_a_broker_it_says_what_to_install(app):
@@ -130,4 +158,20 @@ def test_the_packaged_app_holds_its_source_and_asks_for_what_it_uses(tmp_path):
         True,
     )
     assert (tmp_path / "app/rootfs/bridge/homeassistant/app.py").exists()
-    assert (tmp_path / "app/rootfs/pyproject.toml").exists()
+    assert (tmp_path / "app/repository.yaml").exists()
+    taken_for_apps = [path for path in (tmp_path / "app").rglob("config.*") if "rootfs" not in path.parts]
+    assert taken_for_apps == [tmp_path / "app/config.yaml"]
+
+
+@pytest.mark.parametrize("as_archive", [False, True])
+def test_the_image_installs_the_tested_versions_from_the_package_or_an_archive(tmp_path, as_archive):
+    subprocess.run([ROOT / "addon/package", tmp_path / "app"], check=True, capture_output=True)
+    source = tmp_path / "app/rootfs"
+    if as_archive:
+        source = f"file://{shutil.make_archive(tmp_path / 'release', 'gztar', source.parent, source.name)}"
+    pip = tmp_path / "pip"
+    pip.write_text('#!/bin/sh\n[ "$3" = --constraint ] && [ -f "$5/pyproject.toml" ] && cat "$4"\n')
+    pip.chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(["sh", tmp_path / "app/install", source], env=env, check=True, capture_output=True)
+    assert done.stdout == (ROOT / "constraints.txt").read_bytes()
