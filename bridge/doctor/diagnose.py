@@ -5,7 +5,7 @@ from typing import Any
 
 from bridge.channels.diagnose import diagnose as diagnose_channels
 from bridge.config.load import Config
-from bridge.doctor import broker, delivery, models
+from bridge.doctor import broker, checks, delivery, models
 from bridge.homeassistant.diagnose import diagnose as diagnose_homeassistant
 from bridge.models.server import Connections
 from bridge.util.finding import Finding
@@ -16,6 +16,7 @@ async def diagnose(config: Config, usage: dict[str, Any] | None, *, send_test: b
     """`usage` is the running bridge's answer to `usage/list`, or None if no bridge runs."""
     yield await broker.diagnose(config.mqtt, bridge_runs=usage is not None)
     yield await delivery.diagnose(config)
+    yield checks.diagnose(config)
     if not config.models:
         yield [_without_models(config)]
     async with Connections() as connections:

@@ -167,3 +167,12 @@ def test_a_running_bridge_starts_with_the_way_that_doctor_found(doctor, installa
     model.requests.clear()
     listener.request("agent/ask", prompt="Lit?", tools=[], schema={"properties": {"lit": {"type": "boolean"}}})
     assert ["response_format" in request.body for request in model.requests] == [True]
+
+
+def test_it_reads_the_check_files_and_says_when_no_device_is_watched(doctor, installation, broker):
+    config = "devices: {zigbee2mqtt: z}"
+    assert [each["status"] for each in about("checks", doctor(config, "--json"))] == ["warning"]
+    installation.write("checks.d/leak.yaml", "watch: {wet: {type: leak}}\nfor_each: wet\nwhen: value")
+    assert "checks: 1 in config.yaml, checks.d" in doctor(config)
+    installation.write("checks.d/leak.yaml", "watch: {wet: {type: leek}}\nfor_each: wet\nwhen: value")
+    assert "checks.d/leak.yaml:1" in doctor(config, status=1)
