@@ -11,6 +11,7 @@ RUN pip install --no-cache-dir --constraint /src/constraints.txt /src \
 
 USER heartbeat2mqtt
 ENV HEARTBEAT2MQTT_CONFIG=/config/config.yaml
+# All that is yours: config.yaml, secrets.yaml, checks.d, jobs.d, the workspace and data.
 VOLUME /config
 WORKDIR /config
 HEALTHCHECK --interval=60s --timeout=10s --start-period=30s CMD ["heartbeat2mqtt", "health"]

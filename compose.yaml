@@ -1,3 +1,4 @@
+# For the guided set-up: docker compose exec heartbeat2mqtt heartbeat2mqtt init
 services:
   heartbeat2mqtt:
     build: .
@@ -7,7 +8,7 @@ services:
       TZ: ${TZ:-UTC}
       FIRST_BROKER: mqtt://mosquitto:1883 # goes into the config that the first start writes
     volumes:
-      - config:/config
+      - config:/config # config.yaml, secrets.yaml, checks.d, jobs.d and data: back it up
     depends_on:
       - mosquitto
 

@@ -16,7 +16,7 @@ from cron.clock import Clock, iso
 from cron.duration import format_duration
 from cron.run import new_id
 
-TEST_MESSAGE = "This is a test message from heartbeat2mqtt doctor."
+TEST_MESSAGE = "This is a test message from heartbeat2mqtt."
 
 
 async def diagnose(config: Config, send_test: bool) -> list[Finding]:

@@ -12,7 +12,7 @@ from bridge import __version__
 # Each command's module, and its summary, so that `--help` imports none of them.
 _COMMANDS = {
     "run": ("run", "Run the bridge."),
-    "init": ("init", "Write a starter config and workspace. Nothing is overwritten."),
+    "init": ("init", "Set up a new installation, with a few questions. Nothing is overwritten."),
     "check": ("check", "Validate all files, offline. Or add, change and remove a check."),
     "doctor": ("doctor", "Try the broker, each model, Home Assistant and the channels."),
     "next": ("slots", "Show the coming slots of a schedule."),

@@ -29,6 +29,9 @@ class ZigbeeValues:
 
     def start(self) -> None:
         self._inventory.changed.connect(self._device_changed)
+        for device in self._inventory:  # `init` lists them while no bridge runs
+            if self._feed.values.device_value(device.key, ONLINE) is None:
+                self._device_changed(None, device)
 
     def put_message(self, device: Device, message: Reading, payload: bytes) -> None:
         """A gateway clears a topic when it renames or removes a device, and then the list tells which."""

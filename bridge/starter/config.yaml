@@ -1,5 +1,6 @@
 # Save this file, and the change takes effect. `heartbeat2mqtt check` finds mistakes.
 # Every key is described in docs/configuration.md.
+# To watch your own devices, run `heartbeat2mqtt init` in a terminal before you change this file. It asks what it needs.
 
 # timezone: Europe/Berlin          # default: the host's
 
@@ -8,6 +9,12 @@ mqtt:
   url: embedded://127.0.0.1:1883
   # username: heartbeat2mqtt
   # password: !secret mqtt_password  # from secrets.yaml, beside this file
+
+# With your own broker, these give you suggested checks, and a page at http://127.0.0.1:8099.
+# devices:
+#   zigbee2mqtt: zigbee2mqtt
+# web:
+#   port: 8099
 
 jobs:
   hello:

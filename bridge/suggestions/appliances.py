@@ -56,7 +56,9 @@ class ApplianceFits:
 
     def _is_recent(self, key: str) -> bool:
         row = self._kept.get(key)
-        return bool(row) and timedelta() <= self._clock.now() - datetime.fromisoformat(row["time"]) < _FIT_LIFETIME
+        if row is None:
+            return False
+        return timedelta() <= self._clock.now() - datetime.fromisoformat(row["time"]) < _FIT_LIFETIME
 
     async def _work(self, keys: Sequence[str]) -> None:
         try:

@@ -30,3 +30,18 @@ def device(number, name, *exposes, **more):
 LEAK = binary("water_leak")
 BATTERY = numeric("battery", "%")
 TEMPERATURE = numeric("temperature", "°C")
+
+
+def home_of_60():
+    """Each device with the state that it reports while all is well."""
+    kinds = [
+        ("leak", [LEAK, BATTERY], {"water_leak": False, "battery": 90}),
+        ("smoke alarm", [binary("smoke"), binary("battery_low")], {"smoke": False, "battery_low": False}),
+        ("window", [binary("contact", on=False, off=True), BATTERY], {"contact": True, "battery": 80}),
+        ("climate", [TEMPERATURE, numeric("humidity", "%")], {"temperature": 21, "humidity": 50}),
+        ("motion", [binary("occupancy"), BATTERY], {"occupancy": False, "battery": 70}),
+        ("plug", [numeric("power", "W")], {"power": 3}),
+    ]
+    rooms = ["Kitchen", "Bathroom", "Cellar", "Hall", "Attic", "Garage", "Study", "Bedroom", "Küche 2", "Sam's room"]
+    pairs = enumerate(((room, kind) for room in rooms for kind in kinds), start=1)
+    return [(device(number, f"{room}/{name}", *exposes), state) for number, (room, (name, exposes, state)) in pairs]

@@ -1,0 +1,48 @@
+"""The guided set-up, from questions or from flags."""
+
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bridge.cli.client import ask_bridge
+from bridge.cli.init.essentials import offer_essentials
+from bridge.cli.init.flags import Flags, answers_from
+from bridge.cli.init.questions import Questions
+from bridge.config.load import load_config
+from bridge.config.settings import Mqtt
+from bridge.config.web import WebSettings
+from bridge.setup.files import read_secrets, write_answers
+from bridge.setup.trials import try_broker
+
+_USUAL_BROKER = "mqtt://127.0.0.1:1883"
+
+
+def set_up(config: Path, broker: str | None, flags: dict[str, Any]) -> None:
+    """The config is absent, or the starter."""
+    read_secrets(config)  # a file that cannot take them is named before any question is asked
+    # What matters is in the findings. To disable logging would also take away the reasons that Apprise gives.
+    logging.getLogger().addHandler(logging.NullHandler())
+    starter = load_config(config).mqtt if config.exists() else Mqtt()
+    runs_embedded = starter.embedded and any(ask_bridge(config.absolute(), "bridge/problems", {}))
+    broker_trial = partial(try_broker, embedded_port=starter.address[1] if runs_embedded else None)
+    given = Flags(broker, **flags) if any(flags.values()) else None
+    if given:
+        answers = answers_from(given, broker_trial)
+    else:
+        answers = Questions(broker_trial, _USUAL_BROKER if starter.embedded else starter.url).ask()
+    click.echo()
+    for line in write_answers(config, answers):
+        click.echo(line)
+    if answers.zigbee2mqtt or answers.homeassistant:
+        try:
+            offer_essentials(config.absolute(), accept=given.accept_essentials if given else None)
+        except (click.Abort, KeyboardInterrupt):
+            click.echo("\nThe config is written. `heartbeat2mqtt suggestion list` shows the checks to accept.")
+            raise
+    if answers.destination is None:
+        click.echo("\nMessages go only to the MQTT topic heartbeat2mqtt/notify/default, and to no phone.")
+    page = f"http://{WebSettings.host}:{WebSettings.port}"
+    click.echo(f"\nThe bridge watches only while it runs. Its page is then at {page}.")

@@ -1,0 +1,129 @@
+"""The answers to `init`, from questions. Each answer is tried at once, and asked for again if it does not work."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import replace
+
+import click
+
+from bridge.cli.init.findings import show_findings
+from bridge.config.mistakes import ConfigError
+from bridge.homeassistant.phones import phones_url
+from bridge.setup.answers import (
+    EMBEDDED_BROKER,
+    Answers,
+    Destination,
+    ntfy_destination,
+    telegram_destination,
+    with_scheme,
+)
+from bridge.setup.trials import (
+    Trial,
+    findings_of,
+    run_trial,
+    try_destination,
+    try_homeassistant,
+    try_zigbee2mqtt,
+)
+
+_NONE = "none"
+
+
+class Questions:
+    def __init__(self, try_broker: Trial, likely_broker: str) -> None:
+        self._try_broker = try_broker
+        self._broker = likely_broker
+        self._answers = Answers(EMBEDDED_BROKER)
+        # Whoever knows a topic on a public server can read it, so it must not be guessable.
+        self._ntfy_topic = f"https://ntfy.sh/heartbeat-{secrets.token_hex(8)}"
+
+    def ask(self) -> Answers:
+        click.echo("Enter takes the answer in [brackets]. Nothing is written until all of it works.")
+        _heading("1. Your MQTT broker")
+        self._until_it_works(self._ask_for_broker)
+        _heading("2. Your devices")
+        if not self._answers.is_embedded:
+            self._until_it_works(self._ask_for_zigbee2mqtt)
+        self._until_it_works(self._ask_for_homeassistant)
+        unit = click.prompt("Temperatures in", "C", type=click.Choice(["C", "F"], case_sensitive=False))
+        self._answers = replace(self._answers, temperature_unit=unit)
+        _heading("3. Where messages go")
+        self._until_it_works(self._ask_for_destination)
+        return self._answers
+
+    def _until_it_works(self, question: Callable[[], bool]) -> None:
+        while True:
+            try:
+                if question():
+                    return
+            except ConfigError as error:
+                show_findings(findings_of(error))
+
+    def _take(self, answers: Answers, trial: Trial) -> bool:
+        works = show_findings(run_trial(trial, answers))
+        if works:
+            self._answers = answers
+        return works
+
+    def _ask_for_broker(self) -> bool:
+        self._broker = _text(f"Its address, or '{_NONE}'", "" if "@" in self._broker else self._broker)
+        answers = Answers(EMBEDDED_BROKER if self._broker.lower() == _NONE else with_scheme(self._broker, "mqtt"))
+        if not answers.is_embedded and (username := _optional("User name, if it needs one").strip()):
+            answers = replace(answers, username=username, password=_optional("Password (not shown)", hidden=True))
+        return self._take(answers, self._try_broker)
+
+    def _ask_for_zigbee2mqtt(self) -> bool:
+        topic = _text(f"Zigbee2MQTT's base topic, or '{_NONE}'", "zigbee2mqtt")
+        return topic.lower() == _NONE or self._take(replace(self._answers, zigbee2mqtt=topic), try_zigbee2mqtt)
+
+    def _ask_for_homeassistant(self) -> bool:
+        address = _text("Home Assistant's address, such as homeassistant.local:8123", _NONE)
+        if address.lower() == _NONE:
+            return True
+        token = _secret("A long-lived access token, from your profile there, under Security")
+        answers = replace(self._answers, homeassistant=with_scheme(address, "http"), token=token)
+        return self._take(answers, try_homeassistant)
+
+    def _ask_for_destination(self) -> bool:
+        ways: dict[str, Callable[[], Destination | None]] = {
+            "ntfy, a free app for your phone": self._ntfy,
+            "Telegram": lambda: telegram_destination(_secret("Your bot's token"), _text("The chat's id")),
+            "Another service, by its Apprise URL": lambda: Destination("url", _secret("Its URL")),
+            "A webhook": lambda: Destination("webhook", _secret("Its URL")),
+            "Only to MQTT for now": lambda: None,
+        }
+        if self._answers.homeassistant:
+            ways = {"The phones that have Home Assistant's app": self._phones} | ways
+        for number, way in enumerate(ways, start=1):
+            click.echo(f"  {number}  {way}")
+        choice = click.prompt("Choose", 1, type=click.IntRange(1, len(ways)))
+        if (destination := list(ways.values())[choice - 1]()) is None:
+            return True
+        answers = replace(self._answers, destination=destination)
+        works = show_findings(run_trial(try_destination, answers)) and click.confirm("Did it arrive?", True)
+        if works:
+            self._answers = answers
+        return works
+
+    def _ntfy(self) -> Destination:
+        click.echo("Subscribe to a topic in the ntfy app first. A test message is sent to it next.")
+        return ntfy_destination(_text("The topic's address", self._ntfy_topic))
+
+    def _phones(self) -> Destination:
+        return Destination("url", phones_url(self._answers.homeassistant or "", self._answers.token or ""))
+
+
+def _heading(text: str) -> None:
+    click.secho(f"\n{text}", bold=True)
+
+
+def _text(question: str, default: str = "") -> str:
+    return str(click.prompt(question, default or None)).strip()
+
+
+def _optional(question: str, *, hidden: bool = False) -> str:
+    return str(click.prompt(question, "", show_default=False, hide_input=hidden))
+
+
+def _secret(question: str) -> str:
+    return str(click.prompt(f"{question} (not shown)", hide_input=True)).strip()

@@ -1,0 +1,140 @@
+"""What the owner has answered, and the config and the secrets that follow from it."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+import yaml
+
+from bridge.config.load import Config, load_config
+from bridge.config.mistakes import ConfigError, Mistake
+from bridge.config.tags import Sources
+from bridge.config.web import WebSettings
+
+EMBEDDED_BROKER = "embedded://127.0.0.1:1883"
+SECRETS_FILE = "secrets.yaml"
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    """The channel `default`."""
+
+    key: str
+    """`url` or `webhook`."""
+    address: str = field(repr=False)
+    to: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answers:
+    broker: str = field(repr=False)
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    zigbee2mqtt: str | None = None
+    homeassistant: str | None = None
+    token: str | None = field(default=None, repr=False)
+    destination: Destination | None = None
+    temperature_unit: str = "C"
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.broker.lower().startswith("embedded:")
+
+
+def with_scheme(address: str, scheme: str) -> str:
+    """People type a host, or a host and a port."""
+    address = address.strip()
+    return address if "://" in address else f"{scheme}://{address}"
+
+
+def ntfy_destination(topic_address: str) -> Destination:
+    """From the address that ntfy's app shows, such as ntfy.sh/my-topic."""
+    scheme, _, rest = with_scheme(topic_address, "https").partition("://")
+    server, _, topic = rest.partition("/")
+    if scheme.lower() not in ("http", "https", "ntfy", "ntfys") or not server or not topic.strip("/"):
+        raise ConfigError([Mistake("give the server and the topic, as in https://ntfy.sh/my-topic")])
+    secure = "s" if scheme.lower().endswith("s") else ""
+    # Without a mode, Apprise takes some names of servers for a topic on ntfy.sh.
+    mode = "" if server.lower() == "ntfy.sh" else f"{'&' if '?' in topic else '?'}mode=private"
+    return Destination("url", f"ntfy{secure}://{rest.rstrip('/')}{mode}")
+
+
+def telegram_destination(bot_token: str, chat: str) -> Destination:
+    return Destination("url", f"tgram://{bot_token.strip()}/{{to}}", chat.strip())
+
+
+def config_of(answers: Answers, path: Path) -> Config:
+    """As it would be read from the files. Raises ConfigError."""
+    text, secrets = config_text(answers, ())
+    return load_config(path, Sources({path.name: text, SECRETS_FILE: secrets}))
+
+
+def config_text(answers: Answers, taken_secrets: Collection[str]) -> tuple[str, str]:
+    """config.yaml, and the lines to add to secrets.yaml."""
+    secrets = _Secrets(taken_secrets)
+    sections = [
+        "# Save this file, and the change takes effect. `heartbeat2mqtt check` finds mistakes.\n"
+        "# Every key is described in docs/configuration.md. The checks that you accept are in checks.d.\n",
+        "# timezone: Europe/Berlin          # default: the host's\n"
+        f"temperature_unit: {_quoted(answers.temperature_unit)}\n",
+        _broker(answers, secrets),
+        _homeassistant(answers, secrets),
+        _devices(answers),
+        _channel(answers.destination, secrets),
+        f"# The page, for a browser on this machine.\nweb:\n  host: {WebSettings.host}\n  port: {WebSettings.port}\n",
+        "# Goes through workspace/HEARTBEAT.md. Checks with a rule do not wait for it.\nheartbeat:\n  every: 30m\n",
+    ]
+    return "\n".join(filter(None, sections)), secrets.text
+
+
+class _Secrets:
+    def __init__(self, taken: Collection[str]) -> None:
+        self._taken = taken
+        self.text = ""
+
+    def tag_for(self, name: str, value: str) -> str:
+        names = (name if number == 1 else f"{name}_{number}" for number in count(1))
+        free = next(each for each in names if each not in self._taken)
+        self.text += f"{free}: {_quoted(value)}\n"
+        return f"!secret {free}"
+
+
+def _quoted(text: str) -> str:
+    """Valid YAML, in which no character has a meaning."""
+    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).strip()
+
+
+def _address(name: str, url: str, secrets: _Secrets) -> str:
+    return secrets.tag_for(name, url) if "@" in url else _quoted(url)
+
+
+def _broker(answers: Answers, secrets: _Secrets) -> str:
+    text = f"mqtt:\n  url: {_address('mqtt_url', answers.broker, secrets)}\n"
+    if answers.username:
+        text += f"  username: {_quoted(answers.username)}\n"
+    if answers.password:
+        text += f"  password: {secrets.tag_for('mqtt_password', answers.password)}\n"
+    return text
+
+
+def _homeassistant(answers: Answers, secrets: _Secrets) -> str:
+    if not answers.homeassistant:
+        return ""
+    url = _address("homeassistant_url", answers.homeassistant, secrets)
+    return f"homeassistant:\n  url: {url}\n  token: {secrets.tag_for('homeassistant_token', answers.token or '')}\n"
+
+
+def _devices(answers: Answers) -> str:
+    lines = f"  zigbee2mqtt: {_quoted(answers.zigbee2mqtt)}\n" if answers.zigbee2mqtt else ""
+    lines += "  homeassistant: true\n" if answers.homeassistant else ""
+    return f"# Where the bridge learns of your devices.\ndevices:\n{lines}" if lines else ""
+
+
+def _channel(destination: Destination | None, secrets: _Secrets) -> str:
+    if destination is None:
+        return ""
+    address = secrets.tag_for(f"default_{destination.key}", destination.address)
+    to = f"    to: {_quoted(destination.to)}\n" if destination.to else ""
+    return f"# Where messages go.\nchannels:\n  default:\n    {destination.key}: {address}\n{to}"
