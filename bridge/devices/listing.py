@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys
 from bridge.devices.inventory import DEVICES_PER_TURN, Inventory
 from bridge.operations.table import Data, Operations, Request
 from bridge.values.feed import ValueFeed
+from cron.clock import iso
 from heartbeat.check import Check
 from heartbeat.devices.device import Device
 from heartbeat.values.types import HOME_ASSISTANT, ONLINE, DeviceType
@@ -79,9 +81,16 @@ class DeviceListing:
             "types": device.types,
             "guessed_types": device.guessed_types,
             "online": self.is_online(device),
+            "heard": iso(self._last_heard(device), self._current_config.config.timezone),
             "checks": coverage.checks,
             "uncovered": coverage.uncovered,
         }
+
+    def _last_heard(self, device: Device) -> datetime | None:
+        """Of its measured values. That it is online is also worked out while it is silent."""
+        sensors = (each for each in device.sensors if each.type != ONLINE)
+        values = (self._feed.values.device_value(device.key_of(each), each.type) for each in sensors)
+        return max((each.heard for each in values if each), default=None)
 
     def _seen_by(self, watch: Watch, device: Device) -> set[tuple[str, DeviceType]] | None:
         """The channel keys and types that a watch sees of a device. None if it does not watch the device at all."""

@@ -1,0 +1,111 @@
+"""Thins the recorded points of one watch to what a chart can draw. Times are seconds since the epoch."""
+
+import math
+from dataclasses import dataclass, field
+
+from heartbeat.values.past import Point
+from heartbeat.values.payload import is_number
+
+STEPS = 240
+MAX_SERIES = 6
+MAX_STATES = 6
+MAX_STATE_CHARACTERS = 100
+_OTHER = "other"
+
+
+@dataclass(slots=True)
+class Thinned:
+    points: list[tuple[float, float] | None] = field(default_factory=lambda: [None] * STEPS)
+    """The lowest and the highest value in each step, so that no peak is lost."""
+    gaps: list[tuple[float, float]] = field(default_factory=list)
+    """Those that are less than a step apart are one."""
+
+
+@dataclass(slots=True)
+class _Member:
+    since: float
+    level: float | None = None
+    stale_at: float = math.inf
+    thinned: Thinned = field(default_factory=Thinned)
+
+
+class Thinning:
+    def __init__(self, start: float, end: float, stale_seconds: float) -> None:
+        self._start = start
+        self._end = end
+        self._step = (end - start) / STEPS
+        self._stale_seconds = stale_seconds
+        self._members: dict[str, _Member] = {}
+        self._has_numbers = False
+        self.states: list[str] = []
+        """If the values are no numbers, a point holds positions in this list."""
+
+    def add(self, name: str, point: Point) -> None:
+        """In the order of time."""
+        if name not in self._members:
+            self._members[name] = _Member(self._start)
+        member = self._members[name]
+        self._advance(member, point.time)
+        member.level = None if point.gap else self._level(point.value)
+        member.stale_at = (point.heard or point.time) + self._stale_seconds
+
+    def finish(self) -> dict[str, Thinned]:
+        """By member. Too many to tell apart come as one under "", whose gaps are the steps in which none was known."""
+        for member in self._members.values():
+            self._advance(member, self._end)
+        drawn = {name: member.thinned for name, member in self._members.items() if any(member.thinned.points)}
+        return drawn if len(drawn) <= MAX_SERIES else {"": self._together(list(drawn.values()))}
+
+    @property
+    def member_count(self) -> int:
+        return len(self._members)
+
+    def _level(self, value: object) -> float | None:
+        """The first value says whether this is a chart of numbers or of states. One of the other kind is a gap."""
+        if value is None or isinstance(value, list | dict):
+            return None
+        if isinstance(value, int | float) and is_number(value):
+            self._has_numbers = not self.states
+            return float(value) if self._has_numbers and abs(value) < 1e300 else None
+        if self._has_numbers:
+            return None
+        state = str(value).lower() if isinstance(value, bool) else str(value)
+        if not self.states and state.lower() in ("true", "on"):  # so that it is drawn above its opposite
+            self.states.append({"true": "false", "on": "off", "ON": "OFF"}.get(state, "off"))
+        if len(state) > MAX_STATE_CHARACTERS or (state not in self.states and len(self.states) >= MAX_STATES):
+            state = _OTHER
+        if state not in self.states:
+            self.states.append(state)
+        return self.states.index(state)
+
+    def _advance(self, member: _Member, until: float) -> None:
+        if until < member.since:
+            return
+        known_until = member.since
+        if member.level is not None and member.stale_at >= member.since:
+            known_until = min(until, member.stale_at)
+            self._hold(member.thinned, member.level, member.since, known_until)
+        if until > known_until:
+            self._miss(member.thinned, known_until, until)
+        member.since = until
+
+    def _hold(self, thinned: Thinned, level: float, start: float, end: float) -> None:
+        first = min(int((start - self._start) / self._step), STEPS - 1)
+        after = min(max(math.ceil((end - self._start) / self._step), first + 1), STEPS)
+        for index in range(first, after):
+            low, high = thinned.points[index] or (level, level)
+            thinned.points[index] = min(low, level), max(high, level)
+
+    def _miss(self, thinned: Thinned, start: float, end: float) -> None:
+        if thinned.gaps and start - thinned.gaps[-1][1] < self._step:
+            start = thinned.gaps.pop()[0]
+        thinned.gaps.append((start, end))
+
+    def _together(self, members: list[Thinned]) -> Thinned:
+        together = Thinned()
+        for index in range(STEPS):
+            if known := [point for member in members if (point := member.points[index])]:
+                together.points[index] = min(low for low, _ in known), max(high for _, high in known)
+            else:
+                self._miss(together, self._start + index * self._step, self._start + (index + 1) * self._step)
+        return together
