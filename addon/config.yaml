@@ -5,6 +5,9 @@ description: Watches your home, and tells you only what matters
 arch: [aarch64, amd64]
 stage: experimental
 homeassistant_api: true
+ingress: true
+ingress_port: 8099
+panel_icon: mdi:heart-pulse
 services: ["mqtt:want"]
 map:
   - type: app_config

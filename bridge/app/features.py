@@ -13,6 +13,7 @@ from bridge.app.explain import build_explanations
 from bridge.app.history import build_history
 from bridge.app.homeassistant import build_device_source, build_homeassistant
 from bridge.app.suggestions import build_suggestions
+from bridge.app.web import build_web
 from bridge.app.words import build_words
 
 _CONNECT_SECONDS = 2
@@ -33,6 +34,7 @@ class Features:
         device_source = build_device_source(core, self.checks, self.devices.inventory, self.homeassistant)
         self.suggestions = build_suggestions(core, self.checks, self.history, self.backtests, self.devices.inventory)
         build_words(core, self.checks, self.models, self.suggestions)
+        self.web = build_web(core, self.checks, self.history, self.backtests)
         self.all: list[Feature] = [
             self.channels,
             self.models,
@@ -43,6 +45,7 @@ class Features:
             self.explanations,
             self.checks,
             self.homeassistant,
+            self.web,
         ]
 
     async def fetch_watched_values(self) -> None:

@@ -6,7 +6,12 @@ from ipaddress import ip_address
 import voluptuous as vol
 
 from bridge.config import rules
-from bridge.config.sections import option
+from bridge.config.sections import list_of, option
+
+SUPERVISOR_VARIABLE = "HEARTBEAT2MQTT_SUPERVISOR"
+"""The Home Assistant app sets it to the Supervisor's address."""
+
+_NAME = rules.text.then(str.lower).then(rules.matching(r"[a-z0-9_.-]{1,253}", "a host name, with no port").convert)
 
 
 def is_loopback(host: str) -> bool:
@@ -31,7 +36,9 @@ class WebSettings:
     host: str = option(rules.text.then(_address), "127.0.0.1")
     port: int = option(rules.integer(1, 65535), 8099)
     password: str | None = option(rules.credential, None)
+    allowed_hosts: tuple[str, ...] = option(list_of(_NAME, most=20), ())
 
     def __post_init__(self) -> None:
-        if self.password is None and not is_loopback(self.host):
-            raise vol.Invalid("needs 'password' beside it, since the page can silence an alarm", ["host"])
+        if self.password is None and (self.allowed_hosts or not is_loopback(self.host)):
+            key = "allowed_hosts" if is_loopback(self.host) else "host"
+            raise vol.Invalid("needs 'password' beside it, since the page can silence an alarm", [key])

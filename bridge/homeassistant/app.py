@@ -2,14 +2,17 @@
 
 import json
 import os
+import socket
 import sys
 import urllib.request
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
+from urllib.parse import urlsplit
 
 import yaml
 
+from bridge.config.web import SUPERVISOR_VARIABLE
 from bridge.homeassistant.phones import phones_url
 from bridge.util.files import write_atomically
 
@@ -32,6 +35,11 @@ mqtt:
 homeassistant:
   url: !env_var SUPERVISOR_CORE_URL
   token: !env_var SUPERVISOR_TOKEN
+""",
+    "web": """
+# The page in Home Assistant's sidebar. Ingress looks for it on this port.
+web:
+  port: 8099
 """,
 }
 STARTER = """\
@@ -127,6 +135,7 @@ def main() -> None:
         sys.exit(f"Cannot use {path}: {error}")
     try:
         broker = ask_for_broker(supervisor, token)
+        address = socket.gethostbyname(urlsplit(supervisor).hostname or "")
     except (OSError, ValueError) as error:
         sys.exit(f"Cannot ask the Supervisor for the MQTT broker: {error}")
     if broker is None and "!env_var SUPERVISOR_MQTT_URL" in text:
@@ -134,6 +143,7 @@ def main() -> None:
     variables = {
         "SUPERVISOR_CORE_URL": f"{supervisor}/core",
         "SUPERVISOR_PHONES_URL": phones_url(f"{supervisor}/core", token),
+        SUPERVISOR_VARIABLE: address,
         **(broker_variables(broker) if broker else {}),
     }
     os.execve(sys.executable, [sys.executable, "-m", "bridge", "--config", str(path), "run"], os.environ | variables)

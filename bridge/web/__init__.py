@@ -1,0 +1,1 @@
+"""The page. All that it shows or does goes through the table of operations."""

@@ -1,0 +1,27 @@
+"""The page's way to the table of operations."""
+
+import asyncio
+from collections.abc import Mapping
+from datetime import date
+
+from bridge.config.current import CurrentConfig
+from bridge.operations.table import Data, Operations
+from cron.clock import Clock
+
+Fields = Mapping[str, str]
+"""Those of a query or a form."""
+
+
+class Client:
+    def __init__(self, clock: Clock, current_config: CurrentConfig, operations: Operations) -> None:
+        self._clock = clock
+        self._current_config = current_config
+        self._operations = operations
+
+    async def ask(self, name: str, /, **body: object) -> Data:
+        """The data, or a RequestError. The bridge's other work gets a turn first, since a view may ask many times."""
+        await asyncio.sleep(0)
+        return await self._operations.call(name, body)
+
+    def today(self) -> date:
+        return self._clock.now().astimezone(self._current_config.config.timezone).date()

@@ -1,0 +1,94 @@
+"""Fills the templates. Whatever they print is escaped, and has its secrets taken out."""
+
+import asyncio
+import json
+import math
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from bridge.config.current import CurrentConfig
+from bridge.util.text import shorten
+from cron.clock import Clock
+from cron.duration import format_duration
+from cron.text import encodable
+
+MAX_VALUE_CHARACTERS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    template: str
+    context: dict[str, Any] = field(default_factory=dict)
+
+
+class Renderer:
+    def __init__(self, clock: Clock, current_config: CurrentConfig, *, has_password: bool) -> None:
+        self._clock = clock
+        self._current_config = current_config
+        self._has_password = has_password
+        self._turn = asyncio.Lock()
+        self._environment = Environment(
+            loader=PackageLoader("bridge.web"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            finalize=self._printed,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._environment.filters |= {
+            "time": self._time,
+            "value": self._value,
+            "duration": _duration,
+            "count": count,
+            "sentence": self.sentence,
+            "share": _share,
+        }
+
+    async def render(self, page: Page) -> str:
+        """Off the event loop and one at a time, so that no alert waits for a long page."""
+        async with self._turn:
+            return await asyncio.to_thread(self._render, page)
+
+    def sentence(self, words: str) -> str:
+        """Secrets go first, since one with a capital letter would no longer be found."""
+        text = encodable(self._current_config.redact(words))
+        return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
+
+    def _render(self, page: Page) -> str:
+        template = self._environment.get_template(f"{page.template}.html")
+        return template.render(page.context, has_password=self._has_password)
+
+    def _printed(self, value: object) -> object:
+        if isinstance(value, Markup):  # a macro's output, which has been through here
+            return value
+        return "" if value is None else encodable(self._current_config.redact(str(value)))
+
+    def _time(self, text: str) -> str:
+        zone = self._current_config.config.timezone
+        moment, today = datetime.fromisoformat(text).astimezone(zone), self._clock.now().astimezone(zone).date()
+        near = {-1: "yesterday ", 0: "", 1: "tomorrow "}.get((moment.date() - today).days)
+        year = "" if moment.year == today.year else f" {moment.year}"
+        day = f"{moment:%a} {moment.day} {moment:%b}{year}, " if near is None else near
+        return f"{day}{moment:%H:%M}"
+
+    def _value(self, value: object) -> str:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return shorten(self._current_config.redact(text), MAX_VALUE_CHARACTERS)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _duration(seconds: float) -> str:
+    return format_duration(timedelta(seconds=max(seconds, 1)))
+
+
+def _share(part: float) -> str:
+    """Rounded down, so that 100 % means all of it."""
+    return f"{math.floor(round(part * 1000, 6)) / 10:g} %"

@@ -1,0 +1,203 @@
+// Keeps the view up to date, and sends forms without leaving it. The server renders everything.
+"use strict";
+
+const POLL_MS = 2000;
+const MAX_ANSWER_MS = 6000;
+const CHART_MS = 60000;
+const TOAST_MS = 5000;
+
+const view = document.getElementById("view");
+const lost = document.getElementById("lost");
+const toast = document.getElementById("toast");
+const dueAt = new WeakMap();
+let heardAt = new Date();
+let asked = 0;
+let shown = 0;
+let toastTimer;
+let isFilling = false;
+
+class SignedOut extends Error {}
+
+async function fetchView(address, options) {
+  const response = await fetch(address, options);
+  if (response.status === 401) throw new SignedOut();
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const content = page.getElementById("view");
+  if (!content) throw new Error("This answer is not the bridge's.");
+  return { content, title: page.title, ok: response.ok };
+}
+
+// Changes only what differs, so the focus and all that was typed or opened stay. A node is matched by its id if it has
+// one, so a button never comes to stand for another alert.
+function patch(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.matches("[data-keep], [data-src]")) return;
+  for (const { name } of [...old.attributes]) {
+    if (!fresh.hasAttribute(name) && !["open", "aria-busy", "tabindex"].includes(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  const spare = new Map(childrenOf(old).map((child) => [kindOf(child), []]));
+  for (const child of childrenOf(old)) spare.get(kindOf(child)).push(child);
+  const pairs = childrenOf(fresh).map((child) => [spare.get(kindOf(child))?.shift(), child]);
+  for (const child of [...spare.values()].flat()) child.remove();
+  let next = old.firstChild;
+  for (const [kept, child] of pairs) {
+    if (kept) patch(kept, child);
+    if (kept && kept === next) next = next.nextSibling;
+    else old.insertBefore(kept ?? child, next);
+  }
+}
+
+const childrenOf = (node) => [...node.childNodes].filter((child) => !child.classList?.contains("reply"));
+const kindOf = (node) => `${node.nodeName} ${node.getAttribute?.("id") ?? ""}`;
+
+function show({ content, title }) {
+  const focused = document.activeElement;
+  const hadFocus = view.contains(focused);
+  const around = [];
+  for (let node = focused; hadFocus && node !== document.body; node = node.parentElement) around.push(node);
+  content.toggleAttribute("data-live", true);
+  patch(view, content);
+  document.title = title;
+  if (hadFocus && document.activeElement !== focused) {
+    // It was moved or is gone. The keyboard goes on from the nearest place, and never from another button.
+    const nearest = around.find((node) => node.isConnected);
+    if (nearest !== focused) nearest.tabIndex = -1;
+    nearest.focus({ preventScroll: true });
+  }
+}
+
+function sayLost(error) {
+  const time = heardAt.toLocaleString([], { weekday: "short", hour: "2-digit", minute: "2-digit" });
+  const isSignedOut = error instanceof SignedOut;
+  const text = isSignedOut
+    ? `You are signed out, so this page is as it was on ${time}. Reload it to sign in.`
+    : `This page has lost the bridge, and cannot tell how your home is. It last heard from it on ${time}, and keeps trying.`;
+  if (lost.textContent !== text) lost.textContent = text;
+  document.title = `${isSignedOut ? "Signed out" : "Lost the bridge"} · heartbeat2mqtt`;
+}
+
+async function refresh() {
+  const turn = ++asked;
+  try {
+    const page = await fetchView(location.href, { signal: AbortSignal.timeout(MAX_ANSWER_MS) });
+    if (turn < shown) return;
+    shown = turn;
+    heardAt = new Date();
+    show(page);
+    lost.textContent = "";
+    fillSlots();
+  } catch (error) {
+    if (turn > shown) sayLost(error);
+  }
+}
+
+async function fill(slot, address) {
+  try {
+    const { content, ok } = await fetchView(address);
+    slot.replaceChildren(...content.childNodes);
+    return ok;
+  } catch {
+    slot.textContent = "The chart could not be fetched.";
+    return false;
+  }
+}
+
+// Those near the screen, one at a time, since each reads the history. A slow one is made less often.
+async function fillSlots() {
+  if (isFilling || document.hidden) return;
+  isFilling = true;
+  for (const slot of view.querySelectorAll("[data-src]")) {
+    const began = Date.now();
+    const { top, bottom } = slot.getBoundingClientRect();
+    if (began < (dueAt.get(slot) ?? 0) || top > 2 * innerHeight || bottom < -innerHeight) continue;
+    if (!dueAt.has(slot)) slot.textContent = "Reading the history…";
+    const isFilled = await fill(slot, slot.dataset.src);
+    dueAt.set(slot, Date.now() + (isFilled ? CHART_MS + 100 * (Date.now() - began) : MAX_ANSWER_MS));
+  }
+  isFilling = false;
+}
+
+function say(text) {
+  toast.textContent = text;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (toast.textContent = ""), TOAST_MS);
+}
+
+// It stands under the form, or under its row of buttons, until the form is sent again.
+function reply(form, text) {
+  const place = form.closest(".card") ?? form;
+  place.querySelector(":scope > .reply")?.remove();
+  if (!text) return;
+  const line = Object.assign(document.createElement("p"), { className: "reply warn" });
+  line.setAttribute("role", "status");
+  place.append(line);
+  line.textContent = text;
+}
+
+async function post(address, fields) {
+  try {
+    const response = await fetch(address, { method: "POST", body: fields, headers: { Accept: "application/json" } });
+    if (response.status === 401) return { message: "You are signed out. Reload the page to sign in." };
+    if (response.headers.get("Content-Type") === "application/json") return { ok: response.ok, ...(await response.json()) };
+    return { message: `That was refused: ${response.status} ${response.statusText}.` };
+  } catch {
+    return { message: "The bridge did not answer, so this may not have been done." };
+  }
+}
+
+async function send(form, button) {
+  const fields = new URLSearchParams(new FormData(form));
+  const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
+  if ((button?.getAttribute("formmethod") ?? form.method) === "get") {
+    await fill(document.getElementById(form.dataset.into), `${address}?${fields}`);
+    return reply(form, "");
+  }
+  const { ok, message } = await post(address, fields);
+  reply(form, ok ? "" : message);
+  if (ok || !form.isConnected) say(message);
+  if (ok) {
+    form.reset();
+    for (const slot of view.querySelectorAll("#chart [data-src]")) dueAt.set(slot, 0);
+  }
+  await refresh();
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.hasAttribute("data-plain")) return;
+  event.preventDefault();
+  if (form.hasAttribute("aria-busy")) return;
+  form.setAttribute("aria-busy", "true");
+  reply(form, form.dataset.working);
+  await send(form, event.submitter);
+  form.removeAttribute("aria-busy");
+});
+
+async function poll() {
+  await refresh();
+  setTimeout(poll, POLL_MS);
+}
+
+// A phone freezes a page that is out of sight, and what it shows on waking may be hours old.
+function doubtIfOld() {
+  if (Date.now() - heardAt > POLL_MS + 2 * MAX_ANSWER_MS && !lost.textContent) {
+    lost.textContent = "This page is out of date. It is asking the bridge…";
+    document.title = "Out of date · heartbeat2mqtt";
+    refresh();
+  }
+}
+
+if (view.hasAttribute("data-live")) {
+  document.addEventListener("visibilitychange", doubtIfOld);
+  addEventListener("pageshow", doubtIfOld);
+  setInterval(() => document.hidden || doubtIfOld(), 1000);
+  setTimeout(poll, POLL_MS);
+  addEventListener("scroll", fillSlots, { passive: true });
+  fillSlots();
+}

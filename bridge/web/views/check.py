@@ -1,0 +1,66 @@
+"""A check: its rule, why it stands as it does, its chart and history, and a trial with other numbers."""
+
+from bridge.config.document import dump_yaml
+from bridge.operations.table import Data, RequestError
+from bridge.web.chart import charts_of, spans_of_backtest, spans_of_history
+from bridge.web.client import Client, Fields
+from bridge.web.numbers import changes_of, lines_of, version_of
+from bridge.web.rendering import Page
+
+SPANS = {"24h": "Day", "7d": "Week", "30d": "Month"}
+MAX_SHOWN_VALUES = 200
+MAX_SHOWN_EVENTS = 30
+
+
+async def show(client: Client, query: Fields) -> Page:
+    check = await client.ask("check/get", id=query.get("id"))
+    definition, key = check["definition"] or {}, query.get("key") or None
+    context: Data = {
+        "check": check,
+        "key": key,
+        "span": _span(query),
+        "spans": SPANS,
+        "yaml": dump_yaml(definition) if definition else None,
+        "lines": lines_of(definition),
+        "version": version_of(definition),
+    }
+    if not check["in_service"]:
+        return Page("check_off", context)
+    values = (await client.ask("value/list", id=check["id"]))["values"]
+    context |= await client.ask("check/describe", id=check["id"])
+    context |= {
+        "has_watches": bool(definition.get("watch")),
+        "why": await client.ask("check/explain", id=check["id"], key=key),
+        "values": sorted(values, key=lambda value: not value["problem"])[:MAX_SHOWN_VALUES],
+        "more_values": max(len(values) - MAX_SHOWN_VALUES, 0),
+        "for_each": definition.get("for_each"),
+        "history": await client.ask("alert/history", id=check["id"], since="30d", limit=MAX_SHOWN_EVENTS),
+    }
+    return Page("check", context)
+
+
+async def show_chart(client: Client, query: Fields) -> Page:
+    check_id, key = query.get("id"), query.get("key") or None
+    data = await client.ask("check/chart", id=check_id, key=key, since=_span(query))
+    events = (await client.ask("alert/history", id=check_id, since=_span(query)))["events"]
+    [state] = (await client.ask("check/list", id=check_id))["checks"]
+    charts = charts_of(data, spans_of_history(events, state["alerts"], key))
+    return Page("chart", {"charts": charts, "data": data})
+
+
+async def show_backtest(client: Client, query: Fields) -> Page:
+    check = await client.ask("check/get", id=query.get("id"))
+    changed = (check["definition"] or {}) | changes_of(check["definition"] or {}, query)
+    data = await client.ask("check/chart", definition=changed | {"id": check["id"]}, since=_span(query), backtest=True)
+    return Page("backtest", {"charts": charts_of(data, spans_of_backtest(data["backtest"])), "data": data})
+
+
+async def save_numbers(client: Client, form: Fields) -> Data:
+    check = await client.ask("check/get", id=form.get("id"))
+    if not (changes := changes_of(check["definition"] or {}, form)):
+        raise RequestError("no number has been changed")
+    return await client.ask("check/update", id=check["id"], **changes)
+
+
+def _span(query: Fields) -> str:
+    return query["since"] if query.get("since") in SPANS else "7d"

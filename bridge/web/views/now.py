@@ -1,0 +1,76 @@
+"""Now: the bridge's problems, the open alerts, and what is unknown or held back."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bridge.operations.table import Data
+from bridge.web.client import Client, Fields
+from bridge.web.rendering import Page, count
+
+MAX_SHOWN_ALERTS = 100
+_RANKS = {"urgent": 0, "normal": 1, "low": 2}
+
+
+@dataclass(frozen=True, slots=True)
+class OpenAlert:
+    check: Data
+    alert: Data
+
+    @property
+    def order(self) -> tuple[int, bool, float]:
+        """By priority, then those that nobody has seen to, then the newest."""
+        seen_to = bool(self.alert["acknowledged"] or self.alert["snoozed_until"])
+        rank = _RANKS[self.check["priority"] or "normal"]
+        return rank, seen_to, -datetime.fromisoformat(self.alert["since"]).timestamp()
+
+
+async def show(client: Client, query: Fields) -> Page:
+    problems = (await client.ask("bridge/problems"))["problems"]
+    listed = await client.ask("check/list")
+    checks = sorted(listed["checks"], key=lambda check: check["name"].casefold())
+    alerts = [OpenAlert(check, alert) for check in checks for alert in check["alerts"]]
+    alerts.sort(key=lambda each: each.order)
+    open_alerts = sum(check["open_alerts"] for check in checks)
+    unknown = [check for check in checks if check["status"] == "unknown" or check["unknown"]]
+    held = [check for check in checks if check["paused"] or (check["snoozed_until"] and not check["alerts"])]
+    troubles = [
+        f"The bridge has {count(len(problems), 'problem')}" if problems else "",
+        count(open_alerts, "open alert") if open_alerts else "",
+        f"{count(len(unknown), 'check')} cannot see" if unknown else "",
+    ]
+    headline, mood = " · ".join(filter(None, troubles)), "bad" if problems or open_alerts else "warn"
+    if not headline:
+        headline, mood = _without_trouble(checks, held_back=bool(held or listed["muted"]))
+    context = {
+        "headline": headline,
+        "mood": mood,
+        "sight": await _sight(client, checks) if mood == "good" else None,
+        "problems": problems,
+        "alerts": alerts[:MAX_SHOWN_ALERTS],
+        "more_alerts": open_alerts - len(alerts[:MAX_SHOWN_ALERTS]),
+        "unknown": unknown,
+        "held": held,
+        "mute": listed,
+        "checks": checks,
+    }
+    return Page("now", context)
+
+
+def _without_trouble(checks: list[Data], *, held_back: bool) -> tuple[str, str]:
+    if not checks:
+        return "Nothing is being checked yet", "plain"
+    if held_back:
+        return "No open alert, but some would be held back", "warn"
+    if any(check["status"] != "ok" for check in checks):
+        return "No open alert", "plain"
+    return "All is well", "good"
+
+
+async def _sight(client: Client, checks: list[Data]) -> str:
+    devices = (await client.ask("device/list"))["devices"]
+    running = count(len(checks), "check")
+    if not devices:
+        return f"The bridge runs {running}, on {count(sum(check['members'] for check in checks), 'value')}."
+    seen = sum(device["online"] is True for device in devices)
+    of_all = count(seen, "device") if seen == len(devices) else f"{seen:,} of {count(len(devices), 'device')}"
+    return f"The bridge sees {of_all}, and runs {running}."

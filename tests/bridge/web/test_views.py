@@ -1,0 +1,165 @@
+import re
+from urllib.parse import urlencode
+
+import pytest
+
+from bridge.operations.table import RequestError
+from bridge.web.numbers import changes_of, lines_of, version_of
+from tests.support.zigbee import address
+
+
+def in_order(text, *parts):
+    return re.search(".*".join(map(re.escape, parts)), text) is not None
+
+
+async def numbers_form(site, check, **typed):
+    [version] = re.findall(r'name="version" value="(\w+)"', (await site.get(f"/check?id={check}")).html)
+    return {"id": check, "version": version, **typed}
+
+
+async def test_each_empty_view_says_what_to_do(site):
+    await site.start()
+    assert in_order((await site.get()).text, "Nothing is being checked yet", "Accept one of the suggestions")
+    assert "Type a sentence above" in (await site.get("/suggestions")).text
+    assert "add this to config.yaml" in (await site.get("/devices")).text
+    assert "Add a reminder below" in (await site.get("/jobs?page=x")).text
+    missing = await site.get("/check?id=nothing")
+    assert (missing.status, "no check 'nothing'" in missing.text) == (404, True)
+
+
+async def test_now_has_problems_then_alerts_by_priority_then_the_unknown_and_the_muted(site, home):
+    await site.start_home()
+    assert "All is well The bridge sees 4 devices, and runs 3 checks." in (await site.get()).text
+    await home.publish("z/Kitchen sink", {"water_leak": True})
+    await home.advance("1m")
+    await home.publish("z/Back door", {"contact": False})
+    await home.publish("z/Freezer/availability", "offline")
+    await site.post("/mute", **{"for": "1h"})
+    home.core.problems.report("test", "The disk is full.")
+    parts = ("1 problem · 2 open alerts · 1 check cannot see", "The disk is full.", "Water at Kitchen sink! Urgent")
+    later = ("The back door is open.", "Freezer is offline", "All but the urgent checks are muted until 13:01")
+    assert in_order((await site.get()).text, *parts, *later)
+
+
+@pytest.mark.parametrize("path", ["/mute", "/pause-check", "/snooze"])
+async def test_all_is_not_well_while_an_alert_would_be_held_back(site, path):
+    await site.start_home()
+    await site.post(path, id="leak", **{"for": "1h"})
+    assert "some would be held back" in (await site.get()).text
+    await (site.post("/unmute") if path == "/mute" else site.post("/resume-check", id="leak"))
+    assert "All is well" in (await site.get()).text
+
+
+async def test_all_is_not_well_without_the_broker(site, home):
+    await site.start_home()
+    home.broker.stop()
+    await home.until(lambda: home.core.broker.client is None)
+    assert "The bridge has 1 problem" in (await site.get()).text
+
+
+async def test_the_history_of_a_check_says_that_the_page_did_it(site, home):
+    await site.start_home()
+    await home.publish("z/Kitchen sink", {"water_leak": True})
+    await site.post("/ack", id="leak", key=address(1))
+    await site.post("/snooze", id="leak", key=address(1), **{"for": "4h"})
+    text = (await site.get("/check?id=leak")).text
+    assert in_order(
+        text, "snoozed until 16:00", "Members Kitchen sink", "snoozed by the page", "acknowledged by the page"
+    )
+    assert "Only Kitchen sink is shown" in (await site.get(f"/check?id=leak&key={address(1)}")).text
+
+
+async def test_a_check_has_its_words_its_reason_its_chart_and_its_yaml(site, home):
+    await site.start_home()
+    await site.live_a_day()
+    text = (await site.get("/check?id=freezer")).text
+    assert in_order(text, "above -12", "temp > -12 is false", "from Freezer", "resolved", "opened", "when: temp > -12")
+    chart = (await site.get("/check-chart?id=freezer")).html
+    [(left, width)] = re.findall(r'class="alerted" x="(.*?)%" width="(.*?)%"', chart)
+    assert (float(left), float(width)) == pytest.approx((100 * (10 + 1 / 6) / 24, 100 / 24), abs=0.05)
+    assert re.search(r'class="limit".*>-12<', chart)
+
+
+async def test_other_numbers_are_tried_and_then_saved(site, home):
+    await site.start_home()
+    await site.live_a_day()
+    form = await numbers_form(site, "freezer", **{"when.0": "-16", "for": "20m"})
+    assert "it would have had 2 alerts" in (await site.get(f"/check-backtest?{urlencode(form)}")).text
+    assert "temp > -12" in (home.folder / "checks.d/freezer.yaml").read_text()
+    assert (await site.post("/save-check", **form)).status == 303
+    definition = (await home.ask("check/get", id="freezer"))["definition"]
+    assert (definition["when"], definition["for"]) == ("temp > -16", "20m")
+    assert "changed meanwhile" in (await site.post("/save-check", **form)).text
+
+
+async def test_a_check_of_config_yaml_is_tried_but_not_saved(site, home):
+    await site.start("heartbeat: {tasks: [{name: Warm, watch: {t: home/t}, when: t > 30}]}")
+    await home.publish("home/t", "25")
+    await home.advance("1h")
+    assert "To keep a change, edit config.yaml" in (await site.get("/check?id=warm")).text
+    form = await numbers_form(site, "warm", **{"when.0": "20"})
+    assert "it would have had 1 alert" in (await site.get(f"/check-backtest?{urlencode(form)}")).text
+    assert (await site.post("/save-check", **form)).status == 403
+
+
+async def test_a_backtest_without_readings_does_not_say_no_alerts(site):
+    await site.start("heartbeat: {tasks: [{name: Warm, watch: {t: home/t}, when: t > 30}]}")
+    answer = await site.get(f"/check-backtest?{urlencode(await numbers_form(site, 'warm'))}")
+    assert "there are no readings of home/t" in answer.text
+    assert "0 alerts" not in answer.text
+
+
+async def test_a_check_that_the_model_judges_or_that_is_off_has_a_page(site, home, model):
+    home.write("checks.d/off.yaml", "when: [")
+    await site.start(f"models: {{main: {model.config()}}}\nheartbeat: {{tasks: [{{name: Mood, prompt: All calm?}}]}}")
+    assert "It has not been checked yet" in (await site.get("/check?id=mood")).text
+    assert "mend" in (await site.get("/check?id=off")).text
+
+
+@pytest.mark.parametrize(
+    ("rule", "typed", "changed"),
+    [
+        ("t2 > -12.5", ["−8"], "t2 > -8"),
+        ("avg(t, '20m') > 5 and s == 'room 1'", ["+07"], "avg(t, '20m') > 7 and s == 'room 1'"),
+        ("a -3 > 1 and x.0 < hours(2)", ["-4", "1", "0.5"], "a --4 > 1 and x.0 < hours(0.5)"),
+    ],
+)
+def test_only_the_numbers_of_a_rule_change(rule, typed, changed):
+    definition = {"when": rule}
+    names = [field.name for field in lines_of(definition)[0].fields]
+    form = dict(zip(names, typed, strict=True)) | {"version": version_of(definition)}
+    assert changes_of(definition, form) == {"when": changed}
+    for wrong in ("1 or true", "", "1,5", "nan"):
+        with pytest.raises(RequestError, match="is not a number"):
+            changes_of(definition, form | {names[0]: wrong})
+
+
+async def test_suggestions_are_accepted_and_dismissed(site, home):
+    await site.start_home()
+    await home.advance("1h")
+    assert "battery" in (await site.get("/suggestions")).text
+    assert 'class="curve' in (await site.get("/suggestion-chart?id=batteries")).html
+    await site.post("/accept", id="batteries")
+    await site.post("/dismiss", id="offline")
+    assert (home.folder / "checks.d/batteries.yaml").exists()
+    assert not re.search('id="suggestion (batteries|offline)"', (await site.get("/suggestions")).html)
+
+
+async def test_devices_say_what_no_check_covers(site, home):
+    await site.start_home()
+    await home.advance("1h")
+    text = (await site.get("/devices")).text
+    assert in_order(text, "4 devices. No check watches 1", "Kitchen sink", "leak", "heard 12:00", "Watched by leak")
+    assert in_order(text, "Washer", "No check covers online, power")
+
+
+async def test_jobs_are_run_paused_and_added(site, home):
+    await site.start_home()
+    await site.post("/run-job", id="bins")
+    assert in_order((await site.get("/jobs")).text, "No tokens", "Bins", "next 19:00", "12:00: ok. Told.")
+    await site.post("/pause-job", id="bins")
+    assert home.state("bins")["paused"]
+    assert "is not a schedule" in (await site.post("/remind", message="Tea", schedule="soonish")).text
+    await site.post("/remind", message="Tea für {{ two }}", schedule="in 20m")
+    await home.advance("20m")
+    assert home.notifications()[-1]["message"].startswith("Tea für")
