@@ -1,0 +1,198 @@
+"""The page in a real Chromium. With PAGE_SCREENSHOTS set to a folder, it keeps a picture of each view there."""
+
+import asyncio
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from bridge.config.web import SUPERVISOR_VARIABLE
+from tests.support.brokers import PATIENCE
+from tests.support.page import Site
+
+SCREENS = {
+    "phone": {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True, "color_scheme": "dark"},
+    "desktop": {"viewport": {"width": 1100, "height": 800}, "color_scheme": "light"},
+}
+INGRESS_PATH = "/api/hassio_ingress/token"
+
+
+@pytest.fixture
+async def browser():
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not installed")
+    expect.set_options(timeout=PATIENCE * 1000)
+    async with async_playwright() as playwright:
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = await playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
+        yield browser
+        await browser.close()
+
+
+@pytest.fixture
+def site(home):
+    return Site(home)
+
+
+async def open_page(browser, url, **options):
+    """Its `faults` are errors of the script, and whatever the content security policy blocked."""
+    page = await browser.new_page(**options)
+    page.faults = []
+    page.on("pageerror", lambda error: page.faults.append(error))
+    page.on("console", lambda line: "Content Security" in line.text and page.faults.append(line.text))
+    await page.goto(url)
+    return page
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True).first
+
+
+@pytest.mark.parametrize("screen", SCREENS)
+async def test_a_walk_through_all_views(site, home, browser, screen):
+    async def look(name):
+        assert await page.evaluate("document.documentElement.scrollWidth") <= SCREENS[screen]["viewport"]["width"]
+        if folder := os.environ.get("PAGE_SCREENSHOTS"):
+            await page.screenshot(path=Path(folder) / f"{screen}-{name}.png", full_page=True)
+
+    async def go(name):
+        await page.get_by_role("link", name=name, exact=True).first.click()
+
+    await site.start_home("password: open sesame")
+    await site.live_a_day()
+    page = await open_page(browser, site.url, **SCREENS[screen])
+    await look("sign-in")
+    await page.get_by_label("Password").fill("open sesame")
+    await page.keyboard.press("Enter")
+    await expect(page.locator("h1")).to_have_text("All is well")
+    await look("well")
+
+    await home.publish("z/Back door", {"contact": False})
+    await home.publish("z/Kitchen sink", {"water_leak": True})
+    await expect(page.locator("#alerts .message")).to_have_text(["Water at Kitchen sink!", "The back door is open."])
+    await look("now")
+    await button(page, "Acknowledge").click()
+    await expect(page.locator("#alerts li").first).to_contain_text("acknowledged")
+
+    await go("Freezer")
+    await expect(page.locator("#chart .curve")).to_have_count(1)
+    await page.get_by_label("Alert when").fill("-16")
+    await button(page, "Backtest").click()
+    await expect(page.locator("#backtest")).to_contain_text("2 alerts")
+    await look("check")
+    await button(page, "Save").click()
+    await expect(page.locator("#yaml")).to_contain_text("temp > -16")
+    await expect(page.locator("#chart .limit")).to_have_text("-16")
+
+    await go("Suggestions")
+    await expect(page.locator(".curve").first).to_be_attached()
+    await look("suggestions")
+    await button(page, "Accept").click()
+    await expect(page.locator("#toast")).to_contain_text("Accepted")
+
+    await go("Devices")
+    await expect(page.locator("#devices li")).to_have_count(4)
+    await look("devices")
+
+    await go("Jobs")
+    await page.get_by_label("Message").fill("Tea")
+    await page.get_by_label("When").fill("soonish")
+    await button(page, "Add").click()
+    await expect(page.locator("#reminder")).to_contain_text("is not a schedule")
+    await look("jobs")
+    await page.get_by_label("When").fill("in 20m")
+    await button(page, "Add").click()
+    await expect(page.locator("#jobs")).to_contain_text("next 12:20")
+    await button(page, "Sign out").click()
+    await expect(page.locator("h1")).to_have_text("Sign in")
+    assert page.faults == []
+
+
+async def test_an_update_leaves_the_focus_and_what_was_typed(site, home, browser):
+    await site.start_home()
+    page = await open_page(browser, f"{site.url}/jobs")
+    await page.get_by_label("Message").press_sequentially("Half a wo")
+    await home.ask("job/add", id="aaa", name="Another", message="x", schedule="every 1h")
+    await expect(page.locator("#jobs")).to_contain_text("Another")
+    await page.keyboard.type("rd")
+    await expect(page.get_by_label("Message")).to_have_value("Half a word")
+
+
+async def test_the_keyboard_stays_with_its_alert_when_another_comes_above_it(site, home, browser):
+    await site.start_home()
+    await home.publish("z/Back door", {"contact": False})
+    page = await open_page(browser, site.url)
+    for _ in range(6):  # the four views, the check's link, and the button
+        await page.keyboard.press("Tab")
+    await home.publish("z/Kitchen sink", {"water_leak": True})
+    await expect(page.locator("#alerts li")).to_have_count(2)
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#alerts li").last).to_contain_text("acknowledged")
+    await page.keyboard.press("Enter")
+    [leak] = (await home.ask("check/list", id="leak"))["checks"][0]["alerts"]
+    assert not leak["acknowledged"]
+
+
+async def test_it_says_that_it_has_lost_the_bridge_and_finds_it_again(site, home, browser):
+    await site.start_home()
+    page = await open_page(browser, site.url, **SCREENS["phone"])
+    await home.stop()
+    await expect(page.get_by_role("alert")).to_contain_text("has lost the bridge")
+    await expect(page.get_by_text("All is well")).to_be_hidden()
+    assert (await page.title()).startswith("Lost the bridge")
+    if folder := os.environ.get("PAGE_SCREENSHOTS"):
+        await page.screenshot(path=Path(folder) / "phone-lost.png")
+    await home.start()
+    await site.report()
+    await expect(page.get_by_text("All is well")).to_be_visible()
+
+    await page.route(f"{site.url}/", lambda route: None)  # a bridge that hangs
+    await expect(page.get_by_text("All is well")).to_be_hidden()
+
+
+async def test_a_sentence_shows_that_it_is_being_worked_on(site, browser):
+    await site.start()
+    page = await open_page(browser, f"{site.url}/suggestions")
+    held = asyncio.Queue()
+    await page.route("**/suggest", held.put_nowait)
+    await page.get_by_label("Say what").fill("the freezer is warm")
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#suggest")).to_contain_text("Working on it")
+    await (await held.get()).continue_()
+    await expect(page.locator("#suggest .reply")).not_to_contain_text("Working on it")  # there is no model to ask
+    await expect(page.get_by_label("Say what")).to_have_value("the freezer is warm")
+
+
+async def test_it_works_in_a_frame_under_the_path_of_ingress(site, home, browser, monkeypatch):
+    async def home_assistant(reader, writer):
+        """It frames the page, and passes on what is under the path of ingress, from the Supervisor's address."""
+        with suppress(asyncio.IncompleteReadError, ConnectionError):
+            head = (await reader.readuntil(b"\r\n\r\n")).decode()
+            if head.split()[1].startswith(f"{INGRESS_PATH}/"):
+                length = re.search(r"(?i)content-length: (\d+)", head)
+                head = head.replace(INGRESS_PATH, "", 1).replace("\r\n", f"\r\nX-Ingress-Path: {INGRESS_PATH}\r\n", 1)
+                answer, request = await asyncio.open_connection("127.0.0.1", site.port, local_addr=("127.0.0.2", 0))
+                request.write(head.encode() + await reader.readexactly(int(length[1]) if length else 0))
+                writer.write(await answer.read())
+                request.close()
+            else:
+                frame = f'<iframe src="{INGRESS_PATH}/" width="900" height="700"></iframe>'
+                writer.write(f"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n{frame}".encode())
+        writer.close()
+
+    monkeypatch.setenv(SUPERVISOR_VARIABLE, "127.0.0.2")
+    await site.start_home()
+    await home.advance("1h")
+    async with await asyncio.start_server(home_assistant, "127.0.0.1", 0) as server:
+        page = await open_page(browser, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/")
+        frame = page.frame_locator("iframe")
+        await button(frame, "Mute all").click()
+        await expect(frame.locator("#muted")).to_be_visible()
+        await frame.get_by_role("link", name="Freezer").click()
+        await expect(frame.locator("#chart .curve")).to_have_count(1)
+        assert page.faults == []
+        await page.close()
