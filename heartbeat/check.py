@@ -99,7 +99,12 @@ class Check:
 
     @property
     def sources(self) -> "list[Expression | Template]":
-        return [*self.conditions, *filter(None, (self.message, self.key))]
+        return list(self.sources_by_key.values())
+
+    @property
+    def sources_by_key(self) -> "dict[str, Expression | Template]":
+        keys = ("when", "arm_when", "clear_when", "message", "key")
+        return {key: source for key in keys if (source := getattr(self, key))}
 
     @cached_property
     def history_needed(self) -> dict[Watch, timedelta]:
@@ -143,11 +148,9 @@ class Check:
         given = [*(["script"] if self.script else []), *(MEMBER_NAMES if self.for_each else ())]
         for name in sorted({*given} & self.watch.keys()):
             yield "watch", f"the name '{name}' is taken by `{'script' if name == 'script' else 'for_each'}`"
-        sources = {"when": self.when, "arm_when": self.arm_when, "clear_when": self.clear_when, "message": self.message}
-        for key, source in (sources | {"key": self.key}).items():
+        for key, source in self.sources_by_key.items():
             try:
-                if source:
-                    source.check_names([*self.watch, *given, *([AREA] if self.for_each else [])])
+                source.check_names([*self.watch, *given, *([AREA] if self.for_each else [])])
             except ValueError as error:
                 yield key, str(error)
 

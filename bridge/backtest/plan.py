@@ -1,11 +1,13 @@
 """What one backtest replays: the chosen checks, and those that can hold them back by `unless`."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from graphlib import CycleError, TopologicalSorter
 
 from bridge.backtest.report import Report
+from bridge.checks.references import whole_id
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
 from heartbeat.check import Check, history_needed
@@ -57,18 +59,19 @@ class Plan:
 
 def _with_holders(chosen: Sequence[Check], others: Mapping[str, Check]) -> list[Check]:
     """Also those of a heartbeat that is turned off."""
-    found = {check.id: check for check in chosen}
-    waiting = [holder for check in chosen for holder in check.unless]
+    found: dict[str, Check] = {}
+    waiting = deque(chosen)
     while waiting:
-        holder = waiting.pop()
-        if holder in others and holder not in found:
-            found[holder] = others[holder]
-            waiting += others[holder].unless
+        check = waiting.popleft()
+        if check.id not in found:
+            holders = tuple(whole_id(name, check, others) for name in check.unless)
+            found[check.id] = replace(check, unless=holders, enabled=True)
+            waiting += (others[holder] for holder in holders if holder in others)
     try:
         TopologicalSorter({check.id: check.unless for check in found.values()}).prepare()
     except CycleError as error:
         raise ConfigError([Mistake(f"`unless` goes round in a circle: {', '.join(error.args[1])}")]) from None
-    return [replace(check, enabled=True) for check in found.values()]
+    return list(found.values())
 
 
 def _missing_holders(results: Mapping[str, CheckResult]) -> Iterator[str]:

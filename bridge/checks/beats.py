@@ -19,10 +19,10 @@ from bridge.values.feed import ValueFeed
 from bridge.values.job_values import JobWatches
 from cron.decision import Decision, Note
 from cron.run import Result, RunError
+from heartbeat.beat_plan import Beat, ModelAnswer, conclude_beat, plan_beat, remember_text
 from heartbeat.check import Check
 from heartbeat.events import decide
 from heartbeat.inputs import ScriptRan, Tick
-from heartbeat.judging.beat import Beat, ModelAnswer, conclude_beat, plan_beat, remember_text
 from heartbeat.judging.modes import TextReply
 from heartbeat.judging.questions import is_due, make_case
 from heartbeat.state import ScriptOutput

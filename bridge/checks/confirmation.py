@@ -11,10 +11,10 @@ from bridge.runs.active import Action, ActiveRun, Ending, Outcome
 from bridge.runs.runner import Runner
 from bridge.values.feed import ValueFeed
 from cron.run import Result, RunError
+from heartbeat.beat_plan import ModelAnswer
 from heartbeat.check import Check
 from heartbeat.events import decide
 from heartbeat.inputs import Confirmed
-from heartbeat.judging.beat import ModelAnswer
 from heartbeat.judging.modes import TextReply
 from heartbeat.judging.questions import MAX_CALLS_AN_HOUR, Case, make_case, next_call_allowed
 from heartbeat.judging.report import Verdict

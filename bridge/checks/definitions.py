@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.checks.files import CheckFile, list_check_files, read_check_file
-from bridge.checks.references import resolve_runs, resolve_unless
+from bridge.checks.references import beyond_history, resolve_runs, resolve_unless
 from bridge.config.checks import CHECK, MAX_CHECKS
 from bridge.config.definition import define_heartbeat
 from bridge.config.document import locate, read_yaml
@@ -142,7 +142,7 @@ def with_references(
     running = resolve_runs(held.checks, trusted, jobs, Permissions(config))
     mistakes = [
         replace(origins[bad.check_id].mistake(bad.path, bad.message), code=bad.code)
-        for bad in (*held.bad, *running.bad)
+        for bad in (*held.bad, *running.bad, *beyond_history(running.checks, config.history))
         if only in (None, bad.check_id)
     ]
     return running.checks, mistakes

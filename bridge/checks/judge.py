@@ -15,9 +15,9 @@ from bridge.runs.warnings import warn
 from cron.clock import Clock
 from cron.duration import format_duration
 from cron.run import RunError
+from heartbeat.beat_plan import ModelAnswer
 from heartbeat.judging import single
 from heartbeat.judging.answer import Answer
-from heartbeat.judging.beat import ModelAnswer
 from heartbeat.judging.modes import Style, TextReply, TurnReply, consult
 from heartbeat.judging.report import Question, Verdict, data_text, task_text, worth_remembering
 

@@ -1,8 +1,9 @@
-"""What a check says of other checks and of jobs. A reference that is wrong is left out, and the check stays."""
+"""What a check needs of other checks, of jobs and of the history. It stays in service without what is not there."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from bridge.config.history import HistorySettings
 from bridge.config.job import RESERVED_IDS, Job
 from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import suggestion
@@ -31,13 +32,13 @@ def resolve_unless(checks: Iterable[Check], switched_off: Collection[str] = ()) 
     """Each `unless` then has whole ids, and no cycle. Of a cycle no link stays, so none of its checks is held by it."""
     checks = list(checks)
     known = {check.id for check in checks} | {*switched_off}
-    holders = {check.id: {_whole_id(name, check, known) for name in check.unless} for check in checks}
+    holders = {check.id: {whole_id(name, check, known) for name in check.unless} for check in checks}
     reachable = {check_id: _reachable(check_id, holders) for check_id in holders}
     resolved = Resolved()
     for check in checks:
         kept = []
         for name in check.unless:
-            holder = _whole_id(name, check, known)
+            holder = whole_id(name, check, known)
             if holder not in known:
                 message = f"there is no check '{name}'{suggestion(name, known - {check.id})}"
             elif holder == check.id:
@@ -69,6 +70,16 @@ def resolve_runs(
     return resolved
 
 
+def beyond_history(checks: Iterable[Check], history: HistorySettings) -> Iterator[BadReference]:
+    for check in checks:
+        required = {key: each.history_required for key, each in check.sources_by_key.items() if each.history_needed}
+        if check.history:
+            required["history"] = check.history
+        for key, span in required.items():
+            if shortfall := history.shortfall(span):
+                yield BadReference(check.id, (key,), shortfall)
+
+
 def _bad_run(
     check: Check, job_id: str, jobs: Mapping[str, Job | None], permissions: Permissions | None
 ) -> BadReference | None:
@@ -85,7 +96,7 @@ def _bad_run(
     return None
 
 
-def _whole_id(name: str, check: Check, known: Collection[str]) -> str:
+def whole_id(name: str, check: Check, known: Collection[str]) -> str:
     """In a further heartbeat, a check of its own comes first."""
     sibling = f"{check.job}-{name}"
     return sibling if check.job != "heartbeat" and sibling in known and sibling != check.id else name

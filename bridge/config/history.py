@@ -1,7 +1,6 @@
 """The `history` section."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -31,13 +30,12 @@ class HistorySettings:
     max_size: int = option(rules.text.then(_size), 200 * 10**6)
     enabled: bool = True
 
-    def shortfall(self, required: Iterable[timedelta]) -> str | None:
-        """Why functions over time that cannot do with less than these spans would never have a value."""
-        longest = max(required, default=None)
-        if longest is not None and not self.enabled:
+    def shortfall(self, required: timedelta) -> str | None:
+        """Why a function over time that cannot do with less than this span would never have a value."""
+        if not self.enabled:
             return "it looks at the past, but `history` is off"
-        if longest is not None and longest > self.keep:
-            return f"it looks back {format_duration(longest)}, but `history.keep` is {format_duration(self.keep)}"
+        if required > self.keep:
+            return f"it looks back {format_duration(required)}, but `history.keep` is {format_duration(self.keep)}"
         return None
 
 

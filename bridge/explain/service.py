@@ -65,6 +65,7 @@ class Explanations:
 
     async def start(self) -> None:
         self._running = True
+        self.history.expire_removed(self._registry.checks, self._feed.now())
 
     async def stop(self) -> None:
         self._running = False

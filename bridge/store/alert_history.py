@@ -1,5 +1,6 @@
 """What has happened to the alerts of each check."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -42,6 +43,12 @@ class AlertHistory:
             number - MAX_EVENTS_OF_CHECK,
             (time - KEPT_FOR).timestamp(),
         )
+
+    def expire_removed(self, in_service: Collection[str], now: datetime) -> None:
+        """No new event pushes out those of a check that is gone."""
+        for (check_id,) in self._database.query("SELECT DISTINCT check_id FROM alert_events"):
+            if check_id not in in_service and not self.events(check_id, now - KEPT_FOR, None, 1):
+                self._database.execute("DELETE FROM alert_events WHERE check_id = ?", check_id)
 
     def has(self, check_id: str) -> bool:
         return bool(self._database.query("SELECT 1 FROM alert_events WHERE check_id = ? LIMIT 1", check_id))

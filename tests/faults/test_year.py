@@ -10,6 +10,7 @@ SMALL_CAPS = {
     "bridge.store.runs._TRIM_EVERY": 10,
     "bridge.store.notifications.MAX_SETTLED": 100,
     "bridge.store.notifications._TRIM_EVERY": 10,
+    "bridge.store.alert_history.MAX_EVENTS_OF_CHECK": 10,
     "bridge.channels.local.MAX_FILES_OF_A_JOB": 5,
     "bridge.agent.history.LARGEST_HISTORY": 8000,
     "bridge.agent.sessions.MAX_CHARACTERS": 2000,
@@ -22,7 +23,7 @@ async def test_memory_and_files_stop_growing(mosquitto, tmp_path, monkeypatch, c
         monkeypatch.setattr(name, cap)
     caplog.set_level("CRITICAL")  # pytest keeps each record
     async with moved_in(tmp_path) as household:
-        weighings = [each async for each in household.current_config(12, weigh_every=1)]
+        weighings = [each async for each in household.live(12, weigh_every=1)]
     assert growth(weighings) == [], weighings
     assert {"ok", "error"} <= household.statuses.keys()
     assert {"message", "reminder", "alert", "resolved", "notice", "failure", "recovery", "reply"} <= set(

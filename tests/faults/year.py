@@ -65,7 +65,7 @@ class Household:
         self._home.write("scripts/backup.sh", "test -e broken && exit 1; echo Backed up.\n")
         await self._home.start(f"models: {json.dumps({'main': self._model.config()})}{CONFIG}")
 
-    async def current_config(self, days, weigh_every):
+    async def live(self, days, weigh_every):
         for day in range(1, days + 1):
             await self._live_a_day(day)
             if (days - day) % weigh_every == 0:
@@ -169,7 +169,7 @@ async def live_a_year(folder):
     weighings = []
     print(*(f"{name:>15}" for name in Weighing._fields))
     async with moved_in(folder) as household:
-        async for weighing in household.current_config(365, weigh_every=30):
+        async for weighing in household.live(365, weigh_every=30):
             weighings.append(weighing)
             print(*(f"{figure:15,}" for figure in weighing), flush=True)
     print(f"Results: {dict(household.statuses)}\nNotifications: {dict(household.kinds)}")

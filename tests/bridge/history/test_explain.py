@@ -120,6 +120,32 @@ async def test_a_noisy_check_pushes_out_only_its_own_events(home, monkeypatch):
     ]
 
 
+async def test_the_events_of_a_removed_check_go_after_a_year(home):
+    await warm_freezer(home)
+    await home.advance("10m")
+    home.write("config.yaml", (home.folder / "config.yaml").read_text().replace("name: Freezer", "name: Icebox"))
+    await home.restart("300d")
+    assert len((await home.ask("alert/history", id="freezer", since="365d"))["events"]) == 1
+    await home.restart("70d")
+    assert "no check 'freezer'" in await home.refusal("alert/history", id="freezer")
+
+
+@pytest.mark.parametrize(
+    ("history", "keys", "mistake"),
+    [
+        ("{keep: 7d}", "when: \"avg(t, '8d') > 1\"", "when: it looks back 8d, but `history.keep` is 7d"),
+        ("{keep: 3d}", "when: t > usual(t)", "when: it looks back 7d, but `history.keep` is 3d"),
+        ("{keep: 1d}", "prompt: Fine?, history: 2d", "history: it looks back 2d, but `history.keep` is 1d"),
+        ("false", "when: overdue(t)", "when: it looks at the past, but `history` is off"),
+        ("{keep: 7d}", "when: \"avg(t, '7d') > 1\"", None),
+    ],
+)
+async def test_a_span_longer_than_the_history_is_a_mistake(home, history, keys, mistake):
+    await home.start(f"history: {history}\nheartbeat: {{tasks: [{{name: a, watch: {{t: z/t}}, {keys}}}]}}")
+    assert [each.endswith(mistake) for each in home.core.current_config.mistakes] == ([True] if mistake else [])
+    assert len((await home.ask("check/list"))["checks"]) == 1
+
+
 async def test_secrets_are_redacted(home):
     home.write("secrets.yaml", "code: open-sesame")
     await home.start(

@@ -101,9 +101,9 @@ def test_a_kill_loses_minutes_though_the_last_write_was_hours_before(tmp_path, k
 
 def test_the_settings():
     assert HISTORY({"max_size": "1.5 gb", "keep": "7d"}) == HistorySettings(keep=timedelta(7), max_size=1_500_000_000)
-    assert HISTORY({}).shortfall([timedelta(30)]) is None
-    assert "`history.keep` is 30d" in HISTORY({}).shortfall([timedelta(31)])
-    assert "is off" in HISTORY("false").shortfall([timedelta()])
+    assert HISTORY({}).shortfall(timedelta(30)) is None
+    assert "`history.keep` is 30d" in HISTORY({}).shortfall(timedelta(31))
+    assert "is off" in HISTORY("false").shortfall(timedelta())
     for wrong, message in [("30d", "must be false, or a mapping"), ({"max_size": "200"}, "such as 200MB")]:
         with pytest.raises(Exception, match=message):
             HISTORY(wrong)
