@@ -8,7 +8,7 @@ from cron.schedule import Every, Location, Manual, Once, Schedule, Shifted, Sun
 from cron.wall_time import WEEKDAYS, WallTime
 from cron.window import instant_of
 
-LONGEST_TEXT = 400
+MAX_SCHEDULE_CHARACTERS = 400
 MANUAL = "manual"
 
 _MOMENT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:t| |, )([0-9]{1,2})(:[0-9]{2}[0-9:.]*) ?(z|utc|[+-][0-9:]{2,5})?")
@@ -17,8 +17,8 @@ _FORMS = '"0 9 * * mon-fri", every 20m, 2027-01-15 09:00, sunset + 20m, manual o
 
 
 def parse_schedule(text: str, zone: tzinfo, location: Location | None = None) -> Schedule:
-    if len(text) > LONGEST_TEXT:
-        raise ValueError(f"a schedule has at most {LONGEST_TEXT} characters")
+    if len(text) > MAX_SCHEDULE_CHARACTERS:
+        raise ValueError(f"a schedule has at most {MAX_SCHEDULE_CHARACTERS} characters")
     words = " ".join(text.lower().split())
     if words[:1] in tuple("“”„‘’«"):
         raise ValueError(f"{text} is in typographic quotes; retype them as straight ones")

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from bridge.agent.chat_message import ChatMessage, checked_text, read_message
-from bridge.agent.history import History
+from bridge.agent.history import HistoryLog
 from bridge.agent.tools.message import messages_sent
 from bridge.agent.turns import AllToolCallsFailed, Task, Turns
 from bridge.config import rules
@@ -17,7 +17,7 @@ from bridge.config.definition import adhoc_job
 from bridge.config.job import Job
 from bridge.config.sections import keys
 from bridge.notify.notifier import Notifier
-from bridge.operations.commands import LARGEST_PAYLOAD, Commands
+from bridge.operations.commands import MAX_REQUEST_BYTES, Commands
 from bridge.operations.table import Data, Request, RequestError
 from bridge.runs.active import Action, ActiveRun, Outcome
 from bridge.runs.failures import sentence
@@ -53,7 +53,7 @@ class Chat:
         notifier: Notifier,
         commands: Commands,
         turns: Turns,
-        history: History,
+        history: HistoryLog,
         overview: Callable[[], str],
     ) -> None:
         self._clock = clock
@@ -89,7 +89,7 @@ class Chat:
         channel = topic.removeprefix("chat/")
         try:
             self._commands.check_level("edit")
-            if len(payload) > 8 * LARGEST_PAYLOAD:
+            if len(payload) > 8 * MAX_REQUEST_BYTES:
                 raise ValueError(past_a_limit)
             message = read_message(channel, payload)
             self._check_sender(message)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bridge.agent.context import MAX_PROMPT_FILE_CHARS
-from bridge.agent.history import HISTORY, ROUTINE, History
+from bridge.agent.history import HISTORY, ROUTINE, HistoryLog
 from bridge.agent.preview import describe_prompt
 from bridge.agent.text import escape_data_tags
 from bridge.agent.tool import ToolError
@@ -36,7 +36,7 @@ _SMALL_MEMORY = 400
 
 class Dream:
     def __init__(
-        self, current_config: CurrentConfig, models: Models, history: History, key_values: KeyValueStore
+        self, current_config: CurrentConfig, models: Models, history: HistoryLog, key_values: KeyValueStore
     ) -> None:
         self._current_config = current_config
         self._models = models

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from bridge.agent.chat import Chat
-from bridge.agent.history import History
+from bridge.agent.history import HistoryLog
 from bridge.agent.tools.message import messages_sent
 from bridge.agent.turns import Task, Turns
 from bridge.config.job import Job
@@ -12,7 +12,7 @@ from bridge.runs.active import ActiveRun
 
 
 class Agent:
-    def __init__(self, turns: Turns, chat: Chat, history: History, on_start: Sequence[Callable[[], None]]) -> None:
+    def __init__(self, turns: Turns, chat: Chat, history: HistoryLog, on_start: Sequence[Callable[[], None]]) -> None:
         self._turns = turns
         self._chat = chat
         self._history = history

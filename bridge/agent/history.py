@@ -19,7 +19,7 @@ from cron.text import encodable
 log = logging.getLogger(__name__)
 
 HISTORY = "memory/HISTORY.md"
-LARGEST_HISTORY = 128 * 1024
+MAX_HISTORY_BYTES = 128 * 1024
 MAX_TEXT_CHARS = 600
 ROUTINE = "(routine)"
 """Marks reminders, alerts and device actions, from which there is nothing lasting to learn."""
@@ -27,7 +27,7 @@ ROUTINE = "(routine)"
 _GATHER_SECONDS = 1
 
 
-class History:
+class HistoryLog:
     def __init__(
         self, clock: Clock, current_config: CurrentConfig, jobs: Jobs, notifier: Notifier, runner: Runner
     ) -> None:
@@ -76,9 +76,9 @@ class History:
         with path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
             file.write(lines if file.read(1) in (b"", b"\n") else b"\n" + lines)
-            if file.tell() <= LARGEST_HISTORY:
+            if file.tell() <= MAX_HISTORY_BYTES:
                 return
-            file.seek(file.tell() - LARGEST_HISTORY * 3 // 4)
+            file.seek(file.tell() - MAX_HISTORY_BYTES * 3 // 4)
             newest = file.read().partition(b"\n")[2]
         workspace.write(HISTORY, newest.decode(errors="replace"), anywhere=False)
 

@@ -7,7 +7,7 @@ from bridge.agent.chat import CHAT_RULE, Chat
 from bridge.agent.context import PromptBuilder
 from bridge.agent.dream import Dream
 from bridge.agent.feature import Agent
-from bridge.agent.history import History
+from bridge.agent.history import HistoryLog
 from bridge.agent.prompt_action import PromptAction
 from bridge.agent.tools.checks import ChecksTool
 from bridge.agent.tools.cron import CronTool
@@ -59,7 +59,7 @@ def build_agent(core: Core, models: Models, overview: Callable[[], str]) -> Agen
     prompts, mcp = PromptBuilder(clock, config, core.jobs, core.runs), McpTools(clock, config)
     sources = (lambda _: tools, cron.tools, ChecksTool(core.operations).tools, mqtt.tools)
     turns = Turns(clock, core.database, core.redact, core.runs, notifier, models, prompts, mcp, sources)
-    history = History(clock, config, core.jobs, notifier, runner)
+    history = HistoryLog(clock, config, core.jobs, notifier, runner)
     chat = Chat(clock, core.database, config, runner, notifier, core.commands, turns, history, overview)
     prompt = PromptAction(runner, core.scripts, turns)
     dream = Dream(config, models, history, core.key_values("dream"))

@@ -10,7 +10,7 @@ from pathlib import Path
 from bridge.app.status import Status
 from bridge.jobs.registry import Jobs
 from bridge.mqtt.broker import Broker
-from bridge.operations.commands import LARGEST_PAYLOAD
+from bridge.operations.commands import MAX_REQUEST_BYTES
 from bridge.operations.response import Data, Response, failure
 from bridge.operations.table import Operations
 from bridge.runs.runner import Runner
@@ -78,7 +78,7 @@ class Control:
         with chdir(self._path.parent):  # a socket's address holds only about 100 bytes
             listener.bind(SOCKET_NAME)
         self._path.chmod(0o600)
-        self._server = await asyncio.start_unix_server(self._accept, sock=listener, limit=LARGEST_PAYLOAD)
+        self._server = await asyncio.start_unix_server(self._accept, sock=listener, limit=MAX_REQUEST_BYTES)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._tasks.spawn(self._serve(reader, writer))

@@ -8,12 +8,12 @@ from bridge.devices.inventory import Inventory
 from bridge.homeassistant.actions import run_action
 from bridge.homeassistant.controls import Controls
 from bridge.homeassistant.device_source import DeviceSource
-from bridge.homeassistant.devices import Devices
+from bridge.homeassistant.devices import DiscoveryDevices
 from bridge.homeassistant.discovery import Discovery
 from bridge.homeassistant.entity_source import EntitySource
 from bridge.homeassistant.events import EventPublisher
 from bridge.homeassistant.feature import HomeAssistant
-from bridge.homeassistant.presence import Presence
+from bridge.homeassistant.status_listener import StatusListener
 from bridge.homeassistant.upcoming import Upcoming
 from bridge.runs.active import Action
 
@@ -31,11 +31,11 @@ def build_homeassistant(core: Core, checks: Checks) -> HomeAssistant:
     discovery = Discovery(
         database, config, core.broker, core.retained, jobs, core.runs.outputs, checks.topics, priority_of, upcoming
     )
-    presence = Presence(clock, core.broker, events, discovery)
+    presence = StatusListener(clock, core.broker, events, discovery)
     core.notifier.released.connect(events.add)
     core.runner.actions["action"] = Action(partial(run_action, clock, config))
     controls = Controls(core.commands, core.operations, core.tasks, checks.topics)
-    own = Devices(core.config.mqtt.base_topic, core.config.homeassistant.discovery_prefix)
+    own = DiscoveryDevices(core.config.mqtt.base_topic, core.config.homeassistant.discovery_prefix)
     entity_source = EntitySource(clock, checks.values, own)
     return HomeAssistant(
         config, core.tasks, core.problems, checks.values, entity_source, events, discovery, presence, controls

@@ -14,7 +14,7 @@ from functools import cache
 from typing import Any
 
 
-class Connections:
+class ChannelConnections:
     def __init__(self) -> None:
         self._sockets: list[socket.socket] = []
         self._lock = threading.Lock()
@@ -48,7 +48,7 @@ class Connections:
                     each.shutdown(socket.SHUT_RDWR)
 
 
-_current: ContextVar[Connections | None] = ContextVar("connections", default=None)
+_current: ContextVar[ChannelConnections | None] = ContextVar("connections", default=None)
 
 
 @cache

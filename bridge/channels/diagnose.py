@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from bridge.channels.message import Message, NotSent
+from bridge.channels.message import ChannelMessage, NotSent
 from bridge.channels.sending import in_thread, outcome_of, safe_reason, send_part
 from bridge.config.channels import RECIPIENT, Channel
 from bridge.config.load import Config
@@ -38,7 +38,7 @@ async def _diagnose_channel(config: Config, name: str, send_test: bool) -> Findi
         return finding("ok", "it is written to files" if name == "local" else f"it is for an adapter on notify/{name}")
     message = _test_message(config, name)
     sendable = not _needs_recipient(channel) or message.notification.to or channel.to
-    step: Callable[[Message], str] = _send_test if send_test and sendable else _check_without_sending
+    step: Callable[[ChannelMessage], str] = _send_test if send_test and sendable else _check_without_sending
     call = in_thread(partial(step, message))
     await asyncio.wait([call], timeout=channel.timeout.total_seconds())
     outcome = call.result() if call.done() else NotSent(f"no answer within {format_duration(channel.timeout)}")
@@ -55,7 +55,7 @@ def _needs_recipient(channel: Channel) -> bool:
     return bool(channel.bluebubbles) or RECIPIENT in (channel.address or "")
 
 
-def _test_message(config: Config, name: str) -> Message:
+def _test_message(config: Config, name: str) -> ChannelMessage:
     """For the channel's own recipient, or else the first that a job of config.yaml names."""
     channel = config.channels[name]
     targets = (target.partition(":") for job in config.jobs.values() for target in job.deliver)
@@ -71,15 +71,15 @@ def _test_message(config: Config, name: str) -> Message:
         tag="doctor",
         time=str(iso(Clock().now(), config.timezone)),
     )
-    return Message(channel, notification, config.data_dir)
+    return ChannelMessage(channel, notification, config.data_dir)
 
 
-def _send_test(message: Message) -> str:
+def _send_test(message: ChannelMessage) -> str:
     send_part(message)
     return "it took a test message"
 
 
-def _check_without_sending(message: Message) -> str:
+def _check_without_sending(message: ChannelMessage) -> str:
     if message.channel.url:
         return f"its url is valid for {_service_name(message)}; nothing was sent"
     if message.channel.webhook:
@@ -90,7 +90,7 @@ def _check_without_sending(message: Message) -> str:
     return "BlueBubbles answers, and takes the password; nothing was sent"
 
 
-def _service_name(message: Message) -> str:
+def _service_name(message: ChannelMessage) -> str:
     from bridge.channels.services import open_service
 
     if message.notification.to or message.channel.to:

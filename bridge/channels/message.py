@@ -28,7 +28,7 @@ def fault_of(http_status: int) -> Fault:
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class ChannelMessage:
     channel: Channel
     notification: Notification
     data_dir: Path

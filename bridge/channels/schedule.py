@@ -19,7 +19,7 @@ MIN_TIME_LEFT = timedelta(hours=1)
 
 
 @dataclass(slots=True)
-class Entry:
+class QueuedDelivery:
     number: int
     recipient: str | None
     tag: str
@@ -39,20 +39,20 @@ class Entry:
         return self.recipient, self.tag
 
 
-class Schedule:
+class RetrySchedule:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._entries: dict[int, Entry] = {}
+        self._entries: dict[int, QueuedDelivery] = {}
         self._turns = itertools.count()
         self.alarm = Alarm(clock)
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[QueuedDelivery]:
         return iter(self._entries.values())
 
-    def add(self, delivery: Delivery) -> Entry:
+    def add(self, delivery: Delivery) -> QueuedDelivery:
         notification = delivery.notification
         urgent = notification.priority == "urgent"
-        entry = Entry(
+        entry = QueuedDelivery(
             notification.number, notification.to, notification.tag, urgent, delivery.queued, delivery.failures
         )
         self._entries[entry.number] = entry
@@ -64,25 +64,25 @@ class Schedule:
             _cancel(entry.expiry_timer)
             self.alarm.ring()
 
-    def try_now(self, entry: Entry) -> None:
+    def try_now(self, entry: QueuedDelivery) -> None:
         _cancel(entry.retry_timer)
         if entry.turn is None:
             entry.turn = next(self._turns)
         self.alarm.ring()
 
-    def try_after(self, entry: Entry, wait: timedelta) -> None:
+    def try_after(self, entry: QueuedDelivery, wait: timedelta) -> None:
         _cancel(entry.retry_timer)
         entry.turn = None
         entry.retry_timer = self._clock.call_later(wait, partial(self.try_now, entry))
 
-    def is_urgent(self, entry: Entry) -> bool:
+    def is_urgent(self, entry: QueuedDelivery) -> bool:
         """What holds up an urgent one is urgent too."""
         return any(other.urgent for other in self.with_subject_of(entry))
 
-    def with_subject_of(self, entry: Entry) -> Iterator[Entry]:
+    def with_subject_of(self, entry: QueuedDelivery) -> Iterator[QueuedDelivery]:
         return (other for other in self if other.subject == entry.subject)
 
-    def set_expiry(self, entry: Entry, give_up_after: timedelta) -> None:
+    def set_expiry(self, entry: QueuedDelivery, give_up_after: timedelta) -> None:
         """When that time is up, it gets one last try."""
         left = entry.queued + give_up_after - self._clock.now()
         _cancel(entry.expiry_timer)
@@ -91,12 +91,12 @@ class Schedule:
             min(max(left, MIN_TIME_LEFT), give_up_after), partial(self._expire, entry)
         )
 
-    def next(self, *, urgent: bool, in_order: bool) -> Entry | None:
+    def next(self, *, urgent: bool, in_order: bool) -> QueuedDelivery | None:
         candidates = self._in_order(urgent) if in_order else (entry for entry in self if entry.urgent == urgent)
         due = (entry for entry in candidates if entry.turn is not None and not entry.sending)
         return min(due, key=lambda entry: entry.turn or 0, default=None)
 
-    def _in_order(self, urgent: bool) -> Iterator[Entry]:
+    def _in_order(self, urgent: bool) -> Iterator[QueuedDelivery]:
         urgent_subjects = {entry.subject for entry in self if entry.urgent}
         if urgent and not urgent_subjects:
             return
@@ -110,7 +110,7 @@ class Schedule:
             if entry.failures < MAX_BLOCKING_FAILURES:
                 blocked_recipients.add(entry.recipient)
 
-    def _expire(self, entry: Entry) -> None:
+    def _expire(self, entry: QueuedDelivery) -> None:
         entry.expired = True
         self.try_now(entry)
 

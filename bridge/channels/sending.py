@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-from bridge.channels.connections import Connections
+from bridge.channels.connections import ChannelConnections
 from bridge.channels.local import write_file
-from bridge.channels.message import Message, NotSent
+from bridge.channels.message import ChannelMessage, NotSent
 from bridge.config.channels import Channel, url_pieces
 from bridge.util.redaction import Redactor
 from bridge.util.text import one_line
@@ -26,7 +26,7 @@ _LAST_SECONDS = 0.5
 Value = TypeVar("Value")
 
 
-def send_part(message: Message) -> int | None:
+def send_part(message: ChannelMessage) -> int | None:
     """Blocks, also to import. Returns where the next part starts, or None when all has arrived."""
     if message.channel.url:
         from bridge.channels import services
@@ -81,7 +81,9 @@ class Sender:
         self._clock = clock
         self._calls: dict[Hashable, asyncio.Future[int | NotSent | None]] = {}
 
-    async def send(self, message: Message, record: Callable[[int | NotSent | None], None], *, urgent: bool) -> None:
+    async def send(
+        self, message: ChannelMessage, record: Callable[[int | NotSent | None], None], *, urgent: bool
+    ) -> None:
         """`record` gets the outcome, if possible also when this is cancelled."""
         key = (message.notification.id, message.sent, message.channel)
         call = self._calls.get(key)
@@ -108,8 +110,8 @@ class Sender:
         else:
             record(_no_answer(message.channel))
 
-    def _start(self, message: Message) -> "asyncio.Future[int | NotSent | None]":
-        connections = Connections()
+    def _start(self, message: ChannelMessage) -> "asyncio.Future[int | NotSent | None]":
+        connections = ChannelConnections()
 
         def send() -> int | NotSent | None:
             with connections.tracking():

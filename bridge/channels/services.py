@@ -13,7 +13,7 @@ from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMod
 from apprise.conversion import convert_between
 
 from bridge.channels.markup import without_markdown, without_mentions, without_tags
-from bridge.channels.message import Message, NotSent, fault_of
+from bridge.channels.message import ChannelMessage, NotSent, fault_of
 from bridge.channels.splitting import next_part
 from bridge.config.channels import RECIPIENT
 
@@ -97,7 +97,7 @@ def _capture_log() -> _Logged:
     return _logged.get()
 
 
-def open_service(message: Message, *, remember: bool = False) -> Any:
+def open_service(message: ChannelMessage, *, remember: bool = False) -> Any:
     """Apprise's plug-in for the message's recipient. Nothing is sent."""
     url = message.channel.url or ""
     if RECIPIENT in url and (found := _SEPARATOR.search(message.recipient())):
@@ -112,7 +112,7 @@ def open_service(message: Message, *, remember: bool = False) -> Any:
     return service
 
 
-def send(message: Message) -> int | None:
+def send(message: ChannelMessage) -> int | None:
     service = open_service(message, remember=True)
     quirks = _QUIRKS.get(type(service).__name__, _Quirks())
     title = message.title[: min(MAX_TITLE_CHARS, service.title_maxlen)] if quirks.titled else ""
@@ -159,7 +159,7 @@ def _from_text(form: NotifyFormat, text: str) -> str:
     return str(convert_between(NotifyFormat.TEXT, form, text))  # type: ignore[no-untyped-call]
 
 
-def _adjust(service: Any, message: Message) -> None:
+def _adjust(service: Any, message: ChannelMessage) -> None:
     url = message.channel.url or ""
     service.overflow_mode = OverflowMode.UPSTREAM
     if "rto=" not in url:  # Apprise waits 4 s, and a slower server would get the message again at each try
@@ -168,7 +168,7 @@ def _adjust(service: Any, message: Message) -> None:
         service.priority = _NTFY_PRIORITIES.get(message.notification.priority, service.priority)
 
 
-def _asset(message: Message, *, remember: bool) -> AppriseAsset:
+def _asset(message: ChannelMessage, *, remember: bool) -> AppriseAsset:
     """Its folder keeps logins, so that Matrix, for one, does not see a new device for each message."""
     folder = message.data_dir / "apprise"
     if remember:

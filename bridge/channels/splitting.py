@@ -9,13 +9,15 @@ _CUT = "\n[cut: {:,} more characters]"
 _JOINERS = "\u200d\ufe0f"
 
 
-class Part(NamedTuple):
+class MessagePart(NamedTuple):
     text: str
     end: int | None
     """Where the next part starts in the message. None for the last."""
 
 
-def next_part(message: str, sent: int, *, limit: int, max_parts: int, escape: Callable[[str], str] = str) -> Part:
+def next_part(
+    message: str, sent: int, *, limit: int, max_parts: int, escape: Callable[[str], str] = str
+) -> MessagePart:
     """The part after the first `sent` characters. Escaped, it has at most `limit` bytes.
 
     Services count characters, UTF-16 units or bytes, and text never has fewer bytes than either of the others.
@@ -26,13 +28,13 @@ def next_part(message: str, sent: int, *, limit: int, max_parts: int, escape: Ca
         if end == len(message):
             break
         if end > sent and (text := message[max(start, sent) : end].strip("\r\n").rstrip()):
-            return Part(escape(text), end)
+            return MessagePart(escape(text), end)
         start = end
     start = max(start, sent)
     if _end_of_part(message, start, limit, escape) == len(message):
-        return Part(escape(message[start:].strip("\r\n")), None)
+        return MessagePart(escape(message[start:].strip("\r\n")), None)
     end = _end_of_part(message, start, limit - len(escape(_CUT.format(len(message)))), escape)
-    return Part(escape(message[start:end].strip()) + escape(_CUT.format(len(message) - end)), None)
+    return MessagePart(escape(message[start:end].strip()) + escape(_CUT.format(len(message) - end)), None)
 
 
 def _end_of_part(message: str, start: int, limit: int, escape: Callable[[str], str]) -> int:

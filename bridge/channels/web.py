@@ -9,7 +9,7 @@ from typing import Any
 import httpx2
 
 from bridge import __version__
-from bridge.channels.message import Message, NotSent, fault_of
+from bridge.channels.message import ChannelMessage, NotSent, fault_of
 from bridge.channels.splitting import next_part
 from bridge.config.channels import Channel
 from bridge.util.encoding import to_json
@@ -17,7 +17,7 @@ from bridge.util.encoding import to_json
 MAX_IMESSAGE_BYTES = 4000
 
 
-def post_webhook(message: Message) -> None:
+def post_webhook(message: ChannelMessage) -> None:
     channel, body = message.channel, to_json(message.notification.payload).encode()
     headers = {"Content-Type": "application/json", "Idempotency-Key": message.notification.id}
     if channel.secret:
@@ -27,7 +27,7 @@ def post_webhook(message: Message) -> None:
     _request(channel, "POST", message.addressed(channel.webhook or ""), content=body, headers=headers)
 
 
-def send_imessage(message: Message) -> int | None:
+def send_imessage(message: ChannelMessage) -> int | None:
     to = message.recipient()
     part = next_part(message.text, message.sent, limit=MAX_IMESSAGE_BYTES, max_parts=message.channel.max_parts)
     body = {

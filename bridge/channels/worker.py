@@ -4,10 +4,10 @@ import logging
 from datetime import timedelta
 from functools import partial
 
-from bridge.channels.message import Message, NotSent
+from bridge.channels.message import ChannelMessage, NotSent
 from bridge.channels.outcomes import Outcomes, settings_of
 from bridge.channels.queue import Delivery, Queues
-from bridge.channels.schedule import Entry, Schedule
+from bridge.channels.schedule import QueuedDelivery, RetrySchedule
 from bridge.channels.sending import Sender, safe_reason
 from bridge.config.channels import RECIPIENT, Channel
 from bridge.config.current import CurrentConfig
@@ -65,7 +65,7 @@ class Worker:
         self._outcomes = outcomes
         self._name = name
         self._sender = Sender(clock)
-        self._schedule = Schedule(clock)
+        self._schedule = RetrySchedule(clock)
         self._settings = settings_of(current_config, name)
         self.sending = 0
         current_config.reloaded.connect(self._follow_settings)
@@ -123,8 +123,8 @@ class Worker:
                 self._schedule.try_now(entry)
         self._settings = channel
 
-    async def _send(self, entry: Entry, delivery: Delivery, channel: Channel, *, urgent: bool) -> None:
-        message = Message(channel, delivery.notification, self._current_config.config.data_dir, delivery.sent)
+    async def _send(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel, *, urgent: bool) -> None:
+        message = ChannelMessage(channel, delivery.notification, self._current_config.config.data_dir, delivery.sent)
         entry.sending = True
         self.sending += 1
         try:
@@ -134,7 +134,9 @@ class Worker:
             self.sending -= 1
             self._schedule.alarm.ring()
 
-    def _record(self, entry: Entry, delivery: Delivery, channel: Channel, outcome: int | NotSent | None) -> None:
+    def _record(
+        self, entry: QueuedDelivery, delivery: Delivery, channel: Channel, outcome: int | NotSent | None
+    ) -> None:
         if outcome is None:
             self._delivered(delivery, channel)
         elif isinstance(outcome, int):
@@ -154,7 +156,7 @@ class Worker:
                 if entry.recipient == notification.to:
                     self._schedule.try_now(entry)
 
-    def _failed(self, entry: Entry, delivery: Delivery, channel: Channel, error: NotSent) -> None:
+    def _failed(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel, error: NotSent) -> None:
         reason = safe_reason(str(error), channel, self._current_config.redact)
         if delivery.sent:
             reason += f" (the first {delivery.sent:,} characters have arrived)"
@@ -175,7 +177,7 @@ class Worker:
             wait = _backoff(FIRST_WAIT, delivery.failures, urgent=self._schedule.is_urgent(entry))
             self._schedule.try_after(entry, max(wait, asked_for))
 
-    def _publish_again(self, entry: Entry, delivery: Delivery, channel: Channel) -> None:
+    def _publish_again(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel) -> None:
         if entry.expired and delivery.failures:
             silence = f"no receipt came within {format_duration(channel.give_up_after)}"
             self._outcomes.give_up(delivery.notification, delivery.error or silence)

@@ -11,7 +11,7 @@ from bridge.checks.judge import ModelJudge
 from bridge.checks.registry import CheckRegistry
 from bridge.checks.wakes import Wakes
 from bridge.config.job import Job
-from bridge.runs.active import ActiveRun, Ending, Outcome
+from bridge.runs.active import ActionResult, ActiveRun, Outcome
 from bridge.runs.scripts import ScriptRunner
 from bridge.store.events import Event, Events, heartbeat_target
 from bridge.util.redaction import Redactor
@@ -53,7 +53,7 @@ class Beats:
         self._events = events
         self._sent_texts = sent_texts
 
-    async def perform(self, active: ActiveRun) -> Ending:
+    async def perform(self, active: ActiveRun) -> ActionResult:
         job, slot = active.job, active.run.due
         if any(not check.when for check in self._registry.of(job.id)) or self._waiting(job):
             await self._agent.chat_idle()

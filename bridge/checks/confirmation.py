@@ -7,7 +7,7 @@ from functools import partial
 from bridge.checks.judge import ModelJudge
 from bridge.checks.registry import CheckRegistry
 from bridge.jobs.registry import Jobs
-from bridge.runs.active import Action, ActiveRun, Ending, Outcome
+from bridge.runs.active import Action, ActionResult, ActiveRun, Outcome
 from bridge.runs.runner import Runner
 from bridge.values.feed import ValueFeed
 from cron.run import Result, RunError
@@ -60,7 +60,7 @@ class ModelConfirmation:
             return f"the model was already asked {MAX_CALLS_AN_HOUR} times in an hour"
         return None
 
-    async def _perform(self, case: Case, active: ActiveRun) -> Ending:
+    async def _perform(self, case: Case, active: ActiveRun) -> ActionResult:
         active.run.details["check"] = case.check_id
         # Were it remembered, the model would take the next time that `when` turns true for a repeat.
         answer = await self._judge.ask(active, [case.question], remembered=False)

@@ -10,7 +10,7 @@ from bridge.cli.loading import unusable_config
 from bridge.cli.output import json_option, print_json, print_table, printable, short_time
 from bridge.config.document import dump_yaml
 from bridge.config.mistakes import ConfigError
-from bridge.importers.plan import Plan, printable_line
+from bridge.importers.plan import ImportPlan, printable_line
 from bridge.importers.reading import CannotImport, Unusable
 from bridge.importers.run_import import run_import
 from bridge.importers.schedules import zone_named
@@ -46,7 +46,7 @@ def command(
         _print(report)
 
 
-def _report(plan: Plan, dry_run: bool) -> dict[str, Any]:
+def _report(plan: ImportPlan, dry_run: bool) -> dict[str, Any]:
 
     jobs = [
         {

@@ -87,7 +87,7 @@ class Notify:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Watchdog:
+class WatchdogSettings:
     url: str = option(rules.url("http", "https").then(rules.Credential))
     every: timedelta = option(rules.interval, timedelta(minutes=1))
 
@@ -113,7 +113,7 @@ class Settings:
     budget: Budget = option(section(Budget), Budget())
     allow: Allow = option(section(Allow), Allow())
     notify: Notify = option(section(Notify), Notify())
-    watchdog: Watchdog | None = option(section(Watchdog), None)
+    watchdog: WatchdogSettings | None = option(section(WatchdogSettings), None)
     history: HistorySettings = option(HISTORY, HistorySettings())
     channels: dict[str, Channel] = option(named(section(Channel), CHANNEL, most=100), {})
     homeassistant: HomeAssistantSettings = option(section(HomeAssistantSettings), HomeAssistantSettings())

@@ -7,7 +7,7 @@ from bridge.channels.diagnose import diagnose as diagnose_channels
 from bridge.config.load import Config
 from bridge.doctor import broker, checks, delivery, models
 from bridge.homeassistant.diagnose import diagnose as diagnose_homeassistant
-from bridge.models.server import Connections
+from bridge.models.server import SharedHttpClient
 from bridge.util.finding import Finding
 from cron.clock import Clock
 
@@ -19,7 +19,7 @@ async def diagnose(config: Config, usage: dict[str, Any] | None, *, send_test: b
     yield checks.diagnose(config)
     if not config.models:
         yield [_without_models(config)]
-    async with Connections() as connections:
+    async with SharedHttpClient() as connections:
         for name, settings in config.models.items():
             yield await models.diagnose(name, settings, connections, Clock(), config.data_dir)
     if usage and usage.get("stopped"):

@@ -10,7 +10,7 @@ from bridge.models.handover import leave_quirks
 from bridge.models.model_call import ModelQuery
 from bridge.models.named_model import NamedModel
 from bridge.models.output_modes import MODE_DESCRIPTIONS, MODES_WITH_TOOLS
-from bridge.models.server import Connections
+from bridge.models.server import SharedHttpClient
 from bridge.models.server_quirks import ServerQuirks
 from bridge.util.finding import Finding
 from cron.clock import Clock
@@ -37,7 +37,9 @@ _FIXES: dict[Fault, str] = {
 }
 
 
-async def diagnose(name: str, settings: Model, connections: Connections, clock: Clock, data_dir: Path) -> list[Finding]:
+async def diagnose(
+    name: str, settings: Model, connections: SharedHttpClient, clock: Clock, data_dir: Path
+) -> list[Finding]:
     subject = f"model {name}"
     each_key = [replace(settings, api_key=(key,)) for key in settings.api_key] or [settings]
     trials = [Trial(name, variant, connections, clock) for variant in each_key]

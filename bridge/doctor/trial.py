@@ -7,7 +7,7 @@ from bridge.config.models import Model
 from bridge.models.messages import Reply
 from bridge.models.model_call import ModelQuery
 from bridge.models.named_model import NamedModel
-from bridge.models.server import Connections
+from bridge.models.server import SharedHttpClient
 from bridge.models.usage import add_usage, usage_of_call
 from cron.clock import Clock
 from cron.run import Usage
@@ -17,7 +17,7 @@ TRIAL_TIMEOUT = timedelta(minutes=2)
 
 
 class Trial:
-    def __init__(self, name: str, settings: Model, connections: Connections, clock: Clock) -> None:
+    def __init__(self, name: str, settings: Model, connections: SharedHttpClient, clock: Clock) -> None:
         self.model = NamedModel(
             name, replace(settings, timeout=settings.timeout or TRIAL_TIMEOUT), connections, clock, {}
         )

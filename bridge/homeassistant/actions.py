@@ -11,7 +11,7 @@ from bridge.config.current import CurrentConfig
 from bridge.config.homeassistant import ENTITY_ID, TARGET_KEYS, HomeAssistantAction, HomeAssistantSettings
 from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import suggestion
-from bridge.homeassistant.connection import Connection, Unreachable, connect
+from bridge.homeassistant.connection import ApiConnection, Unreachable, connect
 from bridge.runs.active import ActiveRun
 from bridge.util.encoding import to_json
 from bridge.util.text import shorten
@@ -87,7 +87,7 @@ async def call_action(
     return (result or {}).get("response")
 
 
-async def _check_mentions(connection: Connection, call: HomeAssistantAction, permissions: Permissions) -> None:
+async def _check_mentions(connection: ApiConnection, call: HomeAssistantAction, permissions: Permissions) -> None:
     """Some actions take further entities in their data, as `scene.apply` and `tts.speak` do."""
     words = {part.strip().lower() for text in _texts(call.data) for part in text.split(",")}
     if indirect := words.intersection(TARGET_KEYS[1:]):
@@ -107,7 +107,7 @@ def _texts(data: object) -> Iterator[str]:
             yield from _texts(item)
 
 
-async def _checked_description(connection: Connection, call: HomeAssistantAction) -> dict[str, Any]:
+async def _checked_description(connection: ApiConnection, call: HomeAssistantAction) -> dict[str, Any]:
     starting = (await connection.command("get_config")).get("state") != "RUNNING"
     services = await connection.command("get_services")
     described = {f"{domain}.{name}": each for domain, named in services.items() for name, each in named.items()}
@@ -122,7 +122,9 @@ async def _checked_description(connection: Connection, call: HomeAssistantAction
     return description
 
 
-async def _entity_problem(connection: Connection, call: HomeAssistantAction, description: dict[str, Any]) -> str | None:
+async def _entity_problem(
+    connection: ApiConnection, call: HomeAssistantAction, description: dict[str, Any]
+) -> str | None:
     states = await connection.states(call.entities) if call.entities else {}
     kinds = [each.get("domain") for each in (description.get("target") or {}).get("entity") or [{}]]
     for entity in call.entities:
@@ -135,7 +137,7 @@ async def _entity_problem(connection: Connection, call: HomeAssistantAction, des
     return None
 
 
-async def _place_problem(connection: Connection, call: HomeAssistantAction) -> str | None:
+async def _place_problem(connection: ApiConnection, call: HomeAssistantAction) -> str | None:
     places = {key: ids for key, ids in call.target.items() if key != "entity_id"}
     if not places:
         return None

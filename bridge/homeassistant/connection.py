@@ -45,7 +45,7 @@ class CommandFailed(RunError):
         self.code = error.get("code")
 
 
-class Connection:
+class ApiConnection:
     """Takes one command at a time. Each user opens its own, so nothing waits in a queue and goes stale."""
 
     def __init__(self, socket: "ClientConnection") -> None:
@@ -149,12 +149,12 @@ def socket_url(url: str) -> str:
 
 
 @asynccontextmanager
-async def connect(config: HomeAssistantSettings) -> AsyncIterator[Connection]:
+async def connect(config: HomeAssistantSettings) -> AsyncIterator[ApiConnection]:
     if not (config.url and config.token):
         raise RunError(NOT_SET_UP)
     socket = await _open(socket_url(config.url))
     try:
-        connection = Connection(socket)
+        connection = ApiConnection(socket)
         try:
             async with asyncio.timeout(SIGN_IN_SECONDS):
                 await connection.sign_in(config.token)

@@ -84,7 +84,7 @@ def _slug(text: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Devices:
+class DiscoveryDevices:
     base_topic: str
     prefix: str
 

@@ -4,7 +4,7 @@ import asyncio
 from fnmatch import fnmatchcase
 
 from bridge.config.load import Config
-from bridge.homeassistant.connection import Connection, TokenRefused, connect
+from bridge.homeassistant.connection import ApiConnection, TokenRefused, connect
 from bridge.util.finding import Finding
 from cron.run import RunError
 
@@ -41,14 +41,14 @@ def _named_entities(config: Config) -> list[str]:
     return sorted(named)
 
 
-async def _mqtt_findings(connection: Connection, config: Config) -> list[Finding]:
+async def _mqtt_findings(connection: ApiConnection, config: Config) -> list[Finding]:
     if not config.homeassistant.discovery or "mqtt" in (await connection.command("get_config"))["components"]:
         return []
     fix = "Add the MQTT integration, with the bridge's broker."
     return [Finding(SUBJECT, "warning", "it has no MQTT integration, so the bridge's devices will not appear", fix)]
 
 
-async def _entity_findings(connection: Connection, named: list[str]) -> list[Finding]:
+async def _entity_findings(connection: ApiConnection, named: list[str]) -> list[Finding]:
     states = await connection.states(named)
     return [
         Finding(SUBJECT, "warning", f"no entity fits {pattern}", "Look up its id under Settings, Entities.")

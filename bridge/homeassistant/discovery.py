@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from bridge.config.current import CurrentConfig
 from bridge.homeassistant import summaries
-from bridge.homeassistant.devices import Devices
+from bridge.homeassistant.devices import DiscoveryDevices
 from bridge.homeassistant.upcoming import Upcoming
 from bridge.jobs.registry import Jobs
 from bridge.mqtt.broker import Broker
@@ -124,8 +124,8 @@ class Discovery:
             self._retained.clear(topic)
         self._postponed = None
 
-    def _devices_now(self) -> Devices:
-        return Devices(self._base_topic, self._current_config.config.homeassistant.discovery_prefix)
+    def _devices_now(self) -> DiscoveryDevices:
+        return DiscoveryDevices(self._base_topic, self._current_config.config.homeassistant.discovery_prefix)
 
     def _fill(self, group: _DeviceGroup, limit: int, ids: list[str], places: dict[str, str]) -> None:
         group.limit = limit if self._current_config.config.homeassistant.discovery else 0

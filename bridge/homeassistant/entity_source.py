@@ -6,8 +6,8 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Any
 
-from bridge.homeassistant.connection import Connection
-from bridge.homeassistant.devices import Devices
+from bridge.homeassistant.connection import ApiConnection
+from bridge.homeassistant.devices import DiscoveryDevices
 from bridge.homeassistant.entity_ages import START_WITNESS, EntityAges, State, has_value
 from bridge.values.feed import ValueFeed
 from cron.clock import Clock, Timer
@@ -25,7 +25,7 @@ _ABSENT: State = {"s": "unavailable"}
 
 
 class EntitySource:
-    def __init__(self, clock: Clock, values: ValueFeed, own: Devices) -> None:
+    def __init__(self, clock: Clock, values: ValueFeed, own: DiscoveryDevices) -> None:
         self._clock = clock
         self._values = values
         self._own = own
@@ -57,7 +57,7 @@ class EntitySource:
         self._settle_timer = None
         self._removals.clear()
 
-    async def load(self, connection: Connection) -> None:
+    async def load(self, connection: ApiConnection) -> None:
         """Takes the present states."""
         self._patterns = self._values.wanted_entities
         self._globs = [pattern for pattern in self._patterns if "*" in pattern or "?" in pattern]
@@ -78,7 +78,7 @@ class EntitySource:
         self._note_run_state(config)
         self._values.set_entities_problem(RESTARTING if self._settling else None, partial=True)
 
-    async def follow(self, connection: Connection) -> None:
+    async def follow(self, connection: ApiConnection) -> None:
         """Asking for the run state also proves the link: a proxy answers pings for a Home Assistant that hangs."""
         while True:
             events = await connection.next_events(IDLE_SECONDS if self._running else IDLE_SECONDS_WHILE_STARTING)
@@ -107,7 +107,7 @@ class EntitySource:
         self._remove_absent()
         self._values.set_entities_problem(None)
 
-    async def _apply(self, connection: Connection, event: Mapping[str, Any]) -> None:
+    async def _apply(self, connection: ApiConnection, event: Mapping[str, Any]) -> None:
         """`a` adds entities, `c` changes them and `r` removes them."""
         states = await self._without_own(connection, event.get("a", {}))
         for entity, change in event.get("c", {}).items():
@@ -150,7 +150,7 @@ class EntitySource:
         self._ages.forget(entity)
         self._values.remove_entity(entity)
 
-    async def _without_own(self, connection: Connection, states: Mapping[str, State]) -> dict[str, State]:
+    async def _without_own(self, connection: ApiConnection, states: Mapping[str, State]) -> dict[str, State]:
         """The bridge's entities are known by their unique ids, since the user can change an entity id."""
         by_glob = [entity for entity in states if not self._is_named(entity) and _fits(entity, self._globs)]
         own = set()

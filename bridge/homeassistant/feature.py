@@ -5,13 +5,13 @@ import logging
 from contextlib import suppress
 
 from bridge.config.current import CurrentConfig
-from bridge.homeassistant.connection import NOT_SET_UP, Connection, TokenRefused, Unreachable
+from bridge.homeassistant.connection import NOT_SET_UP, ApiConnection, TokenRefused, Unreachable
 from bridge.homeassistant.controls import Controls
 from bridge.homeassistant.discovery import Discovery
 from bridge.homeassistant.entity_source import NOT_CONNECTED, EntitySource
 from bridge.homeassistant.events import EventPublisher
 from bridge.homeassistant.link import stay_connected
-from bridge.homeassistant.presence import Presence
+from bridge.homeassistant.status_listener import StatusListener
 from bridge.util.problems import Problems
 from bridge.util.tasks import Tasks
 from bridge.values.feed import ValueFeed
@@ -33,7 +33,7 @@ class HomeAssistant:
         entity_source: EntitySource,
         events: EventPublisher,
         discovery: Discovery,
-        presence: Presence,
+        presence: StatusListener,
         controls: Controls,
     ) -> None:
         self._current_config = current_config
@@ -110,7 +110,7 @@ class HomeAssistant:
             link = stay_connected(settings, self._load_entities, self.entity_source.follow, self._lost)
             self._entity_task = self._tasks.spawn(link, "Home Assistant's entities")
 
-    async def _load_entities(self, connection: Connection) -> None:
+    async def _load_entities(self, connection: ApiConnection) -> None:
         await self.entity_source.load(connection)
         log.info("Home Assistant %s is reached", connection.version)
         self._connected = True

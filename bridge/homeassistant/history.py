@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
-from bridge.homeassistant.connection import Connection
+from bridge.homeassistant.connection import ApiConnection
 
 MAX_ROWS = 60
 PERIODS = ("5minute", "hour", "day", "week", "month")
@@ -14,7 +14,9 @@ def moment(timestamp: float, zone: tzinfo) -> str:
     return datetime.fromtimestamp(timestamp, UTC).astimezone(zone).isoformat(timespec="seconds")
 
 
-async def changes(connection: Connection, entity: str, start: datetime, end: datetime, zone: tzinfo) -> dict[str, Any]:
+async def changes(
+    connection: ApiConnection, entity: str, start: datetime, end: datetime, zone: tzinfo
+) -> dict[str, Any]:
     found = await connection.command(
         "history/history_during_period",
         entity_ids=[entity],
@@ -31,7 +33,7 @@ async def changes(connection: Connection, entity: str, start: datetime, end: dat
 
 
 async def statistics(
-    connection: Connection, entity: str, start: datetime, end: datetime, period: str, zone: tzinfo
+    connection: ApiConnection, entity: str, start: datetime, end: datetime, period: str, zone: tzinfo
 ) -> dict[str, Any]:
     found = await connection.command(
         "recorder/statistics_during_period",

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from bridge.config.homeassistant import HomeAssistantSettings
-from bridge.homeassistant.connection import Connection, TokenRefused, Unreachable, connect
+from bridge.homeassistant.connection import ApiConnection, TokenRefused, Unreachable, connect
 from cron.run import RunError
 
 FIRST_RETRY_SECONDS = 0.5
@@ -14,7 +14,7 @@ REFUSED_RETRY_SECONDS = 900.0
 
 log = logging.getLogger(__name__)
 
-Step = Callable[[Connection], Awaitable[None]]
+Step = Callable[[ApiConnection], Awaitable[None]]
 
 
 async def stay_connected(

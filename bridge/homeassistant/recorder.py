@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bridge.config.homeassistant import HomeAssistantSettings
-from bridge.homeassistant.connection import Connection, Unreachable, connect
+from bridge.homeassistant.connection import ApiConnection, Unreachable, connect
 from cron.run import RunError
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.reading import ABSENT, entity_reading
@@ -43,7 +43,7 @@ async def fetch_past(settings: HomeAssistantSettings, field: SourceField, since:
 
 
 @asynccontextmanager
-async def _connected(settings: HomeAssistantSettings) -> AsyncIterator[Connection]:
+async def _connected(settings: HomeAssistantSettings) -> AsyncIterator[ApiConnection]:
     try:
         async with asyncio.timeout(MAX_FETCH_SECONDS), connect(settings) as connection:
             yield connection
@@ -51,7 +51,7 @@ async def _connected(settings: HomeAssistantSettings) -> AsyncIterator[Connectio
         raise Unreachable(f"Home Assistant's recorder did not answer within {MAX_FETCH_SECONDS}s") from None
 
 
-async def _rows(connection: Connection, field: SourceField, start: float, end: float, *, with_start: bool) -> Any:
+async def _rows(connection: ApiConnection, field: SourceField, start: float, end: float, *, with_start: bool) -> Any:
     state_only = field.field in (None, "state")
     found = await connection.command(
         "history/history_during_period",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bridge.devices.inventory import DEVICES_PER_TURN, Inventory
-from bridge.homeassistant.connection import Connection
+from bridge.homeassistant.connection import ApiConnection
 from bridge.homeassistant.entity_source import IDLE_SECONDS
 from bridge.values.feed import ValueFeed
 from heartbeat.devices.device_classes import DOMAINS, TYPE_ATTRIBUTES
@@ -28,14 +28,14 @@ class RegistryReader:
         self._stateless: set[str] = set()
         self._gone: set[str] = set()
 
-    async def load(self, connection: Connection) -> None:
+    async def load(self, connection: ApiConnection) -> None:
         for name in _REGISTRIES:
             await connection.ask("subscribe_events", event_type=f"{name}_registry_updated")
         self._attributes = {}
         self._apply({"a": await connection.states([f"{domain}.*" for domain in DOMAINS])})
         await self._list(connection)
 
-    async def follow(self, connection: Connection) -> None:
+    async def follow(self, connection: ApiConnection) -> None:
         due: float | None = None
         while True:
             events = await connection.next_events(IDLE_SECONDS if due is None else max(due - time.monotonic(), 0.01))
@@ -68,7 +68,7 @@ class RegistryReader:
         readings = self._feed.values.readings
         return {name for name in self._stateless if (each := readings.get(Source("entity", name))) and each.cleared}
 
-    async def _list(self, connection: Connection) -> None:
+    async def _list(self, connection: ApiConnection) -> None:
         devices, entities, areas, labels = [
             await connection.ask(f"config/{name}_registry/list") for name in _REGISTRIES
         ]

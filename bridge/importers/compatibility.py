@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from bridge.config.channels import RECIPIENT
 from bridge.config.load import Config
-from bridge.importers.source import Draft, ImportSource, listed
+from bridge.importers.source import ImportSource, JobDraft, listed
 
 _NEED_NO_ENTRY = ("none", "local", "last", "default")
 _SLACK_ID = re.compile(r"slack:[CDG][A-Z0-9]{8,}\b")
 
 
-def match_model(draft: Draft, config: Config) -> None:
+def match_model(draft: JobDraft, config: Config) -> None:
     """A job must not move to another model unasked: that one may cost more, or lie outside the house."""
     if draft.model is None:
         return
@@ -26,7 +26,7 @@ def match_model(draft: Draft, config: Config) -> None:
     )
 
 
-def check_skills(draft: Draft, source: ImportSource, config: Config) -> None:
+def check_skills(draft: JobDraft, source: ImportSource, config: Config) -> None:
     coming = {file.name for file in source.files} if "skills" in draft.keys else set()
     files = {skill: f"skills/{skill}/SKILL.md" for skill in draft.keys.get("skills", ())}
     missing = [skill for skill, file in files.items() if file not in coming and not _exists(config, file)]
@@ -41,7 +41,7 @@ def _exists(config: Config, name: str) -> bool:
         return False
 
 
-def what_is_missing(drafts: list[Draft], config: Config) -> Iterator[str]:
+def what_is_missing(drafts: list[JobDraft], config: Config) -> Iterator[str]:
     """What config.yaml still needs before these jobs do what they did."""
     keys = {key for draft in drafts for key in draft.keys}
     if "prompt" in keys and not config.models:
@@ -62,6 +62,6 @@ def what_is_missing(drafts: list[Draft], config: Config) -> Iterator[str]:
         yield f"The Slack recipients are ids, which Apprise takes only after a '+': slack://TOKEN/+{RECIPIENT}."
 
 
-def _targets(draft: Draft) -> list[str]:
+def _targets(draft: JobDraft) -> list[str]:
     deliver = draft.keys.get("deliver", [])
     return [deliver] if isinstance(deliver, str) else deliver

@@ -10,7 +10,7 @@ from bridge.config.document import PartlyRead, read_file
 from bridge.config.mistakes import ConfigError
 from bridge.importers import schedules
 from bridge.importers.reading import MAX_SETTINGS_BYTES, CannotImport, Record, Unusable, first_file, jobs_of, read_json
-from bridge.importers.source import Destination, Draft, File, ImportSource, listed
+from bridge.importers.source import Destination, File, ImportSource, JobDraft, listed
 from bridge.importers.workspace import collect_file, collect_folder, read_inside
 from cron.duration import parse_duration
 from cron.syntax import delay_of
@@ -93,7 +93,7 @@ class _Translator:
     wrap: bool
     script_seconds: float
 
-    def translate(self, job: Record, draft: Draft) -> None:
+    def translate(self, job: Record, draft: JobDraft) -> None:
         state, reason = job.text("state"), job.text("paused_reason")
         if state == "completed":
             raise Unusable("it is completed")
@@ -114,7 +114,7 @@ class _Translator:
             draft.notes.append("attach_to_session is not carried over: a notification never enters a chat's history")
         job.ignore(*_INTERNAL_KEYS)
 
-    def _schedule(self, job: Record, draft: Draft) -> None:
+    def _schedule(self, job: Record, draft: JobDraft) -> None:
         here, local = self.here, self.zone or self.here.given_zone or self.here.host_zone
         planned = job.moment("next_run_at", local) or job.moment("next_run", local)
         text = job.raw("schedule")
@@ -134,7 +134,7 @@ class _Translator:
             raise Unusable(f"a schedule of the kind '{kind[:40]}' is unknown")
         draft.set(repeat=left)
 
-    def _script(self, job: Record, draft: Draft) -> None:
+    def _script(self, job: Record, draft: JobDraft) -> None:
         if (given := job.text("script")) is None:
             return
         # A full path is that of the machine that Hermes ran on.
@@ -155,7 +155,7 @@ class _Translator:
             timeout=schedules.duration((self.script_seconds + _TURN_SECONDS) * 1000),
         )
 
-    def _to(self, target: str, job: Record, draft: Draft) -> list[str]:
+    def _to(self, target: str, job: Record, draft: JobDraft) -> list[str]:
         if target.lower() == "all":
             channels = list(self.here.config.channels) or ["default"]
             draft.notes.append(f"'all' became {listed(channels)}")
@@ -199,7 +199,7 @@ def _repeats_left(job: Record) -> int | None:
     return times - (done or 0) if times else None
 
 
-def _turn(job: Record, draft: Draft) -> None:
+def _turn(job: Record, draft: JobDraft) -> None:
     named = [*(job.texts("skills") or ()), *(job.texts("skill") or ())]
     skills = list(dict.fromkeys(name.rpartition("/")[2] for name in named))  # without Hermes' category
     prompt = job.text("prompt") if skills else job.required("prompt")

@@ -17,7 +17,7 @@ from bridge.importers.reading import (
     read_json,
     read_text,
 )
-from bridge.importers.source import Destination, Draft, ImportSource
+from bridge.importers.source import Destination, ImportSource, JobDraft
 from bridge.importers.workspace import collect_workspace, is_workspace, named_folder
 
 _JOBS, _ACTIONS = "jobs.json", "action.jsonl"
@@ -57,9 +57,9 @@ def _workspace(home: Path, settings: Record) -> Path:
     return next((place for place in places if place.is_dir()), home)
 
 
-def _heartbeat(settings: Record) -> Draft:
+def _heartbeat(settings: Record) -> JobDraft:
     beat = settings.part("gateway", "heartbeat")
-    draft = Draft("heartbeat", "heartbeat")
+    draft = JobDraft("heartbeat", "heartbeat")
     draft.set(
         enabled=None if beat.flag("enabled", True) else False,
         every=schedules.duration((beat.number("intervalS") or _DEFAULT_BEAT_SECONDS) * 1000),
@@ -98,7 +98,7 @@ def _replay(entries: list[Any], actions: Path) -> list[Any]:
     return list(merged.values())
 
 
-def _translate(source: ImportSource, here: Destination, job: Record, draft: Draft) -> None:
+def _translate(source: ImportSource, here: Destination, job: Record, draft: JobDraft) -> None:
     payload = job.part("payload")
     kind = payload.text("kind") or "agent_turn"
     if kind == "system_event":
@@ -113,7 +113,7 @@ def _translate(source: ImportSource, here: Destination, job: Record, draft: Draf
     job.ignore("createdAtMs", "updatedAtMs", "deleteAfterRun", "state")
 
 
-def _adopt_system_job(source: ImportSource, here: Destination, job: Record, draft: Draft) -> str:
+def _adopt_system_job(source: ImportSource, here: Destination, job: Record, draft: JobDraft) -> str:
     enabled = None if job.flag("enabled", True) else False
     if draft.name == "heartbeat" and source.heartbeat:
         every = job.part("schedule").number("everyMs")
@@ -127,7 +127,7 @@ def _adopt_system_job(source: ImportSource, here: Destination, job: Record, draf
     return f"it is built in here: see the '{draft.name}' section for config.yaml"
 
 
-def _schedule(job: Record, draft: Draft, here: Destination) -> None:
+def _schedule(job: Record, draft: JobDraft, here: Destination) -> None:
     schedule = job.part("schedule")
     kind = schedule.required("kind")
     planned = Record(job.raw("state") or {}, "state.").milliseconds("nextRunAtMs")
@@ -142,7 +142,7 @@ def _schedule(job: Record, draft: Draft, here: Destination) -> None:
         raise Unusable(f"a schedule of the kind '{kind[:40]}' is unknown")
 
 
-def _delivery(payload: Record, draft: Draft) -> None:
+def _delivery(payload: Record, draft: JobDraft) -> None:
     """A newer job belongs to the chat that made it, and reports there although it says `deliver: false`.
 
     An older one has a session of its own, and a second model call decides whether to report.

@@ -6,7 +6,7 @@ from pathlib import Path
 from bridge.importers import openclaw_job, schedules
 from bridge.importers.openclaw_store import OpenClawStore, read_store
 from bridge.importers.reading import MAX_SETTINGS_BYTES, CannotImport, Record, Unusable, first_file, read_json
-from bridge.importers.source import Destination, Draft, File, ImportSource, listed, short_hash
+from bridge.importers.source import Destination, File, ImportSource, JobDraft, listed, short_hash
 from bridge.importers.workspace import CHECKLIST, collect_workspace, is_workspace, named_folder
 from cron.clock import iso
 
@@ -85,8 +85,8 @@ def _heartbeat_settings(settings: Record, source: ImportSource) -> Record:
     return Record((layers[0] or {}) | (layers[1] or {}), "heartbeat.")
 
 
-def _heartbeat(beat: Record, user_zone: str | None, here: Destination) -> Draft:
-    draft = Draft("heartbeat", "heartbeat", model=beat.text("model"))
+def _heartbeat(beat: Record, user_zone: str | None, here: Destination) -> JobDraft:
+    draft = JobDraft("heartbeat", "heartbeat", model=beat.text("model"))
     every, hours = (beat.text("every") or "30m").strip(), beat.part("activeHours")
     if every.rstrip("smhd") == "0":
         draft.set(enabled=False)
@@ -112,7 +112,7 @@ def _heartbeat(beat: Record, user_zone: str | None, here: Destination) -> Draft:
     return draft
 
 
-def _translate(source: ImportSource, store: OpenClawStore, here: Destination, job: Record, draft: Draft) -> None:
+def _translate(source: ImportSource, store: OpenClawStore, here: Destination, job: Record, draft: JobDraft) -> None:
     if reason := _maintenance(job):
         raise Unusable(reason)
     scratch = store.scratch.get(draft.source_id)

@@ -10,7 +10,7 @@ import voluptuous as vol
 from bridge.config.models import THINKING
 from bridge.importers import schedules
 from bridge.importers.reading import Record, Unusable
-from bridge.importers.source import Destination, Draft, File, listed, short_hash
+from bridge.importers.source import Destination, File, JobDraft, listed, short_hash
 
 _TOP_OF_HOUR_STAGGER_MS = 300_000
 _TOOLS = {
@@ -29,7 +29,7 @@ _TOOLS = {
 _INTERNAL_KEYS = ("createdAtMs", "updatedAtMs", "effectiveAgentId", "status", "state")
 
 
-def translate(job: Record, draft: Draft, here: Destination, scratch: str | None) -> None:
+def translate(job: Record, draft: JobDraft, here: Destination, scratch: str | None) -> None:
     payload = job.part("payload")
     kind = payload.required("kind")
     if kind == "script":
@@ -54,7 +54,7 @@ def translate(job: Record, draft: Draft, here: Destination, scratch: str | None)
     job.ignore("wakeMode", "deleteAfterRun", "sessionKey", *_INTERNAL_KEYS)
 
 
-def _schedule(job: Record, draft: Draft, here: Destination) -> None:
+def _schedule(job: Record, draft: JobDraft, here: Destination) -> None:
     schedule, state = job.part("schedule"), Record(job.raw("state") or {}, "state.")
     kind = schedule.required("kind")
     # After an error, the stored next run is a retry, not a slot.
@@ -78,7 +78,7 @@ def _schedule(job: Record, draft: Draft, here: Destination) -> None:
         raise Unusable(f"a schedule of the kind '{kind[:40]}' is unknown")
 
 
-def _turn(payload: Record, draft: Draft, scratch: str | None) -> None:
+def _turn(payload: Record, draft: JobDraft, scratch: str | None) -> None:
     prompt, seconds = payload.required("message"), payload.number("timeoutSeconds")
     if scratch and scratch.strip():
         prompt += f"\n\n{scratch}"
@@ -97,7 +97,7 @@ def _turn(payload: Record, draft: Draft, scratch: str | None) -> None:
             draft.notes.append(f"tools with no counterpart here: {listed(unknown)}")
 
 
-def _command(payload: Record, draft: Draft) -> None:
+def _command(payload: Record, draft: JobDraft) -> None:
     """A job can run only a file of scripts_dir, so the command becomes one."""
     if not (argv := payload.texts("argv")):
         raise payload.mistake("argv", "is missing")
@@ -120,7 +120,7 @@ def _command(payload: Record, draft: Draft) -> None:
     draft.notes.append(f"its command became the script {name}")
 
 
-def _delivery(job: Record, draft: Draft, here: Destination) -> None:
+def _delivery(job: Record, draft: JobDraft, here: Destination) -> None:
     delivery, payload = job.part("delivery"), job.part("payload")
     # Early versions kept the target in the payload.
     mode = delivery.text("mode") or ("announce" if payload.flag("deliver", True) else "none")
@@ -140,7 +140,7 @@ def _delivery(job: Record, draft: Draft, here: Destination) -> None:
         draft.set(deliver=target(draft, channel or "last", f"{to}:{thread}" if thread else to))
 
 
-def target(draft: Draft, channel: str, to: str | None) -> str:
+def target(draft: JobDraft, channel: str, to: str | None) -> str:
     if channel == "owner":
         # The latest chat may be a group, and nothing here tells a group from a person.
         draft.notes.append("it told only the owner; here it tells 'default', so set 'deliver' to your own chat")
@@ -153,7 +153,7 @@ def target(draft: Draft, channel: str, to: str | None) -> str:
     return f"{channel}:{to.replace(':topic:', ':') if channel == 'telegram' else to}"
 
 
-def _webhook(url: str, draft: Draft, here: Destination) -> str:
+def _webhook(url: str, draft: JobDraft, here: Destination) -> str:
     """Only config.yaml can name a URL. It may hold a token, so only its host is repeated."""
     try:
         host = urlsplit(url).hostname or ""
@@ -167,7 +167,7 @@ def _webhook(url: str, draft: Draft, here: Destination) -> str:
     return name
 
 
-def _session(job: Record, draft: Draft, kind: str) -> None:
+def _session(job: Record, draft: JobDraft, kind: str) -> None:
     session = job.text("sessionTarget") or "isolated"
     # An event without a session goes to the next heartbeat, which is what `main` means for it.
     if session == "isolated" or kind == "command" or (kind == "systemEvent" and session == "main"):
@@ -178,7 +178,7 @@ def _session(job: Record, draft: Draft, kind: str) -> None:
     draft.set(session=session)
 
 
-def _policies(job: Record, draft: Draft) -> None:
+def _policies(job: Record, draft: JobDraft) -> None:
     if job.raw("failureAlert") is False:
         draft.notes.append("it had failure alerts off, and here failures are always told")
     else:

@@ -16,7 +16,7 @@ from bridge.importers.compatibility import check_skills, match_model, what_is_mi
 from bridge.importers.copying import Copy, place, write_new
 from bridge.importers.import_log import ImportLog
 from bridge.importers.reading import Unusable
-from bridge.importers.source import Destination, Draft, File, ImportSource, listed, short_hash
+from bridge.importers.source import Destination, File, ImportSource, JobDraft, listed, short_hash
 from bridge.importers.workspace import CHECKLIST
 from bridge.util.files import sync_folder
 from bridge.util.text import first_words
@@ -40,7 +40,7 @@ class Row:
     text: str = ""
 
 
-class Plan:
+class ImportPlan:
     def __init__(self, source: ImportSource, here: Destination, *, again: bool = False) -> None:
         """With `again`, what was imported before and is gone now comes back."""
         self.source = source
@@ -76,10 +76,10 @@ class Plan:
             sync_folder(self._config.jobs_dir)
         self._log.save(self._config.jobs_dir)
 
-    def _key(self, draft: Draft) -> str:
+    def _key(self, draft: JobDraft) -> str:
         return f"{self.source.tool} {draft.source_id[:_MAX_NAME_CHARS]}"
 
-    def _id_of(self, draft: Draft) -> str:
+    def _id_of(self, draft: JobDraft) -> str:
         """Readable, and the same each time. No character of the tool's own id gets into a path."""
         slug = first_words(draft.name)
         return self._log.jobs.get(self._key(draft)) or f"{slug or self.source.tool}-{short_hash(self._key(draft))}"
@@ -89,7 +89,7 @@ class Plan:
             self._copies[file] = place(file, self.source, self._config, self._log, again=self._again)
         return self._copies[file]
 
-    def _row(self, draft: Draft) -> Row:
+    def _row(self, draft: JobDraft) -> Row:
         row = partial(
             Row, printable_line(draft.source_id, _MAX_NAME_CHARS), printable_line(draft.name, _MAX_NAME_CHARS)
         )
@@ -114,7 +114,7 @@ class Plan:
             status, list(map(printable_line, draft.pauses + draft.notes)), job_id, job, iso(slot, job.timezone), text
         )
 
-    def _define(self, job_id: str, draft: Draft) -> tuple[Job, str]:
+    def _define(self, job_id: str, draft: JobDraft) -> tuple[Job, str]:
         if draft.left_out:
             raise Unusable(draft.left_out)
         if self._jobs_left <= 0:
@@ -135,7 +135,7 @@ class Plan:
         draft.set(script=copy.name)
         return self._render(job_id, draft)
 
-    def _render(self, job_id: str, draft: Draft) -> tuple[Job, str]:
+    def _render(self, job_id: str, draft: JobDraft) -> tuple[Job, str]:
         """The job is made from the file's text, so that what is validated is what the bridge will read."""
         remarks = [
             f"Imported from {self.source.tool}, where its id was {draft.source_id[:_MAX_NAME_CHARS]}.",

@@ -7,7 +7,7 @@ from pathlib import Path
 from bridge.config.load import Config, host_zone, load_config
 from bridge.importers import hermes, nanobot, openclaw
 from bridge.importers.copying import write_new
-from bridge.importers.plan import Plan
+from bridge.importers.plan import ImportPlan
 from bridge.importers.reading import CannotImport, Unusable
 from bridge.importers.source import Destination, ImportSource
 
@@ -27,7 +27,7 @@ def run_import(
     zone: tzinfo | None = None,
     dry_run: bool = False,
     again: bool = False,
-) -> Plan:
+) -> ImportPlan:
     """Raises CannotImport, or ConfigError for our own config.yaml."""
     first = not os.path.lexists(config_path)
     config = _default_config(config_path) if first else load_config(config_path)
@@ -36,7 +36,7 @@ def run_import(
         source = _read(tool, Path(os.path.abspath(path)), here)  # noqa: PTH100 - a linked `cron` keeps its name
         if first and any(folder.resolve() == config_path.parent.resolve() for folder in source.folders):
             raise CannotImport(f"{config_path.parent} is {tool}'s folder. Import from another one, or give --config.")
-        plan = Plan(source, here, again=again)
+        plan = ImportPlan(source, here, again=again)
     except OSError as error:
         raise CannotImport(f"{error.filename or path} cannot be read: {error.strerror or error}.") from None
     if first:
@@ -55,7 +55,7 @@ def _read(tool: str, path: Path, here: Destination) -> ImportSource:
         raise CannotImport(f"The settings of {tool} cannot be used: {error}.") from None
 
 
-def _write(plan: Plan, new_config: Path | None) -> None:
+def _write(plan: ImportPlan, new_config: Path | None) -> None:
     try:
         if new_config:
             write_new(new_config, _FIRST_CONFIG)

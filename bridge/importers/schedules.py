@@ -9,11 +9,11 @@ from croniter import croniter
 
 from bridge.config import rules
 from bridge.importers.reading import Unusable
-from bridge.importers.source import Destination, Draft
+from bridge.importers.source import Destination, JobDraft
 from cron.clock import iso, readable
 from cron.expression import parse_cron
 from cron.schedule import TICK, coming_slots
-from cron.syntax import LONGEST_TEXT
+from cron.syntax import MAX_SCHEDULE_CHARACTERS
 
 _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 # Late on a day and in a month, so that a few slots from each reach into other hours, days and months.
@@ -37,7 +37,7 @@ def zone_named(name: str | None) -> tzinfo | None:
         raise Unusable(error.msg) from None
 
 
-def set_once(draft: Draft, here: Destination, at: datetime | None, *, keep: bool = False) -> None:
+def set_once(draft: JobDraft, here: Destination, at: datetime | None, *, keep: bool = False) -> None:
     if at is None:
         raise Unusable("it runs once, and has no time")
     if at <= here.now:
@@ -45,14 +45,14 @@ def set_once(draft: Draft, here: Destination, at: datetime | None, *, keep: bool
     draft.set(schedule=iso(at, here.config.timezone), keep=keep or None)
 
 
-def set_every(draft: Draft, here: Destination, milliseconds: float | None, anchor: datetime | None) -> None:
+def set_every(draft: JobDraft, here: Destination, milliseconds: float | None, anchor: datetime | None) -> None:
     if not milliseconds:
         raise Unusable("it repeats, and has no interval")
     draft.set(schedule=f"every {duration(milliseconds)}", anchor=iso(anchor, here.config.timezone))
 
 
 def set_cron(
-    draft: Draft,
+    draft: JobDraft,
     here: Destination,
     expression: str,
     zone: tzinfo | None,
@@ -72,7 +72,7 @@ def set_cron(
 
 
 def _unnamed_zone(
-    draft: Draft, here: Destination, expression: str, planned: datetime | None, stagger: timedelta
+    draft: JobDraft, here: Destination, expression: str, planned: datetime | None, stagger: timedelta
 ) -> tzinfo:
     """All three tools then use their host's zone, but that host may have been another."""
     if here.given_zone:
@@ -96,7 +96,7 @@ def _fits(expression: str, zone: tzinfo, planned: datetime | None, stagger: time
     return slot is not None and slot <= planned
 
 
-def from_croniter(draft: Draft, expression: str) -> str:
+def from_croniter(draft: JobDraft, expression: str) -> str:
     """nanobot and Hermes use croniter, which puts seconds last and reads a few forms in its own way."""
     fields = _fields(expression)
     ours = _same_slots(" ".join(fields))
@@ -139,7 +139,7 @@ def _croniter_slots(expression: str, start: datetime) -> list[datetime]:
     return [slots.get_next(datetime) for _ in range(_SLOTS_PER_PROBE)]
 
 
-def from_croner(draft: Draft, expression: str) -> str:
+def from_croner(draft: JobDraft, expression: str) -> str:
     """OpenClaw uses croner, where a `+` before the weekday means that both day fields must match."""
     fields = _fields(expression)
     if not fields[-1].startswith("+") or len(fields) < 5:
@@ -162,8 +162,8 @@ def from_croner(draft: Draft, expression: str) -> str:
 
 
 def _fields(expression: str) -> list[str]:
-    if len(expression) > LONGEST_TEXT:
-        raise Unusable(f"its cron expression is longer than {LONGEST_TEXT} characters")
+    if len(expression) > MAX_SCHEDULE_CHARACTERS:
+        raise Unusable(f"its cron expression is longer than {MAX_SCHEDULE_CHARACTERS} characters")
     fields = expression.split()
     if len(fields) == 7 and fields.pop() != "*":
         raise Unusable(f"'{expression[:80]}' names years, which cron here cannot")

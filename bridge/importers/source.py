@@ -35,7 +35,7 @@ class File:
 
 
 @dataclass(slots=True)
-class Draft:
+class JobDraft:
     """One of the tool's jobs, on its way to a job file."""
 
     source_id: str
@@ -61,17 +61,17 @@ class ImportSource:
     store: Path
     folders: list[Path] = field(default_factory=list)
     """The tool's own, as far as they are known."""
-    drafts: list[Draft] = field(default_factory=list)
+    drafts: list[JobDraft] = field(default_factory=list)
     files: list[File] = field(default_factory=list)
-    heartbeat: Draft | None = None
+    heartbeat: JobDraft | None = None
     sections: dict[str, Any] = field(default_factory=dict)
     """For config.yaml, besides the heartbeat."""
     notes: list[str] = field(default_factory=list)
 
-    def translate(self, entries: Iterable[object], fill: Callable[[Record, Draft], None]) -> None:
+    def translate(self, entries: Iterable[object], fill: Callable[[Record, JobDraft], None]) -> None:
         """Makes a draft of each entry. One that `fill` cannot use is left out with the reason, and stops no other."""
         for number, entry in enumerate(entries, 1):
-            draft = Draft("", f"entry {number}")
+            draft = JobDraft("", f"entry {number}")
             self.drafts.append(draft)
             try:
                 if isinstance(entry, Unusable):

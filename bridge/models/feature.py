@@ -11,7 +11,7 @@ from bridge.models.handover import take_quirks
 from bridge.models.messages import ModelMessage, Reply, ToolSpec, cleaned, data_message
 from bridge.models.model_call import ModelQuery
 from bridge.models.named_model import NamedModel
-from bridge.models.server import Connections
+from bridge.models.server import SharedHttpClient
 from bridge.models.spending import RunMeter, Spending
 from bridge.runs.active import ActiveRun
 from bridge.store.key_value import KeyValueStore
@@ -26,7 +26,7 @@ class Models:
         self._current_config = current_config
         self._spending = spending
         self._quirks = quirks
-        self._connections = Connections()
+        self._connections = SharedHttpClient()
         self._named: dict[str, NamedModel] = {}
 
     def load(self) -> None:

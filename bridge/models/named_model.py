@@ -11,7 +11,7 @@ from bridge.models.errors import ModelError
 from bridge.models.messages import Reply
 from bridge.models.model_call import ModelCall, ModelQuery, UsageMeter
 from bridge.models.output_modes import MODES_WITH_TOOLS
-from bridge.models.server import Connections, ModelServer
+from bridge.models.server import ModelServer, SharedHttpClient
 from bridge.models.server_quirks import ServerQuirks
 from cron.clock import Clock
 
@@ -22,7 +22,7 @@ MAX_SMALL_PARAMETERS = 5 * 10**9
 
 class NamedModel:
     def __init__(
-        self, name: str, settings: Model, connections: Connections, clock: Clock, store: MutableMapping[str, Any]
+        self, name: str, settings: Model, connections: SharedHttpClient, clock: Clock, store: MutableMapping[str, Any]
     ) -> None:
         self.name = name
         self.settings = settings

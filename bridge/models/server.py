@@ -14,18 +14,18 @@ from cron.clock import Clock
 from cron.duration import format_duration
 
 if TYPE_CHECKING:
-    from bridge.models.transport import Transport
+    from bridge.models.transport import HttpTransport
 
 # Without a limit, a server that hangs would use up the whole run and its fallback would never be asked.
 TIMEOUT_WITH_A_FALLBACK = timedelta(minutes=3)
 LISTING_TIMEOUT = timedelta(seconds=5)
 
 
-class Connections:
+class SharedHttpClient:
     """The one HTTP client of all models, made at the first request."""
 
     def __init__(self) -> None:
-        self._transport: Transport | None = None
+        self._transport: HttpTransport | None = None
         self._opening = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -34,7 +34,7 @@ class Connections:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def transport(self) -> "Transport":
+    async def transport(self) -> "HttpTransport":
         async with self._opening:
             if self._transport is None:
                 module = await lazy.load("bridge.models.transport")
@@ -49,7 +49,7 @@ class Connections:
 
 
 class ModelServer:
-    def __init__(self, settings: Model, connections: Connections, clock: Clock) -> None:
+    def __init__(self, settings: Model, connections: SharedHttpClient, clock: Clock) -> None:
         self._settings = settings
         self._connections = connections
         self._clock = clock

@@ -19,7 +19,7 @@ SECONDS_TO_CONNECT = 10
 NO_KEY = "none"
 
 
-class Transport:
+class HttpTransport:
     def __init__(self) -> None:
         self._client = openai.AsyncOpenAI(
             api_key=NO_KEY,

@@ -17,7 +17,7 @@ from heartbeat.values.topics import MAX_TOPIC_LENGTH
 
 log = logging.getLogger(__name__)
 
-LARGEST_PAYLOAD = 256 * 1024
+MAX_REQUEST_BYTES = 256 * 1024
 REQUESTS_PER_SECOND = 500
 REQUEST_BURST = 2000
 MAX_WAITING_BYTES = 16 * 1024 * 1024
@@ -95,8 +95,8 @@ class Commands:
     def _limit_error(self, message: Message) -> RequestError | None:
         if self._stopping:
             return RequestError(_STOPPING, "unavailable")
-        if len(message.payload) > LARGEST_PAYLOAD:
-            return RequestError(f"the payload is larger than {LARGEST_PAYLOAD // 1024} KiB")
+        if len(message.payload) > MAX_REQUEST_BYTES:
+            return RequestError(f"the payload is larger than {MAX_REQUEST_BYTES // 1024} KiB")
         now = time.monotonic()
         self._allowance = min(REQUEST_BURST, self._allowance + (now - self._counted_at) * REQUESTS_PER_SECOND)
         self._counted_at = now
@@ -116,7 +116,7 @@ class Commands:
 
     def _refuse_request(self, topic: str, payload: bytes, refusal: RequestError) -> None:
         try:
-            body = from_json(payload) if len(payload) <= 8 * LARGEST_PAYLOAD else None
+            body = from_json(payload) if len(payload) <= 8 * MAX_REQUEST_BYTES else None
         except ValueError:
             body = None
         self._respond(_name(topic), failure(refusal.code, str(refusal)), body)

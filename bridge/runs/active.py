@@ -32,13 +32,13 @@ class Outcome:
     """False if the action tells of its failures itself."""
 
 
-Ending = Result | Outcome | Callable[[], Result | Outcome]
+ActionResult = Result | Outcome | Callable[[], Result | Outcome]
 """A function is called inside the transaction that ends the run. It gives its own decision, if it wants one."""
 
 
 @dataclass(frozen=True, slots=True)
 class Action:
-    perform: Callable[["ActiveRun"], Awaitable[Ending]] | None = None
+    perform: Callable[["ActiveRun"], Awaitable[ActionResult]] | None = None
     instant: Callable[["ActiveRun"], Result | Outcome] | None = None
     """Instead of `perform`, for what needs no waiting: it ends in the transaction that claims it."""
     queued: bool = False

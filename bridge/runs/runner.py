@@ -13,7 +13,7 @@ from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier
-from bridge.runs.active import Action, ActiveRun, Ending, Outcome
+from bridge.runs.active import Action, ActionResult, ActiveRun, Outcome
 from bridge.runs.deciding import decide, decide_without_gate, decide_without_reading
 from bridge.runs.queue import RunQueue
 from bridge.runs.rate_limit import TOO_OFTEN, RateLimit
@@ -156,7 +156,9 @@ class Runner:
             active.state = entry.state
         return active
 
-    def conclude(self, active: ActiveRun, ending: Ending, *, will_retry: bool = False, began: bool = True) -> None:
+    def conclude(
+        self, active: ActiveRun, ending: ActionResult, *, will_retry: bool = False, began: bool = True
+    ) -> None:
         with self._database.transaction():
             outcome = _as_outcome(self._guarded(active, ending) if callable(ending) else ending)
             outcome = decide_without_reading(active, outcome) or decide_without_gate(outcome)
@@ -217,7 +219,7 @@ class Runner:
                     await self._durability_changed.wait()
         active.run.late = active.run.late or self._clock.now() - active.run.due > GRACE
 
-    def _finish(self, running: _Running, ending: Ending) -> None:
+    def _finish(self, running: _Running, ending: ActionResult) -> None:
         active = running.active
         active.duration_ms = max(0, (self._clock.now() - active.run.started) // timedelta(milliseconds=1))
         with self._database.transaction():
@@ -226,7 +228,7 @@ class Runner:
             self._runs.close(active.run)
             self.conclude(active, ending)
 
-    async def _within_deadline(self, active: ActiveRun, action: Action, early: Result | Outcome | None) -> Ending:
+    async def _within_deadline(self, active: ActiveRun, action: Action, early: Result | Outcome | None) -> ActionResult:
         active.run.started = self._clock.now()
         undecided = None
         try:

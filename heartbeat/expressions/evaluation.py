@@ -11,7 +11,7 @@ from heartbeat.expressions.scope import Scope
 JUST_AFTER_SECONDS = 0.002
 
 
-class Subject(NamedTuple):
+class Operand(NamedTuple):
     """The part of the source that gave a value, for a message about that value."""
 
     text: str
@@ -37,19 +37,19 @@ class Evaluation:
         if seconds < self.lasts:
             self.lasts = seconds
 
-    def wrong_kind(self, subject: Subject, value: Any, other: Any) -> WrongKind:
+    def wrong_kind(self, subject: Operand, value: Any, other: Any) -> WrongKind:
         fault = f"which cannot be compared with {describe(other)}"
         return WrongKind(f"{self.seen(subject, value)}, {fault}; {self.cure(subject, value, other)}")
 
-    def no_number(self, subject: Subject, value: Any) -> WrongKind:
+    def no_number(self, subject: Operand, value: Any) -> WrongKind:
         return WrongKind(f"{self.seen(subject, value)}, which is no number; {self.cure(subject, value, 0)}")
 
-    def seen(self, subject: Subject, value: Any) -> str:
+    def seen(self, subject: Operand, value: Any) -> str:
         scope = self.scope
         is_member = subject.name == "value" and scope.key
         return f"{f'{scope.for_each} ({scope.key})' if is_member else subject.text} is {describe(value)}"
 
-    def cure(self, subject: Subject, value: Any, other: Any) -> str:
+    def cure(self, subject: Operand, value: Any, other: Any) -> str:
         if isinstance(value, dict):
             return self._pick(subject, _likely_key(value, subject, other))
         if isinstance(value, list | tuple):
@@ -64,7 +64,7 @@ class Evaluation:
             return number_instead_of(other)
         return "compare a time with a time, such as today_at('10:00'), and a duration with timedelta(hours=2)"
 
-    def _pick(self, subject: Subject, key: str) -> str:
+    def _pick(self, subject: Operand, key: str) -> str:
         scope = self.scope
         is_member = subject.name == "value" and scope.key
         watch = scope.watches.get((scope.for_each if is_member else subject.name) or "")
@@ -87,7 +87,7 @@ def number_instead_of(other: Any) -> str:
     return f"write {seconds:g}, without quotes" if seconds else "compare it with a number"
 
 
-def _likely_key(mapping: dict[Any, Any], subject: Subject, other: Any) -> str:
+def _likely_key(mapping: dict[Any, Any], subject: Operand, other: Any) -> str:
     fitting = [key for key, value in mapping.items() if value is not None and equal(value, other) is not None]
     usual = [key for key in (subject.text, "state", "value") if key in (fitting or mapping)]
     return str(next(iter(usual or fitting or mapping), "state"))[:40]

@@ -37,7 +37,7 @@ class HistoryFunction:
     """A function of a watch's past. It needs its span of history, and each answer says for how long it holds."""
 
     example: str
-    compute: Callable[..., history.Answer]
+    compute: Callable[..., history.Bounds]
     parameters: tuple[str, ...] = ("span",)
     """Those after the watch's name. Without a span, it looks back as far as its comparison needs."""
     needs_number: bool = False

@@ -45,7 +45,7 @@ class Span(NamedTuple):
 TODAY = Span(timedelta(hours=25), 60, is_today=True)
 
 
-class Answer(NamedTuple):
+class Bounds(NamedTuple):
     low: Line
     high: Line | None
     """Only if too little is known. Otherwise `low` is the answer."""
@@ -107,114 +107,114 @@ class _Coverage:
         return (last is not None and test(last)) - (self.slides and first is not None and test(first))
 
 
-def average(series: Series, now: datetime, span: Span) -> Answer:
+def average(series: Series, now: datetime, span: Span) -> Bounds:
     coverage = _Coverage.of(series, now, span, is_number)
     period, known = coverage.period, coverage.known
     if not coverage.enough:
-        return Answer(BOTTOM, TOP, coverage.lasts)
+        return Bounds(BOTTOM, TOP, coverage.lasts)
     if not known:
-        return Answer(Line(period.last_value), None, coverage.lasts)
+        return Bounds(Line(period.last_value), None, coverage.lasts)
     mean = _tidy(period.integral() / known)
     entering = period.last_value - mean if is_number(period.last_value) else 0
     leaving = period.first_value - mean if coverage.slides and is_number(period.first_value) else 0
     slope = (entering - leaving) / known
     # While the known time grows, the mean slows down. While that shrinks, to four fifths at most, it speeds up.
     later = slope if not coverage.slope else 0 if coverage.slope > 0 else slope / KNOWN_SHARE**2
-    return Answer(Line(mean, min(slope, later), max(slope, later)), None, coverage.lasts)
+    return Bounds(Line(mean, min(slope, later), max(slope, later)), None, coverage.lasts)
 
 
-def lowest(series: Series, now: datetime, span: Span) -> Answer:
+def lowest(series: Series, now: datetime, span: Span) -> Bounds:
     coverage = _Coverage.of(series, now, span, is_number)
     seen = Line(_whole(coverage.period.lowest()))
-    return Answer(seen, None, coverage.lasts) if coverage.enough else Answer(BOTTOM, seen, coverage.lasts)
+    return Bounds(seen, None, coverage.lasts) if coverage.enough else Bounds(BOTTOM, seen, coverage.lasts)
 
 
-def highest(series: Series, now: datetime, span: Span) -> Answer:
+def highest(series: Series, now: datetime, span: Span) -> Bounds:
     coverage = _Coverage.of(series, now, span, is_number)
-    return Answer(Line(_whole(coverage.period.highest())), None if coverage.enough else TOP, coverage.lasts)
+    return Bounds(Line(_whole(coverage.period.highest())), None if coverage.enough else TOP, coverage.lasts)
 
 
-def before(series: Series, now: datetime, span: Span) -> Answer:
+def before(series: Series, now: datetime, span: Span) -> Bounds:
     period, lasts = span.period(series, now)
-    return Answer(BOTTOM, TOP, lasts) if period.first_value is None else Answer(Line(period.first_value), None, lasts)
+    return Bounds(BOTTOM, TOP, lasts) if period.first_value is None else Bounds(Line(period.first_value), None, lasts)
 
 
-def change(series: Series, now: datetime, span: Span) -> Answer:
+def change(series: Series, now: datetime, span: Span) -> Bounds:
     period, lasts = span.period(series, now)
     if not (is_number(period.first_value) and is_number(period.last_value)):
-        return Answer(BOTTOM, TOP, lasts)
-    return Answer(Line(round(period.last_value - period.first_value, 9)), None, lasts)
+        return Bounds(BOTTOM, TOP, lasts)
+    return Bounds(Line(round(period.last_value - period.first_value, 9)), None, lasts)
 
 
-def time_in(series: Series, now: datetime, span: Span, state: Any) -> Answer:
+def time_in(series: Series, now: datetime, span: Span, state: Any) -> Bounds:
     return _time_for(_Is(state), _Coverage.of(series, now, span, _ComparesWith(state)))
 
 
-def time_above(series: Series, now: datetime, span: Span, limit: float) -> Answer:
+def time_above(series: Series, now: datetime, span: Span, limit: float) -> Bounds:
     return _time_for(_IsAbove(limit), _Coverage.of(series, now, span, is_number))
 
 
-def _time_for(test: Test, coverage: _Coverage) -> Answer:
+def _time_for(test: Test, coverage: _Coverage) -> Bounds:
     period = coverage.period
     seconds = period.seconds(test)
     seen = _seconds(seconds, coverage.slope_of(test))
     if coverage.enough:
-        return Answer(seen, None, coverage.lasts)
+        return Bounds(seen, None, coverage.lasts)
     unknown = period.end - period.start - coverage.known
     unknown_slope = (0 if coverage.slides else 1) - coverage.slope
-    return Answer(seen, _seconds(seconds + unknown, seen.max_slope + unknown_slope), coverage.lasts)
+    return Bounds(seen, _seconds(seconds + unknown, seen.max_slope + unknown_slope), coverage.lasts)
 
 
-def times(series: Series, now: datetime, span: Span, state: Any) -> Answer:
+def times(series: Series, now: datetime, span: Span, state: Any) -> Bounds:
     coverage = _Coverage.of(series, now, span, _ComparesWith(state))
     period = coverage.period
     if span.is_today:
         period = series.between(math.nextafter(period.start, 0), period.end)  # midnight itself belongs to the day
-    return Answer(Line(period.turns(_Is(state))), None if coverage.enough else TOP, coverage.lasts)
+    return Bounds(Line(period.turns(_Is(state))), None if coverage.enough else TOP, coverage.lasts)
 
 
-def since(series: Series, now: datetime, _: Span, state: Any) -> Answer:
+def since(series: Series, now: datetime, _: Span, state: Any) -> Bounds:
     end = now.timestamp()
     present = series.between(end, end)
     if present.last_value is not None and equal(present.last_value, state):
-        return Answer(Line(0), None, present.last_value_lasts)
+        return Bounds(Line(0), None, present.last_value_lasts)
     return _elapsed(series, series.last_had(_Is(state), end), end)
 
 
-def steady(series: Series, now: datetime, _: Span) -> Answer:
+def steady(series: Series, now: datetime, _: Span) -> Bounds:
     end = now.timestamp()
     return _elapsed(series, series.last_change(end), end)
 
 
-def _elapsed(series: Series, event: float | None, end: float) -> Answer:
+def _elapsed(series: Series, event: float | None, end: float) -> Bounds:
     """Seconds since the event. If none was seen, it was before the series began; or else it was in a long gap."""
     start = event if event is not None else end if series.start is None else min(series.start, end)
     period = series.between(start, end)
     coverage = _Coverage(period, period.last_value_lasts, False, _anything)
     whole = _seconds(end - start, 1)
     if coverage.enough:
-        return Answer(whole, TOP if event is None else None, coverage.lasts)
+        return Bounds(whole, TOP if event is None else None, coverage.lasts)
     unbroken = _seconds(end - series.known_since(end), coverage.slope)
-    return Answer(unbroken, TOP if event is None else whole, coverage.lasts)
+    return Bounds(unbroken, TOP if event is None else whole, coverage.lasts)
 
 
-def number(series: Series, now: datetime, _: Span) -> Answer:
+def number(series: Series, now: datetime, _: Span) -> Bounds:
     present = series.between(now.timestamp(), now.timestamp())
     if not is_number(present.last_value):
-        return Answer(BOTTOM, TOP, present.last_value_lasts)
-    return Answer(Line(present.last_value), None, present.last_value_lasts)
+        return Bounds(BOTTOM, TOP, present.last_value_lasts)
+    return Bounds(Line(present.last_value), None, present.last_value_lasts)
 
 
-def usual(answer_at: Callable[[datetime], Answer], now: datetime) -> Answer:
+def usual(answer_at: Callable[[datetime], Bounds], now: datetime) -> Bounds:
     answers = [answer_at(now - timedelta(days=days)) for days in range(1, USUAL_DAYS + 1)]
     lines = [answer.low for answer in answers if answer.high is None and is_number(answer.low.value)]
     # Clocks change on the half hour, now or on one of those days, and the same time of day then jumps.
     lasts = min(max(min(answer.lasts for answer in answers), 60), _HALF_HOUR - now.timestamp() % _HALF_HOUR)
     if len(lines) < MIN_USUAL_DAYS:
-        return Answer(BOTTOM, TOP, lasts)
+        return Bounds(BOTTOM, TOP, lasts)
     median = _tidy(statistics.median(line.value for line in lines))
     slopes = (min(line.min_slope for line in lines), max(line.max_slope for line in lines))
-    return Answer(Line(median, *slopes), None, lasts)
+    return Bounds(Line(median, *slopes), None, lasts)
 
 
 def _seconds(seconds: float, slope: float) -> Line:

@@ -9,7 +9,7 @@ from cron.duration import format_duration, parse_duration
 from heartbeat.expressions import history
 from heartbeat.expressions.errors import ExpressionError, TooLittleHistory
 from heartbeat.expressions.estimate import Estimate
-from heartbeat.expressions.evaluation import JUST_AFTER_SECONDS, Evaluation, Subject
+from heartbeat.expressions.evaluation import JUST_AFTER_SECONDS, Evaluation, Operand
 from heartbeat.expressions.functions import FUNCTIONS, HistoryFunction
 from heartbeat.expressions.history import MIN_USUAL_DAYS, TODAY, USUAL_DAYS, Span
 from heartbeat.expressions.jinja import Missing, Undefined, fail, nodes
@@ -96,8 +96,8 @@ class HistoryCall:
         if "state" in self.function.parameters and equal(value, arguments[0]) is None:
             raise evaluation.wrong_kind(self._subject(evaluation.scope), value, arguments[0])
 
-    def _subject(self, scope: Scope) -> Subject:
-        return Subject(self.name, member_name(scope, self.name))
+    def _subject(self, scope: Scope) -> Operand:
+        return Operand(self.name, member_name(scope, self.name))
 
     def _shortfall(self) -> TooLittleHistory:
         if self.is_usual:

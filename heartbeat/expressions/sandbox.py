@@ -11,7 +11,7 @@ from typing import Any
 
 from heartbeat.expressions import jinja
 from heartbeat.expressions.errors import ExpressionError, TooMuchWork, WrongKind
-from heartbeat.expressions.evaluation import Evaluation, Subject
+from heartbeat.expressions.evaluation import Evaluation, Operand
 from heartbeat.expressions.functions import FUNCTIONS, Function, NoNumber
 from heartbeat.expressions.jinja import Missing, Undefined, fail
 from heartbeat.expressions.kinds import NONE_TEXT, Table, contains, describe, equal, ordered
@@ -88,7 +88,7 @@ def cut(owner: Any, ends: Sequence[Any], evaluation: Evaluation) -> Any:
     return _paid("[:]", lambda: whole[slice(*ends)], (whole,), {}, evaluation)
 
 
-def compare(name: str, left: Any, right: Any, subjects: Sequence[Subject], evaluation: Evaluation) -> bool:
+def compare(name: str, left: Any, right: Any, subjects: Sequence[Operand], evaluation: Evaluation) -> bool:
     """Values of the wrong kinds are a WrongKind. Only in a template are they simply not equal."""
     evaluation.steps.weigh(left, right)
     if name in ("eq", "ne"):
@@ -107,8 +107,8 @@ def compare(name: str, left: Any, right: Any, subjects: Sequence[Subject], evalu
     return bool(answer) != (name in ("ne", "notin"))
 
 
-def _wrong_kinds(left: Any, right: Any, subjects: Sequence[Subject], evaluation: Evaluation) -> ExpressionError:
-    def suspicion(subject: Subject, value: Any) -> tuple[bool, ...]:
+def _wrong_kinds(left: Any, right: Any, subjects: Sequence[Operand], evaluation: Evaluation) -> ExpressionError:
+    def suspicion(subject: Operand, value: Any) -> tuple[bool, ...]:
         is_text = isinstance(value, str)
         return not subject.is_literal, isinstance(value, dict | list), is_text and value == NONE_TEXT, is_text
 
@@ -117,7 +117,7 @@ def _wrong_kinds(left: Any, right: Any, subjects: Sequence[Subject], evaluation:
     return evaluation.wrong_kind(subjects[0], left, right)
 
 
-def calculate(symbol: str, left: Any, right: Any, subjects: Sequence[Subject], evaluation: Evaluation) -> Any:
+def calculate(symbol: str, left: Any, right: Any, subjects: Sequence[Operand], evaluation: Evaluation) -> Any:
     steps = evaluation.steps
     steps.weigh(left, right)
     _before_operator(symbol, left, right, steps)
@@ -147,7 +147,7 @@ def _before_operator(symbol: str, left: Any, right: Any, steps: StepCounter) -> 
 
 
 def call_function(
-    name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], subject: Subject, evaluation: Evaluation
+    name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], subject: Operand, evaluation: Evaluation
 ) -> Any:
     function = FUNCTIONS[name]
     assert isinstance(function, Function)
@@ -162,7 +162,7 @@ def call_function(
 
 
 def call_filter(
-    name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], subject: Subject, evaluation: Evaluation
+    name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], subject: Operand, evaluation: Evaluation
 ) -> Any:
     """The first argument is what stands before the filter."""
     if name in _FUNCTION_FILTERS:
@@ -176,7 +176,7 @@ def call_filter(
     def compute() -> Any:
         if name not in (*_SELECTIONS, "map"):
             return jinja.call_filter(name, value, others, keywords)
-        each = Subject(f"an item of {subject.text}")
+        each = Operand(f"an item of {subject.text}")
         if name == "map":
             return _map(value, others, keywords, each, evaluation)
         return _select(name, value, others, each, evaluation)
@@ -185,7 +185,7 @@ def call_filter(
 
 
 def call_test(
-    name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], subject: Subject, evaluation: Evaluation
+    name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], subject: Operand, evaluation: Evaluation
 ) -> bool:
     if name in _COMPARISON_TESTS and len(arguments) == 2:
         return compare(_COMPARISON_TESTS[name], arguments[0], arguments[1], (subject, _ARGUMENT), evaluation)
@@ -200,10 +200,10 @@ def call_test(
     return bool(_paid(name, lambda: jinja.TESTS[name](*arguments, **keywords), arguments, keywords, evaluation))
 
 
-_ARGUMENT = Subject("its argument", is_literal=True)
+_ARGUMENT = Operand("its argument", is_literal=True)
 
 
-def call_method(name: str, owner: Any, arguments: Sequence[Any], subject: Subject, evaluation: Evaluation) -> Any:
+def call_method(name: str, owner: Any, arguments: Sequence[Any], subject: Operand, evaluation: Evaluation) -> Any:
     if isinstance(owner, Undefined):
         fail(owner)
     if isinstance(owner, NumericText):
@@ -221,7 +221,7 @@ def call_method(name: str, owner: Any, arguments: Sequence[Any], subject: Subjec
     return owner.get(key, default) if isinstance(found, Undefined) else found
 
 
-def _select(name: str, items: Any, arguments: list[Any], subject: Subject, evaluation: Evaluation) -> list[Any]:
+def _select(name: str, items: Any, arguments: list[Any], subject: Operand, evaluation: Evaluation) -> list[Any]:
     """In a condition, an item of the wrong kind is left out like a missing one, so that it hides no other."""
     path = arguments.pop(0) if name.endswith("attr") else None
     selected = []
@@ -240,7 +240,7 @@ def _select(name: str, items: Any, arguments: list[Any], subject: Subject, evalu
 
 
 def _map(
-    items: Any, arguments: list[Any], keywords: Mapping[str, Any], subject: Subject, evaluation: Evaluation
+    items: Any, arguments: list[Any], keywords: Mapping[str, Any], subject: Operand, evaluation: Evaluation
 ) -> list[Any]:
     if arguments:
         return [

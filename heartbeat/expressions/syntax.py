@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from difflib import get_close_matches
 
-from heartbeat.expressions.evaluation import Subject
+from heartbeat.expressions.evaluation import Operand
 from heartbeat.expressions.functions import SECONDS_IN
 from heartbeat.expressions.jinja import nodes
 
@@ -76,9 +76,9 @@ def constant(node: nodes.Node) -> float | None:
     return number if isinstance(number, int | float) and 0 <= number < 1e9 else None
 
 
-def subject(node: nodes.Expr) -> Subject:
+def subject(node: nodes.Expr) -> Operand:
     is_literal = not any(isinstance(each, nodes.Name) for each in walk(node))
-    return Subject(source_of(node)[:80], node.name if isinstance(node, nodes.Name) else None, is_literal)
+    return Operand(source_of(node)[:80], node.name if isinstance(node, nodes.Name) else None, is_literal)
 
 
 def names_tested_for_presence(tree: nodes.Node) -> frozenset[str]:

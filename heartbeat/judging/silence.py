@@ -67,20 +67,20 @@ def strip_reasoning(text: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class TokenReading:
     text: str
     """The output without the tokens at its start and end."""
     had_token: bool
     silent: bool
 
 
-def read_tokens(output: str) -> Reading:
+def read_tokens(output: str) -> TokenReading:
     text = whole = output.strip()
     if (fields := _json_object(whole)) is not None:
         # Cutting a token from JSON would leave half of it.
         said = [value for value in fields.values() if value not in (None, "")]
         silent = bool(said) and all(_TOKEN_IN_QUOTES.fullmatch(json.dumps(value)) for value in said)
-        return Reading("" if silent else whole, had_token=silent, silent=silent)
+        return TokenReading("" if silent else whole, had_token=silent, silent=silent)
     first = _LEADING_TOKEN.match(text)
     for _ in range(_MAX_TOKENS):
         if leading := _LEADING_TOKEN.match(text):
@@ -90,10 +90,10 @@ def read_tokens(output: str) -> Reading:
         else:
             break
     if text == whole:
-        return Reading(text, had_token=False, silent=False)
+        return TokenReading(text, had_token=False, silent=False)
     if not any(character.isalnum() for character in re.sub(_TAG, "", text)):
-        return Reading("", had_token=True, silent=True)
-    return Reading(text, had_token=True, silent=first is not None and first["token"].endswith("]"))
+        return TokenReading("", had_token=True, silent=True)
+    return TokenReading(text, had_token=True, silent=first is not None and first["token"].endswith("]"))
 
 
 def is_misspelt_token(reply: str) -> bool:

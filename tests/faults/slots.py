@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tests.faults.evidence import seconds
 
 # A cron job takes a larger step back for the repair of a wrong clock, and follows it.
-LONGEST_REWIND = 3 * 3600
+MAX_REWIND_SECONDS = 3 * 3600
 
 
 class Claim(NamedTuple):
@@ -41,7 +41,7 @@ def miscounted(job, claims, rewinds, required=None):
 
     A slot may be claimed once more each time that the job follows the clock back across it, but only afterwards.
     """
-    rewinds = [each for each in rewinds if job.elapsed or each.start - each.to > LONGEST_REWIND]
+    rewinds = [each for each in rewinds if job.elapsed or each.start - each.to > MAX_REWIND_SECONDS]
     opening, closing = defaultdict(list), defaultdict(list)
     for claim in claims:
         opening[round(claim.first / job.period)].append(claim.heard)

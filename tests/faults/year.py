@@ -139,7 +139,7 @@ def growth(weighings):
         # The database and its log keep the size of their fullest moment, and a slow broker makes one at any time.
         "database_kib": (1.05, 128),
         "wal_kib": (1, 256),
-        "other_files_kib": (1.05, history.LARGEST_HISTORY // 4 // 1024 + 3),  # a full HISTORY.md loses a quarter
+        "other_files_kib": (1.05, history.MAX_HISTORY_BYTES // 4 // 1024 + 3),  # a full HISTORY.md loses a quarter
         "files": (1, 3),
         "descriptors": (1, 3),
     }

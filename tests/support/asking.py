@@ -5,7 +5,7 @@ from bridge.config.sections import section, validate
 from bridge.models.messages import ToolSpec
 from bridge.models.model_call import ModelQuery
 from bridge.models.named_model import NamedModel
-from bridge.models.server import Connections
+from bridge.models.server import SharedHttpClient
 from heartbeat.judging.answer import Answer
 from tests.support.clock import FakeClock
 
@@ -20,7 +20,7 @@ VERDICT = Answer(
 class Asker:
     def __init__(self, server):
         self.clock = FakeClock()
-        self.connections = Connections()
+        self.connections = SharedHttpClient()
         self.counted = []
         self.warnings = []
         self._server = server

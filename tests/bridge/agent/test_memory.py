@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.agent.history import LARGEST_HISTORY
+from bridge.agent.history import MAX_HISTORY_BYTES
 from tests.support.model import call, error, say
 
 BINS = {"bins": {"schedule": "@yearly", "message": "Bins tonight."}}
@@ -29,7 +29,7 @@ async def test_history_is_bounded_by_whole_lines(house, home):
     first, *_, typed, last = read(home, "HISTORY.md").splitlines()
     assert (first, typed) == ("- Älter und älter", "- typed with no line end")
     assert last.endswith("Hello.")
-    assert len(read(home, "HISTORY.md").encode()) <= LARGEST_HISTORY
+    assert len(read(home, "HISTORY.md").encode()) <= MAX_HISTORY_BYTES
 
 
 async def test_without_a_model_no_history_is_written(house, home):

@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from bridge.channels import services
-from bridge.channels.message import Message, NotSent
+from bridge.channels.message import ChannelMessage, NotSent
 from bridge.channels.sending import send_part
 from bridge.config.channels import Channel
 from bridge.config.load import load_config
@@ -75,7 +75,7 @@ def message(channel, folder, text="Hello", to=None, sent=0):
         "tag": "",
         "time": "",
     }
-    return Message(channel, Notification(**fields, message=text, to=to), folder, sent)
+    return ChannelMessage(channel, Notification(**fields, message=text, to=to), folder, sent)
 
 
 def test_each_documented_url_parses(documented, tmp_path):

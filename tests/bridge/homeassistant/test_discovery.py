@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bridge.homeassistant.devices import Devices
+from bridge.homeassistant.devices import DiscoveryDevices
 
 BINS = "jobs:\n  bins: {name: Bins, schedule: '0 19 * * sun', message: Bins go out tonight.}\n"
 FREEZER = "heartbeat:\n  tasks: [{name: Freezer, watch: {temp: freezer}, when: temp > -12, message: Too warm}]\n"
@@ -82,7 +82,7 @@ async def test_a_broker_that_forgot_everything_gets_it_all_again_and_commands_wo
 
 
 async def test_a_retained_button_press_is_logged_and_ignored(home, caplog):
-    button = Devices("heartbeat2mqtt", "homeassistant").job("bins", "Bins")["components"]["run"]
+    button = DiscoveryDevices("heartbeat2mqtt", "homeassistant").job("bins", "Bins")["components"]["run"]
     home.broker.client("none").publish(f"/{button['command_topic']}", button["payload_press"], retain=True)
     await home.start(BINS)
     await home.until(lambda: "retained" in caplog.text)
@@ -165,13 +165,15 @@ async def test_a_secret_in_a_name_reaches_no_device(home):
 
 @pytest.mark.parametrize("kind", ["job", "check"])
 def test_users_text_enters_no_template(kind):
-    device = getattr(Devices("{{ base }}", "homeassistant"), kind)("my-id", "{{ name }}")
+    device = getattr(DiscoveryDevices("{{ base }}", "homeassistant"), kind)("my-id", "{{ name }}")
     templates = [value for each in device["components"].values() for key, value in each.items() if "template" in key]
     assert templates
     assert [each for each in templates if "base" in each or "my-id" in each or "name" in each] == []
 
 
 def test_base_topics_that_look_alike_get_different_legal_discovery_topics():
-    topics = {Devices(base, "homeassistant").config_topic("bridge") for base in ("a/b", "a_b", "a b", "家", "庭")}
+    topics = {
+        DiscoveryDevices(base, "homeassistant").config_topic("bridge") for base in ("a/b", "a_b", "a b", "家", "庭")
+    }
     assert len(topics) == 5
     assert all(topic.isascii() and " " not in topic and topic.count("/") == 4 for topic in topics)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from bridge.importers import schedules
 from bridge.importers.reading import Unusable
-from bridge.importers.source import Draft
+from bridge.importers.source import JobDraft
 from cron.duration import parse_duration
 from cron.expression import parse_cron
 from cron.schedule import coming_slots
@@ -53,7 +53,7 @@ def field(low, high):
 @given(st.tuples(field(0, 59), field(0, 23), field(1, 31), field(1, 12), field(0, 7)).map(" ".join))
 def test_an_expression_that_is_taken_has_croniters_slots(expression):
     try:
-        ours = parse_cron(schedules.from_croniter(Draft("a", "a"), expression), UTC)
+        ours = parse_cron(schedules.from_croniter(JobDraft("a", "a"), expression), UTC)
     except (Unusable, ValueError):
         return
     start = datetime(2029, 3, 3, 3, 3, tzinfo=UTC)

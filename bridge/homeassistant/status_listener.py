@@ -15,7 +15,7 @@ MAX_ABSENCE = timedelta(minutes=10)
 FIRST_DISCOVERY = timedelta(seconds=5)
 
 
-class Presence:
+class StatusListener:
     def __init__(self, clock: Clock, broker: Broker, events: EventPublisher, discovery: Discovery) -> None:
         self._clock = clock
         self._broker = broker
