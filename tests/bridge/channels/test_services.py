@@ -84,7 +84,10 @@ def test_each_documented_url_parses(documented, tmp_path):
         for name, channel in documented.items()
         if channel.url
     }
-    assert names == {name: service for name, (service, _) in DOCUMENTED.items()} | {"email": "E-Mail"}
+    assert names == {name: service for name, (service, _) in DOCUMENTED.items()} | {
+        "email": "E-Mail",
+        "default": "ntfy",
+    }
     assert documented["imessage"].bluebubbles
 
 
