@@ -50,6 +50,11 @@ def alert_text(check: Check, scope: Scope) -> str:
     return f"{check.name}: {facts}.{fault}"
 
 
+def without_name(check: Check, text: str) -> str:
+    """For a line that names the check already, as the default text of an alert does too."""
+    return text.removeprefix(f"{check.name}: ")
+
+
 def facts_of(check: Check, scope: Scope) -> str:
     """The values behind a rule. For one over time, the last reading alone would mislead."""
     parts = check.when.explain(scope) if check.when and check.when.history_needed else ()

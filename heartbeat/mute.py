@@ -6,6 +6,7 @@ from datetime import datetime
 
 from cron.decision import Note, Priority
 from heartbeat.check import Check
+from heartbeat.check_values import without_name
 from heartbeat.events import Finding, Unmuted
 from heartbeat.inputs import SetMuted
 from heartbeat.state import EVERY_KEY
@@ -53,8 +54,8 @@ def summaries(reports: Iterable[tuple[Check, Unmuted]]) -> list[Finding]:
 
 def _summary(target: str, reports: list[tuple[Check, Unmuted]]) -> Note:
     reports = sorted(reports, key=lambda each: _URGENT_FIRST.index(each[0].priority or "normal"))
-    still_open = [f"- {check.name}: {line}" for check, report in reports for line in report.still_open]
-    meanwhile = [f"- {check.name}: {line}" for check, report in reports for line in report.meanwhile]
+    still_open = [_line(check, text) for check, report in reports for text in report.still_open]
+    meanwhile = [_line(check, text) for check, report in reports for text in report.meanwhile]
     lines = [
         "The mute has ended. Still open:" if still_open else "The mute has ended, and nothing is open.",
         *still_open,
@@ -62,3 +63,7 @@ def _summary(target: str, reports: list[tuple[Check, Unmuted]]) -> Note:
     message = as_lines([*lines, "Meanwhile:", *meanwhile] if meanwhile else lines)
     priority = reports[0][0].priority or "normal"
     return Note("notice", message, title="The mute has ended", deliver=(target,), priority=priority, tag="mute")
+
+
+def _line(check: Check, text: str) -> str:
+    return f"- {check.name}: {without_name(check, text)}"

@@ -11,6 +11,7 @@ from cron.clock import Clock
 from cron.decision import Decision, Note
 from cron.duration import format_duration
 from cron.run import Result
+from heartbeat.check_values import without_name
 
 MAX_EVENTS = 20_000
 _NEWS = ("opened", "noticed")
@@ -48,6 +49,8 @@ class Digest:
         check = self._registry.checks.get(check_id)
         counts = Counter(event.event for event in reversed(newest_first))
         deeds = ", ".join(kind if count == 1 else f"{kind} {count:,} times" for kind, count in counts.items())
-        news = next((event for event in newest_first if event.event in _NEWS), None)
-        latest = f". {self._overview.time(news.time)}: {news.message}" if news else ""
-        return f"{check.name if check else check_id}: {deeds}{latest}"
+        line = f"{check.name if check else check_id}: {deeds}"
+        if news := next((event for event in newest_first if event.event in _NEWS), None):
+            text = without_name(check, news.message) if check else news.message
+            line += f". {self._overview.time(news.time)}: {text}"
+        return line

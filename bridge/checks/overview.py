@@ -9,6 +9,7 @@ from bridge.config.current import CurrentConfig
 from bridge.util.problems import Problems
 from bridge.util.text import one_line
 from heartbeat.check import Check
+from heartbeat.check_values import without_name
 from heartbeat.state import CheckState
 
 MAX_LINES_OF_SECTION = 15
@@ -66,7 +67,7 @@ class Overview:
                 notes.append(f"snoozed until {self.time(until)}")
             if key and (with_keys or key not in alert.message):
                 notes.append(f"key {key}" if with_keys else key)
-            yield f"{title} ({', '.join(notes)}): {alert.message}"
+            yield f"{title} ({', '.join(notes)}): {without_name(check, alert.message)}"
 
     def _mute(self) -> Iterator[str]:
         if mute := self._registry.mute:

@@ -43,3 +43,18 @@ async def test_it_says_what_is_open_and_muted_and_the_problems_of_the_bridge(hom
         "Muted or paused:\n- All checks but the urgent ones are muted until Mon 11 Jan 18:30",
         "In the last 1d:\n- Leak: opened. Mon 11 Jan 12:00: NO_REPLY",
     ]
+
+
+async def test_a_check_without_a_message_is_named_once_here_and_at_the_end_of_a_mute(home):
+    await home.start(
+        "jobs: {morning: {schedule: manual, digest: 24h}}\n"
+        "heartbeat: {tasks: [{name: Leak, watch: {wet: z/leak}, when: wet == 1}]}"
+    )
+    await home.ask("heartbeat/mute")
+    await home.publish("z/leak", 1)
+    await home.ask("heartbeat/unmute")
+    assert home.notifications(tag="mute")[0]["message"].endswith("\n- Leak: wet is 1.")
+    assert await digest(home) == [
+        "Open alerts:\n- Leak (since Mon 11 Jan 12:00): wet is 1.\n\n"
+        "In the last 1d:\n- Leak: opened. Mon 11 Jan 12:00: wet is 1."
+    ]
