@@ -45,7 +45,7 @@ async def _diagnose_channel(config: Config, name: str, send_test: bool) -> Findi
     if isinstance(outcome, NotSent):
         return finding("error", safe_reason(str(outcome), channel, Redactor(config.secrets)), _fix(channel, outcome))
     if send_test and not sendable:
-        return finding("warning", "no test message was sent, for want of a recipient", "Give the channel a 'to'.")
+        return finding("warning", "no test message was sent, because it has no recipient", "Give the channel a 'to'.")
     if channel.url and not _needs_recipient(channel) and (message.notification.to or channel.to):
         return finding("warning", f"{outcome}, but its url ignores the recipient", "Put {to} where the recipient goes.")
     return finding("ok", outcome)

@@ -13,9 +13,9 @@ from bridge import __version__
 _COMMANDS = {
     "run": ("run", "Run the bridge."),
     "init": ("init", "Set up a new installation, with a few questions. Nothing is overwritten."),
-    "check": ("check", "Validate all files, offline. Or add, change and remove a check."),
+    "check": ("check", "Look for mistakes in your files. Or add, change and remove a check."),
     "doctor": ("doctor", "Try the broker, each model, Home Assistant and the channels."),
-    "next": ("slots", "Show the coming slots of a schedule."),
+    "next": ("slots", "Show when a schedule would run."),
     "job": ("job", "List, add, change and control jobs."),
     "alert": ("alert", "List the heartbeat's checks, and acknowledge or snooze their alerts."),
     "values": ("values", "Show the values that checks and jobs see, and why any is missing."),
@@ -26,7 +26,7 @@ _COMMANDS = {
     "watch": ("watch", "Show results, decisions and notifications as they happen."),
     "chat": ("chat", "Talk to the agent: once with TEXT, or else line by line from standard input."),
     "import": ("importing", "Bring in the jobs and the workspace of another tool."),
-    "health": ("health", "Exit with 0 if the scheduler loop is alive."),
+    "health": ("health", "List the bridge's problems. Exit with 0 if it answers."),
 }
 
 

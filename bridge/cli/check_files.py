@@ -24,7 +24,10 @@ _check_id = click.argument("check_id", metavar="ID")
 
 
 def _check_keys(function: Callable[..., None]) -> Callable[..., None]:
-    help_text = "A value to watch, such as temp=zigbee2mqtt/freezer. Together they replace all earlier ones."
+    help_text = (
+        "An entity or a topic to watch, such as temp=sensor.freezer. These replace the check's earlier watches. "
+        "For a field of JSON, use --set 'watch={temp: {topic: zigbee2mqtt/freezer, field: temperature}}'."
+    )
     function = key_options(_FLAGS, "once=true")(function)
     return click.option("--watch", "watches", multiple=True, metavar="NAME=SOURCE", help=help_text)(function)
 

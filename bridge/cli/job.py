@@ -125,7 +125,7 @@ def _add_simple(verb: str, done: str, help_text: str) -> None:
         _confirm("Nothing to cancel for" if data.get("cancelled") is False else done, data, as_json)
 
 
-_add_simple("resume", "Resumed", "Resume a job. It catches up on nothing.")
+_add_simple("resume", "Resumed", "Resume a job. The runs that it skipped are not made up.")
 _add_simple("remove", "Removed", "Remove a job of jobs_dir. Its history stays.")
 _add_simple("cancel", "Cancelled the run of", "Cancel a job's current run.")
 _add_simple("ack", "Acknowledged", "End a job's reminders.")
@@ -138,13 +138,14 @@ _add_simple("ack", "Acknowledged", "End a job's reminders.")
 @json_option
 @click.pass_obj
 def run(path: Path, /, job_id: str, as_json: bool, **options: Any) -> None:
-    """Run a job now. Its next slot stays as it is."""
+    """Run a job now, without changing when it runs next."""
     data = ask(path, "job/run", {"id": job_id, **options}, with_broker=True)
     result = data.get("run")
     if as_json:
         print_json(data)
     elif result:
-        click.echo(f"{result['status']}: {printable(result['error'] or result['reason'] or result['output'])}")
+        said = result["error"] or result["reason"] or result["output"]
+        click.echo(f"{result['status']}: {printable(said)}" if said else result["status"])
         click.echo(printable(result["decision"]["reason"]))
     else:
         click.echo(f"Started the run {data['run_id']}.")
@@ -173,7 +174,7 @@ def history(path: Path, job_id: str, limit: int | None, as_json: bool) -> None:
 @json_option
 @click.pass_obj
 def preview(path: Path, job_id: str, as_json: bool) -> None:
-    """Show a job's next slots and its exact prompt. Nothing runs."""
+    """Show when a job runs next, and its exact prompt. Nothing runs."""
     data = ask(path, "job/preview", {"id": job_id})
     if as_json:
         print_json(data)

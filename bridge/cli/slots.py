@@ -45,8 +45,8 @@ def command(path: Path, schedule: str, zone_name: str | None, start: str | None,
         local = (slot.astimezone(zone) for slot in slots)
         waits = (format_duration(slot - after) for slot in slots)
         rows = [(f"{slot:%a} {slot.isoformat(' ', 'seconds')}", wait) for slot, wait in zip(local, waits, strict=True)]
-        print_table([f"Slot in {zone}", "After"], rows)
+        print_table([f"Time in {zone}", "Wait"], rows)
     elif isinstance(parsed, Manual):
-        click.echo("A manual job has no slots. It runs when a request, a button or an escalation asks for it.")
+        click.echo("A manual job runs only when a request, a button or an escalation asks for it.")
     else:
-        click.echo("This schedule has no slot left.")
+        click.echo("This schedule will not run again.")

@@ -38,7 +38,7 @@ def count_failure(job: Job, state: JobState, result: Result, decision: Decision)
     if state.failure_told and not job.timing.one_shot:
         return _add(decision, "failure_known", f"The user already knows that this job fails. {cause}")
     if state.failures < job.failure_after and not job.timing.one_shot:
-        reason = f"Failure {state.failures} of the {job.failure_after} in a row that make a notice. {cause}"
+        reason = f"This is failure {state.failures} in a row, and the user is told at {job.failure_after}. {cause}"
         return _add(decision, "failure_pending", reason)
     state.failure_told = True
     text = f"{job.name} failed{f' {state.failures} times in a row' if state.failures > 1 else ''}. {cause}"

@@ -35,18 +35,18 @@ class Recovery:
     def start_due(self, job: Job, slot: datetime, late: bool) -> None:
         corruption = self._database.last_corruption() if late and job.kind in _MAY_CHANGE_THINGS else None
         if corruption and slot <= corruption[0]:
-            reason = "the database was corrupt, so it is not known whether this slot has run already"
+            reason = "the database was corrupt, so it is not known whether this run has happened already"
             self._runner.record_not_run(job, "schedule", Result("missed", reason=reason), slot)
         else:
             self._runner.start(job, "schedule", due=slot, late=late)
 
     def report_missed(self, job: Job, first: datetime, last: datetime, paused: bool) -> None:
         zone = job.timezone
-        slots = f"the slot at {readable(first, zone)}"
+        due = f"at {readable(first, zone)}"
         if last != first:
-            slots = f"the slots from {readable(first, zone)} to {readable(last, zone)}"
+            due = f"from {readable(first, zone)} to {readable(last, zone)}"
         cause = "the job was paused" if paused else "the bridge was stopped or asleep, or the job was invalid"
-        reason = f"{slots} passed while {cause}"
+        reason = f"it was due {due}, while {cause}"
         self._runner.record_not_run(job, "schedule", Result("missed", reason=reason), first, last_due=iso(last, zone))
 
     def report_interrupted(self) -> None:
@@ -73,13 +73,13 @@ class Recovery:
     def _report(self, left: OpenRun) -> None:
         run, job = left.run, self._jobs.job(left.run.job)
         if left.phase == "changing":
-            why_not_again = "it had already started a script or changed something, so it does not go again"
+            why_not_again = "it had already started a script or changed something, so it is not repeated"
         elif run.attempt > 1:
-            why_not_again = "this was its second attempt, so it does not go again"
+            why_not_again = "this was its second attempt, so it is not repeated"
         elif left.side or job is None:
-            why_not_again = "it does not go again"
+            why_not_again = "it is not repeated"
         elif self._clock.now() - run.due > job.catch_up:
-            why_not_again = "catch_up has passed, so it does not go again"
+            why_not_again = "catch_up has passed, so it is not repeated"
         else:
             why_not_again = ""
         if why_not_again:
@@ -90,5 +90,5 @@ class Recovery:
             job = adhoc_job(run.job, "chat", self._current_config.config, deliver=(left.reply_to,))
         lane = f"{run.job} interrupted" if left.side else run.job
         active = self._runner.activate(job or adhoc_job(run.job, "gone", self._current_config.config), run, lane)
-        reason = f"the bridge stopped during the run; {why_not_again or 'it goes again, once'}"
+        reason = f"the bridge stopped during the run; {why_not_again or 'it is repeated once'}"
         self._runner.conclude(active, Result("interrupted", reason=reason), will_retry=not why_not_again)

@@ -105,7 +105,7 @@ class Runner:
         with self._database.transaction():
             if (earlier := self._running.get(active.lane)) and earlier.awaits_connection and trigger == "schedule":
                 # A device must end up as its latest slot says, and not as its oldest does.
-                reason = "it still had no connection when the next slot came"
+                reason = "it still had no connection when the job was due again"
                 self.cancel(active.lane, reason)
                 self._finish(earlier, Result("missed", reason=reason))
             if active.lane in self._running:

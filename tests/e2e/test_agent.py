@@ -49,7 +49,7 @@ def test_a_crash_during_a_turn_that_published_does_not_publish_again(installatio
     client.wait("/fan/set")
     installation.kill()
     installation.start()
-    assert "does not go again" in client.wait("job/fan/result", status="interrupted")["reason"]
+    assert "is not repeated" in client.wait("job/fan/result", status="interrupted")["reason"]
     assert client.on("/fan/set") == ["TOGGLE"]
 
 
