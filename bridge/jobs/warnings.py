@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from bridge.config.checks import expression
 from bridge.config.job import Job
 from bridge.config.load import Config
 from bridge.config.rules import suggestion
@@ -28,6 +29,9 @@ def job_warnings(job: Job, config: Config) -> Iterator[str]:
         yield "it needs 'url' and 'token' under 'homeassistant'"
     if job.event and job.session == "isolated" and "heartbeat" not in config.jobs:
         yield "its event is for the heartbeat, and config.yaml has none"
+    rule = expression(job.when) if job.when else None
+    if rule and rule.history_needed and (shortfall := config.history.shortfall(rule.history_required)):
+        yield shortfall
     if job.publish and ("{{" in job.publish.payload or "{%" in job.publish.payload):
         yield "a publish payload is no template, so its braces are sent as they are"
     if isinstance(job.message, Secret) or isinstance(job.name, Secret):

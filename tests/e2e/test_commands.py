@@ -39,6 +39,11 @@ def test_a_run_without_a_bridge_acts_now_and_is_published_later(installation, br
     assert client.wait("job/fan/result")["run_id"] == run_id
 
 
+def test_a_run_without_output_prints_only_its_status_and_the_reason(installation, broker):
+    installation.configure("jobs: {morning: {schedule: manual, digest: 24h}}")
+    assert installation.run("job", "run", "morning").stdout == "ok\nThere was no output.\n"
+
+
 def test_commands_reach_a_bridge_whose_config_has_a_mistake(installation, broker):
     installation.start("data_dir: elsewhere\njobs: {a: {schedule: '@daily', message: x}}")
     installation.configure("data_dir: elsewhere\njobs: [")
@@ -67,6 +72,21 @@ def test_check_covers_job_files_and_writes_nothing(installation):
     installation.write("jobs.d/b.yaml", "schedule: 30m\nmessage: x")
     assert "jobs.d/b.yaml:1: schedule" in installation.run("check", status=1).stdout
     assert not (installation.folder / "data").exists()
+
+
+@pytest.mark.parametrize(
+    ("history", "rule", "warning"),
+    [
+        ("false", "t > 1", None),
+        ("false", "steady(t) > 60", "it looks at the past, but `history` is off"),
+        ("{keep: 2d}", "avg(t, '2d') > 1", None),
+        ("{keep: 2d}", "t > usual(t)", "it looks back 7d, but `history.keep` is 2d"),
+    ],
+)
+def test_check_warns_of_a_job_for_which_too_little_history_is_kept(installation, history, rule, warning):
+    job = f'{{schedule: manual, message: x, watch: {{t: a/b}}, when: "{rule}"}}'
+    installation.configure(f"history: {history}\njobs: {{j: {job}}}")
+    assert installation.json("check")["warnings"] == ([f"j: {warning}"] if warning else [])
 
 
 def test_next_needs_no_config_and_no_zone_database_of_the_host(installation):
