@@ -38,7 +38,7 @@ class SharedHttpClient:
         async with self._opening:
             if self._transport is None:
                 module = await lazy.load("bridge.models.transport")
-                self._transport = await asyncio.to_thread(module.Transport)
+                self._transport = await asyncio.to_thread(module.HttpTransport)
             return self._transport
 
     async def close(self) -> None:
