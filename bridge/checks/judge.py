@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from bridge.agent.feature import Agent
 from bridge.agent.turns import AllToolCallsFailed
 from bridge.config.job import Job
+from bridge.models import size
 from bridge.models.errors import UnusableReply
 from bridge.models.feature import Models
 from bridge.runs.active import ActiveRun
@@ -46,6 +47,8 @@ class ModelJudge:
         if together := [question for question in questions if question not in alone]:
             calls = _Calls(self._models, self._agent, active, together, remembered)
             answer = await self._in_time(active, consult(calls, _style(job), together))
+            if _fit_to_ask_alone(job, questions) and self._models.is_small(job.model) is None:
+                warn(active.run, size.HINT)
             # This call may have shown that the model is small. Then its report is not worth much.
             alone = self._asked_alone(job, questions)
             if isinstance(answer, TextReply) or not alone:
@@ -65,48 +68,47 @@ class ModelJudge:
             options = {"instructions": style.instructions_for(task), "answer": style.answer}
             shown = self._agent.preview(job, task, data=data, **options, **_turn_options(job, together))
         else:
-            data = _joined(job_values, alone[0].values)
+            data = _joined(job_values, single.parts_of(alone)[0].values)
             shown = self._agent.preview(job, single.task_text(alone[0]), data=data, **_SINGLE_TURN)
         if alone:
             names = ", ".join(question.id for question in alone)
-            shown["warnings"] = [*shown["warnings"], f"The model is small, so each of these is a call: {names}."]
+            shown["warnings"] = [*shown["warnings"], f"The model is small, so each of these is asked alone: {names}."]
         return shown
 
     def _asked_alone(self, job: Job, questions: Sequence[Question]) -> list[Question]:
-        style = _style(job)
-        if style.mode != "report" or style.prompt or job.tools or job.skills or not self._models.is_small(job.model):
-            return []
-        return list(filter(single.can_be_asked_alone, questions))
+        return _fit_to_ask_alone(job, questions) if self._models.is_small(job.model) else []
 
     async def _one_by_one(
         self, active: ActiveRun, questions: Sequence[Question], earlier: dict[str, list[Verdict]]
     ) -> ModelAnswer:
         """A call that fails takes no verdict from the checks before it."""
-        verdicts = dict(earlier)
+        verdicts: dict[str, list[Verdict]] = earlier | {question.id: [] for question in questions}
         failure: RunError | None = None
-        for question in questions:
+        for part in single.parts_of(questions):
             # Only an unusable reply is about one check. After any other failure, the next call would fail too.
-            goes_on = failure is None or isinstance(failure, UnusableReply)
-            found = await self._in_time(active, self._ask_alone(active, question)) if goes_on else failure
-            if isinstance(found, list):
-                verdicts[question.id] = found
+            if failure and not isinstance(failure, UnusableReply):
+                found: list[Verdict] | RunError = failure
             else:
+                found = await self._in_time(active, self._ask_alone(active, part))
+            if isinstance(found, RunError):
                 failure = found
+                found = [Verdict("unknown", str(failure), part.key)]
+            verdicts[part.question.id] += found
         if failure is None:
             return verdicts
         if all(verdict.status == "unknown" for found in verdicts.values() for verdict in found):
             return failure
         warn(active.run, str(failure))
-        return {question.id: [Verdict("unknown", str(failure))] for question in questions} | verdicts
+        return verdicts
 
-    async def _ask_alone(self, active: ActiveRun, question: Question) -> list[Verdict]:
-        data = _joined(active.watched.describe() if active.watched else None, question.values)
+    async def _ask_alone(self, active: ActiveRun, part: single.Part) -> list[Verdict]:
+        data = _joined(active.watched.describe() if active.watched else None, part.values)
         try:
-            _, answer = await self._agent.turn(active, single.task_text(question), data=data, **_SINGLE_TURN)
+            _, answer = await self._agent.turn(active, single.task_text(part.question), data=data, **_SINGLE_TURN)
         except AllToolCallsFailed as failure:
             warn(active.run, str(failure))
             answer = failure.answer
-        return single.read_answer(answer, question)
+        return single.read_answer(answer, part)
 
     async def _in_time(self, active: ActiveRun, call: Awaitable[_Result]) -> _Result | RunError:
         timeout = active.job.timeout
@@ -153,6 +155,13 @@ def _style(job: Job) -> Style:
     beat = job.heartbeat
     assert beat
     return Style(beat.mode, beat.prompt, beat.decide_prompt, beat.gate_prompt, job.ack_max_chars, job.notify == "gate")
+
+
+def _fit_to_ask_alone(job: Job, questions: Sequence[Question]) -> list[Question]:
+    style = _style(job)
+    if style.mode != "report" or style.prompt or job.tools or job.skills:
+        return []
+    return list(filter(single.can_be_asked_alone, questions))
 
 
 def _turn_options(job: Job, questions: Sequence[Question]) -> dict[str, Any]:

@@ -68,6 +68,7 @@ async def judge(config: Config, name: str, cases: Iterable[Situation]) -> Score:
                     score.error = str(answer)
                     break
                 score.judged.append(_judged(case, answer))
+            score.is_small = bool(bridge.features.models.is_small(name))
     return score
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bridge.config.models import Model
 from bridge.doctor.trial import Trial
+from bridge.models import size
 from bridge.models.errors import Fault, ModelError
 from bridge.models.handover import leave_quirks
 from bridge.models.model_call import ModelQuery
@@ -49,6 +50,8 @@ async def diagnose(
     ]
     if working := next((trial for trial, found in zip(trials, findings, strict=True) if found.status == "ok"), None):
         findings.append(await _ask_for_an_answer(subject, working))
+        if working.model.is_small is None:
+            findings.append(Finding(subject, "warning", "its server does not say how large it is", size.HINT))
         findings += [Finding(subject, "warning", warning) for warning in working.warnings]
         findings += _hand_over(subject, working.model, data_dir)
     return findings
@@ -85,7 +88,7 @@ async def _ask_for_an_answer(subject: str, trial: Trial) -> Finding:
     quirks = trial.model.quirks
     message = f"it gives structured answers by {MODE_DESCRIPTIONS[quirks.mode]}"
     if trial.model.is_small:
-        message += ", is asked about one check at a time"
+        message = f"it is small, so it is asked about one check at a time; {message}"
     if quirks.mode in MODES_WITH_TOOLS:
         return Finding(subject, "ok", message)
     cause = "its server refuses tools" if "tools" in quirks.refuses else "it made no usable tool call"

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import time
 from typing import Any, Literal, get_args
 
+from bridge.models import size
 from bridge.util.finding import Finding
 from cron.run import Usage
 from heartbeat.judging.report import Question
@@ -46,6 +47,7 @@ class Score:
     judged: list[Judged] = field(default_factory=list)
     error: str | None = None
     """Why not all cases were judged."""
+    is_small: bool = False
 
     @property
     def held_out(self) -> list[Judged]:
@@ -60,13 +62,15 @@ class Score:
             findings.insert(0, _summary(subject, self.judged, _CAVEAT))
         for outcome, words in _LABELS.items():
             if names := dict.fromkeys(each.case.question.name for each in self.judged if each.outcome == outcome):
-                findings.append(Finding(subject, "warning", f"{words}: {', '.join(names)}"))
+                fix = size.HINT if outcome == "false_alarm" and not self.is_small else None
+                findings.append(Finding(subject, "warning", f"{words}: {', '.join(names)}", fix))
         return findings
 
     def as_data(self) -> dict[str, Any]:
         return {
             "model": self.model,
             "error": self.error,
+            "small": self.is_small,
             **asdict(_tally(self.judged)),
             "held_out": asdict(_tally(self.held_out)),
             "usage": asdict(self.usage),

@@ -57,8 +57,8 @@ class Models:
         assert reply.answer is not None
         return reply.answer
 
-    def is_small(self, name: str | None) -> bool:
-        """Of a job's `model`. One that does not exist is not; the call to it says what is wrong."""
+    def is_small(self, name: str | None) -> bool | None:
+        """Of a job's `model`; None if it may be. One that does not exist is not: the call to it says what is wrong."""
         try:
             return self._models_for(name)[0].is_small
         except RunError:

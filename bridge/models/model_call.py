@@ -57,9 +57,12 @@ class ModelCall:
         if self._query.answer is None:
             return await self._ask(None)
         failures: list[ModelError] = []
-        for mode in output_modes.modes_to_try(
-            self.quirks.mode, has_tools=bool(self._query.tools), takes_tools=self._takes_tools
-        ):
+        has_tools = bool(self._query.tools)
+        skips_tools = (
+            self._query.answer.in_order and not has_tools and self.quirks.mode in output_modes.MODES_WITH_TOOLS
+        )
+        first = "schema" if skips_tools else self.quirks.mode
+        for mode in output_modes.modes_to_try(first, has_tools=has_tools, takes_tools=self._takes_tools):
             if mode in output_modes.MODES_WITH_TOOLS and not self._takes_tools:
                 continue
             try:
@@ -69,7 +72,8 @@ class ModelCall:
                     raise
                 failures.append(error)
             else:
-                self.quirks = replace(self.quirks, mode=mode)
+                # A mode that was not tried has not failed.
+                self.quirks = self.quirks if skips_tools else replace(self.quirks, mode=mode)
                 return reply
         # What the model said tells more than the server's refusal of one of the modes.
         raise next((error for error in failures if error.fault == "unusable"), failures[0])
@@ -108,8 +112,8 @@ class ModelCall:
         """Also learns what Ollama says of the model, which it does only once that is loaded."""
         loaded = await self._server.loaded_model() if completion.from_ollama else None
         told = loaded.context if loaded else None
-        if loaded:
-            self.quirks = replace(self.quirks, parameters=loaded.parameters)
+        parameters = loaded.parameters if loaded else self.quirks.parameters
+        self.quirks = replace(self.quirks, parameters=parameters, is_ollama=completion.from_ollama)
         if told:
             self.quirks = self.quirks.limited_to(max_prompt_tokens(told))
         if context := truncated_context(completion, size, told):

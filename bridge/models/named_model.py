@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import MutableMapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -13,11 +14,11 @@ from bridge.models.model_call import ModelCall, ModelQuery, UsageMeter
 from bridge.models.output_modes import MODES_WITH_TOOLS
 from bridge.models.server import ModelServer, SharedHttpClient
 from bridge.models.server_quirks import ServerQuirks
+from bridge.models.size import is_small
 from cron.clock import Clock
 
 # Servers get updated and given more context without a change to our config.
 QUIRKS_LIFETIME = timedelta(days=1)
-MAX_SMALL_PARAMETERS = 5 * 10**9
 
 
 class NamedModel:
@@ -36,26 +37,31 @@ class NamedModel:
     @property
     def quirks(self) -> ServerQuirks:
         known = self._known()
+        lasting = ServerQuirks(parameters=known.get("parameters"), is_ollama=known.get("ollama", False))
         if self._is_recent(known):
-            return ServerQuirks(known["way"], tuple(known["refuses"]), known["prompt_limit"], known.get("parameters"))
+            return replace(
+                lasting, mode=known["way"], refuses=tuple(known["refuses"]), prompt_limit=known["prompt_limit"]
+            )
         # A model that makes no usable tool call does not learn it overnight, and finding that out costs slow calls.
         if known and known["way"] not in MODES_WITH_TOOLS:
-            return ServerQuirks("schema", parameters=known.get("parameters"))
-        return ServerQuirks()
+            return replace(lasting, mode="schema")
+        return lasting
 
     @property
-    def is_small(self) -> bool:
-        """Unless the owner says, only a model that has shown itself both little and unable to call a tool."""
-        if self.settings.small is not None:
-            return self.settings.small
-        quirks = self.quirks
-        return quirks.mode not in MODES_WITH_TOOLS and 0 < (quirks.parameters or 0) <= MAX_SMALL_PARAMETERS
+    def is_small(self) -> bool | None:
+        return is_small(self.settings, self.quirks)
 
     def as_stored(self, quirks: ServerQuirks) -> dict[str, Any]:
         known = self._known()
         since = known["since"] if self._is_recent(known) else self._clock.now().isoformat()
         learned = {"way": quirks.mode, "refuses": quirks.refuses, "prompt_limit": quirks.prompt_limit}
-        return {**learned, "parameters": quirks.parameters, "of": self._fingerprint, "since": since}
+        return {
+            **learned,
+            "parameters": quirks.parameters,
+            "ollama": quirks.is_ollama,
+            "of": self._fingerprint,
+            "since": since,
+        }
 
     async def complete(self, query: ModelQuery, meter: UsageMeter) -> tuple[Reply, list[str]]:
         """One attempt. Returns the reply and warnings about it."""
@@ -66,6 +72,10 @@ class NamedModel:
         except ModelError as error:
             self.availability.record_failure(error)
             raise
+        finally:
+            # A small model may never finish the question that is too hard for it, so its size is kept in any case.
+            if call.quirks.parameters != before.parameters:
+                self._store[self.name] = self.as_stored(replace(before, parameters=call.quirks.parameters))
         self.availability.record_success()
         if call.quirks != before:
             self._store[self.name] = self.as_stored(call.quirks)

@@ -1,13 +1,11 @@
 """What Ollama says of the models that it has loaded."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
-PATH = "/api/ps"
+from bridge.models.size import parameters_in
 
-_SIZE = re.compile(r"([0-9]{1,4}(?:\.[0-9]+)?)([MB])")
-_UNITS = {"M": 10**6, "B": 10**9}
+PATH = "/api/ps"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,9 +21,8 @@ def read(body: dict[str, Any], model: str) -> LoadedModel | None:
     for entry in entries if isinstance(entries, list) else ():
         if isinstance(entry, dict) and str(entry.get("name") or entry.get("model")).lower() in names:
             context, details = entry.get("context_length"), entry.get("details")
-            size = _SIZE.fullmatch(str(details.get("parameter_size"))) if isinstance(details, dict) else None
             return LoadedModel(
                 context if isinstance(context, int) and context > 0 else None,
-                round(float(size[1]) * _UNITS[size[2]]) if size else None,
+                parameters_in(str(details.get("parameter_size"))) if isinstance(details, dict) else None,
             )
     return None

@@ -20,6 +20,7 @@ class ServerQuirks:
     prompt_limit: int | None = None
     parameters: int | None = None
     """The model's size, if the server names it."""
+    is_ollama: bool = False
 
     def refusing(self, what: str) -> "ServerQuirks":
         return replace(self, refuses=(*self.refuses, what))

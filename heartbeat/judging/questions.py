@@ -9,7 +9,7 @@ from typing import Any
 
 from cron.duration import format_duration
 from heartbeat.check import Check
-from heartbeat.check_values import scope_of
+from heartbeat.check_values import members_of, scope_of
 from heartbeat.expressions.scope import Scope
 from heartbeat.judging.report import Question, told_line
 from heartbeat.state import CheckState, JudgedValues
@@ -21,6 +21,7 @@ from heartbeat.values.view import ValueView
 NOTICES_KEPT_FOR = timedelta(days=7)
 # Bounds the cost of a flapping sensor, and of a turn whose tools change the value that it watches.
 MAX_CALLS_AN_HOUR = 10
+MAX_MEMBERS_ASKED_ALONE = 10
 
 # Beats that are woken or run by hand come a moment off the grid.
 _SLACK = timedelta(milliseconds=500)
@@ -66,6 +67,7 @@ def make_case(check: Check, state: CheckState, values: ValueView, now: datetime,
         () if keys else tuple((key, alert.message) for key, alert in state.alerts.items()),
         tuple(told_line(format_duration(now - each.told), each.key, each.message) for each in recent),
         by_member=bool(check.for_each),
+        members=_described_members(check, scope, keys or members_of(check, values)),
     )
     by_key = {key: read_values(check, scope.of_member(key))[0] for key in keys}
     return Case(question, state.digest, *read_values(check, scope), by_key)
@@ -122,6 +124,12 @@ def _described(check: Check, scope: Scope, keys: Sequence[str]) -> str:
     scopes = [scope.of_member(key) for key in keys] or [scope]
     lines = (line for each in scopes for line in (*each.describe().split("\n"), *_history_lines(check, each)))
     return "\n".join(dict.fromkeys(lines))
+
+
+def _described_members(check: Check, scope: Scope, keys: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    if not check.for_each or len(keys) > MAX_MEMBERS_ASKED_ALONE:
+        return ()
+    return tuple((key, _described(check, scope, [key])) for key in keys)
 
 
 def _history_lines(check: Check, scope: Scope) -> Iterator[str]:

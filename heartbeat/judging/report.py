@@ -60,6 +60,8 @@ class Question:
     """Key and message."""
     told: tuple[str, ...] = ()
     by_member: bool = False
+    members: tuple[tuple[str, str], ...] = ()
+    """Key and values, if there are few enough to ask about each by itself."""
 
 
 @dataclass(frozen=True, slots=True)

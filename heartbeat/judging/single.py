@@ -1,6 +1,7 @@
 """One check a call, for a small model: it says what it sees before it decides, and code does the bookkeeping."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from heartbeat.judging.answer import Answer
@@ -27,12 +28,25 @@ VERDICT = Answer(
         "required": ["finding", "conclusion"],
     },
     temperature=0,
+    in_order=True,
 )
 
 
 def can_be_asked_alone(question: Question) -> bool:
-    """The form has room for one problem, and no keys."""
-    return bool(question.values) and not question.by_member
+    return bool(question.members if question.by_member else question.values)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """What one call is about: a check, or one of its members. The form has room for only one problem."""
+
+    question: Question
+    key: str
+    values: str
+
+
+def parts_of(questions: Sequence[Question]) -> list[Part]:
+    return [Part(each, key, values) for each in questions for key, values in each.members or [("", each.values)]]
 
 
 def task_text(question: Question) -> str:
@@ -40,11 +54,11 @@ def task_text(question: Question) -> str:
     return f"{question.name}: {question.prompt.strip()}"
 
 
-def read_answer(answer: Mapping[str, Any] | None, question: Question) -> list[Verdict]:
-    given = answer or {}
+def read_answer(answer: Mapping[str, Any] | None, part: Part) -> list[Verdict]:
+    given, question = answer or {}, part.question
     entry = {"status": _STATUSES.get(given.get("conclusion", ""), "unknown"), "message": given.get("finding")}
-    verdict = read_verdict(entry, question)
-    if verdict.status == "alert" and len(question.open_alerts) > 1:
+    verdict = replace(read_verdict(entry, question), key=part.key)
+    if verdict.status == "alert" and not part.key and len(question.open_alerts) > 1:
         # Opened by another model. Nothing says which of them has ended.
         return [Verdict("alert", message, key) for key, message in question.open_alerts]
     return [verdict]

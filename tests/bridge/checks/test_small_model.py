@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bridge.models.size import parameters_in
 from tests.support.model import HANG, call, error, raw
 
 HEARTBEAT = """
@@ -102,27 +103,93 @@ async def test_the_preview_shows_the_first_call(home, model, start):
     assert "cellar, attic" in shown["warnings"][0]
 
 
-@pytest.mark.parametrize(
-    ("size", "calls_tools", "keys", "is_small"),
-    [
-        ("2.5B", False, {}, True),
-        ("2.5B", True, {}, False),
-        ("70.6B", False, {}, False),
-        ("2.5B", False, {"small": False}, False),
-    ],
-)
-async def test_it_is_small_if_ollama_says_so_and_it_calls_no_tool(
-    home, model, start, size, calls_tools, keys, is_small
-):
-    def ollama(request):
+async def test_each_member_is_asked_alone_and_has_its_own_alert(home, model):
+    task = "{name: Plants, watch: {soil: plant/+}, for_each: soil, prompt: 'Does it need water?'}"
+    await home.start(f"models: {json.dumps({'main': model.config(small=True)})}\nheartbeat: {{tasks: [{task}]}}")
+    answers = {"= 5 ": verdict(PROBLEM), "= 50 ": verdict(FINE), "= 20 ": verdict("cannot tell")}
+    model.always(lambda request: next(said for value, said in answers.items() if value in request.text))
+
+    async def beat(**soil):
+        for plant, percent in soil.items():
+            await home.publish(f"plant/{plant}", percent)
+        await home.advance("30m")
+        state = home.features.checks.state_of("plants")
+        return [[each["key"] for each in state[part]] for part in ("alerts", "unknown")]
+
+    assert await beat(fern=5, ivy=5, palm=50) == [["plant/fern", "plant/ivy"], []]
+    assert await beat(fern=50, ivy=20) == [["plant/ivy"], ["plant/ivy"]]
+
+
+def server(*, calls_tools, fingerprint):
+    """It cries wolf in a report, and not when asked about one check."""
+
+    def reply(request):
         answer = {"checks": [{"check": check, "status": "alert", "message": "Hm."} for check in ("cellar", "attic")]}
         if "conclusion" in request.text:
             answer = {"finding": "It is normal.", "conclusion": FINE}
         message = {"content": json.dumps(answer) if calls_tools or not request.tools else "Hello."}
-        return raw({"choices": [{"message": message}], "system_fingerprint": "fp_ollama"})
+        return raw({"choices": [{"message": message}], "system_fingerprint": fingerprint})
 
-    model.pages["/api/ps"] = raw({"models": [{"name": "scripted", "details": {"parameter_size": size}}]})
-    model.always(ollama)
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("fingerprint", "size", "calls_tools", "keys", "outcome"),
+    [
+        ("fp_ollama", "2.5B", False, {}, "small"),
+        ("fp_ollama", "2.5B", True, {}, "small"),
+        ("fp_ollama", "70.6B", False, {}, "large"),
+        ("fp_ollama", "2.5B", False, {"small": False}, "large"),
+        ("fp_ollama", None, False, {}, "small"),
+        ("fp_ollama", None, True, {}, "hint"),
+        (None, None, False, {"model": "granite3.3:2b"}, "small"),
+        (None, None, False, {}, "hint"),
+        (None, None, True, {}, "large"),
+    ],
+)
+async def test_a_small_model_is_recognised_or_the_owner_gets_a_hint(
+    home, model, start, fingerprint, size, calls_tools, keys, outcome
+):
+    if size:
+        model.pages["/api/ps"] = raw({"models": [{"name": "scripted", "details": {"parameter_size": size}}]})
+    model.always(server(calls_tools=calls_tools, fingerprint=fingerprint))
     await start(**keys)
     await home.advance("30m")
-    assert statuses(home) == ["ok" if is_small else "alert"] * 2
+    assert statuses(home) == ["ok" if outcome == "small" else "alert"] * 2
+    assert ("small: true" in str(home.results("heartbeat")[0].get("warnings"))) == (outcome == "hint")
+
+
+async def test_its_size_is_learnt_although_it_cannot_give_a_report(home, model, start):
+    def ollama(request):
+        said = json.dumps({"finding": "It is normal.", "conclusion": FINE}) if "conclusion" in request.text else "Hm."
+        return raw({"choices": [{"message": {"content": said}}], "system_fingerprint": "fp_ollama"})
+
+    model.pages["/api/ps"] = raw({"models": [{"name": "scripted", "details": {"parameter_size": "2.5B"}}]})
+    model.always(ollama)
+    await start()
+    await home.advance("30m")
+    assert statuses(home) == ["ok", "ok"]
+
+
+async def test_it_is_asked_under_a_schema_at_once(home, model, start):
+    await start(small=True)
+    model.always(json.dumps({"finding": "It is normal.", "conclusion": FINE}))
+    await home.advance("30m")
+    assert [("response_format" in request.body, request.tools) for request in model.requests] == [(True, [])] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "billions"),
+    [
+        *[
+            ("granite3.3:2b", 2),
+            ("Qwen2.5-1.5B-Instruct-Q4_K_M.gguf", 1.5),
+            ("smollm2:360m", 0.36),
+            ("361.82M", 0.36182),
+        ],
+        *[("qwen3-30b-a3b", 30), ("Qwen2.5-7B-Instruct-1M", 7), ("qwen-turbo-1m", 0), ("mixtral-8x7b", 0)],
+        *[("gpt-4o-mini", 0), ("llama3.2", 0), ("some-model-4bit", 0)],
+    ],
+)
+def test_the_size_in_a_name(name, billions):
+    assert (parameters_in(name) or 0) == pytest.approx(billions * 10**9)

@@ -131,6 +131,18 @@ def test_judge_counts_missed_alerts_and_false_alarms(doctor, broker, model, stat
     assert [3 * score["held_out"][key] for key in ("right", "missed", "false_alarms", "no_verdict")] == list(expected)
 
 
+@pytest.mark.parametrize(("name", "hints"), [("granite", 2), ("granite3.3:2b", 0)])
+def test_a_model_of_unknown_size_that_cries_wolf_gets_the_hint(doctor, broker, model, name, hints):
+    def reply(request):
+        alert = {"checks": [{"check": "any", "status": "alert"}], "finding": "Hm.", "conclusion": "there is a problem"}
+        return json.dumps(alert | {"lit": True}) if "response_format" in request.body else "hello"
+
+    model.always(reply)
+    output = " ".join(doctor(models(main=model.config(model=name)), "--held-out").split())
+    assert "10 of 10 false alarms" in output
+    assert output.count("`small: true`") == hints
+
+
 def test_judge_can_keep_to_the_held_out_third(doctor, broker, model):
     model.always(lambda request: "HEARTBEAT_OK" if "Check `" in request.text else capable(request))
     output = doctor(models(main=model.config()) + "\nheartbeat: {mode: ack}", "--held-out")
