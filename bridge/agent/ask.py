@@ -50,7 +50,7 @@ class Ask:
         active = self._runner.start(job, "manual", action=action, lane=f"ask {new_id()}")
         result = await active.ended()
         if result.status != "ok":
-            raise RequestError(result.error or result.reason or result.status)
+            raise RequestError(result.error or result.reason or result.status, "failed")
         output = result.output if schema is None else from_json(result.output or "")
         return {"output": output, "run_id": active.run.id, "model": active.run.model}
 

@@ -153,7 +153,7 @@ class Chat:
         active = self._runner.start(job, "chat", action=action, lane=f"terminal {new_id()}")
         result = await active.ended()
         if result.status != "ok":
-            raise RequestError(result.output or result.error or result.reason or result.status)
+            raise RequestError(result.output or result.error or result.reason or result.status, "failed")
         return {"output": result.output, "run_id": active.run.id}
 
     def _job(self, origin: str) -> Job:

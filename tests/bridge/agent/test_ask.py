@@ -82,3 +82,10 @@ async def test_a_schema_of_the_third_draft_works(house, home, model):
     model.reply(call("answer", a=1))
     schema = {"$schema": "http://json-schema.org/draft-03/schema#", "type": "object", "required": True}
     assert (await home.ask("agent/ask", prompt="Hi", schema=schema))["output"] == {"a": 1}
+
+
+@pytest.mark.parametrize(("request_name", "key"), [("agent/ask", "prompt"), ("agent/chat", "text")])
+async def test_a_turn_that_fails_is_not_blamed_on_the_request(house, home, model, request_name, key):
+    await house.start()
+    model.reply(error(400, "Broken"))
+    assert (await home.respond(request_name, **{key: "Which bin?"}))["code"] == "failed"
