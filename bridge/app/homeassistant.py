@@ -31,14 +31,14 @@ def build_homeassistant(core: Core, checks: Checks) -> HomeAssistant:
     discovery = Discovery(
         database, config, core.broker, core.retained, jobs, core.runs.outputs, checks.topics, priority_of, upcoming
     )
-    presence = StatusListener(clock, core.broker, events, discovery)
+    status_listener = StatusListener(clock, core.broker, events, discovery)
     core.notifier.released.connect(events.add)
     core.runner.actions["action"] = Action(partial(run_action, clock, config))
     controls = Controls(core.commands, core.operations, core.tasks, checks.topics)
     own = DiscoveryDevices(core.config.mqtt.base_topic, core.config.homeassistant.discovery_prefix)
     entity_source = EntitySource(clock, checks.values, own)
     return HomeAssistant(
-        config, core.tasks, core.problems, checks.values, entity_source, events, discovery, presence, controls
+        config, core.tasks, core.problems, checks.values, entity_source, events, discovery, status_listener, controls
     )
 
 

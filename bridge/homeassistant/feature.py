@@ -33,7 +33,7 @@ class HomeAssistant:
         entity_source: EntitySource,
         events: EventPublisher,
         discovery: Discovery,
-        presence: StatusListener,
+        status_listener: StatusListener,
         controls: Controls,
     ) -> None:
         self._current_config = current_config
@@ -41,7 +41,7 @@ class HomeAssistant:
         self._values = values
         self._events = events
         self._discovery = discovery
-        self._presence = presence
+        self._status_listener = status_listener
         self._controls = controls
         self._settings = current_config.config.homeassistant
         self._problems = problems
@@ -58,7 +58,7 @@ class HomeAssistant:
 
     async def start(self) -> None:
         self._discovery.start()
-        self._presence.start()
+        self._status_listener.start()
         self._controls.start()
         self._announce()
         self._follow_entities()
@@ -66,7 +66,7 @@ class HomeAssistant:
         self._current_config.reloaded.connect(self._reloaded)
 
     async def stop(self) -> None:
-        self._presence.stop()
+        self._status_listener.stop()
         self.entity_source.stop()
 
     async def fetch_entities(self) -> None:
@@ -85,7 +85,7 @@ class HomeAssistant:
         discovery = self._settings.discovery
         undiscovered = discovery and self._discovery.is_new
         self._discovery.rebuild()
-        self._presence.follow(self._settings.status_topic if discovery else None, undiscovered=undiscovered)
+        self._status_listener.follow(self._settings.status_topic if discovery else None, undiscovered=undiscovered)
 
     def _follow_entities(self) -> None:
         values, settings = self._values, self._settings
