@@ -1,4 +1,4 @@
-"""Records a home in use, as the fixture of a new format version: `python -m tests.upgrades.record 002`."""
+"""Records two homes in use, as the fixtures of a new format version: `python -m tests.upgrades.record 003`."""
 
 import asyncio
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 from tests.support.brokers import BrokerProcess
 from tests.support.home import Home
 from tests.support.model import ScriptedModel, say
+from tests.support.zigbee import BATTERY, LEAK, TEMPERATURE, device
 
 CONFIG = """\
 timezone: Europe/Berlin
@@ -31,9 +32,50 @@ heartbeat:
   tasks:
     - {name: freezer, watch: {temp: freezer}, when: temp > -12, message: Warm}
 """
+CONFIG_OF_CHECKS = """\
+timezone: Europe/Berlin
+mqtt: {url: !env_var BROKER}
+devices: {zigbee2mqtt: z}
+allow: {read: co2}
+jobs:
+  valve: {schedule: manual, message: Shut}
+heartbeat:
+  tasks:
+    - {name: air, watch: {co2: co2}, when: "avg(co2, '30m') > 1200", message: Stuffy}
+    - {name: door, watch: {open: door}, when: open, message: Open}
+    - {name: bell, watch: {who: bell}, when: who != '', tell: each, key: "{{ who }}", priority: urgent, message: "{{ who }}"}
+    - name: flood
+      watch: {wet: {type: leak}}
+      for_each: wet
+      when: value
+      priority: urgent
+      remind: never
+      message: Water at {{ label }}
+      escalate: [{after: 0s, deliver: partner}, {after: 40m, run: valve}]
+"""
 
 
-async def record(target, home, model):
+async def record_checks(home, model):
+    home.write("config.yaml", CONFIG_OF_CHECKS)
+    await home.start()
+    devices = [device(1, "Sink", LEAK, BATTERY), device(2, "Freezer", TEMPERATURE)]
+    await home.publish("z/bridge/devices", devices)
+    await home.until(lambda: len(list(home.features.devices.inventory)) == len(devices))
+    await home.ask("suggestion/dismiss", id="freezer")
+    await home.ask("suggestion/accept", id="batteries")
+    await home.publish("co2", "1300")
+    await home.publish("door", "false")
+    await home.publish("z/Sink", {"water_leak": True, "battery": 90})
+    await home.publish("bell", "Postman")
+    await home.advance("10m")
+    await home.publish("co2", "900")
+    await home.ask("heartbeat/mute", **{"for": "1h"})
+    await home.publish("door", "true")
+    await home.advance("20m")
+    await home.flush()
+
+
+async def record_jobs(home, model):
     home.write("config.yaml", CONFIG)
     await home.start()
     await home.ask("job/pause", id="bins")
@@ -48,17 +90,26 @@ async def record(target, home, model):
     home.broker.stop()
     await home.until(lambda: home.core.broker.client is None)
     await home.advance("2m")
+
+
+async def save(scenario, target, home, model):
+    await scenario(home, model)
     await home.stop()
-    shutil.copytree(home.folder, target, ignore=shutil.ignore_patterns("lock"))
+    shutil.copytree(home.folder, target, ignore=shutil.ignore_patterns("lock", "alive"))  # git keeps no times
 
 
-if __name__ == "__main__":
+def record(scenario, name):
     with tempfile.TemporaryDirectory() as scratch:
         broker, scripted = BrokerProcess(Path(scratch, "broker")).start(), ScriptedModel()
         scripted.start()
         os.environ.update(BROKER=broker.url, MODEL=scripted.url)
         try:
-            asyncio.run(record(Path(__file__).parent / sys.argv[1], Home(Path(scratch, "home"), broker), scripted))
+            asyncio.run(save(scenario, Path(__file__).with_name(name), Home(Path(scratch, "home"), broker), scripted))
         finally:
             broker.close()
             scripted.stop()
+
+
+if __name__ == "__main__":
+    record(record_jobs, sys.argv[1])
+    record(record_checks, f"{sys.argv[1]}-checks")

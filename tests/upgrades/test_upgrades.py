@@ -31,6 +31,7 @@ async def test_a_stored_home_opens_whole(stored, home, broker, model, monkeypatc
     assert home.state("grid")["next_run"] == "2027-01-11T12:50:00+01:00"
     assert (await home.ask("job/history", id="tea"))["runs"][0]["delivery"] == "delivered"
     assert home.core.status.health()["tokens_today"] == 110
+    await home.advance("2s")
     (check,) = (await home.ask("check/list"))["checks"]
     assert (check["status"], check["alerts"][0]["acknowledged"]) == ("alert", True)
     assert "A parcel came" in (await home.ask("job/preview", id="heartbeat"))["prompt"]
