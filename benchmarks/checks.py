@@ -155,7 +155,7 @@ def timed(work):
 
 
 def replay(options):
-    """The checks fit the flat of docs/backtest.md."""
+    """The checks fit Fraunhofer IBP's Open Smart Home Data (CC BY-SA 4.0), written as a history download."""
     config = Config()
     checks = as_if_in_service(CHECKS(REPLAYED), config)
     parse_seconds = statistics.median(timed(lambda: bare_parse(options.readings))[0] for _ in range(REPEATS))
