@@ -69,6 +69,8 @@ class Check:
     escalate: tuple[Escalation, ...] = ()
     """Sorted by `after`."""
     history: timedelta | None = None
+    replaces: str | None = None
+    """The wording of an item of HEARTBEAT.md, which the model no longer gets while this check is in service."""
 
     # These come from its heartbeat, when it is put in service.
     job: str = "heartbeat"
@@ -163,7 +165,7 @@ class Check:
         }
         of_an_alert = {"remind": self.remind, "escalate": self.escalate}
         refusals: list[tuple[bool, Mapping[str, object], str]] = [
-            (not self.when, of_a_rule | {"tell": self.tell == "each"}, "needs a `when`"),
+            (not self.when, of_a_rule | {"tell": self.tell == "each", "replaces": self.replaces}, "needs a `when`"),
             (not self.opens_alerts, of_an_alert, "needs an open alert, which `once` and this `tell` do not leave"),
             (self.tell == "each", of_a_rule | {"prompt": self.prompt}, "does not go with `tell: each`"),
             (self.tell != "each", {"key": self.key}, "goes only with `tell: each`"),

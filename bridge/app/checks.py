@@ -63,7 +63,9 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     confirmation = ModelConfirmation(core.jobs, runner, feed, registry, judge)
     wakes = Wakes(clock, config, core.jobs, runner, events)
     sent_texts = core.key_values("heartbeat_sent")
-    beats = Beats(core.redact, core.scripts, agent, judge, feed, job_watches, registry, wakes, events, sent_texts)
+    beats = Beats(
+        core.redact, core.scripts, agent, judge, feed, job_watches, registry, loader, wakes, events, sent_texts
+    )
     runner.actions["heartbeat"] = Action(beats.perform, queued=True, preview=beats.preview)
     runner.actions["event"] = Action(instant=wakes.queue_event)
     wakes.register(core.operations)

@@ -12,7 +12,7 @@ from bridge.app.devices import build_devices
 from bridge.app.explain import build_explanations
 from bridge.app.history import build_history
 from bridge.app.homeassistant import build_device_source, build_homeassistant
-from bridge.app.suggestions import build_suggestions
+from bridge.app.suggestions import build_fits, build_suggestions
 from bridge.app.web import build_web
 from bridge.app.words import build_words
 
@@ -32,9 +32,12 @@ class Features:
         self.homeassistant = build_homeassistant(core, self.checks)
         self.devices = build_devices(core, self.checks)
         device_source = build_device_source(core, self.checks, self.devices.inventory, self.homeassistant)
-        self.suggestions = build_suggestions(core, self.checks, self.history, self.backtests, self.devices.inventory)
-        build_words(core, self.checks, self.models, self.suggestions)
         self.web = build_web(core, self.checks, self.history, self.backtests)
+        fits = build_fits(core, self.history)
+        self.suggestions = build_suggestions(core, self.checks, fits, self.backtests, self.devices.inventory)
+        checklist_suggestions = build_words(
+            core, self.checks, self.models, self.devices.inventory, fits, self.suggestions
+        )
         self.all: list[Feature] = [
             self.channels,
             self.models,
@@ -44,6 +47,7 @@ class Features:
             self.history,
             self.explanations,
             self.checks,
+            checklist_suggestions,
             self.homeassistant,
             self.web,
         ]

@@ -17,8 +17,13 @@ from bridge.suggestions.store import SuggestionStore
 from heartbeat.check import Check
 
 
+def build_fits(core: Core, history: History) -> ApplianceFits:
+    kept = core.key_values("appliance_fits")
+    return ApplianceFits(core.clock, core.current_config, core.tasks, history.recorder.flush, kept)
+
+
 def build_suggestions(
-    core: Core, checks: Checks, history: History, backtests: Backtests, inventory: Inventory
+    core: Core, checks: Checks, fits: ApplianceFits, backtests: Backtests, inventory: Inventory
 ) -> Suggestions:
     clock, config, feed = core.clock, core.current_config, checks.values
 
@@ -28,7 +33,6 @@ def build_suggestions(
     def listing_of(chosen: list[Check]) -> DeviceListing:
         return DeviceListing(config, inventory, feed, lambda: chosen)
 
-    fits = ApplianceFits(clock, config, core.tasks, history.recorder.flush, core.key_values("appliance_fits"))
     devices = DeviceDrafts(config, inventory, feed.values, in_service, checks.files.is_taken, listing_of, fits)
     store = SuggestionStore(core.key_values("suggestions"), core.key_values("suggestions_dismissed"))
     previews = Previews(clock, config, core.tasks, backtests, core.key_values("suggestion_backtests"))

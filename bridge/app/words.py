@@ -1,23 +1,26 @@
-"""Builds the suggestions from words, and registers their requests."""
+"""Builds the suggestions from words, and registers their request."""
 
 from bridge.app.core import Core
 from bridge.checks.feature import Checks
-from bridge.config import rules
-from bridge.config.sections import keys
+from bridge.devices.inventory import Inventory
 from bridge.models.feature import Models
-from bridge.operations.table import Data, Request
+from bridge.suggestions.appliances import ApplianceFits
+from bridge.suggestions.from_checklist import ChecklistSuggestions
 from bridge.suggestions.from_words import Translator, WordSuggestions
-from bridge.suggestions.requests import suggestion_data
 from bridge.suggestions.savings import Savings
 from bridge.suggestions.service import Suggestions
+from bridge.suggestions.word_requests import WordRequests
 
 
-def build_words(core: Core, checks: Checks, models: Models, suggestions: Suggestions) -> None:
-    config = core.current_config
-    translator = Translator(core.clock, config, core.runner, models, checks.values.values)
-    words = WordSuggestions(translator, suggestions, Savings(config, checks.judge).daily_tokens)
-
-    async def add(request: Request) -> Data:
-        return suggestion_data(await words.add(request.body["text"]), core.redact)
-
-    core.operations.register("suggestion/add", add, keys({"text": rules.text}, ["text"]), "edit")
+def build_words(
+    core: Core, checks: Checks, models: Models, inventory: Inventory, fits: ApplianceFits, suggestions: Suggestions
+) -> ChecklistSuggestions:
+    clock, config = core.clock, core.current_config
+    translator = Translator(clock, config, core.runner, models, checks.values.values, fits)
+    savings, answers = Savings(config, checks.judge), core.key_values("checklist_answers")
+    checklist = ChecklistSuggestions(
+        clock, config, core.tasks, checks.loader, inventory, translator, suggestions, savings, answers
+    )
+    words = WordSuggestions(translator, suggestions, savings)
+    WordRequests(words, checklist, suggestions, core.redact).register(core.operations)
+    return checklist

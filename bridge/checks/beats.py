@@ -7,7 +7,9 @@ from functools import partial
 from typing import Any
 
 from bridge.agent.feature import Agent
+from bridge.checks.definitions import replaced_lines
 from bridge.checks.judge import ModelJudge
+from bridge.checks.loader import CheckLoader
 from bridge.checks.registry import CheckRegistry
 from bridge.checks.wakes import Wakes
 from bridge.config.job import Job
@@ -38,6 +40,7 @@ class Beats:
         feed: ValueFeed,
         job_watches: JobWatches,
         registry: CheckRegistry,
+        loader: CheckLoader,
         wakes: Wakes,
         events: Events,
         sent_texts: MutableMapping[str, Any],
@@ -49,6 +52,7 @@ class Beats:
         self._feed = feed
         self._job_watches = job_watches
         self._registry = registry
+        self._loader = loader
         self._wakes = wakes
         self._events = events
         self._sent_texts = sent_texts
@@ -76,6 +80,10 @@ class Beats:
         return partial(self._conclude, active, beat, answer, events, forced, "; ".join(filter(None, script_errors)))
 
     def preview(self, job: Job) -> dict[str, Any]:
+        checklist = self._loader.main_checklist
+        return self._preview(job) | {"rules": replaced_lines(checklist) if checklist and job.id == "heartbeat" else []}
+
+    def _preview(self, job: Job) -> dict[str, Any]:
         now, checks, states = self._feed.now(), self._on_duty(job, ()), self._registry.states
         beat = self._plan(checks, now, self._waiting(job), ())
         questions, reasons = beat.questions, []

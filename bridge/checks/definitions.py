@@ -1,5 +1,6 @@
 """A heartbeat's checks: its `tasks` in config.yaml, what its checklist adds, and the files of checks_dir."""
 
+import hashlib
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,8 +17,10 @@ from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.permissions import Permissions, Refused
 from bridge.config.sections import list_of, validate
+from bridge.util.encoding import to_json
 from heartbeat.check import PROSE_ID, Check
 from heartbeat.checklist.entries import Entry
+from heartbeat.checklist.items import Item
 from heartbeat.checklist.markdown import MAX_CHECKLIST_BYTES, read_checklist
 
 DEFAULT_FILE = "HEARTBEAT.md"
@@ -52,6 +55,10 @@ class Definitions:
     """By the id that topics use, also of those that are switched off."""
     disabled: set[str] = field(default_factory=set)
     """Own ids."""
+    items: list[Item] = field(default_factory=list)
+    """What the model judges of the file."""
+    replaced: list[tuple[Item, str]] = field(default_factory=list)
+    """The items that are rules now, each with the id of its rule."""
     readable: bool = True
     mistakes: list[Mistake] = field(default_factory=list)
     hints: list[Mistake] = field(default_factory=list)
@@ -96,10 +103,17 @@ def read_definitions(config: Config) -> list[Definitions]:
         of_folder = define_files(map(read_check_file, list_check_files(config.checks_dir)), config, ids_of(found))
     except ConfigError as error:
         of_folder = Definitions(main_heartbeat(config), None, mistakes=error.mistakes)
+    if rules := replacing(of_folder):
+        found = read_checklists(config, rules)
     return [*found, of_folder]
 
 
-def read_checklists(config: Config) -> list[Definitions]:
+def replacing(of_folder: Definitions) -> dict[str, str]:
+    """The ids of the check files in service, by the wording of the item that each replaces."""
+    return {" ".join(check.replaces.split()): id_ for id_, check in of_folder.checks.items() if check.replaces}
+
+
+def read_checklists(config: Config, rules: Mapping[str, str] | None = None) -> list[Definitions]:
     """Of each declared heartbeat. Those of config.yaml come first, so a file cannot take an id from them."""
     found = [Definitions(job, _path(job, config)) for job in config.jobs.values() if job.heartbeat]
     taken: set[str] = set()
@@ -109,7 +123,7 @@ def read_checklists(config: Config) -> list[Definitions]:
             _add(each, check, origin, taken, Mistake("", config.path.name))
     for each in found:
         if each.path:
-            _read_file(each, each.path, config, taken)
+            _read_file(each, each.path, config, taken, (rules or {}) if each.job.id == "heartbeat" else {})
     return found
 
 
@@ -176,10 +190,10 @@ def _path(job: Job, config: Config) -> Path | None:
     return config.workspace / DEFAULT_FILE if job.id == "heartbeat" or not job.heartbeat.tasks else None
 
 
-def _read_file(found: Definitions, path: Path, config: Config, taken: set[str]) -> None:
+def _read_file(found: Definitions, path: Path, config: Config, taken: set[str], rules: Mapping[str, str]) -> None:
     name = str(path.relative_to(config.path.parent) if path.is_relative_to(config.path.parent) else path)
     try:
-        checklist = read_checklist(_text(path))
+        checklist = read_checklist(_text(path), rules)
     except FileNotFoundError:
         if found.job.heartbeat and (found.job.heartbeat.file or not found.job.heartbeat.tasks):
             found.hints.append(Mistake("there is no such file, so it adds no checks", name))
@@ -189,17 +203,25 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str]) 
         found.readable = False
         return
     found.hints += [Mistake(hint, name, line) for line, hint in checklist.hints]
+    items = list(checklist.items)
     for entry in checklist.entries[:MAX_CHECKS]:
         place = Mistake("", name, entry.line)
         try:
             for check, document in _checks(entry.yaml, name):
                 if refusal := refusal_of(check, config):
                     found.mistakes.append(replace(place, key=check.name, message=refusal))
-                elif id_ := _add(found, check, Origin(document, name, entry.line - 1), taken, place):
+                    continue
+                item = _item_of(check, document, entry)
+                items += [item] if check.prompt and check.enabled else []
+                judged = replace(check, enabled=False) if item.wording in rules else check
+                if id_ := _add(found, judged, Origin(document, name, entry.line - 1), taken, place):
                     found.places[id_] = f"{name}:{entry.line}"
                     found.texts[check.id] = entry.yaml
         except ConfigError as error:
             found.mistakes += [_in_file(mistake, entry) for mistake in error.mistakes]
+    items.sort(key=lambda item: item.lines)
+    found.items = [item for item in items if item.wording not in rules]
+    found.replaced = [(item, rules[item.wording]) for item in items if item.wording in rules]
     for entry in checklist.entries[MAX_CHECKS:][:1]:
         found.mistakes.append(Mistake(f"has more than {MAX_CHECKS} tasks; the rest are not checked", name, entry.line))
     for check in [check for check in found.checks.values() if check.prompt and checklist.guidance]:
@@ -210,6 +232,17 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str]) 
     ):
         found.places[id_] = name
         found.texts[PROSE_ID] = checklist.prose
+
+
+def _item_of(check: Check, document: dict[str, Any], entry: Entry) -> Item:
+    """Its wording changes with any of its keys."""
+    digest = hashlib.sha256(to_json(document).encode()).hexdigest()[:8]
+    wording = " ".join(f"{check.name} ({digest})".split())
+    return Item(wording, " ".join((check.prompt or "").split()), (entry.line,), entry=document)
+
+
+def replaced_lines(found: Definitions) -> list[dict[str, Any]]:
+    return [{"line": item.lines[0], "text": item.text, "check": check_id} for item, check_id in found.replaced]
 
 
 def _text(path: Path) -> str:

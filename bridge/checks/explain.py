@@ -23,17 +23,23 @@ def explain_checks(
     busy = {each.job.id for each in found if each.checks or each.mistakes}
     for job in (job for job in config.jobs.values() if job.heartbeat and job.id not in busy):
         hints.append(Mistake("has no checks, so its beats are skipped and cost nothing", key=job.id))
+    replaced = {id_: item.lines[0] for each in found for item, id_ in each.replaced}
     understood = [
         {
             "id": check.id,
             "name": check.name,
             "job": check.job,
             "source": places.get(check.id, config.path.name),
-            "summary": summary_of(check),
+            "summary": summary_of(check) + _replaces(replaced.get(check.id)),
+            "replaces_line": replaced.get(check.id),
         }
         for check in checks
     ]
     return understood, [*(mistake for each in found for mistake in each.mistakes), *of_references], hints
+
+
+def _replaces(line: int | None) -> str:
+    return f"; replaces line {line} of the checklist, which the model no longer gets" if line else ""
 
 
 def summary_of(check: Check) -> str:

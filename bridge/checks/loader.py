@@ -13,6 +13,7 @@ from bridge.checks.definitions import (
     in_service,
     keep_last_good,
     read_checklists,
+    replacing,
     with_references,
 )
 from bridge.checks.files import CheckFile, define_check
@@ -26,6 +27,7 @@ from bridge.config.mistakes import ConfigError, Mistake
 from bridge.jobs.registry import Jobs
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
+from bridge.util.signals import Signal
 from heartbeat.check import PROSE_ID, Check
 
 log = logging.getLogger(__name__)
@@ -53,7 +55,9 @@ class CheckLoader:
         """The keys of each check file, by its id."""
         self._checklists: list[Definitions] = []
         self._found: list[Definitions] = []
+        self._replacing: dict[str, str] = {}
         self._defined: object = None
+        self.defined: Signal[[]] = Signal()
         self._jobs_to_run: set[str] = set()
         self._jobs_changed = asyncio.Event()
         self.hints: list[Mistake] = []
@@ -75,6 +79,10 @@ class CheckLoader:
             await self._jobs_changed.wait()
             self._jobs_changed.clear()
             self._define()
+
+    @property
+    def main_checklist(self) -> Definitions | None:
+        return next((each for each in self._checklists if each.job.id == "heartbeat"), None)
 
     def origin_of(self, check_id: str) -> Origin | None:
         """Also of a check that is switched off."""
@@ -103,21 +111,27 @@ class CheckLoader:
         self._last_good_files.pop(check_id, None)
 
     def _read_all(self) -> None:
+        self._read_checklists()
+        self._folder.read()
+        self._defined = None
+        self._define()
+
+    def _read_checklists(self) -> None:
         current = self._current_config
-        self._checklists = read_checklists(current.config)
+        self._checklists = read_checklists(current.config, self._replacing)
         current.also_watched["checklists"] = [each.path for each in self._checklists if each.path]
         current.report("checklists", [mistake for each in self._checklists for mistake in each.mistakes])
         for each in self._checklists:
             self._keep_last_good_entries(each)
-        self._folder.read()
-        self._defined = None
-        self._define()
 
     def _define(self) -> None:
         current, config = self._current_config, self._current_config.config
         with self._database.transaction():
             of_folder = self._define_files()
             current.report("checks_dir", of_folder.mistakes)
+            if self._replacing != replacing(of_folder):
+                self._replacing = replacing(of_folder)
+                self._read_checklists()
             self._found = [*self._checklists, of_folder]
             heartbeats = {each.job.id: each.job for each in self._found if each.checks or each is not of_folder}
             if "heartbeat" in heartbeats:
@@ -134,6 +148,7 @@ class CheckLoader:
         self._jobs_to_run = {step.run for step in steps if step.run}
         self.hints = [hint for each in self._found for hint in hints_on(each, config)]
         self._log_new_hints()
+        self.defined.emit()
 
     def _define_files(self) -> Definitions:
         folder, config = self._folder, self._current_config.config

@@ -8,6 +8,7 @@ import click
 from bridge.cli.client import Data, ask
 from bridge.cli.keys import key_options, keys_given
 from bridge.cli.output import brief, json_option, print_json, print_table, printable, short_time
+from bridge.cli.suggestion import print_replaced_lines
 from bridge.config.document import dump_yaml
 
 _FLAGS = {
@@ -185,6 +186,7 @@ def preview(path: Path, job_id: str, as_json: bool) -> None:
         click.echo(f"{data['characters']:,} characters, about {data['tokens']:,} tokens with the tools' schemas.")
         click.echo("Tools: " + (", ".join(data.get("tools", ())) or "none"))
     click.echo(printable(data.get("reason") or ("" if data.get("prompt") else "This job asks no model.")))
+    print_replaced_lines(data.get("rules", ()))
 
 
 def _history_row(run: Data) -> tuple[str, ...]:

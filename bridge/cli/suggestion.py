@@ -36,17 +36,29 @@ def list_suggestions(path: Path, as_json: bool) -> None:
 
 
 @command.command("add")
-@click.argument("words", nargs=-1, metavar="TEXT", required=True)
+@click.argument("words", nargs=-1, metavar="[TEXT]")
+@click.option("--checklist", is_flag=True, help="Do it for each item of HEARTBEAT.md.")
 @json_option
 @click.pass_obj
-def add(path: Path, words: tuple[str, ...], as_json: bool) -> None:
+def add(path: Path, words: tuple[str, ...], checklist: bool, as_json: bool) -> None:
     """Turn a sentence into a suggestion."""
-    data = ask(path, "suggestion/add", {"text": " ".join(words)})
+    if bool(words) == checklist:
+        raise click.UsageError("Give either a sentence in quotes, or --checklist.")
+    data = ask(path, "suggestion/add", {"checklist": True} if checklist else {"text": " ".join(words)})
     if as_json:
         print_json(data)
         return
-    print_suggestion(data)
-    click.echo(f"\nIf that is what you mean: heartbeat2mqtt suggestion accept {data['id']}")
+    print_replaced_lines(data.get("rules", ()))
+    for each in data.get("refused", ()):
+        click.echo(printable(f"Line {each['line']} stays with the model: {each['text']}"))
+        click.echo(printable(f"  Why: {each['reason']}") + "\n")
+    made = data["suggestions"] if checklist else [data]
+    for suggestion in made:
+        print_suggestion(suggestion)
+        click.echo()
+    if made:
+        ids = " ".join(suggestion["id"] for suggestion in made)
+        click.echo(f"If that is what you mean: heartbeat2mqtt suggestion accept {ids}")
 
 
 @command.command("accept")
@@ -85,6 +97,11 @@ def print_suggestion(suggestion: Data) -> None:
     for text in filter(None, texts):
         lines = textwrap.wrap(printable(text), width - 2, break_long_words=False, break_on_hyphens=False)
         click.echo("\n".join(f"  {line}" for line in lines))
+
+
+def print_replaced_lines(lines: Iterable[Data]) -> None:
+    for each in lines:
+        click.echo(printable(f"Line {each['line']} of the checklist is the rule {each['check']} now: {each['text']}"))
 
 
 def _print_left_out(listed: Data) -> None:

@@ -181,6 +181,7 @@ CHECK = keys(
         "unless": list_of(rules.identifier, most=MAX_CHECKS),
         "escalate": list_of(_ESCALATION, most=MAX_ESCALATIONS).then(_in_order),
         "history": rules.interval,
+        "replaces": rules.text,
         "notify_resolved": rules.boolean,
         "deliver": DELIVER,
         "priority": PRIORITY,

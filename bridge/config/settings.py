@@ -92,6 +92,11 @@ class WatchdogSettings:
     every: timedelta = option(rules.interval, timedelta(minutes=1))
 
 
+@dataclass(frozen=True, kw_only=True)
+class SuggestionSettings:
+    checklist: bool = option(rules.boolean, False)
+
+
 _LOCATION = section(Location, latitude=rules.number(-90, 90), longitude=rules.number(-180, 180))
 
 
@@ -118,6 +123,7 @@ class Settings:
     channels: dict[str, Channel] = option(named(section(Channel), CHANNEL, most=100), {})
     homeassistant: HomeAssistantSettings = option(section(HomeAssistantSettings), HomeAssistantSettings())
     devices: DeviceSettings = option(section(DeviceSettings), DeviceSettings())
+    suggestions: SuggestionSettings = option(section(SuggestionSettings), SuggestionSettings())
     temperature_unit: TemperatureUnit = option(TEMPERATURE_UNIT, "°C")
     mcp: dict[str, McpServer] = option(named(section(McpServer), rules.identifier, most=50), {})
     search: Search | None = option(section(Search), None)

@@ -1,7 +1,6 @@
 """Suggestions from the owner's sentences."""
 
 import asyncio
-from collections.abc import Callable
 from typing import Any
 
 from bridge.config.current import CurrentConfig
@@ -9,14 +8,17 @@ from bridge.config.definition import adhoc_job
 from bridge.models.feature import Models
 from bridge.operations.table import RequestError
 from bridge.runs.runner import Runner
+from bridge.suggestions.appliances import ApplianceFits
+from bridge.suggestions.savings import Savings
 from bridge.suggestions.service import Suggestions
 from cron.clock import Clock
 from cron.duration import format_duration
 from cron.run import Run, RunError, new_id
+from heartbeat.check import Check
 from heartbeat.judging.answer import Answer
 from heartbeat.suggestions.suggestion import Draft, Suggestion
 from heartbeat.suggestions.words.home import Home
-from heartbeat.suggestions.words.refusal import NoRule
+from heartbeat.suggestions.words.own_watches import own_watches
 from heartbeat.suggestions.words.translate import Rule, translate
 from heartbeat.values.latest import Values
 
@@ -28,13 +30,20 @@ class Translator:
     """The model and the home, as a sentence needs them."""
 
     def __init__(
-        self, clock: Clock, current_config: CurrentConfig, runner: Runner, models: Models, values: Values
+        self,
+        clock: Clock,
+        current_config: CurrentConfig,
+        runner: Runner,
+        models: Models,
+        values: Values,
+        fits: ApplianceFits,
     ) -> None:
         self._clock = clock
         self._current_config = current_config
         self._runner = runner
         self._models = models
         self._values = values
+        self._fits = fits
         self._turn = asyncio.Lock()
         self._waiting = 0
 
@@ -44,17 +53,23 @@ class Translator:
         heartbeat = self._current_config.config.jobs.get("heartbeat")
         return heartbeat.model if heartbeat else None
 
+    @property
+    def model_id(self) -> str:
+        models = self._current_config.config.models
+        model = models.get(self.model_name or next(iter(models), ""))
+        return model.model if model else ""
+
     async def home(self) -> Home:
-        config = self._current_config.config
         values = [value for channel in self._values.channels.values() for value in channel.values()]
-        if values:
-            return await asyncio.to_thread(Home, values, config.temperature_unit)
-        if config.devices.enabled:
-            raise NoRule("no devices are known yet; `heartbeat2mqtt doctor` says whether their gateway is heard")
-        raise NoRule(
-            "no devices are known. Add `devices: {zigbee2mqtt: zigbee2mqtt}` or `devices: {homeassistant: true}` to "
-            "config.yaml; or give the sentence a `watch` in HEARTBEAT.md, and use `suggestion add --checklist`"
-        )
+        thresholds = {value.key: self._fits.thresholds_of(value.key) for value in values if value.type == "power"}
+        return await asyncio.to_thread(Home, values, self._current_config.config.temperature_unit, thresholds)
+
+    def home_of(self, check: Check) -> Home:
+        """It has only what the check watches."""
+        unit, now = self._current_config.config.temperature_unit, self._clock.now()
+        single = {name: watch for name, watch in check.watch.items() if not watch.is_wildcard}
+        units = {name: self._values.sample(watch, None, now).unit for name, watch in single.items()}
+        return Home(own_watches(check, units, unit), unit)
 
     async def ask(self, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
         """It does not wait in the queue of runs, since a chat that asks has the turn there."""
@@ -78,18 +93,17 @@ class Translator:
 
 
 class WordSuggestions:
-    def __init__(self, translator: Translator, suggestions: Suggestions, daily_tokens: Callable[[str], int]) -> None:
-        """`daily_tokens` is what a text costs as the prose of a checklist."""
+    def __init__(self, translator: Translator, suggestions: Suggestions, savings: Savings) -> None:
         self._translator = translator
         self._suggestions = suggestions
-        self._daily_tokens = daily_tokens
+        self._savings = savings
 
     async def add(self, text: str) -> Suggestion:
         rule = await translate(text, await self._translator.home(), self._translator.ask)
-        draft_id = id_for(rule, self._suggestions)
-        draft = Draft(draft_id, "words", rule.definition, rule.remarks, tokens_saved=self._daily_tokens(text))
+        draft_id, saved = id_for(rule, self._suggestions), self._savings.share_of_a_line([text])
+        draft = Draft(draft_id, "words", rule.definition, rule.remarks, tokens_saved=saved)
         self._suggestions.add(draft)
-        return await self._suggestions.preview(draft)
+        return (await self._suggestions.previews([draft]))[0]
 
 
 def id_for(rule: Rule, suggestions: Suggestions) -> str:

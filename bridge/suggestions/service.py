@@ -1,7 +1,7 @@
 """Lists, accepts and dismisses suggestions, whatever their origin."""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -123,12 +123,12 @@ class Suggestions:
         self._store.put(draft)
         self._shown.pop(draft.id, None)
 
-    async def preview(self, draft: Draft) -> Suggestion:
-        """With its summary, and with its backtest if that comes soon."""
+    async def previews(self, drafts: Sequence[Draft]) -> list[Suggestion]:
+        """Each with its summary, and with its backtest if that comes soon."""
         with suppress(TimeoutError):
             async with self._clock.timeout(MAX_WAIT_FOR_HISTORY):
-                await self._previews.refresh([draft])
-        return self._suggestion(draft)
+                await self._previews.refresh(drafts)
+        return [self._suggestion(draft) for draft in drafts]
 
     def withdraw(self, suggestion_id: str) -> None:
         """Its origin no longer proposes it."""

@@ -6,11 +6,12 @@ and a `tasks:` block may be fenced, indented or flush.
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from heartbeat.checklist.entries import ENTRY_START, Entry, Lines, indent, take_entries
 from heartbeat.checklist.guidance import is_commented_guidance, is_guidance
+from heartbeat.checklist.items import Item, prose_items
 
 MAX_CHECKLIST_BYTES = 64 * 1024
 
@@ -49,9 +50,12 @@ class Checklist:
     """Text beside the entries that says how to answer. It goes along with each of their prompts."""
     hints: list[tuple[int, str]] = field(default_factory=list)
     """What the author may not expect, by line."""
+    items: list[Item] = field(default_factory=list)
+    """Of the prose, with those that are replaced."""
 
 
-def read_checklist(text: str) -> Checklist:
+def read_checklist(text: str, replaced: Collection[str] = ()) -> Checklist:
+    """An item whose wording is in `replaced` is left out of the prose."""
     checklist = Checklist()
     text = re.sub(r"\r\n?", "\n", re.sub("[\u200b\ufeff]", "", text))
     lines = dict(enumerate(_without_comments(text, checklist).split("\n"), start=1))
@@ -68,10 +72,22 @@ def read_checklist(text: str) -> Checklist:
             (content[0], "this was read as an introduction; put tasks under the Active Tasks heading")
         )
     elif not guiding.issuperset(content):
-        prose = _EMPTY_FENCE.sub("", "\n".join(line.rstrip() for line in lines.values()))
-        checklist.prose = re.sub(r"\n{3,}", "\n\n", prose).strip("\n")
+        asking = [number for number in content if not is_guidance(lines[number])]
+        checklist.items = list(prose_items(lines, asking, headings))
+        checklist.prose = _prose(lines, headings, checklist.items, replaced)
     checklist.hints = sorted([*checklist.hints, *_surprises(lines, headings, checklist.entries)])
     return checklist
+
+
+def _prose(lines: Lines, headings: Headings, items: list[Item], replaced: Collection[str]) -> str:
+    left = [item for item in items if item.wording not in replaced]
+    numbers = [number for item in left for number in item.lines]
+    if len(left) < len(items) and (not left or _is_introduction(numbers, lines, headings)):
+        return ""
+    gone = {number for item in items for number in (*item.lines, item.lead_in)}
+    gone -= {*numbers, *(item.lead_in for item in left)}
+    prose = _EMPTY_FENCE.sub("", "\n".join(line.rstrip() for number, line in lines.items() if number not in gone))
+    return re.sub(r"\n{3,}", "\n\n", prose).strip("\n")
 
 
 def _take_guidance(checklist: Checklist, lines: Lines, content: list[int]) -> set[int]:

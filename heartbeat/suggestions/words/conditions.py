@@ -1,12 +1,13 @@
 """The conditions that a clause supports. Each of its words must be used."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Literal, cast
 
 from heartbeat.devices.units import TemperatureUnit, convert
-from heartbeat.suggestions.words.home import Home, Subject
+from heartbeat.suggestions.appliance import Thresholds
+from heartbeat.suggestions.words.home import Home, Kind, Subject
 from heartbeat.suggestions.words.refusal import NoRule
 from heartbeat.suggestions.words.sentence import Clause
 from heartbeat.suggestions.words.tokens import Token, tag_at, text_of
@@ -14,7 +15,9 @@ from heartbeat.values.types import SAFETY_TYPES, DeviceType
 
 MAX_DURATION = timedelta(days=30)
 
-Test = Literal["state", "limit", "between", "outside", "rises", "falls", "changes", "unchanged", "silent", "usual"]
+Test = Literal[
+    "finished", "state", "limit", "between", "outside", "rises", "falls", "changes", "unchanged", "silent", "usual"
+]
 Span = timedelta | Literal["today"]
 
 _OPPOSITES = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
@@ -25,7 +28,10 @@ _UNITS: dict[str, DeviceType] = {
     "ppm": "co2",
     "%": "humidity",
 }
-_MEASURED: tuple[DeviceType, ...] = ("temperature", "humidity", "co2", "power")
+_MEASURED: tuple[Kind, ...] = ("temperature", "humidity", "co2", "power", "number")
+_ROOMS = frozenset(
+    {"room", "bedroom", "living", "nursery", "office", "kitchen", "bathroom", "hall", "cellar", "garage"}
+)
 _UNCLEAR = "when do you want to be told? Say it like 'Tell me if the garage is open for more than 15 minutes'"
 
 
@@ -43,6 +49,7 @@ class Condition:
     span: Span | None = None
     count: float = 0
     count_operator: str = ">"
+    thresholds: Thresholds = field(default_factory=Thresholds)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,16 +113,31 @@ def conditions_of(clause: Clause, home: Home) -> list[Condition]:
     for kind, having in _types(clause, home):
         names = frozenset(token.detail for token in clause.only("name"))
         several = clause.has("any", "all") or (clause.has("none") and clause.mood == "wish")
+        if several and not names and not clause.has("device") and kind in ("temperature", "humidity"):
+            names = frozenset({"room"})  # "anywhere in the house" is not in the freezer
         subject = home.find(kind, names, having, several=several)
         for is_wish in _readings(clause, kind):
-            found.append(_checked(_condition(clause, subject, is_wish, home.temperature_unit), clause))
+            found.append(_checked(_condition(clause, subject, is_wish, home), clause))
+            _refuse_likely_fahrenheit(found[-1], clause, home.temperature_unit)
     return found
 
 
-def _types(clause: Clause, home: Home) -> list[tuple[DeviceType, set[str]]]:
+def _refuse_likely_fahrenheit(condition: Condition, clause: Clause, unit: TemperatureUnit) -> None:
+    """A fridge that must reach 40 °C before it is told of is not watched at all."""
+    if condition.subject.type != "temperature" or unit != "°C" or not condition.limits:
+        return
+    names = {token.detail for token in clause.only("name")}
+    highest = 25 if names & {"fridge", "freezer"} else 50 if names <= _ROOMS else float("inf")
+    if max(condition.limits) >= highest and not any(each.detail in ("°C", "°F") for each in clause.only("level")):
+        raise NoRule(f"is {max(condition.limits):g} in °C or in °F? Add the unit")
+
+
+def _types(clause: Clause, home: Home) -> list[tuple[Kind, set[str]]]:
     """Each with the further types that tell which device it is."""
     named = {token.detail for token in clause.only("type")}
     names = frozenset(token.detail for token in clause.only("name"))
+    if clause.has("finished"):
+        return [("power", named - {"power"})]
     if clause.has("silent") and clause.has("duration"):
         reported = [kind for kind in (*_MEASURED, "open", "motion", *SAFETY_TYPES) if home.has(kind, names, named)]
         return [(kind, set(named)) for kind in reported[:1] or ["online"]]
@@ -123,18 +145,27 @@ def _types(clause: Clause, home: Home) -> list[tuple[DeviceType, set[str]]]:
         return [("online", set(named) - {"online"})]
     if "battery" in named:
         return [("battery" if clause.has("level") else "battery_low", set(named) - {"battery"})]
-    named |= {_UNITS[token.detail] for token in clause.only("level") if token.detail in _UNITS}
+    by_unit = {_UNITS[token.detail] for token in clause.only("level") if token.detail in _UNITS}
+    if not named and home.is_of_one_check and by_unit <= {"humidity"}:  # a percentage may be of anything
+        percentages: tuple[Kind, ...] = ("humidity", "battery", "number")
+        if fitting := [
+            kind for kind in (percentages if by_unit else {*_MEASURED, *percentages}) if home.has(kind, names)
+        ]:
+            return [(kind, set()) for kind in sorted(fitting)]
+    named |= by_unit
     if len(named) > 1:
         raise NoRule(f"that is about both {' and '.join(sorted(named))}; give each a condition of its own")
     measured = [kind for kind in _MEASURED if names and home.has(kind, names)]
-    kinds = [cast(DeviceType, kind) for kind in named] or measured
+    kinds = [cast(Kind, kind) for kind in named] or measured
     if not kinds:
         raise NoRule("which value of which device do you mean? Name the device, and give the number its unit")
     return [(kind, set()) for kind in kinds]
 
 
-def _readings(clause: Clause, kind: DeviceType) -> Sequence[bool]:
+def _readings(clause: Clause, kind: Kind) -> Sequence[bool]:
     """Whether to read it as a wish."""
+    if clause.has("finished"):
+        return [False]
     if clause.mood != "neutral":
         return [clause.mood == "wish"]
     if clause.has("duration", "count", "silent"):
@@ -153,11 +184,11 @@ def _is_negated(clause: Clause) -> bool:
     return clause.has("not", "never")
 
 
-def _alarming_state(kind: DeviceType) -> bool:
+def _alarming_state(kind: Kind) -> bool:
     return kind != "online"
 
 
-def _condition(clause: Clause, subject: Subject, is_wish: bool, unit: TemperatureUnit) -> Condition:
+def _condition(clause: Clause, subject: Subject, is_wish: bool, home: Home) -> Condition:
     words = _Words(clause)
     words.take("name", "type", "any", "all", "none", "not", "never")
     as_said = _is_negated(clause) == is_wish
@@ -166,10 +197,12 @@ def _condition(clause: Clause, subject: Subject, is_wish: bool, unit: Temperatur
         # "Open for at most ten minutes" is "not open for more than ten".
         words.quantities[words.quantities.index(lengths[0])] = replace(lengths[0], operator=">")
         as_said = not as_said
+    if clause.has("finished"):
+        return _finished(words, clause, subject, home)
     if clause.has("silent"):
         condition = _silence(words, subject, as_said)
     elif subject.type in (*_MEASURED, "battery"):
-        condition = _of_number(words, subject, as_said, unit)
+        condition = _of_number(words, subject, as_said, home.temperature_unit)
     else:
         condition = _of_state(words, subject, as_said)
     if condition.span is None and condition.test != "silent" and words.peek("duration"):
@@ -178,6 +211,15 @@ def _condition(clause: Clause, subject: Subject, is_wish: bool, unit: Temperatur
         condition = _with_duration(words, condition)
     words.finish()
     return condition
+
+
+def _finished(words: _Words, clause: Clause, subject: Subject, home: Home) -> Condition:
+    words.take("finished")
+    words.finish()
+    is_machine = {token.detail for token in clause.only("name")} & {"washer", "dryer", "dishwasher"}
+    if not is_machine or subject.is_group or clause.mood == "wish" or _is_negated(clause):
+        raise NoRule("a rule can tell when one washer, dryer or dishwasher has finished; of others, say it by power")
+    return Condition(subject, "finished", thresholds=home.thresholds.get(subject.device, Thresholds()))
 
 
 def _silence(words: _Words, subject: Subject, as_said: bool) -> Condition:
@@ -313,6 +355,11 @@ def _length(words: _Words) -> timedelta:
 
 def _number(level: Token, subject: Subject, wanted: TemperatureUnit, home_unit: TemperatureUnit) -> float:
     kind, unit = subject.type, level.detail
+    if watch := subject.own_watch:
+        if unit not in ("", "degrees", watch.unit or "%"):
+            raise NoRule(f"'{level.text}' may not be in the unit of the watch {watch.name}; give it as the watch does")
+        return level.number
+    assert kind != "number"
     if unit and _UNITS.get(unit) != ("humidity" if kind == "battery" else kind):
         raise NoRule(f"'{level.text}' is no {kind}")
     if kind == "temperature":

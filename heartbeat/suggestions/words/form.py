@@ -14,7 +14,7 @@ from heartbeat.suggestions.words.home import Subject
 _MAX_LABEL_CHARACTERS = 60
 _TESTS = (
     *("above", "below", "between", "outside", "open", "closed", "detected", "absent", "offline", "online"),
-    *("rises", "falls", "unchanged"),
+    *("rises", "falls", "unchanged", "finished"),
 )
 _ENTRY = {
     "type": "object",
@@ -89,6 +89,8 @@ def names_of(condition: Condition) -> tuple[str, ...]:
             return (*_state_names(condition), *tally)
         case "limit" | "usual":
             return (direction, "rises" if direction == "above" else "falls")
+        case "finished":
+            return ("finished", "below", "falls")
         case "changes":
             return ("rises", "falls")
         case "silent":

@@ -9,3 +9,7 @@ class NoRule(CodedError):
     def __init__(self, message: str) -> None:
         super().__init__(message)
         self.code = "refused"
+
+
+class OtherLanguage(NoRule):
+    """It has words that no list has, and may be understood once it is in English."""

@@ -1,6 +1,6 @@
 """Writes a check's keys from conditions. No text of the owner or the model enters an expression or a template."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -22,6 +22,25 @@ def definition_of(text: str, sentence: Sentence, conditions: Sequence[Condition]
     if len(groups) > 1:
         raise NoRule("a rule can go through only one kind of device; make a sentence of each")
     _refuse_impossible(sentence, conditions)
+    name = text.rstrip(".。")
+    definition: dict[str, Any] = {
+        "name": name if len(name) <= _MAX_NAME_CHARACTERS else f"{name[: _MAX_NAME_CHARACTERS - 1]}…",
+        "watch": {watch_name: _watch(subject) for subject, watch_name in names.items()},
+        "for_each": names[groups[0]] if groups else None,
+        **(_finished if conditions[0].test == "finished" else _rule)(sentence, conditions, names),
+        "once": sentence.once,
+        "priority": "urgent" if sentence.urgent or any(map(_is_danger, conditions)) else None,
+    }
+    return {key: value for key, value in definition.items() if value}
+
+
+def _finished(sentence: Sentence, conditions: Sequence[Condition], names: Mapping[Subject, str]) -> dict[str, Any]:
+    name, limits = names[conditions[0].subject], conditions[0].thresholds
+    rule = {"arm_when": f"{name} > {limits.running_watts}", "when": f"{name} < {limits.idle_watts}"}
+    return rule | {"for": f"{limits.idle_minutes}m", "clear_for": "0s", "tell": "notice"}
+
+
+def _rule(sentence: Sentence, conditions: Sequence[Condition], names: Mapping[Subject, str]) -> dict[str, Any]:
     lasting = _common_duration(sentence, conditions)
     terms = [
         _term(
@@ -29,18 +48,12 @@ def definition_of(text: str, sentence: Sentence, conditions: Sequence[Condition]
         )
         for each in conditions
     ]
-    name = text.rstrip(".。")
-    definition: dict[str, Any] = {
-        "name": name if len(name) <= _MAX_NAME_CHARACTERS else f"{name[: _MAX_NAME_CHARACTERS - 1]}…",
-        "watch": {watch_name: _watch(subject) for subject, watch_name in names.items()},
-        "for_each": names[groups[0]] if groups else None,
+    return {
         "when": _joined("and", [_joined(sentence.joint, terms), *_time_terms(sentence.times)]),
         "for": format_duration(lasting) if lasting else None,
+        "clear_for": "0s" if lasting and all(each.test == "state" for each in conditions) else None,
         "tell": "notice" if sentence.times.is_moment else None,
-        "once": sentence.once,
-        "priority": "urgent" if sentence.urgent or any(map(_is_danger, conditions)) else None,
     }
-    return {key: value for key, value in definition.items() if value}
 
 
 def _is_danger(condition: Condition) -> bool:
@@ -49,6 +62,8 @@ def _is_danger(condition: Condition) -> bool:
 
 def _refuse_impossible(sentence: Sentence, conditions: Sequence[Condition]) -> None:
     """Such as "above 30 and below 10", by which people mean "or"."""
+    if any(each.test == "finished" for each in conditions) and (len(conditions) > 1 or sentence.times != Times()):
+        raise NoRule("that a machine has finished goes with no other condition; make a sentence of each machine")
     for one in conditions:
         for other in (each for each in conditions if each.subject == one.subject and each.test == one.test):
             is_pair = one.test == "limit" and one.operator[0] == ">" and other.operator[0] == "<"
@@ -65,7 +80,8 @@ def _watch_names(conditions: Sequence[Condition]) -> dict[Subject, str]:
     names: dict[Subject, str] = {}
     for subject in dict.fromkeys(each.subject for each in conditions):
         earlier = sum(other.type == subject.type for other in names)
-        names[subject] = f"{subject.type}_{earlier + 1}" if earlier else subject.type
+        numbered = f"{subject.type}_{earlier + 1}" if earlier else subject.type
+        names[subject] = subject.own_watch.name if subject.own_watch else numbered
     return names
 
 
@@ -92,6 +108,8 @@ def _common_duration(sentence: Sentence, conditions: Sequence[Condition]) -> tim
 
 
 def _term(condition: Condition, name: str) -> str:
+    if condition.subject.own_watch and condition.subject.own_watch.is_inverted:
+        condition = replace(condition, state=not condition.state)
     operator, limits = condition.operator, [_number(limit) for limit in condition.limits]
     span, state = _span(condition.span), str(condition.state).lower()
     if condition.over_span == "count":

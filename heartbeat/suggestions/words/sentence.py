@@ -2,16 +2,19 @@
 
 import itertools
 from collections import ChainMap
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from heartbeat.suggestions.words.home import Home
+from heartbeat.suggestions.words.guesses import with_guesses
+from heartbeat.suggestions.words.home import Home, nouns
+from heartbeat.suggestions.words.languages.english import ENGLISH
 from heartbeat.suggestions.words.languages.known import LANGUAGES
 from heartbeat.suggestions.words.languages.language import Language
 from heartbeat.suggestions.words.quantities import read_numbers, read_quantities
-from heartbeat.suggestions.words.refusal import NoRule
+from heartbeat.suggestions.words.refusal import NoRule, OtherLanguage
 from heartbeat.suggestions.words.times import Times, take_times
-from heartbeat.suggestions.words.tokens import Token, read_tokens, tag_at, text_of
+from heartbeat.suggestions.words.tokens import Phrases, Token, read_tokens, tag_at, text_of
 
 MAX_SENTENCE_CHARACTERS = 400
 MAX_CONDITIONS = 4
@@ -24,11 +27,15 @@ _REFUSALS = {
     "presence": "'{}' depends on where people are or what they do, which no type of device says",
     "exception": "'{}' makes an exception, which the rule would leave out; say only when you want to be told",
     "weather": "'{}' depends on the weather or the sun, which no type of device says",
-    "running": "'{}' is no state that a type of device has; say it by power, as in 'below 5 W for 3 minutes'",
+    "season": "'{}' limits it to a time that a rule cannot tell; it knows hours and days of the week",
+    "lock": "'{}' is no state that a type of device has; a check that you write can watch a lock's topic or entity",
+    "running": "'{}' is no state that a type of device has; say it by power, as in 'above 20 W for 3 hours'",
 }
 _BORDERS = ("if", "while", "and", "or", "comma", "stop")
-_STATEMENTS = ("type", "level", "silent", "change", "compare", "count")
+_STATEMENTS = ("type", "level", "silent", "change", "compare", "count", "finished")
 _OF_A_SUBJECT = ("name", "device", "any", "all")
+_QUALIFIERS = ("if", "while", "must", "not", "refuse", "weekday", "night", "am", "pm", "after", "before", "between")
+_MEASURED = ("temperature", "humidity", "co2", "power")
 _FRAME = ("tell", "must", "check")
 
 
@@ -53,6 +60,7 @@ class Sentence:
     times: Times
     once: bool
     urgent: bool
+    remarks: list[str]
 
 
 def read_sentence(text: str, home: Home) -> Sentence:
@@ -60,19 +68,47 @@ def read_sentence(text: str, home: Home) -> Sentence:
         raise NoRule(f"that is longer than {MAX_SENTENCE_CHARACTERS} characters; give one wish at a time")
     language, tokens = _in_best_language(text, home)
     tokens = _without_reason(tokens)
-    _refuse_what_no_rule_says(tokens)
+    if _is_other_language(tokens, language):
+        raise OtherLanguage(_left_out(tokens))
+    tokens, remarks = with_guesses(tokens, _phrases(language, home))
+    _refuse_what_no_rule_says(tokens, language)
     # A filler ends a number, but a hyphen does not: "twenty-five".
     tokens = read_numbers([token for token in _with_ranges(tokens) if token.text != "-" or token.tag == "to"], language)
     tokens, times = take_times([token for token in tokens if token.tag != "filler"], language)
     tokens = _in_context(read_quantities(tokens))
     tags = {token.tag for token in tokens}
     clauses = _conditions(_split([token for token in tokens if token.tag not in ("once", "urgent")]), tags)
-    return Sentence(clauses, _joint(clauses), times, "once" in tags, "urgent" in tags)
+    return Sentence(clauses, _joint(clauses), times, "once" in tags, "urgent" in tags, remarks)
+
+
+def with_context(text: str, context: Sequence[str], home: Home) -> str:
+    """A heading such as "Cellar" or "While we are away" is a part of the sentence, and "Tasks" is not."""
+    has_name = any(token.tag == "name" for token in _in_best_language(text[:MAX_SENTENCE_CHARACTERS], home)[1])
+    matters = {*_QUALIFIERS, *([] if has_name else ["name"])}
+    parts = []
+    for line in context:
+        tokens = _in_best_language(line[:MAX_SENTENCE_CHARACTERS], home)[1]
+        if any(token.tag in matters and token.text.casefold() != "home" for token in tokens):
+            parts.append(line.rstrip(":：*_ "))
+    return ": ".join([*parts, text])
 
 
 def _in_best_language(text: str, home: Home) -> tuple[Language, list[Token]]:
-    readings = [(each, read_tokens(text, ChainMap(dict(each.phrases), home.phrases))) for each in LANGUAGES]
+    readings = [(each, read_tokens(text, _phrases(each, home))) for each in LANGUAGES]
     return min(readings, key=lambda reading: sum(token.tag == "unknown" for token in reading[1]))
+
+
+def _phrases(language: Language, home: Home) -> Phrases:
+    """A room or an appliance may be named in any language."""
+    things = {phrase: meanings for phrase, meanings in nouns().items() if meanings[0].tag == "name"}
+    return ChainMap(dict(language.phrases), home.phrases, things)
+
+
+def _is_other_language(tokens: list[Token], language: Language) -> bool:
+    """By its small words, of which a sentence about an unknown thing still has some."""
+    unknown = sum(token.tag == "unknown" and token.text.isalpha() for token in tokens)
+    known = sum(token.tag not in ("unknown", "name", "digits") and token.text.isalpha() for token in tokens)
+    return unknown > known or (unknown >= known / 2 > 0 and language is not ENGLISH)
 
 
 def _without_reason(tokens: list[Token]) -> list[Token]:
@@ -84,19 +120,19 @@ def _without_reason(tokens: list[Token]) -> list[Token]:
     return tokens[:start]
 
 
-def _refuse_what_no_rule_says(tokens: list[Token]) -> None:
+def _refuse_what_no_rule_says(tokens: list[Token], language: Language) -> None:
     for token in tokens:
         if token.tag == "refuse":
             raise NoRule(_REFUSALS[token.detail].format(token.text))
-    unknown = [token for token in tokens if token.tag == "unknown" and any(map(str.isalnum, token.text))]
-    if len(unknown) > len(tokens) / 2:
-        languages = ", ".join(language.name for language in LANGUAGES)
-        raise NoRule(f"most of these words name no device, value or limit that is known, in any of {languages}")
-    if unknown := unknown or [token for token in tokens if token.tag == "unknown"]:
-        raise NoRule(
-            f"the rule would leave out '{text_of(unknown)}', which is no device, value or limit that is known; "
-            "if it does not matter, say it without that"
-        )
+    if any(token.tag == "unknown" for token in tokens):
+        raise (NoRule if language is ENGLISH else OtherLanguage)(_left_out(tokens))
+
+
+def _left_out(tokens: list[Token]) -> str:
+    return (
+        f"the rule would leave out '{text_of(token for token in tokens if token.tag == 'unknown')}', which names no "
+        "known device, value or limit. If it does not matter, say it without that; `device list` shows the devices"
+    )
 
 
 def _with_ranges(tokens: list[Token]) -> list[Token]:
@@ -165,15 +201,16 @@ def _conditions(clauses: list[Clause], tags: set[str]) -> list[Clause]:
 
 
 def _with_topic(clauses: list[Clause]) -> list[Clause]:
-    """ "Check the freezer and tell me if it is above -12" is one condition."""
-    if len(clauses) > 1 and clauses[0].has("check") and not clauses[0].has("level", "compare", "off", "not"):
-        topic, first = clauses[:2]
-        if not first.has("name") and not any(token.detail == "open" for token in topic.only("type")):
-            return [
-                Clause("if", [token for token in topic.tokens if token.tag != "check"] + first.tokens),
-                *clauses[2:],
-            ]
-    return clauses
+    """ "Check the freezer and tell me if it is above -12" is one condition, as is "The fridge must tell me if …"."""
+    if len(clauses) < 2 or clauses[0].opener or clauses[1].has("name"):
+        return clauses
+    topic, first = clauses[:2]
+    is_topic = topic.has("check") or (topic.has("tell") and first.opener == "if")
+    states = {token.detail for token in topic.only("type")} - {token.detail for token in first.only("type")}
+    has_state = bool(states - {*_MEASURED, "battery"}) and not topic.has("device")  # "smoke", not "smoke alarm"
+    if not is_topic or has_state or topic.has("level", "compare", "off", "not", "duration"):
+        return clauses
+    return [Clause("if", [token for token in topic.tokens if token.tag not in _FRAME] + first.tokens), *clauses[2:]]
 
 
 def _share_words(clauses: list[Clause]) -> None:
@@ -190,9 +227,7 @@ def _share_words(clauses: list[Clause]) -> None:
         if later and clause.has("must") and not other.has("must"):
             other.tokens += clause.only("must", "not", "none")
     for before, clause in itertools.pairwise(clauses):
-        is_of_its_own = any(
-            token.detail not in ("temperature", "humidity", "co2", "power", "open") for token in clause.only("type")
-        )
+        is_of_its_own = any(token.detail not in (*_MEASURED, "open") for token in clause.only("type"))
         if not clause.has(*_OF_A_SUBJECT) and (not is_of_its_own or before.has("name")):
             clause.tokens += before.only(*_OF_A_SUBJECT)
             if not clause.has("type") and before.has("level") and not any(each.detail for each in clause.only("level")):

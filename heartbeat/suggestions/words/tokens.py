@@ -37,8 +37,9 @@ class Token:
 
 
 def split_words(text: str) -> list[str]:
-    """Each Chinese character is a word."""
-    return _WORD.findall(unicodedata.normalize("NFKC", text.replace("º", "°")))
+    """Each Chinese character is a word, and an emoji is none."""
+    words = _WORD.findall(unicodedata.normalize("NFKC", text.replace("º", "°").replace("´", "'")))
+    return [word for word in words if word == "°" or unicodedata.category(word[0]) not in ("So", "Mn", "Cf")]
 
 
 def folded(word: str) -> str:

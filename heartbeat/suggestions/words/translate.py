@@ -8,9 +8,16 @@ from heartbeat.judging.answer import Ask
 from heartbeat.suggestions.words.conditions import Condition, conditions_of
 from heartbeat.suggestions.words.form import FORM, INSTRUCTIONS, Choices, agreed, names_of, prompt_for, second_prompt
 from heartbeat.suggestions.words.home import Home
-from heartbeat.suggestions.words.refusal import NoRule
+from heartbeat.suggestions.words.other_languages import in_english
+from heartbeat.suggestions.words.refusal import NoRule, OtherLanguage
 from heartbeat.suggestions.words.rule import definition_of
-from heartbeat.suggestions.words.sentence import Sentence, read_sentence
+from heartbeat.suggestions.words.sentence import MAX_SENTENCE_CHARACTERS, Sentence, read_sentence, with_context
+
+_NO_DEVICES = (
+    "no devices are known. They come from `devices: {zigbee2mqtt: zigbee2mqtt}` or `devices: {homeassistant: true}` "
+    "in config.yaml, once the bridge runs. Without devices, write the sentence as the `prompt` of a task with a "
+    "`watch` in HEARTBEAT.md, and use `suggestion add --checklist`"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +29,30 @@ class Rule:
     """What the owner should know of how the sentence was read."""
 
 
-async def translate(text: str, home: Home, ask: Ask) -> Rule:
-    """It raises NoRule, or what `ask` raises."""
-    text = " ".join(text.split())
+async def translate(text: str, home: Home, ask: Ask, context: Sequence[str] = ()) -> Rule:
+    """`context` is what stands above the sentence. It raises NoRule, or what `ask` raises."""
+    if home.is_empty:
+        raise NoRule(_NO_DEVICES)
+    text = with_context(" ".join(text.split()), context, home)
+    try:
+        sentence, choices = _read(text, home)
+        remarks = sentence.remarks
+    except OtherLanguage:
+        english = await in_english(text, home, ask)
+        try:
+            sentence, choices = _read(english, home)
+        except NoRule as refusal:
+            raise NoRule(f'the model read it as "{english[:MAX_SENTENCE_CHARACTERS]}": {refusal}') from None
+        remarks = [f'The model read it as "{english}". Check that nothing is missing.', *sentence.remarks]
+    conditions = await _confirmed(text, sentence, choices, ask)
+    return Rule(_title(conditions[0]), definition_of(text, sentence, conditions), " ".join(remarks))
+
+
+def _read(text: str, home: Home) -> tuple[Sentence, Choices]:
     sentence = read_sentence(text, home)
     choices = [conditions_of(clause, home) for clause in sentence.clauses]
     definition_of(text, sentence, [conditions[0] for conditions in choices])  # so that a refusal costs no call
-    conditions = await _confirmed(text, sentence, choices, ask)
-    return Rule(_title(conditions[0]), definition_of(text, sentence, conditions))
+    return sentence, choices
 
 
 async def _confirmed(text: str, sentence: Sentence, choices: Choices, ask: Ask) -> Sequence[Condition]:
@@ -50,7 +73,9 @@ async def _confirmed(text: str, sentence: Sentence, choices: Choices, ask: Ask) 
 
 def _title(condition: Condition) -> str:
     subject = condition.subject
-    words = [*subject.label.casefold().split(), *subject.type.split("_")]
+    if condition.test == "finished":
+        return f"{subject.label} finished"
+    words = [*subject.label.casefold().split(), *subject.type.removesuffix("number").split("_")]
     if condition.test != "state" or subject.type in ("open", "online"):
         words = [*(word for word in words if word not in ("open", "online")), names_of(condition)[0]]
     return " ".join(dict.fromkeys(words))

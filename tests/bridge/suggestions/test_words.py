@@ -1,32 +1,11 @@
-import json
-
-import pytest
-
 from tests.support.model import call, error
-from tests.support.zigbee import TEMPERATURE, binary, device
+from tests.support.words import form
 
-GARAGE = device(1, "Garage door", binary("contact", on=False, off=True))
-FREEZER = device(2, "Freezer", TEMPERATURE)
 WISH = "The garage must not stay open for a quarter of an hour"
 
 
-def form(*states):
-    return call("rule", alert=[{"n": number, "is": state} for number, state in enumerate(states, start=1)])
-
-
-@pytest.fixture
-def start(home, model):
-    async def start(config="", devices=(GARAGE, FREEZER)):
-        await home.start(f"models: {json.dumps({'main': model.config()})}\ndevices: {{zigbee2mqtt: z}}\n{config}")
-        await home.publish("z/bridge/devices", list(devices), retain=True)
-        await home.until(lambda: len(list(home.features.devices.inventory)) == len(devices))
-        await home.settle()
-
-    return start
-
-
-async def test_a_sentence_becomes_a_rule_that_alerts_without_the_model(home, model, start):
-    await start()
+async def test_a_sentence_becomes_a_rule_that_alerts_without_the_model(home, model, start_with_model):
+    await start_with_model()
     model.reply(form("open"))
     made = await home.ask("suggestion/add", text=WISH)
     assert made["summary"] == "Tells you when Garage door is open, if that lasts 15 minutes."
@@ -41,8 +20,8 @@ async def test_a_sentence_becomes_a_rule_that_alerts_without_the_model(home, mod
     assert len(model.requests) == 1
 
 
-async def test_a_sentence_that_is_said_again_makes_no_second_suggestion(home, model, start):
-    await start()
+async def test_a_sentence_that_is_said_again_makes_no_second_suggestion(home, model, start_with_model):
+    await start_with_model()
     model.always(form("open"))
     first, second = [await home.ask("suggestion/add", text=WISH) for _ in range(2)]
     assert first["id"] == second["id"]
@@ -50,16 +29,16 @@ async def test_a_sentence_that_is_said_again_makes_no_second_suggestion(home, mo
     assert "already does that" in await home.refusal("suggestion/add", text=WISH)
 
 
-async def test_a_refusal_says_why_and_costs_no_call(home, model, start):
-    await start()
+async def test_a_refusal_says_why_and_costs_no_call(home, model, start_with_model):
+    await start_with_model()
     response = await home.respond("suggestion/add", text="Tell me if the garage opens while I am away")
     assert response["code"] == "refused"
     assert "'away' depends on where people are" in response["error"]
     assert not model.requests
 
 
-async def test_a_model_that_fails_makes_no_suggestion(home, model, start):
-    await start()
+async def test_a_model_that_fails_makes_no_suggestion(home, model, start_with_model):
+    await start_with_model()
     model.always(error(401, "Bad key"))
     assert "401" in await home.refusal("suggestion/add", text=WISH)
     assert not home.features.suggestions.stored()
@@ -70,8 +49,8 @@ async def test_without_devices_it_says_what_to_do(home):
     assert "devices: {zigbee2mqtt: zigbee2mqtt}" in await home.refusal("suggestion/add", text=WISH)
 
 
-async def test_a_chat_can_suggest_and_cannot_accept(home, model, start):
-    await start("concurrency: 1")
+async def test_a_chat_can_suggest_and_cannot_accept(home, model, start_with_model):
+    await start_with_model("concurrency: 1")
     accept = call("checks", action="accept", id="garage-door-open")
     model.reply(call("checks", action="suggest", text=WISH), form("open"), accept, "It waits for you.")
     await home.ask("agent/chat", text=WISH)

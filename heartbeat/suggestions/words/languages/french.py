@@ -63,6 +63,7 @@ _TABLE = {
     "once": "une seule fois, juste une fois, cette fois, cette fois-ci",
     "once if": "la prochaine fois",
     "urgent": "urgent, urgence",
+    "finished": "terminé, terminée, fini, finie, a fini, a terminé",
     "minus": "moins",
     "multiplier:100": "cent, cents",
     "multiplier:1000": "mille",
@@ -90,7 +91,9 @@ _TABLE = {
     "refuse:presence": "absent, absente, absents, absence, à la maison, vacances, personne, dors",
     "refuse:exception": "sauf, à moins que",
     "refuse:weather": "pluie, pleut, pleuvoir, orage, météo",
-    "refuse:running": "terminé, fini, allumé, allumée, éteint",
+    "refuse:running": "allumé, allumée, éteint",
+    "refuse:season": "hiver, demain",
+    "refuse:lock": "verrouillée, verrouillé",
     "name:door": "porte",
     "name:door any": "portes",
     "name:window": "fenêtre",
@@ -121,6 +124,7 @@ _TABLE = {
     "name:pump": "pompe",
     "name:sink": "évier",
     "name:mailbox": "boîte aux lettres",
+    "name:back": "arrière, de derrière",
 }
 _NUMBERS = (
     counted("zéro un deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze quinze seize")

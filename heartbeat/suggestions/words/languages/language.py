@@ -1,12 +1,12 @@
 """A language is a table from meanings to phrases. A meaning is one or more tags, some with a detail.
 
-filler                          adds nothing to a rule
+filler                          adds nothing to a rule; a detail marks a preposition, or the speaker
 tell, must, check               what the sentence is: "tell me if", "must stay", "see whether"
 if, while, and, or, comma, stop the borders of clauses; `because` starts a reason, which is no condition
 not, never, none                a negation; one that may repeat another, as in "no … nunca"; that of "no window"
 name:X, device, type:X, off     a thing or a room; a word such as "sensor"; a type of value, and its false state
 any, all, one                   "any window", "all windows", and the indefinite article
-compare:OP, between, from, to, outside, rise, fall, change, by, silent
+compare:OP, between, from, to, outside, rise, fall, change, by, silent, finished
 average, total, today, times, usual, within, once, urgent
 number:N, multiplier:N, minus, fraction:N, unit:X, seconds:N
 clock, clock_next, am, pm, night, after, before, at, weekday:N
@@ -20,7 +20,7 @@ from functools import cached_property
 from heartbeat.suggestions.words.tokens import Meaning, Phrases, phrase_of
 
 _SIGNS = {
-    "filler": "(, ), [, ], :, -, –, —, ¿, ¡",
+    "filler": "(, ), [, ], :, -, –, —, ¿, ¡, …",
     "stop": "., !, ?, ;, 。",
     "and": "&",
     "to": "~",
@@ -61,6 +61,7 @@ class Language:
     def phrases(self) -> Phrases:
         phrases: dict[tuple[str, ...], tuple[Meaning, ...]] = {(sign,): (Meaning("comma"),) for sign in ",、"}
         phrases |= {phrase_of(word): (Meaning("number", str(number)),) for word, number in self.numbers.items()}
+        phrases |= {phrase_of(arrow): (Meaning("comma"),) for arrow in ("->", "=>", "→")}
         for tags, listed in (*_SIGNS.items(), *self.table.items()):
             meanings = tuple(Meaning(*tag.split(":")) for tag in tags.split())
             phrases |= dict.fromkeys(map(phrase_of, listed.split(",")), meanings)

@@ -1,0 +1,45 @@
+"""What the watches of a checklist's entry measure, as far as their names say it."""
+
+from collections.abc import Iterator, Mapping
+from typing import cast
+
+from heartbeat.check import Check
+from heartbeat.devices.units import TemperatureUnit, unit_of
+from heartbeat.suggestions.words.home import Kind, OwnWatch, nouns
+from heartbeat.suggestions.words.tokens import read_tokens
+from heartbeat.values.types import SAFETY_TYPES, DeviceType
+from heartbeat.values.watch import Watch
+
+# Zigbee2MQTT's. Any other field may hold a text such as "closed", which would count as true.
+_FLAGS: dict[str, DeviceType] = {
+    **{kind: kind for kind in (*SAFETY_TYPES, "battery_low")},
+    "contact": "open",
+    "water_leak": "leak",
+    "occupancy": "motion",
+}
+_NUMBERS = ("temperature", "humidity", "co2", "power", "battery")
+
+
+def own_watches(check: Check, units: Mapping[str, str], temperature_unit: TemperatureUnit) -> Iterator[OwnWatch]:
+    """`units` has those that the sources state, by the name of the watch."""
+    for name, watch in check.watch.items():
+        kind = _kind(name, watch)
+        source = watch.device or " ".join(pattern.split("/", 1)[-1].split(".")[-1] for pattern in watch.named)
+        unit = units.get(name) or ("" if kind == "number" else unit_of(kind, temperature_unit))
+        # The entry's name would fit each of several watches alike.
+        words = [name, source, watch.field or "", check.name if len(check.watch) == 1 else ""]
+        is_inverted = kind == "open" and watch.field == "contact"
+        yield OwnWatch(name, kind, " ".join(words), unit, watch.is_wildcard, is_inverted)
+
+
+def _kind(name: str, watch: Watch) -> Kind:
+    if watch.type or watch.field in _FLAGS:
+        return watch.type or _FLAGS[watch.field or ""]
+    is_binary = bool(watch.entity) and all(each.startswith("binary_sensor.") for each in watch.patterns)
+    possible = (*SAFETY_TYPES, "motion", "open") if is_binary and not watch.field else _NUMBERS
+    for words in (watch.field or "", name, " ".join(watch.patterns)):
+        details = {token.detail for token in read_tokens(words, nouns())}
+        kinds = (details | ({"open"} if details & {"door", "window"} else set())).intersection(possible)
+        if len(kinds) == 1:
+            return cast(DeviceType, kinds.pop())
+    return "number"
