@@ -16,7 +16,18 @@ from heartbeat.values.types import SAFETY_TYPES, DeviceType
 MAX_DURATION = timedelta(days=30)
 
 Test = Literal[
-    "finished", "state", "limit", "between", "outside", "rises", "falls", "changes", "unchanged", "silent", "usual"
+    "finished",
+    "state",
+    "limit",
+    "between",
+    "outside",
+    "rises",
+    "falls",
+    "changes",
+    "unchanged",
+    "silent",
+    "usual",
+    "from usual",
 ]
 Span = timedelta | Literal["today"]
 
@@ -32,6 +43,7 @@ _MEASURED: tuple[Kind, ...] = ("temperature", "humidity", "co2", "power", "numbe
 _ROOMS = frozenset(
     {"room", "bedroom", "living", "nursery", "office", "kitchen", "bathroom", "hall", "cellar", "garage"}
 )
+_MAX_MILD_CELSIUS = 35
 _UNCLEAR = "when do you want to be told? Say it like 'Tell me if the garage is open for more than 15 minutes'"
 
 
@@ -139,6 +151,8 @@ def _types(clause: Clause, home: Home) -> list[tuple[Kind, set[str]]]:
     if clause.has("finished"):
         return [("power", named - {"power"})]
     if clause.has("silent") and clause.has("duration"):
+        if not named and (not names or clause.has("any", "all")):
+            raise NoRule("devices differ in how long they are silent; name one, or say 'if a device goes offline'")
         reported = [kind for kind in (*_MEASURED, "open", "motion", *SAFETY_TYPES) if home.has(kind, names, named)]
         return [(kind, set(named)) for kind in reported[:1] or ["online"]]
     if "online" in named or clause.has("silent"):
@@ -153,11 +167,15 @@ def _types(clause: Clause, home: Home) -> list[tuple[Kind, set[str]]]:
         ]:
             return [(kind, set()) for kind in sorted(fitting)]
     named |= by_unit
+    if "temperature" in named and clause.has("level"):
+        named -= {"leak"}  # the water in the aquarium
     if len(named) > 1:
         raise NoRule(f"that is about both {' and '.join(sorted(named))}; give each a condition of its own")
     measured = [kind for kind in _MEASURED if names and home.has(kind, names)]
-    kinds = [cast(Kind, kind) for kind in named] or measured
-    if not kinds:
+    is_mild = home.temperature_unit == "°C" and all(each.number < _MAX_MILD_CELSIUS for each in clause.only("level"))
+    likely: list[Kind] = ["temperature"] if is_mild and "temperature" in measured else measured
+    kinds = [cast(Kind, kind) for kind in named] or likely
+    if len(kinds) != 1:
         raise NoRule("which value of which device do you mean? Name the device, and give the number its unit")
     return [(kind, set()) for kind in kinds]
 
@@ -173,7 +191,7 @@ def _readings(clause: Clause, kind: Kind) -> Sequence[bool]:
             raise NoRule(_UNCLEAR)
         return [False]
     if clause.has("level"):
-        return [False, True]
+        return [True] if len(clause.only("level")) == 2 and not clause.has("outside") else [False, True]
     # "Is the garage closed?" and "Is the garage open?" ask for the same.
     return [(_is_negated(clause) != clause.has("off")) == _alarming_state(kind)]
 
@@ -251,7 +269,7 @@ def _of_state(words: _Words, subject: Subject, as_said: bool) -> Condition:
 def _of_number(words: _Words, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
     levels, moves = words.peek("level"), {token.tag for token in words.take("rise", "fall", "change")}
     if words.take("usual"):
-        return _against_usual(words, subject, as_said)
+        return _against_usual(words, subject, as_said, unit)
     if not levels and moves == {"change"} and not as_said:
         words.take("within")
         return Condition(subject, "unchanged", span=_length(words))
@@ -314,15 +332,19 @@ def _change(words: _Words, subject: Subject, moves: set[str], as_said: bool, uni
     words.take("within", "at")
     if not as_said or len(moves) > 1 or level.operator not in ("", ">", ">=") or level.token.number <= 0:
         raise NoRule("say a change like 'Tell me if it drops by more than 3 degrees within 10 minutes'")
-    amount = _number(level.token, subject, unit, unit) - _number(replace(level.token, number=0), subject, unit, unit)
     test: Test = "rises" if "rise" in moves else "falls" if "fall" in moves else "changes"
-    return Condition(subject, test, operator=level.operator or ">=", limits=(round(amount, 2),), span=_span(words))
+    return Condition(
+        subject, test, operator=level.operator or ">=", limits=(_amount(level.token, subject, unit),), span=_span(words)
+    )
 
 
-def _against_usual(words: _Words, subject: Subject, as_said: bool) -> Condition:
-    factor = words.next("count")
+def _against_usual(words: _Words, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
+    if (level := words.next("level")) and as_said and level.operator in ("<", ">") and level.token.number > 0:
+        words.take("by")
+        return Condition(subject, "from usual", operator=level.operator, limits=(_amount(level.token, subject, unit),))
+    factor = None if level else words.next("count")
     if not factor or not as_said or factor.operator not in ("", ">", ">=") or subject.type == "temperature":
-        raise NoRule("how far from the usual? Say it like 'more than twice the usual power'")
+        raise NoRule("how far from the usual? Say it like 'twice the usual power' or '5 degrees warmer than usual'")
     return Condition(subject, "usual", operator=factor.operator or ">=", limits=(factor.token.number,))
 
 
@@ -351,6 +373,11 @@ def _length(words: _Words) -> timedelta:
     if not 1 <= length.token.number <= MAX_DURATION.total_seconds():
         raise NoRule(f"'{length.token.text}' is not between a second and {MAX_DURATION.days} days")
     return timedelta(seconds=round(length.token.number))
+
+
+def _amount(level: Token, subject: Subject, unit: TemperatureUnit) -> float:
+    """Of a difference, which the zero of a scale has no part in."""
+    return round(_number(level, subject, unit, unit) - _number(replace(level, number=0), subject, unit, unit), 2)
 
 
 def _number(level: Token, subject: Subject, wanted: TemperatureUnit, home_unit: TemperatureUnit) -> float:

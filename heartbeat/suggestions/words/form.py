@@ -87,7 +87,7 @@ def names_of(condition: Condition) -> tuple[str, ...]:
         case "state":
             tally = ("above" if condition.count_operator.startswith(">") else "below",) if condition.over_span else ()
             return (*_state_names(condition), *tally)
-        case "limit" | "usual":
+        case "limit" | "usual" | "from usual":
             return (direction, "rises" if direction == "above" else "falls")
         case "finished":
             return ("finished", "below", "falls")

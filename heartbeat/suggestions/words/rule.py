@@ -138,6 +138,8 @@ def _history_term(condition: Condition, name: str) -> str:
     operator, amount = condition.operator, _number(condition.limits[0])
     if condition.test == "usual":
         return f"{name} {operator} {amount} * usual({name})"
+    if condition.test == "from usual":
+        return f"{name} {operator} usual({name}) {'+' if operator == '>' else '-'} {amount}"
     change = f"change({name}, {_span(condition.span)})"
     rises, falls = f"{change} {operator} {amount}", f"{change} {operator.replace('>', '<')} -{amount}"
     return {"rises": rises, "falls": falls}.get(condition.test, f"{rises} or {falls}")

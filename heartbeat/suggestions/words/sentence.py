@@ -28,6 +28,7 @@ _REFUSALS = {
     "exception": "'{}' makes an exception, which the rule would leave out; say only when you want to be told",
     "weather": "'{}' depends on the weather or the sun, which no type of device says",
     "season": "'{}' limits it to a time that a rule cannot tell; it knows hours and days of the week",
+    "vague": "how long is '{}'? Give it in minutes or hours",
     "lock": "'{}' is no state that a type of device has; a check that you write can watch a lock's topic or entity",
     "running": "'{}' is no state that a type of device has; say it by power, as in 'above 20 W for 3 hours'",
 }
@@ -35,6 +36,21 @@ _BORDERS = ("if", "while", "and", "or", "comma", "stop")
 _STATEMENTS = ("type", "level", "silent", "change", "compare", "count", "finished")
 _OF_A_SUBJECT = ("name", "device", "any", "all")
 _QUALIFIERS = ("if", "while", "must", "not", "refuse", "weekday", "night", "am", "pm", "after", "before", "between")
+_OF_A_CONDITION = (
+    "if",
+    "while",
+    "and",
+    "or",
+    "digits",
+    "number",
+    "seconds",
+    "weekday",
+    "night",
+    "am",
+    "pm",
+    "refuse",
+    "once",
+)
 _MEASURED = ("temperature", "humidity", "co2", "power")
 _FRAME = ("tell", "must", "check")
 
@@ -67,11 +83,12 @@ def read_sentence(text: str, home: Home) -> Sentence:
     if len(text) > MAX_SENTENCE_CHARACTERS:
         raise NoRule(f"that is longer than {MAX_SENTENCE_CHARACTERS} characters; give one wish at a time")
     language, tokens = _in_best_language(text, home)
-    tokens = _without_reason(tokens)
+    tokens = _with_joints(_without_reason(tokens), language)
     if _is_other_language(tokens, language):
         raise OtherLanguage(_left_out(tokens))
     tokens, remarks = with_guesses(tokens, _phrases(language, home))
     _refuse_what_no_rule_says(tokens, language)
+    _refuse_clauses_of_fillers(tokens)
     # A filler ends a number, but a hyphen does not: "twenty-five".
     tokens = read_numbers([token for token in _with_ranges(tokens) if token.text != "-" or token.tag == "to"], language)
     tokens, times = take_times([token for token in tokens if token.tag != "filler"], language)
@@ -112,12 +129,28 @@ def _is_other_language(tokens: list[Token], language: Language) -> bool:
 
 
 def _without_reason(tokens: list[Token]) -> list[Token]:
-    """ "…, so that the pipes don't freeze" changes no rule, unless it goes on with something that would."""
-    start = next((index for index, token in enumerate(tokens) if token.tag == "because"), len(tokens))
-    matters = ("if", "while", "digits", "number", "seconds", "weekday", "night", "am", "pm", "refuse", "once", "type")
-    if any(token.tag in matters and token.detail != "action" for token in tokens[start:]):
-        return [replace(token, tag="unknown") if token.tag == "because" else token for token in tokens]
-    return tokens[:start]
+    """ "So that the pipes don't freeze" changes no rule, unless it goes on with something that would."""
+    for start, token in enumerate(tokens):
+        ends = (index for index in range(start, len(tokens)) if tokens[index].tag in ("comma", "stop"))
+        reason = tokens[start : next(ends, len(tokens))]
+        is_worry = token.detail == "want" and any(each.tag == "unknown" for each in reason)
+        if token.tag != "because" and not (is_worry and any(each.tag == "tell" for each in tokens)):
+            continue
+        if not any(each.tag in _OF_A_CONDITION and each.detail not in ("action", "0") for each in reason):
+            return tokens[:start] + _without_reason(tokens[start + len(reason) :])
+    return [replace(token, tag="unknown") if token.tag == "because" else token for token in tokens]
+
+
+def _with_joints(tokens: list[Token], language: Language) -> list[Token]:
+    """ "Or above" ends "5 or above", and starts a condition in "below 5 or above 9"."""
+    read: list[Token] = []
+    for index, token in enumerate(tokens):
+        first, _, rest = token.text.partition(" ")
+        parts = [*read_tokens(first, language.phrases), *read_tokens(rest, language.phrases)]
+        later = (each.tag for each in tokens[index + 1 :] if each.tag != "filler" or each.detail)
+        is_joint = token.tag == "compare" and parts[0].tag in ("and", "or") and tag_at(tokens, index - 1) != "at"
+        read += parts if is_joint and next(later, "") in ("digits", "number", "minus") else [token]
+    return read
 
 
 def _refuse_what_no_rule_says(tokens: list[Token], language: Language) -> None:
@@ -126,6 +159,18 @@ def _refuse_what_no_rule_says(tokens: list[Token], language: Language) -> None:
             raise NoRule(_REFUSALS[token.detail].format(token.text))
     if any(token.tag == "unknown" for token in tokens):
         raise (NoRule if language is ENGLISH else OtherLanguage)(_left_out(tokens))
+
+
+def _refuse_clauses_of_fillers(tokens: list[Token]) -> None:
+    """No word of "while I am there" says anything alone, and yet it is a condition. "Tell me if it does" is none."""
+    borders = [index for index, token in enumerate(tokens) if token.tag in _BORDERS]
+    for start, end in itertools.pairwise([*borders, len(tokens)]):
+        opener, words = tokens[start], tokens[start + 1 : end]
+        if opener.tag in ("comma", "stop") or not words or any(word.tag != "filler" for word in words):
+            continue
+        is_only_if = opener.tag == "if" and sum(token.tag == "if" for token in tokens) == 1
+        if not is_only_if or any(word.detail for word in words) or not any(token.tag == "tell" for token in tokens):
+            raise NoRule(f"the rule would leave out '{text_of(tokens[start:end])}'")
 
 
 def _left_out(tokens: list[Token]) -> str:

@@ -90,6 +90,7 @@ _TABLE = {
     "refuse:running": "运行",
     "refuse:season": "冬天, 夏天, 白天, 明天",
     "refuse:lock": "锁, 上锁",
+    "refuse:vague": "太久, 很久, 长时间",
     "name:door": "门",
     "name:front name:door": "前门, 大门, 入户门",
     "name:back name:door": "后门",

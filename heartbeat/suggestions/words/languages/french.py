@@ -94,6 +94,7 @@ _TABLE = {
     "refuse:running": "allumé, allumée, éteint",
     "refuse:season": "hiver, demain",
     "refuse:lock": "verrouillée, verrouillé",
+    "refuse:vague": "longtemps",
     "name:door": "porte",
     "name:door any": "portes",
     "name:window": "fenêtre",

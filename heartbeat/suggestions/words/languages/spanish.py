@@ -99,6 +99,7 @@ _TABLE = {
     "refuse:weather": "lluvia, llueve, llover, tormenta",
     "refuse:running": "encendido, encendida, apagado",
     "refuse:season": "invierno, verano",
+    "refuse:vague": "demasiado tiempo, mucho tiempo",
     "name:door": "puerta",
     "name:door any": "puertas",
     "name:window": "ventana",
