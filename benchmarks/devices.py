@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import paho.mqtt.client as mqtt
+import psutil
 
 from tests.support.brokers import free_port
 
@@ -39,7 +40,8 @@ def long_list(path: Path) -> bytes:
     models = json.loads(gzip.decompress(path.read_bytes()))[:DEVICES]
     entries = [{"ieee_address": f"0x{n:016x}", "friendly_name": f"d{n}", "definition": m} for n, m in enumerate(models)]
     padding = "x" * max((LIST_BYTES - len(json.dumps(entries))) // DEVICES, 0)
-    return json.dumps([PROBE, *(entry | {"description": padding} for entry in entries)]).encode()
+    padded = [PROBE, *(entry | {"description": padding} for entry in entries)]
+    return json.dumps(padded, ensure_ascii=False).encode()
 
 
 async def measure(port: int, pid: int, payload: bytes) -> None:
@@ -65,10 +67,11 @@ async def measure(port: int, pid: int, payload: bytes) -> None:
     while members() < 1:
         await asyncio.sleep(0.05)
     print(f"Without a list being read, the slowest of 10 alerts took {max([await probe() for _ in range(10)]):.0f} ms")
-    for what in ("New", "Unchanged"):
+    for what in ("New", "Unchanged", "Unchanged"):
         sender = await asyncio.create_subprocess_exec(
             "mosquitto_pub", "-h", "127.0.0.1", "-p", str(port), "-t", "z/bridge/devices", "-s", stdin=subprocess.PIPE
         )
+        cpu_before = cpu_seconds(pid)
         await sender.communicate(payload)
         start, loaded, delays = time.monotonic(), None, []
         while loaded is None or time.monotonic() - start < 2:
@@ -77,7 +80,13 @@ async def measure(port: int, pid: int, payload: bytes) -> None:
             loaded = loaded or (time.monotonic() - start if members() > DEVICES else None)
         took = f", loaded in {loaded:.1f} s" if what == "New" else ""
         print(f"{what} list of {len(payload) / 1e6:.1f} MB{took}; slowest of {len(delays)} alerts {max(delays):.0f} ms")
+        print(f"CPU time, with those alerts: {cpu_seconds(pid) - cpu_before:.1f} s;", end=" ")
         print(*(line for line in memory(pid) if line.startswith(("VmRSS", "VmHWM"))))
+
+
+def cpu_seconds(pid: int) -> float:
+    times = psutil.Process(pid).cpu_times()
+    return times.user + times.system
 
 
 def memory(pid: int) -> list[str]:
@@ -96,7 +105,7 @@ def main(path: Path) -> None:
             [sys.executable, "-m", "bridge", "--config", config, "run"], stdout=subprocess.DEVNULL
         )
         try:
-            asyncio.run(asyncio.wait_for(measure(port, bridge.pid, payload), 30))
+            asyncio.run(asyncio.wait_for(measure(port, bridge.pid, payload), 60))
         finally:
             for process in (bridge, broker):
                 process.terminate()

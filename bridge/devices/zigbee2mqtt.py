@@ -8,17 +8,20 @@ from bridge.devices.inventory import DEVICES_PER_TURN, Inventory, with_known_key
 from bridge.devices.zigbee_values import ZigbeeValues
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Message
+from bridge.util import lazy
 from bridge.util.problems import Problems
 from bridge.util.tasks import Tasks
 from bridge.values.feed import ValueFeed
 from heartbeat.devices.device import Device
-from heartbeat.devices.zigbee2mqtt import MAX_DEVICES, DeviceList, entries, unlisted_device
+from heartbeat.devices.json_list import entries
+from heartbeat.devices.zigbee2mqtt import MAX_DEVICES, DeviceList, unlisted_device
 from heartbeat.values.gateways import says_offline
 from heartbeat.values.reading import Reading, message_reading
 from heartbeat.values.watch import Source, is_device_topic
 
 MAX_WAITING_PER_TOPIC = 10
 MAX_WAITING_BYTES = 8 * 1024 * 1024
+_LONG_LIST_BYTES = 1024 * 1024
 _AVAILABILITY = "/availability"
 
 
@@ -210,7 +213,9 @@ class Zigbee2Mqtt:
         self._update_outage()
 
     async def _parse(self, payload: bytes) -> DeviceList:
-        found = DeviceList(self.gateway)
+        if len(payload) > _LONG_LIST_BYTES:
+            (await lazy.load("bridge.util.memory")).free_large_blocks_at_once()
+        found = DeviceList(self.gateway, self._inventory.listed_by(self.gateway))
         try:
             for position, entry in enumerate(entries(payload)):
                 found.add(position, entry)

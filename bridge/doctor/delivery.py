@@ -14,7 +14,8 @@ from bridge.util.finding import Finding
 from cron.clock import Clock
 from heartbeat.check import Check
 from heartbeat.devices.channels import channels_of
-from heartbeat.devices.zigbee2mqtt import DeviceList, entries
+from heartbeat.devices.json_list import entries
+from heartbeat.devices.zigbee2mqtt import DeviceList
 from heartbeat.values.reading import ABSENT, message_reading
 from heartbeat.values.watch import Watch
 

@@ -1,8 +1,6 @@
 """Reads Zigbee2MQTT's `bridge/devices`."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,13 +10,14 @@ from heartbeat.devices.exposes import sensors_of
 
 MAX_DEVICES = 5000
 MAX_NAME_CHARS = 500
-_SPACE = re.compile(r"\s*")
 _ALARMS = ("water_leak", "smoke", "gas", "carbon_monoxide")
 
 
 @dataclass(slots=True)
 class DeviceList:
     gateway: str
+    known: Mapping[str, Device] = field(default_factory=dict)
+    """By id. One that has not changed is taken from here, so that it is in memory only once."""
     devices: dict[str, Device] = field(default_factory=dict)
     """By id."""
     left_out: dict[str, str] = field(default_factory=dict)
@@ -49,29 +48,12 @@ class DeviceList:
         description = _text(definition.get("description"))
         sensors = sensors_of(definition.get("exposes") or [], description)
         on_mains = _text(entry.get("power_source")).startswith("Mains")
-        return Device(address, address, name, self.gateway, sensors, model=description, mains_powered=on_mains)
+        device = Device(address, address, name, self.gateway, sensors, model=description, mains_powered=on_mains)
+        return self.known[address] if self.known.get(address) == device else device
 
     def _note_fault(self, position: int, address: str, name: str, fault: str) -> None:
         self.faults.append(f"{name or address or f'entry {position + 1}'} {fault}")
         self.malformed |= {address, name}
-
-
-def entries(payload: bytes) -> Iterator[Any]:
-    """One at a time, so that a long list can be read in between other work. ValueError if it is no JSON list."""
-    text, decoder = payload.decode("utf-8-sig", errors="replace"), json.JSONDecoder()
-    position = _skip_space(text, 0)
-    if not text.startswith("[", position):
-        raise ValueError("it is not a JSON list")
-    position = _skip_space(text, position + 1)
-    while not text.startswith("]", position):
-        try:
-            entry, position = decoder.raw_decode(text, position)
-        except (ValueError, RecursionError):
-            raise ValueError(f"its JSON is broken after character {position}") from None
-        yield entry
-        position = _skip_space(text, position)
-        if text.startswith(",", position):
-            position = _skip_space(text, position + 1)
 
 
 def unlisted_device(gateway: str, name: str, data: Any) -> Device | None:
@@ -80,11 +62,6 @@ def unlisted_device(gateway: str, name: str, data: Any) -> Device | None:
         return None
     exposes = [{"type": "binary", "property": alarm} for alarm in _ALARMS if isinstance(data.get(alarm), bool)]
     return Device(gateway + name, gateway + name, name, gateway, sensors_of(list(exposes)), unlisted=True)
-
-
-def _skip_space(text: str, position: int) -> int:
-    match = _SPACE.match(text, position)
-    return match.end() if match else position
 
 
 def _text(value: object) -> str:
