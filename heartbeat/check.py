@@ -82,10 +82,12 @@ class Check:
     def digest(self) -> str:
         """Differs after an edit that makes timers and verdicts void. It is stored, so its text must stay as it is."""
         keys = ("topic", "entity", "field", "tolerance", "stale_after", "exclude")
-        watches = ", ".join(
-            f"{name!r}: Watch({', '.join(f'{key}={getattr(watch, key)!r}' for key in keys)})"
-            for name, watch in self.watch.items()
-        )
+        keys_by_type = (*keys, "device", "area", "label_", "device_class", "same_area")
+
+        def text_of(watch: Watch) -> str:
+            return ", ".join(f"{key}={getattr(watch, key)!r}" for key in (keys_by_type if watch.type else keys))
+
+        watches = ", ".join(f"{name!r}: Watch({text_of(watch)})" for name, watch in self.watch.items())
         conditions = ", ".join(f"Expression({each.source!r})" for each in self.conditions)
         text = f"({self.prompt!r}, {{{watches}}}, {self.script!r}, [{conditions}], {self.for_each!r})"
         return hashlib.sha256(text.encode()).hexdigest()[:16]
@@ -147,6 +149,10 @@ class Check:
         yield from self._misplaced_keys()
         if self.for_each and not (self.for_each in self.watch and self.watch[self.for_each].is_wildcard):
             yield "for_each", f"must name one of this check's watches that has a wildcard; '{self.for_each}' does not"
+        for name in (name for name, watch in self.watch.items() if watch.same_area):
+            members = self.watch.get(self.for_each or "")
+            if name == self.for_each or not (members and members.type):
+                yield "watch", f"`same_area` of '{name}' needs a `for_each` over another watch by type"
         given = [*(["script"] if self.script else []), *(MEMBER_NAMES if self.for_each else ())]
         for name in sorted({*given} & self.watch.keys()):
             yield "watch", f"the name '{name}' is taken by `{'script' if name == 'script' else 'for_each'}`"

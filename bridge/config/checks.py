@@ -66,6 +66,8 @@ def _one_source(watch: Watch) -> Watch:
     for key, is_given in (of_message if watch.type else of_type).items():
         if is_given:
             raise vol.Invalid("does not go with 'type'" if watch.type else "goes only with 'type'", [key])
+    if watch.same_area and not (watch.type and watch.is_wildcard):
+        raise vol.Invalid("goes only with 'type', and not with 'device'", ["same_area"])
     if watch.exclude and not watch.is_wildcard:
         raise vol.Invalid("goes only with a wildcard", ["exclude"])
     if watch.description.startswith(tuple("“”„‘’")):
@@ -103,6 +105,7 @@ _LONG_WATCH = section(
     area=list_of(_SHORT_TEXT, most=100),
     label_=list_of(_SHORT_TEXT, most=100),
     device_class=list_of(_SHORT_TEXT, most=100),
+    same_area=rules.boolean,
 )
 Watches = dict[str, Watch]
 WATCHES = named(

@@ -16,6 +16,7 @@ from bridge.util.tasks import Tasks
 from bridge.values.feed import ValueFeed
 from cron.run import RunError
 from heartbeat.devices.device import Device
+from heartbeat.devices.device_classes import sent_by
 from heartbeat.values.latest import Change
 from heartbeat.values.types import HOME_ASSISTANT, ONLINE
 from heartbeat.values.watch import Source, Watch
@@ -138,7 +139,7 @@ class DeviceSource:
         if device is None or reading is None or device.key not in self._feed.values.channels:
             return
         self._put_online(device, reading.received)
-        values, batteries = self._inventory.read(device, {entity: reading.data})
+        values, batteries = self._inventory.read(device, {entity: sent_by(entity, reading)})
         for key, by_type in values.items():
             self._inventory.remember(key, batteries)
             for kind, value in by_type.items():

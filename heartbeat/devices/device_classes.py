@@ -7,9 +7,10 @@ from typing import Any
 
 from heartbeat.devices.device import Sensor
 from heartbeat.devices.units import is_convertible
+from heartbeat.values.reading import Reading
 from heartbeat.values.types import DeviceType
 
-DOMAINS = ("binary_sensor", "sensor", "cover")
+DOMAINS = ("binary_sensor", "sensor", "cover", "climate")
 TYPE_ATTRIBUTES = ("device_class", "unit_of_measurement", "friendly_name")
 
 _BINARY: dict[str, DeviceType] = {
@@ -29,6 +30,9 @@ _NUMBERS: dict[str, DeviceType] = {
     "power": "power",
 }
 _COVERS = ("door", "garage", "gate", "window")
+# What a thermostat is doing, or its mode if it does not say. `auto` and `heat_cool` tell neither.
+_HEATING = ("heating", "preheating", "heat")
+_NOT_HEATING = ("idle", "off", "cooling", "drying", "fan", "defrosting", "cool", "dry", "fan_only")
 # For an entity without a device class: the words of its id that suggest a type.
 _BINARY_WORDS: dict[DeviceType, str] = {
     "battery_low": "battery_low|low_battery",
@@ -55,6 +59,8 @@ def sensors_of_entity(entity: str, attributes: Mapping[str, Any]) -> tuple[Senso
     guessed = not device_class
     if domain == "cover" and device_class in _COVERS:
         return (Sensor("open", entity, on=("open", "opening", "closing"), off=("closed",), device_class=device_class),)
+    if domain == "climate":
+        return (Sensor("heating", entity, on=_HEATING, off=_NOT_HEATING),)
     if domain == "binary_sensor" and (kind := _guess(name, _BINARY_WORDS) if guessed else _BINARY.get(device_class)):
         return (Sensor(kind, entity, on=("on",), off=("off",), guessed=guessed, device_class=device_class),)
     if domain != "sensor" or _has_word(name, _SETTING_WORDS):
@@ -64,6 +70,13 @@ def sensors_of_entity(entity: str, attributes: Mapping[str, Any]) -> tuple[Senso
         return ()
     sensor = Sensor(kind, entity, unit=unit, guessed=guessed, device_class=device_class)
     return (sensor, replace(sensor, type="battery_low")) if kind == "battery" else (sensor,)
+
+
+def sent_by(entity: str, reading: Reading) -> object:
+    """What its sensors read."""
+    if entity.startswith("climate.") and reading.data is not None:
+        return (reading.attributes or {}).get("hvac_action") or reading.data
+    return reading.data
 
 
 def _guess(name: str, words: Mapping[DeviceType, str]) -> DeviceType | None:

@@ -29,6 +29,7 @@ _STATES: _Names = _names(
     carbon_monoxide=r"carbon_monoxide(_alarm_\d+)?|co_state",
     motion=r"occupancy(_alarm_\d+)?|presence(_state)?|(human_)?motion_state",
     open=r"contact(_alarm_\d+)?|door_state|opening_state|garage_door_contact",
+    heating=r"running_state",
     battery_low=r"(channel_\d+_)?battery_(low|state|level|status)",
 )
 _NUMBERS: _Names = _names(
@@ -60,7 +61,7 @@ _DESCRIBED: _Names = _names(
     carbon_monoxide=r"(?i)carbon monoxide",
 )
 _TRUE_WORDS = re.compile(
-    r"(?i)alarm|leak\w*|water_leakage_yes|low|open|tilted|error_forced_open"
+    r"(?i)alarm|leak\w*|water_leakage_yes|low|open|tilted|error_forced_open|heat"
     r"|presence|motion|active|static|stationary|peaceful|(small|medium|large)(_movement)?|far|near"
 )
 _NO_VALUE_WORDS = re.compile(r"(?i)unknown|undefined|error\w*|fault\w*")

@@ -53,7 +53,9 @@ class Scope:
             members = self._members(name)
             gap = next((sample.gap for sample in members.values() if sample.problem), None)
             present = {key: sample.value for key, sample in members.items() if not sample.problem}
-            return present or None, gap or self._membership_gap(name)
+            gap = gap or self._membership_gap(name)
+            # A room with no such device is an answer, and not a missing value.
+            return present or ({} if watch.same_area and not gap else None), gap
         sample = self.sample(name)
         return (None, sample.gap) if sample.problem else (sample.value, None)
 
@@ -131,10 +133,17 @@ class Scope:
         self.steps.spent += len(members) * _STEPS_PER_MEMBER
         if not self.key:
             self.steps.limit += len(members) * EXTRA_STEPS_PER_MEMBER
-        return {key: self.values.sample(watch, key, self.now) for key in members}
+        samples = {key: self.values.sample(watch, key, self.now) for key in members}
+        if watch.same_area and self.key:
+            area = self.sample("value").area
+            return {key: sample for key, sample in samples.items() if area and sample.area == area}
+        return samples
 
     def _membership_gap(self, name: str) -> Gap | None:
-        return self.values.membership_gap(self.watches[name])
+        watch = self.watches[name]
+        if watch.same_area and self.key and not (member := self.sample("value")).area:
+            return self.values.membership_gap(watch) or Gap(f"{member.label} is in no area of Home Assistant")
+        return self.values.membership_gap(watch)
 
 
 def _shown(sample: Sample) -> str:

@@ -14,6 +14,7 @@ _STATES = {
     "carbon_monoxide": ("detects carbon monoxide", "detects no carbon monoxide"),
     "motion": ("detects motion", "detects no motion"),
     "open": ("is open", "is closed"),
+    "heating": ("is heating", "is not heating"),
     "battery_low": ("has a low battery", "has no low battery"),
     "online": ("is online", "is offline"),
 }
@@ -25,6 +26,7 @@ _MEMBERS = {
     "open": "door or window",
     "battery": "device with a battery",
     "battery_low": "device with a battery",
+    "heating": "thermostat",
     "power": "power meter",
     "online": "device",
 }
@@ -75,7 +77,8 @@ def source_words(watch: Watch, names: Mapping[str, str]) -> str:
 
 def _narrowing(watch: Watch) -> str:
     facts = {"in": watch.area, "with the label": watch.label_, "of the class": watch.device_class}
-    return "".join(f" {words} {list_words(given, 'or')}" for words, given in facts.items() if given)
+    narrowing = "".join(f" {words} {list_words(given, 'or')}" for words, given in facts.items() if given)
+    return f"{narrowing} in the same area" if watch.same_area else narrowing
 
 
 def _subject(watch: Watch, owner: str | None, temperature_unit: str) -> Subject:

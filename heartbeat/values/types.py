@@ -10,6 +10,7 @@ DeviceType = Literal[
     "carbon_monoxide",
     "motion",
     "open",
+    "heating",
     "battery_low",
     "battery",
     "humidity",

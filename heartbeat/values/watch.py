@@ -56,6 +56,8 @@ class Watch:
     area: tuple[str, ...] = ()
     label_: tuple[str, ...] = ()
     device_class: tuple[str, ...] = ()
+    same_area: bool = False
+    """Whether a member of `for_each` sees only the devices that are in its own area."""
     guesses: bool = False
     """Whether it also takes the types that are only guessed."""
     recorded: bool = True

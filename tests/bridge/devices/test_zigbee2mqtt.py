@@ -113,6 +113,14 @@ async def test_a_silent_device_goes_offline_and_a_resent_state_does_not_revive_i
     assert told(home, "offline") == ["alert", "resolved"]
 
 
+async def test_a_silent_device_on_mains_is_online_only_while_its_gateway_pings_it(home):
+    await home.start(DEVICES + "heartbeat:\n  every: 12h\n  tasks:\n" + OFFLINE)
+    await pair(home, *(device(n, name, power_source="Mains (single phase)") for n, name in ((1, "Pinged"), (2, "Not"))))
+    await home.publish("z/Pinged/availability", {"state": "online"})
+    await home.advance("26h")
+    assert [each["key"] for each in home.notifications(check="offline")] == [address(2)]
+
+
 async def test_devices_of_a_retained_list_are_online_from_the_first_start(home):
     home.broker.client("none").publish("/z/bridge/devices", json.dumps([SINK]), retain=True)
     await home.start(DEVICES + CHECKS + OFFLINE)
@@ -177,6 +185,8 @@ async def test_a_check_that_comes_later_has_the_values_and_one_of_an_absent_devi
         ("temperature_unit: K", "°C or °F"),
         (CHECKS.replace("type: leak", "type: leak, field: x"), "does not go with 'type'"),
         (CHECKS.replace("type: leak", "topic: 'z/#', area: x"), "goes only with 'type'"),
+        (CHECKS.replace("type: leak", "type: leak, same_area: true"), "needs a `for_each` over another watch"),
+        (CHECKS.replace("device: freezer", "device: freezer, same_area: true"), "not with 'device'"),
     ],
 )
 def test_mistakes_are_named(home, config, mistake):

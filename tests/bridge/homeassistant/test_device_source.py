@@ -1,7 +1,8 @@
 import pytest
 
 from bridge.homeassistant import link, registries
-from tests.support.zigbee import LEAK, address, device
+from tests.support.process import ROOT
+from tests.support.zigbee import LEAK, address, device, enum
 
 CONFIG = """
 devices: {homeassistant: true}
@@ -71,3 +72,33 @@ async def test_a_device_that_both_sources_know_counts_once_and_has_its_area(home
         ("homeassistant", ["online"], ["leak"]),
         ("zigbee2mqtt", ["leak", "online"], []),
     ]
+
+
+async def test_the_manuals_window_is_paired_with_the_heating_of_its_own_area(home, hass):
+    [example] = [each for each in (ROOT / "docs/devices.md").read_text().split("```") if "same_area: true" in each]
+    entities = {
+        "binary_sensor.kitchen": ("k", hass.state("on", device_class="window")),
+        "binary_sensor.study": ("s", hass.state("on", device_class="window")),
+        "binary_sensor.cellar": ("c", hass.state("on", device_class="window")),
+        "binary_sensor.nowhere": (None, hass.state("off", device_class="window")),
+        "climate.kitchen": ("k", hass.state("heat", hvac_action="idle")),
+    }
+    hass.states |= {name: state for name, (_, state) in entities.items()}
+    hass.registries["area"] += [{"area_id": "k", "name": "Kitchen"}, {"area_id": "s", "name": "Study"}]
+    hass.registries["entity"] += [{"id": name, "entity_id": name, "area_id": a} for name, (a, _) in entities.items()]
+    twin = {"id": "d2", "name": "Valve", "area_id": "s", "identifiers": [["mqtt", f"zigbee2mqtt_{address(1)}"]]}
+    hass.registries["device"].append(twin)
+    hass.registries["entity"].append({"id": "e2", "entity_id": "climate.valve", "device_id": "d2"})
+    await home.start(hass.section + "devices: {zigbee2mqtt: z, homeassistant: true}" + example.removeprefix("yaml"))
+    thermostat = {"type": "climate", "features": [enum("running_state", "idle", "heat")]}
+    await home.publish("z/bridge/devices", [device(1, "valve", thermostat)])
+    await home.publish("z/valve", {"running_state": "heat"})
+    await home.until(lambda: home.features.checks.state_of("heating-outdoors")["members"] == 4)
+    await home.advance("10m")
+    assert [each["message"] for each in home.notifications()] == ["Study: a window is open and the heating is on."]
+
+    hass.push({"c": {"climate.kitchen": {"+": {"a": {"hvac_action": "heating"}}}}})
+    hass.push({"c": {"binary_sensor.nowhere": {"+": {"s": "on"}}}})
+    await home.until(lambda: "is in no area" in str(home.features.checks.state_of("heating-outdoors")))
+    await home.advance("10m")
+    assert [each["message"].partition(":")[0] for each in home.notifications()] == ["Study", "Kitchen"]

@@ -135,6 +135,28 @@ async def test_a_safety_sensor_that_was_never_heard_or_is_dead_is_told_of(home):
     assert "Sink is offline" in dead
 
 
+async def test_each_danger_is_told_at_once_and_alone_even_while_all_else_is_muted(home):
+    alarms = {"leak": "water_leak", "smoke": "smoke", "gas": "gas", "carbon-monoxide": "carbon_monoxide"}
+    sensors = [device(number, f"Alarm {number}", *map(binary, alarms.values())) for number in (1, 2)]
+    await start(home, *sensors, config="notify: {quiet_hours: 00:00-23:59}")
+    for suggestion_id in alarms:
+        await home.ask("suggestion/accept", id=suggestion_id)
+    await home.ask("heartbeat/mute", **{"for": "1d"})
+    for count, sensor in enumerate(sensors, start=1):
+        await home.publish(f"z/{sensor['friendly_name']}", dict.fromkeys(alarms.values(), True))
+        assert [len(told(home, check)) for check in alarms] == [count] * 4
+
+
+async def test_the_check_of_a_removed_device_says_so(home):
+    await start(home, SINK, FREEZER)
+    await home.ask("suggestion/accept", id="freezer")
+    await home.publish("z/Freezer", {"temperature": -18})
+    await pair(home, SINK)
+    await home.advance("61m")
+    [message] = told(home, "freezer")
+    assert message.startswith("Freezer too warm cannot be checked: there is no device")
+
+
 async def test_a_dead_gateway_is_one_message(home):
     sensors = [device(number, f"Sensor {number}", LEAK, BATTERY) for number in range(1, 9)]
     await start(home, *sensors)
