@@ -12,7 +12,8 @@ from heartbeat.recording import Record, RecordedGap, RecordedMessage, RecordedPo
 from heartbeat.replay_result import CheckResult, ResultBuilder
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
-from heartbeat.values.latest import Change, Values
+from heartbeat.values.change import Change
+from heartbeat.values.latest import Values
 from heartbeat.values.sample import Outage
 from heartbeat.values.watch import Source, Watch
 
@@ -156,7 +157,10 @@ class Replay:
         """Whether it may have brought a wake or a timer."""
         updates = []
         if not isinstance(record, RecordedGap):
-            updates = self._rules.before_change(_source(record), self._now)
+            source = _source(record)
+            if source.kind == "entity" and not self._values.watches_of(source):
+                return False  # as most of a download is
+            updates = self._rules.before_change(source, self._now)
             self._note(updates)
         changes = self._put(record)
         if changes:

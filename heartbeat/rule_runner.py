@@ -18,9 +18,10 @@ from heartbeat.events import Event, Unmuted
 from heartbeat.inputs import ClockStepped, Defined, Failed, Input, SetHeldBy, SetMuted, Tick, ValueChanged
 from heartbeat.mute import Mute, summaries
 from heartbeat.state import EVERY_KEY, CheckState
-from heartbeat.values.latest import Change
+from heartbeat.values.change import Change
 from heartbeat.values.view import ValueView
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.watch import Source
+from heartbeat.watchers import Watchers
 
 log = logging.getLogger(__name__)
 
@@ -51,14 +52,6 @@ class _Rest:
     """The changes that have not been evaluated."""
 
 
-class _Watcher(NamedTuple):
-    check: Check
-    by_member: bool
-    """A change of one member leaves the keys of all the others as they were."""
-    on_repeats: bool
-    """It must also look at a value that is heard again unchanged."""
-
-
 class RuleRunner:
     def __init__(self, values: ValueView) -> None:
         self._values = values
@@ -68,7 +61,7 @@ class RuleRunner:
         self._ranks: dict[str, int] = {}
         """A check goes before those that it can hold, so that one cause gives one message."""
         self._dependents: dict[str, list[str]] = {}
-        self._watchers: dict[Watch, list[_Watcher]] = {}
+        self._watchers = Watchers(())
         self._wakes: dict[tuple[str, str], datetime] = {}
         self._queue: list[tuple[datetime, str, str]] = []
         """The wakes as a heap, with those that an earlier one has replaced."""
@@ -82,11 +75,8 @@ class RuleRunner:
         self._ranks = {id_: rank for rank, id_ in enumerate(TopologicalSorter(holders).static_order())}
         self._dependents = {id_: [each for each in holders if id_ in holders[each]] for id_ in self.checks}
         self.states = {id_: stored.get(id_) or CheckState(now) for id_ in self.checks}
-        self._watchers = {}
+        self._watchers = Watchers(self.checks.values())
         self._forget_wakes()
-        for check in self.checks.values():
-            for watch in set(check.watch.values()):
-                self._watchers.setdefault(watch, []).append(_watcher(check, watch))
         updates = [update for check_id in self.checks for update in self.apply(check_id, Defined(), now)]
         return updates + self._update_holds(self.checks, now) + self.set_mute(self.mute, now)
 
@@ -140,7 +130,7 @@ class RuleRunner:
     def take_changes(self, changes: Iterable[Change], now: datetime) -> list[Update]:
         updates = []
         for change in changes:
-            concerned = self._concerned(change)
+            concerned = self._watchers.concerned(change)
             for check_id in sorted(concerned, key=self._ranks.__getitem__):
                 input, rest = concerned[check_id], self._rests.get(check_id)
                 if rest and now < rest.until and change.source and (input.key is None or rest.each_member):
@@ -212,19 +202,6 @@ class RuleRunner:
         for times in (self._wakes, self._queue, self._first_wakes, self._rests):
             times.clear()
 
-    def _concerned(self, change: Change) -> dict[str, ValueChanged]:
-        concerned: dict[str, ValueChanged] = {}
-        moved, heard = set(change.moved), set(change.heard)
-        for watch in moved | heard:
-            for check, by_member, on_repeats in self._watchers.get(watch, ()):
-                if not (on_repeats or watch in moved) or (change.source and not check.when):
-                    continue
-                earlier = concerned.get(check.id)
-                key = change.source.name if change.source and by_member and not earlier else None
-                is_live = check.tell == "each" and watch in heard
-                concerned[check.id] = ValueChanged(key, is_live or bool(earlier and earlier.live))
-        return concerned
-
     def _rest(self, check_id: str, cost: int, now: datetime, *, each_member: bool) -> None:
         rest = self._rests.setdefault(check_id, _Rest(now, each_member))
         rest.until = max(rest.until, now) + cost * REST_PER_STEP
@@ -233,13 +210,3 @@ class RuleRunner:
 
 def _holds_others(state: CheckState) -> bool:
     return bool(state.alerts)
-
-
-def _watcher(check: Check, watch: Watch) -> _Watcher:
-    names = [name for name, each in check.watch.items() if each == watch]
-    by_member = names == [check.for_each] and not check.reads_all_members
-    return _Watcher(
-        check,
-        by_member,
-        check.tell == "each" or watch in check.history_needed or any(each.uses_age for each in check.conditions),
-    )

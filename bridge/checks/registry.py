@@ -27,7 +27,7 @@ from heartbeat.inputs import Input, Retired
 from heartbeat.mute import Mute
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
-from heartbeat.values.latest import Change
+from heartbeat.values.change import Change
 from heartbeat.values.watch import Source
 
 # A timer that ran out while the bridge was stopped waits for the retained messages, which may say otherwise.

@@ -15,7 +15,7 @@ from bridge.util.problems import Problems
 from bridge.util.tasks import Tasks
 from bridge.values.feed import ValueFeed
 from cron.clock import Clock, StepDetector, Timer
-from heartbeat.values.latest import Change
+from heartbeat.values.change import Change
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.watch import Source, Watch
 
@@ -109,12 +109,11 @@ class Recorder:
 
     def _take_changes(self, changes: list[Change]) -> None:
         now = self._feed.now()
-        for source, moved, heard in changes if self._is_on else ():
-            watches = (*moved, *heard)
-            if source:
-                self._note_source(source, {watch.field for watch in watches}, now)
+        for change in changes if self._is_on else ():
+            if change.source:
+                self._note_source(change.source, {watch.field for watch in change.watches}, now)
             else:
-                self._note_members(watches, now)
+                self._note_members(change.watches, now)
 
     def _note_all(self) -> None:
         if self._is_on:

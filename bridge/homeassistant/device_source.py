@@ -17,7 +17,7 @@ from bridge.values.feed import ValueFeed
 from cron.run import RunError
 from heartbeat.devices.device import Device
 from heartbeat.devices.device_classes import sent_by
-from heartbeat.values.latest import Change
+from heartbeat.values.change import Change
 from heartbeat.values.types import HOME_ASSISTANT, ONLINE
 from heartbeat.values.watch import Source, Watch
 
@@ -112,10 +112,10 @@ class DeviceSource:
         self._follow_outage()
 
     def _take_changes(self, changes: list[Change]) -> None:
-        for source, moved, _ in changes if self._watch else ():
-            if source and source.kind == "entity":
-                self._put(source.name)
-            elif source is None and self._watch in moved:
+        for change in changes if self._watch else ():
+            if change.source and change.source.kind == "entity":
+                self._put(change.source.name)
+            elif change.source is None and self._watch in change.moved:
                 self._follow_outage()
 
     def _follow_outage(self) -> None:

@@ -9,7 +9,8 @@ from bridge.config.current import CurrentConfig
 from bridge.store.readings import ReadingStore
 from bridge.util.signals import Signal
 from cron.clock import Clock, StepDetector, Timer
-from heartbeat.values.latest import Change, Values
+from heartbeat.values.change import Change
+from heartbeat.values.latest import Values
 from heartbeat.values.reading import Reading
 from heartbeat.values.sample import Outage, Sample
 from heartbeat.values.series import Series

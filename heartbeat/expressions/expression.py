@@ -18,6 +18,7 @@ from heartbeat.expressions.syntax import (
     called,
     check_depth,
     did_you_mean,
+    limits_of,
     names_tested_for_presence,
     source_of,
     time_dependence,
@@ -153,6 +154,10 @@ class Expression(_Source):
         # In UTC, as a local time would count the hour that the clocks skip or repeat.
         wait = min(max(evaluation.lasts, 1), _MAX_WAIT_SECONDS)
         return Truth(*truth[:-1], datetime.fromtimestamp(scope.now.timestamp() + wait, UTC))
+
+    def limits(self, name: str) -> frozenset[float] | None:
+        """The only numbers at which the value of this name can change the answer. None if they are not known."""
+        return limits_of(name, self._tree)
 
     def explain(self, scope: Scope) -> list[Part]:
         evaluation = Evaluation(scope, True)

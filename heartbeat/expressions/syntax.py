@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from heartbeat.expressions.evaluation import Operand
 from heartbeat.expressions.functions import SECONDS_IN
 from heartbeat.expressions.jinja import nodes
+from heartbeat.values.payload import is_number
 
 MAX_DEPTH = 100
 
@@ -90,6 +91,22 @@ def names_tested_for_presence(tree: nodes.Node) -> frozenset[str]:
         and node.name in ("defined", "undefined", "default", "d")
         and isinstance(node.node, nodes.Name)
     )
+
+
+def limits_of(name: str, tree: nodes.Node) -> frozenset[float] | None:
+    """The numbers that a name is compared with. None if anything else is done with it."""
+    uses = {id(node) for node in walk(tree) if isinstance(node, nodes.Name) and node.name == name}
+    pairs = [(one, other) for node in walk(tree) for one, _, other in comparisons(node) if id(one) in uses]
+    numbers = [_signed_number(other) for _, other in pairs]
+    if None in numbers or uses != {id(one) for one, _ in pairs}:
+        return None
+    return frozenset(number for number in numbers if number is not None)
+
+
+def _signed_number(node: nodes.Node) -> float | None:
+    if isinstance(node, nodes.Neg):
+        return (number := _signed_number(node.node)) and -number
+    return node.value if isinstance(node, nodes.Const) and is_number(node.value) else None
 
 
 def time_dependence(tree: nodes.Node) -> tuple[frozenset[float], timedelta | None]:

@@ -2,29 +2,23 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Any, NamedTuple
+from typing import Any
 
 from heartbeat.values import members as limits
+from heartbeat.values.change import Change, change_between
 from heartbeat.values.gateways import Resends, says_offline
 from heartbeat.values.live import HeardLive
 from heartbeat.values.members import Members, Route, Routes
 from heartbeat.values.past import Point
 from heartbeat.values.reading import ABSENT, FieldValue, Reading, entity_reading, message_reading, read_fields
 from heartbeat.values.recorded import NOT_RECORDED, is_news, recorded_reading
-from heartbeat.values.sample import Outage
+from heartbeat.values.sample import Outage, Sample
 from heartbeat.values.series import Series
 from heartbeat.values.types import ONLINE, SAFETY_TYPES, Channel, DeviceType
 from heartbeat.values.view import ValueView
 from heartbeat.values.watch import Selector, Source, Watch
 
-
-class Change(NamedTuple):
-    source: Source | None
-    """None if any value of these watches may have changed."""
-    moved: tuple[Watch, ...]
-    """Those whose value is another, or may have gone missing or come back."""
-    heard: tuple[Watch, ...] = ()
-    """Those to which a live message brought a value, be it the same."""
+_NOT_COMPARED = Sample(problem="it counts as moved")
 
 
 class Values(ValueView):
@@ -112,8 +106,10 @@ class Values(ValueView):
         """Give the whole state. Entities that nobody wants are ignored. `now` is for one that arrives late."""
         source = Source("entity", entity)
         route = self._routes.of(source)
-        changes = self._put(source, entity_reading(state, attributes, heard), route) if route.watches else []
-        return self._extend_series(changes, now or heard)
+        if not route.watches:
+            return []
+        now = now or heard
+        return self._extend_series(self._put(source, entity_reading(state, attributes, heard), route, now), now)
 
     def put_recorded(self, source: Source, points: Mapping[str | None, Point], now: datetime) -> list[Change]:
         """Replays points of the history, by field. A watch whose members all turn blind has an outage."""
@@ -121,6 +117,7 @@ class Values(ValueView):
         watches = tuple(watch for watch in route.watches if watch.field in points)
         if source.kind == "device":  # it has no topic that could say offline
             points = {field: Point(each.time) if each.gap == "offline" else each for field, each in points.items()}
+        old = [self._sample_to_compare(watch, source.name, now) for watch in watches]
         if seen := {field: point for field, point in points.items() if not point.gap}:
             self.readings[source] = recorded_reading(source.kind, known, seen, route.selectors, now)
             self.offline.pop(f"{source.name}/availability", None)
@@ -130,11 +127,15 @@ class Values(ValueView):
         outages = {watch: self._recorded_outage(watch, source.name, points[watch.field], now) for watch in watches}
         before = known.fields if known else {}
         heard = tuple(watch for watch in watches if is_news(points[watch.field], before.get(watch.selector)))
-        return [*self.set_outages(outages, now), *self._extend_series([Change(source, watches, heard)], now)]
+        changes = self.set_outages(outages, now)
+        new = [self._sample_to_compare(watch, source.name, now) for watch in watches]
+        change = change_between(source, zip(watches, old, new, strict=True), heard)
+        return changes + self._extend_series([change], now)
 
     def remove_entity(self, entity: str, now: datetime) -> list[Change]:
         source = Source("entity", entity)
-        return self._extend_series(self._put(source, Reading(None, now, cleared=True), self._routes.of(source)), now)
+        changes = self._put(source, Reading(None, now, cleared=True), self._routes.of(source), now)
+        return self._extend_series(changes, now)
 
     def set_channel(self, key: str, channel: Channel | None, now: datetime) -> list[Change]:
         """Says what a device can report under this key. With None it is gone, and so are its values."""
@@ -174,7 +175,7 @@ class Values(ValueView):
         """One value that came in no message. None makes it missing."""
         source = Source("device", key)
         known = self.readings.get(source)
-        changes = self._put(source, Reading({kind: value}, heard), self._routes.of(source))
+        changes = self._put(source, Reading({kind: value}, heard), self._routes.of(source), now)
         if known:  # so that the last message is still recognised when it is sent again
             self.readings[source] = known._replace(fields=self.readings[source].fields)
         return self._extend_series(changes, now)
@@ -224,7 +225,7 @@ class Values(ValueView):
 
     def _extend_series(self, changes: list[Change], now: datetime) -> list[Change]:
         for change in changes if self.pasts.spans else ():
-            for watch in self.pasts.spans.keys() & {*change.moved, *change.heard}:
+            for watch in self.pasts.spans.keys() & change.watches:
                 for name in [change.source.name] if change.source else self.members(watch):
                     if self.is_member(watch, name):
                         self.pasts.add(watch, name, self.point(watch, name, now))
@@ -260,7 +261,7 @@ class Values(ValueView):
                 return []
             if known.last_retained and not reading.cleared:
                 reading = reading._replace(last_retained=known.last_retained)
-        changes = self._put(source, reading, route, is_message=True)
+        changes = self._put(source, reading, route, reading.received, is_message=True)
         # While the broker's queue is still coming in, a retained message can be newer: a full queue drops the newest.
         if not reading.retained and changes and not any(self._outage_of(watch, source.name) for watch in route.watches):
             self._heard_live.add(source)
@@ -273,7 +274,9 @@ class Values(ValueView):
             self.readings[source] = known._replace(last_retained=digest)
             self.unsaved_readings.add(source)
 
-    def _put(self, source: Source, reading: Reading, route: Route, *, is_message: bool = False) -> list[Change]:
+    def _put(
+        self, source: Source, reading: Reading, route: Route, now: datetime, *, is_message: bool = False
+    ) -> list[Change]:
         known, name = self.readings.get(source), source.name
         before = known.fields if known and not reading.cleared else {}
         brought = read_fields(reading, route.selectors, before, self.zone)
@@ -297,14 +300,21 @@ class Values(ValueView):
             brought = {}
         elif not concerned:
             return changes
+        old = [self._sample_to_compare(watch, name, now) for watch in concerned]
         self.readings[source] = reading = reading._replace(fields={**before, **brought})
         self.unsaved_readings.add(source)
         self._enrol(source, route)
-        moved = tuple(watch for watch in concerned if self._has_moved(watch, known, reading))
+        new = [self._sample_to_compare(watch, name, now) for watch in concerned]
         heard = () if reading.retained else tuple(watch for watch in concerned if watch.selector in brought)
         if not is_message:
             heard = tuple(watch for watch in heard if self._is_new_state(watch, name, before, brought))
-        return [*changes, Change(source, moved, heard)]
+        return [*changes, change_between(source, zip(concerned, old, new, strict=True), heard)]
+
+    def _sample_to_compare(self, watch: Watch, name: str, now: datetime) -> Sample:
+        """A check with a series looks at each reading anyway."""
+        if watch in self.pasts.spans or not self.is_member(watch, name):
+            return _NOT_COMPARED
+        return self.sample(watch, name, now)
 
     def _is_new_state(
         self, watch: Watch, name: str, before: Mapping[Selector, FieldValue], after: Mapping[Selector, FieldValue]
@@ -320,15 +330,6 @@ class Values(ValueView):
         for watch in newly:
             self._members[watch].overflowing = True
         return [Change(None, newly)] if newly else []
-
-    def _has_moved(self, watch: Watch, known: Reading | None, reading: Reading) -> bool:
-        """Most messages repeat most of their fields, and the checks of those need not look."""
-        if known is None or reading.retained or watch in self.outages or watch.absent == "missing" or not watch.topic:
-            return True
-        old, new = known.fields.get(watch.selector), reading.fields.get(watch.selector)
-        if old is None or new is None or known.data is None or reading.data is None:
-            return True
-        return old.value != new.value or bool(watch.stale_after and reading.received - old.heard >= watch.stale_after)
 
     def _enrol(self, source: Source, route: Route) -> None:
         reading = self.readings[source]

@@ -277,7 +277,7 @@ def test_a_pulse_of_one_member_in_thousands_is_seen_by_a_rule_over_all_of_them()
 
 
 def test_a_rule_that_cannot_keep_up_is_unknown_until_it_has_rested():
-    rules = play(Rules(read_check("watch: {x: t}, when: (range(1000) | sum) and x > 5")), "1 2 " * 400)
+    rules = play(Rules(read_check("watch: {x: t}, when: (range(1000) | sum) and x + 0 > 5")), "1 2 " * 400)
     assert rules.state().unknowns[""].cause == rule_runner.OVERLOADED
     assert play(rules, "+1m").state().status == "ok"
 

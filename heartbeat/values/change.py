@@ -1,0 +1,46 @@
+"""What a reading has changed, so that only the checks which could come to another answer need to look."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from heartbeat.values.payload import is_number
+from heartbeat.values.sample import Sample
+from heartbeat.values.watch import Source, Watch
+
+
+class Change(NamedTuple):
+    source: Source | None
+    """None if any value of these watches may have changed."""
+    moved: tuple[Watch, ...]
+    """Those whose value is another, or may have gone missing or come back."""
+    heard: tuple[Watch, ...] = ()
+    """Those to which a live message brought a value, be it the same."""
+    repeated: tuple[Watch, ...] = ()
+    """Those whose value is as it was, though it may be younger."""
+    ranges: tuple[tuple[Watch, tuple[float, float]], ...] = ()
+    """Of those that only moved from one number to another: the lower and the higher of the two."""
+
+    @property
+    def watches(self) -> tuple[Watch, ...]:
+        return self.moved + self.repeated
+
+
+def change_between(source: Source, samples: Iterable[tuple[Watch, Sample, Sample]], heard: tuple[Watch, ...]) -> Change:
+    """From the sample of each watch before a reading and after it."""
+    moved, repeated, ranges = [], [], []
+    for watch, old, new in samples:
+        if not _differ_only_in_value(old, new):
+            moved.append(watch)
+        elif old.value == new.value and type(old.value) is type(new.value):
+            repeated.append(watch)
+        else:
+            moved.append(watch)
+            if is_number(old.value) and is_number(new.value):
+                ranges.append((watch, (old.value, new.value) if old.value < new.value else (new.value, old.value)))
+    return Change(source, tuple(moved), heard, tuple(repeated), tuple(ranges))
+
+
+def _differ_only_in_value(old: Sample, new: Sample) -> bool:
+    if old.problem or new.problem or old.blind or new.blind or not (old.heard and new.heard):
+        return False
+    return new.heard >= old.heard and new.label == old.label
