@@ -2,10 +2,11 @@
 
 import signal
 import sys
+from contextlib import closing
 
 import psutil
 
-from tests.support.brokers import PATIENCE, eventually, free_port
+from tests.support.brokers import PATIENCE, Listener, eventually, free_port
 from tests.support.process import ROOT
 
 HANGING = "jobs: {slow: {schedule: '@yearly', script: slow.sh}}"
@@ -31,6 +32,18 @@ def test_the_starter_config_runs_on_the_embedded_broker(installation):
     installation.start().wait_for_log("decision  hello: tell")
     assert all(words in installation.log for words in ("result    hello: ok", "mosquitto_sub", "Edit next"))
     assert installation.stop(signal.SIGINT) == 0
+
+
+def test_the_readmes_config_can_be_pasted_over_the_starter_while_it_runs(installation):
+    port = free_port()
+    installation.run("init", "--broker", f"embedded://127.0.0.1:{port}")
+    installation.start()
+    pasted = (ROOT / "README.md").read_text().partition("```yaml\n")[2].partition("```")[0]
+    installation.write("config.yaml", pasted.replace(":1883", f":{port}"))
+    with closing(Listener(port, ["#"])) as client:
+        client.wait("job/bins/state")
+        client.publish("/zigbee2mqtt/freezer", {"temperature": -18}, retain=True)
+        client.wait("check/freezer/state", status="ok")
 
 
 def test_a_taken_port_comes_with_the_line_that_uses_its_broker(installation, broker):

@@ -1,6 +1,7 @@
 """`init`"""
 
 import shlex
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -54,4 +55,10 @@ def command(path: Path, /, folder: Path | None, broker: str | None, **flags: Any
     except ConfigError as error:
         raise click.ClickException(printable("\n  ".join(map(str, error.mistakes)))) from None
     flag = "" if config.absolute() == Path.cwd() / "config.yaml" else f" --config {shlex.quote(str(config))}"
-    click.echo(f"\nNext: heartbeat2mqtt{flag} run")
+    click.echo(f"\nNext: {_program()}{flag} run")
+
+
+def _program() -> str:
+    """In a checkout, the command is not on the PATH."""
+    is_hidden = sys.argv[0].endswith("heartbeat2mqtt") and not shutil.which("heartbeat2mqtt")
+    return shlex.quote(sys.argv[0]) if is_hidden else "heartbeat2mqtt"
