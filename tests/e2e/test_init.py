@@ -163,7 +163,9 @@ def test_flags_set_up_a_bridge_that_runs_on_the_starter_and_keep_its_secrets(ins
     refused = installation.run("init", "--broker", f"localhost:{port}", "--fahrenheit", status=1)
     assert "own embedded broker" in refused.stdout
 
-    assert "60 devices" in installation.run("init", *flags, "--accept-essentials").stdout
+    said = installation.run("init", *flags, "--accept-essentials").stdout
+    assert "60 devices" in said
+    assert "running already" in said
     assert names_in(installation.folder / "checks.d") == ESSENTIALS
     assert (installation.folder / "config.yaml.starter").read_text() == starter
     assert secrets.read_text().startswith("# mine\nmqtt_password: older\n")

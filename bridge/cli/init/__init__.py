@@ -44,7 +44,9 @@ def command(path: Path, /, folder: Path | None, broker: str | None, **flags: Any
         if has_flags or (in_terminal and not broker and not has_config):
             from bridge.cli.init.guided import set_up  # most of the bridge, which the starter does without
 
-            set_up(config, broker, flags)
+            if set_up(config, broker, flags):
+                click.echo("It is running already, and takes up the new config by itself.")
+                return
         else:
             for line in write_starter(config, broker):
                 click.echo(line)

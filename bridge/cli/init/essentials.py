@@ -2,24 +2,24 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from bridge.cli.client import Data, ask
+from bridge.cli.client import Data, ask, ask_bridge
 from bridge.cli.loading import load_or_exit
 from bridge.cli.output import printable
 from bridge.setup.devices import MAX_WAIT_SECONDS, learn_devices
 from bridge.store.database import StoreError
-from bridge.store.lock import InUse
 from heartbeat.suggestions.wording import count_words
 
 _LOOK_EVERY_SECONDS = 1
 
 
-def offer_essentials(path: Path, *, accept: bool | None) -> None:
+def offer_essentials(path: Path, *, accept: bool | None, bridge_runs: bool) -> None:
     """With `accept` as None, it asks."""
-    devices = _devices(path)
+    devices = _devices_of_running_bridge(path) if bridge_runs else _devices(path)
     suggestions = ask(path, "suggestion/list", {"replay": False})["suggestions"]
     essentials = [suggestion for suggestion in suggestions if suggestion["essential"]]
     click.secho(
@@ -52,8 +52,6 @@ def _devices(path: Path) -> int:
     try:
         if problem := asyncio.run(learn_devices(load_or_exit(path))):
             click.echo(printable(f"Some devices may be missing: {problem}."))
-    except InUse:
-        return _devices_of_running_bridge(path)
     except StoreError as error:
         raise click.ClickException(str(error)) from None
     return len(ask(path, "device/list")["devices"])
@@ -63,7 +61,10 @@ def _devices_of_running_bridge(path: Path) -> int:
     """It reads the new config by itself. Its list is whole when that stops growing."""
     deadline, before = time.monotonic() + MAX_WAIT_SECONDS, 0
     while True:
-        count = len(ask(path, "device/list")["devices"])
+        count = 0
+        # It starts afresh for the new broker. `ask` would take its data folder in that moment.
+        with suppress(click.ClickException):
+            count = len(next(ask_bridge(path, "device/list", {}), {}).get("data", {}).get("devices", ()))
         if (count and count == before) or time.monotonic() > deadline:
             return count
         before = count

@@ -20,13 +20,14 @@ from bridge.setup.trials import try_broker
 _USUAL_BROKER = "mqtt://127.0.0.1:1883"
 
 
-def set_up(config: Path, broker: str | None, flags: dict[str, Any]) -> None:
-    """The config is absent, or the starter."""
+def set_up(config: Path, broker: str | None, flags: dict[str, Any]) -> bool:
+    """The config is absent, or the starter. Gives whether a bridge already runs on it."""
     read_secrets(config)  # a file that cannot take them is named before any question is asked
     # What matters is in the findings. To disable logging would also take away the reasons that Apprise gives.
     logging.getLogger().addHandler(logging.NullHandler())
     starter = load_config(config).mqtt if config.exists() else Mqtt()
-    runs_embedded = starter.embedded and any(ask_bridge(config.absolute(), "bridge/problems", {}))
+    bridge_runs = any(ask_bridge(config.absolute(), "bridge/problems", {}))
+    runs_embedded = bridge_runs and starter.embedded
     broker_trial = partial(try_broker, embedded_port=starter.address[1] if runs_embedded else None)
     given = Flags(broker, **flags) if any(flags.values()) else None
     if given:
@@ -38,11 +39,13 @@ def set_up(config: Path, broker: str | None, flags: dict[str, Any]) -> None:
         click.echo(line)
     if answers.zigbee2mqtt or answers.homeassistant:
         try:
-            offer_essentials(config.absolute(), accept=given.accept_essentials if given else None)
+            accept = given.accept_essentials if given else None
+            offer_essentials(config.absolute(), accept=accept, bridge_runs=bridge_runs)
         except (click.Abort, KeyboardInterrupt):
             click.echo("\nThe config is written. `heartbeat2mqtt suggestion list` shows the checks to accept.")
             raise
     if answers.destination is None:
         click.echo("\nMessages go only to the MQTT topic heartbeat2mqtt/notify/default, and to no phone.")
     page = f"http://{WebSettings.host}:{WebSettings.port}"
-    click.echo(f"\nThe bridge watches only while it runs. Its page is then at {page}.")
+    click.echo(f"\nThe bridge watches only while it runs. Its page is at {page}.")
+    return bridge_runs
