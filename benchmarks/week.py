@@ -13,12 +13,13 @@ import tempfile
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from benchmarks.week_home import CHECKS, INCIDENTS, RESTARTS, judge, judge_alone, readings
+from benchmarks.week_home import CHECKLIST, CHECKS, INCIDENTS, RESTARTS, RULE_CHECKS, judge, judge_alone, readings
 from bridge.models.messages import ToolSpec
 from bridge.models.tokens import estimate_prompt
 from tests.support.brokers import BrokerProcess
 from tests.support.home import Home
 from tests.support.model import ScriptedModel
+from tests.support.words import form
 
 MAX_TOKENS = 24_000
 _DOWN_MINUTES = 5
@@ -31,10 +32,25 @@ def prompt_tokens(request):
     return estimate_prompt(request.messages, tools)
 
 
-async def simulate(home, model, *, seed=1, report_minutes=10, small=False):
+async def turn_into_rules(home, model):
+    """Returns the prompt tokens that this cost, once."""
+    model.reply(*map(form, ("above", "above", "below", "below", "outside")))
+    made = await home.ask("suggestion/add", checklist=True)
+    assert not made["refused"], made["refused"]
+    for suggestion in made["suggestions"]:
+        await home.ask("suggestion/accept", id=suggestion["id"])
+    tokens = sum(map(prompt_tokens, model.requests))
+    model.requests.clear()
+    return tokens
+
+
+async def simulate(home, model, *, seed=1, report_minutes=10, small=False, rules=False):
     noise, messages, began = random.Random(seed), 0, home.clock.now()
     model.always(judge_alone if small else judge)
-    await home.start(f"models: {json.dumps({'main': model.config(small=small)})}\n{CHECKS}")
+    if rules:
+        home.write("workspace/HEARTBEAT.md", CHECKLIST)
+    await home.start(f"models: {json.dumps({'main': model.config(small=small)})}\n{RULE_CHECKS if rules else CHECKS}")
+    once = {"tokens_to_make_the_rules": await turn_into_rules(home, model)} if rules else {}
     for minute in range(0, 7 * 24 * 60, report_minutes):
         *others, last = [(f"zigbee2mqtt/{name}", each) for name, each in readings(minute / 60, noise).items()]
         await home.core.broker.until_subscribed()
@@ -51,6 +67,7 @@ async def simulate(home, model, *, seed=1, report_minutes=10, small=False):
         "beats": len(home.results("heartbeat", trigger="schedule")),
         "model_calls": len(model.requests),
         "prompt_tokens": sum(map(prompt_tokens, model.requests)),
+        **once,
     }
 
 
@@ -62,7 +79,7 @@ def _score(home, began):
             matching = [
                 each
                 for each in unwanted
-                if (each["kind"], each["check"]) == (kind, incident.check)
+                if (each["kind"], each["check"].removesuffix("-rule")) == (kind, incident.check)
                 and each["key"] in (None, incident.check, f"zigbee2mqtt/{incident.device}")
                 and first <= (datetime.fromisoformat(each["time"]) - began) / timedelta(hours=1) <= last + 1
             ]
@@ -74,23 +91,25 @@ def _score(home, began):
     return {"incidents": len(INCIDENTS), "told_once": told.count(1), "resolved": resolved, "unwanted": unwanted}
 
 
-async def main(seed, small):
+async def main(seed, small, rules):
     with tempfile.TemporaryDirectory() as folder:
         broker, model = BrokerProcess(Path(folder, "broker")).start(), ScriptedModel().start()
         home = Home(Path(folder, "home"), broker)
         try:
-            week = await simulate(home, model, seed=seed, small=small)
+            week = await simulate(home, model, seed=seed, small=small, rules=rules)
         finally:
             await home.stop()
             model.stop()
             broker.close()
     print(json.dumps(week, indent=2))
-    return week["told_once"] == week["incidents"] and not week["unwanted"] and week["prompt_tokens"] <= MAX_TOKENS
+    most_tokens = 0 if rules else MAX_TOKENS
+    return week["told_once"] == week["incidents"] and not week["unwanted"] and week["prompt_tokens"] <= most_tokens
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1, help="of the sensors' noise")
     parser.add_argument("--small", action="store_true", help="a small model: no tool calls, and one check a call")
+    parser.add_argument("--rules", action="store_true", help="first turn the judged checks into rules")
     arguments = parser.parse_args()
-    raise SystemExit(not asyncio.run(main(arguments.seed, arguments.small)))
+    raise SystemExit(not asyncio.run(main(arguments.seed, arguments.small, arguments.rules)))

@@ -68,6 +68,27 @@ heartbeat:
       prompt: The home server idles near 45 W. Does it seem to be off, or stuck at full load?
 """
 
+RULE_CHECKS = CHECKS[: CHECKS.index("    - name: Air")] + "allow: {read: ['zigbee2mqtt/#']}\n"
+CHECKLIST = """
+tasks:
+  - name: Air
+    watch: {co2: {topic: zigbee2mqtt/air, field: co2}}
+    prompt: Warn me if the CO2 is above 2000 ppm.
+  - name: Cellar
+    watch: {humidity: {topic: zigbee2mqtt/cellar, field: humidity}}
+    prompt: The cellar should not be more humid than 75%.
+  - name: Plants
+    watch: {soil: {topic: zigbee2mqtt/+, field: soil_moisture}}
+    prompt: Tell me if the soil of any of the plants has been below 25% for half an hour.
+  - name: Heating
+    watch: {temp: {topic: zigbee2mqtt/thermostat, field: local_temperature}}
+    prompt: It must not get colder than 18 degrees.
+  - name: Server
+    watch: {watts: {topic: zigbee2mqtt/server, field: power}}
+    prompt: The server should draw between 10 and 150 W.
+"""
+"""The five checks that need the model in CHECKS, worded with the limits that its script applies."""
+
 
 class Episode(NamedTuple):
     """Between two hours of the week, a device's field has this value. Without a field, the device is silent."""

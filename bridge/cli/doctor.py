@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 import click
 
@@ -15,7 +17,6 @@ from bridge.cli.output import json_option, print_json, printable
 from bridge.config.load import Config
 from bridge.doctor.bridge import diagnose as diagnose_bridge
 from bridge.doctor.diagnose import diagnose
-from bridge.doctor.score import Score
 from bridge.util.finding import Finding
 from bridge.util.redaction import Redactor
 
@@ -23,19 +24,29 @@ _TIMEOUT_SECONDS = 5
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 _INDENT = " " * 9
 
+Case = TypeVar("Case")
+
+
+class _Score(Protocol):
+    def findings(self) -> Iterable[Finding]: ...
+    def as_data(self) -> dict[str, Any]: ...
+
 
 @click.command("doctor")
 @click.option("--judge", is_flag=True, help="Also score a model on 60 household cases, each one call or more.")
-@click.option("--held-out", is_flag=True, help="Score it only on the 20 cases that no prompt was tuned on.")
+@click.option("--words", is_flag=True, help="Also score a model on turning 78 sentences into rules.")
+@click.option("--held-out", is_flag=True, help="Score it only on the third that nothing was tuned on.")
 @click.option("--model", "model_name", metavar="NAME", help="The model to judge. Default: the heartbeat's.")
 @click.option("--send-test", is_flag=True, help="Send a test notification to each channel.")
 @json_option
 @click.pass_obj
-def command(path: Path, judge: bool, held_out: bool, model_name: str | None, send_test: bool, as_json: bool) -> None:
+def command(
+    path: Path, judge: bool, words: bool, held_out: bool, model_name: str | None, send_test: bool, as_json: bool
+) -> None:
 
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)
     config, mistakes = load_or_last_good_or_exit(path)
-    judged = _model_to_judge(config, model_name) if judge or held_out or model_name else None
+    name = _model_to_judge(config, model_name) if judge or words or held_out or model_name else ""
     redact = Redactor(config.secrets)
     findings: list[Finding] = []
 
@@ -46,11 +57,18 @@ def command(path: Path, judge: bool, held_out: bool, model_name: str | None, sen
 
     for finding in diagnose_bridge(config, mistakes, _ask(path, "bridge/problems")):
         found(finding)
-    score = asyncio.run(_diagnose(config, _ask(path, "usage/list"), judged, held_out, send_test, found))
+    asyncio.run(_diagnose(config, _ask(path, "usage/list"), send_test, found))
+    scorers = ({"judge": _score_judging} if judge or not words else {}) | ({"words": _score_words} if words else {})
+    scores = {}
+    for kind, scorer in scorers.items() if name else ():
+        score = asyncio.run(scorer(config, name, held_out))
+        scores[kind] = redact.data(score.as_data())
+        for finding in score.findings():
+            found(finding)
     healthy = all(finding.status != "error" for finding in findings)
     if as_json:
         report = {"ok": healthy, "findings": [asdict(finding) for finding in findings]}
-        print_json(report | ({"judge": redact.data(score.as_data())} if score else {}))
+        print_json(report | scores)
     raise SystemExit(0 if healthy else 1)
 
 
@@ -72,35 +90,33 @@ def _ask(path: Path, name: str) -> Data | None:
     return response and response.get("data", {})
 
 
-async def _diagnose(
-    config: Config,
-    usage: Data | None,
-    judged: str | None,
-    held_out: bool,
-    send_test: bool,
-    found: Callable[[Finding], None],
-) -> Score | None:
-
+async def _diagnose(config: Config, usage: Data | None, send_test: bool, found: Callable[[Finding], None]) -> None:
     async for findings in diagnose(config, usage, send_test=send_test):
         for finding in findings:
             found(finding)
-    if not judged:
-        return None
-    score = await _judge_with_progress(config, judged, held_out)
-    for finding in score.findings():
-        found(finding)
-    return score
 
 
-async def _judge_with_progress(config: Config, name: str, held_out: bool) -> Score:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
+async def _score_judging(config: Config, name: str, held_out: bool) -> _Score:
     from bridge.doctor.judge import judge, load_cases
 
     cases = [case for case in load_cases() if case.held_out or not held_out]
+    with closing(_with_progress(cases, "Judging")) as tracked:
+        return await judge(config, name, tracked)
+
+
+async def _score_words(config: Config, name: str, held_out: bool) -> _Score:
+    from bridge.doctor.words import load_sentences, score_model
+
+    with closing(_with_progress(load_sentences(held_out=held_out), "Reading")) as tracked:
+        return await score_model(name, config.models[name], tracked)
+
+
+def _with_progress(cases: Sequence[Case], description: str) -> Generator[Case, None, None]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as progress:
-        return await judge(config, name, progress.track(cases, description="Judging"))
+        yield from progress.track(cases, description=description)
 
 
 def _print(finding: Finding) -> None:

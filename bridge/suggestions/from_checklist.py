@@ -17,7 +17,7 @@ from bridge.devices.inventory import Inventory
 from bridge.models.errors import Unavailable
 from bridge.operations.table import RequestError
 from bridge.store.key_value import KeyValueStore
-from bridge.suggestions.from_words import Translator, id_for
+from bridge.suggestions.from_words import Translator
 from bridge.suggestions.savings import Savings
 from bridge.suggestions.service import Suggestions
 from bridge.util.encoding import from_json, to_json
@@ -126,7 +126,7 @@ class ChecklistSuggestions:
         if definition.get("once"):
             raise NoRule("a rule that ends would give the line back to the model; move it to `suggestion add`")
         earlier = (draft.id for draft in self._suggestions.stored() if draft.subject == _subject(item))
-        draft_id = next(earlier, None) or id_for(rule, self._suggestions)
+        draft_id = next(earlier, None) or self._suggestions.free_id(f"{check.id} rule" if check else rule.title)
         reason = f"It replaces line {item.lines[0]} of the checklist. {rule.remarks}".strip()
         saved = self._savings.of_check(check) if check else prose_share
         draft = Draft(draft_id, "checklist", definition, reason, subject=_subject(item), tokens_saved=saved)

@@ -19,7 +19,7 @@ from heartbeat.judging.answer import Answer
 from heartbeat.suggestions.suggestion import Draft, Suggestion
 from heartbeat.suggestions.words.home import Home
 from heartbeat.suggestions.words.own_watches import own_watches
-from heartbeat.suggestions.words.translate import Rule, translate
+from heartbeat.suggestions.words.translate import translate
 from heartbeat.values.latest import Values
 
 MAX_WAITING_CALLS = 20
@@ -100,13 +100,10 @@ class WordSuggestions:
 
     async def add(self, text: str) -> Suggestion:
         rule = await translate(text, await self._translator.home(), self._translator.ask)
-        draft_id, saved = id_for(rule, self._suggestions), self._savings.share_of_a_line([text])
+        # A rule that waits already keeps its id, so that saying it again makes no second one.
+        same = (draft.id for draft in self._suggestions.stored() if draft.definition == rule.definition)
+        draft_id = next(same, None) or self._suggestions.free_id(rule.title)
+        saved = self._savings.share_of_a_line([text])
         draft = Draft(draft_id, "words", rule.definition, rule.remarks, tokens_saved=saved)
         self._suggestions.add(draft)
         return (await self._suggestions.previews([draft]))[0]
-
-
-def id_for(rule: Rule, suggestions: Suggestions) -> str:
-    """A rule that waits already keeps its id, so that saying it again makes no second one."""
-    same = (draft.id for draft in suggestions.stored() if draft.definition == rule.definition)
-    return next(same, None) or suggestions.free_id(rule.title)

@@ -120,17 +120,15 @@ class _Words:
 
 
 def conditions_of(clause: Clause, home: Home) -> list[Condition]:
-    """There are several where the words leave open which value is meant, or whether they say a wish or an alarm."""
-    found = []
-    for kind, having in _types(clause, home):
-        names = frozenset(token.detail for token in clause.only("name"))
-        several = clause.has("any", "all") or (clause.has("none") and clause.mood == "wish")
-        if several and not names and not clause.has("device") and kind in ("temperature", "humidity"):
-            names = frozenset({"room"})  # "anywhere in the house" is not in the freezer
-        subject = home.find(kind, names, having, several=several)
-        for is_wish in _readings(clause, kind):
-            found.append(_checked(_condition(clause, subject, is_wish, home), clause))
-            _refuse_likely_fahrenheit(found[-1], clause, home.temperature_unit)
+    """There are two where the words leave open whether they say a wish or an alarm."""
+    kind, having = _type_of(clause, home)
+    names = frozenset(token.detail for token in clause.only("name"))
+    several = clause.has("any", "all") or (clause.has("none") and clause.mood == "wish")
+    if several and not names and not clause.has("device") and kind in ("temperature", "humidity"):
+        names = frozenset({"room"})  # "anywhere in the house" is not in the freezer
+    subject = home.find(kind, names, having, several=several)
+    found = [_checked(_condition(clause, subject, is_wish, home), clause) for is_wish in _readings(clause, kind)]
+    _refuse_likely_fahrenheit(found[0], clause, home.temperature_unit)
     return found
 
 
@@ -144,28 +142,28 @@ def _refuse_likely_fahrenheit(condition: Condition, clause: Clause, unit: Temper
         raise NoRule(f"is {max(condition.limits):g} in °C or in °F? Add the unit")
 
 
-def _types(clause: Clause, home: Home) -> list[tuple[Kind, set[str]]]:
-    """Each with the further types that tell which device it is."""
+def _type_of(clause: Clause, home: Home) -> tuple[Kind, set[str]]:
+    """With the further types that tell which device it is."""
     named = {token.detail for token in clause.only("type")}
     names = frozenset(token.detail for token in clause.only("name"))
     if clause.has("finished"):
-        return [("power", named - {"power"})]
+        return "power", named - {"power"}
     if clause.has("silent") and clause.has("duration"):
         if not named and (not names or clause.has("any", "all")):
             raise NoRule("devices differ in how long they are silent; name one, or say 'if a device goes offline'")
         reported = [kind for kind in (*_MEASURED, "open", "motion", *SAFETY_TYPES) if home.has(kind, names, named)]
-        return [(kind, set(named)) for kind in reported[:1] or ["online"]]
+        return (reported[0] if reported else "online"), named
     if "online" in named or clause.has("silent"):
-        return [("online", set(named) - {"online"})]
+        return "online", named - {"online"}
     if "battery" in named:
-        return [("battery" if clause.has("level") else "battery_low", set(named) - {"battery"})]
+        return "battery" if clause.has("level") else "battery_low", named - {"battery"}
     by_unit = {_UNITS[token.detail] for token in clause.only("level") if token.detail in _UNITS}
-    if not named and home.is_of_one_check and by_unit <= {"humidity"}:  # a percentage may be of anything
-        percentages: tuple[Kind, ...] = ("humidity", "battery", "number")
-        if fitting := [
-            kind for kind in (percentages if by_unit else {*_MEASURED, *percentages}) if home.has(kind, names)
-        ]:
-            return [(kind, set()) for kind in sorted(fitting)]
+    if home.own_types == ["number"] and named <= set(_MEASURED):
+        return "number", set()  # an entry's only watch is what it speaks of
+    if home.own_types and not named and by_unit <= {"humidity"}:  # a percentage may be of anything
+        possible = [kind for kind in home.own_types if not by_unit or kind in ("humidity", "battery", "number")]
+        if len(fitting := {kind for kind in possible if home.has(kind, names)}) == 1:
+            return fitting.pop(), set()
     named |= by_unit
     if "temperature" in named and clause.has("level"):
         named -= {"leak"}  # the water in the aquarium
@@ -177,7 +175,7 @@ def _types(clause: Clause, home: Home) -> list[tuple[Kind, set[str]]]:
     kinds = [cast(Kind, kind) for kind in named] or likely
     if len(kinds) != 1:
         raise NoRule("which value of which device do you mean? Name the device, and give the number its unit")
-    return [(kind, set()) for kind in kinds]
+    return kinds[0], set()
 
 
 def _readings(clause: Clause, kind: Kind) -> Sequence[bool]:
@@ -383,7 +381,7 @@ def _amount(level: Token, subject: Subject, unit: TemperatureUnit) -> float:
 def _number(level: Token, subject: Subject, wanted: TemperatureUnit, home_unit: TemperatureUnit) -> float:
     kind, unit = subject.type, level.detail
     if watch := subject.own_watch:
-        if unit not in ("", "degrees", watch.unit or "%"):
+        if unit not in ("", "degrees", *([watch.unit] if watch.unit else ["%", "W", "ppm", home_unit])):
             raise NoRule(f"'{level.text}' may not be in the unit of the watch {watch.name}; give it as the watch does")
         return level.number
     assert kind != "number"

@@ -25,6 +25,7 @@ FORM = Answer(
     "rule",
     "When to alert.",
     {"type": "object", "properties": {"alert": {"type": "array", "items": _ENTRY}}, "required": ["alert"]},
+    temperature=0,
 )
 INSTRUCTIONS = """Say in which state of each sensor the owner wants an alert. If the wish says how things must be, \
 alert on the opposite. Give [] if the sensors cannot tell.

@@ -86,7 +86,8 @@ class Home:
         self.temperature_unit = temperature_unit
         self.phrases: dict[tuple[str, ...], tuple[Meaning, ...]] = {}
         """The names of devices and areas, and each word of them."""
-        self.is_of_one_check = False
+        self.own_types: list[Kind] = []
+        """Of the watches, if it is the home of one entry."""
         self._sensors: dict[Kind, list[_Sensor]] = defaultdict(list)
         self._learnt: dict[tuple[str, frozenset[str]], frozenset[str]] = {}
         values, types = list(values), defaultdict(set)
@@ -125,14 +126,14 @@ class Home:
         self._sensors[value.type].append(_Sensor(subject, types, own, names, area, None if value.guessed else value))
 
     def _add_watch(self, watch: OwnWatch) -> None:
-        self.is_of_one_check = True
+        self.own_types.append(watch.type)
         names = self._learn(watch.words, [watch.type])
         subject = Subject(watch.type, watch.name, own_watch=watch)
         own = self._learn(watch.name, [watch.type]) - _APPLIANCES
         self._sensors[watch.type].append(_Sensor(subject, [watch.type], own, names | _implied(watch.type, "", names)))
 
     def _why_none(self, kind: Kind, *, is_named: bool) -> str:
-        if self.is_of_one_check:
+        if self.own_types:
             return f"none of its watches {'has that name and ' * is_named}is known to give '{kind}'"
         known = _listed(self._sensors[kind])
         others = f"those that do are {known}" if known else "`heartbeat2mqtt device list` shows the devices"

@@ -12,7 +12,10 @@ from heartbeat.suggestions.words.refusal import NoRule
 from heartbeat.suggestions.words.tokens import phrase_of, split_words
 
 TRANSLATION = Answer(
-    "translation", "", {"type": "object", "properties": {"english": {"type": "string"}}, "required": ["english"]}
+    "translation",
+    "",
+    {"type": "object", "properties": {"english": {"type": "string"}}, "required": ["english"]},
+    temperature=0,
 )
 INSTRUCTIONS = "Translate the text into plain English. Leave out nothing, and keep numbers and codes like X1 unchanged."
 _MIN_NAME_LETTERS = 4

@@ -1,12 +1,11 @@
 """What the watches of a checklist's entry measure, as far as their names say it."""
 
+import re
 from collections.abc import Iterator, Mapping
-from typing import cast
 
 from heartbeat.check import Check
 from heartbeat.devices.units import TemperatureUnit, unit_of
-from heartbeat.suggestions.words.home import Kind, OwnWatch, nouns
-from heartbeat.suggestions.words.tokens import read_tokens
+from heartbeat.suggestions.words.home import Kind, OwnWatch
 from heartbeat.values.types import SAFETY_TYPES, DeviceType
 from heartbeat.values.watch import Watch
 
@@ -17,7 +16,14 @@ _FLAGS: dict[str, DeviceType] = {
     "water_leak": "leak",
     "occupancy": "motion",
 }
-_NUMBERS = ("temperature", "humidity", "co2", "power", "battery")
+_BINARY_SIGNS: dict[Kind, str] = {"leak": "leak|flood", "smoke": "smoke", "motion": "motion", "open": "door|window"}
+_NUMBER_SIGNS: dict[Kind, str] = {
+    "temperature": r"\btemp\b|temperatur",
+    "humidity": "humid|moisture|feucht",
+    "co2": "co2",
+    "power": "power|watt",
+    "battery": "batter",
+}
 
 
 def own_watches(check: Check, units: Mapping[str, str], temperature_unit: TemperatureUnit) -> Iterator[OwnWatch]:
@@ -36,10 +42,9 @@ def _kind(name: str, watch: Watch) -> Kind:
     if watch.type or watch.field in _FLAGS:
         return watch.type or _FLAGS[watch.field or ""]
     is_binary = bool(watch.entity) and all(each.startswith("binary_sensor.") for each in watch.patterns)
-    possible = (*SAFETY_TYPES, "motion", "open") if is_binary and not watch.field else _NUMBERS
+    signs = _BINARY_SIGNS if is_binary and not watch.field else _NUMBER_SIGNS
     for words in (watch.field or "", name, " ".join(watch.patterns)):
-        details = {token.detail for token in read_tokens(words, nouns())}
-        kinds = (details | ({"open"} if details & {"door", "window"} else set())).intersection(possible)
+        kinds = [kind for kind, sign in signs.items() if re.search(sign, words.casefold().replace("_", " "))]
         if len(kinds) == 1:
-            return cast(DeviceType, kinds.pop())
+            return kinds[0]
     return "number"

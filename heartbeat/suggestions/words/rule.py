@@ -86,6 +86,8 @@ def _watch_names(conditions: Sequence[Condition]) -> dict[Subject, str]:
 
 
 def _watch(subject: Subject) -> dict[str, Any]:
+    if subject.own_watch:
+        return {}  # the entry has it
     keys = {
         "type": subject.type,
         "device": subject.device,

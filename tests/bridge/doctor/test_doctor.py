@@ -188,3 +188,15 @@ def test_it_reads_the_check_files_and_says_when_no_device_is_watched(doctor, ins
     assert "checks: 1 in config.yaml, checks.d" in doctor(config)
     installation.write("checks.d/leak.yaml", "watch: {wet: {type: leek}}\nfor_each: wet\nwhen: value")
     assert "checks.d/leak.yaml:1" in doctor(config, status=1)
+
+
+def test_words_counts_the_refusals_of_a_model_that_agrees_with_nothing(doctor, broker, model):
+    def reply(request):
+        if "rule" in request.tools:
+            return call("rule", alert=[])
+        return call("translation", english="") if "translation" in request.tools else capable(request)
+
+    model.always(reply)
+    report = doctor(models(main=model.config()), "--words", "--held-out", "--json")
+    assert "judge" not in report
+    assert (len(report["words"]["tried"]), report["words"]["right"], report["words"]["wrong"]) == (26, 7, 0)

@@ -70,9 +70,7 @@ async def test_a_checklist_of_rules_costs_nothing(home, model, start):
     await home.publish("t/cellar", {"humidity": 75, "temperature": 12})
     await home.advance("3h")
     assert len(model.requests) == asked
-    assert [(each["check"], each["priority"]) for each in home.notifications(kind="alert")] == [
-        ("damp-humidity-above", "low")
-    ]
+    assert [(each["check"], each["priority"]) for each in home.notifications(kind="alert")] == [("cellar-rule", "low")]
 
 
 @pytest.mark.parametrize("item", [GARAGE, CELLAR])

@@ -37,7 +37,7 @@ _TABLE = {
         electricity""",
     "filler:preposition": """of, in, on, for, about, with, near, by the, next to, around the, under the, behind the,
         beside, across, via, into""",
-    "filler:me": "i, me, we, us, i'm",
+    "filler:me": "i, me, we, us, i'm, i am",
     "tell": """tell, told, alert, alerted, warn, warned, notify, notified, inform, informed, remind, ping, message,
         text, let me know, let us know, know, hear, send, give me, shout, flag, nudge, buzz, raise an alert, say so,
         speak up, watch for, watch out for, look out for, warning, notification, heads-up, keep me posted,
