@@ -29,7 +29,8 @@ def say(text: str = "", indent: int = 0, hanging: int = 0) -> None:
 
 def say_values(values: list[Data], left_out: list[Data]) -> None:
     for each in values:
-        source = f"{each['source']} ({each['field']})" if each["field"] else each["source"]
+        source = each["device"] or each["source"]
+        source += f" ({each['field']})" if each["field"] else ""
         shown = f"{brief(json.dumps(each['value'], ensure_ascii=False), 60)} {each['unit']}".strip()
         heard = "" if each["age"] is None else f", {format_duration(timedelta(seconds=round(each['age'])))} ago"
         if not each["problem"]:

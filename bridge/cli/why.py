@@ -48,7 +48,7 @@ def command(path: Path, check_id: str, at: str | None, key: str | None, as_json:
 
 def _say_key(key: Data) -> None:
     say()
-    say(f"{key['key']}: {key['summary']}" if key["key"] else key["summary"], hanging=4)
+    say(f"{key['device'] or key['key']}: {key['summary']}" if key["key"] else key["summary"], hanging=4)
     if key["alert_since"]:
         say(f"It opened at {short_time(key['alert_since'])}.", 2)
     for part in key["parts"]:

@@ -63,6 +63,8 @@ class KeyExplanation:
     """Of one member of `for_each`, of one problem that a model named, or with the key "" of the whole check."""
 
     key: str
+    device: str | None
+    """Its name, for a watch by type, whose key is an address."""
     summary: str
     alert_since: datetime | None
     parts: list[RulePart]
@@ -140,7 +142,9 @@ def _explain_key(check: Check, state: CheckState, scope: Scope, key: str) -> Key
         holds.append(Hold("acknowledged", "It is acknowledged, so there are no reminders or escalations."))
     holds_now = check.when.test(scope).holds if check.when and has_rule else None
     summary = _summary(check, state, key, condition, holds_now)
-    return KeyExplanation(key, summary, alert.since if alert else None, parts, timers, holds)
+    watch = check.member_watch
+    device = scope.values.label(watch, key) if key and watch and watch.type else None
+    return KeyExplanation(key, device, summary, alert.since if alert else None, parts, timers, holds)
 
 
 def _summary(check: Check, state: CheckState, key: str, condition: Condition, holds: bool | None) -> str:

@@ -15,6 +15,8 @@ class SeenValue:
     check: str
     name: str
     source: str
+    device: str | None
+    """Its name, for a watch by type, whose `source` is an address."""
     field: str | None
     value: Any
     """With a problem, it is the last one that was known, which no rule uses."""
@@ -43,7 +45,8 @@ def seen_values(check_id: str, scope: Scope) -> Iterator[SeenValue]:
             value, heard = last.value, last.heard
         age = round(max((scope.now - heard).total_seconds(), 0), 1) if heard else None
         field = watch.field if watch else None
-        yield SeenValue(check_id, name, source, field, untyped(value), sample.unit, age, sample.problem)
+        device = sample.label if watch and watch.type else None
+        yield SeenValue(check_id, name, source, device, field, untyped(value), sample.unit, age, sample.problem)
 
 
 def left_out(check_id: str, watches: Mapping[str, Watch], values: ValueView) -> Iterator[LeftOut]:

@@ -47,6 +47,15 @@ async def test_an_accepted_leak_check_is_in_service_at_once_and_takes_a_sensor_t
     assert "in service" in await home.refusal("suggestion/accept", id="leak")
 
 
+async def test_an_explanation_names_each_device_and_takes_its_name_for_a_key(home):
+    await start(home, SINK, device(3, "Boiler", LEAK))
+    await home.ask("suggestion/accept", id="leak")
+    await home.publish("z/Sink", {"water_leak": True})
+    explained = await home.ask("check/explain", id="leak", key="Sink")
+    assert [(each["key"], each["device"]) for each in explained["keys"]] == [(address(1), "Sink")]
+    assert [each["device"] for each in (await home.ask("value/list", id="leak"))["values"]] == ["Sink", "Boiler"]
+
+
 async def test_a_dismissal_outlasts_a_restart_and_a_renaming(home):
     await start(home, SINK, FREEZER)
     for suggestion_id in ("freezer", "offline", "offline"):
