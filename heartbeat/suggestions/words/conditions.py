@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from typing import Literal, cast
+from typing import Literal
 
 from heartbeat.devices.units import TemperatureUnit, convert
 from heartbeat.suggestions.appliance import Thresholds
+from heartbeat.suggestions.words.clauses import Clause
 from heartbeat.suggestions.words.home import Home, Kind, Subject
 from heartbeat.suggestions.words.refusal import NoRule
-from heartbeat.suggestions.words.sentence import Clause
-from heartbeat.suggestions.words.tokens import Token, tag_at, text_of
-from heartbeat.values.types import SAFETY_TYPES, DeviceType
+from heartbeat.suggestions.words.subject import MEASURED, TYPES_BY_UNIT, subject_of
+from heartbeat.suggestions.words.tokens import Token
+from heartbeat.suggestions.words.unused_words import Quantity, UnusedWords
+from heartbeat.values.types import SAFETY_TYPES
 
 MAX_DURATION = timedelta(days=30)
 
@@ -32,18 +34,9 @@ Test = Literal[
 Span = timedelta | Literal["today"]
 
 _OPPOSITES = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
-_QUANTITIES = ("level", "duration", "count")
-_UNITS: dict[str, DeviceType] = {
-    **dict.fromkeys(("degrees", "°C", "°F"), "temperature"),
-    **dict.fromkeys(("W", "kW"), "power"),
-    "ppm": "co2",
-    "%": "humidity",
-}
-_MEASURED: tuple[Kind, ...] = ("temperature", "humidity", "co2", "power", "number")
 _ROOMS = frozenset(
     {"room", "bedroom", "living", "nursery", "office", "kitchen", "bathroom", "hall", "cellar", "garage"}
 )
-_MAX_MILD_CELSIUS = 35
 _UNCLEAR = "when do you want to be told? Say it like 'Tell me if the garage is open for more than 15 minutes'"
 
 
@@ -64,70 +57,12 @@ class Condition:
     thresholds: Thresholds = field(default_factory=Thresholds)
 
 
-@dataclass(frozen=True, slots=True)
-class _Quantity:
-    token: Token
-    operator: str
-    is_difference: bool = False
-    """Whether it follows "more", and not "above"."""
-
-
-class _Words:
-    """A clause's words that are not used yet."""
-
-    def __init__(self, clause: Clause) -> None:
-        self._tokens = [token for token in clause.tokens if token.tag not in ("tell", "must", "check", "device")]
-        self.quantities = self._take_quantities()
-
-    def take(self, *tags: str) -> list[Token]:
-        taken = [token for token in self._tokens if token.tag in tags]
-        self._tokens = [token for token in self._tokens if token.tag not in tags]
-        return taken
-
-    def has(self, tag: str) -> bool:
-        return any(token.tag == tag for token in self._tokens)
-
-    def peek(self, tag: str) -> list[_Quantity]:
-        return [each for each in self.quantities if each.token.tag == tag]
-
-    def next(self, tag: str) -> _Quantity | None:
-        found = next(iter(self.peek(tag)), None)
-        if found:
-            self.quantities.remove(found)
-        return found
-
-    def finish(self) -> None:
-        if left := [*self._tokens, *(each.token for each in self.quantities)]:
-            raise NoRule(f"the rule would leave out '{text_of(left)}'")
-
-    def _take_quantities(self) -> list[_Quantity]:
-        """A comparison belongs to the quantity after it, or else to the one before: "5 or more"."""
-        tokens = [token for token in self._tokens if token.tag in (*_QUANTITIES, "compare")]
-        operators: dict[int, str] = {}
-        for index, token in enumerate(tokens):
-            free = (place for place in (index + 1, index - 1) if tag_at(tokens, place) in _QUANTITIES)
-            places = [place for place in free if place not in operators] if token.tag == "compare" else []
-            levels = [place for place in places if tokens[place].tag == "level"]
-            if places:
-                operators[(levels or places)[0]] = token.detail
-                self._tokens.remove(token)
-        self.take(*_QUANTITIES)
-        return [
-            _Quantity(token, operators.get(index, "").replace("more", ">"), operators.get(index) == "more")
-            for index, token in enumerate(tokens)
-            if token.tag != "compare"
-        ]
-
-
 def conditions_of(clause: Clause, home: Home) -> list[Condition]:
     """There are two where the words leave open whether they say a wish or an alarm."""
-    kind, having = _type_of(clause, home)
-    names = frozenset(token.detail for token in clause.only("name"))
-    several = clause.has("any", "all") or (clause.has("none") and clause.mood == "wish")
-    if several and not names and not clause.has("device") and kind in ("temperature", "humidity"):
-        names = frozenset({"room"})  # "anywhere in the house" is not in the freezer
-    subject = home.find(kind, names, having, several=several)
-    found = [_checked(_condition(clause, subject, is_wish, home), clause) for is_wish in _readings(clause, kind)]
+    subject = subject_of(clause, home)
+    found = [
+        _checked(_condition(clause, subject, is_wish, home), clause) for is_wish in _readings(clause, subject.type)
+    ]
     _refuse_likely_fahrenheit(found[0], clause, home.temperature_unit)
     return found
 
@@ -140,42 +75,6 @@ def _refuse_likely_fahrenheit(condition: Condition, clause: Clause, unit: Temper
     highest = 25 if names & {"fridge", "freezer"} else 50 if names <= _ROOMS else float("inf")
     if max(condition.limits) >= highest and not any(each.detail in ("°C", "°F") for each in clause.only("level")):
         raise NoRule(f"is {max(condition.limits):g} in °C or in °F? Add the unit")
-
-
-def _type_of(clause: Clause, home: Home) -> tuple[Kind, set[str]]:
-    """With the further types that tell which device it is."""
-    named = {token.detail for token in clause.only("type")}
-    names = frozenset(token.detail for token in clause.only("name"))
-    if clause.has("finished"):
-        return "power", named - {"power"}
-    if clause.has("silent") and clause.has("duration"):
-        if not named and (not names or clause.has("any", "all")):
-            raise NoRule("devices differ in how long they are silent; name one, or say 'if a device goes offline'")
-        reported = [kind for kind in (*_MEASURED, "open", "motion", *SAFETY_TYPES) if home.has(kind, names, named)]
-        return (reported[0] if reported else "online"), named
-    if "online" in named or clause.has("silent"):
-        return "online", named - {"online"}
-    if "battery" in named:
-        return "battery" if clause.has("level") else "battery_low", named - {"battery"}
-    by_unit = {_UNITS[token.detail] for token in clause.only("level") if token.detail in _UNITS}
-    if home.own_types == ["number"] and named <= set(_MEASURED):
-        return "number", set()  # an entry's only watch is what it speaks of
-    if home.own_types and not named and by_unit <= {"humidity"}:  # a percentage may be of anything
-        possible = [kind for kind in home.own_types if not by_unit or kind in ("humidity", "battery", "number")]
-        if len(fitting := {kind for kind in possible if home.has(kind, names)}) == 1:
-            return fitting.pop(), set()
-    named |= by_unit
-    if "temperature" in named and clause.has("level"):
-        named -= {"leak"}  # the water in the aquarium
-    if len(named) > 1:
-        raise NoRule(f"that is about both {' and '.join(sorted(named))}; give each a condition of its own")
-    measured = [kind for kind in _MEASURED if names and home.has(kind, names)]
-    is_mild = home.temperature_unit == "°C" and all(each.number < _MAX_MILD_CELSIUS for each in clause.only("level"))
-    likely: list[Kind] = ["temperature"] if is_mild and "temperature" in measured else measured
-    kinds = [cast(Kind, kind) for kind in named] or likely
-    if len(kinds) != 1:
-        raise NoRule("which value of which device do you mean? Name the device, and give the number its unit")
-    return kinds[0], set()
 
 
 def _readings(clause: Clause, kind: Kind) -> Sequence[bool]:
@@ -205,7 +104,7 @@ def _alarming_state(kind: Kind) -> bool:
 
 
 def _condition(clause: Clause, subject: Subject, is_wish: bool, home: Home) -> Condition:
-    words = _Words(clause)
+    words = UnusedWords(clause)
     words.take("name", "type", "any", "all", "none", "not", "never")
     as_said = _is_negated(clause) == is_wish
     lengths = words.peek("duration")
@@ -217,7 +116,7 @@ def _condition(clause: Clause, subject: Subject, is_wish: bool, home: Home) -> C
         return _finished(words, clause, subject, home)
     if clause.has("silent"):
         condition = _silence(words, subject, as_said)
-    elif subject.type in (*_MEASURED, "battery"):
+    elif subject.type in (*MEASURED, "battery"):
         condition = _of_number(words, subject, as_said, home.temperature_unit)
     else:
         condition = _of_state(words, subject, as_said)
@@ -229,7 +128,7 @@ def _condition(clause: Clause, subject: Subject, is_wish: bool, home: Home) -> C
     return condition
 
 
-def _finished(words: _Words, clause: Clause, subject: Subject, home: Home) -> Condition:
+def _finished(words: UnusedWords, clause: Clause, subject: Subject, home: Home) -> Condition:
     words.take("finished")
     words.finish()
     is_machine = {token.detail for token in clause.only("name")} & {"washer", "dryer", "dishwasher"}
@@ -238,7 +137,7 @@ def _finished(words: _Words, clause: Clause, subject: Subject, home: Home) -> Co
     return Condition(subject, "finished", thresholds=home.thresholds.get(subject.device, Thresholds()))
 
 
-def _silence(words: _Words, subject: Subject, as_said: bool) -> Condition:
+def _silence(words: UnusedWords, subject: Subject, as_said: bool) -> Condition:
     words.take("silent", "within")
     if not as_said or (subject.type == "online" and words.peek("duration")):
         raise NoRule(_UNCLEAR)
@@ -247,7 +146,7 @@ def _silence(words: _Words, subject: Subject, as_said: bool) -> Condition:
     return Condition(subject, "silent", span=_length(words))
 
 
-def _of_state(words: _Words, subject: Subject, as_said: bool) -> Condition:
+def _of_state(words: UnusedWords, subject: Subject, as_said: bool) -> Condition:
     state = not words.take("off")
     if subject.type == "battery_low" and {token.detail for token in words.take("compare")} != {"<"}:
         raise NoRule("what about the battery? Say that it is low, or below how many percent")
@@ -264,7 +163,7 @@ def _of_state(words: _Words, subject: Subject, as_said: bool) -> Condition:
     )
 
 
-def _of_number(words: _Words, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
+def _of_number(words: UnusedWords, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
     levels, moves = words.peek("level"), {token.tag for token in words.take("rise", "fall", "change")}
     if words.take("usual"):
         return _against_usual(words, subject, as_said, unit)
@@ -285,7 +184,7 @@ def _of_number(words: _Words, subject: Subject, as_said: bool, unit: Temperature
     return replace(condition, over_span="average", span=_span(words))
 
 
-def _is_amount(words: _Words, level: _Quantity, moves: set[str]) -> bool:
+def _is_amount(words: UnusedWords, level: Quantity, moves: set[str]) -> bool:
     """ "Drops more than 3 degrees" is a change, and "drops below 3 degrees" is not."""
     if words.take("to"):
         return False
@@ -293,7 +192,7 @@ def _is_amount(words: _Words, level: _Quantity, moves: set[str]) -> bool:
     return not level.operator or (is_more and ("fall" in moves or level.is_difference or words.has("within")))
 
 
-def _limit(words: _Words, subject: Subject, moves: set[str], as_said: bool, unit: TemperatureUnit) -> Condition:
+def _limit(words: UnusedWords, subject: Subject, moves: set[str], as_said: bool, unit: TemperatureUnit) -> Condition:
     level = words.next("level")
     assert level
     words.take("at", "to")
@@ -308,7 +207,7 @@ def _limit(words: _Words, subject: Subject, moves: set[str], as_said: bool, unit
     return Condition(subject, "limit", operator=operator if as_said else _OPPOSITES[operator], limits=(limit,))
 
 
-def _range(words: _Words, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
+def _range(words: UnusedWords, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
     first, second = words.next("level"), words.next("level")
     assert first and second
     if first.operator or second.operator or not words.take("to"):
@@ -324,7 +223,7 @@ def _range(words: _Words, subject: Subject, as_said: bool, unit: TemperatureUnit
     return Condition(subject, "between" if is_inside else "outside", limits=tuple(limits))
 
 
-def _change(words: _Words, subject: Subject, moves: set[str], as_said: bool, unit: TemperatureUnit) -> Condition:
+def _change(words: UnusedWords, subject: Subject, moves: set[str], as_said: bool, unit: TemperatureUnit) -> Condition:
     level = words.next("level")
     assert level
     words.take("within", "at")
@@ -336,7 +235,7 @@ def _change(words: _Words, subject: Subject, moves: set[str], as_said: bool, uni
     )
 
 
-def _against_usual(words: _Words, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
+def _against_usual(words: UnusedWords, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
     if (level := words.next("level")) and as_said and level.operator in ("<", ">") and level.token.number > 0:
         words.take("by")
         return Condition(subject, "from usual", operator=level.operator, limits=(_amount(level.token, subject, unit),))
@@ -346,7 +245,7 @@ def _against_usual(words: _Words, subject: Subject, as_said: bool, unit: Tempera
     return Condition(subject, "usual", operator=factor.operator or ">=", limits=(factor.token.number,))
 
 
-def _with_duration(words: _Words, condition: Condition) -> Condition:
+def _with_duration(words: UnusedWords, condition: Condition) -> Condition:
     condition = replace(condition, lasting=_length(words))
     if not (words.take("total") or words.peek("duration") or words.has("today")):
         return condition
@@ -358,11 +257,11 @@ def _with_duration(words: _Words, condition: Condition) -> Condition:
     return replace(condition, over_span="total", span=span)
 
 
-def _span(words: _Words) -> Span:
+def _span(words: UnusedWords) -> Span:
     return "today" if words.take("today") else _length(words)
 
 
-def _length(words: _Words) -> timedelta:
+def _length(words: UnusedWords) -> timedelta:
     length = words.next("duration")
     if length is None:
         raise NoRule("over how long a time? Add it, as in 'within an hour' or 'today'")
@@ -385,7 +284,7 @@ def _number(level: Token, subject: Subject, wanted: TemperatureUnit, home_unit: 
             raise NoRule(f"'{level.text}' may not be in the unit of the watch {watch.name}; give it as the watch does")
         return level.number
     assert kind != "number"
-    if unit and _UNITS.get(unit) != ("humidity" if kind == "battery" else kind):
+    if unit and TYPES_BY_UNIT.get(unit) != ("humidity" if kind == "battery" else kind):
         raise NoRule(f"'{level.text}' is no {kind}")
     if kind == "temperature":
         return convert(kind, level.number, unit if unit in ("°C", "°F") else home_unit, wanted)

@@ -3,9 +3,10 @@
 import itertools
 from collections import ChainMap
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from heartbeat.suggestions.words.clauses import BORDERS, Clause, clauses_of, joint_of
 from heartbeat.suggestions.words.guesses import with_guesses
 from heartbeat.suggestions.words.home import Home, nouns
 from heartbeat.suggestions.words.languages.english import ENGLISH
@@ -17,11 +18,6 @@ from heartbeat.suggestions.words.times import Times, take_times
 from heartbeat.suggestions.words.tokens import Phrases, Token, read_tokens, tag_at, text_of
 
 MAX_SENTENCE_CHARACTERS = 400
-MAX_CONDITIONS = 4
-
-Mood = Literal["alarm", "wish", "neutral"]
-"""Whether a clause says what to be told of, what should be so, or does not show which."""
-
 _REFUSALS = {
     "action": "'{}' asks for an action, and a check only tells you; a job or an automation can act",
     "presence": "'{}' depends on where people are or what they do, which no type of device says",
@@ -32,9 +28,6 @@ _REFUSALS = {
     "lock": "'{}' is no state that a type of device has; a check that you write can watch a lock's topic or entity",
     "running": "'{}' is no state that a type of device has; say it by power, as in 'above 20 W for 3 hours'",
 }
-_BORDERS = ("if", "while", "and", "or", "comma", "stop")
-_STATEMENTS = ("type", "level", "silent", "change", "compare", "count", "finished")
-_OF_A_SUBJECT = ("name", "device", "any", "all")
 _QUALIFIERS = ("if", "while", "must", "not", "refuse", "weekday", "night", "am", "pm", "after", "before", "between")
 _OF_A_CONDITION = (
     "if",
@@ -51,21 +44,6 @@ _OF_A_CONDITION = (
     "refuse",
     "once",
 )
-_MEASURED = ("temperature", "humidity", "co2", "power")
-_FRAME = ("tell", "must", "check")
-
-
-@dataclass(slots=True)
-class Clause:
-    opener: str
-    tokens: list[Token] = field(default_factory=list)
-    mood: Mood = "neutral"
-
-    def has(self, *tags: str) -> bool:
-        return any(token.tag in tags for token in self.tokens)
-
-    def only(self, *tags: str) -> list[Token]:
-        return [token for token in self.tokens if token.tag in tags]
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,8 +72,8 @@ def read_sentence(text: str, home: Home) -> Sentence:
     tokens, times = take_times([token for token in tokens if token.tag != "filler"], language)
     tokens = _in_context(read_quantities(tokens))
     tags = {token.tag for token in tokens}
-    clauses = _conditions(_split([token for token in tokens if token.tag not in ("once", "urgent")]), tags)
-    return Sentence(clauses, _joint(clauses), times, "once" in tags, "urgent" in tags, remarks)
+    clauses = clauses_of([token for token in tokens if token.tag not in ("once", "urgent")])
+    return Sentence(clauses, joint_of(clauses), times, "once" in tags, "urgent" in tags, remarks)
 
 
 def with_context(text: str, context: Sequence[str], home: Home) -> str:
@@ -163,7 +141,7 @@ def _refuse_what_no_rule_says(tokens: list[Token], language: Language) -> None:
 
 def _refuse_clauses_of_fillers(tokens: list[Token]) -> None:
     """No word of "while I am there" says anything alone, and yet it is a condition. "Tell me if it does" is none."""
-    borders = [index for index, token in enumerate(tokens) if token.tag in _BORDERS]
+    borders = [index for index, token in enumerate(tokens) if token.tag in BORDERS]
     for start, end in itertools.pairwise([*borders, len(tokens)]):
         opener, words = tokens[start], tokens[start + 1 : end]
         if opener.tag in ("comma", "stop") or not words or any(word.tag != "filler" for word in words):
@@ -210,112 +188,3 @@ def _in_context(tokens: list[Token]) -> list[Token]:
         elif token.tag not in ("to", "at", "from") or after == "level":
             read.append(token)
     return read
-
-
-def _split(tokens: list[Token]) -> list[Clause]:
-    clauses = [Clause("")]
-    for token in tokens:
-        clause = clauses[-1]
-        if token.tag not in _BORDERS:
-            clause.tokens.append(token)
-        elif not clause.tokens:
-            is_weaker = token.tag in ("comma", "stop") or clause.opener in ("and", "or")
-            clause.opener = clause.opener if is_weaker else token.tag
-        elif token.tag != "comma" or clause.has(*_STATEMENTS, "tell"):
-            clauses.append(Clause(token.tag))
-    return [clause for clause in clauses if clause.tokens]
-
-
-def _conditions(clauses: list[Clause], tags: set[str]) -> list[Clause]:
-    found: list[Clause] = []
-    for clause in clauses:
-        if clause.has(*_STATEMENTS, "name"):
-            found.append(clause)
-        elif found and clause.has("duration") and not clause.has(*_FRAME):
-            found[-1].tokens += clause.tokens
-        elif not clause.has(*_FRAME) or len(clause.only(*_FRAME)) < len(clause.tokens):
-            raise NoRule(f"the rule would leave out '{text_of(clause.tokens)}'")
-    found = _with_topic(found)
-    if not any(clause.has(*_STATEMENTS) for clause in found):
-        raise NoRule("that names no state or limit of a device; say it like 'Tell me if the freezer is above -12 °C'")
-    if len(found) > MAX_CONDITIONS:
-        raise NoRule(f"that has more than {MAX_CONDITIONS} conditions; make several sentences of it")
-    _share_words(found)
-    _set_moods(found, tags)
-    return found
-
-
-def _with_topic(clauses: list[Clause]) -> list[Clause]:
-    """ "Check the freezer and tell me if it is above -12" is one condition, as is "The fridge must tell me if …"."""
-    if len(clauses) < 2 or clauses[0].opener or clauses[1].has("name"):
-        return clauses
-    topic, first = clauses[:2]
-    is_topic = topic.has("check") or (topic.has("tell") and first.opener == "if")
-    states = {token.detail for token in topic.only("type")} - {token.detail for token in first.only("type")}
-    has_state = bool(states - {*_MEASURED, "battery"}) and not topic.has("device")  # "smoke", not "smoke alarm"
-    if not is_topic or has_state or topic.has("level", "compare", "off", "not", "duration"):
-        return clauses
-    return [Clause("if", [token for token in topic.tokens if token.tag not in _FRAME] + first.tokens), *clauses[2:]]
-
-
-def _share_words(clauses: list[Clause]) -> None:
-    """ "The fridge or the freezer is open" has one statement for two, and "above 30 or below 10" one subject."""
-    for index, clause in enumerate(clauses):
-        if clause.has(*_STATEMENTS):
-            continue
-        later = index + 1 < len(clauses) and clauses[index + 1].opener in ("and", "or")
-        if not later and not (index and clause.opener in ("and", "or")):
-            raise NoRule(f"what about '{text_of(clause.only('name'))}'? The sentence gives it no state or limit")
-        other = clauses[index + 1 if later else index - 1]
-        skipped = (*_OF_A_SUBJECT, *(["not", "none"] if clause.has("not") else []))
-        clause.tokens += [token for token in other.tokens if token.tag not in skipped]
-        if later and clause.has("must") and not other.has("must"):
-            other.tokens += clause.only("must", "not", "none")
-    for before, clause in itertools.pairwise(clauses):
-        is_of_its_own = any(token.detail not in (*_MEASURED, "open") for token in clause.only("type"))
-        if not clause.has(*_OF_A_SUBJECT) and (not is_of_its_own or before.has("name")):
-            clause.tokens += before.only(*_OF_A_SUBJECT)
-            if not clause.has("type") and before.has("level") and not any(each.detail for each in clause.only("level")):
-                clause.tokens += before.only("type")
-
-
-def _set_moods(clauses: list[Clause], tags: set[str]) -> None:
-    for index, clause in enumerate(clauses):
-        before = clauses[index - 1] if index else None
-        if clause.has("must") and (clause.opener in ("if", "while") or clause.has("tell")):
-            if clause.opener or not clause.has("tell") or clause.has("not", "never"):
-                raise NoRule("is that what you want, or what you want to be told of? Say 'Tell me if …'")
-            clause.mood = "alarm"
-        elif clause.has("must"):
-            clause.mood = "wish"
-        elif before and clause.opener in ("and", "or") and not clause.has("tell"):
-            clause.mood = before.mood
-            if before.mood == "wish" and before.has("not", "never") and not clause.has("not", "never"):
-                if clause.opener == "and":
-                    raise NoRule("how far does the negation reach? Say 'Tell me if …'")
-                clause.tokens += before.only("not", "never")[:1]
-        elif clause.opener in ("if", "while") or clause.has("tell"):
-            clause.mood = "alarm"
-        elif "if" in tags and not clause.has("check"):
-            raise NoRule(f"'{text_of(clause.tokens)}' reads as an action, and a check only tells you")
-        elif "tell" in tags and "if" not in tags and not clause.has("check"):
-            clause.mood = "alarm"
-
-
-def _joint(clauses: list[Clause]) -> Literal["and", "or"]:
-    joints = set()
-    for before, clause in itertools.pairwise(clauses):
-        if before.mood == clause.mood == "wish":
-            # Each wish that is broken is a reason to tell, unless either of two would do.
-            joints.add("and" if clause.opener == "or" and not clause.has("not", "never") else "or")
-        elif clause.opener in ("if", "while") or (clause.opener == "comma" and clause.mood == "wish"):
-            joints.add("and")
-        elif clause.opener in ("and", "or") and before.mood == clause.mood != "neutral" and not clause.has("tell"):
-            if clause.opener == "or" and before.has("not", "never"):
-                raise NoRule("how far does the negation reach? Make a sentence of each condition")
-            joints.add(clause.opener)
-        else:
-            raise NoRule("that reads as several wishes; give one at a time, or join conditions with 'and' or 'or'")
-    if len(joints) > 1:
-        raise NoRule("that mixes 'and' with 'or', which can be read in two ways; make several sentences of it")
-    return "or" if "or" in joints else "and"
