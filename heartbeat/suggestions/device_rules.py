@@ -81,13 +81,13 @@ def ids_of(matches: Iterable[Match]) -> dict[str, str]:
 
 def draft_of(match: Match, draft_id: str, unit: TemperatureUnit, thresholds: Thresholds) -> Draft:
     label = " ".join(match.value.label.split())[:_MAX_NAME_LENGTH] or match.value.key
-    title, watch_name, rule = _rule(match, _as_text(label), unit, thresholds)
+    title, watch_name, rule = _rule(match, as_text(label), unit, thresholds)
     watch = {watch_name: {"type": match.value.type, "device": match.value.key}}
     definition = {"name": f"{label} {title}", "watch": watch} | rule
     return Draft(draft_id, "devices", definition, _reason(match, thresholds), subject=match.subject)
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """Inside a template. Each of Jinja's delimiters begins with a brace."""
     return name.replace("{", "{{ '{' }}")
 

@@ -7,7 +7,7 @@ from heartbeat.check import Check
 from heartbeat.suggestions.wording import list_words
 from heartbeat.values.watch import Watch
 
-_STATES = {
+STATES = {
     "leak": ("detects a leak", "detects no leak"),
     "smoke": ("detects smoke", "detects no smoke"),
     "gas": ("detects gas", "detects no gas"),
@@ -88,4 +88,4 @@ def _subject(watch: Watch, owner: str | None, temperature_unit: str) -> Subject:
     member_noun = f"its {quantity or 'value'}"
     own_noun = f"the {quantity} of {owner}" if quantity else owner
     unit = temperature_unit if kind == "temperature" else _UNITS.get(kind, "")
-    return Subject(own_noun if owner and own_noun else member_noun, owner or "it", unit, _STATES.get(kind))
+    return Subject(own_noun if owner and own_noun else member_noun, owner or "it", unit, STATES.get(kind))

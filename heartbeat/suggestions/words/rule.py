@@ -1,4 +1,4 @@
-"""Writes a check's keys from conditions. No text of the owner or the model enters an expression or a template."""
+"""Writes a check's keys from conditions. No text of the owner or the model enters an expression."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,6 +6,8 @@ from datetime import timedelta
 from typing import Any
 
 from cron.duration import format_duration
+from heartbeat.suggestions.device_rules import as_text
+from heartbeat.suggestions.subjects import STATES
 from heartbeat.suggestions.words.conditions import Condition, Span
 from heartbeat.suggestions.words.home import Subject
 from heartbeat.suggestions.words.refusal import NoRule
@@ -28,6 +30,7 @@ def definition_of(text: str, sentence: Sentence, conditions: Sequence[Condition]
         "watch": {watch_name: _watch(subject) for subject, watch_name in names.items()},
         "for_each": names[groups[0]] if groups else None,
         **(_finished if conditions[0].test == "finished" else _rule)(sentence, conditions, names),
+        "message": _message(conditions),
         "once": sentence.once,
         "priority": "urgent" if sentence.urgent or any(map(_is_danger, conditions)) else None,
     }
@@ -54,6 +57,16 @@ def _rule(sentence: Sentence, conditions: Sequence[Condition], names: Mapping[Su
         "clear_for": "0s" if lasting and all(each.test == "state" for each in conditions) else None,
         "tell": "notice" if sentence.times.is_moment else None,
     }
+
+
+def _message(conditions: Sequence[Condition]) -> str | None:
+    """Only for a state, of which the usual message would say that it is "true"."""
+    first, subject = conditions[0], conditions[0].subject
+    if len(conditions) > 1 or first.test not in ("state", "finished") or first.over_span:
+        return None
+    who = "{{ label }}" if subject.is_group else as_text(" ".join(subject.label.split())[:_MAX_NAME_CHARACTERS])
+    state = "has finished" if first.test == "finished" else STATES[subject.type][not first.state]
+    return f"{who} {state}."
 
 
 def _is_danger(condition: Condition) -> bool:

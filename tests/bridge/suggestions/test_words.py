@@ -16,7 +16,7 @@ async def test_a_sentence_becomes_a_rule_that_alerts_without_the_model(home, mod
     await home.advance("14m")
     assert not home.notifications()
     await home.advance("1m")
-    assert [each["kind"] for each in home.notifications()] == ["alert"]
+    assert [each["message"] for each in home.notifications()] == ["Garage door is open."]
     assert len(model.requests) == 1
 
 

@@ -132,11 +132,11 @@ async def test_among_3000_devices_the_model_is_shown_one():
     assert ask.prompts[0].splitlines()[1:] == ["1 Cabin 1234 temperature"]
 
 
-async def test_the_name_of_a_device_stays_out_of_expressions_and_templates():
+async def test_the_name_of_a_device_stays_text():
     name = "Shed {{ 7 * 7 }}' or true"
     rule = await translate("The shed must stay closed", Home(values({name: "open"}), "°C"), answering(form("open")))
     assert (rule.definition["when"], rule.definition["watch"]["open"]["device"]) == ("open", name)
-    assert "7" not in rule.definition.get("message", "")
+    assert rule.definition["message"] == "Shed {{ '{' }}{{ '{' }} 7 * 7 }}' or true is open."
 
 
 @pytest.mark.parametrize("answer", [form("below"), form("above", 2), {"alert": []}])
