@@ -255,7 +255,7 @@ class Values(ValueView):
             if known and (not is_new or reading.digest == known.last_retained):
                 self._note_retained(source, reading)
                 return []
-            reading = reading._replace(last_retained=reading.digest)
+            reading = reading._replace(last_retained=reading.retained_after(known))
         elif known:
             if self._resends.is_resend(topic, reading.data, known.data, reading.received):
                 return []
@@ -269,9 +269,9 @@ class Values(ValueView):
 
     def _note_retained(self, source: Source, retained: Reading) -> None:
         known = self.readings[source]
-        digest = retained.digest
-        if known.last_retained != digest:
-            self.readings[source] = known._replace(last_retained=digest)
+        last_retained = retained.retained_after(known) if retained.repeats(known) else retained.digest
+        if known.last_retained != last_retained:
+            self.readings[source] = known._replace(last_retained=last_retained)
             self.unsaved_readings.add(source)
 
     def _put(

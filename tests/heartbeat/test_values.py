@@ -221,6 +221,20 @@ def test_a_retained_message_does_not_replace_one_that_the_broker_queued_after_it
     assert values.of(LEAKS, "z/sink").value is True
 
 
+@pytest.mark.parametrize(("still_retains", "leak"), [(True, True), (False, False)])
+def test_the_next_leak_of_a_sender_that_retains_is_news_though_it_looks_like_the_last(still_retains, leak):
+    values = Heard(LEAKS)
+    values.hear("z/sink", {"water_leak": False}, retained=True)
+    values.hear("z/sink", {"water_leak": True})
+    values.note_retained("z/sink", b'{"water_leak": true}', NOW)
+    values.hear("z/sink", {"water_leak": False})
+    if not still_retains:
+        values.note_retained("z/sink", b'{"water_leak": true}', NOW)
+    values.note_disconnect()
+    values.hear("z/sink", {"water_leak": True}, retained=True)
+    assert values.of(LEAKS, "z/sink").value is leak
+
+
 def test_what_was_retained_before_a_topic_was_cleared_is_news_when_it_is_retained_again():
     values = Heard(LEAKS)
     values.hear("z/sink", {"water_leak": True}, retained=True)
