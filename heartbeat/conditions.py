@@ -94,7 +94,7 @@ def _follow(t: Transition, key: str, condition: Condition, scope: Scope) -> Cond
     if not turning.holds or t.state.held_by:
         condition = replace(condition, pending_since=None) if condition.pending_since else condition
         condition = _ask_again_if_due(t, key, condition, scope) if condition.judged else condition
-    elif t.now - since >= t.check.wait_before(resolving=condition.active):
+    elif t.now - since >= t.check.wait_before(resolving=condition.active) and not _awaits_sight(t, condition):
         condition = _end(t, key, condition) if condition.active else _begin(t, key, scope)
     elif since != condition.pending_since:
         condition = replace(condition, pending_since=since)
@@ -135,6 +135,18 @@ def _reason_not_to_open(t: Transition) -> str | None:
 
 def _outages_are_brief(t: Transition) -> bool:
     return all(outage.brief for outage in map(t.values.outage, t.check.watch.values()) if outage)
+
+
+def _awaits_sight(t: Transition, condition: Condition) -> bool:
+    """Whether a timer that has run out must wait for what the source has queued, which may say otherwise.
+
+    Only an alert that falls due during the outage does not wait, since a false alarm is the lesser harm.
+    """
+    if not condition.pending_since:
+        return False
+    due = condition.pending_since + t.check.wait_before(resolving=condition.active)
+    outages = filter(None, map(t.values.outage, t.check.watch.values()))
+    return any(outage.brief and (condition.active or due < outage.since) for outage in outages)
 
 
 def _begin(t: Transition, key: str, scope: Scope) -> Condition:

@@ -229,6 +229,32 @@ def test_a_timer_outlasts_a_brief_outage_and_a_long_one_is_unknown_without_a_not
     assert (play(rules, "beat beat +1d").told, rules.state().status) == (told, status)
 
 
+@pytest.mark.parametrize(
+    ("keys", "before", "queued", "told"),
+    [
+        ("clear_for: 10m", "9 1", "9", ["0 alert"]),
+        ("clear_for: 10m", "9 1", "2", ["0 alert", "21 resolved"]),
+        ("for: 10m", "9", "1", []),
+        ("for: 10m", "9", "8", ["21 alert"]),
+    ],
+)
+def test_a_timer_that_ran_out_during_a_stop_waits_for_what_the_broker_queued(keys, before, queued, told):
+    check = read_check(f"{HIGH}, {keys}")
+    rules = play(Rules(check), before)
+    rules.now += timedelta(minutes=20)
+    rules.take(rules.values.set_outages({check.watch["x"]: Outage("not subscribed yet", rules.now)}, rules.now))
+    play(rules, f"+1m {queued}")
+    rules.take(rules.values.set_outages({check.watch["x"]: None}, rules.now))
+    assert rules.told == told
+
+
+def test_no_all_clear_falls_due_during_an_outage():
+    check = read_check(f"{HIGH}, clear_for: 1m")
+    rules = play(Rules(check), "9 1")
+    rules.take(rules.values.set_outages({check.watch["x"]: Outage("the broker is away", rules.now)}, rules.now))
+    assert play(rules, "+2m").told == ["0 alert"]
+
+
 def test_a_check_whose_heartbeat_is_not_enabled_is_not_ok():
     rules = play(Rules(check := read_check(HIGH)), "1")
     rules.define(replace(check, enabled=False))
