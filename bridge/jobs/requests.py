@@ -59,7 +59,8 @@ class JobRequests:
         self._end_reminders = end_reminders
 
     def register(self, operations: Operations) -> None:
-        operations.register("job/list", self._list, keys({"offset": rules.integer(), "limit": rules.integer()}), "read")
+        which = {"offset": rules.integer(), "limit": rules.integer(), "last_status": rules.text}
+        operations.register("job/list", self._list, keys(which), "read")
         operations.register("job/get", self._get, BY_ID, "read")
         operations.register("job/history", self._history, by_id(limit=rules.integer()), "read")
         operations.register("job/pause", self._pause, by_id(until=rules.text), "control")
@@ -68,7 +69,8 @@ class JobRequests:
 
     def _list(self, request: Request) -> Data:
         offset, limit = request.body.get("offset", 0), min(request.body.get("limit", DEFAULT_PAGE_JOBS), MAX_PAGE_JOBS)
-        ids = sorted(entry.state.id for entry in self._jobs)
+        status = request.body.get("last_status")
+        ids = sorted(entry.state.id for entry in self._jobs if status in (None, entry.state.last_status))
         return {"jobs": [self._jobs.describe(job_id) for job_id in ids[offset : offset + limit]], "total": len(ids)}
 
     def _get(self, request: Request) -> Data:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import groupby
+from datetime import datetime, timedelta, tzinfo
+from itertools import count, groupby
 
 from bridge.operations.table import Data
 
@@ -11,6 +11,9 @@ _MIN_WIDTH = 0.4
 # Labels that are nearer to each other would overlap.
 _MIN_LABEL_DISTANCE = 12
 _MARGIN = 10
+_EDGE = 4
+_MAX_TIME_LABELS = 5
+_TIME_STEPS = [timedelta(minutes=each) for each in (1, 5, 15, 60, 180, 360, 720, 1440, 2 * 1440, 7 * 1440)]
 _ENDS = ("resolved", "dismissed")
 
 
@@ -35,6 +38,12 @@ class Level:
 
 
 @dataclass(frozen=True, slots=True)
+class Moment:
+    left: float
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
 class Curve:
     label: str
     path: str
@@ -46,6 +55,8 @@ class Chart:
     start: str
     end: str
     curves: list[Curve]
+    has_states: bool
+    moments: list[Moment]
     ticks: list[Level]
     thresholds: list[Level]
     alerts: list[Band]
@@ -71,11 +82,11 @@ def spans_of_history(events: Sequence[Data], open_alerts: Iterable[Data], only_k
     return [*spans, *(Span(None, end) for end in ends.values())]
 
 
-def charts_of(data: Data, alerts: Sequence[Span]) -> list[Chart]:
-    return [_chart(watch, data["to"], alerts) for watch in data["watches"] if watch["series"]]
+def charts_of(data: Data, alerts: Sequence[Span], zone: tzinfo) -> list[Chart]:
+    return [_chart(watch, data["to"], alerts, zone) for watch in data["watches"] if watch["series"]]
 
 
-def _chart(watch: Data, end: str, alerts: Sequence[Span]) -> Chart:
+def _chart(watch: Data, end: str, alerts: Sequence[Span], zone: tzinfo) -> Chart:
     states, thresholds = watch["states"], [] if watch["states"] else watch["thresholds"]
     seen = [value for series in watch["series"] for point in series["points"] if point for value in point]
     marks = dict(enumerate(states)) or {value: f"{value:.6g}" for value in (min(seen), max(seen))}
@@ -88,6 +99,8 @@ def _chart(watch: Data, end: str, alerts: Sequence[Span]) -> Chart:
         start=watch["from"],
         end=end,
         curves=[Curve(series["label"], _path(series["points"], scale)) for series in watch["series"]],
+        has_states=bool(states),
+        moments=list(_moments(datetime.fromisoformat(watch["from"]), datetime.fromisoformat(end), zone)),
         ticks=ticks if states else _apart(ticks, limits),
         thresholds=limits,
         alerts=_bands(alerts, watch["from"], end),
@@ -103,6 +116,19 @@ class _Scale:
     def top(self, value: float) -> float:
         share = (value - self.low) / (self.high - self.low) if self.high > self.low else 0.5
         return round(100 - _MARGIN - share * (100 - 2 * _MARGIN), 1)
+
+
+def _moments(start: datetime, end: datetime, zone: tzinfo) -> Iterator[Moment]:
+    """Round times of the home's clock. A label at the very edge would be cut off."""
+    step = next((each for each in _TIME_STEPS if (end - start) / each <= _MAX_TIME_LABELS), _TIME_STEPS[-1])
+    midnight = start.astimezone(zone).replace(hour=0, minute=0, second=0, microsecond=0)
+    for moment in (midnight + number * step for number in count()):
+        left = 100 * ((moment - start) / (end - start))
+        if left > 100 - _EDGE:
+            return
+        if left >= _EDGE:
+            label = f"{moment:%H:%M}" if moment.hour or moment.minute else f"{moment.day} {moment:%b}"
+            yield Moment(round(left, 2), label)
 
 
 def _apart(ticks: Iterable[Level], taken: Sequence[Level]) -> list[Level]:

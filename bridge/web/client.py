@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, tzinfo
 
 from bridge.config.current import CurrentConfig
 from bridge.operations.table import Data, Operations
@@ -23,5 +23,9 @@ class Client:
         await asyncio.sleep(0)
         return await self._operations.call(name, body)
 
+    @property
+    def zone(self) -> tzinfo:
+        return self._current_config.config.timezone
+
     def today(self) -> date:
-        return self._clock.now().astimezone(self._current_config.config.timezone).date()
+        return self._clock.now().astimezone(self.zone).date()

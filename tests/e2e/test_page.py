@@ -12,12 +12,10 @@ from playwright.async_api import async_playwright, expect
 
 from bridge.config.web import SUPERVISOR_VARIABLE
 from tests.support.brokers import PATIENCE
+from tests.support.model import call
 from tests.support.page import Site
 
-SCREENS = {
-    "phone": {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True, "color_scheme": "dark"},
-    "desktop": {"viewport": {"width": 1100, "height": 800}, "color_scheme": "light"},
-}
+SCREENS = {"desktop": {"width": 1200, "height": 800}, "phone": {"width": 360, "height": 740}}
 INGRESS_PATH = "/api/hassio_ingress/token"
 
 
@@ -38,9 +36,9 @@ def site(home):
     return Site(home)
 
 
-async def open_page(browser, url, **options):
+async def open_page(browser, url):
     """Its `faults` are errors of the script, and whatever the content security policy blocked."""
-    page = await browser.new_page(**options)
+    page = await browser.new_page()
     page.faults = []
     page.on("pageerror", lambda error: page.faults.append(error))
     page.on("console", lambda line: "Content Security" in line.text and page.faults.append(line.text))
@@ -52,58 +50,75 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True).first
 
 
-@pytest.mark.parametrize("screen", SCREENS)
-async def test_a_walk_through_all_views(site, home, browser, screen):
-    async def look(name):
-        assert await page.evaluate("document.documentElement.scrollWidth") <= SCREENS[screen]["viewport"]["width"]
+async def look(page, name):
+    """Nothing may stick out sideways. It ends at the width of the phone."""
+    for screen, size in SCREENS.items():
+        await page.set_viewport_size(size)
+        assert await page.evaluate("document.documentElement.scrollWidth") <= size["width"], (name, screen)
         if folder := os.environ.get("PAGE_SCREENSHOTS"):
-            await page.screenshot(path=Path(folder) / f"{screen}-{name}.png", full_page=True)
+            for theme in ("dark", "light"):
+                await page.emulate_media(color_scheme=theme)
+                await page.screenshot(path=Path(folder) / f"{name}-{screen}-{theme}.png", full_page=True)
 
+
+async def test_a_walk_through_all_views(site, home, browser):
     async def go(name):
         await page.get_by_role("link", name=name, exact=True).first.click()
 
+    site.record_a_month()
     await site.start_home("password: open sesame")
     await site.live_a_day()
-    page = await open_page(browser, site.url, **SCREENS[screen])
-    await look("sign-in")
+    page = await open_page(browser, site.url)
+    await look(page, "sign-in")
     await page.get_by_label("Password").fill("open sesame")
     await page.keyboard.press("Enter")
     await expect(page.locator("h1")).to_have_text("All is well")
-    await look("well")
+    await look(page, "well")
 
     await home.publish("z/Back door", {"contact": False})
     await home.publish("z/Kitchen sink", {"water_leak": True})
+    await home.publish("z/Freezer/availability", "offline")
+    await expect(page.locator("#unknown")).to_contain_text("Freezer is offline")
     await expect(page.locator("#alerts .message")).to_have_text(["Water at Kitchen sink!", "The back door is open."])
-    await look("now")
+    await look(page, "now")
     await button(page, "Acknowledge").click()
     await expect(page.locator("#alerts li").first).to_contain_text("acknowledged")
 
+    await go("Leak")
+    await expect(page.locator("#chart .curve")).to_have_count(1)
+    await look(page, "leak")
+
+    await home.publish("z/Freezer/availability", "online")
+    await go("Now")
     await go("Freezer")
     await expect(page.locator("#chart .curve")).to_have_count(1)
+    await go("Month")
+    await expect(page.locator("#chart .gap")).to_have_count(1)
     await page.get_by_label("Alert when").fill("-16")
     await button(page, "Backtest").click()
-    await expect(page.locator("#backtest")).to_contain_text("2 alerts")
-    await look("check")
+    await expect(page.locator("#backtest")).to_contain_text("5 alerts")
+    await look(page, "check")
     await button(page, "Save").click()
     await expect(page.locator("#yaml")).to_contain_text("temp > -16")
     await expect(page.locator("#chart .limit")).to_have_text("-16")
 
     await go("Suggestions")
     await expect(page.locator(".curve").first).to_be_attached()
-    await look("suggestions")
+    await look(page, "suggestions")
     await button(page, "Accept").click()
     await expect(page.locator("#toast")).to_contain_text("Accepted")
 
     await go("Devices")
     await expect(page.locator("#devices li")).to_have_count(4)
-    await look("devices")
+    await look(page, "devices")
 
+    await home.ask("job/run", id="bins")
     await go("Jobs")
     await page.get_by_label("Message").fill("Tea")
     await page.get_by_label("When").fill("soonish")
     await button(page, "Add").click()
     await expect(page.locator("#reminder")).to_contain_text("is not a schedule")
-    await look("jobs")
+    await look(page, "jobs")
     await page.get_by_label("When").fill("in 20m")
     await button(page, "Add").click()
     await expect(page.locator("#jobs")).to_contain_text("next 12:20")
@@ -139,13 +154,12 @@ async def test_the_keyboard_stays_with_its_alert_when_another_comes_above_it(sit
 
 async def test_it_says_that_it_has_lost_the_bridge_and_finds_it_again(site, home, browser):
     await site.start_home()
-    page = await open_page(browser, site.url, **SCREENS["phone"])
+    page = await open_page(browser, site.url)
     await home.stop()
     await expect(page.get_by_role("alert")).to_contain_text("has lost the bridge")
     await expect(page.get_by_text("All is well")).to_be_hidden()
     assert (await page.title()).startswith("Lost the bridge")
-    if folder := os.environ.get("PAGE_SCREENSHOTS"):
-        await page.screenshot(path=Path(folder) / "phone-lost.png")
+    await look(page, "lost")
     await home.start()
     await site.report()
     await expect(page.get_by_text("All is well")).to_be_visible()
@@ -154,17 +168,24 @@ async def test_it_says_that_it_has_lost_the_bridge_and_finds_it_again(site, home
     await expect(page.get_by_text("All is well")).to_be_hidden()
 
 
-async def test_a_sentence_shows_that_it_is_being_worked_on(site, browser):
-    await site.start()
+async def test_a_slow_model_shows_as_work_and_a_refused_sentence_stays_in_its_box(site, home, model, browser):
+    model.always(call("rule", alert=[{"n": 1, "is": "open"}]))
+    await site.start_home(more=f"models: {{main: {model.config()}}}")
     page = await open_page(browser, f"{site.url}/suggestions")
-    held = asyncio.Queue()
-    await page.route("**/suggest", held.put_nowait)
-    await page.get_by_label("Say what").fill("the freezer is warm")
+    box, held = page.get_by_label("Say what"), asyncio.Queue()
+    await box.fill("the back door opens while I am away")
     await page.keyboard.press("Enter")
-    await expect(page.locator("#suggest")).to_contain_text("Working on it")
+    await expect(page.locator("#suggest .reply")).to_contain_text("depends on where people are")
+    await expect(box).to_have_value("the back door opens while I am away")
+
+    await page.route("**/suggest", held.put_nowait)
+    await box.fill("The back door must not stay open for a quarter of an hour")
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#suggest .reply[data-seconds]")).to_contain_text("Working on it")
+    await look(page, "working")
     await (await held.get()).continue_()
-    await expect(page.locator("#suggest .reply")).not_to_contain_text("Working on it")  # there is no model to ask
-    await expect(page.get_by_label("Say what")).to_have_value("the freezer is warm")
+    await expect(page.locator("#suggestions li").first).to_contain_text("Back door is open, if that lasts 15 minutes")
+    await expect(box).to_have_value("")
 
 
 async def test_it_works_in_a_frame_under_the_path_of_ingress(site, home, browser, monkeypatch):

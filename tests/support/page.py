@@ -4,12 +4,20 @@ import html
 import math
 import re
 from dataclasses import dataclass
+from random import Random
 
 import httpx2
 
+from bridge.history.columns import Columns, key_of, tick_of
+from bridge.history.writer import Batch, Writer
+from heartbeat.values.past import Point, SourceField
+from heartbeat.values.watch import Source
 from tests.support.brokers import PATIENCE, free_port
-from tests.support.zigbee import BATTERY, LEAK, TEMPERATURE, binary, device, numeric
+from tests.support.zigbee import BATTERY, LEAK, TEMPERATURE, address, binary, device, numeric
 
+DAY = 86400
+WARM_SPELLS = {-24: 9.5, -11: 4.5, -5: 8}
+"""By how many degrees the freezer warmed up, on which day."""
 DEVICES = [
     device(1, "Kitchen sink", LEAK, BATTERY),
     device(2, "Freezer", TEMPERATURE, BATTERY),
@@ -68,9 +76,29 @@ class Site:
         await self.home.start(self.config(web) + config)
         return self
 
-    async def start_home(self, web=""):
+    def record_a_month(self):
+        """Before the start. The freezer was left open twice and loaded once, and the bridge was off for a day."""
+        folder, end, chance = self.home.folder / "data", self.home.clock.now().timestamp(), Random(1)
+        folder.mkdir(parents=True)
+        writer = Writer(folder, None)
+        for first_day, last_day in ((-30, -19), (-18, 0)):
+            start, until, columns = end + first_day * DAY, end + last_day * DAY, {}
+            for time in range(int(start), int(until), 600):
+                day = (time - end) / DAY
+                warmth = sum(rise * math.exp(-(((day - at) * 12) ** 2)) for at, rise in WARM_SPELLS.items())
+                temperature = -18.5 + 0.6 * math.sin(day * math.tau) + chance.uniform(-0.3, 0.3) + warmth
+                values = {(2, "temperature"): round(temperature, 1), (1, "leak"): False, (4, "open"): False}
+                values |= {(number, "battery_low"): False for number in (1, 2, 4)}
+                values |= {(number, "online"): True for number in (1, 2, 3, 4)}
+                for (number, name), value in values.items():
+                    key = key_of(SourceField(Source("device", address(number)), name))
+                    columns.setdefault(key, Columns(tick_of(time))).add(Point(time, value, time))
+            writer.write(Batch(start, until, until - start, columns, {}))
+        writer.close()
+
+    async def start_home(self, web="", more=""):
         self.home.write("checks.d/freezer.yaml", FREEZER)
-        await self.start(HOME, web)
+        await self.start(HOME + more, web)
         await self.home.publish("z/bridge/devices", DEVICES, retain=True)
         await self.home.until(lambda: len(list(self.home.features.devices.inventory)) == len(DEVICES))
         await self.report()

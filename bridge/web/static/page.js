@@ -133,11 +133,12 @@ function say(text) {
 function reply(form, text) {
   const place = form.closest(".card") ?? form;
   place.querySelector(":scope > .reply")?.remove();
-  if (!text) return;
+  if (!text) return null;
   const line = Object.assign(document.createElement("p"), { className: "reply warn" });
   line.setAttribute("role", "status");
   place.append(line);
   line.textContent = text;
+  return line;
 }
 
 async function post(address, fields) {
@@ -174,8 +175,12 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (form.hasAttribute("aria-busy")) return;
   form.setAttribute("aria-busy", "true");
-  reply(form, form.dataset.working);
+  const began = Date.now();
+  const line = reply(form, form.dataset.working);
+  // The seconds show that the page is alive. As an attribute, they are not read aloud each time.
+  const counter = setInterval(() => line?.setAttribute("data-seconds", Math.round((Date.now() - began) / 1000)), 1000);
   await send(form, event.submitter);
+  clearInterval(counter);
   form.removeAttribute("aria-busy");
 });
 

@@ -44,7 +44,7 @@ async def show_chart(client: Client, query: Fields) -> Page:
     data = await client.ask("check/chart", id=check_id, key=key, since=_span(query))
     events = (await client.ask("alert/history", id=check_id, since=_span(query)))["events"]
     [state] = (await client.ask("check/list", id=check_id))["checks"]
-    charts = charts_of(data, spans_of_history(events, state["alerts"], key))
+    charts = charts_of(data, spans_of_history(events, state["alerts"], key), client.zone)
     return Page("chart", {"charts": charts, "data": data})
 
 
@@ -52,7 +52,8 @@ async def show_backtest(client: Client, query: Fields) -> Page:
     check = await client.ask("check/get", id=query.get("id"))
     changed = (check["definition"] or {}) | changes_of(check["definition"] or {}, query)
     data = await client.ask("check/chart", definition=changed | {"id": check["id"]}, since=_span(query), backtest=True)
-    return Page("backtest", {"charts": charts_of(data, spans_of_backtest(data["backtest"])), "data": data})
+    charts = charts_of(data, spans_of_backtest(data["backtest"]), client.zone)
+    return Page("backtest", {"charts": charts, "data": data})
 
 
 async def save_numbers(client: Client, form: Fields) -> Data:

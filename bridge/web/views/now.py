@@ -33,22 +33,28 @@ async def show(client: Client, query: Fields) -> Page:
     open_alerts = sum(check["open_alerts"] for check in checks)
     unknown = [check for check in checks if check["status"] == "unknown" or check["unknown"]]
     held = [check for check in checks if check["paused"] or (check["snoozed_until"] and not check["alerts"])]
+    failed_jobs = await _failed_jobs(client)
     troubles = [
         f"The bridge has {count(len(problems), 'problem')}" if problems else "",
         count(open_alerts, "open alert") if open_alerts else "",
         f"{count(len(unknown), 'check')} cannot see" if unknown else "",
+        f"{count(len(failed_jobs), 'job')} failed" if failed_jobs else "",
     ]
     headline, mood = " · ".join(filter(None, troubles)), "bad" if problems or open_alerts else "warn"
+    sight = None
     if not headline:
-        headline, mood = _without_trouble(checks, held_back=bool(held or listed["muted"]))
+        devices = (await client.ask("device/list"))["devices"]
+        headline, mood = _without_trouble(checks, devices, held_back=bool(held or listed["muted"]))
+        sight = _sight(checks, devices) if checks else None
     context = {
         "headline": headline,
         "mood": mood,
-        "sight": await _sight(client, checks) if mood == "good" else None,
+        "sight": sight,
         "problems": problems,
         "alerts": alerts[:MAX_SHOWN_ALERTS],
         "more_alerts": open_alerts - len(alerts[:MAX_SHOWN_ALERTS]),
         "unknown": unknown,
+        "failed_jobs": failed_jobs,
         "held": held,
         "mute": listed,
         "checks": checks,
@@ -56,21 +62,26 @@ async def show(client: Client, query: Fields) -> Page:
     return Page("now", context)
 
 
-def _without_trouble(checks: list[Data], *, held_back: bool) -> tuple[str, str]:
+def _without_trouble(checks: list[Data], devices: list[Data], *, held_back: bool) -> tuple[str, str]:
     if not checks:
         return "Nothing is being checked yet", "plain"
     if held_back:
         return "No open alert, but some would be held back", "warn"
-    if any(check["status"] != "ok" for check in checks):
+    if any(check["status"] != "ok" for check in checks) or not all(device["online"] for device in devices):
         return "No open alert", "plain"
     return "All is well", "good"
 
 
-async def _sight(client: Client, checks: list[Data]) -> str:
-    devices = (await client.ask("device/list"))["devices"]
+def _sight(checks: list[Data], devices: list[Data]) -> str:
     running = count(len(checks), "check")
     if not devices:
         return f"The bridge runs {running}, on {count(sum(check['members'] for check in checks), 'value')}."
     seen = sum(device["online"] is True for device in devices)
     of_all = count(seen, "device") if seen == len(devices) else f"{seen:,} of {count(len(devices), 'device')}"
     return f"The bridge sees {of_all}, and runs {running}."
+
+
+async def _failed_jobs(client: Client) -> list[Data]:
+    """Those that are to run again. Pausing one says that the owner knows."""
+    jobs = (await client.ask("job/list", last_status="error"))["jobs"]
+    return [job for job in jobs if job["state"] in ("scheduled", "running")]

@@ -19,5 +19,6 @@ async def show_chart(client: Client, query: Fields) -> Page:
         if each["id"] == query.get("id"):
             definition = each["definition"] | {"id": each["id"]}
             data = await client.ask("check/chart", definition=definition, since="30d", backtest=True)
-            return Page("chart", {"charts": charts_of(data, spans_of_backtest(data["backtest"])), "data": data})
+            charts = charts_of(data, spans_of_backtest(data["backtest"]), client.zone)
+            return Page("chart", {"charts": charts, "data": data})
     raise RequestError("that suggestion is no longer there", "not_found")

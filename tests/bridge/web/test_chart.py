@@ -1,8 +1,10 @@
 import math
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from bridge.backtest.thinning import MAX_SERIES, STEPS, Thinning
+from bridge.web.chart import charts_of
 from heartbeat.expressions.expression import Expression
 from heartbeat.expressions.thresholds import thresholds
 from heartbeat.values.past import Point
@@ -49,6 +51,13 @@ def test_many_members_become_one_band():
 )
 def test_only_numbers_on_the_scale_of_a_value_are_thresholds(rule, found):
     assert set(thresholds(Expression(rule))) == found
+
+
+def test_the_time_axis_follows_a_change_of_the_clocks():
+    series = {"label": "t", "points": [(1, 1)], "gaps": []}
+    watch = {"name": "t", "from": "2027-03-27T21:00:00+01:00", "states": [], "thresholds": [], "series": [series]}
+    [chart] = charts_of({"to": "2027-03-28T18:00:00+02:00", "watches": [watch]}, [], ZoneInfo("Europe/Berlin"))
+    assert [(each.left, each.label) for each in chart.moments] == [(15, "28 Mar"), (40, "06:00"), (70, "12:00")]
 
 
 async def test_the_time_in_which_the_bridge_was_stopped_is_a_gap(home):

@@ -57,6 +57,29 @@ async def test_all_is_not_well_without_the_broker(site, home):
     assert "The bridge has 1 problem" in (await site.get()).text
 
 
+async def test_all_is_not_well_while_a_device_is_offline_though_no_check_watches_it(site, home):
+    await site.start_home()
+    await home.publish("z/Washer/availability", "offline")
+    assert "No open alert The bridge sees 3 of 4 devices" in (await site.get()).text
+
+
+async def test_all_is_not_well_with_a_mistake_in_a_check_file(site, home):
+    home.write("checks.d/smoke.yaml", "when: [")
+    await site.start_home()
+    assert in_order((await site.get()).text, "The bridge has 1 problem", "smoke.yaml")
+
+
+async def test_all_is_not_well_while_a_job_fails_until_it_is_paused(site, home):
+    home.write("scripts/backup.sh", "#!/bin/sh\necho The disk is full >&2\nexit 1").chmod(0o755)
+    await site.start_home()
+    await home.ask("job/add", id="backup", schedule="every 1h", script="backup.sh")
+    await site.post("/run-job", id="backup")
+    await home.until(lambda: home.results("backup"))
+    assert in_order((await site.get()).text, "1 job failed", "backup", "The disk is full")
+    await site.post("/pause-job", id="backup")
+    assert "All is well" in (await site.get()).text
+
+
 async def test_the_history_of_a_check_says_that_the_page_did_it(site, home):
     await site.start_home()
     await home.publish("z/Kitchen sink", {"water_leak": True})
@@ -77,7 +100,7 @@ async def test_a_check_has_its_words_its_reason_its_chart_and_its_yaml(site, hom
     chart = (await site.get("/check-chart?id=freezer")).html
     [(left, width)] = re.findall(r'class="alerted" x="(.*?)%" width="(.*?)%"', chart)
     assert (float(left), float(width)) == pytest.approx((100 * (10 + 1 / 6) / 24, 100 / 24), abs=0.05)
-    assert re.search(r'class="limit".*>-12<', chart)
+    assert re.search(r'class="level limit".*>-12<', chart)
 
 
 async def test_other_numbers_are_tried_and_then_saved(site, home):
