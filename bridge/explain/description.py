@@ -29,7 +29,7 @@ class Descriptions:
     def _describe(self, request: Request) -> Data:
         check, redact = self._registry.require(request.body["id"]), self._current_config.redact
         scope = scope_of(check, self._registry.states[check.id], self._feed.values, self._feed.now())
-        labels = {}
+        labels: dict[str, str] = {}
         for name, member, sample in islice(scope.samples(), MAX_LISTED_VALUES):
             watch = check.watch.get(name)
             sources = [member] if member else [watch.device, watch.description] if watch else []

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from bridge.operations.table import Data
 from bridge.web.client import Client, Fields
 from bridge.web.views.check import save_numbers
 
@@ -11,13 +12,13 @@ BY = "the page"
 
 @dataclass(frozen=True, slots=True)
 class Action:
-    perform: Callable[[Client, Fields], Awaitable[object]]
+    perform: Callable[[Client, Fields], Awaitable[Data]]
     done: str
     view: str
     """Where a browser without the script goes afterwards."""
 
 
-def _request(name: str, *keys: str, **fixed: str) -> Callable[[Client, Fields], Awaitable[object]]:
+def _request(name: str, *keys: str, **fixed: str) -> Callable[[Client, Fields], Awaitable[Data]]:
     return lambda client, form: client.ask(name, **{key: form[key] for key in keys if form.get(key)}, **fixed)
 
 

@@ -59,6 +59,7 @@ class Chart:
     moments: list[Moment]
     ticks: list[Level]
     thresholds: list[Level]
+    labelled_thresholds: list[Level]
     alerts: list[Band]
     gaps: list[Band]
 
@@ -103,6 +104,7 @@ def _chart(watch: Data, end: str, alerts: Sequence[Span], zone: tzinfo) -> Chart
         moments=list(_moments(datetime.fromisoformat(watch["from"]), datetime.fromisoformat(end), zone)),
         ticks=ticks if states else _apart(ticks, limits),
         thresholds=limits,
+        labelled_thresholds=_apart(limits, ()),
         alerts=_bands(alerts, watch["from"], end),
         gaps=_bands(gaps, watch["from"], end),
     )

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -17,6 +18,7 @@ from cron.duration import format_duration
 from cron.text import encodable
 
 MAX_VALUE_CHARACTERS = 200
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[+-]\d\d:\d\d")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,7 @@ class Renderer:
         )
         self._environment.filters |= {
             "time": self._time,
+            "short_times": lambda text: _MOMENT.sub(lambda found: self._time(found[0]), text),
             "value": self._value,
             "duration": _duration,
             "count": count,

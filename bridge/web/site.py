@@ -88,10 +88,11 @@ class Site:
         if not self._is_signed_in(request):
             return await self._sign_in_form(None, 401)
         try:
-            await action.perform(self._client, await _form(request))
+            data = await action.perform(self._client, await _form(request))
         except RequestError as error:
             return await self._error(request, error)
-        return JSONResponse({"message": action.done}) if _wants_json(request) else RedirectResponse(action.view, 303)
+        message = " ".join([action.done, *map(self._renderer.sentence, data.get("warnings", ()))])
+        return JSONResponse({"message": message}) if _wants_json(request) else RedirectResponse(action.view, 303)
 
     async def _error(self, request: Request, error: RequestError) -> Response:
         message, status = self._renderer.sentence(str(error)), _STATUSES.get(error.code, 500)

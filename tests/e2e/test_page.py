@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shutil
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -88,12 +89,15 @@ async def test_a_walk_through_all_views(site, home, browser):
     await expect(page.locator("#chart .curve")).to_have_count(1)
     await look(page, "leak")
 
+    await home.advance("4h")
     await home.publish("z/Freezer/availability", "online")
+    await site.report()
+    await home.advance("1h")
     await go("Now")
     await go("Freezer")
     await expect(page.locator("#chart .curve")).to_have_count(1)
     await go("Month")
-    await expect(page.locator("#chart .gap")).to_have_count(1)
+    await expect(page.locator("#chart rect.gap")).to_have_count(2)
     await page.get_by_label("Alert when").fill("-16")
     await button(page, "Backtest").click()
     await expect(page.locator("#backtest")).to_contain_text("5 alerts")
@@ -103,7 +107,8 @@ async def test_a_walk_through_all_views(site, home, browser):
     await expect(page.locator("#chart .limit")).to_have_text("-16")
 
     await go("Suggestions")
-    await expect(page.locator(".curve").first).to_be_attached()
+    await button(page.locator("#suggestions li").last, "Accept").scroll_into_view_if_needed()
+    await expect(page.locator("#suggestions figure")).to_have_count(3)
     await look(page, "suggestions")
     await button(page, "Accept").click()
     await expect(page.locator("#toast")).to_contain_text("Accepted")
@@ -121,7 +126,7 @@ async def test_a_walk_through_all_views(site, home, browser):
     await look(page, "jobs")
     await page.get_by_label("When").fill("in 20m")
     await button(page, "Add").click()
-    await expect(page.locator("#jobs")).to_contain_text("next 12:20")
+    await expect(page.locator("#jobs")).to_contain_text("next 17:20")
     await button(page, "Sign out").click()
     await expect(page.locator("h1")).to_have_text("Sign in")
     assert page.faults == []
@@ -169,23 +174,23 @@ async def test_it_says_that_it_has_lost_the_bridge_and_finds_it_again(site, home
 
 
 async def test_a_slow_model_shows_as_work_and_a_refused_sentence_stays_in_its_box(site, home, model, browser):
-    model.always(call("rule", alert=[{"n": 1, "is": "open"}]))
+    may_answer = threading.Event()
+    model.always(lambda request: may_answer.wait(PATIENCE) and call("rule", alert=[{"n": 1, "is": "open"}]))
     await site.start_home(more=f"models: {{main: {model.config()}}}")
     page = await open_page(browser, f"{site.url}/suggestions")
-    box, held = page.get_by_label("Say what"), asyncio.Queue()
+    box = page.get_by_label("Say what")
     await box.fill("the back door opens while I am away")
     await page.keyboard.press("Enter")
     await expect(page.locator("#suggest .reply")).to_contain_text("depends on where people are")
     await expect(box).to_have_value("the back door opens while I am away")
 
-    await page.route("**/suggest", held.put_nowait)
     await box.fill("The back door must not stay open for a quarter of an hour")
     await page.keyboard.press("Enter")
     await expect(page.locator("#suggest .reply[data-seconds]")).to_contain_text("Working on it")
     await look(page, "working")
-    await (await held.get()).continue_()
+    await page.reload()  # the work goes on without its client
+    may_answer.set()
     await expect(page.locator("#suggestions li").first).to_contain_text("Back door is open, if that lasts 15 minutes")
-    await expect(box).to_have_value("")
 
 
 async def test_it_works_in_a_frame_under_the_path_of_ingress(site, home, browser, monkeypatch):
@@ -211,7 +216,7 @@ async def test_it_works_in_a_frame_under_the_path_of_ingress(site, home, browser
     async with await asyncio.start_server(home_assistant, "127.0.0.1", 0) as server:
         page = await open_page(browser, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/")
         frame = page.frame_locator("iframe")
-        await button(frame, "Mute all").click()
+        await button(frame, "Mute").click()
         await expect(frame.locator("#muted")).to_be_visible()
         await frame.get_by_role("link", name="Freezer").click()
         await expect(frame.locator("#chart .curve")).to_have_count(1)

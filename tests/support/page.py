@@ -16,7 +16,7 @@ from tests.support.brokers import PATIENCE, free_port
 from tests.support.zigbee import BATTERY, LEAK, TEMPERATURE, address, binary, device, numeric
 
 DAY = 86400
-WARM_SPELLS = {-24: 9.5, -11: 4.5, -5: 8}
+WARM_SPELLS = {-24: 5, -11: 4, -5: 4.5}
 """By how many degrees the freezer warmed up, on which day."""
 DEVICES = [
     device(1, "Kitchen sink", LEAK, BATTERY),
@@ -77,7 +77,7 @@ class Site:
         return self
 
     def record_a_month(self):
-        """Before the start. The freezer was left open twice and loaded once, and the bridge was off for a day."""
+        """Before the start. The freezer was loaded three times, and the bridge was off for a day."""
         folder, end, chance = self.home.folder / "data", self.home.clock.now().timestamp(), Random(1)
         folder.mkdir(parents=True)
         writer = Writer(folder, None)
@@ -88,6 +88,7 @@ class Site:
                 warmth = sum(rise * math.exp(-(((day - at) * 12) ** 2)) for at, rise in WARM_SPELLS.items())
                 temperature = -18.5 + 0.6 * math.sin(day * math.tau) + chance.uniform(-0.3, 0.3) + warmth
                 values = {(2, "temperature"): round(temperature, 1), (1, "leak"): False, (4, "open"): False}
+                values[3, "power"] = chance.randrange(150, 2000) if day % 3 < 0.08 else 0
                 values |= {(number, "battery_low"): False for number in (1, 2, 4)}
                 values |= {(number, "online"): True for number in (1, 2, 3, 4)}
                 for (number, name), value in values.items():

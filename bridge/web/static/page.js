@@ -4,7 +4,7 @@
 const POLL_MS = 2000;
 const MAX_ANSWER_MS = 6000;
 const CHART_MS = 60000;
-const TOAST_MS = 5000;
+const TOAST_MS = 3000;
 
 const view = document.getElementById("view");
 const lost = document.getElementById("lost");
@@ -126,7 +126,7 @@ async function fillSlots() {
 function say(text) {
   toast.textContent = text;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toast.textContent = ""), TOAST_MS);
+  toastTimer = setTimeout(() => (toast.textContent = ""), TOAST_MS + 50 * text.length);
 }
 
 // It stands under the form, or under its row of buttons, until the form is sent again.

@@ -14,6 +14,7 @@ async def show(client: Client, query: Fields) -> Page:
     context = {
         "enabled": listed["enabled"],
         "devices": devices[paging.start : paging.start + paging.size],
+        "names": {check["id"]: check["name"] for check in (await client.ask("check/list"))["checks"]},
         "total": len(devices),
         "offline": sum(device["online"] is False for device in devices),
         "unwatched": sum(not device["checks"] for device in devices),

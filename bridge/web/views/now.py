@@ -34,6 +34,7 @@ async def show(client: Client, query: Fields) -> Page:
     unknown = [check for check in checks if check["status"] == "unknown" or check["unknown"]]
     held = [check for check in checks if check["paused"] or (check["snoozed_until"] and not check["alerts"])]
     failed_jobs = await _failed_jobs(client)
+    paused_heartbeats = await _paused_heartbeats(client, checks)
     troubles = [
         f"The bridge has {count(len(problems), 'problem')}" if problems else "",
         count(open_alerts, "open alert") if open_alerts else "",
@@ -44,7 +45,7 @@ async def show(client: Client, query: Fields) -> Page:
     sight = None
     if not headline:
         devices = (await client.ask("device/list"))["devices"]
-        headline, mood = _without_trouble(checks, devices, held_back=bool(held or listed["muted"]))
+        headline, mood = _without_trouble(checks, devices, held_back=bool(held or paused_heartbeats or listed["muted"]))
         sight = _sight(checks, devices) if checks else None
     context = {
         "headline": headline,
@@ -56,6 +57,7 @@ async def show(client: Client, query: Fields) -> Page:
         "unknown": unknown,
         "failed_jobs": failed_jobs,
         "held": held,
+        "paused_heartbeats": paused_heartbeats,
         "mute": listed,
         "checks": checks,
     }
@@ -79,6 +81,12 @@ def _sight(checks: list[Data], devices: list[Data]) -> str:
     seen = sum(device["online"] is True for device in devices)
     of_all = count(seen, "device") if seen == len(devices) else f"{seen:,} of {count(len(devices), 'device')}"
     return f"The bridge sees {of_all}, and runs {running}."
+
+
+async def _paused_heartbeats(client: Client, checks: list[Data]) -> list[Data]:
+    """Their judged checks keep the last verdict, however old it is."""
+    jobs = [await client.ask("job/get", id=job_id) for job_id in sorted({check["job"] for check in checks})]
+    return [job for job in jobs if job["paused"]]
 
 
 async def _failed_jobs(client: Client) -> list[Data]:

@@ -5,6 +5,7 @@ import pytest
 
 from bridge.operations.table import RequestError
 from bridge.web.numbers import changes_of, lines_of, version_of
+from tests.support.model import call
 from tests.support.zigbee import address
 
 
@@ -63,6 +64,14 @@ async def test_all_is_not_well_while_a_device_is_offline_though_no_check_watches
     assert "No open alert The bridge sees 3 of 4 devices" in (await site.get()).text
 
 
+async def test_check_files_need_no_heartbeat_in_config_yaml(site, home):
+    home.write("checks.d/warm.yaml", "{watch: {t: home/t}, when: t > 30}")
+    await site.start("allow: {read: [home/t]}")
+    assert "1 check cannot see" in (await site.get()).text
+    await home.publish("home/t", "20")
+    assert "All is well The bridge runs 1 check, on 1 value." in (await site.get()).text
+
+
 async def test_all_is_not_well_with_a_mistake_in_a_check_file(site, home):
     home.write("checks.d/smoke.yaml", "when: [")
     await site.start_home()
@@ -78,6 +87,16 @@ async def test_all_is_not_well_while_a_job_fails_until_it_is_paused(site, home):
     assert in_order((await site.get()).text, "1 job failed", "backup", "The disk is full")
     await site.post("/pause-job", id="backup")
     assert "All is well" in (await site.get()).text
+
+
+async def test_all_is_not_well_while_the_beat_of_a_judged_check_is_paused(site, home, model):
+    model.always(call("report", checks=[{"check": "mood", "status": "ok"}]))
+    await site.start(f"models: {{main: {model.config()}}}\nheartbeat: {{tasks: [{{name: Mood, prompt: All calm?}}]}}")
+    await home.advance("30m")
+    assert "All is well" in (await site.get()).text
+    await site.post("/pause-job", id="heartbeat")
+    assert "Heartbeat is paused" in (text := (await site.get()).text)
+    assert "All is well" not in text
 
 
 async def test_the_history_of_a_check_says_that_the_page_did_it(site, home):
@@ -172,8 +191,8 @@ async def test_devices_say_what_no_check_covers(site, home):
     await site.start_home()
     await home.advance("1h")
     text = (await site.get("/devices")).text
-    assert in_order(text, "4 devices. No check watches 1", "Kitchen sink", "leak", "heard 12:00", "Watched by leak")
-    assert in_order(text, "Washer", "No check covers online, power")
+    assert in_order(text, "4 devices. 1 has no check", "Kitchen sink", "leak", "heard 12:00", "Watched by Leak")
+    assert in_order(text, "Washer", "Not covered: availability, power")
 
 
 async def test_jobs_are_run_paused_and_added(site, home):
@@ -182,6 +201,8 @@ async def test_jobs_are_run_paused_and_added(site, home):
     assert in_order((await site.get("/jobs")).text, "No tokens", "Bins", "next 19:00", "12:00: ok. Told.")
     await site.post("/pause-job", id="bins")
     assert home.state("bins")["paused"]
+    as_script = {"origin": site.url, "accept": "application/json"}
+    assert "checks go on alerting" in (await site.post("/pause-job", as_script, id="heartbeat")).text
     assert "is not a schedule" in (await site.post("/remind", message="Tea", schedule="soonish")).text
     await site.post("/remind", message="Tea für {{ two }}", schedule="in 20m")
     await home.advance("20m")
