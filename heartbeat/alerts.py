@@ -73,6 +73,15 @@ def end_snooze(t: Transition, key: str) -> None:
     t.wake(key, t.now)  # for the reminders and escalations that waited
 
 
+def end_idle_snoozes(t: Transition) -> None:
+    """For a check that is not looking just now. A snooze with no alert to remind of still owes what it held back."""
+    for key, until in list(t.state.snoozes.items()):
+        if until > t.now:
+            t.wake(key, until)
+        elif not (t.state.alerts if key == EVERY_KEY else key in t.state.alerts):
+            end_snooze(t, key)
+
+
 def follow_up(t: Transition, key: str) -> None:
     """Does what time has brought for one key, and asks for a wake at what comes next."""
     if (until := t.state.snoozes.get(key)) and until <= t.now:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from heartbeat import commands, inputs, verdicts
-from heartbeat.alerts import follow_up
+from heartbeat.alerts import end_idle_snoozes, follow_up
 from heartbeat.check import Check
 from heartbeat.check_values import members_of
 from heartbeat.conditions import evaluate, stop_timers
@@ -94,6 +94,8 @@ def _tick(t: Transition, tick: inputs.Tick) -> None:
         t.update(paused=False, paused_until=None)
         keys = None
     release(t)
+    if not (_is_on_duty(t) and check.in_hours(t.now)):
+        end_idle_snoozes(t)
     if not _is_on_duty(t):
         stop_timers(t)
         if not check.enabled:

@@ -9,7 +9,7 @@ from heartbeat.check import Check
 from heartbeat.check_values import without_name
 from heartbeat.events import Finding, Unmuted
 from heartbeat.inputs import SetMuted
-from heartbeat.state import EVERY_KEY
+from heartbeat.state import EVERY_KEY, HeldNote
 from heartbeat.telling import as_lines, take_held
 from heartbeat.transition import Transition
 
@@ -37,10 +37,16 @@ def set_muted(t: Transition, command: SetMuted) -> None:
     still_open = {key: alert for key, alert in state.alerts.items() if not state.snoozed_until(key)}
     for key, alert in still_open.items():
         t.set_alert(key, replace(alert, told=t.now))
+    take_held(t, [name for name, held in state.held.items() if held.key in still_open and _is_outdated(t, held)])
     names = [name for name, held in state.held.items() if held.kind == "notice" and not state.snoozed_until(held.key)]
     meanwhile = tuple(held.text for held in take_held(t, names))
     if still_open or meanwhile:
         t.events.append(Unmuted(tuple(alert.message for alert in still_open.values()), meanwhile))
+
+
+def _is_outdated(t: Transition, held: HeldNote) -> bool:
+    """Whether a note that a group held would repeat, or contradict, that its alert is still open."""
+    return held.kind in ("alert", "reminder", "resolved") and held.deliver == t.check.deliver
 
 
 def summaries(reports: Iterable[tuple[Check, Unmuted]]) -> list[Finding]:

@@ -92,7 +92,11 @@ def play(rules, script):
         (HIGH, "1 snooze:4h resume 9", "0 alert", "alert"),
         (HIGH, "1 snooze:4h 9 snooze:10m +1h", "10 reminder", "alert"),
         (HIGH, "9 snooze:4h +1m 1 +1m resume", "0 alert, 2 resolved", "ok"),
+        (HIGH, "9 snooze:1h 1 pause +2h", "0 alert, 60 resolved", "ok"),
+        (HIGH, "9 snooze:1h pause +2h resume", "0 alert, 120 reminder", "alert"),
+        (f"{HIGH}, active_hours: 12:00-12:30", "9 snooze:1h 1 +2h", "0 alert, 60 resolved", "ok"),
         # Notices
+        (f"{HIGH}, tell: notice, once: true", "1 snooze:1h 9 +2h", "60 notice", "ok"),
         (f"{HIGH}, tell: notice", "9 +1m 8 +1m 1 +1m 9", "0 notice, 3 notice", "ok"),
         (f"{HIGH}, tell: each", "9 +1m 9 +1m 1 +1h 8", "0 notice, 1 notice, 62 notice", "ok"),
         (
@@ -115,6 +119,7 @@ def play(rules, script):
         (f"{EACH}, group: 5m", "a=9 a=1 b=9 b=1 +1h", "0 alert z/a, 5 alert z/a z/b", "ok"),
         (f"{EACH}, group: 5m", "a=9 b=9 pause +1h", "0 alert z/a, 5 alert z/b", "alert"),
         # The mute
+        (f"{EACH}, group: 5m", "a=9 b=9 a=1 a=9 mute:1h +2h", "0 alert z/a, 60 notice", "alert"),
         (f"{HIGH}, remind: 10m", "mute:1h 9 +71m", "60 notice, 70 reminder", "alert"),
         (HIGH, "9 mute:1h +1m 1 +2h", "0 alert, 60 resolved", "ok"),
         (HIGH, "mute:1h 9 1 +5m unmute", "5 notice", "ok"),
