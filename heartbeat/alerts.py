@@ -1,5 +1,6 @@
 """The life of an alert: told once when it opens, once when it resolves, and in between only as the user asked."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
@@ -7,6 +8,7 @@ from cron.clock import readable
 from cron.decision import Note
 from cron.duration import format_duration
 from cron.reminder import next_reminder
+from heartbeat.check import Check, Escalation
 from heartbeat.check_values import MAX_MESSAGE_LENGTH, alert_text
 from heartbeat.events import Finding, RunJob
 from heartbeat.notices import give_notice
@@ -51,7 +53,7 @@ def resolve_alert(t: Transition, key: str, why: str, *, headline: str = "Resolve
     lasted = format_duration(t.now - alert.since) if t.now - alert.since >= _SECOND else "less than a second"
     text = f"{headline} after {lasted}. It was: {alert.message}"
     t.record("resolved", key, text)
-    note = _to_all_who_were_told(t, alert, t.note("resolved", key, text))
+    note = _to_all_who_were_told(alert, t.note("resolved", key, text))
     if not alert.told and (silenced := silence(t, key)):
         if not t.state.snoozed_until(key):  # a snooze is for this problem; the mute is for all, so it keeps a list
             hold(t, t.note("notice", key, f"{alert.message} This has since resolved."))
@@ -109,12 +111,13 @@ def _remind(t: Transition, key: str, alert: Alert, why: str) -> Alert:
 
 
 def _escalate(t: Transition, key: str, alert: Alert) -> None:
-    """The alert counts its steps, and the count commits with what each step does, so none is taken twice."""
-    for step in t.check.escalate[alert.escalations :]:
+    """The alert lists what its steps did, and the list commits with what each does, so nothing is done twice."""
+    for step in steps_to_take(t.check, alert):
         if alert.since + step.after > t.now:
             t.wake(key, alert.since + step.after)
             return
-        alert = replace(alert, escalations=alert.escalations + 1)
+        jobs = (*alert.jobs_run, step.run) if step.run else alert.jobs_run
+        alert = replace(alert, escalated_to=(*alert.escalated_to, *step.deliver), jobs_run=jobs)
         t.set_alert(key, alert)
         reason = f"{t.subject(key)}: open and not acknowledged after {format_duration(step.after)}"
         if step.deliver:
@@ -126,6 +129,22 @@ def _escalate(t: Transition, key: str, alert: Alert) -> None:
             t.find("escalated", f"{reason}, so the job {step.run} is run")
 
 
-def _to_all_who_were_told(t: Transition, alert: Alert, note: Note) -> Note:
-    further = [target for step in t.check.escalate[: alert.escalations] for target in step.deliver]
-    return replace(note, deliver=tuple(dict.fromkeys([*(note.deliver or ()), *further]))) if further else note
+def steps_to_take(check: Check, alert: Alert) -> Iterator[Escalation]:
+    """What is left of `escalate`. A step is known by what it does, since an edit may give it another place or time."""
+    told, ran = list(alert.escalated_to), list(alert.jobs_run)
+    for step in check.escalate:
+        deliver = tuple(target for target in step.deliver if not _cross_off(told, target))
+        run = step.run if step.run and not _cross_off(ran, step.run) else None
+        if deliver or run:
+            yield Escalation(step.after, deliver, run)
+
+
+def _cross_off(done: list[str], name: str) -> bool:
+    if was_done := name in done:
+        done.remove(name)
+    return was_done
+
+
+def _to_all_who_were_told(alert: Alert, note: Note) -> Note:
+    targets = tuple(dict.fromkeys([*(note.deliver or ()), *alert.escalated_to]))
+    return replace(note, deliver=targets) if alert.escalated_to else note

@@ -24,8 +24,9 @@ class Alert:
     """When the user last heard of it. None if it opened during a snooze or the mute."""
     acknowledged: bool = False
     reminders: int = 0
-    escalations: int = 0
-    """How many steps of `escalate` have been taken."""
+    escalated_to: tuple[str, ...] = ()
+    jobs_run: tuple[str, ...] = ()
+    """These two have an entry for each time that a step of `escalate` told that target, or ran that job."""
 
 
 @dataclass(frozen=True, slots=True)

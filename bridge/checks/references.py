@@ -64,7 +64,6 @@ def resolve_runs(
             bad = _bad_run(check, step.run, jobs, None if check.id in trusted else permissions) if step.run else None
             if bad:
                 resolved.bad.append(bad)
-            # The step keeps its place, because an open alert counts the steps that it has taken.
             steps.append(replace(step, run=None) if bad else step)
         resolved.checks.append(check if tuple(steps) == check.escalate else replace(check, escalate=tuple(steps)))
     return resolved

@@ -8,10 +8,12 @@ from typing import Literal
 from bridge.explain.values import LeftOut, SeenValue, left_out, seen_values
 from bridge.store.alert_history import PastEvent
 from cron.duration import format_duration
+from cron.reminder import next_reminder
+from heartbeat.alerts import steps_to_take
 from heartbeat.check import Check
 from heartbeat.check_values import members_of, scope_of
 from heartbeat.expressions.scope import Scope
-from heartbeat.state import EVERY_KEY, CheckState, Condition, Status
+from heartbeat.state import EVERY_KEY, Alert, CheckState, Condition, Status
 from heartbeat.values.view import ValueView
 
 MAX_KEYS = 20
@@ -44,7 +46,7 @@ class RulePart:
 
 @dataclass(frozen=True, slots=True)
 class RunningTimer:
-    kind: Literal["for", "clear_for"]
+    kind: Literal["for", "clear_for", "remind", "escalate"]
     since: datetime
     until: datetime
 
@@ -133,6 +135,8 @@ def _explain_key(check: Check, state: CheckState, scope: Scope, key: str) -> Key
     if since := condition.pending_since:
         until = since + check.wait_before(resolving=condition.active)
         timers.append(RunningTimer("clear_for" if condition.active else "for", since, until))
+    if alert and not alert.acknowledged:
+        timers += _timers_of_alert(check, alert)
     holds = []
     if check.arm_when and has_rule and not (condition.armed or condition.active):
         holds.append(Hold("not_armed", "`arm_when` has not been true yet, so `when` does not count."))
@@ -145,6 +149,14 @@ def _explain_key(check: Check, state: CheckState, scope: Scope, key: str) -> Key
     watch = check.member_watch
     device = scope.values.label(watch, key) if key and watch and watch.type else None
     return KeyExplanation(key, device, summary, alert.since if alert else None, parts, timers, holds)
+
+
+def _timers_of_alert(check: Check, alert: Alert) -> Iterator[RunningTimer]:
+    if check.remind:
+        told = alert.told or alert.since
+        yield RunningTimer("remind", told, next_reminder(told, check.remind, alert.reminders))
+    if step := next(steps_to_take(check, alert), None):
+        yield RunningTimer("escalate", alert.since, alert.since + step.after)
 
 
 def _summary(check: Check, state: CheckState, key: str, condition: Condition, holds: bool | None) -> str:

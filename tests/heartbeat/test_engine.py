@@ -159,6 +159,23 @@ def test_each_step_of_an_escalation_is_taken_once_while_nobody_answers(script, t
     assert [(time - START) / timedelta(minutes=1) for time, _ in rules.events(RunJob)] == runs
 
 
+@pytest.mark.parametrize(
+    ("steps", "targets"),
+    [
+        ("{after: 1m, deliver: aunt}, {after: 5m, deliver: partner}, {after: 10m, run: shut}", ["aunt"]),
+        ("{after: 1h, run: shut}, {after: 2h, deliver: partner}, {after: 3h, deliver: partner}", ["partner"]),
+        ("{after: 1h, deliver: aunt}", ["aunt"]),
+    ],
+)
+def test_an_edit_of_the_steps_repeats_none_and_passes_over_none(steps, targets):
+    rules = play(Rules(read_check(VALVE)), "9 +20m")
+    rules.define(read_check(f"{HIGH}, escalate: [{steps}]"))
+    *escalations, end = play(rules, "+1d 1").notes[2:]
+    assert [" ".join(note.deliver) for note in escalations] == targets
+    assert set(end.deliver) == {"me", "partner", *targets}
+    assert len(rules.events(RunJob)) == 1
+
+
 def gateway_and_devices(timer=""):
     return Rules(read_check(f"{EACH}, unless: gateway, remind: 1h{timer}"), read_check(f"{HIGH}{timer}", "gateway"))
 

@@ -8,7 +8,7 @@ heartbeat:
   tasks:
     - {name: air, watch: {co2: co2}, when: "avg(co2, '30m') > 1200", message: Stuffy}
     - {name: door, watch: {open: door}, when: open, message: Open}
-    - {name: bell, watch: {who: bell}, when: who != '', tell: each, key: "{{ who }}", priority: urgent, message: "{{ who }}"}
+    - {name: bell, watch: {who: bell}, when: who != '', tell: each, key: "{{ who }}", priority: urgent}
     - name: flood
       watch: {wet: {type: leak}}
       for_each: wet

@@ -33,7 +33,8 @@ CREATE TABLE alerts (
     told TEXT,
     acknowledged INTEGER NOT NULL,
     reminders INTEGER NOT NULL DEFAULT 0,
-    escalations INTEGER NOT NULL DEFAULT 0,
+    escalated_to TEXT NOT NULL DEFAULT '[]', -- JSON
+    jobs_run TEXT NOT NULL DEFAULT '[]', -- JSON
     PRIMARY KEY (check_id, key)
 ) WITHOUT ROWID;
 
