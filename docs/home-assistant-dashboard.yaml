@@ -15,22 +15,13 @@ views:
       - type: grid
         cards:
           - {type: heading, heading: Checks, icon: "mdi:heart-pulse"}
-          - type: tile
-            entity: button.heartbeat2mqtt_acknowledge
-            name: Acknowledge all
-            hide_state: true
-            tap_action: &acknowledge
-              action: perform-action
-              perform_action: button.press
-              target: {entity_id: button.heartbeat2mqtt_acknowledge}
-            icon_tap_action: *acknowledge
-            visibility:
-              - {condition: numeric_state, entity: sensor.heartbeat2mqtt_open_alerts, above: 0}
-          - {type: tile, entity: switch.heartbeat2mqtt_mute, name: Mute all but urgent}
           - type: markdown
             content: |-
+              {% if not is_state('binary_sensor.heartbeat2mqtt_connection', 'on') -%}
+              <div><ha-alert alert-type="error"><b>The bridge is offline</b><br>Nothing is being checked.</ha-alert></div>
+              {%- endif %}
               {% for problem in state_attr('binary_sensor.heartbeat2mqtt_problem', 'problems') or [] %}
-              {%- if loop.first %}<div><ha-alert alert-type="warning"><b>The bridge has a problem</b>{% endif -%}
+              {%- if loop.first %}<div><ha-alert alert-type="error"><b>The bridge has a problem</b>{% endif -%}
               <br>{{ problem.message.split() | join(' ') | e }}{{ '</ha-alert></div>' if loop.last }}
               {%- endfor %}
               {#- Urgent alerts, other alerts, unknown, all clear, paused. #}
@@ -51,10 +42,22 @@ views:
               <br>{{ 'Paused' if rank == 4 else states('sensor.' ~ stem ~ '_message') | e }}
               {%- if rank < 2 %}<br>
               {%- if state_attr(problem, 'alerts') | rejectattr('acknowledged') | list %}<a href="{{ page }}">Acknowledge or snooze</a>
-              {%- else %}Acknowledged{% endif %}{% endif %}</ha-alert></div>
+              {%- else %}Acknowledged · <a href="{{ page }}">Snooze</a>{% endif %}{% endif %}</ha-alert></div>
               {% else %}
               No checks yet. Add some under `heartbeat:` in config.yaml.
               {% endfor %}
+          - type: tile
+            entity: button.heartbeat2mqtt_acknowledge
+            name: Acknowledge all
+            hide_state: true
+            tap_action: &acknowledge
+              action: perform-action
+              perform_action: button.press
+              target: {entity_id: button.heartbeat2mqtt_acknowledge}
+            icon_tap_action: *acknowledge
+            visibility:
+              - {condition: numeric_state, entity: sensor.heartbeat2mqtt_open_alerts, above: 0}
+          - {type: tile, entity: switch.heartbeat2mqtt_mute, name: Mute all but urgent}
           - {type: heading, heading: Latest notification, icon: "mdi:bell-ring-outline"}
           - type: markdown
             content: |-

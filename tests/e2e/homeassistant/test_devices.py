@@ -187,3 +187,4 @@ def test_the_sample_dashboard_shows_checks_jobs_and_reminders_and_bears_a_stoppe
     until(lambda: "The bridge has a problem" in page())
     bridge.stop()
     until(lambda: page().count('alert-type="info"') == 2)
+    assert page().index("The bridge is offline") < page().index(">Water<")
