@@ -1,6 +1,7 @@
 """The real process against real model servers. Opt in with MODEL_RIG=1.
 
-The model is too small to judge anything, so this shows only that the protocol works and that bad replies stay visible.
+SmolLM2 is too small to judge anything, so it shows only that the protocol works and that bad replies stay visible.
+Granite shows how well a small model judges.
 """
 
 import json
@@ -46,6 +47,8 @@ def run(installation, broker, model, said):
         smol = model.config(model="smol", options={"max_tokens": 70, "temperature": 0}, **keys)
         installation.start(f"models: {json.dumps({'main': smol})}\n{config}")
         listener.wait("bridge/state", state="online")
+        if values:
+            eventually(lambda: " ago)" in str(listener.request("job/preview", id=job)), "the watched values")
         run_id = listener.request("job/run", id=job)["data"]["run_id"]
         (result,) = eventually(lambda: listener.on(f"job/{job}/result", run_id=run_id), job, SECONDS_TO_ANSWER)
         listener.wait(f"job/{job}/decision", run_id=run_id)
@@ -81,8 +84,8 @@ def test_a_heartbeat_gives_the_models_verdict_or_an_honest_unknown(run, said):
     if check["status"] == "unknown":
         assert re.search("unusable|no answer|left it out|could not tell|only repeated", check["message"])
     else:
-        assert re.search(r"status\W+(ok|notice)" if check["status"] == "ok" else r"status\W+alert", said[-1], re.I)
-        assert "freezer" in said[-1].lower() or check["status"] == "alert"
+        fine, problem = r"(?s)freezer.*status\W+(ok|notice)|all is fine", r"status\W+alert|there is a problem"
+        assert re.search(fine if check["status"] == "ok" else problem, said[-1], re.I)
 
 
 def test_long_data_is_trimmed_to_what_the_server_reads_whole(run, said):
@@ -100,3 +103,16 @@ def test_doctor_finds_a_way_to_get_an_answer(installation, broker, model, said):
     report = subprocess.check_output(command, env=installation.env, text=True, timeout=SECONDS_TO_ANSWER)
     print(report)
     assert "gives structured answers by" in report
+
+
+def test_granite_is_found_to_be_small_and_judges_the_held_out_cases(installation, broker):
+    with served("granite", "granite") as client:
+        granite = {"base_url": str(client.base_url.join("/v1")), "model": "granite", "timeout": "10m"}
+        installation.configure(f"models: {json.dumps({'main': granite})}")
+        command = [*installation.command, "--config", installation.config_path, "doctor", "--held-out", "--json"]
+        report = subprocess.run(command, env=installation.env, text=True, stdout=subprocess.PIPE, check=False).stdout
+    print(report)
+    score = json.loads(report)["judge"]
+    assert (score["small"], score["error"]) == (True, None)
+    # Guessing gets 10 right. The margin is for other processors and versions, whose rounding changes some answers.
+    assert score["right"] >= 15
