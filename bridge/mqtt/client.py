@@ -103,6 +103,10 @@ class Client:
         elif sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
             self._loop.call_soon(acknowledged, "too many messages wait for its acknowledgement")
 
+    def write_now(self) -> None:
+        """What was sent so far, which is otherwise written in the next turn of the loop."""
+        self._transport.write_now()
+
     async def subscribe(self, filters: Mapping[str, int], *, keep_retain_flag: Collection[str] = ()) -> list[str]:
         """Returns the filters that the broker refused. Only MQTT 5 can keep the retain flag of a live message."""
         wanted: list[Any] = list(filters.items())

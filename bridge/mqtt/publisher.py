@@ -6,7 +6,7 @@ and is next sent alone. One that then ends the connection again and again is cut
 
 import asyncio
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 WINDOW = 20
 # Acknowledgements queue up behind a flood of incoming messages, and notifications must not wait for them.
 NOTIFICATION_WINDOW = 200
-_WINDOWS = {URGENT: NOTIFICATION_WINDOW + WINDOW, NOTIFICATIONS: NOTIFICATION_WINDOW, BOOKKEEPING: WINDOW}
+_NOTIFICATION_WINDOWS = {URGENT: NOTIFICATION_WINDOW + WINDOW, NOTIFICATIONS: NOTIFICATION_WINDOW}
+_WINDOWS = {**_NOTIFICATION_WINDOWS, BOOKKEEPING: WINDOW}
 # After a crash, up to this many messages are sent again.
 MAX_UNCOMMITTED_MESSAGES = 500
 # How often in a row a message, sent alone on a connection that has just answered, may end that connection.
@@ -83,12 +84,14 @@ class Publisher:
         self._cleared: list[str] = []
         self._retry: Timer | None = None
         self._rewind = False
+        self._is_sending = False
         self.drained = asyncio.Event()
         self.progressed: Signal[[]] = Signal()
         outbox.overflowed.connect(self._report_overflow)
 
     async def run(self) -> None:
         self._outbox.posted.connect(lambda *_: self._wake())
+        self._database.committed.connect(self._send_new_notifications)
         self._retained.changed.connect(self._wake)
         self._broker.on_connect.connect(self._wake)
         self._broker.on_disconnect.connect(self._note_disconnect)
@@ -100,6 +103,7 @@ class Publisher:
                     await self._start_over(self._broker.client)
                 self._round()
         except asyncio.CancelledError:
+            self._client = None
             self._commit()
             raise
 
@@ -118,9 +122,16 @@ class Publisher:
             self._state.clear()
             self._retained.republish()
 
+    def _send_new_notifications(self) -> None:
+        """They leave as soon as they are on disk, and do not wait for all else that their transaction sets off."""
+        sent = max(self._cursors[rank] for rank in _NOTIFICATION_WINDOWS)
+        if (client := self._client) and not self._is_sending and self._outbox.newest_notification > sent:
+            self._send_all(client, self._stored(client, _NOTIFICATION_WINDOWS))
+            client.write_now()
+
     def _round(self) -> None:
         if self._client:
-            self._fill_window(self._client)
+            self._send_all(self._client, self._waiting(self._client))
         if not self._in_flight or len(self._acknowledged) >= MAX_UNCOMMITTED_MESSAGES:
             self._commit()
         if self._client and not self._in_flight and not self._work.is_set():
@@ -130,30 +141,35 @@ class Publisher:
                 self._suspects.clear()
                 self.drained.set()
 
-    def _fill_window(self, client: "Client") -> None:
-        for message in self._waiting(client):
+    def _send_all(self, client: "Client", messages: Iterator[_Outgoing]) -> None:
+        self._is_sending = True  # sending can commit too
+        for message in messages:
             suspect = message.key in self._suspects
             if self._on_trial or (suspect and self._in_flight):
-                return
+                break
             if message.stored:
                 self._cursors[message.stored.rank] = message.stored.number
             else:
                 self._state.popleft()
             self._send(client, message)
+        self._is_sending = False
 
     def _waiting(self, client: "Client") -> Iterator[_Outgoing]:
         """What there is room for, in order."""
+        yield from self._stored(client, _WINDOWS)
+        room = self._room(client, WINDOW)
+        if room and not self._state:
+            self._state.extend(_Outgoing(topic, payload, None) for topic, payload in self._retained.take(room))
+        yield from list(self._state)[:room]
 
-        def room(window: int) -> int:
-            return max(min(window, client.receive_maximum) - len(self._in_flight), 0)
-
-        for rank, window in _WINDOWS.items():
-            if room(window):
-                for stored in self._outbox.after(rank, self._cursors[rank], room(window)):
+    def _stored(self, client: "Client", windows: Mapping[int, int]) -> Iterator[_Outgoing]:
+        for rank, window in windows.items():
+            if room := self._room(client, window):
+                for stored in self._outbox.after(rank, self._cursors[rank], room):
                     yield _Outgoing(self._broker.topic(stored.topic), stored.payload, stored)
-        if room(WINDOW) and not self._state:
-            self._state.extend(_Outgoing(topic, payload, None) for topic, payload in self._retained.take(room(WINDOW)))
-        yield from list(self._state)[: room(WINDOW)]
+
+    def _room(self, client: "Client", window: int) -> int:
+        return max(min(window, client.receive_maximum) - len(self._in_flight), 0)
 
     def _send(self, client: "Client", message: _Outgoing) -> None:
         state = message.stored is None

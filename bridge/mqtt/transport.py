@@ -32,6 +32,7 @@ class Transport:
         self._loop = asyncio.get_running_loop()
         self._deferred: deque[Callable[[], object]] = deque()
         self._descriptor: int | None = None
+        self._is_in_turn = False
         self._next_turn: asyncio.Handle | None = None
         self._keepalive_timer: asyncio.Handle | None = None
 
@@ -57,6 +58,11 @@ class Transport:
     def defer(self, work: Callable[..., object], *arguments: object) -> None:
         self._deferred.append(partial(work, *arguments))
 
+    def write_now(self) -> None:
+        """Not within a turn, whose acknowledgements must wait for its end."""
+        if not self._is_in_turn:
+            self._write()
+
     def close(self) -> None:
         self._stop_watching()
         self._deferred.clear()
@@ -79,6 +85,7 @@ class Transport:
         if self._next_turn:
             self._next_turn.cancel()
             self._next_turn = None
+        self._is_in_turn = True
         try:
             for _ in range(MAX_PACKETS_PER_TURN):
                 if not self._deferred:
@@ -88,6 +95,7 @@ class Transport:
                 self._deferred.popleft()()
             self._turn_ended()
         finally:
+            self._is_in_turn = False
             self._continue_soon()
 
     def _continue_soon(self) -> None:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,8 @@ class Database:
         """Why the file cannot be written, while the copy in memory is in use."""
         self.durability_changed: Signal[[]] = Signal()
         """It may come in the middle of a transaction, so a listener must not use the database."""
+        self.committed: Signal[[]] = Signal()
+        """Before the callbacks of `after_commit`, for what cannot wait for them."""
         self.failed: Signal[[StoreError]] = Signal()
         self.rolled_back: Signal[[BaseException]] = Signal()
         """An exception undid writes, so what their authors hold in memory is no longer what is stored."""
@@ -85,12 +87,12 @@ class Database:
             for row in rows:
                 self.execute(sql, *row)
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self) -> AbstractContextManager[None]:
         """An inner one joins the outer one. Nothing inside may await."""
-        if self._after_commit is not None:
-            yield
-            return
+        return self._outer_transaction() if self._after_commit is None else nullcontext()
+
+    @contextmanager
+    def _outer_transaction(self) -> Iterator[None]:
         if self._failure:
             raise self._failure
         callbacks: list[Callable[[], object]] = []
@@ -112,6 +114,7 @@ class Database:
             self._statements.clear()
             if self._connection.in_transaction:
                 self._connection.rollback()
+        self.committed.emit()
         for callback in callbacks:
             callback()
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from bridge.store.database import Database
@@ -37,7 +37,9 @@ class Notification:
     @property
     def payload(self) -> dict[str, Any]:
         """Its JSON, as it is stored and published."""
-        return {name: value for name, value in vars(self).items() if name != "number"}
+        payload = vars(self).copy()
+        del payload["number"]
+        return payload
 
     @classmethod
     def from_row(cls, number: int, payload: str) -> "Notification":
@@ -50,9 +52,10 @@ class NotificationStore:
 
     def add(self, notification: Notification, *, held: bool) -> Notification:
         broker = None if notification.channel == "local" else "pending"
+        payload = notification.payload
         number = self._database.execute(
             "INSERT INTO notifications VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL)",
-            *(notification.id, notification.run_id, to_json(notification.payload), held, broker),
+            *(notification.id, notification.run_id, to_json(payload), held, broker),
         ).lastrowid
         assert number is not None
         if number % _TRIM_EVERY == 0:
@@ -61,7 +64,7 @@ class NotificationStore:
                 "AND broker IS NOT 'pending' AND channel IS NOT 'pending'",
                 number - MAX_SETTLED,
             )
-        return replace(notification, number=number)
+        return Notification(number=number, **payload)
 
     def held(self, tag: str | None = None) -> list[Notification]:
         rows = self._database.query(

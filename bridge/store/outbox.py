@@ -30,6 +30,8 @@ class Outbox:
         self._notifications = notifications
         self._waiting: Counter[int] = Counter()
         self._last_number = 0
+        self.newest_notification = 0
+        """The number of the last notification that was posted since the start."""
         self.posted: Signal[[str, str]] = Signal()
         """The topic and the payload, once they are on disk."""
         self.told: Signal[[str, str]] = Signal()
@@ -56,6 +58,8 @@ class Outbox:
         self._database.execute("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", *message)
         self._database.after_commit(lambda: self._announce(topic, payload))
         self._waiting[rank] += 1
+        if notification:
+            self.newest_notification = message.number
         if self._waiting[rank] > MAX_WAITING:
             self._drop_oldest(rank)
 
@@ -87,7 +91,7 @@ class Outbox:
 
     def _rank_of_notification(self, payload: str) -> int:
         """An urgent one does not overtake one with its tag, which would then replace it on the phone."""
-        fields = json.loads(payload)
+        fields = json.loads(payload) if '"urgent"' in payload else {}
         if fields.get("priority") != "urgent":
             return NOTIFICATIONS
         same_tag = "SELECT 1 FROM outbox WHERE rank = ? AND json_extract(payload, '$.tag') = ? LIMIT 1"

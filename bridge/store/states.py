@@ -25,10 +25,10 @@ class JobStates:
         return {job_id: _state(stored) for job_id, stored in self._key_values.everything().items()}
 
     def save(self, state: JobState) -> None:
-        values = ((name, getattr(state, name)) for name in _FIELDS)
-        self._key_values[state.id] = {
-            name: value.timestamp() if name in _TIMES else value for name, value in values if value is not None
-        }
+        stored = {name: value for name in _FIELDS if (value := getattr(state, name)) is not None}
+        for name in _TIMES & stored.keys():
+            stored[name] = stored[name].timestamp()
+        self._key_values[state.id] = stored
 
     def delete(self, job_id: str) -> None:
         self._key_values.pop(job_id, None)

@@ -318,6 +318,22 @@ async def test_a_direct_publish_that_is_too_large_is_never_cut_and_soon_no_longe
     assert (listener.on("/display"), bridge.problem_ids) == ([], {"broker-message-size"})
 
 
+async def test_a_notification_leaves_after_its_commit_and_before_all_else_that_follows_it(side, broker):
+    listener, bridge = broker.client(), await side().start()
+    await until(lambda: bridge.broker.client and bridge.publisher.drained.is_set())
+    heard = []
+    with bridge.database.transaction():
+        bridge.database.after_commit(lambda: heard.append(listener.wait("notify/default")))  # it blocks the loop
+        bridge.notify("leak")
+    assert heard == [{"message": "leak"}]
+    with suppress(ZeroDivisionError), bridge.database.transaction():
+        bridge.notify("undone")
+        raise ZeroDivisionError
+    bridge.notify("last")
+    await until(lambda: listener.on("notify/default", message="last"))
+    assert [each["message"] for each in listener.on("notify/default")] == ["leak", "last"]
+
+
 async def test_a_small_message_that_ends_the_connection_is_kept_and_holds_up_no_other(side, broker):
     listener, bridge = broker.client(), side()
     bridge.outbox.post("notify/\x01", "{}", notification=1)  # Mosquitto hangs up on a control character
