@@ -26,6 +26,9 @@ from bridge.util.redaction import Redactor
 
 log = logging.getLogger("bridge")
 
+# While the history's thread calculates, an alert waits this long after each statement. The default is 5 ms.
+_SWITCH_SECONDS = 0.0005
+
 
 class _Formatter(logging.Formatter):
     def __init__(self, redact: Redactor, zone: Callable[[], tzinfo]) -> None:
@@ -45,6 +48,7 @@ class _Formatter(logging.Formatter):
 @click.pass_obj
 def command(path: Path, log_level: str, strict: bool) -> None:
     gc.freeze()  # a full collection would walk all that was imported, and hold up a slot for 30 ms
+    sys.setswitchinterval(_SWITCH_SECONDS)
     config, mistakes = (load_or_exit(path), []) if strict else load_or_last_good_or_exit(path)
     redact = Redactor()
     status = 1

@@ -8,7 +8,7 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
-from typing import Literal
+from typing import Any, Literal
 
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.payload import typed, untyped
@@ -21,6 +21,7 @@ MAX_VALUE_BYTES = 1024
 _UNHEARD = -1
 _MARKS: dict[Literal["offline", "blind"], int] = {"offline": -2, "blind": -3}
 _GAPS = {mark: gap for gap, mark in _MARKS.items()}
+_decode_at = json.JSONDecoder().raw_decode
 
 
 def tick_of(time: float) -> int:
@@ -95,8 +96,21 @@ def unpack(data: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 def read_points(line: bytes) -> Iterator[Point]:
-    first, _, steps, marks, values = line.split(b"\t")
-    ticks = accumulate(json.loads(b"[%b%b]" % (first, steps)))
-    for tick, mark, value in zip(ticks, json.loads(b"[%b]" % marks[1:]), json.loads(b"[%b]" % values[1:]), strict=True):
-        time = tick / TICKS_PER_SECOND
-        yield Point(time, typed(value), time - mark if mark >= 0 else None, _GAPS.get(mark))
+    """One at a time, since a backtest reads the lines of all its fields side by side."""
+    first, _, steps, marks, values = line.decode().split("\t")
+    return map(
+        _point, zip(accumulate(_entries(steps), initial=int(first)), _entries(marks), _entries(values), strict=True)
+    )
+
+
+def _entries(column: str) -> Iterator[Any]:
+    position = 0
+    while position < len(column):
+        entry, position = _decode_at(column, position + 1)
+        yield entry
+
+
+def _point(entries: tuple[int, int, Any]) -> Point:
+    tick, mark, value = entries
+    time = tick / TICKS_PER_SECOND
+    return Point(time, typed(value), time - mark if mark >= 0 else None, _GAPS.get(mark))

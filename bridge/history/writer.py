@@ -23,6 +23,8 @@ WRITTEN_AFTER = timedelta(minutes=5)
 # A longer period compresses better, and takes more memory while it is compacted.
 COMPACTED_AFTER = timedelta(hours=6)
 MAX_BATCHES_BYTES = 16 * 10**6
+# Each pass holds only its share of the sources in memory.
+_COMPACTION_PASSES = 4
 _WRITE_DELAY = timedelta(minutes=1)
 
 
@@ -123,17 +125,19 @@ class Writer:
 
     def _compact(self, database: sqlite3.Connection) -> None:
         """The fields of one source share a chunk, where the times that they have in common cost nothing."""
-        joined: defaultdict[bytes, Columns] = defaultdict(lambda: Columns(0))
-        for (data,) in database.execute("SELECT data FROM batches ORDER BY id"):
-            for key, line in unpack(data):
-                joined[key].extend(line)
-        by_source: defaultdict[Source, dict[bytes, Columns]] = defaultdict(dict)
-        for key, columns in joined.items():
-            by_source[field_of(key).source][key] = columns
         period = database.execute("INSERT INTO periods SELECT NULL, min(first), max(uptime) FROM batches").lastrowid
-        for source, fields in by_source.items():
-            last = max(each.last for each in fields.values())
-            database.execute("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?)", (period, *source, last, pack(fields)))
+        source_of = {key: field_of(key).source for key in {key for key, _ in _batched_lines(database)}}
+        sources = sorted(set(source_of.values()))
+        for index in range(_COMPACTION_PASSES):
+            joined: dict[Source, defaultdict[bytes, Columns]] = {
+                source: defaultdict(lambda: Columns(0)) for source in sources[index::_COMPACTION_PASSES]
+            }
+            for key, line in _batched_lines(database):
+                if source_of[key] in joined:
+                    joined[source_of[key]][key].extend(line)
+            for source, fields in joined.items():
+                row = (period, *source, max(each.last for each in fields.values()), pack(fields))
+                database.execute("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?)", row)
         database.execute("DELETE FROM batches")
 
     def _drop_oldest(self, database: sqlite3.Connection, settings: HistorySettings) -> bool:
@@ -157,3 +161,8 @@ class Writer:
         tables = "pragma_page_count, pragma_freelist_count, pragma_page_size"
         size: int = database.execute(f"SELECT ({pages}) * page_size FROM {tables}").fetchone()[0]
         return size
+
+
+def _batched_lines(database: sqlite3.Connection) -> Iterator[tuple[bytes, bytes]]:
+    for (data,) in database.execute("SELECT data FROM batches ORDER BY id"):
+        yield from unpack(data)
