@@ -1,6 +1,7 @@
 """Which checks must look at a change. Most readings repeat a value, or leave it on the same side of each limit."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from heartbeat.check import Check
@@ -16,20 +17,26 @@ class _Watcher(NamedTuple):
     limits: frozenset[float] | None
     """If set, a number that moves matters only when it reaches or leaves one of these."""
 
-    def cares_about(self, low: float, high: float) -> bool:
-        return self.limits is None or any(low <= limit <= high for limit in self.limits)
+
+class _OfOneWatch:
+    def __init__(self, watch: Watch, checks: Sequence[Check]) -> None:
+        self.all = [_watcher(check, watch) for check in checks]
+        self.of_repeats = [each for each in self.all if _counts_repeats(each.check, watch)]
+        self._without_limits = [each for each in self.all if each.limits is None]
+        self._limits = sorted((limit, index) for index, each in enumerate(self.all) for limit in each.limits or ())
+
+    def of_range(self, low: float, high: float) -> list[_Watcher]:
+        reached = self._limits[bisect_left(self._limits, (low, 0)) : bisect_left(self._limits, (high, len(self.all)))]
+        return self._without_limits + [self.all[index] for index in {index for _, index in reached}]
 
 
 class Watchers:
     def __init__(self, checks: Iterable[Check]) -> None:
-        self._of_moves: dict[Watch, list[_Watcher]] = {}
-        self._of_repeats: dict[Watch, list[_Watcher]] = {}
+        by_watch: dict[Watch, list[Check]] = {}
         for check in checks:
             for watch in set(check.watch.values()):
-                watcher = _watcher(check, watch)
-                self._of_moves.setdefault(watch, []).append(watcher)
-                if _counts_repeats(check, watch):
-                    self._of_repeats.setdefault(watch, []).append(watcher)
+                by_watch.setdefault(watch, []).append(check)
+        self._by_watch = {watch: _OfOneWatch(watch, own) for watch, own in by_watch.items()}
 
     def concerned(self, change: Change) -> dict[str, ValueChanged]:
         """By the id of the check."""
@@ -42,14 +49,17 @@ class Watchers:
                 concerned[check.id] = ValueChanged(key, is_live or bool(earlier and earlier.live))
         return concerned
 
-    def _watchers(self, change: Change) -> list[tuple[Watch, _Watcher]]:
-        found = [(watch, watcher) for watch in change.repeated for watcher in self._of_repeats.get(watch, ())]
-        ranges = dict(change.ranges)
-        for watch in change.moved:
-            numbers = ranges.get(watch)
-            watchers = self._of_moves.get(watch, ())
-            found += [(watch, each) for each in watchers if numbers is None or each.cares_about(*numbers)]
-        return found
+    def _watchers(self, change: Change) -> Iterator[tuple[Watch, _Watcher]]:
+        ranges, repeated = dict(change.ranges), set(change.repeated)
+        for watch in change.watches:
+            if (own := self._by_watch.get(watch)) is None:
+                continue
+            if numbers := ranges.get(watch):
+                watchers = own.of_range(*numbers)
+            else:
+                watchers = own.of_repeats if watch in repeated else own.all
+            for watcher in watchers:
+                yield watch, watcher
 
 
 def _watcher(check: Check, watch: Watch) -> _Watcher:

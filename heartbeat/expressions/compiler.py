@@ -24,6 +24,7 @@ from heartbeat.expressions.syntax import (
     did_you_mean,
     is_against_time_of_day,
     is_now,
+    limits_of,
     subject,
     walk,
 )
@@ -43,6 +44,7 @@ class Compiler:
         self.silence_names: set[str] = set()
         self._default_lookback = lookback
         self._lookbacks: dict[int, timedelta] = {}
+        self._limits: dict[int, frozenset[float] | None] = {}
 
     def value(self, node: nodes.Expr) -> Compiled:
         """Gives a plain value."""
@@ -167,6 +169,8 @@ class Compiler:
     def _comparison(self, node: nodes.Compare) -> Compiled:
         _refuse_test_for_missing(node)
         for one, _, other in comparisons(node):
+            if called(one):
+                self._limits[id(one)] = limits_of([one], node)
             if limit := constant(other):
                 # Twice the limit leaves room for gaps.
                 self._lookbacks[id(one)] = max(timedelta(seconds=2 * limit), self._lookbacks.get(id(one), timedelta()))
@@ -238,7 +242,8 @@ class Compiler:
             age = self._variable(AGE_PREFIX + watch)
             self.silence_names.update([watch] if name == "overdue" else [])
             return partial(overdue, watch) if name == "overdue" else age
-        over_time = HistoryCall.read(call, self._lookbacks.get(id(call), self._default_lookback), self.value)
+        lookback = self._lookbacks.get(id(call), self._default_lookback)
+        over_time = HistoryCall.read(call, lookback, self._limits.get(id(call)), self.value)
         self.variables.add(HISTORY_PREFIX + over_time.name)
         self.history_calls.append(over_time)
         return over_time

@@ -157,7 +157,8 @@ class Expression(_Source):
 
     def limits(self, name: str) -> frozenset[float] | None:
         """The only numbers at which the value of this name can change the answer. None if they are not known."""
-        return limits_of(name, self._tree)
+        uses = (node for node in walk(self._tree) if isinstance(node, nodes.Name) and node.name == name)
+        return limits_of(uses, self._tree)
 
     def explain(self, scope: Scope) -> list[Part]:
         evaluation = Evaluation(scope, True)

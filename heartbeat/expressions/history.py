@@ -51,6 +51,8 @@ class Bounds(NamedTuple):
     """Only if too little is known. Otherwise `low` is the answer."""
     lasts: float
     """For how many seconds the slopes hold, if no reading comes."""
+    max_speed: float = math.inf
+    """The most by which the answer moves in a second, for as long as no reading comes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +122,9 @@ def average(series: Series, now: datetime, span: Span) -> Bounds:
     slope = (entering - leaving) / known
     # While the known time grows, the mean slows down. While that shrinks, to four fifths at most, it speeds up.
     later = slope if not coverage.slope else 0 if coverage.slope > 0 else slope / KNOWN_SHARE**2
-    return Bounds(Line(mean, min(slope, later), max(slope, later)), None, coverage.lasts)
+    stays_known = coverage.slides and is_number(period.last_value) and period.last_value_lasts == math.inf
+    max_speed = series.spread / known if stays_known else math.inf
+    return Bounds(Line(mean, min(slope, later), max(slope, later)), None, coverage.lasts, max_speed)
 
 
 def lowest(series: Series, now: datetime, span: Span) -> Bounds:

@@ -1,5 +1,6 @@
 """Calls of the functions over time: what their arguments must be, and how they get their series."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -31,10 +32,16 @@ class HistoryCall:
     span: Span
     is_usual: bool
     source: str
+    limits: frozenset[float] | None
+    """The numbers that it is compared with, if nothing else is done with it."""
 
     @classmethod
     def read(
-        cls, call: nodes.Call, lookback: timedelta, compile_value: Callable[[nodes.Expr], Callable[[Evaluation], Any]]
+        cls,
+        call: nodes.Call,
+        lookback: timedelta,
+        limits: frozenset[float] | None,
+        compile_value: Callable[[nodes.Expr], Callable[[Evaluation], Any]],
     ) -> "HistoryCall":
         """`lookback` is for a function without a span. Raises ValueError for a call that could never work."""
         is_usual, inner = called(call) == "usual", call
@@ -50,7 +57,7 @@ class HistoryCall:
         else:
             span = Span(timedelta() if function is _BARE_NAME else lookback, Span.of(lookback / 2).resolution)
         argument = next(map(compile_value, given.values()), None)
-        return cls(function, name, argument, span, is_usual, source_of(call))
+        return cls(function, name, argument, span, is_usual, source_of(call), limits)
 
     @property
     def history_needed(self) -> timedelta:
@@ -72,10 +79,12 @@ class HistoryCall:
         compute, span, now = self.function.compute, self.span, evaluation.scope.now
         if self.is_usual:
             evaluation.steps.spend(USUAL_DAYS // 2)
-            low, high, lasts = history.usual(lambda then: compute(series, then, span, *arguments), now)
+            low, high, lasts, max_speed = history.usual(lambda then: compute(series, then, span, *arguments), now)
         else:
             evaluation.steps.spend(1)
-            low, high, lasts = compute(series, now, span, *arguments)
+            low, high, lasts, max_speed = compute(series, now, span, *arguments)
+        if self.limits and 0 < max_speed < math.inf:  # far from a limit, it needs no look as each reading leaves
+            lasts = max(lasts, min(abs(limit - low.value) for limit in self.limits) / max_speed)
         evaluation.may_change_in(lasts)
         resolution = 60 if self.is_usual else span.resolution
         if high is not None:

@@ -93,20 +93,20 @@ def names_tested_for_presence(tree: nodes.Node) -> frozenset[str]:
     )
 
 
-def limits_of(name: str, tree: nodes.Node) -> frozenset[float] | None:
-    """The numbers that a name is compared with. None if anything else is done with it."""
-    uses = {id(node) for node in walk(tree) if isinstance(node, nodes.Name) and node.name == name}
+def limits_of(parts: Iterable[nodes.Node], tree: nodes.Node) -> frozenset[float] | None:
+    """The numbers that these parts of the tree are compared with. None if anything else is done with one."""
+    uses = set(map(id, parts))
     pairs = [(one, other) for node in walk(tree) for one, _, other in comparisons(node) if id(one) in uses]
-    numbers = [_signed_number(other) for _, other in pairs]
+    numbers = [signed_number(other) for _, other in pairs]
     if None in numbers or uses != {id(one) for one, _ in pairs}:
         return None
     return frozenset(number for number in numbers if number is not None)
 
 
-def _signed_number(node: nodes.Node) -> float | None:
+def signed_number(node: nodes.Node) -> float | None:
     if isinstance(node, nodes.Neg):
-        return (number := _signed_number(node.node)) and -number
-    return node.value if isinstance(node, nodes.Const) and is_number(node.value) else None
+        return (number := signed_number(node.node)) and -number
+    return node.value if isinstance(node, nodes.Const) and is_number(node.value) and abs(node.value) < 1e300 else None
 
 
 def time_dependence(tree: nodes.Node) -> tuple[frozenset[float], timedelta | None]:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from heartbeat.expressions.expression import Expression
 from heartbeat.expressions.jinja import nodes, parse_expression
-from heartbeat.expressions.syntax import called, comparisons, walk
-from heartbeat.values.payload import is_number
+from heartbeat.expressions.syntax import called, comparisons, signed_number, walk
 
 # These give a number on the same scale as the value, which `change` and `age` do not.
 _SAME_SCALE_CALLS = ("avg", "lowest", "highest", "before", "float", "int")
@@ -20,7 +19,7 @@ def thresholds(expression: Expression) -> Iterator[tuple[str, float]]:
         if isinstance(node, nodes.Call) and called(node) == "time_above" and len(node.args) > 1:
             pairs.append((node.args[0], node.args[1]))
         for one, other in pairs:
-            if (name := _name(one)) and (number := _number(other)) is not None:
+            if (name := _name(one)) and (number := signed_number(other)) is not None:
                 yield name, number
 
 
@@ -30,9 +29,3 @@ def _name(node: nodes.Node | None) -> str | None:
     if isinstance(node, nodes.Call) and called(node) in _SAME_SCALE_CALLS and node.args:
         return _name(node.args[0])
     return node.name if isinstance(node, nodes.Name) else None
-
-
-def _number(node: nodes.Node) -> float | None:
-    if isinstance(node, nodes.Neg):
-        return (number := _number(node.node)) and -number
-    return node.value if isinstance(node, nodes.Const) and is_number(node.value) and abs(node.value) < 1e300 else None

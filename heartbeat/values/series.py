@@ -31,7 +31,7 @@ Test = Callable[[Any], bool]
 class Series:
     """Each value holds until the next. None is a gap: the value was missing, or the bridge was blind."""
 
-    __slots__ = ("_indexes", "_numbers", "_states", "_times", "keep", "silences")
+    __slots__ = ("_highest", "_indexes", "_lowest", "_numbers", "_states", "_times", "keep", "silences")
 
     def __init__(self, keep: timedelta = timedelta.max) -> None:
         self.keep = keep
@@ -43,6 +43,8 @@ class Series:
         self._numbers = array("d", [0])
         self._states: list[Any] = [None]
         self._indexes: dict[Hashable, _RunningTotal | _BlockTree] = {}
+        self._lowest = math.inf
+        self._highest = -math.inf
 
     def __len__(self) -> int:
         return len(self._times) - 1
@@ -54,11 +56,19 @@ class Series:
     def start(self) -> float | None:
         return self._times[1] if len(self) else None
 
+    @property
+    def spread(self) -> float:
+        """No two of its numbers are further apart. Those that it has dropped still count."""
+        return max(self._highest - self._lowest, 0)
+
     def append(self, time: float, value: Any) -> None:
         """Give a value as `typed` makes it. A time before the last one counts as the last one."""
         number, state = (float(value), _NUMBER) if is_number(value) else (0.0, as_state(value))
         if number == self._numbers[-1] and _same_state(state, self._states[-1]):
             return
+        if state is _NUMBER and not self._lowest <= number <= self._highest:
+            self._lowest = min(self._lowest, number)
+            self._highest = max(self._highest, number)
         times = self._times
         times.append(max(time, times[-1]))
         self._numbers.append(number)

@@ -189,6 +189,16 @@ def test_time_alone_turns_a_rule_in_a_few_looks(source, turns_at):
     assert turns_at <= first_true <= turns_at + 1 and len(looks) < 50
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_mean_far_from_its_limit_needs_fewer_looks_and_turns_no_later(seed):
+    chance = random.Random(seed)
+    readings = [(second, chance.choice([0, 1, 2, 1, 2, 0, 3, None])) for second in range(0, 3600, 20)]
+    past, limit = Past(*readings, (3600, 10)), chance.uniform(4, 9)
+    spared, full = (past.follow(f"avg(x, '50m'){more} > {limit}", 3600, 7200) for more in ("", " + 0"))
+    assert len(spared) < len(full) / 2
+    assert next(at for at, holds in spared if holds) == pytest.approx(next(at for at, holds in full if holds), abs=1)
+
+
 def test_overdue_waits_25_hours_until_it_knows_better():
     assert Past((0, 1)).follow("overdue(x)", 0, 9 * DAY) == [(0, False), (pytest.approx(25 * HOUR), True)]
     past = Past(*((-second, 1) for second in range(8 * DAY, -1, -600)))
