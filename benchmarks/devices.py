@@ -38,7 +38,7 @@ def _long_list(path):
     models = json.loads(gzip.decompress(path.read_bytes()))[:DEVICES]
     entries = [{"ieee_address": f"0x{n:016x}", "friendly_name": f"d{n}", "definition": m} for n, m in enumerate(models)]
     padding = "x" * max((LIST_BYTES - len(json.dumps(entries))) // DEVICES, 0)
-    return json.dumps([entry | {"description": padding} for entry in entries]).encode()
+    return json.dumps([entry | {"description": padding} for entry in entries], ensure_ascii=False).encode()
 
 
 def _load(port, client, payload):
