@@ -32,7 +32,7 @@ def read(tmp_path):
     "content",
     [
         CLEAN,
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "sep=;\nMy home\n\n" + CLEAN.replace(",", ";").replace("21.5", "21,5") + ";;\n",
         CLEAN.replace("21.5", '"21,5"'),
@@ -112,7 +112,7 @@ sensor.b,"Rain, then ""sun"" at 192.168.100.200",2027-01-02T12:00:00.000Z
         (CLEAN + "sensor.a,1,01/02/2027 10:00", "file:4: .* may have the day or the month first"),
         (HEADER + "a.a,1,13/01/2027 10:00\na.a,1,01/14/2027 10:00", "file:3: .* in another order"),
         (HEADER + 'a.a,"1,234",2027-01-14T00:00Z', "file:2: '1,234' may be 1234 or 1.234"),
-        (gzip.compress(CLEAN.encode())[:-12], "the gzip file is damaged or cut off"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "the gzip file is damaged or cut off"),
         (CAPTURED + CAPTURED[:50], "file:2: the line is cut off"),
         (CAPTURED + "[" * 100_000, "file:2: the line is cut off"),
         ('{"a": 1}', "file:1: the line has no 'tst'"),
