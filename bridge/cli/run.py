@@ -26,7 +26,7 @@ from bridge.util.redaction import Redactor
 
 log = logging.getLogger("bridge")
 
-# While the history's thread calculates, an alert waits this long after each statement. The default is 5 ms.
+# An alert gives up Python's lock at each call to the system, and by default a busy thread then keeps it for 5 ms.
 _SWITCH_SECONDS = 0.0005
 
 

@@ -1,7 +1,6 @@
 """Starts and stops the recording, and the loading of series from it."""
 
 import asyncio
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,8 +12,6 @@ from bridge.util.tasks import Tasks
 
 _LOAD_SECONDS = 1.5
 _STOP_SECONDS = 1
-# An alert gives up Python's lock at each call to the system, and by default a busy thread then keeps it for 5 ms.
-_SWITCH_SECONDS = 0.0005
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +26,6 @@ class History:
 
     async def start(self) -> None:
         """Before the checks start, so that their first look has the past, unless that takes long to read."""
-        sys.setswitchinterval(_SWITCH_SECONDS)
         self.recorder.start(self.last_alive())
         self.preloading.start()
         self.tasks.spawn(self.preloading.run(), "loading the history")
