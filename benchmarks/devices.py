@@ -29,9 +29,9 @@ def measure(options):
         probe.alert_ms()
         loading = pool.submit(_load, home.broker.port, client, payload)
         delays = probe.alerts_ms_until(loading)
-        yield Figure(f"Loading a list of {DEVICES:,} devices", loading.result(), "s")
-        yield Figure("Longest delay of an alert meanwhile", max(delays), "ms")
-        yield Figure("Peak memory meanwhile", peak_memory_mib(pid), "MiB")
+        yield Figure(f"Loading a list of {DEVICES:,} devices", loading.result(), "s", 5)
+        yield Figure("Longest delay of an alert meanwhile", max(delays), "ms", 100)
+        yield Figure("Peak memory meanwhile", peak_memory_mib(pid), "MiB", 100)
 
 
 def _long_list(path):

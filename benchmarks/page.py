@@ -1,33 +1,23 @@
-"""What the page costs: `python -m benchmarks.page`. It needs Linux and Mosquitto, and stays on loopback.
+"""What the page adds to the memory, and how soon an alert comes while the page is flooded."""
 
-A real bridge watches 60 devices. The delay from a leak to its notification is taken while the page is flooded.
-"""
-
-import json
 import multiprocessing
 import socket
-import statistics
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
-import psutil
-
-from benchmarks.rig import Subscriber, installation, percentile
+from benchmarks.figures import Figure, percentile
+from benchmarks.probe import Probe, probe_check
+from benchmarks.rig import Sender, installation, start_watching, with_checks
+from benchmarks.usage import memory_mib
 from bridge.web.server import MAX_BODY_BYTES
 from tests.support.brokers import eventually, free_port, is_listening
 from tests.support.zigbee import home_of_60
 
-ALERTS = 200
+ALERTS = 100
 CLIENTS = 100
-CONFIG = """
-devices: {zigbee2mqtt: z}
-heartbeat:
-  tasks:
-    - {name: leak, watch: {wet: leak}, when: wet}
-    - {name: warm, watch: {rooms: {type: temperature}}, for_each: rooms, when: value > 30}
-"""
+WARM = {"name": "warm", "watch": {"rooms": {"type": "temperature"}}, "for_each": "rooms", "when": "value > 30"}
+CONFIG = f"devices: {{zigbee2mqtt: z}}\n{with_checks([probe_check(), WARM])}"
 VIEWS = ["", "check?id=warm", "check-chart?id=warm", "suggestions", "suggestion-chart?id=batteries", "devices", "jobs"]
 
 
@@ -36,8 +26,7 @@ def get(view):
 
 
 FLOODS = {
-    "no visitor": [],
-    "every view, over and over": [get(view) for view in VIEWS],
+    "requests for every view": [get(view) for view in VIEWS],
     "the largest bodies": [
         f"POST /mute HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MAX_BODY_BYTES}\r\n\r\n".encode()
         + b"x" * MAX_BODY_BYTES
@@ -59,7 +48,7 @@ def flood(port, requests):
                 send(port, requests[number % len(requests)])
 
     with ThreadPoolExecutor(CLIENTS) as pool:
-        pool.map(repeat, range(CLIENTS if requests else 0))
+        pool.map(repeat, range(CLIENTS))
 
 
 @contextmanager
@@ -75,45 +64,21 @@ def flooded(port, requests):
         process.join()
 
 
-def publisher(home, topic, *options):
-    return ["mosquitto_pub", "-h", "127.0.0.1", "-p", str(home.broker.port), "--nodelay", "-r", "-t", topic, *options]
-
-
-def delays(home, subscriber):
-    with subprocess.Popen(publisher(home, "leak", "-l"), stdin=subprocess.PIPE, text=True, bufsize=1) as sensor:
-        time.sleep(0.5)
-        for number in range(ALERTS):
-            sent = time.time()
-            print("off" if number % 2 else "on", file=sensor.stdin)
-            yield (subscriber.take(1)[0][0] - sent) * 1000
-            time.sleep(0.03)
-
-
-def memory(home):
-    return psutil.Process(home.process.pid).memory_info().rss / 2**20
-
-
-def main():
+def measure(_):
     port, devices = free_port(), home_of_60()
-    with installation() as home, Subscriber(home.broker, "notify/#") as subscriber:
-        retained = {"z/bridge/devices": [each for each, _ in devices], "leak": False}
-        retained |= {f"z/{each['friendly_name']}": state for each, state in devices}
-        for topic, payload in retained.items():
-            subprocess.run(publisher(home, topic, "-m", json.dumps(payload)), check=True)
-        home.start(CONFIG)
-        home.json("values")  # by then it has subscribed
-        without = memory(home)
-        home.configure(f"{CONFIG}web: {{port: {port}}}")
+    with installation() as home, Probe(home.broker.port) as probe, Sender(home.broker.port) as sender:
+        sender.send("z/bridge/devices", [each for each, _ in devices], retain=True)
+        for each, state in devices:
+            sender.send(f"z/{each['friendly_name']}", state, retain=True)
+        pid = start_watching(home, CONFIG)
+        without = memory_mib(pid)
+        home.configure(f"{CONFIG}\nweb: {{port: {port}}}")
         eventually(lambda: is_listening(port), "the page")
         for view in VIEWS:
             assert send(port, get(view)).startswith(b"HTTP/1.1 200"), view
-        print(f"Without the page: {without:.0f} MiB. After each view was shown: {memory(home) - without:+.1f} MiB")
+        yield Figure("Memory that the page adds, once each view was shown", memory_mib(pid) - without, "MiB", 15)
         for name, requests in FLOODS.items():
             with flooded(port, requests):
-                taken = list(delays(home, subscriber))
-            figures = f"median {statistics.median(taken):.0f}, 99% {percentile(taken, 0.99):.0f}, most {max(taken):.0f}"
-            print(f"{name}: {figures} ms; {memory(home) - without:+.1f} MiB")
-
-
-if __name__ == "__main__":
-    main()
+                delays = [probe.alert_ms() for _ in range(ALERTS)]
+            yield Figure(f"Sensor to alert, p99, under {name}", percentile(delays, 0.99), "ms")
+        yield Figure("Memory that the page adds, after these floods", memory_mib(pid) - without, "MiB", 15)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 PARTS = (
     *("homeassistant", "alerts", "checks", "beats", "reminders", "jobs", "idle", "commands", "overload"),
-    *("history", "background", "replay", "devices"),
+    *("history", "background", "replay", "devices", "page"),
 )
 
 
