@@ -32,7 +32,7 @@ def build_models(core: Core) -> Models:
     spending = Spending(core.clock, core.database, core.current_config, core.notifier)
     models = Models(core.clock, core.current_config, spending, core.key_values("model_habits"))
 
-    core.status.figures |= {
+    core.status.health_fields |= {
         "tokens_today": lambda: total_tokens(spending.used_today()),
         "cost_today": lambda: spending.used_today().cost,
         "budget_reached": lambda: spending.stop_reason() is not None,

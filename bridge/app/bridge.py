@@ -131,7 +131,7 @@ class Bridge:
 
     def _count_for_health(self) -> None:
         core = self.core
-        core.status.figures |= {
+        core.status.health_fields |= {
             "jobs": lambda: len(core.jobs),
             "running": lambda: len(core.runner.active),
             "outbox": lambda: len(core.outbox),

@@ -46,9 +46,9 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     loader = CheckLoader(database, config, core.jobs, registry, folder)
     files = CheckFiles(config, folder, loader, registry)
     topics = StateTopics(core.redact, core.broker, core.retained, feed, registry)
-    core.status.figures["open_alerts"] = lambda: sum(len(state.alerts) for state in registry.states.values())
-    core.status.figures["muted"] = lambda: registry.mute is not None
-    core.status.figures["muted_until"] = lambda: (
+    core.status.health_fields["open_alerts"] = lambda: sum(len(state.alerts) for state in registry.states.values())
+    core.status.health_fields["muted"] = lambda: registry.mute is not None
+    core.status.health_fields["muted_until"] = lambda: (
         iso(registry.mute.until, core.config.timezone) if registry.mute else None
     )
     registry.changed.connect(lambda _: core.status.refresh())

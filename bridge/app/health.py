@@ -27,7 +27,7 @@ class Health:
         core = self._core
         core.alive.load()
         core.operations.register("bridge/problems", self._request, keys({}), "read")
-        core.status.figures["problems"] = self._listed
+        core.status.health_fields["problems"] = self._listed
         core.problems.changed.connect(core.status.refresh)
 
     def start(self) -> None:

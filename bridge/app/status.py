@@ -19,7 +19,7 @@ class Status:
         self._jobs = jobs
         self._broker = broker
         self._retained = retained
-        self.figures: dict[str, Callable[[], object]] = {"open_alerts": int, "tokens_today": int}
+        self.health_fields: dict[str, Callable[[], object]] = {"open_alerts": int, "tokens_today": int}
         """The fields of `bridge/health`. Whoever changes one calls `refresh`."""
 
     def load(self) -> None:
@@ -42,7 +42,7 @@ class Status:
         return {"version": __version__, "timezone": str(self._current_config.config.timezone), "config_errors": errors}
 
     def health(self) -> dict[str, Any]:
-        return {name: figure() for name, figure in self.figures.items()}
+        return {name: read() for name, read in self.health_fields.items()}
 
     def _job_defined(self, job_id: str) -> None:
         self._retained.provide(self._broker.topic(f"job/{job_id}/state"), partial(self._jobs.describe, job_id))

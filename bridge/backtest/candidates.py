@@ -13,12 +13,12 @@ from heartbeat.check import Check
 
 MAX_CHECK_FILE_BYTES = 1024 * 1024
 
-CHECKS = list_of(CHECK, most=MAX_CHECKS)
+CHECKS = list_of(CHECK, max_items=MAX_CHECKS)
 
 
 def read_check_file(path: Path) -> tuple[Check, ...]:
     """One check, which the file's name can name, or a list. The keys that hold it in config.yaml may stand above it."""
-    document = read_file(path, str(path), largest=MAX_CHECK_FILE_BYTES)
+    document = read_file(path, str(path), max_bytes=MAX_CHECK_FILE_BYTES)
     for key in ("heartbeat", "tasks"):
         if isinstance(document, dict) and document.keys() == {key}:
             document = document[key]

@@ -10,7 +10,7 @@ from bridge.channels.sending import in_thread, outcome_of, safe_reason, send_par
 from bridge.config.channels import RECIPIENT, Channel
 from bridge.config.load import Config
 from bridge.store.notifications import Notification
-from bridge.util.finding import Finding
+from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor
 from cron.clock import Clock, iso
 from cron.duration import format_duration
@@ -19,7 +19,7 @@ from cron.run import new_id
 TEST_MESSAGE = "This is a test message from heartbeat2mqtt."
 
 
-async def diagnose(config: Config, send_test: bool) -> list[Finding]:
+async def diagnose(config: Config, send_test: bool) -> list[Diagnosis]:
     return list(await asyncio.gather(*(_diagnose_channel(config, name, send_test) for name in config.channels)))
 
 
@@ -32,8 +32,8 @@ def url_warnings(config: Config) -> Iterator[str]:
             yield f"channel {name}: {safe_reason(str(outcome), channel, Redactor(config.secrets))}"
 
 
-async def _diagnose_channel(config: Config, name: str, send_test: bool) -> Finding:
-    channel, finding = config.channels[name], partial(Finding, f"channel {name}")
+async def _diagnose_channel(config: Config, name: str, send_test: bool) -> Diagnosis:
+    channel, finding = config.channels[name], partial(Diagnosis, f"channel {name}")
     if not channel.address:
         return finding("ok", "it is written to files" if name == "local" else f"it is for an adapter on notify/{name}")
     message = _test_message(config, name)

@@ -263,7 +263,7 @@ def _checks(text: str, name: str) -> list[tuple[Check, dict[str, Any]]]:
     document = read_yaml(text, name)
     if not isinstance(document, list):
         raise ConfigError([Mistake("tasks must be a list: start each with '- name:'", name, 1)])
-    checks: tuple[Check, ...] = validate(list_of(CHECK, most=MAX_CHECKS), document, name)
+    checks: tuple[Check, ...] = validate(list_of(CHECK, max_items=MAX_CHECKS), document, name)
     return list(zip(checks, document, strict=True))
 
 

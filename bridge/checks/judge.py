@@ -101,7 +101,7 @@ class ModelJudge:
         warn(active.run, str(failure))
         return verdicts
 
-    async def _ask_alone(self, active: ActiveRun, part: single.Part) -> list[Verdict]:
+    async def _ask_alone(self, active: ActiveRun, part: single.CallSubject) -> list[Verdict]:
         data = _joined(active.watched.describe() if active.watched else None, part.values)
         try:
             _, answer = await self._agent.turn(active, single.task_text(part.question), data=data, **_SINGLE_TURN)

@@ -28,7 +28,9 @@ VERBS = ("run", "pause", "resume", "ack", "snooze", "resolve")
 _HOW_LONG = {"for": rules.interval, "until": rules.text}
 _BY = {"by": rules.matching(r".{1,100}", "one line of at most 100 characters")}
 _KEYS = (
-    {"id": rules.text, "key": rules.any_text, "keys": list_of(rules.text, most=MAX_HELD_NOTES + 1)} | _HOW_LONG | _BY
+    {"id": rules.text, "key": rules.any_text, "keys": list_of(rules.text, max_items=MAX_HELD_NOTES + 1)}
+    | _HOW_LONG
+    | _BY
 )
 
 _Command = Callable[[Check, Request], Input]

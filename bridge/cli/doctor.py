@@ -17,7 +17,7 @@ from bridge.cli.output import json_option, print_json, printable
 from bridge.config.load import Config
 from bridge.doctor.bridge import diagnose as diagnose_bridge
 from bridge.doctor.diagnose import diagnose
-from bridge.util.finding import Finding
+from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor
 
 _TIMEOUT_SECONDS = 5
@@ -28,7 +28,7 @@ Case = TypeVar("Case")
 
 
 class _Score(Protocol):
-    def findings(self) -> Iterable[Finding]: ...
+    def findings(self) -> Iterable[Diagnosis]: ...
     def as_data(self) -> dict[str, Any]: ...
 
 
@@ -48,10 +48,10 @@ def command(
     config, mistakes = load_or_last_good_or_exit(path)
     name = _model_to_judge(config, model_name) if judge or words or held_out or model_name else ""
     redact = Redactor(config.secrets)
-    findings: list[Finding] = []
+    findings: list[Diagnosis] = []
 
-    def found(finding: Finding) -> None:
-        findings.append(Finding(**redact.data(asdict(finding))))
+    def found(finding: Diagnosis) -> None:
+        findings.append(Diagnosis(**redact.data(asdict(finding))))
         if not as_json:
             _print(findings[-1])
 
@@ -90,7 +90,7 @@ def _ask(path: Path, name: str) -> Data | None:
     return response and response.get("data", {})
 
 
-async def _diagnose(config: Config, usage: Data | None, send_test: bool, found: Callable[[Finding], None]) -> None:
+async def _diagnose(config: Config, usage: Data | None, send_test: bool, found: Callable[[Diagnosis], None]) -> None:
     async for findings in diagnose(config, usage, send_test=send_test):
         for finding in findings:
             found(finding)
@@ -119,7 +119,7 @@ def _with_progress(cases: Sequence[Case], description: str) -> Generator[Case, N
         yield from progress.track(cases, description=description)
 
 
-def _print(finding: Finding) -> None:
+def _print(finding: Diagnosis) -> None:
     status = click.style(f"{finding.status:<8}", fg=_COLOURS[finding.status])
     click.echo(f"{status} {printable(finding.subject)}: {printable(finding.message)}")
     if finding.fix:

@@ -87,7 +87,7 @@ def _web_entry(entry: str) -> str:
 
 
 WEB = list_of(rules.text.then(_web_entry))
-TOOLS = list_of(rules.text.then(_tool), most=200)
+TOOLS = list_of(rules.text.then(_tool), max_items=200)
 SKILL = rules.matching(r"\w[\w .-]{0,99}", "the name of a folder in the workspace's skills/")
 SESSION = rules.matching(r"isolated|main|current|session:.{1,100}", "isolated, main, current or session:<name>")
 DREAM_SCHEDULE = "30 3 * * *"

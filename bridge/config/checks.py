@@ -99,19 +99,19 @@ _LONG_WATCH = section(
     availability=rules.text.then(_availability),
     tolerance=rules.number(),
     stale_after=rules.interval_or_never,
-    exclude=list_of(_SHORT_TEXT, most=100),
+    exclude=list_of(_SHORT_TEXT, max_items=100),
     type=rules.one_of(*TYPES),
     device=_SHORT_TEXT,
-    area=list_of(_SHORT_TEXT, most=100),
-    label_=list_of(_SHORT_TEXT, most=100),
-    device_class=list_of(_SHORT_TEXT, most=100),
+    area=list_of(_SHORT_TEXT, max_items=100),
+    label_=list_of(_SHORT_TEXT, max_items=100),
+    device_class=list_of(_SHORT_TEXT, max_items=100),
     same_area=rules.boolean,
 )
 Watches = dict[str, Watch]
 WATCHES = named(
     text_or(_LONG_WATCH, rules.text.then(Watch.parse)).then(_one_source),
     rules.text.then(_watch_name),
-    most=MAX_WATCHES,
+    max_items=MAX_WATCHES,
 )
 
 
@@ -155,7 +155,7 @@ def _in_order(steps: tuple[Escalation, ...]) -> tuple[Escalation, ...]:
     return tuple(sorted(steps, key=lambda step: step.after))
 
 
-REMIND = list_of(rules.interval_or_never, most=MAX_REMINDER_INTERVALS).then(_intervals)
+REMIND = list_of(rules.interval_or_never, max_items=MAX_REMINDER_INTERVALS).then(_intervals)
 _ESCALATION = section(Escalation, after=rules.duration, deliver=DELIVER, run=rules.identifier).then(_escalation)
 _NAME = rules.matching(r".{1,200}", "one line of at most 200 characters")
 _EXPRESSION = rules.text.then(expression)
@@ -181,8 +181,8 @@ CHECK = keys(
         "key": rules.text.then(template),
         "once": rules.boolean,
         "group": rules.interval,
-        "unless": list_of(rules.identifier, most=MAX_CHECKS),
-        "escalate": list_of(_ESCALATION, most=MAX_ESCALATIONS).then(_in_order),
+        "unless": list_of(rules.identifier, max_items=MAX_CHECKS),
+        "escalate": list_of(_ESCALATION, max_items=MAX_ESCALATIONS).then(_in_order),
         "history": rules.interval,
         "replaces": rules.text,
         "notify_resolved": rules.boolean,
@@ -206,7 +206,7 @@ class Heartbeat:
     every: timedelta = option(rules.interval, timedelta(minutes=30))
     active_hours: Window | None = option(rules.hours, None)
     file: str | None = option(rules.path, None)
-    tasks: tuple[Check, ...] = option(list_of(CHECK, most=MAX_CHECKS).then(_distinct), ())
+    tasks: tuple[Check, ...] = option(list_of(CHECK, max_items=MAX_CHECKS).then(_distinct), ())
     mode: "Mode" = option(rules.one_of("report", "ack", "decide"), "report")
     prompt: str | None = option(rules.text, None)
     decide_prompt: str | None = option(rules.text, None)

@@ -27,7 +27,7 @@ TEMPERATURE_UNIT = rules.text.then(_temperature_unit)
 
 @dataclass(frozen=True, kw_only=True)
 class DeviceSettings:
-    zigbee2mqtt: tuple[str, ...] = option(list_of(_BASE_TOPIC, most=20).then(_base_topics), ())
+    zigbee2mqtt: tuple[str, ...] = option(list_of(_BASE_TOPIC, max_items=20).then(_base_topics), ())
     homeassistant: bool = option(rules.boolean, False)
 
     @property

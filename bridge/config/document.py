@@ -46,20 +46,20 @@ class Items(list[Any]):
     lines: dict[Hashable, int]
 
 
-def read_file(path: Path, name: str, *, largest: int, tags: TagReader | None = None) -> Any:
-    return read_yaml(read_bytes(path, name, largest=largest), name, tags=tags)
+def read_file(path: Path, name: str, *, max_bytes: int, tags: TagReader | None = None) -> Any:
+    return read_yaml(read_bytes(path, name, max_bytes=max_bytes), name, tags=tags)
 
 
-def read_bytes(path: Path, name: str, *, largest: int) -> bytes:
+def read_bytes(path: Path, name: str, *, max_bytes: int) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise ConfigError([Mistake("is not a regular file", name)])
         with path.open("rb") as file:
-            content = file.read(largest + 1)
+            content = file.read(max_bytes + 1)
     except OSError as error:
         raise ConfigError([Mistake(f"cannot be read: {error.strerror}", name)]) from None
-    if len(content) > largest:
-        raise ConfigError([Mistake(f"is larger than {largest // 1024} KiB", name)])
+    if len(content) > max_bytes:
+        raise ConfigError([Mistake(f"is larger than {max_bytes // 1024} KiB", name)])
     return content
 
 

@@ -44,7 +44,7 @@ def naming_mistake(folder: Path, name: str, noun: str) -> str | None:
 
 def read_definition(path: Path, noun: str) -> dict[str, Any]:
     label, (first, second) = label_of(path), _USUAL_KEYS[noun]
-    document = read_file(path, label, largest=MAX_FILE_BYTES)
+    document = read_file(path, label, max_bytes=MAX_FILE_BYTES)
     if not isinstance(document, dict):
         raise ConfigError([Mistake(f"must hold one {noun}'s keys, such as '{first}:' and '{second}:'", label, 1)])
     if len(document) == 1 and isinstance(inner := next(iter(document.values())), dict) and first in inner:

@@ -16,7 +16,7 @@ MAX_TARGETS = 100
 
 def _ids(value: object) -> tuple[str, ...]:
     """Home Assistant also reads `light.a, light.b` as two ids."""
-    names = list_of(rules.text, most=MAX_TARGETS)(value)
+    names = list_of(rules.text, max_items=MAX_TARGETS)(value)
     return tuple(part.strip() for name in names for part in name.split(","))
 
 

@@ -85,7 +85,7 @@ class _Loading:
         config = replace(
             settings, path=self._path, files=reader.files, secrets=frozenset(secrets), sources=reader.sources
         )
-        jobs = self._attempt(partial(named(rules.anything, most=MAX_JOBS), document.get("jobs")), "jobs") or {}
+        jobs = self._attempt(partial(named(rules.anything, max_items=MAX_JOBS), document.get("jobs")), "jobs") or {}
         for job_id, definition in jobs.items():
             self._add(config, partial(define_job, job_id, definition, config, trusted=True), "jobs", job_id)
         if "heartbeat" in document:

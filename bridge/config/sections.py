@@ -74,13 +74,13 @@ def keys(rules: dict[str, Rule], required: Iterable[str] = ()) -> Rule:
     return Rule(convert, schema | ({"required": list(required)} if required else {}))
 
 
-def named(rule: Rule, name: Rule = text, *, most: int = MAX_ITEMS) -> Rule:
+def named(rule: Rule, name: Rule = text, *, max_items: int = MAX_ITEMS) -> Rule:
     """A mapping whose keys the user chooses, as a dict."""
 
     def convert(value: object) -> dict[str, Any]:
         mapping = _mapping(value)
-        if len(mapping) > most:
-            raise ValueError(f"has more than {most:,} entries")
+        if len(mapping) > max_items:
+            raise ValueError(f"has more than {max_items:,} entries")
         bad_names: list[vol.Invalid] = []
         try:
             _convert_all((key, name, key) for key in mapping)
@@ -91,14 +91,14 @@ def named(rule: Rule, name: Rule = text, *, most: int = MAX_ITEMS) -> Rule:
     return Rule(convert, {"type": ["object", "null"], "additionalProperties": rule.json_schema})
 
 
-def list_of(rule: Rule, *, most: int = MAX_ITEMS) -> Rule:
+def list_of(rule: Rule, *, max_items: int = MAX_ITEMS) -> Rule:
     """A list, or a single item without brackets, as a tuple."""
 
     def convert(value: object) -> tuple[Any, ...]:
         if not isinstance(value, list | tuple):
             return (rule(value),)
-        if len(value) > most:
-            raise ValueError(f"has more than {most:,} items")
+        if len(value) > max_items:
+            raise ValueError(f"has more than {max_items:,} items")
         return tuple(_convert_all((index, rule, item) for index, item in enumerate(value)).values())
 
     return Rule(convert, {"anyOf": [rule.json_schema, {"type": "array", "items": rule.json_schema}]})

@@ -103,7 +103,7 @@ class TrustedReader:
     def _read_yaml(self, path: Path, tags: TagReader) -> Any:
         name = self._name(path)
         if self._saved is None:
-            content = read_bytes(path, name, largest=MAX_FILE_BYTES)
+            content = read_bytes(path, name, max_bytes=MAX_FILE_BYTES)
         elif name in self._saved.files:
             content = self._saved.files[name].encode(errors="surrogateescape")
         else:

@@ -30,5 +30,5 @@ def _channel(name: str) -> str:
 
 CHANNEL = rules.matching(_CHANNEL, "1 to 64 letters, digits, '_' and '-'").then(_channel)
 TARGET = rules.text.then(_target)
-DELIVER = list_of(TARGET, most=MAX_TARGETS)
+DELIVER = list_of(TARGET, max_items=MAX_TARGETS)
 PRIORITY = rules.one_of("low", "normal", "urgent")

@@ -36,7 +36,7 @@ class WebSettings:
     host: str = option(rules.text.then(_address), "127.0.0.1")
     port: int = option(rules.integer(1, 65535), 8099)
     password: str | None = option(rules.credential, None)
-    allowed_hosts: tuple[str, ...] = option(list_of(_NAME, most=20), ())
+    allowed_hosts: tuple[str, ...] = option(list_of(_NAME, max_items=20), ())
 
     def __post_init__(self) -> None:
         if self.password is None and (self.allowed_hosts or not is_loopback(self.host)):

@@ -20,7 +20,7 @@ _ONLINE = Watch(type=ONLINE, guesses=True)
 
 
 @dataclass(frozen=True, slots=True)
-class Coverage:
+class DeviceChecks:
     checks: list[str]
     uncovered: list[DeviceType]
     """The types of which some channel is watched by no check."""
@@ -42,7 +42,7 @@ class DeviceListing:
     def register(self, operations: Operations) -> None:
         operations.register("device/list", self._list, keys({}), "read")
 
-    def coverage(self, device: Device) -> Coverage:
+    def coverage(self, device: Device) -> DeviceChecks:
         checks: list[str] = []
         covered: set[tuple[str, DeviceType]] = set()
         for check in self._checks():
@@ -54,7 +54,7 @@ class DeviceListing:
         uncovered = {kind for _, kind in (own | {(device.key, ONLINE)}) - covered}
         if "battery_low" not in uncovered or ("battery" in device.types and "battery" not in uncovered):
             uncovered -= {"battery", "battery_low"}  # Either tells of a battery that runs out.
-        return Coverage(checks, sorted(uncovered))
+        return DeviceChecks(checks, sorted(uncovered))
 
     def is_online(self, device: Device) -> bool | None:
         """None while its gateway cannot be seen."""

@@ -8,33 +8,33 @@ from bridge.config.settings import Mqtt
 from bridge.mqtt.client import connect
 from bridge.mqtt.embedded import PortUnusable, embedded_broker
 from bridge.mqtt.message import Disconnected, Message
-from bridge.util.finding import Finding
+from bridge.util.diagnosis import Diagnosis
 from cron.run import new_id
 
 SUBJECT = "broker"
 SECONDS_FOR_AN_ECHO = 5
 
 
-async def diagnose(settings: Mqtt, *, bridge_runs: bool) -> list[Finding]:
+async def diagnose(settings: Mqtt, *, bridge_runs: bool) -> list[Diagnosis]:
     if not settings.embedded or bridge_runs:
         return [await _round_trip(settings)]
     try:
         async with embedded_broker(settings):
             return [await _round_trip(settings)]
     except PortUnusable as error:
-        return [Finding(SUBJECT, "error", error.problem, error.fix)]
+        return [Diagnosis(SUBJECT, "error", error.problem, error.fix)]
 
 
-async def _round_trip(settings: Mqtt) -> Finding:
+async def _round_trip(settings: Mqtt) -> Diagnosis:
     where = ("the embedded broker at " if settings.embedded else "") + "{}:{}".format(*settings.address)
     try:
         echoed = await _echoes(settings)
     except Disconnected as error:
-        return Finding(SUBJECT, "error", f"{where}: {error}", "Check that the broker runs, and the `mqtt` section.")
+        return Diagnosis(SUBJECT, "error", f"{where}: {error}", "Check that the broker runs, and the `mqtt` section.")
     if not echoed:
         fix = f"In the broker's ACL, let this user read and write {settings.base_topic}/#."
-        return Finding(SUBJECT, "error", f"{where} took the login, but a test message did not come back", fix)
-    return Finding(SUBJECT, "ok", f"{where} passed on a test message")
+        return Diagnosis(SUBJECT, "error", f"{where} took the login, but a test message did not come back", fix)
+    return Diagnosis(SUBJECT, "ok", f"{where} passed on a test message")
 
 
 async def _echoes(settings: Mqtt) -> bool:

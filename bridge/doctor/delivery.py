@@ -10,7 +10,7 @@ from bridge.config.load import Config
 from bridge.config.settings import Mqtt
 from bridge.doctor.queueing import Kept, try_broker
 from bridge.mqtt.message import Disconnected, Message
-from bridge.util.finding import Finding
+from bridge.util.diagnosis import Diagnosis
 from cron.clock import Clock
 from heartbeat.check import Check
 from heartbeat.devices.channels import channels_of
@@ -35,7 +35,7 @@ class _Risk(NamedTuple):
     fix: str
 
 
-async def diagnose(config: Config) -> list[Finding]:
+async def diagnose(config: Config) -> list[Diagnosis]:
     checks = [check for each in read_definitions(config) for check in each.checks.values() if _is_urgent(check)]
     filters = {name for check in checks for watch in check.watch.values() for name in _filters(watch, config)}
     trial: Kept | Disconnected = Kept(set(), {}, [])
@@ -57,16 +57,16 @@ def _filters(watch: Watch, config: Config) -> list[str]:
     return [watch.topic] if watch.topic else []
 
 
-def _finding(check: Check, config: Config, trial: Kept | Disconnected) -> Finding:
+def _finding(check: Check, config: Config, trial: Kept | Disconnected) -> Diagnosis:
     subject = f"check {check.id}"
     risks = [risk for watch in check.watch.values() for risk in _risks(watch, config, trial)]
     if risks:
         texts, fixes = (" ".join(dict.fromkeys(each)) for each in zip(*risks, strict=True))
-        return Finding(subject, "warning", texts, fixes)
+        return Diagnosis(subject, "warning", texts, fixes)
     assert isinstance(trial, Kept)
     why = "it queues QoS 0 and 1" if 0 in trial.queued else "it queues QoS 1, at which the last message was sent"
     text = f"the broker keeps a message that is sent while the bridge restarts: {why}. {_PERSISTENCE}"
-    return Finding(subject, "ok", text)
+    return Diagnosis(subject, "ok", text)
 
 
 def _risks(watch: Watch, config: Config, trial: Kept | Disconnected) -> Iterator[_Risk]:

@@ -13,7 +13,7 @@ from bridge.app.bridge import Bridge
 from bridge.config.definition import define_heartbeat
 from bridge.config.job import Job
 from bridge.config.load import Config
-from bridge.doctor.score import Judged, Score, Situation
+from bridge.doctor.score import Score, ScoredSituation, Situation
 from bridge.doctor.trial import TRIAL_TIMEOUT
 from bridge.models.errors import Unavailable
 from bridge.models.usage import add_usage
@@ -97,12 +97,12 @@ def _heartbeat(config: Config, bare: Config) -> Job:
     return replace(plain, heartbeat=beat, thinking=own.thinking, ack_max_chars=own.ack_max_chars)
 
 
-def _judged(case: Situation, answer: dict[str, list[Verdict]] | TextReply | RunError) -> Judged:
+def _judged(case: Situation, answer: dict[str, list[Verdict]] | TextReply | RunError) -> ScoredSituation:
     if isinstance(answer, RunError):
-        return Judged(case, None, str(answer))
+        return ScoredSituation(case, None, str(answer))
     if isinstance(answer, TextReply):
-        return Judged(case, answer.decision.notify, answer.text)
+        return ScoredSituation(case, answer.decision.notify, answer.text)
     verdicts = answer[case.question.id]
     statuses = {verdict.status for verdict in verdicts}
     spoke = True if statuses & {"alert", "notice"} else None if "unknown" in statuses else False
-    return Judged(case, spoke, " ".join(verdict.message for verdict in verdicts).strip())
+    return ScoredSituation(case, spoke, " ".join(verdict.message for verdict in verdicts).strip())

@@ -6,7 +6,7 @@ from datetime import time
 from typing import Any, Literal, get_args
 
 from bridge.models import size
-from bridge.util.finding import Finding
+from bridge.util.diagnosis import Diagnosis
 from cron.run import Usage
 from heartbeat.judging.report import Question
 
@@ -25,7 +25,7 @@ class Situation:
 
 
 @dataclass(frozen=True, slots=True)
-class Judged:
+class ScoredSituation:
     case: Situation
     spoke: bool | None
     """None if the model gave no verdict."""
@@ -44,26 +44,26 @@ class Judged:
 class Score:
     model: str
     usage: Usage
-    judged: list[Judged] = field(default_factory=list)
+    judged: list[ScoredSituation] = field(default_factory=list)
     error: str | None = None
     """Why not all cases were judged."""
     is_small: bool = False
 
     @property
-    def held_out(self) -> list[Judged]:
+    def held_out(self) -> list[ScoredSituation]:
         return [each for each in self.judged if each.case.held_out]
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[Diagnosis]:
         subject = f"judgement of {self.model}"
         if self.error:
-            return [Finding(subject, "error", f"stopped after {len(self.judged)} cases: {self.error}")]
+            return [Diagnosis(subject, "error", f"stopped after {len(self.judged)} cases: {self.error}")]
         findings = [_summary(f"{subject}, held-out third", self.held_out, "No prompt was tuned on these.")]
         if self.judged != self.held_out:
             findings.insert(0, _summary(subject, self.judged, _CAVEAT))
         for outcome, words in _LABELS.items():
             if names := dict.fromkeys(each.case.question.name for each in self.judged if each.outcome == outcome):
                 fix = size.HINT if outcome == "false_alarm" and not self.is_small else None
-                findings.append(Finding(subject, "warning", f"{words}: {', '.join(names)}", fix))
+                findings.append(Diagnosis(subject, "warning", f"{words}: {', '.join(names)}", fix))
         return findings
 
     def as_data(self) -> dict[str, Any]:
@@ -97,15 +97,15 @@ class _Tally:
     no_verdict: int
 
 
-def _tally(judged: list[Judged]) -> _Tally:
+def _tally(judged: list[ScoredSituation]) -> _Tally:
     incidents, outcomes = sum(each.case.speak for each in judged), Counter(each.outcome for each in judged)
     return _Tally(incidents, len(judged) - incidents, *(outcomes[grade] for grade in get_args(Grade)))
 
 
-def _summary(subject: str, judged: list[Judged], remark: str) -> Finding:
+def _summary(subject: str, judged: list[ScoredSituation], remark: str) -> Diagnosis:
     tally = _tally(judged)
     words = (
         f"{tally.right} of {len(judged)} right: {tally.missed} of {tally.incidents} alerts missed, "
         f"{tally.false_alarms} of {tally.quiet} false alarms, {tally.no_verdict} with no verdict. {remark}"
     )
-    return Finding(subject, "ok" if tally.right == len(judged) else "warning", words)
+    return Diagnosis(subject, "ok" if tally.right == len(judged) else "warning", words)

@@ -16,7 +16,7 @@ from bridge.models.errors import UnusableReply
 from bridge.models.messages import data_message
 from bridge.models.model_call import ModelQuery
 from bridge.models.server import SharedHttpClient
-from bridge.util.finding import Finding
+from bridge.util.diagnosis import Diagnosis
 from cron.clock import Clock
 from cron.run import RunError
 from heartbeat.check import Check
@@ -35,7 +35,7 @@ Outcome = Literal["right", "rightly refused", "needlessly refused", "wrong"]
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class SampleSentence:
     text: str
     rule: Check | None
     """None if no rule can say it."""
@@ -62,12 +62,12 @@ class WordsScore:
     def as_data(self) -> dict[str, Any]:
         return asdict(self) | {"right": self.count("right", "rightly refused"), "wrong": self.count("wrong")}
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[Diagnosis]:
         subject, total = f"words {self.model}", len(self.tried)
         for each in (each for each in self.tried if each.outcome in ("needlessly refused", "wrong")):
-            yield Finding(subject, "warning", f'{each.outcome}: "{each.text}": {each.answer}')
+            yield Diagnosis(subject, "warning", f'{each.outcome}: "{each.text}": {each.answer}')
         if self.error:
-            yield Finding(subject, "error", f"it stopped after {total} sentences: {self.error}")
+            yield Diagnosis(subject, "error", f"it stopped after {total} sentences: {self.error}")
             return
         right, wrong = self.count("right", "rightly refused"), self.count("wrong")
         is_good = right >= _MIN_RIGHT * total and wrong <= _MAX_WRONG * total
@@ -76,13 +76,13 @@ class WordsScore:
             f"({self.count('rightly refused')}); {self.count('needlessly refused')} were needlessly refused, "
             f"and {wrong} got a wrong rule"
         )
-        yield Finding(subject, "ok" if is_good else "warning", message)
+        yield Diagnosis(subject, "ok" if is_good else "warning", message)
 
 
-def load_sentences(*, held_out: bool) -> list[Case]:
+def load_sentences(*, held_out: bool) -> list[SampleSentence]:
     """All of them, or only the third that was held out."""
     entries = _document()["held_out"] if held_out else _document()["tuning"] + _document()["held_out"]
-    return [Case(entry["text"], _check(entry["rule"]) if "rule" in entry else None) for entry in entries]
+    return [SampleSentence(entry["text"], _check(entry["rule"]) if "rule" in entry else None) for entry in entries]
 
 
 def channels() -> dict[str, Channel]:
@@ -92,7 +92,7 @@ def channels() -> dict[str, Channel]:
     }
 
 
-async def score_model(name: str, settings: Model, cases: Iterable[Case]) -> WordsScore:
+async def score_model(name: str, settings: Model, cases: Iterable[SampleSentence]) -> WordsScore:
     connections = SharedHttpClient()
     trial = Trial(name, settings, connections, Clock())
 
@@ -106,7 +106,7 @@ async def score_model(name: str, settings: Model, cases: Iterable[Case]) -> Word
         await connections.close()
 
 
-async def score_words(model: str, ask: Ask, cases: Iterable[Case]) -> WordsScore:
+async def score_words(model: str, ask: Ask, cases: Iterable[SampleSentence]) -> WordsScore:
     score, home = WordsScore(model), Home((each for channel in channels().values() for each in channel.values()), "°C")
     for case in cases:
         try:
@@ -117,7 +117,7 @@ async def score_words(model: str, ask: Ask, cases: Iterable[Case]) -> WordsScore
     return score
 
 
-async def _try(case: Case, home: Home, ask: Ask) -> Tried:
+async def _try(case: SampleSentence, home: Home, ask: Ask) -> Tried:
     try:
         offered = define_check("offered", (await translate(case.text, home, ask)).definition)
     except (NoRule, UnusableReply) as error:

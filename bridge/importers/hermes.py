@@ -59,7 +59,7 @@ def read(path: Path, here: Destination) -> ImportSource:
 def _settings(home: Path | None) -> Record:
     try:
         path = home and first_file([home], "config.yaml")
-        document = read_file(path, str(path), largest=MAX_SETTINGS_BYTES) if path else None
+        document = read_file(path, str(path), max_bytes=MAX_SETTINGS_BYTES) if path else None
     except PartlyRead as error:  # a key that is set twice, which Hermes accepts
         document = error.document
     except ConfigError as error:

@@ -18,7 +18,7 @@ SECRETS_FILE = "secrets.yaml"
 
 
 @dataclass(frozen=True, slots=True)
-class Destination:
+class DefaultChannel:
     """The channel `default`."""
 
     key: str
@@ -35,7 +35,7 @@ class Answers:
     zigbee2mqtt: str | None = None
     homeassistant: str | None = None
     token: str | None = field(default=None, repr=False)
-    destination: Destination | None = None
+    destination: DefaultChannel | None = None
     temperature_unit: str = "C"
 
     @property
@@ -49,7 +49,7 @@ def with_scheme(address: str, scheme: str) -> str:
     return address if "://" in address else f"{scheme}://{address}"
 
 
-def ntfy_destination(topic_address: str) -> Destination:
+def ntfy_destination(topic_address: str) -> DefaultChannel:
     """From the address that ntfy's app shows, such as ntfy.sh/my-topic."""
     scheme, _, rest = with_scheme(topic_address, "https").partition("://")
     server, _, topic = rest.partition("/")
@@ -58,11 +58,11 @@ def ntfy_destination(topic_address: str) -> Destination:
     secure = "s" if scheme.lower().endswith("s") else ""
     # Without a mode, Apprise takes some names of servers for a topic on ntfy.sh.
     mode = "" if server.lower() == "ntfy.sh" else f"{'&' if '?' in topic else '?'}mode=private"
-    return Destination("url", f"ntfy{secure}://{rest.rstrip('/')}{mode}")
+    return DefaultChannel("url", f"ntfy{secure}://{rest.rstrip('/')}{mode}")
 
 
-def telegram_destination(bot_token: str, chat: str) -> Destination:
-    return Destination("url", f"tgram://{bot_token.strip()}/{{to}}", chat.strip())
+def telegram_destination(bot_token: str, chat: str) -> DefaultChannel:
+    return DefaultChannel("url", f"tgram://{bot_token.strip()}/{{to}}", chat.strip())
 
 
 def config_of(answers: Answers, path: Path) -> Config:
@@ -132,7 +132,7 @@ def _devices(answers: Answers) -> str:
     return f"# Where the bridge learns of your devices.\ndevices:\n{lines}" if lines else ""
 
 
-def _channel(destination: Destination | None, secrets: _Secrets) -> str:
+def _channel(destination: DefaultChannel | None, secrets: _Secrets) -> str:
     if destination is None:
         return ""
     address = secrets.tag_for(f"default_{destination.key}", destination.address)

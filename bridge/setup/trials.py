@@ -15,16 +15,16 @@ from bridge.homeassistant.diagnose import diagnose as diagnose_homeassistant
 from bridge.mqtt.client import connect
 from bridge.mqtt.message import Disconnected, Message
 from bridge.setup.answers import Answers, config_of
-from bridge.util.finding import Finding
+from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor
 from cron.run import new_id
 
-Trial = Callable[[Config], Coroutine[None, None, list[Finding]]]
+Trial = Callable[[Config], Coroutine[None, None, list[Diagnosis]]]
 
 _SECONDS_FOR_THE_LIST = 5
 
 
-def run_trial(trial: Trial, answers: Answers) -> list[Finding]:
+def run_trial(trial: Trial, answers: Answers) -> list[Diagnosis]:
     """In a folder of its own, so that a failed one leaves nothing behind."""
     with TemporaryDirectory() as folder:
         try:
@@ -33,28 +33,28 @@ def run_trial(trial: Trial, answers: Answers) -> list[Finding]:
             return findings_of(error)
         findings = asyncio.run(trial(config))
     redact = Redactor(config.secrets)
-    return [Finding(each.subject, each.status, redact(each.message), each.fix) for each in findings]
+    return [Diagnosis(each.subject, each.status, redact(each.message), each.fix) for each in findings]
 
 
-def findings_of(error: ConfigError) -> list[Finding]:
+def findings_of(error: ConfigError) -> list[Diagnosis]:
     """Without the file and the line, since there is no file yet."""
-    return [Finding(mistake.key or "that", "error", mistake.message) for mistake in error.mistakes]
+    return [Diagnosis(mistake.key or "that", "error", mistake.message) for mistake in error.mistakes]
 
 
-async def try_broker(config: Config, *, embedded_port: int | None) -> list[Finding]:
+async def try_broker(config: Config, *, embedded_port: int | None) -> list[Diagnosis]:
     """`embedded_port` is that of the embedded broker, if a bridge runs one now. It would pass, and then stop."""
     host, port = config.mqtt.address
     if config.mqtt.embedded:
-        return [Finding("broker", "ok", "the bridge will run one of its own, which serves this machine alone")]
+        return [Diagnosis("broker", "ok", "the bridge will run one of its own, which serves this machine alone")]
     if is_loopback(host) and port == embedded_port:
         fix = "Name the broker that your devices use."
-        return [Finding("broker", "error", "that is the bridge's own embedded broker, which would stop", fix)]
+        return [Diagnosis("broker", "error", "that is the bridge's own embedded broker, which would stop", fix)]
     [finding] = await diagnose_broker(config.mqtt, bridge_runs=False)
     fix = "Check that the broker runs at that address, and that this login may use it."
-    return [Finding(finding.subject, finding.status, finding.message, finding.fix and fix)]
+    return [Diagnosis(finding.subject, finding.status, finding.message, finding.fix and fix)]
 
 
-async def try_zigbee2mqtt(config: Config) -> list[Finding]:
+async def try_zigbee2mqtt(config: Config) -> list[Diagnosis]:
     topic, listed = f"{config.devices.zigbee2mqtt[0]}/bridge/devices", asyncio.Event()
 
     def receive(message: Message) -> None:
@@ -62,25 +62,27 @@ async def try_zigbee2mqtt(config: Config) -> list[Finding]:
             listed.set()
 
     if config.mqtt.embedded:
-        return [Finding("Zigbee2MQTT", "error", "it needs the broker that Zigbee2MQTT uses, and not the embedded one")]
+        return [
+            Diagnosis("Zigbee2MQTT", "error", "it needs the broker that Zigbee2MQTT uses, and not the embedded one")
+        ]
     try:
         async with connect(config.mqtt, receive, client_id=f"heartbeat2mqtt-{new_id()[:6]}") as client:
             await client.subscribe({topic: 1})
             with suppress(TimeoutError):
                 await asyncio.wait_for(listed.wait(), _SECONDS_FOR_THE_LIST)
     except Disconnected as error:
-        return [Finding("Zigbee2MQTT", "error", f"the broker: {error}")]
+        return [Diagnosis("Zigbee2MQTT", "error", f"the broker: {error}")]
     if listed.is_set():
-        return [Finding("Zigbee2MQTT", "ok", "it has a list of devices")]
+        return [Diagnosis("Zigbee2MQTT", "ok", "it has a list of devices")]
     fix = "Check that Zigbee2MQTT runs and uses this broker. Its base topic is in its settings, under MQTT."
-    return [Finding("Zigbee2MQTT", "error", f"there is no list of devices on {topic}", fix)]
+    return [Diagnosis("Zigbee2MQTT", "error", f"there is no list of devices on {topic}", fix)]
 
 
-async def try_homeassistant(config: Config) -> list[Finding]:
+async def try_homeassistant(config: Config) -> list[Diagnosis]:
     return await diagnose_homeassistant(config)
 
 
-async def try_destination(config: Config) -> list[Finding]:
+async def try_destination(config: Config) -> list[Diagnosis]:
     fix = "Check the address, its token and the recipient, and that the service can be reached from here."
     findings = await diagnose_channels(config, send_test=True)
-    return [Finding("messages", each.status, each.message, each.fix and fix) for each in findings]
+    return [Diagnosis("messages", each.status, each.message, each.fix and fix) for each in findings]

@@ -30,7 +30,7 @@ from heartbeat.judging.answer import Answer
 from heartbeat.suggestions.suggestion import Draft
 from heartbeat.suggestions.words.home import Home
 from heartbeat.suggestions.words.refusal import NoRule
-from heartbeat.suggestions.words.translate import Rule, translate
+from heartbeat.suggestions.words.translate import TranslatedRule, translate
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ _OF_THE_MODEL = ("id", "prompt", "interval", "recheck", "history", "for_each", "
 
 
 @dataclass(slots=True)
-class Outcome:
+class ChecklistOutcome:
     drafts: list[Draft] = field(default_factory=list)
     refused: list[tuple[Item, str]] = field(default_factory=list)
     replaced: list[dict[str, Any]] = field(default_factory=list)
@@ -86,7 +86,7 @@ class ChecklistSuggestions:
     async def stop(self) -> None:
         """Its loop ends with the other tasks."""
 
-    async def suggest(self) -> Outcome:
+    async def suggest(self) -> ChecklistOutcome:
         async with self._turn:
             checklist = self._loader.main_checklist
             if checklist is None or not (checklist.items or checklist.replaced):
@@ -96,8 +96,8 @@ class ChecklistSuggestions:
                 del self._answers[gone]
             return outcome
 
-    async def _suggest_for(self, checklist: Definitions) -> Outcome:
-        outcome, devices = Outcome(replaced=replaced_lines(checklist)), await self._translator.home()
+    async def _suggest_for(self, checklist: Definitions) -> ChecklistOutcome:
+        outcome, devices = ChecklistOutcome(replaced=replaced_lines(checklist)), await self._translator.home()
         prose_share = self._savings.share_of_a_line([item.text for item in checklist.items if not item.entry])
         down = ""
         for number, item in enumerate(checklist.items):
@@ -167,7 +167,7 @@ class ChecklistSuggestions:
                 logged = set(lines)
 
 
-def _definition(rule: Rule, item: Item) -> dict[str, Any]:
+def _definition(rule: TranslatedRule, item: Item) -> dict[str, Any]:
     """An entry keeps its name, its watches and its way of telling."""
     entry: Mapping[str, Any] = from_json(to_json(item.entry))
     definition = rule.definition | {key: value for key, value in entry.items() if key not in _OF_THE_MODEL}
@@ -177,7 +177,7 @@ def _definition(rule: Rule, item: Item) -> dict[str, Any]:
     return definition | {"replaces": item.wording}
 
 
-def _log_lines(outcome: Outcome) -> list[str]:
+def _log_lines(outcome: ChecklistOutcome) -> list[str]:
     lines = [f"A line of the checklist can be a rule; see `suggestion list` for {each.id}" for each in outcome.drafts]
     return lines + [
         f"Line {item.lines[0]} of the checklist stays with the model: {why}" for item, why in outcome.refused

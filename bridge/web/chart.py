@@ -18,7 +18,7 @@ _ENDS = ("resolved", "dismissed")
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class ChartBand:
     """None at either end means that it reaches past the chart."""
 
     start: str | None
@@ -64,37 +64,37 @@ class Chart:
     gaps: list[Band]
 
 
-def spans_of_backtest(result: Data) -> list[Span]:
-    notices = [Span(each["time"], each["time"]) for each in result["notices"]]
-    return [*(Span(each["opened"], each["resolved"]) for each in result["alerts"]), *notices]
+def spans_of_backtest(result: Data) -> list[ChartBand]:
+    notices = [ChartBand(each["time"], each["time"]) for each in result["notices"]]
+    return [*(ChartBand(each["opened"], each["resolved"]) for each in result["alerts"]), *notices]
 
 
-def spans_of_history(events: Sequence[Data], open_alerts: Iterable[Data], only_key: str | None) -> list[Span]:
+def spans_of_history(events: Sequence[Data], open_alerts: Iterable[Data], only_key: str | None) -> list[ChartBand]:
     """The events come newest first."""
-    spans = [Span(each["since"], None) for each in open_alerts if only_key in (None, each["key"])]
+    spans = [ChartBand(each["since"], None) for each in open_alerts if only_key in (None, each["key"])]
     ends: dict[str, str] = {}
     for event in (each for each in events if only_key in (None, each["key"])):
         if event["event"] in _ENDS:
             ends[event["key"]] = event["time"]
         elif event["event"] == "opened" and event["key"] in ends:
-            spans.append(Span(event["time"], ends.pop(event["key"])))
+            spans.append(ChartBand(event["time"], ends.pop(event["key"])))
         elif event["event"] == "noticed":
-            spans.append(Span(event["time"], event["time"]))
-    return [*spans, *(Span(None, end) for end in ends.values())]
+            spans.append(ChartBand(event["time"], event["time"]))
+    return [*spans, *(ChartBand(None, end) for end in ends.values())]
 
 
-def charts_of(data: Data, alerts: Sequence[Span], zone: tzinfo) -> list[Chart]:
+def charts_of(data: Data, alerts: Sequence[ChartBand], zone: tzinfo) -> list[Chart]:
     return [_chart(watch, data["to"], alerts, zone) for watch in data["watches"] if watch["series"]]
 
 
-def _chart(watch: Data, end: str, alerts: Sequence[Span], zone: tzinfo) -> Chart:
+def _chart(watch: Data, end: str, alerts: Sequence[ChartBand], zone: tzinfo) -> Chart:
     states, thresholds = watch["states"], [] if watch["states"] else watch["thresholds"]
     seen = [value for series in watch["series"] for point in series["points"] if point for value in point]
     marks = dict(enumerate(states)) or {value: f"{value:.6g}" for value in (min(seen), max(seen))}
     scale = _Scale(min([*marks, *thresholds]), max([*marks, *thresholds]))
     limits = [Level(scale.top(value), f"{value:.6g}") for value in thresholds]
     ticks = [Level(scale.top(value), label) for value, label in marks.items()]
-    gaps = [Span(*gap) for series in watch["series"] for gap in series["gaps"]]
+    gaps = [ChartBand(*gap) for series in watch["series"] for gap in series["gaps"]]
     return Chart(
         name=watch["name"],
         start=watch["from"],
@@ -154,7 +154,7 @@ def _path(points: Sequence[Sequence[float] | None], scale: _Scale) -> str:
     return "".join(shapes)
 
 
-def _bands(spans: Iterable[Span], start: str, end: str) -> list[Band]:
+def _bands(spans: Iterable[ChartBand], start: str, end: str) -> list[Band]:
     """Those that overlap become one."""
     bands: list[Band] = []
     for left, right in sorted(_places(spans, start, end)):
@@ -166,7 +166,7 @@ def _bands(spans: Iterable[Span], start: str, end: str) -> list[Band]:
     return bands
 
 
-def _places(spans: Iterable[Span], start: str, end: str) -> Iterator[tuple[float, float]]:
+def _places(spans: Iterable[ChartBand], start: str, end: str) -> Iterator[tuple[float, float]]:
     first, last = datetime.fromisoformat(start), datetime.fromisoformat(end)
 
     def place(time: str) -> float:

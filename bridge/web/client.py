@@ -12,7 +12,7 @@ Fields = Mapping[str, str]
 """Those of a query or a form."""
 
 
-class Client:
+class OperationsClient:
     def __init__(self, clock: Clock, current_config: CurrentConfig, operations: Operations) -> None:
         self._clock = clock
         self._current_config = current_config

@@ -31,14 +31,14 @@ class Field:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class EditableLine:
     key: str
     label: str
     before: str
     fields: list[Field]
 
 
-def lines_of(definition: Data) -> list[Line]:
+def lines_of(definition: Data) -> list[EditableLine]:
     """A rule that holds a secret is left out, since what is shown of it could not be written back."""
     lines = []
     for key, label in _RULES.items():
@@ -50,11 +50,11 @@ def lines_of(definition: Data) -> list[Line]:
                 Field(f"{key}.{index}", found[0], source[found.end() : end])
                 for index, (found, end) in enumerate(zip(numbers, ends, strict=True))
             ]
-            lines.append(Line(key, label, source[: numbers[0].start()], fields))
+            lines.append(EditableLine(key, label, source[: numbers[0].start()], fields))
     for key, label in _WAITS.items():
         is_offered = key in definition or (key == "for" and definition.get("tell") != "each")
         if definition.get("when") and is_offered and HIDDEN not in str(definition.get(key)):
-            lines.append(Line(key, label, "", [Field(key, _wait(definition.get(key)))]))
+            lines.append(EditableLine(key, label, "", [Field(key, _wait(definition.get(key)))]))
     return lines
 
 

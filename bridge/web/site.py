@@ -16,16 +16,16 @@ from starlette.routing import Route
 from bridge.config.current import CurrentConfig
 from bridge.config.web import WebSettings
 from bridge.operations.table import Operations, RequestError
-from bridge.web.actions import ACTIONS, Action
-from bridge.web.client import Client, Fields
+from bridge.web.actions import ACTIONS, FormAction
+from bridge.web.client import Fields, OperationsClient
 from bridge.web.guards import Guards
+from bridge.web.logins import SESSION_LENGTH, Logins, TooManyTries
 from bridge.web.rendering import Page, Renderer
 from bridge.web.server import Server
-from bridge.web.sessions import SESSION_LENGTH, Sessions, TooManyTries
 from bridge.web.views import check, devices, jobs, now, suggestions
 from cron.clock import Clock
 
-View = Callable[[Client, Fields], Awaitable[Page]]
+View = Callable[[OperationsClient, Fields], Awaitable[Page]]
 
 VIEWS: dict[str, View] = {
     "": now.show,
@@ -51,26 +51,28 @@ def build_server(
     supervisor: str | None,
 ) -> Server:
     """Under ingress, Home Assistant has signed the user in."""
-    sessions = Sessions(clock, settings.password, session_key) if settings.password and not supervisor else None
-    renderer = Renderer(clock, current_config, has_password=sessions is not None)
+    logins = Logins(clock, settings.password, session_key) if settings.password and not supervisor else None
+    renderer = Renderer(clock, current_config, has_password=logins is not None)
     # A browser shares its cookies among all ports of a host.
-    site = Site(Client(clock, current_config, operations), renderer, sessions, f"heartbeat2mqtt_{settings.port}")
+    site = Site(
+        OperationsClient(clock, current_config, operations), renderer, logins, f"heartbeat2mqtt_{settings.port}"
+    )
     return Server(clock, Guards(site.app(), settings, ingress=supervisor is not None), supervisor)
 
 
 class Site:
-    def __init__(self, client: Client, renderer: Renderer, sessions: Sessions | None, cookie_name: str) -> None:
+    def __init__(self, client: OperationsClient, renderer: Renderer, logins: Logins | None, cookie_name: str) -> None:
         self._client = client
         self._renderer = renderer
-        self._sessions = sessions
+        self._logins = logins
         self._cookie_name = cookie_name
 
     def app(self) -> Starlette:
         routes = [Route(f"/{name}", partial(_file, name)) for name in _FILES]
         routes += [Route(f"/{name}", partial(self._show, view)) for name, view in VIEWS.items()]
         routes += [Route(f"/{name}", partial(self._act, action), methods=["POST"]) for name, action in ACTIONS.items()]
-        if self._sessions:
-            routes.append(Route("/sign-in", partial(self._sign_in, self._sessions), methods=["POST"]))
+        if self._logins:
+            routes.append(Route("/sign-in", partial(self._sign_in, self._logins), methods=["POST"]))
             routes.append(Route("/sign-out", self._sign_out, methods=["POST"]))
         app = Starlette(routes=routes)
         app.router.redirect_slashes = False
@@ -84,7 +86,7 @@ class Site:
         except RequestError as error:
             return await self._error(request, error)
 
-    async def _act(self, action: Action, request: Request) -> Response:
+    async def _act(self, action: FormAction, request: Request) -> Response:
         if not self._is_signed_in(request):
             return await self._sign_in_form(None, 401)
         try:
@@ -101,12 +103,12 @@ class Site:
         return HTMLResponse(await self._renderer.render(Page("error", {"message": message})), status)
 
     def _is_signed_in(self, request: Request) -> bool:
-        return self._sessions is None or self._sessions.is_valid(request.cookies.get(self._cookie_name, ""))
+        return self._logins is None or self._logins.is_valid(request.cookies.get(self._cookie_name, ""))
 
-    async def _sign_in(self, sessions: Sessions, request: Request) -> Response:
+    async def _sign_in(self, logins: Logins, request: Request) -> Response:
         form = await _form(request)
         try:
-            cookie = sessions.sign_in(form.get("password", ""), request.client.host if request.client else "")
+            cookie = logins.sign_in(form.get("password", ""), request.client.host if request.client else "")
         except TooManyTries as error:
             return await self._sign_in_form(str(error), 429)
         if cookie is None:

@@ -103,12 +103,12 @@ class Scope:
         """For a prompt: one value a line, with its age."""
         return "\n".join(self._line(name, key, sample) for name, key, sample in self.samples())
 
-    def summary(self, longest: int = 300) -> str:
+    def summary(self, max_length: int = 300) -> str:
         """For a sentence: the values without their ages."""
         named = ((s.label if key and self.watches[name].type else key or name, s) for name, key, s in self.samples())
         parts = (f"{name} is {'unknown' if sample.problem else _shown(sample)}" for name, sample in named)
         text = ", ".join(parts)
-        return text if len(text) <= longest else f"{text[:longest]}…"
+        return text if len(text) <= max_length else f"{text[:max_length]}…"
 
     def _line(self, name: str, key: str | None, sample: Sample) -> str:
         label = f"{name}[{key}]" if key else name

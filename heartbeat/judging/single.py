@@ -37,7 +37,7 @@ def can_be_asked_alone(question: Question) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class CallSubject:
     """What one call is about: a check, or one of its members. The form has room for only one problem."""
 
     question: Question
@@ -45,8 +45,8 @@ class Part:
     values: str
 
 
-def parts_of(questions: Sequence[Question]) -> list[Part]:
-    return [Part(each, key, values) for each in questions for key, values in each.members or [("", each.values)]]
+def parts_of(questions: Sequence[Question]) -> list[CallSubject]:
+    return [CallSubject(each, key, values) for each in questions for key, values in each.members or [("", each.values)]]
 
 
 def task_text(question: Question) -> str:
@@ -54,7 +54,7 @@ def task_text(question: Question) -> str:
     return f"{question.name}: {question.prompt.strip()}"
 
 
-def read_answer(answer: Mapping[str, Any] | None, part: Part) -> list[Verdict]:
+def read_answer(answer: Mapping[str, Any] | None, part: CallSubject) -> list[Verdict]:
     given, question = answer or {}, part.question
     entry = {"status": _STATUSES.get(given.get("conclusion", ""), "unknown"), "message": given.get("finding")}
     verdict = replace(read_verdict(entry, question), key=part.key)

@@ -11,7 +11,7 @@ from cron.duration import parse_duration
 from heartbeat.expressions.expression import Expression
 from heartbeat.expressions.jinja import nodes, parse_expression
 from heartbeat.expressions.syntax import called, constant, source_of, walk
-from heartbeat.suggestions.subjects import Subject
+from heartbeat.suggestions.subjects import SubjectWords
 from heartbeat.suggestions.wording import duration_words, list_words, number_words, without_one
 
 _LEVELS = {"gt": "above", "gteq": "at least", "lt": "below", "lteq": "at most", "eq": "", "ne": "not"}
@@ -47,7 +47,7 @@ class _Quantity:
 
 
 class ConditionWords:
-    def __init__(self, subjects: Mapping[str, Subject]) -> None:
+    def __init__(self, subjects: Mapping[str, SubjectWords]) -> None:
         self._subjects = subjects
         self.quoted_names: set[str] = set()
         """Those that stand in a quoted part, and so need explaining."""
@@ -160,7 +160,7 @@ class ConditionWords:
                 return _Quantity(f"{_literal_words(node.left)} times {quantity.noun}", quantity.unit)
         raise _NoPhrase
 
-    def _subject(self, node: nodes.Node | None) -> Subject:
+    def _subject(self, node: nodes.Node | None) -> SubjectWords:
         if isinstance(node, nodes.Name) and node.name in self._subjects:
             return self._subjects[node.name]
         raise _NoPhrase

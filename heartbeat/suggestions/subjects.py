@@ -33,7 +33,7 @@ _MEMBERS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class SubjectWords:
     noun: str
     """Such as "the temperature of Freezer"."""
     owner: str
@@ -48,7 +48,7 @@ class Subject:
         return f"{self.noun} is {'true' if truth else 'false'}"
 
 
-def subjects_of(check: Check, names: Mapping[str, str], temperature_unit: str) -> dict[str, Subject]:
+def subjects_of(check: Check, names: Mapping[str, str], temperature_unit: str) -> dict[str, SubjectWords]:
     """Of each name that stands for one value."""
     subjects = {
         name: _subject(watch, source_words(watch, names), temperature_unit)
@@ -81,11 +81,11 @@ def _narrowing(watch: Watch) -> str:
     return f"{narrowing} in the same area" if watch.same_area else narrowing
 
 
-def _subject(watch: Watch, owner: str | None, temperature_unit: str) -> Subject:
+def _subject(watch: Watch, owner: str | None, temperature_unit: str) -> SubjectWords:
     """Without an owner it is a member of `for_each`."""
     kind = watch.type or ""
     quantity = _QUANTITIES.get(kind, watch.field)
     member_noun = f"its {quantity or 'value'}"
     own_noun = f"the {quantity} of {owner}" if quantity else owner
     unit = temperature_unit if kind == "temperature" else _UNITS.get(kind, "")
-    return Subject(own_noun if owner and own_noun else member_noun, owner or "it", unit, STATES.get(kind))
+    return SubjectWords(own_noun if owner and own_noun else member_noun, owner or "it", unit, STATES.get(kind))

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import click
 
 from bridge.cli.output import printable
-from bridge.util.finding import Finding
+from bridge.util.diagnosis import Diagnosis
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 
-def show_findings(findings: Sequence[Finding]) -> bool:
+def show_findings(findings: Sequence[Diagnosis]) -> bool:
     """Whether it works."""
     for finding in findings:
         status = click.style(finding.status, fg=_COLOURS[finding.status])

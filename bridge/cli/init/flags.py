@@ -6,7 +6,7 @@ import click
 
 from bridge.cli.init.findings import show_findings
 from bridge.homeassistant.phones import phones_url
-from bridge.setup.answers import Answers, Destination, ntfy_destination, with_scheme
+from bridge.setup.answers import Answers, DefaultChannel, ntfy_destination, with_scheme
 from bridge.setup.trials import Trial, run_trial, try_destination, try_homeassistant, try_zigbee2mqtt
 
 
@@ -63,11 +63,11 @@ def _check_combination(flags: Flags) -> None:
         raise click.UsageError("--accept-essentials needs devices, from --zigbee2mqtt or --homeassistant.")
 
 
-def _destination(flags: Flags, answers: Answers) -> Destination | None:
+def _destination(flags: Flags, answers: Answers) -> DefaultChannel | None:
     if flags.ntfy:
         return ntfy_destination(flags.ntfy)
     if flags.phones:
-        return Destination("url", phones_url(answers.homeassistant or "", answers.token or ""))
+        return DefaultChannel("url", phones_url(answers.homeassistant or "", answers.token or ""))
     if flags.webhook:
-        return Destination("webhook", flags.webhook)
-    return Destination("url", flags.notify) if flags.notify else None
+        return DefaultChannel("webhook", flags.webhook)
+    return DefaultChannel("url", flags.notify) if flags.notify else None

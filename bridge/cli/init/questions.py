@@ -12,7 +12,7 @@ from bridge.homeassistant.phones import phones_url
 from bridge.setup.answers import (
     EMBEDDED_BROKER,
     Answers,
-    Destination,
+    DefaultChannel,
     ntfy_destination,
     telegram_destination,
     with_scheme,
@@ -85,11 +85,11 @@ class Questions:
         return self._take(answers, try_homeassistant)
 
     def _ask_for_destination(self) -> bool:
-        ways: dict[str, Callable[[], Destination | None]] = {
+        ways: dict[str, Callable[[], DefaultChannel | None]] = {
             "ntfy, a free app for your phone": self._ntfy,
             "Telegram": lambda: telegram_destination(_secret("Your bot's token"), _text("The chat's id")),
-            "Another service, by its Apprise URL": lambda: Destination("url", _secret("Its URL")),
-            "A webhook": lambda: Destination("webhook", _secret("Its URL")),
+            "Another service, by its Apprise URL": lambda: DefaultChannel("url", _secret("Its URL")),
+            "A webhook": lambda: DefaultChannel("webhook", _secret("Its URL")),
             "Only to MQTT for now": lambda: None,
         }
         if self._answers.homeassistant:
@@ -105,12 +105,12 @@ class Questions:
             self._answers = answers
         return works
 
-    def _ntfy(self) -> Destination:
+    def _ntfy(self) -> DefaultChannel:
         click.echo("Subscribe to a topic in the ntfy app first. A test message is sent to it next.")
         return ntfy_destination(_text("The topic's address", self._ntfy_topic))
 
-    def _phones(self) -> Destination:
-        return Destination("url", phones_url(self._answers.homeassistant or "", self._answers.token or ""))
+    def _phones(self) -> DefaultChannel:
+        return DefaultChannel("url", phones_url(self._answers.homeassistant or "", self._answers.token or ""))
 
 
 def _heading(text: str) -> None:

@@ -3,7 +3,7 @@
 from bridge.config.document import dump_yaml
 from bridge.operations.table import Data, RequestError
 from bridge.web.chart import charts_of, spans_of_backtest, spans_of_history
-from bridge.web.client import Client, Fields
+from bridge.web.client import Fields, OperationsClient
 from bridge.web.numbers import changes_of, lines_of, version_of
 from bridge.web.rendering import Page
 
@@ -12,7 +12,7 @@ MAX_SHOWN_VALUES = 200
 MAX_SHOWN_EVENTS = 30
 
 
-async def show(client: Client, query: Fields) -> Page:
+async def show(client: OperationsClient, query: Fields) -> Page:
     check = await client.ask("check/get", id=query.get("id"))
     definition, key = check["definition"] or {}, query.get("key") or None
     context: Data = {
@@ -39,7 +39,7 @@ async def show(client: Client, query: Fields) -> Page:
     return Page("check", context)
 
 
-async def show_chart(client: Client, query: Fields) -> Page:
+async def show_chart(client: OperationsClient, query: Fields) -> Page:
     check_id, key = query.get("id"), query.get("key") or None
     data = await client.ask("check/chart", id=check_id, key=key, since=_span(query))
     events = (await client.ask("alert/history", id=check_id, since=_span(query)))["events"]
@@ -48,7 +48,7 @@ async def show_chart(client: Client, query: Fields) -> Page:
     return Page("chart", {"charts": charts, "data": data})
 
 
-async def show_backtest(client: Client, query: Fields) -> Page:
+async def show_backtest(client: OperationsClient, query: Fields) -> Page:
     check = await client.ask("check/get", id=query.get("id"))
     changed = (check["definition"] or {}) | changes_of(check["definition"] or {}, query)
     data = await client.ask("check/chart", definition=changed | {"id": check["id"]}, since=_span(query), backtest=True)
@@ -56,7 +56,7 @@ async def show_backtest(client: Client, query: Fields) -> Page:
     return Page("backtest", {"charts": charts, "data": data})
 
 
-async def save_numbers(client: Client, form: Fields) -> Data:
+async def save_numbers(client: OperationsClient, form: Fields) -> Data:
     check = await client.ask("check/get", id=form.get("id"))
     if not (changes := changes_of(check["definition"] or {}, form)):
         raise RequestError("no number has been changed")

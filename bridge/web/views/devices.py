@@ -1,13 +1,13 @@
 """Devices: what each measures, when it was heard, and what no check covers."""
 
-from bridge.web.client import Client, Fields
+from bridge.web.client import Fields, OperationsClient
 from bridge.web.paging import Paging
 from bridge.web.rendering import Page
 
 _DEVICES_PER_PAGE = 100
 
 
-async def show(client: Client, query: Fields) -> Page:
+async def show(client: OperationsClient, query: Fields) -> Page:
     listed = await client.ask("device/list")
     devices = sorted(listed["devices"], key=lambda device: device["online"] is True)
     paging = Paging.of(query, len(devices), _DEVICES_PER_PAGE)

@@ -1,7 +1,7 @@
 """Jobs: their next and last runs, and the tokens of today."""
 
 from bridge.operations.table import Data, RequestError
-from bridge.web.client import Client, Fields
+from bridge.web.client import Fields, OperationsClient
 from bridge.web.paging import Paging
 from bridge.web.rendering import Page
 
@@ -9,7 +9,7 @@ _JOBS_PER_PAGE = 25
 _RUNS_PER_JOB = 3
 
 
-async def show(client: Client, query: Fields) -> Page:
+async def show(client: OperationsClient, query: Fields) -> Page:
     total = (await client.ask("job/list", limit=0))["total"]
     paging = Paging.of(query, total, _JOBS_PER_PAGE)
     jobs = (await client.ask("job/list", offset=paging.start, limit=paging.size))["jobs"]
@@ -23,7 +23,7 @@ async def show(client: Client, query: Fields) -> Page:
     return Page("jobs", context)
 
 
-async def _runs(client: Client, job_id: str) -> list[Data]:
+async def _runs(client: OperationsClient, job_id: str) -> list[Data]:
     try:
         return list((await client.ask("job/history", id=job_id, limit=_RUNS_PER_JOB))["runs"])
     except RequestError as error:

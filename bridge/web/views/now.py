@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bridge.operations.table import Data
-from bridge.web.client import Client, Fields
+from bridge.web.client import Fields, OperationsClient
 from bridge.web.rendering import Page, count
 
 MAX_SHOWN_ALERTS = 100
@@ -24,7 +24,7 @@ class OpenAlert:
         return rank, seen_to, -datetime.fromisoformat(self.alert["since"]).timestamp()
 
 
-async def show(client: Client, query: Fields) -> Page:
+async def show(client: OperationsClient, query: Fields) -> Page:
     problems = (await client.ask("bridge/problems"))["problems"]
     listed = await client.ask("check/list")
     checks = sorted(listed["checks"], key=lambda check: check["name"].casefold())
@@ -83,13 +83,13 @@ def _sight(checks: list[Data], devices: list[Data]) -> str:
     return f"The bridge sees {of_all}, and runs {running}."
 
 
-async def _paused_heartbeats(client: Client, checks: list[Data]) -> list[Data]:
+async def _paused_heartbeats(client: OperationsClient, checks: list[Data]) -> list[Data]:
     """Their judged checks keep the last verdict, however old it is."""
     jobs = [await client.ask("job/get", id=job_id) for job_id in sorted({check["job"] for check in checks})]
     return [job for job in jobs if job["paused"]]
 
 
-async def _failed_jobs(client: Client) -> list[Data]:
+async def _failed_jobs(client: OperationsClient) -> list[Data]:
     """Those that are to run again. Pausing one says that the owner knows."""
     jobs = (await client.ask("job/list", last_status="error"))["jobs"]
     return [job for job in jobs if job["state"] in ("scheduled", "running")]

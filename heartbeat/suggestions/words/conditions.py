@@ -41,7 +41,7 @@ _UNCLEAR = "when do you want to be told? Say it like 'Tell me if the garage is o
 
 
 @dataclass(frozen=True, slots=True)
-class Condition:
+class Trigger:
     """When the owner is told."""
 
     subject: Subject
@@ -57,7 +57,7 @@ class Condition:
     thresholds: Thresholds = field(default_factory=Thresholds)
 
 
-def conditions_of(clause: Clause, home: Home) -> list[Condition]:
+def conditions_of(clause: Clause, home: Home) -> list[Trigger]:
     """There are two where the words leave open whether they say a wish or an alarm."""
     subject = subject_of(clause, home)
     found = [
@@ -67,7 +67,7 @@ def conditions_of(clause: Clause, home: Home) -> list[Condition]:
     return found
 
 
-def _refuse_likely_fahrenheit(condition: Condition, clause: Clause, unit: TemperatureUnit) -> None:
+def _refuse_likely_fahrenheit(condition: Trigger, clause: Clause, unit: TemperatureUnit) -> None:
     """A fridge that must reach 40 °C before it is told of is not watched at all."""
     if condition.subject.type != "temperature" or unit != "°C" or not condition.limits:
         return
@@ -103,7 +103,7 @@ def _alarming_state(kind: Kind) -> bool:
     return kind != "online"
 
 
-def _condition(clause: Clause, subject: Subject, is_wish: bool, home: Home) -> Condition:
+def _condition(clause: Clause, subject: Subject, is_wish: bool, home: Home) -> Trigger:
     words = UnusedWords(clause)
     words.take("name", "type", "any", "all", "none", "not", "never")
     as_said = _is_negated(clause) == is_wish
@@ -128,48 +128,48 @@ def _condition(clause: Clause, subject: Subject, is_wish: bool, home: Home) -> C
     return condition
 
 
-def _finished(words: UnusedWords, clause: Clause, subject: Subject, home: Home) -> Condition:
+def _finished(words: UnusedWords, clause: Clause, subject: Subject, home: Home) -> Trigger:
     words.take("finished")
     words.finish()
     is_machine = {token.detail for token in clause.only("name")} & {"washer", "dryer", "dishwasher"}
     if not is_machine or subject.is_group or clause.mood == "wish" or _is_negated(clause):
         raise NoRule("a rule can tell when one washer, dryer or dishwasher has finished; of others, say it by power")
-    return Condition(subject, "finished", thresholds=home.thresholds.get(subject.device, Thresholds()))
+    return Trigger(subject, "finished", thresholds=home.thresholds.get(subject.device, Thresholds()))
 
 
-def _silence(words: UnusedWords, subject: Subject, as_said: bool) -> Condition:
+def _silence(words: UnusedWords, subject: Subject, as_said: bool) -> Trigger:
     words.take("silent", "within")
     if not as_said or (subject.type == "online" and words.peek("duration")):
         raise NoRule(_UNCLEAR)
     if subject.type == "online":
-        return Condition(subject, "state", state=False)
-    return Condition(subject, "silent", span=_length(words))
+        return Trigger(subject, "state", state=False)
+    return Trigger(subject, "silent", span=_length(words))
 
 
-def _of_state(words: UnusedWords, subject: Subject, as_said: bool) -> Condition:
+def _of_state(words: UnusedWords, subject: Subject, as_said: bool) -> Trigger:
     state = not words.take("off")
     if subject.type == "battery_low" and {token.detail for token in words.take("compare")} != {"<"}:
         raise NoRule("what about the battery? Say that it is low, or below how many percent")
     if not (count := words.next("count")):
-        return Condition(subject, "state", state=state == as_said)
+        return Trigger(subject, "state", state=state == as_said)
     words.take("within")
     operator = count.operator if count.operator in _OPPOSITES else ">="
     operator = operator if as_said else _OPPOSITES[operator]
     span = _span(words)
     if span == "today" and operator.startswith("<"):
         raise NoRule("that would be true each midnight; give a length, as in 'in 24 hours'")
-    return Condition(
+    return Trigger(
         subject, "state", state, over_span="count", span=span, count=count.token.number, count_operator=operator
     )
 
 
-def _of_number(words: UnusedWords, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
+def _of_number(words: UnusedWords, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Trigger:
     levels, moves = words.peek("level"), {token.tag for token in words.take("rise", "fall", "change")}
     if words.take("usual"):
         return _against_usual(words, subject, as_said, unit)
     if not levels and moves == {"change"} and not as_said:
         words.take("within")
-        return Condition(subject, "unchanged", span=_length(words))
+        return Trigger(subject, "unchanged", span=_length(words))
     if not levels:
         raise NoRule(f"at which {subject.type} do you want to be told? Give a number")
     if len(levels) == 2:
@@ -192,7 +192,7 @@ def _is_amount(words: UnusedWords, level: Quantity, moves: set[str]) -> bool:
     return not level.operator or (is_more and ("fall" in moves or level.is_difference or words.has("within")))
 
 
-def _limit(words: UnusedWords, subject: Subject, moves: set[str], as_said: bool, unit: TemperatureUnit) -> Condition:
+def _limit(words: UnusedWords, subject: Subject, moves: set[str], as_said: bool, unit: TemperatureUnit) -> Trigger:
     level = words.next("level")
     assert level
     words.take("at", "to")
@@ -204,10 +204,10 @@ def _limit(words: UnusedWords, subject: Subject, moves: set[str], as_said: bool,
     if not operator:
         raise NoRule(f"do you mean above or below {level.token.text}?")
     limit = _number(level.token, subject, unit, unit)
-    return Condition(subject, "limit", operator=operator if as_said else _OPPOSITES[operator], limits=(limit,))
+    return Trigger(subject, "limit", operator=operator if as_said else _OPPOSITES[operator], limits=(limit,))
 
 
-def _range(words: UnusedWords, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
+def _range(words: UnusedWords, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Trigger:
     first, second = words.next("level"), words.next("level")
     assert first and second
     if first.operator or second.operator or not words.take("to"):
@@ -220,32 +220,32 @@ def _range(words: UnusedWords, subject: Subject, as_said: bool, unit: Temperatur
         for each in (first, second)
     ]
     limits = sorted(_number(end, subject, unit, unit) for end in ends)
-    return Condition(subject, "between" if is_inside else "outside", limits=tuple(limits))
+    return Trigger(subject, "between" if is_inside else "outside", limits=tuple(limits))
 
 
-def _change(words: UnusedWords, subject: Subject, moves: set[str], as_said: bool, unit: TemperatureUnit) -> Condition:
+def _change(words: UnusedWords, subject: Subject, moves: set[str], as_said: bool, unit: TemperatureUnit) -> Trigger:
     level = words.next("level")
     assert level
     words.take("within", "at")
     if not as_said or len(moves) > 1 or level.operator not in ("", ">", ">=") or level.token.number <= 0:
         raise NoRule("say a change like 'Tell me if it drops by more than 3 degrees within 10 minutes'")
     test: Test = "rises" if "rise" in moves else "falls" if "fall" in moves else "changes"
-    return Condition(
+    return Trigger(
         subject, test, operator=level.operator or ">=", limits=(_amount(level.token, subject, unit),), span=_span(words)
     )
 
 
-def _against_usual(words: UnusedWords, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Condition:
+def _against_usual(words: UnusedWords, subject: Subject, as_said: bool, unit: TemperatureUnit) -> Trigger:
     if (level := words.next("level")) and as_said and level.operator in ("<", ">") and level.token.number > 0:
         words.take("by")
-        return Condition(subject, "from usual", operator=level.operator, limits=(_amount(level.token, subject, unit),))
+        return Trigger(subject, "from usual", operator=level.operator, limits=(_amount(level.token, subject, unit),))
     factor = None if level else words.next("count")
     if not factor or not as_said or factor.operator not in ("", ">", ">=") or subject.type == "temperature":
         raise NoRule("how far from the usual? Say it like 'twice the usual power' or '5 degrees warmer than usual'")
-    return Condition(subject, "usual", operator=factor.operator or ">=", limits=(factor.token.number,))
+    return Trigger(subject, "usual", operator=factor.operator or ">=", limits=(factor.token.number,))
 
 
-def _with_duration(words: UnusedWords, condition: Condition) -> Condition:
+def _with_duration(words: UnusedWords, condition: Trigger) -> Trigger:
     condition = replace(condition, lasting=_length(words))
     if not (words.take("total") or words.peek("duration") or words.has("today")):
         return condition
@@ -293,7 +293,7 @@ def _number(level: Token, subject: Subject, wanted: TemperatureUnit, home_unit: 
     return convert(kind, level.number, unit, wanted) if unit else level.number
 
 
-def _checked(condition: Condition, clause: Clause) -> Condition:
+def _checked(condition: Trigger, clause: Clause) -> Trigger:
     kind = condition.subject.type
     is_calm = condition.test == "state" and condition.state != _alarming_state(kind)
     if is_calm and kind in (*SAFETY_TYPES, "battery_low") and not (clause.mood == "alarm" and clause.has("off")):

@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 from heartbeat.judging.answer import Answer
-from heartbeat.suggestions.words.conditions import Condition
+from heartbeat.suggestions.words.conditions import Trigger
 from heartbeat.suggestions.words.home import Subject
 
 _MAX_LABEL_CHARACTERS = 60
@@ -46,7 +46,7 @@ Wish: Tell me of smoke while nothing moves
 2 Den motion
 {"alert":[{"n":1,"is":"detected"},{"n":2,"is":"absent"}]}"""
 
-Choices = Sequence[Sequence[Condition]]
+Choices = Sequence[Sequence[Trigger]]
 """For each clause, the conditions that its words support."""
 
 
@@ -64,7 +64,7 @@ def second_prompt(prompt: str, form: Mapping[str, Any]) -> str:
     return f"{prompt}\n'{said}' seems wrong. Which state is the problem?"
 
 
-def agreed(form: Mapping[str, Any], choices: Choices) -> Sequence[Condition] | None:
+def agreed(form: Mapping[str, Any], choices: Choices) -> Sequence[Trigger] | None:
     """The one reading that has all of the form and nothing else."""
     subjects = dict(enumerate(_subjects(choices), start=1))
     entries = {(subjects.get(entry["n"]), entry["is"]) for entry in form["alert"]}
@@ -81,7 +81,7 @@ def forms_of(choices: Choices) -> list[dict[str, Any]]:
     ]
 
 
-def names_of(condition: Condition) -> tuple[str, ...]:
+def names_of(condition: Trigger) -> tuple[str, ...]:
     """What the form may call it. The first is the plainest."""
     direction = "above" if condition.operator.startswith(">") else "below"
     match condition.test:
@@ -99,7 +99,7 @@ def names_of(condition: Condition) -> tuple[str, ...]:
     return (condition.test,)
 
 
-def _state_names(condition: Condition) -> tuple[str, ...]:
+def _state_names(condition: Trigger) -> tuple[str, ...]:
     when_true, when_false = {
         "open": (("open",), ("closed",)),
         "online": (("online",), ("offline", "absent")),
@@ -112,7 +112,7 @@ def _subjects(choices: Choices) -> list[Subject]:
     return list(dict.fromkeys(condition.subject for conditions in choices for condition in conditions))
 
 
-def _fits(reading: Sequence[Condition], entries: set[tuple[Subject | None, str]]) -> bool:
+def _fits(reading: Sequence[Trigger], entries: set[tuple[Subject | None, str]]) -> bool:
     said = _with_both_ends(entries)
     allowed = [_with_both_ends({(each.subject, name) for name in names_of(each)}) for each in reading]
     is_covered = all(

@@ -8,7 +8,7 @@ from typing import Any
 from cron.duration import format_duration
 from heartbeat.suggestions.device_rules import as_text
 from heartbeat.suggestions.subjects import STATES
-from heartbeat.suggestions.words.conditions import Condition, Span
+from heartbeat.suggestions.words.conditions import Span, Trigger
 from heartbeat.suggestions.words.home import Subject
 from heartbeat.suggestions.words.refusal import NoRule
 from heartbeat.suggestions.words.sentence import Sentence
@@ -18,7 +18,7 @@ from heartbeat.values.types import SAFETY_TYPES
 _MAX_NAME_CHARACTERS = 120
 
 
-def definition_of(text: str, sentence: Sentence, conditions: Sequence[Condition]) -> dict[str, Any]:
+def definition_of(text: str, sentence: Sentence, conditions: Sequence[Trigger]) -> dict[str, Any]:
     names = _watch_names(conditions)
     groups = [subject for subject in names if subject.is_group]
     if len(groups) > 1:
@@ -37,13 +37,13 @@ def definition_of(text: str, sentence: Sentence, conditions: Sequence[Condition]
     return {key: value for key, value in definition.items() if value}
 
 
-def _finished(sentence: Sentence, conditions: Sequence[Condition], names: Mapping[Subject, str]) -> dict[str, Any]:
+def _finished(sentence: Sentence, conditions: Sequence[Trigger], names: Mapping[Subject, str]) -> dict[str, Any]:
     name, limits = names[conditions[0].subject], conditions[0].thresholds
     rule = {"arm_when": f"{name} > {limits.running_watts}", "when": f"{name} < {limits.idle_watts}"}
     return rule | {"for": f"{limits.idle_minutes}m", "clear_for": "0s", "tell": "notice"}
 
 
-def _rule(sentence: Sentence, conditions: Sequence[Condition], names: Mapping[Subject, str]) -> dict[str, Any]:
+def _rule(sentence: Sentence, conditions: Sequence[Trigger], names: Mapping[Subject, str]) -> dict[str, Any]:
     lasting = _common_duration(sentence, conditions)
     terms = [
         _term(
@@ -59,7 +59,7 @@ def _rule(sentence: Sentence, conditions: Sequence[Condition], names: Mapping[Su
     }
 
 
-def _message(conditions: Sequence[Condition]) -> str | None:
+def _message(conditions: Sequence[Trigger]) -> str | None:
     """Only for a state, of which the usual message would say that it is "true"."""
     first, subject = conditions[0], conditions[0].subject
     if len(conditions) > 1 or first.test not in ("state", "finished") or first.over_span:
@@ -69,11 +69,11 @@ def _message(conditions: Sequence[Condition]) -> str | None:
     return f"{who} {state}."
 
 
-def _is_danger(condition: Condition) -> bool:
+def _is_danger(condition: Trigger) -> bool:
     return condition.subject.type in SAFETY_TYPES and condition.test == "state" and condition.state
 
 
-def _refuse_impossible(sentence: Sentence, conditions: Sequence[Condition]) -> None:
+def _refuse_impossible(sentence: Sentence, conditions: Sequence[Trigger]) -> None:
     """Such as "above 30 and below 10", by which people mean "or"."""
     if any(each.test == "finished" for each in conditions) and (len(conditions) > 1 or sentence.times != Times()):
         raise NoRule("that a machine has finished goes with no other condition; make a sentence of each machine")
@@ -89,7 +89,7 @@ def _refuse_impossible(sentence: Sentence, conditions: Sequence[Condition]) -> N
             raise NoRule("that would have to last longer than the hours in which it counts")
 
 
-def _watch_names(conditions: Sequence[Condition]) -> dict[Subject, str]:
+def _watch_names(conditions: Sequence[Trigger]) -> dict[Subject, str]:
     names: dict[Subject, str] = {}
     for subject in dict.fromkeys(each.subject for each in conditions):
         earlier = sum(other.type == subject.type for other in names)
@@ -111,7 +111,7 @@ def _watch(subject: Subject) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value}
 
 
-def _common_duration(sentence: Sentence, conditions: Sequence[Condition]) -> timedelta | None:
+def _common_duration(sentence: Sentence, conditions: Sequence[Trigger]) -> timedelta | None:
     """One that ends the sentence is of all its conditions: "open and below 15 degrees for ten minutes"."""
     *earlier, last = conditions
     if any(each.over_span == "total" for each in conditions):
@@ -122,7 +122,7 @@ def _common_duration(sentence: Sentence, conditions: Sequence[Condition]) -> tim
     return None
 
 
-def _term(condition: Condition, name: str) -> str:
+def _term(condition: Trigger, name: str) -> str:
     if condition.subject.own_watch and condition.subject.own_watch.is_inverted:
         condition = replace(condition, state=not condition.state)
     operator, limits = condition.operator, [_number(limit) for limit in condition.limits]
@@ -147,7 +147,7 @@ def _term(condition: Condition, name: str) -> str:
     return _history_term(condition, name)
 
 
-def _history_term(condition: Condition, name: str) -> str:
+def _history_term(condition: Trigger, name: str) -> str:
     if condition.test in ("unchanged", "silent"):
         return f"{'age' if condition.test == 'silent' else 'steady'}({name}) > {_seconds(condition.span)}"
     operator, amount = condition.operator, _number(condition.limits[0])
@@ -160,7 +160,7 @@ def _history_term(condition: Condition, name: str) -> str:
     return {"rises": rises, "falls": falls}.get(condition.test, f"{rises} or {falls}")
 
 
-def _lasting_term(condition: Condition, name: str) -> str:
+def _lasting_term(condition: Trigger, name: str) -> str:
     """For a duration that is not the whole rule's."""
     if condition.test == "state":
         return f"since({name}, {str(not condition.state).lower()}) > {_seconds(condition.lasting)}"

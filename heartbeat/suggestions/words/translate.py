@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from heartbeat.judging.answer import Ask
-from heartbeat.suggestions.words.conditions import Condition, conditions_of
+from heartbeat.suggestions.words.conditions import Trigger, conditions_of
 from heartbeat.suggestions.words.form import FORM, INSTRUCTIONS, Choices, agreed, names_of, prompt_for, second_prompt
 from heartbeat.suggestions.words.home import Home
 from heartbeat.suggestions.words.other_languages import in_english
@@ -21,7 +21,7 @@ _NO_DEVICES = (
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class TranslatedRule:
     title: str
     """A few words to make an id of."""
     definition: dict[str, Any]
@@ -29,7 +29,7 @@ class Rule:
     """What the owner should know of how the sentence was read."""
 
 
-async def translate(text: str, home: Home, ask: Ask, context: Sequence[str] = ()) -> Rule:
+async def translate(text: str, home: Home, ask: Ask, context: Sequence[str] = ()) -> TranslatedRule:
     """`context` is what stands above the sentence. It raises NoRule, or what `ask` raises."""
     if home.is_empty:
         raise NoRule(_NO_DEVICES)
@@ -45,7 +45,7 @@ async def translate(text: str, home: Home, ask: Ask, context: Sequence[str] = ()
             raise NoRule(f'the model read it as "{english[:MAX_SENTENCE_CHARACTERS]}": {refusal}') from None
         remarks = [f'The model read it as "{english}". Check that nothing is missing.', *sentence.remarks]
     conditions = await _confirmed(text, sentence, choices, ask)
-    return Rule(_title(conditions[0]), definition_of(text, sentence, conditions), " ".join(remarks))
+    return TranslatedRule(_title(conditions[0]), definition_of(text, sentence, conditions), " ".join(remarks))
 
 
 def _read(text: str, home: Home) -> tuple[Sentence, Choices]:
@@ -55,7 +55,7 @@ def _read(text: str, home: Home) -> tuple[Sentence, Choices]:
     return sentence, choices
 
 
-async def _confirmed(text: str, sentence: Sentence, choices: Choices, ask: Ask) -> Sequence[Condition]:
+async def _confirmed(text: str, sentence: Sentence, choices: Choices, ask: Ask) -> Sequence[Trigger]:
     prompt = prompt_for(text, choices)
     form = await ask(INSTRUCTIONS, prompt, FORM)
     conditions = agreed(form, choices)
@@ -71,7 +71,7 @@ async def _confirmed(text: str, sentence: Sentence, choices: Choices, ask: Ask) 
     return conditions
 
 
-def _title(condition: Condition) -> str:
+def _title(condition: Trigger) -> str:
     subject = condition.subject
     if condition.test == "finished":
         return f"{subject.label} finished"

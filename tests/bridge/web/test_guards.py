@@ -9,8 +9,8 @@ from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
 from bridge.config.web import SUPERVISOR_VARIABLE
 from bridge.web.actions import ACTIONS
+from bridge.web.logins import MAX_TRIES, MAX_TRIES_PER_ADDRESS
 from bridge.web.server import MAX_BODY_BYTES, MAX_CONNECTIONS, MAX_HEAD_BYTES
-from bridge.web.sessions import MAX_TRIES, MAX_TRIES_PER_ADDRESS
 from bridge.web.site import VIEWS
 from tests.support.brokers import PATIENCE
 from tests.support.model import say

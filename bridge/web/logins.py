@@ -21,7 +21,7 @@ class TooManyTries(Exception):
     pass
 
 
-class Sessions:
+class Logins:
     def __init__(self, clock: Clock, password: str, key: str) -> None:
         """`key` is stored, so a restart signs nobody out. A new password signs everybody out."""
         self._clock = clock

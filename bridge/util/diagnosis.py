@@ -5,7 +5,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Diagnosis:
     subject: str
     """What was tried, such as `broker`, `model main` or `channel telegram`."""
     status: Literal["ok", "warning", "error"]
