@@ -2,6 +2,7 @@
 
 import os
 import pty
+import signal
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
@@ -11,11 +12,16 @@ from tests.support.brokers import PATIENCE, eventually
 CTRL_C, CTRL_D = b"\x03", b"\x04"
 
 
+def _attach(device):
+    os.login_tty(device)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # tests that a shell runs in the background inherit that it is ignored
+
+
 class Terminal:
     def __init__(self, command, folder, env):
         self._keyboard, device = pty.openpty()
         self._shown, self._read_until = b"", 0
-        self.process = subprocess.Popen(command, cwd=folder, env=env, preexec_fn=lambda: os.login_tty(device))
+        self.process = subprocess.Popen(command, cwd=folder, env=env, preexec_fn=lambda: _attach(device))
         os.close(device)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
