@@ -126,7 +126,8 @@ class Operations:
         response = await self._change(name, body, operation, request)
         if response.error is not None:
             return response
-        log.info("change    %s", _summary(name, given))
+        changed_id = given.get("id") or response.data.get("id")
+        log.info("change    %s", _summary(name, given | {"id": changed_id}))
         if not self._database.is_durable:
             return replace(response, error=_NOT_ON_DISK, code="unavailable")
         return response

@@ -25,6 +25,13 @@ async def test_a_reminder_from_now_is_stored_as_a_time_and_deleted_once_done(hom
     assert (await home.ask("job/history", id=added["id"]))["runs"][0]["decision"]["rule"] == "always"
 
 
+async def test_the_log_names_a_job_that_was_added_without_an_id(home, caplog):
+    caplog.set_level("INFO")
+    await home.start("")
+    added = await home.ask("job/add", id=None, schedule="in 20m", message="Tea")
+    assert f"change    job/add: id {added['id']}" in caplog.messages
+
+
 async def test_a_stop_before_the_file_is_deleted_repeats_nothing(home, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("bridge.jobs.sweeper.Sweeper.sweep", lambda self: self._candidates.clear())
