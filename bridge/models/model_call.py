@@ -59,7 +59,7 @@ class ModelCall:
         failures: list[ModelError] = []
         has_tools = bool(self._query.tools)
         skips_tools = (
-            self._query.answer.in_order and not has_tools and self.quirks.mode in output_modes.MODES_WITH_TOOLS
+            self._query.answer.constrained and not has_tools and self.quirks.mode in output_modes.MODES_WITH_TOOLS
         )
         first = "schema" if skips_tools else self.quirks.mode
         for mode in output_modes.modes_to_try(first, has_tools=has_tools, takes_tools=self._takes_tools):

@@ -14,8 +14,8 @@ class Answer:
     schema: dict[str, Any]
     temperature: float | None = None
     """Sent unless the model's `options` have one."""
-    in_order: bool = False
-    """Its fields must be written in their order, which a JSON schema enforces and a tool call does not."""
+    constrained: bool = False
+    """It relies on the order or the limits of its fields, which a JSON schema enforces and a tool call does not."""
 
 
 Ask = Callable[[str, str, Answer], Awaitable[dict[str, Any]]]

@@ -28,7 +28,7 @@ VERDICT = Answer(
         "required": ["finding", "conclusion"],
     },
     temperature=0,
-    in_order=True,
+    constrained=True,
 )
 
 

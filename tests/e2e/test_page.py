@@ -13,8 +13,8 @@ from playwright.async_api import async_playwright, expect
 
 from bridge.config.web import SUPERVISOR_VARIABLE
 from tests.support.brokers import PATIENCE
-from tests.support.model import call
 from tests.support.page import Site
+from tests.support.words import form
 
 SCREENS = {"desktop": {"width": 1200, "height": 800}, "phone": {"width": 360, "height": 740}}
 INGRESS_PATH = "/api/hassio_ingress/token"
@@ -175,7 +175,7 @@ async def test_it_says_that_it_has_lost_the_bridge_and_finds_it_again(site, home
 
 async def test_a_slow_model_shows_as_work_and_a_refused_sentence_stays_in_its_box(site, home, model, browser):
     may_answer = threading.Event()
-    model.always(lambda request: may_answer.wait(PATIENCE) and call("rule", alert=[{"n": 1, "is": "open"}]))
+    model.always(lambda request: may_answer.wait(PATIENCE) and form("open"))
     await site.start_home(more=f"models: {{main: {model.config()}}}")
     page = await open_page(browser, f"{site.url}/suggestions")
     box = page.get_by_label("Say what")

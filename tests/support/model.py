@@ -51,6 +51,11 @@ class Request:
         return [tool.get("function", tool)["name"] for tool in self.body.get("tools", [])]
 
     @property
+    def schema_name(self):
+        """The name of the JSON schema that the answer must fit, if there is one."""
+        return self.body.get("response_format", {}).get("json_schema", {}).get("name")
+
+    @property
     def text(self):
         """The text of all messages."""
         texts = (message.get("content") or message.get("output") for message in self.messages)

@@ -1,8 +1,10 @@
 """The scripted model's part in turning a sentence into a rule."""
 
-from tests.support.model import call
+import json
+
+from tests.support.model import say
 
 
 def form(*states):
     """The state of each listed sensor in which to alert."""
-    return call("rule", alert=[{"n": number, "is": state} for number, state in enumerate(states, start=1)])
+    return say(json.dumps({"alert": [{"n": number, "is": state} for number, state in enumerate(states, start=1)]}))

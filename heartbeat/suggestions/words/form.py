@@ -1,6 +1,6 @@
 """The form that the model fills, and its comparison with what the words support.
 
-The instructions and the schema never vary, so that a server can keep them in its cache.
+The instructions never vary, so that a server can keep them in its cache.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,17 +15,6 @@ _MAX_LABEL_CHARACTERS = 60
 _TESTS = (
     *("above", "below", "between", "outside", "open", "closed", "detected", "absent", "offline", "online"),
     *("rises", "falls", "unchanged", "finished"),
-)
-_ENTRY = {
-    "type": "object",
-    "properties": {"n": {"type": "integer"}, "is": {"enum": list(_TESTS)}},
-    "required": ["n", "is"],
-}
-FORM = Answer(
-    "rule",
-    "When to alert.",
-    {"type": "object", "properties": {"alert": {"type": "array", "items": _ENTRY}}, "required": ["alert"]},
-    temperature=0,
 )
 INSTRUCTIONS = """Say in which state of each sensor the owner wants an alert. If the wish says how things must be, \
 alert on the opposite. Give [] if the sensors cannot tell.
@@ -50,6 +39,20 @@ Choices = Sequence[Sequence[Trigger]]
 """For each clause, the conditions that its words support."""
 
 
+def form_for(choices: Choices) -> Answer:
+    """It has room only for the sensors and the clauses that there are, because a small model fills all the room."""
+    numbers = list(range(1, len(_subjects(choices)) + 1))
+    entry = {
+        "type": "object",
+        "properties": {"n": {"type": "integer", "enum": numbers}, "is": {"enum": list(_TESTS)}},
+        "required": ["n", "is"],
+    }
+    room = sum(2 if any(each.test == "outside" for each in conditions) else 1 for conditions in choices)
+    entries = {"type": "array", "items": entry, "maxItems": room}
+    schema = {"type": "object", "properties": {"alert": entries}, "required": ["alert"]}
+    return Answer("rule", "When to alert.", schema, temperature=0, constrained=True)
+
+
 def prompt_for(text: str, choices: Choices) -> str:
     lines = [f"Wish: {text}"]
     for number, subject in enumerate(_subjects(choices), start=1):
@@ -60,7 +63,7 @@ def prompt_for(text: str, choices: Choices) -> str:
 
 def second_prompt(prompt: str, form: Mapping[str, Any]) -> str:
     """It does not say what code read, so that an agreement still means something."""
-    said = ", ".join(f"{entry['n']} {entry['is']}" for entry in form["alert"][: len(_TESTS)]) or "[]"
+    said = ", ".join(f"{entry['n']} {entry['is']}" for entry in form["alert"]) or "[]"
     return f"{prompt}\n'{said}' seems wrong. Which state is the problem?"
 
 
@@ -70,15 +73,6 @@ def agreed(form: Mapping[str, Any], choices: Choices) -> Sequence[Trigger] | Non
     entries = {(subjects.get(entry["n"]), entry["is"]) for entry in form["alert"]}
     fitting = [reading for reading in product(*choices) if _fits(reading, entries)]
     return fitting[0] if len(fitting) == 1 else None
-
-
-def forms_of(choices: Choices) -> list[dict[str, Any]]:
-    """A form that agrees, for each reading."""
-    numbers = {subject: number for number, subject in enumerate(_subjects(choices), start=1)}
-    return [
-        {"alert": [{"n": numbers[each.subject], "is": names_of(each)[0]} for each in reading]}
-        for reading in product(*choices)
-    ]
 
 
 def names_of(condition: Trigger) -> tuple[str, ...]:

@@ -6,7 +6,15 @@ from typing import Any
 
 from heartbeat.judging.answer import Ask
 from heartbeat.suggestions.words.conditions import Trigger, conditions_of
-from heartbeat.suggestions.words.form import FORM, INSTRUCTIONS, Choices, agreed, names_of, prompt_for, second_prompt
+from heartbeat.suggestions.words.form import (
+    INSTRUCTIONS,
+    Choices,
+    agreed,
+    form_for,
+    names_of,
+    prompt_for,
+    second_prompt,
+)
 from heartbeat.suggestions.words.home import Home
 from heartbeat.suggestions.words.other_languages import in_english
 from heartbeat.suggestions.words.refusal import NoRule, OtherLanguage
@@ -57,11 +65,12 @@ def _read(text: str, home: Home) -> tuple[Sentence, Choices]:
 
 async def _confirmed(text: str, sentence: Sentence, choices: Choices, ask: Ask) -> Sequence[Trigger]:
     prompt = prompt_for(text, choices)
-    form = await ask(INSTRUCTIONS, prompt, FORM)
-    conditions = agreed(form, choices)
+    form = form_for(choices)
+    filled = await ask(INSTRUCTIONS, prompt, form)
+    conditions = agreed(filled, choices)
     # Where the words allow several readings, a second answer would only be another guess.
     if conditions is None and all(len(each) == 1 for each in choices):
-        conditions = agreed(await ask(INSTRUCTIONS, second_prompt(prompt, form), FORM), choices)
+        conditions = agreed(await ask(INSTRUCTIONS, second_prompt(prompt, filled), form), choices)
     if conditions is None:
         read = f" {sentence.joint} ".join(f"{each[0].subject.label} is '{names_of(each[0])[0]}'" for each in choices)
         raise NoRule(

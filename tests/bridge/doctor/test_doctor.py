@@ -9,6 +9,7 @@ from bridge.doctor import broker as broker_trial
 from bridge.doctor.judge import load_cases
 from tests.support.brokers import free_port
 from tests.support.model import call, error
+from tests.support.words import form
 
 
 @pytest.fixture
@@ -192,8 +193,8 @@ def test_it_reads_the_check_files_and_says_when_no_device_is_watched(doctor, ins
 
 def test_words_counts_the_refusals_of_a_model_that_agrees_with_nothing(doctor, broker, model):
     def reply(request):
-        if "rule" in request.tools:
-            return call("rule", alert=[])
+        if request.schema_name == "rule":
+            return form()
         return call("translation", english="") if "translation" in request.tools else capable(request)
 
     model.always(reply)

@@ -17,7 +17,7 @@ CELLAR = """tasks:
 
 
 def answer(request):
-    if "rule" not in request.tools:
+    if request.schema_name != "rule":
         return call("report", checks=[{"check": id_, "status": "ok"} for id_ in ("checklist", "cellar")])
     return form("open" if "contact" in request.messages[-1]["content"] else "above")
 

@@ -44,6 +44,7 @@ def read(text, home=HOME):
 def answering(*answers):
     async def ask(instructions, prompt, answer):
         ask.prompts.append(prompt)
+        ask.schema = answer.schema
         return answers[len(ask.prompts) - 1]
 
     ask.prompts = []
@@ -130,6 +131,16 @@ async def test_among_3000_devices_the_model_is_shown_one():
     rule = await translate("Tell me if cabin 1234 is below 5 degrees", home, ask)
     assert rule.definition["watch"] == {"temperature": {"type": "temperature", "device": "Cabin 1234"}}
     assert ask.prompts[0].splitlines()[1:] == ["1 Cabin 1234 temperature"]
+
+
+@pytest.mark.parametrize(
+    ("text", "state", "most"),
+    [("The freezer must stay below -12", "above", 1), ("Keep the freezer between -22 and -16", "outside", 2)],
+)
+async def test_the_form_has_no_room_for_a_sensor_that_the_sentence_does_not_name(text, state, most):
+    await translate(text, HOME, ask := answering(form(state)))
+    entries = ask.schema["properties"]["alert"]
+    assert (entries["maxItems"], entries["items"]["properties"]["n"]["enum"]) == (most, [1])
 
 
 async def test_the_name_of_a_device_stays_text():
