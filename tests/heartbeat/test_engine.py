@@ -38,10 +38,8 @@ def play(rules, script):
             rules.mute(Mute(until) if command == "mute" else None)
         elif command == "snooze":
             rules.apply(inputs.Snooze(until))
-        elif (kind := {"ack": inputs.Acknowledge, "dismiss": inputs.Dismiss, "pause": inputs.Pause}.get(command)) or (
-            kind := {"resume": inputs.Resume, "beat": inputs.BeatEnded}.get(command)
-        ):
-            rules.apply(kind())
+        elif command in COMMANDS:
+            rules.apply(COMMANDS[command])
         else:
             member, sign, payload = word.rpartition("=")
             rules.hear(f"z/{member}" if sign else "t", payload)
@@ -120,6 +118,7 @@ def play(rules, script):
         (f"{EACH}, group: 5m", "a=9 b=9 pause +1h", "0 alert z/a, 5 alert z/b", "alert"),
         # The mute
         (f"{EACH}, group: 5m", "a=9 b=9 a=1 a=9 mute:1h +2h", "0 alert z/a, 60 notice", "alert"),
+        (f"{EACH}, group: 5m", "a=9 a=1 mute:1h a=9 a=1 +2h", "0 alert z/a, 60 resolved z/a", "ok"),
         (f"{HIGH}, remind: 10m", "mute:1h 9 +71m", "60 notice, 70 reminder", "alert"),
         (HIGH, "9 mute:1h +1m 1 +2h", "0 alert, 60 resolved", "ok"),
         (HIGH, "mute:1h 9 1 +5m unmute", "5 notice", "ok"),

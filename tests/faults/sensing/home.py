@@ -14,6 +14,7 @@ PARTNER = "partner"
 ESCALATIONS = (Escalation("mains", "shut-valve"), Escalation("mains", "sound-siren", PARTNER, at_once=False))
 # Longer than it takes to notice a silent connection.
 CLEAR_FOR_SECONDS = 5
+GROUP_SECONDS = 1
 GATEWAY = "zigbee2mqtt"
 _FAR_AHEAD = "2099-01-01T00:00:00+00:00"
 
@@ -120,7 +121,7 @@ class Home:
             {"name": "pulse", "watch": {"x": PULSE}, "when": "x < 0"},
             _check_of_each(LEAKS[0]),
             *map(_check, SWITCHES),
-            _check_of_each(DOORS[0], priority="normal", **self._known(group="1s")),
+            _check_of_each(DOORS[0], priority="normal", **self._known(group=f"{GROUP_SECONDS}s")),
             _check(MAINS, **self._known(escalate=list(map(_step, ESCALATIONS)))),
             _check(FLAPPING, **self._known(clear_for=f"{CLEAR_FOR_SECONDS}s")),
             _check(POWER),
