@@ -6,13 +6,15 @@ import re
 import sys
 from collections import Counter
 from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import timedelta
 from random import Random
 from typing import NamedTuple
+from unittest.mock import patch
 
 import psutil
 
 from bridge.agent import history
-from bridge.store import notifications, runs
+from bridge.store import alert_history, notifications, runs
 from bridge.util.files import stamp
 from tests.faults.host import make_disk
 from tests.support.brokers import BrokerProcess
@@ -21,6 +23,8 @@ from tests.support.model import ScriptedModel, call, error, raw
 
 # So many that their history reaches its cap in the eighth month. Until then, the database rightly grows.
 ONE_SHOTS_AN_HOUR = 9
+# The bridge keeps them for a year, so they would rightly grow to the last day.
+ALERT_EVENTS_KEPT_FOR = timedelta(days=200)
 CONFIG = """
 allow: {publish: fan/set}
 notify: {quiet_hours: 23:00-06:00}
@@ -168,10 +172,11 @@ async def moved_in(folder):
 async def live_a_year(folder):
     weighings = []
     print(*(f"{name:>15}" for name in Weighing._fields))
-    async with moved_in(folder) as household:
-        async for weighing in household.live(365, weigh_every=30):
-            weighings.append(weighing)
-            print(*(f"{figure:15,}" for figure in weighing), flush=True)
+    with patch.object(alert_history, "KEPT_FOR", ALERT_EVENTS_KEPT_FOR):
+        async with moved_in(folder) as household:
+            async for weighing in household.live(365, weigh_every=30):
+                weighings.append(weighing)
+                print(*(f"{figure:15,}" for figure in weighing), flush=True)
     print(f"Results: {dict(household.statuses)}\nNotifications: {dict(household.kinds)}")
     print(f"Model calls: {household.model_calls:,}")
     return weighings
