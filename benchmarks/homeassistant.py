@@ -25,7 +25,8 @@ from tests.e2e.homeassistant.hass import BROKER_PORT, ROOT, Hass, rig
 ALERTS = 100
 _RIG = ROOT / "tests/rigs/homeassistant/rig"
 _LOCK = Path("/run/heartbeat2mqtt-ha.lock")
-_SETTLE_SECONDS = 10
+# The first save creates the files and the rows, which a day does not repeat.
+_SETTLE_SECONDS = SAVED_AFTER.total_seconds() + 10
 _TOPIC = "homeassistant-probe"
 
 
@@ -48,7 +49,7 @@ def measure(_):
     with installation(broker) as home:
         ours = start_watching(home, [probe_check(), *home_checks()])
         send_all(BROKER_PORT, traffic.one_of_each())
-        time.sleep(_SETTLE_SECONDS)
+        play(BROKER_PORT, traffic.over(_SETTLE_SECONDS))
         yield from _usage(traffic, ours, theirs, SAVED_AFTER.total_seconds())
         topic, payload = traffic.one_of_each()[0]
         send_all(BROKER_PORT, [(topic, payload)])
@@ -74,7 +75,7 @@ def _delays(hass):
     hass.shows("sensor.probe", str(LIMIT - 1))
     time.sleep(1)
     with ProcessPoolExecutor(1) as pool, Probe(BROKER_PORT) as ours, Probe(BROKER_PORT, _TOPIC, "peer") as theirs:
-        background = pool.submit(_play_traffic, ALERTS * 0.15)
+        background = pool.submit(_play_traffic, ALERTS * 0.3)
         medians = [median(delays) for delays in in_turns([ours, theirs], ALERTS)]
         background.result()
     yield from _both("Sensor to alert", *medians, "ms")

@@ -6,6 +6,9 @@ from benchmarks.rig import Sender, Subscriber
 
 # Long enough for all that follows an alert to be over, so that the next one finds its receiver at rest.
 PAUSE_SECONDS = 0.03
+# A client without TCP_NODELAY, as Home Assistant is, can send nothing while the broker delays an acknowledgement by
+# 40 ms. That must be over before its turn, or the other's traffic would count against it.
+_BETWEEN_TURNS_SECONDS = 0.07
 LIMIT = 50
 
 
@@ -50,4 +53,9 @@ class Probe:
 
 def in_turns(probes, count):
     """The delays of each. They take turns, so that the machine's mood is the same for all."""
-    return list(zip(*([probe.alert_ms() for probe in probes] for _ in range(count)), strict=True))
+    delays = [[] for _ in probes]
+    for _ in range(count):
+        for probe, own in zip(probes, delays, strict=True):
+            time.sleep(_BETWEEN_TURNS_SECONDS)
+            own.append(probe.alert_ms())
+    return delays
