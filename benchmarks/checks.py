@@ -15,15 +15,16 @@ REPEATS = 3
 def measure(_):
     yield Figure(f"CPU for a message under {CHECKS} wildcard checks", _message_ms("value > {}", 1000), "ms", 0.5)
     yield Figure("The same, if each rule calculates", _message_ms("value * 1.8 + 32 > {}", 200), "ms")
+    yield Figure("CPU for a message under three such checks", _message_ms("value > {}", 1000, len(FIELDS)), "ms")
     (few, _), (many, written) = _alerts_at_once(50), _alerts_at_once(500)
     yield Figure("CPU for 500 alerts at once", many, "s")
     yield Figure("The same, against 50 alerts", many / few, "times", 12)
     yield Figure("Written for those 500", written / 1e6, "MB", 15)
 
 
-def _message_ms(rule, count):
+def _message_ms(rule, count, check_count=CHECKS):
     """Each check has a limit of its own, and sees every message."""
-    checks = [field_check(FIELDS[n % len(FIELDS)], rule.format(1000 + n), f"c{n}") for n in range(CHECKS)]
+    checks = [field_check(FIELDS[n % len(FIELDS)], rule.format(1000 + n), f"c{n}") for n in range(check_count)]
     traffic = Traffic(DEVICES)
     with installation() as home:
         pid = start_watching(home, checks)
