@@ -24,6 +24,7 @@ _CONNECT_SECONDS = 5
 # A clock that shows less has not been set since the boot.
 _EARLIEST = datetime(2020, 1, 1, tzinfo=UTC)
 _BROKER_PROBLEM = "broker"
+_UNSTABLE_PROBLEM = "broker-unstable"
 _QUEUE_LOST = (
     "What sensors sent meanwhile could not be recovered, because the broker had lost its queue. "
     "Mosquitto keeps it through a restart with `persistence true`."
@@ -115,17 +116,23 @@ class Gaps:
             self._question_due.clear()
             self._review_suspension()
             is_long = self._uncovered >= max(self._allowed, self._blind_after)
-            if is_long and not self._notices.is_told(_BROKER_PROBLEM):
+            is_due = is_long or self._must_tell_of_lost_queue()
+            if is_due and not self._notices.is_told(_BROKER_PROBLEM):
                 self._tell(f"The bridge could not see the broker {self._span_of_last(self._uncovered)}.")
             self._review_session()
             self._cover()
 
     def _note_recovery(self, problem_id: str) -> None:
         if problem_id == _BROKER_PROBLEM:
+            self._review_session()
             self._cover()
 
+    def _must_tell_of_lost_queue(self) -> bool:
+        """Not if all sensors send at QoS 0, which a short gap loses anyway, or if the user knows of constant drops."""
+        is_harmful = self._broker.session_lost and self._broker.relies_on_queue
+        return is_harmful and not self._notices.is_told(_UNSTABLE_PROBLEM)
+
     def _review_session(self) -> None:
-        """No notice: a broker without persistence would cause one at each restart, though it had queued nothing."""
         if self._broker.session_lost:
             log.warning("The bridge was away from the broker. %s", _QUEUE_LOST)
             self.queue_lost = self._clock.now()
@@ -199,3 +206,4 @@ class Gaps:
         else:
             outcome = "What sensors sent meanwhile could not be recovered, unless it was retained."
         self._notices.tell_past("gap", f"{sentence} {outcome}")
+        self._review_session()

@@ -97,6 +97,10 @@ class Broker:
         """Whether the broker has lost that session, and with it its queue, since `forget_session_loss`."""
         return self._session is not None and self._session.lost
 
+    @property
+    def relies_on_queue(self) -> bool:
+        return self._session is not None and self._session.has_had_qos_1
+
     def forget_session_loss(self) -> None:
         if self._session:
             self._session.forget_loss()

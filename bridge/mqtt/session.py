@@ -21,11 +21,14 @@ class SessionRecord:
         self._store = store
         self._key = key
         self._handled_key = f"{key}/handled"
+        self._qos_key = f"{key}/has_had_qos_1"
         try:
             stored = store.get(key, {})
+            has_had_qos_1 = store.get(self._qos_key, False)
             handled = store.get(self._handled_key, [])
         except StoreError:
             stored = {}
+            has_had_qos_1 = False
             handled = []
         self.filters: list[str] | None = stored.get("filters")
         """None if they are not known."""
@@ -33,6 +36,8 @@ class SessionRecord:
         """Whether the session must be discarded before it is used again."""
         self.lost: bool = stored.get("lost", False)
         """Whether the broker has lost a session with filters, and that has not been dealt with."""
+        self.has_had_qos_1: bool = has_had_qos_1
+        """Whether any sensor has sent a message that a broker queues, in this session or an earlier one."""
         self._handled: deque[int] = deque(handled, MAX_REMEMBERED_MESSAGES)
         self._handled_is_saved = True
 
@@ -51,6 +56,11 @@ class SessionRecord:
 
     def forget_loss(self) -> None:
         self._save(self.filters, outdated=self.outdated, lost=False)
+
+    def note_qos_1(self) -> None:
+        if not self.has_had_qos_1:
+            self.has_had_qos_1 = True
+            self._write(self._qos_key, True)
 
     def is_new(self, packet_id: int, topic: str, payload: bytes, *, sent_before: bool) -> bool:
         """A broker that had no acknowledgement sends a message again, and a brief alert would then be told twice."""

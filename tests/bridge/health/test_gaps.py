@@ -4,6 +4,7 @@ import signal
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from paho.mqtt import publish
 
 from bridge.doctor.bridge import diagnose
 
@@ -120,8 +121,27 @@ async def test_a_queue_that_is_lost_in_a_brief_outage_is_for_the_log_and_doctor(
     assert ["persistence true" in each.fix for each in findings] == ([] if persistent else [True])
 
 
-async def test_an_outage_that_was_told_is_not_told_again_as_a_gap(mosquitto, home, broker):
+async def hear_a_sensor(home, broker, qos):
     await seeing(await home.start(LEAK))
+    publish.single("sensor/leak", "1", qos, hostname="127.0.0.1", port=broker.port)
+    await home.until(home.notifications)
+
+
+@pytest.mark.parametrize(("qos", "down_for", "notices"), [(0, "1s", 0), (1, "1s", 1), (1, "3h", 1)])
+async def test_a_lost_queue_is_told_once_if_a_sensor_relies_on_it(mosquitto, home, broker, qos, down_for, notices):
+    await hear_a_sensor(home, broker, qos)
+    await home.stop()
+    broker.stop()
+    broker.start()
+    await home.advance(down_for)
+    await seeing(await home.start())
+    await home.restart()
+    await seeing(home)
+    assert ["had lost its queue" in each["message"] for each in home.problem_notices()] == [True] * notices
+
+
+async def test_an_outage_that_was_told_is_not_told_again_as_a_gap(mosquitto, home, broker):
+    await hear_a_sensor(home, broker, qos=1)
     broker.stop()
     await home.until(lambda: home.core.problems.get("broker"))
     await home.advance("3m")

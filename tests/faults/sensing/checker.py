@@ -10,7 +10,6 @@ from tests.faults.checker import unclean_exits
 TOLD = "told once"
 IN_A_TOLD_GAP = "missed in a gap that was told"
 IN_A_SHORT_GAP = "missed at QoS 0 in a gap shorter than blind_after"
-IN_A_LOST_QUEUE = "missed at QoS 1 in a gap shorter than blind_after, in which the broker lost its queue"
 LOST_WITH_THE_STORE = "missed after a loss of the store that was told"
 REPEATED_WITH_THE_STORE = "told again after a loss of the store that was told"
 HARMLESS = "too short for their `for`, and not told"
@@ -129,9 +128,7 @@ class Audit:
         began = min(max((each.ended for each in before), default=-math.inf), ended)
         if self._was_told(_GAP_PROBLEMS, began, round_):
             return IN_A_TOLD_GAP
-        if ended - began >= self._evidence.blind_after:
-            return None
-        return IN_A_LOST_QUEUE if sensor.qos else IN_A_SHORT_GAP
+        return IN_A_SHORT_GAP if sensor.qos == 0 and ended - began < self._evidence.blind_after else None
 
     def _was_told(self, problem_ids, since, round_):
         """On each channel, a failure arrived from then on, or an earlier one had had no recovery yet."""

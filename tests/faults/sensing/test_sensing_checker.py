@@ -82,7 +82,10 @@ ALLOWED = {
     "a long gap that is told": (Story(qos=0, gap=6).problem("gap"), checker.IN_A_TOLD_GAP),
     "a problem that is still open": (Story(qos=0, gap=6).problem("broker", time=1), checker.IN_A_TOLD_GAP),
     "a lost session that is told": (Story(wiped=True).problem("gap"), checker.IN_A_TOLD_GAP),
-    "a session that was lost in a short gap": (Story(wiped=True), checker.IN_A_LOST_QUEUE),
+    "a session that was lost with the store": (
+        Story(wiped=True).having("round", store_wiped=10).problem("store-corrupt"),
+        checker.IN_A_TOLD_GAP,
+    ),
     "a repeat after a corrupt store": (
         Story(began=5).having("round", store_wiped=10).problem("store-corrupt").alert().told(),
         checker.REPEATED_WITH_THE_STORE,
@@ -100,6 +103,7 @@ HARM = {
     "untold: QoS 1 in a session that the bridge itself dropped": Story(wiped=True)
     .having("round", session_wiped=False)
     .problem("gap"),
+    "untold: QoS 1 in a session that was lost in a short gap": Story(wiped=True),
     "untold: QoS 1 in a session that was lost in a long gap": Story(wiped=True, gap=6),
     "untold: a lasting, retained one": Story(qos=0, retained=True, lasting=True).problem("gap"),
     "untold: a lasting, retained one, though the store was lost": Story(began=5, retained=True, lasting=True)
