@@ -95,6 +95,8 @@ class Zigbee2Mqtt:
             if message.retained:
                 self._receive(message)
 
+        # The answer comes on another connection, where it would overtake what the broker has queued.
+        await self._broker.until_subscribed()
         subscriptions = [self._broker.subscribe(self.gateway + name, receive, optional=True) for name in names]
         await self._broker.until_subscribed()
         for unsubscribe in subscriptions:

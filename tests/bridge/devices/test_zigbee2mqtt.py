@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from paho.mqtt import publish
 
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
@@ -85,6 +86,17 @@ async def test_an_old_retained_value_does_not_end_an_alert(home):
     await home.restart()
     await home.publish("z/other", {})
     assert (told(home, "warm"), status(home, "warm")) == (["alert"], "alert")
+
+
+async def test_a_retained_state_does_not_overtake_the_brokers_queue(mosquitto, home, broker):
+    await start(home)
+    await home.stop()
+    wet, dry = ((AT_SINK, json.dumps({"water_leak": state}), 1, True) for state in (True, False))
+    others = [("z/Freezer", '{"temperature": -18}', 1, False)] * 500
+    publish.multiple([wet, *others, wet, dry], hostname="127.0.0.1", port=broker.port)
+    await home.start()
+    await home.publish("z/other", {})
+    assert told(home, "leak") == ["alert", "resolved"]
 
 
 async def test_a_safety_sensor_that_was_never_heard_or_is_offline_is_told_of(home):
