@@ -114,8 +114,9 @@ def test_granite_is_found_to_be_small_and_judges_the_held_out_cases(installation
     print(report)
     score = json.loads(report)["judge"]
     assert (score["small"], score["error"]) == (True, None)
-    # It raises so many false alarms that only the misses can be held to a limit. The margin is for other processors
-    # and versions, whose rounding changes some answers.
+    # The margins are for other processors and versions, whose rounding changes some answers.
     assert score["cases"] == 20
     assert score["missed"] <= 3
     assert score["no_verdict"] <= 3
+    if score["right"] < 15:
+        pytest.xfail(f"only {score['right']} of 20 are right, and guessing gets 10; see docs/judging.md")

@@ -103,7 +103,7 @@ async def test_the_time_before_a_silent_connection_is_given_up_counts(mosquitto,
 
 
 @pytest.mark.parametrize("persistent", [True, False])
-async def test_a_queue_that_is_lost_in_a_brief_outage_is_for_the_log_and_doctor(
+async def test_a_lost_queue_that_no_sensor_relies_on_is_for_the_log_and_doctor(
     mosquitto, home, broker, caplog, persistent
 ):
     broker.stop()
