@@ -133,10 +133,13 @@ class RuleRunner:
             concerned = self._watchers.concerned(change)
             for check_id in sorted(concerned, key=self._ranks.__getitem__):
                 input, rest = concerned[check_id], self._rests.get(check_id)
+                first_wake = self._first_wakes.get(check_id, now)
                 if rest and now < rest.until and change.source and (input.key is None or rest.each_member):
                     rest.waiting[change.source] = input
                     self.wake(check_id, rest.until)
-                elif change.source or now >= self._first_wakes.get(check_id, now):
+                elif now < first_wake and not change.source:
+                    self.wake(check_id, first_wake)  # again, since an earlier wake may have taken its place
+                else:
                     updates += self.apply(check_id, input, now)
         return updates
 

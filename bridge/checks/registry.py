@@ -128,7 +128,7 @@ class CheckRegistry:
         times = [*(reading.received for reading in readings), *(state.since for state in self.states.values())]
         now = self._feed.now()
         if (ahead := max(times, default=now) - now) > FIRST_TICK_DELAY:  # the clock was set back during the stop
-            self._feed.step_clock(-ahead)
+            self._feed.note_step_while_stopped(-ahead)
         self._running = True
         self._feed.changing.connect(self._before_change)
         self._feed.changed.connect(self._take_changes)

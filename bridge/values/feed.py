@@ -57,13 +57,14 @@ class ValueFeed:
     def now(self) -> datetime:
         """Whoever reads or changes values or checks asks here, so that none of them sees a step of the clock."""
         if step := self._steps.take():
-            self.step_clock(step)
+            self._step_clock(step)
         return self._clock.now()
 
-    def step_clock(self, step: timedelta) -> None:
-        self.values.shift(step)
-        self.clock_stepped.emit(step)
-        self.save()
+    def note_step_while_stopped(self, step: timedelta) -> None:
+        """The outages began with this start, so they have the new time already."""
+        outages = dict(self.values.outages)
+        self._step_clock(step)
+        self.values.outages = outages
 
     def want(
         self,
@@ -176,6 +177,11 @@ class ValueFeed:
 
     def save(self, sources: Iterable[Source] | None = None) -> None:
         self._store.save(self.values, self.values.unsaved_readings if sources is None else sources)
+
+    def _step_clock(self, step: timedelta) -> None:
+        self.values.shift(step)
+        self.clock_stepped.emit(step)
+        self.save()
 
     def _keep_history(self) -> None:
         settings, needed = self._current_config.config.history, dict[Watch, timedelta]()

@@ -1,6 +1,7 @@
 """A check is spared the readings that cannot change its answer, and no others."""
 
 import json
+from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -91,3 +92,17 @@ def test_it_does_the_same_as_if_it_looked_at_every_reading(watch, when, options,
     rule = when.replace("NAME", "label" if "for_each" in watch else "other ~ ''")
     check = read_check(", ".join([watch, f"when: {json.dumps(rule)}", *sorted(options)]))
     assert play(Rules(check), script).updates == play(LookingAlways(check), script).updates
+
+
+def test_a_change_that_is_put_off_until_the_first_wake_is_seen_though_the_check_woke_sooner():
+    rules = Rules(read_check("watch: {x: t}, when: x > 5, for: 1m"))
+    (watch,) = rules.values.watches
+    rules.hear("t", 9)
+    rules.runner.wake("c", rules.now)
+    rules.runner.wake_first_at("c", rules.now + timedelta(seconds=1))
+    rules.take(rules.values.set_outages({watch: Outage("it is away", rules.now, brief=False)}, rules.now))
+    rules.take(rules.values.set_outages({watch: None}, rules.now))
+    rules.wait("1s")
+    assert rules.state().status == "ok"
+    rules.wait("1m")
+    assert [note.kind for note in rules.notes] == ["alert"]

@@ -259,6 +259,21 @@ async def test_a_script_is_a_value_and_its_failure_is_not_ok(home):
     assert (state(home)["status"], home.results()[-1]["status"]) == ("unknown", "error")
 
 
+@pytest.mark.parametrize("set_back", [timedelta(seconds=30), timedelta(hours=1)])
+async def test_a_timer_goes_on_after_the_clock_was_set_back_during_a_stop(home, set_back):
+    await home.start(config(*WARM, "for: 10m"))
+    await readings(home, -4, gap="6m")
+    await readings(home, -3, gap="0")
+    await home.stop()
+    home.clock.jump(-set_back)
+    await home.start()
+    await home.core.broker.until_subscribed()
+    await home.advance("239s")
+    assert (state(home)["status"], told(home)) == ("ok", [])
+    await home.advance("1s")
+    assert told(home) == ["alert"]
+
+
 async def test_reminders_go_on_after_the_clock_is_set_back(home):
     home.clock.longest_nap = timedelta(minutes=1)
     await home.start(config(*WARM, "remind: 10m"))
