@@ -10,12 +10,14 @@ from bridge.store.checks import CheckStore
 from bridge.store.database import Database
 from heartbeat.events import AlertEvent, RunJob
 from heartbeat.inputs import Tick
+from heartbeat.values.sample import Outage
 from tests.heartbeat.test_engine import EACH, HIGH, play
 from tests.support.rules import START, Rules, read_check
 
 READINGS = [f"{member}={value}" for member in "ab" for value in ("1", "9", "9", "null")]
 WAITS = ["+1m", "+4m", "+11m", "+2h"]
 COMMANDS = ["ack", "snooze:10m", "snooze:3h", "resume", "pause", "mute:15m", "unmute", "beat"]
+MISHAPS = ["start", "step", "blink", "blind", "see"]
 OPTIONS = ["for: 5m", "clear_for: 10m", "remind: [5m, 1h]", "group: 5m", "escalate: {after: 5m, run: job}"]
 
 scripts = st.lists(st.sampled_from(READINGS + WAITS + COMMANDS), max_size=40).map(" ".join)
@@ -41,6 +43,30 @@ def test_a_problem_that_lasts_is_told_whatever_came_before(check, script):
     rules = play(Rules(check), f"{script} resume a=9 +1d")
     assert rules.state().alerts["z/a"].told
     assert any("z/a is 9" in note.message for note in rules.notes)
+
+
+def suffer(rules, mishap):
+    watches, runner = rules.values.watches, rules.runner
+    if mishap == "start":
+        runner.wake("c", rules.now)
+        runner.wake_first_at("c", rules.now + timedelta(seconds=1))
+    elif mishap == "step":
+        step = timedelta(hours=-1)
+        rules.now += step
+        rules.values.shift(step)
+        rules.updates += runner.step_clock(step, rules.now)
+    else:
+        outage = None if mishap == "see" else Outage("it is away", rules.now, brief=mishap == "blink")
+        rules.take(rules.values.set_outages(dict.fromkeys(watches, outage), rules.now))
+
+
+@settings(max_examples=400)
+@given(checks, st.lists(st.sampled_from([*MISHAPS, "+1s", "+4m"]), max_size=12))
+def test_a_problem_that_lasts_is_told_without_another_reading_whatever_befalls_the_bridge(check, script):
+    rules = play(Rules(check), "a=9")
+    for word in [*script, "see", "+1d"]:
+        (suffer if word in MISHAPS else play)(rules, word)
+    assert (rules.state().status, [note.kind for note in rules.notes].count("alert")) == ("alert", 1)
 
 
 @seeded
