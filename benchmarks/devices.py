@@ -13,6 +13,10 @@ from tests.support.brokers import eventually
 
 DEVICES = 3000
 LIST_BYTES = 10**7
+# So short that no stall of the bridge fits between two messages of the probe.
+PAUSE_SECONDS = 0.01
+# The checks have all their members a little before the bridge is done.
+ALERTS_AFTERWARDS = 20
 CHECKS = [
     {"name": kind, "watch": {"all": {"type": kind}}, "for_each": "all", "when": when}
     for kind, when in (("leak", "value"), ("battery_low", "value"), ("online", "not value"))
@@ -23,14 +27,16 @@ def measure(options):
     if not options.definitions:
         return
     payload = _long_list(options.definitions)
-    with installation() as home, Probe(home.broker.port) as probe, ThreadPoolExecutor(1) as pool:
+    with installation() as home, Probe(home.broker.port, pause=PAUSE_SECONDS) as probe, ThreadPoolExecutor(1) as pool:
         pid = start_watching(home, f"devices: {{zigbee2mqtt: z}}\n{with_checks([probe_check(), *CHECKS])}")
         client = home.broker.client("heartbeat2mqtt/check/online/state")
         probe.alert_ms()
         loading = pool.submit(_load, home.broker.port, client, payload)
-        delays = probe.alerts_ms_until(loading)
+        probe.alerts_ms_until(loading)
+        for _ in range(ALERTS_AFTERWARDS):
+            probe.alert_ms()
         yield Figure(f"Loading a list of {DEVICES:,} devices", loading.result(), "s", 5)
-        yield Figure("Longest delay of an alert meanwhile", max(delays), "ms", 100)
+        yield Figure("Longest delay of an alert meanwhile", probe.longest_ms, "ms", 100)
         yield Figure("Peak memory meanwhile", peak_memory_mib(pid), "MiB", 100)
 
 

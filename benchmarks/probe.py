@@ -17,8 +17,11 @@ def probe_check(topic="probe"):
 
 
 class Probe:
-    def __init__(self, port, topic="probe", base="heartbeat2mqtt"):
+    def __init__(self, port, topic="probe", base="heartbeat2mqtt", pause=PAUSE_SECONDS):
         self._topic = topic
+        self._pause = pause
+        self.longest_ms = 0
+        """Of any alert or end of one so far."""
         self._sender = Sender(port)
         self._subscriber = Subscriber(port, "notify/#", base=base)
 
@@ -40,8 +43,10 @@ class Probe:
         sent = self._sender.send(self._topic, {"level": level})
         [(arrived, notification)] = self._subscriber.take(1)
         assert notification["kind"] == kind, notification
-        time.sleep(PAUSE_SECONDS)
-        return 1000 * (arrived - sent)
+        time.sleep(self._pause)
+        delay = 1000 * (arrived - sent)
+        self.longest_ms = max(self.longest_ms, delay)
+        return delay
 
     def __enter__(self):
         return self

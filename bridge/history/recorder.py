@@ -21,6 +21,7 @@ from heartbeat.values.watch import Source, Watch
 
 PROBLEM_ID = "history"
 MAX_UNWRITTEN_BYTES = 4 * 10**6
+_FIELDS_PER_TURN = 500
 _SILENCES_SAVED_AFTER = timedelta(hours=1)
 
 _T = TypeVar("_T")
@@ -113,21 +114,30 @@ class Recorder:
             if change.source:
                 self._note_source(change.source, {watch.field for watch in change.watches}, now)
             else:
-                self._note_members(change.watches, now)
+                self._note_in_turns(list(self._fields_of(change.watches)))
+
+    def _note_in_turns(self, fields: list[SourceField]) -> None:
+        """An outage concerns every device of a large home, and an alert must not wait for them all."""
+        if self._is_on:
+            self._note_fields(fields[:_FIELDS_PER_TURN])
+            if rest := fields[_FIELDS_PER_TURN:]:
+                asyncio.get_running_loop().call_soon(self._note_in_turns, rest)
 
     def _note_all(self) -> None:
         if self._is_on:
-            now = self._feed.now()
-            watched = self._note_members(self._feed.values.watches, now)
+            watched = self._fields_of(self._feed.values.watches)
+            self._note_fields(watched)
             for field in self._last.keys() - watched:
-                self._forget(field, Point(now.timestamp(), gap="blind"))
+                self._forget(field, Point(self._feed.now().timestamp(), gap="blind"))
 
-    def _note_members(self, watches: Iterable[Watch], now: datetime) -> set[SourceField]:
+    def _fields_of(self, watches: Iterable[Watch]) -> set[SourceField]:
         members, watches = self._feed.values.members, [watch for watch in watches if watch.recorded]
-        fields = {SourceField(Source(each.kind, name), each.field) for each in watches for name in members(each)}
+        return {SourceField(Source(each.kind, name), each.field) for each in watches for name in members(each)}
+
+    def _note_fields(self, fields: Iterable[SourceField]) -> None:
+        now = self._feed.now()
         for source, field in fields:
             self._note_source(source, {field}, now)
-        return fields
 
     def _note_source(self, source: Source, fields: set[str | None], now: datetime) -> None:
         """Of several watches of one field, one that keeps its value through a message without it speaks for all."""

@@ -89,6 +89,21 @@ async def test_an_idle_bridge_writes_nothing_and_its_values_hold(home):
     assert (await recorded(home))[-1] == (87000, 1)
 
 
+async def test_an_outage_is_recorded_for_every_field_though_that_takes_several_turns(home, monkeypatch):
+    monkeypatch.setattr("bridge.history.recorder._FIELDS_PER_TURN", 2)
+    await home.start("heartbeat: {tasks: [{name: All, watch: {t: home/+}, for_each: t, when: value > 100}]}")
+    fields = [SourceField(Source("topic", f"home/{name}"), None) for name in "abcde"]
+    for field in fields:
+        await home.publish(field.source.name, 1)
+    await home.advance("1m")
+    feed = home.features.checks.values
+    feed.set_outages(dict.fromkeys(feed.watches("topic"), "it is away"))
+    await home.advance("1m")
+    now = (await home.features.history.recorder.flush()).timestamp()
+    with closing(Archive(home.core.config.data_dir, lambda _: True)) as archive:
+        assert [list(archive.points(field, 0, now))[-1].gap for field in fields] == ["blind"] * 5
+
+
 async def test_a_step_of_the_clock_is_a_gap(home):
     await home.start(config())
     await play(home, (1, "10m"))
