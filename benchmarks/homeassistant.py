@@ -16,6 +16,7 @@ from types import SimpleNamespace
 
 from benchmarks.figures import Figure
 from benchmarks.probe import LIMIT, Probe, in_turns, probe_check
+from benchmarks.relay import relay_probe
 from benchmarks.rig import Sender, installation, start_watching
 from benchmarks.traffic import DAY, DEVICES, FIELDS, Traffic, home_checks, play, send_all, topic_of
 from benchmarks.usage import Usage, memory_mib
@@ -55,7 +56,7 @@ def measure(_):
         send_all(BROKER_PORT, [(topic, payload)])
         hass.shows("sensor.device_0_temperature", str(payload["temperature"]))
         assert {check["status"] for check in home.json("alert", "list")["checks"] if check["id"] != "probe"} == {"ok"}
-        yield from _delays(hass)
+        yield from _delays(hass, home.folder)
 
 
 def _usage(traffic, ours, theirs, seconds):
@@ -69,16 +70,22 @@ def _usage(traffic, ours, theirs, seconds):
     yield from _both("Memory", memory_mib(ours), memory_mib(theirs), "MiB", limit=60)
 
 
-def _delays(hass):
+def _delays(hass, folder):
     with Sender(BROKER_PORT) as sender:  # `numeric_state` fires on a crossing
         sender.send(_TOPIC, {"level": LIMIT - 1})
     hass.shows("sensor.probe", str(LIMIT - 1))
     time.sleep(1)
-    with ProcessPoolExecutor(1) as pool, Probe(BROKER_PORT) as ours, Probe(BROKER_PORT, _TOPIC, "peer") as theirs:
-        background = pool.submit(_play_traffic, ALERTS * 0.3)
-        medians = [median(delays) for delays in in_turns([ours, theirs], ALERTS)]
+    with (
+        ProcessPoolExecutor(1) as pool,
+        Probe(BROKER_PORT) as ours,
+        Probe(BROKER_PORT, _TOPIC, "peer") as theirs,
+        relay_probe(BROKER_PORT, folder) as relay,
+    ):
+        background = pool.submit(_play_traffic, ALERTS * 0.45)
+        *medians, floor = [median(delays) for delays in in_turns([ours, theirs, relay], ALERTS)]
         background.result()
     yield from _both("Sensor to alert", *medians, "ms")
+    yield Figure("Sensor to alert, a relay that only stores one row", floor, "ms")
     yield Figure("Sensor to alert, against Home Assistant", medians[0] / medians[1], "times", 1)
 
 
