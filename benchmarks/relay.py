@@ -19,16 +19,21 @@ _BASE = "relay"
 
 
 @contextmanager
-def relay_probe(port, folder, *other_filters, **options):
-    """A probe that a relay answers."""
+def running_relay(port, folder, *other_filters):
+    """Gives the id of its process."""
     command = [sys.executable, "-m", __name__, str(port), str(folder), _BASE, *other_filters]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as process:
         try:
             process.stdout.readline()
-            with Probe(port, _BASE, _BASE, **options) as probe:
-                yield probe
+            yield process.pid
         finally:
             process.terminate()
+
+
+@contextmanager
+def relay_probe(port, folder, *other_filters, **options):
+    with running_relay(port, folder, *other_filters), Probe(port, _BASE, _BASE, **options) as probe:
+        yield probe
 
 
 def _serve(port, folder, topic, *other_filters):

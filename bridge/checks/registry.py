@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from bridge.config.current import CurrentConfig
@@ -224,17 +224,17 @@ class CheckRegistry:
         note = finding.note_if_held
         return replace(finding, note=note) if note and note.tag and self._notifier.is_held(note.tag) else finding
 
-    def _before_change(self, source: Source) -> None:
+    def _before_change(self, source: Source, now: datetime) -> None:
         if self._running:
-            self._queue(self._rules.before_change(source, self._feed.now()))
+            self._queue(self._rules.before_change(source, now))
 
-    def _take_changes(self, changes: list[Change]) -> None:
+    def _take_changes(self, changes: list[Change], now: datetime) -> None:
         own = f"{self._current_config.config.mqtt.base_topic}/"
         # What a check publishes must not make it look again.
         foreign = [change for change in changes if not (change.source and change.source.name.startswith(own))]
         if self._running:
             next_wake = self._rules.next_wake
-            self._queue(self._rules.take_changes(foreign, self._feed.now()))
+            self._queue(self._rules.take_changes(foreign, now))
             if self._rules.next_wake != next_wake:
                 self._alarm.ring()
 

@@ -33,7 +33,7 @@ class StateTopics:
 
     def load(self) -> None:
         self._registry.changed.connect(self._publish)
-        self._feed.changed.connect(lambda _: self._follow_members())
+        self._feed.changed.connect(lambda *_: self._follow_members())
 
     def states(self) -> dict[str, dict[str, Any]]:
         return {check_id: self.payload(check) for check_id, check in self._registry.checks.items()}

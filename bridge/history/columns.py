@@ -5,6 +5,7 @@ Two lines of one field are joined without reading their columns, which is what m
 """
 
 import json
+import math
 import zlib
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
@@ -53,7 +54,7 @@ class Columns:
         """Returns about how many bytes that took."""
         tick = tick_of(point.time)
         age = _UNHEARD if point.heard is None else max(int(point.time - point.heard), 0)
-        value = json.dumps(untyped(point.value)).encode()
+        value = _as_json(point.value).encode()
         if len(value) > MAX_VALUE_BYTES:
             value = json.dumps(as_state(point.value)).encode()
         if self._marks:
@@ -82,6 +83,12 @@ class Columns:
 
     def line(self) -> bytes:
         return b"\t".join((b"%d" % self.first, b"%d" % self.last, self._steps, self._marks, self._values))
+
+
+def _as_json(value: Any) -> str:
+    """Most values are plain numbers, for which the encoder is a slow way to their repr."""
+    is_plain_number = type(value) is int or (type(value) is float and math.isfinite(value))
+    return repr(value) if is_plain_number else json.dumps(untyped(value))
 
 
 def pack(columns: Mapping[bytes, Columns]) -> bytes:

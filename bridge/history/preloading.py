@@ -61,7 +61,7 @@ class Preloading:
         """Set while every series has all that the history holds."""
 
     def start(self) -> None:
-        self._feed.changed.connect(lambda _: self._look())
+        self._feed.changed.connect(lambda *_: self._look())
         self._feed.series_changed.connect(self._look)
         self.done.set()
         self._look()

@@ -108,8 +108,7 @@ class Recorder:
                 columns.shift(step.total_seconds())
         self._begin_run()
 
-    def _take_changes(self, changes: list[Change]) -> None:
-        now = self._feed.now()
+    def _take_changes(self, changes: list[Change], now: datetime) -> None:
         for change in changes if self._is_on else ():
             if change.source:
                 self._note_source(change.source, {watch.field for watch in change.watches}, now)

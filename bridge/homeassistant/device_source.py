@@ -53,7 +53,7 @@ class DeviceSource:
     def load(self) -> None:
         """Before the checks load, which would drop the stored states of entities that nobody wants."""
         self._is_listed = bool(self._inventory.listed_by(HOME_ASSISTANT))
-        self._feed.changed.connect(self._take_changes)
+        self._feed.changed.connect(lambda changes, _: self._take_changes(changes))
         self._want_entities()
 
     async def start(self) -> None:

@@ -3,11 +3,14 @@
 import logging
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from bridge.mqtt.message import Message
 from heartbeat.values.topics import covers, has_wildcard
 
 log = logging.getLogger(__name__)
+
+_CACHED_TOPICS = 1024
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -25,6 +28,7 @@ class Subscriptions:
     def __init__(self) -> None:
         self._exact: dict[str, list[Subscription]] = {}
         self._wild: dict[str, list[Subscription]] = {}
+        self._subscribers_of = lru_cache(_CACHED_TOPICS)(self._find_subscribers)
         self.fresh: set[str] = set()
         """Filters whose newest subscriber has not had the retained messages yet."""
 
@@ -36,9 +40,11 @@ class Subscriptions:
 
     def add(self, subscription: Subscription) -> None:
         self._table(subscription).setdefault(subscription.filter, []).append(subscription)
+        self._subscribers_of.cache_clear()
         self.fresh.add(subscription.filter)
 
     def remove(self, subscription: Subscription) -> None:
+        self._subscribers_of.cache_clear()
         table = self._table(subscription)
         if others := [each for each in table.pop(subscription.filter, []) if each is not subscription]:
             table[subscription.filter] = others
@@ -60,12 +66,15 @@ class Subscriptions:
     def deliver(self, message: Message, *, maybe_replay: bool = True) -> None:
         """Without `maybe_replay`, the message is known to be live, whatever its retain flag says."""
         plain = message if maybe_replay else message._replace(retained=False)
-        wild = (each for name, group in self._wild.items() if covers(name, message.topic) for each in group)
-        for subscription in (*self._exact.get(message.topic, ()), *wild):
+        for subscription in self._subscribers_of(message.topic):
             try:
                 subscription.handler(message if subscription.command else plain)
             except Exception:
                 log.exception("A message on %s could not be handled", message.topic)
+
+    def _find_subscribers(self, topic: str) -> tuple[Subscription, ...]:
+        wild = (each for name, group in self._wild.items() if covers(name, topic) for each in group)
+        return (*self._exact.get(topic, ()), *wild)
 
     def _table(self, subscription: Subscription) -> dict[str, list[Subscription]]:
         return self._wild if has_wildcard(subscription.filter) else self._exact

@@ -42,9 +42,9 @@ class ValueFeed:
         """With the watches that are new."""
         self.series_changed: Signal[[]] = Signal()
         """Other watches or spans may have series now."""
-        self.changing: Signal[[Source]] = Signal()
+        self.changing: Signal[[Source, datetime]] = Signal()
         """Just before a new reading replaces the last one."""
-        self.changed: Signal[[list[Change]]] = Signal()
+        self.changed: Signal[[list[Change], datetime]] = Signal()
         self.clock_stepped: Signal[[timedelta]] = Signal()
 
     def load(self) -> None:
@@ -108,16 +108,16 @@ class ValueFeed:
 
     def put_message(self, topic: str, payload: bytes, *, retained: bool = False) -> None:
         now = self.now()
-        self.changing.emit(Source("topic", topic))
-        self._announce(self.values.put_message(topic, payload, now, retained=retained))
+        self.changing.emit(Source("topic", topic), now)
+        self._announce(self.values.put_message(topic, payload, now, retained=retained), now)
 
     def put_entity(
         self, entity: str, state: object, attributes: Mapping[str, Any] | None = None, heard: datetime | None = None
     ) -> None:
         """Give the whole state. `heard` is when Home Assistant last heard it."""
         now = self.now()
-        self.changing.emit(Source("entity", entity))
-        self._announce(self.values.put_entity(entity, state, attributes, min(heard or now, now), now))
+        self.changing.emit(Source("entity", entity), now)
+        self._announce(self.values.put_entity(entity, state, attributes, min(heard or now, now), now), now)
 
     @contextmanager
     def gathering(self) -> Iterator[None]:
@@ -128,28 +128,32 @@ class ValueFeed:
             yield
         finally:
             self._gathered = None
-            self._announce(list(dict.fromkeys(changes)))
+            self._announce(list(dict.fromkeys(changes)), self.now())
 
     def set_channel(self, key: str, channel: Channel | None) -> None:
-        self._announce(self.values.set_channel(key, channel, self.now()))
+        now = self.now()
+        self._announce(self.values.set_channel(key, channel, now), now)
 
     def put_device_message(self, key: str, topic: str, reading: Reading) -> bool:
         """Whether it was news, and not an old message that was sent again."""
-        self.changing.emit(Source("device", key))
+        now = self.now()
+        self.changing.emit(Source("device", key), now)
         changes = self.values.put_device_message(key, topic, reading)
-        self._announce(changes)
+        self._announce(changes, now)
         return bool(changes)
 
     def put_device_value(self, key: str, kind: DeviceType, value: object, heard: datetime | None = None) -> None:
         now = self.now()
-        self.changing.emit(Source("device", key))
-        self._announce(self.values.put_device_value(key, kind, value, heard or now, now))
+        self.changing.emit(Source("device", key), now)
+        self._announce(self.values.put_device_value(key, kind, value, heard or now, now), now)
 
     def remove_entity(self, entity: str) -> None:
-        self._announce(self.values.remove_entity(entity, self.now()))
+        now = self.now()
+        self._announce(self.values.remove_entity(entity, now), now)
 
     def preload(self, watch: Watch, name: str, earlier: Series, until: float) -> None:
-        self._announce(self.values.preload(watch, name, earlier, until, self.now()))
+        now = self.now()
+        self._announce(self.values.preload(watch, name, earlier, until, now), now)
 
     def set_entities_problem(self, problem: str | None, *, partial: bool = False) -> None:
         """While there is one, such as "Home Assistant is not connected", every entity is missing for that cause.
@@ -172,7 +176,7 @@ class ValueFeed:
         for watch, cause in causes.items():
             known = None if restart else self.values.outages.get(watch)
             outages[watch] = (known or Outage(cause, now))._replace(cause=cause, partial=partial) if cause else None
-        self._announce(self.values.set_outages(outages, now))
+        self._announce(self.values.set_outages(outages, now), now)
         self._age_outages()
 
     def save(self, sources: Iterable[Source] | None = None) -> None:
@@ -199,15 +203,15 @@ class ValueFeed:
         lasting = {
             watch: each._replace(brief=False) for watch, each in brief.items() if now - each.since >= blind_after
         }
-        self._announce(self.values.set_outages(lasting, now))
+        self._announce(self.values.set_outages(lasting, now), now)
         if coming := [each.since + blind_after for watch, each in brief.items() if watch not in lasting]:
             self._outage_timer = self._clock.call_later(min(coming) - now, self._age_outages)
 
-    def _announce(self, changes: list[Change]) -> None:
+    def _announce(self, changes: list[Change], now: datetime) -> None:
         if self._gathered is not None:
             self._gathered += changes
         elif changes:
-            self.changed.emit(changes)
+            self.changed.emit(changes, now)
         if self._save_timer is None and (self.values.unsaved_readings or self.values.unsaved_offline):
             self._save_timer = self._clock.call_later(SAVED_AFTER, self._save_on_time)
 

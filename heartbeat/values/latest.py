@@ -263,7 +263,8 @@ class Values(ValueView):
                 reading = reading._replace(last_retained=known.last_retained)
         changes = self._put(source, reading, route, reading.received, is_message=True)
         # While the broker's queue is still coming in, a retained message can be newer: a full queue drops the newest.
-        if not reading.retained and changes and not any(self._outage_of(watch, source.name) for watch in route.watches):
+        is_catching_up = self.outages and any(self._outage_of(watch, source.name) for watch in route.watches)
+        if not reading.retained and changes and not is_catching_up:
             self._heard_live.add(source)
         return changes
 
