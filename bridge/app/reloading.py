@@ -19,6 +19,7 @@ from bridge.runs.queue import RunQueue
 from bridge.store.database import Database
 from bridge.util import lazy
 from bridge.util.files import POLL_SECONDS, SETTLE_SECONDS, Stamp, inode, stamp
+from bridge.util.polling import until_next_poll
 from bridge.util.tasks import Tasks
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ class Reloading:
         """The few files are polled, which also sees through symbolic links and single-file mounts."""
         seen = self._stamps() | self._current_config.config.files
         while True:
-            await asyncio.sleep(POLL_SECONDS)
+            await until_next_poll(POLL_SECONDS)
             if inode(self._current_config.config.jobs_dir) != self._watched_folder:
                 self._folder_replaced.set()
             current = self._stamps()

@@ -9,6 +9,7 @@ from bridge.config.current import CurrentConfig
 from bridge.config.folders import naming_mistake
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.util.files import POLL_SECONDS, SETTLE_SECONDS, Stamp, stamp, sync_folder, write_atomically
+from bridge.util.polling import until_next_poll
 from bridge.util.signals import Signal
 
 
@@ -46,7 +47,7 @@ class ChecksFolder:
         """It polls, which also sees through symbolic links and mounts, and there are few files."""
         earlier: dict[Path, Stamp] = {}
         while True:
-            await asyncio.sleep(SETTLE_SECONDS if earlier else POLL_SECONDS)
+            await (asyncio.sleep(SETTLE_SECONDS) if earlier else until_next_poll(POLL_SECONDS))
             before = (self.exists, self.mistakes)
             changes = self._look()
             settled = [path for path, seen in changes.items() if path in earlier and earlier[path] == seen]

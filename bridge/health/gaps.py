@@ -13,6 +13,7 @@ from bridge.config.current import CurrentConfig
 from bridge.health.alive import AliveFile
 from bridge.health.notices import ProblemNotices
 from bridge.mqtt.broker import Broker
+from bridge.util.polling import until_next_poll
 from cron.clock import Clock, StepDetector, readable
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,7 @@ class Gaps:
             while not asking.done():
                 pause = min(self._mark_interval, MAX_POLL)
                 self._next_poll = self._host.elapsed() + pause
-                await asyncio.sleep(pause.total_seconds())
+                await until_next_poll(pause.total_seconds())
                 self._poll(steps.take())
             asking.result()
         finally:

@@ -1,6 +1,5 @@
 """Reports a store that cannot be written, and brings it back to the disk."""
 
-import asyncio
 import logging
 from contextlib import suppress
 
@@ -8,6 +7,7 @@ from bridge.health.notices import ProblemNotices
 from bridge.store.database import Database, StoreError
 from bridge.store.key_value import KeyValueStore
 from bridge.store.lock import FolderLock
+from bridge.util.polling import until_next_poll
 from bridge.util.problems import Problems
 from bridge.util.signals import Signal
 
@@ -35,7 +35,7 @@ class StoreMonitor:
 
     async def run(self) -> None:
         while True:
-            await asyncio.sleep(POLL_SECONDS)
+            await until_next_poll(POLL_SECONDS)
             if self._database.is_durable:
                 self._database.check_file()
             elif self._return_to_disk():

@@ -151,3 +151,15 @@ async def test_an_outage_that_was_told_is_not_told_again_as_a_gap(mosquitto, hom
     await home.restart()
     await seeing(home)
     assert [each["tag"] for each in home.problem_notices()] == ["problem.broker"] * 2
+
+
+async def test_a_lost_queue_adds_no_notice_to_that_of_a_connection_which_keeps_dropping(
+    mosquitto, home, broker, monkeypatch, caplog
+):
+    await hear_a_sensor(home, broker, qos=1)
+    monkeypatch.setattr("bridge.mqtt.connection.Connection.unstable", True)
+    broker.stop()
+    await home.until(lambda: home.problem_notices("broker-unstable"))
+    broker.start()
+    await home.until(lambda: "had lost its queue" in caplog.text)
+    assert ["messages may be missed" in each["message"] for each in home.problem_notices()] == [True]
