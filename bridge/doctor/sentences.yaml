@@ -1,6 +1,6 @@
 # An invented home, and what its owner might ask for. The sentences and their rules are model-labelled.
 # A sentence without a `rule` must be refused. A watch is `device/type`; one with `*` is the rule's `for_each`.
-# `held_out` is a third, drawn at random before any tuning. Never change the code or the word lists to suit it.
+# `held_out` is a third that no tuning has seen. Never change the code or the word lists to suit it.
 devices:
   Freezer: [temperature, battery]
   Fridge: [temperature, battery]
@@ -119,6 +119,58 @@ tuning:
   - text: "下雨的时候提醒我关窗"
   - text: "Waarschuw me als de achterdeur open is terwijl de kinderen slapen"
   - text: "Avvisami se il vino in cantina sta finendo"
+  - text: "Let me know when the freezer has been warmer than minus 10 for half an hour"
+    rule: {watch: {x: Freezer/temperature}, when: x > -10, for: 30m}
+  - text: "CO2 in the office over 1400 ppm is too much, tell me"
+    rule: {watch: {x: Office/co2}, when: x > 1400}
+  - text: "I don't want the greenhouse to drop under 3 degrees"
+    rule: {watch: {x: Greenhouse/temperature}, when: x < 3}
+  - text: "Front door left open for 5 min -> alert"
+    rule: {watch: {x: Front door/open}, when: x, for: 5m}
+  - text: "The aquarium has to stay within 24-27 °C"
+    rule: {watch: {x: Aquarium/temperature}, when: x < 24 or x > 27}
+  - text: "Wake me up if the smoke alarm in the attic goes off"
+    rule: {watch: {x: Attic smoke/smoke}, when: x}
+  - text: "Notify me if the boiler starts leaking"
+    rule: {watch: {x: Boiler/leak}, when: x}
+  - text: "If there's movement in the hall between 1am and 5am I want to know"
+    rule: {watch: {x: Hall motion/motion}, when: x and 1 <= now().hour < 5}
+  - text: "Make sure the nursery never gets above 75F"
+    rule: {watch: {x: Nursery/temperature}, when: x > 23.89}
+  - text: "Tell me when the heater is using more than 500 W while the bedroom window is open"
+    rule: {watch: {x: Heater/power, y: Bedroom window/open}, when: x > 500 and y}
+  - text: "Humidity in the nursery below 30 percent for 3 hours is worth a message"
+    rule: {watch: {x: Nursery/humidity}, when: x < 30, for: 3h}
+  - text: "Keep an eye on the fridge and warn me above 7.5°"
+    rule: {watch: {x: Fridge/temperature}, when: x > 7.5}
+  - text: "Remind me to close the kitchen window after 40 minutes"
+    rule: {watch: {x: Kitchen window/open}, when: x, for: 40m}
+  - text: "Did anyone leave the back door open for over ten minutes?"
+    rule: {watch: {x: Back door/open}, when: x, for: 10m}
+  - text: "Warn me once the garage door sensor battery is under 15%"
+    rule: {watch: {x: Garage door/battery}, when: x < 15}
+  - text: "The living room ought to be at least 18 degrees"
+    rule: {watch: {x: Living room/temperature}, when: x < 18}
+  - text: "Die Haustür soll nicht länger als drei Minuten offen sein"
+    rule: {watch: {x: Front door/open}, when: x, for: 3m}
+  - text: "Warne mich, sobald es im Gewächshaus kälter als 2 Grad wird"
+    rule: {watch: {x: Greenhouse/temperature}, when: x < 2}
+  - text: "Préviens-moi si le congélateur dépasse -15 degrés pendant 20 minutes"
+    rule: {watch: {x: Freezer/temperature}, when: x > -15, for: 20m}
+  - text: "Avísame si la humedad del baño pasa del 85% durante una hora"
+    rule: {watch: {x: Bathroom/humidity}, when: x > 85, for: 1h}
+  - text: "冰箱温度超过8度就告诉我"
+    rule: {watch: {x: Fridge/temperature}, when: x > 8}
+  - text: "Avvisami se la porta del garage resta aperta per più di 10 minuti"
+    rule: {watch: {x: Garage door/open}, when: x, for: 10m}
+  - text: "Tell me if the cellar is colder than the greenhouse"
+  - text: "Warn me when the front door opens unless it's the cleaner"
+  - text: "Tell me if the heater is above 100 W while it's sunny"
+  - text: "Let me know if the washer uses more than 2 kWh in a day"
+  - text: "Alert me if the cat has been out all night"
+  - text: "Tell me if the back door is unlocked after 11pm"
+  - text: "Turn off the heater when the bedroom is over 22"
+  - text: "Sag mir, wenn das Küchenfenster offen ist und es regnet"
 held_out:
   - text: "The garage must not stay open for a quarter of an hour"
     rule: {watch: {x: Garage door/open}, when: x, for: 15m}
@@ -165,3 +217,29 @@ held_out:
   - text: "Tell me if the fridge humidity is over 60%"
   - text: "My oven should never be left on for more than 3 hours"
   - text: "Sag mir Bescheid, wenn die Haustür aufgeht und niemand daheim ist"
+  - text: "Could you warn me if the bedroom goes above 24.5 for 20 minutes?"
+    rule: {watch: {x: Bedroom/temperature}, when: x > 24.5, for: 20m}
+  - text: "The mailbox flap has been open for an hour: tell me"
+    rule: {watch: {x: Mailbox/open}, when: x, for: 1h}
+  - text: "I worry about the cellar. Alert me at 80% humidity or more."
+    rule: {watch: {x: Cellar/humidity}, when: x >= 80}
+  - text: "No battery should ever be under ten percent"
+    rule: {watch: {x: '*/battery'}, when: value < 10}
+  - text: "Let me know whenever the sump pump pulls over 0.4 kW"
+    rule: {watch: {x: Sump pump/power}, when: x > 400}
+  - text: "Office air: warn me from 1500 ppm"
+    rule: {watch: {x: Office/co2}, when: x >= 1500}
+  - text: "Tell me if the kitchen window and the back door are both open"
+    rule: {watch: {x: Kitchen window/open, y: Back door/open}, when: x and y}
+  - text: "The fridge is meant to stay under 45 °F"
+    rule: {watch: {x: Fridge/temperature}, when: x > 7.22}
+  - text: "Gib mir Bescheid, falls das Aquarium unter 23 Grad fällt"
+    rule: {watch: {x: Aquarium/temperature}, when: x < 23}
+  - text: "Alerte-moi si la porte du garage reste ouverte plus d'une heure"
+    rule: {watch: {x: Garage door/open}, when: x, for: 1h}
+  - text: "Waarschuw me als de vriezer warmer is dan -14 graden"
+    rule: {watch: {x: Freezer/temperature}, when: x > -14}
+  - text: "Tell me if the nursery is above 24 while the baby is napping"
+  - text: "Warn me when the printer runs out of paper"
+  - text: "Let me know if the greenhouse is below 5 after the first of March"
+  - text: "Dime si la puerta principal se abre cuando no hay nadie en casa"

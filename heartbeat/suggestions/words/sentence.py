@@ -69,7 +69,7 @@ def read_sentence(text: str, home: Home) -> Sentence:
     _refuse_clauses_of_fillers(tokens)
     # A filler ends a number, but a hyphen does not: "twenty-five".
     tokens = read_numbers([token for token in _with_ranges(tokens) if token.text != "-" or token.tag == "to"], language)
-    tokens, times = take_times([token for token in tokens if token.tag != "filler"], language)
+    tokens, times = take_times(_without_fillers(tokens), language)
     tokens = _in_context(read_quantities(tokens))
     tags = {token.tag for token in tokens}
     clauses = clauses_of([token for token in tokens if token.tag not in ("once", "urgent")])
@@ -169,14 +169,27 @@ def _with_ranges(tokens: list[Token]) -> list[Token]:
     return read
 
 
+def _without_fillers(tokens: list[Token]) -> list[Token]:
+    """One before a fraction stays as its article, since "above 10 for half an hour" has no ten and a half."""
+    return [
+        replace(token, tag="one") if token.tag == "filler" else token
+        for index, token in enumerate(tokens)
+        if token.tag != "filler" or tag_at(tokens, index + 1) == "fraction"
+    ]
+
+
 def _in_context(tokens: list[Token]) -> list[Token]:
     """Settles the words whose meaning depends on their neighbours."""
     read: list[Token] = []
     for index, token in enumerate(tokens):
         before, after = tag_at(tokens, index - 1), tag_at(tokens, index + 1)
-        is_in_range = before == after == "level" and tag_at(tokens, index - 2) in ("between", "outside")
+        is_in_range = before == after == "level" and tag_at(tokens, index - 2) in ("between", "outside", "within")
         if token.tag == "and" and is_in_range:
             read.append(replace(token, tag="to"))
+        elif token.tag == after == "compare" and token.detail == tokens[index + 1].detail:
+            continue  # "too cold (below 16)" says it twice
+        elif token.tag == "within" and after == tag_at(tokens, index + 3) == "level":
+            read.append(replace(token, tag="between"))
         elif token.tag == "outside" and after not in ("level", "between", "from"):
             read.append(replace(token, tag="name", detail="outdoor"))
         elif token.tag == "one":

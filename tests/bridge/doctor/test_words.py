@@ -13,8 +13,8 @@ FREEZER = next(case for case in CASES if case.text == "let me know if the freeze
 
 
 def test_a_third_is_held_out_and_a_quarter_is_impossible():
-    assert (len(CASES), len(load_sentences(held_out=True))) == (78, 26)
-    assert sum(case.rule is None for case in CASES) == 20
+    assert (len(CASES), len(load_sentences(held_out=True))) == (123, 41)
+    assert sum(case.rule is None for case in CASES) == 32
 
 
 @pytest.mark.parametrize(
