@@ -115,7 +115,7 @@ def test_granite_is_found_to_be_small_and_judges_the_held_out_cases(installation
     score = json.loads(report)["judge"]
     assert (score["small"], score["error"]) == (True, None)
     # The margins are for other processors and versions, whose rounding changes some answers.
-    assert score["cases"] == 20
+    assert len(score["cases"]) == 20
     assert score["missed"] <= 3
     assert score["no_verdict"] <= 3
     if score["right"] < 15:
