@@ -14,6 +14,8 @@ def measure(_):
         time.sleep(2)
         ticks = notifications.take(len(client.on("job/tick/result", status="ok")))
         slots = {result["run_id"]: result["due"] for result in client.on("job/tick/result")}
+    # The first tick may have come before the client had subscribed.
+    ticks = ticks if ticks[0][1]["run_id"] in slots else ticks[1:]
     lateness = [moment - datetime.fromisoformat(slots[tick["run_id"]]).timestamp() for moment, tick in ticks]
     yield Figure("Slots that it missed", len(client.on("job/tick/result", status="missed")), limit=0)
     yield Figure("Its worst lateness", 1000 * max(lateness), "ms")
