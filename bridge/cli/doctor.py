@@ -34,7 +34,7 @@ class _Score(Protocol):
 
 @click.command("doctor")
 @click.option("--judge", is_flag=True, help="Also score a model on 60 household cases, each one call or more.")
-@click.option("--words", is_flag=True, help="Also score a model on turning 78 sentences into rules.")
+@click.option("--words", is_flag=True, help="Also score a model on turning sample sentences into rules.")
 @click.option("--held-out", is_flag=True, help="Score it only on the third that nothing was tuned on.")
 @click.option("--model", "model_name", metavar="NAME", help="The model to judge. Default: the heartbeat's.")
 @click.option("--send-test", is_flag=True, help="Send a test notification to each channel.")

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from bridge.cli import main
 from bridge.doctor import broker as broker_trial
 from bridge.doctor.judge import load_cases
+from bridge.doctor.words import load_sentences
 from tests.support.brokers import free_port
 from tests.support.model import call, error
 from tests.support.words import form
@@ -200,4 +201,6 @@ def test_words_counts_the_refusals_of_a_model_that_agrees_with_nothing(doctor, b
     model.always(reply)
     report = doctor(models(main=model.config()), "--words", "--held-out", "--json")
     assert "judge" not in report
-    assert (len(report["words"]["tried"]), report["words"]["right"], report["words"]["wrong"]) == (26, 7, 0)
+    score, sentences = report["words"], load_sentences(held_out=True)
+    impossible = [each for each in sentences if each.rule is None]
+    assert (len(score["tried"]), score["right"], score["wrong"]) == (len(sentences), len(impossible), 0)
