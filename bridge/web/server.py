@@ -65,6 +65,7 @@ class _Connection(asyncio.BufferedProtocol):
         self.stop_deadline()
         self._closed(self)
         self._http.connection_lost(exc)
+        del self._http  # it refers back to us, so a flood's connections would stay until a full collection
 
     def get_buffer(self, sizehint: int) -> bytearray:
         return self._buffer

@@ -1,9 +1,11 @@
 import asyncio
+import gc
 import logging
 import re
 
 import httpx2
 import pytest
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
@@ -210,6 +212,23 @@ async def test_slow_clients_are_dropped_and_lock_nobody_out(site, home):
     await home.advance("15s")
     assert {await rest_of(*each) for each in slow[MAX_CONNECTIONS:]} == {b""}
     assert not await is_muted(home)
+
+
+async def test_a_closed_connection_is_freed_without_a_garbage_collection(site, home):
+    def count():
+        return sum(type(each) is H11Protocol for each in gc.get_objects())
+
+    await site.start()
+    gc.disable()
+    try:
+        before = count()
+        slow = await connect(site, b"GET / HT")
+        await home.until(lambda: count() > before)
+        await home.advance("15s")
+        await rest_of(*slow)
+        assert count() == before
+    finally:
+        gc.enable()
 
 
 async def test_a_connection_carries_one_request(site):
