@@ -11,9 +11,9 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import Any, Literal
 
+from heartbeat.values.discrete import as_state
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.payload import typed, untyped
-from heartbeat.values.series import as_state
 from heartbeat.values.watch import Source
 
 TICKS_PER_SECOND = 10

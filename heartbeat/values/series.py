@@ -4,28 +4,26 @@ A question about a month costs about as much as one about a minute: each kind of
 first asked, and after that the index grows by one entry for each change of the value.
 """
 
-import hashlib
-import json
 import math
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from datetime import timedelta
-from functools import lru_cache
 from typing import Any
 
-from heartbeat.values.payload import is_number, untyped
+from heartbeat.values.discrete import as_state, same_state
+from heartbeat.values.indexes import BlockTree, Combine, Measure, RunningTotal
+from heartbeat.values.payload import is_number
 from heartbeat.values.silences import Silences
 
 MAX_ENTRIES = 500_000
-MAX_STATE_LENGTH = 255
 _MAX_INDEXES = 16
-_BLOCK = 16
 _LONG_AGO = -1e12
 _NUMBER = object()
 
 Test = Callable[[Any], bool]
 """Is never asked about a gap. Equal tests share an index, so give a function of a module or a frozen dataclass."""
+_Index = RunningTotal["Series"] | BlockTree["Series"]
 
 
 class Series:
@@ -42,7 +40,7 @@ class Series:
         self._times = array("d", [_LONG_AGO])
         self._numbers = array("d", [0])
         self._states: list[Any] = [None]
-        self._indexes: dict[Hashable, _RunningTotal | _BlockTree] = {}
+        self._indexes: dict[Hashable, _Index] = {}
         self._lowest = math.inf
         self._highest = -math.inf
 
@@ -64,7 +62,7 @@ class Series:
     def append(self, time: float, value: Any) -> None:
         """Give a value as `typed` makes it. A time before the last one counts as the last one."""
         number, state = (float(value), _NUMBER) if is_number(value) else (0.0, as_state(value))
-        if number == self._numbers[-1] and _same_state(state, self._states[-1]):
+        if number == self._numbers[-1] and same_state(state, self._states[-1]):
             return
         if state is _NUMBER and not self._lowest <= number <= self._highest:
             self._lowest = min(self._lowest, number)
@@ -131,23 +129,26 @@ class Series:
         if first_kept <= 1:
             return
         for index in self._indexes.values():
-            index.catch_up(self)
+            index.catch_up(self, len(self._times))
             index.drop(first_kept)
         del self._times[1:first_kept], self._numbers[1:first_kept], self._states[1:first_kept]
 
-    def _totals(self, measure: "_Measure", test: Test | None) -> "array[float]":
-        index = self._indexes.get((measure, test)) or self._add_index((measure, test), _RunningTotal(measure, test))
-        assert isinstance(index, _RunningTotal)
-        index.catch_up(self)
+    def _totals(self, measure: Measure["Series"], test: Test | None) -> "array[float]":
+        index = self._indexes.get((measure, test))
+        if index is None:
+            index = RunningTotal(measure, test, measures_time_before=measure is _seconds_before)
+            self._add_index((measure, test), index)
+        assert isinstance(index, RunningTotal)
+        index.catch_up(self, len(self._times))
         return index.totals
 
-    def _tree(self, measure: "_Measure", combine: "_Combine") -> "_BlockTree":
-        index = self._indexes.get(measure) or self._add_index(measure, _BlockTree(measure, combine))
-        assert isinstance(index, _BlockTree)
-        index.catch_up(self)
+    def _tree(self, measure: Measure["Series"], combine: Combine) -> BlockTree["Series"]:
+        index = self._indexes.get(measure) or self._add_index(measure, BlockTree(measure, combine))
+        assert isinstance(index, BlockTree)
+        index.catch_up(self, len(self._times))
         return index
 
-    def _add_index(self, key: Hashable, index: "_RunningTotal | _BlockTree") -> "_RunningTotal | _BlockTree":
+    def _add_index(self, key: Hashable, index: _Index) -> _Index:
         if len(self._indexes) >= _MAX_INDEXES:
             del self._indexes[next(iter(self._indexes))]
         self._indexes[key] = index
@@ -229,10 +230,6 @@ class Period:
         return times[entry + 1] if entry + 1 < len(times) else math.inf
 
 
-_Measure = Callable[[Series, int, Any], float]
-_Combine = Callable[[Iterable[float]], float]
-
-
 def _seconds_before(series: Series, entry: int, test: Test) -> float:
     return series._times[entry] - series._times[entry - 1] if series._passes(entry - 1, test) else 0
 
@@ -254,7 +251,7 @@ def _changes(series: Series, entry: int, _: None) -> float:
     previous, states = series._previous(entry), series._states
     if states[entry] is None or states[previous] is None:
         return 0
-    return series._numbers[entry] != series._numbers[previous] or not _same_state(states[entry], states[previous])
+    return series._numbers[entry] != series._numbers[previous] or not same_state(states[entry], states[previous])
 
 
 def _area_before(series: Series, entry: int, _: None) -> float:
@@ -267,91 +264,3 @@ def _number_or_top(series: Series, entry: int, _: None) -> float:
 
 def _number_or_bottom(series: Series, entry: int, _: None) -> float:
     return series._numbers[entry] if series._states[entry] is _NUMBER else -math.inf
-
-
-class _RunningTotal:
-    """For each entry, the sum of a measure up to it."""
-
-    __slots__ = ("_measure", "_test", "totals")
-
-    def __init__(self, measure: _Measure, test: Test | None) -> None:
-        self._measure = measure
-        self._test = test
-        self.totals = array("d", [0])
-
-    def catch_up(self, series: Series) -> None:
-        totals = self.totals
-        for entry in range(len(totals), len(series._times)):
-            totals.append(totals[-1] + self._measure(series, entry, self._test))
-
-    def drop(self, first_kept: int) -> None:
-        # The first entry that is kept now follows a gap, which lasts no counted seconds.
-        self.totals[0] = self.totals[first_kept if self._measure is _seconds_before else first_kept - 1]
-        del self.totals[1:first_kept]
-
-
-class _BlockTree:
-    """A measure of each entry, then of each 16 entries, of each 16 of those, and so on.
-
-    Sums of values stand here too, as one absurd reading would take the precision from a running total for good.
-    """
-
-    __slots__ = ("_combine", "_levels", "_measure")
-
-    def __init__(self, measure: _Measure, combine: _Combine) -> None:
-        self._measure = measure
-        self._combine = combine
-        self._levels = [array("d")]
-
-    def catch_up(self, series: Series) -> None:
-        leaves = self._levels[0]
-        for entry in range(len(leaves), len(series._times)):
-            leaves.append(self._measure(series, entry, None))
-            if len(leaves) % _BLOCK == 0:
-                self._fill_levels()
-
-    def drop(self, first_kept: int) -> None:
-        del self._levels[0][1:first_kept], self._levels[1:]
-        self._fill_levels()
-
-    def over(self, start: int, stop: int) -> float:
-        parts = array("d")
-        for level in self._levels:
-            if stop - start < 2 * _BLOCK:
-                parts += level[start:stop]
-                break
-            first_block, end_block = -(-start // _BLOCK), stop // _BLOCK
-            parts += level[start : first_block * _BLOCK]
-            parts += level[end_block * _BLOCK : stop]
-            start, stop = first_block, end_block
-        return self._combine(parts)
-
-    def _fill_levels(self) -> None:
-        for depth, level in enumerate(self._levels):
-            if len(level) < _BLOCK:
-                return
-            if depth + 1 == len(self._levels):
-                self._levels.append(array("d"))
-            above = self._levels[depth + 1]
-            for block in range(len(above), len(level) // _BLOCK):
-                above.append(self._combine(level[block * _BLOCK : (block + 1) * _BLOCK]))
-
-
-def as_state(value: Any) -> Any:
-    """Of a list, a mapping or a long text, only as much as tells a change."""
-    if value is None or isinstance(value, bool):
-        return value
-    if isinstance(value, str) and len(value) <= MAX_STATE_LENGTH:
-        return _shared(str(value), type(value))
-    return "#" + hashlib.sha256(json.dumps(untyped(value), sort_keys=True).encode()).hexdigest()[:16]
-
-
-@lru_cache(maxsize=1024)
-def _shared(text: str, kind: type[str]) -> str:
-    return kind(text)
-
-
-def _same_state(one: Any, other: Any) -> bool:
-    if isinstance(one, str) and isinstance(other, str):
-        return one.casefold() == other.casefold()
-    return one is other
