@@ -12,12 +12,13 @@ from bridge import __version__
 from bridge.channels.message import ChannelMessage, NotSent, fault_of
 from bridge.channels.splitting import next_part
 from bridge.config.channels import Channel
+from bridge.util.encoding import to_json
 
 MAX_IMESSAGE_BYTES = 4000
 
 
 def post_webhook(message: ChannelMessage) -> None:
-    channel, body = message.channel, message.notification.encoded.encode()
+    channel, body = message.channel, to_json(message.notification.payload).encode()
     headers = {"Content-Type": "application/json", "Idempotency-Key": message.notification.id}
     if channel.secret:
         headers["X-Hub-Signature-256"] = "sha256=" + hmac.new(channel.secret.encode(), body, "sha256").hexdigest()

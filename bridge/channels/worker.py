@@ -14,6 +14,7 @@ from bridge.config.current import CurrentConfig
 from bridge.mqtt.broker import Broker
 from bridge.store.database import Database
 from bridge.store.notifications import Notification
+from bridge.util.encoding import to_json
 from bridge.util.retry_after import retry_after
 from cron.clock import Clock
 from cron.duration import format_duration
@@ -183,4 +184,4 @@ class Worker:
             return
         self._queues.count_failure(delivery)
         self._schedule.try_after(entry, _backoff(RECEIPT_WAIT, delivery.failures + 1, urgent=entry.urgent))
-        self._broker.send(self._broker.topic(f"notify/{self._name}"), delivery.notification.encoded)
+        self._broker.send(self._broker.topic(f"notify/{self._name}"), to_json(delivery.notification.payload))

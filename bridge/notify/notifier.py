@@ -10,6 +10,7 @@ from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import Notification, NotificationStore
 from bridge.store.outbox import Outbox
+from bridge.util.encoding import to_json
 from bridge.util.redaction import Secret
 from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock, iso
@@ -107,7 +108,7 @@ class Notifier:
             time=str(iso(self._clock.now(), job.timezone)),
         )
         held = can_wait and self.quiet_until() is not None
-        self._store.add(notification, held=held)
+        notification = self._store.add(notification, held=held)
         if held:
             self._holding = True
             self._alarm.ring()
@@ -117,7 +118,7 @@ class Notifier:
 
     def _release(self, notification: Notification) -> None:
         if (channel := notification.channel) != "local":
-            self._outbox.post(f"notify/{channel}", notification.encoded, notification=notification.number)
+            self._outbox.post(f"notify/{channel}", to_json(notification.payload), notification=notification.number)
         self.released.emit(notification)
 
     def _title(self, note: Note, job: Job) -> str:

@@ -19,7 +19,6 @@ FILE_NAME = "heartbeat2mqtt.db"
 # A command can wait for a lock. The bridge cannot, since the wait holds up its alerts.
 _COMMAND_BUSY_SECONDS = 5
 _BRIDGE_BUSY_SECONDS = 0.1
-_INNER_TRANSACTION = nullcontext()
 _IF_DAMAGED = "Restore it from a backup, or move it away to start without history and pauses."
 _IF_UNWRITABLE = "Check that its disk has room, and that it can be written."
 
@@ -90,7 +89,7 @@ class Database:
 
     def transaction(self) -> AbstractContextManager[None]:
         """An inner one joins the outer one. Nothing inside may await."""
-        return self._outer_transaction() if self._after_commit is None else _INNER_TRANSACTION
+        return self._outer_transaction() if self._after_commit is None else nullcontext()
 
     @contextmanager
     def _outer_transaction(self) -> Iterator[None]:

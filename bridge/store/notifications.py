@@ -2,9 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
-from operator import attrgetter
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from bridge.store.database import Database
@@ -17,7 +15,7 @@ _TRIM_EVERY = 200
 Progress = Literal["pending", "delivered", "failed"]
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Notification:
     number: int = 0
     """Its row, once it is stored; `id` is what the world sees."""
@@ -38,32 +36,26 @@ class Notification:
 
     @property
     def payload(self) -> dict[str, Any]:
-        return dict(zip(_PAYLOAD_FIELDS, _payload_values(self), strict=True))
-
-    @cached_property
-    def encoded(self) -> str:
-        """Its payload, as it is stored and published."""
-        return to_json(self.payload)
+        """Its JSON, as it is stored and published."""
+        payload = vars(self).copy()
+        del payload["number"]
+        return payload
 
     @classmethod
     def from_row(cls, number: int, payload: str) -> "Notification":
         return cls(number=number, **json.loads(payload))
 
 
-_PAYLOAD_FIELDS = [field.name for field in fields(Notification) if field.name != "number"]
-_payload_values = attrgetter(*_PAYLOAD_FIELDS)
-
-
 class NotificationStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, notification: Notification, *, held: bool) -> None:
-        """Gives it its number."""
+    def add(self, notification: Notification, *, held: bool) -> Notification:
         broker = None if notification.channel == "local" else "pending"
+        payload = notification.payload
         number = self._database.execute(
             "INSERT INTO notifications VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL)",
-            *(notification.id, notification.run_id, notification.encoded, held, broker),
+            *(notification.id, notification.run_id, to_json(payload), held, broker),
         ).lastrowid
         assert number is not None
         if number % _TRIM_EVERY == 0:
@@ -72,7 +64,7 @@ class NotificationStore:
                 "AND broker IS NOT 'pending' AND channel IS NOT 'pending'",
                 number - MAX_SETTLED,
             )
-        notification.number = number
+        return Notification(number=number, **payload)
 
     def held(self, tag: str | None = None) -> list[Notification]:
         rows = self._database.query(
