@@ -64,6 +64,13 @@ def resolve_alert(t: Transition, key: str, why: str, *, headline: str = "Resolve
         t.events.append(Finding("resolved", f"{reason}; notify_resolved is off", note_if_held=note))
 
 
+def end_doubt(t: Transition, key: str) -> None:
+    """The problem is there, and may be a new one, of which an acknowledgement of the old one says nothing."""
+    t.set_unknown(key, None)  # the reminder says well enough that it can be checked again
+    alert = replace(t.state.alerts[key], in_doubt=False, acknowledged=False)
+    _remind(t, key, alert, "it may have ended while the bridge could not see, and is reported again")
+
+
 def end_snooze(t: Transition, key: str) -> None:
     """Tells what it held back, and reminds of each alert that is open."""
     t.set_snooze(key, None)
@@ -101,7 +108,7 @@ def follow_up(t: Transition, key: str) -> None:
 
 def _remind(t: Transition, key: str, alert: Alert, why: str) -> Alert:
     check, condition = t.check, t.state.conditions.get(key)
-    still_true = condition and not condition.pending_since and key not in t.state.unknowns
+    still_true = condition and not condition.pending_since and key not in t.state.unknowns and not alert.in_doubt
     is_current = still_true and not check.prompt and not check.clear_when
     message = alert_text(check, t.scope().of_member(key)) if is_current else alert.message
     alert = replace(alert, message=message, told=t.now, reminders=alert.reminders + 1)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from cron.duration import format_duration
-from heartbeat.alerts import open_alert, reason_for_no_room, resolve_alert
+from heartbeat.alerts import end_doubt, open_alert, reason_for_no_room, resolve_alert
 from heartbeat.check_values import alert_text, facts_of
 from heartbeat.expressions.scope import EXTRA_STEPS_PER_MEMBER, Scope
 from heartbeat.judging.questions import has_moved, next_call_allowed, read_values
@@ -84,6 +84,8 @@ def _follow_message(t: Transition, key: str, scope: Scope, *, live: bool) -> Non
 
 def _follow(t: Transition, key: str, condition: Condition, scope: Scope) -> Condition:
     turning = _is_turning(t, key, condition, scope)
+    if key in t.state.alerts:
+        turning = _keep_open_in_doubt(t, key, turning)
     if turning.holds and not condition.active and (obstacle := _reason_not_to_open(t)):
         turning = turning._replace(holds=None, cause=obstacle)
     if turning.holds is None:
@@ -114,6 +116,20 @@ def _is_turning(t: Transition, key: str, condition: Condition, scope: Scope) -> 
         return when if when.holds is None else clear
     turning = not when.holds if condition.active else counts
     return when if when.holds in (None, turning) else when._replace(holds=turning)
+
+
+def _keep_open_in_doubt(t: Transition, key: str, ending: "Truth") -> "Truth":
+    alert = t.state.alerts[key]
+    if ending.holds is False:
+        if alert.in_doubt and not t.state.held_by:
+            end_doubt(t, key)
+        return ending
+    doubts = t.scope().of_member(key).doubts()
+    if not doubts:
+        return ending
+    t.set_alert(key, replace(alert, in_doubt=True))
+    lacks_a_value = ending.holds is None and Gap(ending.cause) not in doubts
+    return ending if lacks_a_value else ending._replace(holds=False)
 
 
 def _test(t: Transition, key: str, expression: "Expression | None", scope: Scope) -> "Truth":

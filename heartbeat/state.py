@@ -27,6 +27,8 @@ class Alert:
     escalated_to: tuple[str, ...] = ()
     jobs_run: tuple[str, ...] = ()
     """These two have an entry for each time that a step of `escalate` told that target, or ran that job."""
+    in_doubt: bool = False
+    """A value that may be out of date says that it has ended."""
 
 
 @dataclass(frozen=True, slots=True)

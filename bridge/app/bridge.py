@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 # Together with the goodbye to the broker, these keep a stop within five seconds.
 _CANCEL_SECONDS = 1.2
 _FLUSH_SECONDS = 1.0
+_COMPARE_SECONDS = 0.2
 
 
 class Bridge:
@@ -95,6 +96,7 @@ class Bridge:
                 await feature.start()
             await stack.enter_async_context(self._connected())
             stack.push_async_callback(self._end_runs)
+            stack.push_async_callback(self.features.checks.comparison.finish, _COMPARE_SECONDS)
             stack.callback(core.commands.stop)
             self.health.start()
             await self.features.fetch_watched_values()

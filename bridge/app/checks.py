@@ -26,6 +26,7 @@ from bridge.store.events import Events
 from bridge.store.readings import ReadingStore
 from bridge.values.feed import ValueFeed
 from bridge.values.job_values import JobWatches
+from bridge.values.retained_comparison import RetainedComparison
 from bridge.values.topic_source import TopicSource
 from cron.clock import iso
 
@@ -34,12 +35,13 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     clock, database, config, runner = core.clock, core.database, core.current_config, core.runner
 
     feed = ValueFeed(clock, config, ReadingStore(database))
-    topic_source = TopicSource(config, core.broker, core.tasks, feed)
+    comparison = RetainedComparison(core.broker, core.tasks, feed)
+    topic_source = TopicSource(config, core.broker, feed, comparison)
     job_watches = JobWatches(core.jobs, feed)
     runner.preconditions.append(job_watches.precondition)
 
     registry = CheckRegistry(clock, database, config, runner, core.notifier, core.jobs, CheckStore(database), feed)
-    registry.decisive_readings_saved.connect(topic_source.compare_with_retained)
+    registry.comparison_needed.connect(topic_source.compare_with_retained)
     core.broker.messages_handled.connect(registry.flush)
     registry.saving.connect(lambda _: core.broker.save_handled())
     folder = ChecksFolder(config)
@@ -78,6 +80,7 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
         core.commands,
         feed,
         topic_source,
+        comparison,
         job_watches,
         registry,
         loader,

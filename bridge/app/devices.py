@@ -16,12 +16,14 @@ def build_devices(core: Core, checks: Checks) -> Devices:
     zigbee_values = ZigbeeValues(store, inventory, feed)
 
     def make_gateway(base_topic: str) -> Zigbee2Mqtt:
-        return Zigbee2Mqtt(base_topic, core.broker, core.problems, core.tasks, feed, inventory, zigbee_values)
+        return Zigbee2Mqtt(
+            base_topic, core.broker, core.problems, core.tasks, feed, inventory, zigbee_values, checks.comparison
+        )
 
     listing = DeviceListing(config, inventory, feed, lambda: checks.registry.checks.values())
     listing.register(core.operations)
     devices = Devices(
         core.clock, config, core.broker, core.tasks, feed, inventory, listing, zigbee_values, make_gateway
     )
-    checks.registry.decisive_readings_saved.connect(devices.compare_with_retained)
+    checks.registry.comparison_needed.connect(devices.compare_with_retained)
     return devices

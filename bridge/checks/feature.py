@@ -17,6 +17,7 @@ from bridge.operations.commands import Commands
 from bridge.util.tasks import Tasks
 from bridge.values.feed import ValueFeed
 from bridge.values.job_values import JobWatches
+from bridge.values.retained_comparison import RetainedComparison
 from bridge.values.topic_source import TopicSource
 
 
@@ -26,6 +27,7 @@ class Checks:
     commands: Commands
     values: ValueFeed
     topic_source: TopicSource
+    comparison: RetainedComparison
     job_watches: JobWatches
     registry: CheckRegistry
     loader: CheckLoader

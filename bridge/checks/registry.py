@@ -64,7 +64,8 @@ class CheckRegistry:
         self.mute_changed: Signal[[]] = Signal()
         self.saving: Signal[[Update]] = Signal()
         """Inside the transaction."""
-        self.decisive_readings_saved: Signal[[set[Source]]] = Signal()
+        self.comparison_needed: Signal[[set[Source]]] = Signal()
+        """Live readings that a check's state now rests on. Just before they are saved."""
 
     @property
     def checks(self) -> Mapping[str, Check]:
@@ -191,13 +192,12 @@ class CheckRegistry:
         with self._database.transaction():
             for check_id, check in checks.items():
                 decisive.update(self._sources(check, self._store.save(check_id, self.states[check_id])))
-            decisive &= self._feed.values.unsaved_readings
+            self.comparison_needed.emit(self._feed.values.uncompared(decisive))
             self._feed.save(decisive)
             for update in updates:
                 self.saving.emit(update)
             for check_id in checks:
                 self._database.after_commit(partial(self.changed.emit, check_id))
-            self._database.after_commit(partial(self.decisive_readings_saved.emit, decisive))
 
     def _run_job(self, job_id: str) -> None:
         """The run is claimed in the transaction that counts the step as taken."""
@@ -225,8 +225,9 @@ class CheckRegistry:
         return replace(finding, note=note) if note and note.tag and self._notifier.is_held(note.tag) else finding
 
     def _before_change(self, source: Source, now: datetime) -> None:
-        if self._running:
-            self._queue(self._rules.before_change(source, now))
+        if self._running and (updates := self._rules.before_change(source, now)):
+            self._queue(updates)
+            self.flush()  # while the readings are still those that decided
 
     def _take_changes(self, changes: list[Change], now: datetime) -> None:
         own = f"{self._current_config.config.mqtt.base_topic}/"

@@ -12,6 +12,7 @@ from bridge.util import lazy
 from bridge.util.problems import Problems
 from bridge.util.tasks import Tasks
 from bridge.values.feed import ValueFeed
+from bridge.values.retained_comparison import RetainedComparison
 from heartbeat.devices.device import Device
 from heartbeat.devices.json_list import entries
 from heartbeat.devices.zigbee2mqtt import MAX_DEVICES, DeviceList, unlisted_device
@@ -35,6 +36,7 @@ class Zigbee2Mqtt:
         feed: ValueFeed,
         inventory: Inventory,
         values: ZigbeeValues,
+        comparison: RetainedComparison,
     ) -> None:
         self.gateway = f"{base_topic}/"
         self.nested: tuple[str, ...] = ()
@@ -47,6 +49,7 @@ class Zigbee2Mqtt:
         self._feed = feed
         self._inventory = inventory
         self._values = values
+        self._comparison = comparison
         self._unsubscribe: Callable[[], None] | None = None
         self._by_name = {device.name: device for device in inventory.listed_by(self.gateway).values()}
         self._has_list = any(not device.unlisted for device in self._by_name.values())
@@ -82,27 +85,13 @@ class Zigbee2Mqtt:
         self._update_outage()
 
     def compare_with_retained(self, sources: Iterable[Source]) -> None:
-        """Has the broker send what it retains of these devices, so that an older message is known as such later."""
         channels = [self._feed.values.channels.get(source.name, {}) for source in sources if source.kind == "device"]
         listed = self._inventory.listed_by(self.gateway)
-        ids = {value.device_id for channel in channels for value in channel.values()} & listed.keys()
-        names = [name for each in ids if not {"+", "#", "\0"}.intersection(name := listed[each].name)]
-        if names and self._broker.client:
-            self._tasks.spawn(self._fetch_retained(names), "retained messages")
-
-    async def _fetch_retained(self, names: list[str]) -> None:
-        def receive(message: Message) -> None:
-            if message.retained:
-                self._receive(message)
-
-        # The answer comes on another connection, where it would overtake what the broker has queued.
-        await self._broker.until_subscribed()
-        subscriptions = [self._broker.subscribe(self.gateway + name, receive, optional=True) for name in names]
-        await self._broker.until_subscribed()
-        for unsubscribe in subscriptions:
-            unsubscribe()
-        devices = filter(None, map(self._by_name.get, names))
-        self._feed.save(Source("device", key) for device in devices for key in device.channel_keys)
+        for device_id in {value.device_id for channel in channels for value in channel.values()} & listed.keys():
+            device = listed[device_id]
+            if not {"+", "#", "\0"}.intersection(device.name):
+                own = {Source("device", key) for key in device.channel_keys}
+                self._comparison.request(self.gateway + device.name, own, self._receive)
 
     def _update_outage(self, *, restart: bool = False) -> None:
         name, own = f"Zigbee2MQTT at {self.gateway[:-1]}", None

@@ -79,6 +79,15 @@ class Broker:
         return self._main.client
 
     @property
+    def watch_client(self) -> "Client | None":
+        """That of the connection which has the watched topics."""
+        return self._carrier.client
+
+    @property
+    def is_embedded(self) -> bool:
+        return self._settings.embedded
+
+    @property
     def problem(self) -> str:
         """Why there is no connection."""
         return self._main.problem
@@ -151,7 +160,7 @@ class Broker:
     async def confirm_sight(self) -> None:
         """Returns once the broker has answered on the connection that has the watched topics, if there are any."""
         while self._watch_wanted.is_set():
-            client = self._carrier.client
+            client = self.watch_client
             if client is None or client.lost.done():
                 await self._changed.wait()
                 continue

@@ -90,6 +90,7 @@ _KEYED_TABLES = (
             "reminders": _NUMBER,
             "escalated_to": _TEXTS,
             "jobs_run": _TEXTS,
+            "in_doubt": _FLAG,
         },
         "since, key",
     ),

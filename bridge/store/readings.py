@@ -12,7 +12,8 @@ from heartbeat.values.payload import typed, untyped
 from heartbeat.values.reading import FieldValue, Reading
 from heartbeat.values.watch import Selector, Source
 
-_COLUMNS = "received, size, content, fault, cleared, retained, last_retained, fields"
+_COLUMNS = "received, size, content, fault, cleared, retained, last_retained, fields, awaits_comparison"
+_PARAMETERS = "?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"
 
 
 class ReadingStore:
@@ -47,8 +48,8 @@ class ReadingStore:
             return
         # An update leaves the row where it is, so the index is not written again.
         self._database.execute(
-            f"INSERT INTO readings (kind, name, {_COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) "
-            f"ON CONFLICT (kind, name) DO UPDATE SET ({_COLUMNS}) = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+            f"INSERT INTO readings (kind, name, {_COLUMNS}) VALUES (?1, ?2, {_PARAMETERS}) "
+            f"ON CONFLICT (kind, name) DO UPDATE SET ({_COLUMNS}) = ({_PARAMETERS})",
             *source,
             *_row(reading),
         )
@@ -59,7 +60,7 @@ def _row(reading: Reading) -> tuple[Any, ...]:
         return (reading.received - moment).total_seconds() if moment else None
 
     fields = [
-        [*selector, untyped(each.value), seconds_before(each.heard), seconds_before(each.changed)]
+        [*selector, untyped(each.value), seconds_before(each.heard), seconds_before(each.changed), each.in_doubt]
         for selector, each in reading.fields.items()
     ]
     content = to_json([untyped(reading.data), untyped(reading.attributes)])
@@ -72,11 +73,20 @@ def _row(reading: Reading) -> tuple[Any, ...]:
         *flags,
         reading.last_retained,
         to_json(fields),
+        reading.awaits_comparison,
     )
 
 
 def _reading(
-    time: str, size: int, content: str, fault: str | None, cleared: int, retained: int, last_retained: str, fields: str
+    time: str,
+    size: int,
+    content: str,
+    fault: str | None,
+    cleared: int,
+    retained: int,
+    last_retained: str,
+    fields: str,
+    awaits_comparison: int,
 ) -> Reading:
     received = datetime.fromisoformat(time)
     data, attributes = map(typed, json.loads(content))
@@ -85,7 +95,19 @@ def _reading(
             typed(value),
             received - timedelta(seconds=heard),
             None if changed is None else received - timedelta(seconds=changed),
+            any(in_doubt),
         )
-        for field, time_field, value, heard, changed in json.loads(fields)
+        for field, time_field, value, heard, changed, *in_doubt in json.loads(fields)  # format 2 has no doubt
     }
-    return Reading(data, received, size, attributes, fault, bool(cleared), bool(retained), last_retained, values)
+    return Reading(
+        data,
+        received,
+        size,
+        attributes,
+        fault,
+        bool(cleared),
+        bool(retained),
+        last_retained,
+        values,
+        bool(awaits_comparison),
+    )

@@ -42,7 +42,7 @@ class Scope:
         watch = self.watches.get(name)
         if watch and not watch.is_wildcard:
             sample = self.values.sample(watch, None, self.now)
-            return (None, sample.gap) if sample.problem else (sample.value, None)
+            return (None if sample.problem else sample.value), sample.gap
         if name == "now":
             return self.now, None
         if name == AREA and self._names_member(name):
@@ -51,13 +51,13 @@ class Scope:
             return (self.key if name == "key" else self.sample(name).label), None
         if watch:
             members = self._members(name)
-            gap = next((sample.gap for sample in members.values() if sample.problem), None)
+            gap = next((sample.gap for sample in members.values() if sample.problem or sample.in_doubt), None)
             present = {key: sample.value for key, sample in members.items() if not sample.problem}
             gap = gap or self._membership_gap(name)
             # A room with no such device is an answer, and not a missing value.
             return present or ({} if watch.same_area and not gap else None), gap
         sample = self.sample(name)
-        return (None, sample.gap) if sample.problem else (sample.value, None)
+        return (None if sample.problem else sample.value), sample.gap
 
     def age(self, name: str) -> tuple[float | None, Gap | None]:
         """A stale value still has an age. That of a wildcard is its current member's, or else its newest."""
@@ -98,6 +98,9 @@ class Scope:
                 yield name, None, self.sample(name)
         if self.script:
             yield "script", None, self.script
+
+    def doubts(self) -> list[Gap | None]:
+        return [sample.gap for _, _, sample in self.samples() if sample.in_doubt]
 
     def describe(self) -> str:
         """For a prompt: one value a line, with its age."""

@@ -79,7 +79,7 @@ def read_values(check: Check, scope: Scope) -> tuple[JudgedValues, dict[str, Gap
     for name, member, sample in scope.samples():
         if gap := sample.gap:
             gaps.setdefault(member if member and name == check.for_each else "", gap)
-        else:
+        if not sample.problem:
             values.setdefault(name, {})[member or ""] = _comparable(sample.value)
     return values, gaps
 

@@ -43,4 +43,4 @@ def change_between(source: Source, samples: Iterable[tuple[Watch, Sample, Sample
 def _differ_only_in_value(old: Sample, new: Sample) -> bool:
     if old.problem or new.problem or old.blind or new.blind or not (old.heard and new.heard):
         return False
-    return new.heard >= old.heard and new.label == old.label
+    return new.heard >= old.heard and new.label == old.label and not (old.in_doubt or new.in_doubt)

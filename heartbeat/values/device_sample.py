@@ -26,7 +26,7 @@ def device_sample(watch: Watch, value: TypedValue, reading: Reading | None, now:
     if watch.stale_after and now - last.heard >= watch.stale_after:
         problem = f"{label} is stale: not heard within {format_duration(watch.stale_after)}"
         return Sample(last.value, last.heard, problem, True, label, value.unit, area=area)
-    return Sample(last.value, last.heard, None, False, label, value.unit, area=area)
+    return Sample(last.value, last.heard, None, False, label, value.unit, area=area, in_doubt=last.in_doubt)
 
 
 def is_offline(watch: Watch, reading: Reading | None) -> bool:

@@ -7,11 +7,11 @@ from typing import Any
 from heartbeat.values import members as limits
 from heartbeat.values.change import Change, change_between
 from heartbeat.values.gateways import Resends, says_offline
-from heartbeat.values.live import HeardLive
 from heartbeat.values.members import Members, Route, Routes
 from heartbeat.values.past import Point
 from heartbeat.values.reading import ABSENT, FieldValue, Reading, entity_reading, message_reading, read_fields
 from heartbeat.values.recorded import NOT_RECORDED, is_news, recorded_reading
+from heartbeat.values.retained_order import RetainedOrder
 from heartbeat.values.sample import Outage, Sample
 from heartbeat.values.series import Series
 from heartbeat.values.types import ONLINE, SAFETY_TYPES, Channel, DeviceType
@@ -35,7 +35,7 @@ class Values(ValueView):
         """Grows whenever a watch gains or loses a member."""
         self._base_topic = base_topic
         self._resends = Resends(status_topic)
-        self._heard_live = HeardLive()
+        self._order = RetainedOrder()
 
     def want(self, watches: Iterable[Watch], *, forget_others: bool = True) -> set[Watch]:
         """Returns those that are new."""
@@ -58,6 +58,7 @@ class Values(ValueView):
                 self._enrol(source, route)
             elif forget_others:
                 del self.readings[source]
+                self._order.forget(source)
                 self.unsaved_readings.add(source)
         for topic in list(self.offline) if forget_others else ():
             if not self._routes.of(Source("topic", topic)).is_availability:
@@ -149,7 +150,7 @@ class Values(ValueView):
             del self.channels[key]
             self.readings.pop(source, None)
             self.unsaved_readings.add(source)
-            self._heard_live.discard(source)
+            self._order.forget(source)
         self._routes.forget(source)
         route = self._routes.of(source)
         for watch in set(before).difference(route.watches):
@@ -184,11 +185,21 @@ class Values(ValueView):
         """A live message on a gateway's state topic, or on Home Assistant's."""
         self._resends.announce(topic, message_reading(payload, now, retained=False).data, now)
 
-    def note_retained(self, topic: str, payload: bytes, now: datetime) -> None:
-        """What the broker retains just now, which is the last live message or else older."""
-        source = Source("topic", topic)
-        if source in self.readings:
-            self._note_retained(source, message_reading(payload, now, retained=True))
+    def uncompared(self, sources: Iterable[Source]) -> set[Source]:
+        """Those of which the broker may retain an older message that is not known as such."""
+        return self._order.uncompared.intersection(sources)
+
+    def await_comparison(self, sources: Iterable[Source]) -> None:
+        """Should the bridge be cut off before `end_comparison`, a retained message cannot end what these raised."""
+        for source in self.uncompared(sources):
+            self._order.uncompared.remove(source)
+            self._update_reading(source, awaits_comparison=True)
+
+    def end_comparison(self, sources: Iterable[Source]) -> None:
+        """Call it once all their live messages have arrived, and then put what the broker retains."""
+        for source in self.readings.keys() & sources:
+            self._order.note_current(source)
+            self._update_reading(source, awaits_comparison=False)
 
     def set_outages(self, outages: Mapping[Any, Outage | None], now: datetime) -> list[Change]:
         changed = tuple(watch for watch, outage in outages.items() if self.outages.get(watch) != outage)
@@ -202,7 +213,7 @@ class Values(ValueView):
         return self._extend_series([Change(None, watches)], now) if watches else []
 
     def note_disconnect(self) -> None:
-        self._heard_live.clear()
+        self._order.note_disconnect()
 
     def shift(self, step: timedelta) -> None:
         """After a step of the clock, so that each age stays what it was."""
@@ -249,38 +260,49 @@ class Values(ValueView):
 
     def _put_message(self, source: Source, topic: str, reading: Reading, route: Route) -> list[Change]:
         """A message that the broker or a gateway only sends again leaves the values, and their ages, as they are."""
-        known = self.readings.get(source)
         if reading.retained:
-            is_new = known is None or self._heard_live.is_news(source, repeats=reading.repeats(known))
-            if known and (not is_new or reading.digest == known.last_retained):
-                self._note_retained(source, reading)
-                return []
-            reading = reading._replace(last_retained=reading.retained_after(known))
-        elif known:
+            return self._put_retained(source, reading, route)
+        if known := self.readings.get(source):
             if self._resends.is_resend(topic, reading.data, known.data, reading.received):
                 return []
-            if known.last_retained and not reading.cleared:
-                reading = reading._replace(last_retained=known.last_retained)
+            if (known.last_retained or known.awaits_comparison) and not reading.cleared:
+                reading = reading._replace(last_retained=known.last_retained, awaits_comparison=known.awaits_comparison)
         changes = self._put(source, reading, route, reading.received, is_message=True)
-        # While the broker's queue is still coming in, a retained message can be newer: a full queue drops the newest.
-        is_catching_up = self.outages and any(self._outage_of(watch, source.name) for watch in route.watches)
-        if not reading.retained and changes and not is_catching_up:
-            self._heard_live.add(source)
+        if changes and source in self.readings:
+            is_catching_up = self.outages and any(self._outage_of(watch, source.name) for watch in route.watches)
+            self._order.note_live(source, queued=bool(is_catching_up))
         return changes
 
-    def _note_retained(self, source: Source, retained: Reading) -> None:
+    def _put_retained(self, source: Source, retained: Reading, route: Route) -> list[Change]:
+        known = self.readings.get(source)
+        order = self._order.of(source, retained, known) if known else "new"
+        self._order.uncompared.discard(source)
+        if known and order == "old":
+            last_retained = retained.retained_after(known) if retained.repeats(known) else retained.digest
+            self._update_reading(source, last_retained=last_retained, awaits_comparison=False)
+            return []
+        retained = retained._replace(last_retained=retained.retained_after(known))
+        return self._put(source, retained, route, retained.received, is_message=True, may_be_older=order == "unknown")
+
+    def _update_reading(self, source: Source, **fields: Any) -> None:
         known = self.readings[source]
-        last_retained = retained.retained_after(known) if retained.repeats(known) else retained.digest
-        if known.last_retained != last_retained:
-            self.readings[source] = known._replace(last_retained=last_retained)
+        if any(getattr(known, name) != value for name, value in fields.items()):
+            self.readings[source] = known._replace(**fields)
             self.unsaved_readings.add(source)
 
     def _put(
-        self, source: Source, reading: Reading, route: Route, now: datetime, *, is_message: bool = False
+        self,
+        source: Source,
+        reading: Reading,
+        route: Route,
+        now: datetime,
+        *,
+        is_message: bool = False,
+        may_be_older: bool = False,
     ) -> list[Change]:
         known, name = self.readings.get(source), source.name
         before = known.fields if known and not reading.cleared else {}
-        brought = read_fields(reading, route.selectors, before, self.zone)
+        brought = read_fields(reading, route.selectors, before, self.zone, may_be_older=may_be_older)
         was_member = known.fields if known else {}
         concerned = [
             w

@@ -25,6 +25,8 @@ class FieldValue(NamedTuple):
     heard: datetime
     changed: datetime | None = None
     """When a live message last brought another value than the one before."""
+    in_doubt: bool = False
+    """It is from a retained message, which may be older than the live one that had another value."""
 
 
 class Reading(NamedTuple):
@@ -46,6 +48,8 @@ class Reading(NamedTuple):
     """
     fields: Mapping[Selector, FieldValue] = MappingProxyType({})
     """Also those that the last message lacks, so that one odd message ends no membership of a wildcard."""
+    awaits_comparison: bool = False
+    """A live message has changed a check, and the broker has not shown since what it retains."""
 
     def value(self, field: str | None) -> Any:
         if self.fault or self.cleared:
@@ -67,15 +71,14 @@ class Reading(NamedTuple):
     def retained_after(self, earlier: "Reading | None") -> str:
         """The `last_retained` once the broker has shown this as its newest.
 
-        The digest of a sender that retains would be out of date from each live message until the broker was asked
-        again. After a kill in between, the next leak would look like the last one, and be dropped.
+        Of a sender that retains, the next leak can look like the last one, and must not be taken for it.
         """
         has_changed = earlier is not None and earlier.last_retained not in (None, self.digest)
         return RETAINS_LIVE if has_changed else self.digest
 
     def shifted(self, step: timedelta) -> "Reading":
         fields = {
-            selector: FieldValue(each.value, each.heard + step, each.changed and each.changed + step)
+            selector: each._replace(heard=each.heard + step, changed=each.changed and each.changed + step)
             for selector, each in self.fields.items()
         }
         return self._replace(received=self.received + step, fields=fields)
@@ -103,7 +106,12 @@ def entity_reading(state: object, attributes: Mapping[str, Any] | None, heard: d
 
 
 def read_fields(
-    reading: Reading, selectors: Iterable[Selector], before: Mapping[Selector, FieldValue], zone: tzinfo
+    reading: Reading,
+    selectors: Iterable[Selector],
+    before: Mapping[Selector, FieldValue],
+    zone: tzinfo,
+    *,
+    may_be_older: bool = False,
 ) -> dict[Selector, FieldValue]:
     """The values that this message brings. A changed one is always new, whatever time the device gives it."""
     fields = {}
@@ -113,10 +121,14 @@ def read_fields(
             continue
         old = before.get(selector)
         if old and old.value != value:
-            fields[selector] = FieldValue(value, reading.received, None if reading.retained else reading.received)
+            changed = None if reading.retained else reading.received
+            fields[selector] = FieldValue(value, reading.received, changed, may_be_older)
             continue
         heard = min(device_time(reading, selector.time_field, zone) or reading.received, reading.received)
-        fields[selector] = FieldValue(value, max(heard, old.heard), old.changed) if old else FieldValue(value, heard)
+        if old:
+            fields[selector] = FieldValue(value, max(heard, old.heard), old.changed, old.in_doubt and reading.retained)
+        else:
+            fields[selector] = FieldValue(value, heard)
     return fields
 
 

@@ -37,10 +37,16 @@ class Sample(NamedTuple):
     unit: str = ""
     blind: bool = False
     area: str = ""
+    in_doubt: bool = False
+    """The value may be out of date. It can raise an alert, but it is no all-clear."""
 
     @property
     def gap(self) -> Gap | None:
-        return Gap(self.problem, self.blind) if self.problem else None
+        if self.problem:
+            return Gap(self.problem, self.blind)
+        if self.in_doubt:
+            return Gap(f"the state that the broker retains of {self.label} may be older than its last report")
+        return None
 
 
 def take_sample(watch: Watch, name: str, reading: Reading | None, now: datetime, offline: str | None) -> Sample:
@@ -63,7 +69,7 @@ def take_sample(watch: Watch, name: str, reading: Reading | None, now: datetime,
     if watch.stale_after and now - last.heard >= watch.stale_after:
         problem = f"{name} is stale: not heard within {format_duration(watch.stale_after)}"
         return Sample(last.value, last.heard, problem, True, label, unit)
-    return Sample(last.value, last.heard, None, False, label, unit)
+    return Sample(last.value, last.heard, None, False, label, unit, in_doubt=last.in_doubt)
 
 
 def _problem(watch: Watch, reading: Reading, last: FieldValue | None) -> str | None:

@@ -11,7 +11,7 @@ from heartbeat.expressions.scope import Scope
 from heartbeat.values import members as limits
 from heartbeat.values.latest import Values
 from heartbeat.values.sample import Outage
-from heartbeat.values.watch import Watch
+from heartbeat.values.watch import Source, Watch
 
 NOW = datetime(2027, 1, 11, 12, tzinfo=UTC)
 HOUR = timedelta(hours=1)
@@ -31,6 +31,10 @@ class Heard(Values):
     def hear(self, topic, payload, retained=False):
         payload = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
         return self.put_message(topic, payload, self.now, retained=retained)
+
+    def compare(self, topic, retained):
+        self.end_comparison([Source("topic", topic)])
+        self.hear(topic, retained, retained=True)
 
     def of(self, watch, member=None):
         return self.sample(watch, member, self.now)
@@ -191,7 +195,8 @@ def test_while_its_availability_says_offline_a_value_is_missing_until_it_changes
     values.hear("z/sink", {"water_leak": False, "battery": 7})
     assert values.of(LEAKS, "z/sink").problem == "z/sink is offline, says z/sink/availability"
     values.hear("z/sink", {"water_leak": True})
-    assert values.of(LEAKS, "z/sink")[::2] == (True, None, "sink", False)
+    sample = values.of(LEAKS, "z/sink")
+    assert (sample.value, sample.problem, sample.label, sample.blind) == (True, None, "sink", False)
 
 
 @pytest.mark.parametrize(
@@ -213,7 +218,7 @@ def test_only_what_a_gateway_could_have_cached_is_taken_for_a_resend(before, aft
 def test_a_retained_message_does_not_replace_one_that_the_broker_queued_after_it():
     values = Heard(LEAKS)
     values.hear("z/sink", {"water_leak": False})
-    values.note_retained("z/sink", b'{"water_leak": false}', NOW)
+    values.compare("z/sink", b'{"water_leak": false}')
     values.note_disconnect()
     values.set_outages({LEAKS: Outage("not subscribed yet", NOW)}, NOW)
     values.hear("z/sink", {"water_leak": True})
@@ -226,13 +231,27 @@ def test_the_next_leak_of_a_sender_that_retains_is_news_though_it_looks_like_the
     values = Heard(LEAKS)
     values.hear("z/sink", {"water_leak": False}, retained=True)
     values.hear("z/sink", {"water_leak": True})
-    values.note_retained("z/sink", b'{"water_leak": true}', NOW)
+    values.compare("z/sink", b'{"water_leak": true}')
     values.hear("z/sink", {"water_leak": False})
     if not still_retains:
-        values.note_retained("z/sink", b'{"water_leak": true}', NOW)
+        values.compare("z/sink", b'{"water_leak": true}')
     values.note_disconnect()
     values.hear("z/sink", {"water_leak": True}, retained=True)
     assert values.of(LEAKS, "z/sink").value is leak
+
+
+def test_a_value_stays_in_doubt_until_a_live_message_brings_it():
+    values = Heard(LEAKS, BATTERIES)
+    values.hear("z/sink", {"water_leak": True, "battery": 90})
+    values.await_comparison([Source("topic", "z/sink")])
+    values.note_disconnect()
+    values.hear("z/sink", {"water_leak": False, "battery": 90}, retained=True)
+    assert (values.of(LEAKS, "z/sink").in_doubt, values.of(BATTERIES, "z/sink").in_doubt) == (True, False)
+    values.hear("z/sink", {"battery": 89})
+    values.shift(HOUR)
+    assert values.of(LEAKS, "z/sink").in_doubt
+    [change] = values.hear("z/sink", {"water_leak": False})
+    assert (values.of(LEAKS, "z/sink").in_doubt, change.moved) == (False, (LEAKS,))
 
 
 def test_what_was_retained_before_a_topic_was_cleared_is_news_when_it_is_retained_again():

@@ -26,7 +26,7 @@ def state(home):
 
 async def compared(home):
     """Until the bridge has learnt what the broker retains."""
-    await home.until(lambda: not home.features.checks.topic_source.is_comparing)
+    await home.until(lambda: not home.features.checks.comparison.is_comparing)
 
 
 async def test_command_topics_and_the_gateways_own_are_no_devices(home):

@@ -14,6 +14,8 @@ class Sensor(NamedTuple):
     retained: bool = False
     numbered: bool = True
     """Whether it sends its incident's number. Otherwise it only says yes or no, and has one incident in a round."""
+    retains_all_well: bool = False
+    """Whether it retains that, and not its alarms. The broker then has a state that is older than the incident."""
 
 
 class Escalation(NamedTuple):

@@ -1,6 +1,7 @@
 """The sensors of the campaign's home, and the files that watch them."""
 
 import json
+import time
 
 from tests.faults.sensing.evidence import Escalation, Sensor
 from tests.faults.wire import DEVICE
@@ -20,6 +21,7 @@ _FAR_AHEAD = "2099-01-01T00:00:00+00:00"
 
 _HABITS = [(qos, retained) for qos in (0, 1) for retained in (False, True)]
 LEAKS = [Sensor("leaks", f"sensor/leak/{index}", *habits) for index, habits in enumerate(_HABITS)]
+LEAKS += [Sensor("leaks", f"sensor/leak/mixed{qos}", qos, retains_all_well=True) for qos in (0, 1)]
 SWITCHES = [Sensor(f"on{index}", f"sensor/on/{index}", *habits, False) for index, habits in enumerate(_HABITS)]
 BY_TYPE = [Sensor(f"z{index}", f"{GATEWAY}/z{index}", *habits, False) for index, habits in enumerate(_HABITS)]
 FLAPPING = Sensor("flapping", "sensor/flapping")
@@ -37,6 +39,8 @@ TALKATIVE = "sensor/leak/talkative"
 
 def payload(sensor, number):
     """0 means that all is well."""
+    if sensor.retains_all_well:
+        return json.dumps({"incident": number, "uptime": time.monotonic()})
     if sensor.numbered:
         return json.dumps({"incident": number, "battery": 87})
     if sensor in BY_TYPE:

@@ -47,7 +47,8 @@ class Sensors:
         self.report(incident.sensor, 0)
 
     def report(self, sensor, number):
-        self.send(sensor.topic, payload(sensor, number), sensor.qos, retain=sensor.retained)
+        retain = sensor.retained or (sensor.retains_all_well and not number)
+        self.send(sensor.topic, payload(sensor, number), sensor.qos, retain=retain)
 
     def pulse(self):
         """Returns once the broker has all that was sent."""

@@ -1,0 +1,75 @@
+"""Learns whether the broker retains an older message than the live one, which a reconnect would bring back.
+
+MQTT 3.1.1 does not say whether a live message was retained, so the broker is asked.
+"""
+
+import asyncio
+from collections.abc import Callable
+
+from bridge.mqtt.broker import Broker
+from bridge.mqtt.message import Message
+from bridge.util.tasks import Tasks
+from bridge.values.feed import ValueFeed
+from heartbeat.values.watch import Source
+
+_Request = tuple[set[Source], Callable[[Message], object]]
+
+
+class RetainedComparison:
+    def __init__(self, broker: Broker, tasks: Tasks, feed: ValueFeed) -> None:
+        self._broker = broker
+        self._tasks = tasks
+        self._feed = feed
+        self._waiting: dict[str, _Request] = {}
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def is_comparing(self) -> bool:
+        return self._task is not None
+
+    def request(self, topic: str, sources: set[Source], receive: Callable[[Message], object]) -> None:
+        """`sources` are all that a message on the topic feeds, and `receive` is what feeds them."""
+        if self._broker.is_embedded:  # it ends with the bridge, so there is no reconnect
+            return
+        self._feed.values.await_comparison(sources)
+        self._waiting[topic] = (sources, receive)
+        self._task = self._task or self._tasks.spawn(self._run(), "retained messages")
+
+    async def finish(self, timeout: float) -> None:
+        """So that a stop just after an alert leaves no value in doubt."""
+        if self._task and self._broker.client:
+            await asyncio.wait([self._task], timeout=timeout)
+
+    async def _run(self) -> None:
+        while self._waiting:
+            await self._broker.until_subscribed()
+            requests, self._waiting = self._waiting, {}
+            watch_client = self._broker.watch_client
+            answers = await self._fetch(list(requests))
+            # The answers come on another connection, where they can overtake a live message.
+            await self._broker.confirm_sight()
+            if self._broker.watch_client is watch_client:
+                self._take({topic: each for topic, each in requests.items() if topic not in self._waiting}, answers)
+            else:
+                self._waiting = requests | self._waiting
+        self._task = None
+
+    async def _fetch(self, topics: list[str]) -> dict[str, Message]:
+        answers: dict[str, Message] = {}
+
+        def receive(message: Message) -> None:
+            if message.retained:
+                answers[message.topic] = message
+
+        subscriptions = [self._broker.subscribe(topic, receive, optional=True) for topic in topics]
+        await self._broker.until_subscribed()
+        for unsubscribe in subscriptions:
+            unsubscribe()
+        return answers
+
+    def _take(self, requests: dict[str, _Request], answers: dict[str, Message]) -> None:
+        for topic, (sources, receive) in requests.items():
+            self._feed.values.end_comparison(sources)
+            if answer := answers.get(topic):
+                receive(answer)
+        self._feed.save(source for sources, _ in requests.values() for source in sources)
