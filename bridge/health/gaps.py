@@ -13,6 +13,7 @@ from bridge.config.current import CurrentConfig
 from bridge.health.alive import AliveFile
 from bridge.health.notices import ProblemNotices
 from bridge.mqtt.broker import Broker
+from bridge.mqtt.session import QueueLoss
 from bridge.util.polling import until_next_poll
 from cron.clock import Clock, StepDetector, readable
 
@@ -26,10 +27,16 @@ _CONNECT_SECONDS = 5
 _EARLIEST = datetime(2020, 1, 1, tzinfo=UTC)
 _BROKER_PROBLEM = "broker"
 _UNSTABLE_PROBLEM = "broker-unstable"
-_QUEUE_LOST = (
-    "What sensors sent meanwhile could not be recovered, because the broker had lost its queue. "
-    "Mosquitto keeps it through a restart with `persistence true`."
-)
+_QUEUE_LOSSES: dict[QueueLoss, str] = {
+    "lost": (
+        "What sensors sent meanwhile could not be recovered, because the broker had lost its queue. "
+        "Mosquitto keeps it through a restart with `persistence true`."
+    ),
+    "full": (
+        "Only a part of what sensors sent meanwhile could be checked, because the broker's queue was full. "
+        "Mosquitto keeps more with a higher `max_queued_messages`."
+    ),
+}
 
 
 class Gaps:
@@ -117,7 +124,7 @@ class Gaps:
             self._question_due.clear()
             self._review_suspension()
             is_long = self._uncovered >= max(self._allowed, self._blind_after)
-            is_due = is_long or self._must_tell_of_lost_queue()
+            is_due = is_long or self._must_tell_of_queue_loss()
             if is_due and not self._notices.is_told(_BROKER_PROBLEM):
                 self._tell(f"The bridge could not see the broker {self._span_of_last(self._uncovered)}.")
             self._review_session()
@@ -128,16 +135,16 @@ class Gaps:
             self._review_session()
             self._cover()
 
-    def _must_tell_of_lost_queue(self) -> bool:
-        """Not if all sensors send at QoS 0, which a short gap loses anyway, or if the user knows of constant drops."""
-        is_harmful = self._broker.session_lost and self._broker.relies_on_queue
-        return is_harmful and not self._notices.is_told(_UNSTABLE_PROBLEM)
+    def _must_tell_of_queue_loss(self) -> bool:
+        """However short the gap was, unless the user knows of constant drops."""
+        return self._broker.queue_loss is not None and not self._notices.is_told(_UNSTABLE_PROBLEM)
 
     def _review_session(self) -> None:
-        if self._broker.session_lost:
-            log.warning("The bridge was away from the broker. %s", _QUEUE_LOST)
-            self.queue_lost = self._clock.now()
-            self._broker.forget_session_loss()
+        if loss := self._broker.queue_loss:
+            log.warning("The bridge was away from the broker. %s", _QUEUE_LOSSES[loss])
+            if loss == "lost":
+                self.queue_lost = self._clock.now()
+            self._broker.forget_queue_loss()
 
     def _cover(self) -> None:
         self._covered = self._host.elapsed()
@@ -197,8 +204,8 @@ class Gaps:
         self._tell(f"The bridge was not running {span}.")
 
     def _tell(self, sentence: str) -> None:
-        if self._broker.session_lost:
-            outcome = _QUEUE_LOST
+        if loss := self._broker.queue_loss:
+            outcome = _QUEUE_LOSSES[loss]
         elif self._broker.session_resumed:
             outcome = (
                 "What the broker queued has been checked. "

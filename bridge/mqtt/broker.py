@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any
 from bridge.config.settings import Mqtt
 from bridge.mqtt.connection import Connection
 from bridge.mqtt.connection_problems import ConnectionProblems
+from bridge.mqtt.echo import Echo, Echoes
 from bridge.mqtt.message import Disconnected, Message
 from bridge.mqtt.rejections import Rejections
-from bridge.mqtt.session import SessionRecord
+from bridge.mqtt.session import QueueLoss, SessionRecord
 from bridge.mqtt.subscriptions import Subscription
 from bridge.util.encoding import to_json
 from bridge.util.problems import Problems
@@ -56,7 +57,7 @@ class Broker:
         self._report = ConnectionProblems(self._problems, self._address, self._client_id)
         self._watch_accepted: bool | None = None
         self._main_before_watch: Client | None = None
-        self._echoes: dict[bytes, asyncio.Event] = {}
+        self._echoes = Echoes(self.topic("bridge/echo"))
         self._echo_subscribed = False
         self.rejections = Rejections(self._problems)
         self.on_connect: Signal[[]] = Signal()
@@ -102,15 +103,11 @@ class Broker:
         return self._carrier is self._watch and self._watch.session_resumed
 
     @property
-    def session_lost(self) -> bool:
-        """Whether the broker has lost that session, and with it its queue, since `forget_session_loss`."""
-        return self._session is not None and self._session.lost
+    def queue_loss(self) -> QueueLoss | None:
+        """Why the broker has not kept all that it should have queued, since `forget_queue_loss`."""
+        return self._session.loss if self._session else None
 
-    @property
-    def relies_on_queue(self) -> bool:
-        return self._session is not None and self._session.has_had_qos_1
-
-    def forget_session_loss(self) -> None:
+    def forget_queue_loss(self) -> None:
         if self._session:
             self._session.forget_loss()
 
@@ -140,6 +137,7 @@ class Broker:
         subscription = Subscription(topic_filter, handler, 1 if durable else qos, durable, optional, command)
         (self._carrier if durable else self._main).add(subscription)
         if durable:
+            self._subscribe_to_echoes()
             self._watch_wanted.set()
         return partial(self._unsubscribe, subscription)
 
@@ -194,21 +192,15 @@ class Broker:
 
     async def round_trip(self, timeout: float) -> bool:
         """Whether a message goes out and comes back, within so many seconds, the way that watched values come."""
-        topic = self.topic("bridge/echo")
-        if not self._echo_subscribed:
-            self._echo_subscribed = True
-            self.subscribe(topic, self._receive_echo, durable=True, optional=True)
-        payload = to_json({"id": new_id()})
-        echoed = self._echoes[payload.encode()] = asyncio.Event()
+        self._subscribe_to_echoes()
         try:
-            async with asyncio.timeout(timeout):
-                await self.until_subscribed()
-                await self.publish(topic, payload, qos=0)
-                await echoed.wait()
+            with self._echoes.expected() as echo:
+                async with asyncio.timeout(timeout):
+                    await self.until_subscribed()
+                    await self.publish(self._echoes.topic, echo.payload, qos=0)
+                    await echo.returned.wait()
         except (TimeoutError, Disconnected, PermissionError):
             return False
-        finally:
-            del self._echoes[payload.encode()]
         return True
 
     def excuse_drops(self) -> None:
@@ -238,7 +230,7 @@ class Broker:
 
     async def _run_watch(self) -> None:
         client_id = f"{self._client_id}-watch"
-        session = self._session = SessionRecord(self._store, f"{client_id}@{self._address}")
+        session = self._session = SessionRecord(self._store, f"{client_id}@{self._address}", self._echoes.topic)
         if session.filters:  # they must be unsubscribed, even if nothing is watched any more
             self._watch_wanted.set()
         await self._watch_wanted.wait()
@@ -256,7 +248,10 @@ class Broker:
         main = await self._connected_client()
         self._main_before_watch = main
         self._watch_accepted = None
-        await self._watch.run_once(client_id, session=session)
+        with self._echoes.expected() as queued:
+            was_sent = session.has_watched_topics and await self._queue_echo(queued)
+            review = partial(self._review_queue, session, queued) if was_sent else None
+            await self._watch.run_once(client_id, session=session, after_queue=review)
         if self._watch_accepted is not None:
             return self._watch_accepted
         try:
@@ -264,6 +259,28 @@ class Broker:
         except Disconnected:
             return True
         return False
+
+    async def _queue_echo(self, echo: Echo) -> bool:
+        """Whether the broker took it. Its refusal is no problem, since nobody has asked for this message."""
+        if (main := self.client) is None:
+            return False
+        answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+        main.send(self._echoes.topic, echo.payload, answer.set_result)
+        try:
+            await main.ping()
+        except Disconnected:
+            return False
+        return answer.done() and answer.result() is None
+
+    async def _review_queue(self, session: SessionRecord, queued: Echo, watch: "Client") -> None:
+        """A full queue drops the newest message, which was ours. A second one shows that nothing else is to blame."""
+        if queued.returned.is_set():
+            return
+        with self._echoes.expected() as control:
+            await self._queue_echo(control)
+            await watch.ping()
+        if control.returned.is_set() and not queued.returned.is_set():
+            session.note_overflow()
 
     async def _share_main_connection(self, client_id: str) -> None:
         """Sees without a queue, until the main connection is lost and the broker may have changed."""
@@ -303,9 +320,11 @@ class Broker:
     def _unsubscribe(self, subscription: Subscription) -> None:
         (self._carrier if subscription.durable else self._main).remove(subscription)
 
-    def _receive_echo(self, message: Message) -> None:
-        if echoed := self._echoes.get(message.payload):
-            echoed.set()
+    def _subscribe_to_echoes(self) -> None:
+        if not self._echo_subscribed:
+            self._echo_subscribed = True
+            self._carrier.add(self._echoes.subscription)
+            self._watch_wanted.set()
 
     def _connected(self) -> None:
         if not self._guest:

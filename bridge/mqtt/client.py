@@ -189,8 +189,6 @@ class Client:
     def _on_message(self, message: paho.MQTTMessage) -> None:
         try:
             topic, payload, session = message.topic, bytes(message.payload), self._session
-            if session and message.qos and not topic.startswith(f"{self._settings.base_topic}/"):
-                session.note_qos_1()
             if not (session and message.qos) or session.is_new(message.mid, topic, payload, sent_before=message.dup):
                 self._receive(Message(topic, payload, bool(message.retain), message.qos))
         finally:  # a broker sends nothing more once a few messages are unacknowledged

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -33,6 +33,9 @@ MAX_FILTERS_PER_PACKET = 50
 _OFFLINE_SECONDS = 0.7
 _OFFLINE = to_json({"state": "offline"})
 _UNKNOWN_QOS = -1
+
+AfterQueue = Callable[["Client"], Awaitable[None]]
+"""Runs once what a resumed session had queued has arrived."""
 
 
 class Connection:
@@ -107,7 +110,12 @@ class Connection:
         self._refused.clear()
 
     async def run_once(
-        self, client_id: str, *, state_topic: str | None = None, session: SessionRecord | None = None
+        self,
+        client_id: str,
+        *,
+        state_topic: str | None = None,
+        session: SessionRecord | None = None,
+        after_queue: AfterQueue | None = None,
     ) -> None:
         """Connects, and returns when that has failed or the connection is lost. `state_topic` gets the will."""
         from bridge.mqtt.client import connect
@@ -127,7 +135,7 @@ class Connection:
                     session=session,
                     handled=self.handled.emit,
                 ) as client:
-                    await self._serve(client, state_topic, session)
+                    await self._serve(client, state_topic, session, after_queue)
         except Disconnected as error:
             self.problem = str(error)
         self.failed = True
@@ -137,14 +145,16 @@ class Connection:
         await asyncio.sleep(self._pause)
         self._pause = min(self._pause * 2, MAX_RETRY_SECONDS)
 
-    async def _serve(self, client: "Client", state_topic: str | None, session: SessionRecord | None) -> None:
+    async def _serve(
+        self, client: "Client", state_topic: str | None, session: SessionRecord | None, after_queue: AfterQueue | None
+    ) -> None:
         """Raises Disconnected. It returns only to have the session discarded."""
         loop = asyncio.get_running_loop()
         began = loop.time()
         stable = loop.call_later(STABLE_SECONDS, self._become_stable)
         client.lost.add_done_callback(lambda _: self._work.set())
         try:
-            await self._resume(client, session)
+            await self._resume(client, session, after_queue)
             if not (session and session.outdated):
                 await self._follow_subscriptions(client, session)
         except Disconnected as error:
@@ -163,7 +173,7 @@ class Connection:
             self.subscribed.clear()
             self.on_disconnect.emit()
 
-    async def _resume(self, client: "Client", session: SessionRecord | None) -> None:
+    async def _resume(self, client: "Client", session: SessionRecord | None, after_queue: AfterQueue | None) -> None:
         """Takes what was queued before anything is subscribed, so that no retained message overtakes it."""
         self.session_resumed = client.session_resumed
         self._subscribed = {}
@@ -171,6 +181,8 @@ class Connection:
         self._retry_refused = True
         if session and client.session_resumed:
             await drain(client, lambda: self._acknowledged_count)
+            if after_queue:
+                await after_queue(client)
             if session.filters is None:  # then only a new session is sure to hold no unwanted filter
                 session.mark_outdated()
             self._subscribed = dict.fromkeys(session.filters or (), _UNKNOWN_QOS)

@@ -4,7 +4,7 @@ import logging
 import zlib
 from collections import deque
 from collections.abc import Iterable, MutableMapping
-from typing import Any
+from typing import Any, Literal
 
 from bridge.store.database import StoreError
 
@@ -13,54 +13,54 @@ log = logging.getLogger(__name__)
 # More than a broker sends without an acknowledgement: Mosquitto 20, EMQX 32.
 MAX_REMEMBERED_MESSAGES = 100
 
+QueueLoss = Literal["lost", "full"]
+
 
 class SessionRecord:
     """A store that fails does not keep the bridge from subscribing."""
 
-    def __init__(self, store: MutableMapping[str, Any], key: str) -> None:
+    def __init__(self, store: MutableMapping[str, Any], key: str, echo_topic: str) -> None:
         self._store = store
+        self._echo_topic = echo_topic
         self._key = key
         self._handled_key = f"{key}/handled"
-        self._qos_key = f"{key}/has_had_qos_1"
         try:
             stored = store.get(key, {})
-            has_had_qos_1 = store.get(self._qos_key, False)
             handled = store.get(self._handled_key, [])
         except StoreError:
             stored = {}
-            has_had_qos_1 = False
             handled = []
         self.filters: list[str] | None = stored.get("filters")
         """None if they are not known."""
         self.outdated: bool = stored.get("outdated", False)
         """Whether the session must be discarded before it is used again."""
-        self.lost: bool = stored.get("lost", False)
-        """Whether the broker has lost a session with filters, and that has not been dealt with."""
-        self.has_had_qos_1: bool = has_had_qos_1
-        """Whether any sensor has sent a message that a broker queues, in this session or an earlier one."""
+        self.loss: QueueLoss | None = "lost" if stored.get("lost") else "full" if stored.get("full") else None
+        """Why the broker has not kept all messages for the watched topics, until that has been dealt with."""
         self._handled: deque[int] = deque(handled, MAX_REMEMBERED_MESSAGES)
         self._handled_is_saved = True
 
+    @property
+    def has_watched_topics(self) -> bool:
+        return any(name != self._echo_topic for name in self.filters or ())
+
     def set_filters(self, filters: Iterable[str]) -> None:
-        self._save(sorted(filters), outdated=False, lost=self.lost)
+        self._save(sorted(filters), outdated=False, loss=self.loss)
 
     def mark_outdated(self) -> None:
-        self._save(self.filters, outdated=True, lost=self.lost)
+        self._save(self.filters, outdated=True, loss=self.loss)
 
     def note_new_session(self) -> None:
         """Its packet ids start again."""
-        self._save(self.filters, outdated=self.outdated, lost=self.lost or bool(self.filters))
+        self._save(self.filters, outdated=self.outdated, loss="lost" if self.has_watched_topics else self.loss)
         if self._handled:
             self._handled.clear()
             self._write(self._handled_key, [])
 
-    def forget_loss(self) -> None:
-        self._save(self.filters, outdated=self.outdated, lost=False)
+    def note_overflow(self) -> None:
+        self._save(self.filters, outdated=self.outdated, loss=self.loss or "full")
 
-    def note_qos_1(self) -> None:
-        if not self.has_had_qos_1:
-            self.has_had_qos_1 = True
-            self._write(self._qos_key, True)
+    def forget_loss(self) -> None:
+        self._save(self.filters, outdated=self.outdated, loss=None)
 
     def is_new(self, packet_id: int, topic: str, payload: bytes, *, sent_before: bool) -> bool:
         """A broker that had no acknowledgement sends a message again, and a brief alert would then be told twice."""
@@ -76,13 +76,15 @@ class SessionRecord:
             self._handled_is_saved = True
             self._write(self._handled_key, list(self._handled))
 
-    def _save(self, filters: list[str] | None, *, outdated: bool, lost: bool) -> None:
-        if (filters, outdated, lost) == (self.filters, self.outdated, self.lost):
+    def _save(self, filters: list[str] | None, *, outdated: bool, loss: QueueLoss | None) -> None:
+        if (filters, outdated, loss) == (self.filters, self.outdated, self.loss):
             return
         self.filters = filters
         self.outdated = outdated
-        self.lost = lost
-        self._write(self._key, {"filters": filters, "outdated": outdated, "lost": lost})
+        self.loss = loss
+        self._write(
+            self._key, {"filters": filters, "outdated": outdated, "lost": loss == "lost", "full": loss == "full"}
+        )
 
     def _write(self, key: str, value: object) -> None:
         try:

@@ -7,6 +7,7 @@ import pytest
 from paho.mqtt import publish
 
 from bridge.doctor.bridge import diagnose
+from tests.support.brokers import PATIENCE
 
 LEAK = "heartbeat: {tasks: [{name: leak, watch: {wet: sensor/leak}, when: wet == 1}]}\n"
 
@@ -103,9 +104,7 @@ async def test_the_time_before_a_silent_connection_is_given_up_counts(mosquitto,
 
 
 @pytest.mark.parametrize("persistent", [True, False])
-async def test_a_lost_queue_that_no_sensor_relies_on_is_for_the_log_and_doctor(
-    mosquitto, home, broker, caplog, persistent
-):
+async def test_a_lost_queue_is_told_and_shown_by_doctor_though_no_sensor_was_heard(mosquitto, home, broker, persistent):
     broker.stop()
     broker.start(persistent=persistent)
     await seeing(await home.start(LEAK))
@@ -116,20 +115,19 @@ async def test_a_lost_queue_that_no_sensor_relies_on_is_for_the_log_and_doctor(
     findings = diagnose(home.core.config, [], await home.ask("bridge/problems"))
     await home.restart()
     await seeing(home)
-    assert not home.problem_notices()
-    assert caplog.text.count("persistence true") == (not persistent)
+    assert ["persistence true" in each["message"] for each in home.problem_notices()] == ([] if persistent else [True])
     assert ["persistence true" in each.fix for each in findings] == ([] if persistent else [True])
 
 
-async def hear_a_sensor(home, broker, qos):
+async def hear_a_sensor(home, broker):
     await seeing(await home.start(LEAK))
-    publish.single("sensor/leak", "1", qos, hostname="127.0.0.1", port=broker.port)
+    publish.single("sensor/leak", "1", 1, hostname="127.0.0.1", port=broker.port)
     await home.until(home.notifications)
 
 
-@pytest.mark.parametrize(("qos", "down_for", "notices"), [(0, "1s", 0), (1, "1s", 1), (1, "3h", 1)])
-async def test_a_lost_queue_is_told_once_if_a_sensor_relies_on_it(mosquitto, home, broker, qos, down_for, notices):
-    await hear_a_sensor(home, broker, qos)
+@pytest.mark.parametrize("down_for", ["1s", "3h"])
+async def test_a_lost_queue_is_told_once(mosquitto, home, broker, down_for):
+    await hear_a_sensor(home, broker)
     await home.stop()
     broker.stop()
     broker.start()
@@ -137,11 +135,49 @@ async def test_a_lost_queue_is_told_once_if_a_sensor_relies_on_it(mosquitto, hom
     await seeing(await home.start())
     await home.restart()
     await seeing(home)
-    assert ["had lost its queue" in each["message"] for each in home.problem_notices()] == [True] * notices
+    assert ["had lost its queue" in each["message"] for each in home.problem_notices()] == [True]
+
+
+@pytest.mark.parametrize("version", ["3.1.1", "5"])
+@pytest.mark.parametrize("down_for", ["1s", "3h"])
+@pytest.mark.parametrize("sent", [10, 100])
+async def test_a_full_queue_is_told_once(mosquitto, home, broker, version, down_for, sent):
+    broker.stop()
+    broker.start("allow_anonymous true\nmax_queued_messages 30")
+    await seeing(await home.start(f"mqtt: {{url: '{broker.url}', version: '{version}'}}\n{LEAK}"))
+    await home.stop()
+    publish.multiple([("sensor/leak", "0", 1, False)] * sent, hostname="127.0.0.1", port=broker.port)
+    await home.advance(down_for)
+    await seeing(await home.start())
+    await home.restart()
+    await seeing(home)
+    expected = [sent > 30] if sent > 30 or down_for == "3h" else []
+    assert ["queue was full" in each["message"] for each in home.problem_notices()] == expected
+
+
+async def test_a_lost_queue_is_not_told_if_nothing_is_watched(mosquitto, home, broker):
+    await home.start("")
+    assert await home.core.broker.round_trip(PATIENCE)
+    broker.stop()
+    broker.start()
+    await home.restart()
+    await seeing(home)
+    assert not home.problem_notices()
+
+
+async def test_a_broker_that_passes_on_no_echo_is_not_taken_to_have_a_full_queue(mosquitto, home, broker, tmp_path):
+    rules = tmp_path / "acl"
+    rules.write_text("topic deny heartbeat2mqtt/bridge/echo\ntopic readwrite #\n")
+    broker.stop()
+    broker.start(f"allow_anonymous true\nacl_file {rules}")
+    await hear_a_sensor(home, broker)
+    await home.restart()
+    await seeing(home)
+    assert (home.problem_notices(), list(home.core.problems)) == ([], [])
 
 
 async def test_an_outage_that_was_told_is_not_told_again_as_a_gap(mosquitto, home, broker):
-    await hear_a_sensor(home, broker, qos=1)
+    await hear_a_sensor(home, broker)
     broker.stop()
     await home.until(lambda: home.core.problems.get("broker"))
     await home.advance("3m")
@@ -156,7 +192,7 @@ async def test_an_outage_that_was_told_is_not_told_again_as_a_gap(mosquitto, hom
 async def test_a_lost_queue_adds_no_notice_to_that_of_a_connection_which_keeps_dropping(
     mosquitto, home, broker, monkeypatch, caplog
 ):
-    await hear_a_sensor(home, broker, qos=1)
+    await hear_a_sensor(home, broker)
     monkeypatch.setattr("bridge.mqtt.connection.Connection.unstable", True)
     broker.stop()
     await home.until(lambda: home.problem_notices("broker-unstable"))

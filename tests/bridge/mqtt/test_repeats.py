@@ -32,16 +32,16 @@ async def test_a_brief_alert_is_told_once_though_its_messages_come_twice(mosquit
 
 def test_only_the_very_message_that_was_handled_and_stored_is_a_repeat():
     store = {}
-    first = SessionRecord(store, "key")
+    first = SessionRecord(store, "key", "echo")
     assert first.is_new(1, "leak", b"1", sent_before=False)
     first.save_handled()
     assert first.is_new(2, "leak", b"0", sent_before=False)
 
-    second = SessionRecord(store, "key")
+    second = SessionRecord(store, "key", "echo")
     assert not second.is_new(1, "leak", b"1", sent_before=True)
     assert second.is_new(2, "leak", b"0", sent_before=True)
     assert second.is_new(3, "leak", b"1", sent_before=True)
     assert second.is_new(1, "smoke", b"1", sent_before=True)
     assert second.is_new(1, "leak", b"1", sent_before=False)
     second.note_new_session()
-    assert SessionRecord(store, "key").is_new(1, "leak", b"1", sent_before=True)
+    assert SessionRecord(store, "key", "echo").is_new(1, "leak", b"1", sent_before=True)

@@ -122,7 +122,7 @@ class Audit:
         if not after or any(incident.pulse in each.pulses for each in before):
             return None
         session_was_lost = round_.session_wiped and not all(each.resumed for each in after)
-        if sensor.qos == 1 and not session_was_lost:
+        if sensor.qos == 1 and not (session_was_lost or round_.queue_filled):
             return None
         ended = min(each.began for each in after)
         began = min(max((each.ended for each in before), default=-math.inf), ended)

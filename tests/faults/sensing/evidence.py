@@ -77,6 +77,7 @@ class Round:
     """The ids of the bridge's problems that the fault caused, for so long that they must be told."""
     session_wiped: bool = False
     """Whether the fault destroyed the broker's session, or the bridge's record of it."""
+    queue_filled: bool = False
     retained_wiped: bool = False
     store_wiped: float = -math.inf
     """When the fault destroyed what the bridge had stored, or held only in memory."""

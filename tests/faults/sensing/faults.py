@@ -10,6 +10,7 @@ from tests.faults.sensing.campaign import MAX_WAIT_SECONDS
 from tests.support.brokers import PATIENCE, eventually
 
 HOUR = 3600
+QUEUE_LENGTH = 200
 LONG_SECONDS = home.BLIND_AFTER_SECONDS + 0.5
 
 
@@ -70,6 +71,21 @@ def long_broker_outage(campaign):
 def broker_loses_all(campaign):
     campaign.stop_broker(wipe=True)
     campaign.pause(0, 2)
+    campaign.start_broker()
+
+
+def full_queue(campaign):
+    campaign.stop_broker()
+    campaign.start_broker(f"max_queued_messages {QUEUE_LENGTH}")
+    campaign.await_sight()
+    _stop_somehow(campaign)
+    campaign.sense()
+    for _ in range(2 * QUEUE_LENGTH):
+        campaign.sensors.send(home.TALKATIVE, '{"incident": 0}', 1)
+    campaign.round.queue_filled = True
+    _while_stopped(campaign)
+    campaign.await_problem("gap")
+    campaign.stop_broker()
     campaign.start_broker()
 
 
@@ -261,6 +277,7 @@ FAULTS = [
     broker_restart,
     long_broker_outage,
     broker_loses_all,
+    full_queue,
     silent_connection,
     lost_acknowledgements,
     stop_then_no_network,
