@@ -124,7 +124,8 @@ def _keep_open_in_doubt(t: Transition, key: str, ending: "Truth") -> "Truth":
         if alert.in_doubt and not t.state.held_by:
             end_doubt(t, key)
         return ending
-    doubts = t.scope().of_member(key).doubts()
+    rules = [rule for rule in (t.check.when, t.check.clear_when) if rule]
+    doubts = t.scope().of_member(key).doubts(lambda name: any(rule.reads(name) for rule in rules))
     if not doubts:
         return ending
     t.set_alert(key, replace(alert, in_doubt=True))

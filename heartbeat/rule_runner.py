@@ -143,6 +143,9 @@ class RuleRunner:
                     updates += self.apply(check_id, input, now)
         return updates
 
+    def turns_a_rule(self, change: Change) -> bool:
+        return self._watchers.turns_a_rule(change)
+
     def wake_first_at(self, check_id: str, moment: datetime) -> None:
         """Until then, only a value that arrives makes the check look."""
         self._first_wakes[check_id] = moment

@@ -1,13 +1,17 @@
 """Which checks must look at a change. Most readings repeat a value, or leave it on the same side of each limit."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from heartbeat.check import Check
 from heartbeat.inputs import ValueChanged
-from heartbeat.values.change import Change
+from heartbeat.values.change import Change, Step
+from heartbeat.values.payload import is_number
 from heartbeat.values.watch import Watch
+
+# A state such as "not_home" is shorter, and a time, which is another in each message, is longer.
+_MAX_STATE_LENGTH = 16
 
 
 class _Watcher(NamedTuple):
@@ -24,10 +28,22 @@ class _OfOneWatch:
         self.of_repeats = [each for each in self.all if _counts_repeats(each.check, watch)]
         self._without_limits = [each for each in self.all if each.limits is None]
         self._limits = sorted((limit, index) for index, each in enumerate(self.all) for limit in each.limits or ())
+        uses = [(rule, name) for check in checks for rule in check.conditions for name in _names(check, watch)]
+        self._is_read = any(rule.reads(name) for rule, name in uses)
+        self._all_limits = sorted({limit for rule, name in uses for limit in rule.limits(name) or ()})
 
     def of_range(self, low: float, high: float) -> list[_Watcher]:
         reached = self._limits[bisect_left(self._limits, (low, 0)) : bisect_left(self._limits, (high, len(self.all)))]
         return self._without_limits + [self.all[index] for index in {index for _, index in reached}]
+
+    def is_turned_by(self, step: Step) -> bool:
+        _, before, after = step
+        if not self._is_read or (isinstance(after, str) and len(after) > _MAX_STATE_LENGTH):
+            return False
+        if not (is_number(before) and is_number(after)):
+            return True
+        low, high = sorted((before, after))
+        return (low, high) == (0, 1) or bisect_left(self._all_limits, low) != bisect_right(self._all_limits, high)
 
 
 class Watchers:
@@ -48,6 +64,10 @@ class Watchers:
                 is_live = check.tell == "each" and watch in change.heard
                 concerned[check.id] = ValueChanged(key, is_live or bool(earlier and earlier.live))
         return concerned
+
+    def turns_a_rule(self, change: Change) -> bool:
+        """Whether a state has switched, or a number has crossed a limit. The rule as a whole may hold as before."""
+        return any((own := self._by_watch.get(step.watch)) and own.is_turned_by(step) for step in change.steps)
 
     def _watchers(self, change: Change) -> Iterator[tuple[Watch, _Watcher]]:
         ranges, repeated = dict(change.ranges), set(change.repeated)
@@ -70,6 +90,12 @@ def _watcher(check: Check, watch: Watch) -> _Watcher:
         return _Watcher(check, by_member, None)
     limits = [rule.limits(name) for rule in check.conditions for name in (["value"] if by_member else names)]
     return _Watcher(check, by_member, None if None in limits else frozenset().union(*filter(None, limits)))
+
+
+def _names(check: Check, watch: Watch) -> list[str]:
+    """Those by which a rule can read it."""
+    names = [name for name, each in check.watch.items() if each == watch]
+    return [*names, "value"] if check.for_each in names else names
 
 
 def _counts_repeats(check: Check, watch: Watch) -> bool:

@@ -58,6 +58,8 @@ class CheckRegistry:
         self._heartbeats: Mapping[str, Job] = {}
         self._complete = False
         self._pending: list[Update] = []
+        self._turning: set[Source] = set()
+        """Unsaved readings that may have changed no state, but that the next answer of a rule depends on."""
         self._running = False
         self.changed: Signal[[str]] = Signal()
         """The check with this id is new, changed or gone."""
@@ -165,7 +167,7 @@ class CheckRegistry:
 
     def flush(self) -> None:
         """All that has happened since the last call commits together, so a burst of alerts costs one write."""
-        if not self._pending and self.mute == self._store.mute:
+        if not self._pending and not self._turning and self.mute == self._store.mute:
             return
         updates, self._pending = self._pending, []
         with self._database.transaction():
@@ -185,9 +187,9 @@ class CheckRegistry:
 
     def save(self, updates: list[Update]) -> None:
         """The readings go with the states. Were they older, a restart would end an alert on a value from before it."""
-        if not updates:
+        if not updates and not self._turning:
             return
-        decisive: set[Source] = set()
+        decisive, self._turning = self._turning, set()
         checks = {update.check.id: update.check for update in updates}
         with self._database.transaction():
             for check_id, check in checks.items():
@@ -235,6 +237,9 @@ class CheckRegistry:
         foreign = [change for change in changes if not (change.source and change.source.name.startswith(own))]
         if self._running:
             next_wake = self._rules.next_wake
+            for change in foreign:
+                if change.source and change.steps and self._rules.turns_a_rule(change):
+                    self._turning.add(change.source)
             self._queue(self._rules.take_changes(foreign, now))
             if self._rules.next_wake != next_wake:
                 self._alarm.ring()

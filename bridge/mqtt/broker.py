@@ -56,6 +56,7 @@ class Broker:
         self._guest = False
         self._report = ConnectionProblems(self._problems, self._address, self._client_id)
         self._watch_accepted: bool | None = None
+        self._watch_was_rejected = False
         self._main_before_watch: Client | None = None
         self._echoes = Echoes(self.topic("bridge/echo"))
         self._echo_subscribed = False
@@ -64,6 +65,8 @@ class Broker:
         self.on_disconnect: Signal[[]] = Signal()
         self.sight_changed: Signal[[]] = Signal()
         """The answer of `sees` may have changed, for any filter."""
+        self.queue_overflowed: Signal[[]] = Signal()
+        """Messages are missing after those that were queued. The retained ones are yet to come."""
         self.messages_handled: Signal[[]] = Signal()
         """After each batch of incoming messages, and before the broker is told that they arrived."""
         self._main.handled.connect(self.messages_handled.emit)
@@ -247,9 +250,10 @@ class Broker:
         """Returns when the connection ends: False if the broker would not have it beside the main one."""
         main = await self._connected_client()
         self._main_before_watch = main
+        self._watch_was_rejected = self._watch_accepted is False
         self._watch_accepted = None
         with self._echoes.expected() as queued:
-            was_sent = session.has_watched_topics and await self._queue_echo(queued)
+            was_sent = session.has_watched_topics and await self._echoes.send(queued, main)
             review = partial(self._review_queue, session, queued) if was_sent else None
             await self._watch.run_once(client_id, session=session, after_queue=review)
         if self._watch_accepted is not None:
@@ -260,27 +264,10 @@ class Broker:
             return True
         return False
 
-    async def _queue_echo(self, echo: Echo) -> bool:
-        """Whether the broker took it. Its refusal is no problem, since nobody has asked for this message."""
-        if (main := self.client) is None:
-            return False
-        answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
-        main.send(self._echoes.topic, echo.payload, answer.set_result)
-        try:
-            await main.ping()
-        except Disconnected:
-            return False
-        return answer.done() and answer.result() is None
-
     async def _review_queue(self, session: SessionRecord, queued: Echo, watch: "Client") -> None:
-        """A full queue drops the newest message, which was ours. A second one shows that nothing else is to blame."""
-        if queued.returned.is_set():
-            return
-        with self._echoes.expected() as control:
-            await self._queue_echo(control)
-            await watch.ping()
-        if control.returned.is_set() and not queued.returned.is_set():
+        if self.client and await self._echoes.was_dropped(queued, self.client, watch):
             session.note_overflow()
+            self.queue_overflowed.emit()
 
     async def _share_main_connection(self, client_id: str) -> None:
         """Sees without a queue, until the main connection is lost and the broker may have changed."""
@@ -338,6 +325,8 @@ class Broker:
         self._watch_accepted = self._main_before_watch is not None and not self._main_before_watch.lost.done()
         if self._watch_accepted:
             self._problems.clear("broker-session")
+        elif self._watch_was_rejected:  # the two connections wipe each other's session, which is a problem of its own
+            self.forget_queue_loss()
 
     def _wake_waiters(self) -> None:
         self._changed.set()

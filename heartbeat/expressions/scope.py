@@ -1,7 +1,7 @@
 """The named values of a check or job at one moment."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -99,8 +99,10 @@ class Scope:
         if self.script:
             yield "script", None, self.script
 
-    def doubts(self) -> list[Gap | None]:
-        return [sample.gap for _, _, sample in self.samples() if sample.in_doubt]
+    def doubts(self, reads: Callable[[str], bool]) -> list[Gap | None]:
+        """Of the values whose names a rule reads."""
+        in_doubt = ((name, sample) for name, _, sample in self.samples() if sample.in_doubt)
+        return [sample.gap for name, sample in in_doubt if reads(name) or (name == self.for_each and reads("value"))]
 
     def describe(self) -> str:
         """For a prompt: one value a line, with its age."""

@@ -1,11 +1,20 @@
 """What a reading has changed, so that only the checks which could come to another answer need to look."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from heartbeat.values.payload import is_number
+from heartbeat.values.reading import FieldValue
 from heartbeat.values.sample import Sample
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.watch import Selector, Source, Watch
+
+
+class Step(NamedTuple):
+    """A live message has brought another value, which is no list or mapping."""
+
+    watch: Watch
+    before: Any
+    after: Any
 
 
 class Change(NamedTuple):
@@ -19,13 +28,19 @@ class Change(NamedTuple):
     """Those whose value is as it was, though it may be younger."""
     ranges: tuple[tuple[Watch, tuple[float, float]], ...] = ()
     """Of those that only moved from one number to another: the lower and the higher of the two."""
+    steps: tuple[Step, ...] = ()
 
     @property
     def watches(self) -> tuple[Watch, ...]:
         return self.moved + self.repeated
 
 
-def change_between(source: Source, samples: Iterable[tuple[Watch, Sample, Sample]], heard: tuple[Watch, ...]) -> Change:
+def change_between(
+    source: Source,
+    samples: Iterable[tuple[Watch, Sample, Sample]],
+    heard: tuple[Watch, ...],
+    steps: tuple[Step, ...] = (),
+) -> Change:
     """From the sample of each watch before a reading and after it."""
     moved, repeated, ranges = [], [], []
     for watch, old, new in samples:
@@ -37,7 +52,18 @@ def change_between(source: Source, samples: Iterable[tuple[Watch, Sample, Sample
             moved.append(watch)
             if is_number(old.value) and is_number(new.value):
                 ranges.append((watch, (old.value, new.value) if old.value < new.value else (new.value, old.value)))
-    return Change(source, tuple(moved), heard, tuple(repeated), tuple(ranges))
+    return Change(source, tuple(moved), heard, tuple(repeated), tuple(ranges), steps)
+
+
+def steps_between(
+    watches: Iterable[Watch], before: Mapping[Selector, FieldValue], after: Mapping[Selector, FieldValue]
+) -> tuple[Step, ...]:
+    steps = []
+    for watch in watches:
+        old, new = before.get(watch.selector), after[watch.selector].value
+        if (old is None or old.value != new) and not isinstance(new, dict | list):
+            steps.append(Step(watch, None if old is None or isinstance(old.value, dict | list) else old.value, new))
+    return tuple(steps)
 
 
 def _differ_only_in_value(old: Sample, new: Sample) -> bool:

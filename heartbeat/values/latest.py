@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from heartbeat.values import members as limits
-from heartbeat.values.change import Change, change_between
+from heartbeat.values.change import Change, change_between, steps_between
 from heartbeat.values.gateways import Resends, says_offline
 from heartbeat.values.members import Members, Route, Routes
 from heartbeat.values.past import Point
@@ -53,8 +53,9 @@ class Values(ValueView):
             if route.watches:
                 unread = route.selectors - {key for key, each in reading.fields.items() if each.value is not None}
                 if unread and source.kind != "device":
-                    fields = {**reading.fields, **read_fields(reading, unread, {}, self.zone)}
-                    self.readings[source] = reading._replace(fields=fields)
+                    may_be_older = reading.retained and any(each.in_doubt for each in reading.fields.values())
+                    fields = read_fields(reading, unread, {}, self.zone, may_be_older=may_be_older)
+                    self.readings[source] = reading._replace(fields={**reading.fields, **fields})
                 self._enrol(source, route)
             elif forget_others:
                 del self.readings[source]
@@ -186,8 +187,12 @@ class Values(ValueView):
         self._resends.announce(topic, message_reading(payload, now, retained=False).data, now)
 
     def uncompared(self, sources: Iterable[Source]) -> set[Source]:
-        """Those of which the broker may retain an older message that is not known as such."""
-        return self._order.uncompared.intersection(sources)
+        """Those of which the broker may retain an older message that is not known as such.
+
+        What is out of sight is left out: the broker cannot be asked, and its retained message is likely to be news.
+        """
+        found = self._order.uncompared.intersection(sources)
+        return {each for each in found if each in self._order.queued or not self._is_out_of_sight(each)}
 
     def await_comparison(self, sources: Iterable[Source]) -> None:
         """Should the bridge be cut off before `end_comparison`, a retained message cannot end what these raised."""
@@ -269,9 +274,12 @@ class Values(ValueView):
                 reading = reading._replace(last_retained=known.last_retained, awaits_comparison=known.awaits_comparison)
         changes = self._put(source, reading, route, reading.received, is_message=True)
         if changes and source in self.readings:
-            is_catching_up = self.outages and any(self._outage_of(watch, source.name) for watch in route.watches)
-            self._order.note_live(source, queued=bool(is_catching_up))
+            self._order.note_live(source, queued=self._is_out_of_sight(source))
         return changes
+
+    def _is_out_of_sight(self, source: Source) -> bool:
+        """Also while the broker's queue is still coming in."""
+        return bool(self.outages) and any(self._outage_of(watch, source.name) for watch in self.watches_of(source))
 
     def _put_retained(self, source: Source, retained: Reading, route: Route) -> list[Change]:
         known = self.readings.get(source)
@@ -331,7 +339,8 @@ class Values(ValueView):
         heard = () if reading.retained else tuple(watch for watch in concerned if watch.selector in brought)
         if not is_message:
             heard = tuple(watch for watch in heard if self._is_new_state(watch, name, before, brought))
-        return [*changes, change_between(source, zip(concerned, old, new, strict=True), heard)]
+        steps = steps_between(heard, before, brought) if is_message else ()
+        return [*changes, change_between(source, zip(concerned, old, new, strict=True), heard, steps)]
 
     def _sample_to_compare(self, watch: Watch, name: str, now: datetime) -> Sample:
         """A check with a series looks at each reading anyway."""

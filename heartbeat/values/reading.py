@@ -128,7 +128,7 @@ def read_fields(
         if old:
             fields[selector] = FieldValue(value, max(heard, old.heard), old.changed, old.in_doubt and reading.retained)
         else:
-            fields[selector] = FieldValue(value, heard)
+            fields[selector] = FieldValue(value, heard, None, may_be_older)
     return fields
 
 

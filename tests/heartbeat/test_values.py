@@ -254,6 +254,16 @@ def test_a_value_stays_in_doubt_until_a_live_message_brings_it():
     assert (values.of(LEAKS, "z/sink").in_doubt, change.moved) == (False, (LEAKS,))
 
 
+def test_a_field_that_is_first_watched_later_shares_the_doubt_of_its_message():
+    values = Heard(LEAKS)
+    values.hear("z/sink", {"water_leak": True, "battery": 5})
+    values.await_comparison([Source("topic", "z/sink")])
+    values.note_disconnect()
+    values.hear("z/sink", {"water_leak": False, "battery": 90}, retained=True)
+    values.want([LEAKS, BATTERIES])
+    assert values.of(BATTERIES, "z/sink").in_doubt
+
+
 def test_what_was_retained_before_a_topic_was_cleared_is_news_when_it_is_retained_again():
     values = Heard(LEAKS)
     values.hear("z/sink", {"water_leak": True}, retained=True)

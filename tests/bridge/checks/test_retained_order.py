@@ -165,3 +165,59 @@ async def test_an_alert_that_the_clock_opened_is_not_ended_by_an_older_retained_
     await home.stop()
     await freezer.start_again()
     assert (told(home), status(home)) == (["alert"], "alert")
+
+
+@pytest.mark.parametrize("earlier", [(-19, -17), (-4, -3)])
+async def test_a_long_outage_puts_no_value_in_doubt(home, broker, freezer, earlier):
+    broker.stop()
+    broker.start(persistent=True)
+    await freezer.start()
+    for temperature in earlier:
+        await freezer.report(temperature, retain=True)
+    broker.stop()
+    await home.until(lambda: not home.core.broker.client and not home.core.broker.watch_client)
+    await home.advance("3m")
+    await home.stop()
+    broker.start(persistent=True)
+    freezer.send(-21, retain=True)
+    await freezer.start_again()
+    assert status(home) == "ok"
+
+
+async def test_a_full_queue_does_not_hide_the_only_state_that_a_sensor_was_seen_to_retain(mosquitto, home, broker):
+    broker.stop()
+    broker.start("allow_anonymous true\nmax_queued_messages 30")
+    freezer = Freezer(home, "topic")
+    freezer.send(-4, retain=True)
+    await home.start(f"heartbeat: {{tasks: [{{name: c, watch: {{t: {WATCHES['topic']}}}, when: t > -12}}]}}")
+    await home.until(home.notifications)
+    await home.stop()
+    cold, warm = ((TOPIC, json.dumps({"temperature": each}), 1, True) for each in (-18, -4))
+    publish.multiple([*[cold] * 100, warm], hostname="127.0.0.1", port=broker.port)
+    await freezer.start_again()
+    assert told(home) == ["alert", "resolved", "alert"]
+
+
+async def test_a_doubt_about_a_value_that_only_the_message_shows_keeps_no_alert_open(mosquitto, home):
+    freezer = Freezer(home, "topic")
+    await freezer.start()
+    async with freezer.cut_off_after(-4):
+        door = f"{{name: door, watch: {{d: door, t: {WATCHES['topic']}}}, when: d, message: 'Open at {{{{ t }}}}'}}"
+        home.configure(f"heartbeat: {{tasks: [{door}]}}")
+    for is_open in (True, False):
+        await home.publish("door", is_open)
+    assert [each["kind"] for each in home.notifications(check="door")] == ["alert", "resolved"]
+
+
+async def test_an_older_retained_state_ends_no_alert_that_another_sensor_opened(mosquitto, home):
+    freezer = Freezer(home, "topic")
+    check = f"{{name: c, watch: {{t: {WATCHES['topic']}, other: other}}, when: t > -12 or other > -12}}"
+    await home.start(f"heartbeat: {{tasks: [{check}]}}")
+    await freezer.report(-20, retain=True)
+    await home.publish("other", -4)
+    await freezer.report(-19, retain=True)
+    await freezer.report(-4)
+    await home.publish("other", -20)
+    await home.stop()
+    await freezer.start_again()
+    assert (told(home), status(home)) == (["alert"], "alert")

@@ -165,6 +165,17 @@ async def test_a_lost_queue_is_not_told_if_nothing_is_watched(mosquitto, home, b
     assert not home.problem_notices()
 
 
+async def test_a_broker_that_allows_one_connection_is_not_said_to_have_lost_its_queue(mosquitto, home, broker):
+    broker.stop()
+    broker.start("allow_anonymous true\nuse_username_as_clientid true")
+    home.configure(f"mqtt: {{url: '{broker.url}', username: u, password: p}}\n{LEAK}")
+    for _ in range(2):
+        await home.restart()
+        await home.until(lambda: home.core.problems.get("broker-session"))
+        await seeing(home)
+    assert not home.problem_notices("gap")
+
+
 async def test_a_broker_that_passes_on_no_echo_is_not_taken_to_have_a_full_queue(mosquitto, home, broker, tmp_path):
     rules = tmp_path / "acl"
     rules.write_text("topic deny heartbeat2mqtt/bridge/echo\ntopic readwrite #\n")
