@@ -224,7 +224,8 @@ class Campaign:
             self.sensors.end(incident)
         self._report_all_well({each.sensor for each in incidents})
         _within(self._patience, lambda: not any(check["alerts"] for check in self.ask("check/list")["checks"]), 0.2)
-        if self.round.store_wiped > self.round.began:  # the checker then waits for no end, but a group may hold one
+        # The checker does not wait for what such a loss excuses, but a group may hold it.
+        if self.round.store_wiped > self.round.began or self.round.session_wiped or self.round.queue_filled:
             time.sleep(home.GROUP_SECONDS)
         _within(self._patience, lambda: all(job["state"] != "running" for job in self.ask("job/list")["jobs"]))
         self._await_marker()
