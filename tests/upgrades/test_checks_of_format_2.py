@@ -1,13 +1,18 @@
-"""Format 2 added the history, the devices, the mute and more. The home in 002-checks has each in use, at 12:30."""
+"""Format 2 added the history, the devices, the mute and more. The homes from 002-checks on have each in use, at 12:30."""
 
 import shutil
 from datetime import timedelta
 from pathlib import Path
 
+import pytest
 
-async def test_history_devices_suggestions_the_mute_and_escalations_carry_on(home, broker, monkeypatch):
+HOMES = sorted(Path(__file__).parent.glob("[0-9][0-9][0-9]-checks"))[1:]
+
+
+@pytest.mark.parametrize("stored", HOMES, ids=lambda path: path.name)
+async def test_history_devices_suggestions_the_mute_and_escalations_carry_on(stored, home, broker, monkeypatch):
     monkeypatch.setenv("BROKER", broker.url)
-    shutil.copytree(Path(__file__).with_name("002-checks"), home.folder)
+    shutil.copytree(stored, home.folder)
     home.clock.jump(timedelta(minutes=31))
     await home.start()
     await home.advance("1m")
