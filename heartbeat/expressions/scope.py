@@ -155,4 +155,5 @@ def _shown(sample: Sample) -> str:
     # As JSON, a payload cannot break out of its line and pose as another value.
     value = sample.value
     shown = value.text if isinstance(value, NumericText) else json.dumps(untyped(value), ensure_ascii=False)
-    return f"{shown} {' '.join(sample.unit.split())}".rstrip()
+    shown = f"{shown} {' '.join(sample.unit.split())}".rstrip()
+    return f"{shown} (retained, and perhaps out of date)" if sample.in_doubt else shown

@@ -109,6 +109,13 @@ async def test_a_reminder_does_not_show_the_value_that_is_in_doubt(home, freezer
     assert [each["message"] for each in home.notifications()] == ["At -4", "At -4"]
 
 
+async def test_a_value_in_doubt_is_shown_as_such(home, freezer):
+    await freezer.start()
+    async with freezer.cut_off_after(-4):
+        pass
+    assert "(retained, and perhaps out of date)" in json.dumps(await home.ask("check/list"))
+
+
 async def test_a_check_whose_timer_was_running_is_unknown_and_not_ok(home, freezer):
     await freezer.start("when: t > -12, for: 10m")
     async with freezer.cut_off_after(-4):
