@@ -124,20 +124,20 @@ class Gaps:
             self._question_due.clear()
             self._review_suspension()
             is_long = self._uncovered >= max(self._allowed, self._blind_after)
-            is_due = is_long or self._must_tell_of_queue_loss()
-            if is_due and not self._notices.is_told(_BROKER_PROBLEM):
+            # A broker that crashes in a loop loses its queue each time, so that is told once, when the drops end.
+            loss_is_due = self._broker.queue_loss and not self._notices.is_told(_UNSTABLE_PROBLEM)
+            if self._notices.is_told(_BROKER_PROBLEM):
+                self._review_session()
+            elif is_long or loss_is_due:
                 self._tell(f"The bridge could not see the broker {self._span_of_last(self._uncovered)}.")
-            self._review_session()
             self._cover()
 
     def _note_recovery(self, problem_id: str) -> None:
         if problem_id == _BROKER_PROBLEM:
             self._review_session()
             self._cover()
-
-    def _must_tell_of_queue_loss(self) -> bool:
-        """However short the gap was, unless the user knows of constant drops."""
-        return self._broker.queue_loss is not None and not self._notices.is_told(_UNSTABLE_PROBLEM)
+        elif problem_id == _UNSTABLE_PROBLEM and self._broker.queue_loss:
+            self._tell("The bridge could not see the broker at times, while its connection kept dropping.")
 
     def _review_session(self) -> None:
         if loss := self._broker.queue_loss:

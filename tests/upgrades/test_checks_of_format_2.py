@@ -1,4 +1,4 @@
-"""Format 2 added the history, the devices, the mute and more. The homes from 002-checks on have each in use, at 12:30."""
+"""Format 2 added the history, the devices, the mute and more. Each home from 002-checks on uses them, at 12:30."""
 
 import shutil
 from datetime import timedelta

@@ -200,13 +200,23 @@ async def test_an_outage_that_was_told_is_not_told_again_as_a_gap(mosquitto, hom
     assert [each["tag"] for each in home.problem_notices()] == ["problem.broker"] * 2
 
 
-async def test_a_lost_queue_adds_no_notice_to_that_of_a_connection_which_keeps_dropping(
-    mosquitto, home, broker, monkeypatch, caplog
+@pytest.mark.parametrize("restarts", [False, True])
+async def test_queues_that_are_lost_while_the_connection_keeps_dropping_are_told_once_at_its_end(
+    mosquitto, home, broker, restarts
 ):
     await hear_a_sensor(home, broker)
-    monkeypatch.setattr("bridge.mqtt.connection.Connection.unstable", True)
-    broker.stop()
-    await home.until(lambda: home.problem_notices("broker-unstable"))
-    broker.start()
-    await home.until(lambda: "had lost its queue" in caplog.text)
-    assert ["messages may be missed" in each["message"] for each in home.problem_notices()] == [True]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bridge.mqtt.connection.Connection.unstable", True)
+        for _ in range(2):
+            broker.stop()
+            await home.until(lambda: home.problem_notices("broker-unstable") and not home.core.broker.watch_client)
+            broker.start()
+            await home.core.broker.until_subscribed()
+            await polled()
+        assert not home.problem_notices("gap")
+    if restarts:
+        await home.restart()
+    home.core.problems.clear("broker-unstable")
+    await home.advance("3m")
+    await seeing(home)
+    assert ["had lost its queue" in each["message"] for each in home.problem_notices("gap")] == [True]
