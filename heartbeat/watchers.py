@@ -83,7 +83,7 @@ class Watchers:
 
 
 def _watcher(check: Check, watch: Watch) -> _Watcher:
-    names = [name for name, each in check.watch.items() if each == watch]
+    names = _own_names(check, watch)
     by_member = names == [check.for_each] and not check.reads_all_members
     # A model's verdict is about the very number.
     if _counts_repeats(check, watch) or check.prompt or (watch.is_wildcard and not by_member):
@@ -92,9 +92,13 @@ def _watcher(check: Check, watch: Watch) -> _Watcher:
     return _Watcher(check, by_member, None if None in limits else frozenset().union(*filter(None, limits)))
 
 
+def _own_names(check: Check, watch: Watch) -> list[str]:
+    return [name for name, each in check.watch.items() if each == watch]
+
+
 def _names(check: Check, watch: Watch) -> list[str]:
     """Those by which a rule can read it."""
-    names = [name for name, each in check.watch.items() if each == watch]
+    names = _own_names(check, watch)
     return [*names, "value"] if check.for_each in names else names
 
 

@@ -140,8 +140,7 @@ class Broker:
         subscription = Subscription(topic_filter, handler, 1 if durable else qos, durable, optional, command)
         (self._carrier if durable else self._main).add(subscription)
         if durable:
-            self._subscribe_to_echoes()
-            self._watch_wanted.set()
+            self._begin_watching()
         return partial(self._unsubscribe, subscription)
 
     def sees(self, topic_filter: str) -> str | None:
@@ -195,7 +194,7 @@ class Broker:
 
     async def round_trip(self, timeout: float) -> bool:
         """Whether a message goes out and comes back, within so many seconds, the way that watched values come."""
-        self._subscribe_to_echoes()
+        self._begin_watching()
         try:
             with self._echoes.expected() as echo:
                 async with asyncio.timeout(timeout):
@@ -307,7 +306,8 @@ class Broker:
     def _unsubscribe(self, subscription: Subscription) -> None:
         (self._carrier if subscription.durable else self._main).remove(subscription)
 
-    def _subscribe_to_echoes(self) -> None:
+    def _begin_watching(self) -> None:
+        """The echoes come the way that watched values come."""
         if not self._echo_subscribed:
             self._echo_subscribed = True
             self._carrier.add(self._echoes.subscription)
