@@ -13,7 +13,7 @@ from heartbeat.replay_result import CheckResult, ResultBuilder
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
 from heartbeat.values.change import Change
-from heartbeat.values.latest import Values
+from heartbeat.values.recorded import RecordedValues
 from heartbeat.values.sample import Outage
 from heartbeat.values.watch import Source, Watch
 
@@ -42,7 +42,7 @@ class Replay:
         self,
         checks: Sequence[Check],
         recording: Recording,
-        values: Values | None = None,
+        values: RecordedValues | None = None,
         *,
         base_topic: str = "heartbeat2mqtt",
         blind_after: timedelta = timedelta(minutes=2),
@@ -55,7 +55,7 @@ class Replay:
         """
         self._checks = checks
         self._recording = recording
-        self._values = values or Values()
+        self._values = values or RecordedValues()
         self._own_prefix = f"{base_topic}/"
         self._blind_after = blind_after
         self._max_history = max_history
@@ -112,7 +112,7 @@ class Replay:
         return [self._result(check) for check in self._checks]
 
     @property
-    def values(self) -> Values:
+    def values(self) -> RecordedValues:
         return self._values
 
     def state_of(self, check_id: str) -> CheckState:
@@ -196,7 +196,7 @@ class Replay:
     def _begin_gap(self, gap: RecordedGap) -> list[Change]:
         self._gaps.append(gap)
         if gap.kind != "entity":
-            self._values.note_disconnect()
+            self._values.retained.note_disconnect()
         for moment in (gap.time + self._blind_after, gap.until):
             self._at(moment, lambda: self._evaluate(self._set_outages()))
         return self._set_outages()

@@ -42,7 +42,7 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
 
     registry = CheckRegistry(clock, database, config, runner, core.notifier, core.jobs, CheckStore(database), feed)
     registry.comparison_needed.connect(topic_source.compare_with_retained)
-    core.broker.queue_overflowed.connect(feed.values.note_disconnect)
+    core.broker.queue_overflowed.connect(feed.values.retained.note_dropped_messages)
     core.broker.messages_handled.connect(registry.flush)
     registry.saving.connect(lambda _: core.broker.save_handled())
     folder = ChecksFolder(config)

@@ -14,7 +14,7 @@ from heartbeat.check import Check, history_needed
 from heartbeat.recording import Recording
 from heartbeat.replay import MAX_LISTED_EVENTS, Replay
 from heartbeat.replay_result import CheckResult
-from heartbeat.values.latest import Values
+from heartbeat.values.recorded import RecordedValues
 from heartbeat.values.silences import MAX_DAYS
 from heartbeat.values.watch import Watch
 
@@ -40,7 +40,7 @@ class Plan:
         return Replay(
             self._checks,
             recording,
-            Values(config.timezone, config.mqtt.base_topic, config.homeassistant.status_topic),
+            RecordedValues(config.timezone, config.mqtt.base_topic, config.homeassistant.status_topic),
             base_topic=config.mqtt.base_topic,
             blind_after=config.notify.blind_after,
             max_history=config.history.keep if config.history.enabled else None,

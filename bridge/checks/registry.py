@@ -194,7 +194,7 @@ class CheckRegistry:
         with self._database.transaction():
             for check_id, check in checks.items():
                 decisive.update(self._sources(check, self._store.save(check_id, self.states[check_id])))
-            self.comparison_needed.emit(self._feed.values.uncompared(decisive))
+            self.comparison_needed.emit(self._feed.values.retained.uncompared(decisive))
             self._feed.save(decisive)
             for update in updates:
                 self.saving.emit(update)

@@ -79,7 +79,7 @@ class Zigbee2Mqtt:
         if self._broker.sees(self._filter):
             if self.gateway not in self._feed.values.outages:
                 self._was_cut_off = True
-                self._feed.values.note_disconnect()
+                self._feed.values.retained.note_disconnect()
         elif not self._has_list and not self._reader:
             self._take_waiting()
         self._update_outage()

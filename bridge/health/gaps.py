@@ -36,6 +36,7 @@ _QUEUE_LOSSES: dict[QueueLoss, str] = {
         "Only a part of what sensors sent meanwhile could be checked, because the broker's queue was full. "
         "Mosquitto keeps more with a higher `max_queued_messages`."
     ),
+    "long": "So many messages waited at the broker that its queue may have been full, and some may have been missed.",
 }
 
 

@@ -6,7 +6,7 @@ will. The watch connection has a persistent session and only receives, so nothin
 
 import asyncio
 import logging
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Iterable, MutableMapping
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Any
 from bridge.config.settings import Mqtt
 from bridge.mqtt.connection import Connection
 from bridge.mqtt.connection_problems import ConnectionProblems
-from bridge.mqtt.echo import Echo, Echoes
+from bridge.mqtt.echo import Echoes
 from bridge.mqtt.message import Disconnected, Message
+from bridge.mqtt.queue_monitor import QueueMonitor
 from bridge.mqtt.rejections import Rejections
 from bridge.mqtt.session import QueueLoss, SessionRecord
 from bridge.mqtt.subscriptions import Subscription
@@ -66,7 +67,7 @@ class Broker:
         self.sight_changed: Signal[[]] = Signal()
         """The answer of `sees` may have changed, for any filter."""
         self.queue_overflowed: Signal[[]] = Signal()
-        """Messages are missing after those that were queued. The retained ones are yet to come."""
+        """Messages on watched topics may be missing. The retained ones are about to come again."""
         self.messages_handled: Signal[[]] = Signal()
         """After each batch of incoming messages, and before the broker is told that they arrived."""
         self._main.handled.connect(self.messages_handled.emit)
@@ -143,6 +144,10 @@ class Broker:
             self._begin_watching()
         return partial(self._unsubscribe, subscription)
 
+    async def fetch_retained(self, topics: Iterable[str]) -> dict[str, Message]:
+        """By topic. They come on the main connection, where they can overtake a live message on a watched topic."""
+        return await self._main.fetch_retained(topics)
+
     def sees(self, topic_filter: str) -> str | None:
         """Why a subscribed filter cannot be seen now. None once its queued and retained messages are delivered."""
         if topic_filter in self._watch.subscriptions and (self._watch.client or self.client):
@@ -199,7 +204,7 @@ class Broker:
             with self._echoes.expected() as echo:
                 async with asyncio.timeout(timeout):
                     await self.until_subscribed()
-                    await self.publish(self._echoes.topic, echo.payload, qos=0)
+                    await self.publish(self._echoes.topic, echo.payload)
                     await echo.returned.wait()
         except (TimeoutError, Disconnected, PermissionError):
             return False
@@ -218,7 +223,7 @@ class Broker:
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._run_main())
                 if self._carrier is self._watch:
-                    group.create_task(self._run_watch())
+                    group.create_task(self._run_watch(group))
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
 
@@ -230,31 +235,35 @@ class Broker:
                 await self._main.run_once(self._client_id, state_topic=self.topic("bridge/state"))
             await self._main.back_off()
 
-    async def _run_watch(self) -> None:
+    async def _run_watch(self, group: asyncio.TaskGroup) -> None:
         client_id = f"{self._client_id}-watch"
         session = self._session = SessionRecord(self._store, f"{client_id}@{self._address}", self._echoes.topic)
         if session.filters:  # they must be unsubscribed, even if nothing is watched any more
             self._watch_wanted.set()
         await self._watch_wanted.wait()
+        queue = QueueMonitor(self._main, self._watch, self._echoes, self._problems, session)
+        queue.overflowed.connect(self.queue_overflowed.emit)
+        group.create_task(queue.run())
         while True:
             rejections = 0
             while rejections < MAX_WATCH_REJECTIONS:
-                rejections = 0 if await self._connect_watch(client_id, session) else rejections + 1
+                rejections = 0 if await self._connect_watch(client_id, session, queue) else rejections + 1
                 await self._watch.back_off()
             # What the session queues from now on will have been seen already.
             session.mark_outdated()
             await self._share_main_connection(client_id)
 
-    async def _connect_watch(self, client_id: str, session: SessionRecord) -> bool:
+    async def _connect_watch(self, client_id: str, session: SessionRecord, queue: QueueMonitor) -> bool:
         """Returns when the connection ends: False if the broker would not have it beside the main one."""
         main = await self._connected_client()
         self._main_before_watch = main
         self._watch_was_rejected = self._watch_accepted is False
         self._watch_accepted = None
-        with self._echoes.expected() as queued:
-            was_sent = session.has_watched_topics and await self._echoes.send(queued, main)
-            review = partial(self._review_queue, session, queued) if was_sent else None
-            await self._watch.run_once(client_id, session=session, after_queue=review)
+        queue.begin()
+        await self._watch.run_once(client_id, session=session, queue=queue)
+        if queue.is_stalled:
+            self._watch.excuse_drops()
+            return True
         if self._watch_accepted is not None:
             return self._watch_accepted
         try:
@@ -262,11 +271,6 @@ class Broker:
         except Disconnected:
             return True
         return False
-
-    async def _review_queue(self, session: SessionRecord, queued: Echo, watch: "Client") -> None:
-        if self.client and await self._echoes.was_dropped(queued, self.client, watch):
-            session.note_overflow()
-            self.queue_overflowed.emit()
 
     async def _share_main_connection(self, client_id: str) -> None:
         """Sees without a queue, until the main connection is lost and the broker may have changed."""

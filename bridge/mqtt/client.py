@@ -17,7 +17,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from bridge.config.settings import Mqtt
-from bridge.mqtt.message import Disconnected, Message
+from bridge.mqtt.message import ANSWER_SECONDS, Disconnected, Message
 from bridge.mqtt.session import SessionRecord
 from bridge.mqtt.transport import Transport
 
@@ -25,7 +25,6 @@ MAX_UNACKNOWLEDGED_MESSAGES = 10_000
 # Only MQTT 5 can ask for this. Zigbee2MQTT's list of devices takes a few megabytes in a large home.
 MAX_INCOMING_BYTES = 16 * 1024 * 1024
 SESSION_EXPIRY_SECONDS = 30 * 24 * 3600
-_ANSWER_SECONDS = 10
 _DISCONNECT_SECONDS = 0.5
 
 # MQTT 5's reason codes, to which paho also maps those of 3.1.1.
@@ -52,11 +51,13 @@ class Client:
         *,
         persistent: bool,
         session: SessionRecord | None,
+        accepts: Callable[[Message], bool],
     ) -> None:
         self._settings = settings
         self._receive = receive
         self._persistent = persistent
         self._session = session
+        self._accepts = accepts
         self._v5 = settings.version == "5"
         self._loop = asyncio.get_running_loop()
         self._paho = _paho_client(settings, client_id, persistent=persistent)
@@ -82,7 +83,7 @@ class Client:
         self._paho.on_publish = lambda _, __, mid, reason, ___: defer(self._on_publish, mid, reason)
         self._paho.on_subscribe = lambda _, __, mid, reasons, ___: defer(self._on_answer, mid, reasons)
         self._paho.on_unsubscribe = lambda _, __, mid, reasons, ___: defer(self._on_answer, mid, reasons)
-        await self.wait_for(self._accepted, _ANSWER_SECONDS)
+        await self.wait_for(self._accepted, ANSWER_SECONDS)
 
     async def close(self) -> None:
         try:
@@ -91,7 +92,12 @@ class Client:
                 await asyncio.wait([self.lost], timeout=_DISCONNECT_SECONDS)
         finally:
             self._transport.close()
-            self._end(Disconnected("the connection was closed"))
+            self.end(Disconnected("the connection was closed"))
+
+    def end(self, why: Disconnected) -> None:
+        """Whoever opened the connection then closes it."""
+        if not self.lost.done():
+            self.lost.set_result(why)
 
     def send(self, topic: str, payload: str, acknowledged: Acknowledged, *, retain: bool = False, qos: int = 1) -> None:
         """If the connection ends first, `acknowledged` is never called."""
@@ -118,7 +124,7 @@ class Client:
     async def unsubscribe(self, filters: list[str]) -> None:
         await self._request(partial(self._paho.unsubscribe, filters))
 
-    async def ping(self, timeout: float | None = _ANSWER_SECONDS) -> None:
+    async def ping(self, timeout: float | None = ANSWER_SECONDS) -> None:
         """Returns once the broker has dealt with all that was sent before, and what it sent meanwhile is handled.
 
         paho has no public PINGREQ. An UNSUBSCRIBE is answered too, whatever the access rules say.
@@ -133,11 +139,11 @@ class Client:
             return answer.result()
         if not self.lost.done():
             text = "it does not answer as an MQTT broker; check the scheme and the port of mqtt.url"
-            self._end(Disconnected("it stopped answering" if self._accepted.done() else text, timed_out=True))
+            self.end(Disconnected("it stopped answering" if self._accepted.done() else text, timed_out=True))
         raise self.lost.result()
 
     async def _request(
-        self, send: Callable[[], tuple[MQTTErrorCode, int | None]], timeout: float | None = _ANSWER_SECONDS
+        self, send: Callable[[], tuple[MQTTErrorCode, int | None]], timeout: float | None = ANSWER_SECONDS
     ) -> list[ReasonCode]:
         answer: asyncio.Future[list[ReasonCode]] = self._loop.create_future()
         if not self.lost.done():
@@ -163,7 +169,7 @@ class Client:
 
     def _on_connect(self, flags: paho.ConnectFlags, reason: ReasonCode, properties: Properties) -> None:
         if reason.is_failure:
-            self._end(_refusal(reason))
+            self.end(_refusal(reason))
         elif not self._accepted.done():
             self.session_resumed = flags.session_present
             if self._session and not flags.session_present:
@@ -175,24 +181,27 @@ class Client:
 
     def _on_disconnect(self, reason: ReasonCode) -> None:
         if reason.value == _KEEPALIVE_TIMEOUT:
-            self._end(Disconnected("it stopped answering", timed_out=True))
+            self.end(Disconnected("it stopped answering", timed_out=True))
         elif reason.value == _PROTOCOL_ERROR and not self._accepted.done():
-            self._end(Disconnected("it does not speak this version of MQTT; check mqtt.url and mqtt.version"))
+            self.end(Disconnected("it does not speak this version of MQTT; check mqtt.url and mqtt.version"))
         elif reason.is_failure and reason.value != _UNSPECIFIED:
-            self._end(Disconnected(f"it closed the connection ({reason})"))
+            self.end(Disconnected(f"it closed the connection ({reason})"))
         else:
-            self._end(Disconnected("it closed the connection"))
+            self.end(Disconnected("it closed the connection"))
 
     def _on_error(self, error: Exception) -> None:
-        self._end(Disconnected(f"its answer could not be read ({error!r})"))
+        self.end(Disconnected(f"its answer could not be read ({error!r})"))
 
-    def _on_message(self, message: paho.MQTTMessage) -> None:
+    def _on_message(self, raw: paho.MQTTMessage) -> None:
+        is_accepted = True
         try:
-            topic, payload, session = message.topic, bytes(message.payload), self._session
-            if not (session and message.qos) or session.is_new(message.mid, topic, payload, sent_before=message.dup):
-                self._receive(Message(topic, payload, bool(message.retain), message.qos))
+            message = Message(raw.topic, bytes(raw.payload), bool(raw.retain), raw.qos, raw.mid, bool(raw.dup))
+            is_accepted = not message.qos or self._accepts(message)
+            if is_accepted and not (message.qos and self._session and self._session.is_repeat(message)):
+                self._receive(message)
         finally:  # a broker sends nothing more once a few messages are unacknowledged
-            self._paho.ack(message.mid, message.qos)
+            if is_accepted:
+                self._paho.ack(raw.mid, raw.qos)
 
     def _on_publish(self, mid: int, reason: ReasonCode) -> None:
         if acknowledged := self._unacknowledged.pop(mid, None):
@@ -201,10 +210,6 @@ class Client:
     def _on_answer(self, mid: int, reasons: list[ReasonCode]) -> None:
         if answer := self._requests.pop(mid, None):
             answer.set_result(reasons)
-
-    def _end(self, why: Disconnected) -> None:
-        if not self.lost.done():
-            self.lost.set_result(why)
 
 
 @asynccontextmanager
@@ -216,13 +221,14 @@ async def connect(
     will: tuple[str, str] | None = None,
     persistent: bool = False,
     session: SessionRecord | None = None,
+    accepts: Callable[[Message], bool] = lambda message: True,
     handled: Callable[[], object] = lambda: None,
 ) -> AsyncIterator[Client]:
-    """A message is acknowledged after `receive`, and then `handled`, have returned.
+    """A message is acknowledged after `receive`, and then `handled`, have returned, unless `accepts` refuses it.
 
     What a session has queued may come before this yields.
     """
-    client = Client(settings, receive, handled, client_id, persistent=persistent, session=session)
+    client = Client(settings, receive, handled, client_id, persistent=persistent, session=session, accepts=accepts)
     try:
         await client.open(will)
         yield client

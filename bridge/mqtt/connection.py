@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from bridge.config.settings import Mqtt
-from bridge.mqtt.message import Disconnected, Message
+from bridge.mqtt.message import ANSWER_SECONDS, Disconnected, Message
 from bridge.mqtt.session import SessionRecord
 from bridge.mqtt.subscriptions import Subscription, Subscriptions
 from bridge.util.encoding import to_json
@@ -34,8 +34,11 @@ _OFFLINE_SECONDS = 0.7
 _OFFLINE = to_json({"state": "offline"})
 _UNKNOWN_QOS = -1
 
-AfterQueue = Callable[["Client"], Awaitable[None]]
-"""Runs once what a resumed session had queued has arrived."""
+
+class QueueReader(Protocol):
+    def accepts(self, message: Message) -> bool: ...
+
+    async def resume(self, client: "Client") -> None: ...
 
 
 class Connection:
@@ -50,7 +53,6 @@ class Connection:
         self._with_retain_flag: set[str] = set()
         self._replaying = False
         self._retained_count = 0
-        self._acknowledged_count = 0
         self._drops = 0
         self._pause = FIRST_RETRY_SECONDS
         self.client: Client | None = None
@@ -88,6 +90,29 @@ class Connection:
             self._seen.discard(subscription.filter)
         self._work.set()
 
+    def replay_retained(self) -> None:
+        """Has the broker send all retained messages again."""
+        self.subscriptions.fresh |= {each.filter for each in self.subscriptions}
+        self.subscribed.clear()
+        self._work.set()
+
+    async def fetch_retained(self, topics: Iterable[str]) -> dict[str, Message]:
+        """By topic. It waits for a connection."""
+        answers: dict[str, Message] = {}
+
+        def receive(message: Message) -> None:
+            if message.retained:
+                answers[message.topic] = message
+
+        subscriptions = [Subscription(topic, receive, qos=0, optional=True) for topic in topics]
+        for subscription in subscriptions:
+            self.add(subscription)
+        while not self.subscribed.is_set():
+            await self.subscribed.wait()
+        for subscription in subscriptions:
+            self.remove(subscription)
+        return answers
+
     def sees(self, topic_filter: str) -> str | None:
         if self.client is None:
             return f"the broker is not connected: {self.problem}"
@@ -115,7 +140,7 @@ class Connection:
         *,
         state_topic: str | None = None,
         session: SessionRecord | None = None,
-        after_queue: AfterQueue | None = None,
+        queue: QueueReader | None = None,
     ) -> None:
         """Connects, and returns when that has failed or the connection is lost. `state_topic` gets the will."""
         from bridge.mqtt.client import connect
@@ -133,9 +158,10 @@ class Connection:
                     will=will,
                     persistent=session is not None,
                     session=session,
+                    accepts=queue.accepts if queue else lambda message: True,
                     handled=self.handled.emit,
                 ) as client:
-                    await self._serve(client, state_topic, session, after_queue)
+                    await self._serve(client, state_topic, session, queue)
         except Disconnected as error:
             self.problem = str(error)
         self.failed = True
@@ -146,7 +172,7 @@ class Connection:
         self._pause = min(self._pause * 2, MAX_RETRY_SECONDS)
 
     async def _serve(
-        self, client: "Client", state_topic: str | None, session: SessionRecord | None, after_queue: AfterQueue | None
+        self, client: "Client", state_topic: str | None, session: SessionRecord | None, queue: QueueReader | None
     ) -> None:
         """Raises Disconnected. It returns only to have the session discarded."""
         loop = asyncio.get_running_loop()
@@ -154,7 +180,7 @@ class Connection:
         stable = loop.call_later(STABLE_SECONDS, self._become_stable)
         client.lost.add_done_callback(lambda _: self._work.set())
         try:
-            await self._resume(client, session, after_queue)
+            await self._resume(client, session, queue)
             if not (session and session.outdated):
                 await self._follow_subscriptions(client, session)
         except Disconnected as error:
@@ -173,16 +199,15 @@ class Connection:
             self.subscribed.clear()
             self.on_disconnect.emit()
 
-    async def _resume(self, client: "Client", session: SessionRecord | None, after_queue: AfterQueue | None) -> None:
+    async def _resume(self, client: "Client", session: SessionRecord | None, queue: QueueReader | None) -> None:
         """Takes what was queued before anything is subscribed, so that no retained message overtakes it."""
         self.session_resumed = client.session_resumed
         self._subscribed = {}
         self._with_retain_flag = set()
         self._retry_refused = True
+        if queue:
+            await queue.resume(client)
         if session and client.session_resumed:
-            await drain(client, lambda: self._acknowledged_count)
-            if after_queue:
-                await after_queue(client)
             if session.filters is None:  # then only a new session is sure to hold no unwanted filter
                 session.mark_outdated()
             self._subscribed = dict.fromkeys(session.filters or (), _UNKNOWN_QOS)
@@ -270,7 +295,6 @@ class Connection:
 
     def _receive(self, message: Message) -> None:
         self._retained_count += message.retained
-        self._acknowledged_count += message.qos > 0
         live = (
             message.retained
             and not self._replaying
@@ -279,14 +303,18 @@ class Connection:
         self.subscriptions.deliver(message, maybe_replay=not live)
 
 
-async def drain(client: "Client", count: Callable[[], int]) -> None:
-    """A broker sends a backlog in portions, each once the last is acknowledged. A round trip with none ends it."""
+async def drain(client: "Client", count: Callable[[], int], timeout: float | None = ANSWER_SECONDS) -> bool:
+    """A broker sends a backlog in portions, each once the last is acknowledged. A round trip with none ends it.
+
+    Returns whether it has ended. `timeout` is for one round trip.
+    """
     loop = asyncio.get_running_loop()
     deadline = loop.time() + MAX_BACKLOG_SECONDS
     before = None
     while before != count() and loop.time() < deadline:
         before = count()
-        await client.ping()
+        await client.ping(timeout)
+    return before == count()
 
 
 async def _publish_offline(client: "Client", topic: str) -> None:

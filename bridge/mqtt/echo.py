@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal
 
 from bridge.mqtt.message import Disconnected, Message
 from bridge.mqtt.subscriptions import Subscription
@@ -12,6 +12,11 @@ from cron.run import new_id
 
 if TYPE_CHECKING:
     from bridge.mqtt.client import Client
+
+# Some brokers pass a message on a moment after they have answered all else.
+_SETTLE_SECONDS = 0.1
+
+Outcome = Literal["returned", "held back", "blocked", "not sent"]
 
 
 class Echo:
@@ -35,22 +40,27 @@ class Echoes:
         finally:
             del self._expected[echo.payload.encode()]
 
-    async def send(self, echo: Echo, sender: "Client") -> bool:
-        """At QoS 1. Returns whether the broker took it. A refusal is no problem, since nobody asked for the message."""
-        refusals: list[str | None] = []
-        sender.send(self.topic, echo.payload, refusals.append)
-        with suppress(Disconnected):
-            await sender.ping()
-        return refusals == [None]
-
-    async def was_dropped(self, queued: Echo, sender: "Client", receiver: "Client") -> bool:
-        """Whether a full queue had no room for it. A second one shows that nothing else is to blame."""
+    async def try_queue(self, sender: "Client | None", receiver: "Client") -> Outcome:
+        """An echo at QoS 0 passes by the queue, and so shows whether the queue is to blame for a missing one."""
+        if sender is None:
+            return "not sent"
+        with self.expected() as queued, self.expected() as direct:
+            try:
+                await self._send(queued, sender, receiver, qos=1)
+                if not queued.returned.is_set():
+                    await self._send(direct, sender, receiver, qos=0)
+                    await asyncio.sleep(_SETTLE_SECONDS)
+            except Disconnected:
+                return "not sent"
         if queued.returned.is_set():
-            return False
-        with self.expected() as control:
-            await self.send(control, sender)
-            await receiver.ping()
-        return control.returned.is_set() and not queued.returned.is_set()
+            return "returned"
+        return "held back" if direct.returned.is_set() else "blocked"
+
+    async def _send(self, echo: Echo, sender: "Client", receiver: "Client", *, qos: int) -> None:
+        """A refusal is no problem, since nobody asked for the message."""
+        sender.send(self.topic, echo.payload, lambda refusal: None, qos=qos)
+        await sender.ping(timeout=None)
+        await receiver.ping(timeout=None)
 
     def _receive(self, message: Message) -> None:
         if echo := self._expected.get(message.payload):

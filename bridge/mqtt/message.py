@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+ANSWER_SECONDS = 10
+
 
 class Message(NamedTuple):
     topic: str
@@ -10,6 +12,8 @@ class Message(NamedTuple):
     """Whether it is a replay from the broker's store of retained messages."""
     qos: int = 0
     """The lower of the publisher's and the subscription's."""
+    packet_id: int = 0
+    sent_before: bool = False
 
 
 class Disconnected(Exception):

@@ -4,8 +4,9 @@ import logging
 import zlib
 from collections import deque
 from collections.abc import Iterable, MutableMapping
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
+from bridge.mqtt.message import Message
 from bridge.store.database import StoreError
 
 log = logging.getLogger(__name__)
@@ -13,7 +14,9 @@ log = logging.getLogger(__name__)
 # More than a broker sends without an acknowledgement: Mosquitto 20, EMQX 32.
 MAX_REMEMBERED_MESSAGES = 100
 
-QueueLoss = Literal["lost", "full"]
+Overflow = Literal["full", "long"]
+"""The queue was full, or so long that it may have been."""
+QueueLoss = Literal["lost", Overflow]
 
 
 class SessionRecord:
@@ -34,8 +37,11 @@ class SessionRecord:
         """None if they are not known."""
         self.outdated: bool = stored.get("outdated", False)
         """Whether the session must be discarded before it is used again."""
-        self.loss: QueueLoss | None = "lost" if stored.get("lost") else "full" if stored.get("full") else None
+        self.loss: QueueLoss | None = next(filter(stored.get, get_args(QueueLoss)), None)
         """Why the broker has not kept all messages for the watched topics, until that has been dealt with."""
+        self.is_in_backlog: bool = stored.get("in_backlog", False)
+        """Many messages have come at once, and it is not yet known whether the broker has dropped others."""
+        self._saved = self._record()
         self._handled: deque[int] = deque(handled, MAX_REMEMBERED_MESSAGES)
         self._handled_is_saved = True
 
@@ -44,47 +50,59 @@ class SessionRecord:
         return any(name != self._echo_topic for name in self.filters or ())
 
     def set_filters(self, filters: Iterable[str]) -> None:
-        self._save(sorted(filters), outdated=False, loss=self.loss)
+        self.filters = sorted(filters)
+        self.outdated = False
+        self._save()
 
     def mark_outdated(self) -> None:
-        self._save(self.filters, outdated=True, loss=self.loss)
+        self.outdated = True
+        self._save()
 
     def note_new_session(self) -> None:
         """Its packet ids start again."""
-        self._save(self.filters, outdated=self.outdated, loss="lost" if self.has_watched_topics else self.loss)
+        if self.has_watched_topics:
+            self.loss = "lost"
+        self.is_in_backlog = False
+        self._save()
         if self._handled:
             self._handled.clear()
             self._write(self._handled_key, [])
 
-    def note_overflow(self) -> None:
-        self._save(self.filters, outdated=self.outdated, loss=self.loss or "full")
+    def set_in_backlog(self, is_in_backlog: bool) -> None:
+        if is_in_backlog != self.is_in_backlog:
+            self.is_in_backlog = is_in_backlog
+            self._save()
+
+    def note_overflow(self, overflow: Overflow) -> None:
+        self.loss = self.loss or overflow
+        self._save()
 
     def forget_loss(self) -> None:
-        self._save(self.filters, outdated=self.outdated, loss=None)
+        self.loss = None
+        self._save()
 
-    def is_new(self, packet_id: int, topic: str, payload: bytes, *, sent_before: bool) -> bool:
+    def is_repeat(self, message: Message) -> bool:
         """A broker that had no acknowledgement sends a message again, and a brief alert would then be told twice."""
-        fingerprint = packet_id << 32 | zlib.crc32(payload, zlib.crc32(topic.encode()))
-        if sent_before and fingerprint in self._handled:
-            return False
+        fingerprint = message.packet_id << 32 | zlib.crc32(message.payload, zlib.crc32(message.topic.encode()))
+        if message.sent_before and fingerprint in self._handled:
+            return True
         self._handled.append(fingerprint)
         self._handled_is_saved = False
-        return True
+        return False
 
     def save_handled(self) -> None:
         if not self._handled_is_saved:
             self._handled_is_saved = True
             self._write(self._handled_key, list(self._handled))
 
-    def _save(self, filters: list[str] | None, *, outdated: bool, loss: QueueLoss | None) -> None:
-        if (filters, outdated, loss) == (self.filters, self.outdated, self.loss):
-            return
-        self.filters = filters
-        self.outdated = outdated
-        self.loss = loss
-        self._write(
-            self._key, {"filters": filters, "outdated": outdated, "lost": loss == "lost", "full": loss == "full"}
-        )
+    def _record(self) -> dict[str, object]:
+        losses = {each: self.loss == each for each in get_args(QueueLoss)}
+        return {"filters": self.filters, "outdated": self.outdated, "in_backlog": self.is_in_backlog} | losses
+
+    def _save(self) -> None:
+        if (record := self._record()) != self._saved:
+            self._saved = record
+            self._write(self._key, record)
 
     def _write(self, key: str, value: object) -> None:
         try:

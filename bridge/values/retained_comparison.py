@@ -22,6 +22,8 @@ class RetainedComparison:
         self._feed = feed
         self._waiting: dict[str, _Request] = {}
         self._task: asyncio.Task[None] | None = None
+        self._has_overflowed = False
+        broker.queue_overflowed.connect(self._note_overflow)
 
     @property
     def is_comparing(self) -> bool:
@@ -31,7 +33,7 @@ class RetainedComparison:
         """`sources` are all that a message on the topic feeds, and `receive` is what feeds them."""
         if self._broker.is_embedded:  # it ends with the bridge, so there is no reconnect
             return
-        self._feed.values.await_comparison(sources)
+        self._feed.values.retained.await_comparison(sources)
         self._waiting[topic] = (sources, receive)
         self._task = self._task or self._tasks.spawn(self._run(), "retained messages")
 
@@ -45,31 +47,21 @@ class RetainedComparison:
             await self._broker.until_subscribed()
             requests, self._waiting = self._waiting, {}
             watch_client = self._broker.watch_client
-            answers = await self._fetch(list(requests))
-            # The answers come on another connection, where they can overtake a live message.
+            self._has_overflowed = False
+            answers = await self._broker.fetch_retained(requests)
             await self._broker.confirm_sight()
-            if self._broker.watch_client is watch_client:
+            if self._broker.watch_client is watch_client and not self._has_overflowed:
                 self._take({topic: each for topic, each in requests.items() if topic not in self._waiting}, answers)
             else:
                 self._waiting = requests | self._waiting
         self._task = None
 
-    async def _fetch(self, topics: list[str]) -> dict[str, Message]:
-        answers: dict[str, Message] = {}
-
-        def receive(message: Message) -> None:
-            if message.retained:
-                answers[message.topic] = message
-
-        subscriptions = [self._broker.subscribe(topic, receive, optional=True) for topic in topics]
-        await self._broker.until_subscribed()
-        for unsubscribe in subscriptions:
-            unsubscribe()
-        return answers
+    def _note_overflow(self) -> None:
+        self._has_overflowed = True
 
     def _take(self, requests: dict[str, _Request], answers: dict[str, Message]) -> None:
         for topic, (sources, receive) in requests.items():
-            self._feed.values.end_comparison(sources)
+            self._feed.values.retained.end_comparison(sources)
             if answer := answers.get(topic):
                 receive(answer)
         self._feed.save(source for sources, _ in requests.values() for source in sources)

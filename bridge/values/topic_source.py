@@ -57,7 +57,7 @@ class TopicSource:
         causes = self._causes()
         if any(cause and not self._feed.values.outage(watch) for watch, cause in causes.items()):
             self._was_cut_off = True
-            self._feed.values.note_disconnect()
+            self._feed.values.retained.note_disconnect()
         self._feed.set_outages(causes)
 
     def _causes(self) -> dict[Watch, str | None]:
@@ -75,7 +75,7 @@ class TopicSource:
         known = self._feed.values.readings.get(source)
         self._put(message)
         if known and known.retained:
-            self.compare_with_retained(self._feed.values.uncompared([source]))
+            self.compare_with_retained(self._feed.values.retained.uncompared([source]))
 
     def _put(self, message: Message) -> None:
         self._feed.put_message(message.topic, message.payload, retained=message.retained)

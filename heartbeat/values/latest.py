@@ -8,9 +8,7 @@ from heartbeat.values import members as limits
 from heartbeat.values.change import Change, change_between, steps_between
 from heartbeat.values.gateways import Resends, says_offline
 from heartbeat.values.members import Members, Route, Routes
-from heartbeat.values.past import Point
 from heartbeat.values.reading import ABSENT, FieldValue, Reading, entity_reading, message_reading, read_fields
-from heartbeat.values.recorded import NOT_RECORDED, is_news, recorded_reading
 from heartbeat.values.retained_order import RetainedOrder
 from heartbeat.values.sample import Outage, Sample
 from heartbeat.values.series import Series
@@ -35,7 +33,7 @@ class Values(ValueView):
         """Grows whenever a watch gains or loses a member."""
         self._base_topic = base_topic
         self._resends = Resends(status_topic)
-        self._order = RetainedOrder()
+        self.retained = RetainedOrder(self, self.unsaved_readings)
 
     def want(self, watches: Iterable[Watch], *, forget_others: bool = True) -> set[Watch]:
         """Returns those that are new."""
@@ -59,7 +57,7 @@ class Values(ValueView):
                 self._enrol(source, route)
             elif forget_others:
                 del self.readings[source]
-                self._order.forget(source)
+                self.retained.forget(source)
                 self.unsaved_readings.add(source)
         for topic in list(self.offline) if forget_others else ():
             if not self._routes.of(Source("topic", topic)).is_availability:
@@ -113,27 +111,6 @@ class Values(ValueView):
         now = now or heard
         return self._extend_series(self._put(source, entity_reading(state, attributes, heard), route, now), now)
 
-    def put_recorded(self, source: Source, points: Mapping[str | None, Point], now: datetime) -> list[Change]:
-        """Replays points of the history, by field. A watch whose members all turn blind has an outage."""
-        route, known = self._routes.of(source), self.readings.get(source)
-        watches = tuple(watch for watch in route.watches if watch.field in points)
-        if source.kind == "device":  # it has no topic that could say offline
-            points = {field: Point(each.time) if each.gap == "offline" else each for field, each in points.items()}
-        old = [self._sample_to_compare(watch, source.name, now) for watch in watches]
-        if seen := {field: point for field, point in points.items() if not point.gap}:
-            self.readings[source] = recorded_reading(source.kind, known, seen, route.selectors, now)
-            self.offline.pop(f"{source.name}/availability", None)
-            self._enrol(source, route)
-        if any(point.gap == "offline" for point in points.values()):
-            self.offline.setdefault(f"{source.name}/availability", now)
-        outages = {watch: self._recorded_outage(watch, source.name, points[watch.field], now) for watch in watches}
-        before = known.fields if known else {}
-        heard = tuple(watch for watch in watches if is_news(points[watch.field], before.get(watch.selector)))
-        changes = self.set_outages(outages, now)
-        new = [self._sample_to_compare(watch, source.name, now) for watch in watches]
-        change = change_between(source, zip(watches, old, new, strict=True), heard)
-        return changes + self._extend_series([change], now)
-
     def remove_entity(self, entity: str, now: datetime) -> list[Change]:
         source = Source("entity", entity)
         changes = self._put(source, Reading(None, now, cleared=True), self._routes.of(source), now)
@@ -151,7 +128,7 @@ class Values(ValueView):
             del self.channels[key]
             self.readings.pop(source, None)
             self.unsaved_readings.add(source)
-            self._order.forget(source)
+            self.retained.forget(source)
         self._routes.forget(source)
         route = self._routes.of(source)
         for watch in set(before).difference(route.watches):
@@ -186,26 +163,6 @@ class Values(ValueView):
         """A live message on a gateway's state topic, or on Home Assistant's."""
         self._resends.announce(topic, message_reading(payload, now, retained=False).data, now)
 
-    def uncompared(self, sources: Iterable[Source]) -> set[Source]:
-        """Those of which the broker may retain an older message that is not known as such.
-
-        What is out of sight is left out: the broker cannot be asked, and its retained message is likely to be news.
-        """
-        found = self._order.uncompared.intersection(sources)
-        return {each for each in found if each in self._order.queued or not self._is_out_of_sight(each)}
-
-    def await_comparison(self, sources: Iterable[Source]) -> None:
-        """Should the bridge be cut off before `end_comparison`, a retained message cannot end what these raised."""
-        for source in self.uncompared(sources):
-            self._order.uncompared.remove(source)
-            self._update_reading(source, awaits_comparison=True)
-
-    def end_comparison(self, sources: Iterable[Source]) -> None:
-        """Call it once all their live messages have arrived, and then put what the broker retains."""
-        for source in self.readings.keys() & sources:
-            self._order.note_current(source)
-            self._update_reading(source, awaits_comparison=False)
-
     def set_outages(self, outages: Mapping[Any, Outage | None], now: datetime) -> list[Change]:
         changed = tuple(watch for watch, outage in outages.items() if self.outages.get(watch) != outage)
         for watch in changed:
@@ -217,9 +174,6 @@ class Values(ValueView):
         watches = tuple(watch for watch in self._members if watch in changed or (of_gateway and watch.type))
         return self._extend_series([Change(None, watches)], now) if watches else []
 
-    def note_disconnect(self) -> None:
-        self._order.note_disconnect()
-
     def shift(self, step: timedelta) -> None:
         """After a step of the clock, so that each age stays what it was."""
         self.readings = {source: reading.shifted(step) for source, reading in self.readings.items()}
@@ -228,16 +182,6 @@ class Values(ValueView):
         self.pasts.shift(step)
         self.unsaved_readings |= self.readings.keys()
         self.unsaved_offline |= self.offline.keys()
-
-    def _recorded_outage(self, watch: Watch, name: str, point: Point, now: datetime) -> Outage | None:
-        unrecorded = self._unrecorded.setdefault(watch, set())
-        if point.gap != "blind":
-            unrecorded.discard(name)
-            return None
-        if self.is_member(watch, name):
-            unrecorded.add(name)
-        is_whole = len(unrecorded) >= self.member_count(watch)
-        return self.outages.get(watch) or (Outage(NOT_RECORDED, now) if is_whole else None)
 
     def _extend_series(self, changes: list[Change], now: datetime) -> list[Change]:
         for change in changes if self.pasts.spans else ():
@@ -266,37 +210,18 @@ class Values(ValueView):
     def _put_message(self, source: Source, topic: str, reading: Reading, route: Route) -> list[Change]:
         """A message that the broker or a gateway only sends again leaves the values, and their ages, as they are."""
         if reading.retained:
-            return self._put_retained(source, reading, route)
+            order, reading = self.retained.place(source, reading)
+            if order == "old":
+                return []
+            return self._put(source, reading, route, reading.received, is_message=True, may_be_older=order == "unknown")
         if known := self.readings.get(source):
             if self._resends.is_resend(topic, reading.data, known.data, reading.received):
                 return []
-            if (known.last_retained or known.awaits_comparison) and not reading.cleared:
-                reading = reading._replace(last_retained=known.last_retained, awaits_comparison=known.awaits_comparison)
+            reading = self.retained.carry_over(known, reading)
         changes = self._put(source, reading, route, reading.received, is_message=True)
         if changes and source in self.readings:
-            self._order.note_live(source, queued=self._is_out_of_sight(source))
+            self.retained.note_live(source)
         return changes
-
-    def _is_out_of_sight(self, source: Source) -> bool:
-        """Also while the broker's queue is still coming in."""
-        return bool(self.outages) and any(self._outage_of(watch, source.name) for watch in self.watches_of(source))
-
-    def _put_retained(self, source: Source, retained: Reading, route: Route) -> list[Change]:
-        known = self.readings.get(source)
-        order = self._order.of(source, retained, known) if known else "new"
-        self._order.uncompared.discard(source)
-        if known and order == "old":
-            last_retained = retained.retained_after(known) if retained.repeats(known) else retained.digest
-            self._update_reading(source, last_retained=last_retained, awaits_comparison=False)
-            return []
-        retained = retained._replace(last_retained=retained.retained_after(known))
-        return self._put(source, retained, route, retained.received, is_message=True, may_be_older=order == "unknown")
-
-    def _update_reading(self, source: Source, **fields: Any) -> None:
-        known = self.readings[source]
-        if any(getattr(known, name) != value for name, value in fields.items()):
-            self.readings[source] = known._replace(**fields)
-            self.unsaved_readings.add(source)
 
     def _put(
         self,

@@ -13,9 +13,6 @@ from heartbeat.values.watch import Selector
 ABSENT: Any = object()
 """What `Reading.value` gives for a field that the message lacks."""
 
-RETAINS_LIVE = "live"
-"""As `last_retained`: the sender retains what it sends, so the broker never has an older message than the last."""
-
 # An epoch above this is in milliseconds. In seconds it would be the year 5138.
 _MAX_EPOCH_SECONDS = 1e11
 
@@ -42,14 +39,11 @@ class Reading(NamedTuple):
     retained: bool = False
     """It came from the broker's store, and not live."""
     last_retained: str | None = None
-    """The digest of what the broker was last known to retain. Replayed after this one, that is no news.
-
-    It may also be `RETAINS_LIVE`.
-    """
+    """The digest of what the broker was last known to retain. Replayed after this one, that is no news."""
     fields: Mapping[Selector, FieldValue] = MappingProxyType({})
     """Also those that the last message lacks, so that one odd message ends no membership of a wildcard."""
     awaits_comparison: bool = False
-    """A live message has changed a check, and the broker has not shown since what it retains."""
+    """A live message that matters to a rule has come, and the broker has not shown since what it retains."""
 
     def value(self, field: str | None) -> Any:
         if self.fault or self.cleared:
@@ -67,14 +61,6 @@ class Reading(NamedTuple):
     @property
     def digest(self) -> str:
         return hashlib.sha256(json.dumps([self.data, self.fault], sort_keys=True).encode()).hexdigest()[:16]
-
-    def retained_after(self, earlier: "Reading | None") -> str:
-        """The `last_retained` once the broker has shown this as its newest.
-
-        Of a sender that retains, the next leak can look like the last one, and must not be taken for it.
-        """
-        has_changed = earlier is not None and earlier.last_retained not in (None, self.digest)
-        return RETAINS_LIVE if has_changed else self.digest
 
     def shifted(self, step: timedelta) -> "Reading":
         fields = {

@@ -1,23 +1,73 @@
-"""A reading made from recorded points, for a replay."""
+"""The values of a replay, which can also be fed the points of the recorded history."""
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from functools import cached_property
 
+from heartbeat.values.change import Change, change_between
+from heartbeat.values.latest import Values
 from heartbeat.values.past import Point
 from heartbeat.values.reading import FieldValue, Reading
-from heartbeat.values.watch import Selector, SourceKind
+from heartbeat.values.sample import Outage, Sample
+from heartbeat.values.watch import Selector, Source, SourceKind, Watch
 
 NOT_RECORDED = "nothing was recorded: the bridge was stopped, blind, or not watching it"
 
 
-def is_news(point: Point, last: FieldValue | None) -> bool:
+class RecordedValues(Values):
+    @cached_property
+    def _unrecorded(self) -> dict[Watch, set[str]]:
+        """The members of which the history has nothing just now."""
+        return {}
+
+    def sample(self, watch: Watch, member: str | None, now: datetime) -> Sample:
+        sample = super().sample(watch, member, now)
+        if unrecorded := self._unrecorded and self._unrecorded.get(watch):
+            name = member or self.only_member(watch)
+            if name in unrecorded and self._outage_of(watch, name) is None:
+                return Sample(problem=NOT_RECORDED, label=sample.label, blind=True)
+        return sample
+
+    def put_recorded(self, source: Source, points: Mapping[str | None, Point], now: datetime) -> list[Change]:
+        """Replays points of the history, by field. A watch whose members all turn blind has an outage."""
+        route, known = self._routes.of(source), self.readings.get(source)
+        watches = tuple(watch for watch in route.watches if watch.field in points)
+        if source.kind == "device":  # it has no topic that could say offline
+            points = {field: Point(each.time) if each.gap == "offline" else each for field, each in points.items()}
+        old = [self._sample_to_compare(watch, source.name, now) for watch in watches]
+        if seen := {field: point for field, point in points.items() if not point.gap}:
+            self.readings[source] = _recorded_reading(source.kind, known, seen, route.selectors, now)
+            self.offline.pop(f"{source.name}/availability", None)
+            self._enrol(source, route)
+        if any(point.gap == "offline" for point in points.values()):
+            self.offline.setdefault(f"{source.name}/availability", now)
+        outages = {watch: self._recorded_outage(watch, source.name, points[watch.field], now) for watch in watches}
+        before = known.fields if known else {}
+        heard = tuple(watch for watch in watches if _is_news(points[watch.field], before.get(watch.selector)))
+        changes = self.set_outages(outages, now)
+        new = [self._sample_to_compare(watch, source.name, now) for watch in watches]
+        change = change_between(source, zip(watches, old, new, strict=True), heard)
+        return changes + self._extend_series([change], now)
+
+    def _recorded_outage(self, watch: Watch, name: str, point: Point, now: datetime) -> Outage | None:
+        unrecorded = self._unrecorded.setdefault(watch, set())
+        if point.gap != "blind":
+            unrecorded.discard(name)
+            return None
+        if self.is_member(watch, name):
+            unrecorded.add(name)
+        is_whole = len(unrecorded) >= self.member_count(watch)
+        return self.outages.get(watch) or (Outage(NOT_RECORDED, now) if is_whole else None)
+
+
+def _is_news(point: Point, last: FieldValue | None) -> bool:
     """Whether it stands for a message, and does not only restate a value. Ages are recorded in whole seconds."""
     if point.heard is None:
         return False
     return last is None or point.heard == point.time or point.heard > last.heard.timestamp() + 1
 
 
-def recorded_reading(
+def _recorded_reading(
     kind: SourceKind,
     known: Reading | None,
     points: Mapping[str | None, Point],
@@ -33,7 +83,7 @@ def recorded_reading(
         if selector.field in points:
             point, last = points[selector.field], fields.get(selector)
             heard = datetime.fromtimestamp(point.heard or point.time, UTC)
-            fields[selector] = FieldValue(point.value, last.heard if last and not is_news(point, last) else heard)
+            fields[selector] = FieldValue(point.value, last.heard if last and not _is_news(point, last) else heard)
     values = {selector.field: each.value for selector, each in fields.items()}
     named = {name: value for name, value in values.items() if name is not None}
     if kind == "entity":

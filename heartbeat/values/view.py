@@ -8,7 +8,6 @@ from heartbeat.values.device_sample import best_fits, device_sample, is_offline,
 from heartbeat.values.members import Members, Routes
 from heartbeat.values.past import Pasts, Point
 from heartbeat.values.reading import FieldValue, Reading
-from heartbeat.values.recorded import NOT_RECORDED
 from heartbeat.values.sample import Gap, Outage, Sample, take_sample
 from heartbeat.values.series import Series
 from heartbeat.values.types import HOME_ASSISTANT, Channel, DeviceType, TypedValue
@@ -27,8 +26,6 @@ class ValueView:
         self.pasts = Pasts()
         self._members: dict[Watch, Members] = {}
         self._routes = Routes((), base_topic, self.channels)
-        self._unrecorded: dict[Watch, set[str]] = {}
-        """In a replay, the members of which the history has nothing just now."""
 
     @property
     def watches(self) -> Iterable[Watch]:
@@ -75,6 +72,10 @@ class ValueView:
 
     def watches_of(self, source: Source) -> tuple[Watch, ...]:
         return self._routes.of(source).watches
+
+    def is_out_of_sight(self, source: Source) -> bool:
+        """Also while the broker's queue is still coming in."""
+        return bool(self.outages) and any(self._outage_of(watch, source.name) for watch in self.watches_of(source))
 
     def members(self, watch: Watch) -> list[str]:
         """The topics or entities under a wildcard that have its field, and those that it names."""
@@ -148,8 +149,6 @@ class ValueView:
             offline = self._offline_topic(watch, name, reading) if self.offline else None
             sample = take_sample(watch, name, reading, now, offline)
         outage = self._outage_of(watch, name) if self.outages else None
-        if outage is None and self._unrecorded and name in self._unrecorded.get(watch, ()):
-            return Sample(problem=NOT_RECORDED, label=sample.label, blind=True)
         if outage is None or (outage.partial and not sample.problem):
             return sample
         if (watch.topic or (value and value.gateway != HOME_ASSISTANT)) and outage.brief and reading:

@@ -33,7 +33,7 @@ class Heard(Values):
         return self.put_message(topic, payload, self.now, retained=retained)
 
     def compare(self, topic, retained):
-        self.end_comparison([Source("topic", topic)])
+        self.retained.end_comparison([Source("topic", topic)])
         self.hear(topic, retained, retained=True)
 
     def of(self, watch, member=None):
@@ -219,7 +219,7 @@ def test_a_retained_message_does_not_replace_one_that_the_broker_queued_after_it
     values = Heard(LEAKS)
     values.hear("z/sink", {"water_leak": False})
     values.compare("z/sink", b'{"water_leak": false}')
-    values.note_disconnect()
+    values.retained.note_disconnect()
     values.set_outages({LEAKS: Outage("not subscribed yet", NOW)}, NOW)
     values.hear("z/sink", {"water_leak": True})
     values.hear("z/sink", {"water_leak": False}, retained=True)
@@ -235,7 +235,7 @@ def test_the_next_leak_of_a_sender_that_retains_is_news_though_it_looks_like_the
     values.hear("z/sink", {"water_leak": False})
     if not still_retains:
         values.compare("z/sink", b'{"water_leak": true}')
-    values.note_disconnect()
+    values.retained.note_disconnect()
     values.hear("z/sink", {"water_leak": True}, retained=True)
     assert values.of(LEAKS, "z/sink").value is leak
 
@@ -243,8 +243,8 @@ def test_the_next_leak_of_a_sender_that_retains_is_news_though_it_looks_like_the
 def test_a_value_stays_in_doubt_until_a_live_message_brings_it():
     values = Heard(LEAKS, BATTERIES)
     values.hear("z/sink", {"water_leak": True, "battery": 90})
-    values.await_comparison([Source("topic", "z/sink")])
-    values.note_disconnect()
+    values.retained.await_comparison([Source("topic", "z/sink")])
+    values.retained.note_disconnect()
     values.hear("z/sink", {"water_leak": False, "battery": 90}, retained=True)
     assert (values.of(LEAKS, "z/sink").in_doubt, values.of(BATTERIES, "z/sink").in_doubt) == (True, False)
     values.hear("z/sink", {"battery": 89})
@@ -257,8 +257,8 @@ def test_a_value_stays_in_doubt_until_a_live_message_brings_it():
 def test_a_field_that_is_first_watched_later_shares_the_doubt_of_its_message():
     values = Heard(LEAKS)
     values.hear("z/sink", {"water_leak": True, "battery": 5})
-    values.await_comparison([Source("topic", "z/sink")])
-    values.note_disconnect()
+    values.retained.await_comparison([Source("topic", "z/sink")])
+    values.retained.note_disconnect()
     values.hear("z/sink", {"water_leak": False, "battery": 90}, retained=True)
     values.want([LEAKS, BATTERIES])
     assert values.of(BATTERIES, "z/sink").in_doubt
@@ -268,7 +268,7 @@ def test_what_was_retained_before_a_topic_was_cleared_is_news_when_it_is_retaine
     values = Heard(LEAKS)
     values.hear("z/sink", {"water_leak": True}, retained=True)
     values.hear("z/sink", b"")
-    values.note_disconnect()
+    values.retained.note_disconnect()
     values.hear("z/sink", {"water_leak": True}, retained=True)
     assert values.of(LEAKS, "z/sink").value is True
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 from paho.mqtt import publish
 
-from bridge.values.retained_comparison import RetainedComparison
+from bridge.mqtt.broker import Broker
 from tests.support import zigbee
 
 TOPIC = "z/Freezer"
@@ -54,7 +54,7 @@ class Freezer:
     async def cut_off_after(self, temperature, *, retain=False):
         """The bridge ends before the broker has said what it retains, and is back at the end of the block."""
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(RetainedComparison, "_fetch", lambda *_: asyncio.Event().wait())
+            patch.setattr(Broker, "fetch_retained", lambda *_: asyncio.Event().wait())
             await self._home.publish(TOPIC, {"temperature": temperature}, retain=retain)
             await self._home.stop()
         yield

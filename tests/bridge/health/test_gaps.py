@@ -138,23 +138,6 @@ async def test_a_lost_queue_is_told_once(mosquitto, home, broker, down_for):
     assert ["had lost its queue" in each["message"] for each in home.problem_notices()] == [True]
 
 
-@pytest.mark.parametrize("version", ["3.1.1", "5"])
-@pytest.mark.parametrize("down_for", ["1s", "3h"])
-@pytest.mark.parametrize("sent", [10, 100])
-async def test_a_full_queue_is_told_once(mosquitto, home, broker, version, down_for, sent):
-    broker.stop()
-    broker.start("allow_anonymous true\nmax_queued_messages 30")
-    await seeing(await home.start(f"mqtt: {{url: '{broker.url}', version: '{version}'}}\n{LEAK}"))
-    await home.stop()
-    publish.multiple([("sensor/leak", "0", 1, False)] * sent, hostname="127.0.0.1", port=broker.port)
-    await home.advance(down_for)
-    await seeing(await home.start())
-    await home.restart()
-    await seeing(home)
-    expected = [sent > 30] if sent > 30 or down_for == "3h" else []
-    assert ["queue was full" in each["message"] for each in home.problem_notices()] == expected
-
-
 async def test_a_lost_queue_is_not_told_if_nothing_is_watched(mosquitto, home, broker):
     await home.start("")
     assert await home.core.broker.round_trip(PATIENCE)
@@ -174,17 +157,6 @@ async def test_a_broker_that_allows_one_connection_is_not_said_to_have_lost_its_
         await home.until(lambda: home.core.problems.get("broker-session"))
         await seeing(home)
     assert not home.problem_notices("gap")
-
-
-async def test_a_broker_that_passes_on_no_echo_is_not_taken_to_have_a_full_queue(mosquitto, home, broker, tmp_path):
-    rules = tmp_path / "acl"
-    rules.write_text("topic deny heartbeat2mqtt/bridge/echo\ntopic readwrite #\n")
-    broker.stop()
-    broker.start(f"allow_anonymous true\nacl_file {rules}")
-    await hear_a_sensor(home, broker)
-    await home.restart()
-    await seeing(home)
-    assert (home.problem_notices(), list(home.core.problems)) == ([], [])
 
 
 async def test_an_outage_that_was_told_is_not_told_again_as_a_gap(mosquitto, home, broker):

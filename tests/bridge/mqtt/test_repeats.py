@@ -2,6 +2,7 @@
 
 import pytest
 
+from bridge.mqtt.message import Message
 from bridge.mqtt.session import SessionRecord
 from tests.faults.evidence import Evidence
 from tests.faults.wire import Wire, Witness
@@ -30,18 +31,22 @@ async def test_a_brief_alert_is_told_once_though_its_messages_come_twice(mosquit
     wire.close()
 
 
+def is_new(session, packet_id, topic, payload, *, sent_before):
+    return not session.is_repeat(Message(topic, payload, False, 1, packet_id, sent_before))
+
+
 def test_only_the_very_message_that_was_handled_and_stored_is_a_repeat():
     store = {}
     first = SessionRecord(store, "key", "echo")
-    assert first.is_new(1, "leak", b"1", sent_before=False)
+    assert is_new(first, 1, "leak", b"1", sent_before=False)
     first.save_handled()
-    assert first.is_new(2, "leak", b"0", sent_before=False)
+    assert is_new(first, 2, "leak", b"0", sent_before=False)
 
     second = SessionRecord(store, "key", "echo")
-    assert not second.is_new(1, "leak", b"1", sent_before=True)
-    assert second.is_new(2, "leak", b"0", sent_before=True)
-    assert second.is_new(3, "leak", b"1", sent_before=True)
-    assert second.is_new(1, "smoke", b"1", sent_before=True)
-    assert second.is_new(1, "leak", b"1", sent_before=False)
+    assert not is_new(second, 1, "leak", b"1", sent_before=True)
+    assert is_new(second, 2, "leak", b"0", sent_before=True)
+    assert is_new(second, 3, "leak", b"1", sent_before=True)
+    assert is_new(second, 1, "smoke", b"1", sent_before=True)
+    assert is_new(second, 1, "leak", b"1", sent_before=False)
     second.note_new_session()
-    assert SessionRecord(store, "key", "echo").is_new(1, "leak", b"1", sent_before=True)
+    assert is_new(SessionRecord(store, "key", "echo"), 1, "leak", b"1", sent_before=True)
