@@ -61,7 +61,7 @@ class RuleRunner:
         self._ranks: dict[str, int] = {}
         """A check goes before those that it can hold, so that one cause gives one message."""
         self._dependents: dict[str, list[str]] = {}
-        self._watchers = Watchers(())
+        self.watchers = Watchers(())
         self._wakes: dict[tuple[str, str], datetime] = {}
         self._queue: list[tuple[datetime, str, str]] = []
         """The wakes as a heap, with those that an earlier one has replaced."""
@@ -75,7 +75,7 @@ class RuleRunner:
         self._ranks = {id_: rank for rank, id_ in enumerate(TopologicalSorter(holders).static_order())}
         self._dependents = {id_: [each for each in holders if id_ in holders[each]] for id_ in self.checks}
         self.states = {id_: stored.get(id_) or CheckState(now) for id_ in self.checks}
-        self._watchers = Watchers(self.checks.values())
+        self.watchers = Watchers(self.checks.values())
         self._forget_wakes()
         updates = [update for check_id in self.checks for update in self.apply(check_id, Defined(), now)]
         return updates + self._update_holds(self.checks, now) + self.set_mute(self.mute, now)
@@ -130,7 +130,7 @@ class RuleRunner:
     def take_changes(self, changes: Iterable[Change], now: datetime) -> list[Update]:
         updates = []
         for change in changes:
-            concerned = self._watchers.concerned(change)
+            concerned = self.watchers.concerned(change)
             for check_id in sorted(concerned, key=self._ranks.__getitem__):
                 input, rest = concerned[check_id], self._rests.get(check_id)
                 first_wake = self._first_wakes.get(check_id, now)
@@ -142,9 +142,6 @@ class RuleRunner:
                 else:
                     updates += self.apply(check_id, input, now)
         return updates
-
-    def turns_a_rule(self, change: Change) -> bool:
-        return self._watchers.turns_a_rule(change)
 
     def wake_first_at(self, check_id: str, moment: datetime) -> None:
         """Until then, only a value that arrives makes the check look."""

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from heartbeat.check import Check
+from heartbeat.expressions.names import AREA, MEMBER_NAMES
 from heartbeat.inputs import ValueChanged
-from heartbeat.values.change import Change, Step
+from heartbeat.values.change import COMPOUND, Change, Step
 from heartbeat.values.payload import is_number
 from heartbeat.values.watch import Watch
 
@@ -31,6 +32,7 @@ class _OfOneWatch:
         uses = [(rule, name) for check in checks for rule in check.conditions for name in _names(check, watch)]
         self._is_read = any(rule.reads(name) for rule, name in uses)
         self._all_limits = sorted({limit for rule, name in uses for limit in rule.limits(name) or ()})
+        self.can_matter_later = any(_can_matter_later(check, watch) for check in checks)
 
     def of_range(self, low: float, high: float) -> list[_Watcher]:
         reached = self._limits[bisect_left(self._limits, (low, 0)) : bisect_left(self._limits, (high, len(self.all)))]
@@ -38,7 +40,7 @@ class _OfOneWatch:
 
     def is_turned_by(self, step: Step) -> bool:
         _, before, after = step
-        if not self._is_read or (isinstance(after, str) and len(after) > _MAX_STATE_LENGTH):
+        if not self._is_read or after is COMPOUND or (isinstance(after, str) and len(after) > _MAX_STATE_LENGTH):
             return False
         if not (is_number(before) and is_number(after)):
             return True
@@ -69,6 +71,11 @@ class Watchers:
         """Whether a state has switched, or a number has crossed a limit. The rule as a whole may hold as before."""
         return any((own := self._by_watch.get(step.watch)) and own.is_turned_by(step) for step in change.steps)
 
+    def mattering_later(self, change: Change) -> list[Watch]:
+        """Those of its watches whose new value can decide a rule, once another value has changed or time has passed."""
+        watches = (step.watch for step in change.steps)
+        return [watch for watch in watches if (own := self._by_watch.get(watch)) and own.can_matter_later]
+
     def _watchers(self, change: Change) -> Iterator[tuple[Watch, _Watcher]]:
         ranges, repeated = dict(change.ranges), set(change.repeated)
         for watch in change.watches:
@@ -84,12 +91,27 @@ class Watchers:
 
 def _watcher(check: Check, watch: Watch) -> _Watcher:
     names = _own_names(check, watch)
-    by_member = names == [check.for_each] and not check.reads_all_members
+    by_member = _is_by_member(check, watch)
     # A model's verdict is about the very number.
     if _counts_repeats(check, watch) or check.prompt or (watch.is_wildcard and not by_member):
         return _Watcher(check, by_member, None)
     limits = [rule.limits(name) for rule in check.conditions for name in (["value"] if by_member else names)]
     return _Watcher(check, by_member, None if None in limits else frozenset().union(*filter(None, limits)))
+
+
+def _is_by_member(check: Check, watch: Watch) -> bool:
+    return _own_names(check, watch) == [check.for_each] and not check.reads_all_members
+
+
+def _can_matter_later(check: Check, watch: Watch) -> bool:
+    """Whether a rule does more with the value than compare it with limits, and the answer is not from it alone."""
+    names, rules = _names(check, watch), check.conditions
+    if not any(rule.reads(name) and rule.limits(name) is None for rule in rules for name in names):
+        return False
+    if check.active_hours or (watch.is_wildcard and not _is_by_member(check, watch)):
+        return True
+    own = {*names, *MEMBER_NAMES, AREA} if check.for_each in names else set(names)
+    return any(rule.names - own or rule.tick or rule.uses_age or rule.history_needed for rule in rules)
 
 
 def _own_names(check: Check, watch: Watch) -> list[str]:

@@ -96,7 +96,7 @@ class Bridge:
                 await feature.start()
             await stack.enter_async_context(self._connected())
             stack.push_async_callback(self._end_runs)
-            stack.push_async_callback(self.features.checks.comparison.finish, _COMPARE_SECONDS)
+            stack.push_async_callback(self.features.checks.finish_comparisons, _COMPARE_SECONDS)
             stack.callback(core.commands.stop)
             self.health.start()
             await self.features.fetch_watched_values()

@@ -1,5 +1,7 @@
 """Builds the values and the checks, and registers their actions and operations."""
 
+from functools import partial
+
 from bridge.agent.feature import Agent
 from bridge.app.core import Core
 from bridge.checks.beats import Beats
@@ -9,6 +11,7 @@ from bridge.checks.editing import CheckFiles
 from bridge.checks.feature import Checks
 from bridge.checks.file_requests import CheckFileRequests
 from bridge.checks.folder import ChecksFolder
+from bridge.checks.frequent_values import FrequentValues
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
 from bridge.checks.overview import Overview
@@ -40,7 +43,11 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     job_watches = JobWatches(core.jobs, feed)
     runner.preconditions.append(job_watches.precondition)
 
-    registry = CheckRegistry(clock, database, config, runner, core.notifier, core.jobs, CheckStore(database), feed)
+    frequent = FrequentValues(clock, database, feed)
+    frequent.lost.connect(partial(core.notices.tell_past, "readings-lost"))
+    registry = CheckRegistry(
+        clock, database, config, runner, core.notifier, core.jobs, CheckStore(database), feed, frequent
+    )
     registry.comparison_needed.connect(topic_source.compare_with_retained)
     core.broker.queue_overflowed.connect(feed.values.retained.note_dropped_messages)
     core.broker.messages_handled.connect(registry.flush)
@@ -82,6 +89,7 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
         feed,
         topic_source,
         comparison,
+        frequent,
         job_watches,
         registry,
         loader,

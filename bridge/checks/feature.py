@@ -6,6 +6,7 @@ from typing import Any
 from bridge.checks.confirmation import ModelConfirmation
 from bridge.checks.editing import CheckFiles
 from bridge.checks.folder import ChecksFolder
+from bridge.checks.frequent_values import FrequentValues
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
 from bridge.checks.overview import Overview
@@ -28,6 +29,7 @@ class Checks:
     values: ValueFeed
     topic_source: TopicSource
     comparison: RetainedComparison
+    frequent: FrequentValues
     job_watches: JobWatches
     registry: CheckRegistry
     loader: CheckLoader
@@ -44,7 +46,7 @@ class Checks:
             part.load()
 
     async def start(self) -> None:
-        for part in (self.loader, self.registry, self.confirmation, self.wakes):
+        for part in (self.loader, self.frequent, self.registry, self.confirmation, self.wakes):
             part.start()
         self.commands.listen_for_words("check", VERBS, {"snooze": "for", "pause": "for"})
         self.tasks.spawn(self.registry.run(), "checks")
@@ -52,11 +54,18 @@ class Checks:
         for loop in (self.folder.follow, self.loader.follow_jobs, self.files.remove_finished):
             self.tasks.spawn(loop(), loop.__qualname__)
 
+    async def finish_comparisons(self, timeout: float) -> None:
+        """So that an orderly stop leaves no value in doubt."""
+        if not self.tasks.failure:
+            self.frequent.request_save()
+        await self.comparison.finish(timeout)
+
     async def stop(self) -> None:
         self.registry.stop()
+        self.frequent.stop()
         self.values.stop()
         if not self.tasks.failure:
-            self.registry.flush()
+            self.frequent.request_save()
             self.values.save()
 
     def states(self) -> dict[str, dict[str, Any]]:

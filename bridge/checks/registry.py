@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
+from bridge.checks.frequent_values import FrequentValues
 from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.config.rules import suggestion
@@ -45,6 +46,7 @@ class CheckRegistry:
         jobs: Jobs,
         store: CheckStore,
         feed: ValueFeed,
+        frequent: FrequentValues,
     ) -> None:
         self._database = database
         self._current_config = current_config
@@ -53,6 +55,7 @@ class CheckRegistry:
         self._jobs = jobs
         self._store = store
         self._feed = feed
+        self._frequent = frequent
         self._rules = RuleRunner(feed.values)
         self._alarm = Alarm(clock)
         self._heartbeats: Mapping[str, Job] = {}
@@ -94,6 +97,7 @@ class CheckRegistry:
 
     def load(self) -> None:
         self._store.load()
+        self._frequent.save_due.connect(self._save_readings)
         self._rules.mute = self._store.mute
         self._feed.clock_stepped.connect(lambda step: self._queue(self._rules.step_clock(step, self._feed.now())))
 
@@ -167,7 +171,7 @@ class CheckRegistry:
 
     def flush(self) -> None:
         """All that has happened since the last call commits together, so a burst of alerts costs one write."""
-        if not self._pending and not self._turning and self.mute == self._store.mute:
+        if not self._pending and not self._has_readings_to_save and self.mute == self._store.mute:
             return
         updates, self._pending = self._pending, []
         with self._database.transaction():
@@ -187,7 +191,7 @@ class CheckRegistry:
 
     def save(self, updates: list[Update]) -> None:
         """The readings go with the states. Were they older, a restart would end an alert on a value from before it."""
-        if not updates and not self._turning:
+        if not updates and not self._has_readings_to_save:
             return
         decisive, self._turning = self._turning, set()
         checks = {update.check.id: update.check for update in updates}
@@ -196,10 +200,25 @@ class CheckRegistry:
                 decisive.update(self._sources(check, self._store.save(check_id, self.states[check_id])))
             self.comparison_needed.emit(self._feed.values.retained.uncompared(decisive))
             self._feed.save(decisive)
+            self._frequent.save(decisive)
             for update in updates:
                 self.saving.emit(update)
             for check_id in checks:
                 self._database.after_commit(partial(self.changed.emit, check_id))
+
+    @property
+    def _has_readings_to_save(self) -> bool:
+        return bool(self._turning or self._frequent.newly_unsaved)
+
+    def _save_readings(self, sources: Iterable[Source]) -> None:
+        self._turning.update(sources)
+        self.flush()
+
+    def _must_save(self, source: Source, change: Change) -> bool:
+        if self._rules.watchers.turns_a_rule(change):
+            return True
+        watches = self._rules.watchers.mattering_later(change)
+        return bool(watches) and not self._frequent.defers(source, watches)
 
     def _run_job(self, job_id: str) -> None:
         """The run is claimed in the transaction that counts the step as taken."""
@@ -238,7 +257,7 @@ class CheckRegistry:
         if self._running:
             next_wake = self._rules.next_wake
             for change in foreign:
-                if change.source and change.steps and self._rules.turns_a_rule(change):
+                if change.source and change.steps and self._must_save(change.source, change):
                     self._turning.add(change.source)
             self._queue(self._rules.take_changes(foreign, now))
             if self._rules.next_wake != next_wake:

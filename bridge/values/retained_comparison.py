@@ -38,7 +38,6 @@ class RetainedComparison:
         self._task = self._task or self._tasks.spawn(self._run(), "retained messages")
 
     async def finish(self, timeout: float) -> None:
-        """So that a stop just after an alert leaves no value in doubt."""
         if self._task and self._broker.client:
             await asyncio.wait([self._task], timeout=timeout)
 

@@ -156,4 +156,4 @@ def _shown(sample: Sample) -> str:
     value = sample.value
     shown = value.text if isinstance(value, NumericText) else json.dumps(untyped(value), ensure_ascii=False)
     shown = f"{shown} {' '.join(sample.unit.split())}".rstrip()
-    return f"{shown} (retained, and perhaps out of date)" if sample.in_doubt else shown
+    return f"{shown} (perhaps out of date)" if sample.in_doubt else shown

@@ -8,9 +8,11 @@ from heartbeat.values.reading import FieldValue
 from heartbeat.values.sample import Sample
 from heartbeat.values.watch import Selector, Source, Watch
 
+COMPOUND = object()
+
 
 class Step(NamedTuple):
-    """A live message has brought another value, which is no list or mapping."""
+    """A live message has brought another value. A list or a mapping stands as `COMPOUND`, which can be hashed."""
 
     watch: Watch
     before: Any
@@ -61,9 +63,13 @@ def steps_between(
     steps = []
     for watch in watches:
         old, new = before.get(watch.selector), after[watch.selector].value
-        if (old is None or old.value != new) and not isinstance(new, dict | list):
-            steps.append(Step(watch, None if old is None or isinstance(old.value, dict | list) else old.value, new))
+        if old is None or old.value != new:
+            steps.append(Step(watch, _hashable(old.value) if old else None, _hashable(new)))
     return tuple(steps)
+
+
+def _hashable(value: Any) -> Any:
+    return COMPOUND if isinstance(value, dict | list) else value
 
 
 def _differ_only_in_value(old: Sample, new: Sample) -> bool:

@@ -163,6 +163,17 @@ class Values(ValueView):
         """A live message on a gateway's state topic, or on Home Assistant's."""
         self._resends.announce(topic, message_reading(payload, now, retained=False).data, now)
 
+    def put_in_doubt(self, source: Source, selector: Selector) -> bool:
+        """For a stored value of which a later one may be lost. Returns whether there is such a value."""
+        reading = self.readings.get(source)
+        if reading is None or selector not in reading.fields:
+            return False
+        value = reading.fields[selector]._replace(in_doubt=True)
+        self.readings[source] = reading._replace(fields={**reading.fields, selector: value})
+        self.unsaved_readings.add(source)
+        self.retained.put_order_in_doubt(source)
+        return True
+
     def set_outages(self, outages: Mapping[Any, Outage | None], now: datetime) -> list[Change]:
         changed = tuple(watch for watch, outage in outages.items() if self.outages.get(watch) != outage)
         for watch in changed:

@@ -23,7 +23,7 @@ class FieldValue(NamedTuple):
     changed: datetime | None = None
     """When a live message last brought another value than the one before."""
     in_doubt: bool = False
-    """It is from a retained message, which may be older than the live one that had another value."""
+    """The device may have reported another since: it is from a retained message, or was stored before a crash."""
 
 
 class Reading(NamedTuple):

@@ -59,13 +59,17 @@ class RetainedOrder:
         """Should the bridge be cut off before `end_comparison`, a retained message cannot end what these raised."""
         for source in self.uncompared(sources):
             self._uncompared.remove(source)
-            self._update(source, awaits_comparison=True)
+            self.put_order_in_doubt(source)
 
     def end_comparison(self, sources: Iterable[Source]) -> None:
         """Call it once all their live messages have arrived, and then put what the broker retains."""
         for source in self._values.readings.keys() & sources:
             self._heard_live.add(source)
             self._update(source, awaits_comparison=False)
+
+    def put_order_in_doubt(self, source: Source) -> None:
+        """Until the next comparison, a retained message that comes after a gap may be older or newer."""
+        self._update(source, awaits_comparison=True)
 
     def note_disconnect(self) -> None:
         self._heard_live.clear()
@@ -76,7 +80,7 @@ class RetainedOrder:
         self.note_disconnect()
         for source, reading in list(self._values.readings.items()):
             if reading.last_retained not in (None, _RETAINS_LIVE) and reading.last_retained != reading.digest:
-                self._update(source, awaits_comparison=True)
+                self.put_order_in_doubt(source)
 
     def forget(self, source: Source) -> None:
         for sources in (self._uncompared, self._heard_live, self._queued):

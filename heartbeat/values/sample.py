@@ -45,7 +45,7 @@ class Sample(NamedTuple):
         if self.problem:
             return Gap(self.problem, self.blind)
         if self.in_doubt:
-            return Gap(f"the state that the broker retains of {self.label} may be older than its last report")
+            return Gap(f"the value of {self.label} may be older than its last report")
         return None
 
 

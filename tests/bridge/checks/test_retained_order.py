@@ -113,7 +113,7 @@ async def test_a_value_in_doubt_is_shown_as_such(home, freezer):
     await freezer.start()
     async with freezer.cut_off_after(-4):
         pass
-    assert "(retained, and perhaps out of date)" in json.dumps(await home.ask("check/list"))
+    assert "(perhaps out of date)" in json.dumps(await home.ask("check/list"))
 
 
 async def test_a_check_whose_timer_was_running_is_unknown_and_not_ok(home, freezer):
