@@ -1,6 +1,7 @@
 """Rounds in which sensors raise incidents around one fault. The seed fixes the choices, but not the timing."""
 
 import itertools
+import math
 import signal
 import time
 from contextlib import ExitStack, suppress
@@ -45,7 +46,9 @@ class Campaign:
     def run(self, faults, after_round=lambda fault: None):
         with ExitStack() as stack:
             self._set_up(stack)
-            self._report_all_well([*self.home.sensors, home.POWER, home.PUMP, home.DAMP, home.FLAPPING, home.FREEZER])
+            self._report_all_well(
+                [*self.home.sensors, home.POWER, home.PUMP, home.DAMP, home.FLAPPING, home.FREEZER, home.WALL]
+            )
             for fault in faults:
                 self._run_round(fault)
                 after_round(fault)
@@ -190,6 +193,11 @@ class Campaign:
                 self._planned.append(partial(self.random.choice(kinds), sensor))
         if self.random.random() < 0.3:
             self._planned.append(partial(self._lasting, home.FREEZER))
+        if self.random.random() < 0.3:
+            for number in range(self.random.randrange(4), -1, -1):
+                self.sensors.send(home.WALL.context, home.HIGH_CONTEXT - number, 1)
+            self.await_sight()
+            self._planned.append(partial(self.random.choice([self._brief, self._lasting]), home.WALL))
         if self.home.knows("clear_for") and self.random.random() < 0.25:
             self._flap()
         if self.home.knows("unless") and self.random.random() < 0.3:
@@ -225,7 +233,7 @@ class Campaign:
         self._report_all_well({each.sensor for each in incidents})
         _within(self._patience, lambda: not any(check["alerts"] for check in self.ask("check/list")["checks"]), 0.2)
         # The checker does not wait for what such a loss excuses, but a group may hold it.
-        if self.round.store_wiped > self.round.began or self.round.session_wiped or self.round.queue_filled:
+        if self.round.store_wiped > self.round.began or self.round.session_wiped or self.round.queue_filled < math.inf:
             time.sleep(home.GROUP_SECONDS)
         _within(self._patience, lambda: all(job["state"] != "running" for job in self.ask("job/list")["jobs"]))
         self._await_marker()
@@ -249,6 +257,8 @@ class Campaign:
             sight = self.await_sight()
             for sensor in sensors:
                 self.sensors.report(sensor, 0)
+                if sensor.context:
+                    self.sensors.send(sensor.context, 0, 1)
             return self.await_sight() is sight
 
         eventually(is_heard, "a connection that lasts", MAX_WAIT_SECONDS)

@@ -12,10 +12,13 @@ IN_A_TOLD_GAP = "missed in a gap that was told"
 IN_A_SHORT_GAP = "missed at QoS 0 in a gap shorter than blind_after"
 LOST_WITH_THE_STORE = "missed after a loss of the store that was told"
 REPEATED_WITH_THE_STORE = "told again after a loss of the store that was told"
+LOST_WITH_A_READING = "missed after a loss of a second sensor's reading that was told"
 HARMLESS = "too short for their `for`, and not told"
 
 _MENTION = re.compile(r"Incident <([\w-]+) (\w+)>")
 _GAP_PROBLEMS = ("gap", "broker", "store-corrupt")
+_QUEUE_PROBLEMS = ("gap", "broker", "broker-queue")
+_PAST_PROBLEMS = ("gap", "store-corrupt", "readings-lost")
 _STORE_PROBLEMS = ("store", "store-corrupt")
 
 
@@ -99,6 +102,8 @@ class Audit:
             self._fail("untold", f"{about}, though the broker still has it")
         elif not any(counts) and (excuse := self._gap_excuse(round_, incident)):
             self.outcomes[excuse] += 1
+        elif not any(counts) and incident.sensor.context and self._was_context_lost(round_):
+            self.outcomes[LOST_WITH_A_READING] += 1
         elif store_was_lost and max(counts) <= 2:
             self.outcomes[REPEATED_WITH_THE_STORE if min(counts) else LOST_WITH_THE_STORE] += 1
         else:
@@ -114,15 +119,22 @@ class Audit:
     def _was_lost_with_the_store(self, round_, incident):
         return incident.began < round_.store_wiped and self._was_told(_STORE_PROBLEMS, round_.began, round_)
 
+    def _was_context_lost(self, round_):
+        """The second sensor reports before the round's fault."""
+        problems = ["readings-lost", *(_STORE_PROBLEMS if round_.store_wiped > -math.inf else ())]
+        return self._was_told(problems, round_.began, round_)
+
     def _gap_excuse(self, round_, incident):
         """A notice excuses only what the broker could not have kept."""
         sights, sensor = self._evidence.sights, incident.sensor
         before = [each for each in sights if each.began <= incident.began]
         after = [each for each in sights if incident.began < each.began < round_.ended]
+        if incident.began > round_.queue_filled and self._was_told(_QUEUE_PROBLEMS, round_.queue_filled, round_):
+            return IN_A_TOLD_GAP
         if not after or any(incident.pulse in each.pulses for each in before):
             return None
         session_was_lost = round_.session_wiped and not all(each.resumed for each in after)
-        if sensor.qos == 1 and not (session_was_lost or round_.queue_filled):
+        if sensor.qos == 1 and not session_was_lost:
             return None
         ended = min(each.began for each in after)
         began = min(max((each.ended for each in before), default=-math.inf), ended)
@@ -136,7 +148,7 @@ class Audit:
         def was_told_on(problem_id, channel):
             notices = self._problems[problem_id, channel]
             earlier = [kind for time, kind in notices if time < since]
-            is_open = earlier[-1:] == ["failure"] and problem_id not in ("gap", "store-corrupt")
+            is_open = earlier[-1:] == ["failure"] and problem_id not in _PAST_PROBLEMS
             return is_open or any(kind == "failure" and since <= time < round_.ended for time, kind in notices)
 
         return all(any(was_told_on(each, channel) for each in problem_ids) for channel in self._evidence.channels)

@@ -16,6 +16,8 @@ class Sensor(NamedTuple):
     """Whether it sends its incident's number. Otherwise it only says yes or no, and has one incident in a round."""
     retains_all_well: bool = False
     """Whether it retains that, and not its alarms. The broker then has a state that is older than the incident."""
+    context: str = ""
+    """The topic of a second sensor. The rule calculates with its number, and holds only once that is high."""
 
 
 class Escalation(NamedTuple):
@@ -77,7 +79,8 @@ class Round:
     """The ids of the bridge's problems that the fault caused, for so long that they must be told."""
     session_wiped: bool = False
     """Whether the fault destroyed the broker's session, or the bridge's record of it."""
-    queue_filled: bool = False
+    queue_filled: float = math.inf
+    """When the fault began to fill the broker's queue."""
     retained_wiped: bool = False
     store_wiped: float = -math.inf
     """When the fault destroyed what the bridge had stored, or held only in memory."""

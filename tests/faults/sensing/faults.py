@@ -74,19 +74,57 @@ def broker_loses_all(campaign):
     campaign.start_broker()
 
 
-def full_queue(campaign):
+@contextmanager
+def _broker_with(campaign, settings):
     campaign.stop_broker()
-    campaign.start_broker(f"max_queued_messages {QUEUE_LENGTH}")
+    campaign.start_broker(settings)
     campaign.await_sight()
-    _stop_somehow(campaign)
-    campaign.sense()
-    for _ in range(2 * QUEUE_LENGTH):
-        campaign.sensors.send(home.TALKATIVE, '{"incident": 0}', 1)
-    campaign.round.queue_filled = True
-    _while_stopped(campaign)
-    campaign.await_problem("gap")
+    yield
     campaign.stop_broker()
     campaign.start_broker()
+
+
+def _chatter(campaign, count, qos):
+    for _ in range(count):
+        campaign.sensors.send(home.TALKATIVE, '{"incident": 0}', qos)
+
+
+def _fill_queue(campaign):
+    campaign.sense()
+    campaign.round.queue_filled = time.monotonic()
+    _chatter(campaign, 2 * QUEUE_LENGTH, qos=1)
+    campaign.sense()
+
+
+def full_queue(campaign):
+    with _broker_with(campaign, f"max_queued_messages {QUEUE_LENGTH}"):
+        _stop_somehow(campaign)
+        _fill_queue(campaign)
+        _await_connection(campaign)
+        if campaign.random.random() < 0.7:  # mostly while it reads the queue
+            campaign.stop(signal.SIGKILL, campaign.random.choice([0.01, 0.05, 0.2]))
+        campaign.await_problem("gap")
+
+
+def full_queue_while_connected(campaign):
+    with _broker_with(campaign, f"max_queued_messages {QUEUE_LENGTH}"):
+        campaign.process.send(signal.SIGSTOP)
+        _fill_queue(campaign)
+        campaign.process.send(signal.SIGCONT)
+        if campaign.random.random() < 0.5:
+            campaign.stop(signal.SIGKILL, campaign.random.choice([0.01, 0.05, 0.2]))
+        campaign.await_sight()
+
+
+def queued_qos_0(campaign):
+    """After those, Mosquitto holds back messages at QoS 1."""
+    with _broker_with(campaign, "queue_qos0_messages true"):
+        _stop_somehow(campaign)
+        for qos in campaign.random.sample([0, 0, 1], 3):
+            _chatter(campaign, 30, qos)
+            campaign.sense()
+        campaign.await_sight()
+        campaign.sense()
 
 
 def _await_connection(campaign):
@@ -159,14 +197,11 @@ def oversized_reading(campaign):
 
 
 def oversized_notification(campaign):
-    campaign.stop_broker()
-    campaign.start_broker("max_packet_size 8192")
-    campaign.ask("job/run", id="chatter")
-    campaign.pause(0, 0.3)
-    campaign.sense()
-    campaign.await_problem("broker-message-size")
-    campaign.stop_broker()
-    campaign.start_broker()
+    with _broker_with(campaign, "max_packet_size 8192"):
+        campaign.ask("job/run", id="chatter")
+        campaign.pause(0, 0.3)
+        campaign.sense()
+        campaign.await_problem("broker-message-size")
 
 
 def _await_store(campaign):
@@ -278,6 +313,8 @@ FAULTS = [
     long_broker_outage,
     broker_loses_all,
     full_queue,
+    full_queue_while_connected,
+    queued_qos_0,
     silent_connection,
     lost_acknowledgements,
     stop_then_no_network,

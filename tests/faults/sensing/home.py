@@ -34,6 +34,8 @@ PUMP = Sensor("pump", "sensor/pump")
 WINDOW = Sensor("window", "sensor/window")
 FREEZER = Sensor("freezer", "sensor/freezer")
 DAMP = Sensor("damp", "sensor/damp")
+WALL = Sensor("wall", "sensor/wall", context="sensor/humidity")
+HIGH_CONTEXT = 90
 TALKATIVE = "sensor/leak/talkative"
 
 
@@ -132,6 +134,11 @@ class Home:
             _check(PUMP, **self._known(unless=[POWER.check])),
             _check(WINDOW, priority="normal"),
             _check(FREEZER, **{"for": "1s"}),
+            _check(
+                WALL,
+                watch={"x": {"topic": WALL.topic, "field": "incident"}, "y": WALL.context},
+                when=f"x > 0 and y * 2 >= {2 * HIGH_CONTEXT}",
+            ),
             _check(DAMP, **{"for": "10m"}),
         ]
         tasks += [_check_by_type()] if self.knows("zigbee2mqtt") else []

@@ -16,8 +16,10 @@ CHANNELS = ("default", "hook")
 class Story:
     """One round from second 0 to 100. The bridge cannot see from second 10 until the gap's end."""
 
-    def __init__(self, *, began=11, qos=1, retained=False, lasting=False, numbered=True, gap=2, wiped=False):
-        sensor = Sensor("leak", "sensor/leak", qos, retained, numbered)
+    def __init__(
+        self, *, began=11, qos=1, retained=False, lasting=False, numbered=True, gap=2, wiped=False, context=""
+    ):
+        sensor = Sensor("leak", "sensor/leak", qos, retained, numbered, context=context)
         self.incident = Incident(7, sensor, began, pulse=8, ended=50 if lasting else began + 0.1, lasting=lasting)
         self.round = Round("a fault", 0, 100, [self.incident], session_wiped=wiped)
         sights = [Sight(-5, True, 10, {8} if began < 9 else set()), Sight(10 + gap, not wiped, pulses={8})]
@@ -94,6 +96,11 @@ ALLOWED = {
         Story(began=5).having("round", store_wiped=10).problem("store"),
         checker.LOST_WITH_THE_STORE,
     ),
+    "a full queue that is told": (
+        Story(began=5).having("round", queue_filled=4).problem("broker-queue"),
+        checker.IN_A_TOLD_GAP,
+    ),
+    "a lost reading that is told": (Story(context="other").problem("readings-lost"), checker.LOST_WITH_A_READING),
     "silence on what is too short": (Story().having("incident", harmless=True), checker.HARMLESS),
 }
 
@@ -120,6 +127,10 @@ HARM = {
     "untold: on one channel": Story(qos=0).told(channels=["default"]),
     "untold: a loss of the store that is not told": Story(began=5).having("round", store_wiped=10),
     "untold: after the loss of the store": Story().having("round", store_wiped=10).problem("store"),
+    "untold: a full queue that is not told": Story().having("round", queue_filled=10),
+    "untold: before the queue was full": Story().having("round", queue_filled=12).problem("gap"),
+    "untold: a lost reading that is not told": Story(context="other").problem("readings-lost", time=-1),
+    "untold: the lost reading is of another rule": Story().problem("readings-lost"),
     "told twice: under two ids": Story().told().told(),
     "end untold: no resolved": Story().alert(),
     "end told twice: two resolved": Story().told().resolved(),
