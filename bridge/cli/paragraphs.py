@@ -34,7 +34,8 @@ def say_values(values: list[Data], left_out: list[Data]) -> None:
         shown = f"{brief(json.dumps(each['value'], ensure_ascii=False), 60)} {each['unit']}".strip()
         heard = "" if each["age"] is None else f", {format_duration(timedelta(seconds=round(each['age'])))} ago"
         if not each["problem"]:
-            say(f"{each['name']} = {shown}{heard}, from {source}", 2, 4)
+            doubt = " (perhaps out of date)" if each["in_doubt"] else ""
+            say(f"{each['name']} = {shown}{doubt}{heard}, from {source}", 2, 4)
         else:
             last = "" if each["value"] is None else f" From {source}, it was last {shown}{heard}."
             say(f"{each['name']} is MISSING: {each['problem']}.{last}", 2, 4)

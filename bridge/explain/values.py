@@ -24,6 +24,7 @@ class SeenValue:
     age: float | None
     """Seconds."""
     problem: str | None
+    in_doubt: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +47,9 @@ def seen_values(check_id: str, scope: Scope) -> Iterator[SeenValue]:
         age = round(max((scope.now - heard).total_seconds(), 0), 1) if heard else None
         field = watch.field if watch else None
         device = sample.label if watch and watch.type else None
-        yield SeenValue(check_id, name, source, device, field, untyped(value), sample.unit, age, sample.problem)
+        yield SeenValue(
+            check_id, name, source, device, field, untyped(value), sample.unit, age, sample.problem, sample.in_doubt
+        )
 
 
 def left_out(check_id: str, watches: Mapping[str, Watch], values: ValueView) -> Iterator[LeftOut]:

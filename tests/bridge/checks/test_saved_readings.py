@@ -146,6 +146,7 @@ async def test_a_value_that_changes_often_is_in_doubt_after_a_kill_and_that_is_t
     for _ in range(2):
         await kill_and_start(home)
         assert status(home) == "unknown"
+    assert [each["in_doubt"] for each in (await home.ask("value/list"))["values"]] == [True, False]
     [notice] = home.problem_notices()
     assert (notice["tag"], "last readings of s/a." in notice["message"]) == ("problem.readings-lost", True)
     await report(home, "s/a", 11)
