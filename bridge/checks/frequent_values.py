@@ -64,8 +64,8 @@ class FrequentValues:
         if self._timer:
             self._timer.cancel()
 
-    def defers(self, source: Source, watches: Iterable[Watch]) -> bool:
-        """Call it when the values of these watches have changed. False if they are to be written now."""
+    def note_change(self, source: Source, watches: Iterable[Watch]) -> bool:
+        """Returns whether the new values of these watches are to be written now."""
         now = self._clock.elapsed()
         streak = self._streaks.get(source)
         if streak is None or now - streak.last_change >= SAVED_AFTER:
@@ -74,15 +74,15 @@ class FrequentValues:
         streak.changes += 1
         self._timer = self._timer or self._clock.call_later(SAVED_AFTER, self._end_streaks)
         if streak.changes <= MAX_CHANGES_SAVED:
-            return False
+            return True
         self._feed.values.retained.put_order_in_doubt(source)
         selectors, unsaved = {watch.selector for watch in watches}, self._unsaved.setdefault(source, set())
         if not selectors <= unsaved:
             unsaved |= selectors
             self.newly_unsaved.add(source)
-        return True
+        return False
 
-    def save(self, saved: Iterable[Source]) -> None:
+    def update_store(self, saved: Iterable[Source]) -> None:
         """Call it in the transaction that writes the readings of these sources."""
         for source in self._unsaved.keys() & saved:
             del self._unsaved[source]

@@ -200,7 +200,7 @@ class CheckRegistry:
                 decisive.update(self._sources(check, self._store.save(check_id, self.states[check_id])))
             self.comparison_needed.emit(self._feed.values.retained.uncompared(decisive))
             self._feed.save(decisive)
-            self._frequent.save(decisive)
+            self._frequent.update_store(decisive)
             for update in updates:
                 self.saving.emit(update)
             for check_id in checks:
@@ -218,7 +218,7 @@ class CheckRegistry:
         if self._rules.watchers.turns_a_rule(change):
             return True
         watches = self._rules.watchers.mattering_later(change)
-        return bool(watches) and not self._frequent.defers(source, watches)
+        return bool(watches) and self._frequent.note_change(source, watches)
 
     def _run_job(self, job_id: str) -> None:
         """The run is claimed in the transaction that counts the step as taken."""

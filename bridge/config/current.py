@@ -70,7 +70,8 @@ class CurrentConfig:
             self._problems.clear(file_problem_id(kind))
             return
         first, *others = next(iter(sources.values()))
-        message = f"A file has a mistake: {shorten(first, MAX_QUOTE_CHARACTERS).rstrip('.')}."
+        message = f"A file has a mistake: {shorten(first, MAX_QUOTE_CHARACTERS)}"
+        message += "" if message.endswith((".", "?")) else "."
         if others or len(sources) > 1:
             message += " There are more; 'heartbeat2mqtt check' lists all."
         if kind == REFERENCES:

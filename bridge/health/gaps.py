@@ -33,10 +33,10 @@ _QUEUE_LOSSES: dict[QueueLoss, str] = {
         "Mosquitto keeps it through a restart with `persistence true`."
     ),
     "full": (
-        "Only a part of what sensors sent meanwhile could be checked, because the broker's queue was full. "
+        "Only a part of what sensors sent meanwhile could be checked, most likely because the broker's queue was full. "
         "Mosquitto keeps more with a higher `max_queued_messages`."
     ),
-    "long": "So many messages waited at the broker that its queue may have been full, and some may have been missed.",
+    "maybe_full": "So many messages waited that the broker's queue may have been full, and some may have been missed.",
 }
 
 

@@ -261,7 +261,7 @@ class Broker:
         self._watch_accepted = None
         queue.begin()
         await self._watch.run_once(client_id, session=session, queue=queue)
-        if queue.is_stalled:
+        if queue.must_reconnect:
             self._watch.excuse_drops()
             return True
         if self._watch_accepted is not None:
@@ -276,7 +276,7 @@ class Broker:
         """Sees without a queue, until the main connection is lost and the broker may have changed."""
         text = (
             f"The broker does not allow a second connection, with the client id '{client_id}'. "
-            "Checks work, but miss what is sent while the bridge is away."
+            "Checks work, but miss what is sent while the bridge is away, and what the broker drops in a flood."
         )
         log.warning("%s The last attempt ended because %s", text, self._watch.problem)
         self._problems.report("broker-session", text)

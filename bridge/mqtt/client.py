@@ -18,6 +18,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from bridge.config.settings import Mqtt
 from bridge.mqtt.message import ANSWER_SECONDS, Disconnected, Message
+from bridge.mqtt.pings import Pings
 from bridge.mqtt.session import SessionRecord
 from bridge.mqtt.transport import Transport
 
@@ -65,6 +66,7 @@ class Client:
         self._accepted: asyncio.Future[None] = self._loop.create_future()
         self._unacknowledged: dict[int, Acknowledged] = {}
         self._requests: dict[int, asyncio.Future[list[ReasonCode]]] = {}
+        self._pings = Pings(self._send_ping)
         self.lost: asyncio.Future[Disconnected] = self._loop.create_future()
         self.session_resumed = False
         self.receive_maximum = 65535
@@ -129,7 +131,11 @@ class Client:
 
         paho has no public PINGREQ. An UNSUBSCRIBE is answered too, whatever the access rules say.
         """
-        await self._request(partial(self._paho.unsubscribe, [f"{self._settings.base_topic}/bridge/ping"]), timeout)
+        await self.wait_for(self._pings.send(), timeout)
+
+    def take_lost_answers(self) -> bool:
+        """Whether the broker has dropped its answer to a ping since the last call, as Mosquitto does in a flood."""
+        return self._pings.take_lost()
 
     async def wait_for(self, answer: asyncio.Future[T], timeout: float | None = None) -> T:
         """Raises Disconnected if the connection ends first."""
@@ -142,15 +148,17 @@ class Client:
             self.end(Disconnected("it stopped answering" if self._accepted.done() else text, timed_out=True))
         raise self.lost.result()
 
-    async def _request(
-        self, send: Callable[[], tuple[MQTTErrorCode, int | None]], timeout: float | None = ANSWER_SECONDS
-    ) -> list[ReasonCode]:
+    def _send_ping(self) -> int | None:
+        """Returns its packet id."""
+        return None if self.lost.done() else self._paho.unsubscribe([f"{self._settings.base_topic}/bridge/ping"])[1]
+
+    async def _request(self, send: Callable[[], tuple[MQTTErrorCode, int | None]]) -> list[ReasonCode]:
         answer: asyncio.Future[list[ReasonCode]] = self._loop.create_future()
         if not self.lost.done():
             _, mid = send()
             if mid is not None:
                 self._requests[mid] = answer
-        return await self.wait_for(answer, timeout)
+        return await self.wait_for(answer, ANSWER_SECONDS)
 
     def _connect_blocking(self) -> None:
         if urlsplit(self._settings.url).scheme in ("mqtts", "wss"):
@@ -196,7 +204,7 @@ class Client:
         is_accepted = True
         try:
             message = Message(raw.topic, bytes(raw.payload), bool(raw.retain), raw.qos, raw.mid, bool(raw.dup))
-            is_accepted = not message.qos or self._accepts(message)
+            is_accepted = self._accepts(message)
             if is_accepted and not (message.qos and self._session and self._session.is_repeat(message)):
                 self._receive(message)
         finally:  # a broker sends nothing more once a few messages are unacknowledged
@@ -210,6 +218,8 @@ class Client:
     def _on_answer(self, mid: int, reasons: list[ReasonCode]) -> None:
         if answer := self._requests.pop(mid, None):
             answer.set_result(reasons)
+        else:
+            self._pings.note_answer(mid)
 
 
 @asynccontextmanager

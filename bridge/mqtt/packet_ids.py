@@ -6,8 +6,8 @@ from bridge.mqtt.message import Message
 from heartbeat.values.topics import covers
 
 _ID_COUNT = 65535
-# Ids wrap around, so a longer step forward is a step back.
-_MAX_STEP = 60000
+# Ids wrap around, so a step back looks like a long one forward. A broker that uses ids again has only a few in use.
+_MAX_STEP_BACK = 100
 
 
 class PacketIds:
@@ -21,13 +21,13 @@ class PacketIds:
     def skips(self, message: Message) -> bool:
         """Whether messages are missing between the last one that was noted and this one."""
         step = self._step_to(message)
-        if step <= 1 or step > _MAX_STEP or not self.are_in_sequence:
+        if step <= 1 or not self.are_in_sequence:
             return False
         # A message uses up an id for each filter that matches it, even if it is sent only once.
         return step > sum(covers(name, self._last_topic) for name in self._last_filters)
 
     def note(self, message: Message, filters: Sequence[str]) -> None:
-        if not 0 < self._step_to(message) <= _MAX_STEP:
+        if self._step_to(message) <= 0:
             if message.sent_before:
                 return
             self.are_in_sequence = False
@@ -36,4 +36,7 @@ class PacketIds:
         self._last_filters = filters
 
     def _step_to(self, message: Message) -> int:
-        return 1 if self._last_id is None else (message.packet_id - self._last_id) % _ID_COUNT
+        if self._last_id is None:
+            return 1
+        max_back = _ID_COUNT // 2 if message.sent_before else _MAX_STEP_BACK
+        return (message.packet_id - self._last_id + max_back) % _ID_COUNT - max_back

@@ -5,6 +5,7 @@ Mosquitto stalls after it has queued messages at QoS 0: it holds back some or al
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -29,26 +30,31 @@ REVIEW_EVERY_SECONDS = 60.0
 BACKLOG_MESSAGES = 25
 # The default of Mosquitto, EMQX, HiveMQ and VerneMQ.
 USUAL_QUEUE_LENGTH = 1000
+# Each try costs a connection, and messages that have expired in the queue can leave any number of holes.
+MAX_DROPS_TRIED = 3
 _RETRY_SECONDS = 1.0
 _VERSION_TOPIC = "$SYS/broker/version"
-_STALLED = "it holds back queued messages until the next connection"
+_STALLED = "it may be holding back queued messages until the next connection"
 _TEXTS: dict[Overflow, str] = {
     "full": (
         "The broker has dropped messages on watched topics, most likely because its queue was full. "
         "Mosquitto keeps more with a higher `max_queued_messages`."
     ),
-    "long": "Messages on watched topics come faster than the bridge reads them, so the broker may have dropped some.",
+    "maybe_full": "Watched messages come faster than the bridge reads them, so the broker may have dropped some.",
 }
 
 
 @dataclass(slots=True)
 class _Backlog:
-    """The messages at QoS 1 since the queue was last found empty."""
+    """The messages since the queue was last found empty."""
 
     length: int = 0
-    live: int = 0
-    has_dropped: bool = False
-    ends_in_retained: bool = False
+    live_at_qos_0: int = 0
+    queued: int = 0
+    """Those at QoS 1, which alone pass through the queue."""
+    queued_live: int = 0
+    drops: int = 0
+    """In how many places messages are missing."""
 
 
 @dataclass(slots=True)
@@ -61,7 +67,6 @@ class _Progress:
     backlog: _Backlog = field(default_factory=_Backlog)
     refused_id: int | None = None
     lacks_retained: bool = False
-    """The queue had no room for all retained messages, so asking for them again would be in vain."""
 
 
 class QueueMonitor:
@@ -76,28 +81,36 @@ class QueueMonitor:
         self._progress = _Progress()
         self._is_resuming = False
         self._review_due = asyncio.Event()
-        self.is_stalled = False
+        self._next_echo = 0.0
+        self._next_replay = 0.0
+        self.must_reconnect = False
         """Whether the connection must end, or has ended, so that the broker sends what it holds back."""
         self.overflowed: Signal[[]] = Signal()
 
     def begin(self) -> None:
         """Before each connect."""
-        if not self.is_stalled:
+        if not self.must_reconnect:
             self._progress = _Progress(was_cut_off=self._session.is_in_backlog)
-        self.is_stalled = False
+        self.must_reconnect = False
         self._is_resuming = True
 
     def accepts(self, message: Message) -> bool:
         """One that is refused comes again on the next connection, after those that were held back, if any were."""
         progress = self._progress
-        skips = progress.ids.skips(message)
-        if skips and self._is_resuming and not self.is_stalled and message.packet_id != progress.refused_id:
-            progress.refused_id = message.packet_id
-            self.is_stalled = True
-        if self.is_stalled:
-            return False
-        progress.ids.note(message, self._session.filters or ())
-        self._count(message, follows_drop=skips)
+        if message.qos:
+            skips = progress.ids.skips(message)
+            if skips and not self.must_reconnect and self._may_be_held_back(message):
+                progress.refused_id = message.packet_id
+                self.must_reconnect = True
+            if self.must_reconnect:
+                return False
+            progress.ids.note(message, self._session.filters or ())
+            self._count_queued(message, follows_drop=skips)
+        else:
+            progress.backlog.live_at_qos_0 += not message.retained
+        progress.backlog.length += 1
+        if progress.backlog.drops or progress.backlog.length >= REVIEW_EVERY_MESSAGES:
+            self._review_due.set()
         return True
 
     async def resume(self, client: "Client") -> None:
@@ -106,7 +119,7 @@ class QueueMonitor:
             self._progress = _Progress()
         else:
             is_empty = await self._read_to_end(client)
-            overflow = await self._overflow() or ("long" if self._progress.was_cut_off else None)
+            overflow = await self._overflow() or ("maybe_full" if self._progress.was_cut_off else None)
             if overflow:
                 self._session.note_overflow(overflow)
                 self.overflowed.emit()
@@ -131,58 +144,73 @@ class QueueMonitor:
                     client.end(why)
             self._review_due.clear()
 
-    def _count(self, message: Message, *, follows_drop: bool) -> None:
+    def _may_be_held_back(self, message: Message) -> bool:
+        """Of the messages that are missing before this one."""
+        progress = self._progress
+        is_untried = message.packet_id != progress.refused_id
+        return self._is_resuming and is_untried and progress.backlog.drops < MAX_DROPS_TRIED
+
+    def _count_queued(self, message: Message, *, follows_drop: bool) -> None:
         backlog = self._progress.backlog
-        self._progress.lacks_retained |= follows_drop and backlog.ends_in_retained
-        backlog.length += 1
-        backlog.live += not message.retained
-        backlog.has_dropped |= follows_drop
-        backlog.ends_in_retained = message.retained
+        backlog.queued += 1
+        backlog.queued_live += not message.retained
+        backlog.drops += follows_drop
         unreviewed = 0 if self._is_resuming else REVIEW_EVERY_MESSAGES
-        if follows_drop or backlog.live >= unreviewed + BACKLOG_MESSAGES:
+        if follows_drop or backlog.queued_live >= unreviewed + BACKLOG_MESSAGES:
             self._session.set_in_backlog(True)
-        if follows_drop or backlog.length >= REVIEW_EVERY_MESSAGES:
-            self._review_due.set()
 
     async def _review(self, client: "Client") -> bool:
-        """Returns whether it came to the queue's end. The problem lasts until a later review finds all well."""
+        """Returns whether all is well for now."""
         progress = self._progress
         is_empty = await self._read_to_end(client)
         if overflow := await self._overflow():
             self._report(overflow)
+            self.overflowed.emit()
+        # Messages at QoS 0 have no ids, so a long backlog of them may have lost some without a sign.
+        if overflow or progress.backlog.live_at_qos_0 >= USUAL_QUEUE_LENGTH:
+            progress.lacks_retained = True
         if not is_empty:
             return False
         progress.backlog = _Backlog()
-        if not overflow:
+        if not overflow:  # by now the last one's notice is stored
             self._session.set_in_backlog(False)
-        if progress.lacks_retained:
-            return True
-        if overflow:
+        if time.monotonic() >= self._next_replay:
+            self._recover()
+        return not overflow
+
+    def _recover(self) -> None:
+        """Not too often, since the retained messages can themselves overflow the queue."""
+        if self._progress.lacks_retained:
+            self._progress.lacks_retained = False
+            self._next_replay = time.monotonic() + REVIEW_EVERY_SECONDS
+            self._next_echo = 0.0
             self.overflowed.emit()
             self._watch.replay_retained()
         else:
             self._problems.clear(PROBLEM)
-        return True
 
     async def _read_to_end(self, client: "Client") -> bool:
         """False if more keeps coming. A drop shows only in the message after it, so an echo is sent last."""
         backlog = self._progress.backlog
-        is_empty = await drain(client, lambda: backlog.length, timeout=None)
-        if is_empty and self._session.has_watched_topics and not self.is_stalled:
-            length = backlog.length
+        is_empty = await drain(client, lambda: backlog.queued, timeout=None)
+        backlog.drops += client.take_lost_answers()
+        wants_echo = self._is_resuming or backlog.queued or time.monotonic() >= self._next_echo
+        if is_empty and wants_echo and self._session.has_watched_topics and not self.must_reconnect:
+            queued = backlog.queued
             outcome = await self._echoes.try_queue(self._main.client, client)
-            is_quiet = backlog.length == length
-            self.is_stalled |= outcome == "held back" and is_quiet
-            is_empty = outcome == "returned" or (outcome == "blocked" and is_quiet)
-        if self.is_stalled:
+            self._next_echo = time.monotonic() + REVIEW_EVERY_SECONDS
+            self.must_reconnect |= outcome == "held back" and backlog.queued == queued
+            is_empty = outcome in ("returned", "blocked")
+        if self.must_reconnect:
             raise Disconnected(_STALLED)
         return is_empty
 
     async def _overflow(self) -> Overflow | None:
         backlog = self._progress.backlog
-        if backlog.live >= USUAL_QUEUE_LENGTH and not await self._ids_show_drops():
-            return "full" if backlog.has_dropped else "long"
-        return "full" if backlog.has_dropped else None
+        is_long = backlog.queued_live >= USUAL_QUEUE_LENGTH and not await self._ids_show_drops()
+        if backlog.drops:
+            return "full"
+        return "maybe_full" if is_long else None
 
     async def _ids_show_drops(self) -> bool:
         """Other brokers number a message only when they send it."""

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 # More than a broker sends without an acknowledgement: Mosquitto 20, EMQX 32.
 MAX_REMEMBERED_MESSAGES = 100
 
-Overflow = Literal["full", "long"]
+Overflow = Literal["full", "maybe_full"]
 """The queue was full, or so long that it may have been."""
 QueueLoss = Literal["lost", Overflow]
 

@@ -6,8 +6,12 @@ from itertools import count
 
 import pytest
 from paho.mqtt import publish
+from paho.mqtt.client import MQTTv5
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from bridge.mqtt.echo import Echoes
+from bridge.mqtt.queue_monitor import QueueMonitor
 
 LEAK = "heartbeat: {tasks: [{name: leak, watch: {wet: sensor/leak}, when: wet == 1}]}\n"
 ROOMS = "heartbeat: {tasks: [{name: leak, watch: {all: room/+}, for_each: all, when: value == 1}]}\n"
@@ -114,6 +118,41 @@ async def test_retained_messages_that_do_not_fit_stay_a_problem(quick_reviews, s
     await asyncio.sleep(0.3)
     assert notices(home) == [("broker-queue", "failure")]
     assert "max_queued_messages" in home.core.problems.get("broker-queue").message
+    await home.reload(home.config_path.read_text().replace("room/+", "hall/+"))
+    await home.until(lambda: not home.core.problems.get("broker-queue"))
+
+
+async def test_an_overflow_that_was_told_is_not_told_again_after_a_restart(start, home, broker, monkeypatch):
+    monkeypatch.setattr("bridge.mqtt.queue_monitor._RETRY_SECONDS", 0.01)
+    await start(SHORT_QUEUE)
+    send(broker, *dry(100))
+    await home.until(home.problem_notices)
+    await seeing(home)
+    await home.restart()
+    await seeing(home)
+    assert notices(home) == [("broker-queue", "failure")]
+
+
+async def test_a_flood_at_qos_0_hides_no_retained_alarm(start, home, broker):
+    await start("max_queued_messages 1000")
+    send(broker, *[("sensor/leak", "0" + " " * 4000, 0, False)] * 5000, ("sensor/leak", "1", 0, True))
+    await home.until(home.notifications)
+    assert told(home) == ["alert"]
+
+
+async def test_many_expired_messages_cost_few_connections(start, home, broker, monkeypatch):
+    await start("")
+    await home.stop()
+    expiring = Properties(PacketTypes.PUBLISH)
+    expiring.MessageExpiryInterval = 1
+    messages = [("sensor/leak", "0", 1, False, properties) for properties in [None, expiring] * 20]
+    publish.multiple(messages, hostname="127.0.0.1", port=broker.port, protocol=MQTTv5)
+    await asyncio.sleep(2.1)
+    connects = []
+    begin = QueueMonitor.begin
+    monkeypatch.setattr(QueueMonitor, "begin", lambda monitor: connects.append(begin(monitor)))
+    await seeing(await home.start())
+    assert (len(connects), notices(home)) == (4, [("gap", "failure")])
 
 
 @pytest.mark.parametrize("is_stopped", [False, True])

@@ -1,0 +1,29 @@
+import asyncio
+from itertools import count
+
+from bridge.mqtt.pings import Pings
+
+
+async def test_a_later_answer_ends_an_earlier_ping_and_shows_that_its_answer_was_lost():
+    pings = Pings(count(1).__next__)
+    first, second, third = (pings.send() for _ in range(3))
+    pings.note_answer(1)
+    assert (first.done(), second.done(), pings.take_lost()) == (True, False, False)
+    pings.note_answer(3)
+    assert (second.done(), third.done(), pings.take_lost(), pings.take_lost()) == (True, True, True, False)
+
+
+async def test_a_ping_is_repeated_until_one_is_answered(monkeypatch):
+    monkeypatch.setattr("bridge.mqtt.pings.REPEAT_AFTER_SECONDS", 0)
+    sent = []
+
+    def send():
+        sent.append(len(sent) + 1)
+        if len(sent) == 3:
+            asyncio.get_running_loop().call_soon(pings.note_answer, 3)
+        return len(sent)
+
+    pings = Pings(send)
+    await pings.send()
+    await asyncio.sleep(0.01)
+    assert sent == [1, 2, 3]
