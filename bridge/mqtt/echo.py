@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Literal
 
 from bridge.mqtt.message import Disconnected, Message
@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from bridge.mqtt.client import Client
 
 # Some brokers pass a message on a moment after they have answered all else.
-_SETTLE_SECONDS = 0.1
+_FIRST_WAIT_SECONDS = 0.1
+_MAX_WAIT_SECONDS = 10.0
 
 Outcome = Literal["returned", "held back", "blocked", "not sent"]
 
@@ -30,6 +31,7 @@ class Echoes:
         self.topic = topic
         self.subscription = Subscription(topic, self._receive, qos=1, durable=True, optional=True)
         self._expected: dict[bytes, Echo] = {}
+        self._wait_seconds = _FIRST_WAIT_SECONDS
 
     @contextmanager
     def expected(self) -> Iterator[Echo]:
@@ -47,14 +49,21 @@ class Echoes:
         with self.expected() as queued, self.expected() as direct:
             try:
                 await self._send(queued, sender, receiver, qos=1)
-                if not queued.returned.is_set():
+                if queued.returned.is_set():
+                    self._wait_seconds = _FIRST_WAIT_SECONDS
+                else:
                     await self._send(direct, sender, receiver, qos=0)
-                    await asyncio.sleep(_SETTLE_SECONDS)
             except Disconnected:
                 return "not sent"
+            with suppress(TimeoutError):
+                await asyncio.wait_for(queued.returned.wait(), self._wait_seconds)
         if queued.returned.is_set():
             return "returned"
-        return "held back" if direct.returned.is_set() else "blocked"
+        if not direct.returned.is_set():
+            return "blocked"
+        # Otherwise a broker that is only slow would be left at each connect, without end.
+        self._wait_seconds = min(2 * self._wait_seconds, _MAX_WAIT_SECONDS)
+        return "held back"
 
     async def _send(self, echo: Echo, sender: "Client", receiver: "Client", *, qos: int) -> None:
         """A refusal is no problem, since nobody asked for the message."""

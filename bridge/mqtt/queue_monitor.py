@@ -98,11 +98,16 @@ class QueueMonitor:
         """One that is refused comes again on the next connection, after those that were held back, if any were."""
         progress = self._progress
         if message.qos:
+            if self.must_reconnect:
+                return False
+            was_refused = message.packet_id == progress.refused_id
+            if was_refused:  # it was never noted, and after a long run of drops its id looks like that of a repeat
+                message = message._replace(sent_before=False)
+                progress.refused_id = None
             skips = progress.ids.skips(message)
-            if skips and not self.must_reconnect and self._may_be_held_back(message):
+            if skips and not was_refused and self._is_resuming and progress.backlog.drops < MAX_DROPS_TRIED:
                 progress.refused_id = message.packet_id
                 self.must_reconnect = True
-            if self.must_reconnect:
                 return False
             progress.ids.note(message, self._session.filters or ())
             self._count_queued(message, follows_drop=skips)
@@ -143,12 +148,6 @@ class QueueMonitor:
                 except Disconnected as why:
                     client.end(why)
             self._review_due.clear()
-
-    def _may_be_held_back(self, message: Message) -> bool:
-        """Of the messages that are missing before this one."""
-        progress = self._progress
-        is_untried = message.packet_id != progress.refused_id
-        return self._is_resuming and is_untried and progress.backlog.drops < MAX_DROPS_TRIED
 
     def _count_queued(self, message: Message, *, follows_drop: bool) -> None:
         backlog = self._progress.backlog

@@ -1,6 +1,7 @@
 """The broker's queue for the watched topics: one that overflows is told, and one that stalls is set going again."""
 
 import asyncio
+import subprocess
 from datetime import timedelta
 from itertools import count
 
@@ -10,6 +11,7 @@ from paho.mqtt.client import MQTTv5
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
+from bridge.mqtt.client import Client
 from bridge.mqtt.echo import Echoes
 from bridge.mqtt.queue_monitor import QueueMonitor
 
@@ -78,6 +80,18 @@ async def test_a_queue_that_overflowed_during_a_stop_is_told_once(start, home, b
     await seeing(home)
     expected = [sent > 30] if sent > 30 or down_for == "3h" else []
     assert ["queue was full" in each["message"] for each in home.problem_notices()] == expected
+
+
+async def test_a_loss_of_more_than_half_of_all_packet_ids_is_told_and_the_bridge_sees_again(start, home, broker):
+    await start(SHORT_QUEUE)
+    await home.stop()
+    flood = ["mosquitto_pub", "-p", str(broker.port), "-t", "sensor/leak", "-q", "1", "-m", "0", "--repeat", "40000"]
+    subprocess.run(flood, check=True)
+    await home.start()
+    await home.until(home.problem_notices)
+    send(broker, wet())
+    await home.until(home.notifications)
+    assert (told(home), notices(home)) == (["alert"], [("gap", "failure")])
 
 
 async def test_an_overflow_is_told_though_the_bridge_ends_before_it_has_noticed(start, home, broker):
@@ -218,6 +232,24 @@ async def test_queued_messages_at_qos_0_do_not_leave_the_bridge_deaf_to_qos_1(st
     send(broker, wet())
     await home.until(home.notifications)
     assert (told(home), notices(home), list(home.core.problems)) == (["alert"], [], [])
+
+
+async def test_a_broker_that_is_slow_only_at_qos_1_is_not_left_for_good(start, home, broker, monkeypatch):
+    on_message = Client._on_message
+
+    def on_message_late(client, message):
+        if message.qos:
+            asyncio.get_running_loop().call_later(0.3, lambda: client.lost.done() or on_message(client, message))
+        else:
+            on_message(client, message)
+
+    await start("")
+    monkeypatch.setattr(Client, "_on_message", on_message_late)
+    await home.restart()
+    await home.until(lambda: home.core.broker.watch_client)
+    send(broker, wet())
+    await home.until(home.notifications)
+    assert (told(home), notices(home)) == (["alert"], [])
 
 
 @pytest.mark.parametrize("runs", [(0, 100, 1), (30, 100, 1), (30, 100, 0), (0, 30, 30, 30, 30, 30), (1, 2) * 40])
