@@ -28,6 +28,8 @@ REVIEW_EVERY_MESSAGES = 50
 REVIEW_EVERY_SECONDS = 60.0
 # More than Mosquitto sends without an acknowledgement, so some have waited in its queue.
 BACKLOG_MESSAGES = 25
+# So many queued messages at QoS 0 stall a Mosquitto with the default `max_inflight_messages`.
+STALL_MESSAGES = 20
 # The default of Mosquitto, EMQX, HiveMQ and VerneMQ.
 USUAL_QUEUE_LENGTH = 1000
 # Each try costs a connection, and messages that have expired in the queue can leave any number of holes.
@@ -62,7 +64,7 @@ class _Progress:
     """Since a connect. It outlasts the reconnects that end a stall."""
 
     was_cut_off: bool = False
-    """The last connection ended in a backlog, so an overflow may have gone unnoticed."""
+    """A connection ended in a backlog, so an overflow may have gone unnoticed."""
     ids: PacketIds = field(default_factory=PacketIds)
     backlog: _Backlog = field(default_factory=_Backlog)
     refused_id: int | None = None
@@ -80,6 +82,7 @@ class QueueMonitor:
         self._session = session
         self._progress = _Progress()
         self._is_resuming = False
+        self._at_qos_0_since_connect = 0
         self._review_due = asyncio.Event()
         self._next_echo = 0.0
         self._next_replay = 0.0
@@ -93,6 +96,7 @@ class QueueMonitor:
             self._progress = _Progress(was_cut_off=self._session.is_in_backlog)
         self.must_reconnect = False
         self._is_resuming = True
+        self._at_qos_0_since_connect = 0
 
     def accepts(self, message: Message) -> bool:
         """One that is refused comes again on the next connection, after those that were held back, if any were."""
@@ -113,6 +117,7 @@ class QueueMonitor:
             self._count_queued(message, follows_drop=skips)
         else:
             progress.backlog.live_at_qos_0 += not message.retained
+            self._at_qos_0_since_connect += 1
         progress.backlog.length += 1
         if progress.backlog.drops or progress.backlog.length >= REVIEW_EVERY_MESSAGES:
             self._review_due.set()
@@ -195,14 +200,25 @@ class QueueMonitor:
         backlog.drops += client.take_lost_answers()
         wants_echo = self._is_resuming or backlog.queued or time.monotonic() >= self._next_echo
         if is_empty and wants_echo and self._session.has_watched_topics and not self.must_reconnect:
-            queued = backlog.queued
-            outcome = await self._echoes.try_queue(self._main.client, client)
-            self._next_echo = time.monotonic() + REVIEW_EVERY_SECONDS
-            self.must_reconnect |= outcome == "held back" and backlog.queued == queued
-            is_empty = outcome in ("returned", "blocked")
+            is_empty = await self._send_echo(client)
         if self.must_reconnect:
             raise Disconnected(_STALLED)
         return is_empty
+
+    async def _send_echo(self, client: "Client") -> bool:
+        """Returns whether the queue is empty, as far as can be known."""
+        progress = self._progress
+        queued = progress.backlog.queued
+        may_have_stalled = self._is_resuming and self._at_qos_0_since_connect >= STALL_MESSAGES
+        outcome = await self._echoes.try_queue(self._main.client, client)
+        self._next_echo = time.monotonic() + REVIEW_EVERY_SECONDS
+        # A stalled queue that is over `max_queued_bytes` drops every message, and so looks like an access rule.
+        if outcome == "blocked" and may_have_stalled:
+            outcome = "held back"
+            progress.was_cut_off = True
+            self._session.set_in_backlog(True)
+        self.must_reconnect |= outcome == "held back" and progress.backlog.queued == queued
+        return outcome in ("returned", "blocked")
 
     async def _overflow(self) -> Overflow | None:
         backlog = self._progress.backlog

@@ -234,6 +234,19 @@ async def test_queued_messages_at_qos_0_do_not_leave_the_bridge_deaf_to_qos_1(st
     assert (told(home), notices(home), list(home.core.problems)) == (["alert"], [], [])
 
 
+@pytest.mark.parametrize("is_echo_denied", [False, True])
+async def test_a_stall_that_lets_no_echo_through_is_ended_and_told(start, home, broker, tmp_path, is_echo_denied):
+    rules = tmp_path / "acl"
+    rules.write_text("topic deny heartbeat2mqtt/bridge/echo\ntopic readwrite #\n")
+    await start("queue_qos0_messages true\n" + (f"acl_file {rules}" if is_echo_denied else "max_queued_bytes 200"))
+    await home.stop()
+    send(broker, *dry(1000, qos=0))
+    await seeing(await home.start())
+    send(broker, wet())
+    await home.until(lambda: home.notifications() and notices(home))
+    assert (told(home), notices(home), list(home.core.problems)) == (["alert"], [("gap", "failure")], [])
+
+
 async def test_a_broker_that_is_slow_only_at_qos_1_is_not_left_for_good(start, home, broker, monkeypatch):
     on_message = Client._on_message
 
