@@ -1,8 +1,7 @@
 """The bridge as a whole: opening its data folder, running, and stopping."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +20,7 @@ from bridge.runs.active import ActiveRun
 from bridge.runs.recovery import Recovery
 from bridge.runs.requests import RunRequests
 from bridge.util.redaction import Redactor
+from bridge.util.waiting import wait_at_most
 from cron.clock import Clock
 from heartbeat.judging.answer import Answer
 
@@ -152,8 +152,7 @@ class Bridge:
             yield
         finally:
             if core.broker.client and not core.tasks.failure:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(core.publisher.drained.wait(), _FLUSH_SECONDS)
+                await wait_at_most(core.publisher.drained.wait(), _FLUSH_SECONDS)
             await last.cancel_all(_CANCEL_SECONDS)
 
     async def _end_runs(self) -> None:

@@ -1,7 +1,6 @@
 """The features, in the order in which they load and start."""
 
 import asyncio
-from contextlib import suppress
 
 from bridge.app.agent import build_agent, build_models
 from bridge.app.backtest import build_backtests
@@ -15,6 +14,7 @@ from bridge.app.homeassistant import build_device_source, build_homeassistant
 from bridge.app.suggestions import build_fits, build_suggestions
 from bridge.app.web import build_web
 from bridge.app.words import build_words
+from bridge.util.waiting import wait_at_most
 
 _CONNECT_SECONDS = 2
 
@@ -61,5 +61,4 @@ class Features:
 
     async def _fetch_retained(self) -> None:
         if self.checks.values.watches("topic") or self._core.config.devices.zigbee2mqtt:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._core.broker.until_subscribed(), _CONNECT_SECONDS)
+            await wait_at_most(self._core.broker.until_subscribed(), _CONNECT_SECONDS)

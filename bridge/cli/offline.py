@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -15,6 +14,7 @@ from bridge.operations.response import Data, Response, failure
 from bridge.store.database import StoreError
 from bridge.store.lock import InUse
 from bridge.util.redaction import Redactor
+from bridge.util.waiting import wait_at_most
 from cron.clock import Clock
 
 _CONNECT_SECONDS = 2
@@ -67,5 +67,4 @@ async def _connect_as_guest(bridge: Bridge) -> None:
     settled = asyncio.Event()
     core.broker.on_connect.connect(settled.set)
     core.tasks.spawn(core.broker.run(guest=True))
-    with suppress(TimeoutError):
-        await asyncio.wait_for(settled.wait(), _CONNECT_SECONDS)
+    await wait_at_most(settled.wait(), _CONNECT_SECONDS)

@@ -2,13 +2,13 @@
 
 import asyncio
 import json
-from contextlib import suppress
 
 from bridge.config.settings import Mqtt
 from bridge.mqtt.client import connect
 from bridge.mqtt.embedded import PortUnusable, embedded_broker
 from bridge.mqtt.message import Disconnected, Message
 from bridge.util.diagnosis import Diagnosis
+from bridge.util.waiting import wait_at_most
 from cron.run import new_id
 
 SUBJECT = "broker"
@@ -51,6 +51,5 @@ async def _echoes(settings: Mqtt) -> bool:
     ) as client:
         await client.subscribe({topic: 1})
         client.send(topic, payload, lambda refusal: None)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(echoed.wait(), SECONDS_FOR_AN_ECHO)
+        await wait_at_most(echoed.wait(), SECONDS_FOR_AN_ECHO)
     return echoed.is_set()

@@ -1,14 +1,13 @@
 """Starts and stops the recording, and the loading of series from it."""
 
-import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from bridge.history.preloading import Preloading
 from bridge.history.recorder import Recorder
 from bridge.util.tasks import Tasks
+from bridge.util.waiting import wait_at_most
 
 _LOAD_SECONDS = 1.5
 _STOP_SECONDS = 1
@@ -30,9 +29,7 @@ class History:
         self.preloading.start()
         self.tasks.spawn(self.preloading.run(), "loading the history")
         self.tasks.spawn(self.preloading.fetch_earlier(), "fetching the past of entities")
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.preloading.done.wait(), _LOAD_SECONDS)
+        await wait_at_most(self.preloading.done.wait(), _LOAD_SECONDS)
 
     async def stop(self) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.recorder.stop(), _STOP_SECONDS)
+        await wait_at_most(self.recorder.stop(), _STOP_SECONDS)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 
 from bridge.config.current import CurrentConfig
 from bridge.homeassistant.connection import NOT_SET_UP, ApiConnection, TokenRefused, Unreachable
@@ -14,6 +13,7 @@ from bridge.homeassistant.link import stay_connected
 from bridge.homeassistant.status_listener import StatusListener
 from bridge.util.problems import Problems
 from bridge.util.tasks import Tasks
+from bridge.util.waiting import wait_at_most
 from bridge.values.feed import ValueFeed
 from cron.run import RunError
 
@@ -72,8 +72,7 @@ class HomeAssistant:
     async def fetch_entities(self) -> None:
         """Gives the watched entities a moment to arrive, for the runs that are due right at the start."""
         self._follow_entities()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._tried.wait(), FIRST_VALUES_SECONDS)
+        await wait_at_most(self._tried.wait(), FIRST_VALUES_SECONDS)
 
     def _reloaded(self) -> None:
         if self._current_config.config.homeassistant != self._settings:

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
 from bridge.mqtt.message import Disconnected, Message
 from bridge.mqtt.subscriptions import Subscription
 from bridge.util.encoding import to_json
+from bridge.util.waiting import wait_at_most
 from cron.run import new_id
 
 if TYPE_CHECKING:
@@ -55,8 +56,7 @@ class Echoes:
                     await self._send(direct, sender, receiver, qos=0)
             except Disconnected:
                 return "not sent"
-            with suppress(TimeoutError):
-                await asyncio.wait_for(queued.returned.wait(), self._wait_seconds)
+            await wait_at_most(queued.returned.wait(), self._wait_seconds)
         if queued.returned.is_set():
             return "returned"
         if not direct.returned.is_set():

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +16,7 @@ from bridge.mqtt.message import Disconnected, Message
 from bridge.setup.answers import Answers, config_of
 from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor
+from bridge.util.waiting import wait_at_most
 from cron.run import new_id
 
 Trial = Callable[[Config], Coroutine[None, None, list[Diagnosis]]]
@@ -68,8 +68,7 @@ async def try_zigbee2mqtt(config: Config) -> list[Diagnosis]:
     try:
         async with connect(config.mqtt, receive, client_id=f"heartbeat2mqtt-{new_id()[:6]}") as client:
             await client.subscribe({topic: 1})
-            with suppress(TimeoutError):
-                await asyncio.wait_for(listed.wait(), _SECONDS_FOR_THE_LIST)
+            await wait_at_most(listed.wait(), _SECONDS_FOR_THE_LIST)
     except Disconnected as error:
         return [Diagnosis("Zigbee2MQTT", "error", f"the broker: {error}")]
     if listed.is_set():

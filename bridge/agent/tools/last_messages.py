@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from bridge.config.current import CurrentConfig
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Message
+from bridge.util.waiting import wait_at_most
 from cron.clock import Clock
 from heartbeat.values.live import HeardLive
 from heartbeat.values.topics import covers
@@ -94,8 +94,7 @@ class LastMessages:
     async def _ask_for_retained(self, wanted: str) -> None:
         unsubscribe = self._broker.subscribe(wanted, self._keep)
         try:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._broker.until_subscribed(), _SUBSCRIBE_SECONDS)
+            await wait_at_most(self._broker.until_subscribed(), _SUBSCRIBE_SECONDS)
             await asyncio.sleep(_RETAINED_SECONDS)
         finally:
             unsubscribe()
