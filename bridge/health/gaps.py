@@ -6,7 +6,6 @@ add up, though each alone is too short to be told.
 
 import asyncio
 import logging
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from bridge.config.current import CurrentConfig
@@ -15,6 +14,7 @@ from bridge.health.notices import ProblemNotices
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.session import QueueLoss
 from bridge.util.polling import until_next_poll
+from bridge.util.waiting import wait_at_most
 from cron.clock import Clock, StepDetector, readable
 
 log = logging.getLogger(__name__)
@@ -170,9 +170,7 @@ class Gaps:
         if last is None:
             self._mark(self._clock.now())
         elif self._start - last >= self._blind_after:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_CONNECT_SECONDS):
-                    await self._broker.until_subscribed()
+            await wait_at_most(self._broker.until_subscribed(), _CONNECT_SECONDS)
             self._tell_of_stop(self._span(last, self._start))
             self._cover()
         else:

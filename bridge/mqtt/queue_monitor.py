@@ -6,7 +6,6 @@ Mosquitto stalls after it has queued messages at QoS 0: it holds back some or al
 import asyncio
 import logging
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,7 @@ from bridge.mqtt.packet_ids import PacketIds
 from bridge.mqtt.session import Overflow, SessionRecord
 from bridge.util.problems import Problems
 from bridge.util.signals import Signal
+from bridge.util.waiting import wait_at_most
 
 if TYPE_CHECKING:
     from bridge.mqtt.client import Client
@@ -143,9 +143,7 @@ class QueueMonitor:
     async def run(self) -> None:
         is_settled = True
         while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(REVIEW_EVERY_SECONDS if is_settled else _RETRY_SECONDS):
-                    await self._review_due.wait()
+            await wait_at_most(self._review_due.wait(), REVIEW_EVERY_SECONDS if is_settled else _RETRY_SECONDS)
             await self._watch.subscribed.wait()
             if client := self._watch.client:
                 try:
