@@ -5,4 +5,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.brokers", "tests.support.home", "tests.support.model", "tests.support.process"]
+pytest_plugins = [
+    "tests.support.brokers",
+    "tests.support.home",
+    "tests.support.model",
+    "tests.support.process",
+    "tests.support.zigbee2mqtt",
+]
