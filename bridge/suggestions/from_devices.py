@@ -12,7 +12,7 @@ from bridge.suggestions.coverage import Coverage, ListingOf
 from bridge.suggestions.service import Found
 from heartbeat.check import Check
 from heartbeat.suggestions.device_rules import KINDS, Match, draft_of, ids_of, matches_of
-from heartbeat.suggestions.essentials import ESSENTIALS, Essential
+from heartbeat.suggestions.essentials import ESSENTIALS, OTHER_ALARMS, Essential
 from heartbeat.suggestions.suggestion import Draft
 from heartbeat.suggestions.wording import count_words, list_words
 from heartbeat.values.latest import Values
@@ -45,7 +45,8 @@ class DeviceDrafts:
 
     async def find(self, dismissed: Collection[str]) -> Found:
         coverage = Coverage(self._checks(), self._listing_of)
-        essentials = [await self._essential(each, coverage) for each in ESSENTIALS if each.id not in dismissed]
+        wanted = [each for each in (*ESSENTIALS, OTHER_ALARMS) if each.id not in dismissed]
+        essentials = [await self._essential(each, coverage) for each in wanted]
         drafts, left_out = [draft for draft in essentials if draft], 0
         matches, listed = await self._matches(), Counter[str]()
         ids, unit = ids_of(matches), self._current_config.config.temperature_unit
@@ -85,7 +86,10 @@ class DeviceDrafts:
             return None
         examples = f": {list_words(sorted(names))}" if len(names) <= _MAX_DEVICES_NAMED else ""
         reason = f"It watches {count_words(len(names), 'device')}{examples}, and any that you pair later."
-        return Draft(draft_id, "devices", essential.definition, reason, essential=True, subject=essential.id)
+        is_essential = essential is not OTHER_ALARMS
+        if not is_essential:
+            reason += " Such a device does not say what its alarm is of. If you know, give it that type instead."
+        return Draft(draft_id, "devices", essential.definition, reason, essential=is_essential, subject=essential.id)
 
     def _id_of(self, essential: Essential) -> str | None:
         """One that was accepted and then narrowed or switched off is not suggested again.

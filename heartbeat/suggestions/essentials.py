@@ -49,7 +49,10 @@ ESSENTIALS = (
     Essential(
         "carbon-monoxide", "carbon_monoxide", "Carbon monoxide", _danger("Carbon monoxide at {{ label }}!", "2m", _SOON)
     ),
+    Essential("heat", "heat", "Heat", _danger("Heat alarm at {{ label }}!", "2m", _SOON)),
     Essential("batteries", "battery_low", "Batteries", _BATTERIES),
     Essential("offline", "online", "Offline devices", _OFFLINE),
 )
-ESSENTIAL_IDS = tuple(essential.id for essential in ESSENTIALS)
+OTHER_ALARMS = Essential("alarm", "alarm", "Other alarms", _danger("Alarm at {{ label }}!", "2m", ["5m", "15m", "1h"]))
+"""Suggested like the essentials, but never accepted with them: such an alarm may be a fire, or only a door."""
+ESSENTIAL_IDS = tuple(essential.id for essential in (*ESSENTIALS, OTHER_ALARMS))

@@ -12,6 +12,9 @@ STATES = {
     "smoke": ("detects smoke", "detects no smoke"),
     "gas": ("detects gas", "detects no gas"),
     "carbon_monoxide": ("detects carbon monoxide", "detects no carbon monoxide"),
+    "heat": ("detects the heat of a fire", "detects no heat of a fire"),
+    "alarm": ("raises its alarm", "raises no alarm"),
+    "rain": ("detects rain", "detects no rain"),
     "motion": ("detects motion", "detects no motion"),
     "open": ("is open", "is closed"),
     "heating": ("is heating", "is not heating"),
@@ -22,6 +25,8 @@ _QUANTITIES = {"battery": "battery level", "co2": "CO2 level", "battery_low": "b
 _UNITS = {"battery": "%", "humidity": "%", "co2": "ppm", "power": "W"}
 _MEMBERS = {
     "carbon_monoxide": "carbon monoxide sensor",
+    "heat": "heat alarm",
+    "alarm": "alarm of an unknown kind",
     "co2": "CO2 sensor",
     "open": "door or window",
     "battery": "device with a battery",

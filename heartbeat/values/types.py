@@ -8,6 +8,9 @@ DeviceType = Literal[
     "smoke",
     "gas",
     "carbon_monoxide",
+    "heat",
+    "alarm",
+    "rain",
     "motion",
     "open",
     "heating",
@@ -20,7 +23,7 @@ DeviceType = Literal[
     "online",
 ]
 TYPES: tuple[DeviceType, ...] = get_args(DeviceType)
-SAFETY_TYPES: tuple[DeviceType, ...] = ("leak", "smoke", "gas", "carbon_monoxide")
+SAFETY_TYPES: tuple[DeviceType, ...] = ("leak", "smoke", "gas", "carbon_monoxide", "heat")
 ONLINE: DeviceType = "online"
 HOME_ASSISTANT = "homeassistant"
 """Its name as a gateway. That of a Zigbee2MQTT is its base topic with a closing slash."""

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from heartbeat.check import Check
 from heartbeat.devices.units import TemperatureUnit, unit_of
 from heartbeat.suggestions.words.home import Kind, OwnWatch
-from heartbeat.values.types import SAFETY_TYPES, DeviceType
+from heartbeat.values.types import DeviceType
 from heartbeat.values.watch import Watch
 
 # Zigbee2MQTT's. Any other field may hold a text such as "closed", which would count as true.
 _FLAGS: dict[str, DeviceType] = {
-    **{kind: kind for kind in (*SAFETY_TYPES, "battery_low")},
+    **{kind: kind for kind in ("leak", "smoke", "gas", "carbon_monoxide", "battery_low")},
     "contact": "open",
     "water_leak": "leak",
     "occupancy": "motion",
