@@ -13,10 +13,12 @@ from collections import Counter
 from pathlib import Path
 
 from heartbeat.devices.exposes import sensors_of
-from heartbeat.values.types import TYPES
+from heartbeat.values.types import SAFETY_TYPES, TYPES
 
-NEAR_MISS = re.compile(r"leak|flood|smoke|gas|monoxide|^co(_|$)|batt|water_warn")
-SAFETY_MODEL = re.compile(r"(?i)water leak|flood (sensor|detector)|smoke|gas (leak|sensor|detector|alarm)|monoxide")
+NEAR_MISS = re.compile(r"leak|flood|smoke|gas|monoxide|^co(_|$)|batt|alarm|rain|fire")
+SAFETY_MODEL = re.compile(
+    r"(?i)water leak|flood (sensor|detector)|smoke|(gas|heat) (leak|sensor|detector|alarm)|monoxide"
+)
 
 
 def main(path: Path) -> None:
@@ -28,7 +30,7 @@ def main(path: Path) -> None:
         types = {sensor.type for sensor in sensors if not sensor.guessed}
         certain.update(types)
         guessed.update({sensor.type for sensor in sensors} - types)
-        several.update({sensor.type for sensor in sensors if sensor.channel and not sensor.guessed})
+        several.update({sensor.type for sensor in sensors if sensor.channel_name and not sensor.guessed})
         untyped += not sensors
         used = {sensor.source for sensor in sensors}
         for expose in (each for top in model["exposes"] for each in top.get("features", [top])):
@@ -37,7 +39,7 @@ def main(path: Path) -> None:
                 settings.append(f"{model['model']}: {expose['property']}")
             elif expose.get("property") not in used and not settable and NEAR_MISS.search(expose.get("name", "")):
                 left_out[f"{expose['name']} ({expose['type']})"] += 1
-        if SAFETY_MODEL.search(model["description"]) and not types & {"leak", "smoke", "gas", "carbon_monoxide"}:
+        if SAFETY_MODEL.search(model["description"]) and types.isdisjoint(SAFETY_TYPES):
             guesses = sorted({sensor.type for sensor in sensors if sensor.guessed})
             doubtful.append(f"{model['model']} ({model['description'][:50]}): guessed {guesses}")
     print(f"{len(models)} models; {untyped} have no type but `online`\n\n{'type':16}models  guessed  several channels")

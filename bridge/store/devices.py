@@ -63,11 +63,11 @@ class DeviceStore:
 
 def _row(s: Sensor) -> list[object]:
     meaning = [s.type, s.source, s.channel, s.channel_name, s.on, s.off, s.unit, s.guessed]
-    return [*meaning, s.device_class, s.area, s.labels, s.registry_id]
+    return [*meaning, s.device_class, s.area, s.labels, s.registry_id, s.unique_id]
 
 
 def _sensor(row: list[Any]) -> Sensor:
-    kind, source, channel, channel_name, on, off, unit, guessed, device_class, area, labels, registry_id = row
+    kind, source, channel, channel_name, on, off, unit, guessed, device_class, area, labels, registry_id = row[:12]
     return Sensor(
         type=kind,
         source=source,
@@ -81,4 +81,5 @@ def _sensor(row: list[Any]) -> Sensor:
         area=area,
         labels=tuple(labels),
         registry_id=registry_id,
+        unique_id="".join(row[12:]),  # An older row has none.
     )

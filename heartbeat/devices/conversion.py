@@ -7,7 +7,7 @@ from typing import Any
 from heartbeat.devices.device import Device, Sensor
 from heartbeat.devices.units import TemperatureUnit, convert
 from heartbeat.values.payload import is_number
-from heartbeat.values.types import DeviceType
+from heartbeat.values.types import ONLINE, DeviceType
 
 LOW_BELOW_PERCENT = 15
 FINE_ABOVE_PERCENT = 40
@@ -17,25 +17,38 @@ Value = bool | float | None
 
 
 @dataclass(slots=True)
-class Battery:
-    """A level sags and recovers with the temperature, so one that was low stays so until it is clearly not."""
+class Memory:
+    """What a channel's values depend on besides the newest message, where several sensors make one value."""
 
     low: bool = False
-    inputs: dict[str, bool | float] = field(default_factory=dict)
-    """The last flag, state and level."""
+    """A level sags and recovers with the temperature, so a battery that was low stays so until it is clearly not."""
+    last: dict[str, bool | float] = field(default_factory=dict)
+    """The last value that each such property or entity had."""
     missing: set[str] = field(default_factory=set)
 
-    def after(self, inputs: Mapping[str, Value]) -> "Battery":
-        known = self.inputs | {source: value for source, value in inputs.items() if value is not None}
-        missing = (self.missing - inputs.keys()) | {source for source, value in inputs.items() if value is None}
+    def note(self, source: str, value: Value) -> None:
+        if value is None:
+            self.missing.add(source)
+        else:
+            self.missing.discard(source)
+            self.last[source] = value
+
+    def battery_low(self, sources: list[str]) -> Value:
+        known = {source: self.last[source] for source in sources if source in self.last}
         levels = [value for value in known.values() if not isinstance(value, bool)]
         low = any(value is True for value in known.values()) or any(level < LOW_BELOW_PERCENT for level in levels)
-        stays_low = self.low and (not known or any(level <= FINE_ABOVE_PERCENT for level in levels))
-        return Battery(low or stays_low, known, missing)
+        self.low = low or (self.low and (not known or any(level <= FINE_ABOVE_PERCENT for level in levels)))
+        return self.low if known.keys() - self.missing else None
 
-    @property
-    def value(self) -> Value:
-        return self.low if self.inputs.keys() - self.missing else None
+    def any_true(self, sources: list[str]) -> Value:
+        """One that was true and is now missing leaves the answer open."""
+        present = [self.last[source] for source in sources if source in self.last and source not in self.missing]
+        if any(present):
+            return True
+        return False if present and not any(self.last.get(source) for source in sources) else None
+
+
+Battery = Memory
 
 
 def read_sensor(sensor: Sensor, raw: Any, temperature_unit: TemperatureUnit) -> Value:
@@ -47,20 +60,31 @@ def read_sensor(sensor: Sensor, raw: Any, temperature_unit: TemperatureUnit) -> 
 
 
 def read_values(
-    device: Device, sent: Mapping[str, Any], batteries: Mapping[str, Battery], temperature_unit: TemperatureUnit
-) -> tuple[dict[str, dict[DeviceType, Value]], dict[str, Battery]]:
-    """By channel key: the values that were sent, and the batteries after them. `sent` is by property or entity."""
-    values: dict[str, dict[DeviceType, Value]] = {}
-    inputs: dict[str, dict[str, Value]] = {}
+    device: Device, sent: Mapping[str, Any], memories: Mapping[str, Memory], temperature_unit: TemperatureUnit
+) -> tuple[dict[str, dict[DeviceType, Value]], dict[str, Memory]]:
+    """By channel key: the values that were sent, and the memories after them. `sent` is by property or entity."""
+    groups: dict[tuple[str, DeviceType], list[Sensor]] = {}
     for sensor in device.sensors:
-        if sensor.source not in sent or sensor.type == "online":
+        groups.setdefault((device.key_of(sensor), sensor.type), []).append(sensor)
+    values: dict[str, dict[DeviceType, Value]] = {}
+    after: dict[str, Memory] = {}
+    for (key, kind), sensors in groups.items():
+        read = {
+            each.source: read_sensor(each, sent[each.source], temperature_unit)
+            for each in sensors
+            if each.source in sent
+        }
+        if not read or kind == ONLINE:
             continue
-        key, value = device.key_of(sensor), read_sensor(sensor, sent[sensor.source], temperature_unit)
-        if sensor.type == "battery_low":
-            inputs.setdefault(key, {})[sensor.source] = value
+        if kind == "battery_low" or (len(sensors) > 1 and sensors[0].on):
+            if key not in after:
+                before = memories.get(key) or Memory()
+                after[key] = Memory(before.low, dict(before.last), set(before.missing))
+            for source, each in read.items():
+                after[key].note(source, each)
+            combine = after[key].battery_low if kind == "battery_low" else after[key].any_true
+            value = combine([sensor.source for sensor in sensors])
         else:
-            values.setdefault(key, {})[sensor.type] = value
-    after = {key: batteries.get(key, Battery()).after(each) for key, each in inputs.items()}
-    for key, battery in after.items():
-        values.setdefault(key, {})["battery_low"] = battery.value
+            value = next(iter(read.values()))
+        values.setdefault(key, {})[kind] = value
     return values, after

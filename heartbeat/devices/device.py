@@ -28,6 +28,8 @@ class Sensor:
     """Only if it has one apart from its device's."""
     labels: tuple[str, ...] = ()
     registry_id: str = ""
+    unique_id: str = ""
+    """Only of an entity that Zigbee2MQTT announced. It names the property that the entity shows."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,9 +18,11 @@ _BINARY: dict[str, DeviceType] = {
     "smoke": "smoke",
     "gas": "gas",
     "carbon_monoxide": "carbon_monoxide",
+    "heat": "heat",
+    "safety": "alarm",
     "battery": "battery_low",
     **dict.fromkeys(("motion", "occupancy"), "motion"),
-    **dict.fromkeys(("door", "window", "garage_door", "opening"), "open"),
+    **dict.fromkeys(("opening", "door", "window", "garage_door"), "open"),
 }
 _NUMBERS: dict[str, DeviceType] = {
     "battery": "battery",
@@ -29,6 +31,7 @@ _NUMBERS: dict[str, DeviceType] = {
     "carbon_dioxide": "co2",
     "power": "power",
 }
+_CLASSES = (*_BINARY.items(), *_NUMBERS.items())
 _COVERS = ("door", "garage", "gate", "window")
 # What a thermostat is doing, or its mode if it does not say. `auto` and `heat_cool` tell neither.
 _HEATING = ("heating", "preheating", "heat")
@@ -40,6 +43,8 @@ _BINARY_WORDS: dict[DeviceType, str] = {
     "smoke": "smoke",
     "carbon_monoxide": "carbon_monoxide|co",
     "gas": "gas",
+    "heat": "heat_alarm|heat_detector",
+    "rain": "rain|raining",
     "motion": "motion|occupancy",
     "open": "door|window",
 }
@@ -70,6 +75,11 @@ def sensors_of_entity(entity: str, attributes: Mapping[str, Any]) -> tuple[Senso
         return ()
     sensor = Sensor(kind, entity, unit=unit, guessed=guessed, device_class=device_class)
     return (sensor, replace(sensor, type="battery_low")) if kind == "battery" else (sensor,)
+
+
+def class_of(kind: DeviceType) -> str:
+    """Gives the device class that Home Assistant has for a type."""
+    return "moisture" if kind == "rain" else next((c for c, each in _CLASSES if each == kind), kind)
 
 
 def sent_by(entity: str, reading: Reading) -> object:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from heartbeat.devices.device import Scalar, Sensor
+from heartbeat.devices.device_classes import class_of
 from heartbeat.devices.units import is_convertible
-from heartbeat.values.types import SAFETY_TYPES, DeviceType
+from heartbeat.values.types import ALARM_TYPES, SAFETY_TYPES, DeviceType
 
 Expose = Mapping[str, Any]
 _Names = dict[DeviceType, re.Pattern[str]]
@@ -23,10 +24,14 @@ def _names(**patterns: str) -> Any:
 
 # The names that Zigbee2MQTT's converters use for each type, and below them those that only suggest one.
 _STATES: _Names = _names(
-    leak=r"water_leak(_alarm_\d+)?|active_water_leak|water_warning|water_leakage_state|water_sensor|\w+_leak_detect",
+    leak=r"water_leak(_alarm_\d+)?|active_water_leak|water_leakage_state|water_sensor|water_condition_alarm"
+    r"|\w+_leak_detect",
     smoke=r"smoke(_alarm_\d+|_state)?",
     gas=r"gas(_alarm_\d+|_sensor_state)?",
     carbon_monoxide=r"carbon_monoxide(_alarm_\d+)?|co_state",
+    heat=r"heat",
+    alarm=r"sos(_alarm(_\d+)?)?|high_temperature",
+    rain=r"rain(_alarm_\d+|(_sensor)?_status|water)?",
     motion=r"occupancy(_alarm_\d+)?|presence(_state)?|(human_)?motion_state",
     open=r"contact(_alarm_\d+)?|door_state|opening_state|garage_door_contact",
     heating=r"running_state",
@@ -52,31 +57,57 @@ _GUESSED_NUMBERS: _Names = _names(
     temperature=r"(current|room|floor|outdoor|outdoor_air|probe|external|water|air|ntc\d)_temp(erature)?",
     power=r"power_(\w|l\d|phase_\w)|total_(active_)?power|active_power",
 )
-# An alarm that does not say of what is guessed from the model's description.
-_PLAIN_ALARM = re.compile(r"alarm(_1|_status|_state)?")
+# An alarm that does not say of what takes its type from the model's description. If that does not say, it is `alarm`.
+_PLAIN_ALARM = re.compile(r"(alarm_)?alarm(_\d|_status|_state)?")
 _DESCRIBED: _Names = _names(
-    leak=r"(?i)water leak|flood (sensor|detector)",
-    smoke=r"(?i)^(smart |photoelectric )*smoke (sensor|detector|alarm)",
+    leak=r"(?i)water leak(?!.*(lack|shortage))|flood (sensor|detector)",
+    smoke=r"(?i)smoke (sensor|detector|alarm)",
     gas=r"(?i)gas (leak\w* )?(sensor|detector|alarm)",
-    carbon_monoxide=r"(?i)carbon monoxide",
+    carbon_monoxide=r"(?i)carbon monoxide|\bCO (sensor|detector|alarm)",
+    heat=r"(?i)heat (detector|alarm)",
+    open=r"(?i)(door|window|opening) sensor",
 )
+# By an expose's own description, it is something else than its name says.
+_SOMETHING_ELSE: _Names = _names(
+    alarm=r"(?i)over.?current|shortage|vibration|calibration|humidity",
+    temperature=r"(?i)\b(cpu|chip)\b",
+    humidity=r"(?i)\bsoil\b",
+)
+# By the model's description it may be, so the type is only a guess.
+_DOUBTFUL: _Names = _names(smoke=r"(?i)^(\w+ )?siren$", motion=r"(?i)arrival|\bfob\b", open=r"(?i)water level")
 _TRUE_WORDS = re.compile(
-    r"(?i)alarm|leak\w*|water_leakage_yes|low|open|tilted|error_forced_open|heat"
+    r"(?i)alarm(_sound|_light)*|leak\w*|(.* )?water_leakage(_yes)?|rain(ing)?|low|open|tilted|error_forced_open|heat"
     r"|presence|motion|active|static|stationary|peaceful|(small|medium|large)(_movement)?|far|near"
 )
 _NO_VALUE_WORDS = re.compile(r"(?i)unknown|undefined|error\w*|fault\w*")
 _OPEN_WORDS = re.compile(r"(?i)open\w*")
+_CONTACT = re.compile(r"(garage_door_)?contact(_alarm_\d+)?")
+# An IAS zone is one sensor with two bits, and a model may set either or both.
+_ZONE_BIT = re.compile(r"alarm_[12]")
 _USUAL_UNITS = {"battery": "%", "humidity": "%", "temperature": "°C", "co2": "ppm", "power": "W"}
-_DEVICE_CLASSES = {"leak": "moisture", "open": "opening", "battery_low": "battery", "co2": "carbon_dioxide"}
+_PLAIN_NAMES = {"water_leak", "smoke", "gas", "carbon_monoxide", "occupancy", "contact", *_USUAL_UNITS}
 
 
 def sensors_of(exposes: list[Expose], description: str = "") -> tuple[Sensor, ...]:
     """An expose of the wrong shape raises LookupError, TypeError or AttributeError."""
     readings = [expose for expose in _flattened(exposes) if _is_reading(expose)]
     sensors = [sensor for expose in readings for sensor in _sensors(expose)]
-    if not any(sensor.type in SAFETY_TYPES for sensor in sensors):
-        sensors += _described_alarms(readings, description)
-    return _with_channels(list({(sensor.type, sensor.source): sensor for sensor in sensors}.values()))
+    if not any(sensor.type in SAFETY_TYPES and not sensor.guessed for sensor in sensors):
+        sensors += _plain_alarms(readings, description)
+    doubtful = [kind for kind, pattern in _DOUBTFUL.items() if pattern.search(description)]
+    sensors = [replace(sensor, guessed=True) if sensor.type in doubtful else sensor for sensor in sensors]
+    return _with_channels(
+        _joined(list({(sensor.type, sensor.source): sensor for sensor in sensors}.values()), readings)
+    )
+
+
+def type_of_state(name: str) -> DeviceType | None:
+    """Tells what a true-or-false property is by its name alone."""
+    return "alarm" if _PLAIN_ALARM.fullmatch(name) else _type_named(name, _STATES)
+
+
+def _type_named(name: str, names: _Names) -> DeviceType | None:
+    return next((kind for kind, pattern in names.items() if pattern.fullmatch(name)), None)
 
 
 def _flattened(exposes: list[Expose]) -> Iterator[Expose]:
@@ -103,13 +134,23 @@ def _sensors(expose: Expose) -> Iterator[Sensor]:
     is_number = expose.get("type") == "numeric"
     tables = (_NUMBERS, _GUESSED_NUMBERS) if is_number else (_STATES, _GUESSED_STATES)
     for names, guessed in zip(tables, (False, True), strict=True):
-        kind = next((kind for kind, pattern in names.items() if pattern.fullmatch(_name(expose))), None)
-        if kind and (sensor := (_number if is_number else _state)(expose, kind)):
+        kind = "leak" if "water_leakage" in (expose.get("values") or ()) else _type_named(_name(expose), names)
+        if (
+            kind
+            and not _is_something_else(expose, kind)
+            and (sensor := (_number if is_number else _state)(expose, kind))
+        ):
             sensor = replace(sensor, guessed=guessed, device_class=_device_class(expose, kind))
             yield sensor
             if kind == "battery":
                 yield replace(sensor, type="battery_low", channel=_battery_of(expose))
             return
+
+
+def _is_something_else(expose: Expose, kind: DeviceType) -> bool:
+    if kind == "temperature" and expose.get("category") == "diagnostic":
+        return True
+    return kind in _SOMETHING_ELSE and bool(_SOMETHING_ELSE[kind].search(str(expose.get("description"))))
 
 
 def _number(expose: Expose, kind: DeviceType) -> Sensor | None:
@@ -122,9 +163,8 @@ def _state(expose: Expose, kind: DeviceType) -> Sensor | None:
     off: tuple[Scalar, ...]
     if expose.get("type") == "binary":
         on, off = (_scalar(expose.get("value_on", True)),), (_scalar(expose.get("value_off", False)),)
-        if _name(expose) == "contact" and isinstance(on[0], bool):  # true is closed, whichever is called on
-            on, off = (False,), (True,)
-        elif kind == "open" and _OPEN_WORDS.fullmatch(str(off[0])):
+        is_closed_on = _CONTACT.fullmatch(_name(expose)) and on[0] in (True, "ON")  # true is closed, whichever is on
+        if is_closed_on or (kind == "open" and _OPEN_WORDS.fullmatch(str(off[0]))):
             on, off = off, on
     elif expose.get("type") == "enum":
         words = [str(word) for word in expose["values"] if word is not None]
@@ -154,14 +194,29 @@ def _battery_of(expose: Expose) -> str:
 def _device_class(expose: Expose, kind: DeviceType) -> str:
     if kind == "open" and (word := re.search("garage_door|door|window", _name(expose))):
         return word[0]
-    return _DEVICE_CLASSES.get(kind, kind)
+    return class_of(kind)
 
 
-def _described_alarms(readings: list[Expose], description: str) -> Iterator[Sensor]:
-    kind = next((kind for kind, pattern in _DESCRIBED.items() if pattern.search(description)), None)
+def _plain_alarms(readings: list[Expose], description: str) -> Iterator[Sensor]:
+    """A door's is a guess, since nothing says which way round it is."""
+    kind = next((kind for kind, pattern in _DESCRIBED.items() if pattern.search(description)), None) or "alarm"
     for expose in readings:
-        if kind and _PLAIN_ALARM.fullmatch(_name(expose)) and (sensor := _state(expose, kind)):
-            yield replace(sensor, guessed=True, device_class=_device_class(expose, kind))
+        is_plain = _PLAIN_ALARM.fullmatch(_name(expose)) and not _is_something_else(expose, "alarm")
+        if is_plain and (sensor := _state(expose, kind)):
+            yield replace(sensor, guessed=kind == "open", device_class=class_of(kind))
+
+
+def _joined(sensors: list[Sensor], readings: list[Expose]) -> list[Sensor]:
+    """Puts the properties of one alarm on one channel. Those of another endpoint or numbered input stay apart."""
+    names = {expose["property"]: _name(expose) for expose in readings}
+    first: dict[object, str] = {}
+    channels = {}
+    for sensor in sorted(sensors, key=lambda sensor: sensor.source not in _PLAIN_NAMES):
+        name = names[sensor.source]
+        if sensor.type in ALARM_TYPES or _ZONE_BIT.search(name):
+            place = (sensor.source.removeprefix(name), *re.findall(r"\d+", _ZONE_BIT.sub("", name)))
+            channels[sensor] = first.setdefault((sensor.type, sensor.guessed, place), sensor.channel)
+    return [replace(sensor, channel=channels[sensor]) if sensor in channels else sensor for sensor in sensors]
 
 
 def _with_channels(sensors: list[Sensor]) -> tuple[Sensor, ...]:
@@ -169,11 +224,12 @@ def _with_channels(sensors: list[Sensor]) -> tuple[Sensor, ...]:
     certain = {(sensor.type, sensor.channel) for sensor in sensors if not sensor.guessed}
     channels = {(sensor.type, sensor.channel) for sensor in sensors}
     certain_counts, counts = Counter(kind for kind, _ in certain), Counter(kind for kind, _ in channels)
-    plain = {"water_leak", "smoke", "gas", "carbon_monoxide", "occupancy", "contact", *_USUAL_UNITS}
 
     def named(sensor: Sensor) -> Sensor:
         is_only = counts[sensor.type] == 1 or (not sensor.guessed and certain_counts[sensor.type] == 1)
-        channel = "" if is_only or sensor.channel in plain else sensor.channel
+        if is_only and sensor.channel.endswith("_alarm_1"):  # Alerts, history and checks know it by this key.
+            return sensor
+        channel = "" if is_only or sensor.channel in _PLAIN_NAMES else sensor.channel
         return replace(sensor, channel=channel, channel_name=channel.replace("_", " "))
 
     return tuple(map(named, sensors))

@@ -7,7 +7,9 @@ from typing import Any
 
 from cron.text import encodable
 from heartbeat.devices.device import Device, Sensor
-from heartbeat.devices.device_classes import sensors_of_entity
+from heartbeat.devices.entities import Entity, Siblings
+from heartbeat.devices.entity_groups import grouped
+from heartbeat.devices.entity_types import sensors_among
 from heartbeat.values.types import HOME_ASSISTANT, ONLINE
 
 Entry = Mapping[str, Any]
@@ -47,7 +49,7 @@ class DeviceBuilder:
         groups: dict[str, list[str]] = {}
         for entity in dict.fromkeys([*self._registries.entities, *self._attributes, *unregistered]):
             entry = self._entry(entity)
-            if not entry.get("disabled_by") and entry.get("platform") != "group":
+            if entry.get("platform") != "group":
                 groups.setdefault(str(entry.get("device_id") or entry.get("id") or entity), []).append(entity)
         for device_id, entities in groups.items():
             try:
@@ -61,20 +63,31 @@ class DeviceBuilder:
     def _entry(self, entity: str) -> Entry:
         return self._registries.entities.get(entity, {})
 
-    def _device(self, device_id: str, entities: list[str]) -> Device | None:
+    def _device(self, device_id: str, all_entities: list[str]) -> Device | None:
         entry = self._registries.devices.get(device_id)
-        if entry and _is_left_out(entry):
+        entities = [entity for entity in all_entities if not self._entry(entity).get("disabled_by")]
+        if not entities or (entry and _is_left_out(entry)):
             return None
         name = entry and (entry.get("name") or entry.get("name_by_user"))
         name = name or self._entity_name(entities[0]) or self._names_before.get(device_id) or entities[0]
-        sensors = self._with_channels([sensor for entity in entities for sensor in self._sensors(entity)], str(name))
+        siblings = Siblings(
+            {each: Entity(each, self._entry(each), self._attributes.get(each, {})) for each in all_entities},
+            _text(entry and entry.get("name")),
+            _text(entry and entry.get("model")),
+        )
+        found = [sensor for entity in entities for sensor in self._sensors(siblings.entities[entity], siblings)]
+        typed = grouped([sensor for sensor in found if sensor.type != ONLINE], siblings)
+        sensors = self._with_channels(typed, str(name))
         if entry is None:  # An entity that has no device stands for itself.
             area, labels = (sensors[0].area, sensors[0].labels) if sensors else ("", ())
             device = Device(device_id, device_id, _text(name), HOME_ASSISTANT, tuple(sensors), area, labels)
             return device if sensors else None
         if entry.get("entry_type") == "service" and not sensors:
             return None
-        sensors = sensors or [Sensor(ONLINE, each, registry_id=self._entry(each)["id"]) for each in _stateful(entities)]
+        # On a device without a type, `connectivity` mostly tells of something else, such as a host that it pings.
+        statuses = [each for each in found if each.type == ONLINE and (sensors or each.device_class != "connectivity")]
+        others = _stateful([entity for entity in entities if all(entity != each.source for each in statuses)])
+        sensors = (sensors or [Sensor(ONLINE, each, registry_id=self._entry(each)["id"]) for each in others]) + statuses
         parent = self._registries.devices.get(entry.get("parent_device_id") or "", {})
         address = next(filter(None, map(_ZIGBEE2MQTT_DEVICE.fullmatch, _mqtt_identifiers(entry))), None)
         key = address[1] if address else device_id
@@ -91,38 +104,47 @@ class DeviceBuilder:
         )
         return device if sensors else None
 
-    def _sensors(self, entity: str) -> list[Sensor]:
-        entry = self._entry(entity)
+    def _sensors(self, entity: Entity, siblings: Siblings) -> list[Sensor]:
+        entry = entity.entry
         registry_id = str(entry.get("id") or "")
-        if entity in self._attributes:
-            found: Iterable[Sensor] = sensors_of_entity(entity, self._attributes[entity])
-        elif entry or entity not in self._gone:
-            found = (each for each in self._before.get(registry_id or entity, ()) if each.type != ONLINE)
+        if entity.id in self._attributes:
+            found: Iterable[Sensor] = sensors_among(entity, siblings)
+        elif entry or entity.id not in self._gone:
+            found = (each for each in self._before.get(registry_id or entity.id, ()) if each.type != ONLINE or each.on)
         else:
             found = ()
-        area, labels = self._area(entry), self._labels(entry)
-        return [replace(each, source=entity, registry_id=registry_id, area=area, labels=labels) for each in found]
+        unique_id = entity.unique_id if entity.zigbee_property else ""
+        return [
+            replace(
+                each,
+                source=entity.id,
+                registry_id=registry_id,
+                unique_id=unique_id,
+                area=self._area(entry),
+                labels=self._labels(entry),
+            )
+            for each in found
+        ]
 
-    def _with_channels(self, sensors: list[Sensor], device_name: str) -> list[Sensor]:
-        """An entity keeps the channel that it had. A new one takes the main channel of its type if that is free."""
-        known = {
-            (each.type, each.registry_id or each.source): each
-            for sensor in sensors
-            for each in self._before.get(sensor.registry_id or sensor.source, ())
-        }
-        placed, taken = [], set()
-        for sensor in sorted(sensors, key=lambda s: ((s.type, s.registry_id or s.source) not in known, s.guessed)):
-            identity = sensor.registry_id or sensor.source
-            slot = (sensor.type, sensor.type == "battery_low" and bool(sensor.on))  # a flag goes with a level
-            old = known.get((sensor.type, identity))
-            is_main = slot not in taken and not (old and old.channel)
-            if is_main:
-                taken.add(slot)
-                placed.append(replace(sensor, channel="", channel_name=""))
+    def _with_channels(self, groups: list[list[Sensor]], device_name: str) -> list[Sensor]:
+        """A group keeps the channel that it had. A new one takes the main channel of its type if that is free."""
+        placed: list[Sensor] = []
+        taken: set[object] = set()
+        for group in sorted(groups, key=lambda group: (not self._channels_before(group), group[0].guessed)):
+            first, before = group[0], self._channels_before(group)
+            slots = {(each.type, each.type == "battery_low" and bool(each.on)) for each in group}  # a flag and a level
+            if taken.isdisjoint(slots) and (not before or "" in before):
+                taken |= slots
+                channel = name = ""
             else:
-                name = self._entity_name(sensor.source).removeprefix(device_name).strip() or sensor.source
-                placed.append(replace(sensor, channel=identity, channel_name=name))
+                channel = next(filter(None, before), first.registry_id or first.source)
+                name = self._entity_name(first.source).removeprefix(device_name).strip() or first.source
+            placed += (replace(each, channel=channel, channel_name=name) for each in group)
         return sorted(placed, key=lambda sensor: (sensor.source, sensor.type))
+
+    def _channels_before(self, group: list[Sensor]) -> list[str]:
+        known = (old for each in group for old in self._before.get(each.registry_id or each.source, ()))
+        return [old.channel for old in known if old.type == group[0].type]
 
     def _entity_name(self, entity: str) -> str:
         entry = self._entry(entity)

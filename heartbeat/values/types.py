@@ -24,6 +24,7 @@ DeviceType = Literal[
 ]
 TYPES: tuple[DeviceType, ...] = get_args(DeviceType)
 SAFETY_TYPES: tuple[DeviceType, ...] = ("leak", "smoke", "gas", "carbon_monoxide", "heat")
+ALARM_TYPES: tuple[DeviceType, ...] = (*SAFETY_TYPES, "alarm")
 ONLINE: DeviceType = "online"
 HOME_ASSISTANT = "homeassistant"
 """Its name as a gateway. That of a Zigbee2MQTT is its base topic with a closing slash."""

@@ -21,8 +21,24 @@ def values(exposes, *messages, unit="°C"):
     [
         (LEAK, True, {"d:leak": True}),
         (LEAK, "damp", {"d:leak": None}),
-        (enum("water_warning", "none", "alarm"), "alarm", {"d:leak": True}),
-        (enum("water_warning", "none", "alarm"), "none", {"d:leak": False}),
+        (enum("water_warning", "none", "alarm"), "alarm", {}),
+        (enum("valve", "normal", "water_shortage", "water_leakage"), "water_leakage", {"d:leak": True}),
+        (enum("valve", "normal", "water_shortage", "water_leakage"), "water_shortage", {"d:leak": False}),
+        (binary("rain"), True, {"d:rain": True}),
+        (enum("rainwater", "none", "raining"), "raining", {"d:rain": True}),
+        (enum("rain_sensor_status", "rain", "no_rain"), "no_rain", {"d:rain": False}),
+        (binary("heat"), True, {"d:heat": True}),
+        (binary("overheat"), True, {}),
+        (binary("sos"), True, {"d:alarm": True}),
+        (binary("alarm_1"), True, {"d:alarm": True}),
+        (binary("alarm_1", description="Water shortage warning"), True, {}),
+        (binary("alarm", access=3), True, {}),
+        (binary("garage_door_contact"), True, {"d:open": False}),
+        (binary("garage_door_contact", False, True), True, {"d:open": False}),
+        (binary("contact_alarm_1"), False, {"d/contact_alarm_1:open": True}),
+        (numeric("temperature", "°C", description="Temperature of the CPU"), 40, {}),
+        (numeric("temperature", "°C", category="diagnostic"), 40, {}),
+        (numeric("humidity", "%", description="Measured soil moisture"), 80, {}),
         (binary("input_1_leak_detect", "Leak", "Dry"), "Dry", {"d:leak": False}),
         (binary("carbon_monoxide", "ON", "OFF"), "ON", {"d:carbon_monoxide": True}),
         (enum("smoke_state", "alarm", "normal", "unknown"), "unknown", {"d:smoke": None}),
@@ -51,6 +67,48 @@ def test_each_channel_has_a_value_of_its_own():
     assert values(exposes, {"water_leak_a": False, "water_leak_b": True}) == [
         {"d/water_leak_a:leak": False, "d/water_leak_b:leak": True}
     ]
+
+
+@pytest.mark.parametrize(
+    ("model", "expose", "kind", "guessed"),
+    [
+        ("Smart heat alarm", binary("alarm"), "heat", False),
+        ("Smoke sensor", binary("alarm_1"), "smoke", False),
+        ("Water leakage alarm sensor", enum("alarm_status", "normal", "alarm"), "leak", False),
+        ("Water leakage/lack alarm sensor", enum("alarm_status", "normal", "alarm"), "alarm", False),
+        ("Automatically generated definition", binary("alarm_1"), "alarm", False),
+        ("Door sensor", binary("alarm_1"), "open", True),
+        ("Customizable siren", binary("smoke"), "smoke", True),
+        ("Smoke detector with siren", binary("smoke"), "smoke", False),
+        ("Arrival sensor", binary("presence"), "motion", True),
+    ],
+)
+def test_the_description_of_a_model_tells_what_its_alarm_is_of(model, expose, kind, guessed):
+    assert [(each.type, each.guessed) for each in sensors_of([expose], model)] == [(kind, guessed)]
+
+
+def test_two_properties_of_one_alarm_make_one_value_and_either_counts():
+    exposes = [enum("smoke_state", "alarm", "normal", "unknown"), binary("smoke")]
+    messages = [
+        ({"smoke": False}, False),
+        ({"smoke": False, "smoke_state": "unknown"}, False),
+        ({"smoke": True, "smoke_state": "normal"}, True),
+        ({"smoke": False, "smoke_state": "alarm"}, True),
+        ({"smoke": False}, True),
+        ({"smoke_state": "unknown"}, None),
+        ({"smoke_state": "normal"}, False),
+    ]
+    assert values(exposes, *(sent for sent, _ in messages)) == [{"d:smoke": meant} for _, meant in messages]
+
+
+def test_the_two_bits_of_a_zone_are_one_value_under_the_key_of_the_first():
+    exposes = [binary("gas_alarm_1"), binary("gas_alarm_2")]
+    assert values(exposes, {"gas_alarm_1": False, "gas_alarm_2": True}) == [{"d/gas_alarm_1:gas": True}]
+
+
+def test_numbered_inputs_stay_apart():
+    exposes = [binary("input_1_leak_detect"), binary("input_2_leak_detect")]
+    assert [each.channel for each in sensors_of(exposes)] == ["input_1_leak_detect", "input_2_leak_detect"]
 
 
 def test_a_low_battery_stays_low_until_it_is_above_40_and_its_flag_is_down():

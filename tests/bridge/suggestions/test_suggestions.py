@@ -217,3 +217,15 @@ async def test_a_washers_limits_are_fitted_to_its_record_so_that_a_soak_is_not_t
     assert told(home, "washer-finished") == []
     await draw((8, "25m"))
     assert told(home, "washer-finished") == ["Washer has finished."]
+
+
+async def test_heat_is_an_essential_and_an_alarm_that_does_not_say_of_what_is_only_suggested(home):
+    await start(home, device(1, "Kitchen", binary("heat")), device(2, "Box", binary("alarm_1"), binary("alarm_2")))
+    suggestions = await listed(home)
+    assert (suggestions["heat"]["essential"], suggestions["alarm"]["essential"]) == (True, False)
+    assert "alarm" in (await home.ask("device/list"))["devices"][0]["uncovered"]
+    for each in ("heat", "alarm"):
+        await home.ask("suggestion/accept", id=each)
+    await home.publish("z/Kitchen", {"heat": True})
+    await home.publish("z/Box", {"alarm_1": True, "alarm_2": True})
+    assert told(home, "heat") + told(home, "alarm") == ["Heat alarm at Kitchen!", "Alarm at Box!"]

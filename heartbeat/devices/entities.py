@@ -1,0 +1,89 @@
+"""What Home Assistant says of an entity, and of the others of its device."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+_ZIGBEE2MQTT_ID = re.compile(r"0x[0-9a-f]{16}_(.+?)_(zigbee2mqtt.*|[^_]+)")
+
+
+def words_of(text: object) -> str:
+    return " ".join(re.findall(r"[^\W_]+", str(text or "").casefold()))
+
+
+def property_in(unique_id: str, base_topic: str = "") -> str:
+    """Zigbee2MQTT makes a unique id of the address, the property and its base topic. Other ids give nothing."""
+    found = _ZIGBEE2MQTT_ID.fullmatch(unique_id)
+    if found and base_topic and unique_id.endswith(f"_{base_topic}"):
+        return unique_id.partition("_")[2].removesuffix(f"_{base_topic}")
+    return found[1] if found else ""
+
+
+@dataclass(frozen=True)
+class Entity:
+    id: str
+    entry: Mapping[str, Any]
+    """In the registry. It is empty for an entity that has none."""
+    attributes: Mapping[str, Any]
+
+    @property
+    def domain(self) -> str:
+        return self.id.partition(".")[0]
+
+    @property
+    def integration(self) -> str:
+        return str(self.entry.get("platform") or "")
+
+    @property
+    def device_class(self) -> str:
+        return str(self.attributes.get("device_class") or "")
+
+    @property
+    def is_diagnostic(self) -> bool:
+        return self.entry.get("entity_category") == "diagnostic"
+
+    @property
+    def unique_id(self) -> str:
+        return str(self.entry.get("unique_id") or "")
+
+    @cached_property
+    def zigbee_property(self) -> str:
+        """Empty unless Zigbee2MQTT announced it."""
+        return property_in(self.unique_id)
+
+    @cached_property
+    def name(self) -> str:
+        """The words that its integration calls it by. The owner's name says where it is rather than what it is."""
+        given = self.zigbee_property or self.entry.get("original_name") or self.entry.get("translation_key")
+        return words_of(given or self.id.partition(".")[2])
+
+    @cached_property
+    def key(self) -> str:
+        """Like its name, but the same in every language where the integration allows."""
+        return words_of(self.entry.get("translation_key")) or self.name
+
+    def is_called(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.search(self.key) or pattern.search(self.name))
+
+
+@dataclass(frozen=True)
+class Siblings:
+    """All entities of one device, with those that are disabled."""
+
+    entities: Mapping[str, Entity]
+    device_name: str
+    model: str
+
+    @cached_property
+    def domains(self) -> set[str]:
+        return {entity.domain for entity in self.entities.values()}
+
+    @cached_property
+    def classes(self) -> set[str]:
+        return {entity.device_class for entity in self.entities.values()}
+
+    def own_words(self, name: str) -> list[str]:
+        """Takes the device's name from the front of an entity's."""
+        return f"{name} ".removeprefix(f"{words_of(self.device_name)} ").split()
