@@ -1,49 +1,51 @@
 """Devices and gateways, by what they really send."""
 
-import json
+from tests.support.zigbee import device
+from tests.support.zigbee_simulator import BIRTH_TOPIC, SimulatedZigbee2Mqtt
 
 
 class Zigbee2Mqtt:
-    """It does not retain states, caches the last of each device, and sends them all again when it starts."""
+    """Runs the simulated Zigbee2MQTT in a `Home`. Each step returns once the bridge has had what came of it."""
 
-    def __init__(self, home, states):
+    def __init__(self, home, states, entries=None, **settings):
+        """`states` is its cache, by name. Without `entries`, those are its devices, and they expose nothing."""
         self._home = home
-        self.states = states
+        entries = entries or [device(number, name) for number, name in enumerate(states, start=1)]
+        self.gateway = SimulatedZigbee2Mqtt(home.broker, home.clock, entries, states=states, **settings)
 
     async def start(self):
-        await self._home.publish("zigbee2mqtt/bridge/state", {"state": "online"}, retain=True)
-        await self.say_availability("online", *self.states)
-        await self.report_all()
+        self.gateway.start()
+        await self.settle()
 
     async def stop(self):
-        await self.say_availability("offline", *self.states)
-        await self._home.publish("zigbee2mqtt/bridge/state", {"state": "offline"}, retain=True)
+        self.gateway.stop()
+        await self.settle()
 
     async def hear_home_assistant_start(self):
-        await self._home.publish("homeassistant/status", "online")
+        """It answers only with `homeassistant=True`."""
+        await self._home.publish(BIRTH_TOPIC, "online")
+        await self.settle()
         await self._home.advance("30s")
-        await self.report_all()
+        await self.settle()
 
-    async def report(self, name, **fields):
-        self.states[name] |= fields
-        await self._home.publish(f"zigbee2mqtt/{name}", self.states[name])
-
-    async def report_all(self, **fields):
-        self.states = {name: state | fields for name, state in self.states.items()}
-        await self._burst({f"zigbee2mqtt/{name}": state for name, state in self.states.items()})
-
-    async def say_availability(self, word, *names):
-        await self._burst({f"zigbee2mqtt/{name}/availability": {"state": word} for name in names}, retain=True)
+    async def report(self, *names, **fields):
+        for name in names:
+            self.gateway.report(name, **fields)
+        await self.settle()
 
     async def rename(self, old, new):
-        await self._home.publish(f"zigbee2mqtt/{old}", "", retain=True)
-        self.states[new] = self.states.pop(old)
-        await self.report(new)
+        self.gateway.rename(old, new)
+        await self.settle()
 
-    async def _burst(self, messages, retain=False):
-        for topic, payload in messages.items():
-            self._home.core.broker.send(topic, json.dumps(payload), retain=retain)
-        await self._home.publish("zigbee2mqtt/bridge/logging", {"level": "info", "message": "Done"})
+    async def settle(self):
+        """Returns when neither it nor the bridge has more to say to the other. Call it after any use of `gateway`."""
+        self.gateway.sync()
+        before = None
+        while before != self.gateway.sent:
+            before = self.gateway.sent
+            await self._home.publish("test/settled", "")
+            await self._home.flush()
+            self.gateway.sync()
 
 
 def tasmota_sensor(watts):

@@ -48,7 +48,7 @@ async def test_a_plus_that_passes_over_a_device_draws_a_warning(home):
 @pytest.mark.parametrize("resend", ["start", "hear_home_assistant_start"])
 async def test_a_dead_sensor_stays_dead_when_its_state_is_sent_again(home, resend, last_seen):
     await home.start(SILENT)
-    zigbee = devices.Zigbee2Mqtt(home, {"attic": {"battery": 50, **last_seen}})
+    zigbee = devices.Zigbee2Mqtt(home, {"attic": {"battery": 50, **last_seen}}, homeassistant=True)
     await zigbee.start()
     await home.advance("3h")
     await getattr(zigbee, resend)()

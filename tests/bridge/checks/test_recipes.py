@@ -104,17 +104,20 @@ async def test_window(home):
 
 async def test_coordinator(home):
     await home.start(RECIPES["One message when the coordinator dies"][0])
-    zigbee = devices.Zigbee2Mqtt(home, {f"device {number}": {"linkquality": 80} for number in range(300)})
+    names = [f"device {number}" for number in range(300)]
+    zigbee = devices.Zigbee2Mqtt(home, {name: {"battery": 80} for name in names}, availability=True)
     await zigbee.start()
+    await zigbee.report(*names)
     await zigbee.stop()
     await home.advance("2d")
     await zigbee.start()
-    await zigbee.report_all(linkquality=90)
+    await zigbee.report(*names)
     await home.advance("1h")
     assert kinds(home) == ["alert", "resolved"]
 
-    await zigbee.say_availability("offline", *list(zigbee.states)[:20])
-    await home.advance("1h")
+    await home.advance("23h")
+    await zigbee.report(*names[20:])
+    await home.advance("2h")
     first, rest = home.notifications()[2:]
     assert (first["keys"], len(rest["keys"]), rest["key"], rest["message"].count("is offline")) == (None, 19, None, 19)
     state = await home.ask("check/ack", id="offline-devices", keys=rest["keys"])
