@@ -38,9 +38,7 @@ def measure(options):
 
 
 def _against_baseline(probe, command, config):
-    with installation() as home, Probe(home.broker.port) as other:
-        home.command = [command]
-        del home.env["PYTHONPATH"]
+    with installation(command=command) as home, Probe(home.broker.port) as other:
         start_watching(home, config)
         ours, theirs = map(median, in_turns([probe, other], ALERTS))
     return Figure("The median, against that of the release before", ours / theirs, "times", 1)

@@ -1,13 +1,12 @@
 """What many checks and many alerts cost, in CPU time and writes."""
 
-import time
 from statistics import median
 
 from benchmarks.figures import Figure
 from benchmarks.relay import running_relay
 from benchmarks.rig import Subscriber, installation, start_watching
 from benchmarks.traffic import FIELDS, Traffic, field_check, play, send_all, topic_of
-from benchmarks.usage import Usage
+from benchmarks.usage import Usage, wait_until_idle
 
 CHECKS, DEVICES = 200, 50
 REPEATS = 3
@@ -43,10 +42,10 @@ def _relay_message_ms(count):
 def _ms_for_each(count, pid, port, within_seconds):
     traffic = Traffic(DEVICES)
     send_all(port, traffic.one_of_each())
-    _wait_until_idle(pid)
+    wait_until_idle(pid)
     usage, seconds = Usage(pid), count * 60 / DEVICES
     sent = play(port, traffic.over(seconds), speed=seconds / within_seconds)
-    _wait_until_idle(pid)
+    wait_until_idle(pid)
     return 1000 * usage.cpu_seconds() / sent
 
 
@@ -57,19 +56,11 @@ def _alerts_at_once(count):
         pid = start_watching(home, [field_check("water_leak", "value") | {"notify_resolved": False}])
         for _ in range(REPEATS):
             send_all(home.broker.port, ((topic_of(device), {"water_leak": False}) for device in range(count)))
-            _wait_until_idle(pid)
+            wait_until_idle(pid)
             usage = Usage(pid)
             send_all(home.broker.port, ((topic_of(device), {"water_leak": True}) for device in range(count)))
             assert len({payload["key"] for _, payload in subscriber.take(count)}) == count
-            _wait_until_idle(pid)
+            wait_until_idle(pid)
             cpu.append(usage.cpu_seconds())
             written.append(usage.written_bytes())
     return median(cpu), median(written)
-
-
-def _wait_until_idle(pid):
-    while True:
-        usage = Usage(pid)
-        time.sleep(0.3)
-        if usage.cpu_seconds() < 0.002:
-            return

@@ -6,7 +6,7 @@ from pathlib import Path
 
 PARTS = (
     *("homeassistant", "alerts", "checks", "beats", "reminders", "jobs", "idle", "commands", "overload"),
-    *("history", "background", "replay", "devices", "page"),
+    *("history", "background", "replay", "devices", "default_home", "page"),
 )
 
 
@@ -15,7 +15,7 @@ def option_parser():
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the default is all")
     parser.add_argument("--readings", type=Path, metavar="FILE", help="the flat's history download, for `replay`")
     parser.add_argument("--definitions", type=Path, metavar="FILE", help="the Zigbee models, for `devices`")
-    parser.add_argument("--baseline", metavar="COMMAND", help="heartbeat2mqtt of the release before, for `alerts`")
+    parser.add_argument("--baseline", metavar="COMMAND", help="heartbeat2mqtt of the release before, to compare with")
     parser.add_argument("--write", action="store_true", help="also put the rows into the page")
     return parser
 

@@ -19,11 +19,14 @@ _PATIENCE_SECONDS = 60
 
 
 @contextmanager
-def installation(broker=None):
-    """With a broker of its own, unless one is given."""
+def installation(broker=None, command=None):
+    """With a broker of its own, unless one is given. `command` runs another release in place of this checkout."""
     assert MOSQUITTO, "the benchmarks need mosquitto and mosquitto-clients"
     with tempfile.TemporaryDirectory() as folder:
         home = Installation(Path(folder, "home"), broker or BrokerProcess(Path(folder, "broker")).start())
+        if command:
+            home.command = [command]
+            del home.env["PYTHONPATH"]
         try:
             yield home
         finally:

@@ -1,5 +1,6 @@
 """What a process has used, as Linux counts it. psutil's ticks of 10 ms are too coarse for the CPU time."""
 
+import time
 from pathlib import Path
 
 
@@ -24,6 +25,14 @@ class Usage:
 
     def _total_written(self):
         return counter(self._pid, "io", "wchar"), counter(self._pid, "io", "write_bytes")
+
+
+def wait_until_idle(pid, quiet_seconds=0.3):
+    while True:
+        usage = Usage(pid)
+        time.sleep(quiet_seconds)
+        if usage.cpu_seconds() < 0.002:
+            return
 
 
 def memory_mib(pid):
