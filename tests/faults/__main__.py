@@ -10,6 +10,7 @@ import time
 import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -21,7 +22,12 @@ from tests.faults.sensing import campaign as sensing
 from tests.faults.sensing import faults as sensing_faults
 from tests.faults.sensing.checker import Audit
 from tests.faults.sensing.home import PARTNER
-from tests.support.brokers import MOSQUITTO
+from tests.faults.zigbee import campaign as zigbee
+from tests.faults.zigbee import checker as zigbee_checker
+from tests.faults.zigbee import faults as zigbee_faults
+from tests.faults.zigbee.timeline import timeline
+from tests.support import zigbee2mqtt
+from tests.support.brokers import MOSQUITTO, PATIENCE
 from tests.support.process import ROOT
 
 MAX_STOP_SECONDS = 5
@@ -64,6 +70,51 @@ def judge_sensing(evidence):
     return list(map(str, audit.violations)), Counter(figures)
 
 
+def judge_zigbee(evidence):
+    audit = zigbee_checker.Audit(evidence)
+    figures = {
+        "alarms": sum(len(each.alarms) for each in evidence.rounds),
+        **{f"alarms {outcome}": count for outcome, count in audit.outcomes.items()},
+        **Counter(f"violations of the kind '{each.promise}'" for each in audit.violations),
+        **Counter(f"notifications of the kind {each.payload['kind']}" for each in audit.arrivals),
+        **Counter(f"rounds of {each.fault}" for each in evidence.rounds),
+        **Counter(f"exits by {each.cause}" for each in evidence.exits),
+    }
+    return list(map(str, audit.violations)), Counter(figures)
+
+
+def zigbee_homes(folder, options):
+    """Returns a function for each home, which runs it and gives its evidence, its violations and its figures."""
+    chosen = [each for each in zigbee_faults.FAULTS if each.__name__ in options.only]
+    faults = zigbee_faults.plan(Random(options.seed), options.rounds, chosen or zigbee_faults.FAULTS)
+    size = zigbee.ROUNDS_IN_A_HOME
+    return [
+        partial(run_zigbee_home, folder / f"home-{home}", home, faults[first : first + size], options)
+        for home, first in enumerate(range(0, options.rounds, size))
+    ]
+
+
+def run_zigbee_home(folder, home, faults, options):
+    persistent = home % 2 == 0
+    campaign = zigbee.Campaign(
+        folder,
+        f"{options.seed}/{home}",
+        persistent=persistent,
+        code=options.code.resolve(),
+        patience=options.patience or PATIENCE,
+    )
+    evidence, found = campaign.evidence, []
+    try:
+        campaign.run(faults, lambda fault: print(f"{folder.name}: {fault.__name__}", file=sys.stderr, flush=True))
+    except Exception:
+        found.append(f"round {len(evidence.rounds)} did not end: {traceback.format_exc()}")
+    (folder / "evidence.pickle").write_bytes(pickle.dumps(evidence))
+    (folder / "timeline.txt").write_text(timeline(evidence))
+    broken, figures = judge_zigbee(evidence)
+    figures[f"rounds {'with' if persistent else 'without'} the broker's persistence"] = len(evidence.rounds)
+    return evidence, [f"{folder.name}: {text}" for text in found + broken], figures
+
+
 def run_home(folder, home, options):
     """Returns its evidence, its violations and its figures."""
     folder, seed = folder / f"home-{home}", f"{options.seed}/{home}"
@@ -73,7 +124,8 @@ def run_home(folder, home, options):
         campaign, faults, judge, version = Campaign(folder, seed, **host), job_faults, judge_jobs, VERSIONS[0]
     else:
         version, faults, judge = VERSIONS[home % len(VERSIONS)], sensing_faults, judge_sensing
-        campaign = sensing.Campaign(folder, seed, version=version, patience=options.patience, **host)
+        patience = options.patience or sensing.MAX_WAIT_SECONDS
+        campaign = sensing.Campaign(folder, seed, version=version, patience=patience, **host)
     chosen = [each for each in faults.FAULTS if each.__name__ in options.only]
 
     def show(fault):
@@ -101,9 +153,12 @@ def stop_times(evidence):
 
 
 def campaigns(folder, options):
+    if options.zigbee2mqtt:
+        homes = zigbee_homes(folder, options)
+    else:
+        homes = [partial(run_home, folder, home, options) for home in range(options.homes)]
     with ThreadPoolExecutor(options.homes) as pool:
-        homes = pool.map(lambda home: run_home(folder, home, options), range(options.homes))
-        evidences, found, figures = zip(*homes, strict=True)
+        evidences, found, figures = zip(*pool.map(lambda run: run(), homes), strict=True)
     for name, count in sorted(sum(figures, Counter()).items()):
         print(f"{count:8,}  {name}")
     if stops := sorted(seconds for evidence in evidences for seconds in stop_times(evidence)):
@@ -119,25 +174,28 @@ def year(folder):
 
 def main():
     parser = argparse.ArgumentParser("script/faults", description="See docs/reliability.md.")
-    parser.add_argument("--jobs", action="store_true", help="run the campaign of jobs, instead of that of sensing")
-    parser.add_argument("--year", action="store_true", help="simulate a year instead")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--zigbee2mqtt", action="store_true", help="run the default home on the real Zigbee2MQTT")
+    instead.add_argument("--jobs", action="store_true", help="run the campaign of jobs, instead of that of sensing")
+    instead.add_argument("--year", action="store_true", help="simulate a year instead")
     parser.add_argument("--rounds", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--homes", type=int, default=4, help="bridges that share the rounds, side by side")
     parser.add_argument("--only", nargs="+", default=[], metavar="FAULT", help="draw only from these faults")
     parser.add_argument("--code", type=Path, default=ROOT, help="another checkout, whose bridge is tested")
-    parser.add_argument(
-        "--patience", type=float, default=sensing.MAX_WAIT_SECONDS, help="seconds to wait for a notification"
-    )
+    parser.add_argument("--patience", type=float, help="seconds to wait for a notification")
     parser.add_argument("--no-mount", action="store_true", help="use the real disk, and a file size limit")
     options = parser.parse_args()
     if min(options.rounds, options.homes) < 1:
         parser.error("--rounds and --homes must be at least 1")
-    names = [fault.__name__ for fault in (job_faults if options.jobs else sensing_faults).FAULTS]
+    faults = zigbee_faults if options.zigbee2mqtt else job_faults if options.jobs else sensing_faults
+    names = [fault.__name__ for fault in faults.FAULTS]
     if set(options.only) - set(names):
         parser.error(f"the faults are: {', '.join(names)}")
-    if not (MOSQUITTO and (FAKETIME or options.year)):
+    if not (MOSQUITTO and (FAKETIME or options.year or options.zigbee2mqtt)):
         parser.error("this needs Mosquitto and libfaketime: apt-get install mosquitto faketime")
+    if options.zigbee2mqtt and (problem := zigbee2mqtt.install()):
+        parser.error(problem)
     folder, began = Path(tempfile.mkdtemp(prefix="faults-")), time.monotonic()
     found = year(folder) if options.year else campaigns(folder, options)
     print(*found, f"{len(found)} violations, in {(time.monotonic() - began) / 60:.1f} minutes.", sep="\n")

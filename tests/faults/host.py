@@ -75,7 +75,7 @@ def make_disk(folder, *, mount=True, mib=48):
     return LimitedDisk()
 
 
-def start_broker(folder, stack):
+def start_broker(folder, stack, *, persistent=True):
     broker = BrokerProcess(folder)
     stack.callback(broker.close)
     # Bound but never listening, so that nobody else is given the port while the broker is down.
@@ -84,7 +84,7 @@ def start_broker(folder, stack):
     reservation.bind(("127.0.0.1", 0))
     broker.port = reservation.getsockname()[1]
     broker.url = f"mqtt://127.0.0.1:{broker.port}"
-    return broker.start(persistent=True)
+    return broker.start(persistent=persistent)
 
 
 class WallClock:

@@ -128,7 +128,8 @@ class Wire:
     def __init__(self, broker_port, make_witness):
         self._broker_port, self._make_witness = broker_port, make_witness
         self._server = socket.create_server(("127.0.0.1", 0))
-        self.url = f"mqtt://127.0.0.1:{self._server.getsockname()[1]}"
+        self.port = self._server.getsockname()[1]
+        self.url = f"mqtt://127.0.0.1:{self.port}"
         self.links = []
         self.refusing = False
         """Whether it hangs up on each new connection."""

@@ -60,7 +60,8 @@ class Zigbee2MQTT:
     @property
     def settings(self):
         path = self.folder / "configuration.yaml"
-        return yaml.safe_load(path.read_text()) if path.exists() else {}
+        # It is empty for a moment while Zigbee2MQTT writes it.
+        return yaml.safe_load(eventually(path.read_text, path.name)) if path.exists() else {}
 
     def address(self, device):
         return f"0x{list(self.kinds).index(device) + 1:016x}"

@@ -14,6 +14,7 @@ from tests.faults.sensing.checker import Audit
 from tests.faults.sensing.evidence import Evidence, Round
 from tests.faults.sensing.sensors import Sensors
 from tests.faults.sensing.witnesses import SightWitness, Webhook
+from tests.faults.waiting import within
 from tests.faults.wire import Wire
 from tests.support.brokers import PATIENCE, eventually
 from tests.support.process import ROOT
@@ -104,7 +105,7 @@ class Campaign:
             if sight is None or sight.ended < time.monotonic():
                 return False
             pulse = self.sensors.pulse()
-            return _within(_ASK_AGAIN_SECONDS * 6, lambda: pulse in sight.pulses) and sight
+            return within(_ASK_AGAIN_SECONDS * 6, lambda: pulse in sight.pulses) and sight
 
         return eventually(sees, "the bridge to see the sensors", timeout)
 
@@ -127,7 +128,7 @@ class Campaign:
             if self._client.subscribed.is_set():
                 with suppress(RuntimeError):  # it has not noticed yet that the broker was restarted
                     self._client.publish(f"bridge/request/{name}", body | {"transaction": transaction})
-            return _within(_ASK_AGAIN_SECONDS, answer)
+            return within(_ASK_AGAIN_SECONDS, answer)
 
         return eventually(send_and_wait, lambda: f"an answer to {name}: {self._client.heard[-1:]}", MAX_WAIT_SECONDS)[
             "data"
@@ -231,11 +232,11 @@ class Campaign:
         for incident in incidents:
             self.sensors.end(incident)
         self._report_all_well({each.sensor for each in incidents})
-        _within(self._patience, lambda: not any(check["alerts"] for check in self.ask("check/list")["checks"]), 0.2)
+        within(self._patience, lambda: not any(check["alerts"] for check in self.ask("check/list")["checks"]), 0.2)
         # The checker does not wait for what such a loss excuses, but a group may hold it.
         if self.round.store_wiped > self.round.began or self.round.session_wiped or self.round.queue_filled < math.inf:
             time.sleep(home.GROUP_SECONDS)
-        _within(self._patience, lambda: all(job["state"] != "running" for job in self.ask("job/list")["jobs"]))
+        within(self._patience, lambda: all(job["state"] != "running" for job in self.ask("job/list")["jobs"]))
         self._await_marker()
         self._await_none_of("end untold")
 
@@ -270,11 +271,4 @@ class Campaign:
             self.process.revive()
             return not any(each.promise in promises for each in Audit(self.evidence.of_last_round()).violations)
 
-        _within(self._patience, is_settled, pause=0.1)
-
-
-def _within(seconds, condition, pause=0.01):
-    give_up = time.monotonic() + seconds
-    while not (found := condition()) and time.monotonic() < give_up:
-        time.sleep(pause)
-    return found
+        within(self._patience, is_settled, pause=0.1)
