@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from bridge.config.settings import Mqtt
 from bridge.mqtt.connection import Connection
 from bridge.mqtt.connection_problems import ConnectionProblems
+from bridge.mqtt.copies import CopyProbe
 from bridge.mqtt.echo import Echoes
 from bridge.mqtt.message import Disconnected, Message
 from bridge.mqtt.queue_monitor import QueueMonitor
@@ -47,8 +48,10 @@ class Broker:
         self._store = {} if store is None else store
         self._address = "{}:{}".format(*settings.address)
         self._client_id = settings.client_id or settings.base_topic
-        self._main = Connection(settings)
-        self._watch = Connection(settings)
+        self._echoes = Echoes(self.topic("bridge/echo"))
+        probe = CopyProbe(self._echoes.topic)
+        self._main = Connection(settings, probe)
+        self._watch = Connection(settings, probe)
         # The connection that has the durable subscriptions. The embedded broker cannot queue.
         self._carrier = self._main if settings.embedded else self._watch
         self._session: SessionRecord | None = None
@@ -59,7 +62,6 @@ class Broker:
         self._watch_accepted: bool | None = None
         self._watch_was_rejected = False
         self._main_before_watch: Client | None = None
-        self._echoes = Echoes(self.topic("bridge/echo"))
         self._echo_subscribed = False
         self.rejections = Rejections(self._problems)
         self.on_connect: Signal[[]] = Signal()

@@ -133,10 +133,6 @@ class Client:
         """
         await self.wait_for(self._pings.send(), timeout)
 
-    def take_lost_answers(self) -> bool:
-        """Whether the broker has dropped its answer to a ping since the last call, as Mosquitto does in a flood."""
-        return self._pings.take_lost()
-
     async def wait_for(self, answer: asyncio.Future[T], timeout: float | None = None) -> T:
         """Raises Disconnected if the connection ends first."""
         either: list[asyncio.Future[Any]] = [answer, self.lost]

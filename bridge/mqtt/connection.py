@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Protocol
 
 from bridge.config.settings import Mqtt
+from bridge.mqtt.copies import Copies, CopyProbe
 from bridge.mqtt.message import ANSWER_SECONDS, Disconnected, Message
 from bridge.mqtt.session import SessionRecord
 from bridge.mqtt.subscriptions import Subscription, Subscriptions
@@ -42,9 +43,11 @@ class QueueReader(Protocol):
 
 
 class Connection:
-    def __init__(self, settings: Mqtt) -> None:
+    def __init__(self, settings: Mqtt, probe: CopyProbe) -> None:
         self._settings = settings
+        self._probe = probe
         self.subscriptions = Subscriptions()
+        self.copies = Copies(probe)
         self._work = asyncio.Event()
         self._subscribed: dict[str, int] = {}
         self._refused: set[str] = set()
@@ -151,6 +154,7 @@ class Connection:
                 if session and session.outdated:
                     async with connect(self._settings, self._receive, client_id=client_id):
                         session.set_filters([])
+                self.copies.set_filters((session and session.filters) or ())
                 async with connect(
                     self._settings,
                     self._receive,
@@ -180,6 +184,8 @@ class Connection:
         stable = loop.call_later(STABLE_SECONDS, self._become_stable)
         client.lost.add_done_callback(lambda _: self._work.set())
         try:
+            if state_topic:  # a guest publishes nothing unasked, and a session only receives
+                await self._probe.run(client, self.subscriptions)
             await self._resume(client, session, queue)
             if not (session and session.outdated):
                 await self._follow_subscriptions(client, session)
@@ -211,6 +217,7 @@ class Connection:
             if session.filters is None:  # then only a new session is sure to hold no unwanted filter
                 session.mark_outdated()
             self._subscribed = dict.fromkeys(session.filters or (), _UNKNOWN_QOS)
+        self.copies.set_filters(self._subscribed)
 
     async def _follow_subscriptions(self, client: "Client", session: SessionRecord | None) -> None:
         while not client.lost.done():
@@ -251,6 +258,7 @@ class Connection:
             granted = batch.keys() - refused
             fresh -= granted | {each for each in covered if any(covers(name, each) for name in granted)}
             asked = True
+        self.copies.set_filters(wanted)
         unwanted = [name for name in self._subscribed if name not in wanted]
         for start in range(0, len(unwanted), MAX_FILTERS_PER_PACKET):
             await client.unsubscribe(unwanted[start : start + MAX_FILTERS_PER_PACKET])
@@ -267,6 +275,7 @@ class Connection:
             self._with_retain_flag |= flagged
         refused = set(await client.subscribe(filters, keep_retain_flag=flagged))
         self._subscribed |= {name: qos for name, qos in filters.items() if name not in refused}
+        self.copies.set_filters(self._subscribed)
         return refused
 
     def _set_refused(self, filters: set[str]) -> None:
@@ -294,6 +303,8 @@ class Connection:
         self.changed.emit()
 
     def _receive(self, message: Message) -> None:
+        if not message.retained and self.copies.is_further_copy(message):
+            return
         self._retained_count += message.retained
         live = (
             message.retained

@@ -12,7 +12,6 @@ class Pings:
         self._send = send
         self._waiting: dict[int, asyncio.Future[None]] = {}
         self._repeat: asyncio.TimerHandle | None = None
-        self._has_lost = False
 
     def send(self) -> asyncio.Future[None]:
         """It is done once this ping, or a later one, is answered."""
@@ -26,16 +25,9 @@ class Pings:
 
     def note_answer(self, packet_id: int) -> None:
         while packet_id in self._waiting:
-            oldest = next(iter(self._waiting))
-            self._has_lost |= oldest != packet_id
-            self._waiting.pop(oldest).set_result(None)
+            self._waiting.pop(next(iter(self._waiting))).set_result(None)
         if not self._waiting:
             self._cancel_repeat()
-
-    def take_lost(self) -> bool:
-        has_lost = self._has_lost
-        self._has_lost = False
-        return has_lost
 
     def _cancel_repeat(self) -> None:
         if self._repeat:

@@ -1,12 +1,21 @@
-"""Finds out whether the broker's queue for the watched topics has overflowed or stalled, since no broker says so.
+"""Finds out whether the broker has dropped or holds back messages on watched topics, since no broker says so.
 
-Mosquitto stalls after it has queued messages at QoS 0: it holds back some or all at QoS 1 until the next connection.
+A review reads the queue to its end, and then sends an echo through it. There is one at each connect, after so many
+messages, and once a minute.
+
+    The review finds                                        The result
+    A packet id is missing                                  "full"
+    The backlog was very long, or was not read to its end   "maybe_full"
+    The echo is held back                                   A new connection
+
+Mosquitto holds back messages at QoS 1 after it has queued some at QoS 0, and sends them on the next connection. So at a
+connect, the first missing id gets one new connection too, before it counts as a drop.
 """
 
 import asyncio
 import logging
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bridge.mqtt.connection import Connection, drain
@@ -24,18 +33,14 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PROBLEM = "broker-queue"
-REVIEW_EVERY_MESSAGES = 50
 REVIEW_EVERY_SECONDS = 60.0
-# More than Mosquitto sends without an acknowledgement, so some have waited in its queue.
-BACKLOG_MESSAGES = 25
-# So many queued messages at QoS 0 stall a Mosquitto with the default `max_inflight_messages`.
-STALL_MESSAGES = 20
+REVIEW_EVERY_AT_QOS_0 = 250
+REVIEW_EVERY_AT_QOS_1 = 50
+# What Mosquitto sends without an acknowledgement. More have waited in its queue, and as many at QoS 0 stall it.
+IN_FLIGHT_MESSAGES = 20
 # The default of Mosquitto, EMQX, HiveMQ and VerneMQ.
 USUAL_QUEUE_LENGTH = 1000
-# Each try costs a connection, and messages that have expired in the queue can leave any number of holes.
-MAX_DROPS_TRIED = 3
 _RETRY_SECONDS = 1.0
-_VERSION_TOPIC = "$SYS/broker/version"
 _STALLED = "it may be holding back queued messages until the next connection"
 _TEXTS: dict[Overflow, str] = {
     "full": (
@@ -48,27 +53,12 @@ _TEXTS: dict[Overflow, str] = {
 
 @dataclass(slots=True)
 class _Backlog:
-    """The messages since the queue was last found empty."""
+    """The messages since the queue was last found empty. It outlasts a new connection that ends a stall."""
 
-    length: int = 0
+    overflow: Overflow | None = None
+    at_qos_1: int = 0
+    live_at_qos_1: int = 0
     live_at_qos_0: int = 0
-    queued: int = 0
-    """Those at QoS 1, which alone pass through the queue."""
-    queued_live: int = 0
-    drops: int = 0
-    """In how many places messages are missing."""
-
-
-@dataclass(slots=True)
-class _Progress:
-    """Since a connect. It outlasts the reconnects that end a stall."""
-
-    was_cut_off: bool = False
-    """A connection ended in a backlog, so an overflow may have gone unnoticed."""
-    ids: PacketIds = field(default_factory=PacketIds)
-    backlog: _Backlog = field(default_factory=_Backlog)
-    refused_id: int | None = None
-    lacks_retained: bool = False
 
 
 class QueueMonitor:
@@ -80,9 +70,11 @@ class QueueMonitor:
         self._echoes = echoes
         self._problems = problems
         self._session = session
-        self._progress = _Progress()
+        self._ids = PacketIds()
+        self._backlog = _Backlog()
+        self._refused_id: int | None = None
         self._is_resuming = False
-        self._at_qos_0_since_connect = 0
+        self._lacks_retained = False
         self._review_due = asyncio.Event()
         self._next_echo = 0.0
         self._next_replay = 0.0
@@ -91,50 +83,45 @@ class QueueMonitor:
         self.overflowed: Signal[[]] = Signal()
 
     def begin(self) -> None:
-        """Before each connect."""
+        """Prepares for a connect."""
         if not self.must_reconnect:
-            self._progress = _Progress(was_cut_off=self._session.is_in_backlog)
+            self._start_afresh("maybe_full" if self._session.is_in_backlog else None)
+        self._backlog.live_at_qos_0 = 0
         self.must_reconnect = False
         self._is_resuming = True
-        self._at_qos_0_since_connect = 0
 
     def accepts(self, message: Message) -> bool:
-        """One that is refused comes again on the next connection, after those that were held back, if any were."""
-        progress = self._progress
-        if message.qos:
-            if self.must_reconnect:
-                return False
-            was_refused = message.packet_id == progress.refused_id
-            if was_refused:  # it was never noted, and after a long run of drops its id looks like that of a repeat
-                message = message._replace(sent_before=False)
-                progress.refused_id = None
-            skips = progress.ids.skips(message)
-            if skips and not was_refused and self._is_resuming and progress.backlog.drops < MAX_DROPS_TRIED:
-                progress.refused_id = message.packet_id
+        """Counts a message. One that is refused comes again on the next connection, after those that were held back."""
+        backlog = self._backlog
+        if not message.qos:
+            backlog.live_at_qos_0 += not message.retained
+            if backlog.live_at_qos_0 >= REVIEW_EVERY_AT_QOS_0:
+                self._review_due.set()
+            return True
+        if self.must_reconnect:
+            return False
+        if self._ids.skips(message.packet_id):
+            if self._is_resuming and backlog.overflow != "full" and message.packet_id != self._refused_id:
+                self._refused_id = message.packet_id
                 self.must_reconnect = True
                 return False
-            progress.ids.note(message, self._session.filters or ())
-            self._count_queued(message, follows_drop=skips)
-        else:
-            progress.backlog.live_at_qos_0 += not message.retained
-            self._at_qos_0_since_connect += 1
-        progress.backlog.length += 1
-        if progress.backlog.drops or progress.backlog.length >= REVIEW_EVERY_MESSAGES:
-            self._review_due.set()
+            self._note_overflow("full")
+        matching_filters = self._watch.copies.matching_filters(message.topic)
+        self._ids.note(message.packet_id, matching_filters, sent_before=message.sent_before)
+        self._count_at_qos_1(message)
         return True
 
     async def resume(self, client: "Client") -> None:
         """Returns once what the session had queued has arrived. Raises Disconnected."""
         if not client.session_resumed:
-            self._progress = _Progress()
+            self._start_afresh()
         else:
             is_empty = await self._read_to_end(client)
-            overflow = await self._overflow() or ("maybe_full" if self._progress.was_cut_off else None)
-            if overflow:
+            if overflow := self._backlog.overflow:
                 self._session.note_overflow(overflow)
                 self.overflowed.emit()
             if overflow or is_empty:
-                self._progress = _Progress(ids=self._progress.ids)
+                self._backlog = _Backlog()
                 self._session.set_in_backlog(False)
             if not is_empty:
                 self._review_due.set()
@@ -152,28 +139,45 @@ class QueueMonitor:
                     client.end(why)
             self._review_due.clear()
 
-    def _count_queued(self, message: Message, *, follows_drop: bool) -> None:
-        backlog = self._progress.backlog
-        backlog.queued += 1
-        backlog.queued_live += not message.retained
-        backlog.drops += follows_drop
-        unreviewed = 0 if self._is_resuming else REVIEW_EVERY_MESSAGES
-        if follows_drop or backlog.queued_live >= unreviewed + BACKLOG_MESSAGES:
+    def _start_afresh(self, overflow: Overflow | None = None) -> None:
+        self._ids = PacketIds()
+        self._backlog = _Backlog(overflow)
+        self._refused_id = None
+        self._lacks_retained = False
+
+    def _count_at_qos_1(self, message: Message) -> None:
+        backlog = self._backlog
+        backlog.at_qos_1 += 1
+        backlog.live_at_qos_1 += not message.retained
+        if backlog.at_qos_1 >= REVIEW_EVERY_AT_QOS_1:
+            self._review_due.set()
+        # Those before a review is due may have come one by one.
+        waited = backlog.live_at_qos_1 - (0 if self._is_resuming else REVIEW_EVERY_AT_QOS_1)
+        if waited > IN_FLIGHT_MESSAGES:
             self._session.set_in_backlog(True)
+        if backlog.live_at_qos_1 >= USUAL_QUEUE_LENGTH:
+            self._note_overflow("maybe_full")
+
+    def _note_overflow(self, overflow: Overflow) -> None:
+        if self._backlog.overflow != "full":
+            self._backlog.overflow = overflow
+        self._session.set_in_backlog(True)
+        self._review_due.set()
 
     async def _review(self, client: "Client") -> bool:
         """Returns whether all is well for now."""
-        progress = self._progress
         is_empty = await self._read_to_end(client)
-        if overflow := await self._overflow():
-            self._report(overflow)
+        if overflow := self._backlog.overflow:
+            if self._problems.get(PROBLEM) is None:
+                log.error("%s", _TEXTS[overflow])
+            self._problems.report(PROBLEM, _TEXTS[overflow])
             self.overflowed.emit()
-        # Messages at QoS 0 have no ids, so a long backlog of them may have lost some without a sign.
-        if overflow or progress.backlog.live_at_qos_0 >= USUAL_QUEUE_LENGTH:
-            progress.lacks_retained = True
+        # Nothing is promised for a flood at QoS 0, except that a retained alarm is found afterwards.
+        if overflow or self._backlog.live_at_qos_0 >= USUAL_QUEUE_LENGTH:
+            self._lacks_retained = True
         if not is_empty:
             return False
-        progress.backlog = _Backlog()
+        self._backlog = _Backlog()
         if not overflow:  # by now the last one's notice is stored
             self._session.set_in_backlog(False)
         if time.monotonic() >= self._next_replay:
@@ -181,9 +185,9 @@ class QueueMonitor:
         return not overflow
 
     def _recover(self) -> None:
-        """Not too often, since the retained messages can themselves overflow the queue."""
-        if self._progress.lacks_retained:
-            self._progress.lacks_retained = False
+        """Reads the retained messages again. That is not done often, since they can themselves overflow the queue."""
+        if self._lacks_retained:
+            self._lacks_retained = False
             self._next_replay = time.monotonic() + REVIEW_EVERY_SECONDS
             self._next_echo = 0.0
             self.overflowed.emit()
@@ -192,11 +196,10 @@ class QueueMonitor:
             self._problems.clear(PROBLEM)
 
     async def _read_to_end(self, client: "Client") -> bool:
-        """False if more keeps coming. A drop shows only in the message after it, so an echo is sent last."""
-        backlog = self._progress.backlog
-        is_empty = await drain(client, lambda: backlog.queued, timeout=None)
-        backlog.drops += client.take_lost_answers()
-        wants_echo = self._is_resuming or backlog.queued or time.monotonic() >= self._next_echo
+        """Returns False if more keeps coming. A drop shows only in the message after it, so an echo is sent last."""
+        backlog = self._backlog
+        is_empty = await drain(client, lambda: backlog.at_qos_1, timeout=None)
+        wants_echo = self._is_resuming or backlog.at_qos_1 or time.monotonic() >= self._next_echo
         if is_empty and wants_echo and self._session.has_watched_topics and not self.must_reconnect:
             is_empty = await self._send_echo(client)
         if self.must_reconnect:
@@ -205,33 +208,14 @@ class QueueMonitor:
 
     async def _send_echo(self, client: "Client") -> bool:
         """Returns whether the queue is empty, as far as can be known."""
-        progress = self._progress
-        queued = progress.backlog.queued
-        may_have_stalled = self._is_resuming and self._at_qos_0_since_connect >= STALL_MESSAGES
+        backlog = self._backlog
+        before = backlog.at_qos_1
+        may_have_stalled = self._is_resuming and backlog.live_at_qos_0 >= IN_FLIGHT_MESSAGES
         outcome = await self._echoes.try_queue(self._main.client, client)
         self._next_echo = time.monotonic() + REVIEW_EVERY_SECONDS
         # A stalled queue that is over `max_queued_bytes` drops every message, and so looks like an access rule.
         if outcome == "blocked" and may_have_stalled:
             outcome = "held back"
-            progress.was_cut_off = True
-            self._session.set_in_backlog(True)
-        self.must_reconnect |= outcome == "held back" and progress.backlog.queued == queued
+            self._note_overflow("maybe_full")
+        self.must_reconnect |= outcome == "held back" and backlog.at_qos_1 == before
         return outcome in ("returned", "blocked")
-
-    async def _overflow(self) -> Overflow | None:
-        backlog = self._progress.backlog
-        is_long = backlog.queued_live >= USUAL_QUEUE_LENGTH and not await self._ids_show_drops()
-        if backlog.drops:
-            return "full"
-        return "maybe_full" if is_long else None
-
-    async def _ids_show_drops(self) -> bool:
-        """Other brokers number a message only when they send it."""
-        answers = await self._main.fetch_retained([_VERSION_TOPIC])
-        is_mosquitto = any(each.payload.startswith(b"mosquitto") for each in answers.values())
-        return is_mosquitto and self._progress.ids.are_in_sequence
-
-    def _report(self, overflow: Overflow) -> None:
-        if self._problems.get(PROBLEM) is None:
-            log.error("%s", _TEXTS[overflow])
-        self._problems.report(PROBLEM, _TEXTS[overflow])

@@ -10,7 +10,7 @@ from heartbeat.values.topics import covers, has_wildcard
 
 log = logging.getLogger(__name__)
 
-_CACHED_TOPICS = 1024
+CACHED_TOPICS = 1024
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -28,7 +28,7 @@ class Subscriptions:
     def __init__(self) -> None:
         self._exact: dict[str, list[Subscription]] = {}
         self._wild: dict[str, list[Subscription]] = {}
-        self._subscribers_of = lru_cache(_CACHED_TOPICS)(self._find_subscribers)
+        self._subscribers_of = lru_cache(CACHED_TOPICS)(self._find_subscribers)
         self.fresh: set[str] = set()
         """Filters whose newest subscriber has not had the retained messages yet."""
 

@@ -18,7 +18,6 @@ from bridge.mqtt.queue_monitor import QueueMonitor
 LEAK = "heartbeat: {tasks: [{name: leak, watch: {wet: sensor/leak}, when: wet == 1}]}\n"
 ROOMS = "heartbeat: {tasks: [{name: leak, watch: {all: room/+}, for_each: all, when: value == 1}]}\n"
 SHORT_QUEUE = "max_queued_messages 30"
-NO_VERSION = "sys_interval 0"
 
 
 @pytest.fixture(autouse=True)
@@ -166,28 +165,31 @@ async def test_many_expired_messages_cost_few_connections(start, home, broker, m
     begin = QueueMonitor.begin
     monkeypatch.setattr(QueueMonitor, "begin", lambda monitor: connects.append(begin(monitor)))
     await seeing(await home.start())
-    assert (len(connects), notices(home)) == (4, [("gap", "failure")])
+    assert (len(connects), notices(home)) == (2, [("gap", "failure")])
 
 
 @pytest.mark.parametrize("is_stopped", [False, True])
-async def test_a_long_backlog_that_mosquitto_has_kept_whole_is_no_problem(start, home, broker, is_stopped):
-    await start("")
+@pytest.mark.parametrize("qos", [0, 1])
+async def test_the_states_of_a_large_home_at_once_are_no_problem(start, home, broker, is_stopped, qos):
+    await start("max_queued_messages 1000", ROOMS)
+    overflows = []
     if is_stopped:
         await home.stop()
-    send(broker, *dry(1100), wet())
+    send(broker, *((f"room/{number}", "0", qos, True) for number in range(300)), ("room/299", "1", 1, False))
     if is_stopped:
         await home.start()
+    home.core.broker.queue_overflowed.connect(lambda: overflows.append(True))
     await home.until(home.notifications)
     await seeing(home)
-    assert (told(home), notices(home)) == (["alert"], [])
+    await home.restart()
+    await seeing(home)
+    assert (told(home)[0], notices(home), overflows) == ("alert", [], [])
 
 
 @pytest.mark.parametrize(("is_stopped", "problem"), [(False, "broker-queue"), (True, "gap")])
 @pytest.mark.parametrize("sent", [900, 1100])
-async def test_a_long_backlog_is_told_if_the_broker_may_drop_without_a_sign(
-    start, home, broker, is_stopped, problem, sent
-):
-    await start(NO_VERSION)
+async def test_a_backlog_as_long_as_a_usual_queue_is_told(start, home, broker, is_stopped, problem, sent):
+    await start("")
     if is_stopped:
         await home.stop()
     send(broker, *dry(sent), wet())

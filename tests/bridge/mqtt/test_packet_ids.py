@@ -1,17 +1,15 @@
 import pytest
 
-from bridge.mqtt.message import Message
 from bridge.mqtt.packet_ids import PacketIds
 
 
-def skipping(packet_ids, filters=("a/#",)):
+def skipping(packet_ids, matching_filters=1):
     """A negative id stands for a message that is sent again."""
     ids, found = PacketIds(), []
     for packet_id in packet_ids:
-        message = Message("a/b", b"", False, 1, abs(packet_id), packet_id < 0)
-        if ids.skips(message):
+        if ids.skips(abs(packet_id)):
             found.append(packet_id)
-        ids.note(message, filters)
+        ids.note(abs(packet_id), matching_filters, sent_before=packet_id < 0)
     return found
 
 
@@ -23,7 +21,7 @@ def skipping(packet_ids, filters=("a/#",)):
         ([65534, 65535, 1, 2], []),
         ([65534, 1], [1]),
         ([1, 2, 63000], [63000]),
-        ([5000, -1000, 5001, 5003], [5003]),
+        ([1, 2, -63000, 63001], [-63000]),
         ([5, 6, 7, -6, -7, 8, 10], [10]),
         ([1, 1, 2, 1, 5], []),
         ([1, 2, 3, 1, 2, 9], []),
@@ -34,4 +32,4 @@ def test_only_a_step_forward_of_a_broker_that_counts_up_is_a_skip(packet_ids, fo
 
 
 def test_each_matching_filter_may_use_up_an_id():
-    assert skipping([1, 3, 4, 7], ["a/+", "+/b", "c"]) == [7]
+    assert skipping([1, 3, 4, 7], matching_filters=2) == [7]

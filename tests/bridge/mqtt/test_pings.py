@@ -4,13 +4,13 @@ from itertools import count
 from bridge.mqtt.pings import Pings
 
 
-async def test_a_later_answer_ends_an_earlier_ping_and_shows_that_its_answer_was_lost():
+async def test_a_later_answer_ends_an_earlier_ping():
     pings = Pings(count(1).__next__)
     first, second, third = (pings.send() for _ in range(3))
     pings.note_answer(1)
-    assert (first.done(), second.done(), pings.take_lost()) == (True, False, False)
+    assert (first.done(), second.done()) == (True, False)
     pings.note_answer(3)
-    assert (second.done(), third.done(), pings.take_lost(), pings.take_lost()) == (True, True, True, False)
+    assert (second.done(), third.done()) == (True, True)
 
 
 async def test_a_ping_is_repeated_until_one_is_answered(monkeypatch):
