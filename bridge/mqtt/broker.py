@@ -49,9 +49,11 @@ class Broker:
         self._address = "{}:{}".format(*settings.address)
         self._client_id = settings.client_id or settings.base_topic
         self._echoes = Echoes(self.topic("bridge/echo"))
+        self.messages_handled: Signal[[]] = Signal()
+        """After each batch of incoming messages, and before the broker is told that they arrived."""
         probe = CopyProbe(self._echoes.topic)
-        self._main = Connection(settings, probe)
-        self._watch = Connection(settings, probe)
+        self._main = Connection(settings, probe, self.messages_handled.emit)
+        self._watch = Connection(settings, probe, self.messages_handled.emit)
         # The connection that has the durable subscriptions. The embedded broker cannot queue.
         self._carrier = self._main if settings.embedded else self._watch
         self._session: SessionRecord | None = None
@@ -70,10 +72,6 @@ class Broker:
         """The answer of `sees` may have changed, for any filter."""
         self.queue_overflowed: Signal[[]] = Signal()
         """Messages on watched topics may be missing. The retained ones are about to come again."""
-        self.messages_handled: Signal[[]] = Signal()
-        """After each batch of incoming messages, and before the broker is told that they arrived."""
-        self._main.handled.connect(self.messages_handled.emit)
-        self._watch.handled.connect(self.messages_handled.emit)
         self._main.on_connect.connect(self._connected)
         self._main.on_disconnect.connect(self.rejections.note_disconnect)
         self._main.on_disconnect.connect(self.on_disconnect.emit)

@@ -17,14 +17,15 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from bridge.config.settings import Mqtt
-from bridge.mqtt.message import ANSWER_SECONDS, Disconnected, Message
+from bridge.mqtt.message import ANSWER_SECONDS, MAX_MESSAGE_BYTES, Disconnected, Message
 from bridge.mqtt.pings import Pings
 from bridge.mqtt.session import SessionRecord
 from bridge.mqtt.transport import Transport
 
 MAX_UNACKNOWLEDGED_MESSAGES = 10_000
-# Only MQTT 5 can ask for this. Zigbee2MQTT's list of devices takes a few megabytes in a large home.
-MAX_INCOMING_BYTES = 16 * 1024 * 1024
+# Under MQTT 5 the broker drops what is larger, without a word. So this guards only our memory, and is far above the
+# limit on a payload, whose refusal can be told.
+MAX_INCOMING_BYTES = 4 * MAX_MESSAGE_BYTES
 SESSION_EXPIRY_SECONDS = 30 * 24 * 3600
 _DISCONNECT_SECONDS = 0.5
 
@@ -199,12 +200,14 @@ class Client:
     def _on_message(self, raw: paho.MQTTMessage) -> None:
         is_accepted = True
         try:
-            message = Message(raw.topic, bytes(raw.payload), bool(raw.retain), raw.qos, raw.mid, bool(raw.dup))
+            size = len(raw.payload)
+            payload = bytes(size) if size > MAX_MESSAGE_BYTES else bytes(raw.payload)
+            message = Message(raw.topic, payload, bool(raw.retain), raw.qos, raw.mid, bool(raw.dup))
             is_accepted = self._accepts(message)
             if is_accepted and not (message.qos and self._session and self._session.is_repeat(message)):
                 self._receive(message)
         finally:  # a broker sends nothing more once a few messages are unacknowledged
-            if is_accepted:
+            if is_accepted and raw.qos:
                 self._paho.ack(raw.mid, raw.qos)
 
     def _on_publish(self, mid: int, reason: ReasonCode) -> None:

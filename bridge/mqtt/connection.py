@@ -43,9 +43,11 @@ class QueueReader(Protocol):
 
 
 class Connection:
-    def __init__(self, settings: Mqtt, probe: CopyProbe) -> None:
+    def __init__(self, settings: Mqtt, probe: CopyProbe, handled: Callable[[], object]) -> None:
+        """`handled` is called after each batch of incoming messages, before they are acknowledged."""
         self._settings = settings
         self._probe = probe
+        self._handled = handled
         self.subscriptions = Subscriptions()
         self.copies = Copies(probe)
         self._work = asyncio.Event()
@@ -69,7 +71,6 @@ class Connection:
         self.on_connect: Signal[[]] = Signal()
         self.on_disconnect: Signal[[]] = Signal()
         self.changed: Signal[[]] = Signal()
-        self.handled: Signal[[]] = Signal()
 
     @property
     def unstable(self) -> bool:
@@ -163,7 +164,7 @@ class Connection:
                     persistent=session is not None,
                     session=session,
                     accepts=queue.accepts if queue else lambda message: True,
-                    handled=self.handled.emit,
+                    handled=self._handled,
                 ) as client:
                     await self._serve(client, state_topic, session, queue)
         except Disconnected as error:

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 ANSWER_SECONDS = 10
+# Zigbee2MQTT's list of devices takes a few megabytes in a large home.
+MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 
 
 class Message(NamedTuple):
@@ -14,6 +16,14 @@ class Message(NamedTuple):
     """The lower of the publisher's and the subscription's."""
     packet_id: int = 0
     sent_before: bool = False
+
+    @property
+    def too_large(self) -> bool:
+        """Says whether the payload was refused. It then keeps its length, but holds only zero bytes.
+
+        An empty payload would mean that the topic was cleared, and a message that is dropped cannot be told of.
+        """
+        return len(self.payload) > MAX_MESSAGE_BYTES
 
 
 class Disconnected(Exception):

@@ -1,6 +1,7 @@
 """Runs a paho client on the asyncio loop, through paho's hooks for an external event loop."""
 
 import asyncio
+import select
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -32,6 +33,8 @@ class Transport:
         self._loop = asyncio.get_running_loop()
         self._deferred: deque[Callable[[], object]] = deque()
         self._descriptor: int | None = None
+        self._input = select.poll()
+        self._pending: Callable[[], int] | None = None
         self._is_in_turn = False
         self._next_turn: asyncio.Handle | None = None
         self._keepalive_timer: asyncio.Handle | None = None
@@ -49,6 +52,8 @@ class Transport:
         if (sock := self._paho.socket()) is None:
             raise Disconnected("it closed the connection")
         self._descriptor = sock.fileno()
+        self._input.register(self._descriptor, select.POLLIN)
+        self._pending = getattr(sock, "pending", None)
         self._paho.on_socket_close = lambda *_: self._stop_watching()
         self._paho.on_socket_register_write = lambda *_: self._write_soon()
         self._loop.add_reader(self._descriptor, self._take_turn)
@@ -93,6 +98,9 @@ class Transport:
                 if not self._deferred:
                     break
                 self._deferred.popleft()()
+                # Asking the socket costs far less than a read through paho that finds it empty.
+                if not (self._deferred or self._input.poll(0) or self._has_decrypted_bytes()):
+                    break
             self._turn_ended()
         finally:
             self._is_in_turn = False
@@ -104,8 +112,7 @@ class Transport:
 
     def _has_decrypted_bytes(self) -> bool:
         """Those wait inside TLS, where they do not make the socket readable."""
-        pending = getattr(self._paho.socket(), "pending", None)
-        return self._descriptor is not None and pending is not None and pending() > 0
+        return self._pending is not None and self._descriptor is not None and self._pending() > 0
 
     def _write_soon(self) -> None:
         self._loop.call_soon(self._write)

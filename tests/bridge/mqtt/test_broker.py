@@ -17,7 +17,7 @@ from bridge.config.settings import Mqtt
 from bridge.mqtt import connection
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.embedded import embedded_broker
-from bridge.mqtt.message import Disconnected
+from bridge.mqtt.message import MAX_MESSAGE_BYTES, Disconnected
 from bridge.mqtt.publisher import Publisher
 from bridge.mqtt.retained import Retained
 from bridge.mqtt.shortening import NOTE
@@ -357,6 +357,31 @@ async def test_a_refused_publish_is_a_problem_until_it_is_taken(side, idle_broke
         await bridge.clock.advance(timedelta(minutes=1))
         await asyncio.wait_for(bridge.publisher.drained.wait(), PATIENCE)
     assert len(bridge.outbox) == 0
+
+
+@pytest.mark.parametrize("excess", [0, 1])
+async def test_a_payload_past_the_limit_is_handed_over_as_too_large_without_its_content(side, idle_broker, excess):
+    sensor = idle_broker.start(f"{OPEN}max_packet_size {2 * MAX_MESSAGE_BYTES}").client("none")
+    bridge = await side().watch("list").start()
+    sensor.publish("/list", b"[]".ljust(MAX_MESSAGE_BYTES + excess))
+    sensor.publish("/list", "small")
+    await until(lambda: len(bridge.heard) == 2)
+    large, small = bridge.heard
+    assert (large.too_large, large.payload.startswith(b"[]")) == (bool(excess), not excess)
+    assert (len(large.payload), small.too_large, bridge.problem_ids) == (MAX_MESSAGE_BYTES + excess, False, set())
+
+
+async def test_a_single_message_costs_one_read_and_no_round_trip(side, broker, monkeypatch):
+    bridge, sensor, reads = await side().watch("room").start(), broker.client("none"), []
+    await until(bridge.publisher.drained.is_set)
+    await bridge.broker.confirm_sight()
+    paho = bridge.broker.watch_client._paho
+    loop_read = paho.loop_read
+    monkeypatch.setattr(paho, "loop_read", lambda: reads.append(loop_read()))
+    for count in range(1, 101):
+        sensor.publish("/room", "21.5", qos=0)
+        await until(lambda count=count: len(bridge.heard) == count)
+    assert len(reads) == 100
 
 
 @pytest.mark.parametrize("version", ["5"])
