@@ -316,8 +316,8 @@ def _link(name: str, sides: Sequence[nodes.Expr], by_the_clock: bool) -> Callabl
             left, right = settle(left, run), settle(right, run)
         if wakes and isinstance(left, datetime) and isinstance(right, datetime):
             # A look on the very minute finds `now() > today_at('10:00')` still false.
-            ahead = max(left, right).timestamp() - run.scope.now.timestamp()
-            if ahead > 0 or left == right:
+            ahead = max(left.timestamp(), right.timestamp()) - run.scope.now.timestamp()
+            if ahead > 0 or left.timestamp() == right.timestamp():
                 run.may_change_in(ahead + JUST_AFTER_SECONDS)
         return sandbox.compare(name, left, right, subjects, run)
 

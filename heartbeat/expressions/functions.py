@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
+from functools import partial
 from typing import Any
 
 from cron.duration import format_duration
@@ -12,6 +13,7 @@ from heartbeat.expressions import history
 from heartbeat.expressions.errors import ExpressionError, TooMuchWork
 from heartbeat.expressions.jinja import Undefined, fail
 from heartbeat.expressions.kinds import describe, equal
+from heartbeat.expressions.times import CalendarDays, instant
 from heartbeat.values.payload import is_number, typed
 
 MAX_RANGE_ITEMS = 1000
@@ -143,7 +145,8 @@ def _timedelta(
     hours: float = 0,
     weeks: float = 0,
 ) -> timedelta:
-    return timedelta(days, seconds, 0, milliseconds, minutes, hours, weeks)
+    kind = timedelta if any((seconds, milliseconds, minutes, hours)) else CalendarDays
+    return kind(days, seconds, 0, milliseconds, minutes, hours, weeks)
 
 
 def duration(seconds: Any) -> str:
@@ -223,8 +226,8 @@ FUNCTIONS: dict[str, Function | HistoryFunction | SpecialForm] = {
     "iif": Function("iif(door, 'open', 'shut')", _iif),
     "log": Function("log(lux, 10)", _log),
     "sqrt": Function("sqrt(area)", _sqrt),
-    "min": Function("min(inside, outside)", _of_numbers(min), is_filter=False),
-    "max": Function("max(inside, outside)", _of_numbers(max), is_filter=False),
+    "min": Function("min(inside, outside)", _of_numbers(partial(min, key=instant)), is_filter=False),
+    "max": Function("max(inside, outside)", _of_numbers(partial(max, key=instant)), is_filter=False),
     "average": Function("average(inside, outside)", _of_numbers(statistics.fmean)),
     "median": Function("median(one, two, three)", _of_numbers(statistics.median)),
     "range": Function("range(3)", _range, is_filter=False),

@@ -7,6 +7,7 @@ from typing import Any
 from cron.duration import format_duration
 from cron.text import encodable
 from heartbeat.expressions.jinja import Undefined, fail
+from heartbeat.expressions.times import instant
 from heartbeat.values.payload import Switch, typed, untyped
 
 _MAX_SHOWN_LENGTH = 80
@@ -50,7 +51,7 @@ def equal(left: Any, right: Any) -> bool | None:
         return len(left) == len(right) and all(map(equal, left, right))
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(equal(value, right[key]) for key, value in left.items())
-    return bool(left == right) if _same_kind(left, right) else None
+    return bool(instant(left) == instant(right)) if _same_kind(left, right) else None
 
 
 def _equals_text(value: Any, text: str) -> bool | None:
@@ -77,7 +78,7 @@ def ordered(left: Any, right: Any) -> tuple[Any, Any] | None:
         is_numeric = isinstance(typed(left), _NUMBERS) or isinstance(typed(right), _NUMBERS)
         return None if (is_word and is_numeric) or NONE_TEXT in (left, right) else (left, right)
     left, right = (typed(side) if isinstance(side, str) else side for side in (left, right))
-    return (left, right) if _same_kind(left, right) else None
+    return (instant(left), instant(right)) if _same_kind(left, right) else None
 
 
 def _same_kind(left: Any, right: Any) -> bool:

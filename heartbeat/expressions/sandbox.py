@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from heartbeat.expressions import jinja
+from heartbeat.expressions import jinja, times
 from heartbeat.expressions.errors import ExpressionError, TooMuchWork, WrongKind
 from heartbeat.expressions.evaluation import Evaluation, Operand
 from heartbeat.expressions.functions import FUNCTIONS, Function, NoNumber
@@ -34,10 +34,11 @@ METHODS: dict[type, frozenset[str]] = {
 _ATTRIBUTES: dict[type, tuple[str, ...]] = {
     datetime: ("year", "month", "day", "hour", "minute", "second"),
     timedelta: ("days", "seconds"),
+    times.CalendarDays: ("days", "seconds"),
 }
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
+    "+": times.add,
+    "-": times.subtract,
     "*": operator.mul,
     "/": operator.truediv,
     "//": operator.floordiv,
@@ -141,9 +142,9 @@ def _before_operator(symbol: str, left: Any, right: Any, steps: StepCounter) -> 
     if symbol == "%" and isinstance(left, str):
         _before_format(steps, left)
     if symbol == "*":
-        for sequence, times in ((left, right), (right, left)):
-            if isinstance(sequence, str | list | tuple) and isinstance(times, int):
-                steps.spend(max(len(sequence) * times, 0))
+        for sequence, count in ((left, right), (right, left)):
+            if isinstance(sequence, str | list | tuple) and isinstance(count, int):
+                steps.spend(max(len(sequence) * count, 0))
 
 
 def call_function(
