@@ -3,7 +3,14 @@
 from cron.decision import Decision, Note
 from cron.run import RunError
 from heartbeat.judging.answer import Answer, Ask
-from heartbeat.judging.silence import is_misspelt_token, may_mean_silence, read_tokens, strip_reasoning, unusable
+from heartbeat.judging.silence import (
+    is_misspelt_token,
+    may_mean_silence,
+    read_tokens,
+    strip_reasoning,
+    unusable,
+    without_token_lines,
+)
 
 NO_ANSWER = "no answer: the model's reply was empty. If it spent its output on reasoning, lower `thinking`"
 
@@ -43,17 +50,18 @@ async def decide_on_output(
     if not output:
         return "", Decision("empty", "There was no output.")
     reading = read_tokens(output)
-    text = reading.text
     if reading.silent:
-        return text, _SILENT
+        return reading.text, _SILENT
+    text = without_token_lines(reading.text)
+    had_token = reading.had_token or text != reading.text
     # Only a model misspells. From a script, NO REPLY is what a host did.
     if by_model and is_misspelt_token(text):
         return "", _SILENT
-    if reading.had_token and len(text) <= ack_max_chars:
+    if had_token and len(text) <= ack_max_chars:
         reason = f"The output had a silence token, and its other {len(text)} characters are within ack_max_chars."
         return text, Decision("short_ack", reason)
     note = Note("message", text, by_model=by_model)
-    if gate or reading.had_token or (by_model and may_mean_silence(text)):
+    if gate or had_token or (by_model and may_mean_silence(text)):
         return text, await _ask_gate(note, task, ask, instructions)
     return text, Decision("output", "The run had something to say.", (note,))
 

@@ -29,9 +29,14 @@ _TRAILING_TOKEN = re.compile(
     rf"(?:```[a-z]{{0,12}}\n|(?<![^\s.!?:,;。]){_OPENING}{{1,8}}|(?<![a-z0-9_/@])){_TOKEN}(?:{_TAG}|[\W_]){{0,40}}\Z",
     re.IGNORECASE,
 )
-_MISSPELT_TOKEN = r"(?:HEART[ -]?BEAT[ \\_-]{0,2}OK|NO[ \\_-]{0,2}REPLY|SILENT)"
+_MISSPELT_TOKEN = r"(?:HEART[ -]?BEAT[ \\_-]{0,2}OK|NO[ \\_-]{0,2}REPLY|SILENT|[静靜沉]默)"
 _ONLY_MISSPELT = re.compile(rf"(?:{_TAG}|[\W_]){{0,40}}({_MISSPELT_TOKEN})(?:{_TAG}|[\W_]){{0,40}}", re.IGNORECASE)
 _MISSPELT_AT_AN_END = re.compile(rf"\A[\W_]{{0,40}}{_MISSPELT_TOKEN}\b|\b{_MISSPELT_TOKEN}[\W_]{{0,40}}\Z")
+_TOKEN_ON_ITS_OWN_LINE = re.compile(
+    rf"^(?:{_TAG}|[^\w\n]|_){{0,40}}{_TOKEN}(?:{_TAG}|[^\w\n]|_){{0,40}}$\n?", re.IGNORECASE | re.MULTILINE
+)
+# A model that answers in another language may translate [SILENT] too, as in [STILL] or [ТИХО].
+_WORD_IN_BRACKETS = re.compile(r"^[^\w\n]{0,40}[\[【] ?[^\W\d_][^\d\n\[\]【】]{0,24}[\]】][^\w\n]{0,40}$", re.MULTILINE)
 _TOKEN_IN_QUOTES = re.compile(rf'"{_TOKEN}"', re.IGNORECASE)
 _MAX_TOKENS = 20
 _TAIL = 500
@@ -96,17 +101,22 @@ def read_tokens(output: str) -> TokenReading:
     return TokenReading(text, had_token=True, silent=first is not None and first["token"].endswith("]"))
 
 
+def without_token_lines(text: str) -> str:
+    """Removes each line that holds only a token. JSON stays whole."""
+    return text if _json_object(text) is not None else _TOKEN_ON_ITS_OWN_LINE.sub("", text)
+
+
 def is_misspelt_token(reply: str) -> bool:
     """Only a token with a slip in it. In small letters and without a bracket, it may be a finding: "No reply"."""
     misspelt = _ONLY_MISSPELT.fullmatch(reply)
-    return misspelt is not None and (misspelt[1].isupper() or "[" in reply or "]" in reply)
+    return misspelt is not None and (misspelt[1].isupper() or any(bracket in reply for bracket in "[]【】"))
 
 
 def may_mean_silence(reply: str) -> bool:
     """Whether something like a token stands where one could, though `read_tokens` leaves it."""
     if _json_object(reply) is not None:
         return bool(_TOKEN_IN_QUOTES.search(reply))
-    return bool(_ONLY_MISSPELT.fullmatch(reply) or _MISSPELT_AT_AN_END.search(reply))
+    return bool(_ONLY_MISSPELT.fullmatch(reply) or _MISSPELT_AT_AN_END.search(reply) or _WORD_IN_BRACKETS.search(reply))
 
 
 def _json_object(text: str) -> dict[str, object] | None:

@@ -33,6 +33,7 @@ async def decide(output, ask, **options):
         *("```\nHEARTBEAT_OK\n```", "```text\nNO_REPLY\n```", "HEARTBEAT_OK\nNO_REPLY", "<p><b>NO_REPLY</b>.</p>"),
         "<think>All is well.</think>\nHEARTBEAT_OK",
         *("[SILENT", "silent]", "SILENT", "NO REPLY", "**NO-REPLY**", "HEARTBEAT OK.", "[no reply]"),
+        *("[静默]", "**[静默]**", "【沉默】", "[靜默]。", "【SILENT】", "[[silent]]"),
         *('{"action":"NO_REPLY"}', '```json\n{"status": "HEARTBEAT_OK", "message": ""}\n```'),
     ],
 )
@@ -79,6 +80,29 @@ async def test_a_short_warning_behind_a_token_is_told_unless_the_gate_says_no(an
     assert (decision.rule, [note.message for note in decision.notes]) == (rule, [FREEZER])
 
 
+@pytest.mark.parametrize("by_model", [False, True])
+@pytest.mark.parametrize("line", ["[SILENT]", "  **[silent]**", "NO_REPLY.", "> HEARTBEAT_OK\r", "<b>NO_REPLY</b>"])
+@pytest.mark.parametrize("worth_telling", [False, True])
+async def test_a_token_alone_on_a_middle_line_is_removed_and_the_gate_decides(by_model, line, worth_telling):
+    gate = Gate({"should_notify": worth_telling})
+    text, decision = await decide(f"I looked.\n{line}\nThe door is shut.", gate, by_model=by_model)
+    assert (text, decision.rule, decision.notify) == ("I looked.\nThe door is shut.", "gate", worth_telling)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *("[STILL]", "[Silencio]", "**[ТИХО]**", "【無音】", "[keine Antwort]", "[ALARM]", "静默", "[静默] 没有变化"),
+        *("一切正常。\n[静默]\n门关着。", "Alles gut.\n[STILL]"),
+    ],
+)
+async def test_the_gate_decides_on_what_may_be_a_translated_token_unless_a_script_wrote_it(reply):
+    for worth_telling in (False, True):
+        text, decision = await decide(reply, Gate({"should_notify": worth_telling}))
+        assert (text, decision.rule, decision.notify) == (reply, "gate", worth_telling)
+    assert (await decide(reply, Gate(), by_model=False))[1].rule == "output"
+
+
 async def test_ack_max_chars_silences_a_short_rest_without_asking():
     gate = Gate()
     assert (await decide("HEARTBEAT_OK All fine.", gate, ack_max_chars=9))[1].rule == "short_ack"
@@ -93,6 +117,9 @@ async def test_ack_max_chars_silences_a_short_rest_without_asking():
         "no_reply@example.org sent the invoice.",
         "The invoice came from billing_no_reply",
         "No reply from the plumber yet.",
+        "[ALARM] The pump is dead.",
+        "To do:\n- [x] Shut the door\n[21, 22]",
+        "报警器处于静默模式已经三天了",
         '{"name": "freezer", "temperature": -4}',
     ],
 )
