@@ -37,6 +37,14 @@ class PastJobRun:
     job: str
 
 
+@dataclass(frozen=True, slots=True)
+class PendingAlert:
+    """A rule that holds at the end, and whose `for` is still running."""
+
+    key: str
+    since: datetime
+
+
 @dataclass(slots=True)
 class CheckResult:
     check: Check
@@ -54,6 +62,9 @@ class CheckResult:
     alert_count: int = 0
     notification_count: int = 0
     """The counts go on when the lists are full."""
+    pending: list[PendingAlert] = field(default_factory=list)
+    held_count: int = 0
+    """How many notifications still wait for their `group` at the end."""
 
     @property
     def notices(self) -> list[PastNotification]:
@@ -90,6 +101,9 @@ class ResultBuilder:
         unknown = self._unknown_seconds
         result.known = max(1 - sum(unknown.values()) / seconds, 0) if seconds else float(state.status != "unknown")
         result.unknown_cause = max(unknown, key=unknown.__getitem__, default=None) or None
+        waiting = ((key, each.pending_since) for key, each in state.conditions.items() if not each.active)
+        result.pending = [PendingAlert(key, since) for key, since in waiting if since][: self._max_listed]
+        result.held_count = len(state.held)
         return result
 
     def _count_time(self, state: CheckState, until: datetime) -> None:

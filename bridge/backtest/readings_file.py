@@ -5,6 +5,7 @@ from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
 
+from bridge.backtest.averages import warnings_of_averages
 from bridge.backtest.capture import read_capture
 from bridge.backtest.download import find_header, read_download
 from bridge.backtest.lines import BadLine, read_lines
@@ -28,7 +29,8 @@ def read_readings(path: Path, zone: tzinfo) -> Recording:
     except BadLine as error:
         raise error.in_file(path) from None
     records.sort(key=attrgetter("time"))
-    return Recording(records[0].time, records[-1].time, records, times.warnings)
+    warnings = (*times.warnings, *warnings_of_averages(records, zone))
+    return Recording(records[0].time, records[-1].time, records, warnings)
 
 
 def _records(path: Path, times: TimeReader) -> list[Record]:

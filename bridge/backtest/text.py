@@ -56,6 +56,17 @@ def _summary(result: CheckResult, report: Report) -> Iterator[str]:
         lengths = sorted((alert.resolved or report.end) - alert.opened for alert in result.alerts)
         still_open = sum(alert.resolved is None for alert in result.alerts)
         yield f"  {_lengths(lengths)}" + (f" Still open at the end: {still_open}." if still_open else "")
+    yield from _unfinished(result, report)
+
+
+def _unfinished(result: CheckResult, report: Report) -> Iterator[str]:
+    """Names what was on its way when the readings ended, and so is in no count."""
+    for each in result.pending:
+        whose = f" for {each.key}" if each.key else ""
+        held, needed = format_duration(report.end - each.since), format_duration(result.check.for_)
+        yield f"  At the end, the rule{whose} had been true for {held}, and its `for` of {needed} was still running."
+    if result.held_count:
+        yield f"  At the end, its `group` still held back {_count(result.held_count, 'notification')}."
 
 
 def _lengths(lengths: list[timedelta]) -> str:

@@ -86,3 +86,52 @@ def test_a_check_is_held_by_one_that_was_not_chosen_and_its_escalation_is_listed
     assert "07:15:00  wet  run       The job fan would have been run." in backtest("wet", *FILES)
     (folder / "damp.yaml").write_text("{watch: {h: sensor.a}, when: h, unless: damp}")
     assert "circle" in backtest(*FILES, status=1)
+
+
+def download(folder, check, *rows):
+    (folder / "damp.yaml").write_text(check)
+    lines = (f"sensor.{entity},{state},2027-01-11T{time}Z" for entity, state, time in rows)
+    (folder / "history.csv").write_text("\n".join(["entity_id,state,last_changed", *lines]))
+    return backtest(*FILES), json.loads(backtest(*FILES, "--json"))
+
+
+def test_hourly_averages_are_named_with_their_end(folder):
+    averages = [("flow", 0.4, f"{hour:02}:00:00.000") for hour in (*range(6), *range(7, 14))]
+    states = [("flow", 0, "14:07:31.412"), ("flow", 3, "15:00:00.000"), ("other", 1, "00:00:00.000")]
+    text, data = download(folder, "{watch: {flow: sensor.flow}, when: \"lowest(flow, '2h') > 0\"}", *averages, *states)
+    (warning,) = data["warnings"]
+    assert warning.startswith("Up to Mon 2027-01-11 14:00, the rows of sensor.flow look like")
+    assert "hourly averages" in warning and warning in text
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("flow", 1, "00:00:00.000"), ("flow", 2, "01:00:00.000"), ("flow", 3, "02:00:00.120")],
+        [("flow", 1, "00:00:00.000"), ("flow", 2, "06:00:00.000"), ("flow", 3, "12:00:00.000")],
+        [("flow", state, f"0{hour}:00:00.000") for hour, state in enumerate(["on", "off"] * 3)],
+        [("flow", 1, "00:12:00.000"), *(("flow", hour, f"0{hour}:00:00.000") for hour in range(1, 6))],
+    ],
+)
+def test_readings_that_fall_on_the_hour_are_not_taken_for_averages(folder, rows):
+    assert download(folder, "{watch: {flow: sensor.flow}, when: flow == 9}", *rows)[1]["warnings"] == []
+
+
+def test_a_for_that_is_still_running_at_the_end_is_named(folder):
+    check = "{watch: {all: 'sensor.*'}, for_each: all, when: value > 70, for: 30m}"
+    text, data = download(folder, check, ("a", 50, "06:00:00"), ("a", 78, "06:10:00"), ("b", 50, "06:35:00"))
+    assert "the rule for sensor.a had been true for 25m, and its `for` of 30m was still running." in text
+    assert data["checks"][0]["pending"] == [{"key": "sensor.a", "since": "2027-01-11T07:10:00+01:00"}]
+
+
+def test_an_alert_that_is_about_to_end_is_not_pending(folder):
+    check = "{watch: {a: sensor.a}, when: a > 70, for: 30m}"
+    text, data = download(folder, check, ("a", 78, "06:00:00"), ("a", 50, "07:00:00"), ("a", 51, "07:05:00"))
+    assert ("Still open at the end: 1." in text, "`for`" in text, data["checks"][0]["pending"]) == (True, False, [])
+
+
+def test_notifications_that_still_wait_for_their_group_are_named(folder):
+    check = "{watch: {all: 'sensor.*'}, for_each: all, when: value > 70, group: 10m}"
+    text, data = download(folder, check, ("a", 50, "06:00:00"), ("a", 78, "06:10:00"), ("b", 78, "06:11:00"))
+    (result,) = data["checks"]
+    assert (result["notifications"] + result["held"], "its `group` still held back" in text) == (2, True)
