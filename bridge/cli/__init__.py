@@ -4,10 +4,12 @@ import atexit
 import gc
 import importlib
 from pathlib import Path
+from typing import Any
 
 import click
 
 from bridge import __version__
+from bridge.cli.output import printable
 
 # Each command's module, and its summary, so that `--help` imports none of them.
 _COMMANDS = {
@@ -31,6 +33,14 @@ _COMMANDS = {
 
 
 class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError:  # it quotes only what was typed
+            raise
+        except click.ClickException as error:  # it may quote a file, a device or a server
+            raise click.ClickException(printable(error.message)) from None
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 

@@ -7,7 +7,7 @@ import click
 from bridge.cli.alert_history import history
 from bridge.cli.alert_list import mute_sentence, print_alerts
 from bridge.cli.client import Data, ask
-from bridge.cli.output import json_option, print_json
+from bridge.cli.output import json_option, print_json, printable
 
 _check_id = click.argument("check_id", metavar="CHECK")
 _key = click.option("--key", help="One alert of the check. Default: all that are open.")
@@ -134,4 +134,4 @@ def _confirm(state: Data, as_json: bool, sentence: str) -> None:
     if as_json:
         print_json(state)
     else:
-        click.echo(sentence)
+        click.echo(printable(sentence))

@@ -56,7 +56,7 @@ def command(
     except StoreError as error:
         raise click.ClickException(str(error)) from None
     except ConfigError as error:
-        raise click.ClickException(printable(redact("\n  ".join(map(str, error.mistakes))))) from None
+        raise click.ClickException(redact("\n  ".join(map(str, error.mistakes)))) from None
     if since and readings:
         warnings.append("The replay spans the file; --since is only for the recorded history.")
     report = replace(report, warnings=[*warnings, *report.warnings])

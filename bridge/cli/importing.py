@@ -77,7 +77,7 @@ def _report(plan: ImportPlan, dry_run: bool) -> dict[str, Any]:
 def _print(report: dict[str, Any]) -> None:
 
     jobs, files = report["jobs"], report["files"]
-    click.echo(f"From {report['source']}\n")
+    click.echo(printable(f"From {report['source']}\n"))
     if jobs:
         rows = ((job["name"], job["id"], job["status"], short_time(job["next_run"]), job["reason"]) for job in jobs)
         print_table(("Job", "Id here", "Status", "Next run", "Reason"), rows)
@@ -86,7 +86,7 @@ def _print(report: dict[str, Any]) -> None:
         print_table(("File", "Status", "Reason"), ((file["path"], file["status"], file["reason"]) for file in files))
         click.echo()
     if report["notes"]:
-        click.echo("".join(f"- {note}\n" for note in report["notes"]))
+        click.echo("".join(f"- {printable(note)}\n" for note in report["notes"]))
     if report["config"]:
         click.echo(f"For config.yaml, to match the old behaviour:\n\n{printable(dump_yaml(report['config']))}")
     counts = Counter(job["status"] for job in jobs)

@@ -184,7 +184,7 @@ def preview(path: Path, job_id: str, as_json: bool) -> None:
     if data.get("prompt"):
         click.echo(f"\n{printable(data['prompt'])}\n")
         click.echo(f"{data['characters']:,} characters, about {data['tokens']:,} tokens with the tools' schemas.")
-        click.echo("Tools: " + (", ".join(data.get("tools", ())) or "none"))
+        click.echo("Tools: " + (printable(", ".join(data.get("tools", ()))) or "none"))
     click.echo(printable(data.get("reason") or ("" if data.get("prompt") else "This job asks no model.")))
     print_replaced_lines(data.get("rules", ()))
 

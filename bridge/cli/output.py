@@ -14,13 +14,19 @@ from bridge.util.text import one_line
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
-# Output comes from models and sensors, and must not be able to steer the terminal.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Output comes from models and sensors, and must not be able to steer the terminal or to reorder its text.
+_CONTROLS = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f"
+    r"\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"  # the direction of writing
+    r"\u2028\u2029"  # further ends of a line
+    r"\ud800-\udfff]"  # bytes that were not UTF-8, which would be written as they came
+)
 _WIDTH_WHEN_PIPED = 200
 
 
-def print_json(data: object) -> None:
-    click.echo(json.dumps(data, indent=2, ensure_ascii=False))
+def print_json(data: object, *, indent: int | None = 2) -> None:
+    text = json.dumps(data, indent=indent, ensure_ascii=False)
+    click.echo(_CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text))
 
 
 def printable(value: object) -> str:

@@ -65,7 +65,7 @@ def command(path: Path, log_level: str, strict: bool) -> None:
             activity.flush()  # so that the cause of an end is the last line
         status = 0
     except (StoreError, PortUnusable, ConfigError, OSError) as error:
-        click.echo(f"Error: {redact(str(error))}", err=True)
+        click.echo(f"Error: {printable(redact(str(error)))}", err=True)
     except Exception:
         log.exception("The bridge cannot go on")
     logging.shutdown()

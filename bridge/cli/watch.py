@@ -1,6 +1,5 @@
 """`watch`"""
 
-import json
 import time
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import click
 
 from bridge.cli.activity import describe
 from bridge.cli.client import ask_bridge
-from bridge.cli.output import json_option
+from bridge.cli.output import json_option, print_json, printable
 
 
 @click.command("watch")
@@ -25,9 +24,9 @@ def command(path: Path, as_json: bool) -> None:
             if "topic" not in line:
                 click.echo("Watching. Ctrl-C ends it.", err=True)
             elif as_json:
-                click.echo(json.dumps(line, ensure_ascii=False))
+                print_json(line, indent=None)
             else:
-                click.echo(f"{time.strftime('%H:%M:%S')} {describe(line['topic'], line['payload'])}")
+                click.echo(printable(f"{time.strftime('%H:%M:%S')} {describe(line['topic'], line['payload'])}"))
         if not waiting:
             click.echo("No bridge is running. Waiting for one.", err=True)
         waiting = True
