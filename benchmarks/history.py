@@ -18,6 +18,7 @@ from bridge.app.bridge import Bridge
 from bridge.config.load import load_config
 from bridge.history.file import open_to_read
 from bridge.util.redaction import Redactor
+from heartbeat.kinds.topic_reader import TopicReader
 from tests.support.clock import FakeClock
 
 
@@ -45,16 +46,18 @@ async def _record(folder, clock, devices, seconds):
     """The bytes for a day, as they are handed to the system, and the share of a core."""
     bridge = _bridge(folder, clock, home_checks())
     async with bridge.opened():
-        feed, history = bridge.features.checks.values, bridge.features.history
+        intake, history = bridge.features.intake, bridge.features.history
         await history.start()
-        feed.set_outages(dict.fromkeys(feed.values.watches))
+        intake.set_sight(dict.fromkeys(intake.values.watches))
+        topics = TopicReader(intake.values, intake.take)
+        topics.follow_watches()
         written, cpu, last = counter(os.getpid(), "io", "wchar"), time.process_time(), 0.0
         for now, topic, payload in Traffic(devices).over(seconds):
             await clock.advance(timedelta(seconds=now - last), _nothing)
             if now // 60 != last // 60:
                 await asyncio.sleep(0.001)  # for the writer's thread
             last = now
-            feed.put_message(topic, json.dumps(payload).encode())
+            topics.read(topic, json.dumps(payload).encode(), clock.now())
         await history.recorder.flush()
         written = counter(os.getpid(), "io", "wchar") - written
         return written * DAY / seconds, (time.process_time() - cpu) / seconds

@@ -20,7 +20,7 @@ from benchmarks.relay import relay_probe
 from benchmarks.rig import Sender, installation, start_watching
 from benchmarks.traffic import DAY, DEVICES, FIELDS, Traffic, home_checks, play, send_all, topic_of
 from benchmarks.usage import Usage, memory_mib
-from bridge.values.feed import SAVED_AFTER
+from heartbeat.values.trust import SAVED_AFTER
 from tests.e2e.homeassistant.hass import BROKER_PORT, ROOT, Hass, rig
 
 ALERTS = 100

@@ -71,6 +71,8 @@ class Check:
     history: timedelta | None = None
     replaces: str | None = None
     """The wording of an item of HEARTBEAT.md, which the model no longer gets while this check is in service."""
+    is_fallback: bool = False
+    """The bridge has added it, for alarms that none of the owner's checks covers."""
 
     # These come from its heartbeat, when it is put in service.
     job: str = "heartbeat"
@@ -81,11 +83,9 @@ class Check:
     @cached_property
     def digest(self) -> str:
         """Differs after an edit that makes timers and verdicts void. It is stored, so its text must stay as it is."""
-        keys = ("topic", "entity", "field", "tolerance", "stale_after", "exclude")
-        keys_by_type = (*keys, "device", "area", "label_", "device_class", "same_area")
 
         def text_of(watch: Watch) -> str:
-            return ", ".join(f"{key}={getattr(watch, key)!r}" for key in (keys_by_type if watch.type else keys))
+            return ", ".join(f"{key}={value!r}" for key, value in watch.digest_keys.items())
 
         watches = ", ".join(f"{name!r}: Watch({text_of(watch)})" for name, watch in self.watch.items())
         conditions = ", ".join(f"Expression({each.source!r})" for each in self.conditions)
@@ -151,7 +151,7 @@ class Check:
             yield "for_each", f"must name one of this check's watches that has a wildcard; '{self.for_each}' does not"
         for name in (name for name, watch in self.watch.items() if watch.same_area):
             members = self.watch.get(self.for_each or "")
-            if name == self.for_each or not (members and members.type):
+            if name == self.for_each or not (members and members.kind == self.watch[name].kind):
                 yield "watch", f"`same_area` of '{name}' needs a `for_each` over another watch by type"
         given = [*(["script"] if self.script else []), *(MEMBER_NAMES if self.for_each else ())]
         for name in sorted({*given} & self.watch.keys()):
@@ -196,6 +196,10 @@ def with_absent_defaults(
     sources, resolved = list(sources), dict(watches)
     for name, watch in watches.items():
         names = (name, "value") if name == for_each else (name,)
-        if watch.absent is None and any(source.tests_presence(each) for source in sources for each in names):
+        if (
+            watch.absent is None
+            and "absent" in watch.user_fields()
+            and any(source.tests_presence(each) for source in sources for each in names)
+        ):
             resolved[name] = replace(watch, absent="missing")
     return resolved

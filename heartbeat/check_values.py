@@ -34,7 +34,7 @@ def full_key(check: Check, state: CheckState, values: ValueView, key: str) -> st
         return key
     known = [*state.alerts, *values.members(watch), *values.former_members(watch)]
     return next(
-        (member for member in known if key in (values.label(watch, member), f"{check.for_each}[{member}]")), key
+        (member for member in known if key in (watch.label(member, values), f"{check.for_each}[{member}]")), key
     )
 
 

@@ -50,7 +50,7 @@ def snooze(t: Transition, command: Snooze) -> None:
 def dismiss(t: Transition, command: Dismiss) -> None:
     """Closes by hand, without a notification. A problem that still holds opens again."""
     key, watch = _key(t, command.key), t.check.member_watch
-    is_known = key is not None and (key in t.state.unknowns or (watch and t.values.is_gone(watch, key)))
+    is_known = key is not None and (key in t.state.unknowns or (watch and watch.is_gone(key, t.values)))
     for each in _listed_keys(t, command) if command.keys else [str(key)] if is_known else _open_keys(t, key):
         if alert := t.state.alerts.get(each):
             t.record("dismissed", each, alert.message, command.by)

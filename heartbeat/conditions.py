@@ -29,7 +29,7 @@ def evaluate(t: Transition, keys: Iterable[str], *, live: bool = False) -> None:
     for key in keys:
         if watch is None:
             _evaluate_key(t, key, scope, in_hours=in_hours, live=live)
-        elif key and (t.values.is_member(watch, key) or (key in t.state.alerts and not t.values.is_gone(watch, key))):
+        elif key and (t.values.is_member(watch, key) or (key in t.state.alerts and not watch.is_gone(key, t.values))):
             scope.steps.limit += EXTRA_STEPS_PER_MEMBER
             _evaluate_key(t, key, scope.of_member(key), in_hours=in_hours, live=live)
         elif key and not t.state.held_by:

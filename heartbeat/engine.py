@@ -14,7 +14,7 @@ from heartbeat.events import Event
 from heartbeat.mute import set_muted
 from heartbeat.state import EVERY_KEY, CheckState, Condition, Status
 from heartbeat.telling import release, release_all
-from heartbeat.transition import Transition
+from heartbeat.transition import ToldElsewhere, Transition
 from heartbeat.unknowns import count_beat, mark_unknown, tell_if_overdue
 from heartbeat.values.sample import Gap
 from heartbeat.values.view import ValueView
@@ -30,9 +30,16 @@ class Step(NamedTuple):
     """In the steps of its expressions."""
 
 
-def step(check: Check, state: CheckState, input: inputs.Input, now: datetime, values: ValueView) -> Step:
+def step(
+    check: Check,
+    state: CheckState,
+    input: inputs.Input,
+    now: datetime,
+    values: ValueView,
+    is_told_elsewhere: ToldElsewhere = lambda check, sender: False,
+) -> Step:
     """It reads `values`, and changes nothing. Raises NoSuchAlert for a command that names no open alert."""
-    t = Transition(check, state, now, values)
+    t = Transition(check, state, now, values, is_told_elsewhere)
     _HANDLERS[type(input)](t, input)
     if (t.state is not state or (state.alerts and state.unknowns)) and (status := _status(t)) != t.state.status:
         t.update(status=status, since=now)
@@ -62,7 +69,7 @@ def _define(t: Transition, _: inputs.Defined) -> None:
     t.update(digest=check.digest, last_due=None, judged_values=None, inconclusive_values=None, ended=False)
     t.update(script=t.state.script if check.script else None)
     for key in sorted({*t.state.alerts, *t.state.conditions, *t.state.unknowns}):
-        if not _can_have(check, key):
+        if not _can_have(t, key):
             if alert := t.state.alerts.get(key):
                 t.record("dismissed", key, alert.message)
             commands.forget_key(t, key)
@@ -74,9 +81,9 @@ def _define(t: Transition, _: inputs.Defined) -> None:
         t.set_condition(key, kept if check.when else None)
 
 
-def _can_have(check: Check, key: str) -> bool:
-    watch = check.member_watch
-    return bool(key) and watch.matches(key) if watch else not (key and check.when)
+def _can_have(t: Transition, key: str) -> bool:
+    watch = t.check.member_watch
+    return bool(key) and watch.matches(key, t.values) if watch else not (key and t.check.when)
 
 
 def _value_changed(t: Transition, change: inputs.ValueChanged) -> None:

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from heartbeat.values.past import Point
+from heartbeat.values.source import Source
 from heartbeat.values.types import Channel
-from heartbeat.values.watch import Source, SourceKind
 
 
 class RecordedMessage(NamedTuple):
@@ -30,8 +30,8 @@ class RecordedGap(NamedTuple):
     time: datetime
     until: datetime
     cause: str = "the bridge was not running"
-    kind: SourceKind | None = None
-    """None if it saw neither topics nor entities."""
+    kind: str | None = None
+    """None if it saw no kind of source."""
 
 
 class RecordedPoints(NamedTuple):

@@ -7,15 +7,21 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from heartbeat.check import Check, history_needed
+from heartbeat.devices.units import TemperatureUnit
+from heartbeat.devices.zigbee_capture import ZigbeeCapture
 from heartbeat.inputs import BeatEnded, Tick
+from heartbeat.kinds.entity import EntityWatch, observe_state
+from heartbeat.kinds.topic_reader import TopicReader
 from heartbeat.recording import Record, RecordedGap, RecordedMessage, RecordedPoints, RecordedState, Recording
 from heartbeat.replay_result import CheckResult, ResultBuilder
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
 from heartbeat.values.change import Change
+from heartbeat.values.observation import Observation, Statement
 from heartbeat.values.recorded import RecordedValues
 from heartbeat.values.sample import Outage
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.source import Source
+from heartbeat.values.watch import Watch
 
 MAX_LISTED_EVENTS = 100_000
 # A broker sends what it retains right after the subscription, and the live bridge waits for that.
@@ -29,12 +35,6 @@ def reason_not_replayable(check: Check) -> str | None:
     return "it needs its script, whose output is not recorded" if check.script else None
 
 
-def _source(record: RecordedMessage | RecordedState | RecordedPoints) -> Source:
-    if isinstance(record, RecordedPoints):
-        return record.source
-    return Source("entity", record.entity) if isinstance(record, RecordedState) else Source("topic", record.topic)
-
-
 class Replay:
     """Call `run`; or go through `steps`, with other work in between, and then ask for the `results`."""
 
@@ -45,6 +45,8 @@ class Replay:
         values: RecordedValues | None = None,
         *,
         base_topic: str = "heartbeat2mqtt",
+        status_topic: str = "homeassistant/status",
+        temperature_unit: TemperatureUnit = "°C",
         blind_after: timedelta = timedelta(minutes=2),
         max_history: timedelta | None = timedelta(days=30),
         max_listed: int = MAX_LISTED_EVENTS,
@@ -60,6 +62,13 @@ class Replay:
         self._blind_after = blind_after
         self._max_history = max_history
         self._rules = RuleRunner(self._values)
+        self._topics = TopicReader(self._values, self._take, status_topic)
+        self._zigbee = ZigbeeCapture(self._values, self._take, temperature_unit)
+        self._has_started = False
+        self._has_changed = False
+        """Whether the last record may have brought a wake or a timer."""
+        self._seen: set[str] = set()
+        """The topics and entities of the records before the start."""
         self._now = recording.start
         self._builders = {check.id: ResultBuilder(check, recording.start, max_listed) for check in checks}
         self._timers: list[tuple[datetime, int, Callable[[], None]]] = []
@@ -78,6 +87,7 @@ class Replay:
         checks = [check for check in self._checks if not reason_not_replayable(check)]
         self._values.channels.update(self._recording.channels)
         self._values.want(watch for check in checks for watch in check.watch.values())
+        self._topics.follow_watches()
         records, start, end = iter(self._recording.records), self._recording.start, self._recording.end
         first = next(records, None)
         records = itertools.chain([first] if first else [], records)
@@ -102,7 +112,9 @@ class Replay:
                 yield from self._pass_time(record.time)
                 due = self._next_due()
             self._now = max(self._now, record.time)
-            if self._take(record):
+            self._has_changed = False
+            self._put(record)
+            if self._has_changed:
                 due = self._next_due()
             yield
         yield from self._pass_time(end)
@@ -135,53 +147,50 @@ class Replay:
 
     def _is_initial(self, record: Record) -> bool:
         """Whether the live bridge would have had it before its checks first looked."""
-        start, known = self._recording.start, self._values.readings
-        if record.time < start:
-            return True
-        if isinstance(record, RecordedPoints):
-            return False
+        start = self._recording.start
+        if isinstance(record, RecordedPoints | RecordedGap):
+            return record.time < start or (record.time == start and isinstance(record, RecordedGap))
+        name = record.topic if isinstance(record, RecordedMessage) else record.entity
+        is_first = name not in self._seen
+        self._seen.add(name)
         if isinstance(record, RecordedMessage):
-            is_first = Source("topic", record.topic) not in known
-            return is_first and record.retained and record.time - start < _RETAINED_WITHIN
-        return record.time == start and (
-            isinstance(record, RecordedGap) or Source("entity", record.entity) not in known
-        )
+            return record.time < start or (is_first and record.retained and record.time - start < _RETAINED_WITHIN)
+        return record.time < start or (is_first and record.time == start)
 
     def _start(self, checks: Sequence[Check]) -> None:
+        self._has_started = True
         self._note(self._rules.define(checks, {}, self._now))
         for check in checks:
             self._rules.wake_first_at(check.id, self._now)
             self._at(self._now + check.every, partial(self._beat, check))
 
-    def _take(self, record: Record) -> bool:
-        """Whether it may have brought a wake or a timer."""
-        updates = []
-        if not isinstance(record, RecordedGap):
-            source = _source(record)
-            if source.kind == "entity" and not self._values.watches_of(source):
-                return False  # as most of a download is
-            updates = self._rules.before_change(source, self._now)
-            self._note(updates)
-        changes = self._put(record)
-        if changes:
-            self._evaluate(changes)
-        return bool(changes or updates) or isinstance(record, RecordedGap)
-
-    def _put(self, record: Record) -> list[Change]:
+    def _put(self, record: Record) -> None:
         if isinstance(record, RecordedState):
-            changes = self._values.put_entity(record.entity, record.state, record.attributes, self._now)
+            if self._values.watches_of(Source(EntityWatch.kind, record.entity)):  # most of a download is not watched
+                self._take(observe_state(record.entity, record.state, record.attributes, self._now))
         elif isinstance(record, RecordedMessage):
-            changes = self._values.put_message(record.topic, record.payload, self._now, retained=record.retained)
+            self._topics.read(record.topic, record.payload, self._now, retained=record.retained)
+            self._zigbee.read(record.topic, record.payload, self._now, retained=record.retained)
         elif isinstance(record, RecordedPoints):
+            self._before_change(record.source)
             changes = self._values.put_recorded(record.source, record.points, self._now)
             if changes[0].source is None:  # an outage began or ended
                 self._at(self._now + self._blind_after, self._age_outages)
+            self._evaluate(changes)
         else:
-            return self._begin_gap(record)
-        if self._unheard:
-            self._note_heard(changes)
-        # As in the live bridge, what a check publishes must not make it look again.
-        return [] if _source(record).name.startswith(self._own_prefix) else changes
+            self._begin_gap(record)
+
+    def _take(self, statement: Statement) -> bool:
+        if isinstance(statement, Observation):
+            self._before_change(statement.source)
+        changes = self._values.take(statement, self._now)
+        self._evaluate(changes)
+        return bool(changes)
+
+    def _before_change(self, source: Source) -> None:
+        if updates := self._rules.before_change(source, self._now):
+            self._has_changed = True
+            self._note(updates)
 
     def _note_heard(self, changes: Iterable[Change]) -> None:
         for change in changes:
@@ -193,13 +202,12 @@ class Replay:
                     if not self._unheard[watch]:
                         del self._unheard[watch]
 
-    def _begin_gap(self, gap: RecordedGap) -> list[Change]:
+    def _begin_gap(self, gap: RecordedGap) -> None:
         self._gaps.append(gap)
-        if gap.kind != "entity":
-            self._values.retained.note_disconnect()
+        self._values.trust.note_disconnect()
         for moment in (gap.time + self._blind_after, gap.until):
             self._at(moment, lambda: self._evaluate(self._set_outages()))
-        return self._set_outages()
+        self._evaluate(self._set_outages())
 
     def _set_outages(self) -> list[Change]:
         self._gaps = [gap for gap in self._gaps if gap.until > self._now]
@@ -243,7 +251,13 @@ class Replay:
         self._now = max(self._now, until)
 
     def _evaluate(self, changes: list[Change]) -> None:
-        self._note(self._rules.take_changes(changes, self._now))
+        self._has_changed = True
+        if self._unheard:
+            self._note_heard(changes)
+        if self._has_started:
+            # As in the live bridge, what a check publishes must not make it look again.
+            foreign = [each for each in changes if not (each.source and each.source.name.startswith(self._own_prefix))]
+            self._note(self._rules.take_changes(foreign, self._now))
 
     def _note(self, updates: Iterable[Update]) -> None:
         for update in updates:

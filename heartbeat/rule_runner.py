@@ -19,8 +19,8 @@ from heartbeat.inputs import ClockStepped, Defined, Failed, Input, SetHeldBy, Se
 from heartbeat.mute import Mute, summaries
 from heartbeat.state import EVERY_KEY, CheckState
 from heartbeat.values.change import Change
+from heartbeat.values.source import Source
 from heartbeat.values.view import ValueView
-from heartbeat.values.watch import Source
 from heartbeat.watchers import Watchers
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,8 @@ REST_PER_STEP = timedelta(microseconds=10)
 # A check that is this far behind is given up until it has rested, so that it cannot take the bridge for itself.
 MAX_REST = timedelta(seconds=5)
 OVERLOADED = "its values change faster than its rule can be evaluated; simplify the rule, or use `for_each`"
+
+_RANKS = {"low": 0, None: 1, "normal": 1, "urgent": 2}
 
 
 class Update(NamedTuple):
@@ -94,7 +96,7 @@ class RuleRunner:
     def apply(self, check_id: str, input: Input, now: datetime) -> list[Update]:
         check, before = self.checks[check_id], self.states[check_id]
         try:
-            result = step(check, before, input, now, self._values)
+            result = step(check, before, input, now, self._values, self._is_told_elsewhere)
         except NoSuchAlert:
             raise
         except Exception as error:  # one check's fault must neither end the bridge nor leave the check at `ok`
@@ -184,6 +186,27 @@ class RuleRunner:
             self.mute = replace(self.mute, until=self.mute.until + by)
         self._forget_wakes()
         return [update for check_id in self.checks for update in self.apply(check_id, ClockStepped(by), now)]
+
+    def _is_told_elsewhere(self, check: Check, sender: str) -> bool:
+        """One cause is one message. The check that tells that it is offline speaks, or else the most urgent one."""
+        return any(
+            other is not check
+            and {*(check.deliver or ())} <= {*(other.deliver or ())}
+            and self._speaks_of(other, sender, outranks=_RANKS[other.priority] > _RANKS[check.priority])
+            for other in self.checks.values()
+        )
+
+    def _speaks_of(self, check: Check, sender: str, *, outranks: bool) -> bool:
+        state, values = self.states[check.id], self._values
+        if state.paused or not check.enabled:
+            return False
+        watch = check.member_watch or next(iter(check.watch.values()), None)
+        if watch and watch.is_of_presence and check.opens_alerts:
+            keys = [*state.alerts, *(key for key, each in state.conditions.items() if each.pending_since)]
+            if any(watch.sender(key or values.only_member(watch), values) == sender for key in keys):
+                return True
+        is_due = outranks and not state.held_by and not check.active_hours
+        return any(each.sender == sender and (each.told or is_due) for each in state.unknowns.values())
 
     def _catch_up(self, check_id: str, now: datetime) -> list[Update]:
         """One look serves for all the changes that wait, unless each message counts."""

@@ -59,6 +59,8 @@ class Unknown:
     """The cause is told once for many checks: it is a problem of the bridge, or an alert of `unless`."""
     expected_until: datetime | None = None
     """Until then it only lacks history, which is not worth a notice."""
+    sender: str = ""
+    """The one device, topic or entity that is to blame, if there is one. Other checks may lack it too."""
 
 
 @dataclass(frozen=True, slots=True)

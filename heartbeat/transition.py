@@ -1,5 +1,6 @@
 """One step of a check while it is being worked out. It lives only inside `step`, and never changes the old state."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -14,11 +15,17 @@ from heartbeat.values.view import ValueView
 
 IDLE = Condition()
 
+ToldElsewhere = Callable[[Check, str], bool]
+"""Says whether another check speaks for this one of a sender that has failed."""
+
 
 class Transition:
-    __slots__ = ("_copies", "check", "cost", "events", "now", "state", "values", "wakes")
+    __slots__ = ("_copies", "check", "cost", "events", "is_told_elsewhere", "now", "state", "values", "wakes")
 
-    def __init__(self, check: Check, state: CheckState, now: datetime, values: ValueView) -> None:
+    def __init__(
+        self, check: Check, state: CheckState, now: datetime, values: ValueView, is_told_elsewhere: ToldElsewhere
+    ) -> None:
+        self.is_told_elsewhere = is_told_elsewhere
         self.check = check
         self.state = state
         self.now = now
@@ -34,7 +41,7 @@ class Transition:
     def subject(self, key: str) -> str:
         """How sentences name the check, or one key of it. A device's key is an id that nobody knows."""
         watch = self.check.member_watch
-        member = self.values.label(watch, key) if key and watch and watch.type else key
+        member = (key and watch and watch.own_name(key, self.values)) or key
         return f"{self.check.name} ({member})" if key else self.check.name
 
     def update(self, **fields: Any) -> None:
@@ -80,7 +87,7 @@ class Transition:
             check=check.id,
             key=key or None,
             deliver=check.deliver,
-            priority=check.priority,
+            priority="normal" if about_itself and check.priority == "urgent" else check.priority,
             tag=".".join(filter(None, (family, check.id, key))),
             by_model=not check.when and not about_itself,
         )

@@ -16,10 +16,27 @@ _AFTER_THE_BEAT = timedelta(seconds=5)
 
 def mark_unknown(t: Transition, key: str, gap: Gap, expected_for: timedelta | None = None) -> None:
     known = t.state.unknowns.get(key) or Unknown(gap.cause, t.now)
-    blind = gap.blind or t.state.held_by is not None
+    needs_no_notice, sender = (False, "") if gap.blind else _trace(t, key, gap)
+    blind = gap.blind or needs_no_notice or t.state.held_by is not None
     since = t.now if known.blind and not blind else known.since
     expected_until = since + expected_for if expected_for else None
-    t.set_unknown(key, Unknown(gap.cause, since, known.beats, known.told, blind, expected_until))
+    t.set_unknown(key, Unknown(gap.cause, since, known.beats, known.told, blind, expected_until, sender))
+
+
+def _trace(t: Transition, key: str, gap: Gap) -> tuple[bool, str]:
+    """Returns whether the values behind a gap need no notice from this check, and their sender if they have one."""
+    check = t.check
+    if check.for_each and not key:
+        return False, ""
+    lacking = [(name, member, sample) for name, member, sample in t.scope().of_member(key).samples() if sample.gap]
+    if not any(sample.gap == gap for _, _, sample in lacking):
+        return False, ""
+    senders = {
+        watch.sender(member or t.values.only_member(watch), t.values) if (watch := check.watch.get(name)) else ""
+        for name, member, sample in lacking
+    }
+    is_out = len(senders) == 1 and all(sample.stale or sample.unavailable for _, _, sample in lacking)
+    return all(sample.needs_no_notice for _, _, sample in lacking), senders.pop() if is_out else ""
 
 
 def clear_unknown(t: Transition, key: str) -> None:
@@ -71,8 +88,9 @@ def _untold(t: Transition) -> dict[str, Unknown]:
 
 
 def _tell(t: Transition, keys: Iterable[str]) -> bool:
-    """In one notification."""
+    """Tells of these keys in one notification, unless another check does. Returns whether there was any."""
     ripe = {key: t.state.unknowns[key] for key in keys if not silence(t, key) and not t.state.held_by}
+    ripe = {key: each for key, each in ripe.items() if not (each.sender and t.is_told_elsewhere(t.check, each.sender))}
     for key, unknown in ripe.items():
         t.set_unknown(key, replace(unknown, told=True))
     if ripe:

@@ -1,18 +1,15 @@
 """Which checks must look at a change. Most readings repeat a value, or leave it on the same side of each limit."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from heartbeat.check import Check
 from heartbeat.expressions.names import AREA, MEMBER_NAMES
 from heartbeat.inputs import ValueChanged
-from heartbeat.values.change import COMPOUND, Change, Step
-from heartbeat.values.payload import is_number
+from heartbeat.values.change import Change
+from heartbeat.values.trust import Use
 from heartbeat.values.watch import Watch
-
-# A state such as "not_home" is shorter, and a time, which is another in each message, is longer.
-_MAX_STATE_LENGTH = 16
 
 
 class _Watcher(NamedTuple):
@@ -29,23 +26,10 @@ class _OfOneWatch:
         self.of_repeats = [each for each in self.all if _counts_repeats(each.check, watch)]
         self._without_limits = [each for each in self.all if each.limits is None]
         self._limits = sorted((limit, index) for index, each in enumerate(self.all) for limit in each.limits or ())
-        uses = [(rule, name) for check in checks for rule in check.conditions for name in _names(check, watch)]
-        self._is_read = any(rule.reads(name) for rule, name in uses)
-        self._all_limits = sorted({limit for rule, name in uses for limit in rule.limits(name) or ()})
-        self.can_matter_later = any(_can_matter_later(check, watch) for check in checks)
 
     def of_range(self, low: float, high: float) -> list[_Watcher]:
         reached = self._limits[bisect_left(self._limits, (low, 0)) : bisect_left(self._limits, (high, len(self.all)))]
         return self._without_limits + [self.all[index] for index in {index for _, index in reached}]
-
-    def is_turned_by(self, step: Step) -> bool:
-        _, before, after = step
-        if not self._is_read or after is COMPOUND or (isinstance(after, str) and len(after) > _MAX_STATE_LENGTH):
-            return False
-        if not (is_number(before) and is_number(after)):
-            return True
-        low, high = sorted((before, after))
-        return (low, high) == (0, 1) or bisect_left(self._all_limits, low) != bisect_right(self._all_limits, high)
 
 
 class Watchers:
@@ -55,6 +39,8 @@ class Watchers:
             for watch in set(check.watch.values()):
                 by_watch.setdefault(watch, []).append(check)
         self._by_watch = {watch: _OfOneWatch(watch, own) for watch, own in by_watch.items()}
+        self.uses = {watch: use for watch, own in by_watch.items() if (use := _use(watch, own))}
+        """Of each watch whose value a rule reads."""
 
     def concerned(self, change: Change) -> dict[str, ValueChanged]:
         """By the id of the check."""
@@ -67,15 +53,6 @@ class Watchers:
                 concerned[check.id] = ValueChanged(key, is_live or bool(earlier and earlier.live))
         return concerned
 
-    def turns_a_rule(self, change: Change) -> bool:
-        """Whether a state has switched, or a number has crossed a limit. The rule as a whole may hold as before."""
-        return any((own := self._by_watch.get(step.watch)) and own.is_turned_by(step) for step in change.steps)
-
-    def mattering_later(self, change: Change) -> list[Watch]:
-        """Those of its watches whose new value can decide a rule, once another value has changed or time has passed."""
-        watches = (step.watch for step in change.steps)
-        return [watch for watch in watches if (own := self._by_watch.get(watch)) and own.can_matter_later]
-
     def _watchers(self, change: Change) -> Iterator[tuple[Watch, _Watcher]]:
         ranges, repeated = dict(change.ranges), set(change.repeated)
         for watch in change.watches:
@@ -87,6 +64,14 @@ class Watchers:
                 watchers = own.of_repeats if watch in repeated else own.all
             for watcher in watchers:
                 yield watch, watcher
+
+
+def _use(watch: Watch, checks: Sequence[Check]) -> Use | None:
+    uses = [(rule, name) for check in checks for rule in check.conditions for name in _names(check, watch)]
+    if not any(rule.reads(name) for rule, name in uses):
+        return None
+    limits = sorted({limit for rule, name in uses for limit in rule.limits(name) or ()})
+    return Use(tuple(limits), any(_is_combined(check, watch) for check in checks))
 
 
 def _watcher(check: Check, watch: Watch) -> _Watcher:
@@ -103,7 +88,7 @@ def _is_by_member(check: Check, watch: Watch) -> bool:
     return _own_names(check, watch) == [check.for_each] and not check.reads_all_members
 
 
-def _can_matter_later(check: Check, watch: Watch) -> bool:
+def _is_combined(check: Check, watch: Watch) -> bool:
     """Whether a rule does more with the value than compare it with limits, and the answer is not from it alone."""
     names, rules = _names(check, watch), check.conditions
     if not any(rule.reads(name) and rule.limits(name) is None for rule in rules for name in names):

@@ -16,6 +16,4 @@ def build_channels(core: Core) -> Channels:
     outcomes = Outcomes(clock, database, current_config, core.notifier, queues)
     receipts = Receipts(current_config, core.commands, queues, outcomes)
     make_worker = partial(Worker, clock, database, current_config, core.broker, queues, outcomes)
-    channels = Channels(clock, database, current_config, core.tasks, queues, outcomes, receipts, make_worker)
-    core.notifier.released.connect(channels.enqueue)
-    return channels
+    return Channels(clock, database, current_config, core.tasks, queues, outcomes, receipts, make_worker)

@@ -1,6 +1,4 @@
-"""Builds the values and the checks, and registers their actions and operations."""
-
-from functools import partial
+"""Builds the checks, and registers their actions and operations."""
 
 from bridge.agent.feature import Agent
 from bridge.app.core import Core
@@ -11,7 +9,6 @@ from bridge.checks.editing import CheckFiles
 from bridge.checks.feature import Checks
 from bridge.checks.file_requests import CheckFileRequests
 from bridge.checks.folder import ChecksFolder
-from bridge.checks.frequent_values import FrequentValues
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
 from bridge.checks.overview import Overview
@@ -21,41 +18,28 @@ from bridge.checks.state_topics import StateTopics
 from bridge.checks.value_warnings import ValueWarnings
 from bridge.checks.wakes import Wakes
 from bridge.health.targets import notice_targets_of
+from bridge.intake.adapter import Services
+from bridge.intake.job_values import JobWatches
 from bridge.models.feature import Models
 from bridge.runs.active import Action
 from bridge.store.alert_history import AlertHistory
 from bridge.store.checks import CheckStore
 from bridge.store.events import Events
-from bridge.store.readings import ReadingStore
-from bridge.values.feed import ValueFeed
-from bridge.values.job_values import JobWatches
-from bridge.values.retained_comparison import RetainedComparison
-from bridge.values.topic_source import TopicSource
 from cron.clock import iso
 
 
-def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
+def build_checks(core: Core, models: Models, agent: Agent, services: Services) -> Checks:
     clock, database, config, runner = core.clock, core.database, core.current_config, core.runner
 
-    feed = ValueFeed(clock, config, ReadingStore(database))
-    comparison = RetainedComparison(core.broker, core.tasks, feed)
-    topic_source = TopicSource(config, core.broker, feed, comparison)
-    job_watches = JobWatches(core.jobs, feed)
+    intake = services.intake
+    job_watches = JobWatches(core.jobs, intake)
     runner.preconditions.append(job_watches.precondition)
 
-    frequent = FrequentValues(clock, database, feed)
-    frequent.lost.connect(partial(core.notices.tell_past, "readings-lost"))
-    registry = CheckRegistry(
-        clock, database, config, runner, core.notifier, core.jobs, CheckStore(database), feed, frequent
-    )
-    registry.comparison_needed.connect(topic_source.compare_with_retained)
-    core.broker.queue_overflowed.connect(feed.values.retained.note_dropped_messages)
-    core.broker.messages_handled.connect(registry.flush)
-    registry.saving.connect(lambda _: core.broker.save_handled())
+    registry = CheckRegistry(clock, database, config, runner, core.notifier, core.jobs, CheckStore(database), intake)
     folder = ChecksFolder(config)
     loader = CheckLoader(database, config, core.jobs, registry, folder)
     files = CheckFiles(config, folder, loader, registry)
-    topics = StateTopics(core.redact, core.broker, core.retained, feed, registry)
+    topics = StateTopics(core.redact, core.broker, core.retained, intake, registry)
     core.status.health_fields["open_alerts"] = lambda: sum(len(state.alerts) for state in registry.states.values())
     core.status.health_fields["muted"] = lambda: registry.mute is not None
     core.status.health_fields["muted_until"] = lambda: (
@@ -64,32 +48,32 @@ def build_checks(core: Core, models: Models, agent: Agent) -> Checks:
     registry.changed.connect(lambda _: core.status.refresh())
     registry.mute_changed.connect(core.status.refresh)
 
-    warnings = ValueWarnings(feed, registry)
+    warnings = ValueWarnings(intake, registry)
     registry.saving.connect(warnings.after_update)
     runner.ended.connect(warnings.after_run)
     core.notices.targets.append(lambda: notice_targets_of(registry.checks.values()))
 
     judge, events = ModelJudge(clock, models, agent), Events(core.key_values("events"))
-    confirmation = ModelConfirmation(core.jobs, runner, feed, registry, judge)
+    confirmation = ModelConfirmation(core.jobs, runner, intake, registry, judge)
     wakes = Wakes(clock, config, core.jobs, runner, events)
     sent_texts = core.key_values("heartbeat_sent")
     beats = Beats(
-        core.redact, core.scripts, agent, judge, feed, job_watches, registry, loader, wakes, events, sent_texts
+        core.redact, core.scripts, agent, judge, intake, job_watches, registry, loader, wakes, events, sent_texts
     )
     runner.actions["heartbeat"] = Action(beats.perform, queued=True, preview=beats.preview)
     runner.actions["event"] = Action(instant=wakes.queue_event)
     wakes.register(core.operations)
-    CheckRequests(config, feed, registry, topics, wakes).register(core.operations)
+    CheckRequests(config, intake, registry, topics, wakes).register(core.operations)
     CheckFileRequests(config, files, folder, loader, registry, topics).register(core.operations)
     overview = Overview(config, core.problems, registry)
     runner.actions["digest"] = Action(instant=Digest(clock, registry, overview, AlertHistory(database)).perform)
     return Checks(
         core.tasks,
         core.commands,
-        feed,
-        topic_source,
-        comparison,
-        frequent,
+        database,
+        core.notices,
+        intake,
+        services.comparison,
         job_watches,
         registry,
         loader,

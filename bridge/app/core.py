@@ -9,7 +9,6 @@ from bridge.config.current import CurrentConfig
 from bridge.config.load import Config
 from bridge.config.permissions import Permissions
 from bridge.health.alive import AliveFile
-from bridge.health.notices import ProblemNotices
 from bridge.health.targets import notice_targets
 from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs
@@ -17,6 +16,7 @@ from bridge.mqtt.broker import Broker
 from bridge.mqtt.publisher import Publisher
 from bridge.mqtt.retained import Retained
 from bridge.notify.notifier import Notifier
+from bridge.notify.problem_notices import ProblemNotices
 from bridge.notify.reminders import Reminders
 from bridge.operations.commands import Commands
 from bridge.operations.table import Operations

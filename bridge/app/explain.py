@@ -10,7 +10,7 @@ from bridge.store.alert_history import AlertHistory
 def build_explanations(core: Core, checks: Checks, backtests: Backtests) -> Explanations:
     history = AlertHistory(core.database)
     explanations = Explanations(
-        core.current_config, checks.values, checks.registry, core.jobs, checks.job_watches, backtests, history
+        core.current_config, checks.intake, checks.registry, core.jobs, checks.job_watches, backtests, history
     )
     explanations.register(core.operations)
     return explanations

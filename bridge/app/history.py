@@ -13,7 +13,7 @@ from heartbeat.values.past import Point, SourceField
 
 
 def build_history(core: Core, checks: Checks) -> History:
-    recorder = Recorder(core.clock, core.current_config, core.problems, core.tasks, checks.values)
+    recorder = Recorder(core.clock, core.current_config, core.problems, core.tasks, checks.intake)
 
     async def fetch(field: SourceField, since: float, until: float) -> list[Point]:
         return await fetch_past(core.config.homeassistant, field, since, until)
@@ -22,5 +22,5 @@ def build_history(core: Core, checks: Checks) -> History:
         return {"until": iso(await recorder.flush(), core.config.timezone)}
 
     core.operations.register("history/flush", flush, keys({}), "read")
-    preloading = Preloading(core.clock, core.current_config, checks.values, recorder, fetch)
+    preloading = Preloading(core.clock, core.current_config, checks.intake, recorder, fetch)
     return History(core.tasks, recorder, preloading, lambda: core.last_alive)

@@ -4,13 +4,9 @@ from functools import partial
 
 from bridge.app.core import Core
 from bridge.checks.feature import Checks
-from bridge.devices.inventory import Inventory
 from bridge.homeassistant.actions import run_action
 from bridge.homeassistant.controls import Controls
-from bridge.homeassistant.device_source import DeviceSource
-from bridge.homeassistant.devices import DiscoveryDevices
 from bridge.homeassistant.discovery import Discovery
-from bridge.homeassistant.entity_source import EntitySource
 from bridge.homeassistant.events import EventPublisher
 from bridge.homeassistant.feature import HomeAssistant
 from bridge.homeassistant.status_listener import StatusListener
@@ -32,16 +28,6 @@ def build_homeassistant(core: Core, checks: Checks) -> HomeAssistant:
         database, config, core.broker, core.retained, jobs, core.runs.outputs, checks.topics, priority_of, upcoming
     )
     status_listener = StatusListener(clock, core.broker, events, discovery)
-    core.notifier.released.connect(events.add)
     core.runner.actions["action"] = Action(partial(run_action, clock, config))
     controls = Controls(core.commands, core.operations, core.tasks, checks.topics)
-    own = DiscoveryDevices(core.config.mqtt.base_topic, core.config.homeassistant.discovery_prefix)
-    entity_source = EntitySource(clock, checks.values, own)
-    return HomeAssistant(
-        config, core.tasks, core.problems, checks.values, entity_source, events, discovery, status_listener, controls
-    )
-
-
-def build_device_source(core: Core, checks: Checks, inventory: Inventory, homeassistant: HomeAssistant) -> DeviceSource:
-    entity_source = homeassistant.entity_source
-    return DeviceSource(core.current_config, core.problems, core.tasks, checks.values, inventory, entity_source)
+    return HomeAssistant(config, events, discovery, status_listener, controls)

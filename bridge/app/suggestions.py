@@ -5,10 +5,11 @@ from collections.abc import Collection
 from bridge.app.core import Core
 from bridge.backtest.service import Backtests
 from bridge.checks.feature import Checks
+from bridge.devices.coverage import DeviceCoverage
 from bridge.devices.inventory import Inventory
-from bridge.devices.listing import DeviceListing
 from bridge.history.feature import History
 from bridge.suggestions.appliances import ApplianceFits
+from bridge.suggestions.fallback import FallbackChecks
 from bridge.suggestions.from_devices import DeviceDrafts
 from bridge.suggestions.previews import Previews
 from bridge.suggestions.requests import SuggestionRequests
@@ -25,17 +26,16 @@ def build_fits(core: Core, history: History) -> ApplianceFits:
 def build_suggestions(
     core: Core, checks: Checks, fits: ApplianceFits, backtests: Backtests, inventory: Inventory
 ) -> Suggestions:
-    clock, config, feed = core.clock, core.current_config, checks.values
+    clock, config, values = core.clock, core.current_config, checks.intake.values
 
     def in_service() -> Collection[Check]:
-        return checks.registry.checks.values()
+        return checks.registry.owners_checks
 
-    def listing_of(chosen: list[Check]) -> DeviceListing:
-        return DeviceListing(config, inventory, feed, lambda: chosen)
-
-    devices = DeviceDrafts(config, inventory, feed.values, in_service, checks.files.is_taken, listing_of, fits)
-    store = SuggestionStore(core.key_values("suggestions"), core.key_values("suggestions_dismissed"))
+    devices = DeviceDrafts(config, inventory, values, in_service, checks.files.is_taken, fits)
+    store = SuggestionStore(*map(core.key_values, ("suggestions", "suggestions_dismissed", "suggestions_declined")))
     previews = Previews(clock, config, core.tasks, backtests, core.key_values("suggestion_backtests"))
     suggestions = Suggestions(clock, config, checks.files, checks.folder, in_service, store, previews, devices)
     SuggestionRequests(suggestions, core.redact).register(core.operations)
+    FallbackChecks(checks.loader, DeviceCoverage(inventory, values), store).connect()
+    suggestions.dismissed.connect(lambda _: checks.loader.define())
     return suggestions

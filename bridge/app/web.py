@@ -13,9 +13,9 @@ from bridge.web.feature import Web
 
 
 def build_web(core: Core, checks: Checks, history: History, backtests: Backtests) -> Web:
-    charts = Charts(core.clock, core.current_config, checks.registry, checks.values, backtests, history.recorder.flush)
+    charts = Charts(core.clock, core.current_config, checks.registry, checks.intake, backtests, history.recorder.flush)
     charts.register(core.operations)
-    Descriptions(core.current_config, checks.values, checks.registry, checks.loader).register(core.operations)
+    Descriptions(core.current_config, checks.intake, checks.registry, checks.loader).register(core.operations)
     return Web(
         core.clock,
         core.current_config,

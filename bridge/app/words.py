@@ -16,7 +16,7 @@ def build_words(
     core: Core, checks: Checks, models: Models, inventory: Inventory, fits: ApplianceFits, suggestions: Suggestions
 ) -> ChecklistSuggestions:
     clock, config = core.clock, core.current_config
-    translator = Translator(clock, config, core.runner, models, checks.values.values, fits)
+    translator = Translator(clock, config, core.runner, models, checks.intake.values, fits)
     savings, answers = Savings(config, checks.judge), core.key_values("checklist_answers")
     checklist = ChecklistSuggestions(
         clock, config, core.tasks, checks.loader, inventory, translator, suggestions, savings, answers

@@ -17,8 +17,8 @@ from bridge.config import rules
 from bridge.config.checks import CHECK
 from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys
+from bridge.intake.intake import Intake
 from bridge.operations.table import Data, Operations, Request, RequestError
-from bridge.values.feed import ValueFeed
 from cron.clock import Clock, iso
 from cron.duration import format_duration
 from heartbeat.check import Check
@@ -48,14 +48,14 @@ class Charts:
         clock: Clock,
         current_config: CurrentConfig,
         registry: CheckRegistry,
-        feed: ValueFeed,
+        intake: Intake,
         backtests: Backtests,
         flush_history: Callable[[], Awaitable[object]],
     ) -> None:
         self._clock = clock
         self._current_config = current_config
         self._registry = registry
-        self._feed = feed
+        self._intake = intake
         self._backtests = backtests
         self._flush_history = flush_history
         self._turn = asyncio.Lock()
@@ -115,7 +115,7 @@ class Charts:
         series = [
             {
                 "key": key or None,
-                "label": self._feed.values.label(watch, key) if key else f"lowest to highest of {drawn.members:,}",
+                "label": watch.label(key, self._intake.values) if key else f"lowest to highest of {drawn.members:,}",
                 "points": thinned.points,
                 "gaps": [[self._iso(start), self._iso(end)] for start, end in thinned.gaps],
             }

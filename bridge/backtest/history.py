@@ -16,9 +16,12 @@ from bridge.homeassistant.recorder import fetch_past, find_entities
 from bridge.store.database import StoreError
 from cron.clock import readable
 from cron.run import RunError
+from heartbeat.kinds.entity import EntityWatch
 from heartbeat.recording import RecordedPoints, Recording
+from heartbeat.values.known import Known
 from heartbeat.values.past import Point, SourceField
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.source import Source
+from heartbeat.values.watch import Watch
 
 MAX_FETCHED_POINTS = 1_000_000
 _OFF = "No history is recorded, since `history` is off. The command can replay a file, with --readings."
@@ -46,6 +49,7 @@ class _Reader:
         self._config = config
         self._since = {watch: (start - span).timestamp() for watch, span in watches.items()}
         self._frame = Recording(start, end)
+        self._known = Known()
         self._end = end.timestamp()
         self._streams: dict[SourceField, Iterator[Point]] = {}
         self._first_seen: dict[SourceField, float] = {}
@@ -54,6 +58,7 @@ class _Reader:
     def open(self) -> None:
         archive = Archive(self._config.data_dir, self._is_wanted)
         self._frame = replace(self._frame, channels=archive.channels())
+        self._known.channels.update(self._frame.channels)
         for field, since in self._fields(archive.sources()).items():
             points = from_first_sight(archive.points(field, since, self._end))
             if first := next(points, None):
@@ -61,13 +66,13 @@ class _Reader:
 
     async def fetch_earlier(self) -> None:
         settings = self._config.homeassistant
-        watches = [watch for watch in self._since if watch.entity]
+        watches = [watch for watch in self._since if watch.in_home_assistants_history]
         if not (watches and settings.url):
             return
         try:
             entities = await find_entities(settings, [pattern for watch in watches for pattern in watch.patterns])
             room = MAX_FETCHED_POINTS
-            for field, since in self._fields(Source("entity", name) for name in entities).items():
+            for field, since in self._fields(Source(EntityWatch.kind, name) for name in entities).items():
                 if room <= 0:
                     raise RunError(f"it has more than {MAX_FETCHED_POINTS:,} readings; take a shorter span")
                 if earlier := await fetch_past(settings, field, since, self._first_seen.get(field, self._end)):
@@ -93,22 +98,19 @@ class _Reader:
         return replace(self._frame, records=chain(primed, records), warnings=tuple(self._warnings))
 
     def _is_wanted(self, field: SourceField) -> bool:
-        if field.source.kind == "device":  # the devices are not known yet
-            return any(watch.type == field.field for watch in self._since)
-        return field in self._fields([field.source])
+        """The devices are not known yet, so a watch without patterns may want any source."""
+        watches = [watch for watch in self._since if (watch.kind, watch.field) == (field.source.kind, field.field)]
+        return any(not watch.patterns or watch.matches(field.source.name, self._known) for watch in watches)
 
     def _fields(self, sources: Iterable[Source]) -> dict[SourceField, float]:
         """Those of the sources that are watched, and from when on they are needed."""
         fields: dict[SourceField, float] = {}
         for source in sources:
             for watch, since in self._since.items():
-                if watch.kind == source.kind and self._matches(watch, source.name):
+                if watch.kind == source.kind and watch.matches(source.name, self._known):
                     field = SourceField(source, watch.field)
                     fields[field] = min(since, fields.get(field, since))
         return fields
-
-    def _matches(self, watch: Watch, name: str) -> bool:
-        return watch.takes(self._frame.channels.get(name, {})) if watch.type else watch.matches(name)
 
     def _prepend(self, field: SourceField, earlier: list[Point], later: Iterable[Point]) -> None:
         self._streams[field] = chain(earlier, later)

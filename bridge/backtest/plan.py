@@ -40,8 +40,10 @@ class Plan:
         return Replay(
             self._checks,
             recording,
-            RecordedValues(config.timezone, config.mqtt.base_topic, config.homeassistant.status_topic),
+            RecordedValues(config.timezone, config.mqtt.base_topic),
             base_topic=config.mqtt.base_topic,
+            status_topic=config.homeassistant.status_topic,
+            temperature_unit=config.temperature_unit,
             blind_after=config.notify.blind_after,
             max_history=config.history.keep if config.history.enabled else None,
             max_listed=max_listed,

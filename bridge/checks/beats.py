@@ -13,12 +13,12 @@ from bridge.checks.loader import CheckLoader
 from bridge.checks.registry import CheckRegistry
 from bridge.checks.wakes import Wakes
 from bridge.config.job import Job
+from bridge.intake.intake import Intake
+from bridge.intake.job_values import JobWatches
 from bridge.runs.active import ActionResult, ActiveRun, Outcome
 from bridge.runs.scripts import ScriptRunner
 from bridge.store.events import Event, Events, heartbeat_target
 from bridge.util.redaction import Redactor
-from bridge.values.feed import ValueFeed
-from bridge.values.job_values import JobWatches
 from cron.decision import Decision, Note
 from cron.run import Result, RunError
 from heartbeat.beat_plan import Beat, ModelAnswer, conclude_beat, plan_beat, remember_text
@@ -37,7 +37,7 @@ class Beats:
         scripts: ScriptRunner,
         agent: Agent,
         judge: ModelJudge,
-        feed: ValueFeed,
+        intake: Intake,
         job_watches: JobWatches,
         registry: CheckRegistry,
         loader: CheckLoader,
@@ -49,7 +49,7 @@ class Beats:
         self._scripts = scripts
         self._agent = agent
         self._judge = judge
-        self._feed = feed
+        self._intake = intake
         self._job_watches = job_watches
         self._registry = registry
         self._loader = loader
@@ -84,13 +84,13 @@ class Beats:
         return self._preview(job) | {"rules": replaced_lines(checklist) if checklist and job.id == "heartbeat" else []}
 
     def _preview(self, job: Job) -> dict[str, Any]:
-        now, checks, states = self._feed.now(), self._on_duty(job, ()), self._registry.states
+        now, checks, states = self._intake.now(), self._on_duty(job, ()), self._registry.states
         beat = self._plan(checks, now, self._waiting(job), ())
         questions, reasons = beat.questions, []
         if not questions:
             reasons.append(f"A beat now would ask nothing: {beat.reason_for_silence}.")
             judged = [check for check in checks if not check.when]
-            questions = [make_case(check, states[check.id], self._feed.values, now).question for check in judged]
+            questions = [make_case(check, states[check.id], self._intake.values, now).question for check in judged]
             if not questions:
                 return {"prompt": None, "checks": [], "characters": 0, "tokens": 0, "reason": reasons[0]}
             reasons.append("This is the prompt with every check in it.")
@@ -103,14 +103,14 @@ class Beats:
         return shown | {"checks": [question.id for question in questions], "reason": " ".join(reasons) or None}
 
     def _plan(self, checks: list[Check], slot: datetime, events: list[Event], forced: Collection[str]) -> Beat:
-        texts, now = [event.text for event in events], self._feed.now()
-        return plan_beat(checks, self._registry.states, self._feed.values, slot, now, texts, frozenset(forced))
+        texts, now = [event.text for event in events], self._intake.now()
+        return plan_beat(checks, self._registry.states, self._intake.values, slot, now, texts, frozenset(forced))
 
     def _waiting(self, job: Job) -> list[Event]:
         return self._events.waiting(heartbeat_target(job.id))
 
     def _on_duty(self, job: Job, forced: Collection[str]) -> list[Check]:
-        now, states = self._feed.now(), self._registry.states
+        now, states = self._intake.now(), self._registry.states
         checks = self._registry.of(job.id)
         resting = {id_ for id_, state in states.items() if state.paused or state.held_by or state.ended}
         return [check for check in checks if check.id in forced or (check.id not in resting and check.in_hours(now))]
@@ -122,7 +122,7 @@ class Beats:
         except RunError as failure:
             error = str(failure)
         if (current := self._registry.checks.get(check.id)) and current.script == name:
-            self._registry.apply(check.id, ScriptRan(ScriptOutput(self._feed.now(), text, error), active.run.due))
+            self._registry.apply(check.id, ScriptRan(ScriptOutput(self._intake.now(), text, error), active.run.due))
         return error
 
     def _conclude(
@@ -141,7 +141,7 @@ class Beats:
                     answer, decision=Decision("already_sent", "The message tool has already told the user.")
                 )
             else:
-                is_repeat, sent = remember_text(answer.text, self._feed.now(), self._sent_texts.get(job.id, {}))
+                is_repeat, sent = remember_text(answer.text, self._intake.now(), self._sent_texts.get(job.id, {}))
                 self._sent_texts[job.id] = sent
         if answer is not None and not isinstance(answer, RunError):
             self._events.remove(events)

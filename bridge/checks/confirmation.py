@@ -6,10 +6,10 @@ from functools import partial
 
 from bridge.checks.judge import ModelJudge
 from bridge.checks.registry import CheckRegistry
+from bridge.intake.intake import Intake
 from bridge.jobs.registry import Jobs
 from bridge.runs.active import Action, ActionResult, ActiveRun, Outcome
 from bridge.runs.runner import Runner
-from bridge.values.feed import ValueFeed
 from cron.run import Result, RunError
 from heartbeat.beat_plan import ModelAnswer
 from heartbeat.check import Check
@@ -24,10 +24,10 @@ MAX_WAIT = timedelta(minutes=2)
 
 
 class ModelConfirmation:
-    def __init__(self, jobs: Jobs, runner: Runner, feed: ValueFeed, registry: CheckRegistry, judge: ModelJudge) -> None:
+    def __init__(self, jobs: Jobs, runner: Runner, intake: Intake, registry: CheckRegistry, judge: ModelJudge) -> None:
         self._jobs = jobs
         self._runner = runner
-        self._feed = feed
+        self._intake = intake
         self._registry = registry
         self._judge = judge
 
@@ -42,11 +42,11 @@ class ModelConfirmation:
         check, lane = self._registry.checks.get(check_id), f"check/{check_id}/model"
         if not check or not check.prompt or not check.enabled or self._runner.is_running(lane):
             return
-        state, now = self._registry.states[check_id], self._feed.now()
+        state, now = self._registry.states[check_id], self._intake.now()
         keys = [key for key, condition in state.conditions.items() if condition.awaiting_verdict]
         if not keys or state.paused:
             return
-        job, case = self._registry.job_of(check), make_case(check, state, self._feed.values, now, keys)
+        job, case = self._registry.job_of(check), make_case(check, state, self._intake.values, now, keys)
         if refusal := self._reason_not_to_ask(check, now):
             self._registry.apply(check_id, Confirmed(case, [Verdict("unknown", refusal)], called=False))
         else:

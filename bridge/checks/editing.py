@@ -109,6 +109,9 @@ class CheckFiles:
             return
         if (origin := self._loader.origin_of(check_id)) is None:
             self._registry.require(check_id)
+        elif origin.file is None:
+            cure = "accept or dismiss the suggestion for them"
+            raise RequestError(f"the bridge adds '{check_id}' for alarms that no check covers; {cure}", "refused")
         elif self._loader.is_outside_folder(check_id):
             raise RequestError(
                 f"the check '{check_id}' belongs to {origin.file}; pause it, or edit it there", "refused"

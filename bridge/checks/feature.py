@@ -1,4 +1,4 @@
-"""Starts and stops the heartbeats, their checks, and the values that checks and jobs watch."""
+"""Starts and stops the heartbeats and their checks."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 from bridge.checks.confirmation import ModelConfirmation
 from bridge.checks.editing import CheckFiles
 from bridge.checks.folder import ChecksFolder
-from bridge.checks.frequent_values import FrequentValues
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
 from bridge.checks.overview import Overview
@@ -14,22 +13,29 @@ from bridge.checks.registry import CheckRegistry
 from bridge.checks.requests import VERBS
 from bridge.checks.state_topics import StateTopics
 from bridge.checks.wakes import Wakes
+from bridge.intake.intake import Intake
+from bridge.intake.job_values import JobWatches
+from bridge.intake.retained_comparison import RetainedComparison
+from bridge.notify.problem_notices import ProblemNotices
 from bridge.operations.commands import Commands
+from bridge.store.database import Database
 from bridge.util.tasks import Tasks
-from bridge.values.feed import ValueFeed
-from bridge.values.job_values import JobWatches
-from bridge.values.retained_comparison import RetainedComparison
-from bridge.values.topic_source import TopicSource
+from bridge.util.text import shorten
+
+_READINGS_LOST = (
+    "The bridge ended without saving, and may have lost its last readings of {}. "
+    "Until a sensor reports again, the checks that need it cannot give an all-clear."
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Checks:
     tasks: Tasks
     commands: Commands
-    values: ValueFeed
-    topic_source: TopicSource
+    database: Database
+    notices: ProblemNotices
+    intake: Intake
     comparison: RetainedComparison
-    frequent: FrequentValues
     job_watches: JobWatches
     registry: CheckRegistry
     loader: CheckLoader
@@ -42,11 +48,14 @@ class Checks:
     wakes: Wakes
 
     def load(self) -> None:
-        for part in (self.values, self.topic_source, self.job_watches, self.registry, self.topics, self.loader):
+        for part in (self.job_watches, self.registry, self.topics, self.loader):
             part.load()
 
     async def start(self) -> None:
-        for part in (self.loader, self.frequent, self.registry, self.confirmation, self.wakes):
+        with self.database.transaction():
+            if lost := self.intake.saver.doubt_lost_values():
+                self.notices.tell_past("readings-lost", _READINGS_LOST.format(shorten(", ".join(lost), 300)))
+        for part in (self.loader, self.registry, self.confirmation, self.wakes):
             part.start()
         self.commands.listen_for_words("check", VERBS, {"snooze": "for", "pause": "for"})
         self.tasks.spawn(self.registry.run(), "checks")
@@ -57,19 +66,22 @@ class Checks:
     async def finish_comparisons(self, timeout: float) -> None:
         """So that an orderly stop leaves no value in doubt."""
         if not self.tasks.failure:
-            self.frequent.request_save()
+            self._save_noted()
         await self.comparison.finish(timeout)
 
     async def stop(self) -> None:
         self.registry.stop()
-        self.frequent.stop()
-        self.values.stop()
+        self.intake.saver.stop()
         if not self.tasks.failure:
-            self.frequent.request_save()
-            self.values.save()
+            self._save_noted()
+            self.intake.saver.save()
 
     def states(self) -> dict[str, dict[str, Any]]:
         return self.topics.states()
 
     def state_of(self, check_id: str) -> dict[str, Any] | None:
         return self.topics.state_of(check_id)
+
+    def _save_noted(self) -> None:
+        self.intake.saver.make_noted_due()
+        self.registry.flush()

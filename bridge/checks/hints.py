@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from operator import attrgetter
 
 from bridge.checks.definitions import Definitions
 from bridge.config.checks import Heartbeat
@@ -45,17 +46,11 @@ def _hints(check: Check, config: Config) -> list[str]:
         hints.append("has a prompt, but there is no model under 'models'")
     if check.script and not (config.scripts_dir / check.script).is_file():
         hints.append(f"there is no script {check.script} in {config.scripts_dir}")
-    if any(watch.entity for watch in check.watch.values()) and not config.homeassistant.url:
-        hints.append("watches an entity, but 'homeassistant' has no url; for a topic, write {topic: ...}")
-    if any(watch.type for watch in check.watch.values()) and not config.devices.enabled:
-        hints.append("watches by type, but config.yaml has no 'devices'; add devices: {zigbee2mqtt: zigbee2mqtt}")
+    needs = dict.fromkeys(watch.needs for watch in check.watch.values() if watch.needs)
+    hints += [warning for setting, warning in needs if not attrgetter(setting)(config)]
     targets = [*(check.deliver or ()), *(target for step in check.escalate for target in step.deliver)]
     hints += target_warnings(targets, config)
-    for name, watch in check.watch.items():
-        if watch.deeper_filter and watch.description.startswith("zigbee2mqtt/"):
-            wider = f"{watch.description[:-1]}#"
-            hints.append(f"the '+' of {name} passes over each device with a '/' in its name; write {wider}")
-    return hints
+    return hints + [warning for name, watch in check.watch.items() for warning in watch.warnings(name)]
 
 
 def _timing_hints(check: Check, heartbeat: Heartbeat) -> Iterator[str]:

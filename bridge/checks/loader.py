@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import MutableMapping
+from collections.abc import Callable, Collection, MutableMapping, Sequence
 from typing import Any
 
 from bridge.checks.definitions import (
@@ -34,6 +34,9 @@ log = logging.getLogger(__name__)
 
 _FOLDER_IS_GONE = "is gone, so its checks stay as they were; to remove them, make an empty folder of this name"
 
+Fallbacks = Callable[[Sequence[Check], Collection[str]], list[tuple[Check, dict[str, Any]]]]
+"""Takes the owner's checks and the ids of those that are switched off. Gives further checks, each with its keys."""
+
 
 class CheckLoader:
     def __init__(
@@ -60,12 +63,13 @@ class CheckLoader:
         self.defined: Signal[[]] = Signal()
         self._jobs_to_run: set[str] = set()
         self._jobs_changed = asyncio.Event()
+        self.fallbacks: Fallbacks = lambda checks, switched_off: []
         self.hints: list[Mistake] = []
         self._logged: set[str] | None = None
 
     def load(self) -> None:
         self._current_config.reloaded.connect(self._read_all)
-        self._folder.changed.connect(self._define)
+        self._folder.changed.connect(self.define)
         self._jobs.defined.connect(self._follow_job)
         self._jobs.removed.connect(self._follow_job)
         self._read_all()
@@ -78,7 +82,11 @@ class CheckLoader:
         while True:
             await self._jobs_changed.wait()
             self._jobs_changed.clear()
-            self._define()
+            self.define()
+
+    @property
+    def is_loaded(self) -> bool:
+        return bool(self._found)
 
     @property
     def main_checklist(self) -> Definitions | None:
@@ -89,7 +97,7 @@ class CheckLoader:
         return next((each.origins[check_id] for each in self._found if check_id in each.origins), None)
 
     def is_outside_folder(self, check_id: str) -> bool:
-        return check_id in ids_of(self._checklists)
+        return check_id in ids_of(self._found[:-1])
 
     def reference_mistakes(self, check: Check) -> list[Mistake]:
         """What would be wrong with this check's references, were it a file."""
@@ -114,7 +122,7 @@ class CheckLoader:
         self._read_checklists()
         self._folder.read()
         self._defined = None
-        self._define()
+        self.define()
 
     def _read_checklists(self) -> None:
         current = self._current_config
@@ -124,7 +132,7 @@ class CheckLoader:
         for each in self._checklists:
             self._keep_last_good_entries(each)
 
-    def _define(self) -> None:
+    def define(self) -> None:
         current, config = self._current_config, self._current_config.config
         with self._database.transaction():
             of_folder = self._define_files()
@@ -132,8 +140,8 @@ class CheckLoader:
             if self._replacing != replacing(of_folder):
                 self._replacing = replacing(of_folder)
                 self._read_checklists()
-            self._found = [*self._checklists, of_folder]
-            heartbeats = {each.job.id: each.job for each in self._found if each.checks or each is not of_folder}
+            self._found = [*self._checklists, self._define_fallbacks(of_folder), of_folder]
+            heartbeats = {each.job.id: each.job for each in (*self._checklists, *(f for f in self._found if f.checks))}
             if "heartbeat" in heartbeats:
                 self._jobs.put(heartbeats["heartbeat"])
             checks, mistakes = with_references(self._found, self._known_jobs(), config)
@@ -149,6 +157,15 @@ class CheckLoader:
         self.hints = [hint for each in self._found for hint in hints_on(each, config)]
         self._log_new_hints()
         self.defined.emit()
+
+    def _define_fallbacks(self, of_folder: Definitions) -> Definitions:
+        owners, found = [*self._checklists, of_folder], Definitions(of_folder.job, None)
+        checks, taken = {id_: check for each in owners for id_, check in each.checks.items()}, ids_of(owners)
+        for check, keys in self.fallbacks(list(checks.values()), taken - checks.keys()):
+            if check.id not in taken:
+                found.checks[check.id] = in_service(check, found.job)
+                found.origins[check.id] = Origin(keys)
+        return found
 
     def _define_files(self) -> Definitions:
         folder, config = self._folder, self._current_config.config

@@ -6,10 +6,10 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from bridge.checks.frequent_values import FrequentValues
 from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.config.rules import suggestion
+from bridge.intake.intake import Intake, Wants
 from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier
 from bridge.operations.table import RequestError
@@ -18,7 +18,6 @@ from bridge.runs.runner import Runner
 from bridge.store.checks import CheckStore
 from bridge.store.database import Database
 from bridge.util.signals import Signal
-from bridge.values.feed import ValueFeed
 from cron.clock import Alarm, Clock
 from cron.decision import Note
 from cron.run import Result
@@ -29,7 +28,7 @@ from heartbeat.mute import Mute
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
 from heartbeat.values.change import Change
-from heartbeat.values.watch import Source
+from heartbeat.values.source import Source
 
 # A timer that ran out while the bridge was stopped waits for the retained messages, which may say otherwise.
 FIRST_TICK_DELAY = timedelta(seconds=1)
@@ -45,8 +44,7 @@ class CheckRegistry:
         notifier: Notifier,
         jobs: Jobs,
         store: CheckStore,
-        feed: ValueFeed,
-        frequent: FrequentValues,
+        intake: Intake,
     ) -> None:
         self._database = database
         self._current_config = current_config
@@ -54,27 +52,26 @@ class CheckRegistry:
         self._notifier = notifier
         self._jobs = jobs
         self._store = store
-        self._feed = feed
-        self._frequent = frequent
-        self._rules = RuleRunner(feed.values)
+        self._intake = intake
+        self._rules = RuleRunner(intake.values)
         self._alarm = Alarm(clock)
         self._heartbeats: Mapping[str, Job] = {}
         self._complete = False
         self._pending: list[Update] = []
-        self._turning: set[Source] = set()
-        """Unsaved readings that may have changed no state, but that the next answer of a rule depends on."""
         self._running = False
         self.changed: Signal[[str]] = Signal()
         """The check with this id is new, changed or gone."""
         self.mute_changed: Signal[[]] = Signal()
         self.saving: Signal[[Update]] = Signal()
         """Inside the transaction."""
-        self.comparison_needed: Signal[[set[Source]]] = Signal()
-        """Live readings that a check's state now rests on. Just before they are saved."""
 
     @property
     def checks(self) -> Mapping[str, Check]:
         return self._rules.checks
+
+    @property
+    def owners_checks(self) -> list[Check]:
+        return [check for check in self.checks.values() if not check.is_fallback]
 
     @property
     def states(self) -> Mapping[str, CheckState]:
@@ -97,22 +94,24 @@ class CheckRegistry:
 
     def load(self) -> None:
         self._store.load()
-        self._frequent.save_due.connect(self._save_readings)
+        self._intake.saver.became_due.connect(self._flush_soon)
         self._rules.mute = self._store.mute
-        self._feed.clock_stepped.connect(lambda step: self._queue(self._rules.step_clock(step, self._feed.now())))
+        self._intake.clock_stepped.connect(lambda step: self._queue(self._rules.step_clock(step, self._intake.now())))
 
     def define(self, checks: list[Check], heartbeats: Mapping[str, Job], *, complete: bool) -> None:
         """Unless they are `complete`, what is stored of the others is kept, since a typo may have hidden them."""
         for check_id in self.checks.keys() - {check.id for check in checks}:
-            self._queue(self._rules.apply(check_id, Retired(), self._feed.now()))
+            self._queue(self._rules.apply(check_id, Retired(), self._intake.now()))
         self.flush()
         self._heartbeats = heartbeats
         self._complete = complete
         before = set(self.checks)
-        self._rules.define((), {}, self._feed.now())  # so that no old check sees the new watches
-        watches = (watch for check in checks for watch in check.watch.values())
-        self._feed.want("checks", watches, history=history_needed(checks), forget_unwanted=complete)
-        self._queue(self._rules.define(checks, self._store.states, self._feed.now()))
+        self._rules.define((), {}, self._intake.now())  # so that no old check sees the new watches
+        watches = [watch for check in checks for watch in check.watch.values()]
+        urgent = [watch for check in checks if check.priority == "urgent" for watch in check.watch.values()]
+        self._intake.forgets_unwanted = complete
+        self._intake.want("checks", Wants(watches, history_needed(checks), urgent))
+        self._queue(self._rules.define(checks, self._store.states, self._intake.now()))
         self.flush()
         for check_id in [*sorted(before - self.checks.keys()), *self.checks]:
             self.changed.emit(check_id)
@@ -131,14 +130,12 @@ class CheckRegistry:
 
     def start(self) -> None:
         self.forget_removed()
-        readings = self._feed.values.readings.values()
+        readings = self._intake.values.readings.values()
         times = [*(reading.received for reading in readings), *(state.since for state in self.states.values())]
-        now = self._feed.now()
+        now = self._intake.now()
         if (ahead := max(times, default=now) - now) > FIRST_TICK_DELAY:  # the clock was set back during the stop
-            self._feed.note_step_while_stopped(-ahead)
+            self._intake.note_step_while_stopped(-ahead)
         self._running = True
-        self._feed.changing.connect(self._before_change)
-        self._feed.changed.connect(self._take_changes)
         self._wake_all(FIRST_TICK_DELAY)
 
     def stop(self) -> None:
@@ -146,24 +143,24 @@ class CheckRegistry:
 
     async def run(self) -> None:
         while True:
-            self._queue(self._rules.take_wakes(self._feed.now()))
+            self._queue(self._rules.take_wakes(self._intake.now()))
             self.flush()
             await self._alarm.wait(self._rules.next_wake)
 
     def apply(self, check_id: str, input: Input) -> None:
         """Its state is on disk when this returns, and what it has to tell is a run of its own."""
-        self._queue(self._rules.apply(check_id, input, self._feed.now()))
+        self._queue(self._rules.apply(check_id, input, self._intake.now()))
         self.flush()
 
     def set_mute(self, mute: Mute | None) -> None:
-        self._queue(self._rules.set_mute(mute, self._feed.now()))
+        self._queue(self._rules.set_mute(mute, self._intake.now()))
         self._alarm.ring()
         self.flush()
 
     def apply_in_run(self, inputs: Iterable[tuple[str, Input]]) -> list[Finding]:
         """For a run that is ending, and makes the findings a part of its own decision."""
         self.flush()
-        now = self._feed.now()
+        now = self._intake.now()
         updates = [update for check_id, input in inputs for update in self._rules.apply(check_id, input, now)]
         self.save(updates)
         self._alarm.ring()
@@ -171,7 +168,7 @@ class CheckRegistry:
 
     def flush(self) -> None:
         """All that has happened since the last call commits together, so a burst of alerts costs one write."""
-        if not self._pending and not self._has_readings_to_save and self.mute == self._store.mute:
+        if not self._pending and not self._intake.saver.has_due and self.mute == self._store.mute:
             return
         updates, self._pending = self._pending, []
         with self._database.transaction():
@@ -191,34 +188,21 @@ class CheckRegistry:
 
     def save(self, updates: list[Update]) -> None:
         """The readings go with the states. Were they older, a restart would end an alert on a value from before it."""
-        if not updates and not self._has_readings_to_save:
+        if not updates and not self._intake.saver.has_due:
             return
-        decisive, self._turning = self._turning, set()
+        decisive: set[Source] = set()
         checks = {update.check.id: update.check for update in updates}
         with self._database.transaction():
             for check_id, check in checks.items():
                 decisive.update(self._sources(check, self._store.save(check_id, self.states[check_id])))
-            self.comparison_needed.emit(self._feed.values.retained.uncompared(decisive))
-            self._feed.save(decisive)
-            self._frequent.update_store(decisive)
+            self._intake.saver.save_decisive(decisive)
             for update in updates:
                 self.saving.emit(update)
             for check_id in checks:
                 self._database.after_commit(partial(self.changed.emit, check_id))
 
-    @property
-    def _has_readings_to_save(self) -> bool:
-        return bool(self._turning or self._frequent.newly_unsaved)
-
-    def _save_readings(self, sources: Iterable[Source]) -> None:
-        self._turning.update(sources)
-        self.flush()
-
-    def _must_save(self, source: Source, change: Change) -> bool:
-        if self._rules.watchers.turns_a_rule(change):
-            return True
-        watches = self._rules.watchers.mattering_later(change)
-        return bool(watches) and self._frequent.note_change(source, watches)
+    def _flush_soon(self) -> None:
+        asyncio.get_running_loop().call_soon(self.flush)
 
     def _run_job(self, job_id: str) -> None:
         """The run is claimed in the transaction that counts the step as taken."""
@@ -236,7 +220,7 @@ class CheckRegistry:
             if name == check.for_each and not check.reads_all_members:
                 yield from (Source(watch.kind, key) for key in keys)
             else:
-                yield from (Source(watch.kind, member) for member in self._feed.values.members(watch))
+                yield from (Source(watch.kind, member) for member in self._intake.values.members(watch))
 
     def _findings(self, update: Update) -> list[Finding]:
         return [self._with_held_note(event) for event in update.events if isinstance(event, Finding)]
@@ -245,32 +229,35 @@ class CheckRegistry:
         note = finding.note_if_held
         return replace(finding, note=note) if note and note.tag and self._notifier.is_held(note.tag) else finding
 
-    def _before_change(self, source: Source, now: datetime) -> None:
+    def before_reading(self, source: Source, now: datetime) -> None:
+        """Lets a check that is behind see the value which is about to be replaced."""
         if self._running and (updates := self._rules.before_change(source, now)):
             self._queue(updates)
             self.flush()  # while the readings are still those that decided
 
-    def _take_changes(self, changes: list[Change], now: datetime) -> None:
+    def take_changes(self, changes: list[Change], now: datetime) -> None:
+        """Runs the rules that these concern. What comes of it is committed by the next `flush`."""
+        if not self._running:
+            return
         own = f"{self._current_config.config.mqtt.base_topic}/"
         # What a check publishes must not make it look again.
         foreign = [change for change in changes if not (change.source and change.source.name.startswith(own))]
-        if self._running:
-            next_wake = self._rules.next_wake
-            for change in foreign:
-                if change.source and change.steps and self._must_save(change.source, change):
-                    self._turning.add(change.source)
-            self._queue(self._rules.take_changes(foreign, now))
-            if self._rules.next_wake != next_wake:
-                self._alarm.ring()
+        next_wake = self._rules.next_wake
+        for change in foreign:
+            if change.moves:
+                self._intake.saver.note(change, self._rules.watchers.uses)
+        self._queue(self._rules.take_changes(foreign, now))
+        if self._rules.next_wake != next_wake:
+            self._alarm.ring()
 
     def _queue(self, updates: list[Update]) -> None:
         if updates and not self._pending:
-            asyncio.get_running_loop().call_soon(self.flush)
+            self._flush_soon()
             self._alarm.ring()
         self._pending += updates
 
     def _wake_all(self, delay: timedelta) -> None:
-        now = self._feed.now()
+        now = self._intake.now()
         for check_id, state in self.states.items():
             self._rules.wake_first_at(check_id, now + delay if state.checked else now)
         self._alarm.ring()

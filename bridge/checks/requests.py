@@ -12,9 +12,9 @@ from bridge.checks.wakes import Wakes
 from bridge.config import rules
 from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys, list_of
+from bridge.intake.intake import Intake
 from bridge.jobs.requests import future_moment
 from bridge.operations.table import Data, Operations, Request, RequestError
-from bridge.values.feed import ValueFeed
 from cron.clock import iso
 from heartbeat.check import Check
 from heartbeat.check_values import present_values
@@ -45,10 +45,10 @@ _COMMANDS: dict[str, _Command] = {
 
 class CheckRequests:
     def __init__(
-        self, current_config: CurrentConfig, feed: ValueFeed, registry: CheckRegistry, topics: StateTopics, wakes: Wakes
+        self, current_config: CurrentConfig, intake: Intake, registry: CheckRegistry, topics: StateTopics, wakes: Wakes
     ) -> None:
         self._current_config = current_config
-        self._feed = feed
+        self._intake = intake
         self._registry = registry
         self._topics = topics
         self._wakes = wakes
@@ -68,7 +68,7 @@ class CheckRequests:
 
     def _described(self, check: Check) -> Data:
         """Its state, and what moves too often for a retained topic."""
-        redact, values, now = self._current_config.redact, self._feed.values, self._feed.now()
+        redact, values, now = self._current_config.redact, self._intake.values, self._intake.now()
         state, payload = self._registry.states[check.id], self._topics.payload(check)
         for alert, key in zip(payload["alerts"], state.alerts, strict=False):
             alert["values"] = redact(present_values(check, state, values, now, key)) or None

@@ -1,30 +1,32 @@
 """Each `check/<id>/state`."""
 
+from datetime import datetime
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from bridge.checks.registry import CheckRegistry
+from bridge.intake.intake import Intake
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.retained import Retained
 from bridge.util.redaction import Redactor
 from bridge.util.signals import Signal
-from bridge.values.feed import ValueFeed
 from cron.clock import iso
 from heartbeat.check import Check
 from heartbeat.check_values import MAX_MESSAGE_LENGTH, count_members
+from heartbeat.values.change import Change
 
 MAX_LISTED = 100
 
 
 class StateTopics:
     def __init__(
-        self, redact: Redactor, broker: Broker, retained: Retained, feed: ValueFeed, registry: CheckRegistry
+        self, redact: Redactor, broker: Broker, retained: Retained, intake: Intake, registry: CheckRegistry
     ) -> None:
         self._redact = redact
         self._broker = broker
         self._retained = retained
-        self._feed = feed
+        self._intake = intake
         self._registry = registry
         self._member_counts: dict[str, int] = {}
         self._membership_version = 0
@@ -33,7 +35,6 @@ class StateTopics:
 
     def load(self) -> None:
         self._registry.changed.connect(self._publish)
-        self._feed.changed.connect(lambda *_: self._follow_members())
 
     def states(self) -> dict[str, dict[str, Any]]:
         return {check_id: self.payload(check) for check_id, check in self._registry.checks.items()}
@@ -64,7 +65,7 @@ class StateTopics:
             "muted": state.muted,
             "held_by": state.held_by,
             "priority": check.priority,
-            "members": count_members(check, self._feed.values),
+            "members": count_members(check, self._intake.values),
             "open_alerts": len(state.alerts),
             "alerts": [
                 {
@@ -82,15 +83,15 @@ class StateTopics:
     def _publish(self, check_id: str) -> None:
         topic = self._broker.topic(f"check/{check_id}/state")
         if check := self._registry.checks.get(check_id):
-            self._member_counts[check_id] = count_members(check, self._feed.values)
+            self._member_counts[check_id] = count_members(check, self._intake.values)
             self._retained.provide(topic, partial(self.state_of, check_id))
         else:
             self._member_counts.pop(check_id, None)
             self._retained.clear(topic)
         self.changed.emit(check_id)
 
-    def _follow_members(self) -> None:
-        values = self._feed.values
+    def follow_members(self, changes: list[Change], now: datetime) -> None:
+        values = self._intake.values
         if values.membership_version != self._membership_version:
             self._membership_version = values.membership_version
             for check_id, check in self._registry.checks.items():

@@ -4,8 +4,8 @@ import logging
 
 from bridge.checks.hints import hints_on_values
 from bridge.checks.registry import CheckRegistry
+from bridge.intake.intake import Intake
 from bridge.runs.active import ActiveRun
-from bridge.values.feed import ValueFeed
 from heartbeat.check import Check
 from heartbeat.rule_runner import Update
 
@@ -13,8 +13,8 @@ log = logging.getLogger(__name__)
 
 
 class ValueWarnings:
-    def __init__(self, feed: ValueFeed, registry: CheckRegistry) -> None:
-        self._feed = feed
+    def __init__(self, intake: Intake, registry: CheckRegistry) -> None:
+        self._intake = intake
         self._registry = registry
         self._logged: set[str] = set()
         """The digests of the checks. A warning shows a value, so its text alone would repeat it."""
@@ -30,6 +30,6 @@ class ValueWarnings:
     def _look(self, check: Check) -> None:
         if check.digest in self._logged:
             return
-        for hint in hints_on_values(check, self._registry.states[check.id], self._feed.values, self._feed.now()):
+        for hint in hints_on_values(check, self._registry.states[check.id], self._intake.values, self._intake.now()):
             self._logged.add(check.digest)
             log.warning("%s: %s", check.id, hint)

@@ -9,26 +9,22 @@ from typing import TYPE_CHECKING, Any
 import voluptuous as vol
 
 from bridge.config import rules
-from bridge.config.sections import keys, list_of, named, option, section, text_or
+from bridge.config.sections import keys, list_of, option, section
 from bridge.config.targets import DELIVER, PRIORITY
+from bridge.config.watches import WATCHES
 from cron.window import Window
 from heartbeat.check import PROSE_ID, Check, Escalation, slug, with_absent_defaults
-from heartbeat.values.topics import check_filter
-from heartbeat.values.types import TYPES
-from heartbeat.values.watch import NO_AVAILABILITY, Watch
 
 if TYPE_CHECKING:
     from heartbeat.expressions.expression import Expression, Template
     from heartbeat.judging.modes import Mode
 
 MAX_CHECKS = 200
-MAX_WATCHES = 50
 MAX_ESCALATIONS = 20
 MAX_REMINDER_INTERVALS = 20
 
 SCRIPT = rules.matching(r"(?!/|(.*/)?\.\.(/|$))[^\x00\n]{1,255}", "the name of a file inside scripts_dir")
 _NO_ORIGIN = "'origin' needs a chat that made the job; name a channel instead"
-_JINJA_WORDS = frozenset({"now", "self", "loop", "true", "false", "none", "and", "or", "not", "in", "is", "if", "else"})
 
 
 @lru_cache(maxsize=1024)
@@ -43,76 +39,6 @@ def template(source: str) -> "Template":
     from heartbeat.expressions.expression import Template
 
     return Template(source)
-
-
-def _watch_name(name: str) -> str:
-    if not re.fullmatch(r"[^\W\d_]\w{0,63}", name) or not name.isidentifier():
-        raise ValueError("a watch's name starts with a letter and has only letters, digits and '_', as in front_door")
-    if name.lower() in _JINJA_WORDS:
-        raise ValueError(f"'{name}' has a meaning of its own in expressions; choose another name")
-    return name
-
-
-def _one_source(watch: Watch) -> Watch:
-    if sum(map(bool, (watch.topic, watch.entity, watch.type))) != 1:
-        raise ValueError("needs either 'topic' or 'entity', or a 'type' of device")
-    of_type = {"device": watch.device, "area": watch.area, "label": watch.label_, "device_class": watch.device_class}
-    of_message = {
-        "field": watch.field != watch.type,
-        "absent": watch.absent,
-        "availability": watch.availability,
-        "time_field": watch.time_field != Watch.time_field,
-    }
-    for key, is_given in (of_message if watch.type else of_type).items():
-        if is_given:
-            raise vol.Invalid("does not go with 'type'" if watch.type else "goes only with 'type'", [key])
-    if watch.same_area and not (watch.type and watch.is_wildcard):
-        raise vol.Invalid("goes only with 'type', and not with 'device'", ["same_area"])
-    if watch.exclude and not watch.is_wildcard:
-        raise vol.Invalid("goes only with a wildcard", ["exclude"])
-    if watch.description.startswith(tuple("“”„‘’")):
-        raise ValueError("has curly quotes, which would be part of the topic; retype them as straight ones")
-    if watch.entity and (watch.availability or watch.absent == "keep"):
-        raise vol.Invalid("goes only with a topic", ["availability" if watch.availability else "absent"])
-    for pattern in watch.patterns:
-        check_filter(pattern)
-    return watch
-
-
-def _availability(topic: str) -> str:
-    return NO_AVAILABILITY if topic.lower() in (NO_AVAILABILITY, "false", "off") else check_filter(topic)
-
-
-def _one_or_many(entities: tuple[str, ...]) -> str | tuple[str, ...]:
-    return entities[0] if len(entities) == 1 else entities
-
-
-_ENTITY = rules.matching(r"[a-z0-9_*?]{1,100}\.[a-z0-9_*?]{1,200}", "an entity id such as sensor.freezer, or a glob")
-_SHORT_TEXT = rules.matching(r".{1,200}", "at most 200 characters long")
-_LONG_WATCH = section(
-    Watch,
-    topic=rules.topic_filter,
-    entity=list_of(_ENTITY).then(_one_or_many),
-    field=_SHORT_TEXT,
-    absent=rules.one_of("keep", "missing"),
-    time_field=_SHORT_TEXT,
-    availability=rules.text.then(_availability),
-    tolerance=rules.number(),
-    stale_after=rules.interval_or_never,
-    exclude=list_of(_SHORT_TEXT, max_items=100),
-    type=rules.one_of(*TYPES),
-    device=_SHORT_TEXT,
-    area=list_of(_SHORT_TEXT, max_items=100),
-    label_=list_of(_SHORT_TEXT, max_items=100),
-    device_class=list_of(_SHORT_TEXT, max_items=100),
-    same_area=rules.boolean,
-)
-Watches = dict[str, Watch]
-WATCHES = named(
-    text_or(_LONG_WATCH, rules.text.then(Watch.parse)).then(_one_source),
-    rules.text.then(_watch_name),
-    max_items=MAX_WATCHES,
-)
 
 
 def _interval(words: str) -> timedelta:

@@ -29,6 +29,7 @@ TEMPERATURE_UNIT = rules.text.then(_temperature_unit)
 class DeviceSettings:
     zigbee2mqtt: tuple[str, ...] = option(list_of(_BASE_TOPIC, max_items=20).then(_base_topics), ())
     homeassistant: bool = option(rules.boolean, False)
+    keep_alarms: bool = option(rules.boolean, True)
 
     @property
     def enabled(self) -> bool:

@@ -31,14 +31,18 @@ class Permissions:
             self.check_publish(job.publish.topic)
         if job.action:
             self.check_call(job.action)
-        if any(watch.type for watch in job.watch.values()):
-            raise Refused("a job that is not in config.yaml cannot watch by 'type'; name a topic or an entity")
+        for watch in (watch for watch in job.watch.values() if not watch.grants):  # `allow` could not limit it
+            what = f"cannot watch by '{watch.main_key}'"
+            raise Refused(f"a job that is not in config.yaml {what}; name a topic or an entity")
         self.check_watches(job.watch)
 
     def check_watches(self, watches: Mapping[str, Watch]) -> None:
         for watch in watches.values():
-            for name in watch.topic_filters or watch.patterns:
-                (self.check_entity if watch.entity else self.check_read)(name)
+            for key, name in watch.grants:
+                if key == "read":
+                    self.check_read(name)
+                else:
+                    _check_name(key, getattr(self._allow, key), name)
 
     def check_call(self, call: HomeAssistantAction) -> None:
         self.check_action(call.action)

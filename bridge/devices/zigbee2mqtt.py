@@ -1,67 +1,85 @@
 """Follows one Zigbee2MQTT: its list of devices, its own state, and the messages of its devices."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable, Iterable
 
-from bridge.devices.inventory import DEVICES_PER_TURN, Inventory, with_known_keys
-from bridge.devices.zigbee_values import ZigbeeValues
-from bridge.mqtt.broker import Broker
-from bridge.mqtt.message import Message
+from bridge.devices.alarm_keeping import AlarmKeeping
+from bridge.devices.inventory import DEVICES_PER_TURN, Inventory
+from bridge.devices.presences import Presences
+from bridge.devices.sensor_notices import SensorNotices
+from bridge.devices.waiting import WaitingMessages
+from bridge.intake.adapter import Services
+from bridge.mqtt.message import MAX_MESSAGE_BYTES, Message
 from bridge.util import lazy
-from bridge.util.problems import Problems
-from bridge.util.tasks import Tasks
-from bridge.values.feed import ValueFeed
-from bridge.values.retained_comparison import RetainedComparison
 from heartbeat.devices.device import Device
 from heartbeat.devices.json_list import entries
-from heartbeat.devices.zigbee2mqtt import MAX_DEVICES, DeviceList, unlisted_device
-from heartbeat.values.gateways import says_offline
-from heartbeat.values.reading import Reading, message_reading
-from heartbeat.values.watch import Source, is_device_topic
+from heartbeat.devices.zigbee2mqtt import (
+    AVAILABILITY,
+    DEVICE_LIST,
+    MAX_DEVICES,
+    SETTINGS,
+    DeviceList,
+    GatewaySettings,
+    read_settings,
+    removed_by,
+    unlisted_device,
+)
+from heartbeat.kinds.device import channel_source, gateway_link
+from heartbeat.kinds.topic import is_device_topic
+from heartbeat.values.gateways import ZIGBEE2MQTT_STATE, Resends, says_offline, says_online
+from heartbeat.values.reading import Doubt, Reading, message_reading
+from heartbeat.values.source import Source
 
-MAX_WAITING_PER_TOPIC = 10
-MAX_WAITING_BYTES = 8 * 1024 * 1024
 _LONG_LIST_BYTES = 1024 * 1024
-_AVAILABILITY = "/availability"
 
 
 class Zigbee2Mqtt:
     def __init__(
-        self,
-        base_topic: str,
-        broker: Broker,
-        problems: Problems,
-        tasks: Tasks,
-        feed: ValueFeed,
-        inventory: Inventory,
-        values: ZigbeeValues,
-        comparison: RetainedComparison,
+        self, base_topic: str, services: Services, inventory: Inventory, presences: Presences, notices: SensorNotices
     ) -> None:
         self.gateway = f"{base_topic}/"
         self.nested: tuple[str, ...] = ()
         """The other gateways whose topics begin with ours."""
+        self.resends = Resends()
+        self.keeping = AlarmKeeping(services, self.gateway, self._devices_to_keep)
+        self.is_started = False
+        """A command that only learns the devices changes no setting, and has had no gap."""
+        self._services = services
+        self._broker = services.broker
+        self._intake = services.intake
+        self._inventory = inventory
+        self._presences = presences
+        self._notices = notices
         self._filter = f"{base_topic}/#"
         self._problem = f"zigbee2mqtt:{base_topic}"
-        self._broker = broker
-        self._problems = problems
-        self._tasks = tasks
-        self._feed = feed
-        self._inventory = inventory
-        self._values = values
-        self._comparison = comparison
+        self._link = gateway_link(self.gateway)
         self._unsubscribe: Callable[[], None] | None = None
-        self._by_name = {device.name: device for device in inventory.listed_by(self.gateway).values()}
-        self._has_list = any(not device.unlisted for device in self._by_name.values())
+        self._ids: dict[str, str] = {}
+        """Of the devices, by name."""
+        self._index()
+        self._has_list = any(not (device.unlisted or device.left) for device in self._listed())
         self._left_out: set[str] = set()
         self._groups: set[str] = set()
+        self._removed: set[str] = set()
+        """The ids or names that it has answered a removal with."""
+        self._unread_settings: GatewaySettings | None = None
+        """Only settings that are newer than its leaving can show that a device was removed."""
         self._is_offline = False
+        self._has_spoken = False
+        """Whether anything since the last connect shows that it runs. A broker that restarts may forget its will."""
         self._was_cut_off = True
+        self._connection: object = None
+        """The last one through which it was seen."""
         self._unread_list: bytes | None = None
-        self._reader: asyncio.Task[None] | None = None
-        self._waiting: dict[str, deque[Message]] = {}
-        """Messages on topics that the next list may explain, by what follows the base topic."""
-        self._waiting_bytes = 0
+        self._list_reader: asyncio.Task[None] | None = None
+        self._waiting = WaitingMessages()
+        self._own_topics: dict[str, Callable[[Message], None]] = {
+            DEVICE_LIST: self._note_list,
+            ZIGBEE2MQTT_STATE: self._note_state,
+            SETTINGS: self._note_settings,
+            "bridge/groups": self._note_groups,
+            "bridge/response/device/remove": self._note_removal,
+        }
 
     def open(self) -> None:
         self._unsubscribe = self._broker.subscribe(self._filter, self._receive, durable=True)
@@ -70,45 +88,74 @@ class Zigbee2Mqtt:
     def close(self) -> None:
         if self._unsubscribe:
             self._unsubscribe()
-        if self._reader:
-            self._reader.cancel()
-        self._problems.clear(self._problem)
-        self._feed.set_outages({self.gateway: None})
+        if self._list_reader:
+            self._list_reader.cancel()
+        self.keeping.stop()
+        self._services.problems.clear(self._problem)
+        self._intake.set_sight({self._link: None})
 
     def sight_changed(self) -> None:
         if self._broker.sees(self._filter):
-            if self.gateway not in self._feed.values.outages:
-                self._was_cut_off = True
-                self._feed.values.retained.note_disconnect()
-        elif not self._has_list and not self._reader:
-            self._take_waiting()
+            if self._connection is not None:
+                self._connection, self._was_cut_off, self._has_spoken = None, True, False
+                self._intake.values.trust.note_disconnect()
+                self._notices.note_broker_lost()
+        elif self._connection is not self._broker.watch_client:
+            self._connection = self._broker.watch_client
+            self._notices.note_broker_back()
+            if self.is_started:
+                self._intake.note_return(self.sources(), self._is_queued, resumed=self._broker.session_resumed)
+            self._catch_up()
         self._update_outage()
 
+    def sources(self) -> list[Source]:
+        return [channel_source(key) for device in self._devices() for key in device.channel_keys]
+
     def compare_with_retained(self, sources: Iterable[Source]) -> None:
-        channels = [self._feed.values.channels.get(source.name, {}) for source in sources if source.kind == "device"]
-        listed = self._inventory.listed_by(self.gateway)
-        for device_id in {value.device_id for channel in channels for value in channel.values()} & listed.keys():
-            device = listed[device_id]
-            if not {"+", "#", "\0"}.intersection(device.name):
-                own = {Source("device", key) for key in device.channel_keys}
-                self._comparison.request(self.gateway + device.name, own, self._receive)
+        for device in {self._inventory.owner_of(source) for source in sources}:
+            if device and device.gateway == self.gateway and not {"+", "#", "\0"}.intersection(device.name):
+                own = set(map(channel_source, device.channel_keys))
+                self._services.comparison.request(self.gateway + device.name, own, self._receive)
+
+    def _listed(self) -> list[Device]:
+        return list(self._inventory.listed_by(self.gateway).values())
+
+    def _devices(self) -> list[Device]:
+        """Returns them with what Home Assistant and the owner have added."""
+        return [device for device in self._inventory if device.gateway == self.gateway]
+
+    def _devices_to_keep(self) -> list[Device]:
+        return self._devices() if self.is_started and self._link not in self._intake.values.outages else []
+
+    def _index(self) -> None:
+        """A name belongs to a device that has left only until another takes it."""
+        self._ids = {device.name: device.id for device in sorted(self._listed(), key=lambda device: not device.left)}
+
+    def _is_queued(self, source: Source) -> bool:
+        device, settings = self._inventory.owner_of(source), self.keeping.settings
+        if device and settings:
+            return settings.is_queued(device)
+        reading = self._intake.values.readings.get(source)
+        return reading is not None and reading.queued
 
     def _update_outage(self, *, restart: bool = False) -> None:
-        name, own = f"Zigbee2MQTT at {self.gateway[:-1]}", None
+        name, own, unseen = f"Zigbee2MQTT at {self.gateway[:-1]}", None, self._broker.sees(self._filter)
         if self._is_offline:
             own = f"{name} is offline"
         elif not self._has_list:
-            own = f"{name} has not sent its list of devices on {self.gateway}bridge/devices"
-        unseen = self._broker.sees(self._filter)
+            own = f"{name} has not sent its list of devices on {self.gateway}{DEVICE_LIST}"
+        elif not self._has_spoken:
+            own = f"{name} has not been heard since the broker was connected"
         if own and not unseen:  # The broker's loss is a problem of its own.
-            self._problems.report(self._problem, f"{own}, so its devices cannot be seen.", grace=True)
+            self._services.problems.report(self._problem, f"{own}, so its devices cannot be seen.", grace=True)
         elif not own:
-            self._problems.clear(self._problem)
-        cause, known = unseen or own, self._feed.values.outages.get(self.gateway)
+            self._services.problems.clear(self._problem)
+        cause, known = unseen or own, self._intake.values.outages.get(self._link)
         if bool(cause) != bool(known):
-            self._values.note_sight(self.gateway, blind=bool(cause))
+            self._presences.note_sight(self.gateway, blind=bool(cause))
         if restart or cause != (known and known.cause):
-            self._feed.set_outages({self.gateway: cause}, restart=restart)
+            self._intake.set_sight({self._link: cause}, restart=restart)
+            self.keeping.ask()
 
     def _receive(self, message: Message) -> None:
         if self.nested and message.topic.startswith(self.nested):
@@ -116,132 +163,147 @@ class Zigbee2Mqtt:
         if self._was_cut_off:  # what the broker has queued counts, however long the outage was
             self._was_cut_off = False
             self._update_outage(restart=True)
-        name = message.topic.removeprefix(self.gateway)
-        if name == "bridge/devices":
-            self._note_list(message.payload)
-        elif name == "bridge/state":
-            self._note_state(message)
-        elif name == "bridge/groups":
-            groups = self._read(message).data
-            groups = groups if isinstance(groups, list) else []
-            self._groups = {str(group.get("friendly_name")) for group in groups if isinstance(group, dict)}
-        elif name in self._waiting and self._reader:
-            self._hold(name, message)  # to keep the order
+        name = message.topic[len(self.gateway) :]
+        if note := self._own_topics.get(name):
+            note(message)
+        elif self._list_reader and name in self._waiting:
+            self._waiting.hold(name, message, only_last=False)  # to keep the order
         elif not self._put(name, message) and is_device_topic(name):
             self._take_unknown(name, message)
 
     def _read(self, message: Message) -> Reading:
-        return message_reading(message.payload, self._feed.now(), retained=message.retained)
+        return message_reading(message.payload, self._intake.now(), retained=message.retained)
 
     def _note_state(self, message: Message) -> None:
-        self._is_offline = says_offline(self._read(message).data)
-        if not message.retained:
-            self._feed.values.note_announcement(message.topic, message.payload, self._feed.now())
+        data, now = self._read(message).data, self._intake.now()
+        self._is_offline, self._has_spoken = says_offline(data), True
+        self.resends.note_state(data, now, retained=message.retained, queued=message.qos > 0)
+        if says_online(data) and not message.retained:  # What it hears without a broker, it sends only if it starts.
+            self.keeping.stop()
+            self._intake.note_gap(self.sources(), Doubt.SENDER_CUT_OFF)
         self._update_outage()
 
+    def _note_settings(self, message: Message) -> None:
+        if settings := read_settings(message.payload):
+            self.keeping.settings = self._unread_settings = settings
+            if not message.retained:
+                self._notices.await_cache()
+            self._catch_up()
+
+    def _note_groups(self, message: Message) -> None:
+        groups = self._read(message).data
+        groups = groups if isinstance(groups, list) else []
+        self._groups = {str(group.get("friendly_name")) for group in groups if isinstance(group, dict)}
+
+    def _note_removal(self, message: Message) -> None:
+        if not message.retained and (name := removed_by(message.payload)):
+            self._removed.add(name)
+            self._catch_up()
+
     def _put(self, name: str, message: Message) -> bool:
-        """Whether it is of a known device."""
-        if device := self._by_name.get(name):
-            if not message.retained and (self._is_offline or not self._has_list):
-                self._is_offline = False  # Its last will can come after it has connected again.
+        """Returns whether it is of a known device."""
+        if device := self._inventory.get(self._ids.get(name, "")):
+            if not message.retained and (self._is_offline or not self._has_spoken or not self._has_list):
+                self._is_offline, self._has_spoken = False, True  # Its last will can come after it has connected again.
                 self._update_outage(restart=True)
-            self._values.put_message(device, self._read(message), message.payload)
-        elif device := self._by_name.get(name.removesuffix(_AVAILABILITY)):
-            self._values.put_availability(device, self._read(message))
+            self._presences.reader.read_state(
+                device,
+                message.payload,
+                self._intake.now(),
+                self.resends,
+                retained=message.retained,
+                queued=message.qos > 0,
+            )
+        elif device := self._inventory.get(self._ids.get(name.removesuffix(AVAILABILITY), "")):
+            self._presences.read_availability(device, message.payload)
         return device is not None
 
     def _take_unknown(self, name: str, message: Message) -> None:
         if name in self._left_out or name in self._groups:
             return
-        # A retained alarm may be that of a device which was removed long ago, and the list will tell.
-        may_be_new = not message.retained or not (self._has_list or self._broker.sees(self._filter))
-        has_room = len(self._by_name) < MAX_DEVICES
-        device = unlisted_device(self.gateway, name, self._read(message).data) if may_be_new and has_room else None
-        if device and not self._reader:
-            self._drop_waiting(name)
-            self._by_name[name] = device
-            self._inventory.add(device)
+        if self._list_reader or self._connection is None:  # The list is about to tell.
+            self._waiting.hold(name, message, only_last=False)
+            return
+        # A retained alarm may be that of a device which was removed long ago.
+        may_be_new = not (message.retained and self._has_list) and len(self._ids) < MAX_DEVICES
+        if may_be_new and (device := unlisted_device(self.gateway, name, self._read(message).data)):
+            self._waiting.take(name)
+            self._ids[name] = device.id
+            self._inventory.put(self.gateway, {device.id: device})
             self._update_outage(restart=True)
             self._put(name, message)
         else:
-            self._hold(name, message)
+            self._waiting.hold(name, message, only_last=True)
 
-    def _hold(self, name: str, message: Message) -> None:
-        waiting = self._waiting.setdefault(name, deque())
-        waiting.append(message)
-        self._waiting_bytes += len(message.payload)
-        if len(waiting) > (MAX_WAITING_PER_TOPIC if self._reader else 1):
-            self._waiting_bytes -= len(waiting.popleft().payload)
-        while self._waiting_bytes > MAX_WAITING_BYTES or len(self._waiting) > 2 * MAX_DEVICES:
-            self._drop_waiting(next(iter(self._waiting)))
+    def _is_removed(self, device: Device) -> bool:
+        is_answered, settings = not self._removed.isdisjoint((device.id, device.name)), self._unread_settings
+        return (device.left or device.unlisted) and (is_answered or bool(settings and settings.has_removed(device)))
 
-    def _drop_waiting(self, name: str) -> deque[Message]:
-        messages = self._waiting.pop(name, deque())
-        self._waiting_bytes -= sum(len(message.payload) for message in messages)
-        return messages
-
-    def _take_waiting(self) -> None:
-        for name in list(self._waiting):
-            for message in self._drop_waiting(name):
+    def _catch_up(self) -> None:
+        """Does what has to wait until the newest list is read."""
+        if self._list_reader or self._connection is None:
+            return
+        for device in filter(self._is_removed, self._listed()):
+            self._inventory.put(self.gateway, {device.id: None})
+        self._removed.clear()
+        self._unread_settings = None
+        self._index()
+        for name in self._waiting:
+            for message in self._waiting.take(name):
                 if not self._put(name, message):
                     self._take_unknown(name, message)
+        self.keeping.ask()
 
-    def _note_list(self, payload: bytes) -> None:
+    def _note_list(self, message: Message) -> None:
         """An empty message only clears the topic. It does not say that all devices are gone."""
-        if payload:
-            self._unread_list = payload
-            self._reader = self._reader or self._tasks.spawn(self._read_lists(), "Zigbee2MQTT's devices")
+        if message.too_large:
+            fault = f"it is larger than {MAX_MESSAGE_BYTES // 2**20} MiB, so the last list stays in use"
+            self._inventory.report_faults(self.gateway, [fault])
+        elif message.payload:
+            self._unread_list, self._has_spoken = message.payload, True
+            self._list_reader = self._list_reader or self._services.tasks.spawn(
+                self._read_lists(), "Zigbee2MQTT's devices"
+            )
 
     async def _read_lists(self) -> None:
         while (payload := self._unread_list) is not None:
             self._unread_list = None
             try:
-                await self._take_list(await self._parse(payload))
-            except _BrokenList as error:
+                found = await self._parse(payload)
+            except ValueError as error:
                 self._inventory.report_faults(self.gateway, [f"{error}, so the last list stays in use"])
-        self._reader = None
-        self._take_waiting()
+            else:
+                await self._take_list(found)
+        self._list_reader = None
+        self._catch_up()
         self._update_outage()
 
     async def _parse(self, payload: bytes) -> DeviceList:
         if len(payload) > _LONG_LIST_BYTES:
             (await lazy.load("bridge.util.memory")).free_large_blocks_at_once()
-        found = DeviceList(self.gateway, self._inventory.listed_by(self.gateway))
-        try:
-            for position, entry in enumerate(entries(payload)):
-                found.add(position, entry)
-                if position % DEVICES_PER_TURN == 0:
-                    await asyncio.sleep(0)
-        except ValueError as error:
-            raise _BrokenList(error) from None
+        found = DeviceList(self.gateway, dict(self._inventory.listed_by(self.gateway)))
+        for position, entry in enumerate(entries(payload)):
+            found.add(position, entry)
+            if position % DEVICES_PER_TURN == 0:
+                await asyncio.sleep(0)
         return found
 
     async def _take_list(self, found: DeviceList) -> None:
-        before = dict(self._inventory.listed_by(self.gateway))
-        devices = with_known_keys(found.devices.values(), before)
-        for device in before.values():  # One whose entry has become malformed stays as it was.
-            if not found.malformed.isdisjoint((device.id, device.name)):
-                devices.setdefault(device.id, device)
+        before = found.known
+        devices = {id_: device for id_, device in found.with_known().items() if not self._is_removed(device)}
         self._inventory.report_faults(self.gateway, found.faults)
-        by_name = {device.name: device for device in devices.values()}
         # Until a device is in place, its messages wait.
-        self._by_name = {name: each for name, each in self._by_name.items() if by_name.get(name) == each}
+        self._ids = {name: id_ for name, id_ in self._ids.items() if devices.get(id_) == before.get(id_)}
         await self._inventory.replace(self.gateway, devices)
-        removed = {device.name for device in before.values() if not device.unlisted} - by_name.keys()
-        self._left_out = {*found.left_out.values(), *removed}
-        self._by_name = by_name
+        self._left_out = set(found.left_out.values())
+        self._index()
         self._has_list = True
-        for count, name in enumerate(list(self._waiting)):
-            if _device_of(name, by_name):
-                for message in self._drop_waiting(name):
+        for device in devices.values():
+            if device.id in before and before[device.id].name != device.name:
+                self.resends.note_renaming(device.key, self._intake.now())
+        for count, name in enumerate(self._waiting):
+            if name in self._ids or name.removesuffix(AVAILABILITY) in self._ids:
+                for message in self._waiting.take(name):
                     self._put(name, message)
             if count % DEVICES_PER_TURN == 0:
                 await asyncio.sleep(0)
-
-
-class _BrokenList(Exception):
-    pass
-
-
-def _device_of(name: str, by_name: dict[str, Device]) -> Device | None:
-    return by_name.get(name) or by_name.get(name.removesuffix(_AVAILABILITY))

@@ -7,11 +7,11 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from heartbeat.check import Check
+from heartbeat.kinds.device import DeviceWatch, channel_source
 from heartbeat.recording import RecordedPoints, Recording
 from heartbeat.replay import Replay
 from heartbeat.values.past import Point
 from heartbeat.values.types import Channel, DeviceType
-from heartbeat.values.watch import Source
 
 _START = datetime(2027, 1, 4, tzinfo=UTC)
 _END = _START + timedelta(days=8)
@@ -36,9 +36,9 @@ def behave_alike(wanted: Check, offered: Check, channels: Mapping[str, Channel])
 def _moments_told(checks: Sequence[Check], channels: Mapping[str, Channel]) -> list[list[datetime]]:
     numbers = {float(text) for check in checks for each in check.conditions for text in _NUMBER.findall(each.source)}
     levels = sorted({number + offset for number in numbers for offset in (-_NEAR_A_LIMIT, _NEAR_A_LIMIT)} | {-50, 5000})
-    watches = [watch for check in checks for watch in check.watch.values()]
+    watches = [watch for check in checks for watch in check.watch.values() if isinstance(watch, DeviceWatch)]
     watched = {(key, watch.type) for key, each in channels.items() for watch in watches if watch.takes(each)}
-    records = [record for key, kind in sorted(watched) if kind for record in _readings(key, kind, levels)]
+    records = [record for key, kind in sorted(watched) for record in _readings(key, kind, levels)]
     recording = Recording(_START, _END, sorted(records, key=lambda record: record.time), channels=channels)
     return [
         [told.time for told in Replay([check], recording).run()[0].notifications if told.kind in ("alert", "notice")]
@@ -53,5 +53,5 @@ def _readings(key: str, kind: DeviceType, levels: Sequence[float]) -> Iterator[R
         for _ in range(chance.choice((1, 1, 15)) if minutes == 1 else 1):
             state = not state
             point = Point(time.timestamp(), chance.choice(levels) if kind in _NUMERIC else state, time.timestamp())
-            yield RecordedPoints(time, Source("device", key), {kind: point})
+            yield RecordedPoints(time, channel_source(key), {kind: point})
             time += timedelta(minutes=minutes, seconds=7)

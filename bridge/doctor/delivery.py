@@ -14,8 +14,12 @@ from bridge.util.diagnosis import Diagnosis
 from cron.clock import Clock
 from heartbeat.check import Check
 from heartbeat.devices.channels import channels_of
+from heartbeat.devices.device import Device
 from heartbeat.devices.json_list import entries
-from heartbeat.devices.zigbee2mqtt import DeviceList
+from heartbeat.devices.zigbee2mqtt import DEVICE_LIST, SETTINGS, DeviceList, read_settings
+from heartbeat.kinds.device import DeviceWatch
+from heartbeat.kinds.topic import TopicWatch
+from heartbeat.values.known import Known
 from heartbeat.values.reading import ABSENT, message_reading
 from heartbeat.values.watch import Watch
 
@@ -24,6 +28,7 @@ MAX_NAMED_TOPICS = 3
 _QUEUE_QOS_0 = "set `queue_qos0_messages true` in Mosquitto's config"
 _PERSISTENCE = "For the queue to outlast a restart of the broker too, Mosquitto needs `persistence true`."
 _ZIGBEE2MQTT = "in Zigbee2MQTT, give the device `qos: 1` and `retain: true`"
+_KEEP_ALARMS = "set `keep_alarms: true` under `devices`, and the bridge has Zigbee2MQTT send it at QoS 1"
 _TASMOTA = "Tasmota sends only at QoS 0, but `SensorRetain 1` or `PowerRetain 1` keeps a lasting state"
 _SHELLY = "a first-generation Shelly has `mqtt_max_qos` and `mqtt_retain`, and later ones send at QoS 1"
 _ESPHOME = "in ESPHome, give the sensor `qos: 1`"
@@ -52,9 +57,9 @@ def _is_urgent(check: Check) -> bool:
 
 
 def _filters(watch: Watch, config: Config) -> list[str]:
-    if watch.type:
+    if isinstance(watch, DeviceWatch):
         return [f"{base_topic}/#" for base_topic in config.devices.zigbee2mqtt]
-    return [watch.topic] if watch.topic else []
+    return [watch.topic] if isinstance(watch, TopicWatch) else []
 
 
 def _finding(check: Check, config: Config, trial: Kept | Disconnected) -> Diagnosis:
@@ -71,8 +76,9 @@ def _finding(check: Check, config: Config, trial: Kept | Disconnected) -> Diagno
 
 def _risks(watch: Watch, config: Config, trial: Kept | Disconnected) -> Iterator[_Risk]:
     filters = _filters(watch, config)
-    if not filters or (watch.type and config.devices.homeassistant):
-        source = f"each {watch.description} that only it knows" if watch.type else watch.description
+    is_by_type = isinstance(watch, DeviceWatch)
+    if watch.in_home_assistants_history or (is_by_type and config.devices.homeassistant):
+        source = f"each {watch.description} that only it knows" if is_by_type else watch.description
         yield _Risk(
             f"Home Assistant queues nothing. After a restart the bridge reads the state of {source}, "
             "so it sees a lasting problem, but misses one that began and ended meanwhile.",
@@ -83,9 +89,10 @@ def _risks(watch: Watch, config: Config, trial: Kept | Disconnected) -> Iterator
     if risk := _risk_of_broker(filters, config.mqtt, trial):
         yield risk
     elif isinstance(trial, Kept) and 0 not in trial.queued:
-        yield from (
-            _risks_by_type(watch, config, trial.retained) if watch.type else _risks_by_topic(watch, trial.retained)
-        )
+        if isinstance(watch, DeviceWatch):
+            yield from _risks_by_type(watch, config, trial.retained)
+        else:
+            yield from _risks_by_topic(watch, trial.retained)
 
 
 def _risk_of_broker(filters: list[str], settings: Mqtt, trial: Kept | Disconnected) -> _Risk | None:
@@ -125,10 +132,15 @@ def _risks_by_topic(watch: Watch, retained: Mapping[str, Message]) -> Iterator[_
         )
 
 
-def _risks_by_type(watch: Watch, config: Config, retained: Mapping[str, Message]) -> Iterator[_Risk]:
-    topics = [topic for base in config.devices.zigbee2mqtt for topic in _device_topics(watch, base, config, retained)]
-    yield from _risks_of_topics(sorted(topics), retained, _fix(_ZIGBEE2MQTT))
-    if not topics and not config.devices.homeassistant:
+def _risks_by_type(watch: DeviceWatch, config: Config, retained: Mapping[str, Message]) -> Iterator[_Risk]:
+    devices = [each for base in config.devices.zigbee2mqtt for each in _devices(watch, f"{base}/", config, retained)]
+    infos = {each: retained.get(each + SETTINGS) for each in {device.gateway for device in devices}}
+    settings = {gateway: read_settings(info.payload) for gateway, info in infos.items() if info}
+    unqueued = [each for each in devices if not ((own := settings.get(each.gateway)) and own.is_queued(each))]
+    may_keep = not config.devices.keep_alarms and any(device.is_of_safety for device in unqueued)
+    fix = _fix(_KEEP_ALARMS if may_keep else _ZIGBEE2MQTT)
+    yield from _risks_of_topics(sorted(device.gateway + device.name for device in unqueued), retained, fix)
+    if not devices and not config.devices.homeassistant:
         yield _Risk(
             f"Zigbee2MQTT lists no {watch.description}, so its QoS is not known.",
             "See `heartbeat2mqtt device list`.",
@@ -150,16 +162,16 @@ def _risks_of_topics(topics: list[str], retained: Mapping[str, Message], fix: st
         )
 
 
-def _device_topics(watch: Watch, base_topic: str, config: Config, retained: Mapping[str, Message]) -> Iterator[str]:
+def _devices(watch: DeviceWatch, gateway: str, config: Config, retained: Mapping[str, Message]) -> Iterator[Device]:
     """Areas, labels and device classes come from Home Assistant, so they narrow nothing here."""
-    listed = DeviceList(f"{base_topic}/")
+    listed = DeviceList(gateway)
     with suppress(KeyError, ValueError):  # the running bridge reports a list that is missing or broken
-        for position, entry in enumerate(entries(retained[f"{base_topic}/bridge/devices"].payload)):
+        for position, entry in enumerate(entries(retained[gateway + DEVICE_LIST].payload)):
             listed.add(position, entry)
     wider = replace(watch, area=(), label_=(), device_class=())
     for device in listed.devices.values():
         if any(map(wider.takes, channels_of(device, config.temperature_unit).values())):
-            yield device.gateway + device.name
+            yield device
 
 
 def _fix(sensor_settings: str) -> str:
@@ -167,7 +179,7 @@ def _fix(sensor_settings: str) -> str:
 
 
 def _is_member(watch: Watch, message: Message) -> bool:
-    if not watch.matches(message.topic):
+    if not watch.matches(message.topic, Known()):
         return False
     reading = message_reading(message.payload, Clock().now(), retained=True)
     return not watch.is_wildcard or reading.value(watch.field) is not ABSENT

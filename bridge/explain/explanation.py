@@ -147,7 +147,7 @@ def _explain_key(check: Check, state: CheckState, scope: Scope, key: str) -> Key
     holds_now = check.when.test(scope).holds if check.when and has_rule else None
     summary = _summary(check, state, key, condition, holds_now)
     watch = check.member_watch
-    device = scope.values.label(watch, key) if key and watch and watch.type else None
+    device = watch.own_name(key, scope.values) if key and watch else None
     return KeyExplanation(key, device, summary, alert.since if alert else None, parts, timers, holds)
 
 

@@ -13,11 +13,11 @@ from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys
 from bridge.explain.explanation import Explanation, Hold, explain
 from bridge.explain.values import left_out, seen_values
+from bridge.intake.intake import Intake
+from bridge.intake.job_values import JobWatches
 from bridge.jobs.registry import Jobs
 from bridge.operations.table import Data, Operations, Request, RequestError
 from bridge.store.alert_history import KEPT_FOR, AlertHistory
-from bridge.values.feed import ValueFeed
-from bridge.values.job_values import JobWatches
 from cron.clock import iso, readable
 from cron.duration import parse_duration
 from cron.syntax import parse_moment
@@ -44,7 +44,7 @@ class Explanations:
     def __init__(
         self,
         current_config: CurrentConfig,
-        feed: ValueFeed,
+        intake: Intake,
         registry: CheckRegistry,
         jobs: Jobs,
         job_watches: JobWatches,
@@ -52,7 +52,7 @@ class Explanations:
         history: AlertHistory,
     ) -> None:
         self._current_config = current_config
-        self._feed = feed
+        self._intake = intake
         self._registry = registry
         self._jobs = jobs
         self._job_watches = job_watches
@@ -65,7 +65,7 @@ class Explanations:
 
     async def start(self) -> None:
         self._running = True
-        self.history.expire_removed(self._registry.checks, self._feed.now())
+        self.history.expire_removed(self._registry.checks, self._intake.now())
 
     async def stop(self) -> None:
         self._running = False
@@ -80,7 +80,7 @@ class Explanations:
     def now(self, check: Check, key: str | None = None) -> Explanation:
         """It is not redacted; `to_json` does that."""
         state, mute = self._registry.states[check.id], self._registry.mute
-        found = self._explanation(check, state, self._feed.values, self._feed.now(), key)
+        found = self._explanation(check, state, self._intake.values, self._intake.now(), key)
         muted = [Hold("muted", "Notifications are muted.", mute.until if mute else None)] if state.muted else []
         found = replace(found, holds=[*muted, *found.holds])
         return found if self._running else replace(found, status="unknown", warnings=(_NOT_RUNNING,))
@@ -137,7 +137,7 @@ class Explanations:
 
     def _scopes(self, wanted: str | None) -> dict[str, Scope]:
         """A job's id is taken only where no check has it."""
-        values, now, states = self._feed.values, self._feed.now(), self._registry.states
+        values, now, states = self._intake.values, self._intake.now(), self._registry.states
         of_jobs = {
             each.job.id: watched.scope
             for each in self._jobs

@@ -6,8 +6,9 @@ from typing import Any
 
 from heartbeat.expressions.scope import Scope
 from heartbeat.values.payload import untyped
+from heartbeat.values.source import Source
 from heartbeat.values.view import ValueView
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.watch import Watch
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +47,7 @@ def seen_values(check_id: str, scope: Scope) -> Iterator[SeenValue]:
             value, heard = last.value, last.heard
         age = round(max((scope.now - heard).total_seconds(), 0), 1) if heard else None
         field = watch.field if watch else None
-        device = sample.label if watch and watch.type else None
+        device = watch.own_name(member or scope.values.only_member(watch), scope.values) if watch else None
         yield SeenValue(
             check_id, name, source, device, field, untyped(value), sample.unit, age, sample.problem, sample.in_doubt
         )

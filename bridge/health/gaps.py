@@ -10,9 +10,9 @@ from datetime import UTC, datetime, timedelta
 
 from bridge.config.current import CurrentConfig
 from bridge.health.alive import AliveFile
-from bridge.health.notices import ProblemNotices
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.session import QueueLoss
+from bridge.notify.problem_notices import ProblemNotices
 from bridge.util.polling import until_next_poll
 from bridge.util.waiting import wait_at_most
 from cron.clock import Clock, StepDetector, readable
@@ -59,6 +59,8 @@ class Gaps:
         """The `blind_after` of that time. Nothing can be missed before the very first connection."""
         self._last_mark: datetime | None = None
         self._question_due = asyncio.Event()
+        self._untold_stop: str | None = None
+        """The span of a stop. It waits for the broker, so that one notice can say what became of the queue."""
         self._awaits_clock = False
         """Whether the gap before the start can be measured only once the clock has been set."""
         self.queue_lost: datetime | None = None
@@ -67,7 +69,8 @@ class Gaps:
     async def run(self) -> None:
         self._started = self._clock.elapsed()
         steps = StepDetector(self._clock)
-        await self._review_start()
+        self._review_start()
+        self._broker.sight_changed.connect(self._note_sight)
         self._notices.recovered.connect(self._note_recovery)
         self._next_poll = self._host.elapsed()
         self._question_due.set()
@@ -82,7 +85,7 @@ class Gaps:
         finally:
             asking.cancel()
             has_answered = not self._question_due.is_set() and self._uncovered < self._blind_after
-            if has_answered or self._notices.is_told(_BROKER_PROBLEM):
+            if not self._untold_stop and (has_answered or self._notices.is_told(_BROKER_PROBLEM)):
                 self._cover()
 
     def stop(self) -> None:
@@ -111,23 +114,31 @@ class Gaps:
         self._review_suspension()
         if self._awaits_clock:
             self._review_clock(was_set=step is not None)
-        if step:
+        if step and not self._untold_stop:
             self._mark(self._clock.now() - self._uncovered)
         if self._uncovered >= self._mark_interval:
             self._question_due.set()
             if self._notices.is_told(_BROKER_PROBLEM):
                 self._cover()
 
+    def _note_sight(self) -> None:
+        if self._broker.queue_loss:
+            self._question_due.set()
+
     async def _ask_broker(self) -> None:
         while True:
             await self._question_due.wait()
             await self._broker.confirm_sight()
+            if self._untold_stop or self._broker.queue_loss:  # By then it is known which values are in doubt.
+                await wait_at_most(self._broker.until_subscribed(), _CONNECT_SECONDS)
             self._question_due.clear()
             self._review_suspension()
             is_long = self._uncovered >= max(self._allowed, self._blind_after)
             # A broker that crashes in a loop loses its queue each time, so that is told once, when the drops end.
             loss_is_due = self._broker.queue_loss and not self._notices.is_told(_UNSTABLE_PROBLEM)
-            if self._notices.is_told(_BROKER_PROBLEM):
+            if self._untold_stop:
+                self._tell_of_stop(self._untold_stop)
+            elif self._notices.is_told(_BROKER_PROBLEM):
                 self._review_session()
             elif is_long or loss_is_due:
                 self._tell(f"The bridge could not see the broker {self._span_of_last(self._uncovered)}.")
@@ -148,6 +159,8 @@ class Gaps:
             self._broker.forget_queue_loss()
 
     def _cover(self) -> None:
+        if self._untold_stop:
+            self._tell_of_stop(self._untold_stop)
         self._covered = self._host.elapsed()
         self._allowed = self._blind_after
         self._mark(self._clock.now())
@@ -164,15 +177,13 @@ class Gaps:
             self._next_poll = self._host.elapsed()
             self._cover()
 
-    async def _review_start(self) -> None:
+    def _review_start(self) -> None:
         last = self._alive.last_alive
         self._covered = self._host.elapsed()
         if last is None:
             self._mark(self._clock.now())
         elif self._start - last >= self._blind_after:
-            await wait_at_most(self._broker.until_subscribed(), _CONNECT_SECONDS)
-            self._tell_of_stop(self._span(last, self._start))
-            self._cover()
+            self._untold_stop = self._span(last, self._start)
         else:
             # A host without a hardware clock boots in 1970, or at about the time at which it went down.
             self._awaits_clock = self._alive.host_rebooted or self._start < last - MAX_POLL
@@ -200,6 +211,7 @@ class Gaps:
         return f"from {since} to {readable(end, zone)}"
 
     def _tell_of_stop(self, span: str) -> None:
+        self._untold_stop = None
         self._tell(f"The bridge was not running {span}.")
 
     def _tell(self, sentence: str) -> None:
@@ -212,5 +224,5 @@ class Gaps:
             )
         else:
             outcome = "What sensors sent meanwhile could not be recovered, unless it was retained."
-        self._notices.tell_past("gap", f"{sentence} {outcome}")
+        self._notices.tell_gap(f"{sentence} {outcome}")
         self._review_session()

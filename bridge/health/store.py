@@ -3,7 +3,7 @@
 import logging
 from contextlib import suppress
 
-from bridge.health.notices import ProblemNotices
+from bridge.notify.problem_notices import ProblemNotices
 from bridge.store.database import Database, StoreError
 from bridge.store.key_value import KeyValueStore
 from bridge.store.lock import FolderLock

@@ -14,8 +14,8 @@ from bridge.history.columns import TICKS_PER_SECOND, Columns, field_of, key_of, 
 from bridge.history.file import FILE_NAME, open_to_read
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.silences import Silences
+from heartbeat.values.source import Source
 from heartbeat.values.types import Channel, DeviceType, TypedValue
-from heartbeat.values.watch import Source
 
 
 def from_first_sight(points: Iterator[Point]) -> Iterator[Point]:

@@ -14,7 +14,7 @@ from typing import Any, Literal
 from heartbeat.values.discrete import as_state
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.payload import typed, untyped
-from heartbeat.values.watch import Source
+from heartbeat.values.source import Source
 
 TICKS_PER_SECOND = 10
 MAX_VALUE_BYTES = 1024

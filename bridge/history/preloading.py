@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,13 +12,15 @@ from bridge.history.archive import Archive, from_first_sight
 from bridge.history.columns import TICKS_PER_SECOND
 from bridge.history.file import FAULTS
 from bridge.history.recorder import Recorder
-from bridge.values.feed import ValueFeed
+from bridge.intake.intake import Intake
 from cron.clock import Clock
 from cron.run import RunError
+from heartbeat.values.change import Change
 from heartbeat.values.past import Past, Point, SourceField
 from heartbeat.values.series import Series
 from heartbeat.values.silences import MAX_DAYS
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.source import Source
+from heartbeat.values.watch import Watch
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +48,11 @@ class _Loaded(NamedTuple):
 
 class Preloading:
     def __init__(
-        self, clock: Clock, current_config: CurrentConfig, feed: ValueFeed, recorder: Recorder, fetch: FetchPast
+        self, clock: Clock, current_config: CurrentConfig, intake: Intake, recorder: Recorder, fetch: FetchPast
     ) -> None:
         self._clock = clock
         self._current_config = current_config
-        self._feed = feed
+        self._intake = intake
         self._recorder = recorder
         self._fetch = fetch
         self._needed = asyncio.Event()
@@ -61,13 +63,12 @@ class Preloading:
         """Set while every series has all that the history holds."""
 
     def start(self) -> None:
-        self._feed.changed.connect(lambda *_: self._look())
-        self._feed.series_changed.connect(self._look)
+        self._intake.series_changed.connect(self._look)
         self.done.set()
         self._look()
 
     async def run(self) -> None:
-        values = self._feed.values
+        values = self._intake.values
         while True:
             await self._needed.wait()
             self._needed.clear()
@@ -87,8 +88,12 @@ class Preloading:
                 self._fetch_needed.set()
             pause = min(pause * 2, MAX_RETRY) if error else FIRST_RETRY
 
+    def take_changes(self, changes: list[Change], now: datetime) -> None:
+        """A change may have brought a new member, whose series lacks its past."""
+        self._look()
+
     def _look(self) -> None:
-        if self._feed.values.pasts.unloaded:
+        if self._intake.values.pasts.unloaded:
             self.done.clear()
             self._needed.set()
 
@@ -97,8 +102,8 @@ class Preloading:
         failure = None
         for member, until in list(self._to_fetch.items()):
             try:
-                if (series := self._feed.values.series(*member)) is not None:
-                    since = (self._feed.now() - series.keep).timestamp()
+                if (series := self._intake.values.series(*member)) is not None:
+                    since = (self._intake.now() - series.keep).timestamp()
                     if earlier := await self._fetch(member.field, since, until):
                         await self._load([member], earlier)
                 del self._to_fetch[member]
@@ -107,7 +112,7 @@ class Preloading:
         return failure
 
     async def _load(self, members: Sequence[_Member], earlier: Sequence[Point] = ()) -> None:
-        values, fields = self._feed.values, {member.field for member in members}
+        values, fields = self._intake.values, {member.field for member in members}
         until = (await self._recorder.flush()).timestamp()
         try:
             archive = await asyncio.to_thread(Archive, self._current_config.config.data_dir, fields.__contains__)
@@ -124,10 +129,15 @@ class Preloading:
 
     def _take(self, member: _Member, loaded: _Loaded, until: float, *, may_fetch: bool) -> None:
         is_short = loaded.first_seen > until - loaded.series.keep.total_seconds()
-        if may_fetch and is_short and member.watch.entity and self._current_config.config.homeassistant.url:
+        if (
+            may_fetch
+            and is_short
+            and member.watch.in_home_assistants_history
+            and self._current_config.config.homeassistant.url
+        ):
             self._to_fetch[member] = loaded.first_seen
             self._fetch_needed.set()
-        self._feed.preload(*member, loaded.series, until)
+        self._intake.preload(*member, loaded.series, until)
 
 
 def _read(archive: Archive, member: _Member, keep: timedelta, until: float, earlier: Sequence[Point]) -> _Loaded:

@@ -11,13 +11,15 @@ from bridge.config.history import HistorySettings
 from bridge.history.columns import Columns, key_of, tick_of
 from bridge.history.file import FAULTS, is_damaged
 from bridge.history.writer import WRITTEN_AFTER, Batch, Writer
+from bridge.intake.intake import Intake
 from bridge.util.problems import Problems
 from bridge.util.tasks import Tasks
-from bridge.values.feed import ValueFeed
 from cron.clock import Clock, StepDetector, Timer
 from heartbeat.values.change import Change
 from heartbeat.values.past import Point, SourceField
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.reading import Reading
+from heartbeat.values.source import Source
+from heartbeat.values.watch import Watch
 
 PROBLEM_ID = "history"
 MAX_UNWRITTEN_BYTES = 4 * 10**6
@@ -29,13 +31,13 @@ _T = TypeVar("_T")
 
 class Recorder:
     def __init__(
-        self, clock: Clock, current_config: CurrentConfig, problems: Problems, tasks: Tasks, feed: ValueFeed
+        self, clock: Clock, current_config: CurrentConfig, problems: Problems, tasks: Tasks, intake: Intake
     ) -> None:
         self._clock = clock
         self._current_config = current_config
         self._problems = problems
         self._tasks = tasks
-        self._feed = feed
+        self._intake = intake
         self._thread = ThreadPoolExecutor(1, "history")
         self._writer: Writer | None = None
         self._steps = StepDetector(clock)
@@ -52,9 +54,8 @@ class Recorder:
 
     def start(self, last_alive: datetime | None) -> None:
         self._writer = Writer(self._current_config.config.data_dir, last_alive)
-        self._feed.changed.connect(self._take_changes)
-        self._feed.wanted_changed.connect(lambda _: self._note_all())
-        self._feed.clock_stepped.connect(lambda _: self._follow_clock())
+        self._intake.wanted_changed.connect(lambda _: self._note_all())
+        self._intake.clock_stepped.connect(lambda _: self._follow_clock())
         self._current_config.reloaded.connect(self._follow_settings)
         self._follow_settings()
 
@@ -65,7 +66,7 @@ class Recorder:
 
     async def flush(self) -> datetime:
         """Readers then find all up to the time that it returns, unless the file has failed."""
-        now = self._feed.now()
+        now = self._intake.now()
         if self._is_on:
             await self._write(now)
         return now
@@ -86,13 +87,13 @@ class Recorder:
     def _end(self) -> "asyncio.Future[None]":
         assert self._writer
         if self._is_on:
-            self._write(self._feed.now(), is_last=True)
+            self._write(self._intake.now(), is_last=True)
         self._is_on = False
         return self._submit(self._writer.close)
 
     def _begin_run(self) -> None:
         """What was noted before does not hold any more, so every field is noted afresh."""
-        self._run_start = self._feed.now().timestamp()
+        self._run_start = self._intake.now().timestamp()
         self._run_is_written = False
         self._last.clear()
         self._note_all()
@@ -108,9 +109,11 @@ class Recorder:
                 columns.shift(step.total_seconds())
         self._begin_run()
 
-    def _take_changes(self, changes: list[Change], now: datetime) -> None:
+    def take_changes(self, changes: list[Change], now: datetime) -> None:
         for change in changes if self._is_on else ():
-            if change.source:
+            if change.source and change.plain:
+                self._note_plain(change.source, change.heard, change.plain, now.timestamp())
+            elif change.source:
                 self._note_source(change.source, {watch.field for watch in change.watches}, now)
             else:
                 self._note_in_turns(list(self._fields_of(change.watches)))
@@ -124,23 +127,28 @@ class Recorder:
 
     def _note_all(self) -> None:
         if self._is_on:
-            watched = self._fields_of(self._feed.values.watches)
+            watched = self._fields_of(self._intake.values.watches)
             self._note_fields(watched)
             for field in self._last.keys() - watched:
-                self._forget(field, Point(self._feed.now().timestamp(), gap="blind"))
+                self._forget(field, Point(self._intake.now().timestamp(), gap="blind"))
 
     def _fields_of(self, watches: Iterable[Watch]) -> set[SourceField]:
-        members, watches = self._feed.values.members, [watch for watch in watches if watch.recorded]
+        members, watches = self._intake.values.members, [watch for watch in watches if watch.recorded]
         return {SourceField(Source(each.kind, name), each.field) for each in watches for name in members(each)}
 
     def _note_fields(self, fields: Iterable[SourceField]) -> None:
-        now = self._feed.now()
+        now = self._intake.now()
         for source, field in fields:
             self._note_source(source, {field}, now)
 
+    def _note_plain(self, source: Source, watches: Iterable[Watch], reading: Reading, time: float) -> None:
+        for selector in {watch.field: watch.selector for watch in watches if watch.recorded}.values():
+            value = reading.fields[selector]
+            self._note(SourceField(source, selector.field), Point(time, value.value, value.heard.timestamp()))
+
     def _note_source(self, source: Source, fields: set[str | None], now: datetime) -> None:
         """Of several watches of one field, one that keeps its value through a message without it speaks for all."""
-        values, chosen = self._feed.values, dict[str | None, Watch]()
+        values, chosen = self._intake.values, dict[str | None, Watch]()
         for watch in values.watches_of(source):
             is_better = watch.field not in chosen or chosen[watch.field].absent == "missing"
             if watch.recorded and watch.field in fields and is_better:
@@ -168,7 +176,7 @@ class Recorder:
         if self._unwritten_bytes > MAX_UNWRITTEN_BYTES:
             self._write(self._clock.now())
         elif self._timer is None:
-            self._timer = self._clock.call_later(WRITTEN_AFTER, lambda: self._write(self._feed.now()))
+            self._timer = self._clock.call_later(WRITTEN_AFTER, lambda: self._write(self._intake.now()))
 
     def _add(self, field: SourceField, point: Point) -> None:
         if field not in self._unwritten:
@@ -197,7 +205,7 @@ class Recorder:
             silences = self._silences()
         columns = {key_of(field): each for field, each in self._unwritten.items()}
         seconds = (elapsed - self._written_at).total_seconds()
-        batch = Batch(self._run_start, now, seconds, columns, silences, dict(self._feed.values.channels))
+        batch = Batch(self._run_start, now, seconds, columns, silences, dict(self._intake.values.channels))
         self._unwritten = {}
         self._unwritten_bytes = 0
         self._written_at = elapsed
@@ -206,7 +214,7 @@ class Recorder:
 
     def _silences(self) -> dict[bytes, dict[str, Any]]:
         """Not of a series that has yet to be given the saved ones."""
-        values = self._feed.values
+        values = self._intake.values
         return {
             key_of(SourceField(Source(watch.kind, name), watch.field)): series.silences.as_json()
             for watch, name, series in values.pasts

@@ -1,47 +1,46 @@
 """Gives the inventory Home Assistant's devices, and turns their entities' states into values by type."""
 
 import asyncio
+from dataclasses import replace
 from datetime import datetime
 
-from bridge.config.current import CurrentConfig
 from bridge.devices.inventory import Inventory
 from bridge.homeassistant.connection import TokenRefused
+from bridge.homeassistant.entity_adapter import PROBLEM as LINK_PROBLEM
 from bridge.homeassistant.entity_ages import START_WITNESS
 from bridge.homeassistant.entity_source import NOT_CONNECTED, EntitySource
-from bridge.homeassistant.feature import PROBLEM as LINK_PROBLEM
 from bridge.homeassistant.link import stay_connected
 from bridge.homeassistant.registries import RegistryReader
-from bridge.util.problems import Problems
-from bridge.util.tasks import Tasks
-from bridge.values.feed import ValueFeed
+from bridge.homeassistant.second_opinion import SecondOpinion
+from bridge.intake.adapter import Services
+from bridge.intake.intake import Wants
 from cron.run import RunError
 from heartbeat.devices.device import Device
-from heartbeat.devices.device_classes import sent_by
+from heartbeat.devices.device_classes import sent_by, with_unit_of
+from heartbeat.kinds.device import channel_source, device_value, gateway_link
+from heartbeat.kinds.entity import EntityWatch
 from heartbeat.values.change import Change
+from heartbeat.values.observation import Observation
+from heartbeat.values.reading import Reading
+from heartbeat.values.source import Source
+from heartbeat.values.trust import DERIVED
 from heartbeat.values.types import HOME_ASSISTANT, ONLINE
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.watch import Watch
 
 PROBLEM = "homeassistant_devices"
 _NOT_LISTED = "Home Assistant has not listed its devices yet"
 
 
 class DeviceSource:
-    def __init__(
-        self,
-        current_config: CurrentConfig,
-        problems: Problems,
-        tasks: Tasks,
-        feed: ValueFeed,
-        inventory: Inventory,
-        entity_source: EntitySource,
-    ) -> None:
-        self._current_config = current_config
-        self._problems = problems
-        self._tasks = tasks
-        self._feed = feed
+    def __init__(self, services: Services, inventory: Inventory, entity_source: EntitySource) -> None:
+        self._current_config = services.current_config
+        self._problems = services.problems
+        self._tasks = services.tasks
+        self._intake = services.intake
         self._inventory = inventory
         self._entity_source = entity_source
-        self._reader = RegistryReader(feed, inventory, self._listed)
+        self._reader = RegistryReader(services.intake, inventory, self._listed)
+        self._second_opinion = SecondOpinion(services, inventory)
         self._task: asyncio.Task[None] | None = None
         self._followed: object = None
         self._watch: Watch | None = None
@@ -53,12 +52,12 @@ class DeviceSource:
     def load(self) -> None:
         """Before the checks load, which would drop the stored states of entities that nobody wants."""
         self._is_listed = bool(self._inventory.listed_by(HOME_ASSISTANT))
-        self._feed.changed.connect(lambda changes, _: self._take_changes(changes))
         self._want_entities()
 
     async def start(self) -> None:
         self._inventory.changed.connect(self._device_changed)
         self._current_config.reloaded.connect(self._follow_config)
+        self._intake.doubted.connect(self._second_opinion.ask)
         self._follow_config()
 
     async def stop(self) -> None:
@@ -99,27 +98,27 @@ class DeviceSource:
     def _want_entities(self) -> None:
         self._is_stale = False
         before = self._by_entity
-        devices = [device for device in self._inventory if device.gateway == HOME_ASSISTANT]
+        devices = [device for device in self._inventory if device.gateway == HOME_ASSISTANT and not device.left]
         self._by_entity = {sensor.source: device for device in devices for sensor in device.sensors}
         enabled = self._current_config.config.devices.homeassistant
-        watch = Watch(entity=(START_WITNESS, *sorted(self._by_entity)), recorded=False) if enabled else None
+        watch = EntityWatch(entity=(START_WITNESS, *sorted(self._by_entity)), recorded=False) if enabled else None
         if watch != self._watch:
             self._watch = watch
-            self._feed.want("device entities", [watch] if watch else [])
+            self._intake.want("device entities", Wants([watch] if watch else []))
         for entity, device in self._by_entity.items():
             if before.get(entity) != device:
                 self._put(entity)
         self._follow_outage()
 
-    def _take_changes(self, changes: list[Change]) -> None:
+    def take_changes(self, changes: list[Change], now: datetime) -> None:
         for change in changes if self._watch else ():
-            if change.source and change.source.kind == "entity":
+            if change.source and change.source.kind == EntityWatch.kind:
                 self._put(change.source.name)
             elif change.source is None and self._watch in change.moved:
                 self._follow_outage()
 
     def _follow_outage(self) -> None:
-        outage = self._feed.values.outage(self._watch) if self._watch else None
+        outage = self._intake.values.outage(self._watch) if self._watch else None
         cause = outage.cause if outage else None
         if self._watch and not self._is_listed:
             cause = cause or _NOT_LISTED
@@ -132,24 +131,32 @@ class DeviceSource:
         if cause is None:
             for device in {device.id: device for device in self._by_entity.values()}.values():
                 self._put_online(device, None)
-        self._feed.set_outages({HOME_ASSISTANT: cause}, partial=wanted[1])
+        self._intake.set_sight({gateway_link(HOME_ASSISTANT): cause}, partial=wanted[1])
 
     def _put(self, entity: str) -> None:
-        device, reading = self._by_entity.get(entity), self._feed.values.readings.get(Source("entity", entity))
-        if device is None or reading is None or device.key not in self._feed.values.channels:
+        device, reading = self._by_entity.get(entity), self._reading(entity)
+        if device is None or reading is None or device.key not in self._intake.values.channels:
             return
+        sensors = tuple(with_unit_of(each, reading) if each.source == entity else each for each in device.sensors)
+        as_sent = device if sensors == device.sensors else replace(device, sensors=sensors)
         self._put_online(device, reading.received)
-        values, batteries = self._inventory.read(device, {entity: sent_by(entity, reading)})
-        for key, by_type in values.items():
-            self._inventory.remember(key, batteries)
-            for kind, value in by_type.items():
-                self._feed.put_device_value(key, kind, value, reading.received)
+        for key, values in self._inventory.converter.read(as_sent, {entity: sent_by(entity, reading)}).items():
+            self._inventory.converter.remember(key)
+            self._intake.take(Observation(channel_source(key), Reading(values, reading.received), DERIVED))
 
     def _put_online(self, device: Device, heard: datetime | None) -> None:
         """While Home Assistant restarts, that all its entities are unavailable says nothing of a device."""
-        reachable = any(not self._entity_source.is_unavailable(sensor.source) for sensor in device.sensors)
-        is_blind = self._watch is not None and self._feed.values.outage(self._watch) is not None
+        readings = [(sensor, self._reading(sensor.source)) for sensor in device.sensors]
+        reachable = any(each and not each.unavailable for _, each in readings) and not any(
+            each and sensor.type == ONLINE and each.data in sensor.off for sensor, each in readings
+        )
+        is_blind = self._watch is not None and self._intake.values.outage(self._watch) is not None
         online = None if is_blind and not reachable else reachable
-        known = self._feed.values.device_value(device.key, ONLINE)
-        if heard or known is None or known.value != online:
-            self._feed.put_device_value(device.key, ONLINE, online, heard)
+        for key in device.channel_keys:
+            known = device_value(self._intake.values, key, ONLINE)
+            if heard or known is None or known.value != online:
+                reading = Reading({ONLINE: online}, heard or self._intake.now())
+                self._intake.take(Observation(channel_source(key), reading, DERIVED))
+
+    def _reading(self, entity: str) -> Reading | None:
+        return self._intake.values.readings.get(Source(EntityWatch.kind, entity))

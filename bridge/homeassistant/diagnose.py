@@ -7,6 +7,7 @@ from bridge.config.load import Config
 from bridge.homeassistant.connection import ApiConnection, TokenRefused, connect
 from bridge.util.diagnosis import Diagnosis
 from cron.run import RunError
+from heartbeat.kinds.entity import EntityWatch
 
 SUBJECT = "Home Assistant"
 TIMEOUT_SECONDS = 30
@@ -37,7 +38,9 @@ def _named_entities(config: Config) -> list[str]:
         named.update(job.action.entities if job.action else ())
         checks = job.heartbeat.tasks if job.heartbeat else ()
         for watches in (job.watch, *(check.watch for check in checks)):
-            named.update(name for watch in watches.values() if watch.entity for name in watch.patterns)
+            named.update(
+                name for watch in watches.values() if isinstance(watch, EntityWatch) for name in watch.patterns
+            )
     return sorted(named)
 
 

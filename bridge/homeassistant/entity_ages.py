@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from bridge.values.feed import ValueFeed
+from heartbeat.kinds.entity import EntityWatch, entity_reading
+from heartbeat.values.known import Known
 from heartbeat.values.payload import typed
-from heartbeat.values.reading import Reading, entity_reading
-from heartbeat.values.watch import Source
+from heartbeat.values.reading import Reading
+from heartbeat.values.source import Source
 
 State = dict[str, Any]
 """Compressed: `s` is the state, `a` the attributes, and `lc` and `lu` the times of the last change and update."""
@@ -22,7 +23,7 @@ def has_value(state: State) -> bool:
 
 
 class EntityAges:
-    def __init__(self, values: ValueFeed) -> None:
+    def __init__(self, values: Known) -> None:
         self._values = values
         self._before_gap: dict[str, Reading] = {}
         """The last reading with a value, of each entity that has none now."""
@@ -36,7 +37,7 @@ class EntityAges:
 
     def heard(self, entity: str, state: State, *, live: bool, settling: bool) -> datetime | None:
         """None is now."""
-        last = self._values.values.readings.get(Source("entity", entity))
+        last = self._values.readings.get(Source(EntityWatch.kind, entity))
         if last is None or last.data is None:
             last = self._before_gap.pop(entity, None)
         if not has_value(state):

@@ -9,8 +9,9 @@ from typing import Any
 from bridge.homeassistant.connection import ApiConnection
 from bridge.homeassistant.devices import DiscoveryDevices
 from bridge.homeassistant.entity_ages import START_WITNESS, EntityAges, State, has_value
-from bridge.values.feed import ValueFeed
+from bridge.intake.intake import Intake
 from cron.clock import Clock, Timer
+from heartbeat.kinds.entity import ENTITY_LINK, EntityWatch, observe_removal, observe_state
 
 # Integrations go on loading after Home Assistant says RUNNING, and Zigbee2MQTT sends its states 30 seconds later.
 SETTLING = timedelta(seconds=60)
@@ -25,31 +26,43 @@ _ABSENT: State = {"s": "unavailable"}
 
 
 class EntitySource:
-    def __init__(self, clock: Clock, values: ValueFeed, own: DiscoveryDevices) -> None:
+    def __init__(self, clock: Clock, intake: Intake, own: DiscoveryDevices) -> None:
         self._clock = clock
-        self._values = values
+        self._intake = intake
         self._own = own
-        self._ages = EntityAges(values)
+        self._ages = EntityAges(intake.values)
         self._patterns: frozenset[str] = frozenset()
         self._globs: list[str] = []
         self._states: dict[str, State] = {}
         self._held: dict[str, State] = {}
         """States without a value, until it is clear whether Home Assistant is stopping."""
         self._removals: dict[str, Timer] = {}
+        self._problem: tuple[str | None, bool] = NOT_CONNECTED, False
         self.has_loaded = False
         self._running = True
         self._settling = False
         self._settle_timer: Timer | None = None
 
-    def is_unavailable(self, entity: str) -> bool:
-        """As against `unknown`, which a device that is online can be."""
-        return bool(self._states.get(entity, _ABSENT)["s"] == "unavailable")
+    @property
+    def wanted_patterns(self) -> frozenset[str]:
+        """Entity ids and globs."""
+        return frozenset(pattern for watch in self._intake.watches(EntityWatch) for pattern in watch.patterns)
+
+    def set_problem(self, problem: str | None, *, partial: bool = False) -> None:
+        """Makes every entity missing for that cause. A `partial` one is only for those without a value."""
+        self._problem = problem, partial
+        self.follow_watches()
+
+    def follow_watches(self) -> None:
+        """A link that nobody needs is not blind."""
+        problem, partial = self._problem
+        self._intake.set_sight({ENTITY_LINK: problem if self._intake.watches(EntityWatch) else None}, partial=partial)
 
     def note_lost(self, cause: str) -> None:
         """It may have restarted by the time that it is reached again."""
         self.stop()
         self._settling = True
-        self._values.set_entities_problem(cause)
+        self.set_problem(cause)
 
     def stop(self) -> None:
         for timer in filter(None, (self._settle_timer, *self._removals.values())):
@@ -59,7 +72,7 @@ class EntitySource:
 
     async def load(self, connection: ApiConnection) -> None:
         """Takes the present states."""
-        self._patterns = self._values.wanted_entities
+        self._patterns = self.wanted_patterns
         self._globs = [pattern for pattern in self._patterns if "*" in pattern or "?" in pattern]
         config = await connection.ask("get_config")
         states = await connection.states([*sorted(self._patterns), START_WITNESS])
@@ -76,7 +89,7 @@ class EntitySource:
         if not self._settling and config.get("state") == "RUNNING":
             self._remove_absent()
         self._note_run_state(config)
-        self._values.set_entities_problem(RESTARTING if self._settling else None, partial=True)
+        self.set_problem(RESTARTING if self._settling else None, partial=True)
 
     async def follow(self, connection: ApiConnection) -> None:
         """Asking for the run state also proves the link: a proxy answers pings for a Home Assistant that hangs."""
@@ -97,7 +110,7 @@ class EntitySource:
         if not self._running and (was_running or not self._settling):
             self.stop()
             self._settling = True
-            self._values.set_entities_problem(RESTARTING, partial=True)
+            self.set_problem(RESTARTING, partial=True)
         elif self._running and self._settling and not self._settle_timer:
             self._settle_timer = self._clock.call_later(SETTLING, self._settled)
 
@@ -105,7 +118,7 @@ class EntitySource:
         self._settle_timer = None
         self._settling = False
         self._remove_absent()
-        self._values.set_entities_problem(None)
+        self.set_problem(None)
 
     async def _apply(self, connection: ApiConnection, event: Mapping[str, Any]) -> None:
         """`a` adds entities, `c` changes them and `r` removes them."""
@@ -136,10 +149,15 @@ class EntitySource:
         if removal := self._removals.pop(entity, None):
             removal.cancel()
         heard = self._ages.heard(entity, state, live=live, settling=self._settling)
-        self._values.put_entity(entity, state["s"], state.get("a"), heard)
+        now = self._intake.now()
+        self._intake.take(observe_state(entity, state["s"], state.get("a"), min(heard or now, now)))
+
+    def _known(self) -> list[str]:
+        readings = self._intake.values.readings.items()
+        return [source.name for source, each in readings if source.kind == EntityWatch.kind and not each.cleared]
 
     def _absent(self) -> set[str]:
-        return set(self._values.known_entities()) - self._states.keys()
+        return set(self._known()) - self._states.keys()
 
     def _remove_absent(self) -> None:
         for entity in self._absent():
@@ -148,7 +166,7 @@ class EntitySource:
     def _remove(self, entity: str) -> None:
         self._removals.pop(entity, None)
         self._ages.forget(entity)
-        self._values.remove_entity(entity)
+        self._intake.take(observe_removal(entity, self._intake.now()))
 
     async def _without_own(self, connection: ApiConnection, states: Mapping[str, State]) -> dict[str, State]:
         """The bridge's entities are known by their unique ids, since the user can change an entity id."""
@@ -158,7 +176,7 @@ class EntitySource:
             batch = by_glob[start : start + _MAX_LOOKUP_ENTITIES]
             entries = await connection.ask_if_known("config/entity_registry/get_entries", entity_ids=batch)
             own |= {entity for entity, entry in (entries or {}).items() if entry and self._own.has_entity(entry)}
-        for entity in own.intersection(self._values.known_entities() if own else ()):
+        for entity in own.intersection(self._known() if own else ()):
             self._remove(entity)
         return {entity: state for entity, state in states.items() if entity not in own}
 

@@ -9,8 +9,9 @@ from typing import Any
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.homeassistant.connection import ApiConnection, Unreachable, connect
 from cron.run import RunError
+from heartbeat.kinds.entity import entity_reading
 from heartbeat.values.past import Point, SourceField
-from heartbeat.values.reading import ABSENT, entity_reading
+from heartbeat.values.reading import ABSENT
 
 MAX_POINTS = 500_000
 MAX_FETCH_SECONDS = 120

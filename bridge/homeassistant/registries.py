@@ -8,11 +8,11 @@ from typing import Any
 from bridge.devices.inventory import DEVICES_PER_TURN, Inventory
 from bridge.homeassistant.connection import ApiConnection
 from bridge.homeassistant.entity_source import IDLE_SECONDS
-from bridge.values.feed import ValueFeed
+from bridge.intake.intake import Intake
 from heartbeat.devices.device_classes import DOMAINS, TYPE_ATTRIBUTES
 from heartbeat.devices.homeassistant import DeviceBuilder, Registries
+from heartbeat.values.source import Source
 from heartbeat.values.types import HOME_ASSISTANT
-from heartbeat.values.watch import Source
 
 # Pairing one device changes the registries many times.
 GATHER_SECONDS = 0.5
@@ -20,8 +20,8 @@ _REGISTRIES = ("device", "entity", "area", "label")
 
 
 class RegistryReader:
-    def __init__(self, feed: ValueFeed, inventory: Inventory, on_listed: Callable[[], None]) -> None:
-        self._feed = feed
+    def __init__(self, intake: Intake, inventory: Inventory, on_listed: Callable[[], None]) -> None:
+        self._intake = intake
         self._inventory = inventory
         self._on_listed = on_listed
         self._attributes: dict[str, dict[str, Any]] = {}
@@ -65,7 +65,7 @@ class RegistryReader:
 
     def _find_gone(self) -> set[str]:
         """Of those that have no state and no registry entry, the ones that are known to have been removed."""
-        readings = self._feed.values.readings
+        readings = self._intake.values.readings
         return {name for name in self._stateless if (each := readings.get(Source("entity", name))) and each.cleared}
 
     async def _list(self, connection: ApiConnection) -> None:

@@ -37,6 +37,7 @@ class Answers:
     token: str | None = field(default=None, repr=False)
     destination: DefaultChannel | None = None
     temperature_unit: str = "C"
+    keep_alarms: bool = True
 
     @property
     def is_embedded(self) -> bool:
@@ -128,6 +129,9 @@ def _homeassistant(answers: Answers, secrets: _Secrets) -> str:
 
 def _devices(answers: Answers) -> str:
     lines = f"  zigbee2mqtt: {_quoted(answers.zigbee2mqtt)}\n" if answers.zigbee2mqtt else ""
+    if answers.zigbee2mqtt:
+        note = "has Zigbee2MQTT send each safety device at QoS 1 and retained"
+        lines += f"  keep_alarms: {str(answers.keep_alarms).lower()}   # {note}\n"
     lines += "  homeassistant: true\n" if answers.homeassistant else ""
     return f"# Where the bridge learns of your devices.\ndevices:\n{lines}" if lines else ""
 

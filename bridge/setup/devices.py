@@ -9,6 +9,7 @@ from bridge.homeassistant.registries import RegistryReader
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
 from cron.run import RunError
+from heartbeat.kinds.device import gateway_link
 
 MAX_WAIT_SECONDS = 30
 _LOOK_EVERY_SECONDS = 0.3
@@ -30,14 +31,16 @@ async def learn_devices(config: Config) -> str | None:
 
 
 async def _from_zigbee2mqtt(bridge: Bridge) -> None:
-    core, values = bridge.core, bridge.features.checks.values.values
+    core, values = bridge.core, bridge.features.checks.intake.values
     if topics := core.config.devices.zigbee2mqtt:
         core.tasks.spawn(core.broker.run(guest=True))
         await core.broker.until_subscribed()
         gateways, inventory = [f"{topic}/" for topic in topics], bridge.features.devices.inventory
         # The outage ends when the list is read, unless Zigbee2MQTT is offline. Then its list stops growing.
         known = -1
-        while any(gateway in values.outages for gateway in gateways) and not 0 < known == len(list(inventory)):
+        while any(gateway_link(gateway) in values.outages for gateway in gateways) and not 0 < known == len(
+            list(inventory)
+        ):
             known = len(list(inventory))
             await asyncio.sleep(_LOOK_EVERY_SECONDS)
 
@@ -46,4 +49,4 @@ async def _from_homeassistant(bridge: Bridge) -> None:
     config, features = bridge.core.config, bridge.features
     if config.devices.homeassistant:
         async with connect(config.homeassistant) as connection:
-            await RegistryReader(features.checks.values, features.devices.inventory, lambda: None).load(connection)
+            await RegistryReader(features.checks.intake, features.devices.inventory, lambda: None).load(connection)

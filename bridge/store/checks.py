@@ -97,7 +97,15 @@ _KEYED_TABLES = (
     _KeyedTable(
         "unknowns",
         Unknown,
-        {"cause": _TEXT, "since": _TIME, "beats": _NUMBER, "told": _FLAG, "blind": _FLAG, "expected_until": _TIME},
+        {
+            "cause": _TEXT,
+            "since": _TIME,
+            "beats": _NUMBER,
+            "told": _FLAG,
+            "blind": _FLAG,
+            "expected_until": _TIME,
+            "sender": _TEXT,
+        },
     ),
     _KeyedTable(
         "conditions",

@@ -10,6 +10,11 @@ from heartbeat.devices.device import Device, Sensor
 from heartbeat.devices.presence import Presence
 from heartbeat.values.silences import Silences
 
+_COLUMNS = (
+    "gateway, id, key, name, own_name, area, model, labels, sensors, "
+    "powered, unlisted, has_action, has_link_quality, has_left"
+)
+
 
 class DeviceStore:
     def __init__(self, database: Database) -> None:
@@ -17,9 +22,9 @@ class DeviceStore:
         self.transaction = database.transaction
 
     def devices(self) -> Iterator[Device]:
-        columns = "gateway, id, key, name, own_name, area, model, mains_powered, unlisted, labels, sensors"
-        for row in self._database.query(f"SELECT {columns} FROM devices"):
-            gateway, id_, key, name, own_name, area, model, mains_powered, unlisted, labels, sensors = row
+        for row in self._database.query(f"SELECT {_COLUMNS} FROM devices"):
+            gateway, id_, key, name, own_name, area, model, labels, sensors, *flags = row
+            powered, unlisted, has_action, has_link_quality, left = map(bool, flags)
             yield Device(
                 id=id_,
                 key=key,
@@ -30,32 +35,39 @@ class DeviceStore:
                 labels=tuple(json.loads(labels)),
                 model=model,
                 own_name=own_name,
-                mains_powered=bool(mains_powered),
-                unlisted=bool(unlisted),
+                powered=powered,
+                has_action=has_action,
+                has_link_quality=has_link_quality,
+                left=left,
+                unlisted=unlisted,
             )
 
     def put(self, device: Device) -> None:
-        self._database.execute(
-            "REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        row = (
             *(device.gateway, device.id, device.key, device.name, device.own_name, device.area, device.model),
-            *(device.mains_powered, device.unlisted, to_json(device.labels), to_json([*map(_row, device.sensors)])),
+            *(to_json(device.labels), to_json([*map(_row, device.sensors)])),
+            *(device.powered, device.unlisted, device.has_action, device.has_link_quality, device.left),
         )
+        self._database.execute(f"REPLACE INTO devices ({_COLUMNS}) VALUES ({', '.join('?' * len(row))})", *row)
 
     def remove(self, device: Device) -> None:
         self._database.execute("DELETE FROM devices WHERE gateway = ? AND id = ?", device.gateway, device.id)
 
     def presences(self) -> dict[str, Presence]:
+        rows = self._database.query("SELECT key, available, silences, heard FROM device_presence")
         return {
-            key: Presence(None if available is None else bool(available), Silences.from_json(json.loads(silences)))
-            for key, available, silences in self._database.query("SELECT key, available, silences FROM device_presence")
+            key: Presence(
+                None if available is None else bool(available), Silences.from_json(json.loads(silences)), heard
+            )
+            for key, available, silences, heard in rows
         }
 
     def put_presence(self, key: str, presence: Presence, now: float) -> None:
         """As if the bridge were to stop now, since the time until it runs again is no silence."""
         silences = Silences.from_json(presence.silences.as_json())
         silences.pause(now)
-        row = (key, presence.available, to_json(silences.as_json()))
-        self._database.execute("REPLACE INTO device_presence VALUES (?, ?, ?)", *row)
+        row = (key, presence.available, to_json(silences.as_json()), presence.heard)
+        self._database.execute("REPLACE INTO device_presence VALUES (?, ?, ?, ?)", *row)
 
     def remove_presence(self, key: str) -> None:
         self._database.execute("DELETE FROM device_presence WHERE key = ?", key)

@@ -1,4 +1,4 @@
-"""The last reading of each watched topic and entity."""
+"""The last reading of each watched source."""
 
 import json
 from collections.abc import Iterable
@@ -9,11 +9,11 @@ from bridge.store.database import Database
 from bridge.util.encoding import to_json
 from heartbeat.values.latest import Values
 from heartbeat.values.payload import typed, untyped
-from heartbeat.values.reading import FieldValue, Reading
-from heartbeat.values.watch import Selector, Source
+from heartbeat.values.reading import Doubt, FieldValue, Reading
+from heartbeat.values.source import Selector, Source
 
-_COLUMNS = "received, size, content, fault, cleared, retained, last_retained, fields, awaits_comparison"
-_PARAMETERS = "?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"
+_COLUMNS = "received, size, content, fault, cleared, retained, last_retained, fields, awaits_comparison, queued"
+_PARAMETERS = "?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12"
 
 
 class ReadingStore:
@@ -60,7 +60,7 @@ def _row(reading: Reading) -> tuple[Any, ...]:
         return (reading.received - moment).total_seconds() if moment else None
 
     fields = [
-        [*selector, untyped(each.value), seconds_before(each.heard), seconds_before(each.changed), each.in_doubt]
+        [*selector, untyped(each.value), seconds_before(each.heard), seconds_before(each.changed), int(each.doubt)]
         for selector, each in reading.fields.items()
     ]
     content = to_json([untyped(reading.data), untyped(reading.attributes)])
@@ -74,6 +74,7 @@ def _row(reading: Reading) -> tuple[Any, ...]:
         reading.last_retained,
         to_json(fields),
         reading.awaits_comparison,
+        reading.queued,
     )
 
 
@@ -87,6 +88,7 @@ def _reading(
     last_retained: str,
     fields: str,
     awaits_comparison: int,
+    queued: int,
 ) -> Reading:
     received = datetime.fromisoformat(time)
     data, attributes = map(typed, json.loads(content))
@@ -95,9 +97,9 @@ def _reading(
             typed(value),
             received - timedelta(seconds=heard),
             None if changed is None else received - timedelta(seconds=changed),
-            any(in_doubt),
+            _doubt(*doubt),
         )
-        for field, time_field, value, heard, changed, *in_doubt in json.loads(fields)  # format 2 has no doubt
+        for field, time_field, value, heard, changed, *doubt in json.loads(fields)
     }
     return Reading(
         data,
@@ -110,4 +112,10 @@ def _reading(
         last_retained,
         values,
         bool(awaits_comparison),
+        bool(queued),
     )
+
+
+def _doubt(stored: int = 0) -> Doubt:
+    """Format 2 has none, and format 3 has true or false."""
+    return Doubt.MAY_BE_OLDER if stored is True else Doubt(stored)

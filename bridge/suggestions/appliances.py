@@ -14,10 +14,10 @@ from bridge.history.file import FAULTS
 from bridge.store.key_value import KeyValueStore
 from bridge.util.tasks import Tasks
 from cron.clock import Clock
+from heartbeat.kinds.device import channel_source
 from heartbeat.suggestions.appliance import Power, Thresholds, fit
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.payload import is_number
-from heartbeat.values.watch import Source
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class ApplianceFits:
             await asyncio.sleep(0)
 
     def _fit(self, keys: Sequence[str], now: datetime) -> dict[str, Thresholds]:
-        fields = {SourceField(Source("device", key), "power"): key for key in keys}
+        fields = {SourceField(channel_source(key), "power"): key for key in keys}
         since, until = (now - DEFAULT_SINCE).timestamp(), now.timestamp()
         archive = Archive(self._current_config.config.data_dir, fields.__contains__)
         try:

@@ -1,15 +1,15 @@
 """Whether the checks in service already do what a suggestion would."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
-from bridge.devices.listing import DeviceListing
+from bridge.devices.coverage import DeviceCoverage
 from heartbeat.check import Check
 from heartbeat.devices.device import Device
+from heartbeat.kinds.device import DeviceWatch
+from heartbeat.kinds.entity import EntityWatch
 from heartbeat.values.types import DeviceType
 from heartbeat.values.watch import Watch
-
-ListingOf = Callable[[list[Check]], DeviceListing]
 
 # A rule over all of these, such as one for fire or overload, says nothing of a freezer or a washer.
 _MANY_PURPOSES = ("temperature", "power")
@@ -18,19 +18,19 @@ _MANY_PURPOSES = ("temperature", "power")
 class Coverage:
     """Only a lasting rule about one value alone counts. "A leak while nobody is home" does not cover leaks."""
 
-    def __init__(self, checks: Iterable[Check], listing_of: ListingOf) -> None:
+    def __init__(self, checks: Iterable[Check], coverage: DeviceCoverage) -> None:
         self._checks = [narrowed for check in checks if (narrowed := _about_one_value(check))]
-        self._listing_of = listing_of
-        self._listings: dict[DeviceType, DeviceListing] = {}
+        self._coverage = coverage
+        self._candidates: dict[DeviceType, list[Check]] = {}
 
     def covers(self, device: Device, kind: DeviceType, channel_key: str | None = None) -> bool:
         """All of its channels, or one."""
         if channel_key:
             sensors = tuple(sensor for sensor in device.sensors if device.key_of(sensor) == channel_key)
             device = replace(device, sensors=sensors)
-        if kind not in self._listings:
-            self._listings[kind] = self._listing_of([check for check in self._checks if _may_cover(check, kind)])
-        return kind not in self._listings[kind].coverage(device).uncovered
+        if kind not in self._candidates:
+            self._candidates[kind] = [check for check in self._checks if _may_cover(check, kind)]
+        return kind not in self._coverage.of(device, self._candidates[kind]).uncovered
 
 
 def _about_one_value(check: Check) -> Check | None:
@@ -47,13 +47,13 @@ def _may_cover(check: Check, kind: DeviceType) -> bool:
     assert check.when
     [(name, watch)] = check.watch.items()
     if kind == "online":
-        return watch.type in (None, "online")
+        return not isinstance(watch, DeviceWatch) or watch.type == "online"
     reads_value = any(check.when.reads(each) and not check.when.tests_presence(each) for each in (name, "value"))
     return reads_value and _is_of(watch, kind) and not (watch.is_wildcard and kind in _MANY_PURPOSES)
 
 
 def _is_of(watch: Watch, kind: DeviceType) -> bool:
     """A watch of a whole message sees every type, and its rule may be about any one of them."""
-    if watch.type:
+    if isinstance(watch, DeviceWatch):
         return watch.type == kind or {watch.type, kind} == {"battery", "battery_low"}
-    return bool(watch.entity or watch.field)
+    return isinstance(watch, EntityWatch) or bool(watch.field)

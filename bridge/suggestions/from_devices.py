@@ -6,11 +6,13 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mappi
 from typing import TypeVar
 
 from bridge.config.current import CurrentConfig
+from bridge.devices.coverage import DeviceCoverage
 from bridge.devices.inventory import DEVICES_PER_TURN, Inventory
 from bridge.suggestions.appliances import ApplianceFits
-from bridge.suggestions.coverage import Coverage, ListingOf
+from bridge.suggestions.coverage import Coverage
 from bridge.suggestions.service import Found
 from heartbeat.check import Check
+from heartbeat.kinds.device import DeviceWatch, device_value
 from heartbeat.suggestions.device_rules import KINDS, Match, draft_of, ids_of, matches_of
 from heartbeat.suggestions.essentials import ESSENTIALS, OTHER_ALARMS, Essential
 from heartbeat.suggestions.suggestion import Draft
@@ -32,7 +34,6 @@ class DeviceDrafts:
         values: Values,
         checks: Callable[[], Collection[Check]],
         is_taken: Callable[[str], bool],
-        listing_of: ListingOf,
         fits: ApplianceFits,
     ) -> None:
         self._current_config = current_config
@@ -40,11 +41,11 @@ class DeviceDrafts:
         self._values = values
         self._checks = checks
         self._is_taken = is_taken
-        self._listing_of = listing_of
+        self._coverage = DeviceCoverage(inventory, values)
         self._fits = fits
 
     async def find(self, dismissed: Collection[str]) -> Found:
-        coverage = Coverage(self._checks(), self._listing_of)
+        coverage = Coverage(self._checks(), self._coverage)
         wanted = [each for each in (*ESSENTIALS, OTHER_ALARMS) if each.id not in dismissed]
         essentials = [await self._essential(each, coverage) for each in wanted]
         drafts, left_out = [draft for draft in essentials if draft], 0
@@ -71,7 +72,11 @@ class DeviceDrafts:
 
     def names_in(self, check: Check) -> Mapping[str, str]:
         channels = self._values.channels
-        named = ((watch.device, watch.type) for watch in check.watch.values() if watch.device and watch.type)
+        named = (
+            (watch.device, watch.type)
+            for watch in check.watch.values()
+            if isinstance(watch, DeviceWatch) and watch.device
+        )
         return {key: value.label for key, kind in named if (value := channels.get(key, {}).get(kind))}
 
     async def _essential(self, essential: Essential, coverage: Coverage) -> Draft | None:
@@ -100,14 +105,17 @@ class DeviceDrafts:
             if not self._is_taken(draft_id):
                 return draft_id
             check = next((check for check in self._checks() if check.id == draft_id), None)
-            if check is None or any(w.type == essential.type and w.is_wildcard for w in check.watch.values()):
+            if check is None or any(
+                isinstance(each, DeviceWatch) and each.type == essential.type and each.is_wildcard
+                for each in check.watch.values()
+            ):
                 break
         return None
 
     async def _matches(self) -> list[Match]:
         matches: list[Match] = []
         async for key, channel in _in_turns(list(self._values.channels.items())):
-            temperature = self._values.device_value(key, "temperature")
+            temperature = device_value(self._values, key, "temperature")
             unit = self._current_config.config.temperature_unit
             matches += matches_of(channel, temperature and temperature.value, unit)
         return sorted(matches, key=lambda match: (KINDS.index(match.kind), match.value.label.casefold(), match.subject))

@@ -8,6 +8,7 @@ from bridge.util.redaction import Redactor
 from heartbeat.suggestions.suggestion import Suggestion
 
 _BY_ID = keys({"id": rules.text}, ["id"])
+_DISMISSAL = keys({"id": rules.text, "keep_listed": rules.boolean}, ["id"])
 
 
 def suggestion_data(suggestion: Suggestion, redact: Redactor) -> Data:
@@ -35,7 +36,7 @@ class SuggestionRequests:
     def register(self, operations: Operations) -> None:
         operations.register("suggestion/list", self._list, keys({"replay": rules.boolean}), "read")
         operations.register("suggestion/accept", self._accept, _BY_ID, "edit")
-        operations.register("suggestion/dismiss", self._dismiss, _BY_ID, "edit")
+        operations.register("suggestion/dismiss", self._dismiss, _DISMISSAL, "edit")
 
     async def _list(self, request: Request) -> Data:
         listing = await self._suggestions.listing(with_history=request.body.get("replay", True))
@@ -46,5 +47,5 @@ class SuggestionRequests:
         return suggestion_data(await self._suggestions.accept(request.body["id"]), self._redact)
 
     async def _dismiss(self, request: Request) -> Data:
-        await self._suggestions.dismiss(request.body["id"])
+        await self._suggestions.dismiss(request.body["id"], keep_listed=request.body.get("keep_listed", False))
         return {"id": request.body["id"]}

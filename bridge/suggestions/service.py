@@ -147,10 +147,10 @@ class Suggestions:
         self.accepted.emit(draft)
         return suggestion
 
-    async def dismiss(self, suggestion_id: str) -> None:
+    async def dismiss(self, suggestion_id: str, *, keep_listed: bool = False) -> None:
         if suggestion_id not in self._store.dismissed().values() or await self._draft_of(suggestion_id):
             draft = await self._require(suggestion_id)
-            self._store.dismiss(draft)
+            (self._store.decline if keep_listed else self._store.dismiss)(draft)
             self.dismissed.emit(draft)
 
     async def _find(self) -> Found:

@@ -5,9 +5,10 @@ from heartbeat.suggestions.suggestion import Draft
 
 
 class SuggestionStore:
-    def __init__(self, drafts: KeyValueStore, dismissals: KeyValueStore) -> None:
+    def __init__(self, drafts: KeyValueStore, dismissals: KeyValueStore, declines: KeyValueStore) -> None:
         self._drafts = drafts
         self._dismissals = dismissals
+        self._declines = declines
 
     def __len__(self) -> int:
         return len(self._drafts)
@@ -47,3 +48,10 @@ class SuggestionStore:
     def dismissed(self) -> dict[str, str]:
         """The id that each had, by its subject."""
         return self._dismissals.everything()
+
+    def decline(self, draft: Draft) -> None:
+        self._declines[draft.subject or draft.id] = draft.id
+
+    def declined(self) -> list[str]:
+        """Returns the subjects of those that the owner has said no to for now, and that stay listed."""
+        return list(self._declines)

@@ -1,11 +1,15 @@
 """A device, and what it can report."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
-from heartbeat.values.types import HOME_ASSISTANT, ONLINE, DeviceType
+from heartbeat.values.types import HOME_ASSISTANT, ONLINE, SAFETY_TYPES, DeviceType
 
 Scalar = str | bool | int | float
+
+_ALWAYS_REPORTED = frozenset({*SAFETY_TYPES, "temperature", "humidity", "co2"})
+_REPORTED_ON_BATTERY = frozenset({"alarm", "rain", "motion", "open"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +36,7 @@ class Sensor:
     """Only of an entity that Zigbee2MQTT announced. It names the property that the entity shows."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Device:
     id: str
     """The IEEE address, or else Home Assistant's id."""
@@ -46,7 +50,13 @@ class Device:
     model: str = ""
     own_name: str = ""
     """The name that the user gave it in Home Assistant."""
-    mains_powered: bool = False
+    powered: bool = False
+    """It does not sleep, so Zigbee2MQTT can ping it."""
+    has_action: bool = False
+    """It sends events, as a button does."""
+    has_link_quality: bool = False
+    left: bool = False
+    """It has dropped out of its gateway's list, or has lost its definition. Only its owner makes it go away."""
     unlisted: bool = False
     """Its gateway has not listed it. It is known only from an alarm that it sent."""
 
@@ -67,8 +77,27 @@ class Device:
         return sorted({sensor.type for sensor in self.sensors}.difference(self.types))
 
     @property
-    def channel_keys(self) -> list[str]:
-        return list(dict.fromkeys([self.key, *map(self.key_of, self.sensors)]))
+    def is_of_safety(self) -> bool:
+        return any(sensor.type in SAFETY_TYPES and not sensor.guessed for sensor in self.sensors)
+
+    @cached_property
+    def reports_by_itself(self) -> bool:
+        """Whether its silence means anything. A lamp, a plug or a button speaks only when it is used."""
+        types = set(self.types)
+        if types & _ALWAYS_REPORTED:
+            return True
+        return not self.powered and bool(
+            types & _REPORTED_ON_BATTERY or ("battery_low" in types and not self.has_action)
+        )
+
+    @cached_property
+    def channel_keys(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([self.key, *map(self.key_of, self.sensors)]))
+
+    @cached_property
+    def sources(self) -> tuple[str, ...]:
+        """The properties or entities that its sensors read."""
+        return tuple(dict.fromkeys(sensor.source for sensor in self.sensors))
 
     def key_of(self, sensor: Sensor) -> str:
         return f"{self.key}/{sensor.channel}" if sensor.channel else self.key

@@ -82,6 +82,15 @@ def class_of(kind: DeviceType) -> str:
     return "moisture" if kind == "rain" else next((c for c, each in _CLASSES if each == kind), kind)
 
 
+def with_unit_of(sensor: Sensor, reading: Reading) -> Sensor:
+    """Returns the sensor with the unit of this state, which can change along with the number."""
+    unit = str((reading.attributes or {}).get("unit_of_measurement") or sensor.unit)
+    if sensor.on or unit == sensor.unit:
+        return sensor
+    # No state is among the `on` or `off` of one whose unit is of no use, so its value is missing.
+    return replace(sensor, unit=unit) if is_convertible(sensor.type, unit) else replace(sensor, on=("",))
+
+
 def sent_by(entity: str, reading: Reading) -> object:
     """What its sensors read."""
     if entity.startswith("climate.") and reading.data is not None:

@@ -11,9 +11,22 @@ class Presence:
     available: bool | None = None
     """What its gateway says. Zigbee2MQTT says nothing unless its availability is turned on."""
     silences: Silences = field(default_factory=Silences)
+    heard: float | None = None
+    """Its last sign of life."""
+
+    def note_heard(self, time: float) -> None:
+        self.heard = max(self.heard or time, time)
+        self.silences.heard(time)
+
+    def is_pinged(self, device: Device) -> bool:
+        """Returns whether its gateway asks it, so that it may well have nothing to say for weeks."""
+        return device.powered and self.available is not None
 
     def is_online(self, device: Device, silent_seconds: float) -> bool:
-        if self.available is False:
+        if device.left:
             return False
-        # The gateway pings a device on mains, which may well have nothing to say for weeks.
-        return bool(self.available and device.mains_powered) or silent_seconds <= self.silences.deadline
+        if self.is_pinged(device):
+            return bool(self.available)
+        # Of any other device, the gateway too knows only that it has been silent.
+        is_silent = self.available is False or silent_seconds > self.silences.patient_deadline
+        return not (is_silent and device.reports_by_itself)

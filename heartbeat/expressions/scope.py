@@ -110,7 +110,10 @@ class Scope:
 
     def summary(self, max_length: int = 300) -> str:
         """For a sentence: the values without their ages."""
-        named = ((s.label if key and self.watches[name].type else key or name, s) for name, key, s in self.samples())
+        named = (
+            ((key and self.watches[name].own_name(key, self.values)) or key or name, sample)
+            for name, key, sample in self.samples()
+        )
         parts = (f"{name} is {'unknown' if sample.problem else _shown(sample)}" for name, sample in named)
         text = ", ".join(parts)
         return text if len(text) <= max_length else f"{text[:max_length]}…"

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from heartbeat.check import Check
+from heartbeat.kinds.device import DeviceWatch
 from heartbeat.suggestions.wording import list_words
 from heartbeat.values.watch import Watch
 
@@ -68,9 +69,9 @@ def subjects_of(check: Check, names: Mapping[str, str], temperature_unit: str) -
 def source_words(watch: Watch, names: Mapping[str, str]) -> str:
     """For a wildcard it follows "each"."""
     if not watch.is_wildcard:
-        source = watch.device or watch.patterns[0]
+        source = watch.given_names[0]
         return f"{names.get(source, source)}{_narrowing(watch)}"
-    if watch.type:
+    if isinstance(watch, DeviceWatch):
         members = _MEMBERS.get(watch.type, f"{watch.type} sensor") + _narrowing(watch)
     elif len(watch.named) == len(watch.patterns):
         members = f"of {list_words(names.get(entity, entity) for entity in watch.patterns)}"
@@ -81,6 +82,8 @@ def source_words(watch: Watch, names: Mapping[str, str]) -> str:
 
 
 def _narrowing(watch: Watch) -> str:
+    if not isinstance(watch, DeviceWatch):
+        return ""
     facts = {"in": watch.area, "with the label": watch.label_, "of the class": watch.device_class}
     narrowing = "".join(f" {words} {list_words(given, 'or')}" for words, given in facts.items() if given)
     return f"{narrowing} in the same area" if watch.same_area else narrowing
@@ -88,7 +91,7 @@ def _narrowing(watch: Watch) -> str:
 
 def _subject(watch: Watch, owner: str | None, temperature_unit: str) -> SubjectWords:
     """Without an owner it is a member of `for_each`."""
-    kind = watch.type or ""
+    kind = watch.type if isinstance(watch, DeviceWatch) else ""
     quantity = _QUANTITIES.get(kind, watch.field)
     member_noun = f"its {quantity or 'value'}"
     own_noun = f"the {quantity} of {owner}" if quantity else owner

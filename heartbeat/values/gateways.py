@@ -1,13 +1,18 @@
 """What gateways say beside the values: that a device is offline, and that old states are about to be sent again."""
 
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-ZIGBEE2MQTT_STATE_FILTERS = ("+/bridge/state", "+/+/bridge/state")
+from heartbeat.values.trust import CACHED, LIVE, RESTORED, Provenance
+
+ZIGBEE2MQTT_STATE = "bridge/state"
+LINK_QUALITY = "linkquality"
+"""Zigbee2MQTT adds it to each state, once it has heard the device since its own start."""
+
 # Zigbee2MQTT sends all its cached states as it starts, and 30 seconds after Home Assistant has started.
 RESEND_WINDOW = timedelta(minutes=2)
 
-_ZIGBEE2MQTT_STATE = "bridge/state"
 _OFFLINE_WORDS = ("offline", "false", "0", "lost", "disconnected")
 
 
@@ -16,38 +21,64 @@ def says_offline(data: Any) -> bool:
     return _word(data) in _OFFLINE_WORDS
 
 
+def says_online(data: Any) -> bool:
+    return _word(data) == "online"
+
+
 def _word(data: Any) -> str:
     return str(data.get("state", data.get("value")) if isinstance(data, dict) else data).lower()
 
 
+@dataclass(slots=True)
+class _Window:
+    opened: datetime
+    is_announced: bool
+    """False if the bridge has only found the gateway online, and may have missed its start."""
+    passed: set[str] = field(default_factory=set)
+    """The topics that have had their first message."""
+
+
 class Resends:
-    """Tells a cached state that a gateway sends again from a sign of life. Each start sends a state only once."""
+    """Tells a state that one Zigbee2MQTT sends again from a sign of life. Each start sends a state only once."""
 
-    def __init__(self, homeassistant_status_topic: str) -> None:
-        self._status_topic = homeassistant_status_topic
-        self._starts: dict[str, tuple[datetime, set[str]]] = {}
-        """For each start of topics: when a resend was announced, and the topics that have had theirs."""
+    def __init__(self) -> None:
+        self._window: _Window | None = None
+        self._renamed: dict[str, datetime] = {}
+        self._has_stopped_in_order = False
+        self._cache_is_whole = False
+        """It saves its cache as it stops, and else only every five minutes."""
 
-    def is_announcement(self, topic: str) -> bool:
-        return topic == self._status_topic or topic.endswith(f"/{_ZIGBEE2MQTT_STATE}")
+    def note_state(self, data: Any, now: datetime, *, retained: bool, queued: bool) -> None:
+        """Takes a message on `bridge/state`. Its own `offline` comes at QoS 0, and its last will at QoS 1."""
+        if says_offline(data):
+            self._has_stopped_in_order = not queued
+        elif says_online(data) and not (retained and self._is_open(now)):
+            self._window = _Window(now, is_announced=not retained)
+            self._cache_is_whole, self._has_stopped_in_order = self._has_stopped_in_order, False
 
-    def announce(self, topic: str, data: Any, now: datetime) -> None:
-        self._starts = {prefix: start for prefix, start in self._starts.items() if now - start[0] < RESEND_WINDOW}
-        if _word(data) == "online":
-            prefix = "" if topic == self._status_topic else topic.removesuffix(_ZIGBEE2MQTT_STATE)
-            self._starts[prefix] = now, set()
+    def note_home_assistant(self, data: Any, now: datetime) -> None:
+        """Takes a live message on Home Assistant's status topic."""
+        if says_online(data):
+            self._window = _Window(now, is_announced=True)
 
-    def is_resend(self, topic: str, data: Any, last_data: Any, now: datetime) -> bool:
-        """Of a live message. Only the first on a topic after an announcement can be one."""
-        for prefix, (announced, passed) in self._starts.items():
-            if topic.startswith(prefix) and topic not in passed and abs(now - announced) < RESEND_WINDOW:
-                passed.add(topic)
-                return _could_be_cached(data, last_data)
-        return False
+    def note_renaming(self, topic: str, now: datetime) -> None:
+        """It sends the cached state of a device under its new name."""
+        self._renamed[topic] = now
 
+    def provenance(self, topic: str, now: datetime, *, repeats: bool, lost_link_quality: bool) -> Provenance:
+        """Judges a live message. `repeats` says that it brings nothing but what the last one did."""
+        window = self._window = self._window if self._is_open(now) else None
+        renamed = self._renamed.pop(topic, None)
+        if renamed and abs(now - renamed) < RESEND_WINDOW:
+            is_announced = True
+        elif window and topic not in window.passed:
+            window.passed.add(topic)
+            is_announced = window.is_announced
+        else:
+            return LIVE
+        if lost_link_quality:
+            return CACHED if self._cache_is_whole else RESTORED
+        return CACHED if repeats and is_announced else LIVE
 
-def _could_be_cached(data: Any, last_data: Any) -> bool:
-    """The cache is a JSON object. It leaves out some fields of a message, and always the press of a button."""
-    if not isinstance(data, dict) or not isinstance(last_data, dict) or data.get("action"):
-        return False
-    return all(name in last_data and last_data[name] == value for name, value in data.items())
+    def _is_open(self, now: datetime) -> bool:
+        return self._window is not None and abs(now - self._window.opened) < RESEND_WINDOW

@@ -6,7 +6,8 @@ from datetime import timedelta
 from typing import Any, Literal, NamedTuple
 
 from heartbeat.values.series import Series
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.source import Source
+from heartbeat.values.watch import Watch
 
 
 class SourceField(NamedTuple):

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from cron.text import encodable
@@ -10,6 +11,7 @@ from cron.text import encodable
 MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_PAYLOAD_DEPTH = 20
 
+_TOO_DEEP = f"sent JSON nested deeper than {MAX_PAYLOAD_DEPTH} levels"
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?")
 _NO_VALUE = frozenset({"unavailable", "unknown", "null", "nan"})
 _SWITCH_WORDS = {"on": True, "off": False, "true": True, "false": False}
@@ -58,23 +60,37 @@ def is_number(value: Any) -> bool:
 
 
 def decode(payload: bytes) -> Any:
-    """JSON if it is JSON, else text. A ValueError says, as a phrase, what was sent instead."""
+    """Returns JSON if it is JSON, else text. A ValueError says, as a phrase, what was sent instead."""
+    try:
+        return typed(_parse(payload))
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+
+
+def decode_fields(payload: bytes, names: Iterable[str]) -> dict[str, Any] | None:
+    """Returns only these keys of a JSON object, or None for any other payload. It raises as `decode` does."""
+    try:
+        data = _parse(payload)
+        return {name: typed(data[name], 1) for name in names if name in data} if isinstance(data, dict) else None
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+
+
+def _parse(payload: bytes) -> Any:
     if len(payload) > MAX_PAYLOAD_BYTES:
         raise ValueError(f"sent {len(payload)} bytes, more than the limit of {MAX_PAYLOAD_BYTES}")
     try:
-        text = payload.decode("utf-8-sig").strip()
+        text = payload.decode().removeprefix("\ufeff").strip()
     except UnicodeDecodeError:
         raise ValueError("sent binary data") from None
     if "\0" in text:
         raise ValueError("sent binary data")
     try:
-        return typed(json.loads(text))
-    except RecursionError:
-        raise ValueError(f"sent JSON nested deeper than {MAX_PAYLOAD_DEPTH} levels") from None
+        return json.loads(text)
     except ValueError:
         if text.startswith(('{"', "[{")):
             raise ValueError("sent malformed JSON") from None
-        return typed(text) if text else None
+        return text or None
 
 
 def typed(data: Any, depth: int = 0) -> Any:

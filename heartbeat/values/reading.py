@@ -1,14 +1,15 @@
-"""What is kept of one topic or entity: its last message, and the last value of each watched field."""
+"""What is kept of one source: its last message, and the last value of each watched field."""
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta, tzinfo
+from enum import IntEnum
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from heartbeat.values.payload import MAX_PAYLOAD_BYTES, decode, pick, typed
-from heartbeat.values.watch import Selector
+from heartbeat.values.payload import decode, pick
+from heartbeat.values.source import Selector
 
 ABSENT: Any = object()
 """What `Reading.value` gives for a field that the message lacks."""
@@ -17,13 +18,25 @@ ABSENT: Any = object()
 _MAX_EPOCH_SECONDS = 1e11
 
 
+class Doubt(IntEnum):
+    """Why a device may have reported another value since. Each takes more to end than the one before, and is stored."""
+
+    NONE = 0
+    NOT_QUEUED = 1
+    """The bridge was away, and the broker does not queue this sender's messages."""
+    QUEUE_LOST = 2
+    SENDER_CUT_OFF = 3
+    """Its gateway had no broker, and dropped what it heard."""
+    MAY_BE_OLDER = 4
+    """It is from a store that may be behind: the broker's, a gateway's or, after a crash, our own."""
+
+
 class FieldValue(NamedTuple):
     value: Any
     heard: datetime
     changed: datetime | None = None
     """When a live message last brought another value than the one before."""
-    in_doubt: bool = False
-    """The device may have reported another since: it is from a retained message, or was stored before a crash."""
+    doubt: Doubt = Doubt.NONE
 
 
 class Reading(NamedTuple):
@@ -44,6 +57,10 @@ class Reading(NamedTuple):
     """Also those that the last message lacks, so that one odd message ends no membership of a wildcard."""
     awaits_comparison: bool = False
     """A live message that matters to a rule has come, and the broker has not shown since what it retains."""
+    queued: bool = False
+    """It came at a QoS at which the broker queues messages for a bridge that is away."""
+    unavailable: bool = False
+    """Its source says that it is out of reach. It says so again at each connect, so this is not stored."""
 
     def value(self, field: str | None) -> Any:
         if self.fault or self.cleared:
@@ -70,52 +87,13 @@ class Reading(NamedTuple):
         return self._replace(received=self.received + step, fields=fields)
 
 
-def message_reading(payload: bytes, now: datetime, *, retained: bool) -> Reading:
+def message_reading(payload: bytes, now: datetime, *, retained: bool, queued: bool = False) -> Reading:
     if not payload:
         return Reading(None, now, cleared=True)
     try:
-        return Reading(decode(payload), now, len(payload), retained=retained)
+        return Reading(decode(payload), now, len(payload), retained=retained, queued=queued)
     except ValueError as fault:
-        return Reading(None, now, fault=str(fault), retained=retained)
-
-
-def entity_reading(state: object, attributes: Mapping[str, Any] | None, heard: datetime) -> Reading:
-    if not attributes:
-        return Reading(typed(state), heard, len(str(state)), {})
-    try:
-        size = len(json.dumps([state, attributes], default=str))
-        if size > MAX_PAYLOAD_BYTES:
-            return Reading(None, heard, fault=f"has more than {MAX_PAYLOAD_BYTES} bytes of attributes")
-        return Reading(typed(state), heard, size, typed(dict(attributes)))
-    except RecursionError:
-        return Reading(None, heard, fault="has attributes that are nested too deeply")
-
-
-def read_fields(
-    reading: Reading,
-    selectors: Iterable[Selector],
-    before: Mapping[Selector, FieldValue],
-    zone: tzinfo,
-    *,
-    may_be_older: bool = False,
-) -> dict[Selector, FieldValue]:
-    """The values that this message brings. A changed one is always new, whatever time the device gives it."""
-    fields = {}
-    for selector in selectors:
-        value = reading.value(selector.field)
-        if value is ABSENT:
-            continue
-        old = before.get(selector)
-        if old and old.value != value:
-            changed = None if reading.retained else reading.received
-            fields[selector] = FieldValue(value, reading.received, changed, may_be_older)
-            continue
-        heard = min(device_time(reading, selector.time_field, zone) or reading.received, reading.received)
-        if old:
-            fields[selector] = FieldValue(value, max(heard, old.heard), old.changed, old.in_doubt and reading.retained)
-        else:
-            fields[selector] = FieldValue(value, heard, None, may_be_older)
-    return fields
+        return Reading(None, now, fault=str(fault), retained=retained, queued=queued)
 
 
 def device_time(reading: Reading, time_field: str, zone: tzinfo) -> datetime | None:

@@ -9,7 +9,8 @@ from heartbeat.values.latest import Values
 from heartbeat.values.past import Point
 from heartbeat.values.reading import FieldValue, Reading
 from heartbeat.values.sample import Outage, Sample
-from heartbeat.values.watch import Selector, Source, SourceKind, Watch
+from heartbeat.values.source import Selector, Source
+from heartbeat.values.watch import Watch
 
 NOT_RECORDED = "nothing was recorded: the bridge was stopped, blind, or not watching it"
 
@@ -20,8 +21,19 @@ class RecordedValues(Values):
         """The members of which the history has nothing just now."""
         return {}
 
+    @cached_property
+    def _offline(self) -> set[Source]:
+        return set()
+
     def sample(self, watch: Watch, member: str | None, now: datetime) -> Sample:
         sample = super().sample(watch, member, now)
+        if (
+            self._offline
+            and not sample.blind
+            and Source(watch.kind, member or self.only_member(watch)) in self._offline
+        ):
+            problem = f"{sample.label} is offline"
+            sample = sample._replace(problem=problem, stale=bool(sample.heard), offline=True, unavailable=True)
         if unrecorded := self._unrecorded and self._unrecorded.get(watch):
             name = member or self.only_member(watch)
             if name in unrecorded and self._outage_of(watch, name) is None:
@@ -32,15 +44,13 @@ class RecordedValues(Values):
         """Replays points of the history, by field. A watch whose members all turn blind has an outage."""
         route, known = self._routes.of(source), self.readings.get(source)
         watches = tuple(watch for watch in route.watches if watch.field in points)
-        if source.kind == "device":  # it has no topic that could say offline
-            points = {field: Point(each.time) if each.gap == "offline" else each for field, each in points.items()}
         old = [self._sample_to_compare(watch, source.name, now) for watch in watches]
         if seen := {field: point for field, point in points.items() if not point.gap}:
-            self.readings[source] = _recorded_reading(source.kind, known, seen, route.selectors, now)
-            self.offline.pop(f"{source.name}/availability", None)
+            self.readings[source] = _recorded_reading(known, seen, route.selectors, now)
+            self._offline.discard(source)
             self._enrol(source, route)
         if any(point.gap == "offline" for point in points.values()):
-            self.offline.setdefault(f"{source.name}/availability", now)
+            self._offline.add(source)
         outages = {watch: self._recorded_outage(watch, source.name, points[watch.field], now) for watch in watches}
         before = known.fields if known else {}
         heard = tuple(watch for watch in watches if _is_news(points[watch.field], before.get(watch.selector)))
@@ -68,7 +78,6 @@ def _is_news(point: Point, last: FieldValue | None) -> bool:
 
 
 def _recorded_reading(
-    kind: SourceKind,
     known: Reading | None,
     points: Mapping[str | None, Point],
     selectors: Iterable[Selector],
@@ -86,6 +95,4 @@ def _recorded_reading(
             fields[selector] = FieldValue(point.value, last.heard if last and not _is_news(point, last) else heard)
     values = {selector.field: each.value for selector, each in fields.items()}
     named = {name: value for name, value in values.items() if name is not None}
-    if kind == "entity":
-        return Reading(values.get(None, named.get("state", "")), now, attributes=named, fields=fields)
-    return Reading(values.get(None, named), now, fields=fields)
+    return Reading(values.get(None, named.get("state", named)), now, attributes=named, fields=fields)

@@ -57,6 +57,11 @@ class Silences:
             return FIRST_DEADLINE_SECONDS
         return max(_MARGIN * max(self._longest), MIN_DEADLINE_SECONDS)
 
+    @property
+    def patient_deadline(self) -> float:
+        """The same, but it allows for the silences so far also while it is still learning."""
+        return max(self.deadline, _MARGIN * max(self._longest, default=0))
+
     def shift(self, delta: timedelta) -> None:
         if self._silent_since is not None:
             self._silent_since += delta.total_seconds()

@@ -1,200 +1,219 @@
-"""A watch says which topic, entity or device gives a value."""
+"""The interface of a watch, which says where a value comes from. Each kind in `heartbeat/kinds` is a subclass."""
 
-import re
-from dataclasses import astuple, dataclass
-from datetime import timedelta
-from fnmatch import fnmatchcase
+import dataclasses
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
-from heartbeat.values.topics import covers, wildcard_parts
-from heartbeat.values.types import Channel, DeviceType
+from cron.duration import format_duration
+from heartbeat.values.known import Known
+from heartbeat.values.reading import ABSENT, FieldValue, Reading
+from heartbeat.values.sample import Gap, Sample
+from heartbeat.values.source import Link, Selector, Source
+from heartbeat.values.trust import is_after_gap
 
-NO_AVAILABILITY = "none"
-
-_ENTITY = re.compile(r"[a-z0-9_*?]+\.[a-z0-9_*?]+")
-# What is sent to a device, and what a gateway says of itself, with Zigbee2MQTT, Tasmota, ESPHome and Shelly.
-_NOT_A_DEVICE = re.compile(
-    r"^.+/(?:set|get|command)(?:/[^/]+)?$|(?:^|/)cmnd/"
-    r"|(?:^|/)bridge/(?:state|info|health|config|log|logging|event|devices|groups|definitions|extensions|converters)$"
-    r"|(?:^|/)bridge/(?:request|response)/"
-)
-
-SourceKind = Literal["topic", "entity", "device"]
+Form = Literal["text", "long text", "texts", "filter", "entities", "number", "boolean", "interval"] | tuple[str, ...]
+"""What the user may write for a key. A tuple lists the words to choose from."""
+Mistake = tuple[str | None, str]
+"""The key to point at, if there is one, and what is wrong."""
 
 
-def is_device_topic(name: str) -> bool:
-    return not _NOT_A_DEVICE.search(name)
+def key(form: Form, default: Any = None, convert: Callable[[Any], Any] | None = None) -> Any:
+    """Declares a field that the user sets. The field `label_` has the key `label`. `convert` may raise ValueError."""
+    return dataclasses.field(default=default, metadata={"form": form, "convert": convert})
 
 
-class Source(NamedTuple):
-    kind: SourceKind
-    name: str
-
-
-class Selector(NamedTuple):
-    """The part of a message that a watch reads. Watches that agree on it share one value."""
-
-    field: str | None
-    time_field: str
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Watch:
-    topic: str | None = None
-    entity: str | tuple[str, ...] | None = None
-    field: str | None = None
-    tolerance: float = 0
-    stale_after: timedelta | None = None
-    exclude: tuple[str, ...] = ()
-    absent: Literal["keep", "missing"] | None = None
+    """The defaults suit a kind with one source, whose readings are mappings of fields."""
+
+    kind: ClassVar[str]
+    """It is stored with each reading."""
+    main_key: ClassVar[str]
+    """The key that makes a watch one of this kind."""
+    needs: ClassVar[tuple[str, str] | None] = None
+    """A setting without which it sees nothing, and the warning for a config that lacks it."""
+    in_home_assistants_history: ClassVar[bool] = False
+    reason_gone: ClassVar[str] = "it was removed"
+
+    field: str | None = key("text")
+    tolerance: float = key("number", 0)
+    stale_after: timedelta | None = key("interval")
+    exclude: tuple[str, ...] = key("texts", ())
+    absent: Literal["keep", "missing"] | None = key(("keep", "missing"))
     """None means `keep`, unless the check tests whether the value is there."""
-    time_field: str = "last_seen"
-    availability: str | None = None
-    type: DeviceType | None = None
-    device: str | None = None
-    area: tuple[str, ...] = ()
-    label_: tuple[str, ...] = ()
-    device_class: tuple[str, ...] = ()
+    time_field: str = key("text", "last_seen")
     same_area: bool = False
-    """Whether a member of `for_each` sees only the devices that are in its own area."""
-    guesses: bool = False
-    """Whether it also takes the types that are only guessed."""
+    """Whether a member of `for_each` sees only the members that are in its own area."""
     recorded: bool = True
     """False for one that only feeds other values, which have a history of their own."""
 
-    def __post_init__(self) -> None:
-        if self.type and not self.field:
-            object.__setattr__(self, "field", self.type)
-
-    @classmethod
-    def parse(cls, text: str) -> "Watch":
-        """`domain.object` is an entity, anything else a topic."""
-        return cls(entity=text) if _ENTITY.fullmatch(text) else cls(topic=text)
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Watch) and self._identity == other._identity
 
     def __hash__(self) -> int:
         return self._hash
 
     @cached_property
-    def _hash(self) -> int:
-        """Each message looks up each watch that sees it several times."""
-        return hash(astuple(self))
+    def _identity(self) -> tuple[Any, ...]:
+        return (self.kind, *dataclasses.astuple(self))
 
     @cached_property
-    def kind(self) -> SourceKind:
-        return "device" if self.type else "entity" if self.entity else "topic"
+    def _hash(self) -> int:
+        """Each message looks up each watch that sees it several times."""
+        return hash(self._identity)
+
+    # What the user wrote
+
+    @classmethod
+    def user_fields(cls) -> "dict[str, dataclasses.Field[Any]]":
+        """Returns the fields that the user sets, by their keys."""
+        return {each.name.removesuffix("_"): each for each in dataclasses.fields(cls) if "form" in each.metadata}
+
+    def mistakes(self) -> Iterator[Mistake]:
+        if self.exclude and not self.is_wildcard:
+            yield "exclude", "goes only with a wildcard"
+
+    def warnings(self, name: str) -> Iterator[str]:
+        """Yields what is valid, but may not do what the author of the watch with this name expects."""
+        yield from ()
+
+    @property
+    def grants(self) -> list[tuple[str, str]]:
+        """What `allow` must grant if it is not from config.yaml: each a key of that section, and a name."""
+        return []
+
+    @property
+    def digest_keys(self) -> Mapping[str, object]:
+        """The keys whose edit makes a check's timers and verdicts void. They are stored, so they must not change."""
+        keys = {"topic": None, "entity": None, "field": self.field}
+        return keys | {"tolerance": self.tolerance, "stale_after": self.stale_after, "exclude": self.exclude}
+
+    @property
+    def description(self) -> str:
+        return ", ".join(self.patterns)
+
+    @property
+    def given_names(self) -> tuple[str, ...]:
+        """What the user wrote for its sources."""
+        return self.patterns
+
+    # Which sources it sees
 
     @cached_property
     def patterns(self) -> tuple[str, ...]:
-        """Topic filters, entity ids or globs."""
-        if self.type:
-            return ()
-        return self.entity if isinstance(self.entity, tuple) else (self.entity or self.topic or "",)
+        """The names of its sources, which may have wildcards."""
+        return (str(getattr(self, self.main_key)),)
 
     @cached_property
     def named(self) -> tuple[str, ...]:
         """The patterns that stand for one source each."""
-        signs = "*?" if self.entity else "+#"
-        return tuple(pattern for pattern in self.patterns if not any(sign in pattern for sign in signs))
+        return self.patterns
 
     @cached_property
     def is_wildcard(self) -> bool:
-        """Whether its value is a mapping of members, as that of a list of entities also is."""
-        return not self.device if self.type else isinstance(self.entity, tuple) or not self.named
+        """Whether its value is a mapping of members."""
+        return not self.named
 
     @cached_property
     def selector(self) -> Selector:
         return Selector(self.field, self.time_field)
 
-    @property
-    def description(self) -> str:
-        if not self.type:
-            return ", ".join(self.patterns)
-        narrowed = {"area": self.area, "label": self.label_, "device class": self.device_class}
-        facts = [f"type {self.type}", *(f"{key} {' or '.join(names)}" for key, names in narrowed.items() if names)]
-        name = f" '{self.device}'" if self.device else ""
-        return f"device{name} with the {' and the '.join(facts)}"
-
-    def takes(self, channel: Channel) -> bool:
-        """Names are compared whatever their letter case. A guessed type counts only for a device that is named."""
-        value = channel.get(self.type) if self.type else None
-        if value is None or (value.guessed and not (self.guesses or self.device)):
-            return False
-        names = (value.key, value.label, *value.device_names)
-        wanted = (
-            ((self.device,) if self.device else (), names),
-            (self.area, (value.area,)),
-            (self.label_, value.labels),
-            (self.device_class, (value.device_class,)),
-        )
-        if any(given and _folded(given).isdisjoint(_folded(own)) for given, own in wanted):
-            return False
-        return not any(
-            name == glob or fnmatchcase(name, glob) for glob in _folded(self.exclude) for name in _folded(names)
-        )
-
-    def matches(self, name: str) -> bool:
-        return self.spans(name) and self.reason_left_out(name) is None
+    @cached_property
+    def selectors(self) -> tuple[Selector, ...]:
+        """Its own, and any other that it needs in order to take a sample."""
+        return (self.selector,)
 
     def spans(self, name: str) -> bool:
-        """Whether a pattern fits this topic or entity id, be it left out or not."""
-        if self.topic:
-            return covers(self.topic, name)
-        named, globs = self._named_and_globs
-        return name in named or any(fnmatchcase(name, glob) for glob in globs)
-
-    @cached_property
-    def _named_and_globs(self) -> tuple[frozenset[str], frozenset[str]]:
-        return frozenset(self.named), frozenset(self.patterns).difference(self.named)
+        """Returns whether a pattern fits this source, be it left out or not."""
+        return name in self.named
 
     def reason_left_out(self, name: str) -> str | None:
-        """An exclusion is a filter or a glob, over the whole name or the part that the wildcard stands for."""
-        label = self.label(name)
-        for pattern in self.exclude:
-            if any(covers(pattern, each) or fnmatchcase(each, pattern) for each in (name, label)):
-                return f"`exclude` has {pattern}"
-        if self.topic and self.is_wildcard and not is_device_topic(label) and is_device_topic(self.topic):
-            return "it is a command topic, or a gateway's own"
         return None
 
-    def label(self, member: str) -> str:
-        """The part of a topic that the wildcards stand for: `lock` in zigbee2mqtt/lock, for zigbee2mqtt/+."""
-        return "/".join(wildcard_parts(self.topic or "", member)) or member
+    def matches(self, name: str, known: Known) -> bool:
+        return self.spans(name) and self.reason_left_out(name) is None
 
-    @cached_property
-    def deeper_filter(self) -> str | None:
-        """For a filter that ends in `+`: the topics that it passes over, as those of devices with a `/` in the name."""
-        if self.topic and self.field and self.topic.endswith("/+") and not self.topic.startswith("+"):
-            return f"{self.topic}/+/#"
+    @property
+    def expects_declared(self) -> bool:
+        """Whether a source that an adapter has declared is a member before it has been heard."""
+        return False
+
+    def only_member(self, named: Collection[str], known: Known) -> str:
+        """Returns the source of a watch that is no wildcard, or an empty name if not just one of `named` fits."""
+        return self.patterns[0]
+
+    def is_gone(self, name: str, known: Known) -> bool:
+        """Returns whether it was a member until its owner removed it."""
+        reading = known.readings.get(Source(self.kind, name))
+        return reading is not None and reading.cleared and name not in self.named
+
+    def link_of(self, name: str, known: Known) -> Link | None:
+        """Returns the link by which a source is seen, if that is known."""
+        return Link(self.kind)
+
+    def is_queued(self, link: Link | None) -> bool:
+        """Returns whether messages may wait for the bridge, so that the last values go on through a brief outage."""
+        return False
+
+    # What it makes of them
+
+    def label(self, member: str, known: Known) -> str:
+        """Returns the short name of a member."""
+        return member
+
+    def own_name(self, member: str, known: Known) -> str | None:
+        """Returns what people call a member whose key is an id that nobody knows."""
         return None
 
-    def availability_topics(self, member: str) -> tuple[str, ...]:
-        """Where a topic's sender says that it is offline. Wildcards in `availability` take the member's parts."""
-        if not self.topic or self.availability == NO_AVAILABILITY:
-            return ()
-        default = f"{member}/availability"
-        if not self.availability:
-            return (default,)
-        parts = iter(wildcard_parts(self.topic, member))
-        levels = [next(parts, level) if level in ("+", "#") else level for level in self.availability.split("/")]
-        return default, "/".join(levels)
+    def sender(self, member: str, known: Known) -> str:
+        """Returns an id of what sends a member. All watches of one thing agree on it."""
+        return f"{self.kind}:{member}"
 
-    def has_availability_on(self, topic: str) -> bool:
-        """Whether its own `availability` covers this topic."""
-        return any(covers(each, topic) for each in self.topic_filters[1:])
+    @property
+    def is_of_presence(self) -> bool:
+        """Whether its value says that the sender can be reached."""
+        return False
 
-    @cached_property
-    def default_availability_filter(self) -> str | None:
-        if not self.topic or self.availability == NO_AVAILABILITY:
-            return None
-        return self.topic if self.topic.endswith("#") else f"{self.topic}/availability"
+    def gap_when_empty(self, known: Known) -> Gap:
+        having = f"with the field {self.field!r} " if self.field else ""
+        return Gap(f"nothing {having}has been heard from {self.description}")
 
-    @cached_property
-    def topic_filters(self) -> tuple[str, ...]:
-        """Those that it cannot do without."""
-        availability = None if self.availability == NO_AVAILABILITY else self.availability
-        return tuple(filter(None, (self.topic, availability)))
+    def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
+        """Returns the value of one source or why it is missing, without regard to outages."""
+        reading = known.readings.get(Source(self.kind, name))
+        if reading is None:
+            return Sample(problem=f"nothing has been heard from {name}", label=name)
+        return self._sample_of(name, reading, now, label=name)
 
+    def has_plain_samples(self, before: Reading, after: Reading, known: Known) -> bool:
+        """Returns whether its samples of both readings show just their fields, which spares taking them."""
+        return False
 
-def _folded(names: tuple[str, ...]) -> set[str]:
-    return {name.casefold() for name in names}
+    def _sample_of(
+        self, name: str, reading: Reading, now: datetime, *, label: str, unit: str = "", keeps: bool = False
+    ) -> Sample:
+        """With `keeps`, a message without the field leaves the last value as it was."""
+        last = reading.fields.get(self.selector)
+        if reading.fault or reading.data is None:
+            problem = reading.fault or "is unavailable"
+        elif last is None or (not keeps and reading.value(self.field) is ABSENT):
+            problem = f"has no field '{self.field}'"
+        elif last.value is None:
+            problem = f"has no value for '{self.field}'"
+        else:
+            return self._sample_by_age(name, last, now, label=label, unit=unit)
+        return Sample(problem=f"{name} {problem}", label=label)
+
+    def _sample_by_age(
+        self, name: str, last: FieldValue, now: datetime, *, label: str, unit: str, area: str = ""
+    ) -> Sample:
+        if self.stale_after and now - last.heard >= self.stale_after:
+            problem = f"{name} is stale: not heard within {format_duration(self.stale_after)}"
+            return Sample(last.value, last.heard, problem, True, label, unit, area=area)
+        if not last.doubt:
+            return Sample(last.value, last.heard, None, False, label, unit, False, area)
+        sample = Sample(last.value, last.heard, None, False, label, unit, area=area, in_doubt=True)
+        return sample._replace(after_gap=True, needs_no_notice=True) if is_after_gap(last.doubt) else sample

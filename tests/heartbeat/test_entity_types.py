@@ -117,7 +117,7 @@ def test_only_a_battery_that_needs_a_hand_can_be_low(entities, by_hand):
 def test_a_copy_of_a_battery_is_the_same_battery_and_either_counts():
     copies = [level("Batterie+", "battery_notes"), flag("battery", "Schwach", "battery_notes")]
     device = built(level("Batterie"), flag("battery", "Leer"), *copies)
-    assert device.channel_keys == ["d"]
+    assert device.channel_keys == ("d",)
     messages = [{"sensor.batterie": 90}, {"binary_sensor.schwach": "on"}, {"binary_sensor.leer": "off"}]
     assert [each["d:battery_low"] for each in read(device, *messages)] == [False, True, True]
 

@@ -11,12 +11,12 @@ import pytest
 
 from heartbeat.expressions.expression import Expression, Template
 from heartbeat.expressions.scope import Scope
+from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values.latest import Values
 from heartbeat.values.payload import typed
 from heartbeat.values.sample import Sample
 from heartbeat.values.series import Series
 from heartbeat.values.summary import summarise
-from heartbeat.values.watch import Watch
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -45,7 +45,7 @@ class Past(Values):
         return self.x
 
     def at(self, second):
-        return Scope(self, {"x": Watch(topic="x")}, datetime.fromtimestamp(self.start + second, self.zone))
+        return Scope(self, {"x": TopicWatch(topic="x")}, datetime.fromtimestamp(self.start + second, self.zone))
 
     def show(self, source, second):
         return Template("{{ " + source + " }}").render(self.at(second))
@@ -363,7 +363,7 @@ def test_under_for_each_a_function_is_of_the_member():
             return self.x if member == "hall" else None
 
     now = Past().at(100).now
-    rooms = Scope(Rooms((0, 10), (90, 40)), {"rooms": Watch(topic="+")}, now, for_each="rooms")
+    rooms = Scope(Rooms((0, 10), (90, 40)), {"rooms": TopicWatch(topic="+")}, now, for_each="rooms")
     rule = Expression("avg(value, '100s') == 13 and avg(rooms, '100s') == 13")
     assert rule.test(rooms.of_member("hall")).holds
     assert "no history is kept" in rule.test(rooms.of_member("attic")).cause

@@ -13,14 +13,14 @@ from heartbeat.expressions.expression import Expression, Template
 from heartbeat.expressions.functions import FUNCTIONS
 from heartbeat.expressions.sandbox import ARITHMETIC, FILTERS, TESTS
 from heartbeat.expressions.scope import Scope
-from heartbeat.values.latest import Values
-from heartbeat.values.watch import Watch
+from heartbeat.kinds.topic import TopicWatch
 from tests.support.clock import FakeClock
+from tests.support.values import FedValues
 
 
 def scope(**payloads):
     clock = FakeClock()
-    values, watches = Values(), {name: Watch(topic=name) for name in payloads} | {"all": Watch(topic="+")}
+    values, watches = FedValues(), {name: TopicWatch(topic=name) for name in payloads} | {"all": TopicWatch(topic="+")}
     values.want(watches.values())
     for name, payload in payloads.items():
         values.put_message(name, payload.encode(), clock.now())

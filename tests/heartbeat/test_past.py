@@ -1,9 +1,9 @@
 from datetime import UTC, datetime, timedelta
 
-from heartbeat.values.latest import Values
+from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values.past import Past, Point
 from heartbeat.values.sample import Outage
-from heartbeat.values.watch import Watch
+from tests.support.values import FedValues
 
 HOUR = timedelta(hours=1)
 
@@ -13,14 +13,14 @@ def at(seconds):
 
 
 def keeping(watch, *others):
-    values = Values()
+    values = FedValues()
     values.want([watch, *others])
     values.keep_history({watch: HOUR}, at(0))
     return values
 
 
 def test_only_what_a_rule_needs_has_a_series():
-    watch, other = Watch(topic="a/+", field="t"), Watch(topic="b")
+    watch, other = TopicWatch(topic="a/+", field="t"), TopicWatch(topic="b")
     values = keeping(watch, other)
     for time, topic, payload in [(1, "a/x", b'{"t": 1}'), (2, "a/x", b'{"t": 1}'), (3, "a/y", b"{}"), (4, "b", b"1")]:
         values.put_message(topic, payload, at(time))
@@ -30,7 +30,7 @@ def test_only_what_a_rule_needs_has_a_series():
 
 
 def test_each_way_of_being_missing_is_a_gap():
-    watch = Watch(topic="a", stale_after=timedelta(seconds=100))
+    watch = TopicWatch(topic="a", stale_after=timedelta(seconds=100))
     values = keeping(watch)
     values.put_message("a", b"1", at(10))
     values.put_message("a", b"1", at(200))
@@ -47,7 +47,7 @@ def test_each_way_of_being_missing_is_a_gap():
 
 
 def test_blind_time_is_no_silence_and_a_step_of_the_clock_moves_all():
-    watch = Watch(topic="a")
+    watch = TopicWatch(topic="a")
     values = keeping(watch)
     values.put_message("a", b"1", at(10))
     values.set_outages({watch: Outage("down", at(20))}, at(20))
@@ -58,7 +58,7 @@ def test_blind_time_is_no_silence_and_a_step_of_the_clock_moves_all():
 
 
 def test_a_preloaded_past_keeps_what_came_while_it_was_read():
-    watch = Watch(topic="a")
+    watch = TopicWatch(topic="a")
     values = keeping(watch)
     values.put_message("a", b"2", at(100))
     values.put_message("a", b"3", at(120))

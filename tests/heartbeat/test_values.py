@@ -5,22 +5,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridge.config.watches import WATCHES
 from bridge.store.database import Database
 from bridge.store.readings import ReadingStore
 from heartbeat.expressions.scope import Scope
+from heartbeat.kinds.entity import EntityWatch
+from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values import members as limits
-from heartbeat.values.latest import Values
 from heartbeat.values.sample import Outage
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.source import Source
+from tests.support.values import FedValues
 
 NOW = datetime(2027, 1, 11, 12, tzinfo=UTC)
 HOUR = timedelta(hours=1)
-TEMP = Watch(topic="z/freezer", field="temperature", stale_after=2 * HOUR)
-BATTERIES = Watch(topic="z/+", field="battery", exclude=("spare*", "z/old"))
-LEAKS = Watch(topic="z/#", field="water_leak")
+TEMP = TopicWatch(topic="z/freezer", field="temperature", stale_after=2 * HOUR)
+BATTERIES = TopicWatch(topic="z/+", field="battery", exclude=("spare*", "z/old"))
+LEAKS = TopicWatch(topic="z/#", field="water_leak")
 
 
-class Heard(Values):
+class Heard(FedValues):
     """With a clock that the test sets."""
 
     def __init__(self, *watches):
@@ -33,7 +36,7 @@ class Heard(Values):
         return self.put_message(topic, payload, self.now, retained=retained)
 
     def compare(self, topic, retained):
-        self.retained.end_comparison([Source("topic", topic)])
+        self.trust.end_comparison([Source("topic", topic)])
         self.hear(topic, retained, retained=True)
 
     def of(self, watch, member=None):
@@ -41,12 +44,12 @@ class Heard(Values):
 
 
 def test_short_form():
-    kinds = [Watch.parse(text).kind for text in ("sensor.a", "sensor.*_battery", "a/b.c", "door", "a.b.c")]
+    kinds = [WATCHES({"x": text})["x"].kind for text in ("sensor.a", "sensor.*_battery", "a/b.c", "door", "a.b.c")]
     assert kinds == ["entity", "entity", "topic", "topic", "topic"]
 
 
 def test_a_field_is_a_key_or_a_path():
-    watches = [Watch(topic="t", field=field) for field in ("a.b", "c.0.d", "c.5")]
+    watches = [TopicWatch(topic="t", field=field) for field in ("a.b", "c.0.d", "c.5")]
     values = Heard(*watches)
     values.hear("t", b'{"a.b": 1, "c": [{"d": "2"}]}')
     assert [values.of(watch).value for watch in watches] == [1, 2, None]
@@ -89,7 +92,7 @@ def test_a_wildcard_holds_those_that_have_the_field_and_says_why_the_others_are_
     ],
 )
 def test_commands_and_a_gateways_own_topics_are_members_only_where_they_are_named(pattern, topic, is_member):
-    watch = Watch(topic=pattern, field="x")
+    watch = TopicWatch(topic=pattern, field="x")
     values = Heard(watch)
     values.hear(topic, {"x": 1})
     assert values.is_member(watch, topic) is is_member
@@ -136,7 +139,7 @@ def test_any_payload_survives_storing(store, payload):
 
 @pytest.mark.parametrize(("absent", "value"), [(None, 2500), ("keep", 2500), ("missing", None)])
 def test_a_message_without_the_field_leaves_the_value_and_its_age(absent, value):
-    power = Watch(topic="shelly/events/rpc", field="params.switch:0.apower", absent=absent)
+    power = TopicWatch(topic="shelly/events/rpc", field="params.switch:0.apower", absent=absent)
     values = Heard(power)
     values.hear("shelly/events/rpc", {"params": {"switch:0": {"apower": 2500}}})
     values.now += HOUR
@@ -177,11 +180,13 @@ def test_a_retained_replay_does_not_make_a_value_younger():
 )
 def test_a_state_that_a_gateway_sends_again_is_no_sign_of_life_but_the_next_is(topic, payload):
     values = Heard(TEMP)
+    values.hear("z/bridge/state", b"online", retained=True)
     values.hear("z/freezer", {"temperature": -18})
     values.now += 3 * HOUR
     values.hear(topic, payload)
     values.now += timedelta(seconds=30)
-    assert (values.hear("z/freezer", {"temperature": -18}), values.of(TEMP).stale) == ([], True)
+    [change] = values.hear("z/freezer", {"temperature": -18})
+    assert (change.heard, values.of(TEMP).stale) == ((), True)
     values.hear("z/freezer", {"temperature": -18})
     assert not values.of(TEMP).stale
 
@@ -209,17 +214,31 @@ def test_while_its_availability_says_offline_a_value_is_missing_until_it_changes
     ],
 )
 def test_only_what_a_gateway_could_have_cached_is_taken_for_a_resend(before, after, counts):
-    values = Heard(Watch(topic="z/x"))
+    values = Heard(TopicWatch(topic="z/x"))
+    values.hear("z/bridge/state", b"online", retained=True)
     values.hear("z/x", before)
     values.hear("homeassistant/status", b"online")
-    assert bool(values.hear("z/x", after)) is counts
+    assert bool(values.hear("z/x", after)[0].heard) is counts
+
+
+@pytest.mark.parametrize("payload", [{"ring": True}, {"ok": True, "linkquality": 1}])
+def test_the_start_of_home_assistant_touches_only_the_topics_of_a_zigbee2mqtt(payload):
+    bell = TopicWatch(topic="door/bell", stale_after=25 * HOUR)
+    values = Heard(bell)
+    values.hear("z/bridge/state", b"online", retained=True)
+    values.hear("door/bell", payload)
+    values.now += 24 * HOUR
+    values.hear("homeassistant/status", b"online")
+    values.now += timedelta(seconds=90)
+    assert values.hear("door/bell", payload)[0].heard == (bell,)
+    assert values.of(bell).heard == values.now
 
 
 def test_a_retained_message_does_not_replace_one_that_the_broker_queued_after_it():
     values = Heard(LEAKS)
     values.hear("z/sink", {"water_leak": False})
     values.compare("z/sink", b'{"water_leak": false}')
-    values.retained.note_disconnect()
+    values.trust.note_disconnect()
     values.set_outages({LEAKS: Outage("not subscribed yet", NOW)}, NOW)
     values.hear("z/sink", {"water_leak": True})
     values.hear("z/sink", {"water_leak": False}, retained=True)
@@ -235,7 +254,7 @@ def test_the_next_leak_of_a_sender_that_retains_is_news_though_it_looks_like_the
     values.hear("z/sink", {"water_leak": False})
     if not still_retains:
         values.compare("z/sink", b'{"water_leak": true}')
-    values.retained.note_disconnect()
+    values.trust.note_disconnect()
     values.hear("z/sink", {"water_leak": True}, retained=True)
     assert values.of(LEAKS, "z/sink").value is leak
 
@@ -243,8 +262,8 @@ def test_the_next_leak_of_a_sender_that_retains_is_news_though_it_looks_like_the
 def test_a_value_stays_in_doubt_until_a_live_message_brings_it():
     values = Heard(LEAKS, BATTERIES)
     values.hear("z/sink", {"water_leak": True, "battery": 90})
-    values.retained.await_comparison([Source("topic", "z/sink")])
-    values.retained.note_disconnect()
+    values.trust.await_comparison([Source("topic", "z/sink")])
+    values.trust.note_disconnect()
     values.hear("z/sink", {"water_leak": False, "battery": 90}, retained=True)
     assert (values.of(LEAKS, "z/sink").in_doubt, values.of(BATTERIES, "z/sink").in_doubt) == (True, False)
     values.hear("z/sink", {"battery": 89})
@@ -257,8 +276,8 @@ def test_a_value_stays_in_doubt_until_a_live_message_brings_it():
 def test_a_field_that_is_first_watched_later_shares_the_doubt_of_its_message():
     values = Heard(LEAKS)
     values.hear("z/sink", {"water_leak": True, "battery": 5})
-    values.retained.await_comparison([Source("topic", "z/sink")])
-    values.retained.note_disconnect()
+    values.trust.await_comparison([Source("topic", "z/sink")])
+    values.trust.note_disconnect()
     values.hear("z/sink", {"water_leak": False, "battery": 90}, retained=True)
     values.want([LEAKS, BATTERIES])
     assert values.of(BATTERIES, "z/sink").in_doubt
@@ -268,13 +287,13 @@ def test_what_was_retained_before_a_topic_was_cleared_is_news_when_it_is_retaine
     values = Heard(LEAKS)
     values.hear("z/sink", {"water_leak": True}, retained=True)
     values.hear("z/sink", b"")
-    values.retained.note_disconnect()
+    values.trust.note_disconnect()
     values.hear("z/sink", {"water_leak": True}, retained=True)
     assert values.of(LEAKS, "z/sink").value is True
 
 
 def test_an_entity_is_an_event_only_when_its_value_changes():
-    bell = Watch(entity="event.bell")
+    bell = EntityWatch(entity="event.bell")
     values = Heard(bell)
 
     def is_event(state, attributes=None):
@@ -286,7 +305,7 @@ def test_an_entity_is_an_event_only_when_its_value_changes():
 
 
 def test_the_wildcards_of_an_availability_topic_take_the_members_parts():
-    plugs = Watch(topic="tele/+/SENSOR", field="ENERGY.Power", availability="tele/+/LWT")
+    plugs = TopicWatch(topic="tele/+/SENSOR", field="ENERGY.Power", availability="tele/+/LWT")
     values = Heard(plugs)
     for name in ("a", "b"):
         values.hear(f"tele/{name}/SENSOR", {"ENERGY": {"Power": 5}})
@@ -310,7 +329,7 @@ def test_a_full_wildcard_says_so_and_starves_no_other_watch(monkeypatch, limit, 
 
 
 def test_entities_have_a_state_and_attributes_and_go_missing_together():
-    state, level = Watch(entity="lock.front"), Watch(entity="lock.*", field="battery_level")
+    state, level = EntityWatch(entity="lock.front"), EntityWatch(entity="lock.*", field="battery_level")
     values = Heard(state, level)
     values.put_entity("lock.front", "locked", {"battery_level": "14", "friendly_name": "Front door"}, NOW)
     sample = values.of(level, "lock.front")
@@ -320,7 +339,7 @@ def test_entities_have_a_state_and_attributes_and_go_missing_together():
 
 
 def test_a_listed_entity_is_a_member_before_it_is_heard():
-    doors = Watch(entity=("lock.front", "lock.back"))
+    doors = EntityWatch(entity=("lock.front", "lock.back"))
     values = Heard(doors)
     values.put_entity("lock.front", "locked", None, NOW)
     assert [values.of(doors, member).value for member in values.members(doors)] == [None, "locked"]

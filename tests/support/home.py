@@ -12,6 +12,7 @@ from bridge.app.bridge import Bridge
 from bridge.config.load import load_config
 from bridge.util.redaction import Redactor
 from cron.duration import parse_duration
+from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values.topics import covers
 from tests.support.brokers import PATIENCE
 from tests.support.clock import FakeClock, let_tasks_run
@@ -115,7 +116,7 @@ class Home(Folder):
         await broker.until_subscribed()
         broker.send(topic, payload if isinstance(payload, str) else json.dumps(payload), retain=retain)
         await broker.client.ping()
-        if self.features.checks.values.watches("topic") or self.core.config.devices.zigbee2mqtt:
+        if self.features.intake.watches(TopicWatch) or self.core.config.devices.zigbee2mqtt:
             assert await broker.round_trip(PATIENCE)
         await self.settle()
 

@@ -10,8 +10,8 @@ from cron.duration import parse_duration
 from heartbeat.check import history_needed
 from heartbeat.events import Finding
 from heartbeat.rule_runner import RuleRunner
-from heartbeat.values.latest import Values
-from heartbeat.values.watch import Source
+from heartbeat.values.source import Source
+from tests.support.values import FedValues
 
 START = datetime(2027, 1, 11, 12, tzinfo=UTC)
 
@@ -23,7 +23,7 @@ def read_check(keys, name="c"):
 class Rules:
     def __init__(self, *checks):
         self.now = START
-        self.values = Values()
+        self.values = FedValues()
         self.runner = RuleRunner(self.values)
         self.updates = []
         self.define(*checks)

@@ -10,9 +10,8 @@ from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Message
 from bridge.util.waiting import wait_at_most
 from cron.clock import Clock
-from heartbeat.values.live import HeardLive
+from heartbeat.values.source import Source
 from heartbeat.values.topics import covers
-from heartbeat.values.watch import Source
 
 MAX_TOPICS = 1000
 MAX_KEPT_BYTES = 2000
@@ -35,7 +34,8 @@ class LastMessages:
         self._current_config = current_config
         self._broker = broker
         self._heard: dict[str, LastMessage] = {}
-        self._heard_live = HeardLive()
+        self._heard_live: set[Source] = set()
+        """With no gap since, so that a retained message is older."""
         self._subscriptions: dict[str, Callable[[], None]] = {}
         self.forgot_some = False
 
@@ -75,7 +75,7 @@ class LastMessages:
             payload = f"{start} [cut: it has {len(payload)} bytes]".encode()
         topic, source = message.topic, Source("topic", message.topic)
         known = self._heard.pop(topic, None)
-        if known and message.retained and not self._heard_live.is_news(source, repeats=known.payload == payload):
+        if known and message.retained and (source in self._heard_live or known.payload == payload):
             self._heard[topic] = known
         elif payload:
             self._heard[topic] = LastMessage(topic, payload, self._clock.now(), message.retained)

@@ -30,11 +30,14 @@ def offer_essentials(path: Path, *, accept: bool | None, bridge_runs: bool) -> N
     accepted = _chosen(essentials) if accept is None else essentials if accept else []
     for suggestion in accepted:
         ask(path, "suggestion/accept", {"id": suggestion["id"]})
+    for suggestion in (each for each in essentials if accept is None and each not in accepted):
+        ask(path, "suggestion/dismiss", {"id": suggestion["id"], "keep_listed": True})
     if accepted:
         click.echo(f"Accepted {', '.join(suggestion['id'] for suggestion in accepted)}. Each is a file in checks.d.")
         click.echo("You will be told of each safety sensor that has not reported yet. Pressing its button mends that.")
     else:
-        click.echo("None was accepted, so no device is watched yet.")
+        but = "" if accept is None else " Only an alarm of water, smoke, gas or heat is told all the same."
+        click.echo(f"None was accepted, so no device is watched yet.{but}")
     if waiting := len(suggestions) - len(accepted):
         click.echo(f"`heartbeat2mqtt suggestion list` shows {count_words(waiting, 'more suggestion')}.")
     if accept and not accepted:

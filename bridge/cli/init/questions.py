@@ -74,7 +74,14 @@ class Questions:
 
     def _ask_for_zigbee2mqtt(self) -> bool:
         topic = _text(f"Zigbee2MQTT's base topic, or '{_NONE}'", "zigbee2mqtt")
-        return topic.lower() == _NONE or self._take(replace(self._answers, zigbee2mqtt=topic), try_zigbee2mqtt)
+        if topic.lower() == _NONE:
+            return True
+        if not self._take(replace(self._answers, zigbee2mqtt=topic), try_zigbee2mqtt):
+            return False
+        click.echo("An alarm is lost if it comes while the bridge restarts, unless Zigbee2MQTT sends it at QoS 1.")
+        keep = click.confirm("May the bridge set that, and `retain`, for each leak, smoke, gas and heat alarm?", True)
+        self._answers = replace(self._answers, keep_alarms=keep)
+        return True
 
     def _ask_for_homeassistant(self) -> bool:
         address = _text("Home Assistant's address, such as homeassistant.local:8123", _NONE)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from heartbeat.check import Check
 from heartbeat.devices.units import TemperatureUnit, unit_of
+from heartbeat.kinds.device import DeviceWatch
 from heartbeat.suggestions.words.home import Kind, OwnWatch
 from heartbeat.values.types import DeviceType
 from heartbeat.values.watch import Watch
@@ -30,7 +31,8 @@ def own_watches(check: Check, units: Mapping[str, str], temperature_unit: Temper
     """`units` has those that the sources state, by the name of the watch."""
     for name, watch in check.watch.items():
         kind = _kind(name, watch)
-        source = watch.device or " ".join(pattern.split("/", 1)[-1].split(".")[-1] for pattern in watch.named)
+        parts = (pattern.split("/", 1)[-1].split(".")[-1] for pattern in watch.named)
+        source = " ".join(parts if watch.patterns else watch.given_names)
         unit = units.get(name) or ("" if kind == "number" else unit_of(kind, temperature_unit))
         # The entry's name would fit each of several watches alike.
         words = [name, source, watch.field or "", check.name if len(check.watch) == 1 else ""]
@@ -39,9 +41,11 @@ def own_watches(check: Check, units: Mapping[str, str], temperature_unit: Temper
 
 
 def _kind(name: str, watch: Watch) -> Kind:
-    if watch.type or watch.field in _FLAGS:
-        return watch.type or _FLAGS[watch.field or ""]
-    is_binary = bool(watch.entity) and all(each.startswith("binary_sensor.") for each in watch.patterns)
+    if isinstance(watch, DeviceWatch):
+        return watch.type
+    if watch.field in _FLAGS:
+        return _FLAGS[watch.field]
+    is_binary = all(each.startswith("binary_sensor.") for each in watch.patterns)
     signs = _BINARY_SIGNS if is_binary and not watch.field else _NUMBER_SIGNS
     for words in (watch.field or "", name, " ".join(watch.patterns)):
         kinds = [kind for kind, sign in signs.items() if re.search(sign, words.casefold().replace("_", " "))]

@@ -35,7 +35,7 @@ def explained(folder, checklist):
         ("tasks: [{name: a, watch: {t: t}, when: t, for_each: t}]", "has a wildcard"),
         ("tasks: [{name: a, watch: {front-door: t}, prompt: b}]", "front_door"),
         ("tasks: [{name: a, watch: {t: 'a/#/b'}, prompt: b}]", "whole level"),
-        ("tasks: [{name: a, watch: {t: {field: x}}, prompt: b}]", "either 'topic' or 'entity'"),
+        ("tasks: [{name: a, watch: {t: {field: x}}, prompt: b}]", "exactly one of the keys 'topic'"),
         ("tasks: [{name: a, watch: {t: “z/t”}, prompt: b}]", "curly quotes"),
         ("tasks: [{name: A b, prompt: b}, {name: a-b, prompt: c}]", "another check has the id 'a-b'"),
     ],

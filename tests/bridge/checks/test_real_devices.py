@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from heartbeat.kinds.entity import ENTITY_LINK, observe_state
 from tests.support import devices
 
 
@@ -243,8 +244,8 @@ async def test_a_list_of_entities_and_a_duration_as_in_home_assistant_work(home)
     await home.start(
         check("watch: {d: {entity: [lock.a, lock.b]}}, for_each: d, when: value != 'locked', for: {minutes: 10}")
     )
-    feed = home.features.checks.values
-    feed.set_entities_problem(None)
-    feed.put_entity("lock.a", "unlocked")
+    intake = home.features.checks.intake
+    intake.set_sight({ENTITY_LINK: None})
+    intake.take(observe_state("lock.a", "unlocked", None, home.clock.now()))
     await home.advance("10m")
     assert (told(home), [each["key"] for each in state(home)["unknown"]]) == ([("alert", "lock.a")], ["lock.b"])

@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from heartbeat.kinds.entity import ENTITY_LINK, observe_state
+
 
 def config(*lines, more=""):
     body = "".join(f"      {line}\n" for line in lines)
@@ -78,11 +80,11 @@ async def test_a_timer_that_ran_out_during_a_stop_waits_for_the_retained_value(h
 async def test_a_timer_survives_the_moment_in_which_home_assistant_reconnects(home):
     await home.start(config("watch: {door: binary_sensor.door}", "when: door", "for: 10m"))
     for step in range(2):
-        values = home.features.checks.values
-        values.set_entities_problem("Home Assistant is not connected")
+        values = home.features.checks.intake
+        values.set_sight({ENTITY_LINK: "Home Assistant is not connected"})
         await home.advance("2s")
-        values.put_entity("binary_sensor.door", "on")
-        values.set_entities_problem(None)
+        values.take(observe_state("binary_sensor.door", "on", None, home.clock.now()))
+        values.set_sight({ENTITY_LINK: None})
         await home.advance("6m")
         if step == 0:
             await home.restart()

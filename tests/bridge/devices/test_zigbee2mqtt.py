@@ -22,7 +22,7 @@ AT_SINK = f"z/{SINK['friendly_name']}"
 
 async def pair(home, *entries):
     await home.publish("z/bridge/devices", list(entries), retain=True)
-    await home.until(lambda: not home.features.devices._gateways["z"]._reader)
+    await home.until(lambda: not home.features.devices._gateways["z"]._list_reader)
     await home.settle()
 
 
@@ -54,6 +54,7 @@ async def test_a_leak_keeps_its_alert_through_a_renaming_and_a_restart_and_ends_
     await home.advance("1m")
     assert (told(home, "leak"), status(home, "leak")) == (["alert"], "alert")
     await pair(home, FREEZER)
+    await home.publish("z/bridge/response/device/remove", {"status": "ok", "data": {"id": "Sink"}})
     assert told(home, "leak") == ["alert", "resolved"]
 
 
@@ -82,7 +83,7 @@ async def test_a_leak_that_the_broker_queued_is_told_after_a_restart(home):
 async def test_an_old_retained_value_does_not_end_an_alert(home):
     await start(home)
     await home.publish("z/Freezer", {"temperature": -4})
-    await home.until(lambda: any(each.last_retained for each in home.features.checks.values.values.readings.values()))
+    await home.until(lambda: any(each.last_retained for each in home.features.checks.intake.values.readings.values()))
     await home.restart()
     await home.publish("z/other", {})
     assert (told(home, "warm"), status(home, "warm")) == (["alert"], "alert")
@@ -105,9 +106,12 @@ async def test_a_safety_sensor_that_was_never_heard_or_is_offline_is_told_of(hom
     await home.publish(f"{AT_SINK}/availability", {"state": "offline"})
     assert [each["key"] for each in home.notifications(check="offline")] == [address(1)]
     await home.advance("61m")
-    [failure] = home.notifications(check="leak")
-    assert "Cellar has not been heard" in failure["message"]
-    assert "sink {{ 1 }} is offline" in failure["message"]
+    [failure] = home.problem_notices()
+    assert ("the state of Cellar" in failure["message"], told(home, "leak"), status(home, "leak")) == (
+        True,
+        [],
+        "unknown",
+    )
     await home.publish(AT_SINK, {"water_leak": True})
     assert "alert" in told(home, "leak")
 
@@ -125,9 +129,12 @@ async def test_a_silent_device_goes_offline_and_a_resent_state_does_not_revive_i
     assert told(home, "offline") == ["alert", "resolved"]
 
 
-async def test_a_silent_device_on_mains_is_online_only_while_its_gateway_pings_it(home):
+async def test_a_silent_thermometer_on_mains_is_online_only_while_its_gateway_pings_it(home):
     await home.start(DEVICES + "heartbeat:\n  every: 12h\n  tasks:\n" + OFFLINE)
-    await pair(home, *(device(n, name, power_source="Mains (single phase)") for n, name in ((1, "Pinged"), (2, "Not"))))
+    await pair(
+        home,
+        *(device(n, name, TEMPERATURE, power_source="Mains (single phase)") for n, name in ((1, "Pinged"), (2, "Not"))),
+    )
     await home.publish("z/Pinged/availability", {"state": "online"})
     await home.advance("26h")
     assert [each["key"] for each in home.notifications(check="offline")] == [address(2)]

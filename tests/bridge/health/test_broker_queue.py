@@ -100,7 +100,7 @@ async def test_an_overflow_is_told_though_the_bridge_ends_before_it_has_noticed(
     at_the_end = asyncio.Event()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Echoes, "try_queue", lambda *_: at_the_end.set() or asyncio.Event().wait())
-        patch.setattr("bridge.app.features._CONNECT_SECONDS", 0)
+        patch.setattr("bridge.app.intake._FIRST_VALUES_SECONDS", 0)
         await home.start()
         await home.until(at_the_end.is_set)
         await home.stop()
@@ -281,7 +281,7 @@ async def test_a_queue_of_both_qos_arrives_whole_and_in_order(start, home, broke
     send(broker, *messages)
     heard = []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("bridge.values.feed.ValueFeed.put_message", lambda _, *message, retained: heard.append(message))
+        patch.setattr("bridge.intake.topics.TopicAdapter._read", lambda _, message: heard.append(message[:2]))
         await seeing(await home.start())
     for name in ("q0", "q1"):
         assert [int(text) for topic, text in heard if topic == name] == [int(m[1]) for m in messages if m[0] == name]

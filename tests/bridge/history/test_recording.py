@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from bridge.history.archive import Archive
 from heartbeat.values.past import SourceField
-from heartbeat.values.watch import Source
+from heartbeat.values.source import Source
 from tests.support.zigbee import TEMPERATURE, device
 
 
@@ -25,7 +25,7 @@ async def play(home, *steps):
 async def loaded(home):
     await home.until(home.features.history.preloading.done.is_set)
     await home.settle()
-    return home.features.checks.values.values
+    return home.features.checks.intake.values
 
 
 async def recorded(home):
@@ -96,8 +96,8 @@ async def test_an_outage_is_recorded_for_every_field_though_that_takes_several_t
     for field in fields:
         await home.publish(field.source.name, 1)
     await home.advance("1m")
-    feed = home.features.checks.values
-    feed.set_outages(dict.fromkeys(feed.watches("topic"), "it is away"))
+    intake = home.features.checks.intake
+    intake.set_sight(dict.fromkeys(intake.values.watches, "it is away"))
     await home.advance("1m")
     now = (await home.features.history.recorder.flush()).timestamp()
     with closing(Archive(home.core.config.data_dir, lambda _: True)) as archive:
@@ -180,7 +180,7 @@ async def test_values_by_type_are_recorded_and_replayed(home):
     task = "{name: Warm, watch: {all: {type: temperature}}, for_each: all, when: \"avg(value, '1h') > 20\"}"
     await home.start(f"devices: {{zigbee2mqtt: z}}\nheartbeat: {{tasks: [{task}]}}")
     await home.publish("z/bridge/devices", [device(1, "Attic", TEMPERATURE)], retain=True)
-    await home.until(lambda: home.features.checks.values.values.channels)
+    await home.until(lambda: home.features.checks.intake.values.channels)
     for value in (10, 10, 30):
         await home.publish("z/Attic", {"temperature": value})
         await home.advance("20m")

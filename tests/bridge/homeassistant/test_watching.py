@@ -5,11 +5,13 @@ from bridge.config.mistakes import ConfigError
 from bridge.homeassistant import connection, entity_source, link
 from bridge.homeassistant.connection import socket_url
 from bridge.homeassistant.diagnose import diagnose
+from bridge.homeassistant.entity_adapter import EntityAdapter
+from heartbeat.kinds.entity import EntityWatch
 from heartbeat.values.payload import typed
-from heartbeat.values.watch import Source, Watch
+from heartbeat.values.source import Source
 from tests.bridge.homeassistant.conftest import UPDATED
 
-BELL = Watch(entity="sensor.*"), "sensor.bell"
+BELL = EntityWatch(entity="sensor.*"), "sensor.bell"
 DOOR = "heartbeat:\n  tasks: [{name: door, watch: {door: lock.door}, when: door != 'locked'}]\n"
 CELLS = "heartbeat:\n  tasks: [{name: low, watch: {cells: 'sensor.*'}, for_each: cells, when: value < 10}]\n"
 
@@ -51,16 +53,20 @@ async def test_an_entity_that_has_not_loaded_yet_keeps_its_alert_and_one_that_is
     hass.states |= {"sensor.lock": hass.state("5"), "sensor.bell": hass.state("90")}
     await home.start(hass.section + CELLS)
     await becomes(home, "low", "alert")
-    values = home.features.checks.values
+    values = home.features.checks.intake
     del hass.states["sensor.lock"]
     await restart(home, hass)
-    assert sorted(values.known_entities()) == ["sensor.bell", "sensor.lock"]
+    assert known_entities(home) == ["sensor.bell", "sensor.lock"]
     await home.advance("5m")
     assert home.notifications(kind="resolved") == []
     await finish_starting(home, hass)
     await home.advance("61s")
-    assert values.known_entities() == ["sensor.bell"]
+    assert known_entities(home) == ["sensor.bell"]
     assert len(home.notifications(kind="resolved")) == 1
+
+
+def known_entities(home):
+    return sorted(source.name for source, each in home.features.intake.values.readings.items() if not each.cleared)
 
 
 async def restart(home, hass):
@@ -73,12 +79,12 @@ async def restart(home, hass):
 
 async def finish_starting(home, hass):
     hass.run_state = "RUNNING"
-    await home.until(lambda: home.features.homeassistant.entity_source._settle_timer)
+    await home.until(lambda: home.features.adapters[EntityAdapter].source._settle_timer)
 
 
 async def change(home, hass, entity, state):
     hass.push({"c": {entity: {"+": {"s": state, "lc": UPDATED - 86400}}}})
-    readings = home.features.checks.values.values.readings
+    readings = home.features.checks.intake.values.readings
     await home.until(lambda: readings[Source("entity", entity)].data == typed(state))
     await home.settle()
 
@@ -124,7 +130,7 @@ async def test_a_check_that_is_added_is_not_judged_before_its_entity_arrives(hom
 async def test_a_restored_state_keeps_its_age_and_a_live_change_is_new_whatever_its_time(home, hass):
     await home.start(hass.section + DOOR)
     await becomes(home, "door", "ok")
-    door, values = Watch(entity="lock.door"), home.features.checks.values
+    door, values = EntityWatch(entity="lock.door"), home.features.checks.intake
     heard = values.sample(door).heard
     await home.advance("20m")
     hass.states["lock.door"]["lc"] = UPDATED + 1200
@@ -161,7 +167,7 @@ async def test_the_bridges_own_entities_match_only_a_glob_that_names_them(home, 
     await home.start(hass.section + CELLS)
     assert (await becomes(home, "low", "ok"))["members"] == 1
     await home.reload(hass.section + CELLS.replace("sensor.*", "sensor.heartbeat2mqtt_*"))
-    await home.until(lambda: home.features.checks.values.known_entities() == own[:1])
+    await home.until(lambda: known_entities(home) == own[:1])
 
 
 async def test_a_home_assistant_that_hangs_behind_an_open_connection_is_a_problem(home, hass, monkeypatch):
@@ -241,11 +247,11 @@ def test_a_url_without_a_token_is_a_config_error(home):
 async def test_a_running_for_timer_survives_the_moment_without_home_assistant_after_a_restart(home, hass):
     hass.states["lock.door"] = hass.state("unlocked")
     await home.start(hass.section + DOOR.replace("when:", "for: 10m, when:"))
-    door = Watch(entity="lock.door")
-    await home.until(lambda: not home.features.checks.values.sample(door).problem)
+    door = EntityWatch(entity="lock.door")
+    await home.until(lambda: not home.features.checks.intake.sample(door).problem)
     await home.advance("6m")
     await home.restart()
-    await home.until(lambda: not home.features.checks.values.sample(door).problem)
+    await home.until(lambda: not home.features.checks.intake.sample(door).problem)
     await home.advance("4m1s")
     assert len(home.notifications(kind="alert")) == 1
 

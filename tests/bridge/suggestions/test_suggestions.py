@@ -14,7 +14,7 @@ TEA = {"name": "Tea", "watch": {"t": "kettle/temp"}, "when": "t > 95"}
 async def pair(home, *entries):
     await home.publish("z/bridge/devices", list(entries), retain=True)
     await home.until(lambda: len(list(home.features.devices.inventory)) == len(entries))
-    await home.until(lambda: not home.features.devices._gateways["z"]._reader)
+    await home.until(lambda: not home.features.devices._gateways["z"]._list_reader)
     await home.settle()
 
 
@@ -139,8 +139,8 @@ async def test_a_safety_sensor_that_was_never_heard_or_is_dead_is_told_of(home):
     await home.advance("61m")
     await home.publish("z/Sink/availability", {"state": "offline"})
     await home.advance("61m")
-    never_heard, dead = told(home, "leak")
-    assert "Boiler has not been heard" in never_heard
+    [never_heard], [dead] = home.problem_notices("unheard"), told(home, "leak")
+    assert "no report of the state of Boiler" in never_heard["message"]
     assert "Sink is offline" in dead
 
 
@@ -161,6 +161,7 @@ async def test_the_check_of_a_removed_device_says_so(home):
     await home.ask("suggestion/accept", id="freezer")
     await home.publish("z/Freezer", {"temperature": -18})
     await pair(home, SINK)
+    await home.ask("device/forget", id="Freezer")
     await home.advance("61m")
     [message] = told(home, "freezer")
     assert message.startswith("Freezer too warm cannot be checked: there is no device")

@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Protocol
 
 from bridge.config.current import CurrentConfig
 from bridge.notify.notifier import Notifier
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
+from bridge.util.downtime import Downtime
 from bridge.util.problems import Problem, Problems
 from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock
@@ -22,6 +24,17 @@ _RECOVERY_DELAYS = (0, 5, 30)
 _FORGET_AFTER = timedelta(hours=6)
 # After a start, a source that is still down needs this long to fail again.
 _MIN_STARTUP = timedelta(seconds=30)
+_SOURCES = ("broker", "homeassistant", "zigbee2mqtt")
+"""The problems of not seeing, by what stands before any colon. Their short outages add up."""
+_ON_THE_BROKER = ("broker", "broker-unstable", "zigbee2mqtt")
+
+
+class Aftermath(Protocol):
+    """Knows what a gap in the sight of the broker has left in doubt, so that the notice of the gap can say it too."""
+
+    def settling(self) -> timedelta: ...
+
+    def take_sentences(self) -> str: ...
 
 
 @dataclass(slots=True)
@@ -35,6 +48,7 @@ class _Tracked:
     recoveries: int = 0
     from_last_run: bool = False
     """It was told before this start, and nothing has shown since whether it is over."""
+    downtime: Downtime = field(default_factory=Downtime)
 
 
 class ProblemNotices:
@@ -57,6 +71,7 @@ class ProblemNotices:
         self._alarm = Alarm(clock)
         self.targets = [targets]
         """Each gives targets that a notice goes to."""
+        self.aftermath: Aftermath | None = None
         self.recovered: Signal[[str]] = Signal()
         """The user was told that the problem with this id is over."""
 
@@ -83,6 +98,15 @@ class ProblemNotices:
         log.warning("%s", message)
         self._send("failure", problem_id, message)
 
+    def tell_gap(self, message: str) -> None:
+        """Tells of a time in which messages of sensors may have been missed."""
+        with self._database.transaction():
+            self.tell_past("gap", self._with_aftermath(message))
+
+    def awaits_source(self) -> bool:
+        """Returns whether the user has heard that the broker or a gateway is out, and not yet that it is back."""
+        return any(_family(each) in _ON_THE_BROKER and self.is_told(each) for each in self._tracked)
+
     async def run(self) -> None:
         while True:
             for problem_id, tracked in list(self._tracked.items()):
@@ -94,7 +118,7 @@ class ProblemNotices:
 
     def _track(self) -> None:
         """Only takes note, since a problem may be reported in the middle of a transaction."""
-        now = self._clock.elapsed()
+        now, blind_after = self._clock.elapsed(), self._current_config.config.notify.blind_after
         for problem in self._problems:
             self._tracked.setdefault(problem.id, _Tracked(now))
         for problem_id, tracked in self._tracked.items():
@@ -103,6 +127,8 @@ class ProblemNotices:
                 tracked.is_open = is_open
                 tracked.changed = now
                 tracked.from_last_run = False
+                if _family(problem_id) in _SOURCES:
+                    (tracked.downtime.begin if is_open else tracked.downtime.end)(now, blind_after)
         self._alarm.ring()
 
     def _due(self, problem_id: str, tracked: _Tracked) -> timedelta | None:
@@ -110,12 +136,16 @@ class ProblemNotices:
         if problem := self._problems.get(problem_id):
             if tracked.told is not None:
                 return None
-            return tracked.changed + blind_after if problem.grace else tracked.changed
+            return tracked.changed + blind_after - tracked.downtime.earlier if problem.grace else tracked.changed
         if tracked.told is None:
             return tracked.changed + _FORGET_AFTER
         if tracked.from_last_run:
             return tracked.changed + max(blind_after, _MIN_STARTUP)
-        return tracked.changed + blind_after * _RECOVERY_DELAYS[min(tracked.recoveries, len(_RECOVERY_DELAYS) - 1)]
+        returns = max(tracked.recoveries, bool(tracked.downtime.earlier))  # Outages that add up have returned already.
+        delay = blind_after * _RECOVERY_DELAYS[min(returns, len(_RECOVERY_DELAYS) - 1)]
+        if self.aftermath and _family(problem_id) in _ON_THE_BROKER:
+            delay = max(delay, self.aftermath.settling())
+        return tracked.changed + delay
 
     def _advance(self, problem_id: str, tracked: _Tracked) -> None:
         if problem := self._problems.get(problem_id):
@@ -132,13 +162,23 @@ class ProblemNotices:
             self._send("failure", problem.id, tracked.told)
 
     def _tell_recovery(self, problem_id: str, tracked: _Tracked) -> None:
+        text = f"This problem is over: {tracked.told}"
         with self._database.transaction():
             self._told.pop(problem_id, None)
-            self._send("recovery", problem_id, f"This problem is over: {tracked.told}")
+            self._send(
+                "recovery", problem_id, self._with_aftermath(text) if _family(problem_id) in _ON_THE_BROKER else text
+            )
         tracked.told = None
         tracked.recoveries += 1
         self.recovered.emit(problem_id)
 
+    def _with_aftermath(self, text: str) -> str:
+        return f"{text} {self.aftermath.take_sentences()}".rstrip() if self.aftermath else text
+
     def _send(self, kind: Kind, problem_id: str, message: str) -> None:
         deliver = tuple(dict.fromkeys(target for targets in self.targets for target in targets()))
         self._notifier.announce(Note(kind, message, deliver=deliver, priority="normal", tag=f"problem.{problem_id}"))
+
+
+def _family(problem_id: str) -> str:
+    return problem_id.partition(":")[0]

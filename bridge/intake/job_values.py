@@ -6,9 +6,9 @@ from datetime import timedelta
 
 from bridge.config.checks import expression, template
 from bridge.config.job import Job
+from bridge.intake.intake import Intake, Wants
 from bridge.jobs.registry import Jobs
 from bridge.runs.active import ActiveRun
-from bridge.values.feed import ValueFeed
 from cron.run import Result, RunError
 from heartbeat.check import with_absent_defaults
 from heartbeat.expressions.errors import ExpressionError
@@ -19,12 +19,12 @@ from heartbeat.values.watch import Watch
 
 @dataclass(frozen=True, slots=True)
 class JobValues:
-    feed: ValueFeed
+    intake: Intake
     job: Job
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.feed.values, _watches(self.job), self.feed.now().astimezone(self.job.timezone))
+        return Scope(self.intake.values, _watches(self.job), self.intake.now().astimezone(self.job.timezone))
 
     def describe(self) -> str:
         return self.scope.describe()
@@ -37,9 +37,9 @@ class JobValues:
 
 
 class JobWatches:
-    def __init__(self, jobs: Jobs, feed: ValueFeed) -> None:
+    def __init__(self, jobs: Jobs, intake: Intake) -> None:
         self._jobs = jobs
-        self._feed = feed
+        self._intake = intake
         self._watches: dict[str, dict[Watch, timedelta | None]] = {}
         """For each job, its watches and how much of their past it can use."""
         self._outdated = False
@@ -53,14 +53,14 @@ class JobWatches:
     def values_of(self, job: Job) -> JobValues | None:
         if self._outdated:
             self._want()
-        return JobValues(self._feed, job) if job.watch else None
+        return JobValues(self._intake, job) if job.watch else None
 
     def precondition(self, active: ActiveRun) -> Result | None:
         job = active.job
         active.watched = self.values_of(job)
         if not job.when:
             return None
-        scope = JobValues(self._feed, job).scope
+        scope = JobValues(self._intake, job).scope
         truth = expression(job.when).test(scope)
         if truth.holds is None:
             return Result("error", error=f"its `when` is unknown: {truth.cause}")
@@ -80,7 +80,7 @@ class JobWatches:
         self._outdated = False
         spans = [(watch, span) for each in self._watches.values() for watch, span in each.items() if span is not None]
         longest = dict(sorted(spans, key=lambda pair: pair[1]))
-        self._feed.want("jobs", (watch for each in self._watches.values() for watch in each), history=longest)
+        self._intake.want("jobs", Wants([watch for each in self._watches.values() for watch in each], longest))
 
 
 def _needs(job: Job) -> dict[Watch, timedelta | None]:

@@ -6,20 +6,20 @@ MQTT 3.1.1 does not say whether a live message was retained, so the broker is as
 import asyncio
 from collections.abc import Callable
 
+from bridge.intake.intake import Intake
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Message
 from bridge.util.tasks import Tasks
-from bridge.values.feed import ValueFeed
-from heartbeat.values.watch import Source
+from heartbeat.values.source import Source
 
 _Request = tuple[set[Source], Callable[[Message], object]]
 
 
 class RetainedComparison:
-    def __init__(self, broker: Broker, tasks: Tasks, feed: ValueFeed) -> None:
+    def __init__(self, broker: Broker, tasks: Tasks, intake: Intake) -> None:
         self._broker = broker
         self._tasks = tasks
-        self._feed = feed
+        self._intake = intake
         self._waiting: dict[str, _Request] = {}
         self._task: asyncio.Task[None] | None = None
         self._has_overflowed = False
@@ -33,7 +33,7 @@ class RetainedComparison:
         """`sources` are all that a message on the topic feeds, and `receive` is what feeds them."""
         if self._broker.is_embedded:  # it ends with the bridge, so there is no reconnect
             return
-        self._feed.values.retained.await_comparison(sources)
+        self._intake.values.trust.await_comparison(sources)
         self._waiting[topic] = (sources, receive)
         self._task = self._task or self._tasks.spawn(self._run(), "retained messages")
 
@@ -60,7 +60,7 @@ class RetainedComparison:
 
     def _take(self, requests: dict[str, _Request], answers: dict[str, Message]) -> None:
         for topic, (sources, receive) in requests.items():
-            self._feed.values.retained.end_comparison(sources)
+            self._intake.values.trust.end_comparison(sources)
             if answer := answers.get(topic):
                 receive(answer)
-        self._feed.save(source for sources, _ in requests.values() for source in sources)
+        self._intake.saver.save(source for sources, _ in requests.values() for source in sources)

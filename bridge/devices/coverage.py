@@ -1,0 +1,73 @@
+"""Which checks watch a device, and which of its types none of them does."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bridge.devices.inventory import Inventory
+from heartbeat.check import Check
+from heartbeat.devices.device import Device
+from heartbeat.kinds.device import DeviceWatch
+from heartbeat.kinds.entity import EntityWatch
+from heartbeat.kinds.topic import TopicWatch
+from heartbeat.values.types import HOME_ASSISTANT, ONLINE, DeviceType
+from heartbeat.values.view import ValueView
+from heartbeat.values.watch import Watch
+
+_Seen = set[tuple[str, DeviceType]]
+"""Channel keys, each with a type."""
+
+
+@dataclass(frozen=True, slots=True)
+class DeviceChecks:
+    checks: list[str]
+    uncovered: list[DeviceType]
+    """The types of which some channel is watched by no check."""
+
+
+@dataclass(frozen=True, slots=True)
+class DeviceCoverage:
+    """A device can be watched by its type, its topic or its entities, so this knows those three kinds of watch."""
+
+    inventory: Inventory
+    values: ValueView
+
+    def of(self, device: Device, checks: Iterable[Check]) -> DeviceChecks:
+        ids: list[str] = []
+        covered: _Seen = set()
+        for check in (check for check in checks if check.enabled):
+            seen = {name: self._seen_by(watch, device) for name, watch in check.watch.items()}
+            ids += [check.id] if any(each is not None for each in seen.values()) else []
+            for name, each in seen.items():
+                covered.update(pair for pair in each or () if pair[1] == ONLINE or _uses_value(check, name))
+        own = {(device.key_of(sensor), sensor.type) for sensor in device.sensors if not sensor.guessed}
+        uncovered = {kind for _, kind in (own | {(device.key, ONLINE)}) - covered}
+        if "battery_low" not in uncovered or ("battery" in device.types and "battery" not in uncovered):
+            uncovered -= {"battery", "battery_low"}  # Either tells of a battery that runs out.
+        return DeviceChecks(ids, sorted(uncovered))
+
+    def _seen_by(self, watch: Watch, device: Device) -> _Seen | None:
+        """Returns None if it does not watch the device at all."""
+        if isinstance(watch, DeviceWatch):
+            return {(key, watch.type) for key in device.channel_keys if watch.matches(key, self.values)} or None
+        if isinstance(watch, EntityWatch) and (twin := self.inventory.listed_by(HOME_ASSISTANT).get(device.id)):
+            sensors = [sensor for sensor in twin.sensors if watch.matches(sensor.source, self.values)]
+            return {(device.key_of(sensor), sensor.type) for sensor in sensors} or None
+        if isinstance(watch, TopicWatch) and device.gateway != HOME_ASSISTANT:
+            return self._seen_on_topic(watch, device)
+        return None
+
+    def _seen_on_topic(self, watch: TopicWatch, device: Device) -> _Seen | None:
+        topic = device.gateway + device.name
+        if not watch.matches(topic, self.values):
+            return {(device.key, ONLINE)} if watch.matches(f"{topic}/availability", self.values) else None
+        seen = {(device.key_of(each), each.type) for each in device.sensors if watch.field in (None, each.source)}
+        is_member = watch in self.values.watches and self.values.is_member(watch, topic)
+        if watch.stale_after and (seen or is_member):
+            seen.add((device.key, ONLINE))
+        return seen if seen or is_member or not watch.is_wildcard else None
+
+
+def _uses_value(check: Check, name: str) -> bool:
+    """A rule that asks only for its age would not notice an alarm."""
+    names = (name, "value") if name == check.for_each else (name,)
+    return not check.when or any(rule.reads(each) for rule in check.conditions for each in names)

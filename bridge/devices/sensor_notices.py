@@ -1,0 +1,170 @@
+"""Tells of the safety sensors whose state is not known, in one notice for all sensors and all checks."""
+
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+
+from bridge.devices.inventory import Inventory
+from bridge.intake.adapter import Services
+from bridge.store.key_value import KeyValueStore
+from cron.clock import Timer
+from heartbeat.devices.device import Device
+from heartbeat.kinds.device import DeviceWatch, channel_source, device_value, gateway_link
+from heartbeat.suggestions.wording import list_words
+from heartbeat.values.reading import Doubt, FieldValue
+from heartbeat.values.source import Source
+from heartbeat.values.trust import is_after_gap
+from heartbeat.values.types import ONLINE, SAFETY_TYPES
+
+# The time for a gateway to show that it is starting, or for another source to answer.
+MAX_SETTLING = timedelta(seconds=20)
+UNHEARD_AFTER = timedelta(hours=1)
+"""For a home without a heartbeat, whose two beats would set it."""
+
+_MAX_NAMED = 10
+_BUTTON = "To have a sensor report at once, press its test button."
+_CAUSES = {
+    Doubt.NOT_QUEUED: "The bridge was away for a moment, and the broker keeps no message that is sent at QoS 0.",
+    Doubt.QUEUE_LOST: "The bridge was away for a moment, and the broker had no queue for it.",
+    Doubt.SENDER_CUT_OFF: "Zigbee2MQTT had lost the broker for a moment, and drops what it hears in that time.",
+}
+_KEEP_ALARMS = "To prevent this, set `keep_alarms: true` under `devices`."
+_OWN_QOS = "To prevent this, give these devices `qos: 1` in Zigbee2MQTT."
+
+
+class SensorNotices:
+    def __init__(self, services: Services, inventory: Inventory) -> None:
+        self._services = services
+        self._inventory = inventory
+        self._values = services.intake.values
+        self._stored = KeyValueStore(services.database, "sensor_notices")
+        self._untold: dict[str, int] = {}
+        """The doubt of each device that a gap has touched, by its id, until that is told or proves harmless."""
+        self._has_lost_broker = False
+        """Then a gateway that starts afterwards may still have been running without one."""
+        self._timer: Timer | None = None
+        self._unheard_since: dict[str, timedelta] = {}
+        self._told_unheard: set[str] = set()
+
+    def start(self) -> None:
+        self._untold = dict(self._stored.get("untold", {}))
+        self._told_unheard = set(self._stored.get("unheard", ()))
+        self._services.intake.doubted.connect(self._note_doubts)
+        self._services.intake.confirmed.connect(self._note_confirmation)
+        self._services.notices.aftermath = self
+        if self._untold:
+            self._tell_after(self.settling())
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def note_broker_lost(self) -> None:
+        self._has_lost_broker = True
+
+    def note_broker_back(self) -> None:
+        if self._has_lost_broker:
+            self._tell_after(self.settling())
+
+    def await_cache(self) -> None:
+        """A gateway that publishes its settings after it has connected is starting, and will send its cache."""
+        if Doubt.SENDER_CUT_OFF in self._untold.values() and not self._has_lost_broker:
+            self._tell_after(self._services.current_config.config.notify.blind_after)
+
+    def settling(self) -> timedelta:
+        """Returns how long it takes, once a source is back, to know which sensors are left in doubt."""
+        if not any(device.is_of_safety and device.source == "zigbee2mqtt" for device in self._inventory):
+            return timedelta()
+        return min(self._services.current_config.config.notify.blind_after, MAX_SETTLING)
+
+    def take_sentences(self) -> str:
+        """Returns what a notice of the same gap should add. It then counts as told."""
+        doubts, self._has_lost_broker = self._untold, False
+        self._set_untold({})
+        devices = [device for device_id in doubts if (device := self._inventory.get(device_id))]
+        in_doubt = [device for device in devices if self._is_in_doubt(device)]
+        sentences = (
+            [f"The state of {_named(in_doubt)} is not known until the next report.", _BUTTON] if in_doubt else []
+        )
+        if Doubt.NOT_QUEUED in doubts.values():
+            sentences.append(_OWN_QOS if self._services.current_config.config.devices.keep_alarms else _KEEP_ALARMS)
+        return " ".join(sentences)
+
+    def review_unheard(self) -> None:
+        """Tells once of the watched safety sensors that have gone without a value for two beats."""
+        now, unheard = self._services.clock.elapsed(), {each.id: each for each in self._inventory if self._lacks(each)}
+        told = {device_id for device_id in self._told_unheard if device_id in unheard}
+        untold = [device for device in unheard.values() if device.id not in told and self._is_reachable(device)]
+        self._unheard_since = {device.id: self._unheard_since.get(device.id, now) for device in untold}
+        with self._services.database.transaction():
+            if any(now - since >= self._unheard_after() for since in self._unheard_since.values()):
+                text = f"There has been no report of the state of {_named(untold)}, so it cannot be checked. {_BUTTON}"
+                self._services.notices.tell_past("unheard", text)
+                told |= self._unheard_since.keys()
+            if told != self._told_unheard:
+                self._told_unheard = told
+                self._stored["unheard"] = sorted(told)
+
+    def _unheard_after(self) -> timedelta:
+        job = self._services.current_config.config.jobs.get("heartbeat")
+        return job.heartbeat.every * job.failure_after if job and job.heartbeat else UNHEARD_AFTER
+
+    def _watched_values(self, device: Device) -> Iterator[FieldValue | None]:
+        for sensor in device.sensors:
+            if sensor.type in SAFETY_TYPES:
+                key = device.key_of(sensor)
+                watches = self._values.watches_of(channel_source(key))
+                if any(
+                    isinstance(each, DeviceWatch) and each.type == sensor.type and not each.guesses for each in watches
+                ):
+                    yield device_value(self._values, key, sensor.type)
+
+    def _lacks(self, device: Device) -> bool:
+        return any(each is None or each.value is None for each in self._watched_values(device))
+
+    def _is_in_doubt(self, device: Device) -> bool:
+        return any(each and is_after_gap(each.doubt) for each in self._watched_values(device))
+
+    def _is_reachable(self, device: Device) -> bool:
+        """One that is offline or out of sight is told of for that."""
+        online = device_value(self._values, device.key, ONLINE)
+        return gateway_link(device.gateway) not in self._values.outages and not (online and online.value is False)
+
+    def _note_doubts(self, sources: list[Source], doubt: Doubt) -> None:
+        devices = filter(None, map(self._inventory.owner_of, sources))
+        if found := {device.id: int(doubt) for device in devices if not device.left and self._is_in_doubt(device)}:
+            self._set_untold(self._untold | found)
+            self._tell_after(self.settling())
+
+    def _note_confirmation(self, source: Source) -> None:
+        """A report of the sensor's own would not do: an alarm may have begun and ended before it."""
+        device = self._inventory.owner_of(source) if self._untold else None
+        if device is None or device.id not in self._untold or self._is_in_doubt(device):
+            return
+        if not (self._has_lost_broker and self._untold[device.id] == Doubt.SENDER_CUT_OFF):
+            self._set_untold({each: doubt for each, doubt in self._untold.items() if each != device.id})
+
+    def _set_untold(self, untold: dict[str, int]) -> None:
+        if untold != self._untold:
+            self._untold = self._stored["untold"] = untold
+
+    def _tell_after(self, delay: timedelta) -> None:
+        self.stop()
+        self._timer = self._services.clock.call_later(delay, self._tell)
+
+    def _tell(self) -> None:
+        services = self._services
+        is_blind = any(gateway_link(gateway) in self._values.outages for gateway in self._inventory.gateways)
+        if not self._untold:
+            self._has_lost_broker = False
+        elif services.broker.queue_loss or services.notices.awaits_source() or is_blind:
+            self._tell_after(max(self.settling(), timedelta(seconds=1)))  # the notice of that will say it all
+        else:
+            cause = _CAUSES[Doubt(max(self._untold.values()))]
+            with services.database.transaction():
+                services.notices.tell_gap(f"{cause} An alarm may have been missed.")
+
+
+def _named(devices: Iterable[Device]) -> str:
+    names = sorted(device.label for device in devices)
+    more = [f"{len(names) - _MAX_NAMED} more"] if len(names) > _MAX_NAMED else []
+    return list_words([*names[:_MAX_NAMED], *more])

@@ -1,1 +1,0 @@
-"""Brings the watched values in from the broker and Home Assistant, and keeps them."""

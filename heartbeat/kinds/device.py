@@ -1,0 +1,200 @@
+"""A watch of all devices of a type, or of one."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from heartbeat.values.known import Known
+from heartbeat.values.reading import FieldValue, Reading
+from heartbeat.values.sample import Gap, Sample
+from heartbeat.values.source import Link, Selector, Source
+from heartbeat.values.types import HOME_ASSISTANT, ONLINE, SAFETY_TYPES, TYPES, Channel, DeviceType, TypedValue
+from heartbeat.values.watch import Mistake, Watch, key
+
+_ONLINE = Selector(ONLINE)
+_MAX_NAMED = 5
+
+
+def channel_source(channel_key: str) -> Source:
+    return Source(DeviceWatch.kind, channel_key)
+
+
+def gateway_link(gateway: str) -> Link:
+    return Link(DeviceWatch.kind, gateway)
+
+
+def device_value(known: Known, channel_key: str, kind: DeviceType) -> FieldValue | None:
+    reading = known.readings.get(channel_source(channel_key))
+    return reading.fields.get(Selector(kind)) if reading else None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DeviceWatch(Watch):
+    kind = "device"
+    main_key = "type"
+    needs = (
+        "devices.enabled",
+        "watches by type, but config.yaml has no 'devices'; add devices: {zigbee2mqtt: zigbee2mqtt}",
+    )
+
+    field: str | None = None
+    absent: None = None
+    time_field: str = Watch.time_field
+    type: DeviceType = key(TYPES)
+    device: str | None = key("text")
+    area: tuple[str, ...] = key("texts", ())
+    label_: tuple[str, ...] = key("texts", ())
+    device_class: tuple[str, ...] = key("texts", ())
+    same_area: bool = key("boolean", False)
+    guesses: bool = False
+    """Whether it also takes the types that are only guessed."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "field", self.type)
+
+    def mistakes(self) -> Iterator[Mistake]:
+        if self.same_area and self.device:
+            yield "same_area", "goes only with 'type', and not with 'device'"
+        yield from super().mistakes()
+
+    @property
+    def digest_keys(self) -> Mapping[str, object]:
+        own = ("device", "area", "label_", "device_class", "same_area")
+        return {**super().digest_keys, **{name: getattr(self, name) for name in own}}
+
+    @property
+    def description(self) -> str:
+        narrowed = {"area": self.area, "label": self.label_, "device class": self.device_class}
+        facts = [f"type {self.type}", *(f"{what} {' or '.join(names)}" for what, names in narrowed.items() if names)]
+        name = f" '{self.device}'" if self.device else ""
+        return f"device{name} with the {' and the '.join(facts)}"
+
+    @property
+    def given_names(self) -> tuple[str, ...]:
+        return (self.device,) if self.device else ()
+
+    @cached_property
+    def patterns(self) -> tuple[str, ...]:
+        return ()
+
+    @cached_property
+    def is_wildcard(self) -> bool:
+        return not self.device
+
+    @cached_property
+    def selectors(self) -> tuple[Selector, ...]:
+        return (self.selector, _ONLINE)
+
+    def takes(self, channel: Channel) -> bool:
+        """Names are compared whatever their letter case. A guessed type counts only for a device that is named."""
+        value = channel.get(self.type)
+        if value is None or (value.guessed and not (self.guesses or self.device)):
+            return False
+        names = (value.key, value.label, *value.device_names)
+        wanted = (
+            ((self.device,) if self.device else (), names),
+            (self.area, (value.area,)),
+            (self.label_, value.labels),
+            (self.device_class, (value.device_class,)),
+        )
+        if any(given and _folded(given).isdisjoint(_folded(own)) for given, own in wanted):
+            return False
+        return not any(
+            name == glob or fnmatchcase(name, glob) for glob in _folded(self.exclude) for name in _folded(names)
+        )
+
+    def matches(self, name: str, known: Known) -> bool:
+        return self.takes(known.channels.get(name, {}))
+
+    @property
+    def expects_declared(self) -> bool:
+        """A leak sensor that never speaks must not pass for dry."""
+        return bool(self.device) or self.type in (*SAFETY_TYPES, ONLINE)
+
+    def only_member(self, named: Collection[str], known: Known) -> str:
+        fits = self._best_fits(named, known)
+        return fits[0].key if len(fits) == 1 else ""
+
+    def is_gone(self, name: str, known: Known) -> bool:
+        return not self.matches(name, known)
+
+    def link_of(self, name: str, known: Known) -> Link | None:
+        value = self._typed_value(name, known)
+        return gateway_link(value.gateway) if value else None
+
+    def is_queued(self, link: Link | None) -> bool:
+        return link is None or link.name != HOME_ASSISTANT
+
+    def label(self, member: str, known: Known) -> str:
+        value = self._typed_value(member, known)
+        return value.label if value else member
+
+    def own_name(self, member: str, known: Known) -> str | None:
+        return self.label(member, known)
+
+    def sender(self, member: str, known: Known) -> str:
+        value = self._typed_value(member, known)
+        return super().sender(value.device_id if value else member, known)
+
+    @property
+    def is_of_presence(self) -> bool:
+        return self.type == ONLINE
+
+    def gap_when_empty(self, known: Known) -> Gap:
+        """Devices that have yet to report are no news. One that never does is told of as offline."""
+        is_waiting = any(map(self.takes, known.channels.values()))
+        return Gap(f"no {self.description} has been heard", blind=is_waiting)
+
+    def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
+        value = self._typed_value(name, known)
+        if value is None:
+            return Sample(problem=f"{name} is gone" if name else self._why_not_one(named, known), label=name)
+        reading, label, area = known.readings.get(channel_source(name)), value.label, value.area
+        last = reading.fields.get(self.selector) if reading else None
+        if reading and self._is_offline(reading):
+            heard = last.heard if last and last.value is not None else None
+            sample = Sample(last and last.value, heard, f"{label} is offline", bool(heard), label, value.unit)
+            return sample._replace(area=area, offline=True, unavailable=True)
+        if last is None or last.value is None:
+            lack = f"has no value for '{self.type}'" if last else f"has not been heard to report '{self.type}'"
+            # All such safety sensors are named in one notice, whichever checks watch them.
+            return Sample(problem=f"{label} {lack}", label=label, area=area, needs_no_notice=self.type in SAFETY_TYPES)
+        return self._sample_by_age(label, last, now, label=label, unit=value.unit, area=area)
+
+    def has_plain_samples(self, before: Reading, after: Reading, known: Known) -> bool:
+        online = before.fields.get(_ONLINE)
+        return online is not None and online.value is True and after.data.get(ONLINE, True) is True
+
+    def _is_offline(self, reading: Reading) -> bool:
+        """A device that has since sent another value is there, and what it says may be the leak."""
+        online, last = reading.fields.get(_ONLINE), reading.fields.get(self.selector)
+        if self.type == ONLINE or online is None or online.value is not False:
+            return False
+        since = online.changed or online.heard
+        if last is None or last.value is None:
+            return True
+        if last.changed is None:  # it is the first value, which is no change
+            return not (last.value is True and self.type in SAFETY_TYPES and last.heard >= since)
+        return last.changed <= since
+
+    def _typed_value(self, channel_key: str, known: Known) -> TypedValue | None:
+        channel = known.channels.get(channel_key)
+        return channel.get(self.type) if channel else None
+
+    def _best_fits(self, named: Collection[str], known: Known) -> list[TypedValue]:
+        """A device's name stands for its main channel, if it has one."""
+        values = [value for each in named if (value := self._typed_value(each, known))]
+        name = str(self.device).casefold()
+        return [value for value in values if name in (value.label.casefold(), value.key.casefold())] or values
+
+    def _why_not_one(self, named: Collection[str], known: Known) -> str:
+        if not (fits := self._best_fits(named, known)):
+            return f"there is no {self.description}; `heartbeat2mqtt device list` shows the devices"
+        names = ", ".join(sorted(f"{value.label} ({value.key})" for value in fits)[:_MAX_NAMED])
+        return f"there is more than one {self.description}; name one of {names}"
+
+
+def _folded(names: tuple[str, ...]) -> set[str]:
+    return {name.casefold() for name in names}
