@@ -77,6 +77,7 @@ class Zigbee2Mqtt:
             DEVICE_LIST: self._note_list,
             ZIGBEE2MQTT_STATE: self._note_state,
             SETTINGS: self._note_settings,
+            "bridge/logging": lambda message: None,  # one comes with each state
             "bridge/groups": self._note_groups,
             "bridge/response/device/remove": self._note_removal,
         }

@@ -27,6 +27,7 @@ class Presence:
             return False
         if self.is_pinged(device):
             return bool(self.available)
-        # Of any other device, the gateway too knows only that it has been silent.
-        is_silent = self.available is False or silent_seconds > self.silences.patient_deadline
-        return not (is_silent and device.reports_by_itself)
+        if device.reports_by_itself:
+            return self.available is not False and silent_seconds <= self.silences.patient_deadline
+        # Of a button, the gateway too knows only that nobody has pressed it.
+        return self.available is not False or device.has_action

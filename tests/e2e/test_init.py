@@ -49,7 +49,12 @@ def log_in(screen, port, password=LOGIN[1]):
 
 
 def take_zigbee2mqtt_alone(screen):
-    for question in ("Zigbee2MQTT's base topic", "Home Assistant's address", "Temperatures in"):
+    for question in (
+        "Zigbee2MQTT's base topic",
+        "May the bridge set that",
+        "Home Assistant's address",
+        "Temperatures in",
+    ):
         screen.answer(question)
 
 
@@ -99,6 +104,7 @@ def test_each_wrong_answer_is_named_and_asked_for_again(installation, zigbee, nt
         screen.answer("Zigbee2MQTT's base topic", "zigbee/#")
         screen.expect("error")
         screen.answer("Zigbee2MQTT's base topic")
+        screen.answer("May the bridge set that", "n")
         screen.answer("Home Assistant's address", f"127.0.0.1:{free_port()}")
         screen.answer("access token", "a-token-of-mine")
         screen.expect("error")

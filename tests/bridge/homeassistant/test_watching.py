@@ -53,7 +53,6 @@ async def test_an_entity_that_has_not_loaded_yet_keeps_its_alert_and_one_that_is
     hass.states |= {"sensor.lock": hass.state("5"), "sensor.bell": hass.state("90")}
     await home.start(hass.section + CELLS)
     await becomes(home, "low", "alert")
-    values = home.features.checks.intake
     del hass.states["sensor.lock"]
     await restart(home, hass)
     assert known_entities(home) == ["sensor.bell", "sensor.lock"]

@@ -13,7 +13,7 @@ TEA = {"name": "Tea", "watch": {"t": "kettle/temp"}, "when": "t > 95"}
 
 async def pair(home, *entries):
     await home.publish("z/bridge/devices", list(entries), retain=True)
-    await home.until(lambda: len(list(home.features.devices.inventory)) == len(entries))
+    await home.until(lambda: sum(not each.left for each in home.features.devices.inventory) == len(entries))
     await home.until(lambda: not home.features.devices._gateways["z"]._list_reader)
     await home.settle()
 

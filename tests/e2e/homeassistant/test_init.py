@@ -42,6 +42,7 @@ def test_the_guided_set_up_gets_each_leak_of_either_source_to_the_phone_once(has
         screen.answer("Its address", f"127.0.0.1:{BROKER_PORT}")
         screen.answer("User name")
         screen.answer("Zigbee2MQTT's base topic", ZIGBEE)
+        screen.answer("May the bridge set that")
         screen.answer("Home Assistant's address", URL)
         screen.answer("access token", hass.token)
         screen.answer("Temperatures in")
