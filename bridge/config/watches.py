@@ -87,4 +87,5 @@ def _watch_name(name: str) -> str:
     return name
 
 
-WATCHES = named(watch_rule(), rules.text.then(_watch_name), max_items=MAX_WATCHES)
+WATCH = watch_rule()
+WATCHES = named(WATCH, rules.text.then(_watch_name), max_items=MAX_WATCHES)

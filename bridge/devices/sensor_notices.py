@@ -12,7 +12,7 @@ from heartbeat.kinds.device import DeviceWatch, channel_source, device_value, ga
 from heartbeat.suggestions.wording import list_words
 from heartbeat.values.reading import Doubt, FieldValue
 from heartbeat.values.source import Source
-from heartbeat.values.trust import is_after_gap
+from heartbeat.values.trust import CACHED, DERIVED, RESTORED, Provenance, is_after_gap
 from heartbeat.values.types import ONLINE, SAFETY_TYPES
 
 # The time for a gateway to show that it is starting, or for another source to answer.
@@ -25,7 +25,7 @@ _BUTTON = "To have a sensor report at once, press its test button."
 _CAUSES = {
     Doubt.NOT_QUEUED: "The bridge was away for a moment, and the broker keeps no message that is sent at QoS 0.",
     Doubt.QUEUE_LOST: "The bridge was away for a moment, and the broker had no queue for it.",
-    Doubt.SENDER_CUT_OFF: "Zigbee2MQTT had lost the broker for a moment, and drops what it hears in that time.",
+    Doubt.SENDER_CUT_OFF: "Zigbee2MQTT was without the broker for a moment, and has not sent its cache since.",
 }
 _KEEP_ALARMS = "To prevent this, set `keep_alarms: true` under `devices`."
 _OWN_QOS = "To prevent this, give these devices `qos: 1` in Zigbee2MQTT."
@@ -41,6 +41,7 @@ class SensorNotices:
         """The doubt of each device that a gap has touched, by its id, until that is told or proves harmless."""
         self._has_lost_broker = False
         """Then a gateway that starts afterwards may still have been running without one."""
+        self._has_sent_cache = False
         self._timer: Timer | None = None
         self._unheard_since: dict[str, timedelta] = {}
         self._told_unheard: set[str] = set()
@@ -78,7 +79,7 @@ class SensorNotices:
 
     def take_sentences(self) -> str:
         """Returns what a notice of the same gap should add. It then counts as told."""
-        doubts, self._has_lost_broker = self._untold, False
+        doubts, self._has_lost_broker = self._still_untold(), False
         self._set_untold({})
         devices = [device for device_id in doubts if (device := self._inventory.get(device_id))]
         in_doubt = [device for device in devices if self._is_in_doubt(device)]
@@ -126,22 +127,38 @@ class SensorNotices:
 
     def _is_reachable(self, device: Device) -> bool:
         """One that is offline or out of sight is told of for that."""
+        return gateway_link(device.gateway) not in self._values.outages and not self._is_offline(device)
+
+    def _is_offline(self, device: Device) -> bool:
         online = device_value(self._values, device.key, ONLINE)
-        return gateway_link(device.gateway) not in self._values.outages and not (online and online.value is False)
+        return device.left or (online is not None and online.value is False)
 
     def _note_doubts(self, sources: list[Source], doubt: Doubt) -> None:
         devices = filter(None, map(self._inventory.owner_of, sources))
-        if found := {device.id: int(doubt) for device in devices if not device.left and self._is_in_doubt(device)}:
-            self._set_untold(self._untold | found)
+        if found := {each.id: int(doubt) for each in devices if self._is_in_doubt(each) and not self._is_offline(each)}:
+            self._set_untold(self._still_untold() | found)
+            self._has_sent_cache = False
             self._tell_after(self.settling())
 
-    def _note_confirmation(self, source: Source) -> None:
+    def _note_confirmation(self, source: Source, provenance: Provenance) -> None:
         """A report of the sensor's own would not do: an alarm may have begun and ended before it."""
-        device = self._inventory.owner_of(source) if self._untold else None
+        if not self._untold or provenance is DERIVED:
+            return
+        self._has_sent_cache |= provenance in (CACHED, RESTORED) and not self._has_lost_broker
+        device = self._inventory.owner_of(source)
         if device is None or device.id not in self._untold or self._is_in_doubt(device):
             return
-        if not (self._has_lost_broker and self._untold[device.id] == Doubt.SENDER_CUT_OFF):
+        if self._has_sent_cache or self._untold[device.id] != Doubt.SENDER_CUT_OFF:
             self._set_untold({each: doubt for each, doubt in self._untold.items() if each != device.id})
+
+    def _still_untold(self) -> dict[str, int]:
+        """Leaves out the devices that are gone, and those that a gateway's cache has settled."""
+        devices = filter(None, map(self._inventory.get, self._untold))
+        return {
+            device.id: self._untold[device.id]
+            for device in devices
+            if not self._has_sent_cache or self._is_in_doubt(device)
+        }
 
     def _set_untold(self, untold: dict[str, int]) -> None:
         if untold != self._untold:
@@ -153,6 +170,7 @@ class SensorNotices:
 
     def _tell(self) -> None:
         services = self._services
+        self._set_untold(self._still_untold())
         is_blind = any(gateway_link(gateway) in self._values.outages for gateway in self._inventory.gateways)
         if not self._untold:
             self._has_lost_broker = False

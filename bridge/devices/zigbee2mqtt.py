@@ -149,7 +149,7 @@ class Zigbee2Mqtt:
             own = f"{name} has not been heard since the broker was connected"
         if own and not unseen:  # The broker's loss is a problem of its own.
             self._services.problems.report(self._problem, f"{own}, so its devices cannot be seen.", grace=True)
-        elif not own:
+        elif not own or not self._services.notices.is_told(self._problem):  # A broker that stops sends all wills.
             self._services.problems.clear(self._problem)
         cause, known = unseen or own, self._intake.values.outages.get(self._link)
         if bool(cause) != bool(known):

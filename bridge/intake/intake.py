@@ -19,6 +19,7 @@ from heartbeat.values.reading import Doubt
 from heartbeat.values.sample import Outage, Sample
 from heartbeat.values.series import Series
 from heartbeat.values.source import Link, Source
+from heartbeat.values.trust import Provenance
 from heartbeat.values.watch import Watch
 
 Stage = Callable[[list[Change], datetime], object]
@@ -60,7 +61,7 @@ class Intake:
         """Other watches or spans may have series now."""
         self.doubted: Signal[[list[Source], Doubt]] = Signal()
         """After a gap, with the sources whose values were sound until then."""
-        self.confirmed: Signal[[Source]] = Signal()
+        self.confirmed: Signal[[Source, Provenance]] = Signal()
         """A value has come that is no report of the sender's own, such as one from a cache."""
         self.clock_stepped: Signal[[timedelta]] = Signal()
 
@@ -112,7 +113,7 @@ class Intake:
         self.before_reading(statement.source, now)
         is_news = self._announce(self.values.take(statement, now), now)
         if is_news and not statement.provenance.is_message:
-            self.confirmed.emit(statement.source)
+            self.confirmed.emit(statement.source, statement.provenance)
         return is_news
 
     @contextmanager

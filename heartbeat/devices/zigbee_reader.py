@@ -45,7 +45,8 @@ class ZigbeeReader:
         known = self._values.readings.get(channel_source(device.key))
         last, checksum = (known and known.data) or {}, zlib.crc32(payload)
         sends_link_quality = last.get(LINK_QUALITY, device.has_link_quality)
-        lost = sends_link_quality and LINK_QUALITY not in sent
+        has_link_quality = sent.get(LINK_QUALITY) is not None
+        lost = sends_link_quality and not has_link_quality
         if retained:
             provenance = RESTORED if lost else RETAINED
         else:
@@ -58,7 +59,7 @@ class ZigbeeReader:
             common[_LAST_SEEN] = sent[_LAST_SEEN]
             heard = min(device_time(Reading(common, now), _LAST_SEEN, self._values.zone) or now, now)
         if provenance.is_sign_of_life:
-            common[LINK_QUALITY] = LINK_QUALITY in sent
+            common[LINK_QUALITY] = has_link_quality
             common[ONLINE] = presence.is_online(device, (now - heard).total_seconds())
         values = self._converter.read(device, sent)
         for key in device.channel_keys:

@@ -14,7 +14,14 @@ from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.estimate import Estimate, settle
 from heartbeat.expressions.evaluation import JUST_AFTER_SECONDS, Evaluation
 from heartbeat.expressions.functions import FUNCTIONS, HINTS, Function, HistoryFunction, duration
-from heartbeat.expressions.history_calls import AGE_PREFIX, HISTORY_PREFIX, HistoryCall, overdue, watch_name
+from heartbeat.expressions.history_calls import (
+    AGE_PREFIX,
+    HISTORY_PREFIX,
+    UNAVAILABLE_PREFIX,
+    HistoryCall,
+    overdue,
+    watch_name,
+)
 from heartbeat.expressions.jinja import Undefined, nodes
 from heartbeat.expressions.kinds import Table, describe, literal
 from heartbeat.expressions.syntax import (
@@ -216,6 +223,10 @@ class Compiler:
 
     def _test(self, node: nodes.Test) -> Compiled:
         name = node.name
+        if name == "unavailable":
+            if not isinstance(node.node, nodes.Name) or node.args:
+                raise ValueError("`is unavailable` takes the name of a watch, as in `freezer is unavailable`")
+            return self._variable(UNAVAILABLE_PREFIX + node.node.name)
         if name not in sandbox.TESTS:
             raise ValueError(f"unknown test '{name}'; to compare, write == and put text in quotes")
         arguments_of, about = self._arguments(node, node.node), subject(node.node)
@@ -345,4 +356,5 @@ def _refuse_test_for_missing(compare: nodes.Compare) -> None:
     if isinstance(name, nodes.Name) and name.name not in ("key", "label") and operand.op in ("eq", "in"):
         for item in getattr(operand.expr, "items", [operand.expr]):
             if isinstance(item, nodes.Const) and item.value in ("unavailable", "unknown"):
-                raise ValueError(f"'{item.value}' counts as a missing value; write `{name.name} is undefined`")
+                cure = f"`{name.name} is undefined`, or `{name.name} is unavailable` to leave out what is only unknown"
+                raise ValueError(f"'{item.value}' counts as a missing value; write {cure}")

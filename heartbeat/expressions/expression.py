@@ -1,6 +1,7 @@
 """Conditions and message templates over watched values."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from heartbeat.expressions import warnings
 from heartbeat.expressions.compiler import Compiled, Compiler
 from heartbeat.expressions.errors import ExpressionError, MissingValue, TooLittleHistory, TooMuchWork, WrongKind
 from heartbeat.expressions.evaluation import Evaluation
-from heartbeat.expressions.history_calls import AGE_PREFIX, HISTORY_PREFIX, member_name
+from heartbeat.expressions.history_calls import AGE_PREFIX, HISTORY_PREFIX, UNAVAILABLE_PREFIX, member_name
 from heartbeat.expressions.jinja import Missing, UndefinedError, nodes, parse_expression, parse_template
 from heartbeat.expressions.names import AREA, MEMBER_NAMES
 from heartbeat.expressions.scope import Scope
@@ -33,6 +34,7 @@ MAX_SOURCE_LENGTH = 4000
 MAX_OUTPUT_LENGTH = 16_000
 # How far back `since` and `steady` look, unless they are compared with a number.
 _CONDITION_LOOKBACK, _TEMPLATE_LOOKBACK = timedelta(days=30), timedelta(days=1)
+_PREFIX = re.compile("|".join(f"^{re.escape(each)}" for each in (AGE_PREFIX, HISTORY_PREFIX, UNAVAILABLE_PREFIX)))
 _MAX_WAIT_SECONDS = 365 * 86400
 
 
@@ -68,7 +70,7 @@ class _Input(NamedTuple):
 
     @classmethod
     def all_of(cls, variables: Iterable[str]) -> "list[_Input]":
-        return [cls(each, each.removeprefix(AGE_PREFIX).removeprefix(HISTORY_PREFIX)) for each in sorted(variables)]
+        return [cls(each, _PREFIX.sub("", each)) for each in sorted(variables)]
 
 
 class _Source:
@@ -285,6 +287,8 @@ def _read(inputs: Iterable[_Input], evaluation: Evaluation) -> dict[str, Gap]:
             value, gap = scope.value(name)
         elif variable.startswith(AGE_PREFIX):
             value, gap = scope.age(name)
+        elif variable.startswith(UNAVAILABLE_PREFIX):
+            value, gap = scope.is_unavailable(name)
         else:
             value, gap = scope.value(member_name(scope, name))
         evaluation.names[variable] = Missing(gap and gap.cause) if value is None else value

@@ -126,6 +126,7 @@ class HistoryCall:
 
 HISTORY_PREFIX = "_history_of_"
 AGE_PREFIX = "_age_of_"
+UNAVAILABLE_PREFIX = "_unavailable_"
 
 
 def member_name(scope: Scope, name: str) -> str:

@@ -72,6 +72,17 @@ class Scope:
             return None, samples[0].gap if samples else self._membership_gap(name)
         return max((self.now - max(heard)).total_seconds(), 0), None
 
+    def is_unavailable(self, name: str) -> tuple[bool | None, Gap | None]:
+        """Returns whether its source, or any member of a wildcard, is known to be out of reach."""
+        if name == self.for_each and self.key:
+            name = "value"
+        samples = list(self._members(name).values()) if self._is_mapping(name) else [self.sample(name)]
+        if blind := next((sample.gap for sample in samples if sample.blind and sample.problem), None):
+            return None, blind
+        if not samples:
+            return None, self._membership_gap(name)
+        return any(sample.unavailable for sample in samples), None
+
     def sample(self, name: str) -> Sample:
         if self.for_each and self._names_member(name):
             return self.values.sample(self.watches[self.for_each], self.key, self.now)

@@ -89,7 +89,8 @@ class TopicWatch(Watch):
             return Sample(heard=reading.received, problem=f"{name} sent an empty message", label=label)
         sample = self._sample_of(name, reading, now, label=label, keeps=self.absent != "missing")
         if sample.heard and known.offline and (topic := self._offline_topic(name, reading, known)):
-            return Sample(sample.value, sample.heard, f"{name} is offline, says {topic}", True, label, offline=True)
+            problem = f"{name} is offline, says {topic}"
+            return Sample(sample.value, sample.heard, problem, True, label, offline=True, unavailable=True)
         return sample
 
     def has_plain_samples(self, before: Reading, after: Reading, known: Known) -> bool:

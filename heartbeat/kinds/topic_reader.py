@@ -122,5 +122,5 @@ def _compare(data: Any, last: Any) -> tuple[bool, bool]:
     """
     if not isinstance(data, dict) or not isinstance(last, dict) or data.get("action"):
         return False, False
-    repeats = all(name in last and last[name] == value for name, value in data.items())
-    return repeats, LINK_QUALITY in last and LINK_QUALITY not in data
+    repeats = all(value is None or last.get(name) == value for name, value in data.items())
+    return repeats, last.get(LINK_QUALITY) is not None and data.get(LINK_QUALITY) is None

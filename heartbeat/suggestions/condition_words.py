@@ -88,6 +88,8 @@ class ConditionWords:
             case nodes.Test(name="defined" | "undefined", args=[]):
                 is_there = (node.name == "defined") == truth
                 return f"{self._subject(node.node).noun} is {'known' if is_there else 'missing'}"
+            case nodes.Test(name="unavailable", args=[]):
+                return f"{self._subject(node.node).owner} is {'unavailable' if truth else 'available'}"
             case nodes.Call(args=[name], kwargs=[]) if called(node) == "overdue" and truth:
                 return f"{self._subject(name).owner} has been silent for far longer than usual"
             case nodes.Compare(ops=[operand]) if truth:

@@ -8,7 +8,10 @@ from heartbeat.values.trust import CACHED, LIVE, RESTORED, Provenance
 
 ZIGBEE2MQTT_STATE = "bridge/state"
 LINK_QUALITY = "linkquality"
-"""Zigbee2MQTT adds it to each state, once it has heard the device since its own start."""
+"""Zigbee2MQTT adds it to each state, once it has heard the device since its own start.
+
+Until then it is absent or null.
+"""
 
 # Zigbee2MQTT sends all its cached states as it starts, and 30 seconds after Home Assistant has started.
 RESEND_WINDOW = timedelta(minutes=2)

@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from bridge.cli import main
+from tests.support import zigbee
 from tests.support.process import ROOT
 
 PAGE = (ROOT / "docs/backtest.md").read_text()
@@ -135,3 +136,29 @@ def test_notifications_that_still_wait_for_their_group_are_named(folder):
     text, data = download(folder, check, ("a", 50, "06:00:00"), ("a", 78, "06:10:00"), ("b", 78, "06:11:00"))
     (result,) = data["checks"]
     assert (result["notifications"] + result["held"], "its `group` still held back" in text) == (2, True)
+
+
+@pytest.mark.parametrize("list_comes_first", [True, False])
+def test_a_check_by_type_is_replayed_from_a_capture_that_holds_the_list_of_devices(folder, list_comes_first):
+    first = [
+        ("00:00", "bridge/devices", [zigbee.device(1, "Kitchen/sink", zigbee.LEAK)], 1),
+        ("00:00", "Kitchen/sink", {"water_leak": False}, 1),
+    ]
+    later = [("10:00", "Kitchen/sink", {"water_leak": True}, 0), ("20:00", "Kitchen/sink", {"water_leak": False}, 0)]
+    lines = [
+        json.dumps(
+            {"tst": f"2027-01-11T12:{time}Z", "topic": f"z/{name}", "payload": json.dumps(data), "retain": retain}
+        )
+        for time, name, data, retain in [*(first if list_comes_first else first[::-1]), *later]
+    ]
+    (folder / "capture.jsonl").write_text("\n".join(lines))
+    check = "{name: leak, watch: {all: {type: leak}}, for_each: all, when: value, message: 'Water at {{ label }}'}"
+    (folder / "leak.yaml").write_text(check)
+    [result] = json.loads(backtest("--check", "leak.yaml", "--readings", "capture.jsonl", "--json"))["checks"]
+    [alert] = result["alerts"]
+    assert (alert["message"], alert["opened"][11:16], alert["resolved"][11:16]) == (
+        "Water at Kitchen/sink",
+        "13:10",
+        "13:20",
+    )
+    assert result["known"] == 1

@@ -1,6 +1,9 @@
+import asyncio
+
 import pytest
 
 from bridge.homeassistant import link, registries
+from heartbeat.kinds.device import channel_source
 from tests.support.process import ROOT
 from tests.support.zigbee import LEAK, address, device, enum
 
@@ -102,3 +105,51 @@ async def test_the_manuals_window_is_paired_with_the_heating_of_its_own_area(hom
     await home.until(lambda: "is in no area" in str(home.features.checks.state_of("heating-outdoors")))
     await home.advance("10m")
     assert [each["message"].partition(":")[0] for each in home.notifications()] == ["Study", "Kitchen"]
+
+
+async def test_a_number_and_its_unit_that_change_in_one_event_give_the_same_temperature(home, hass):
+    hass.states["sensor.freezer"] = hass.state("-18", device_class="temperature", unit_of_measurement="°C")
+    check = "{name: warm, watch: {all: {type: temperature}}, for_each: all, when: value > -12}"
+    await home.start(f"{hass.section}devices: {{homeassistant: true}}\nheartbeat: {{tasks: [{check}]}}")
+    await becomes(home, "warm", "ok")
+    for number in ("-0.4", "32"):
+        hass.push({"c": {"sensor.freezer": {"+": {"s": number, "a": {"unit_of_measurement": "°F"}}}}})
+    await becomes(home, "warm", "alert")
+    assert ["is 0.0 °C" in each["message"] for each in home.notifications(check="warm")] == [True]
+
+
+async def test_a_dead_node_is_offline_though_its_entities_are_available(home, hass):
+    status = {"id": "e2", "entity_id": "sensor.boiler_node_status", "device_id": "d1", "platform": "zwave_js"}
+    hass.registries["entity"].append(status | {"translation_key": "node_status", "unique_id": "1.2.node_status"})
+    hass.states[status["entity_id"]] = hass.state("asleep")
+    await home.start(hass.section + CONFIG)
+    await becomes(home, "leak", "ok")
+    hass.push({"c": {status["entity_id"]: {"+": {"s": "dead"}}}})
+    await becomes(home, "offline", "alert")
+    await home.advance("3h")
+    assert (home.features.checks.state_of("leak")["status"], len(home.notifications())) == ("unknown", 1)
+
+
+@pytest.mark.parametrize(
+    ("state", "status", "told"), [("on", "alert", "check"), ("off", "ok", ""), ("unknown", "unknown", "problem")]
+)
+async def test_home_assistant_says_what_a_zigbee_sensor_sent_during_a_restart(
+    mosquitto, home, hass, state, status, told
+):
+    hass.registries["device"][0]["identifiers"] = [["mqtt", f"zigbee2mqtt_{address(1)}"]]
+    config = CONFIG.replace("devices: {", "devices: {zigbee2mqtt: z, ").replace(
+        "when: value,", "when: value, priority: urgent,"
+    )
+    await home.start(hass.section + config)
+    await home.publish("z/bridge/devices", [device(1, "boiler", LEAK)], retain=True)
+    await home.until(lambda: home.features.devices.inventory.get(address(1)).source == "zigbee2mqtt")
+    home.broker.client("none").publish("/z/boiler", {"water_leak": False}, qos=0)
+    readings = home.features.intake.values.readings
+    await home.until(lambda: "checksum" in readings[channel_source(address(1))].data)
+    await home.stop()
+    hass.states[WET]["s"] = state
+    await home.start()
+    await home.until(lambda: not any(task.get_name().endswith("Zigbee devices") for task in asyncio.all_tasks()))
+    await home.advance("1m")
+    assert home.features.checks.state_of("leak")["status"] == status
+    assert "".join(each["tag"].partition(".")[0] for each in home.on("notify/+")) == told

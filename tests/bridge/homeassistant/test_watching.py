@@ -261,3 +261,35 @@ async def test_a_job_that_catches_up_at_the_start_has_its_entities(home, hass):
     await home.restart(down_for="15m")
     [result] = await home.until(home.results)
     assert (result["late"], result["output"]) == (True, "It is locked.")
+
+
+async def test_an_entity_that_is_renamed_keeps_its_alert_and_says_what_to_do(home, hass):
+    hass.states["lock.door"]["s"] = "unlocked"
+    await home.start(hass.section + DOOR)
+    await becomes(home, "door", "alert")
+    hass.states["lock.front"] = hass.states.pop("lock.door")
+    hass.push({"r": ["lock.door"]})
+    await home.until(lambda: home.features.adapters[EntityAdapter].source._removals)
+    await home.advance("2h")
+    _, failure = home.notifications()
+    assert "lock.door is gone from Home Assistant, or has been renamed; write its new id" in failure["message"]
+    hass.states["lock.front"]["s"] = "locked"
+    await home.reload(hass.section + DOOR.replace("lock.door", "lock.front"))
+    await becomes(home, "door", "ok")
+    assert home.notifications(kind="resolved")
+
+
+async def test_a_rule_can_ask_for_the_unavailable_entities_and_leave_out_the_unknown_ones(home, hass):
+    hass.states |= {"sensor.button": hass.state("unknown"), "sensor.plug": hass.state("3")}
+    await home.start(hass.section + CELLS.replace("value < 10", "value is unavailable"))
+    await becomes(home, "low", "ok")
+    hass.push({"c": {"sensor.plug": {"+": {"s": "unavailable"}}}})
+    await becomes(home, "low", "alert")
+    hass.push({"c": {"sensor.plug": {"+": {"s": "unknown"}}}})
+    await becomes(home, "low", "ok")
+    hass.stop()
+    await becomes(home, "low", "unknown")
+    assert [(each["kind"], each["key"]) for each in home.notifications()] == [
+        ("alert", "sensor.plug"),
+        ("resolved", "sensor.plug"),
+    ]

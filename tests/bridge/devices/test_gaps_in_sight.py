@@ -1,0 +1,140 @@
+"""What becomes of an alarm that falls into a gap, and of the values that a gap leaves in doubt."""
+
+import pytest
+
+from tests.support import zigbee_models as models
+from tests.support.zigbee import enum
+
+LEAK_ALERT, GAP = "alert check.leak", "failure problem.gap"
+
+
+def options(house, name):
+    return house.gateway.device(name).options
+
+
+async def test_safety_devices_are_kept_unless_the_owner_has_set_them_or_they_have_an_action(house):
+    with_button = models.SMOKE_ALARM._replace(exposes=[*models.SMOKE_ALARM.exposes, enum("action", "test")])
+    await house.start({"Sink": models.LEAK_SENSOR, "Own": models.LEAK_SENSOR, "Hall": with_button, "Lamp": models.LAMP})
+    house.gateway.set_options("Own", qos=0, retain=False)
+    house.gateway.pair(models.GAS_ALARM.entry(9, "Cooker"))
+    await house.wait("1h")
+    kept = {"qos": 1, "retain": True}
+    assert [options(house, name) for name in ("Sink", f"0x{9:016x}", "Hall", "Own", "Lamp")] == [
+        *(kept, kept, {"qos": 1}, {"qos": 0, "retain": False}, {})
+    ]
+
+
+@pytest.mark.parametrize("ends", [False, True])
+async def test_a_leak_during_a_restart_is_told_and_nothing_else(home, house, ends):
+    await house.start()
+    await home.stop()
+    for wet in (True, not ends):
+        house.gateway.report("Sink", water_leak=wet)
+    house.gateway.sync()
+    await home.start()
+    await house.wait("3m")
+    assert (house.told, house.status("smoke")) == ([LEAK_ALERT], "ok")
+
+
+async def test_without_keep_alarms_a_restart_leaves_doubt_which_is_told_once_with_the_cure(home, house):
+    await house.start(keys="keep_alarms: false")
+    for _ in range(2):
+        await home.restart(down_for="20s")
+        await house.wait("3h")
+    assert (options(house, "Sink"), house.told, house.last["priority"]) == ({}, [GAP], "normal")
+    assert all(words in house.last["message"] for words in ("Hall and Sink", "keep_alarms: true"))
+    assert [house.status(check) for check in ("leak", "smoke", "batteries")] == ["unknown", "unknown", "ok"]
+    await house.report("Sink", battery=80)
+    assert [house.status(check) for check in ("leak", "smoke")] == ["ok", "unknown"]
+    house.gateway.start()
+    await house.wait("3h")
+    assert (house.told, house.status("smoke")) == ([GAP], "ok")
+
+
+@pytest.mark.parametrize("persistent", [True, False])
+async def test_a_restart_of_the_broker_alone_is_one_notice_and_no_all_clear(home, house, persistent):
+    await house.start()
+    await house.restart_broker(persistent=persistent, meanwhile=lambda: house.gateway.report("Sink", water_leak=True))
+    await house.wait("1m")
+    await home.until(lambda: house.told)
+    await home.restart()
+    await house.wait("3h")
+    assert (house.told, house.status("leak")) == ([GAP], "unknown")
+    assert "Hall and Sink is not known" in house.last["message"]
+    await house.report("Sink", battery=80)
+    assert house.told[1:] == [LEAK_ALERT]
+
+
+async def test_the_end_of_a_long_outage_names_what_is_left_in_doubt(home, house):
+    await house.start()
+    home.broker.stop()
+    house.gateway.sync()
+    await home.until(lambda: home.core.problems.get("broker") and not home.core.broker.watch_client)
+    await home.advance("10m")
+    home.broker.start(persistent=True)
+    await house.wait("1h")
+    assert house.told == ["failure problem.broker", "recovery problem.broker"]
+    assert "Hall and Sink is not known" in house.last["message"]
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+async def test_a_restart_of_the_gateway_is_no_news(house, ending):
+    await house.start()
+    await house.wait("6m")
+    getattr(house.gateway, ending)()
+    await house.wait("30s")
+    house.gateway.start()
+    await house.wait("3h")
+    assert (house.told, house.status("leak"), house.status("smoke")) == ([], "ok", "ok")
+
+
+async def test_the_older_cache_of_a_gateway_that_crashed_ends_no_alert(home, house):
+    await house.start()
+    await house.wait("6m")
+    await house.report("Sink", water_leak=True)
+    await home.ask("check/ack", id="leak")
+    house.gateway.kill()
+    for _ in range(2):
+        house.gateway.start()
+        await house.wait("10m")
+    assert (house.told, house.status("leak")) == ([LEAK_ALERT], "alert")
+    await house.report("Sink", water_leak=False)
+    await house.wait("6m")
+    assert house.told[1:] == ["resolved check.leak"]
+
+
+async def test_a_long_reboot_with_a_late_broker_that_forgets_is_one_notice(home, house):
+    await house.start()
+    await home.stop()
+    house.gateway.stop()
+    home.broker.stop()
+    (home.broker.folder / "mosquitto.db").unlink(missing_ok=True)
+    await home.clock.advance("130s")
+    await home.start(connected=False)
+    await home.advance("20s")
+    assert house.told == []
+    home.broker.start()
+    await home.until(lambda: house.told)
+    house.gateway.start()
+    await house.wait("3h")
+    assert (house.told, house.status("leak")) == ([GAP], "ok")
+    assert all(words in house.last["message"] for words in ("was not running", "had lost its queue"))
+
+
+@pytest.mark.parametrize(("qos", "retain", "status"), [(0, False, "unknown"), (0, True, "ok"), (1, False, "ok")])
+async def test_an_urgent_topic_is_in_doubt_after_a_gap_only_if_the_broker_could_not_keep_it(
+    mosquitto, home, broker, qos, retain, status
+):
+    checks = "[{name: a, watch: {x: pump}, when: x, priority: urgent}, {name: b, watch: {x: fan}, when: x}]"
+    await home.start(f"heartbeat: {{tasks: {checks}}}")
+    sensor = broker.client()
+    for topic in ("/pump", "/fan"):
+        sensor.publish(topic, "off", qos=qos, retain=retain)
+    await home.until(lambda: home.features.checks.state_of("b")["status"] == "ok")
+    await home.restart()
+    await home.publish("other", "")
+    await home.advance("3h")
+    assert ([home.features.checks.state_of(each)["status"] for each in "ab"], home.on("notify/+")) == (
+        [status, "ok"],
+        [],
+    )
