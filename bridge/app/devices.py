@@ -3,9 +3,13 @@
 from bridge.app.core import Core
 from bridge.checks.feature import Checks
 from bridge.devices.adapter import DeviceAdapter
+from bridge.devices.corrections import CorrectionFile, CorrectionRequests
 from bridge.devices.listing import DeviceListing
 
 
 def register_device_requests(core: Core, checks: Checks, devices: DeviceAdapter) -> None:
     listing = DeviceListing(core.current_config, devices, lambda: checks.registry.owners_checks)
     listing.register(core.operations)
+    corrections = CorrectionFile(core.current_config, devices.inventory.correct)
+    corrections.load()  # before the devices, whose stored values are of the corrected types
+    CorrectionRequests(core.current_config, corrections, devices.inventory.uncorrected).register(core.operations)

@@ -23,7 +23,7 @@ _COMMANDS = {
     "values": ("values", "Show the values that checks and jobs see, and why any is missing."),
     "why": ("why", "Explain a check: its values, its rule, its timers, and what holds it back."),
     "backtest": ("backtest", "Replay checks over past readings, and show what they would have told."),
-    "device": ("device", "List the devices, and what no check covers."),
+    "device": ("device", "List the devices and what no check covers, correct a type, or forget a device."),
     "suggestion": ("suggestion", "List the suggested checks, and accept or dismiss them."),
     "watch": ("watch", "Show results, decisions and notifications as they happen."),
     "chat": ("chat", "Talk to the agent: once with TEXT, or else line by line from standard input."),

@@ -10,9 +10,11 @@ from bridge.checks.explain import explain_checks
 from bridge.cli.check_files import COMMANDS
 from bridge.cli.client import ask
 from bridge.cli.output import json_option, print_json, printable
+from bridge.config.corrections import FILE_NAME as CORRECTIONS
 from bridge.config.job import Job
 from bridge.config.load import Config, load_config
 from bridge.config.mistakes import ConfigError
+from bridge.devices.corrections import read_file
 from bridge.jobs.files import read_job_files
 from bridge.jobs.warnings import job_warnings
 from bridge.store.database import FILE_NAME
@@ -42,6 +44,10 @@ def _validate(path: Path, as_json: bool) -> None:
         warnings = [
             redact(str(warning)) for warning in (*_warnings(config, jobs), *hints, *_value_warnings(path, config))
         ]
+        try:
+            warnings += _unused_corrections(path, config)
+        except ConfigError as error:
+            mistakes += error.mistakes
     except ConfigError as error:
         mistakes = error.mistakes
     errors = [redact(str(mistake)) for mistake in mistakes]
@@ -67,6 +73,17 @@ def _value_warnings(path: Path, config: Config) -> list[str]:
     except click.ClickException as error:
         return [f"the rules were not compared with the last values: {error.message}"]
     return [f"{check['id']}: {warning}" for check in checks for warning in check.get("warnings", ())]
+
+
+def _unused_corrections(path: Path, config: Config) -> list[str]:
+    """Names those that fit no device that the bridge knows. A mistake in their file raises ConfigError."""
+    if not read_file(config)[1] or not (config.data_dir / FILE_NAME).exists():
+        return []
+    try:
+        corrections = ask(path, "device/corrections")["corrections"]
+    except click.ClickException as error:
+        return [f"{CORRECTIONS} was not compared with the devices: {error.message}"]
+    return [f"{CORRECTIONS}:{each['line']}: has no effect: {each['unused']}" for each in corrections if each["unused"]]
 
 
 def _warnings(config: Config, jobs: list[Job]) -> Iterator[str]:

@@ -1,13 +1,15 @@
 """`device …`"""
 
+from collections import Counter
 from pathlib import Path
 
 import click
 
 from bridge.cli.client import Data, ask
-from bridge.cli.output import json_option, print_json, print_table
+from bridge.cli.output import json_option, print_json, print_table, printable
+from heartbeat.values.types import ALARM_TYPES
 
-_HEADERS = ("Name", "Area", "Source", "Online", "Types", "Checks", "Not watched")
+_HEADERS = ("Name", "Area", "Source", "State", "Types", "Checks", "Not covered")
 
 
 @click.group("device")
@@ -26,15 +28,66 @@ def list_devices(path: Path, as_json: bool) -> None:
         print_json(data)
     elif devices:
         print_table(_HEADERS, map(_row, devices))
-        click.echo(f"\nDevices that no check watches: {sum(not each['checks'] for each in devices)} of {len(devices)}.")
+        click.echo(printable(f"\n{_summary(devices)}"))
     elif data["enabled"]:
         click.echo("No devices are known yet. The bridge learns of them while it runs.")
     else:
         click.echo("Devices are off. To turn them on, add this to config.yaml: devices: {zigbee2mqtt: zigbee2mqtt}")
 
 
+@command.command("set")
+@click.argument("device_id", metavar="ID")
+@click.option("--sensor", metavar="NAME", help="The property or entity, if the device has several.")
+@click.option(
+    "--type", "kind", metavar="TYPE", required=True, help="'none' ignores it, and 'auto' takes a correction back."
+)
+@click.option("--on", metavar="VALUE", multiple=True, help="A value that means true, such as wet or open.")
+@click.option("--off", metavar="VALUE", multiple=True, help="A value that means false.")
+@click.option("--unit", help="The unit of a number that has no type yet.")
+@json_option
+@click.pass_obj
+def set_type(path: Path, /, device_id: str, kind: str, as_json: bool, **details: object) -> None:
+    """Correct the type of a sensor, or confirm a guess. ID is a device's id or name."""
+    given = {key: value for key, value in details.items() if value not in (None, ())}
+    data = ask(path, "device/update", {"id": device_id, "type": kind} | given)
+    if as_json:
+        print_json(data)
+        return
+    click.echo(printable(f"{data['name']} ({data['id']}) now has these sensors:"))
+    rows = [
+        (each["sensor"], each["type"], "set by you" if each["corrected"] else "a guess" if each["guessed"] else "")
+        for each in data["sensors"]
+    ]
+    print_table(("", "", ""), rows)
+
+
+@command.command("forget")
+@click.argument("device_id", metavar="ID")
+@json_option
+@click.pass_obj
+def forget(path: Path, device_id: str, as_json: bool) -> None:
+    """Drop a device that has left, and end its alerts."""
+    data = ask(path, "device/forget", {"id": device_id})
+    if as_json:
+        print_json(data)
+    else:
+        click.echo(printable(f"Forgot {data['name']} ({data['id']})."))
+
+
 def _row(device: Data) -> tuple[object, ...]:
     types = [*device["types"], *(f"{kind} (a guess)" for kind in device["guessed_types"])]
-    online = "unknown" if device["online"] is None else device["online"]
     lists = (types, device["checks"], device["uncovered"])
-    return (device["name"], device["area"], device["source"], online, *map(", ".join, lists))
+    return (device["name"], device["area"], device["source"], device["state"] or "unknown", *map(", ".join, lists))
+
+
+def _summary(devices: list[Data]) -> str:
+    counts = Counter(kind for each in devices for kind in each["uncovered"])
+    uncovered = sum(bool(each["uncovered"]) for each in devices)
+    lines = [f"Devices with a type that is not covered: {uncovered} of {len(devices)}."]
+    if alarms := [f"{kind} ({counts[kind]})" for kind in ALARM_TYPES if counts[kind]]:
+        lines.append(f"Alarms that no check covers: {', '.join(alarms)}. See 'heartbeat2mqtt suggestion list'.")
+    if guessed := sum(not set(each["guessed_types"]).isdisjoint(ALARM_TYPES) for each in devices):
+        lines.append(
+            f"Devices that may be alarms, by a guess: {guessed}. Confirm one with 'heartbeat2mqtt device set'."
+        )
+    return "\n".join(lines)

@@ -13,6 +13,7 @@ from bridge.util.problems import Problems
 from bridge.util.signals import Signal
 from heartbeat.devices.channels import channels_of, merged
 from heartbeat.devices.converter import Converter
+from heartbeat.devices.corrections import Corrections, corrected
 from heartbeat.devices.device import Device
 from heartbeat.kinds.device import DeviceWatch, channel_source
 from heartbeat.values.observation import Declaration
@@ -36,6 +37,7 @@ class Inventory:
         """By gateway and id."""
         self._devices: dict[str, Device] = {}
         """By id."""
+        self._corrections: Corrections = {}
         self.gateways: Sequence[str] = ()
         """Those that the config names."""
         self.converter = Converter(intake.values, current_config.config.temperature_unit)
@@ -60,6 +62,16 @@ class Inventory:
     def owner_of(self, source: Source) -> Device | None:
         channel = self._intake.values.channels.get(source.name) if source.kind == DeviceWatch.kind else None
         return self._devices.get(next(iter(channel.values())).device_id) if channel else None
+
+    def uncorrected(self) -> list[Device]:
+        return [device for device_id in self._devices if (device := self._merged(device_id))]
+
+    def is_corrected(self, device: Device) -> bool:
+        return device != self._merged(device.id)
+
+    def correct(self, corrections: Corrections) -> None:
+        self._corrections = corrections
+        self._publish_all(list(self._devices))
 
     def load(self, gateways: Sequence[str]) -> None:
         for device in self._store.devices():
@@ -135,6 +147,7 @@ class Inventory:
 
     def _publish(self, device_id: str) -> None:
         before, device = self._devices.pop(device_id, None), self._merged(device_id)
+        device = device and corrected(device, self._corrections)
         channels = channels_of(device, self._current_config.config.temperature_unit) if device else {}
         if device:
             self._devices[device_id] = device

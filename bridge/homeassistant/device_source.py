@@ -90,8 +90,13 @@ class DeviceSource:
             self._problems.report(PROBLEM, f"Home Assistant's devices cannot be listed: {error}.", grace=True)
 
     def _device_changed(self, before: Device | None, device: Device | None) -> None:
-        """Zigbee2MQTT may have taken a device over, or given it up."""
-        if before and device and before.gateway != device.gateway and not self._is_stale:
+        """Zigbee2MQTT may have taken a device over, or given it up. Or the owner has corrected a type."""
+        if (
+            before
+            and device
+            and (before.gateway, before.sensors) != (device.gateway, device.sensors)
+            and not self._is_stale
+        ):
             self._is_stale = True
             asyncio.get_running_loop().call_soon(self._want_entities)
 

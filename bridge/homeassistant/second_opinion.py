@@ -34,8 +34,10 @@ class SecondOpinion:
             self._services.tasks.spawn(self._fetch(twins), "Home Assistant's states of Zigbee devices")
 
     def _twins_of(self, source: Source) -> list[Sensor]:
-        """Only the main channels of a device are known to be the same in both."""
+        """Only the main channels of a device are known to be the same in both, and only if the owner corrected none."""
         device = self._inventory.owner_of(source)
+        if device and self._inventory.is_corrected(device):
+            return []
         twin = device and source.name == device.key and self._inventory.listed_by(HOME_ASSISTANT).get(device.id)
         sensors = [each for each in twin.sensors if not each.channel and each.type != ONLINE] if twin else []
         return [each for each in sensors if sum(other.type == each.type for other in sensors) == 1]

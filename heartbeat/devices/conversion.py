@@ -48,9 +48,6 @@ class Memory:
         return False if present and not any(self.last.get(source) for source in sources) else None
 
 
-Battery = Memory
-
-
 def read_sensor(sensor: Sensor, raw: Any, temperature_unit: TemperatureUnit) -> Value:
     if raw is None:
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from heartbeat.devices.conversion import Battery, Value, read_values
+from heartbeat.devices.conversion import Memory, Value, read_values
 from heartbeat.devices.device import Device
 from heartbeat.devices.units import TemperatureUnit
 from heartbeat.kinds.device import device_value
@@ -14,8 +14,8 @@ from heartbeat.values.types import DeviceType
 class Converter:
     def __init__(self, known: Known, temperature_unit: TemperatureUnit) -> None:
         self._known = known
-        self._memories: dict[str, Battery] = {}
-        self._latest: Mapping[str, Battery] = {}
+        self._memories: dict[str, Memory] = {}
+        self._latest: Mapping[str, Memory] = {}
         self.temperature_unit = temperature_unit
 
     def read(self, device: Device, sent: Mapping[str, Any]) -> dict[str, dict[DeviceType, Value]]:
@@ -25,7 +25,7 @@ class Converter:
         """
         for key in device.channel_keys:
             if key not in self._memories and (stored := device_value(self._known, key, "battery_low")):
-                self._memories[key] = Battery(low=bool(stored.value))
+                self._memories[key] = Memory(low=bool(stored.value))
         values, self._latest = read_values(device, sent, self._memories, self.temperature_unit)
         for key, own in values.items():
             for kind in [kind for kind, value in own.items() if value is None]:

@@ -5,7 +5,7 @@ import pytest
 from bridge.homeassistant import link, registries
 from heartbeat.kinds.device import channel_source
 from tests.support.process import ROOT
-from tests.support.zigbee import LEAK, address, device, enum
+from tests.support.zigbee import LEAK, address, binary, device, enum
 
 CONFIG = """
 devices: {homeassistant: true}
@@ -153,3 +153,48 @@ async def test_home_assistant_says_what_a_zigbee_sensor_sent_during_a_restart(
     await home.advance("1m")
     assert home.features.checks.state_of("leak")["status"] == status
     assert "".join(each["tag"].partition(".")[0] for each in home.on("notify/+")) == told
+
+
+async def test_the_owner_wins_over_show_as_which_wins_over_the_gateway(home, hass):
+    hass.registries["device"][0]["identifiers"] = [["mqtt", f"zigbee2mqtt_{address(1)}"]]
+    hass.registries["entity"][0]["unique_id"] = f"{address(1)}_contact_z"
+    await home.start(hass.section + CONFIG.replace("devices: {", "devices: {zigbee2mqtt: z, "))
+    await home.publish("z/bridge/devices", [device(1, "boiler", binary("contact", on=False, off=True))])
+    await home.publish("z/boiler", {"contact": True})
+    await becomes(home, "leak", "ok")
+    await home.publish("z/boiler", {"contact": False})
+    assert [each["message"] for each in home.notifications()] == ["boiler, Cellar"]
+    await home.ask("device/update", id=address(1), type="rain")
+    assert home.features.devices.inventory.get(address(1)).types == ["online", "rain"]
+
+
+async def test_a_confirmed_guess_counts_with_the_state_that_it_already_has(home, hass):
+    await home.start(hass.section + CONFIG.replace(", area: cellar", ""))
+    await becomes(home, "leak", "ok")
+    await home.ask("device/update", id="binary_sensor.flood_light", type="leak")
+    await becomes(home, "leak", "alert")
+
+
+async def test_a_corrected_entity_counts_with_the_state_that_it_already_has(home, hass):
+    hass.states[WET] = hass.state("on", device_class="door")
+    await home.start(hass.section + CONFIG)
+    await becomes(home, "offline", "ok")
+    await home.ask("device/update", id="Boiler", type="leak")
+    await becomes(home, "leak", "alert")
+
+
+async def test_home_assistant_is_not_asked_about_a_sensor_that_the_owner_reads_the_other_way_round(
+    mosquitto, home, hass
+):
+    hass.registries["device"][0]["identifiers"] = [["mqtt", f"zigbee2mqtt_{address(1)}"]]
+    config = CONFIG.replace("devices: {", "devices: {zigbee2mqtt: z, ")
+    home.write("devices.yaml", "boiler:\n  water_leak: {type: leak, on: false, off: true}\n")
+    await home.start(hass.section + config.replace("when: value,", "when: value, priority: urgent,"))
+    await home.publish("z/bridge/devices", [device(1, "boiler", LEAK)], retain=True)
+    await home.until(lambda: getattr(home.features.devices.inventory.get(address(1)), "gateway", "") == "z/")
+    home.broker.client("none").publish("/z/boiler", {"water_leak": True}, qos=0)
+    await home.until(lambda: "checksum" in home.features.intake.values.readings[channel_source(address(1))].data)
+    await home.restart()
+    await home.until(lambda: not any(task.get_name().endswith("Zigbee devices") for task in asyncio.all_tasks()))
+    await home.advance("1m")
+    assert home.features.checks.state_of("leak")["status"] == "unknown"

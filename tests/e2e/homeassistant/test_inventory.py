@@ -1,5 +1,5 @@
 from tests.e2e.homeassistant.hass import rig, until
-from tests.support.zigbee import LEAK, address, device
+from tests.support.zigbee import LEAK, address, binary, device
 
 LEAKS = {"name": "Leak", "watch": {"all": {"type": "leak"}}, "for_each": "all", "when": "value"}
 DEAD = {"name": "Dead", "watch": {"all": "binary_sensor.*"}, "for_each": "all", "when": "value is undefined"}
@@ -53,3 +53,33 @@ def test_devices_of_both_sources_count_once_and_outlast_a_restart_of_home_assist
     assert [alert["key"] for alert in bridge.alerts("leak")] == [boiler["id"]]
     hass.command("config/device_registry/update", device_id=boiler["id"], disabled_by="user")
     until(lambda: not bridge.alerts("leak"))
+
+
+def test_show_as_wins_over_the_gateway_and_the_registry_tells_what_a_class_does_not(hass, bridge):
+    zigbee, home = f"sensors/{bridge.base_topic}z", f"{bridge.base_topic}_station"
+
+    def announce(domain, name, identifier, **config):
+        topic = f"homeassistant/{domain}/{bridge.base_topic}/{name.replace(' ', '_')}/config"
+        defaults = {"name": name, "unique_id": f"{home}_{name}", "state_topic": f"sensors/{home}/{name}"}
+        about = {"identifiers": [identifier], "name": "Station" if identifier == home else "Drain"}
+        bridge.publish(topic, defaults | config | {"device": about}, retain=True)
+
+    def types():
+        devices = bridge.request("device/list")["data"]["devices"]
+        return [each["types"] for each in devices if each["name"] in ("Drain", "Station")]
+
+    unique_id = f"{address(8)}_contact_{zigbee}"
+    announce("binary_sensor", "Door", f"zigbee2mqtt_{address(8)}", unique_id=unique_id, device_class="door")
+    announce("binary_sensor", "Rain state", home, device_class="moisture")
+    chip = {"device_class": "temperature", "unit_of_measurement": "°C", "entity_category": "diagnostic"}
+    announce("sensor", "Warmth", home, **chip)
+    bridge.publish(f"{zigbee}/bridge/devices", [device(8, "Drain", binary("contact", on=False, off=True))])
+    leaks = LEAKS | {"watch": {"all": {"type": "leak"}}, "message": "Water at {{ label }}"}
+    bridge.start(devices={"zigbee2mqtt": zigbee, "homeassistant": True}, heartbeat={"tasks": [leaks]})
+    until(lambda: types() == [["online", "open"], ["online", "rain"]])
+
+    [entry] = [each for each in hass.command("config/entity_registry/list") if each["unique_id"] == unique_id]
+    hass.command("config/entity_registry/update", entity_id=entry["entity_id"], device_class="moisture")
+    until(lambda: types()[0] == ["leak", "online"])
+    bridge.publish(f"{zigbee}/Drain", {"contact": False})
+    until(lambda: "Water at Drain" in [each["message"] for each in bridge.said("notify/default")])
