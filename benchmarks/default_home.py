@@ -47,6 +47,10 @@ class DefaultHome:
         entries = [model.entry(n, name) for n, (name, (model, _)) in enumerate(self._devices.items(), start=1)]
         self.leak_sensors = [name for name, state in self._states.items() if "water_leak" in state]
         self._gateway = SimulatedZigbee2Mqtt(home.broker, FakeClock(), entries, log_level="warning")
+        # As `keep_alarms` would set them, so that a release without it gets the same messages.
+        for name, state in self._states.items():
+            if "water_leak" in state or "smoke" in state:
+                self._gateway.device(name).options = {"qos": 1, "retain": True}
         self._gateway.start()
         accept_essentials(home, self._gateway)
         self.pid = home.start().process.pid
