@@ -39,6 +39,7 @@ class Watchers:
             for watch in set(check.watch.values()):
                 by_watch.setdefault(watch, []).append(check)
         self._by_watch = {watch: _OfOneWatch(watch, own) for watch, own in by_watch.items()}
+        self._counts_repeats = any(own.of_repeats for own in self._by_watch.values())
         self.uses = {watch: use for watch, own in by_watch.items() if (use := _use(watch, own))}
         """Of each watch whose value a rule reads."""
 
@@ -54,16 +55,15 @@ class Watchers:
         return concerned
 
     def _watchers(self, change: Change) -> Iterator[tuple[Watch, _Watcher]]:
-        ranges, repeated = dict(change.ranges), set(change.repeated)
-        for watch in change.watches:
-            if (own := self._by_watch.get(watch)) is None:
-                continue
-            if numbers := ranges.get(watch):
-                watchers = own.of_range(*numbers)
-            else:
-                watchers = own.of_repeats if watch in repeated else own.all
-            for watcher in watchers:
-                yield watch, watcher
+        ranges = None
+        for watch in change.moved:
+            if own := self._by_watch.get(watch):
+                ranges = ranges or dict(change.ranges)
+                numbers = ranges.get(watch)
+                yield from ((watch, watcher) for watcher in (own.of_range(*numbers) if numbers else own.all))
+        for watch in change.repeated if self._counts_repeats else ():
+            if own := self._by_watch.get(watch):
+                yield from ((watch, watcher) for watcher in own.of_repeats)
 
 
 def _use(watch: Watch, checks: Sequence[Check]) -> Use | None:

@@ -47,7 +47,6 @@ class CheckRegistry:
         intake: Intake,
     ) -> None:
         self._database = database
-        self._current_config = current_config
         self._runner = runner
         self._notifier = notifier
         self._jobs = jobs
@@ -58,6 +57,7 @@ class CheckRegistry:
         self._heartbeats: Mapping[str, Job] = {}
         self._complete = False
         self._pending: list[Update] = []
+        self._own_prefix = f"{current_config.config.mqtt.base_topic}/"
         self._running = False
         self.changed: Signal[[str]] = Signal()
         """The check with this id is new, changed or gone."""
@@ -239,9 +239,8 @@ class CheckRegistry:
         """Runs the rules that these concern. What comes of it is committed by the next `flush`."""
         if not self._running:
             return
-        own = f"{self._current_config.config.mqtt.base_topic}/"
         # What a check publishes must not make it look again.
-        foreign = [change for change in changes if not (change.source and change.source.name.startswith(own))]
+        foreign = [each for each in changes if not (each.source and each.source.name.startswith(self._own_prefix))]
         next_wake = self._rules.next_wake
         for change in foreign:
             if change.moves:

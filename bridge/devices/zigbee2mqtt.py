@@ -1,6 +1,7 @@
 """Follows one Zigbee2MQTT: its list of devices, its own state, and the messages of its devices."""
 
 import asyncio
+import zlib
 from collections.abc import Callable, Iterable
 
 from bridge.devices.alarm_keeping import AlarmKeeping
@@ -70,6 +71,7 @@ class Zigbee2Mqtt:
         self._was_cut_off = True
         self._connection: object = None
         """The last one through which it was seen."""
+        self._list_checksum: int | None = None
         self._unread_list: bytes | None = None
         self._list_reader: asyncio.Task[None] | None = None
         self._waiting = WaitingMessages()
@@ -126,7 +128,8 @@ class Zigbee2Mqtt:
         return [device for device in self._inventory if device.gateway == self.gateway]
 
     def _devices_to_keep(self) -> list[Device]:
-        return self._devices() if self.is_started and self._link not in self._intake.values.outages else []
+        can_ask = self.is_started and not self._list_reader and self._link not in self._intake.values.outages
+        return [device for device in self._devices() if device.is_of_safety] if can_ask else []
 
     def _index(self) -> None:
         """A name belongs to a device that has left only until another takes it."""
@@ -237,8 +240,10 @@ class Zigbee2Mqtt:
             self._waiting.hold(name, message, only_last=True)
 
     def _is_removed(self, device: Device) -> bool:
+        if not (device.left or device.unlisted):
+            return False
         is_answered, settings = not self._removed.isdisjoint((device.id, device.name)), self._unread_settings
-        return (device.left or device.unlisted) and (is_answered or bool(settings and settings.has_removed(device)))
+        return is_answered or bool(settings and settings.has_removed(device))
 
     def _catch_up(self) -> None:
         """Does what has to wait until the newest list is read."""
@@ -246,9 +251,9 @@ class Zigbee2Mqtt:
             return
         for device in filter(self._is_removed, self._listed()):
             self._inventory.put(self.gateway, {device.id: None})
+            self._index()
         self._removed.clear()
         self._unread_settings = None
-        self._index()
         for name in self._waiting:
             for message in self._waiting.take(name):
                 if not self._put(name, message):
@@ -257,14 +262,19 @@ class Zigbee2Mqtt:
 
     def _note_list(self, message: Message) -> None:
         """An empty message only clears the topic. It does not say that all devices are gone."""
+        if not message.payload:
+            return
+        checksum, self._list_checksum = self._list_checksum, zlib.crc32(message.payload)
+        self._has_spoken = True
         if message.too_large:
             fault = f"it is larger than {MAX_MESSAGE_BYTES // 2**20} MiB, so the last list stays in use"
             self._inventory.report_faults(self.gateway, [fault])
-        elif message.payload:
-            self._unread_list, self._has_spoken = message.payload, True
+        elif checksum != self._list_checksum:  # It sends the same list again for many reasons.
+            self._unread_list = message.payload
             self._list_reader = self._list_reader or self._services.tasks.spawn(
                 self._read_lists(), "Zigbee2MQTT's devices"
             )
+        self._update_outage()
 
     async def _read_lists(self) -> None:
         while (payload := self._unread_list) is not None:

@@ -86,7 +86,9 @@ class Columns:
 
 
 def _as_json(value: Any) -> str:
-    """Most values are plain numbers, for which the encoder is a slow way to their repr."""
+    """Most values are flags or plain numbers, for which the encoder is a slow way to their text."""
+    if type(value) is bool:
+        return "true" if value else "false"
     is_plain_number = type(value) is int or (type(value) is float and math.isfinite(value))
     return repr(value) if is_plain_number else json.dumps(untyped(value))
 

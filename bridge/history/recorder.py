@@ -17,13 +17,14 @@ from bridge.util.tasks import Tasks
 from cron.clock import Clock, StepDetector, Timer
 from heartbeat.values.change import Change
 from heartbeat.values.past import Point, SourceField
-from heartbeat.values.reading import Reading
 from heartbeat.values.source import Source
 from heartbeat.values.watch import Watch
 
 PROBLEM_ID = "history"
 MAX_UNWRITTEN_BYTES = 4 * 10**6
 _FIELDS_PER_TURN = 500
+# Noting many changes in one go takes a third of the time, since the code is then in the processor's cache.
+_CHANGES_PER_BATCH = 50
 _SILENCES_SAVED_AFTER = timedelta(hours=1)
 
 _T = TypeVar("_T")
@@ -45,6 +46,8 @@ class Recorder:
         self._last: dict[SourceField, Point] = {}
         self._unwritten: dict[SourceField, Columns] = {}
         self._unwritten_bytes = 0
+        self._waiting: list[tuple[Change, datetime]] = []
+        """Plain changes that are not noted yet. They come before anything else that is noted or written."""
         self._timer: Timer | None = None
         self._run_start = 0.0
         self._run_is_written = False
@@ -93,6 +96,7 @@ class Recorder:
 
     def _begin_run(self) -> None:
         """What was noted before does not hold any more, so every field is noted afresh."""
+        self._note_waiting()
         self._run_start = self._intake.now().timestamp()
         self._run_is_written = False
         self._last.clear()
@@ -102,6 +106,7 @@ class Recorder:
         """A host without a clock of its own is set soon after its start, and then nothing has a wrong time."""
         if not (step := self._steps.take()):
             return  # it was set while the bridge was stopped
+        self._note_waiting()
         if self._is_on and self._run_is_written:
             self._write(self._clock.now() - step)
         else:
@@ -112,7 +117,9 @@ class Recorder:
     def take_changes(self, changes: list[Change], now: datetime) -> None:
         for change in changes if self._is_on else ():
             if change.source and change.plain:
-                self._note_plain(change.source, change.heard, change.plain, now.timestamp())
+                self._waiting.append((change, now))
+                if len(self._waiting) >= _CHANGES_PER_BATCH or self._timer is None:
+                    self._note_waiting()
             elif change.source:
                 self._note_source(change.source, {watch.field for watch in change.watches}, now)
             else:
@@ -126,6 +133,7 @@ class Recorder:
                 asyncio.get_running_loop().call_soon(self._note_in_turns, rest)
 
     def _note_all(self) -> None:
+        self._note_waiting()
         if self._is_on:
             watched = self._fields_of(self._intake.values.watches)
             self._note_fields(watched)
@@ -141,13 +149,18 @@ class Recorder:
         for source, field in fields:
             self._note_source(source, {field}, now)
 
-    def _note_plain(self, source: Source, watches: Iterable[Watch], reading: Reading, time: float) -> None:
-        for selector in {watch.field: watch.selector for watch in watches if watch.recorded}.values():
-            value = reading.fields[selector]
-            self._note(SourceField(source, selector.field), Point(time, value.value, value.heard.timestamp()))
+    def _note_waiting(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for change, now in waiting:
+            assert change.source and change.plain
+            time, fields = now.timestamp(), change.plain.fields
+            for name, selector in {each.field: each.selector for each in change.heard if each.recorded}.items():
+                value = fields[selector]
+                self._note(SourceField(change.source, name), Point(time, value.value, value.heard.timestamp()))
 
     def _note_source(self, source: Source, fields: set[str | None], now: datetime) -> None:
         """Of several watches of one field, one that keeps its value through a message without it speaks for all."""
+        self._note_waiting()
         values, chosen = self._intake.values, dict[str | None, Watch]()
         for watch in values.watches_of(source):
             is_better = watch.field not in chosen or chosen[watch.field].absent == "missing"
@@ -184,6 +197,7 @@ class Recorder:
         self._unwritten_bytes += self._unwritten[field].add(point)
 
     def _write(self, now: datetime, *, is_last: bool = False) -> "asyncio.Future[Any]":
+        self._note_waiting()
         if self._timer:
             self._timer.cancel()
         self._timer = None

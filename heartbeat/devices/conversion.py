@@ -7,7 +7,7 @@ from typing import Any
 from heartbeat.devices.device import Device, Sensor
 from heartbeat.devices.units import TemperatureUnit, convert
 from heartbeat.values.payload import is_number
-from heartbeat.values.types import ONLINE, DeviceType
+from heartbeat.values.types import DeviceType
 
 LOW_BELOW_PERCENT = 15
 FINE_ABOVE_PERCENT = 40
@@ -34,11 +34,15 @@ class Memory:
             self.last[source] = value
 
     def battery_low(self, sources: list[str]) -> Value:
-        known = {source: self.last[source] for source in sources if source in self.last}
-        levels = [value for value in known.values() if not isinstance(value, bool)]
-        low = any(value is True for value in known.values()) or any(level < LOW_BELOW_PERCENT for level in levels)
-        self.low = low or (self.low and (not known or any(level <= FINE_ABOVE_PERCENT for level in levels)))
-        return self.low if known.keys() - self.missing else None
+        is_low = stays_low = is_known = is_present = False
+        for source in sources:
+            if (value := self.last.get(source)) is not None:
+                is_level = not isinstance(value, bool)
+                is_low |= value < LOW_BELOW_PERCENT if is_level else bool(value)
+                stays_low |= is_level and value <= FINE_ABOVE_PERCENT
+                is_known, is_present = True, is_present or source not in self.missing
+        self.low = is_low or (self.low and (stays_low or not is_known))
+        return self.low if is_present else None
 
     def any_true(self, sources: list[str]) -> Value:
         """One that was true and is now missing leaves the answer open."""
@@ -60,28 +64,26 @@ def read_values(
     device: Device, sent: Mapping[str, Any], memories: Mapping[str, Memory], temperature_unit: TemperatureUnit
 ) -> tuple[dict[str, dict[DeviceType, Value]], dict[str, Memory]]:
     """By channel key: the values that were sent, and the memories after them. `sent` is by property or entity."""
-    groups: dict[tuple[str, DeviceType], list[Sensor]] = {}
-    for sensor in device.sensors:
-        groups.setdefault((device.key_of(sensor), sensor.type), []).append(sensor)
     values: dict[str, dict[DeviceType, Value]] = {}
     after: dict[str, Memory] = {}
-    for (key, kind), sensors in groups.items():
+    for key, kind, sensors in device.sensor_groups:
+        if kind != "battery_low" and len(sensors) == 1:
+            if sensors[0].source in sent:
+                values.setdefault(key, {})[kind] = read_sensor(sensors[0], sent[sensors[0].source], temperature_unit)
+            continue
         read = {
             each.source: read_sensor(each, sent[each.source], temperature_unit)
             for each in sensors
             if each.source in sent
         }
-        if not read or kind == ONLINE:
-            continue
-        if kind == "battery_low" or (len(sensors) > 1 and sensors[0].on):
+        if read and kind != "battery_low" and not sensors[0].on:
+            values.setdefault(key, {})[kind] = next(iter(read.values()))
+        elif read:
             if key not in after:
                 before = memories.get(key) or Memory()
                 after[key] = Memory(before.low, dict(before.last), set(before.missing))
             for source, each in read.items():
                 after[key].note(source, each)
             combine = after[key].battery_low if kind == "battery_low" else after[key].any_true
-            value = combine([sensor.source for sensor in sensors])
-        else:
-            value = next(iter(read.values()))
-        values.setdefault(key, {})[kind] = value
+            values.setdefault(key, {})[kind] = combine([sensor.source for sensor in sensors])
     return values, after

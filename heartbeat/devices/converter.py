@@ -24,11 +24,12 @@ class Converter:
         A gateway sends null for what a device has never reported, which is no loss of a value.
         """
         for key in device.channel_keys:
-            if key not in self._memories and (stored := device_value(self._known, key, "battery_low")):
-                self._memories[key] = Memory(low=bool(stored.value))
+            if key not in self._memories:
+                stored = device_value(self._known, key, "battery_low")
+                self._memories[key] = Memory(low=bool(stored and stored.value))
         values, self._latest = read_values(device, sent, self._memories, self.temperature_unit)
         for key, own in values.items():
-            for kind in [kind for kind, value in own.items() if value is None]:
+            for kind in [kind for kind, value in own.items() if value is None] if None in own.values() else ():
                 if device_value(self._known, key, kind) is None:
                     del own[kind]
         return values

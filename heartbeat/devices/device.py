@@ -76,7 +76,7 @@ class Device:
     def guessed_types(self) -> list[DeviceType]:
         return sorted({sensor.type for sensor in self.sensors}.difference(self.types))
 
-    @property
+    @cached_property
     def is_of_safety(self) -> bool:
         return any(sensor.type in SAFETY_TYPES and not sensor.guessed for sensor in self.sensors)
 
@@ -98,6 +98,14 @@ class Device:
     def sources(self) -> tuple[str, ...]:
         """The properties or entities that its sensors read."""
         return tuple(dict.fromkeys(sensor.source for sensor in self.sensors))
+
+    @cached_property
+    def sensor_groups(self) -> tuple[tuple[str, DeviceType, tuple[Sensor, ...]], ...]:
+        """The channel key, the type and the sensors of each of its measured values."""
+        groups: dict[tuple[str, DeviceType], list[Sensor]] = {}
+        for sensor in (sensor for sensor in self.sensors if sensor.type != ONLINE):
+            groups.setdefault((self.key_of(sensor), sensor.type), []).append(sensor)
+        return tuple((key, kind, tuple(sensors)) for (key, kind), sensors in groups.items())
 
     def key_of(self, sensor: Sensor) -> str:
         return f"{self.key}/{sensor.channel}" if sensor.channel else self.key

@@ -64,9 +64,9 @@ class ZigbeeReader:
         values = self._converter.read(device, sent)
         for key in device.channel_keys:
             source = channel_source(key)
-            before = self._values.readings.get(source)
+            before = self._values.readings.get(source) if retained else None
             reading = Reading({**values.get(key, {}), **common}, now, retained=retained, queued=queued)
-            is_repeat = retained and before is not None and reading.repeats(before)
+            is_repeat = before is not None and reading.repeats(before)
             if self._sink(Observation(source, reading, provenance)) and not is_repeat:
                 self._converter.remember(key)
                 if provenance.is_sign_of_life:

@@ -94,7 +94,7 @@ class TopicWatch(Watch):
         return sample
 
     def has_plain_samples(self, before: Reading, after: Reading, known: Known) -> bool:
-        return not known.offline and self.absent != "missing"
+        return not known.offline
 
     @cached_property
     def filters(self) -> tuple[str, ...]:

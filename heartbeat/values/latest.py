@@ -72,7 +72,7 @@ class Values(ValueView):
             changes = self._set_availability(statement, now)
         else:
             changes = self._declare(statement)
-        return self._extend_series(changes, now)
+        return self._extend_series(changes, now) if self.pasts.spans else changes
 
     def note_passed_over(self, watch: Watch, name: str) -> None:
         if len(passed_over := self._members[watch].passed_over) < limits.MAX_PASSED_OVER:
@@ -190,20 +190,21 @@ class Values(ValueView):
         """Takes the short way for the usual message, which only moves or repeats values that were sound."""
         if self.outages or known.data is None or new.data is None:
             return None
-        watches = [watch for watch in route.watches if watch.selector in new.fields]
-        is_resized = new.size != known.size
-        for watch in watches:
-            if not watch.has_plain_samples(known, new, self) or watch in self.pasts.spans:
-                return None
-            members = self._members[watch]
-            if source.name not in members.sizes or (is_resized and not members.has_room(source.name, new.size)):
-                return None
-        change = plain_change(source, watches, known, new, now) if watches else None
-        if change:
+        if not route.watches[0].has_plain_samples(known, new, self):
+            return None
+        name, is_resized, watches = source.name, new.size != known.size, []
+        for watch, members in zip(route.watches, route.members, strict=True):
+            if watch.selector in new.fields:
+                if name not in members.sizes or (is_resized and not members.has_room(name, new.size)):
+                    return None
+                watches.append(watch)
+        if not watches or (self.pasts.spans and not self.pasts.spans.keys().isdisjoint(watches)):
+            return None
+        if change := plain_change(source, watches, known, new, now):
             self.readings[source] = new
             self.unsaved_readings.add(source)
-            for watch in watches if is_resized else ():
-                self._members[watch].put(source.name, new.size)
+            if is_resized:
+                self._enrol(source, route)
         return change
 
     def _put(

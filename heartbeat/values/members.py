@@ -1,6 +1,6 @@
 """Which sources each watch sees. Each watch has limits of its own, so that none can starve another."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -45,10 +45,13 @@ class Route(NamedTuple):
 
     watches: tuple[Watch, ...]
     selectors: tuple[Selector, ...]
+    members: tuple[Members, ...]
+    """Of each watch."""
 
 
 class Routes:
-    def __init__(self, watches: Iterable[Watch], base_topic: str, known: Known) -> None:
+    def __init__(self, watches: Mapping[Watch, Members], base_topic: str, known: Known) -> None:
+        self._members = watches
         self._known = known
         self._own_prefix = f"{base_topic}/"
         self._routes: dict[Source, Route] = {}
@@ -81,4 +84,5 @@ class Routes:
         if name.startswith(self._own_prefix):  # A wildcard takes the bridge's own topics only if it names them.
             others = [watch for watch in others if all(each.startswith(self._own_prefix) for each in watch.patterns)]
         watches = (*self._by_name.get(source, ()), *others)
-        return Route(watches, tuple(dict.fromkeys(each for watch in watches for each in watch.selectors)))
+        selectors = tuple(dict.fromkeys(each for watch in watches for each in watch.selectors))
+        return Route(watches, selectors, tuple(self._members[watch] for watch in watches))

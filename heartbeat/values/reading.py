@@ -65,6 +65,8 @@ class Reading(NamedTuple):
     def value(self, field: str | None) -> Any:
         if self.fault or self.cleared:
             return ABSENT
+        if self.attributes is None and type(self.data) is dict and field in self.data:
+            return self.data[field]
         if field is None or (field == "state" and self.attributes is not None):
             return self.data
         try:

@@ -19,7 +19,7 @@ class ValueView(Known):
         self.outages: dict[Watch | Link, Outage] = {}
         self.pasts = Pasts()
         self._members: dict[Watch, Members] = {}
-        self._routes = Routes((), base_topic, self)
+        self._routes = Routes({}, base_topic, self)
 
     @property
     def watches(self) -> Iterable[Watch]:

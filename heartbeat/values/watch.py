@@ -189,7 +189,7 @@ class Watch:
         return self._sample_of(name, reading, now, label=name)
 
     def has_plain_samples(self, before: Reading, after: Reading, known: Known) -> bool:
-        """Returns whether its samples of both readings show just their fields, which spares taking them."""
+        """Returns whether for all watches of this kind a sample shows just its field, which spares taking it."""
         return False
 
     def _sample_of(
