@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bridge.checks.definitions import Definitions, replaced_lines
 from bridge.checks.loader import CheckLoader
@@ -28,9 +28,11 @@ from cron.run import RunError
 from heartbeat.checklist.items import Item
 from heartbeat.judging.answer import Answer
 from heartbeat.suggestions.suggestion import Draft
-from heartbeat.suggestions.words.home import Home
 from heartbeat.suggestions.words.refusal import NoRule
-from heartbeat.suggestions.words.translate import TranslatedRule, translate
+
+if TYPE_CHECKING:
+    from heartbeat.suggestions.words.home import Home
+    from heartbeat.suggestions.words.translate import TranslatedRule
 
 log = logging.getLogger(__name__)
 
@@ -114,12 +116,14 @@ class ChecklistSuggestions:
         self._withdraw_outdated()  # the file may have changed meanwhile
         return outcome
 
-    async def _draft_of(self, item: Item, devices: Home, prose_share: int) -> Draft:
+    async def _draft_of(self, item: Item, devices: "Home", prose_share: int) -> Draft:
         if self._suggestions.is_dismissed(_subject(item)):
             raise NoRule("its suggestion was dismissed")
         check = CHECK(item.entry) if item.entry else None
         if check and (check.when or check.script):
             raise NoRule("it has a `script` or a `when` of its own, which a rule from words would leave out")
+        from heartbeat.suggestions.words.translate import translate
+
         home = self._translator.home_of(check) if check and check.watch else devices
         rule = await translate(item.text, home, partial(self._ask_once, item), item.context)
         definition = _definition(rule, item)
@@ -167,7 +171,7 @@ class ChecklistSuggestions:
                 logged = set(lines)
 
 
-def _definition(rule: TranslatedRule, item: Item) -> dict[str, Any]:
+def _definition(rule: "TranslatedRule", item: Item) -> dict[str, Any]:
     """An entry keeps its name, its watches and its way of telling."""
     entry: Mapping[str, Any] = from_json(to_json(item.entry))
     definition = rule.definition | {key: value for key, value in entry.items() if key not in _OF_THE_MODEL}

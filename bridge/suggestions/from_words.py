@@ -1,7 +1,7 @@
 """Suggestions from the owner's sentences."""
 
 import asyncio
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import adhoc_job
@@ -11,16 +11,17 @@ from bridge.runs.runner import Runner
 from bridge.suggestions.appliances import ApplianceFits
 from bridge.suggestions.savings import Savings
 from bridge.suggestions.service import Suggestions
+from bridge.util import lazy
 from cron.clock import Clock
 from cron.duration import format_duration
 from cron.run import Run, RunError, new_id
 from heartbeat.check import Check
 from heartbeat.judging.answer import Answer
 from heartbeat.suggestions.suggestion import Draft, Suggestion
-from heartbeat.suggestions.words.home import Home
-from heartbeat.suggestions.words.own_watches import own_watches
-from heartbeat.suggestions.words.translate import translate
 from heartbeat.values.latest import Values
+
+if TYPE_CHECKING:  # The word lists take more than a megabyte, and most bridges never read a sentence.
+    from heartbeat.suggestions.words.home import Home
 
 MAX_WAITING_CALLS = 20
 _JOB_ID = "suggestion.add"
@@ -59,13 +60,19 @@ class Translator:
         model = models.get(self.model_name or next(iter(models), ""))
         return model.model if model else ""
 
-    async def home(self) -> Home:
+    async def home(self) -> "Home":
+        await lazy.load("heartbeat.suggestions.words.translate")
+        from heartbeat.suggestions.words.home import Home
+
         values = [value for channel in self._values.channels.values() for value in channel.values()]
         thresholds = {value.key: self._fits.thresholds_of(value.key) for value in values if value.type == "power"}
         return await asyncio.to_thread(Home, values, self._current_config.config.temperature_unit, thresholds)
 
-    def home_of(self, check: Check) -> Home:
+    def home_of(self, check: Check) -> "Home":
         """It has only what the check watches."""
+        from heartbeat.suggestions.words.home import Home
+        from heartbeat.suggestions.words.own_watches import own_watches
+
         unit, now = self._current_config.config.temperature_unit, self._clock.now()
         single = {name: watch for name, watch in check.watch.items() if not watch.is_wildcard}
         units = {name: self._values.sample(watch, None, now).unit for name, watch in single.items()}
@@ -99,7 +106,10 @@ class WordSuggestions:
         self._savings = savings
 
     async def add(self, text: str) -> Suggestion:
-        rule = await translate(text, await self._translator.home(), self._translator.ask)
+        home = await self._translator.home()
+        from heartbeat.suggestions.words.translate import translate
+
+        rule = await translate(text, home, self._translator.ask)
         # A rule that waits already keeps its id, so that saying it again makes no second one.
         same = (draft.id for draft in self._suggestions.stored() if draft.definition == rule.definition)
         draft_id = next(same, None) or self._suggestions.free_id(rule.title)
