@@ -18,6 +18,7 @@ from tests.support.process import ROOT
 
 RUN = ROOT / "tests/rigs/zigbee2mqtt/run"
 STARTED = "Zigbee2MQTT started!"
+_STOP_SECONDS = 10  # as Docker allows
 
 
 class Line(NamedTuple):
@@ -95,7 +96,11 @@ class Zigbee2MQTT:
     def stop(self, number=signal.SIGTERM):
         if self.process:
             self.process.send_signal(number)
-            self.process.wait(PATIENCE)
+            try:
+                self.process.wait(_STOP_SECONDS)
+            except subprocess.TimeoutExpired:  # it waits without end for a broker that went before acknowledging
+                self.process.kill()
+                self.process.wait()
             self._reader.join()
             self.process.stdout.close()
             with suppress(BrokenPipeError):

@@ -34,8 +34,6 @@ class Campaign:
         self.folder, self.persistent = folder, persistent
         self.random = Random(seed)
         self.evidence = Evidence(time.time() - time.monotonic())
-        self.lists_are_stale = False
-        """Whether Zigbee2MQTT's devices have changed while it had no broker. Only a restart makes it say so."""
         self._code, self._patience = code, patience
         self._transactions = itertools.count()
         self._planned = []
@@ -134,7 +132,8 @@ class Campaign:
             self.gateway.feed(device, **event)
 
     def _run_round(self, fault):
-        self.broker.process.send_signal(signal.SIGUSR1)  # it saves, as it does by itself every half hour
+        if self.persistent:
+            self._save_broker()
         self.evidence.rounds.append(Round(fault.__name__, time.monotonic()))
         for sensor in self.sensors.present:
             if self.random.random() < 0.7:
@@ -161,6 +160,13 @@ class Campaign:
         self._come_to_rest()
         self.round.ended = time.monotonic()
 
+    def _save_broker(self):
+        """Has it save, as it does by itself every half hour, so that a kill takes it back no further than to now."""
+        path = self.broker.folder / "mosquitto.db"
+        path.unlink(missing_ok=True)
+        self.broker.process.send_signal(signal.SIGUSR1)
+        eventually(path.exists, "the broker to save")
+
     def _brief(self, sensor):
         self.sensors.begin(sensor)
         self.sensors.end(sensor)
@@ -176,12 +182,11 @@ class Campaign:
     def _come_to_rest(self):
         for sensor in self.sensors.away[:]:
             self.sensors.join(sensor)
-        if self.lists_are_stale:
+        if self.round.lists_are_stale:
             for sensor in self.sensors.present:
                 self.sensors.end(sensor)
             self.stop_gateway(signal.SIGTERM)
             self.start_gateway()
-            self.lists_are_stale = False
         new = [each for each in self.sensors.present if each.paired > self.round.began]
         self.round.at_rest = self._report_all_well(new)
 

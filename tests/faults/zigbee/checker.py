@@ -12,12 +12,14 @@ TOLD = "told"
 STILL_OPEN = "covered by an alert that was still open"
 BLINDNESS_TOLD_AFTER = "not kept by the broker, and the blindness was told afterwards"
 BLINDNESS_TOLD_BEFORE = "not kept by the broker, while the blindness had been told"
-FORGOTTEN = "of those, lasting ones that Zigbee2MQTT forgot in a kill, and then called well"
+FORGOTTEN = "not kept, that lasted with no check in doubt, since Zigbee2MQTT forgot them in a kill"
+UNLISTED = "not kept, that lasted with no check in doubt, since Zigbee2MQTT had not listed the new device"
 
 # An all-clear that was decided this soon after a new alarm may have crossed it on the way.
 CROSSING_SECONDS = 1
 # A bridge that is ended this soon after it got a message at QoS 0 may not have read it.
 READING_SECONDS = 2
+_FALLBACK = "unwatched-"
 _LASTING_PROBLEMS = ("problem.broker", "problem.broker-unstable", "problem.zigbee2mqtt:zigbee2mqtt")
 _PROBLEMS = (*_LASTING_PROBLEMS, "problem.gap")
 
@@ -74,9 +76,7 @@ class Audit:
                 last = arrival
         if last is None or _tells_end(last.payload, sensor):
             return False
-        # The campaign ends each round with no alert open, but it cannot shorten the waits of a type with no check.
-        survey = self._round.after_fault
-        return last.time >= self._round.began or (survey is not None and not _check_of(sensor, survey))
+        return last.time >= self._round.began or _is_fallback(last.payload["check"])
 
     def _copies(self, alarm):
         """Returns each message in which the alarm reached the broker, be it from Zigbee2MQTT's cache."""
@@ -129,12 +129,15 @@ class Audit:
         if not survey or not _lasts(alarm, survey.time):
             return
         check = _check_of(alarm.sensor, survey)
-        if not check or _is_troubled(check, alarm.sensor):
+        if check and _is_troubled(check, alarm.sensor):
             return
-        if self._was_forgotten(alarm) and not self._proof_of_keeping(alarm) and self._blindness(alarm):
+        is_excused = not self._proof_of_keeping(alarm) and self._blindness(alarm)
+        if is_excused and self._was_forgotten(alarm):
             self.outcomes[FORGOTTEN] += 1
+        elif is_excused and self._round.lists_are_stale and alarm.sensor.paired > self._round.began:
+            self.outcomes[UNLISTED] += 1
         else:
-            self._fail("false ok", f"the check {check['id']} found nothing wrong during {_describe(alarm)}")
+            self._fail("false ok", f"no check found anything wrong during {_describe(alarm)}")
 
     def _judge_departure(self, sensor):
         notes = [each.payload for each in self._between(self._round.began, self._round.ended)]
@@ -165,11 +168,18 @@ class Audit:
 def troubled_sensors(sensors, survey):
     """Returns those of the home for which their check has an alert, or does not know."""
     present = [each for each in sensors if each.paired < survey.time < each.removed]
-    return [each for each in present if (check := _check_of(each, survey)) and _is_troubled(check, each)]
+    checks = {each: check for each in present if (check := _check_of(each, survey))}
+    return [each for each, check in checks.items() if _is_troubled(check, each) and not _is_fallback(check["id"])]
+
+
+def _is_fallback(check_id):
+    """Says whether it is the bridge's own check of a type that no file covers. Its `clear_for` outlasts a round."""
+    return check_id.startswith(_FALLBACK)
 
 
 def _check_of(sensor, survey):
-    return next((each for each in survey.checks if each["id"] == sensor.kind.replace("_", "-")), None)
+    check_id = sensor.kind.replace("_", "-")
+    return next((each for each in survey.checks if each["id"].removeprefix(_FALLBACK) == check_id), None)
 
 
 def _is_troubled(check, sensor):

@@ -9,6 +9,7 @@ from tests.faults.evidence import Exit
 from tests.faults.sensing.evidence import Arrival
 
 BASE_TOPIC = "zigbee2mqtt"
+GATEWAY_STATE = f"{BASE_TOPIC}/bridge/state"
 FIELDS = {"leak": "water_leak", "smoke": "smoke", "gas": "gas", "carbon_monoxide": "carbon_monoxide"}
 """For each safety type, the field in which Zigbee2MQTT sends its alarm."""
 
@@ -63,6 +64,8 @@ class Round:
     """Those that left the network, and stayed away for the owner to be told."""
     wipes: list[float] = field(default_factory=list)
     """When the broker forgot messages: it was killed, or stopped without persistence."""
+    lists_are_stale: bool = False
+    """Whether a device joined while Zigbee2MQTT had no broker. Its lists then lack the device until its next start."""
     steps: list[tuple[float, str]] = field(default_factory=list)
     """What the campaign did, and when. It is for the timeline, and not for the checker."""
     after_fault: Survey | None = None
@@ -78,7 +81,7 @@ class Evidence:
     sensors: list[Sensor] = field(default_factory=list)
     rounds: list[Round] = field(default_factory=list)
     published: list[Message] = field(default_factory=list)
-    """The states that Zigbee2MQTT sent and the broker took."""
+    """The states, its own too, that Zigbee2MQTT sent and the broker took."""
     delivered: list[Message] = field(default_factory=list)
     """The states that the broker sent and the bridge took."""
     arrivals: list[Arrival] = field(default_factory=list)

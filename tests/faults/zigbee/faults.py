@@ -164,8 +164,8 @@ def _without_broker(c, number):
 def _at_any_time(c):
     """Lets a device join while all is running, or the bridge is not, or the broker is not."""
     outage = c.random.choice([nullcontext, nullcontext, _without_bridge, _without_broker])
-    c.lists_are_stale = outage is _without_broker
-    with _without_broker(c, SIGTERM) if c.lists_are_stale else outage(c):
+    c.round.lists_are_stale = outage is _without_broker
+    with _without_broker(c, SIGTERM) if c.round.lists_are_stale else outage(c):
         yield
 
 
@@ -206,7 +206,7 @@ def _raise_alarm(c, sensor):
 
 def _pair(c, kind):
     with _at_any_time(c):
-        sensor = c.sensors.pair(kind, rename=not c.lists_are_stale and c.random.random() < 0.7)
+        sensor = c.sensors.pair(kind, rename=not c.round.lists_are_stale and c.random.random() < 0.7)
         if c.random.random() < 0.5:
             c.sensors.end(sensor)
         c.pause(0, c.random.choice([0, 1]))

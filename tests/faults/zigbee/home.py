@@ -5,7 +5,7 @@ import yaml
 from tests.faults.zigbee.evidence import BASE_TOPIC
 from tests.support.brokers import free_port
 
-BLIND_AFTER_SECONDS = 4
+BLIND_AFTER_SECONDS = 8  # a reboot fits into it also on a busy machine, as it does into the default
 BEAT_SECONDS = 2
 WAIT_SECONDS = 1
 """For `for`, `clear_for` and `group`."""

@@ -52,9 +52,13 @@ class Story:
         self.round.alarms.insert(0, Alarm(self.sensor, 2, WET | {"linkquality": 50}, 3))
         return self.tell("alert", 2.5)
 
-    def earlier_round(self):
+    def earlier_round(self, **fields):
         self.evidence.rounds.insert(0, Round("another fault", -100, 0, [Alarm(self.sensor, -50, WET, -40)]))
-        return self.tell("alert", -45)
+        return self.tell("alert", -45, **fields)
+
+    def unlisted(self):
+        self.round.lists_are_stale = True
+        return self.surveyed()
 
     def removed(self, time):
         self.sensor.removed = time
@@ -108,7 +112,7 @@ ACCEPTED = {
     "a departure": (told().left().tell("alert", 30, check="offline", priority="normal"), checker.TOLD),
     "within clear_for": (Story().earlier_alarm().published().delivered().tell("resolved", 12), checker.STILL_OPEN),
     "no check, and open since an earlier round": (
-        Story().earlier_round().surveyed(check="smoke").delivered(),
+        Story().earlier_round(check="unwatched-leak").delivered(),
         checker.STILL_OPEN,
     ),
     "never sent": (Story().problem(), checker.BLINDNESS_TOLD_AFTER),
@@ -122,6 +126,11 @@ ACCEPTED = {
     ),
     "an open problem": (Story().problem("broker", 5).problem("broker", 15, "recovery"), checker.BLINDNESS_TOLD_BEFORE),
     "an open doubt": (Story().tell("failure", 5), checker.BLINDNESS_TOLD_BEFORE),
+    "paired with no broker": (Story(lasting=True, paired=5).unlisted().problem(), checker.UNLISTED),
+    "an alert of a type with no file": (
+        told().surveyed("at_rest", alerts=["0x01"], check="unwatched-leak"),
+        checker.TOLD,
+    ),
     "forgotten before it was sent": (forgotten().problem(), checker.FORGOTTEN),
 }
 
@@ -150,6 +159,8 @@ HARMS = {
     "hidden by another alert": (told(lasting=True).surveyed(alerts=["0x02"]), "false ok"),
     "ok after a told gap": (Story(lasting=True).problem().surveyed(), "false ok"),
     "ok by an old cache": (forgotten().delivered().tell("alert").problem(), "false ok"),
+    "ok while another was paired": (Story(lasting=True).unlisted().problem(), "false ok"),
+    "no check at all": (told(lasting=True).surveyed(check="smoke"), "false ok"),
     "forgotten in silence": (forgotten(), "untold", "false ok"),
     "an urgent failure": (told().tell("failure", 30, priority="urgent"), "urgent notice"),
     "an urgent recovery": (told().tell("recovery", 30, priority="urgent"), "urgent notice"),

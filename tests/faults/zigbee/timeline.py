@@ -3,7 +3,7 @@
 import math
 from datetime import UTC, datetime
 
-from tests.faults.zigbee.evidence import FIELDS
+from tests.faults.zigbee.evidence import FIELDS, GATEWAY_STATE
 
 
 def timeline(evidence):
@@ -29,8 +29,10 @@ def _events(evidence):
                     yield survey.time, f"check {check['id']}: {check['status']} {keys} {check['unknown']}"
     for verb, messages in ("published", evidence.published), ("delivered", evidence.delivered):
         for each in messages:
-            state = {name: each.payload[name] for name in (*FIELDS.values(), "linkquality") if name in each.payload}
-            if state.keys() & FIELDS.values():
+            state = {
+                name: each.payload[name] for name in (*FIELDS.values(), "linkquality", "state") if name in each.payload
+            }
+            if state.keys() & FIELDS.values() or each.topic == GATEWAY_STATE:
                 yield each.time, f"  {verb} {each.topic} {state} QoS {each.qos}{', retained' * each.retained}"
     for time, note in evidence.arrivals:
         yield time, f"TOLD {note['priority']} {note['kind']} {note['tag']}: {note['message']!r}"

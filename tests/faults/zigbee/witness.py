@@ -3,8 +3,8 @@
 import json
 import time
 
-from tests.faults.wire import CONNECT, PUBACK, PUBLISH, Witness
-from tests.faults.zigbee.evidence import BASE_TOPIC, Message
+from tests.faults.wire import CONNACK, CONNECT, PUBACK, PUBLISH, Witness
+from tests.faults.zigbee.evidence import BASE_TOPIC, GATEWAY_STATE, Message
 
 
 class _StateWitness(Witness):
@@ -16,7 +16,7 @@ class _StateWitness(Witness):
         if frame.kind != PUBLISH:
             return
         topic, packet_id, payload = self.read_publication(frame)
-        if topic.rpartition("/")[0] != BASE_TOPIC or not payload:
+        if not payload or (topic.rpartition("/")[0] != BASE_TOPIC and topic != GATEWAY_STATE):
             return
         message = Message(time.monotonic(), topic, json.loads(payload), int(bool(packet_id)), bool(frame.header[0] & 1))
         if packet_id:
@@ -54,4 +54,6 @@ class BridgeWitness(_StateWitness):
         self._from_receiver(frame)
 
     def from_broker(self, frame, *, carried):
+        if frame.kind == CONNACK:
+            self.evidence.note_step(f"the bridge connects, {'with' if frame.body[0] & 1 else 'without'} a session")
         self._from_sender(frame)
