@@ -1,6 +1,6 @@
 name: heartbeat2mqtt
 slug: heartbeat2mqtt
-version: 0.2.0
+version: 0.3.0
 description: Watches your home, and tells you only what matters
 arch: [aarch64, amd64]
 stage: experimental

@@ -1,3 +1,3 @@
 """Everything that touches the world, and the wiring."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

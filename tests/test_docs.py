@@ -1,5 +1,6 @@
 """Holds the manual to the code."""
 
+import ast
 import json
 import re
 from typing import get_args
@@ -98,6 +99,19 @@ async def test_the_requests_and_health_fields_are_those_of_a_running_bridge(home
     await home.start("")
     assert first_column("topics.md", "Requests") == set(home.core.operations.names)
     assert set(home.core.status.health()) <= quoted_in("topics.md")
+
+
+def test_every_signal_is_listed():
+    signals = {
+        f"{owner.name}.{node.target.attr}"
+        for path in (ROOT / "bridge").rglob("*.py")
+        if "Signal()" in (source := path.read_text())
+        for owner in ast.walk(ast.parse(source))
+        if isinstance(owner, ast.ClassDef)
+        for node in ast.walk(owner)
+        if isinstance(node, ast.AnnAssign) and node.value and ast.unparse(node.value) == "Signal()"
+    }
+    assert first_column("signals.md", "Signals") == signals
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -78,8 +78,6 @@ class Suggestions:
         self._previews = previews
         self._devices = devices
         self._shown: dict[str, Draft] = {}
-        self.accepted: Signal[[Draft]] = Signal()
-        """Its check is in service by then, under the same id."""
         self.dismissed: Signal[[Draft]] = Signal()
 
     async def listing(self, *, with_history: bool = True) -> Listing:
@@ -144,7 +142,6 @@ class Suggestions:
         self._files.add(draft.id, draft.definition)
         self._folder.write(draft.id, text)
         self._store.remove(draft.id)
-        self.accepted.emit(draft)
         return suggestion
 
     async def dismiss(self, suggestion_id: str, *, keep_listed: bool = False) -> None:

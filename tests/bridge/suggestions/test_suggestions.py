@@ -71,12 +71,11 @@ async def test_another_origin_stores_a_suggestion_and_hears_of_its_acceptance(ho
     await home.start("allow: {read: ['kettle/#']}")
     home.features.suggestions.add(Draft("tea", "words", TEA, "Tell me when\nit boils"))
     await home.restart()
-    suggestions, accepted = home.features.suggestions, []
-    suggestions.accepted.connect(accepted.append)
+    suggestions = home.features.suggestions
     assert suggestions.free_id("Tea") == "tea-2"
     assert (await listed(home))["tea"]["summary"] == "Tells you when kettle/temp is above 95."
     await home.ask("suggestion/accept", id="tea")
-    assert [(draft.id, draft.definition) for draft in accepted] == [("tea", TEA)]
+    assert home.features.checks.registry.checks["tea"].when.source == TEA["when"]
     assert (await listed(home), suggestions.stored()) == ({}, [])
     with pytest.raises(RequestError, match="'tea' already does that"):
         suggestions.add(Draft("again", "words", TEA))
