@@ -25,7 +25,7 @@ _BUTTON = "To have a sensor report at once, press its test button."
 _CAUSES = {
     Doubt.NOT_QUEUED: "The bridge was away for a moment, and the broker keeps no message that is sent at QoS 0.",
     Doubt.QUEUE_LOST: "The bridge was away for a moment, and the broker had no queue for it.",
-    Doubt.SENDER_CUT_OFF: "Zigbee2MQTT was without the broker for a moment, and has not sent its cache since.",
+    Doubt.SENDER_CUT_OFF: "Zigbee2MQTT was without the broker for a moment, or has crashed.",
 }
 _KEEP_ALARMS = "To prevent this, set `keep_alarms: true` under `devices`."
 _OWN_QOS = "To prevent this, give these devices `qos: 1` in Zigbee2MQTT."
@@ -42,6 +42,8 @@ class SensorNotices:
         self._has_lost_broker = False
         """Then a gateway that starts afterwards may still have been running without one."""
         self._has_sent_cache = False
+        self.suspects_crash = False
+        """Then the cache that a gateway starts with may lack the last thing that it heard."""
         self._timer: Timer | None = None
         self._unheard_since: dict[str, timedelta] = {}
         self._told_unheard: set[str] = set()
@@ -49,6 +51,8 @@ class SensorNotices:
     def start(self) -> None:
         self._untold = dict(self._stored.get("untold", {}))
         self._told_unheard = set(self._stored.get("unheard", ()))
+        self.suspects_crash = self._stored.get("running", False)  # A power cut ends both, and no will is sent.
+        self._stored["running"] = True
         self._services.intake.doubted.connect(self._note_doubts)
         self._services.intake.confirmed.connect(self._note_confirmation)
         self._services.notices.aftermath = self
@@ -58,6 +62,8 @@ class SensorNotices:
     def stop(self) -> None:
         if self._timer:
             self._timer.cancel()
+        if self._services.notices.aftermath is self and not self._services.tasks.failure:
+            self._stored["running"] = False
 
     def note_broker_lost(self) -> None:
         self._has_lost_broker = True
@@ -79,7 +85,8 @@ class SensorNotices:
 
     def take_sentences(self) -> str:
         """Returns what a notice of the same gap should add. It then counts as told."""
-        doubts, self._has_lost_broker = self._still_untold(), False
+        doubts = self._still_untold()
+        self._has_lost_broker = self.suspects_crash = False
         self._set_untold({})
         devices = [device for device_id in doubts if (device := self._inventory.get(device_id))]
         in_doubt = [device for device in devices if self._is_in_doubt(device)]
@@ -144,7 +151,8 @@ class SensorNotices:
         """A report of the sensor's own would not do: an alarm may have begun and ended before it."""
         if not self._untold or provenance is DERIVED:
             return
-        self._has_sent_cache |= provenance in (CACHED, RESTORED) and not self._has_lost_broker
+        is_whole_cache = provenance is CACHED or (provenance is RESTORED and not self.suspects_crash)
+        self._has_sent_cache |= is_whole_cache and not self._has_lost_broker
         device = self._inventory.owner_of(source)
         if device is None or device.id not in self._untold or self._is_in_doubt(device):
             return
@@ -165,7 +173,8 @@ class SensorNotices:
             self._untold = self._stored["untold"] = untold
 
     def _tell_after(self, delay: timedelta) -> None:
-        self.stop()
+        if self._timer:
+            self._timer.cancel()
         self._timer = self._services.clock.call_later(delay, self._tell)
 
     def _tell(self) -> None:

@@ -107,7 +107,7 @@ class Zigbee2Mqtt:
             self._connection = self._broker.watch_client
             self._notices.note_broker_back()
             if self.is_started:
-                self._intake.note_return(self.sources(), self._is_queued, resumed=self._broker.session_resumed)
+                self._intake.note_return(self.sources(), self._is_queued, kept=self._broker.has_kept_queue)
             self._catch_up()
         self._update_outage()
 
@@ -182,7 +182,9 @@ class Zigbee2Mqtt:
         data, now = self._read(message).data, self._intake.now()
         self._is_offline, self._has_spoken = says_offline(data), True
         self.resends.note_state(data, now, retained=message.retained, queued=message.qos > 0)
-        if says_online(data) and not message.retained:  # What it hears without a broker, it sends only if it starts.
+        if self._is_offline:
+            self._notices.suspects_crash = message.qos > 0  # Only its last will comes at QoS 1.
+        elif says_online(data) and not message.retained:  # What it hears without a broker, it sends only if it starts.
             self.keeping.stop()
             self._intake.note_gap(self.sources(), Doubt.SENDER_CUT_OFF)
         self._update_outage()

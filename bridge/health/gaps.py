@@ -32,6 +32,7 @@ _QUEUE_LOSSES: dict[QueueLoss, str] = {
         "What sensors sent meanwhile could not be recovered, because the broker had lost its queue. "
         "Mosquitto keeps it through a restart with `persistence true`."
     ),
+    "maybe_lost": "The broker may have lost its queue, and with it what sensors sent meanwhile.",
     "full": (
         "Only a part of what sensors sent meanwhile could be checked, most likely because the broker's queue was full. "
         "Mosquitto keeps more with a higher `max_queued_messages`."

@@ -146,10 +146,10 @@ class Intake:
             self.doubted.emit(newly, doubt)
         self._announce(changes, self.now())
 
-    def note_return(self, sources: Iterable[Source], is_queued: Callable[[Source], bool], *, resumed: bool) -> None:
-        """Takes the sources on the broker, once it has delivered all that it had kept through a gap."""
+    def note_return(self, sources: Iterable[Source], is_queued: Callable[[Source], bool], *, kept: bool) -> None:
+        """Takes the sources on the broker, once it has delivered all that it has. `kept` is of its queue."""
         unheard = [source for source in sources if not self.values.trust.is_heard_since_gap(source)]
-        if resumed:
+        if kept:
             self.note_gap((source for source in unheard if not is_queued(source)), Doubt.NOT_QUEUED)
         else:
             self.note_gap(unheard, Doubt.QUEUE_LOST)

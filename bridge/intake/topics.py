@@ -82,7 +82,7 @@ class TopicAdapter(Adapter):
         if self._is_started and not all(causes.values()) and self._connection is not self._broker.watch_client:
             self._connection = self._broker.watch_client
             self._intake.note_return(
-                self._sources(), lambda source: values.readings[source].queued, resumed=self._broker.session_resumed
+                self._sources(), lambda source: values.readings[source].queued, kept=self._broker.has_kept_queue
             )
         self._intake.set_sight(causes)
 

@@ -111,6 +111,10 @@ class Broker:
         """Why the broker has not kept all that it should have queued, since `forget_queue_loss`."""
         return self._session.loss if self._session else None
 
+    @property
+    def has_kept_queue(self) -> bool:
+        return self.session_resumed and not self.queue_loss
+
     def forget_queue_loss(self) -> None:
         if self._session:
             self._session.forget_loss()

@@ -78,7 +78,14 @@ class Client:
     async def open(self, will: tuple[str, str] | None) -> None:
         if will:
             self._paho.will_set(*will, qos=1, retain=True)
-        await self._transport.open(self._connect_blocking)
+        if self._session:
+            self._session.note_connect()
+        try:
+            await self._transport.open(self._connect_blocking)
+        except Disconnected:
+            if self._session:
+                self._session.note_refusal()
+            raise
         defer = self._transport.defer
         self._paho.on_connect = lambda _, __, *answer: defer(self._on_connect, *answer)
         self._paho.on_disconnect = lambda _, __, flags, reason, ___: defer(self._on_disconnect, reason)
@@ -174,11 +181,13 @@ class Client:
 
     def _on_connect(self, flags: paho.ConnectFlags, reason: ReasonCode, properties: Properties) -> None:
         if reason.is_failure:
+            if self._session:
+                self._session.note_refusal()
             self.end(_refusal(reason))
         elif not self._accepted.done():
             self.session_resumed = flags.session_present
-            if self._session and not flags.session_present:
-                self._session.note_new_session()
+            if self._session:
+                self._session.note_answer(resumed=flags.session_present)
             self.receive_maximum = getattr(properties, "ReceiveMaximum", self.receive_maximum)
             self.max_packet_bytes = getattr(properties, "MaximumPacketSize", None)
             self._transport.check_keepalive()  # the broker may have shortened it

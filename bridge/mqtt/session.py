@@ -16,7 +16,7 @@ MAX_REMEMBERED_MESSAGES = 100
 
 Overflow = Literal["full", "maybe_full"]
 """The queue was full, or so long that it may have been."""
-QueueLoss = Literal["lost", Overflow]
+QueueLoss = Literal["lost", "maybe_lost", Overflow]
 
 
 class SessionRecord:
@@ -41,6 +41,8 @@ class SessionRecord:
         """Why the broker has not kept all messages for the watched topics, until that has been dealt with."""
         self.is_in_backlog: bool = stored.get("in_backlog", False)
         """Many messages have come at once, and it is not yet known whether the broker has dropped others."""
+        self._unanswered_connects: int = stored.get("unanswered_connects", 0)
+        """Any of them may have made a new session, which the next connect would take for the old one."""
         self._saved = self._record()
         self._handled: deque[int] = deque(handled, MAX_REMEMBERED_MESSAGES)
         self._handled_is_saved = True
@@ -58,13 +60,25 @@ class SessionRecord:
         self.outdated = True
         self._save()
 
-    def note_new_session(self) -> None:
-        """Its packet ids start again."""
-        if self.has_watched_topics:
-            self.loss = "lost"
-        self.is_in_backlog = False
+    def note_connect(self) -> None:
+        self._unanswered_connects += 1
         self._save()
-        if self._handled:
+
+    def note_refusal(self) -> None:
+        """The last connect has not reached a broker, or was refused."""
+        self._unanswered_connects -= 1
+        self._save()
+
+    def note_answer(self, *, resumed: bool) -> None:
+        """The packet ids of a new session start again."""
+        if self.has_watched_topics and not resumed:
+            self.loss = "lost"
+        elif self.has_watched_topics and self._unanswered_connects > 1:
+            self.loss = self.loss or "maybe_lost"
+        self._unanswered_connects = 0
+        self.is_in_backlog &= resumed
+        self._save()
+        if self._handled and not resumed:
             self._handled.clear()
             self._write(self._handled_key, [])
 
@@ -97,7 +111,8 @@ class SessionRecord:
 
     def _record(self) -> dict[str, object]:
         losses = {each: self.loss == each for each in get_args(QueueLoss)}
-        return {"filters": self.filters, "outdated": self.outdated, "in_backlog": self.is_in_backlog} | losses
+        flags = {"outdated": self.outdated, "in_backlog": self.is_in_backlog, **losses}
+        return {"filters": self.filters, "unanswered_connects": self._unanswered_connects, **flags}
 
     def _save(self) -> None:
         if (record := self._record()) != self._saved:

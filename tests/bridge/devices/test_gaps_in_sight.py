@@ -2,6 +2,7 @@
 
 import pytest
 
+from bridge.mqtt.session import SessionRecord
 from tests.support import zigbee_models as models
 from tests.support.zigbee import enum
 
@@ -77,15 +78,15 @@ async def test_the_end_of_a_long_outage_names_what_is_left_in_doubt(home, house)
     assert "Hall and Sink is not known" in house.last["message"]
 
 
-@pytest.mark.parametrize("ending", ["stop", "kill"])
-async def test_a_restart_of_the_gateway_is_no_news(house, ending):
+@pytest.mark.parametrize(("ending", "told"), [("stop", []), ("kill", [GAP])])
+async def test_a_restart_of_the_gateway_leaves_no_doubt_and_only_a_crash_is_told(house, ending, told):
     await house.start()
     await house.wait("6m")
     getattr(house.gateway, ending)()
     await house.wait("30s")
     house.gateway.start()
     await house.wait("3h")
-    assert (house.told, house.status("leak"), house.status("smoke")) == ([], "ok", "ok")
+    assert (house.told, house.status("leak"), house.status("smoke")) == (told, "ok", "ok")
 
 
 async def test_the_older_cache_of_a_gateway_that_crashed_ends_no_alert(home, house):
@@ -97,10 +98,28 @@ async def test_the_older_cache_of_a_gateway_that_crashed_ends_no_alert(home, hou
     for _ in range(2):
         house.gateway.start()
         await house.wait("10m")
-    assert (house.told, house.status("leak")) == ([LEAK_ALERT], "alert")
+    assert (house.told, house.status("leak")) == ([LEAK_ALERT, GAP], "alert")
     await house.report("Sink", water_leak=False)
     await house.wait("6m")
-    assert house.told[1:] == ["resolved check.leak"]
+    assert house.told[2:] == ["resolved check.leak"]
+
+
+async def test_a_new_session_is_not_taken_for_the_old_one_after_a_stop_in_the_middle_of_its_connect(home, house):
+    await house.start()
+    await home.stop()
+    home.broker.stop()
+    home.broker.start()
+    house.gateway.sync()
+    answers = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(SessionRecord, "note_answer", lambda _, resumed: answers.append(resumed))
+        patch.setattr("bridge.intake.intake.Intake.note_gap", lambda *_: None)
+        await home.start()
+        await home.until(lambda: answers)
+        await home.stop()
+    await home.start()
+    await home.until(lambda: house.told)
+    assert (answers, house.told, house.status("leak")) == ([False], [GAP], "unknown")
 
 
 async def test_a_long_reboot_with_a_late_broker_that_forgets_is_one_notice(home, house):
@@ -108,7 +127,6 @@ async def test_a_long_reboot_with_a_late_broker_that_forgets_is_one_notice(home,
     await home.stop()
     house.gateway.stop()
     home.broker.stop()
-    (home.broker.folder / "mosquitto.db").unlink(missing_ok=True)
     await home.clock.advance("130s")
     await home.start(connected=False)
     await home.advance("20s")

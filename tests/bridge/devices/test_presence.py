@@ -45,11 +45,12 @@ async def test_a_dead_smoke_alarm_is_one_message_and_no_cache_revives_it(home, h
             house.gateway.kill() if resend == "crash" else house.gateway.stop()
             house.gateway.start()
         await house.wait("2h")
-    assert (house.told, house.status("smoke")) == ([OFFLINE_ALERT], "unknown")
+    told = [OFFLINE_ALERT, *["failure problem.gap"] * 2 * (resend == "crash")]
+    assert (house.told, house.status("smoke")) == (told, "unknown")
     assert ((await house.listed())["Hall"], (await house.listed("heard"))["Hall"]) == ("offline", heard)
     await house.report("Hall", battery=87)
     await house.wait("11m")
-    assert (house.told[1:], house.status("smoke")) == (["resolved check.offline"], "ok")
+    assert (house.told[len(told) :], house.status("smoke")) == (["resolved check.offline"], "ok")
 
 
 async def test_without_the_offline_check_the_most_urgent_check_tells_and_not_as_urgent(house):
