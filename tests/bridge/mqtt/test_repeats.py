@@ -48,5 +48,5 @@ def test_only_the_very_message_that_was_handled_and_stored_is_a_repeat():
     assert is_new(second, 3, "leak", b"1", sent_before=True)
     assert is_new(second, 1, "smoke", b"1", sent_before=True)
     assert is_new(second, 1, "leak", b"1", sent_before=False)
-    second.note_new_session()
+    second.note_answer(resumed=False)
     assert is_new(SessionRecord(store, "key", "echo"), 1, "leak", b"1", sent_before=True)
