@@ -7,11 +7,12 @@ add up, though each alone is too short to be told.
 import asyncio
 import logging
 from datetime import UTC, datetime, timedelta
+from typing import get_args
 
 from bridge.config.current import CurrentConfig
 from bridge.health.alive import AliveFile
 from bridge.mqtt.broker import Broker
-from bridge.mqtt.session import QueueLoss
+from bridge.mqtt.session import Overflow, QueueLoss
 from bridge.notify.problem_notices import ProblemNotices
 from bridge.util.polling import until_next_poll
 from bridge.util.waiting import wait_at_most
@@ -140,17 +141,23 @@ class Gaps:
             if self._untold_stop:
                 self._tell_of_stop(self._untold_stop)
             elif self._notices.is_told(_BROKER_PROBLEM):
-                self._review_session()
+                self._end_told_outage()
             elif is_long or loss_is_due:
                 self._tell(f"The bridge could not see the broker {self._span_of_last(self._uncovered)}.")
             self._cover()
 
     def _note_recovery(self, problem_id: str) -> None:
         if problem_id == _BROKER_PROBLEM:
-            self._review_session()
+            self._end_told_outage()
             self._cover()
         elif problem_id == _UNSTABLE_PROBLEM and self._broker.queue_loss:
             self._tell("The bridge could not see the broker at times, while its connection kept dropping.")
+
+    def _end_told_outage(self) -> None:
+        """A broker that was down may have lost its queue. A full one has another cause and cure, so that is told."""
+        if self._broker.queue_loss in get_args(Overflow) and not self._notices.is_told(_UNSTABLE_PROBLEM):
+            self._tell("The bridge was away from the broker.")
+        self._review_session()
 
     def _review_session(self) -> None:
         if loss := self._broker.queue_loss:

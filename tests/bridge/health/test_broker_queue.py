@@ -67,6 +67,26 @@ def notices(home):
     return [(each["tag"].removeprefix("problem."), each["kind"]) for each in home.problem_notices()]
 
 
+async def test_an_overflow_is_told_though_an_outage_of_the_broker_has_not_been_called_over(start, home, broker):
+    await start(SHORT_QUEUE)
+    await home.stop()
+    broker.stop()
+    await home.start(connected=False)
+    await home.until(lambda: home.core.problems.get("broker"))
+    await home.advance("3m")
+    await home.stop()
+    broker.start(f"allow_anonymous true\n{SHORT_QUEUE}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bridge.notify.problem_notices._RECOVERY_DELAYS", (30,))
+        await seeing(await home.start())
+        await home.stop()
+        send(broker, *dry(100))
+        await seeing(await home.start())
+        await home.until(lambda: home.problem_notices("gap"))
+    assert notices(home) == [("broker", "failure"), ("gap", "failure")]
+    assert "queue was full" in home.problem_notices("gap")[0]["message"]
+
+
 @pytest.mark.parametrize("down_for", ["1s", "3h"])
 @pytest.mark.parametrize("sent", [25, 31, 100])
 async def test_a_queue_that_overflowed_during_a_stop_is_told_once(start, home, broker, down_for, sent):
