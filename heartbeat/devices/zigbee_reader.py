@@ -13,7 +13,7 @@ from heartbeat.values.latest import Values
 from heartbeat.values.observation import Observation, Sink
 from heartbeat.values.payload import decode_fields
 from heartbeat.values.reading import Reading, device_time, message_reading
-from heartbeat.values.trust import DERIVED, RESTORED, RETAINED
+from heartbeat.values.trust import DERIVED, RESTORED, RETAINED, UNQUEUED
 from heartbeat.values.types import ONLINE
 
 _LAST_SEEN = "last_seen"
@@ -48,7 +48,9 @@ class ZigbeeReader:
         has_link_quality = sent.get(LINK_QUALITY) is not None
         lost = sends_link_quality and not has_link_quality
         if retained:
-            provenance = RESTORED if lost else RETAINED
+            # A broker that crashed goes back to its last save, where an alarm had not begun.
+            is_kept = known is not None and known.queued and device.is_of_safety
+            provenance = RESTORED if lost else UNQUEUED if is_kept else RETAINED
         else:
             provenance = resends.provenance(
                 device.key, now, repeats=checksum == last.get(_CHECKSUM), lost_link_quality=lost

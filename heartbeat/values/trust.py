@@ -8,6 +8,7 @@ An adapter says how a reading reached it: its provenance. All else follows from 
 | STATE      | a state from one who always has it  | yes          | any              | news                   |
 | DERIVED    | a field that the adapter works out  | yes          | any              | news                   |
 | RETAINED   | the broker's last message           | if it is new | QUEUE_LOST       | by its order, below    |
+| UNQUEUED   | one that the queue did not bring    | if it is new | QUEUE_LOST       | in doubt, MAY_BE_OLDER |
 | CACHED     | a gateway's cache, which is whole   | no           | SENDER_CUT_OFF   | news                   |
 | RESTORED   | a cache that a crash may have aged  | no           | SENDER_CUT_OFF   | in doubt, MAY_BE_OLDER |
 | RELAYED    | what another listener has heard     | no           | NOT_QUEUED       | news                   |
@@ -66,6 +67,7 @@ LIVE = Provenance("live", Doubt.MAY_BE_OLDER, True, is_message=True, is_on_broke
 STATE = Provenance("state", Doubt.MAY_BE_OLDER, True)
 DERIVED = Provenance("derived", Doubt.MAY_BE_OLDER, True, is_whole=False)
 RETAINED = Provenance("retained", Doubt.QUEUE_LOST, True)
+UNQUEUED = Provenance("unqueued", Doubt.QUEUE_LOST, True, Doubt.MAY_BE_OLDER)
 CACHED = Provenance("cached", Doubt.SENDER_CUT_OFF, False, is_on_broker=True)
 RESTORED = Provenance("restored", Doubt.SENDER_CUT_OFF, False, Doubt.MAY_BE_OLDER, is_on_broker=True)
 RELAYED = Provenance("relayed", Doubt.NOT_QUEUED, False, is_whole=False)

@@ -104,6 +104,25 @@ async def test_the_older_cache_of_a_gateway_that_crashed_ends_no_alert(home, hou
     assert house.told[2:] == ["resolved check.leak"]
 
 
+async def test_a_power_cut_that_takes_the_broker_and_the_gateway_back_ends_no_alert(home, house):
+    await house.start()
+    await house.restart_broker()
+    await house.report("Sink", water_leak=False)
+    await house.wait("6m")  # Zigbee2MQTT saves every five minutes.
+    await house.restart_broker()  # Mosquitto saves when it stops.
+    await house.report("Sink", water_leak=True)
+    await home.ask("check/ack", id="leak")
+    home.broker.process.kill()
+    await house.restart_broker(meanwhile=house.gateway.kill)
+    house.gateway.start()
+    await home.restart()
+    await house.wait("10m")
+    assert house.status("leak") == "alert"
+    await house.report("Sink", water_leak=False)
+    await house.wait("6m")
+    assert [each for each in house.told if each != GAP] == [LEAK_ALERT, "resolved check.leak"]
+
+
 async def test_a_new_session_is_not_taken_for_the_old_one_after_a_stop_in_the_middle_of_its_connect(home, house):
     await house.start()
     await home.stop()
