@@ -42,7 +42,7 @@ class _Window:
 
 
 class Resends:
-    """Tells a state that one Zigbee2MQTT sends again from a sign of life. Each start sends a state only once."""
+    """Tells a state that one Zigbee2MQTT sends again from a sign of life."""
 
     def __init__(self) -> None:
         self._window: _Window | None = None
@@ -74,7 +74,8 @@ class Resends:
         renamed = self._renamed.pop(topic, None)
         if renamed and abs(now - renamed) < RESEND_WINDOW:
             is_announced = True
-        elif window and topic not in window.passed:
+        # Of two equal messages, the second may be another press of a button. But a cache can come twice too.
+        elif window and (lost_link_quality or topic not in window.passed):
             window.passed.add(topic)
             is_announced = window.is_announced
         else:

@@ -27,7 +27,9 @@ async def test_a_device_on_dc_is_online_for_as_long_as_it_answers_the_pings(hous
     assert (house.told, await house.listed()) == ([], {"Air": "online"})
 
 
-@pytest.mark.parametrize("resend", ["restart", "crash", "restart during a stop", "home assistant", "rename"])
+@pytest.mark.parametrize(
+    "resend", ["restart", "crash", "restart during a stop", "cache twice", "home assistant", "rename"]
+)
 async def test_a_dead_smoke_alarm_is_one_message_and_no_cache_revives_it(home, house, resend):
     await house.start(homeassistant=True)
     await keep_alive(house, 30, "Sink")
@@ -37,6 +39,9 @@ async def test_a_dead_smoke_alarm_is_one_message_and_no_cache_revives_it(home, h
             await house.zigbee.hear_home_assistant_start()
         elif resend == "rename":
             house.gateway.rename(house.gateway.device(f"0x{2:016x}").name, ["Stairs", "Hall"][number])
+        elif resend == "cache twice":  # as it does after a retained birth message
+            house.gateway.start()
+            house.gateway._publish_cache()
         elif resend == "restart during a stop":
             await home.stop()
             house.gateway.start()
