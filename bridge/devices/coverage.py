@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from bridge.devices.inventory import Inventory
 from heartbeat.check import Check
-from heartbeat.devices.device import Device
+from heartbeat.devices.device import Device, Sensor
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import EntityWatch
 from heartbeat.kinds.topic import TopicWatch
-from heartbeat.values.types import HOME_ASSISTANT, ONLINE, DeviceType
+from heartbeat.values.types import HOME_ASSISTANT, ONLINE, SAFETY_TYPES, DeviceType
 from heartbeat.values.view import ValueView
 from heartbeat.values.watch import Watch
 
@@ -35,7 +35,7 @@ class DeviceCoverage:
         ids: list[str] = []
         covered: _Seen = set()
         for check in (check for check in checks if check.enabled):
-            seen = {name: self._seen_by(watch, device) for name, watch in check.watch.items()}
+            seen = {name: self._seen_by(check, watch, device) for name, watch in check.watch.items()}
             ids += [check.id] if any(each is not None for each in seen.values()) else []
             for name, each in seen.items():
                 covered.update(pair for pair in each or () if pair[1] == ONLINE or _uses_value(check, name))
@@ -45,7 +45,7 @@ class DeviceCoverage:
             uncovered -= {"battery", "battery_low"}  # Either tells of a battery that runs out.
         return DeviceChecks(ids, sorted(uncovered))
 
-    def _seen_by(self, watch: Watch, device: Device) -> _Seen | None:
+    def _seen_by(self, check: Check, watch: Watch, device: Device) -> _Seen | None:
         """Returns None if it does not watch the device at all."""
         if isinstance(watch, DeviceWatch):
             return {(key, watch.type) for key in device.channel_keys if watch.matches(key, self.values)} or None
@@ -53,21 +53,29 @@ class DeviceCoverage:
             sensors = [sensor for sensor in twin.sensors if watch.matches(sensor.source, self.values)]
             return {(device.key_of(sensor), sensor.type) for sensor in sensors} or None
         if isinstance(watch, TopicWatch) and device.gateway != HOME_ASSISTANT:
-            return self._seen_on_topic(watch, device)
+            return self._seen_on_topic(check, watch, device)
         return None
 
-    def _seen_on_topic(self, watch: TopicWatch, device: Device) -> _Seen | None:
+    def _seen_on_topic(self, check: Check, watch: TopicWatch, device: Device) -> _Seen | None:
         topic = device.gateway + device.name
         if not watch.matches(topic, self.values):
             return {(device.key, ONLINE)} if watch.matches(f"{topic}/availability", self.values) else None
-        seen = {(device.key_of(each), each.type) for each in device.sensors if watch.field in (None, each.source)}
+        sensors = [each for each in device.sensors if watch.field in (None, each.source)]
+        seen = {(device.key_of(each), each.type) for each in sensors if watch.field or _picks(check, each)}
         is_member = watch in self.values.watches and self.values.is_member(watch, topic)
-        if watch.stale_after and (seen or is_member):
+        if watch.stale_after and (sensors or is_member):
             seen.add((device.key, ONLINE))
-        return seen if seen or is_member or not watch.is_wildcard else None
+        return seen if sensors or is_member or not watch.is_wildcard else None
 
 
 def _uses_value(check: Check, name: str) -> bool:
-    """A rule that asks only for its age would not notice an alarm."""
+    """A rule that asks only for its age or its presence would not notice an alarm."""
     names = (name, "value") if name == check.for_each else (name,)
-    return not check.when or any(rule.reads(each) for rule in check.conditions for each in names)
+    return not check.when or any(each in rule.names_judged for rule in check.conditions for each in names)
+
+
+def _picks(check: Check, sensor: Sensor) -> bool:
+    """Whether a check of a whole message looks at this field. A model sees all, but too late for an alarm."""
+    if check.when is None:
+        return sensor.type not in SAFETY_TYPES
+    return any(sensor.source in rule.fields_named for rule in check.conditions)

@@ -19,7 +19,9 @@ from heartbeat.expressions.syntax import (
     called,
     check_depth,
     did_you_mean,
+    fields_named,
     limits_of,
+    names_judged,
     names_tested_for_presence,
     source_of,
     time_dependence,
@@ -141,6 +143,7 @@ class Expression(_Source):
         self._root = _condition(self._tree)
         self._note(self._tree, (term.compiler for term in self._root.terms()))
         self.age_limits, self.tick = time_dependence(self._tree)
+        self.names_judged, self.fields_named = names_judged(self._tree), fields_named(self._tree)
 
     def test(self, scope: Scope) -> Truth:
         """Never false while a value that it names is missing."""

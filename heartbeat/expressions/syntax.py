@@ -93,6 +93,24 @@ def names_tested_for_presence(tree: nodes.Node) -> frozenset[str]:
     )
 
 
+def names_judged(tree: nodes.Node) -> frozenset[str]:
+    """Those of which more is asked than whether they are there, or how old."""
+    skipped = {id(each) for node in walk(tree) if called(node) in ("age", "overdue") for each in walk(node)}
+    tests = (
+        node
+        for node in walk(tree)
+        if isinstance(node, nodes.Test) and node.name in ("defined", "undefined", "unavailable")
+    )
+    skipped.update(id(node.node) for node in tests)
+    return frozenset(node.name for node in walk(tree) if isinstance(node, nodes.Name) and id(node) not in skipped)
+
+
+def fields_named(tree: nodes.Node) -> frozenset[str]:
+    """What may be the name of a field: each attribute, and each text."""
+    words = (getattr(node, "attr", None) or getattr(node, "value", None) for node in walk(tree))
+    return frozenset(word for word in words if isinstance(word, str))
+
+
 def limits_of(parts: Iterable[nodes.Node], tree: nodes.Node) -> frozenset[float] | None:
     """The numbers that these parts of the tree are compared with. None if anything else is done with one."""
     uses = set(map(id, parts))

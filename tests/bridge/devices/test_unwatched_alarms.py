@@ -50,6 +50,11 @@ async def test_the_owners_no_is_heeded(home, house, refusal):
         ("watch: {x: {topic: zigbee2mqtt/Hall, field: smoke}}, when: x", ["alert check.own", ALERT]),
         ("watch: {x: {type: smoke, device: Hall}}, when: x", ["alert check.own", ALERT]),
         ("watch: {x: 'zigbee2mqtt/#'}, for_each: x, when: age(value) > 9999", [ALERT, ALERT]),
+        ("watch: {x: zigbee2mqtt/Hall}, when: x.smoke", ["alert check.own", ALERT]),
+        ("watch: {x: zigbee2mqtt/Hall}, when: \"x['smoke']\"", ["alert check.own", ALERT]),
+        ("watch: {x: zigbee2mqtt/Hall}, when: x.battery < 20", [ALERT, ALERT]),
+        ("watch: {x: zigbee2mqtt/+}, for_each: x, when: value.linkquality < 0", [ALERT, ALERT]),
+        ("watch: {x: {type: smoke}}, for_each: x, when: value is undefined or age(value) > 9999", [ALERT, ALERT]),
     ],
 )
 async def test_it_takes_only_the_devices_that_no_rule_reads(home, house, check, told):
