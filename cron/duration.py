@@ -39,7 +39,7 @@ def format_duration(duration: timedelta) -> str:
     """The two largest units, such as `2h30m`."""
     left = round(duration.total_seconds())
     if left < 1:
-        return f"{max(duration.total_seconds(), 0):.3g}s"
+        return f"{round(max(duration.total_seconds(), 0), 3):g}s"
     parts: list[str] = []
     for unit in "dhms":
         amount, left = divmod(left, int(_SECONDS[unit]))

@@ -8,6 +8,7 @@ from bridge.intake.adapter import Services
 from bridge.store.key_value import KeyValueStore
 from cron.clock import Timer
 from heartbeat.devices.device import Device
+from heartbeat.devices.zigbee2mqtt import GatewaySettings
 from heartbeat.kinds.device import DeviceWatch, channel_source, device_value, gateway_link
 from heartbeat.suggestions.wording import list_words
 from heartbeat.values.reading import Doubt, FieldValue
@@ -44,6 +45,8 @@ class SensorNotices:
         self._has_sent_cache = False
         self.suspects_crash = False
         """Then the cache that a gateway starts with may lack the last thing that it heard."""
+        self.settings: dict[str, GatewaySettings] = {}
+        """By the gateway."""
         self._timer: Timer | None = None
         self._unheard_since: dict[str, timedelta] = {}
         self._told_unheard: set[str] = set()
@@ -93,8 +96,11 @@ class SensorNotices:
         sentences = (
             [f"The state of {_named(in_doubt)} is not known until the next report.", _BUTTON] if in_doubt else []
         )
-        if Doubt.NOT_QUEUED in doubts.values():
-            sentences.append(_OWN_QOS if self._services.current_config.config.devices.keep_alarms else _KEEP_ALARMS)
+        not_queued = [device for device in devices if doubts[device.id] == Doubt.NOT_QUEUED]
+        if not_queued and not self._services.current_config.config.devices.keep_alarms:
+            sentences.append(_KEEP_ALARMS)
+        elif not all(map(self._is_kept, not_queued)):
+            sentences.append(_OWN_QOS)
         return " ".join(sentences)
 
     def review_unheard(self) -> None:
@@ -111,6 +117,11 @@ class SensorNotices:
             if told != self._told_unheard:
                 self._told_unheard = told
                 self._stored["unheard"] = sorted(told)
+
+    def _is_kept(self, device: Device) -> bool:
+        """Whether its alarms are queued by now, or `keep_alarms` is about to see to that."""
+        settings = self.settings.get(device.gateway)
+        return settings is not None and (settings.is_queued(device) or "qos" in settings.options_to_keep(device))
 
     def _unheard_after(self) -> timedelta:
         job = self._services.current_config.config.jobs.get("heartbeat")

@@ -191,7 +191,7 @@ class Zigbee2Mqtt:
 
     def _note_settings(self, message: Message) -> None:
         if settings := read_settings(message.payload):
-            self.keeping.settings = self._unread_settings = settings
+            self.keeping.settings = self._notices.settings[self.gateway] = self._unread_settings = settings
             if not message.retained:
                 self._notices.await_cache()
             self._catch_up()

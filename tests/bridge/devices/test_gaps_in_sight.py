@@ -52,6 +52,17 @@ async def test_without_keep_alarms_a_restart_leaves_doubt_which_is_told_once_wit
     assert (house.told, house.status("smoke")) == ([GAP], "ok")
 
 
+@pytest.mark.parametrize("own_choice", [False, True])
+async def test_a_cure_is_named_only_if_it_is_still_needed(home, house, own_choice):
+    await house.start(keys="keep_alarms: false")
+    if own_choice:
+        house.gateway.set_options("Sink", qos=0)
+    await home.stop()
+    await home.start("devices: {zigbee2mqtt: zigbee2mqtt}")
+    await house.wait("3h")
+    assert (house.told, "To prevent this" in house.last["message"]) == ([GAP], own_choice)
+
+
 @pytest.mark.parametrize("persistent", [True, False])
 async def test_a_restart_of_the_broker_alone_is_one_notice_and_no_all_clear(home, house, persistent):
     await house.start()
