@@ -307,10 +307,11 @@ class Zigbee2Mqtt:
         self._inventory.report_faults(self.gateway, found.faults)
         # Until a device is in place, its messages wait.
         self._ids = {name: id_ for name, id_ in self._ids.items() if devices.get(id_) == before.get(id_)}
+        self._has_list = True
+        self._update_outage()  # Afterwards, the first list's devices would all come into sight in one turn.
         await self._inventory.replace(self.gateway, devices)
         self._left_out = set(found.left_out.values())
         self._index()
-        self._has_list = True
         for device in devices.values():
             if device.id in before and before[device.id].name != device.name:
                 self.resends.note_renaming(device.key, self._intake.now())
