@@ -55,6 +55,10 @@ class DeviceAdapter(Adapter):
         self._keep_alarms()
         self._set_timer()
 
+    async def until_lists_are_read(self) -> None:
+        for gateway in list(self._gateways.values()):
+            await gateway.until_list_is_read()
+
     async def until_first_values(self) -> None:
         if self._gateways:
             await self.services.broker.until_subscribed()

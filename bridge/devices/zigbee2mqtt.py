@@ -111,6 +111,10 @@ class Zigbee2Mqtt:
             self._catch_up()
         self._update_outage()
 
+    async def until_list_is_read(self) -> None:
+        if self._list_reader:
+            await asyncio.wait([self._list_reader])
+
     def sources(self) -> list[Source]:
         return [channel_source(key) for device in self._devices() for key in device.channel_keys]
 
