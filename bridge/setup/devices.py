@@ -36,12 +36,8 @@ async def _from_zigbee2mqtt(bridge: Bridge) -> None:
         core.tasks.spawn(core.broker.run(guest=True))
         await core.broker.until_subscribed()
         gateways, inventory = [f"{topic}/" for topic in topics], bridge.features.devices.inventory
-        # The outage ends when the list has come, unless Zigbee2MQTT is offline. Then its list stops growing.
-        known = -1
-        while any(gateway_link(gateway) in values.outages for gateway in gateways) and not 0 < known == len(
-            list(inventory)
-        ):
-            known = len(list(inventory))
+        # One that is offline stays out of sight, though the broker has its list.
+        while any(gateway_link(each) in values.outages and not inventory.listed_by(each) for each in gateways):
             await asyncio.sleep(_LOOK_EVERY_SECONDS)
         await bridge.features.devices.until_lists_are_read()
 
