@@ -5,6 +5,7 @@ from dataclasses import fields, is_dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from cron.language import _
 from heartbeat import commands, inputs, verdicts
 from heartbeat.alerts import end_idle_snoozes, follow_up
 from heartbeat.check import Check
@@ -106,7 +107,7 @@ def _tick(t: Transition, tick: inputs.Tick) -> None:
     if not _is_on_duty(t):
         stop_timers(t)
         if not check.enabled:
-            mark_unknown(t, "", Gap("its heartbeat is not enabled", blind=True))
+            mark_unknown(t, "", Gap(_("its heartbeat is not enabled"), blind=True))
         t.wake(EVERY_KEY, t.state.paused_until)
         return
     _look(t, _all_keys(t) if keys is None else keys)

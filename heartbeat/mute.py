@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from cron.decision import Note, Priority
+from cron.language import _
 from heartbeat.check import Check
 from heartbeat.check_values import without_name
 from heartbeat.events import Finding, Unmuted
@@ -63,12 +64,12 @@ def _summary(target: str, reports: list[tuple[Check, Unmuted]]) -> Note:
     still_open = [_line(check, text) for check, report in reports for text in report.still_open]
     meanwhile = [_line(check, text) for check, report in reports for text in report.meanwhile]
     lines = [
-        "The mute has ended. Still open:" if still_open else "The mute has ended, and nothing is open.",
+        _("The mute has ended. Still open:") if still_open else _("The mute has ended, and nothing is open."),
         *still_open,
     ]
-    message = as_lines([*lines, "Meanwhile:", *meanwhile] if meanwhile else lines)
+    message = as_lines([*lines, _("Meanwhile:"), *meanwhile] if meanwhile else lines)
     priority = reports[0][0].priority or "normal"
-    return Note("notice", message, title="The mute has ended", deliver=(target,), priority=priority, tag="mute")
+    return Note("notice", message, title=_("The mute has ended"), deliver=(target,), priority=priority, tag="mute")
 
 
 def _line(check: Check, text: str) -> str:

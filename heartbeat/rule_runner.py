@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
+from cron.language import _
 from heartbeat.check import Check
 from heartbeat.commands import NoSuchAlert
 from heartbeat.engine import step
@@ -102,7 +103,7 @@ class RuleRunner:
         except Exception as error:  # one check's fault must neither end the bridge nor leave the check at `ok`
             log.exception("The check %s could not be evaluated", check_id)
             key = input.key if isinstance(input, ValueChanged) and input.key else ""
-            cause = f"the bridge failed to evaluate it ({type(error).__name__}); the log has more"
+            cause = _("the bridge failed to evaluate it ({error}); the log has more", error=type(error).__name__)
             result = step(check, before, Failed(key, cause), now, self._values)
         for key, moment in result.wakes.items():
             self.wake(check_id, moment, key)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from cron.decision import Kind
+from cron.language import _
 
 Status = Literal["ok", "alert", "unknown"]
 
@@ -44,7 +45,9 @@ class HeldNote:
 
     @property
     def text(self) -> str:
-        return self.message if self.count == 1 or self.kind == "reminder" else f"{self.message} ({self.count} times)"
+        if self.count == 1 or self.kind == "reminder":
+            return self.message
+        return _("{message} ({count} times)", message=self.message, count=self.count)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from cron.clock import readable
 from cron.decision import Kind, Note, Rule
+from cron.language import _
 from heartbeat.check_values import MAX_MESSAGE_LENGTH
 from heartbeat.events import Finding
 from heartbeat.state import EVERY_KEY, HeldNote
@@ -99,7 +100,7 @@ def as_lines(lines: Sequence[str]) -> str:
     room = MAX_MESSAGE_LENGTH
     for index, line in enumerate(lines):
         if index and len(line) > room:
-            return "\n".join([*lines[:index], f"And {len(lines) - index} more."])
+            return "\n".join([*lines[:index], _("And {count} more.", count=len(lines) - index)])
         room -= len(line) + 1
     return "\n".join(lines)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
 
+from cron.language import _
 from heartbeat.state import Unknown
 from heartbeat.telling import silence, tell
 from heartbeat.transition import Transition
@@ -46,7 +47,7 @@ def clear_unknown(t: Transition, key: str) -> None:
         return
     t.set_unknown(key, None)
     if unknown.told and t.check.notify_resolved:
-        text = f"{t.subject(key)} can be checked again."
+        text = _("{check} can be checked again.", check=t.subject(key))
         tell(t, text, t.note("recovery", key, text))
 
 
@@ -102,5 +103,6 @@ def _tell(t: Transition, keys: Iterable[str]) -> bool:
 
 def _sentence(t: Transition, key: str, unknowns: Iterable[Unknown]) -> str:
     causes = list(dict.fromkeys(unknown.cause for unknown in unknowns))
-    more = f"; and {len(causes) - _MAX_CAUSES_NAMED} more" if len(causes) > _MAX_CAUSES_NAMED else ""
-    return f"{t.subject(key)} cannot be checked: {'; '.join(causes[:_MAX_CAUSES_NAMED]).rstrip('.')}{more}."
+    if len(causes) > _MAX_CAUSES_NAMED:
+        causes[_MAX_CAUSES_NAMED:] = [_("and {count} more", count=len(causes) - _MAX_CAUSES_NAMED)]
+    return _("{check} cannot be checked: {cause}.", check=t.subject(key), cause="; ".join(causes).rstrip(".。"))

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from cron.duration import format_duration, parse_duration
+from cron.duration import parse_duration
+from cron.language import N_, _
+from cron.wording import worded_duration
 from heartbeat.expressions import history
 from heartbeat.expressions.errors import ExpressionError, TooLittleHistory
 from heartbeat.expressions.estimate import Estimate
@@ -109,19 +111,25 @@ class HistoryCall:
         return Operand(self.name, member_name(scope, self.name))
 
     def _shortfall(self) -> TooLittleHistory:
+        compares_two = self.function.compute in (history.before, history.change)
         if self.is_usual:
-            needs = f"{MIN_USUAL_DAYS} days of the history of {self.name}"
+            needs = N_("{call} needs {days} days of the history of {name}")
         elif "span" not in self.function.parameters:
-            needs = f"more of the history of {self.name}"
-        elif self.function.compute in (history.before, history.change):
-            then = "at midnight" if self.span.is_today else f"{format_duration(self.span.length)} ago"
-            needs = f"the value that {self.name} had {then}"
+            needs = N_("{call} needs more of the history of {name}")
+        elif compares_two and self.span.is_today:
+            needs = N_("{call} needs the value that {name} had at midnight")
+        elif compares_two:
+            needs = N_("{call} needs the value that {name} had {duration} ago")
+        elif self.span.is_today:
+            needs = N_("{call} needs {name} to be known for four fifths of today")
         else:
-            span = "today" if self.span.is_today else f"the last {format_duration(self.span.length)}"
-            needs = f"{self.name} to be known for four fifths of {span}"
+            needs = N_("{call} needs {name} to be known for four fifths of the last {duration}")
+        cause = _(
+            needs, call=self.source, name=self.name, days=MIN_USUAL_DAYS, duration=worded_duration(self.span.length)
+        )
         # A first reading comes a little after the check starts, and `usual` counts from that.
         wait = self.history_required + timedelta(days=1) if self.is_usual else self.span.length
-        return TooLittleHistory(f"{self.source} needs {needs}", wait)
+        return TooLittleHistory(cause, wait)
 
 
 HISTORY_PREFIX = "_history_of_"

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cron.language import _
 from cron.text import encodable
 from heartbeat.check import PROSE_ID, slug
 from heartbeat.judging.answer import Answer
@@ -123,7 +124,7 @@ def read_report(answer: Mapping[str, Any] | None, questions: Sequence[Question])
     if host:
         verdicts[host.id] += [read_verdict(entry, host) for entry in news]
     for found in verdicts.values():
-        found += [] if found else [Verdict("unknown", "the model left it out of its report")]
+        found += [] if found else [Verdict("unknown", _("the model left it out of its report"))]
     if not host:
         # With no check to open an alert on, it is at least said once.
         homeless = (read_verdict(entry, questions[0]) for entry in news)
@@ -160,11 +161,11 @@ def read_verdict(entry: Mapping[str, Any], question: Question) -> Verdict:
     if status != "ok" and (problem := unusable(message, question.prompt if "\n" in question.prompt.strip() else "")):
         return Verdict("unknown", problem)
     if status == "ok" and _repeats_the_question(message, question.prompt):
-        return Verdict("unknown", "the model only repeated the check, which is no verdict")
+        return Verdict("unknown", _("the model only repeated the check, which is no verdict"))
     if status == "notice" and not message:
-        return Verdict("unknown", "the model gave a notice without a message")
+        return Verdict("unknown", _("the model gave a notice without a message"))
     if status == "unknown":
-        message = f"the model could not tell{f': {message[:300]}' if message else ''}"
+        message = ": ".join(filter(None, [_("the model could not tell"), message[:300]]))
     return Verdict(status, message, _text(entry.get("key")).strip("#")[:_MAX_KEY_LENGTH], status == "unknown")
 
 

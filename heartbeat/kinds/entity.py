@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
+from cron.language import N_, _
 from heartbeat.values.known import Known
 from heartbeat.values.observation import Observation
 from heartbeat.values.payload import MAX_PAYLOAD_BYTES, typed
@@ -21,8 +22,8 @@ from heartbeat.values.watch import Mistake, Watch, key
 ENTITY_LINK = Link("entity")
 
 _ENTITY = re.compile(r"[a-z0-9_*?]+\.[a-z0-9_*?]+")
-_GONE = (
-    "{} is gone from Home Assistant, or has been renamed; "
+_GONE = N_(
+    "{name} is gone from Home Assistant, or has been renamed; "
     "write its new id into the check's `watch`, or remove the check"
 )
 
@@ -79,14 +80,18 @@ class EntityWatch(Watch):
     def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
         reading = known.readings.get(Source(self.kind, name))
         if reading is None:
-            return Sample(problem=f"nothing has been heard from {name}", label=name)
+            return Sample(problem=_("nothing has been heard from {name}", name=name), label=name)
         if reading.cleared:
-            return Sample(problem=_GONE.format(name), label=name, unavailable=True)
+            return Sample(problem=_(_GONE, name=name), label=name, unavailable=True)
         attributes = reading.attributes or {}
         label = str(attributes.get("friendly_name") or name)
         unit = "" if self.field else str(attributes.get("unit_of_measurement") or "")
         if reading.data is None and not reading.fault:
-            problem = f"{name} is unavailable" if reading.unavailable else f"the state of {name} is unknown"
+            problem = (
+                _("{name} is unavailable", name=name)
+                if reading.unavailable
+                else _("the state of {name} is unknown", name=name)
+            )
             return Sample(problem=problem, label=label, unavailable=reading.unavailable)
         return self._sample_of(name, reading, now, label=label, unit=unit)
 

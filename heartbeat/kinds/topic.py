@@ -7,6 +7,7 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from cron.language import _
 from heartbeat.values.known import Known
 from heartbeat.values.reading import Reading
 from heartbeat.values.sample import Sample
@@ -84,12 +85,12 @@ class TopicWatch(Watch):
     def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
         reading, label = known.readings.get(Source(self.kind, name)), self._wildcard_part(name)
         if reading is None:
-            return Sample(problem=f"nothing has been heard from {name}", label=label)
+            return Sample(problem=_("nothing has been heard from {name}", name=name), label=label)
         if reading.cleared:
-            return Sample(heard=reading.received, problem=f"{name} sent an empty message", label=label)
+            return Sample(heard=reading.received, problem=_("{name} sent an empty message", name=name), label=label)
         sample = self._sample_of(name, reading, now, label=label, keeps=self.absent != "missing")
         if sample.heard and known.offline and (topic := self._offline_topic(name, reading, known)):
-            problem = f"{name} is offline, says {topic}"
+            problem = _("{name} is offline, says {topic}", name=name, topic=topic)
             return Sample(sample.value, sample.heard, problem, True, label, offline=True, unavailable=True)
         return sample
 

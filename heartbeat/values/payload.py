@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from cron.language import _
 from cron.text import encodable
 
 MAX_PAYLOAD_BYTES = 256 * 1024
@@ -78,18 +79,20 @@ def decode_fields(payload: bytes, names: Iterable[str]) -> dict[str, Any] | None
 
 def _parse(payload: bytes) -> Any:
     if len(payload) > MAX_PAYLOAD_BYTES:
-        raise ValueError(f"sent {len(payload)} bytes, more than the limit of {MAX_PAYLOAD_BYTES}")
+        raise ValueError(
+            _("sent {size} bytes, more than the limit of {limit}", size=len(payload), limit=MAX_PAYLOAD_BYTES)
+        )
     try:
         text = payload.decode().removeprefix("\ufeff").strip()
     except UnicodeDecodeError:
-        raise ValueError("sent binary data") from None
+        raise ValueError(_("sent binary data")) from None
     if "\0" in text:
-        raise ValueError("sent binary data")
+        raise ValueError(_("sent binary data"))
     try:
         return json.loads(text)
     except ValueError:
         if text.startswith(('{"', "[{")):
-            raise ValueError("sent malformed JSON") from None
+            raise ValueError(_("sent malformed JSON")) from None
         return text or None
 
 

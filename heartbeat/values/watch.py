@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
-from cron.duration import format_duration
+from cron.language import _
+from cron.wording import worded_duration
 from heartbeat.values.known import Known
 from heartbeat.values.reading import ABSENT, FieldValue, Reading
 from heartbeat.values.sample import Gap, Sample
@@ -178,14 +179,21 @@ class Watch:
         return False
 
     def gap_when_empty(self, known: Known) -> Gap:
-        having = f"with the field {self.field!r} " if self.field else ""
-        return Gap(f"nothing {having}has been heard from {self.description}")
+        if self.field:
+            return Gap(
+                _(
+                    "nothing with the field '{field}' has been heard from {name}",
+                    field=self.field,
+                    name=self.description,
+                )
+            )
+        return Gap(_("nothing has been heard from {name}", name=self.description))
 
     def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
         """Returns the value of one source or why it is missing, without regard to outages."""
         reading = known.readings.get(Source(self.kind, name))
         if reading is None:
-            return Sample(problem=f"nothing has been heard from {name}", label=name)
+            return Sample(problem=_("nothing has been heard from {name}", name=name), label=name)
         return self._sample_of(name, reading, now, label=name)
 
     def has_plain_samples(self, before: Reading, after: Reading, known: Known) -> bool:
@@ -198,20 +206,22 @@ class Watch:
         """With `keeps`, a message without the field leaves the last value as it was."""
         last = reading.fields.get(self.selector)
         if reading.fault or reading.data is None:
-            problem = reading.fault or "is unavailable"
+            problem = f"{name} {reading.fault}" if reading.fault else _("{name} is unavailable", name=name)
         elif last is None or (not keeps and reading.value(self.field) is ABSENT):
-            problem = f"has no field '{self.field}'"
+            problem = _("{name} has no field '{field}'", name=name, field=self.field)
         elif last.value is None:
-            problem = f"has no value for '{self.field}'"
+            problem = _("{name} has no value for '{field}'", name=name, field=self.field)
         else:
             return self._sample_by_age(name, last, now, label=label, unit=unit)
-        return Sample(problem=f"{name} {problem}", label=label)
+        return Sample(problem=problem, label=label)
 
     def _sample_by_age(
         self, name: str, last: FieldValue, now: datetime, *, label: str, unit: str, area: str = ""
     ) -> Sample:
         if self.stale_after and now - last.heard >= self.stale_after:
-            problem = f"{name} is stale: not heard within {format_duration(self.stale_after)}"
+            problem = _(
+                "{name} is stale: not heard within {duration}", name=name, duration=worded_duration(self.stale_after)
+            )
             return Sample(last.value, last.heard, problem, True, label, unit, area=area)
         if not last.doubt:
             return Sample(last.value, last.heard, None, False, label, unit, False, area)
