@@ -89,7 +89,7 @@ class Notify:
 @dataclass(frozen=True, kw_only=True)
 class WatchdogSettings:
     url: str = option(rules.url("http", "https").then(rules.Credential))
-    every: timedelta = option(rules.interval, timedelta(minutes=1))
+    every: timedelta = option(rules.interval, timedelta(seconds=30))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,8 @@ from cron.run import new_id
 log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 10
+# Healthchecks answers these with the status 200, and has not counted the fetch.
+_NOT_COUNTED = (b"OK (not found)", b"OK (rate limited)")
 
 
 class Watchdog:
@@ -66,7 +68,10 @@ async def _fetch(url: str) -> str | None:
     try:
         client = await asyncio.to_thread(httpx2.AsyncClient, timeout=None, follow_redirects=True)  # it reads the CAs
         async with asyncio.timeout(TIMEOUT_SECONDS), client, client.stream("GET", url) as response:
-            return None if response.is_success else f"it answered with the status {response.status_code}"
+            if not response.is_success:
+                return f"it answered with the status {response.status_code}"
+            start = (await anext(response.aiter_bytes(), b"")).strip()
+            return f"it answered '{start.decode()}'" if start in _NOT_COUNTED else None
     except TimeoutError:
         return f"it did not answer within {TIMEOUT_SECONDS} s"
     except Exception as error:  # the watchdog must never end the bridge
