@@ -3,12 +3,15 @@
 import html
 import logging
 import re
+import smtplib
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+import requests
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode, PersistentStoreMode
 from apprise.conversion import convert_between
 
@@ -21,9 +24,9 @@ MAX_TITLE_CHARS = 100
 # Apprise decodes a URL, in places twice, and only then splits it into recipients.
 _SEPARATOR = re.compile(r"[\s\x00-\x1f\x7f,;/\\\[\]?&%]")
 _DROPPED = re.compile(r"(?i)dropp|ignor|invalid")
-_HTTP_STATUS = re.compile(r"(?:error|status|code)[=: ]+([345]\d\d)\b")
-_RESPONSE = "Response Details"
 _ERROR_CODE = re.compile(r'"error": ?"(\w{1,80})"')
+# Mail servers lock an account, or ban an address, after a few wrong logins in a row.
+_SECONDS_BETWEEN_LOGINS = "300"
 # Slack answers 200 to all, with a code in the body. Only these are about Slack and not about the request.
 _SLACK_RETRYABLE = (
     "fatal_error",
@@ -39,7 +42,6 @@ _TYPES = {
     "resolved": NotifyType.SUCCESS,
     "recovery": NotifyType.SUCCESS,
 }
-_NTFY_PRIORITIES = {"low": "low", "urgent": "max"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,16 +51,20 @@ class _Quirks:
     """False where Apprise would put the title into the text, which is what `wrap` is for."""
     limit: int | None = None
     """Where the service takes less than Apprise says."""
+    priorities: Mapping[str, str | int] = field(default_factory=dict)
+    """The service's own for ours. One in the URL wins."""
 
 
 _QUIRKS = {
     "NotifyDingTalk": _Quirks(titled=False),
     "NotifyDiscord": _Quirks(without_markdown, titled=False),
     "NotifyFeishu": _Quirks(without_tags, titled=False),
+    "NotifyGotify": _Quirks(priorities={"low": 3, "urgent": 8}),
     "NotifyLark": _Quirks(without_tags, titled=False),
     "NotifyMatrix": _Quirks(without_mentions, titled=False, limit=16_000),
     "NotifyMattermost": _Quirks(without_markdown),
-    "NotifyNtfy": _Quirks(limit=4000),
+    "NotifyNtfy": _Quirks(limit=4000, priorities={"low": "low", "urgent": "max"}),
+    "NotifyPushover": _Quirks(priorities={"low": -1, "urgent": 1}),
     "NotifyRocketChat": _Quirks(without_mentions),
     "NotifyWeChat": _Quirks(without_tags),
     "NotifyWeComBot": _Quirks(without_tags),
@@ -66,35 +72,46 @@ _QUIRKS = {
 
 
 @dataclass(slots=True)
-class _Logged:
+class _Attempt:
+    """What was seen of one call of Apprise, which itself says only whether it worked."""
+
     warnings: list[str] = field(default_factory=list)
-    error_code: str | None = None
-    """From the body of the service's answer."""
+    exception: BaseException | None = None
+    response: requests.Response | None = None
+    """To its last request."""
 
 
-_logged: ContextVar[_Logged] = ContextVar("logged")
+_attempt: ContextVar[_Attempt] = ContextVar("attempt")
 
 
 class _LogHandler(logging.Handler):
     """Apprise gives its reasons only to its log, which may quote tokens. They go to the sending thread instead."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        logged = _logged.get(_Logged())
-        if record.levelno >= logging.WARNING:
-            logged.warnings.append(record.getMessage())
-        elif str(record.msg).startswith(_RESPONSE) and (code := _ERROR_CODE.search(record.getMessage())):
-            logged.error_code = code[1]
+        attempt = _attempt.get(_Attempt())
+        attempt.warnings.append(record.getMessage())
+        attempt.exception = sys.exception()
+
+
+def _send_and_note(session: requests.Session, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+    """Keeps the response for its status and `Retry-After`, since Apprise takes neither a session nor a hook."""
+    attempt = _attempt.get(_Attempt())
+    attempt.response = None
+    attempt.response = _send_request(session, request, **options)
+    return attempt.response
 
 
 _library_log = logging.getLogger("apprise")
 _library_log.handlers = [_LogHandler()]
 _library_log.propagate = False
-_library_log.setLevel(logging.DEBUG)
+_library_log.setLevel(logging.WARNING)
+_send_request = requests.Session.send
+requests.Session.send = _send_and_note  # type: ignore[method-assign, assignment]
 
 
-def _capture_log() -> _Logged:
-    _logged.set(_Logged())
-    return _logged.get()
+def _start_attempt() -> _Attempt:
+    _attempt.set(_Attempt())
+    return _attempt.get()
 
 
 def open_service(message: ChannelMessage, *, remember: bool = False) -> Any:
@@ -102,7 +119,7 @@ def open_service(message: ChannelMessage, *, remember: bool = False) -> Any:
     url = message.channel.url or ""
     if RECIPIENT in url and (found := _SEPARATOR.search(message.recipient())):
         raise NotSent(f"a recipient cannot hold {found[0]!r}; for several, give 'deliver' a list", "permanent")
-    warnings = _capture_log().warnings
+    warnings = _start_attempt().warnings
     service = Apprise.instantiate(message.addressed(url), asset=_asset(message, remember=remember))
     # Without the recipient that it dropped, a plug-in may fall back on another.
     if service is None or any(map(_DROPPED.search, warnings)):
@@ -123,22 +140,34 @@ def send(message: ChannelMessage) -> int | None:
     form = service.resolve_format(NotifyFormat.TEXT)
     escape = _as_markdown if form == NotifyFormat.MARKDOWN else quirks.escape
     part = next_part(text, message.sent, limit=limit, max_parts=message.channel.max_parts, escape=escape)
-    _adjust(service, message)
+    _adjust(service, message, quirks)
     if message.sent:
         time.sleep(min(service.request_rate_per_sec, message.channel.timeout.total_seconds() / 4))
-    logged = _capture_log()
+    attempt = _start_attempt()
     if not _notify(service, part.text, title, _TYPES.get(message.notification.kind, NotifyType.INFO), form):
-        raise _failure(service, logged)
+        raise _failure(service, attempt)
     return part.end
 
 
-def _failure(service: Any, logged: _Logged) -> NotSent:
-    reason = " ".join(dict.fromkeys(logged.warnings)) or f"{service.service_name} did not take it"
-    status, code = _HTTP_STATUS.search(reason), logged.error_code
-    if code and not status and type(service).__name__ == "NotifySlack":
-        advice = "; invite the bot to that channel" if code == "not_in_channel" else ""
-        return NotSent(f"Slack answered {code}{advice}", "retryable" if code in _SLACK_RETRYABLE else "permanent")
-    return NotSent(f"{reason} ({code})" if code else reason, fault_of(int(status[1])) if status else "retryable")
+def _failure(service: Any, attempt: _Attempt) -> NotSent:
+    if isinstance(attempt.exception, smtplib.SMTPAuthenticationError):
+        return _login_failure(attempt.exception.smtp_code)
+    reason = " ".join(dict.fromkeys(attempt.warnings)) or f"{service.service_name} did not take it"
+    if (response := attempt.response) is None:
+        return NotSent(reason)
+    if code := _ERROR_CODE.search(response.text):
+        if response.ok and type(service).__name__ == "NotifySlack":
+            advice = "; invite the bot to that channel" if code[1] == "not_in_channel" else ""
+            retryable = code[1] in _SLACK_RETRYABLE
+            return NotSent(f"Slack answered {code[1]}{advice}", "retryable" if retryable else "permanent")
+        reason += f" ({code[1]})"
+    return NotSent(reason, fault_of(response.status_code), response.headers.get("Retry-After", ""))
+
+
+def _login_failure(code: int) -> NotSent:
+    if code < 500:
+        return NotSent(f"the mail server cannot check the login now ({code})")
+    return NotSent(f"the mail server refused the login ({code})", "refused", _SECONDS_BETWEEN_LOGINS)
 
 
 def _notify(service: Any, text: str, title: str, kind: NotifyType, form: NotifyFormat) -> bool:
@@ -159,13 +188,13 @@ def _from_text(form: NotifyFormat, text: str) -> str:
     return str(convert_between(NotifyFormat.TEXT, form, text))  # type: ignore[no-untyped-call]
 
 
-def _adjust(service: Any, message: ChannelMessage) -> None:
+def _adjust(service: Any, message: ChannelMessage, quirks: _Quirks) -> None:
     url = message.channel.url or ""
     service.overflow_mode = OverflowMode.UPSTREAM
     if "rto=" not in url:  # Apprise waits 4 s, and a slower server would get the message again at each try
         service.socket_read_timeout = message.channel.timeout.total_seconds()
-    if type(service).__name__ == "NotifyNtfy" and "priority=" not in url:
-        service.priority = _NTFY_PRIORITIES.get(message.notification.priority, service.priority)
+    if message.notification.priority in quirks.priorities and "priority=" not in url:
+        service.priority = quirks.priorities[message.notification.priority]
 
 
 def _asset(message: ChannelMessage, *, remember: bool) -> AppriseAsset:

@@ -46,7 +46,7 @@ class _Handler(BaseHTTPRequestHandler):
             for name, value in server.headers.items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(json.dumps(answer).encode())
+            self.wfile.write(answer if isinstance(answer, bytes) else json.dumps(answer).encode())
 
     do_GET = do_PUT = do_POST
 
@@ -91,7 +91,7 @@ def refuse(receiver, message, status):
 
 @contextmanager
 def mail_server():
-    """Gives its port, and a list of (recipients, email)."""
+    """Gives its port, and a list of (recipients, email). It refuses every login."""
     mails = []
 
     class Handler:
@@ -99,7 +99,9 @@ def mail_server():
             mails.append((envelope.rcpt_tos, message_from_bytes(envelope.content, policy=policy.default)))
             return "250 OK"
 
-    controller = Controller(Handler(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost")
+    controller = Controller(
+        Handler(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost", auth_require_tls=False
+    )
     controller.start()
     try:
         yield controller.port, mails

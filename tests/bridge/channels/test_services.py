@@ -14,7 +14,7 @@ from bridge.channels.sending import send_part
 from bridge.config.channels import Channel
 from bridge.config.load import load_config
 from bridge.store.notifications import Notification
-from tests.support.receivers import delivery, pass_time, say
+from tests.support.receivers import delivery, mail_server, pass_time, say
 
 DOCS = (Path(__file__).parents[3] / "docs/channels.md").read_text(encoding="utf-8")
 MARKUP = "*a* <b>b</b> [c](d) @everyone <@1> <!channel> @room"
@@ -65,13 +65,13 @@ def documented(tmp_path):
     return channels
 
 
-def message(channel, folder, text="Hello", to=None, sent=0):
+def message(channel, folder, text="Hello", to=None, sent=0, priority="normal"):
     fields = {
         "id": "1",
         "channel": "c",
         "kind": "message",
         "title": "Title",
-        "priority": "normal",
+        "priority": priority,
         "tag": "",
         "time": "",
     }
@@ -187,3 +187,34 @@ async def test_slacks_error_code_is_shown_and_decides_on_a_retry(home, receiver,
 def test_a_services_own_address_works_as_a_url(tmp_path):
     channel = Channel(url="https://discord.com/api/webhooks/1234567890/WEBHOOK_TOKEN")
     assert services.open_service(message(channel, tmp_path)).service_name == "Discord"
+
+
+@pytest.mark.parametrize(
+    ("url", "sent"),
+    [
+        ("pover://USERKEY@APPTOKEN", ["priority=-1&", "priority=0&", "priority=1&"]),
+        ("gotify://push.example.org/APPTOKEN", ['"priority": 3,', '"priority": 5,', '"priority": 8,']),
+        ("gotify://push.example.org/APPTOKEN?priority=emergency", ['"priority": 10,'] * 3),
+    ],
+)
+def test_the_priority_becomes_the_services_own_unless_the_url_has_one(url, sent, receiver, addresses, tmp_path):
+    for priority, expected in zip(("low", "normal", "urgent"), sent, strict=True):
+        services.send(message(Channel(url=url), tmp_path, priority=priority))
+        assert expected in receiver.requests[-1].body.decode()
+
+
+async def test_a_services_retry_after_is_followed(home, receiver):
+    receiver.script.append(429)
+    receiver.headers["Retry-After"] = "90"
+    await home.start(f"channels: {{push: {{url: 'gotify://{receiver.address}/APPTOKEN'}}}}")
+    job = await say(home, "Smoke", "push", priority="urgent")
+    await pass_time(home, "89s")
+    assert len(receiver.requests) == 1
+    await pass_time(home, "1s")
+    assert await delivery(home, job) == ("delivered", None)
+
+
+def test_a_wrong_login_for_mail_is_a_refusal_and_is_not_hammered(tmp_path):
+    with mail_server() as (port, _), pytest.raises(NotSent, match=r"refused the login \(535\)") as error:
+        services.send(message(Channel(url=f"mailto://ann:wrong@127.0.0.1:{port}?from=ann@example.org"), tmp_path))
+    assert (error.value.fault, error.value.retry_after) == ("refused", "300")
