@@ -10,5 +10,6 @@ pytest_plugins = [
     "tests.support.home",
     "tests.support.model",
     "tests.support.process",
+    "tests.support.ntfy",
     "tests.support.zigbee2mqtt",
 ]

@@ -41,12 +41,10 @@ def test_another_mqtt_topic(mosquitto, installation, broker):
     assert listener.wait("/hall/display") == TEXT
 
 
-def test_ntfy(installation, broker, tmp_path):
-    port, text = free_port(), " ".join([TEXT, "冰箱"] * 200)
-    (tmp_path / "ntfy.yml").write_text(f"listen-http: 127.0.0.1:{port}")
-    with real_server("ntfy", "serve", "--config", tmp_path / "ntfy.yml", port=port, opt_in=True):
-        deliver(installation, f"ntfy://127.0.0.1:{port}/{{to}}", "c:home", text, priority="urgent")
-        messages = fetch(f"http://127.0.0.1:{port}/home/json?poll=1")
+def test_ntfy(installation, broker, ntfy):
+    text = " ".join([TEXT, "冰箱"] * 200)
+    deliver(installation, f"ntfy://{ntfy.start().address}/{{to}}", "c:home", text, priority="urgent")
+    messages = ntfy.messages()
     assert " ".join(each["message"] for each in messages) == text
     assert [(each["title"], each["priority"]) for each in messages] == [("The bins", 5)] * 2
 
