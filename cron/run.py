@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
 Status = Literal["ok", "error", "skipped", "missed", "interrupted", "cancelled"]
 Trigger = Literal["schedule", "manual", "wake", "watch", "chat"]
@@ -34,6 +34,8 @@ class Run:
     usage: Usage = field(default_factory=Usage)
     details: dict[str, object] = field(default_factory=dict)
     """Further fields of the result, kept however the run ends."""
+    given: dict[str, Any] = field(default_factory=dict)
+    """What started it has put these names at hand, such as `alert`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from cron.decision import Note
 from cron.duration import format_duration
 from cron.reminder import next_reminder
 from heartbeat.check import Check, Escalation
-from heartbeat.check_values import MAX_MESSAGE_LENGTH, alert_text
+from heartbeat.check_values import MAX_MESSAGE_LENGTH, alert_facts, alert_text
 from heartbeat.events import Finding, RunJob
 from heartbeat.notices import give_notice
 from heartbeat.state import EVERY_KEY, Alert
@@ -132,7 +132,7 @@ def _escalate(t: Transition, key: str, alert: Alert) -> None:
             tell(t, reason, replace(t.note("alert", key, alert.message), deliver=step.deliver))
         if step.run:
             t.record("escalated", key, f"Ran the job {step.run}")
-            t.events.append(RunJob(step.run))
+            t.events.append(RunJob(step.run, alert_facts(t.check, t.values, key, alert.message)))
             t.find("escalated", f"{reason}, so the job {step.run} is run")
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from heartbeat.check import Check
+from heartbeat.events import AlertFacts
 from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.scope import Scope
 from heartbeat.state import CheckState, ScriptOutput
@@ -48,6 +49,11 @@ def alert_text(check: Check, scope: Scope) -> str:
         fault = f" (Its `message` failed: {error}.)"
     facts = facts_of(check, scope) or check.when or "the model found a problem, and did not say which"
     return f"{check.name}: {facts}.{fault}"
+
+
+def alert_facts(check: Check, values: ValueView, key: str, message: str) -> AlertFacts:
+    watch = check.member_watch
+    return AlertFacts(message, key, watch.label(key, values) if watch and key else key or check.name, check.id)
 
 
 def without_name(check: Check, text: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cron.decision import Decision, Note, Rule
 
@@ -50,9 +50,20 @@ class AlertEvent:
     """Who gave the command. None if the check did it by itself."""
 
 
+class AlertFacts(NamedTuple):
+    """What a job that an alert runs has at hand, as `alert`."""
+
+    message: str
+    key: str
+    label: str
+    """The name of the member, or of a check that has none."""
+    check: str
+
+
 @dataclass(frozen=True, slots=True)
 class RunJob:
     job: str
+    alert: AlertFacts
 
 
 @dataclass(frozen=True, slots=True)

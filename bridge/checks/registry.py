@@ -9,6 +9,7 @@ from functools import partial
 from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.config.rules import suggestion
+from bridge.config.templates import reads_given
 from bridge.intake.intake import Intake, Wants
 from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier
@@ -19,7 +20,6 @@ from bridge.store.checks import CheckStore
 from bridge.store.database import Database
 from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock
-from cron.decision import Note
 from cron.run import Result
 from heartbeat.check import Check, history_needed
 from heartbeat.events import Finding, RunJob, decide
@@ -182,9 +182,7 @@ class CheckRegistry:
                     self._runner.start(
                         self.job_of(update.check), "watch", action=action, lane=f"check/{update.check.id}"
                     )
-            steps = (event for update in updates for event in update.events if isinstance(event, RunJob))
-            for job_id in dict.fromkeys(step.job for step in steps):
-                self._run_job(job_id)
+            self._run_jobs(event for update in updates for event in update.events if isinstance(event, RunJob))
 
     def save(self, updates: list[Update]) -> None:
         """The readings go with the states. Were they older, a restart would end an alert on a value from before it."""
@@ -204,16 +202,13 @@ class CheckRegistry:
     def _flush_soon(self) -> None:
         asyncio.get_running_loop().call_soon(self.flush)
 
-    def _run_job(self, job_id: str) -> None:
-        """The run is claimed in the transaction that counts the step as taken."""
-        entry = self._jobs.find(job_id)
-        if entry is None or entry.job is None:
-            text = f"An escalation could not run the job {job_id}, because it is gone or has a mistake."
-            self._notifier.announce(Note("failure", text, priority="urgent"))
-        elif entry.state.paused or not entry.job.enabled:
-            self._runner.record_not_run(entry.job, "watch", Result("skipped", reason="an escalation found it paused"))
-        else:
-            self._runner.start(entry.job, "watch")
+    def _run_jobs(self, steps: Iterable[RunJob]) -> None:
+        """Runs a job once for alerts that come together, unless it tells them apart."""
+        started: set[str] = set()
+        for step in steps:
+            if step.job not in started or ((job := self._jobs.job(step.job)) and reads_given(job)):
+                started.add(step.job)
+                self._runner.run_for_alert(step.job, step.alert)
 
     def _sources(self, check: Check, keys: set[str]) -> Iterator[Source]:
         for name, watch in check.watch.items() if keys else ():

@@ -17,6 +17,7 @@ from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import identifier, suggestion
 from bridge.config.sections import NotAllowed, flatten
 from bridge.config.settings import Settings
+from bridge.config.templates import GIVEN_NAMES, has_templates, templates_of
 from bridge.util.files import inside
 from cron.duration import format_duration
 from cron.job import Timing, fixed_offset
@@ -155,13 +156,14 @@ def _reference_mistakes(job: Job, settings: Settings) -> Iterator[vol.Invalid]:
 
 
 def _watch_mistakes(job: Job) -> Iterator[vol.Invalid]:
-    """What is wrong with the job's `when` and template, seen beside its `watch`."""
-    for key, source, read in (("when", job.when, expression), ("message", job.watch and job.message, template)):
+    """What is wrong with the job's `when` and templates, seen beside its `watch`."""
+    texts = [(path, source, template) for path, source in templates_of(job)] if has_templates(job) else []
+    for path, source, read in [(("when",), job.when, expression), *texts]:
         try:
             if source:
-                read(source).check_names(job.watch)
+                read(source).check_names([*job.watch, *GIVEN_NAMES])
         except ValueError as error:
-            yield vol.Invalid(str(error), [key])
+            yield vol.Invalid(str(error), list(path))
 
 
 def _schedule_mistakes(document: Any, settings: Settings) -> Iterator[vol.Invalid]:

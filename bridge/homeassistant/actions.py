@@ -3,7 +3,9 @@
 Home Assistant reports success for a missing or unavailable entity, and for one of the wrong kind.
 """
 
+import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -11,6 +13,7 @@ from bridge.config.current import CurrentConfig
 from bridge.config.homeassistant import ENTITY_ID, TARGET_KEYS, HomeAssistantAction, HomeAssistantSettings
 from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import suggestion
+from bridge.config.templates import render_data
 from bridge.homeassistant.connection import ApiConnection, Unreachable, connect
 from bridge.runs.active import ActiveRun
 from bridge.util.encoding import to_json
@@ -33,6 +36,8 @@ class _TooLate(Exception):
 async def run_action(clock: Clock, current_config: CurrentConfig, active: ActiveRun) -> Result:
     job, call = active.job, active.job.action
     assert call is not None
+    if watched := active.watched:
+        call = replace(call, data=render_data(call.data, lambda source: _without_tags(watched.render(source))))
 
     def about_to_call() -> None:
         waited = clock.now() - active.run.due
@@ -53,6 +58,11 @@ async def run_action(clock: Clock, current_config: CurrentConfig, active: Active
     if not response:
         return Result("ok", f"Called {call.action}" + (f" on {', '.join(call.entities)}" if call.entities else ""))
     return Result("ok", shorten(current_config.redact(to_json(response)), MAX_RESPONSE_CHARS))
+
+
+def _without_tags(text: str) -> str:
+    """Breaks up each tag, since some actions, such as `camera.snapshot`, take their text for a template."""
+    return re.sub(r"\{(?=[{%#])", "{ ", text)
 
 
 async def call_action(

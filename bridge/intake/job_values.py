@@ -1,39 +1,57 @@
-"""Gives jobs their `watch` and `when`."""
+"""Gives jobs their `watch`, their `when`, and what a run has at hand."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from typing import Any
 
 from bridge.config.checks import expression, template
 from bridge.config.job import Job
+from bridge.config.templates import GIVEN_NAMES, has_templates, templates_of
 from bridge.intake.intake import Intake, Wants
 from bridge.jobs.registry import Jobs
 from bridge.runs.active import ActiveRun
+from bridge.util.encoding import to_json
 from cron.run import Result, RunError
 from heartbeat.check import with_absent_defaults
 from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.expression import Expression, Template
 from heartbeat.expressions.scope import Scope
+from heartbeat.values.sample import Gap
 from heartbeat.values.watch import Watch
+
+
+@dataclass(slots=True)
+class _RunScope(Scope):
+    given: Mapping[str, Any] = field(default_factory=dict)
+
+    def value(self, name: str) -> tuple[Any, Gap | None]:
+        if name in self.watches or name not in GIVEN_NAMES:
+            return Scope.value(self, name)
+        return self.given.get(name) or GIVEN_NAMES[name], None
 
 
 @dataclass(frozen=True, slots=True)
 class JobValues:
     intake: Intake
     job: Job
+    given: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.intake.values, _watches(self.job), self.intake.now().astimezone(self.job.timezone))
+        now = self.intake.now().astimezone(self.job.timezone)
+        return _RunScope(self.intake.values, _watches(self.job), now, given=self.given)
 
     def describe(self) -> str:
-        return self.scope.describe()
+        given = [f"{name} = {to_json(value)}" for name, value in self.given.items() if value is not None]
+        return "\n".join(filter(None, [self.scope.describe(), *given]))
 
     def render(self, source: str) -> str:
         try:
             return template(source).render(self.scope)
-        except ExpressionError as error:
-            raise RunError(f"the message's template failed: {error}") from None
+        except (ExpressionError, ValueError) as error:
+            raise RunError(f"the {self.job.kind}'s template failed: {error}") from None
 
 
 class JobWatches:
@@ -57,10 +75,12 @@ class JobWatches:
 
     def precondition(self, active: ActiveRun) -> Result | None:
         job = active.job
-        active.watched = self.values_of(job)
+        values = self.values_of(job) or JobValues(self._intake, job)
+        values = replace(values, given=active.run.given)
+        active.watched = values if active.run.given or has_templates(job) else None
         if not job.when:
             return None
-        scope = JobValues(self._intake, job).scope
+        scope = values.scope
         truth = expression(job.when).test(scope)
         if truth.holds is None:
             return Result("error", error=f"its `when` is unknown: {truth.cause}")
@@ -98,5 +118,4 @@ def _watches(job: Job) -> dict[str, Watch]:
 
 def _sources(job: Job) -> list[Expression | Template]:
     when = [expression(job.when)] if job.when else []
-    message = [template(job.message)] if job.message and job.watch else []
-    return [*when, *message]
+    return [*when, *(template(source) for _, source in templates_of(job) if job.watch)]

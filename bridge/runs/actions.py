@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
+from bridge.config.templates import render_data, render_payload
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Disconnected
 from bridge.runs.active import Action, ActiveRun
@@ -47,7 +48,7 @@ def basic_actions(
 
 def _message(active: ActiveRun) -> Result:
     text = active.job.message or ""
-    return Result("ok", active.watched.render(text) if active.watched else text)
+    return Result("ok", render_data(text, active.watched.render) if active.watched else text)
 
 
 async def _script(scripts: ScriptRunner, active: ActiveRun) -> Result:
@@ -69,5 +70,6 @@ async def _publish(
             reason = f"the broker was not connected in time ({broker.problem}), and nothing was sent"
             return Result("missed", reason=reason)
         run.late = run.late or clock.now() - run.due > GRACE
-    await publisher.publish(active, message.topic, message.payload, retain=message.retain, qos=message.qos)
+    payload = render_payload(message.payload, active.watched.render) if active.watched else message.payload
+    await publisher.publish(active, message.topic, payload, retain=message.retain, qos=message.qos)
     return Result("ok", f"Published to {redact(message.topic)}")

@@ -68,7 +68,7 @@ class Recovery:
                     reason += "the job is paused now" if paused else "catch_up has passed since"
                     self._runner.record_not_run(job, run.trigger, Result("missed", reason=reason), run.due)
                 else:
-                    self._runner.start(job, run.trigger, due=run.due, late=True, attempt=run.attempt + 1)
+                    self._runner.start_again(job, run)
 
     def _report(self, left: OpenRun) -> None:
         run, job = left.run, self._jobs.job(left.run.job)

@@ -2,15 +2,17 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
 from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
+from bridge.config.templates import reads_given
 from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier
 from bridge.runs.active import Action, ActionResult, ActiveRun, Outcome
@@ -23,9 +25,12 @@ from bridge.store.runs import RunStore
 from bridge.util.signals import Signal
 from bridge.util.tasks import Tasks
 from cron.clock import Clock
+from cron.decision import Note
 from cron.duration import format_duration
-from cron.run import Result, Run, RunError, RunSkipped, Trigger
+from cron.language import _
+from cron.run import Result, Run, RunError, RunSkipped, Trigger, new_id
 from cron.scheduler import GRACE
+from heartbeat.events import AlertFacts
 from heartbeat.judging.answer import Answer
 
 log = logging.getLogger(__name__)
@@ -69,6 +74,8 @@ class Runner:
         self._reporter = reporter
         self._tasks = tasks
         self._running: dict[str, _Running] = {}
+        self._waiting: dict[str, deque[ActiveRun]] = {}
+        """For each busy lane, the runs that have something of their own at hand, and so must not be skipped."""
         self._rate_limit = RateLimit(clock)
         self._durability_changed = asyncio.Event()
         database.durability_changed.connect(self._durability_changed.set)
@@ -95,23 +102,54 @@ class Runner:
         *,
         due: datetime | None = None,
         late: bool = False,
-        attempt: int = 1,
         action: Action | None = None,
         lane: str | None = None,
     ) -> ActiveRun:
         """A lane holds one run at a time. A job's own lane is its id; any other makes it a side run."""
         now = self._clock.now()
-        active = self.activate(job, Run(job.id, trigger, due or now, now, late, attempt), lane or job.id)
+        return self._claim(self.activate(job, Run(job.id, trigger, due or now, now, late), lane or job.id), action)
+
+    def start_again(self, job: Job, run: Run) -> None:
+        """Repeats an interrupted run, with what it had at hand."""
+        again = replace(run, id=new_id(), started=self._clock.now(), late=True, attempt=run.attempt + 1)
+        self._claim(self.activate(job, again, job.id))
+
+    def run_for_alert(self, job_id: str, alert: AlertFacts | None, by: str | None = None) -> ActiveRun | None:
+        """Starts a job for an escalation, or for the button that `by` pressed. Returns None if the job is gone.
+
+        Call it in the transaction that records the step or the press. The run is claimed with that, and so never
+        acts twice. The caller answers for the right to run the job.
+        """
+        entry, now = self._jobs.find(job_id), self._clock.now()
+        if entry is None or (job := entry.job) is None:
+            text = _("An alert could not run the job {job}, because it is gone or has a mistake.", job=job_id)
+            self._notifier.announce(Note("failure", text, priority="urgent"))
+            return None
+        given = {"alert": alert and self._current_config.redact.data(alert._asdict())}
+        run = Run(job_id, "manual" if by else "watch", now, now, details={**given, "by": by}, given=given)
+        active = self.activate(job, run, job_id)
+        if entry.state.paused or not job.enabled:
+            reason = f"{'a button' if by else 'an escalation'} found it paused"
+            self.conclude(active, Result("skipped", reason=reason), began=False)
+            return active
+        return self._claim(active)
+
+    def _claim(self, active: ActiveRun, action: Action | None = None) -> ActiveRun:
+        job, trigger = active.job, active.run.trigger
         with self._database.transaction():
             if (earlier := self._running.get(active.lane)) and earlier.awaits_connection and trigger == "schedule":
                 # A device must end up as its latest slot says, and not as its oldest does.
                 reason = "it still had no connection when the job was due again"
                 self.cancel(active.lane, reason)
                 self._finish(earlier, Result("missed", reason=reason))
-            if active.lane in self._running:
+            is_busy = active.lane in self._running
+            if is_busy and not (any(active.run.given.values()) and reads_given(job)):
                 self.conclude(active, Result("skipped", reason="the run before it is still going"), began=False)
             elif trigger != "schedule" and not self._rate_limit.admit(job):
                 self.conclude(active, Result("skipped", reason=TOO_OFTEN), began=False)
+            elif is_busy:
+                self._runs.open(active.run, side=False, reply_to=None)
+                self._waiting.setdefault(active.lane, deque()).append(active)
             else:
                 self._begin(active, action or self.actions[job.kind])
         return active
@@ -146,6 +184,7 @@ class Runner:
 
     def abandon_all(self) -> None:
         """At a stop. Their records stay open, for `recovery` to report."""
+        self._waiting.clear()
         while self._running:
             _, running = self._running.popitem()
             self._mark(running.active, running=False)
@@ -227,6 +266,13 @@ class Runner:
             self._mark(active, running=False)
             self._runs.close(active.run)
             self.conclude(active, ending)
+            self._begin_waiting(active.lane)
+
+    def _begin_waiting(self, lane: str) -> None:
+        while lane not in self._running and self._waiting.get(lane):
+            active = self._waiting[lane].popleft()
+            self._runs.close(active.run)
+            self._begin(active, self.actions[active.job.kind])
 
     async def _within_deadline(self, active: ActiveRun, action: Action, early: Result | Outcome | None) -> ActionResult:
         active.run.started = self._clock.now()

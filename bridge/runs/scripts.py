@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bridge.config.current import CurrentConfig
 from bridge.runs.active import ActiveRun
-from bridge.util.encoding import from_json
+from bridge.util.encoding import from_json, to_json
 from bridge.util.files import inside
 from bridge.util.processes import run_process
 from cron.clock import Clock
@@ -32,6 +32,8 @@ class ScriptRunner:
     async def _attempt(self, active: ActiveRun, name: str, command: list[str]) -> str:
         job, folder = active.job, self._current_config.config.scripts_dir
         env = os.environ | {"HEARTBEAT2MQTT_JOB": job.id, "HEARTBEAT2MQTT_RUN_ID": active.run.id}
+        # As JSON, which has no NUL in it.
+        env |= {f"HEARTBEAT2MQTT_{name.upper()}": to_json(value) for name, value in active.run.given.items() if value}
         try:
             exited = await run_process(command, folder=folder, clock=self._clock, timeout=job.script_timeout, env=env)
         except OSError as error:

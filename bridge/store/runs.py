@@ -27,6 +27,7 @@ class RunStore:
         self._database = database
         self.outputs = KeyValueStore(database, "output")
         """The last real output of each job, which outlives any number of skipped runs."""
+        self._causes = KeyValueStore(database, "run_cause")
 
     def open(self, run: Run, *, side: bool, reply_to: str | None) -> None:
         self._database.execute(
@@ -34,6 +35,8 @@ class RunStore:
             *(run.id, run.job, run.trigger, run.due.timestamp(), run.started.timestamp(), run.late, run.attempt, side),
             reply_to,
         )
+        if run.given:
+            self._causes[run.id] = {"given": run.given, "details": run.details}
 
     def set_phase(self, run: Run, phase: str) -> None:
         self._database.execute("UPDATE open_runs SET phase = ? WHERE id = ?", phase, run.id)
@@ -44,13 +47,17 @@ class RunStore:
 
     def close(self, run: Run) -> None:
         self._database.execute("DELETE FROM open_runs WHERE id = ?", run.id)
+        if run.given:
+            self._causes.pop(run.id, None)
 
     def left_open(self) -> list[OpenRun]:
         rows = self._database.query("SELECT * FROM open_runs ORDER BY started")
-        return [
-            OpenRun(Run(job, trigger, _time(due), _time(started), bool(late), attempt, run_id), bool(side), *rest)
-            for run_id, job, trigger, due, started, late, attempt, side, *rest in rows
-        ]
+        left = []
+        for run_id, job, trigger, due, started, late, attempt, side, *rest in rows:
+            cause = self._causes.get(run_id, {})
+            run = Run(job, trigger, _time(due), _time(started), bool(late), attempt, run_id, **cause)
+            left.append(OpenRun(run, bool(side), *rest))
+        return left
 
     def record(self, job_id: str, result: str, decision: str) -> None:
         number = self._database.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", job_id, result, decision).lastrowid
