@@ -130,6 +130,7 @@ _add_simple("resume", "Resumed", "Resume a job. The runs that it skipped are not
 _add_simple("remove", "Removed", "Remove a job of jobs_dir. Its history stays.")
 _add_simple("cancel", "Cancelled the run of", "Cancel a job's current run.")
 _add_simple("ack", "Acknowledged", "End a job's reminders.")
+_add_simple("done", "Noted as done:", "Say that a job's task is done. That ends its reminders.")
 
 
 @command.command("run")

@@ -17,6 +17,8 @@ from cron.syntax import parse_moment_or_delay
 
 DEFAULT_PAGE_JOBS = 500
 MAX_PAGE_JOBS = 20_000
+WHO = rules.matching(r".{1,100}", "one line of at most 100 characters")
+"""The rule for `by`, which says who answered."""
 
 
 def future_moment(key: str, text: str, zone: tzinfo, now: datetime) -> datetime:
@@ -65,7 +67,8 @@ class JobRequests:
         operations.register("job/history", self._history, by_id(limit=rules.integer()), "read")
         operations.register("job/pause", self._pause, by_id(until=rules.text), "control")
         operations.register("job/resume", self._resume, BY_ID, self._level_of_resume)
-        operations.register("job/ack", self._ack, BY_ID, "control")
+        operations.register("job/ack", self._ack, by_id(by=WHO), "control")
+        operations.register("job/done", self._ack, by_id(by=WHO), "control")
 
     def _list(self, request: Request) -> Data:
         offset, limit = request.body.get("offset", 0), min(request.body.get("limit", DEFAULT_PAGE_JOBS), MAX_PAGE_JOBS)

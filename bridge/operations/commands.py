@@ -43,7 +43,7 @@ class Commands:
     def start(self) -> None:
         self._tasks.spawn(self._work(), "requests")
         self._listen("bridge/request/#", self._request, self._refuse_request)
-        self.listen_for_words("job", ("run", "pause", "resume", "cancel", "ack"))
+        self.listen_for_words("job", ("run", "pause", "resume", "cancel", "ack", "done"))
 
     def stop(self) -> None:
         self._stopping = True

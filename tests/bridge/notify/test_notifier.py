@@ -49,12 +49,13 @@ async def test_quiet_hours_hold_low_priority_through_a_restart(home):
     assert (await home.ask("job/history", id="pills"))["runs"][0]["delivery"] == "delivered"
 
 
-async def test_remind_goes_on_through_a_restart_until_ack(home):
+@pytest.mark.parametrize("answer", ["job/ack", "job/done"])
+async def test_remind_goes_on_through_a_restart_until_it_is_answered(home, answer):
     await home.start(job("remind: 10m"))
     await home.advance("15m")
     await home.restart()
     await home.advance("16m")
-    await home.ask("job/ack", id="pills")
+    await home.ask(answer, id="pills", by="Ann")
     await home.advance("1h")
     assert [each["kind"] for each in home.notifications(tag="job.pills")] == ["message", *["reminder"] * 3]
 
