@@ -32,7 +32,7 @@ def main(path: Path) -> None:
         guessed.update({sensor.type for sensor in sensors} - types)
         several.update({sensor.type for sensor in sensors if sensor.channel_name and not sensor.guessed})
         untyped += not sensors
-        used = {sensor.source for sensor in sensors}
+        used = {sensor.source for sensor in sensors if sensor.type != "on"}
         for expose in (each for top in model["exposes"] for each in top.get("features", [top])):
             settable = expose.get("access", 0) & 2
             if expose.get("property") in used and settable:

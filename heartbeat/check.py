@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from cron.decision import Priority
 from cron.window import Window
-from heartbeat.expressions.names import AREA, MEMBER_NAMES
+from heartbeat.expressions.names import MEMBER_FACTS, MEMBER_NAMES
 from heartbeat.values.watch import Watch
 
 if TYPE_CHECKING:
@@ -158,7 +158,7 @@ class Check:
             yield "watch", f"the name '{name}' is taken by `{'script' if name == 'script' else 'for_each'}`"
         for key, source in self.sources_by_key.items():
             try:
-                source.check_names([*self.watch, *given, *([AREA] if self.for_each else [])])
+                source.check_names([*self.watch, *given, *(MEMBER_FACTS if self.for_each else ())])
             except ValueError as error:
                 yield key, str(error)
 

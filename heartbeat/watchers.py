@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from heartbeat.check import Check
-from heartbeat.expressions.names import AREA, MEMBER_NAMES
+from heartbeat.expressions.names import MEMBER_FACTS, MEMBER_NAMES
 from heartbeat.inputs import ValueChanged
 from heartbeat.values.change import Change
 from heartbeat.values.trust import Use
@@ -95,7 +95,7 @@ def _is_combined(check: Check, watch: Watch) -> bool:
         return False
     if check.active_hours or (watch.is_wildcard and not _is_by_member(check, watch)):
         return True
-    own = {*names, *MEMBER_NAMES, AREA} if check.for_each in names else set(names)
+    own = {*names, *MEMBER_NAMES, *MEMBER_FACTS} if check.for_each in names else set(names)
     return any(rule.names - own or rule.tick or rule.uses_age or rule.history_needed for rule in rules)
 
 

@@ -29,6 +29,7 @@ from heartbeat.values.watch import Watch
 
 PROBLEM = "homeassistant_devices"
 _NOT_LISTED = "Home Assistant has not listed its devices yet"
+_RING = DERIVED._replace(is_message=True)
 
 
 class DeviceSource:
@@ -45,6 +46,8 @@ class DeviceSource:
         self._followed: object = None
         self._watch: Watch | None = None
         self._by_entity: dict[str, Device] = {}
+        self._last_events: dict[str, str] = {}
+        """The time of each doorbell's last event, which is its entity's state."""
         self._is_listed = False
         self._is_stale = False
         self._cause: tuple[str | None, bool] = (None, False)
@@ -145,13 +148,24 @@ class DeviceSource:
         sensors = tuple(with_unit_of(each, reading) if each.source == entity else each for each in device.sensors)
         as_sent = device if sensors == device.sensors else replace(device, sensors=sensors)
         self._put_online(device, reading.received)
-        for key, values in self._inventory.converter.read(as_sent, {entity: sent_by(entity, reading)}).items():
+        sent, provenance = sent_by(entity, reading), DERIVED
+        if entity.startswith("event.") and not reading.unavailable:
+            sent, provenance = ("on", _RING) if self._has_rung(entity, reading) else ("off", DERIVED)
+        for key, values in self._inventory.converter.read(as_sent, {entity: sent}).items():
             self._inventory.converter.remember(key)
-            self._intake.take(Observation(channel_source(key), Reading(values, reading.received), DERIVED))
+            self._intake.take(Observation(channel_source(key), Reading(values, reading.received), provenance))
+
+    def _has_rung(self, entity: str, reading: Reading) -> bool:
+        """Returns False for an event that Home Assistant restores, and for one that the bridge learns of late."""
+        before, time = self._last_events.get(entity), str(reading.data or "")
+        self._last_events[entity] = max(time, before or "")
+        attributes, outage = reading.attributes or {}, self._watch and self._intake.values.outage(self._watch)
+        is_ring = attributes.get("event_type") == "ring" or "ring" not in attributes.get("event_types", ())
+        return before is not None and time > before and is_ring and (not outage or outage.partial)
 
     def _put_online(self, device: Device, heard: datetime | None) -> None:
         """While Home Assistant restarts, that all its entities are unavailable says nothing of a device."""
-        readings = [(sensor, self._reading(sensor.source)) for sensor in device.sensors]
+        readings = [(sensor, self._reading(sensor.source)) for sensor in device.presence_sensors or device.sensors]
         reachable = any(each and not each.unavailable for _, each in readings) and not any(
             each and sensor.type == ONLINE and each.data in sensor.off for sensor, each in readings
         )

@@ -75,7 +75,7 @@ class DeviceStore:
 
 def _row(s: Sensor) -> list[object]:
     meaning = [s.type, s.source, s.channel, s.channel_name, s.on, s.off, s.unit, s.guessed]
-    return [*meaning, s.device_class, s.area, s.labels, s.registry_id, s.unique_id]
+    return [*meaning, s.device_class, s.area, s.labels, s.registry_id, s.unique_id, s.battery_type]
 
 
 def _sensor(row: list[Any]) -> Sensor:
@@ -93,5 +93,6 @@ def _sensor(row: list[Any]) -> Sensor:
         area=area,
         labels=tuple(labels),
         registry_id=registry_id,
-        unique_id="".join(row[12:]),  # An older row has none.
+        unique_id="".join(row[12:13]),  # An older row has neither.
+        battery_type="".join(row[13:]),
     )

@@ -19,7 +19,11 @@ def merged(zigbee: Device, homeassistant: Device) -> Device:
         if twin is None:
             return sensor
         return replace(
-            sensor, area=twin.area, labels=twin.labels, device_class=twin.device_class or sensor.device_class
+            sensor,
+            area=twin.area,
+            labels=twin.labels,
+            device_class=twin.device_class or sensor.device_class,
+            battery_type=twin.battery_type,
         )
 
     return replace(
@@ -72,7 +76,7 @@ def retyped(sensors: Sequence[Sensor], changes: Mapping[str, Sequence[Sensor]]) 
 def channels_of(device: Device, temperature_unit: TemperatureUnit) -> dict[str, dict[DeviceType, TypedValue]]:
     names = (device.key, device.id, device.name, device.label)
     online = TypedValue(device.key, ONLINE, device.label, device.gateway, device.id, names, device.area, device.labels)
-    channels = {device.key: {ONLINE: online}}
+    channels = {device.key: {ONLINE: online._replace(guessed=not device.can_be_offline)}}
     for sensor in sorted(device.sensors, key=lambda sensor: sensor.guessed):
         key = device.key_of(sensor)
         value = TypedValue(
@@ -87,6 +91,7 @@ def channels_of(device: Device, temperature_unit: TemperatureUnit) -> dict[str, 
             sensor.device_class,
             unit_of(sensor.type, temperature_unit),
             sensor.guessed,
+            sensor.battery_type,
         )
         channels.setdefault(key, {}).setdefault(sensor.type, value)
     return channels

@@ -53,10 +53,14 @@ class Memory:
 
 
 def read_sensor(sensor: Sensor, raw: Any, temperature_unit: TemperatureUnit) -> Value:
+    if sensor.type == "update" and isinstance(raw, dict):  # Zigbee2MQTT's has the versions too.
+        raw = raw.get("state")
+    elif sensor.type == "mains" and isinstance(raw, str):  # A UPS gives several flags, such as `OB DISCHRG`.
+        raw = next((word for word in raw.split() if word in (*sensor.on, *sensor.off)), raw)
     if raw is None:
         return None
     if sensor.on:
-        return True if raw in sensor.on else False if raw in sensor.off else None
+        return True if raw in sensor.on else False if raw in sensor.off or not sensor.off else None
     return convert(sensor.type, raw, sensor.unit, temperature_unit) if is_number(raw) else None
 
 

@@ -7,7 +7,7 @@ from heartbeat.devices.channels import retyped
 from heartbeat.devices.device import Device, Scalar, Sensor
 from heartbeat.devices.device_classes import class_of
 from heartbeat.devices.units import is_convertible, unit_of
-from heartbeat.values.types import HOME_ASSISTANT, ONLINE, DeviceType
+from heartbeat.values.types import HOME_ASSISTANT, ONLINE, STATE_TYPES, DeviceType
 
 _BATTERY_TYPES = ("battery", "battery_low")
 
@@ -79,7 +79,8 @@ def sensors_after(device: Device, source: str, correction: Correction) -> list[S
     if correction.on:
         if not sensor.on:
             raise Misfit(f"{source} is a number, so it takes no 'on' and 'off'")
-        if unknown := [each for each in (*correction.on, *correction.off) if each not in (*sensor.on, *sensor.off)]:
+        unknown = [each for each in (*correction.on, *correction.off) if each not in (*sensor.on, *sensor.off)]
+        if unknown and sensor.off:
             raise Misfit(f"{source} never sends {_words(*unknown)}; it sends {_words(*sensor.on, *sensor.off)}")
         sensor = replace(sensor, on=correction.on, off=correction.off)
     kinds: tuple[DeviceType, ...] = ("battery", "battery_low") if not sensor.on and kind in _BATTERY_TYPES else (kind,)
@@ -110,6 +111,7 @@ def meant_sources(device: Device, kind: DeviceType | None) -> list[str]:
     """Finds the one sensor that a correction to this type can mean, with all of its properties or entities."""
     sensors = [each for each in _correctable(device) if each.type != ONLINE]
     others = [each for each in sensors if each.type not in _BATTERY_TYPES]
+    others = [each for each in others if each.type not in STATE_TYPES] or others
     if kind is None:
         fitting = others or [each for each in sensors if each.type == "battery_low"] or sensors
     else:

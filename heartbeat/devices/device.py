@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from heartbeat.values.types import HOME_ASSISTANT, ONLINE, SAFETY_TYPES, DeviceType
+from heartbeat.values.types import HOME_ASSISTANT, ONLINE, SAFETY_TYPES, STATE_TYPES, DeviceType
 
 Scalar = str | bool | int | float
 
@@ -25,6 +25,7 @@ class Sensor:
     on: tuple[Scalar, ...] = ()
     """The values that mean true. Without any, it is a number."""
     off: tuple[Scalar, ...] = ()
+    """Those that mean false. Without any, all others do."""
     unit: str = ""
     guessed: bool = False
     device_class: str = ""
@@ -34,6 +35,8 @@ class Sensor:
     registry_id: str = ""
     unique_id: str = ""
     """Only of an entity that Zigbee2MQTT announced. It names the property that the entity shows."""
+    battery_type: str = ""
+    """Such as `2x AAA`."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,16 @@ class Device:
     @cached_property
     def is_of_safety(self) -> bool:
         return any(sensor.type in SAFETY_TYPES and not sensor.guessed for sensor in self.sensors)
+
+    @cached_property
+    def presence_sensors(self) -> tuple[Sensor, ...]:
+        """Those by which Home Assistant shows whether it can be reached."""
+        return tuple(sensor for sensor in self.sensors if sensor.type not in STATE_TYPES)
+
+    @property
+    def can_be_offline(self) -> bool:
+        """False for a person, a program or a helper."""
+        return self.gateway != HOME_ASSISTANT or bool(self.presence_sensors)
 
     @cached_property
     def reports_by_itself(self) -> bool:

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from heartbeat.devices.device import Sensor
+from heartbeat.devices.entity_states import STATE_DOMAINS
 from heartbeat.devices.units import is_convertible
 from heartbeat.values.reading import Reading
 from heartbeat.values.types import DeviceType
 
-DOMAINS = ("binary_sensor", "sensor", "cover", "climate")
-TYPE_ATTRIBUTES = ("device_class", "unit_of_measurement", "friendly_name")
+DOMAINS = ("binary_sensor", "sensor", "cover", "climate", *STATE_DOMAINS)
+TYPE_ATTRIBUTES = ("device_class", "unit_of_measurement", "friendly_name", "battery_type", "battery_quantity")
 
 _BINARY: dict[str, DeviceType] = {
     "moisture": "leak",
@@ -88,13 +89,15 @@ def with_unit_of(sensor: Sensor, reading: Reading) -> Sensor:
     if sensor.on or unit == sensor.unit:
         return sensor
     # No state is among the `on` or `off` of one whose unit is of no use, so its value is missing.
-    return replace(sensor, unit=unit) if is_convertible(sensor.type, unit) else replace(sensor, on=("",))
+    return replace(sensor, unit=unit) if is_convertible(sensor.type, unit) else replace(sensor, on=("",), off=("",))
 
 
 def sent_by(entity: str, reading: Reading) -> object:
     """What its sensors read."""
     if entity.startswith("climate.") and reading.data is not None:
         return (reading.attributes or {}).get("hvac_action") or reading.data
+    if entity.startswith("person.") and "zone.home" in ((reading.attributes or {}).get("in_zones") or ()):
+        return "home"  # The state names the smallest zone, which may lie within the home.
     return reading.data
 
 

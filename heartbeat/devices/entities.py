@@ -84,6 +84,15 @@ class Siblings:
     def classes(self) -> set[str]:
         return {entity.device_class for entity in self.entities.values()}
 
+    @cached_property
+    def battery_type(self) -> str:
+        """Battery Notes and some integrations give it as an attribute."""
+        for attributes in (entity.attributes for entity in self.entities.values()):
+            if (kind := attributes.get("battery_type")) and isinstance(kind, str):
+                quantity = attributes.get("battery_quantity")
+                return f"{quantity}x {kind}" if isinstance(quantity, int) and quantity > 1 else kind
+        return ""
+
     def own_words(self, name: str) -> list[str]:
         """Takes the device's name from the front of an entity's."""
         return f"{name} ".removeprefix(f"{words_of(self.device_name)} ").split()

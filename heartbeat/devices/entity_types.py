@@ -11,6 +11,7 @@ from heartbeat.devices.device import Sensor
 from heartbeat.devices.device_classes import sensors_of_entity
 from heartbeat.devices.entities import Entity, Siblings, words_of
 from heartbeat.devices.entity_groups import COPYING_INTEGRATION
+from heartbeat.devices.entity_states import state_sensors
 from heartbeat.devices.exposes import type_of_state
 from heartbeat.values.types import ALARM_TYPES, ONLINE, DeviceType
 
@@ -63,7 +64,9 @@ def sensors_among(entity: Entity, siblings: Siblings) -> list[Sensor]:
         kind = type_of_state(entity.zigbee_property)
         if kind in ALARM_TYPES:
             return [Sensor(kind, entity.id, on=("on",), off=("off",))]
-    sensors = sensors_of_entity(entity.id, entity.attributes)
+    sensors, states = sensors_of_entity(entity.id, entity.attributes), state_sensors(entity, siblings)
+    if states and not (sensors and states[0].type == "supply"):  # `tank_battery` is a battery
+        return states
     return [replace(each, type=kind) for each in sensors if (kind := _meaning(each, entity, siblings))]
 
 

@@ -36,6 +36,7 @@ _STATES: _Names = _names(
     open=r"contact(_alarm_\d+)?|door_state|opening_state|garage_door_contact",
     heating=r"running_state",
     battery_low=r"(channel_\d+_)?battery_(low|state|level|status)",
+    problem=r"(device_|motor_)?fault(_alarm)?|trouble|error|valve_alarm",
 )
 _NUMBERS: _Names = _names(
     battery=r"battery\d?|battery_value|battpercentage|smoke_battery",
@@ -43,6 +44,7 @@ _NUMBERS: _Names = _names(
     temperature=r"(local_)?temperature",
     co2=r"co2",
     power=r"power",
+    supply=r"soil_moisture|liquid_level_percent",
 )
 _GUESSED_STATES: _Names = _names(
     leak=r"(\w+_)?(leak|flood)(_detected|_alarm|_state|_status)?",
@@ -84,8 +86,14 @@ _OPEN_WORDS = re.compile(r"(?i)open\w*")
 _CONTACT = re.compile(r"(garage_door_)?contact(_alarm_\d+)?")
 # An IAS zone is one sensor with two bits, and a model may set either or both.
 _ZONE_BIT = re.compile(r"alarm_[12]")
-_USUAL_UNITS = {"battery": "%", "humidity": "%", "temperature": "°C", "co2": "ppm", "power": "W"}
-_PLAIN_NAMES = {"water_leak", "smoke", "gas", "carbon_monoxide", "occupancy", "contact", *_USUAL_UNITS}
+_USUAL_UNITS = {"battery": "%", "humidity": "%", "temperature": "°C", "co2": "ppm", "power": "W", "supply": "%"}
+# Whether true means that there is mains power.
+_MAINS = {"ac_connected": True, "mains_power_connected": True, "ac_status": False, "power_outage": False}
+_NO_FAULT_WORDS = re.compile(r"(?i)none|clear|normal|ok|no_\w+")
+_DOORBELL = re.compile(r"(?i)door ?bell")
+_RING_WORDS = re.compile(r"ring_bell|bell\d")
+_SWITCHED = ("light", "switch", "fan")
+_PLAIN_NAMES = {"water_leak", "smoke", "gas", "carbon_monoxide", "occupancy", "contact", "state", *_USUAL_UNITS}
 
 
 def sensors_of(exposes: list[Expose], description: str = "") -> tuple[Sensor, ...]:
@@ -96,9 +104,9 @@ def sensors_of(exposes: list[Expose], description: str = "") -> tuple[Sensor, ..
         sensors += _plain_alarms(readings, description)
     doubtful = [kind for kind, pattern in _DOUBTFUL.items() if pattern.search(description)]
     sensors = [replace(sensor, guessed=True) if sensor.type in doubtful else sensor for sensor in sensors]
-    return _with_channels(
-        _joined(list({(sensor.type, sensor.source): sensor for sensor in sensors}.values()), readings)
-    )
+    sensors = _joined(list({(sensor.type, sensor.source): sensor for sensor in sensors}.values()), readings)
+    states = {(each.type, each.source): each for expose in exposes for each in _state_sensors(expose, description)}
+    return _with_channels([*sensors, *states.values()])
 
 
 def type_of_state(name: str) -> DeviceType | None:
@@ -147,6 +155,28 @@ def _sensors(expose: Expose) -> Iterator[Sensor]:
             return
 
 
+def _state_sensors(expose: Expose, description: str) -> Iterator[Sensor]:
+    """Yields what a lamp, a lock, a bell or a power supply is doing."""
+    for feature in expose.get("features", ()) if expose.get("category") != "config" else ():
+        name, source, kind = feature.get("name"), feature.get("property"), expose.get("type")
+        if kind in _SWITCHED and name == "state" and re.fullmatch(r"(fan_)?state(_\w+)?", source):
+            on, off = _scalar(feature.get("value_on", "ON")), _scalar(feature.get("value_off", "OFF"))
+            yield Sensor("on", source, source.removeprefix("state_"), on=(on,), off=(off,), device_class=kind)
+        elif kind == "lock" and name == "lock_state":
+            yield Sensor("unlocked", source, source, on=("unlocked", "not_fully_locked"), off=("locked",))
+            yield Sensor("jammed", source, source, on=("not_fully_locked",))
+    source = expose.get("property", "")
+    if source == "action":
+        is_bell = _DOORBELL.search(description)
+        rings = [word for word in expose.get("values", ()) if _RING_WORDS.fullmatch(str(word))]
+        if rings := rings or (["pressed"] if is_bell else []):
+            yield Sensor("doorbell", source, on=tuple(rings), device_class="doorbell")
+    elif source in _MAINS and expose.get("type") == "binary" and _is_reading(expose):
+        on, off = _scalar(expose.get("value_on", True)), _scalar(expose.get("value_off", False))
+        on, off = (on, off) if _MAINS[source] else (off, on)
+        yield Sensor("mains", source, source, on=(on,), off=(off,), device_class="mains")
+
+
 def _is_something_else(expose: Expose, kind: DeviceType) -> bool:
     if kind == "temperature" and expose.get("category") == "diagnostic":
         return True
@@ -166,6 +196,9 @@ def _state(expose: Expose, kind: DeviceType) -> Sensor | None:
         is_closed_on = _CONTACT.fullmatch(_name(expose)) and on[0] in (True, "ON")  # true is closed, whichever is on
         if is_closed_on or (kind == "open" and _OPEN_WORDS.fullmatch(str(off[0]))):
             on, off = off, on
+    elif expose.get("type") == "enum" and kind == "problem":
+        off = tuple(word for word in map(str, expose["values"]) if _NO_FAULT_WORDS.fullmatch(word))
+        on = tuple(word for word in map(str, expose["values"]) if word not in off)
     elif expose.get("type") == "enum":
         words = [str(word) for word in expose["values"] if word is not None]
         true_words = [word for word in words if _TRUE_WORDS.fullmatch(word)]

@@ -1,6 +1,7 @@
 """Makes devices of Home Assistant's registries and states."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +11,7 @@ from heartbeat.devices.device import Device, Sensor
 from heartbeat.devices.entities import Entity, Siblings
 from heartbeat.devices.entity_groups import grouped
 from heartbeat.devices.entity_types import sensors_among
-from heartbeat.values.types import HOME_ASSISTANT, ONLINE
+from heartbeat.values.types import HOME_ASSISTANT, ONLINE, STATE_TYPES
 
 Entry = Mapping[str, Any]
 
@@ -82,12 +83,11 @@ class DeviceBuilder:
             area, labels = (sensors[0].area, sensors[0].labels) if sensors else ("", ())
             device = Device(device_id, device_id, _text(name), HOME_ASSISTANT, tuple(sensors), area, labels)
             return device if sensors else None
-        if entry.get("entry_type") == "service" and not sensors:
-            return None
-        # On a device without a type, `connectivity` mostly tells of something else, such as a host that it pings.
-        statuses = [each for each in found if each.type == ONLINE and (sensors or each.device_class != "connectivity")]
-        others = _stateful([entity for entity in entities if all(entity != each.source for each in statuses)])
-        sensors = (sensors or [Sensor(ONLINE, each, registry_id=self._entry(each)["id"]) for each in others]) + statuses
+        statuses = [sensor for sensor in found if sensor.type == ONLINE]
+        if any(sensor.type not in STATE_TYPES for sensor in sensors):
+            sensors += statuses
+        elif entry.get("entry_type") != "service":
+            sensors += self._presence_sensors(entities, statuses)
         parent = self._registries.devices.get(entry.get("parent_device_id") or "", {})
         address = next(filter(None, map(_ZIGBEE2MQTT_DEVICE.fullmatch, _mqtt_identifiers(entry))), None)
         key = address[1] if address else device_id
@@ -103,6 +103,12 @@ class DeviceBuilder:
             _text(entry.get("name_by_user")),
         )
         return device if sensors else None
+
+    def _presence_sensors(self, entities: list[str], statuses: list[Sensor]) -> list[Sensor]:
+        """On a device that measures nothing, `connectivity` mostly tells of something else, such as a pinged host."""
+        statuses = [each for each in statuses if each.device_class != "connectivity"]
+        others = _stateful([entity for entity in entities if all(entity != each.source for each in statuses)])
+        return [*(Sensor(ONLINE, each, registry_id=self._entry(each)["id"]) for each in others), *statuses]
 
     def _sensors(self, entity: Entity, siblings: Siblings) -> list[Sensor]:
         entry = entity.entry
@@ -122,6 +128,7 @@ class DeviceBuilder:
                 unique_id=unique_id,
                 area=self._area(entry),
                 labels=self._labels(entry),
+                battery_type=(_text(siblings.battery_type) or each.battery_type) if each.type == "battery_low" else "",
             )
             for each in found
         ]
@@ -130,15 +137,19 @@ class DeviceBuilder:
         """A group keeps the channel that it had. A new one takes the main channel of its type if that is free."""
         placed: list[Sensor] = []
         taken: set[object] = set()
+        counts = Counter(group[0].type for group in groups)
         for group in sorted(groups, key=lambda group: (not self._channels_before(group), group[0].guessed)):
             first, before = group[0], self._channels_before(group)
             slots = {(each.type, each.type == "battery_low" and bool(each.on)) for each in group}  # a flag and a level
-            if taken.isdisjoint(slots) and (not before or "" in before):
+            own_name = self._entity_name(first.source).removeprefix(device_name).strip()
+            # The device's name alone would not say which ink is low, or which of its lamps is on.
+            needs_name = first.type in ("supply", "problem") or (first.type in STATE_TYPES and counts[first.type] > 1)
+            if taken.isdisjoint(slots) and ("" in before if before else not (needs_name and own_name)):
                 taken |= slots
                 channel = name = ""
             else:
                 channel = next(filter(None, before), first.registry_id or first.source)
-                name = self._entity_name(first.source).removeprefix(device_name).strip() or first.source
+                name = own_name or first.source
             placed += (replace(each, channel=channel, channel_name=name) for each in group)
         return sorted(placed, key=lambda sensor: (sensor.source, sensor.type))
 

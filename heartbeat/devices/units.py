@@ -10,6 +10,7 @@ _FACTORS: dict[DeviceType, dict[str, float]] = {
     "battery": {"%": 1},
     "battery_low": {"%": 1},
     "humidity": {"%": 1},
+    "supply": {"%": 1},
     "co2": {"ppm": 1},
     "power": {"W": 1, "mW": 0.001, "kW": 1000, "MW": 1_000_000},
 }

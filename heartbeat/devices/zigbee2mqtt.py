@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cron.text import encodable
-from heartbeat.devices.device import Device
+from heartbeat.devices.device import Device, Sensor
 from heartbeat.devices.exposes import sensors_of
 from heartbeat.values.gateways import LINK_QUALITY
 
@@ -16,6 +16,7 @@ AVAILABILITY = "/availability"
 MAX_DEVICES = 5000
 MAX_NAME_CHARS = 500
 _ALARMS = ("water_leak", "smoke", "gas", "carbon_monoxide")
+_UPDATE = Sensor("update", "update", on=("available", "scheduled", "updating"), off=("idle",), device_class="update")
 
 
 @dataclass(slots=True)
@@ -77,7 +78,7 @@ class DeviceList:
             address,
             name,
             self.gateway,
-            sensors_of(exposes, description),
+            (*sensors_of(exposes, description), *([_UPDATE] if definition.get("supports_ota") else [])),
             model=description,
             powered=power != "Battery" and (entry.get("type") == "Router" or power not in ("", "Unknown")),
             has_action="action" in properties,

@@ -13,7 +13,7 @@ from heartbeat.expressions.errors import ExpressionError, MissingValue, TooLittl
 from heartbeat.expressions.evaluation import Evaluation
 from heartbeat.expressions.history_calls import AGE_PREFIX, HISTORY_PREFIX, UNAVAILABLE_PREFIX, member_name
 from heartbeat.expressions.jinja import Missing, UndefinedError, nodes, parse_expression, parse_template
-from heartbeat.expressions.names import AREA, MEMBER_NAMES
+from heartbeat.expressions.names import MEMBER_FACTS, MEMBER_NAMES
 from heartbeat.expressions.scope import Scope
 from heartbeat.expressions.syntax import (
     called,
@@ -272,7 +272,7 @@ class Template(_Source):
     def render(self, scope: Scope) -> str:
         """A missing value reads `unknown`. Calculating with one is an ExpressionError, like any other fault."""
         evaluation = Evaluation(scope, False)
-        given = {*scope.watches, *((*MEMBER_NAMES, AREA) if scope.key else ()), "script", "now"}
+        given = {*scope.watches, *((*MEMBER_NAMES, *MEMBER_FACTS) if scope.key else ()), "script", "now"}
         unset = {name: Missing(f"'{name}' is not set") for name in self._assigned if name not in given}
         evaluation.names.update(unset)
         _read((each for each in self._inputs if each.variable not in unset), evaluation)

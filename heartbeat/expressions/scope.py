@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from cron.duration import format_duration
-from heartbeat.expressions.names import AREA, MEMBER_NAMES
+from heartbeat.expressions.names import MEMBER_FACTS, MEMBER_NAMES
 from heartbeat.expressions.steps import StepCounter
 from heartbeat.values.payload import NumericText, untyped
 from heartbeat.values.sample import Gap, Sample
@@ -45,8 +45,8 @@ class Scope:
             return (None if sample.problem else sample.value), sample.gap
         if name == "now":
             return self.now, None
-        if name == AREA and self._names_member(name):
-            return self.sample(name).area, None
+        if name in MEMBER_FACTS and self._names_member(name):
+            return getattr(self.sample(name), name), None
         if self._names_member(name) and name != "value":
             return (self.key if name == "key" else self.sample(name).label), None
         if watch:
@@ -139,7 +139,7 @@ class Scope:
         return f"{label} = {_shown(sample)} ({age} ago)"
 
     def _names_member(self, name: str) -> bool:
-        return self.key is not None and (name in MEMBER_NAMES or (name == AREA and name not in self.watches))
+        return self.key is not None and (name in MEMBER_NAMES or (name in MEMBER_FACTS and name not in self.watches))
 
     def _is_mapping(self, name: str) -> bool:
         return name in self.watches and self.watches[name].is_wildcard

@@ -10,7 +10,16 @@ from heartbeat.values.known import Known
 from heartbeat.values.reading import FieldValue, Reading
 from heartbeat.values.sample import Gap, Sample
 from heartbeat.values.source import Link, Selector, Source
-from heartbeat.values.types import HOME_ASSISTANT, ONLINE, SAFETY_TYPES, TYPES, Channel, DeviceType, TypedValue
+from heartbeat.values.types import (
+    HOME_ASSISTANT,
+    INCIDENTAL_TYPES,
+    ONLINE,
+    SAFETY_TYPES,
+    TYPES,
+    Channel,
+    DeviceType,
+    TypedValue,
+)
 from heartbeat.values.watch import Mistake, Watch, key
 
 _ONLINE = Selector(ONLINE)
@@ -153,15 +162,18 @@ class DeviceWatch(Watch):
             return Sample(problem=f"{name} is gone" if name else self._why_not_one(named, known), label=name)
         reading, label, area = known.readings.get(channel_source(name)), value.label, value.area
         last = reading.fields.get(self.selector) if reading else None
+        is_incidental = self.type in INCIDENTAL_TYPES and not self.device
         if reading and self._is_offline(reading):
             heard = last.heard if last and last.value is not None else None
             sample = Sample(last and last.value, heard, f"{label} is offline", bool(heard), label, value.unit)
-            return sample._replace(area=area, offline=True, unavailable=True)
+            return sample._replace(area=area, offline=True, unavailable=True, needs_no_notice=is_incidental)
         if last is None or last.value is None:
             lack = f"has no value for '{self.type}'" if last else f"has not been heard to report '{self.type}'"
             # All such safety sensors are named in one notice, whichever checks watch them.
-            return Sample(problem=f"{label} {lack}", label=label, area=area, needs_no_notice=self.type in SAFETY_TYPES)
-        return self._sample_by_age(label, last, now, label=label, unit=value.unit, area=area)
+            needs_no_notice = is_incidental or self.type in SAFETY_TYPES
+            return Sample(problem=f"{label} {lack}", label=label, area=area, needs_no_notice=needs_no_notice)
+        sample = self._sample_by_age(label, last, now, label=label, unit=value.unit, area=area)
+        return sample._replace(battery_type=value.battery_type) if value.battery_type else sample
 
     def has_plain_samples(self, before: Reading, after: Reading, known: Known) -> bool:
         online = before.fields.get(_ONLINE)

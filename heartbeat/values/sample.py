@@ -42,6 +42,9 @@ class Sample(NamedTuple):
     """Its source is known to be out of reach, and does not merely lack a value."""
     needs_no_notice: bool = False
     """The bridge tells of its gap once for all checks, if at all."""
+    reason: str = ""
+    """What its source says is wrong with it."""
+    battery_type: str = ""
 
     @property
     def gap(self) -> Gap | None:

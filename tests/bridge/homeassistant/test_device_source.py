@@ -71,7 +71,9 @@ async def test_a_device_that_both_sources_know_counts_once_and_has_its_area(home
     await home.publish("z/boiler", {"water_leak": True})
     assert [(each["key"], each["message"]) for each in home.notifications()] == [(address(1), "boiler, Cellar")]
     listed = (await home.ask("device/list"))["devices"]
-    assert [(each["source"], each["types"], each["guessed_types"]) for each in listed] == [
+    assert sorted((each["source"], each["types"], each["guessed_types"]) for each in listed) == [
+        ("homeassistant", ["jammed", "online", "unlocked"], []),
+        ("homeassistant", ["on", "online"], []),
         ("homeassistant", ["online"], ["leak"]),
         ("zigbee2mqtt", ["leak", "online"], []),
     ]
@@ -198,3 +200,42 @@ async def test_home_assistant_is_not_asked_about_a_sensor_that_the_owner_reads_t
     await home.until(lambda: not any(task.get_name().endswith("Zigbee devices") for task in asyncio.all_tasks()))
     await home.advance("1m")
     assert home.features.checks.state_of("leak")["status"] == "unknown"
+
+
+async def test_a_person_and_a_waiting_update_are_never_offline_and_cause_no_notice(home, hass):
+    hass.states |= {"person.ann": hass.state("home"), "update.core": hass.state("off")}
+    updates = "    - {name: updates, watch: {all: {type: update}}, for_each: all, when: value}"
+    await home.start(hass.section + CONFIG + updates)
+    await becomes(home, "updates", "ok")
+    hass.push({"c": {name: {"+": {"s": "unavailable"}} for name in ("person.ann", "update.core")}})
+    await becomes(home, "updates", "unknown")
+    await home.advance("3h")
+    assert home.features.checks.state_of("offline")["members"] == 2  # the boiler and the flood light
+    assert not home.notifications()
+
+
+async def test_a_doorbell_tells_of_each_ring_from_the_first_but_not_of_a_restored_one(home, hass):
+    hass.states["event.door"] = hass.state("unknown", device_class="doorbell", event_types=["ring", "motion"])
+    bell = "    - {name: bell, watch: {all: {type: doorbell}}, for_each: all, when: value, tell: each}"
+    await home.start(hass.section + CONFIG + bell)
+    await becomes(home, "bell", "ok")
+
+    def show(state, kind="ring"):
+        hass.push({"c": {"event.door": {"+": {"s": state, "a": {"event_type": kind}}}}})
+
+    show("2027-01-04T12:00:00.000+00:00")
+    show("2027-01-04T12:00:05.000+00:00")
+    show("2027-01-04T12:00:09.000+00:00", "motion")
+    show("unavailable")
+    await becomes(home, "bell", "unknown")
+    show("2027-01-04T12:00:05.000+00:00")
+    await becomes(home, "bell", "ok")
+    assert len(home.notifications(kind="notice")) == 2
+
+
+async def test_a_message_can_name_the_type_of_a_low_battery(home, hass):
+    hass.states["binary_sensor.low"] = hass.state("on", device_class="battery", battery_type="CR2032")
+    check = "{name: low, watch: {all: {type: battery_low}}, for_each: all, when: value, message: '{{ battery_type }}'}"
+    await home.start(f"{hass.section}{CONFIG}    - {check}")
+    await becomes(home, "low", "alert")
+    assert [each["message"] for each in home.notifications()] == ["CR2032"]
