@@ -20,13 +20,14 @@ from bridge.notify.notifier import Notifier
 from bridge.operations.commands import MAX_REQUEST_BYTES, Commands
 from bridge.operations.table import Data, Request, RequestError
 from bridge.runs.active import Action, ActiveRun, Outcome
-from bridge.runs.failures import sentence
 from bridge.runs.runner import Runner
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from cron.clock import Clock
 from cron.decision import Decision, Note
+from cron.language import _
 from cron.run import Result, new_id
+from cron.wording import sentence
 from heartbeat.judging.silence import read_tokens
 
 log = logging.getLogger(__name__)
@@ -81,7 +82,9 @@ class Chat:
         with self._database.transaction():
             for origin in list(self._waiting):
                 count = len(self._waiting.pop(origin))
-                self._report_refusal(f"the bridge stopped before reading {count} of your messages", origin)
+                self._report_refusal(
+                    _("the bridge stopped before reading {count} of your messages", count=count), origin
+                )
 
     def _receive(self, topic: str, payload: bytes, past_a_limit: str | None = None) -> None:
         if not payload:
@@ -120,9 +123,11 @@ class Chat:
             self._runner.cancel(lane, f"stopped by {_STOP}{dropped}")
             return
         if len(waiting) >= MAX_WAITING:
-            raise ValueError(f"{MAX_WAITING} of your messages are still waiting; send this one again later")
+            raise ValueError(
+                _("{limit} of your messages are still waiting; send this one again later", limit=MAX_WAITING)
+            )
         if lane not in self._origins and len(self._origins) >= MAX_CHATS:
-            raise ValueError(f"{MAX_CHATS} other chats are being answered; send this again later")
+            raise ValueError(_("{limit} other chats are being answered; send this again later", limit=MAX_CHATS))
         with self._database.transaction():
             self._notifier.note_chat(origin)
             if lane in self._origins:
@@ -166,9 +171,9 @@ class Chat:
     async def _perform(self, text: str, active: ActiveRun) -> Outcome:
         if text.lower() == _NEW:
             self._turns.sessions.clear(active.job.origin or active.job.session)
-            return _reply(active, Result("ok", "Starting afresh. What is in my memory files stays."))
+            return _reply(active, Result("ok", _("Starting afresh. What is in my memory files stays.")))
         if text.lower() == _STOP:
-            return _reply(active, Result("ok", "There is nothing to stop."))
+            return _reply(active, Result("ok", _("There is nothing to stop.")))
         self._active_turns += 1
         self.idle.clear()
         try:
@@ -202,7 +207,7 @@ class Chat:
 
     def _report_refusal(self, reason: str, origin: str | None) -> None:
         """Without an origin there is no reply: the sender is unknown, or a stranger."""
-        notes = (Note("reply", f"I could not answer. {sentence(reason)}"),) if origin else ()
+        notes = (Note("reply", _("I could not answer. {cause}", cause=sentence(reason))),) if origin else ()
         decision = Decision("reply" if origin else "skipped", sentence(reason), notes)
         action = Action(instant=lambda _: Outcome(Result("skipped", reason=reason), decision))
         self._runner.start(self._job(origin or "default"), "chat", action=action, lane="refused chat")

@@ -15,6 +15,7 @@ from bridge.mqtt.embedded import PortUnusable
 from bridge.store.database import StoreError
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
+from cron.language import _
 
 log = logging.getLogger(__name__)
 
@@ -48,13 +49,13 @@ class _Rollbacks:
     def _handle(self, bridge: Bridge, error: BaseException) -> None:
         core, now = bridge.core, self._clock.elapsed()
         log.error("A change was undone by an internal error", exc_info=error)
-        fault = f"An internal error ({type(error).__name__}; the log has more) undid a change"
+        fault = _("An internal error ({error}; the log has more) undid a change.", error=type(error).__name__)
         self._times = [each for each in self._times if now - each < _FRESH_START_WINDOW]
         if len(self._times) >= MAX_FRESH_STARTS or not core.database.is_durable:
-            core.problems.report("internal", f"{fault}, so the bridge's state may be wrong. Restart it.")
+            core.problems.report("internal", _("{fault} The bridge's state may be wrong. Restart it.", fault=fault))
             return
         if not self._times:
-            self._untold = f"{fault}, so the bridge has started afresh from its database."
+            self._untold = _("{fault} The bridge has started afresh from its database.", fault=fault)
         self._times.append(now)
         core.database.fail(_RolledBack(fault))
 

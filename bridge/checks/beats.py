@@ -20,6 +20,7 @@ from bridge.runs.scripts import ScriptRunner
 from bridge.store.events import Event, Events, heartbeat_target
 from bridge.util.redaction import Redactor
 from cron.decision import Decision, Note
+from cron.language import _
 from cron.run import Result, RunError
 from heartbeat.beat_plan import Beat, ModelAnswer, conclude_beat, plan_beat, remember_text
 from heartbeat.check import Check
@@ -150,7 +151,7 @@ class Beats:
         result = outcome.result
         decision = decide([*outcome.findings, *self._registry.apply_in_run(outcome.inputs)])
         if job.notify == "always" and result.status == "ok" and not decision.notify:
-            note = Note("message", result.output or "There is nothing to report.", by_model=True)
+            note = Note("message", result.output or _("There is nothing to report."), by_model=True)
             decision = Decision("always", "The job has notify: always.", (note,))
         self._registry.forget_removed()
         if script_error and result.status != "error":

@@ -9,12 +9,25 @@ from bridge.runs.active import ActiveRun, Outcome
 from bridge.store.alert_history import AlertHistory, PastEvent
 from cron.clock import Clock
 from cron.decision import Decision, Note
-from cron.duration import format_duration
+from cron.language import N_, _, translate
 from cron.run import Result
+from cron.wording import worded_duration
 from heartbeat.check_values import without_name
 
 MAX_EVENTS = 20_000
 _NEWS = ("opened", "noticed")
+_EVENTS = (
+    N_("opened"),
+    N_("resolved"),
+    N_("dismissed"),
+    N_("noticed"),
+    N_("escalated"),
+    N_("acknowledged"),
+    N_("snoozed"),
+    N_("paused"),
+    N_("resumed"),
+)
+"""Listed for the catalogues. A digest names each event by its kind."""
 
 
 class Digest:
@@ -38,17 +51,24 @@ class Digest:
         by_check: dict[str, list[PastEvent]] = {}
         for event in events:
             by_check.setdefault(event.check, []).append(event)
-        heading = f"In the last {format_duration(span)}"
+        heading = _("In the last {duration}", duration=worded_duration(span))
         if len(events) == MAX_EVENTS:
-            heading = f"The latest {MAX_EVENTS:,} events, since {self._overview.time(events[-1].time)}"
+            heading = _(
+                "The latest {limit} events, since {time}",
+                limit=f"{MAX_EVENTS:,}",
+                time=self._overview.time(events[-1].time),
+            )
         urgent = {check.id for check in self._registry.checks.values() if check.priority == "urgent"}
         ids = sorted(by_check, key=lambda check_id: check_id not in urgent)
         return self._overview.section(heading, [[self._line(check_id, by_check[check_id])] for check_id in ids])
 
     def _line(self, check_id: str, newest_first: list[PastEvent]) -> str:
         check = self._registry.checks.get(check_id)
-        counts = Counter(event.event for event in reversed(newest_first))
-        deeds = ", ".join(kind if count == 1 else f"{kind} {count:,} times" for kind, count in counts.items())
+        counts = Counter(translate(event.event) for event in reversed(newest_first))
+        deeds = ", ".join(
+            kind if count == 1 else _("{event} {count} times", event=kind, count=f"{count:,}")
+            for kind, count in counts.items()
+        )
         line = f"{check.name if check else check_id}: {deeds}"
         if news := next((event for event in newest_first if event.event in _NEWS), None):
             text = without_name(check, news.message) if check else news.message

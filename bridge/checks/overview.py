@@ -8,6 +8,8 @@ from bridge.checks.registry import CheckRegistry
 from bridge.config.current import CurrentConfig
 from bridge.util.problems import Problems
 from bridge.util.text import one_line
+from cron.language import _
+from cron.wording import worded_time
 from heartbeat.check import Check
 from heartbeat.check_values import without_name
 from heartbeat.state import CheckState
@@ -33,11 +35,11 @@ class Overview:
         checks = sorted(registry.checks.values(), key=lambda check: check.priority != "urgent")
         entries = [(_title(check, with_ids), check, registry.states[check.id]) for check in checks]
         sections = [
-            self.section("Open alerts", [self._alerts(*entry, with_keys=with_ids) for entry in entries]),
-            self.section("Problems of the bridge", [[problem.message for problem in self._problems]]),
-            self.section("Unknown", [_unknown(title, state) for title, _, state in entries]),
+            self.section(_("Open alerts"), [self._alerts(*entry, with_keys=with_ids) for entry in entries]),
+            self.section(_("Problems of the bridge"), [[problem.message for problem in self._problems]]),
+            self.section(_("Unknown"), [_unknown(title, state) for title, _check, state in entries]),
             self.section(
-                "Muted or paused", [self._mute(), *(self._rests(title, state) for title, _, state in entries)]
+                _("Muted or paused"), [self._mute(), *(self._rests(title, state) for title, _check, state in entries)]
             ),
         ]
         return list(filter(None, sections))
@@ -50,38 +52,37 @@ class Overview:
         redact = self._current_config.redact
         lines = [f"- {one_line(redact(groups[number][rank]), MAX_LINE_CHARACTERS)}" for rank, number in shown]
         if more := len(places) - len(shown):
-            lines.append(f"- and {more:,} more")
+            lines.append("- " + _("and {count} more", count=f"{more:,}"))
         return "\n".join([f"{heading}:", *lines]) if lines else ""
 
     def time(self, moment: datetime) -> str:
-        local = moment.astimezone(self._current_config.config.timezone)
-        return f"{local:%a} {local.day} {local:%b %H:%M}"
+        return worded_time(moment, self._current_config.config.timezone)
 
     def _alerts(self, title: str, check: Check, state: CheckState, *, with_keys: bool) -> Iterator[str]:
         for key, alert in state.alerts.items():
-            notes = ["urgent"] if check.priority == "urgent" else []
-            notes.append(f"since {self.time(alert.since)}")
+            notes = [_("urgent")] if check.priority == "urgent" else []
+            notes.append(_("since {time}", time=self.time(alert.since)))
             if alert.acknowledged:
-                notes.append("acknowledged")
+                notes.append(_("acknowledged"))
             if until := state.snoozed_until(key):
-                notes.append(f"snoozed until {self.time(until)}")
+                notes.append(_("snoozed until {time}", time=self.time(until)))
             if key and (with_keys or key not in alert.message):
                 notes.append(f"key {key}" if with_keys else key)
             yield f"{title} ({', '.join(notes)}): {without_name(check, alert.message)}"
 
     def _mute(self) -> Iterator[str]:
         if mute := self._registry.mute:
-            which = "All checks" if mute.urgent_too else "All checks but the urgent ones"
-            yield f"{which} are muted{self._until(mute.until)}"
+            muted = _("All checks are muted") if mute.urgent_too else _("All checks but the urgent ones are muted")
+            yield self._until(muted, mute.until)
 
     def _rests(self, title: str, state: CheckState) -> Iterator[str]:
         if state.paused:
-            yield f"{title} is paused{self._until(state.paused_until)}"
+            yield self._until(_("{check} is paused", check=title), state.paused_until)
         elif state.snoozes and not state.alerts:
-            yield f"{title} is snoozed{self._until(max(state.snoozes.values()))}"
+            yield self._until(_("{check} is snoozed", check=title), max(state.snoozes.values()))
 
-    def _until(self, moment: datetime | None) -> str:
-        return f" until {self.time(moment)}" if moment else ""
+    def _until(self, statement: str, moment: datetime | None) -> str:
+        return _("{statement} until {time}", statement=statement, time=self.time(moment)) if moment else statement
 
 
 def _title(check: Check, with_id: bool) -> str:
@@ -94,4 +95,4 @@ def _unknown(title: str, state: CheckState) -> Iterator[str]:
     causes = dict.fromkeys(unknown.cause for unknown in state.unknowns.values())
     yield from (f"{title}: {cause}" for cause in causes)
     if not causes and state.status == "unknown":
-        yield f"{title}: {state.message if state.checked and state.message else 'not checked yet'}"
+        yield f"{title}: {state.message if state.checked and state.message else _('not checked yet')}"

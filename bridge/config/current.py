@@ -12,6 +12,8 @@ from bridge.util.redaction import Redactor
 from bridge.util.signals import Signal
 from bridge.util.text import shorten
 from cron.clock import Clock
+from cron.language import _
+from cron.wording import sentence
 
 log = logging.getLogger(__name__)
 
@@ -64,18 +66,22 @@ class CurrentConfig:
         self._report_problem(kind)
         self.mistakes_changed.emit()
 
+    def report_problems(self) -> None:
+        """Words them anew, for a change of language."""
+        for kind in self._mistakes:
+            self._report_problem(kind)
+
     def _report_problem(self, kind: str) -> None:
         sources = self._mistakes[kind]
         if not sources:
             self._problems.clear(file_problem_id(kind))
             return
         first, *others = next(iter(sources.values()))
-        message = f"A file has a mistake: {shorten(first, MAX_QUOTE_CHARACTERS)}"
-        message += "" if message.endswith((".", "?")) else "."
+        sentences = [sentence(_("A file has a mistake: {mistake}", mistake=shorten(first, MAX_QUOTE_CHARACTERS)))]
         if others or len(sources) > 1:
-            message += " There are more; 'heartbeat2mqtt check' lists all."
+            sentences.append(_("There are more; 'heartbeat2mqtt check' lists all."))
         if kind == REFERENCES:
-            message += " The check goes on without it."
+            sentences.append(_("The check goes on without it."))
         else:
-            message += " The last good version stays in use, if there is one."
-        self._problems.report(file_problem_id(kind), message, grace=True)
+            sentences.append(_("The last good version stays in use, if there is one."))
+        self._problems.report(file_problem_id(kind), " ".join(sentences), grace=True)

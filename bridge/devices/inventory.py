@@ -11,6 +11,7 @@ from bridge.intake.intake import Intake
 from bridge.store.devices import DeviceStore
 from bridge.util.problems import Problems
 from bridge.util.signals import Signal
+from cron.language import _
 from heartbeat.devices.channels import channels_of, merged
 from heartbeat.devices.converter import Converter
 from heartbeat.devices.corrections import Corrections, corrected
@@ -127,9 +128,11 @@ class Inventory:
         if not faults:
             self._problems.clear(problem)
             return
-        more = f"; and {len(faults) - _MAX_FAULTS_NAMED} more" if len(faults) > _MAX_FAULTS_NAMED else ""
-        named = "; ".join(faults[:_MAX_FAULTS_NAMED])
-        message = f"The list of devices from {gateway.rstrip('/')} has a fault: {named}{more}."
+        more = [_("and {count} more", count=len(faults) - _MAX_FAULTS_NAMED)] if len(faults) > _MAX_FAULTS_NAMED else []
+        named = "; ".join([*faults[:_MAX_FAULTS_NAMED], *more])
+        message = _(
+            "The list of devices from {gateway} has a fault: {fault}.", gateway=gateway.rstrip("/"), fault=named
+        )
         if not (known := self._problems.get(problem)) or known.message != message:
             log.warning("%s", message)
         self._problems.report(problem, message, grace=True)

@@ -7,10 +7,11 @@ from bridge.devices.inventory import Inventory
 from bridge.intake.adapter import Services
 from bridge.store.key_value import KeyValueStore
 from cron.clock import Timer
+from cron.language import N_, _
+from cron.wording import worded_list
 from heartbeat.devices.device import Device
 from heartbeat.devices.zigbee2mqtt import GatewaySettings
 from heartbeat.kinds.device import DeviceWatch, channel_source, device_value, gateway_link
-from heartbeat.suggestions.wording import list_words
 from heartbeat.values.reading import Doubt, FieldValue
 from heartbeat.values.source import Source
 from heartbeat.values.trust import CACHED, DERIVED, RESTORED, Provenance, is_after_gap
@@ -22,14 +23,12 @@ UNHEARD_AFTER = timedelta(hours=1)
 """For a home without a heartbeat, whose two beats would set it."""
 
 _MAX_NAMED = 10
-_BUTTON = "To have a sensor report at once, press its test button."
+_BUTTON = N_("To have a sensor report at once, press its test button.")
 _CAUSES = {
-    Doubt.NOT_QUEUED: "The bridge was away for a moment, and the broker keeps no message that is sent at QoS 0.",
-    Doubt.QUEUE_LOST: "The bridge was away for a moment, and the broker had no queue for it.",
-    Doubt.SENDER_CUT_OFF: "Zigbee2MQTT was without the broker for a moment, or has crashed.",
+    Doubt.NOT_QUEUED: N_("The bridge was away for a moment, and the broker does not keep what these sensors send."),
+    Doubt.QUEUE_LOST: N_("The bridge was away for a moment, and the broker did not keep what was sent meanwhile."),
+    Doubt.SENDER_CUT_OFF: N_("Zigbee2MQTT had no connection to the broker for a moment, or has crashed."),
 }
-_KEEP_ALARMS = "To prevent this, set `keep_alarms: true` under `devices`."
-_OWN_QOS = "To prevent this, give these devices `qos: 1` in Zigbee2MQTT."
 
 
 class SensorNotices:
@@ -93,14 +92,17 @@ class SensorNotices:
         self._set_untold({})
         devices = [device for device_id in doubts if (device := self._inventory.get(device_id))]
         in_doubt = [device for device in devices if self._is_in_doubt(device)]
-        sentences = (
-            [f"The state of {_named(in_doubt)} is not known until the next report.", _BUTTON] if in_doubt else []
-        )
+        sentences = []
+        if in_doubt:
+            sentences += [
+                _("The state of {devices} is not known until the next report.", devices=_named(in_doubt)),
+                _(_BUTTON),
+            ]
         not_queued = [device for device in devices if doubts[device.id] == Doubt.NOT_QUEUED]
         if not_queued and not self._services.current_config.config.devices.keep_alarms:
-            sentences.append(_KEEP_ALARMS)
+            sentences.append(_("To prevent this, set `keep_alarms: true` under `devices`."))
         elif not all(map(self._is_kept, not_queued)):
-            sentences.append(_OWN_QOS)
+            sentences.append(_("To prevent this, give these devices `qos: 1` in Zigbee2MQTT."))
         return " ".join(sentences)
 
     def review_unheard(self) -> None:
@@ -111,8 +113,11 @@ class SensorNotices:
         self._unheard_since = {device.id: self._unheard_since.get(device.id, now) for device in untold}
         with self._services.database.transaction():
             if any(now - since >= self._unheard_after() for since in self._unheard_since.values()):
-                text = f"There has been no report of the state of {_named(untold)}, so it cannot be checked. {_BUTTON}"
-                self._services.notices.tell_past("unheard", text)
+                text = _(
+                    "There has been no report of the state of {devices}, so it cannot be checked.",
+                    devices=_named(untold),
+                )
+                self._services.notices.tell_past("unheard", f"{text} {_(_BUTTON)}")
                 told |= self._unheard_since.keys()
             if told != self._told_unheard:
                 self._told_unheard = told
@@ -199,10 +204,10 @@ class SensorNotices:
         else:
             cause = _CAUSES[Doubt(max(self._untold.values()))]
             with services.database.transaction():
-                services.notices.tell_gap(f"{cause} An alarm may have been missed.")
+                services.notices.tell_gap(" ".join([_(cause), _("An alarm may have been missed.")]))
 
 
 def _named(devices: Iterable[Device]) -> str:
     names = sorted(device.label for device in devices)
-    more = [f"{len(names) - _MAX_NAMED} more"] if len(names) > _MAX_NAMED else []
-    return list_words([*names[:_MAX_NAMED], *more])
+    more = [_("{count} more", count=len(names) - _MAX_NAMED)] if len(names) > _MAX_NAMED else []
+    return worded_list([*names[:_MAX_NAMED], *more])

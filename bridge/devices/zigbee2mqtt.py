@@ -12,6 +12,7 @@ from bridge.devices.waiting import WaitingMessages
 from bridge.intake.adapter import Services
 from bridge.mqtt.message import MAX_MESSAGE_BYTES, Message
 from bridge.util import lazy
+from cron.language import _
 from heartbeat.devices.device import Device
 from heartbeat.devices.json_list import entries
 from heartbeat.devices.zigbee2mqtt import (
@@ -147,15 +148,18 @@ class Zigbee2Mqtt:
         return reading is not None and reading.queued
 
     def _update_outage(self, *, restart: bool = False) -> None:
-        name, own, unseen = f"Zigbee2MQTT at {self.gateway[:-1]}", None, self._broker.sees(self._filter)
+        name = "Zigbee2MQTT" if self.gateway == "zigbee2mqtt/" else f"Zigbee2MQTT ({self.gateway[:-1]})"
+        own, unseen = None, self._broker.sees(self._filter)
         if self._is_offline:
-            own = f"{name} is offline"
+            own = _("{name} is offline", name=name)
         elif not self._has_list:
-            own = f"{name} has not sent its list of devices on {self.gateway}{DEVICE_LIST}"
+            own = _("{name} has not sent its list of devices on {topic}", name=name, topic=self.gateway + DEVICE_LIST)
         elif not self._has_spoken:
-            own = f"{name} has not been heard since the broker was connected"
+            own = _("{name} has not been heard since the broker was connected", name=name)
         if own and not unseen:  # The broker's loss is a problem of its own.
-            self._services.problems.report(self._problem, f"{own}, so its devices cannot be seen.", grace=True)
+            self._services.problems.report(
+                self._problem, _("{cause}, so its devices cannot be seen.", cause=own), grace=True
+            )
         elif not own or not self._services.notices.is_told(self._problem):  # A broker that stops sends all wills.
             self._services.problems.clear(self._problem)
         cause, known = unseen or own, self._intake.values.outages.get(self._link)

@@ -16,7 +16,9 @@ from bridge.mqtt.session import Overflow, QueueLoss
 from bridge.notify.problem_notices import ProblemNotices
 from bridge.util.polling import until_next_poll
 from bridge.util.waiting import wait_at_most
-from cron.clock import Clock, StepDetector, readable
+from cron.clock import Clock, StepDetector
+from cron.language import N_, _
+from cron.wording import worded_duration, worded_time
 
 log = logging.getLogger(__name__)
 
@@ -29,16 +31,16 @@ _EARLIEST = datetime(2020, 1, 1, tzinfo=UTC)
 _BROKER_PROBLEM = "broker"
 _UNSTABLE_PROBLEM = "broker-unstable"
 _QUEUE_LOSSES: dict[QueueLoss, str] = {
-    "lost": (
-        "What sensors sent meanwhile could not be recovered, because the broker had lost its queue. "
-        "Mosquitto keeps it through a restart with `persistence true`."
+    "lost": N_(
+        "What sensors sent meanwhile is lost, because the broker did not keep it. "
+        "Mosquitto keeps it through a restart if its config has `persistence true`."
     ),
-    "maybe_lost": "The broker may have lost its queue, and with it what sensors sent meanwhile.",
-    "full": (
-        "Only a part of what sensors sent meanwhile could be checked, most likely because the broker's queue was full. "
+    "maybe_lost": N_("What sensors sent meanwhile may be lost, because the broker may not have kept it."),
+    "full": N_(
+        "A part of what sensors sent meanwhile is lost, most likely because it was more than the broker keeps. "
         "Mosquitto keeps more with a higher `max_queued_messages`."
     ),
-    "maybe_full": "So many messages waited that the broker's queue may have been full, and some may have been missed.",
+    "maybe_full": N_("Sensors sent so much meanwhile that the broker may not have kept all of it."),
 }
 
 
@@ -62,7 +64,9 @@ class Gaps:
         self._last_mark: datetime | None = None
         self._question_due = asyncio.Event()
         self._untold_stop: str | None = None
-        """The span of a stop. It waits for the broker, so that one notice can say what became of the queue."""
+        """The sentence on a stop. It waits for the broker, so that one notice can say what became of the queue."""
+        self._includes_restart = False
+        """Whether the time that is not covered yet began with a short stop of the bridge."""
         self._awaits_clock = False
         """Whether the gap before the start can be measured only once the clock has been set."""
         self.queue_lost: datetime | None = None
@@ -143,7 +147,7 @@ class Gaps:
             elif self._notices.is_told(_BROKER_PROBLEM):
                 self._end_told_outage()
             elif is_long or loss_is_due:
-                self._tell(f"The bridge could not see the broker {self._span_of_last(self._uncovered)}.")
+                self._tell_of_absence()
             self._cover()
 
     def _note_recovery(self, problem_id: str) -> None:
@@ -151,12 +155,12 @@ class Gaps:
             self._end_told_outage()
             self._cover()
         elif problem_id == _UNSTABLE_PROBLEM and self._broker.queue_loss:
-            self._tell("The bridge could not see the broker at times, while its connection kept dropping.")
+            self._tell(_("The bridge kept losing its connection to the broker."))
 
     def _end_told_outage(self) -> None:
         """A broker that was down may have lost its queue. A full one has another cause and cure, so that is told."""
         if self._broker.queue_loss in get_args(Overflow) and not self._notices.is_told(_UNSTABLE_PROBLEM):
-            self._tell("The bridge was away from the broker.")
+            self._tell(_("The bridge had no connection to the broker for a while."))
         self._review_session()
 
     def _review_session(self) -> None:
@@ -170,6 +174,7 @@ class Gaps:
         if self._untold_stop:
             self._tell_of_stop(self._untold_stop)
         self._covered = self._host.elapsed()
+        self._includes_restart = False
         self._allowed = self._blind_after
         self._mark(self._clock.now())
 
@@ -181,7 +186,9 @@ class Gaps:
         overslept = self._host.elapsed() - self._next_poll
         if overslept >= self._blind_after:
             span = self._span_of_last(overslept)
-            self._notices.tell_past("gap", f"The bridge was suspended {span}. Messages may have been missed.")
+            self._notices.tell_past(
+                "gap", _("The bridge was suspended {span}. What happened meanwhile may have been missed.", span=span)
+            )
             self._next_poll = self._host.elapsed()
             self._cover()
 
@@ -191,11 +198,12 @@ class Gaps:
         if last is None:
             self._mark(self._clock.now())
         elif self._start - last >= self._blind_after:
-            self._untold_stop = self._span(last, self._start)
+            self._untold_stop = self._stop_since(last)
         else:
             # A host without a hardware clock boots in 1970, or at about the time at which it went down.
             self._awaits_clock = self._alive.host_rebooted or self._start < last - MAX_POLL
             self._covered -= max(self._start - last, timedelta())
+            self._includes_restart = True
             self._allowed = self._blind_after
 
     def _review_clock(self, *, was_set: bool) -> None:
@@ -204,33 +212,44 @@ class Gaps:
         if self._start < last - MAX_POLL:
             if self._alive.host_rebooted and self._clock.elapsed() - self._started >= self._blind_after:
                 self._awaits_clock = False
-                self._tell_of_stop("for a time that is not known, because the host's clock is behind")
+                self._tell_of_stop(_("The bridge was not running for an unknown time, because its clock is behind."))
         elif was_set:
             self._awaits_clock = False
             if self._start - last >= self._blind_after:
-                self._tell_of_stop(self._span(last, self._start))
+                self._tell_of_stop(self._stop_since(last))
 
     def _span_of_last(self, length: timedelta) -> str:
         return self._span(self._clock.now() - length, self._clock.now())
 
     def _span(self, start: datetime, end: datetime) -> str:
         zone = self._current_config.config.timezone
-        since = readable(start, zone) if start >= _EARLIEST else "an unknown time"
-        return f"from {since} to {readable(end, zone)}"
+        if start < _EARLIEST:
+            return _("for an unknown time, until {time}", time=worded_time(end, zone))
+        return _("for {duration}, from {time}", duration=worded_duration(end - start), time=worded_time(start, zone))
 
-    def _tell_of_stop(self, span: str) -> None:
+    def _stop_since(self, last_alive: datetime) -> str:
+        return _("The bridge was not running {span}.", span=self._span(last_alive, self._start))
+
+    def _tell_of_stop(self, sentence: str) -> None:
         self._untold_stop = None
-        self._tell(f"The bridge was not running {span}.")
+        self._tell(sentence)
+
+    def _tell_of_absence(self) -> None:
+        span = self._span_of_last(self._uncovered)
+        if self._includes_restart:
+            self._tell(_("The bridge was restarted, and could not watch the home {span}.", span=span))
+        else:
+            self._tell(_("The bridge had no connection to the broker {span}.", span=span))
 
     def _tell(self, sentence: str) -> None:
         if loss := self._broker.queue_loss:
-            outcome = _QUEUE_LOSSES[loss]
+            outcome = _(_QUEUE_LOSSES[loss])
         elif self._broker.session_resumed:
-            outcome = (
-                "What the broker queued has been checked. "
-                "Anything else, such as a message at QoS 0, was missed, unless it was retained."
+            outcome = _(
+                "The messages that the broker kept meanwhile have been checked. "
+                "It does not keep those of every sensor, so something may have been missed."
             )
         else:
-            outcome = "What sensors sent meanwhile could not be recovered, unless it was retained."
+            outcome = _("What happened meanwhile may have been missed.")
         self._notices.tell_gap(f"{sentence} {outcome}")
         self._review_session()

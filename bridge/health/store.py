@@ -10,6 +10,7 @@ from bridge.store.lock import FolderLock
 from bridge.util.polling import until_next_poll
 from bridge.util.problems import Problems
 from bridge.util.signals import Signal
+from cron.language import _
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +58,11 @@ class StoreMonitor:
         if self._database.is_durable:
             self._problems.clear(PROBLEM_ID)
             return
-        message = (
-            f"The database {self._database.path} cannot be written: {self._database.fault}. "
-            "Checks and notifications go on from memory. Scripts and device actions wait."
+        message = _(
+            "The database {path} cannot be written: {fault}. Checks and notifications go on from memory. "
+            "Scripts and device actions wait.",
+            path=self._database.path,
+            fault=self._database.fault,
         )
         log.error("%s", message)
         self._problems.report(PROBLEM_ID, message)
@@ -72,7 +75,10 @@ class StoreMonitor:
             self._told["file"] = corruption[1].name
             self._notices.tell_past(
                 "store-corrupt",
-                f"The database was corrupt, and was set aside as {corruption[1]}. The bridge goes on with a new one. "
-                "Pauses, snoozes, open alerts and history may be lost, a sensor's message may have been missed, "
-                "and no device action is caught up on.",
+                _(
+                    "The database was corrupt, and was set aside as {path}. The bridge goes on with a new one. "
+                    "Pauses, snoozes, open alerts and history may be lost, a sensor's message may have been missed, "
+                    "and no device action is caught up on.",
+                    path=corruption[1],
+                ),
             )

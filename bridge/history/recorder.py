@@ -15,6 +15,7 @@ from bridge.intake.intake import Intake
 from bridge.util.problems import Problems
 from bridge.util.tasks import Tasks
 from cron.clock import Clock, StepDetector, Timer
+from cron.language import _
 from heartbeat.values.change import Change
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.source import Source
@@ -251,11 +252,19 @@ class Recorder:
         try:
             if is_damaged(error):
                 self._writer.set_aside(now)
-                return f"The history {path} is damaged ({error}). It was set aside, and a new one begins."
+                return _(
+                    "The history {path} is damaged ({error}). It was set aside, and a new one begins.",
+                    path=path,
+                    error=error,
+                )
             self._writer.close()
         except FAULTS as other:
             error = other
-        return f"The history {path} cannot be used: {error}. Checks go on, but their values are not recorded."
+        return _(
+            "The history {path} cannot be used: {error}. Checks go on, but their values are not recorded.",
+            path=path,
+            error=error,
+        )
 
     def _written(self, writing: "asyncio.Future[bool | str]") -> None:
         if writing.cancelled():

@@ -13,6 +13,8 @@ from urllib.parse import urlsplit, urlunsplit
 
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.util import lazy
+from bridge.util.network_errors import why_unreachable
+from cron.language import _
 from cron.run import RunError
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ class TokenRefused(RunError):
 
 class CommandFailed(RunError):
     def __init__(self, error: dict[str, Any]) -> None:
-        super().__init__(f"Home Assistant answered: {error.get('message')}")
+        super().__init__(_("Home Assistant answered: {message}", message=error.get("message")))
         self.code = error.get("code")
 
 
@@ -58,10 +60,10 @@ class ApiConnection:
     async def sign_in(self, token: str) -> None:
         greeting = await self._receive()
         if greeting.get("type") != "auth_required":
-            raise Unreachable("the server at homeassistant.url is not Home Assistant")
+            raise Unreachable(_("the server at homeassistant.url is not Home Assistant"))
         await self._send({"type": "auth", "access_token": token.strip()})
         if (await self._receive()).get("type") != "auth_ok":
-            raise TokenRefused("Home Assistant refused the token in homeassistant.token")
+            raise TokenRefused(_("Home Assistant refused the token in homeassistant.token"))
         self.version = str(greeting.get("ha_version"))
 
     async def command(self, kind: str, **fields: object) -> Any:
@@ -115,7 +117,7 @@ class ApiConnection:
         try:
             await self._socket.send(json.dumps(message))
         except ConnectionClosed as error:
-            raise Unreachable(f"the connection to Home Assistant was lost: {error}") from None
+            raise Unreachable(_("the connection to Home Assistant was lost: {error}", error=error)) from None
 
     async def _receive(self) -> dict[str, Any]:
         from websockets.exceptions import ConnectionClosed
@@ -123,11 +125,11 @@ class ApiConnection:
         try:
             message = json.loads(await self._socket.recv())
         except ConnectionClosed as error:
-            raise Unreachable(f"the connection to Home Assistant was lost: {error}") from None
+            raise Unreachable(_("the connection to Home Assistant was lost: {error}", error=error)) from None
         except (ValueError, RecursionError):
             message = None
         if not isinstance(message, dict):
-            raise Unreachable("the server at homeassistant.url is not Home Assistant")
+            raise Unreachable(_("the server at homeassistant.url is not Home Assistant"))
         return message
 
 
@@ -137,7 +139,7 @@ async def _answered() -> AsyncIterator[None]:
         async with asyncio.timeout(ANSWER_SECONDS):
             yield
     except TimeoutError:
-        raise Unreachable(f"Home Assistant did not answer within {ANSWER_SECONDS:g}s") from None
+        raise Unreachable(_("Home Assistant did not answer within {seconds}s", seconds=f"{ANSWER_SECONDS:g}")) from None
 
 
 def socket_url(url: str) -> str:
@@ -159,7 +161,7 @@ async def connect(config: HomeAssistantSettings) -> AsyncIterator[ApiConnection]
             async with asyncio.timeout(SIGN_IN_SECONDS):
                 await connection.sign_in(config.token)
         except TimeoutError:
-            raise Unreachable(f"Home Assistant did not answer within {SIGN_IN_SECONDS}s") from None
+            raise Unreachable(_("Home Assistant did not answer within {seconds}s", seconds=SIGN_IN_SECONDS)) from None
         yield connection
     finally:
         await socket.close()
@@ -185,5 +187,7 @@ async def _open(url: str) -> "ClientConnection":
         )
     except (OSError, WebSocketException) as error:
         host = urlsplit(url).netloc.rpartition("@")[2]
-        raise Unreachable(f"cannot reach Home Assistant at {host}: {str(error) or 'no answer'}") from None
+        raise Unreachable(
+            _("cannot reach Home Assistant at {host}: {error}", host=host, error=why_unreachable(error))
+        ) from None
     return socket

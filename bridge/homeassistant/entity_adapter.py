@@ -8,6 +8,7 @@ from bridge.homeassistant.devices import DiscoveryDevices
 from bridge.homeassistant.entity_source import NOT_CONNECTED, EntitySource
 from bridge.homeassistant.link import stay_connected
 from bridge.intake.adapter import Adapter, Services
+from cron.language import _
 from cron.run import RunError
 
 PROBLEM = "homeassistant"
@@ -78,5 +79,7 @@ class EntityAdapter(Adapter):
         self.source.note_lost(NOT_CONNECTED if isinstance(error, Unreachable) else str(error))
         if not self._problems.get(PROBLEM) or isinstance(error, TokenRefused):
             log.warning("Watched entities are missing: %s", error)
-            self._problems.report(PROBLEM, f"Home Assistant's entities cannot be seen: {error}.", grace=True)
+            self._problems.report(
+                PROBLEM, _("Home Assistant's entities cannot be seen: {error}.", error=error), grace=True
+            )
         self._tried.set()

@@ -11,6 +11,7 @@ from bridge.homeassistant.devices import DiscoveryDevices
 from bridge.homeassistant.entity_ages import START_WITNESS, EntityAges, State, has_value
 from bridge.intake.intake import Intake
 from cron.clock import Clock, Timer
+from cron.language import N_, translate
 from heartbeat.kinds.entity import ENTITY_LINK, EntityWatch, observe_removal, observe_state
 
 # Integrations go on loading after Home Assistant says RUNNING, and Zigbee2MQTT sends its states 30 seconds later.
@@ -19,8 +20,8 @@ SETTLING = timedelta(seconds=60)
 REMOVAL_DELAY = timedelta(seconds=5)
 IDLE_SECONDS = 20.0
 IDLE_SECONDS_WHILE_STARTING = 1.0
-NOT_CONNECTED = "Home Assistant is not connected"
-RESTARTING = "Home Assistant is restarting, or has only just come back"
+NOT_CONNECTED = N_("Home Assistant is not connected")
+RESTARTING = N_("Home Assistant is restarting, or has only just come back")
 _MAX_LOOKUP_ENTITIES = 500
 _ABSENT: State = {"s": "unavailable"}
 
@@ -56,7 +57,10 @@ class EntitySource:
     def follow_watches(self) -> None:
         """A link that nobody needs is not blind."""
         problem, partial = self._problem
-        self._intake.set_sight({ENTITY_LINK: problem if self._intake.watches(EntityWatch) else None}, partial=partial)
+        self._intake.set_sight(
+            {ENTITY_LINK: translate(problem) if problem and self._intake.watches(EntityWatch) else None},
+            partial=partial,
+        )
 
     def note_lost(self, cause: str) -> None:
         """It may have restarted by the time that it is reached again."""

@@ -14,7 +14,9 @@ from bridge.store.key_value import KeyValueStore
 from bridge.util.signals import Signal
 from cron.clock import Clock, Timer
 from cron.decision import Note
+from cron.language import _
 from cron.run import Usage
+from cron.wording import sentence
 
 _PAST_MIDNIGHT = time(0, 0, 1)
 
@@ -52,7 +54,7 @@ class Spending:
     def stop_reason(self) -> str | None:
         """Why no model may be called now."""
         if limit := self.daily.reached(self.today, self._current_config.config.budget):
-            return f"today's budget of {limit} is used up, so no model is asked until midnight"
+            return _("today's budget of {limit} is used up, so no model is asked until midnight", limit=limit)
         return None
 
     def check(self, active: ActiveRun) -> None:
@@ -70,18 +72,18 @@ class Spending:
 
     def _notify_once(self, reason: str, active: ActiveRun) -> None:
         """Once a day, and again only if the budget was changed. It goes where this run's output will be missed."""
-        occasion = f"{self.today} {reason}"
+        occasion = f"{self.today} {self._current_config.config.budget}"
         if self._notified.get("told") == occasion:
             return
         targets = tuple(name for name in active.job.deliver if name not in ("none", "local", "origin"))
-        message = (
-            f"{reason.capitalize()}. Reminders, scripts and `when` checks go on. "
-            "To go on sooner, raise `budget` in config.yaml."
+        message = _(
+            "{cause} Reminders, scripts and `when` checks go on. To go on sooner, raise `budget` in config.yaml.",
+            cause=sentence(reason),
         )
         deliver = targets if targets and active.job.kind != "chat" else None
         with self._database.transaction():
             self._notified["told"] = occasion
-            self._notifier.announce(Note("notice", message, "Model budget", deliver=deliver, tag="budget"))
+            self._notifier.announce(Note("notice", message, _("Model budget"), deliver=deliver, tag="budget"))
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,10 @@ import openai
 
 from bridge.models.errors import ModelError, server_error
 from bridge.util.encoding import from_json
+from bridge.util.network_errors import why_unreachable
 from bridge.util.redaction import HIDDEN
 from bridge.util.retry_after import retry_after
+from cron.language import _
 
 MAX_BODY_BYTES = 2_000_000
 SECONDS_TO_CONNECT = 10
@@ -46,7 +48,9 @@ class HttpTransport:
             raise server_error(error.status_code, _decoded(error.response.text, key), wait) from None
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             host = urlsplit(base_url).netloc.rpartition("@")[2]
-            raise ModelError("down", f"the connection to {host} failed: {_first_cause(error)}") from None
+            raise ModelError(
+                "down", _("the connection to {host} failed: {cause}", host=host, cause=_first_cause(error))
+            ) from None
         return _successful(_decoded(text, key))
 
     async def close(self) -> None:
@@ -87,6 +91,4 @@ def _successful(body: Any) -> dict[str, Any]:
 def _first_cause(error: BaseException) -> str:
     while cause := error.__cause__ or error.__context__:
         error = cause
-    if isinstance(error, ConnectionRefusedError):
-        return "connection refused"
-    return str(error) if isinstance(error, Exception) and str(error) else "timed out"
+    return why_unreachable(error)

@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any
 
 from bridge.config.models import Budget, Price
+from cron.language import _
 from cron.run import Usage
 
 DAYS_KEPT = 90
@@ -59,7 +60,7 @@ class DailyUsage:
         """The limit that this day has reached, in words."""
         total = self.total(day)
         if budget.tokens_per_day is not None and total_tokens(total) >= budget.tokens_per_day:
-            return f"{budget.tokens_per_day:,} tokens"
+            return _("{amount} tokens", amount=f"{budget.tokens_per_day:,}")
         if budget.cost_per_day is not None and (total.cost or 0) >= budget.cost_per_day:
-            return f"{budget.cost_per_day:g} in cost"
+            return _("{amount} in cost", amount=f"{budget.cost_per_day:g}")
         return None

@@ -25,6 +25,7 @@ from bridge.util.encoding import to_json
 from bridge.util.problems import Problems
 from bridge.util.signals import Signal
 from cron.clock import Clock
+from cron.language import _
 from cron.run import new_id
 
 if TYPE_CHECKING:
@@ -278,9 +279,10 @@ class Broker:
 
     async def _share_main_connection(self, client_id: str) -> None:
         """Sees without a queue, until the main connection is lost and the broker may have changed."""
-        text = (
-            f"The broker does not allow a second connection, with the client id '{client_id}'. "
-            "Checks work, but miss what is sent while the bridge is away, and what the broker drops in a flood."
+        text = _(
+            "The broker does not allow a second connection, with the client id '{client_id}'. Checks work, "
+            "but miss what is sent while the bridge is away, and what the broker drops in a flood.",
+            client_id=client_id,
         )
         log.warning("%s The last attempt ended because %s", text, self._watch.problem)
         self._problems.report("broker-session", text)

@@ -21,6 +21,7 @@ from bridge.mqtt.message import ANSWER_SECONDS, MAX_MESSAGE_BYTES, Disconnected,
 from bridge.mqtt.pings import Pings
 from bridge.mqtt.session import SessionRecord
 from bridge.mqtt.transport import Transport
+from cron.language import _
 
 MAX_UNACKNOWLEDGED_MESSAGES = 10_000
 # Under MQTT 5 the broker drops what is larger, without a word. So this guards only our memory, and is far above the
@@ -148,8 +149,8 @@ class Client:
         if answer.done():
             return answer.result()
         if not self.lost.done():
-            text = "it does not answer as an MQTT broker; check the scheme and the port of mqtt.url"
-            self.end(Disconnected("it stopped answering" if self._accepted.done() else text, timed_out=True))
+            text = _("it does not answer as an MQTT broker; check the scheme and the port of mqtt.url")
+            self.end(Disconnected(_("it stopped answering") if self._accepted.done() else text, timed_out=True))
         raise self.lost.result()
 
     def _send_ping(self) -> int | None:
@@ -195,13 +196,13 @@ class Client:
 
     def _on_disconnect(self, reason: ReasonCode) -> None:
         if reason.value == _KEEPALIVE_TIMEOUT:
-            self.end(Disconnected("it stopped answering", timed_out=True))
+            self.end(Disconnected(_("it stopped answering"), timed_out=True))
         elif reason.value == _PROTOCOL_ERROR and not self._accepted.done():
             self.end(Disconnected("it does not speak this version of MQTT; check mqtt.url and mqtt.version"))
         elif reason.is_failure and reason.value != _UNSPECIFIED:
-            self.end(Disconnected(f"it closed the connection ({reason})"))
+            self.end(Disconnected(_("it closed the connection ({reason})", reason=reason)))
         else:
-            self.end(Disconnected("it closed the connection"))
+            self.end(Disconnected(_("it closed the connection")))
 
     def _on_error(self, error: Exception) -> None:
         self.end(Disconnected(f"its answer could not be read ({error!r})"))
@@ -287,9 +288,9 @@ def _tls_context(settings: Mqtt) -> ssl.SSLContext:
 
 def _refusal(reason: ReasonCode) -> Disconnected:
     if reason.value in (_BAD_LOGIN, _NOT_AUTHORIZED):
-        return Disconnected(f"it refused the login ({reason}); check mqtt.username and mqtt.password")
+        return Disconnected(_("it refused the login ({reason}); check mqtt.username and mqtt.password", reason=reason))
     if reason.value == _BAD_CLIENT_ID:
         return Disconnected("it refused the client id; check mqtt.client_id")
     if reason.value == _UNSUPPORTED_VERSION:
         return Disconnected("it refused this version of MQTT; try the other mqtt.version")
-    return Disconnected(f"it refused the connection ({reason})")
+    return Disconnected(_("it refused the connection ({reason})", reason=reason))

@@ -14,6 +14,7 @@ from bridge.mqtt.session import SessionRecord
 from bridge.mqtt.subscriptions import Subscription, Subscriptions
 from bridge.util.encoding import to_json
 from bridge.util.signals import Signal
+from cron.language import N_, _, translate
 from heartbeat.values.topics import covers
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class Connection:
         self._drops = 0
         self._pause = FIRST_RETRY_SECONDS
         self.client: Client | None = None
-        self.problem = "it has not been reached yet"
+        self.problem = N_("it has not been reached yet")
         """Why there is no connection."""
         self.failed = False
         """Whether it is down after an attempt, and not just yet to be made."""
@@ -119,12 +120,12 @@ class Connection:
 
     def sees(self, topic_filter: str) -> str | None:
         if self.client is None:
-            return f"the broker is not connected: {self.problem}"
+            return _("the broker is not connected: {cause}", cause=translate(self.problem))
         if topic_filter in self._seen:
             return None
         if topic_filter in self._refused:
-            return f"the broker refused the subscription to {topic_filter}"
-        return f"{topic_filter} is not subscribed yet"
+            return _("the broker refused the subscription to {topic}", topic=topic_filter)
+        return _("{topic} is not subscribed yet", topic=topic_filter)
 
     def excuse_drops(self) -> None:
         """For drops whose cause has been found and dealt with."""

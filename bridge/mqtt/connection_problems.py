@@ -5,6 +5,7 @@ import logging
 from bridge.mqtt.connection import Connection
 from bridge.util.problems import Problems
 from bridge.util.text import shorten
+from cron.language import _
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ class ConnectionProblems:
         if not causes:
             self._problems.clear("broker")
             return
-        text = f"The broker at {self._address} is not connected: {causes[0]}."
+        text = _("The broker at {address} is not connected: {cause}.", address=self._address, cause=causes[0])
         known = self._problems.get("broker")
         if known is None or known.message != text:
             log.warning("%s Trying again; all results are kept", text)
@@ -34,10 +35,12 @@ class ConnectionProblems:
         if not unstable:
             self._problems.clear("broker-unstable")
         elif self._problems.get("broker-unstable") is None:
-            text = (
-                f"The connection to the broker at {self._address} keeps dropping, so messages may be missed. "
-                f"Most likely two bridges use the client id '{self._client_id}'. "
-                "Stop one, or give each its own mqtt.base_topic and mqtt.client_id."
+            text = _(
+                "The connection to the broker at {address} keeps dropping, so messages may be missed. "
+                "Most likely two bridges use the client id '{client_id}'. "
+                "Stop one, or give each its own mqtt.base_topic and mqtt.client_id.",
+                address=self._address,
+                client_id=self._client_id,
             )
             log.error(text)
             self._problems.report("broker-unstable", text)
@@ -47,5 +50,8 @@ class ConnectionProblems:
             self._problems.clear("broker-subscription")
             return
         names = shorten(", ".join(sorted(filters)), 300)
-        text = f"The broker refused the subscription to {names}. Allow it in its access rules, or name narrower topics."
+        text = _(
+            "The broker refused the subscription to {topics}. Allow it in its access rules, or name narrower topics.",
+            topics=names,
+        )
         self._problems.report("broker-subscription", text)

@@ -21,6 +21,7 @@ from bridge.store.outbox import BOOKKEEPING, NOTIFICATIONS, URGENT, Outbox, Outb
 from bridge.util.problems import Problems
 from bridge.util.signals import Signal
 from cron.clock import Clock, Timer
+from cron.language import _
 
 if TYPE_CHECKING:
     from bridge.mqtt.client import Client
@@ -262,5 +263,5 @@ class Publisher:
         self.progressed.emit()
 
     def _report_overflow(self) -> None:
-        text = "The broker has been away for so long that the outbox is full. Its oldest messages were dropped."
+        text = _("The broker has been away for so long that the outbox is full. Its oldest messages were dropped.")
         self._problems.report("outbox", text)

@@ -26,6 +26,7 @@ from bridge.mqtt.session import Overflow, SessionRecord
 from bridge.util.problems import Problems
 from bridge.util.signals import Signal
 from bridge.util.waiting import wait_at_most
+from cron.language import N_, _
 
 if TYPE_CHECKING:
     from bridge.mqtt.client import Client
@@ -43,11 +44,11 @@ USUAL_QUEUE_LENGTH = 1000
 _RETRY_SECONDS = 1.0
 _STALLED = "it may be holding back queued messages until the next connection"
 _TEXTS: dict[Overflow, str] = {
-    "full": (
-        "The broker has dropped messages on watched topics, most likely because its queue was full. "
+    "full": N_(
+        "Messages of sensors were lost, most likely because they were more than the broker keeps. "
         "Mosquitto keeps more with a higher `max_queued_messages`."
     ),
-    "maybe_full": "Watched messages come faster than the bridge reads them, so the broker may have dropped some.",
+    "maybe_full": N_("Watched messages come faster than the bridge reads them, so the broker may have dropped some."),
 }
 
 
@@ -170,7 +171,7 @@ class QueueMonitor:
         if overflow := self._backlog.overflow:
             if self._problems.get(PROBLEM) is None:
                 log.error("%s", _TEXTS[overflow])
-            self._problems.report(PROBLEM, _TEXTS[overflow])
+            self._problems.report(PROBLEM, _(_TEXTS[overflow]))
             self.overflowed.emit()
         # Nothing is promised for a flood at QoS 0, except that a retained alarm is found afterwards.
         if overflow or self._backlog.live_at_qos_0 >= USUAL_QUEUE_LENGTH:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bridge.mqtt.shortening import shorten_payload
 from bridge.util.problems import Problems
 from bridge.util.text import shorten
+from cron.language import N_, _
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +64,10 @@ class _AffectedTopics:
             self._problems.clear(self._id)
             return
         topic, reason = next(iter(self._reasons.items()))
-        others = " and other topics" if len(self._reasons) > 1 else ""
-        self._problems.report(self._id, self._sentence.format(topic=shorten(topic, 120) + others, reason=reason))
+        topic = shorten(topic, 120)
+        if len(self._reasons) > 1:
+            topic = _("{topic} and other topics", topic=topic)
+        self._problems.report(self._id, _(self._sentence, topic=topic, reason=reason))
 
 
 class Rejections:
@@ -75,13 +78,15 @@ class Rejections:
         self._unanswered: dict[str, str] = {}
         self._unanswered_counts: Counter[str] = Counter()
         self._refused = _AffectedTopics(
-            problems, "broker-publish", "The broker refused a message on {topic}: {reason}. Check its access rules."
+            problems, "broker-publish", N_("The broker refused a message on {topic}: {reason}. Check its access rules.")
         )
         self._too_large = _AffectedTopics(
             problems,
             "broker-message-size",
-            "A message on {topic} is too large for the broker, so {reason}. "
-            "Shorten it, or raise the broker's limit (Mosquitto: max_packet_size).",
+            N_(
+                "A message on {topic} is too large for the broker, so {reason}. "
+                "Shorten it, or raise the broker's limit (Mosquitto: max_packet_size)."
+            ),
         )
 
     def fit(
@@ -95,7 +100,7 @@ class Rejections:
         if size <= limit:
             return payload
         cut = shorten_payload(payload, limit - _packet_bytes(topic, "")) if may_cut else None
-        self._too_large.add(topic, "it was cut" if cut else "it was not sent", expires=not state)
+        self._too_large.add(topic, _("it was cut") if cut else _("it was not sent"), expires=not state)
         return cut
 
     def note_sent_once(self, topic: str, payload: str) -> None:
@@ -109,7 +114,7 @@ class Rejections:
             if self._unanswered_counts[topic] >= MAX_UNANSWERED:
                 del self._unanswered_counts[topic]
                 self.note_hang_up(topic, payload)
-                self._too_large.add(topic, "it was not sent", expires=True)
+                self._too_large.add(topic, _("it was not sent"), expires=True)
         self._unanswered.clear()
 
     def note_answer(self, topic: str, refusal: str | None) -> None:

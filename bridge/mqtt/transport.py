@@ -11,6 +11,8 @@ from functools import partial
 import paho.mqtt.client as paho
 
 from bridge.mqtt.message import Disconnected
+from bridge.util.network_errors import why_unreachable
+from cron.language import _
 
 # After so many, timers get their turn.
 MAX_PACKETS_PER_TURN = 20
@@ -50,7 +52,7 @@ class Transport:
             outcome.add_done_callback(lambda _: self._close_socket())
             raise
         if (sock := self._paho.socket()) is None:
-            raise Disconnected("it closed the connection")
+            raise Disconnected(_("it closed the connection"))
         self._descriptor = sock.fileno()
         self._input.register(self._descriptor, select.POLLIN)
         self._pending = getattr(sock, "pending", None)
@@ -92,7 +94,7 @@ class Transport:
             self._next_turn = None
         self._is_in_turn = True
         try:
-            for _ in range(MAX_PACKETS_PER_TURN):
+            for _packet in range(MAX_PACKETS_PER_TURN):
                 if not self._deferred:
                     self._call(self._paho.loop_read)
                 if not self._deferred:
@@ -153,6 +155,6 @@ def _run(connect: Callable[[], object], outcome: Future[None]) -> None:
         connect()
     except Exception as error:
         # Without the original's traceback, which would keep the socket of a failed handshake open.
-        outcome.set_exception(Disconnected(str(error) or type(error).__name__))
+        outcome.set_exception(Disconnected(why_unreachable(error)))
     else:
         outcome.set_result(None)

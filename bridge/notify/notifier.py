@@ -15,6 +15,7 @@ from bridge.util.redaction import Secret
 from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock, iso
 from cron.decision import Note
+from cron.language import _
 from cron.run import new_id
 
 Target = tuple[str, str | None]
@@ -89,7 +90,9 @@ class Notifier:
             for each in waiting:
                 self._store.withdraw(each.number)
                 if each.kind == "alert":
-                    note = replace(note, kind="notice", message=f"{each.message}\n\nThis has since resolved.")
+                    note = replace(
+                        note, kind="notice", message="\n\n".join([each.message, _("This has since resolved.")])
+                    )
                     can_wait = True
         notification = Notification(
             id=new_id(),
@@ -127,7 +130,7 @@ class Notifier:
     def _text(self, note: Note, job: Job) -> str:
         text = shown(note.message, job, self._current_config)
         if job.wrap and job.id and note.kind != "reply":
-            return f"{self._title(note, job)}\n\n{text}\n\nSent by the scheduled job {job.id}."
+            return "\n\n".join([self._title(note, job), text, _("Sent by the scheduled job {job}.", job=job.id)])
         return text
 
     def _resolve(self, name: str, job: Job) -> str:
@@ -136,7 +139,7 @@ class Notifier:
         return job.origin or "default" if name == "origin" else name
 
     def _split(self, name: str) -> Target:
-        channel, _, to = name.partition(":")
+        channel, _colon, to = name.partition(":")
         default = entry.to if (entry := self._current_config.config.channels.get(channel)) else None
         return channel, to or (None if isinstance(default, Secret) else default)
 

@@ -15,6 +15,7 @@ from bridge.util.problems import Problem, Problems
 from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock
 from cron.decision import Kind, Note
+from cron.language import _
 
 log = logging.getLogger(__name__)
 
@@ -162,7 +163,7 @@ class ProblemNotices:
             self._send("failure", problem.id, tracked.told)
 
     def _tell_recovery(self, problem_id: str, tracked: _Tracked) -> None:
-        text = f"This problem is over: {tracked.told}"
+        text = _("This problem is over: {problem}", problem=tracked.told)
         with self._database.transaction():
             self._told.pop(problem_id, None)
             self._send(

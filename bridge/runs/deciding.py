@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bridge.runs.active import ActiveRun, Outcome
 from cron.decision import Decision, Note
+from cron.language import _
 from heartbeat.judging.answer import Ask
 from heartbeat.judging.gate import decide_on_output
 from heartbeat.judging.silence import read_tokens, strip_reasoning
@@ -55,5 +56,5 @@ def decide_without_gate(outcome: Outcome) -> Outcome:
 
 
 def _always(output: str, *, by_model: bool) -> Decision:
-    note = Note("message", output or "The job ran, and had nothing to report.", by_model=by_model)
+    note = Note("message", output or _("The job ran, and had nothing to report."), by_model=by_model)
     return Decision("always", "The job has notify: always.", (note,))

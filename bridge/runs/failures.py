@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from bridge.config.job import Job
-from cron.clock import readable
 from cron.decision import Decision, Note, Rule
 from cron.job import JobState
+from cron.language import _
 from cron.run import Result, Run
+from cron.wording import sentence, worded_time
 
 _RULES: dict[str, Rule] = {
     "skipped": "skipped",
@@ -21,11 +22,11 @@ def decide_on_failure(job: Job, run: Run, result: Result, *, lost_one_shot: bool
     cause = sentence(result.error or result.reason or result.status)
     rule = _RULES.get(result.status, "failure_uncounted")
     if run.trigger == "chat" and job.kind == "chat":
-        return Decision("reply", cause, (Note("reply", f"I could not answer. {cause}"),))
+        return Decision("reply", cause, (Note("reply", _("I could not answer. {cause}", cause=cause)),))
     if lost_one_shot:
-        text = f"{job.name} did not run. {cause}"
+        text = _("{job} did not run. {cause}", job=job.name, cause=cause)
         if result.status != "missed":
-            text += f" It was due at {readable(run.due, job.timezone)}."
+            text += " " + _("It was due on {time}.", time=worded_time(run.due, job.timezone))
         if quote := job.message or job.prompt:
             text += f"\n\n{quote[:_MAX_QUOTE_CHARACTERS]}"
         return Decision(rule, cause, (Note("failure", text),))
@@ -41,7 +42,10 @@ def count_failure(job: Job, state: JobState, result: Result, decision: Decision)
         reason = f"This is failure {state.failures} in a row, and the user is told at {job.failure_after}. {cause}"
         return _add(decision, "failure_pending", reason)
     state.failure_told = True
-    text = f"{job.name} failed{f' {state.failures} times in a row' if state.failures > 1 else ''}. {cause}"
+    if state.failures == 1:
+        text = _("{job} failed. {cause}", job=job.name, cause=cause)
+    else:
+        text = _("{job} failed {count} times in a row. {cause}", job=job.name, count=state.failures, cause=cause)
     return _add(decision, "failure", text, Note("failure", text))
 
 
@@ -50,13 +54,7 @@ def count_success(job: Job, state: JobState, decision: Decision) -> Decision:
     if not state.failure_told:
         return decision
     state.failure_told = False
-    return _add(decision, "recovery", "The job works again.", Note("recovery", f"{job.name} works again."))
-
-
-def sentence(text: str) -> str:
-    first, *_ = text.split(maxsplit=1) or [""]
-    text = text.strip()
-    return (text[0].upper() + text[1:] if first.isalpha() else text) + ("" if text.endswith((".", "!", "?")) else ".")
+    return _add(decision, "recovery", "The job works again.", Note("recovery", _("{job} works again.", job=job.name)))
 
 
 def _add(decision: Decision, rule: Rule, reason: str, *notes: Note) -> Decision:

@@ -13,6 +13,7 @@ from bridge.store.database_file import is_damage, is_disk_fault
 from bridge.util.files import inode
 from bridge.util.signals import Signal
 from cron.clock import Clock
+from cron.language import _
 
 FILE_NAME = "heartbeat2mqtt.db"
 
@@ -127,7 +128,7 @@ class Database:
     def check_file(self) -> None:
         """SQLite goes on writing to a file that was deleted, and reports no error."""
         if self.is_durable and inode(self.path) != self._inode:
-            self._move_to_memory(OSError("it was deleted or replaced"))
+            self._move_to_memory(OSError(_("it was deleted or replaced")))
 
     def return_to_disk(self) -> None:
         """Tries to write the copy in memory back. The caller must hold the data folder's lock."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bridge.util.files import sync_folder
 from cron.errors import CodedError
+from cron.language import _
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _TIME_FORMAT = "%Y%m%dT%H%M%S.%fZ"
@@ -100,7 +101,7 @@ def write_back(memory: sqlite3.Connection, path: Path, busy_seconds: float) -> s
     """Replaces all that the file holds, in one step."""
     (size,) = memory.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
     if shutil.disk_usage(path.parent).free < size + _SPARE_BYTES:
-        raise OSError("the disk is full")
+        raise OSError(_("the disk is full"))
     connection = _connect(path, 0)
     try:
         _configure(connection)

@@ -12,8 +12,9 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from cron.clock import Clock
-from cron.duration import format_duration
+from cron.language import _
 from cron.run import RunError
+from cron.wording import worded_duration
 
 MAX_OUTPUT_BYTES = 64 * 1024
 # The group's first member waits on a pipe from the bridge, so even `kill -9` of the bridge leaves no orphan.
@@ -81,10 +82,10 @@ class _Group:
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_DRAIN_SECONDS):
-                    for _, capture in self.members:
+                    for _transport, capture in self.members:
                         await capture.drained.wait()
         finally:
-            for transport, _ in self.members:
+            for transport, _capture in self.members:
                 transport.close()
 
     def _signal(self, number: int) -> None:
@@ -111,8 +112,10 @@ async def run_process(
             await capture.exited.wait()
     except TimeoutError:
         last_line = group.members[-1][1].outcome(0).stderr.strip().rpartition("\n")[2]
-        said = f". Its last words: {last_line}" if 0 < len(last_line) <= _MAX_LAST_LINE_CHARACTERS else ""
-        raise RunError(f"timed out after {format_duration(timeout)}, its script_timeout, and was ended{said}") from None
+        fault = _("timed out after {duration}, its script_timeout, and was ended", duration=worded_duration(timeout))
+        if 0 < len(last_line) <= _MAX_LAST_LINE_CHARACTERS:
+            fault = _("{fault}. Its last words: {line}", fault=fault, line=last_line)
+        raise RunError(fault) from None
     finally:
         if not starting.done():
             await asyncio.wait([starting])

@@ -17,6 +17,7 @@ from bridge.util import lazy
 from bridge.util.problems import Problems
 from bridge.util.tasks import Tasks
 from cron.clock import Clock
+from cron.language import _
 
 log = logging.getLogger(__name__)
 
@@ -94,9 +95,12 @@ class Web:
 
     async def _report_and_wait(self, settings: WebSettings, error: OSError) -> None:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
-        message = (
-            f"The page cannot be served on {settings.host}, port {settings.port}: {reason}. "
-            "The bridge keeps trying; 'web' in config.yaml can name another host or port."
+        message = _(
+            "The page cannot be served on {host}, port {port}: {reason}. The bridge keeps trying; "
+            "'web' in config.yaml can name another host or port.",
+            host=settings.host,
+            port=settings.port,
+            reason=reason,
         )
         self._problems.report(PROBLEM_ID, message, grace=True)
         with suppress(TimeoutError):

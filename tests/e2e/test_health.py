@@ -64,7 +64,7 @@ def test_the_notice_of_a_gap_says_that_the_broker_kept_the_messages(mosquitto, i
     installation.stop()
     time.sleep(1)
     installation.start()
-    assert "queued has been checked" in client.wait("notify/default", tag="problem.gap")["message"]
+    assert "kept meanwhile have been checked" in client.wait("notify/default", tag="problem.gap")["message"]
 
 
 def test_with_no_bridge_that_is_the_problem(installation):

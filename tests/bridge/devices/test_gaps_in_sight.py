@@ -166,7 +166,7 @@ async def test_a_long_reboot_with_a_late_broker_that_forgets_is_one_notice(home,
     house.gateway.start()
     await house.wait("3h")
     assert (house.told, house.status("leak")) == ([GAP], "ok")
-    assert all(words in house.last["message"] for words in ("was not running", "had lost its queue"))
+    assert all(words in house.last["message"] for words in ("was not running", "the broker did not keep it"))
 
 
 @pytest.mark.parametrize(("qos", "retain", "status"), [(0, False, "unknown"), (0, True, "ok"), (1, False, "ok")])

@@ -153,7 +153,7 @@ async def test_an_offline_gateway_is_one_problem(home):
     assert {status(home, check) for check in ("leak", "warm", "offline")} == {"unknown"}
     assert home.notifications() == []
     [failure] = home.problem_notices()
-    assert "Zigbee2MQTT at z is offline" in failure["message"]
+    assert "Zigbee2MQTT (z) is offline" in failure["message"]
     await home.publish("z/bridge/state", {"state": "online"})
     assert {status(home, check) for check in ("leak", "warm", "offline")} == {"ok"}
 

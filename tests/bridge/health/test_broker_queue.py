@@ -84,7 +84,7 @@ async def test_an_overflow_is_told_though_an_outage_of_the_broker_has_not_been_c
         await seeing(await home.start())
         await home.until(lambda: home.problem_notices("gap"))
     assert notices(home) == [("broker", "failure"), ("gap", "failure")]
-    assert "queue was full" in home.problem_notices("gap")[0]["message"]
+    assert "more than the broker keeps" in home.problem_notices("gap")[0]["message"]
 
 
 @pytest.mark.parametrize("down_for", ["1s", "3h"])
@@ -98,7 +98,7 @@ async def test_a_queue_that_overflowed_during_a_stop_is_told_once(start, home, b
     await home.restart()
     await seeing(home)
     expected = [sent > 30] if sent > 30 or down_for == "3h" else []
-    assert ["queue was full" in each["message"] for each in home.problem_notices()] == expected
+    assert ["more than the broker keeps" in each["message"] for each in home.problem_notices()] == expected
 
 
 async def test_a_loss_of_more_than_half_of_all_packet_ids_is_told_and_the_bridge_sees_again(start, home, broker):
@@ -127,7 +127,7 @@ async def test_an_overflow_is_told_though_the_bridge_ends_before_it_has_noticed(
     for _ in range(2):
         await home.restart()
         await seeing(home)
-    assert ["may have been full" in each["message"] for each in home.problem_notices()] == [True]
+    assert ["may not have kept all" in each["message"] for each in home.problem_notices()] == [True]
 
 
 @pytest.mark.parametrize("retain", [False, True])

@@ -31,8 +31,8 @@ async def test_a_long_stop_is_told_once_with_its_span(home):
     await home.restart()
     await polled()
     (notice,) = home.problem_notices()
-    assert "from 2027-01-11 13:01:59+01:00 to 2027-01-11 16:01:59+01:00" in notice["message"]
-    assert "could not be recovered" in notice["message"]
+    assert "not running for 3h, from Mon 11 Jan 13:01." in notice["message"]
+    assert "may have been missed" in notice["message"]
 
 
 @pytest.mark.parametrize(("down", "notices"), [(timedelta(seconds=30), 0), (timedelta(hours=5), 1)])
@@ -71,7 +71,7 @@ async def test_a_clock_that_is_set_back_during_a_stop_hides_no_gap(home):
     home.clock.jump(timedelta(minutes=-9))
     await home.start()
     (notice,) = await home.until(home.problem_notices)
-    assert "from 2027-01-11 11:51:00+01:00 to 2027-01-11 12:01:00+01:00" in notice["message"]
+    assert "for 10m, from Mon 11 Jan 11:51." in notice["message"]
 
 
 async def seeing(home):
@@ -91,8 +91,8 @@ async def test_a_stop_and_an_outage_add_up(mosquitto, home, broker):
     broker.start(persistent=True)
     await seeing(home)
     (notice,) = home.problem_notices()
-    assert "could not see the broker" in notice["message"]
-    assert "queued has been checked" in notice["message"]
+    assert "was restarted, and could not watch the home for 2m" in notice["message"]
+    assert "kept meanwhile have been checked" in notice["message"]
 
 
 async def test_the_time_before_a_silent_connection_is_given_up_counts(mosquitto, home, broker):
@@ -100,7 +100,7 @@ async def test_the_time_before_a_silent_connection_is_given_up_counts(mosquitto,
     broker.process.send_signal(signal.SIGSTOP)
     await asyncio.sleep(1.2)
     broker.process.send_signal(signal.SIGCONT)
-    await home.until(lambda: any("could not see" in each["message"] for each in home.problem_notices("gap")))
+    await home.until(lambda: any("had no connection" in each["message"] for each in home.problem_notices("gap")))
 
 
 @pytest.mark.parametrize("persistent", [True, False])
@@ -116,6 +116,7 @@ async def test_a_lost_queue_is_told_and_shown_by_doctor_though_no_sensor_was_hea
     await home.restart()
     await seeing(home)
     assert ["persistence true" in each["message"] for each in home.problem_notices()] == ([] if persistent else [True])
+    assert all(each["message"].startswith("The bridge was restarted") for each in home.problem_notices())
     assert ["persistence true" in each.fix for each in findings] == ([] if persistent else [True])
 
 
@@ -135,7 +136,7 @@ async def test_a_lost_queue_is_told_once(mosquitto, home, broker, down_for):
     await seeing(await home.start())
     await home.restart()
     await seeing(home)
-    assert ["had lost its queue" in each["message"] for each in home.problem_notices()] == [True]
+    assert ["the broker did not keep it" in each["message"] for each in home.problem_notices()] == [True]
 
 
 async def test_a_lost_queue_is_not_told_if_nothing_is_watched(mosquitto, home, broker):
@@ -191,4 +192,4 @@ async def test_queues_that_are_lost_while_the_connection_keeps_dropping_are_told
     home.core.problems.clear("broker-unstable")
     await home.advance("3m")
     await seeing(home)
-    assert ["had lost its queue" in each["message"] for each in home.problem_notices("gap")] == [True]
+    assert ["the broker did not keep it" in each["message"] for each in home.problem_notices("gap")] == [True]
