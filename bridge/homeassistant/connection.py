@@ -6,7 +6,7 @@ import json
 import logging
 import ssl
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit, urlunsplit
@@ -56,6 +56,7 @@ class ApiConnection:
         self._ids = itertools.count(1)
         self._events: deque[dict[str, Any]] = deque()
         """Those that came while an answer was awaited."""
+        self._handlers: dict[int, Callable[[Any], object]] = {}
 
     async def sign_in(self, token: str) -> None:
         greeting = await self._receive()
@@ -67,14 +68,19 @@ class ApiConnection:
         self.version = str(greeting.get("ha_version"))
 
     async def command(self, kind: str, **fields: object) -> Any:
+        return await self._command(next(self._ids), kind, fields)
+
+    async def subscribe(self, kind: str, handler: Callable[[Any], object], **fields: object) -> int:
+        """Has `handler` take the events of this command whenever the connection is read. Returns its id."""
         number = next(self._ids)
-        await self._send({"id": number, "type": kind, **fields})
-        while (message := await self._receive()).get("id") != number:
-            if "event" in message:
-                self._events.append(message["event"])
-        if not message.get("success"):
-            raise CommandFailed(message.get("error") or {})
-        return message.get("result")
+        self._handlers[number] = handler
+        async with _answered():
+            await self._command(number, kind, fields)
+        return number
+
+    async def unsubscribe(self, subscription: int) -> None:
+        await self.ask("unsubscribe_events", subscription=subscription)
+        del self._handlers[subscription]
 
     async def ask(self, kind: str, **fields: object) -> Any:
         """A command that Home Assistant answers at once, unless it hangs."""
@@ -102,14 +108,26 @@ class ApiConnection:
         return states
 
     async def next_events(self, seconds: float) -> list[dict[str, Any]]:
-        """At least one, or none after so many seconds."""
+        """Waits so long for one message, and returns the events that no handler has taken."""
         if not self._events:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    self._events.append((await self._receive()).get("event", {}))
+                    self._dispatch(await self._receive())
         events = list(self._events)
         self._events.clear()
         return events
+
+    async def _command(self, number: int, kind: str, fields: dict[str, object]) -> Any:
+        await self._send({"id": number, "type": kind, **fields})
+        while (message := await self._receive()).get("id") != number or "event" in message:
+            self._dispatch(message)
+        if not message.get("success"):
+            raise CommandFailed(message.get("error") or {})
+        return message.get("result")
+
+    def _dispatch(self, message: dict[str, Any]) -> None:
+        if "event" in message:
+            self._handlers.get(message.get("id", 0), self._events.append)(message["event"])
 
     async def _send(self, message: dict[str, object]) -> None:
         from websockets.exceptions import ConnectionClosed

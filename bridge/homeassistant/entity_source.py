@@ -129,7 +129,7 @@ class EntitySource:
         states = await self._without_own(connection, event.get("a", {}))
         for entity, change in event.get("c", {}).items():
             if entity in self._states:
-                states[entity] = _changed(self._states[entity], change)
+                states[entity] = changed_state(self._states[entity], change)
         for entity, state in states.items():
             self._states[entity] = state
             self._held.pop(entity, None)
@@ -193,7 +193,7 @@ def _fits(entity: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(entity, pattern) for pattern in patterns)
 
 
-def _changed(state: State, change: Mapping[str, Any]) -> State:
+def changed_state(state: State, change: Mapping[str, Any]) -> State:
     added, removed = change.get("+", {}), change.get("-", {}).get("a", ())
     attributes = {key: value for key, value in (state.get("a", {}) | added.get("a", {})).items() if key not in removed}
     # `lu`, the last update, is left out whenever it equals `lc`, the last change.

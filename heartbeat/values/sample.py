@@ -42,6 +42,8 @@ class Sample(NamedTuple):
     """Its source is known to be out of reach, and does not merely lack a value."""
     needs_no_notice: bool = False
     """The bridge tells of its gap once for all checks, if at all."""
+    awaited: bool = False
+    """It is missing only because no event has come yet, which `tell: each` takes for all being well."""
     reason: str = ""
     """What its source says is wrong with it."""
     battery_type: str = ""
