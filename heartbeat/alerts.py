@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from cron.clock import readable
 from cron.decision import Note
 from cron.duration import format_duration
+from cron.language import _
 from cron.reminder import next_reminder
 from heartbeat.check import Check, Escalation
 from heartbeat.check_values import MAX_MESSAGE_LENGTH, alert_facts, alert_text
@@ -49,6 +50,8 @@ def resolve_alert(t: Transition, key: str, why: str, *, headline: str = "Resolve
     if not (alert := t.state.alerts.get(key)):
         return
     t.set_alert(key, None)
+    if t.check.priority == "urgent" and key in t.state.snoozes:
+        end_snooze(t, key)
     reason = f"{t.subject(key)}: {why}"
     lasted = format_duration(t.now - alert.since) if t.now - alert.since >= _SECOND else "less than a second"
     text = f"{headline} after {lasted}. It was: {alert.message}"
@@ -65,10 +68,17 @@ def resolve_alert(t: Transition, key: str, why: str, *, headline: str = "Resolve
 
 
 def end_doubt(t: Transition, key: str) -> None:
-    """The problem is there, and may be a new one, of which an acknowledgement of the old one says nothing."""
+    """Reminds of a problem that is there again. It may be a new one, of which an answer to the old one says nothing."""
     t.set_unknown(key, None)  # the reminder says well enough that it can be checked again
-    alert = replace(t.state.alerts[key], in_doubt=False, acknowledged=False)
-    _remind(t, key, alert, "it may have ended while the bridge could not see, and is reported again")
+    _withdraw_answers(t, key)
+    t.set_alert(key, replace(t.state.alerts[key], in_doubt=False))
+    _remind(t, key, "it may have ended while the bridge could not see, and is reported again")
+
+
+def note_return(t: Transition, key: str) -> None:
+    """Starts the time after which an answer lapses, when a problem comes back before its alert has resolved."""
+    if (alert := t.state.alerts.get(key)) and _has_lapsing_answer(t, key):
+        t.set_alert(key, replace(alert, returned=t.now))
 
 
 def end_snooze(t: Transition, key: str) -> None:
@@ -77,7 +87,7 @@ def end_snooze(t: Transition, key: str) -> None:
     for each in list(t.state.alerts) if key == EVERY_KEY else [key]:
         alert = t.state.alerts.get(each)
         if alert and not alert.acknowledged and not silence(t, each):
-            _remind(t, each, alert, "its snooze ended and it is still open")
+            _remind(t, each, "its snooze ended and it is still open")
     release(t)
     t.wake(key, t.now)  # for the reminders and escalations that waited
 
@@ -96,33 +106,88 @@ def follow_up(t: Transition, key: str) -> None:
     if (until := t.state.snoozes.get(key)) and until <= t.now:
         end_snooze(t, key)
     t.wake(key, t.state.snoozes.get(key))
-    alert = t.state.alerts.get(key)
-    if not alert or alert.acknowledged or silence(t, key):
+    if key not in t.state.alerts:
         return
-    if intervals := t.check.remind:
-        if next_reminder(alert.told or alert.since, intervals, alert.reminders) <= t.now:
-            alert = _remind(t, key, alert, "it is still open and not acknowledged")
-        t.wake(key, next_reminder(alert.told or alert.since, intervals, alert.reminders))
-    _escalate(t, key, alert)
+    _let_answers_lapse(t, key)
+    if not t.state.alerts[key].acknowledged and not silence(t, key):
+        _remind_if_due(t, key)
+        _escalate(t, key, t.state.alerts[key])
 
 
-def _remind(t: Transition, key: str, alert: Alert, why: str) -> Alert:
-    check, condition = t.check, t.state.conditions.get(key)
-    still_true = condition and not condition.pending_since and key not in t.state.unknowns and not alert.in_doubt
-    is_current = still_true and not check.prompt and not check.clear_when
+def _has_lapsing_answer(t: Transition, key: str) -> bool:
+    return t.state.alerts[key].acknowledged or (t.check.priority == "urgent" and key in t.state.snoozes)
+
+
+def _let_answers_lapse(t: Transition, key: str) -> None:
+    returned = t.state.alerts[key].returned
+    if not returned or not _has_lapsing_answer(t, key) or _is_clearing(t, key):
+        return
+    if (lapses := returned + t.check.wait_before(resolving=True)) > t.now:
+        t.wake(key, lapses)
+    elif _rule_holds(t, key):
+        _withdraw_answers(t, key)
+        _remind(t, key, "it had gone and is back, so the answer to it has lapsed")
+
+
+def _withdraw_answers(t: Transition, key: str) -> None:
+    alert = t.state.alerts[key]
+    t.set_alert(key, replace(alert, acknowledged=False, returned=None))
+    if alert.acknowledged:
+        t.record("unacknowledged", key, alert.message)
+    if t.check.priority == "urgent" and key in t.state.snoozes:
+        t.set_snooze(key, None)
+        t.record("unsnoozed", key, alert.message)
+        t.wake(key, t.now)  # for what it held back
+
+
+def _is_clearing(t: Transition, key: str) -> bool:
+    """Tells whether the problem has gone, and its alert only waits for `clear_for`."""
+    condition = t.state.conditions.get(key)
+    return bool(condition and condition.active and condition.pending_since)
+
+
+def _rule_holds(t: Transition, key: str) -> bool | None:
+    return t.check.when.test(t.scope().of_member(key)).holds if t.check.when else None
+
+
+def _remind_if_due(t: Transition, key: str) -> None:
+    def due() -> datetime | None:
+        alert = t.state.alerts[key]
+        if alert.reminder_owed:
+            return t.now
+        return next_reminder(alert.told or alert.since, t.check.remind, alert.reminders) if t.check.remind else None
+
+    if not _is_clearing(t, key):
+        if (moment := due()) and moment <= t.now:
+            _remind(t, key, "it is still open and not acknowledged")
+        t.wake(key, due())
+    elif take_held(t, [name for name, held in t.state.held.items() if (held.kind, held.key) == ("reminder", key)]):
+        t.set_alert(key, replace(t.state.alerts[key], reminder_owed=True))
+
+
+def _remind(t: Transition, key: str, why: str) -> None:
+    """Tells of an open alert again, but never says that a problem stands while its rule is false."""
+    check, alert = t.check, t.state.alerts[key]
+    if _is_clearing(t, key):
+        t.set_alert(key, replace(alert, reminder_owed=True))
+        return
+    holds = None if alert.in_doubt else _rule_holds(t, key)
+    is_current = holds and not check.prompt and not check.clear_when
     message = alert_text(check, t.scope().of_member(key)) if is_current else alert.message
-    alert = replace(alert, message=message, told=t.now, reminders=alert.reminders + 1)
-    t.set_alert(key, alert)
+    t.set_alert(key, replace(alert, message=message, told=t.now, reminders=alert.reminders + 1, reminder_owed=False))
+    if holds is False:  # `clear_when` keeps it open
+        message = _("This has eased, but has not ended yet. It was: {message}", message=message)
     tell(t, f"{t.subject(key)}: {why}", t.note("reminder", key, message))
-    return alert
 
 
 def _escalate(t: Transition, key: str, alert: Alert) -> None:
-    """The alert lists what its steps did, and the list commits with what each does, so nothing is done twice."""
+    """Takes the steps that are due. The alert lists each, and commits with what it does, so none is taken twice."""
     for step in steps_to_take(t.check, alert):
         if alert.since + step.after > t.now:
             t.wake(key, alert.since + step.after)
             return
+        if _is_clearing(t, key):  # a valve is shut all the same, but nobody is roused unless the problem comes back
+            step = replace(step, deliver=())
         jobs = (*alert.jobs_run, step.run) if step.run else alert.jobs_run
         alert = replace(alert, escalated_to=(*alert.escalated_to, *step.deliver), jobs_run=jobs)
         t.set_alert(key, alert)

@@ -1,17 +1,19 @@
 """What a person can do to a check and its alerts."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from cron.clock import readable
+from cron.language import _
 from heartbeat.alerts import end_snooze
 from heartbeat.check_values import full_key
 from heartbeat.conditions import stop_timers
-from heartbeat.inputs import Acknowledge, AskAgain, Command, Dismiss, Pause, Resume, Snooze
+from heartbeat.inputs import Acknowledge, AskAgain, Command, Dismiss, Pause, Resume, Snooze, Unacknowledge, Unsnooze
 from heartbeat.state import EVERY_KEY
 from heartbeat.transition import Transition
 
 _MAX_KEYS_NAMED = 20
+_DAY = timedelta(days=1)
 
 
 class NoSuchAlert(ValueError):
@@ -19,15 +21,23 @@ class NoSuchAlert(ValueError):
 
 
 def acknowledge(t: Transition, command: Acknowledge) -> None:
-    for key in _listed_keys(t, command) if command.keys else _open_keys(t, _key(t, command.key)):
+    for key in _named_alerts(t, command):
         alert = t.state.alerts[key]
+        t.set_alert(key, replace(alert, acknowledged=True, returned=None, reminder_owed=False))
         if not alert.acknowledged:
-            t.set_alert(key, replace(alert, acknowledged=True))
             t.record("acknowledged", key, alert.message, command.by)
 
 
+def unacknowledge(t: Transition, command: Unacknowledge) -> None:
+    for key in _named_alerts(t, command):
+        if (alert := t.state.alerts[key]).acknowledged:
+            t.set_alert(key, replace(alert, acknowledged=False))
+            t.record("unacknowledged", key, alert.message, command.by)
+            t.wake(key, t.now)
+
+
 def snooze(t: Transition, command: Snooze) -> None:
-    """Without a key: the open alerts, so that a new problem is still told, or else the whole check.
+    """Snoozes the open alerts, so that a new problem is still told, or else the whole check, unless that is urgent.
 
     It replaces the snoozes that run, so that a shorter one shortens them.
     """
@@ -39,11 +49,30 @@ def snooze(t: Transition, command: Snooze) -> None:
     else:
         is_known = key in t.state.snoozes or (watch and t.values.is_member(watch, key))
         keys = [key] if is_known else _open_keys(t, key)
+    if t.check.priority == "urgent":
+        keys = [each for each in keys if each in t.state.alerts]
     for each in keys:
         t.set_snooze(each, command.until)
         t.record("snoozed", "" if each == EVERY_KEY else each, _until(t, command.until), command.by)
         if alert := t.state.alerts.get(each):
-            t.set_alert(each, replace(alert, acknowledged=False))
+            t.set_alert(each, replace(alert, acknowledged=False, returned=None))
+    t.wake(EVERY_KEY, t.now)
+
+
+def unsnooze(t: Transition, command: Unsnooze) -> None:
+    named = [full_key(t.check, t.state, t.values, key) for key in command.keys or filter(None, [command.key])]
+    keys = [key for key in t.state.snoozes if not named or key in (*named, EVERY_KEY)]
+    for key in keys:
+        t.record("unsnoozed", "" if key == EVERY_KEY else key, by=command.by)
+    _end_snoozes(t, keys)
+
+
+def _end_snoozes(t: Transition, keys: list[str]) -> None:
+    for key in keys:
+        if t.state.paused:  # its reminder must wait until the check has looked again
+            t.set_snooze(key, t.now)
+        else:
+            end_snooze(t, key)
     t.wake(EVERY_KEY, t.now)
 
 
@@ -67,22 +96,40 @@ def forget_key(t: Transition, key: str) -> None:
 
 
 def pause(t: Transition, command: Pause) -> None:
-    t.update(paused=True, paused_until=command.until)
+    t.update(paused=True, paused_until=command.until, pause_told=t.now)
     t.record("paused", "", _until(t, command.until), command.by)
     stop_timers(t)
-    t.wake(EVERY_KEY, command.until)
+    follow_pause(t)
 
 
 def resume(t: Transition, command: Resume) -> None:
     if t.state.paused or t.state.snoozes:
         t.record("resumed", "", by=command.by)
-    t.update(paused=False, paused_until=None)
-    for key in list(t.state.snoozes):
-        end_snooze(t, key)
-    t.wake(EVERY_KEY, t.now)
+    _end_snoozes(t, list(t.state.snoozes))
+    end_pause(t)
 
 
-def ask_again(t: Transition, _: AskAgain) -> None:
+def end_pause(t: Transition) -> None:
+    """Leaves the check unknown until it has looked again."""
+    if t.state.paused:
+        t.update(paused=False, paused_until=None, pause_told=None, checked=False)
+
+
+def follow_pause(t: Transition) -> None:
+    """Tells of a paused urgent check once a day, so that it is not forgotten."""
+    told = t.state.pause_told or t.now  # earlier releases stored none
+    if t.check.priority == "urgent":
+        if told + _DAY <= t.now:
+            told = t.now
+            text = _("{check} is paused, so it would not alert you.", check=t.check.name)
+            if not t.state.muted:  # but in spite of a snooze, which cannot end during the pause
+                t.find("unknown", text, t.note("failure", "", text))
+        t.wake(EVERY_KEY, told + _DAY)
+    t.update(pause_told=told)
+    t.wake(EVERY_KEY, t.state.paused_until)
+
+
+def ask_again(t: Transition, command: AskAgain) -> None:
     for key, condition in list(t.state.conditions.items()) if t.check.prompt and t.check.opens_alerts else ():
         if condition.active and key not in t.state.alerts:
             t.set_condition(key, replace(condition, awaiting_verdict=True, judged=None, judged_values=None))
@@ -90,6 +137,10 @@ def ask_again(t: Transition, _: AskAgain) -> None:
 
 def _until(t: Transition, moment: datetime | None) -> str:
     return f"Until {readable(moment, t.check.zone)}" if moment else ""
+
+
+def _named_alerts(t: Transition, command: Command) -> list[str]:
+    return _listed_keys(t, command) if command.keys else _open_keys(t, _key(t, command.key))
 
 
 def _listed_keys(t: Transition, command: Command) -> list[str]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from cron.duration import format_duration
-from heartbeat.alerts import end_doubt, open_alert, reason_for_no_room, resolve_alert
+from heartbeat.alerts import end_doubt, note_return, open_alert, reason_for_no_room, resolve_alert
 from heartbeat.check_values import alert_text, facts_of
 from heartbeat.expressions.scope import EXTRA_STEPS_PER_MEMBER, Scope
 from heartbeat.judging.questions import has_moved, next_call_allowed, read_values
@@ -49,7 +49,14 @@ def evaluate(t: Transition, keys: Iterable[str], *, live: bool = False) -> None:
 
 def stop_timers(t: Transition) -> None:
     for key, condition in list(t.state.conditions.items()):
-        t.set_condition(key, replace(condition, pending_since=None))
+        _set_condition(t, key, replace(condition, pending_since=None))
+
+
+def _set_condition(t: Transition, key: str, condition: Condition) -> None:
+    before = t.state.conditions.get(key, IDLE)
+    if before.active and before.pending_since and not condition.pending_since:
+        note_return(t, key)
+    t.set_condition(key, condition)
 
 
 def _evaluate_key(t: Transition, key: str, scope: Scope, *, in_hours: bool, live: bool) -> None:
@@ -63,7 +70,7 @@ def _evaluate_key(t: Transition, key: str, scope: Scope, *, in_hours: bool, live
         _follow_message(t, key, scope, live=live)
     else:
         condition = _follow(t, key, condition, scope)
-    t.set_condition(key, condition)
+    _set_condition(t, key, condition)
     if (
         condition.pending_since
         and (due := condition.pending_since + check.wait_before(resolving=condition.active)) > t.now

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cron.language import _
 from heartbeat import commands, inputs, verdicts
-from heartbeat.alerts import end_idle_snoozes, follow_up
+from heartbeat.alerts import end_idle_snoozes, end_snooze, follow_up
 from heartbeat.check import Check
 from heartbeat.check_values import members_of
 from heartbeat.conditions import evaluate, stop_timers
@@ -51,7 +51,7 @@ def _status(t: Transition) -> Status:
     state, watch = t.state, t.check.member_watch
     if state.ended:
         return "ok"
-    if "" in state.unknowns or not state.checked:
+    if "" in state.unknowns or not state.checked or state.paused:
         return "unknown"
     if watch and state.unknowns and len(state.unknowns) >= t.values.member_count(watch):
         return "unknown"
@@ -64,6 +64,9 @@ def _status(t: Transition) -> Status:
 def _define(t: Transition, _: inputs.Defined) -> None:
     """After an edit, alerts stay open but timers start again and the model is asked afresh."""
     check = t.check
+    if check.priority == "urgent":  # it may have become so, and an earlier release let it be snoozed as a whole
+        for key in sorted(t.state.snoozes.keys() - t.state.alerts.keys()):
+            end_snooze(t, key)
     if check.digest == t.state.digest:
         t.update(ended=t.state.ended and check.once)
         return
@@ -99,7 +102,7 @@ def _is_on_duty(t: Transition) -> bool:
 def _tick(t: Transition, tick: inputs.Tick) -> None:
     check, keys = t.check, tick.keys
     if t.state.paused_until and t.state.paused_until <= t.now:
-        t.update(paused=False, paused_until=None)
+        commands.end_pause(t)
         keys = None
     release(t)
     if not (_is_on_duty(t) and check.in_hours(t.now)):
@@ -108,7 +111,8 @@ def _tick(t: Transition, tick: inputs.Tick) -> None:
         stop_timers(t)
         if not check.enabled:
             mark_unknown(t, "", Gap(_("its heartbeat is not enabled"), blind=True))
-        t.wake(EVERY_KEY, t.state.paused_until)
+        if t.state.paused:
+            commands.follow_pause(t)
         return
     _look(t, _all_keys(t) if keys is None else keys)
     if keys is None and _may_follow_up(t):
@@ -182,6 +186,8 @@ _HANDLERS: dict[type, Callable[[Transition, Any], None]] = {
     inputs.Failed: lambda t, failed: mark_unknown(t, failed.key, Gap(failed.cause)),
     inputs.Acknowledge: commands.acknowledge,
     inputs.Snooze: commands.snooze,
+    inputs.Unacknowledge: commands.unacknowledge,
+    inputs.Unsnooze: commands.unsnooze,
     inputs.Dismiss: commands.dismiss,
     inputs.Pause: commands.pause,
     inputs.Resume: commands.resume,

@@ -24,7 +24,17 @@ _RULES_BY_RANK: tuple[Rule, ...] = (
 _MAX_REASONS = 20
 
 AlertEventKind = Literal[
-    "opened", "resolved", "dismissed", "noticed", "escalated", "acknowledged", "snoozed", "paused", "resumed"
+    "opened",
+    "resolved",
+    "dismissed",
+    "noticed",
+    "escalated",
+    "acknowledged",
+    "unacknowledged",
+    "snoozed",
+    "unsnoozed",
+    "paused",
+    "resumed",
 ]
 
 

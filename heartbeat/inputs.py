@@ -77,6 +77,16 @@ class Snooze(Command):
 
 
 @dataclass(frozen=True, slots=True)
+class Unacknowledge(Command):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Unsnooze(Command):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
 class Dismiss(Command):
     pass
 
@@ -155,6 +165,8 @@ Input = (
     | Failed
     | Acknowledge
     | Snooze
+    | Unacknowledge
+    | Unsnooze
     | Dismiss
     | Pause
     | Resume

@@ -113,7 +113,7 @@ class RuleRunner:
             return []
         self.states[check_id] = result.state
         updates = [Update(check, now, before, result.state, tuple(result.events))]
-        if _holds_others(before) != _holds_others(result.state):
+        if _holds_others(check, before) != _holds_others(check, result.state):
             updates += self._update_holds(self._dependents[check_id], now)
         return updates
 
@@ -220,7 +220,7 @@ class RuleRunner:
         updates = []
         for check_id in check_ids:
             holders = (each for each in self.checks[check_id].unless if each in self.states)
-            holder = next((each for each in holders if _holds_others(self.states[each])), None)
+            holder = next((each for each in holders if _holds_others(self.checks[each], self.states[each])), None)
             if holder != self.states[check_id].held_by:
                 updates += self.apply(check_id, SetHeldBy(holder), now)
         return updates
@@ -235,5 +235,6 @@ class RuleRunner:
         rest.each_member |= each_member
 
 
-def _holds_others(state: CheckState) -> bool:
-    return bool(state.alerts)
+def _holds_others(check: Check, state: CheckState) -> bool:
+    """Tells whether `unless` counts a check. One that does not look would never see its alert end."""
+    return bool(state.alerts) and check.enabled and not state.paused

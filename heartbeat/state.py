@@ -30,6 +30,10 @@ class Alert:
     """These two have an entry for each time that a step of `escalate` told that target, or ran that job."""
     in_doubt: bool = False
     """A value that may be out of date says that it has ended."""
+    returned: datetime | None = None
+    """When the problem came back, if it had gone since the last answer, but for less than `clear_for`."""
+    reminder_owed: bool = False
+    """A reminder fell due while the problem was gone. It is sent if the problem comes back."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +110,8 @@ class CheckState:
     """The last reply was told to the user, in a mode that has no alerts."""
     paused: bool = False
     paused_until: datetime | None = None
+    pause_told: datetime | None = None
+    """When the pause began, or was last told of."""
     digest: str = ""
     """Of the check that this state was reached under."""
 
@@ -113,7 +119,7 @@ class CheckState:
     unknowns: Mapping[str, Unknown] = field(default_factory=dict)
     conditions: Mapping[str, Condition] = field(default_factory=dict)
     snoozes: Mapping[str, datetime] = field(default_factory=dict)
-    """Apart from the alerts, so that a snooze outlasts a condition that flaps."""
+    """Apart from the alerts, so that a snooze outlasts a condition that flaps, unless the check is urgent."""
     held: Mapping[str, HeldNote] = field(default_factory=dict)
     told_keys: Mapping[str, datetime] = field(default_factory=dict)
     """For `key`, oldest first."""

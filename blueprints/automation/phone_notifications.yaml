@@ -85,7 +85,11 @@ actions:
       - action: mqtt.publish
         data:
           topic: "{{ state_attr(notifications, 'base_topic') }}/bridge/request/{{ button.request }}"
-          payload: "{{ button.body | to_json }}"
+          payload: >-
+            {% set user = trigger.event.context.user_id %}
+            {% set people = states.person | selectattr('attributes.user_id', 'defined') %}
+            {% set names = people | selectattr('attributes.user_id', 'eq', user) | map(attribute='name') | list %}
+            {{ dict(button.body, by=(names + ['a phone'])[0][:100]) | to_json }}
           qos: 1
   - if:
       - condition: trigger

@@ -13,20 +13,20 @@ from bridge.config import rules
 from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys, list_of
 from bridge.intake.intake import Intake
-from bridge.jobs.requests import future_moment
+from bridge.jobs.requests import WHO, future_moment
 from bridge.operations.table import Data, Operations, Request, RequestError
 from cron.clock import iso
 from heartbeat.check import Check
 from heartbeat.check_values import present_values
 from heartbeat.commands import NoSuchAlert
-from heartbeat.inputs import Acknowledge, AskAgain, Dismiss, Input, Pause, Resume, Snooze
+from heartbeat.inputs import Acknowledge, AskAgain, Dismiss, Input, Pause, Resume, Snooze, Unacknowledge, Unsnooze
 from heartbeat.mute import Mute
 from heartbeat.telling import MAX_HELD_NOTES
 
-VERBS = ("run", "pause", "resume", "ack", "snooze", "resolve")
+VERBS = ("run", "pause", "resume", "ack", "unack", "snooze", "unsnooze", "resolve")
 
 _HOW_LONG = {"for": rules.interval, "until": rules.text}
-_BY = {"by": rules.matching(r".{1,100}", "one line of at most 100 characters")}
+_BY = {"by": WHO}
 _KEYS = (
     {"id": rules.text, "key": rules.any_text, "keys": list_of(rules.text, max_items=MAX_HELD_NOTES + 1)}
     | _HOW_LONG
@@ -38,6 +38,8 @@ _COMMANDS: dict[str, _Command] = {
     "pause": lambda check, request: Pause(_end(request, check.zone), **_common(request)),
     "resume": lambda check, request: Resume(**_common(request)),
     "ack": lambda check, request: Acknowledge(**_common(request)),
+    "unack": lambda check, request: Unacknowledge(**_common(request)),
+    "unsnooze": lambda check, request: Unsnooze(**_common(request)),
     "resolve": lambda check, request: Dismiss(**_common(request)),
     "snooze": lambda check, request: Snooze(_required_end(request, check.zone), **_common(request)),
 }
@@ -104,7 +106,7 @@ class CheckRequests:
 
 def _common(request: Request) -> dict[str, Any]:
     body = request.body
-    by = body.get("by") or ("a chat" if request.trigger == "chat" else "a request")
+    by = body.get("by", "MQTT")  # each other way in names itself
     return {"key": body.get("key"), "keys": body.get("keys", ()), "by": by}
 
 

@@ -50,6 +50,8 @@ class StateTopics:
         problems, causes = [alert.message for _, alert in alerts], [unknown.cause for _, unknown in unknowns]
         lines = list(dict.fromkeys(causes)) if state.status == "unknown" or not problems else problems
         message = "\n".join(lines) or (state.message if state.checked else "Not checked yet.")
+        if state.paused:
+            message = "\n".join(["It is paused.", *problems])
         if state.ended:
             message = "It has told, and with `once` it has ended."
         return {

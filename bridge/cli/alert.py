@@ -66,7 +66,32 @@ def snooze(
 ) -> None:
     """Say nothing of an alert for a while, such as 4h, then remind once."""
     body = {"id": check_id, "key": key, "for": length or length_option, "until": until}
-    _confirm(_change(path, "snooze", body), as_json, f"Snoozed {check_id} {_how_long(body)}.")
+    state = _change(path, "snooze", body)
+    nothing = f"Nothing was snoozed: {check_id} is urgent, and has no such alert. To stop it, use 'alert pause'."
+    _confirm(state, as_json, f"Snoozed {check_id} {_how_long(body)}." if state["snoozed_until"] else nothing)
+
+
+@command.command()
+@_check_id
+@_key
+@json_option
+@click.pass_obj
+def unack(path: Path, check_id: str, key: str | None, as_json: bool) -> None:
+    """Take an acknowledgement back, so that reminders and the escalation go on."""
+    state = _change(path, "unack", {"id": check_id, "key": key})
+    _confirm(
+        state, as_json, f"{check_id} is not acknowledged." if state["alerts"] else f"{check_id} has no open alert."
+    )
+
+
+@command.command()
+@_check_id
+@_key
+@json_option
+@click.pass_obj
+def unsnooze(path: Path, check_id: str, key: str | None, as_json: bool) -> None:
+    """End a snooze now."""
+    _confirm(_change(path, "unsnooze", {"id": check_id, "key": key}), as_json, f"{check_id} is not snoozed.")
 
 
 @command.command()

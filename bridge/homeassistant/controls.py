@@ -2,7 +2,7 @@
 
 import logging
 
-from bridge.homeassistant.devices import CONTROL_TOPIC
+from bridge.homeassistant.devices import BY, CONTROL_TOPIC
 from bridge.homeassistant.discovery import CheckStates
 from bridge.operations.commands import Commands
 from bridge.operations.table import Data, Operations
@@ -27,7 +27,7 @@ class Controls:
         elif payload == b"ack":
             for check_id, state in self._checks.states().items():
                 if state["open_alerts"]:
-                    self._tasks.spawn(self._request("check/ack", {"id": check_id}))
+                    self._tasks.spawn(self._request("check/ack", {"id": check_id, "by": BY}))
         elif payload:
             log.warning("Ignored a message on %s, which takes one of mute, unmute, ack", topic)
 

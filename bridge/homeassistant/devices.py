@@ -18,6 +18,7 @@ Payload = dict[str, Any]
 
 CHANNEL = "homeassistant"
 EVENT_TOPIC = "homeassistant/event"
+BY = "Home Assistant"
 CONTROL_TOPIC = "homeassistant/set"
 MAX_NAME_CHARS = 100
 REMEMBERED_EVENTS = 50
@@ -58,7 +59,7 @@ def _attributes(topic: str, expression: str) -> Payload:
     return {"json_attributes_topic": topic, "json_attributes_template": template}
 
 
-def _pause_switch(state_topic: str, command_topic: str, running: str) -> Payload:
+def _pause_switch(state_topic: str, command_topic: str, running: str, signature: str = "") -> Payload:
     return _entity(
         "switch",
         "Active",
@@ -67,8 +68,8 @@ def _pause_switch(state_topic: str, command_topic: str, running: str) -> Payload
         state_on="ON",
         state_off="OFF",
         command_topic=command_topic,
-        payload_on="resume",
-        payload_off="pause",
+        payload_on=f"resume{signature}",
+        payload_off=f"pause{signature}",
         # Without a category, "turn everything off" said to Assist would pause the freezer alarm.
         entity_category="config",
         icon="mdi:play-pause",
@@ -275,9 +276,9 @@ class DiscoveryDevices:
             "message": _entity(
                 "sensor", "Message", state_topic=details, value_template=_value("value_json.summary"), icon="mdi:text"
             ),
-            "acknowledge": _button("Acknowledge", command, "ack", "mdi:check"),
-            "snooze": _button(f"Snooze for {SNOOZE}", command, f"snooze {SNOOZE}", "mdi:alarm-snooze"),
-            "active": _pause_switch(state, command, "not value_json.paused"),
+            "acknowledge": _button("Acknowledge", command, f"ack by {BY}", "mdi:check"),
+            "snooze": _button(f"Snooze for {SNOOZE}", command, f"snooze {SNOOZE} by {BY}", "mdi:alarm-snooze"),
+            "active": _pause_switch(state, command, "not value_json.paused", f" by {BY}"),
         }
         return self._child(f"check_{check_id}", name, "Check", entities)
 

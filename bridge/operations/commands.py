@@ -65,7 +65,10 @@ class Commands:
         self._broker.subscribe(self._broker.topic(relative_filter), partial(self._receive, handler, refused), qos=1)
 
     def listen_for_words(self, noun: str, verbs: tuple[str, ...], arguments: dict[str, str] | None = None) -> None:
-        """Makes `<noun>/<id>/set` a short form of requests. `arguments` names the key for what follows a verb."""
+        """Makes `<noun>/<id>/set` a short form of requests, as in `snooze 4h by Ann`.
+
+        `arguments` names the key for what follows a verb.
+        """
         self._listen(f"{noun}/+/set", partial(self._word, verbs, arguments or {}), self._refuse_word)
 
     def check_level(self, level: Level) -> None:
@@ -123,9 +126,11 @@ class Commands:
 
     def _word(self, verbs: tuple[str, ...], arguments: dict[str, str], topic: str, payload: bytes) -> None:
         noun, target, _ = topic.split("/")
-        verb, _, rest = payload.decode(errors="replace").strip().strip('"').lower().partition(" ")
+        words, _, by = payload.decode(errors="replace").strip().strip('"').partition(" by ")
+        verb, _, rest = words.lower().partition(" ")
         if verb in verbs and (not rest or verb in arguments):
-            self._submit(f"{noun}/{verb}", {"id": target} | ({arguments[verb]: rest} if rest else {}), len(payload))
+            body = {"id": target} | ({arguments[verb]: rest} if rest else {}) | ({"by": by} if by else {})
+            self._submit(f"{noun}/{verb}", body, len(payload))
         elif payload:  # an empty one only clears a retained command
             self._respond(f"{noun}/set", failure("invalid", f"{topic} takes one of {', '.join(verbs)}"))
 

@@ -27,6 +27,8 @@ ACTIONS = {
         _request("check/ack", "id", "key", by=BY), "Acknowledged. There will be no more reminders.", "./"
     ),
     "snooze": FormAction(_request("check/snooze", "id", "key", "for", by=BY), "Snoozed.", "./"),
+    "unack": FormAction(_request("check/unack", "id", "key", by=BY), "No longer acknowledged.", "./"),
+    "unsnooze": FormAction(_request("check/unsnooze", "id", "key", by=BY), "No longer snoozed.", "./"),
     "resolve": FormAction(
         _request("check/resolve", "id", "key", by=BY), "Closed. It opens again if it still holds.", "./"
     ),

@@ -90,7 +90,7 @@ def play(rules, script):
         (HIGH, "1 snooze:4h resume 9", "0 alert", "alert"),
         (HIGH, "1 snooze:4h 9 snooze:10m +1h", "10 reminder", "alert"),
         (HIGH, "9 snooze:4h +1m 1 +1m resume", "0 alert, 2 resolved", "ok"),
-        (HIGH, "9 snooze:1h 1 pause +2h", "0 alert, 60 resolved", "ok"),
+        (HIGH, "9 snooze:1h 1 pause +2h", "0 alert, 60 resolved", "unknown"),
         (HIGH, "9 snooze:1h pause +2h resume", "0 alert, 120 reminder", "alert"),
         (f"{HIGH}, active_hours: 12:00-12:30", "9 snooze:1h 1 +2h", "0 alert, 60 resolved", "ok"),
         # Notices
@@ -115,7 +115,7 @@ def play(rules, script):
             "alert",
         ),
         (f"{EACH}, group: 5m", "a=9 a=1 b=9 b=1 +1h", "0 alert z/a, 5 alert z/a z/b", "ok"),
-        (f"{EACH}, group: 5m", "a=9 b=9 pause +1h", "0 alert z/a, 5 alert z/b", "alert"),
+        (f"{EACH}, group: 5m", "a=9 b=9 pause +1h", "0 alert z/a, 5 alert z/b", "unknown"),
         # The mute
         (f"{EACH}, group: 5m", "a=9 b=9 a=1 a=9 mute:1h +2h", "0 alert z/a, 60 notice", "alert"),
         (f"{EACH}, group: 5m", "a=9 a=1 mute:1h a=9 a=1 +2h", "0 alert z/a, 60 resolved z/a", "ok"),

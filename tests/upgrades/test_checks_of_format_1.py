@@ -15,9 +15,9 @@ async def test_alerts_acknowledgements_snoozes_armed_conditions_and_timers_carry
 
     states = home.features.checks.states()
     assert {check: state["status"] for check, state in states.items()} == {
-        **dict.fromkeys(["leak", "door", "disk"], "alert"),
+        **dict.fromkeys(["leak", "disk"], "alert"),
         **dict.fromkeys(["washer", "freezer", "smoke", "cellar"], "ok"),
-        "dead": "unknown",
+        **dict.fromkeys(["dead", "door"], "unknown"),  # the door is paused
     }
     assert {each["key"]: (each["acknowledged"], each["snoozed_until"]) for each in states["leak"]["alerts"]} == {
         "z/sink": (True, None),

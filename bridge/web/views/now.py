@@ -31,7 +31,7 @@ async def show(client: OperationsClient, query: Fields) -> Page:
     alerts = [OpenAlert(check, alert) for check in checks for alert in check["alerts"]]
     alerts.sort(key=lambda each: each.order)
     open_alerts = sum(check["open_alerts"] for check in checks)
-    unknown = [check for check in checks if check["status"] == "unknown" or check["unknown"]]
+    unknown = [check for check in checks if (check["status"] == "unknown" and not check["paused"]) or check["unknown"]]
     held = [check for check in checks if check["paused"] or (check["snoozed_until"] and not check["alerts"])]
     failed_jobs = await _failed_jobs(client)
     paused_heartbeats = await _paused_heartbeats(client, checks)

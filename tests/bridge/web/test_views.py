@@ -45,9 +45,9 @@ async def test_now_has_problems_then_alerts_by_priority_then_the_unknown_and_the
 @pytest.mark.parametrize("path", ["/mute", "/pause-check", "/snooze"])
 async def test_all_is_not_well_while_an_alert_would_be_held_back(site, path):
     await site.start_home()
-    await site.post(path, id="leak", **{"for": "1h"})
+    await site.post(path, id="freezer", **{"for": "1h"})
     assert "some would be held back" in (await site.get()).text
-    await (site.post("/unmute") if path == "/mute" else site.post("/resume-check", id="leak"))
+    await (site.post("/unmute") if path == "/mute" else site.post("/resume-check", id="freezer"))
     assert "All is well" in (await site.get()).text
 
 

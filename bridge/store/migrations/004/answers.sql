@@ -1,0 +1,3 @@
+ALTER TABLE alerts ADD COLUMN returned TEXT;
+ALTER TABLE alerts ADD COLUMN reminder_owed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE checks ADD COLUMN pause_told TEXT;
