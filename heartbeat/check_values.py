@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from cron.language import _
 from heartbeat.check import Check
 from heartbeat.events import AlertFacts
 from heartbeat.expressions.errors import ExpressionError
@@ -46,9 +47,9 @@ def alert_text(check: Check, scope: Scope) -> str:
         if check.message and (text := check.message.render(scope)):
             return text[:MAX_MESSAGE_LENGTH]
     except ExpressionError as error:
-        fault = f" (Its `message` failed: {error}.)"
-    facts = facts_of(check, scope) or check.when or "the model found a problem, and did not say which"
-    return f"{check.name}: {facts}.{fault}"
+        fault = " " + _("(Its `message` failed: {error}.)", error=error)
+    facts = facts_of(check, scope) or check.when or _("the model found a problem, and did not say which")
+    return f"{check.name}: {_('{sentence}.', sentence=facts)}{fault}"
 
 
 def alert_facts(check: Check, values: ValueView, key: str, message: str) -> AlertFacts:
@@ -65,7 +66,8 @@ def facts_of(check: Check, scope: Scope) -> str:
     """The values behind a rule. For one over time, the last reading alone would mislead."""
     parts = check.when.explain(scope) if check.when and check.when.history_needed else ()
     calls = {source: result for part in parts for source, result in part.calls.items()}
-    return ", ".join(filter(None, [*(f"{source} is {result}" for source, result in calls.items()), scope.summary()]))
+    results = [_("{name} is {value}", name=source, value=result) for source, result in calls.items()]
+    return ", ".join(filter(None, [*results, scope.summary()]))
 
 
 def present_values(check: Check, state: CheckState, values: ValueView, now: datetime, key: str) -> str:
@@ -75,9 +77,13 @@ def present_values(check: Check, state: CheckState, values: ValueView, now: date
 
 def _script_sample(name: str, output: ScriptOutput | None) -> Sample:
     if output is None or output.error:
-        return Sample(problem=output.error if output else f"the script {name} has not run yet")
+        return Sample(problem=output.error if output else _("the script {name} has not run yet", name=name))
     try:
         value = decode(output.text.encode()) if output.text else ""
     except ValueError as fault:
-        return Sample(problem=f"the script {name} {fault}")
-    return Sample(problem=f"the script {name} gave no value") if value is None else Sample(value, output.heard)
+        return Sample(problem=_("the script {name} {fault}", name=name, fault=fault))
+    return (
+        Sample(problem=_("the script {name} gave no value", name=name))
+        if value is None
+        else Sample(value, output.heard)
+    )

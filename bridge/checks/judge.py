@@ -14,8 +14,9 @@ from bridge.models.feature import Models
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
 from cron.clock import Clock
-from cron.duration import format_duration
+from cron.language import _
 from cron.run import RunError
+from cron.wording import worded_duration
 from heartbeat.beat_plan import ModelAnswer
 from heartbeat.judging import single
 from heartbeat.judging.answer import Answer
@@ -116,7 +117,7 @@ class ModelJudge:
             async with self._clock.timeout(active.run.started + timeout - _DEADLINE_MARGIN - self._clock.now()):
                 return await call
         except TimeoutError:
-            return RunError(f"timed out after {format_duration(timeout)}")
+            return RunError(_("timed out after {duration}", duration=worded_duration(timeout)))
         except RunError as error:
             return error
 

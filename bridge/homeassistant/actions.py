@@ -19,8 +19,9 @@ from bridge.runs.active import ActiveRun
 from bridge.util.encoding import to_json
 from bridge.util.text import shorten
 from cron.clock import Clock
-from cron.duration import format_duration
+from cron.language import _
 from cron.run import Result, RunError
+from cron.wording import worded_duration
 
 MAX_MENTIONS = 200
 MAX_RESPONSE_CHARS = 64_000
@@ -53,7 +54,10 @@ async def run_action(clock: Clock, current_config: CurrentConfig, active: Active
     try:
         response = await active.retrying(attempt)
     except _TooLate:
-        reason = f"Home Assistant was not reached within {format_duration(job.catch_up)}, and nothing was called"
+        reason = _(
+            "Home Assistant was not reached within {duration}, and nothing was called",
+            duration=worded_duration(job.catch_up),
+        )
         return Result("missed", reason=reason)
     if not response:
         return Result("ok", f"Called {call.action}" + (f" on {', '.join(call.entities)}" if call.entities else ""))
@@ -82,7 +86,7 @@ async def call_action(
             await _check_mentions(connection, call, permissions)
         description = await _checked_description(connection, call)
         will_change()
-        domain, _, service = call.action.partition(".")
+        domain, _dot, service = call.action.partition(".")
         try:
             result = await connection.command(
                 "call_service",
@@ -93,7 +97,9 @@ async def call_action(
                 return_response="response" in description,
             )
         except Unreachable as error:
-            raise RunError(f"{error}; {call.action} may or may not have happened") from None
+            raise RunError(
+                _("{error}; {action} may or may not have happened", error=error, action=call.action)
+            ) from None
     return (result or {}).get("response")
 
 
@@ -122,12 +128,14 @@ async def _checked_description(connection: ApiConnection, call: HomeAssistantAct
     services = await connection.command("get_services")
     described = {f"{domain}.{name}": each for domain, named in services.items() for name, each in named.items()}
     if call.action not in described:
-        problem: str | None = f"Home Assistant has no action {call.action}{suggestion(call.action, described)}"
+        problem: str | None = _("Home Assistant has no action {action}", action=call.action) + suggestion(
+            call.action, described
+        )
     else:
         problem = await _entity_problem(connection, call, described[call.action])
         problem = problem or await _place_problem(connection, call)
     if problem:
-        raise RunError(problem + (" (it is starting or stopping)" if starting else ""), retryable=starting)
+        raise RunError(problem + (_(" (it is starting or stopping)") if starting else ""), retryable=starting)
     description: dict[str, Any] = described[call.action]
     return description
 
@@ -139,9 +147,9 @@ async def _entity_problem(
     kinds = [each.get("domain") for each in (description.get("target") or {}).get("entity") or [{}]]
     for entity in call.entities:
         if entity not in states:
-            return f"Home Assistant has no entity {entity}"
+            return _("Home Assistant has no entity {entity}", entity=entity)
         if states[entity]["s"] == "unavailable" and call.action not in _REVIVING_ACTIONS:
-            return f"{entity} is unavailable"
+            return _("{name} is unavailable", name=entity)
         if all(domains and entity.partition(".")[0] not in domains for domains in kinds):
             return f"{call.action} does not act on {entity}, only on {', '.join(sorted(set().union(*kinds)))} entities"
     return None
@@ -155,4 +163,4 @@ async def _place_problem(connection: ApiConnection, call: HomeAssistantAction) -
     for kind in ("device", "area", "floor", "label"):
         if missing := found[f"missing_{kind}s"]:
             return f"Home Assistant has no {kind} '{missing[0]}'"
-    return None if found["referenced_entities"] or found["referenced_devices"] else "the target holds no entities"
+    return None if found["referenced_entities"] or found["referenced_devices"] else _("the target holds no entities")

@@ -14,6 +14,7 @@ from bridge.homeassistant.registries import RegistryReader
 from bridge.homeassistant.second_opinion import SecondOpinion
 from bridge.intake.adapter import Services
 from bridge.intake.intake import Wants
+from cron.language import _
 from cron.run import RunError
 from heartbeat.devices.device import Device
 from heartbeat.devices.device_classes import sent_by, with_unit_of
@@ -28,7 +29,6 @@ from heartbeat.values.types import HOME_ASSISTANT, ONLINE
 from heartbeat.values.watch import Watch
 
 PROBLEM = "homeassistant_devices"
-_NOT_LISTED = "Home Assistant has not listed its devices yet"
 _RING = DERIVED._replace(is_message=True)
 
 
@@ -90,7 +90,9 @@ class DeviceSource:
         if self._problems.get(LINK_PROBLEM) or isinstance(error, TokenRefused):
             self._problems.clear(PROBLEM)
         else:
-            self._problems.report(PROBLEM, f"Home Assistant's devices cannot be listed: {error}.", grace=True)
+            self._problems.report(
+                PROBLEM, _("Home Assistant's devices cannot be listed: {error}.", error=error), grace=True
+            )
 
     def _device_changed(self, before: Device | None, device: Device | None) -> None:
         """Zigbee2MQTT may have taken a device over, or given it up. Or the owner has corrected a type."""
@@ -129,9 +131,9 @@ class DeviceSource:
         outage = self._intake.values.outage(self._watch) if self._watch else None
         cause = outage.cause if outage else None
         if self._watch and not self._is_listed:
-            cause = cause or _NOT_LISTED
+            cause = cause or _("Home Assistant has not listed its devices yet")
         elif self._watch and not self._entity_source.has_loaded:
-            cause = cause or NOT_CONNECTED
+            cause = cause or _(NOT_CONNECTED)
         wanted = (cause, bool(outage and outage.partial and self._is_listed))
         if wanted == self._cause:
             return

@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 
 from bridge.models.errors import ModelError
 from cron.clock import Clock
-from cron.duration import format_duration
+from cron.language import _
+from cron.wording import worded_duration
 
 FAILURES_TO_BE_DOWN = 3
 # A cooldown spares a struggling server and each run its wait. It is also how late a recovery can be noticed.
@@ -31,9 +32,12 @@ class Availability:
         """The error for a run that should not even try."""
         if not self._error or self._cooldown is None or self._since_failure() >= self._cooldown:
             return None
-        state = "down" if self._error.fault == "down" else "locked out"
-        wait = format_duration(self._cooldown - self._since_failure())
-        return ModelError(self._error.fault, f"{self._error}; it is known to be {state}, and is tried again in {wait}")
+        state = _("it is known to be down") if self._error.fault == "down" else _("it is known to be locked out")
+        wait = worded_duration(self._cooldown - self._since_failure())
+        return ModelError(
+            self._error.fault,
+            _("{error}; {state}, and is tried again in {duration}", error=self._error, state=state, duration=wait),
+        )
 
     def record_success(self) -> None:
         self._failures = 0

@@ -9,6 +9,7 @@ from bridge.models.messages import Reply
 from bridge.models.model_call import ModelQuery, UsageMeter
 from bridge.models.named_model import NamedModel
 from bridge.runs.warnings import warn
+from cron.language import _
 from cron.run import Run, RunError
 
 
@@ -70,7 +71,9 @@ class Chain:
         return reply
 
     def _all_failed(self) -> RunError:
-        reason = "; ".join(f"model '{name}': {error}" for name, error in self._failures.items())
+        reason = "; ".join(
+            _("model '{name}': {error}", name=name, error=error) for name, error in self._failures.items()
+        )
         if all(error.fault == "unusable" for error in self._failures.values()):
             return UnusableReply(reason)
         waits = [error.retry_after or timedelta() for error in self._failures.values() if error.retryable]

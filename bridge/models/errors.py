@@ -8,6 +8,7 @@ from typing import Any, Literal
 from bridge.util.encoding import from_json
 from bridge.util.retry_after import MAX_RETRY_AFTER
 from bridge.util.text import one_line
+from cron.language import _
 from cron.run import RunError, RunSkipped
 
 MAX_REASON_CHARS = 400
@@ -58,9 +59,9 @@ def server_error(status: int, body: object, retry_after: timedelta | None = None
     if cause := _provider_error(error):
         words += f": {one_line(str(cause.get('message') or cause), MAX_REASON_CHARS)}"
     fault = _fault(status, f"{words} {error.get('type')} {code} {cause.get('type')} {cause.get('code')}")
-    reason = f"the server answered {status}: {words}"
+    reason = _("the server answered {status}: {words}", status=status, words=words)
     if fault == "login":
-        reason += " (check its api_key)"
+        reason += _(" (check its api_key)")
     elif status == 404 and _NO_PROVIDER.search(words):
         status = 400
     elif status == 404:

@@ -16,6 +16,7 @@ from bridge.models.spending import RunMeter, Spending
 from bridge.runs.active import ActiveRun
 from bridge.store.key_value import KeyValueStore
 from cron.clock import Clock
+from cron.language import _
 from cron.run import RunError
 from heartbeat.judging.answer import Answer
 
@@ -78,7 +79,7 @@ class Models:
     def _models_for(self, wanted: str | None) -> list[NamedModel]:
         configured = self._current_config.config.models
         if not configured:
-            raise RunError("no model is configured; add one under `models` in config.yaml")
+            raise RunError(_("no model is configured; add one under `models` in config.yaml"))
         if wanted is not None and wanted not in configured:
             raise RunError(f"there is no model '{wanted}' under `models` in config.yaml")
         self._quirks.update(take_quirks(self._current_config.config.data_dir))

@@ -11,6 +11,7 @@ from bridge.runs.active import Action, ActiveRun
 from bridge.runs.scripts import ScriptRunner
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
+from cron.language import _
 from cron.run import Result, RunError
 from cron.scheduler import GRACE
 
@@ -26,12 +27,16 @@ class DevicePublisher:
 
     async def publish(self, active: ActiveRun, topic: str, payload: str, *, retain: bool = False, qos: int = 1) -> None:
         if self._broker.client is None:
-            raise RunError(f"nothing was sent, because the broker is not connected: {self._broker.problem}")
+            raise RunError(
+                _("nothing was sent, because the broker is not connected: {cause}", cause=self._broker.problem)
+            )
         active.will_change()
         try:
             await self._broker.publish(topic, payload, retain=retain, qos=qos)
         except Disconnected as error:
-            raise RunError(f"{error}; the message may or may not have arrived, and is not sent again") from None
+            raise RunError(
+                _("{error}; the message may or may not have arrived, and is not sent again", error=error)
+            ) from None
         except PermissionError as error:
             raise RunError(str(error)) from None
 
@@ -67,7 +72,7 @@ async def _publish(
                 await broker.until_connected()
         # The wall clock, since the host may have slept while this waited.
         if broker.client is None or clock.now() - run.due > job.catch_up:
-            reason = f"the broker was not connected in time ({broker.problem}), and nothing was sent"
+            reason = _("the broker was not connected in time ({cause}), and nothing was sent", cause=broker.problem)
             return Result("missed", reason=reason)
         run.late = run.late or clock.now() - run.due > GRACE
     payload = render_payload(message.payload, active.watched.render) if active.watched else message.payload

@@ -13,6 +13,7 @@ from bridge.store.runs import RunStore
 from cron.clock import Clock
 from cron.decision import Decision, Note
 from cron.job import JobState
+from cron.language import _
 from cron.run import Result, Run, RunError
 
 Value = TypeVar("Value")
@@ -84,7 +85,9 @@ class ActiveRun:
             return
         self._store.set_phase(self.run, "changing")
         if not self._store.is_durable:
-            raise RunError("nothing was done, because the database cannot be written and a restart might do it again")
+            raise RunError(
+                _("nothing was done, because the database cannot be written and a restart might do it again")
+            )
         self.changed_something = True
 
     def tell(self, note: Note) -> None:

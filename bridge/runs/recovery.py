@@ -9,8 +9,10 @@ from bridge.jobs.registry import Jobs
 from bridge.runs.runner import Runner
 from bridge.store.database import Database
 from bridge.store.runs import OpenRun, RunStore
-from cron.clock import Clock, iso, readable
+from cron.clock import Clock, iso
+from cron.language import _
 from cron.run import Result
+from cron.wording import worded_time
 
 _MAY_CHANGE_THINGS = ("publish", "action", "script", "prompt")
 
@@ -35,18 +37,19 @@ class Recovery:
     def start_due(self, job: Job, slot: datetime, late: bool) -> None:
         corruption = self._database.last_corruption() if late and job.kind in _MAY_CHANGE_THINGS else None
         if corruption and slot <= corruption[0]:
-            reason = "the database was corrupt, so it is not known whether this run has happened already"
+            reason = _("the database was corrupt, so it is not known whether this run has happened already")
             self._runner.record_not_run(job, "schedule", Result("missed", reason=reason), slot)
         else:
             self._runner.start(job, "schedule", due=slot, late=late)
 
     def report_missed(self, job: Job, first: datetime, last: datetime, paused: bool) -> None:
         zone = job.timezone
-        due = f"at {readable(first, zone)}"
-        if last != first:
-            due = f"from {readable(first, zone)} to {readable(last, zone)}"
-        cause = "the job was paused" if paused else "the bridge was stopped or asleep, or the job was invalid"
-        reason = f"it was due {due}, while {cause}"
+        cause = _("the job was paused") if paused else _("the bridge was stopped or asleep, or the job was invalid")
+        since, until = worded_time(first, zone), worded_time(last, zone)
+        if last == first:
+            reason = _("it was due on {time}, while {cause}", time=since, cause=cause)
+        else:
+            reason = _("it was due from {since} to {until}, while {cause}", since=since, until=until, cause=cause)
         self._runner.record_not_run(job, "schedule", Result("missed", reason=reason), first, last_due=iso(last, zone))
 
     def report_interrupted(self) -> None:
@@ -64,8 +67,9 @@ class Recovery:
                     continue
                 paused = run.trigger == "schedule" and (self._jobs.require(job.id).state.paused or not job.enabled)
                 if paused or self._clock.now() - run.due > job.catch_up:
-                    reason = f"the run for {readable(run.due, job.timezone)} was interrupted, and "
-                    reason += "the job is paused now" if paused else "catch_up has passed since"
+                    cause = _("the job is paused now") if paused else _("catch_up has passed since")
+                    due = worded_time(run.due, job.timezone)
+                    reason = _("the run for {time} was interrupted, and {cause}", time=due, cause=cause)
                     self._runner.record_not_run(job, run.trigger, Result("missed", reason=reason), run.due)
                 else:
                     self._runner.start_again(job, run)
@@ -73,13 +77,13 @@ class Recovery:
     def _report(self, left: OpenRun) -> None:
         run, job = left.run, self._jobs.job(left.run.job)
         if left.phase == "changing":
-            why_not_again = "it had already started a script or changed something, so it is not repeated"
+            why_not_again = _("it had already started a script or changed something, so it is not repeated")
         elif run.attempt > 1:
-            why_not_again = "this was its second attempt, so it is not repeated"
+            why_not_again = _("this was its second attempt, so it is not repeated")
         elif left.side or job is None:
-            why_not_again = "it is not repeated"
+            why_not_again = _("it is not repeated")
         elif self._clock.now() - run.due > job.catch_up:
-            why_not_again = "catch_up has passed, so it is not repeated"
+            why_not_again = _("catch_up has passed, so it is not repeated")
         else:
             why_not_again = ""
         if why_not_again:
@@ -90,5 +94,5 @@ class Recovery:
             job = adhoc_job(run.job, "chat", self._current_config.config, deliver=(left.reply_to,))
         lane = f"{run.job} interrupted" if left.side else run.job
         active = self._runner.activate(job or adhoc_job(run.job, "gone", self._current_config.config), run, lane)
-        reason = f"the bridge stopped during the run; {why_not_again or 'it is repeated once'}"
+        reason = _("the bridge stopped during the run; {outcome}", outcome=why_not_again or _("it is repeated once"))
         self._runner.conclude(active, Result("interrupted", reason=reason), will_retry=not why_not_again)

@@ -26,10 +26,10 @@ from bridge.util.signals import Signal
 from bridge.util.tasks import Tasks
 from cron.clock import Clock
 from cron.decision import Note
-from cron.duration import format_duration
 from cron.language import _
 from cron.run import Result, Run, RunError, RunSkipped, Trigger, new_id
 from cron.scheduler import GRACE
+from cron.wording import worded_duration
 from heartbeat.events import AlertFacts
 from heartbeat.judging.answer import Answer
 
@@ -129,7 +129,7 @@ class Runner:
         run = Run(job_id, "manual" if by else "watch", now, now, details={**given, "by": by}, given=given)
         active = self.activate(job, run, job_id)
         if entry.state.paused or not job.enabled:
-            reason = f"{'a button' if by else 'an escalation'} found it paused"
+            reason = _("a button found it paused") if by else _("an escalation found it paused")
             self.conclude(active, Result("skipped", reason=reason), began=False)
             return active
         return self._claim(active)
@@ -139,12 +139,12 @@ class Runner:
         with self._database.transaction():
             if (earlier := self._running.get(active.lane)) and earlier.awaits_connection and trigger == "schedule":
                 # A device must end up as its latest slot says, and not as its oldest does.
-                reason = "it still had no connection when the job was due again"
+                reason = _("it still had no connection when the job was due again")
                 self.cancel(active.lane, reason)
                 self._finish(earlier, Result("missed", reason=reason))
             is_busy = active.lane in self._running
             if is_busy and not (any(active.run.given.values()) and reads_given(job)):
-                self.conclude(active, Result("skipped", reason="the run before it is still going"), began=False)
+                self.conclude(active, Result("skipped", reason=_("the run before it is still going")), began=False)
             elif trigger != "schedule" and not self._rate_limit.admit(job):
                 self.conclude(active, Result("skipped", reason=TOO_OFTEN), began=False)
             elif is_busy:
@@ -176,11 +176,11 @@ class Runner:
         if not running or running.active.run.trigger != "schedule" or not (running.queued or running.awaits_connection):
             return
         if entry is None or entry.job is None:
-            self.cancel(job_id, "the job was removed while its run waited")
+            self.cancel(job_id, _("the job was removed while its run waited"))
         elif entry.state.paused or not entry.job.enabled:
-            self.cancel(job_id, "the job was paused while its run waited")
+            self.cancel(job_id, _("the job was paused while its run waited"))
         elif entry.job.timing.plan != running.active.job.timing.plan:
-            self.cancel(job_id, "the job was given another schedule while its run waited")
+            self.cancel(job_id, _("the job was given another schedule while its run waited"))
 
     def abandon_all(self) -> None:
         """At a stop. Their records stay open, for `recovery` to report."""
@@ -288,7 +288,10 @@ class Runner:
         except TimeoutError:
             if undecided:
                 return decide_without_gate(undecided)
-            return Result("error", error=f"timed out after {format_duration(active.job.timeout)}, the job's timeout")
+            return Result(
+                "error",
+                error=_("timed out after {duration}, the job's timeout", duration=worded_duration(active.job.timeout)),
+            )
         except Exception as error:
             return self._failed(active, error)
 

@@ -11,6 +11,7 @@ from bridge.util.encoding import from_json, to_json
 from bridge.util.files import inside
 from bridge.util.processes import run_process
 from cron.clock import Clock
+from cron.language import _
 from cron.run import RunError
 
 TRY_AGAIN = os.EX_TEMPFAIL
@@ -37,30 +38,39 @@ class ScriptRunner:
         try:
             exited = await run_process(command, folder=folder, clock=self._clock, timeout=job.script_timeout, env=env)
         except OSError as error:
-            raise RunError(f"the script {name} cannot be started: {error.strerror}; check its #! line") from None
+            raise RunError(
+                _("the script {name} cannot be started: {error}; check its #! line", name=name, error=error.strerror)
+            ) from None
         except RunError as error:
-            raise RunError(f"the script {name} {error}") from None
+            raise RunError(_("the script {name} {fault}", name=name, fault=error)) from None
         if exited.code == 0:
             return "" if _declines(exited.stdout) else exited.stdout.strip()
-        how = f"exited with {exited.code}" if exited.code > 0 else f"was ended by signal {-exited.code}"
+        if exited.code > 0:
+            how = _("the script {name} exited with {code}", name=name, code=exited.code)
+        else:
+            how = _("the script {name} was ended by signal {signal}", name=name, signal=-exited.code)
         said = self._current_config.redact(exited.stderr.strip() or exited.stdout.strip())[-_MAX_QUOTE_CHARACTERS:]
-        raise RunError(f"the script {name} {how}{': ' if said else ''}{said}", retryable=exited.code == TRY_AGAIN)
+        raise RunError(f"{how}: {said}" if said else how, retryable=exited.code == TRY_AGAIN)
 
 
 def _command(folder: Path, name: str) -> list[str]:
     if (path := inside(folder, name)) is None:
         raise RunError(f"the script {name} lies outside scripts_dir")
     if not path.is_file():
-        raise RunError(f"there is no script {name} in scripts_dir")
+        raise RunError(_("there is no script {name} in scripts_dir", name=name))
     with path.open("rb") as file:
         first_line = file.readline(256)
     if first_line.endswith(b"\r\n") and path.suffix != ".py":
-        raise RunError(f"the script {name} has Windows line endings, which a shell cannot read; save it with LF")
+        raise RunError(
+            _("the script {name} has Windows line endings, which a shell cannot read; save it with LF", name=name)
+        )
     executable = os.access(path, os.X_OK)
     if path.suffix in _INTERPRETERS and not (executable and first_line.startswith(b"#!") and b"\r" not in first_line):
         return [_INTERPRETERS[path.suffix], str(path)]
     if not executable:
-        raise RunError(f"the script {name} is not executable; run chmod +x on it, or end its name in .sh or .py")
+        raise RunError(
+            _("the script {name} is not executable; run chmod +x on it, or end its name in .sh or .py", name=name)
+        )
     return [str(path)]
 
 

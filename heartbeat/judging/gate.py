@@ -1,6 +1,7 @@
 """Whether an output is worth telling: the silence table, then the gate."""
 
 from cron.decision import Decision, Note
+from cron.language import N_, _
 from cron.run import RunError
 from heartbeat.judging.answer import Answer, Ask
 from heartbeat.judging.silence import (
@@ -12,7 +13,7 @@ from heartbeat.judging.silence import (
     without_token_lines,
 )
 
-NO_ANSWER = "no answer: the model's reply was empty. If it spent its output on reasoning, lower `thinking`"
+NO_ANSWER = N_("no answer: the model's reply was empty. If it spent its output on reasoning, lower `thinking`")
 
 INSTRUCTIONS = (
     "A background job of a home assistant has written the output below. Decide whether to interrupt the user with it. "
@@ -68,7 +69,7 @@ async def decide_on_output(
 
 def require_usable(reply: str, prompt: str = "") -> None:
     if not reply:
-        raise RunError(NO_ANSWER)
+        raise RunError(_(NO_ANSWER))
     if problem := unusable(reply, prompt):
         raise RunError(f"unusable reply: {problem}")
 
