@@ -81,7 +81,7 @@ def _evaluate_key(t: Transition, key: str, scope: Scope, *, in_hours: bool, live
 
 def _follow_message(t: Transition, key: str, scope: Scope, *, live: bool) -> None:
     truth = _test(t, key, t.check.when, scope)
-    if truth.holds is None:
+    if truth.holds is None and not any(sample.awaited for _, _, sample in scope.samples()):
         _mark_unknown(t, key, truth)
         return
     clear_unknown(t, key)
