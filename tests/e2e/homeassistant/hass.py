@@ -130,6 +130,9 @@ class Hass:
         self.shows(f"{domain}.{key}", "on" if domain == "automation" else "off")
         return f"{domain}.{key}"
 
+    def remove_later(self, path):
+        self._made.append(path)
+
     def clean_up(self):
         for path in self._made:
             self.web.delete(path)

@@ -22,3 +22,8 @@ template:
         temperature: 7
         humidity: 80
         forecast_daily: "{{ [{'datetime': '2027-01-12T00:00:00+00:00', 'condition': 'snowy', 'temperature': -3}] }}"
+      - name: Station
+        condition: cloudy
+        temperature: 7
+        humidity: 80
+        forecast_hourly: "{{ state_attr('sensor.forecast', 'hours') or [] }}"

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def seed(home: str) -> None:
     config = Path(home, "config")
     (config / ".storage").mkdir(parents=True)
     (config / "configuration.yaml").write_text(Path(__file__).with_name("configuration.yaml").read_text())
+    shutil.copytree(Path(__file__).with_name("custom_components"), config / "custom_components")
     (config / "automations.yaml").write_text("[]\n")
     (config / "scripts.yaml").write_text("{}\n")
     stable = http.HTTP_STORAGE_SCHEMA({"server_host": ["127.0.0.1"], "server_port": 18123})
