@@ -16,12 +16,13 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 from bridge.checks.files import define_check
+from bridge.suggestions.recipe import load_recipe
+from bridge.suggestions.recipe_filling import fill
+from bridge.suggestions.recipe_sensors import Home
 from heartbeat.recording import RecordedState, Recording
 from heartbeat.replay import Replay
 from heartbeat.suggestions.appliance import Thresholds, fit
-from heartbeat.suggestions.device_rules import Match, draft_of
 from heartbeat.suggestions.names import purposes_of
-from heartbeat.values.types import TypedValue
 
 MINUTE, DAY = 60, 86400
 ENTITY = "sensor.power"
@@ -64,8 +65,7 @@ def label_cycles(day):
 
 
 def notices(day, thresholds):
-    match = Match("finished", TypedValue("machine", "power", "Machine", ""))
-    definition = dict(draft_of(match, "machine", "°C", thresholds).definition) | {"watch": {"power": ENTITY}}
+    definition = dict(fill(load_recipe("finished"), {"sensors": ENTITY} | thresholds.inputs, Home()).definition)
     records = [RecordedState(datetime.fromtimestamp(time, UTC), ENTITY, watts) for time, watts in day]
     recording = Recording(records[0].time, records[-1].time, records)
     [result] = Replay([define_check("machine", definition)], recording).run()

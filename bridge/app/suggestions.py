@@ -11,7 +11,9 @@ from bridge.history.feature import History
 from bridge.suggestions.appliances import ApplianceFits
 from bridge.suggestions.fallback import FallbackChecks
 from bridge.suggestions.from_devices import DeviceDrafts
+from bridge.suggestions.installing import Installer
 from bridge.suggestions.previews import Previews
+from bridge.suggestions.recipe_requests import RecipeRequests
 from bridge.suggestions.requests import SuggestionRequests
 from bridge.suggestions.service import Suggestions
 from bridge.suggestions.store import SuggestionStore
@@ -32,10 +34,13 @@ def build_suggestions(
         return checks.registry.owners_checks
 
     devices = DeviceDrafts(config, inventory, values, in_service, checks.files.is_taken, fits)
-    store = SuggestionStore(*map(core.key_values, ("suggestions", "suggestions_dismissed", "suggestions_declined")))
+    kinds = ("suggestions", "suggestions_dismissed", "suggestions_declined", "suggestions_set_aside")
+    store = SuggestionStore(*map(core.key_values, kinds))
     previews = Previews(clock, config, core.tasks, backtests, core.key_values("suggestion_backtests"))
-    suggestions = Suggestions(clock, config, checks.files, checks.folder, in_service, store, previews, devices)
+    installer = Installer(config, checks.files, checks.folder, core.jobs, core.operations)
+    suggestions = Suggestions(clock, config, installer, in_service, store, previews, devices)
     SuggestionRequests(suggestions, core.redact).register(core.operations)
+    RecipeRequests(suggestions, devices, core.redact).register(core.operations)
     FallbackChecks(checks.loader, DeviceCoverage(inventory, values), store).connect()
-    suggestions.dismissed.connect(lambda _: checks.loader.define())
+    suggestions.dismissals_changed.connect(checks.loader.define)
     return suggestions

@@ -25,6 +25,7 @@ _COMMANDS = {
     "backtest": ("backtest", "Replay checks over past readings, and show what they would have told."),
     "device": ("device", "List the devices and what no check covers, correct a type, or forget a device."),
     "suggestion": ("suggestion", "List the suggested checks, and accept or dismiss them."),
+    "recipe": ("recipe", "List the recipes, or fill one in to make a suggestion."),
     "watch": ("watch", "Show results, decisions and notifications as they happen."),
     "chat": ("chat", "Talk to the agent: once with TEXT, or else line by line from standard input."),
     "import": ("importing", "Bring in the jobs and the workspace of another tool."),

@@ -32,6 +32,10 @@ def list_suggestions(path: Path, as_json: bool) -> None:
         print_suggestion(suggestion)
         click.echo()
     _print_left_out(data)
+    if data["dismissed"]:
+        click.echo(
+            f"`heartbeat2mqtt suggestion restore ID` brings back a dismissed one: {', '.join(data['dismissed'])}"
+        )
     click.echo("Next: heartbeat2mqtt suggestion accept ID" if data["suggestions"] else _NONE)
 
 
@@ -88,6 +92,15 @@ def dismiss(path: Path, ids: tuple[str, ...], as_json: bool) -> None:
     _for_each(path, "dismiss", ids, as_json=as_json)
 
 
+@command.command("restore")
+@click.argument("ids", nargs=-1, metavar="ID...", required=True)
+@json_option
+@click.pass_obj
+def restore(path: Path, ids: tuple[str, ...], as_json: bool) -> None:
+    """Take a dismissal back."""
+    _for_each(path, "restore", ids, as_json=as_json)
+
+
 def print_suggestion(suggestion: Data) -> None:
     click.echo(click.style(suggestion["id"], bold=True) + printable(f": {suggestion['name']}"))
     width = min(shutil.get_terminal_size().columns, _MAX_WIDTH)
@@ -106,12 +119,12 @@ def print_replaced_lines(lines: Iterable[Data]) -> None:
 
 def _print_left_out(listed: Data) -> None:
     if listed.get("left_out"):
-        click.echo(f"{listed['left_out']:,} more are listed as you accept or dismiss others of their kind.")
+        click.echo(f"{listed['left_out']:,} more are listed as you accept or dismiss these.")
 
 
 def _for_each(path: Path, verb: str, ids: Iterable[str], *, as_json: bool) -> None:
     """A misspelt id does not keep the leak alarm that follows it out of service."""
-    done, failed = [], False
+    done, failed, past = [], False, f"{verb.removesuffix('e')}ed"
     for suggestion_id in dict.fromkeys(ids):
         try:
             done.append(ask(path, f"suggestion/{verb}", {"id": suggestion_id}))
@@ -120,8 +133,8 @@ def _for_each(path: Path, verb: str, ids: Iterable[str], *, as_json: bool) -> No
             failed = True
         else:
             if not as_json:
-                click.echo(f"{verb.capitalize()}ed {suggestion_id}.")
+                click.echo(f"{past.capitalize()} {suggestion_id}.")
     if as_json:
-        print_json({f"{verb}ed": done})
+        print_json({past: done})
     if failed:
         raise SystemExit(1)

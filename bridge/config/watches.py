@@ -30,7 +30,7 @@ _SHORT_TEXT = rules.matching(r".{1,200}", "at most 200 characters long")
 _FORMS = {
     "text": _SHORT_TEXT,
     "long text": rules.text,
-    "texts": list_of(_SHORT_TEXT, max_items=100),
+    "texts": list_of(_SHORT_TEXT),
     "filter": rules.topic_filter,
     "entities": list_of(_ENTITY),
     "number": rules.number(),

@@ -19,7 +19,7 @@ class Coverage:
     """Only a lasting rule about one value alone counts. "A leak while nobody is home" does not cover leaks."""
 
     def __init__(self, checks: Iterable[Check], coverage: DeviceCoverage) -> None:
-        self._checks = [narrowed for check in checks if (narrowed := _about_one_value(check))]
+        self._checks = [narrowed for check in checks if (narrowed := about_one_value(check))]
         self._coverage = coverage
         self._candidates: dict[DeviceType, list[Check]] = {}
 
@@ -33,7 +33,7 @@ class Coverage:
         return kind not in self._coverage.of(device, self._candidates[kind]).uncovered
 
 
-def _about_one_value(check: Check) -> Check | None:
+def about_one_value(check: Check) -> Check | None:
     """With only the watch that its rule is about."""
     if not check.enabled or check.when is None or check.prompt or check.once or check.active_hours:
         return None
@@ -48,8 +48,9 @@ def _may_cover(check: Check, kind: DeviceType) -> bool:
     [(name, watch)] = check.watch.items()
     if kind == "online":
         return not isinstance(watch, DeviceWatch) or watch.type == "online"
+    is_general = watch.is_wildcard and not (isinstance(watch, DeviceWatch) and watch.device)
     reads_value = any(check.when.reads(each) and not check.when.tests_presence(each) for each in (name, "value"))
-    return reads_value and _is_of(watch, kind) and not (watch.is_wildcard and kind in _MANY_PURPOSES)
+    return reads_value and _is_of(watch, kind) and not (is_general and kind in _MANY_PURPOSES)
 
 
 def _is_of(watch: Watch, kind: DeviceType) -> bool:

@@ -6,11 +6,13 @@ from dataclasses import replace
 from bridge.checks.files import define_check
 from bridge.checks.loader import CheckLoader
 from bridge.devices.coverage import DeviceCoverage
+from bridge.suggestions.recipe import load_recipe
+from bridge.suggestions.recipe_filling import fill
+from bridge.suggestions.recipe_sensors import Home
 from bridge.suggestions.store import SuggestionStore
 from heartbeat.check import Check
 from heartbeat.devices.device import Device
 from heartbeat.kinds.device import DeviceWatch
-from heartbeat.suggestions.essentials import ESSENTIALS
 from heartbeat.values.types import SAFETY_TYPES, DeviceType
 
 _Plan = dict[DeviceType, tuple[str, ...]]
@@ -40,10 +42,12 @@ class FallbackChecks:
             self._device_changed(None, device)
         self._plan, self._has_changed = self._make_plan(), False
         unwanted, found = {*switched_off, *self._store.declined(), *self._store.dismissed()}, []
-        for essential in (each for each in ESSENTIALS if each.type in self._plan and each.id not in unwanted):
-            check = define_check(f"unwatched-{essential.id}", essential.definition)
-            watches = {name: replace(each, exclude=self._plan[essential.type]) for name, each in check.watch.items()}
-            found.append((replace(check, watch=watches, is_fallback=True), essential.definition))
+        for kind, covered in self._plan.items():
+            if (recipe_id := kind.replace("_", "-")) not in unwanted:
+                definition = dict(fill(load_recipe(recipe_id), {}, Home()).definition)
+                check = define_check(f"unwatched-{recipe_id}", definition)
+                watches = {name: replace(each, exclude=covered) for name, each in check.watch.items()}
+                found.append((replace(check, watch=watches, is_fallback=True), definition))
         return found
 
     def _device_changed(self, before: Device | None, device: Device | None) -> None:

@@ -1,27 +1,36 @@
-"""The suggestions that the inventory of devices gives rise to."""
+"""Fills in the recipes that suit the home's devices."""
 
 import asyncio
-from collections import Counter
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import count
+from operator import attrgetter
 from typing import TypeVar
 
+from bridge.checks.files import define_check
 from bridge.config.current import CurrentConfig
+from bridge.config.sections import MAX_ITEMS
 from bridge.devices.coverage import DeviceCoverage
 from bridge.devices.inventory import DEVICES_PER_TURN, Inventory
 from bridge.suggestions.appliances import ApplianceFits
-from bridge.suggestions.coverage import Coverage
-from bridge.suggestions.service import Found
-from heartbeat.check import Check
+from bridge.suggestions.coverage import Coverage, about_one_value
+from bridge.suggestions.recipe import Offer, Recipe, all_recipes
+from bridge.suggestions.recipe_filling import fill
+from bridge.suggestions.recipe_sensors import Home
+from heartbeat.check import Check, slug
+from heartbeat.devices.device import Device
 from heartbeat.kinds.device import DeviceWatch, device_value
-from heartbeat.suggestions.device_rules import KINDS, Match, draft_of, ids_of, matches_of
-from heartbeat.suggestions.essentials import ESSENTIALS, OTHER_ALARMS, Essential
+from heartbeat.suggestions.appliance import MIN_CYCLES, Thresholds
+from heartbeat.suggestions.purposes import Use, uses_of
 from heartbeat.suggestions.suggestion import Draft
 from heartbeat.suggestions.wording import count_words, list_words
 from heartbeat.values.latest import Values
+from heartbeat.values.types import HOME_ASSISTANT, DeviceType, TypedValue
 
-# With this, all that is listed at once fits into checks_dir.
-MAX_LISTED_PER_KIND = 25
 _MAX_DEVICES_NAMED = 3
+_MAX_SLUG_LENGTH = 40
 
 Item = TypeVar("Item")
 
@@ -44,81 +53,142 @@ class DeviceDrafts:
         self._coverage = DeviceCoverage(inventory, values)
         self._fits = fits
 
-    async def find(self, dismissed: Collection[str]) -> Found:
-        coverage = Coverage(self._checks(), self._coverage)
-        wanted = [each for each in (*ESSENTIALS, OTHER_ALARMS) if each.id not in dismissed]
-        essentials = [await self._essential(each, coverage) for each in wanted]
-        drafts, left_out = [draft for draft in essentials if draft], 0
-        matches, listed = await self._matches(), Counter[str]()
-        ids, unit = ids_of(matches), self._current_config.config.temperature_unit
-        async for match in _in_turns(matches):
-            device = self._inventory.get(match.value.device_id)
-            if (
-                match.subject in dismissed
-                or device is None
-                or coverage.covers(device, match.value.type, match.value.key)
-            ):
+    async def find(self, dismissed: Collection[str]) -> list[Draft]:
+        """Leaves out those whose subject is dismissed, and the devices that a check already covers."""
+        coverage, home, drafts = Coverage(self._checks(), self._coverage), self.home(), []
+        uses, devices = await self._uses(home), defaultdict[DeviceType, list[Device]](list)
+        async for device in _in_turns(self._inventory):
+            for kind in device.types:
+                devices[kind].append(device)
+        for recipe in all_recipes():
+            if not (offer := recipe.offer) or recipe.id in dismissed or not all(map(devices.get, recipe.needs)):
                 continue
-            if listed[match.kind] >= MAX_LISTED_PER_KIND:
-                left_out += 1
-            elif not self._is_taken(ids[match.subject]):
-                listed[match.kind] += 1
-                drafts.append(draft_of(match, ids[match.subject], unit, self._fits.thresholds_of(match.value.key)))
-        return Found(drafts, left_out)
+            if offer.for_:
+                wanted = [value for value in uses[offer.for_] if _subject(recipe, offer, value) not in dismissed]
+                values = [value async for value in _in_turns(wanted) if not self._is_covered(value, coverage)]
+                found = list(self._for_devices(recipe, offer, values, home))
+            else:
+                found = await self._for_all(recipe, devices[recipe.needs[0]] if recipe.needs else [], coverage, home)
+            drafts += [replace(draft, origin="devices", essential=offer.essential, use=offer.use) for draft in found]
+            await asyncio.sleep(0)
+        return drafts
 
     async def learn(self) -> None:
-        matches = await self._matches()
-        await self._fits.refresh([match.value.key for match in matches if match.kind == "finished"])
+        """Fits the appliances' limits to the history. That goes on if the caller stops waiting."""
+        await self._fits.refresh([value.key for value in (await self._uses(self.home()))["appliance"]])
+
+    def home(self) -> Home:
+        twins = self._inventory.listed_by(HOME_ASSISTANT).values()
+        entities = {
+            (sensor.source, sensor.type): device.key_of(sensor)
+            for twin in twins
+            if (device := self._inventory.get(twin.id))
+            for sensor in twin.sensors
+        }
+        return Home(self._current_config.config.temperature_unit, self._values.channels, entities)
 
     def names_in(self, check: Check) -> Mapping[str, str]:
-        channels = self._values.channels
-        named = (
-            (watch.device, watch.type)
-            for watch in check.watch.values()
-            if isinstance(watch, DeviceWatch) and watch.device
+        """Returns what to call the devices that a check names by their keys."""
+        watches = (watch for watch in check.watch.values() if isinstance(watch, DeviceWatch))
+        named = ((key, watch.type) for watch in watches for key in watch.given_names)
+        return {key: value.label for key, kind in named if (value := self._values.channels.get(key, {}).get(kind))}
+
+    async def _for_all(self, recipe: Recipe, devices: list[Device], coverage: Coverage, home: Home) -> list[Draft]:
+        """Watches the whole of the first type that it needs, so it takes later devices too."""
+        draft = fill(recipe, {}, home)
+        check, config = define_check(draft.id, dict(draft.definition)), self._current_config.config
+        if not all(attrgetter(watch.needs[0])(config) for watch in check.watch.values() if watch.needs):
+            return []
+        if not devices:
+            return [replace(draft, reason=recipe.purpose, subject=recipe.id)]
+        draft_id: str | None = recipe.id
+        if check.opens_alerts and about_one_value(check):
+            is_covered = all([coverage.covers(device, recipe.needs[0]) async for device in _in_turns(devices)])
+            draft_id = None if is_covered else self._id_of(recipe)
+        examples = (
+            f": {list_words(sorted(each.label for each in devices))}" if len(devices) <= _MAX_DEVICES_NAMED else ""
         )
-        return {key: value.label for key, kind in named if (value := channels.get(key, {}).get(kind))}
+        reason = f"It watches {count_words(len(devices), 'device')}{examples}, and any that you pair later."
+        return [replace(draft, id=draft_id, reason=reason, subject=recipe.id)] if draft_id else []
 
-    async def _essential(self, essential: Essential, coverage: Coverage) -> Draft | None:
-        """None without such a device, since a check with nothing to look at would only say that it is blind."""
-        names, is_covered = [], True
-        async for device in _in_turns(self._inventory):
-            if essential.type in device.types:
-                names.append(device.label)
-                is_covered = is_covered and coverage.covers(device, essential.type)
-        draft_id = None if is_covered else self._id_of(essential)
-        if draft_id is None:
-            return None
-        examples = f": {list_words(sorted(names))}" if len(names) <= _MAX_DEVICES_NAMED else ""
-        reason = f"It watches {count_words(len(names), 'device')}{examples}, and any that you pair later."
-        is_essential = essential is not OTHER_ALARMS
-        if not is_essential:
-            reason += " Such a device does not say what its alarm is of. If you know, give it that type instead."
-        return Draft(draft_id, "devices", essential.definition, reason, essential=is_essential, subject=essential.id)
-
-    def _id_of(self, essential: Essential) -> str | None:
+    def _id_of(self, recipe: Recipe) -> str | None:
         """One that was accepted and then narrowed or switched off is not suggested again.
 
         A check of the owner's that merely has its id does not hide the devices that it leaves out.
         """
-        for draft_id in (essential.id, f"{essential.id}-all"):
+        for draft_id in (recipe.id, f"{recipe.id}-all"):
             if not self._is_taken(draft_id):
                 return draft_id
-            check = next((check for check in self._checks() if check.id == draft_id), None)
+            check = self._in_service(draft_id)
             if check is None or any(
-                isinstance(each, DeviceWatch) and each.type == essential.type and each.is_wildcard
+                isinstance(each, DeviceWatch) and each.type == recipe.needs[0] and not each.device
                 for each in check.watch.values()
             ):
                 break
         return None
 
-    async def _matches(self) -> list[Match]:
-        matches: list[Match] = []
-        async for key, channel in _in_turns(list(self._values.channels.items())):
+    def _for_devices(self, recipe: Recipe, offer: Offer, values: list[TypedValue], home: Home) -> Iterator[Draft]:
+        """Names the devices. Each appliance has limits of its own, and so a suggestion of its own."""
+        if offer.for_ == "appliance":
+            ids = Counter(_id_for_one(recipe, offer, value) for value in values)
+            for value in values:
+                draft_id, subject = _id_for_one(recipe, offer, value), _subject(recipe, offer, value)
+                draft_id += f"-{hashlib.sha256(subject.encode()).hexdigest()[:6]}" if ids[draft_id] > 1 else ""
+                thresholds = self._fits.thresholds_of(value.key)
+                draft = fill(recipe, {"sensors": [value.key]} | thresholds.inputs, home, draft_id)
+                yield replace(draft, reason=_about_limits(thresholds), subject=subject)
+            return
+        covers = _covers(home) if offer.for_ == "cover" else {}
+        inputs = {"sensors": [covers.get(value.key, value.key) for value in values[:MAX_ITEMS]]}
+        if len(values) == 1:
+            draft = fill(recipe, inputs, home, _id_for_one(recipe, offer, values[0]))
+            yield replace(draft, subject=_subject(recipe, offer, values[0]))
+        elif values:
+            ids_in_turn = (recipe.id if number == 1 else f"{recipe.id}-{number}" for number in count(1))
+            draft_id = next(id_ for id_ in ids_in_turn if not self._in_service(id_))
+            yield replace(fill(recipe, inputs, home, draft_id), subject=recipe.id)
+
+    def _in_service(self, check_id: str) -> Check | None:
+        return next((check for check in self._checks() if check.id == check_id), None)
+
+    def _is_covered(self, value: TypedValue, coverage: Coverage) -> bool:
+        device = self._inventory.get(value.device_id)
+        return device is None or coverage.covers(device, value.type, value.key)
+
+    async def _uses(self, home: Home) -> Mapping[Use, list[TypedValue]]:
+        uses, covers = defaultdict[Use, list[TypedValue]](list), _covers(home)
+        async for key, channel in _in_turns(list(home.channels.items())):
             temperature = device_value(self._values, key, "temperature")
-            unit = self._current_config.config.temperature_unit
-            matches += matches_of(channel, temperature and temperature.value, unit)
-        return sorted(matches, key=lambda match: (KINDS.index(match.kind), match.value.label.casefold(), match.subject))
+            for use, value in uses_of(channel, temperature and temperature.value, home.temperature_unit):
+                uses["cover" if use == "door" and key in covers else use].append(value)
+        for values in uses.values():
+            values.sort(key=lambda value: (value.label.casefold(), value.key))
+        return uses
+
+
+def _covers(home: Home) -> dict[str, str]:
+    """Returns the entities of the doors that Home Assistant can close, by their keys."""
+    return {
+        key: entity for (entity, kind), key in home.entities.items() if kind == "open" and entity.startswith("cover.")
+    }
+
+
+def _subject(recipe: Recipe, offer: Offer, value: TypedValue) -> str:
+    return f"{offer.suffix or recipe.id}:{value.key}"
+
+
+def _id_for_one(recipe: Recipe, offer: Offer, value: TypedValue) -> str:
+    name, suffix = slug(value.label).replace("_", "-")[:_MAX_SLUG_LENGTH].strip("-"), offer.suffix or recipe.id
+    return name if suffix in name.split("-") else f"{name}-{suffix}"
+
+
+def _about_limits(thresholds: Thresholds) -> str:
+    if thresholds.cycles:
+        return f"The limits are fitted to {thresholds.cycles} of its recorded cycles."
+    return (
+        f"These are general limits. Wait until {MIN_CYCLES} of its cycles are recorded, and they are fitted to it. "
+        f"If it draws {thresholds.idle_watts} W or more when it is done, you would never be told."
+    )
 
 
 async def _in_turns(items: Iterable[Item]) -> AsyncIterator[Item]:

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from bridge.backtest.candidates import as_if_in_service
 from bridge.backtest.report import DEFAULT_SINCE
@@ -20,7 +20,8 @@ from bridge.util.tasks import Tasks
 from cron.clock import Clock
 from cron.errors import CodedError
 from heartbeat.check import Check
-from heartbeat.suggestions.backtest_words import NO_HISTORY, backtest_words
+from heartbeat.replay_result import CheckResult
+from heartbeat.suggestions.backtest_words import NO_HISTORY, backtest_words, times_told
 from heartbeat.suggestions.suggestion import Draft
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,13 @@ _RESULT_LIFETIME = timedelta(hours=1)
 _NO_RESULT_LIFETIME = timedelta(minutes=1)
 _FORGET_AFTER = timedelta(days=7)
 _CHECKS_PER_REPLAY = 25
+
+
+class _Preview(NamedTuple):
+    words: str
+    found: bool = False
+    """Whether the words are of a past."""
+    a_day: float = 0
 
 
 class Previews:
@@ -46,9 +54,15 @@ class Previews:
         self._worker: asyncio.Task[None] | None = None
 
     def words_for(self, draft: Draft) -> str:
+        if draft.is_job:
+            return "none, since it goes by the clock"
         if not self._current_config.config.history.enabled:
             return _HISTORY_OFF
         return str(self._kept.get(_digest(draft), {}).get("words", NOT_REPLAYED))
+
+    def told_a_day(self, draft: Draft) -> float:
+        """Returns 0 also while that is not known."""
+        return float(self._kept.get(_digest(draft), {}).get("a_day", 0))
 
     async def refresh(self, drafts: Sequence[Draft]) -> None:
         """Replays those without a recent result. That goes on if the caller stops waiting."""
@@ -56,7 +70,7 @@ class Previews:
         if not config.history.enabled:
             return
         for draft in drafts:
-            if not self._is_recent(self._kept.get(digest := _digest(draft))):
+            if not draft.is_job and not self._is_recent(self._kept.get(digest := _digest(draft))):
                 check = define_check(draft.id, dict(draft.definition))
                 self._waiting[digest] = as_if_in_service([check], config)[0]
         if self._waiting and (self._worker is None or self._worker.done()):
@@ -78,8 +92,8 @@ class Previews:
                 del self._kept[digest]
         while self._waiting:
             batch = self._next_batch()
-            for digest, (words, found) in zip(batch, await self._replay(list(batch.values())), strict=True):
-                self._kept[digest] = {"words": words, "found": found, "time": self._clock.now().isoformat()}
+            for digest, preview in zip(batch, await self._replay(list(batch.values())), strict=True):
+                self._kept[digest] = preview._asdict() | {"time": self._clock.now().isoformat()}
                 del self._waiting[digest]
 
     def _next_batch(self) -> dict[str, Check]:
@@ -88,17 +102,20 @@ class Previews:
         digests = list(islice(small.values(), _CHECKS_PER_REPLAY)) or [next(iter(self._waiting))]
         return {digest: self._waiting[digest] for digest in digests}
 
-    async def _replay(self, checks: list[Check]) -> list[tuple[str, bool]]:
-        """For each, the words, and whether they are of a past."""
+    async def _replay(self, checks: list[Check]) -> list[_Preview]:
         try:
             report = await self._backtests.run(checks, DEFAULT_SINCE)
         except (CodedError, StoreError) as error:
-            return [(f"could not be replayed: {error}", False)] * len(checks)
+            return [_Preview(f"could not be replayed: {error}")] * len(checks)
         except Exception:  # no preview may stop the checks
             log.exception("Suggestions could not be replayed")
-            return [("could not be replayed; the log has more", False)] * len(checks)
-        sentences = [backtest_words(result, report.end - report.start) for result in report.results]
-        return [(words, words != NO_HISTORY) for words in sentences]
+            return [_Preview("could not be replayed; the log has more")] * len(checks)
+        return [_preview(result, report.end - report.start) for result in report.results]
+
+
+def _preview(result: CheckResult, span: timedelta) -> _Preview:
+    words = backtest_words(result, span)
+    return _Preview(words, words != NO_HISTORY, times_told(result) / max(span * result.known / timedelta(days=1), 1))
 
 
 def _digest(draft: Draft) -> str:

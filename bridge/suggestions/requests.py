@@ -1,4 +1,4 @@
-"""`suggestion/list`, `suggestion/accept` and `suggestion/dismiss`."""
+"""`suggestion/list`, `suggestion/accept`, `suggestion/dismiss` and `suggestion/restore`."""
 
 from bridge.config import rules
 from bridge.config.sections import keys
@@ -23,6 +23,8 @@ def suggestion_data(suggestion: Suggestion, redact: Redactor) -> Data:
             "backtest": suggestion.backtest,
             "tokens_saved": suggestion.tokens_saved,
             "definition": dict(suggestion.definition),
+            "kind": "job" if suggestion.is_job else "check",
+            "jobs": dict(suggestion.jobs),
         }
     )
     return data
@@ -37,15 +39,24 @@ class SuggestionRequests:
         operations.register("suggestion/list", self._list, keys({"replay": rules.boolean}), "read")
         operations.register("suggestion/accept", self._accept, _BY_ID, "edit")
         operations.register("suggestion/dismiss", self._dismiss, _DISMISSAL, "edit")
+        operations.register("suggestion/restore", self._restore, _BY_ID, "edit")
 
     async def _list(self, request: Request) -> Data:
         listing = await self._suggestions.listing(with_history=request.body.get("replay", True))
         suggestions = [suggestion_data(each, self._redact) for each in listing.suggestions]
-        return {"suggestions": suggestions, "left_out": listing.left_out}
+        return {
+            "suggestions": suggestions,
+            "left_out": listing.left_out,
+            "dismissed": self._suggestions.dismissed_ids(),
+        }
 
     async def _accept(self, request: Request) -> Data:
         return suggestion_data(await self._suggestions.accept(request.body["id"]), self._redact)
 
     async def _dismiss(self, request: Request) -> Data:
         await self._suggestions.dismiss(request.body["id"], keep_listed=request.body.get("keep_listed", False))
+        return {"id": request.body["id"]}
+
+    def _restore(self, request: Request) -> Data:
+        self._suggestions.restore(request.body["id"])
         return {"id": request.body["id"]}

@@ -1,52 +1,34 @@
 """Lists, accepts and dismisses suggestions, whatever their origin."""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from itertools import count
-from typing import Protocol
 
-from bridge.checks.editing import CheckFiles
 from bridge.checks.files import define_check
-from bridge.checks.folder import ChecksFolder
 from bridge.config import rules
 from bridge.config.current import CurrentConfig
 from bridge.operations.table import RequestError
 from bridge.suggestions.check_file import check_file_text
+from bridge.suggestions.from_devices import DeviceDrafts
+from bridge.suggestions.installing import Installer
 from bridge.suggestions.previews import Previews
+from bridge.suggestions.recipe import recipe_ids
 from bridge.suggestions.store import SuggestionStore
 from bridge.util.signals import Signal
 from cron.clock import Clock
 from heartbeat.check import Check, slug
-from heartbeat.suggestions.describe import describe
-from heartbeat.suggestions.essentials import ESSENTIAL_IDS
+from heartbeat.suggestions.describe import describe, describe_buttons, describe_job
 from heartbeat.suggestions.suggestion import Draft, Suggestion
 
+MAX_OFFERED = 25
+"""Of those that the owner has not asked for."""
 MAX_STORED_SUGGESTIONS = 200
 MAX_WAIT_FOR_HISTORY = timedelta(seconds=3)
-_MAX_ID_STEM_LENGTH = 56
-
-
-@dataclass(frozen=True, slots=True)
-class Found:
-    drafts: list[Draft] = field(default_factory=list)
-    left_out: int = 0
-    """Of a kind that has too many to list."""
-
-
-class DraftSource(Protocol):
-    """Suggestions that are worked out each time, and not stored."""
-
-    async def find(self, dismissed: Collection[str]) -> Found:
-        """Without those whose subject, or else whose id, is dismissed."""
-
-    async def learn(self) -> None:
-        """Reads in the history what makes its drafts better. That goes on if the caller stops waiting."""
-
-    def names_in(self, check: Check) -> Mapping[str, str]:
-        """What to call the devices that a check names by their keys."""
+_NOISY_A_DAY = 3
+_MAX_ID_STEM_LENGTH = 48
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,23 +44,21 @@ class Suggestions:
         self,
         clock: Clock,
         current_config: CurrentConfig,
-        files: CheckFiles,
-        folder: ChecksFolder,
+        installer: Installer,
         checks: Callable[[], Collection[Check]],
         store: SuggestionStore,
         previews: Previews,
-        devices: DraftSource,
+        devices: DeviceDrafts,
     ) -> None:
         self._clock = clock
         self._current_config = current_config
-        self._files = files
-        self._folder = folder
+        self._installer = installer
         self._checks = checks
         self._store = store
         self._previews = previews
         self._devices = devices
         self._shown: dict[str, Draft] = {}
-        self.dismissed: Signal[[Draft]] = Signal()
+        self.dismissals_changed: Signal[[]] = Signal()
 
     async def listing(self, *, with_history: bool = True) -> Listing:
         """It waits only briefly for the history. What is not replayed by then says so, and is there the next time."""
@@ -86,20 +66,26 @@ class Suggestions:
             with suppress(TimeoutError):
                 async with self._clock.timeout(MAX_WAIT_FOR_HISTORY):
                     await self._devices.learn()
-                    await self._previews.refresh((await self._find()).drafts)
+                    await self._previews.refresh(await self._find())
         found, suggestions = await self._find(), []
-        for draft in found.drafts:
+        offered = sorted((draft for draft in found if draft.origin == "devices"), key=self._rank)
+        for draft in [*offered[:MAX_OFFERED], *(draft for draft in found if draft.origin != "devices")]:
             suggestions.append(self._suggestion(draft))
             await asyncio.sleep(0)
-        self._shown = {draft.id: draft for draft in found.drafts}
-        return Listing(suggestions, found.left_out)
+        self._shown = {draft.id: draft for draft in found}
+        return Listing(suggestions, len(found) - len(suggestions))
 
-    def free_id(self, name: str) -> str:
-        """An id for a new suggestion, which no check or suggestion has, or had when it was dismissed."""
+    def free_id(self, name: str, *, is_job: bool = False) -> str:
+        """Returns an id that no check or suggestion has, or had when it was dismissed.
+
+        That of a recipe is given only to whoever names it exactly.
+        """
         stem = slug(name)[:_MAX_ID_STEM_LENGTH]
-        used = {*self._store.dismissed().values(), *self._shown, *ESSENTIAL_IDS}
+        offers = {*self._shown, *recipe_ids()} - ({name} if name in recipe_ids() else set())
+        used = {*self._store.dismissed().values(), *offers}
         ids = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-        return next(id_ for id_ in ids if not (id_ in used or self._store.has(id_) or self._files.is_taken(id_)))
+        unused = (id_ for id_ in ids if id_ not in used and not self._store.has(id_))
+        return next(id_ for id_ in unused if not self._installer.is_taken(id_, is_job=is_job))
 
     def is_dismissed(self, subject_or_id: str) -> bool:
         return subject_or_id in self._store.dismissed()
@@ -109,10 +95,10 @@ class Suggestions:
 
     def add(self, draft: Draft) -> None:
         """Keeps it until it is accepted, dismissed or withdrawn. It replaces a stored one with the same id."""
-        check = self._files.validate(draft.id, draft.definition)
-        if twin := self._twin_of(check):
+        self._installer.validate(draft)
+        if twin := self._twin_of(draft):
             raise RequestError(f"the check '{twin.id}' already does that", "refused")
-        if self._files.is_taken(draft.id):
+        if self._installer.is_taken(draft.id, is_job=draft.is_job):
             raise RequestError(f"there is already a check '{draft.id}'")
         if self.is_dismissed(draft.subject or draft.id):
             raise RequestError(f"the suggestion '{draft.id}' was dismissed", "refused")
@@ -138,9 +124,7 @@ class Suggestions:
         shown = self._shown.get(draft.id, draft)
         draft = shown if shown.subject == draft.subject else draft
         suggestion, now = self._suggestion(draft), self._clock.now().astimezone(self._current_config.config.timezone)
-        text = check_file_text(suggestion, now)
-        self._files.add(draft.id, draft.definition)
-        self._folder.write(draft.id, text)
+        await self._installer.install(draft, check_file_text(suggestion, now))
         self._store.remove(draft.id)
         return suggestion
 
@@ -148,47 +132,68 @@ class Suggestions:
         if suggestion_id not in self._store.dismissed().values() or await self._draft_of(suggestion_id):
             draft = await self._require(suggestion_id)
             (self._store.decline if keep_listed else self._store.dismiss)(draft)
-            self.dismissed.emit(draft)
+            self.dismissals_changed.emit()
 
-    async def _find(self) -> Found:
-        found = await self._devices.find(self._store.dismissed())
-        stored = {draft.id: draft for draft in self._store.drafts() if self._is_wanted(draft)}
-        return Found([*(draft for draft in found.drafts if draft.id not in stored), *stored.values()], found.left_out)
+    def restore(self, suggestion_id: str) -> None:
+        if not self._store.restore(suggestion_id):
+            hint = rules.suggestion(suggestion_id, self._store.dismissed().values())
+            raise RequestError(f"no suggestion '{suggestion_id[:80]}' was dismissed{hint}", "not_found")
+        self.dismissals_changed.emit()
+
+    def dismissed_ids(self) -> list[str]:
+        return sorted(set(self._store.dismissed().values()))
+
+    async def _find(self) -> list[Draft]:
+        """A stored one takes the place of an offered one with its id."""
+        drafts = [*await self._devices.find(self._store.dismissed()), *self._store.drafts()]
+        return list({draft.id: draft for draft in drafts if self._is_wanted(draft)}.values())
+
+    def _rank(self, draft: Draft) -> tuple[bool, bool, bool, int]:
+        """One that would have had something to tell counts double, unless it would have told too much."""
+        a_day, is_urgent = self._previews.told_a_day(draft), draft.definition.get("priority") == "urgent"
+        is_noisy = a_day > _NOISY_A_DAY and not draft.essential
+        return not draft.essential, is_noisy, not is_urgent, -draft.use * (2 if a_day else 1)
 
     async def _draft_of(self, suggestion_id: str) -> Draft | None:
-        return next((draft for draft in (await self._find()).drafts if draft.id == suggestion_id), None)
+        return next((draft for draft in await self._find() if draft.id == suggestion_id), None)
 
     async def _require(self, suggestion_id: str) -> Draft:
-        drafts = {draft.id: draft for draft in (await self._find()).drafts}
+        drafts = {draft.id: draft for draft in await self._find()}
         if suggestion_id in drafts:
             return drafts[suggestion_id]
         if any(check.id == suggestion_id for check in self._checks()):
             raise RequestError(f"'{suggestion_id}' is a check in service, and no suggestion any more", "not_found")
         if suggestion_id in self._store.dismissed().values():
-            raise RequestError(f"the suggestion '{suggestion_id}' was dismissed", "not_found")
+            raise RequestError(f"the suggestion '{suggestion_id}' was dismissed; restore it first", "not_found")
         hint = rules.suggestion(suggestion_id, drafts)
         raise RequestError(f"there is no suggestion '{suggestion_id[:80]}'{hint}", "not_found")
 
     def _is_wanted(self, draft: Draft) -> bool:
-        return not self._files.is_taken(draft.id) and not self._twin_of(define_check(draft.id, dict(draft.definition)))
+        return not self._installer.is_taken(draft.id, is_job=draft.is_job) and not self._twin_of(draft)
 
-    def _twin_of(self, check: Check) -> Check | None:
-        return next((other for other in self._checks() if _rule_of(other) == _rule_of(check)), None)
+    def _twin_of(self, draft: Draft) -> Check | None:
+        rule = None if draft.is_job else _rule_of(define_check(draft.id, dict(draft.definition)))
+        return next((other for other in self._checks() if _rule_of(other) == rule), None)
 
     def _suggestion(self, draft: Draft) -> Suggestion:
-        check = define_check(draft.id, dict(draft.definition))
-        summary = describe(check, self._devices.names_in(check), self._current_config.config.temperature_unit)
+        if draft.is_job:
+            name, summary = draft.definition["name"], describe_job(draft.definition)
+        else:
+            check, unit = define_check(draft.id, dict(draft.definition)), self._current_config.config.temperature_unit
+            name, summary = check.name, describe(check, self._devices.names_in(check), unit)
         backtest = self._previews.words_for(draft)
         return Suggestion(
             draft.id,
             draft.origin,
-            check.name,
-            summary,
+            name,
+            " ".join([summary, *describe_buttons(draft)]),
             draft.definition,
             backtest,
             draft.reason,
             draft.essential,
             draft.tokens_saved,
+            draft.is_job,
+            draft.jobs,
         )
 
 

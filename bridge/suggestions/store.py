@@ -1,49 +1,56 @@
 """The suggestions that cannot be worked out again, and the owner's dismissals."""
 
+from dataclasses import asdict
+
 from bridge.store.key_value import KeyValueStore
 from heartbeat.suggestions.suggestion import Draft
 
 
 class SuggestionStore:
-    def __init__(self, drafts: KeyValueStore, dismissals: KeyValueStore, declines: KeyValueStore) -> None:
+    def __init__(
+        self, drafts: KeyValueStore, dismissals: KeyValueStore, declines: KeyValueStore, set_aside: KeyValueStore
+    ) -> None:
         self._drafts = drafts
         self._dismissals = dismissals
         self._declines = declines
+        self._set_aside = set_aside
+        """The stored ones that were dismissed, in case they are restored."""
 
     def __len__(self) -> int:
         return len(self._drafts)
 
     def drafts(self) -> list[Draft]:
-        return [
-            Draft(
-                id_,
-                row["origin"],
-                row["definition"],
-                row["reason"],
-                subject=row["subject"],
-                tokens_saved=row["tokens_saved"],
-            )
-            for id_, row in sorted(self._drafts.everything().items())
-        ]
+        return [Draft(id_, **row) for id_, row in sorted(self._drafts.everything().items())]
 
     def has(self, suggestion_id: str) -> bool:
         return suggestion_id in self._drafts
 
     def put(self, draft: Draft) -> None:
-        self._drafts[draft.id] = {
-            "origin": draft.origin,
-            "definition": dict(draft.definition),
-            "reason": draft.reason,
-            "subject": draft.subject,
-            "tokens_saved": draft.tokens_saved,
-        }
+        row = asdict(draft)
+        del row["id"]
+        self._drafts[draft.id] = row
 
     def remove(self, suggestion_id: str) -> None:
         self._drafts.pop(suggestion_id, None)
 
     def dismiss(self, draft: Draft) -> None:
         self._dismissals[draft.subject or draft.id] = draft.id
-        self.remove(draft.id)
+        if row := self._drafts.pop(draft.id, None):
+            self._set_aside[draft.id] = row
+
+    def restore(self, suggestion_id: str) -> bool:
+        """Takes back a dismissal or a decline, and returns whether there was one."""
+        found = [
+            (kept, subject)
+            for kept in (self._dismissals, self._declines)
+            for subject, id_ in kept.everything().items()
+            if id_ == suggestion_id
+        ]
+        for kept, subject in found:
+            del kept[subject]
+        if row := self._set_aside.pop(suggestion_id, None):
+            self._drafts[suggestion_id] = row
+        return bool(found)
 
     def dismissed(self) -> dict[str, str]:
         """The id that each had, by its subject."""

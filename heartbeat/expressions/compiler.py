@@ -18,6 +18,7 @@ from heartbeat.expressions.history_calls import (
     AGE_PREFIX,
     HISTORY_PREFIX,
     UNAVAILABLE_PREFIX,
+    WORDS_PREFIXES,
     HistoryCall,
     overdue,
     watch_name,
@@ -248,6 +249,8 @@ class Compiler:
             if call.args or call.kwargs:
                 raise ValueError("now() takes nothing")
             return self._variable("now")
+        if name in WORDS_PREFIXES:
+            return self._variable(WORDS_PREFIXES[name] + watch_name(call))
         if name in ("age", "overdue"):
             watch = watch_name(call)
             age = self._variable(AGE_PREFIX + watch)

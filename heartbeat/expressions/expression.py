@@ -11,7 +11,13 @@ from heartbeat.expressions import warnings
 from heartbeat.expressions.compiler import Compiled, Compiler
 from heartbeat.expressions.errors import ExpressionError, MissingValue, TooLittleHistory, TooMuchWork, WrongKind
 from heartbeat.expressions.evaluation import Evaluation
-from heartbeat.expressions.history_calls import AGE_PREFIX, HISTORY_PREFIX, UNAVAILABLE_PREFIX, member_name
+from heartbeat.expressions.history_calls import (
+    AGE_PREFIX,
+    HISTORY_PREFIX,
+    UNAVAILABLE_PREFIX,
+    WORDS_PREFIXES,
+    member_name,
+)
 from heartbeat.expressions.jinja import Missing, UndefinedError, nodes, parse_expression, parse_template
 from heartbeat.expressions.names import MEMBER_FACTS, MEMBER_NAMES
 from heartbeat.expressions.scope import Scope
@@ -36,7 +42,7 @@ MAX_SOURCE_LENGTH = 4000
 MAX_OUTPUT_LENGTH = 16_000
 # How far back `since` and `steady` look, unless they are compared with a number.
 _CONDITION_LOOKBACK, _TEMPLATE_LOOKBACK = timedelta(days=30), timedelta(days=1)
-_PREFIX = re.compile("|".join(f"^{re.escape(each)}" for each in (AGE_PREFIX, HISTORY_PREFIX, UNAVAILABLE_PREFIX)))
+_PREFIX = re.compile(f"^({'|'.join((AGE_PREFIX, HISTORY_PREFIX, UNAVAILABLE_PREFIX, *WORDS_PREFIXES.values()))})")
 _MAX_WAIT_SECONDS = 365 * 86400
 
 
@@ -292,6 +298,10 @@ def _read(inputs: Iterable[_Input], evaluation: Evaluation) -> dict[str, Gap]:
             value, gap = scope.age(name)
         elif variable.startswith(UNAVAILABLE_PREFIX):
             value, gap = scope.is_unavailable(name)
+        elif variable.startswith(WORDS_PREFIXES["label_of"]):
+            value, gap = scope.label(name), None
+        elif variable.startswith(WORDS_PREFIXES["with_unit"]):
+            value, gap = scope.with_unit(name)
         else:
             value, gap = scope.value(member_name(scope, name))
         evaluation.names[variable] = Missing(gap and gap.cause) if value is None else value

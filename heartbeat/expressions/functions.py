@@ -195,6 +195,8 @@ def _in_seconds(unit: str) -> Callable[[Any], float]:
 FUNCTIONS: dict[str, Function | HistoryFunction | SpecialForm] = {
     "now": SpecialForm("now()"),
     "age": SpecialForm("age(temp)"),
+    "label_of": SpecialForm("label_of(temp)"),
+    "with_unit": SpecialForm("with_unit(temp)"),
     "avg": HistoryFunction("avg(temp, '20m')", history.average, needs_number=True),
     "lowest": HistoryFunction("lowest(temp, '24h')", history.lowest, needs_number=True),
     "highest": HistoryFunction("highest(temp, 'today')", history.highest, needs_number=True),

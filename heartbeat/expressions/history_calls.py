@@ -135,6 +135,7 @@ class HistoryCall:
 HISTORY_PREFIX = "_history_of_"
 AGE_PREFIX = "_age_of_"
 UNAVAILABLE_PREFIX = "_unavailable_"
+WORDS_PREFIXES = {"label_of": "_label_of_", "with_unit": "_with_unit_"}
 
 
 def member_name(scope: Scope, name: str) -> str:

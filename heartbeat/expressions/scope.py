@@ -83,6 +83,17 @@ class Scope:
             return None, self._membership_gap(name)
         return any(sample.unavailable for sample in samples), None
 
+    def label(self, name: str) -> str | dict[str, str]:
+        """Returns what a value's source is called. For a wildcard, it returns that of each member."""
+        if self._is_mapping(name):
+            return {key: sample.label for key, sample in self._members(name).items()}
+        return self.sample(name).label
+
+    def with_unit(self, name: str) -> tuple[Any, Gap | None]:
+        value, gap = self.value(name)
+        unit = "" if value is None or self._is_mapping(name) else self.sample(name).unit
+        return f"{value} {unit}" if unit else value, gap
+
     def sample(self, name: str) -> Sample:
         if self.for_each and self._names_member(name):
             return self.values.sample(self.watches[self.for_each], self.key, self.now)

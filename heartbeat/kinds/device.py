@@ -1,4 +1,4 @@
-"""A watch of all devices of a type, or of one."""
+"""A watch of all devices of a type, or of some."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from heartbeat.kinds.entity import one_or_many
 from heartbeat.values.known import Known
 from heartbeat.values.reading import FieldValue, Reading
 from heartbeat.values.sample import Gap, Sample
@@ -52,7 +53,7 @@ class DeviceWatch(Watch):
     absent: None = None
     time_field: str = Watch.time_field
     type: DeviceType = key(TYPES)
-    device: str | None = key("text")
+    device: str | tuple[str, ...] | None = key("texts", convert=one_or_many)
     area: tuple[str, ...] = key("texts", ())
     label_: tuple[str, ...] = key("texts", ())
     device_class: tuple[str, ...] = key("texts", ())
@@ -77,12 +78,12 @@ class DeviceWatch(Watch):
     def description(self) -> str:
         narrowed = {"area": self.area, "label": self.label_, "device class": self.device_class}
         facts = [f"type {self.type}", *(f"{what} {' or '.join(names)}" for what, names in narrowed.items() if names)]
-        name = f" '{self.device}'" if self.device else ""
+        name = " or".join(f" '{name}'" for name in self.given_names[:_MAX_NAMED])
         return f"device{name} with the {' and the '.join(facts)}"
 
     @property
     def given_names(self) -> tuple[str, ...]:
-        return (self.device,) if self.device else ()
+        return (self.device,) if isinstance(self.device, str) else self.device or ()
 
     @cached_property
     def patterns(self) -> tuple[str, ...]:
@@ -90,7 +91,7 @@ class DeviceWatch(Watch):
 
     @cached_property
     def is_wildcard(self) -> bool:
-        return not self.device
+        return not isinstance(self.device, str)
 
     @cached_property
     def selectors(self) -> tuple[Selector, ...]:
@@ -102,8 +103,9 @@ class DeviceWatch(Watch):
         if value is None or (value.guessed and not (self.guesses or self.device)):
             return False
         names = (value.key, value.label, *value.device_names)
+        if self.device and self._folded_names.isdisjoint(_folded(names)):
+            return False
         wanted = (
-            ((self.device,) if self.device else (), names),
             (self.area, (value.area,)),
             (self.label_, value.labels),
             (self.device_class, (value.device_class,)),
@@ -178,6 +180,10 @@ class DeviceWatch(Watch):
     def has_plain_samples(self, before: Reading, after: Reading, known: Known) -> bool:
         online = before.fields.get(_ONLINE)
         return online is not None and online.value is True and after.data.get(ONLINE, True) is True
+
+    @cached_property
+    def _folded_names(self) -> set[str]:
+        return _folded(self.given_names)
 
     def _is_offline(self, reading: Reading) -> bool:
         """A device that has since sent another value is there, and what it says may be the leak."""

@@ -32,7 +32,7 @@ def is_entity_pattern(text: str) -> bool:
     return bool(_ENTITY.fullmatch(text))
 
 
-def _one_or_many(entities: tuple[str, ...]) -> str | tuple[str, ...]:
+def one_or_many(entities: tuple[str, ...]) -> str | tuple[str, ...]:
     return entities[0] if len(entities) == 1 else entities
 
 
@@ -43,7 +43,7 @@ class EntityWatch(Watch):
     needs = ("homeassistant.url", "watches an entity, but 'homeassistant' has no url; for a topic, write {topic: ...}")
     in_home_assistants_history = True
 
-    entity: str | tuple[str, ...] = key("entities", convert=_one_or_many)
+    entity: str | tuple[str, ...] = key("entities", convert=one_or_many)
 
     def mistakes(self) -> Iterator[Mistake]:
         yield from super().mistakes()

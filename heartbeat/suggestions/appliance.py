@@ -31,6 +31,11 @@ class Thresholds:
     cycles: int = 0
     """How many they were fitted to."""
 
+    @property
+    def inputs(self) -> dict[str, object]:
+        """Returns them as the recipe `finished` takes them."""
+        return {"running": self.running_watts, "idle": self.idle_watts, "for": f"{self.idle_minutes}m"}
+
 
 class _Work(NamedTuple):
     start: float

@@ -11,12 +11,16 @@ MIN_HISTORY = timedelta(hours=1)
 _NEARLY_ALL = 0.95
 
 
+def times_told(result: CheckResult) -> int:
+    """Counts without reminders and all-clears."""
+    return result.alert_count if result.check.opens_alerts else result.notification_count
+
+
 def backtest_words(result: CheckResult, span: timedelta) -> str:
-    """Reminders and all-clears are not counted. Time in which nothing was known never passes for a quiet one."""
+    """Time in which nothing was known never passes for a quiet one."""
     if result.problem:
         return NO_HISTORY if result.without_readings else f"cannot be replayed, because {result.problem}"
-    count = result.alert_count if result.check.opens_alerts else result.notification_count
-    known = span * result.known
+    count, known = times_told(result), span * result.known
     if not count and known < MIN_HISTORY:
         return NO_HISTORY
     times = {1: "once", 2: "twice"}.get(count, f"{count:,} times")

@@ -92,11 +92,20 @@ class ConditionWords:
                 return f"{self._subject(node.node).owner} is {'unavailable' if truth else 'available'}"
             case nodes.Call(args=[name], kwargs=[]) if called(node) == "overdue" and truth:
                 return f"{self._subject(name).owner} has been silent for far longer than usual"
+            case nodes.Compare(ops=[nodes.Operand(op="in")]) if subject := self._members_tested(node):
+                return subject.any_is(truth)
+            case nodes.Call(args=[name, span], kwargs=[]) if called(node) == "before" and _span_length(span):
+                return f"as of {_span_length(span)} ago, {self._subject(name).is_(truth)}"
             case nodes.Compare(ops=[operand]) if truth:
                 if _is_literal(node.expr) and operand.op in _MIRRORED:
                     return self._comparison(operand.expr, _MIRRORED[operand.op], node.expr)
                 return self._comparison(node.expr, operand.op, operand.expr)
         raise _NoPhrase
+
+    def _members_tested(self, node: nodes.Compare) -> SubjectWords | None:
+        """Returns the wildcard of `true in people.values()`."""
+        name = re.fullmatch(r"true in (\w+)\.values\(\)", source_of(node), re.IGNORECASE)
+        return self._subjects.get(f"{name[1]}.values") if name else None
 
     def _comparison(self, left: nodes.Expr, op: str, right: nodes.Expr) -> str:
         if words := _time_words(left, op, right) or self._tally(left, op, right):

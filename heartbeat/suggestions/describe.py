@@ -1,10 +1,12 @@
 """A check in plain words. The owner accepts a rule on these words, so they say only what it does."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from heartbeat.check import Check
 from heartbeat.suggestions.condition_words import ConditionWords
 from heartbeat.suggestions.subjects import source_words, subjects_of
+from heartbeat.suggestions.suggestion import Draft
 from heartbeat.suggestions.wording import duration_words, list_words, without_one
 from heartbeat.values.watch import Watch
 
@@ -16,6 +18,20 @@ def describe(check: Check, names: Mapping[str, str] | None = None, temperature_u
     sentences = [*_when_it_tells(check, words, names), *_when_it_ends(check, words)]
     sentences += _meanings(check, words.quoted_names, names)
     return " ".join([*sentences, *_limits(check), *_how_it_tells(check)])
+
+
+def describe_job(keys: Mapping[str, Any]) -> str:
+    condition = f", if `{keys['when']}` is true" if "when" in keys else ""
+    reminder = f" It reminds you every {keys['remind']}, until you answer." if "remind" in keys else ""
+    message = " ".join(keys.get("message", keys["name"]).split())
+    return f'On the schedule `{keys["schedule"]}`{condition}, it tells you: "{message}"{reminder}'
+
+
+def describe_buttons(draft: Draft) -> Iterator[str]:
+    for button in draft.definition.get("buttons", ()):
+        if call := draft.jobs.get(button["run"], {}).get("action"):
+            target = list_words(call["target"]) if "target" in call else "what the alert is about"
+            yield f'Its button "{button["title"]}" has Home Assistant do {call["action"]} to {target}.'
 
 
 def _when_it_tells(check: Check, words: ConditionWords, names: Mapping[str, str]) -> Iterator[str]:

@@ -20,10 +20,26 @@ STATES = {
     "open": ("is open", "is closed"),
     "heating": ("is heating", "is not heating"),
     "battery_low": ("has a low battery", "has no low battery"),
+    "home": ("is at home", "is away"),
+    "unlocked": ("is unlocked", "is locked"),
+    "jammed": ("is jammed", "is not jammed"),
+    "armed": ("is armed", "is disarmed"),
+    "triggered": ("is triggered", "is not triggered"),
+    "problem": ("reports a fault", "reports no fault"),
+    "update": ("has an update waiting", "has no update waiting"),
+    "doorbell": ("rings", "does not ring"),
+    "on": ("is on", "is off"),
+    "mains": ("has mains power", "has no mains power"),
     "online": ("is online", "is offline"),
 }
-_QUANTITIES = {"battery": "battery level", "co2": "CO2 level", "battery_low": "battery state", "open": "open state"}
-_UNITS = {"battery": "%", "humidity": "%", "co2": "ppm", "power": "W"}
+_QUANTITIES = {
+    "supply": "level",
+    "battery": "battery level",
+    "co2": "CO2 level",
+    "battery_low": "battery state",
+    "open": "open state",
+}
+_UNITS = {"battery": "%", "humidity": "%", "co2": "ppm", "power": "W", "supply": "%"}
 _MEMBERS = {
     "carbon_monoxide": "carbon monoxide sensor",
     "heat": "heat alarm",
@@ -34,6 +50,17 @@ _MEMBERS = {
     "battery_low": "device with a battery",
     "heating": "thermostat",
     "power": "power meter",
+    "home": "person",
+    "unlocked": "lock",
+    "jammed": "lock",
+    "armed": "alarm panel",
+    "triggered": "alarm panel",
+    "problem": "device",
+    "update": "device or program",
+    "doorbell": "doorbell",
+    "on": "light, switch or fan",
+    "mains": "mains sensor",
+    "supply": "supply",
     "online": "device",
 }
 
@@ -53,13 +80,17 @@ class SubjectWords:
             return f"{self.owner} {self.states[not truth]}"
         return f"{self.noun} is {'true' if truth else 'false'}"
 
+    def any_is(self, truth: bool) -> str:
+        """Says whether some member of a wildcard is true."""
+        some, none = ("one", "none") if self.owner.startswith("of ") else ("some", "no")
+        return f"{some if truth else none} {self.owner} {self.states[0] if self.states else 'is true'}"
+
 
 def subjects_of(check: Check, names: Mapping[str, str], temperature_unit: str) -> dict[str, SubjectWords]:
-    """Of each name that stands for one value."""
+    """Returns them by name. Those of a wildcard as a whole are under `<name>.values`."""
     subjects = {
-        name: _subject(watch, source_words(watch, names), temperature_unit)
+        f"{name}.values" if watch.is_wildcard else name: _subject(watch, source_words(watch, names), temperature_unit)
         for name, watch in check.watch.items()
-        if not watch.is_wildcard
     }
     if check.member_watch:
         subjects["value"] = _subject(check.member_watch, None, temperature_unit)
@@ -71,7 +102,9 @@ def source_words(watch: Watch, names: Mapping[str, str]) -> str:
     if not watch.is_wildcard:
         source = watch.given_names[0]
         return f"{names.get(source, source)}{_narrowing(watch)}"
-    if isinstance(watch, DeviceWatch):
+    if isinstance(watch, DeviceWatch) and watch.device:
+        members = f"of {list_words(names.get(key, key) for key in watch.given_names)}{_narrowing(watch)}"
+    elif isinstance(watch, DeviceWatch):
         members = _MEMBERS.get(watch.type, f"{watch.type} sensor") + _narrowing(watch)
     elif len(watch.named) == len(watch.patterns):
         members = f"of {list_words(names.get(entity, entity) for entity in watch.patterns)}"

@@ -1,10 +1,10 @@
-"""A check that is not in service."""
+"""A check or a job that is not in service."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Origin = Literal["devices", "words", "checklist"]
+Origin = Literal["devices", "words", "checklist", "recipe"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +14,7 @@ class Draft:
     id: str
     origin: Origin
     definition: Mapping[str, Any]
-    """A check's keys, as in its file, without `id`."""
+    """Its keys, as in its file, without `id`."""
     reason: str = ""
     """Why it is suggested: the owner's own words, or a sentence about the devices."""
     essential: bool = False
@@ -22,6 +22,11 @@ class Draft:
     """What a dismissal is remembered by, if the id can change, as it does when a device is renamed."""
     tokens_saved: int = 0
     """The prompt tokens that it would cost in a day to have the model judge it instead."""
+    is_job: bool = False
+    jobs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The keys of the jobs that its buttons run, by their ids."""
+    use: int = 0
+    """How common its kind is among homes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,3 +42,5 @@ class Suggestion:
     reason: str = ""
     essential: bool = False
     tokens_saved: int = 0
+    is_job: bool = False
+    jobs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

@@ -34,3 +34,8 @@ def list_words(items: Iterable[str], joint: str = "and") -> str:
 def without_one(duration: str) -> str:
     """For "every hour" and "the last minute"."""
     return duration.removeprefix("1 ") if duration.count(" ") == 1 else duration
+
+
+def as_text(name: str) -> str:
+    """Escapes a text for a template. Each of Jinja's delimiters begins with a brace."""
+    return name.replace("{", "{{ '{' }}")

@@ -6,8 +6,8 @@ from datetime import timedelta
 from typing import Any
 
 from cron.duration import format_duration
-from heartbeat.suggestions.device_rules import as_text
 from heartbeat.suggestions.subjects import STATES
+from heartbeat.suggestions.wording import as_text
 from heartbeat.suggestions.words.conditions import Span, Trigger
 from heartbeat.suggestions.words.home import Subject
 from heartbeat.suggestions.words.refusal import NoRule

@@ -1,8 +1,10 @@
 import pytest
-import yaml
 
+from bridge.config.document import dump_yaml
+from bridge.suggestions.recipe import load_recipe
+from bridge.suggestions.recipe_filling import fill
+from bridge.suggestions.recipe_sensors import Home
 from heartbeat.devices.exposes import sensors_of
-from heartbeat.suggestions.essentials import ESSENTIALS
 from tests.support import zigbee_models as models
 from tests.support.devices import Zigbee2Mqtt
 
@@ -25,8 +27,8 @@ class DefaultHome:
         self.gateway = self.zigbee.gateway
         self.gateway.start()
         types = {"online", *(sensor.type for model in devices.values() for sensor in sensors_of(model.exposes))}
-        for essential in (each for each in ESSENTIALS if each.id in accepted and each.type in types):
-            self._home.write(f"checks.d/{essential.id}.yaml", yaml.safe_dump(essential.definition))
+        for recipe in (each for each in map(load_recipe, accepted) if types.issuperset(each.needs)):
+            self._home.write(f"checks.d/{recipe.id}.yaml", dump_yaml(fill(recipe, {}, Home()).definition))
         await self._home.start(f"devices: {{zigbee2mqtt: zigbee2mqtt, {keys}}}")
         await self.settle()
         for name, model in devices.items():

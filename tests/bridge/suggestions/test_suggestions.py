@@ -114,7 +114,7 @@ async def test_what_a_check_covers_is_not_suggested(home, task, expected):
 async def test_a_name_stays_text_in_the_file_and_in_the_message(home, name):
     name = name.replace("#", "")  # no topic can have one
     await start(home, device(1, name, CONTACT))
-    [suggestion_id] = (await listed(home)).keys() - {"offline"}
+    [suggestion_id] = (await listed(home)).keys() - {"offline", "open-at-night"}
     await home.ask("suggestion/accept", id=suggestion_id)
     await home.publish(f"z/{name}", {"contact": False})
     await home.advance("15m")
@@ -178,12 +178,37 @@ async def test_a_dead_gateway_is_one_message(home):
     assert (len(home.problem_notices()), home.notifications()) == (1, [])
 
 
-async def test_many_of_one_kind_are_listed_a_part_at_a_time(home):
-    await start(home, *(device(number, f"Door {number}", CONTACT) for number in range(1, 31)))
+async def test_one_suggestion_covers_all_doors_and_a_later_door_gets_another(home):
+    doors = [device(number, f"Door {number}", CONTACT) for number in range(1, 31)]
+    await start(home, *doors, device(40, "Attic window", CONTACT))
+    assert list(await listed(home)) == ["offline", "open", "attic-window-open", "open-at-night"]
+    await home.ask("suggestion/accept", id="open")
+    for name in ("Door 7", "Attic window"):
+        await home.publish(f"z/{name}", {"contact": False})
+    await home.advance("15m")
+    assert told(home, "open") == ["Door 7 has been left open."]
+    await pair(home, *doors, device(40, "Attic window", CONTACT), device(41, "Gate", CONTACT))
+    assert [id_ for id_ in await listed(home) if id_.endswith("open")] == ["gate-open", "attic-window-open"]
+
+
+async def test_two_freezers_are_one_suggestion_which_then_covers_them(home):
+    await start(home, FREEZER, device(3, "Chest freezer", TEMPERATURE), device(4, "Hall", TEMPERATURE))
+    accepted = await home.ask("suggestion/accept", id="freezer")
+    assert accepted["summary"].startswith("For each of Chest freezer and Freezer, tells you when its temperature")
+    assert list(await listed(home)) == ["offline"]
+    for name, degrees in {"Freezer": -18, "Chest freezer": -5, "Hall": 20}.items():
+        await home.publish(f"z/{name}", {"temperature": degrees})
+    await home.advance("30m")
+    assert told(home, "freezer") == ["Chest freezer is too warm: -5 °C."]
+
+
+async def test_no_more_than_25_are_listed_and_the_next_moves_up(home):
+    await start(home, SINK, *(device(number, f"Washer {number}", numeric("power", "W")) for number in range(2, 32)))
     data = await home.ask("suggestion/list", replay=False)
-    assert (len(data["suggestions"]), data["left_out"]) == (26, 5)
-    await home.ask("suggestion/accept", id="door-1-open")
-    assert (await home.ask("suggestion/list", replay=False))["left_out"] == 4
+    assert [each["id"] for each in data["suggestions"][:3]] == ["leak", "batteries", "offline"]
+    assert (len(data["suggestions"]), data["left_out"]) == (25, 8)
+    await home.ask("suggestion/accept", id="washer-2-finished")
+    assert (await home.ask("suggestion/list", replay=False))["left_out"] == 7
 
 
 async def test_the_backtest_counts_the_past_alerts(home):

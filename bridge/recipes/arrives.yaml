@@ -1,0 +1,19 @@
+title: Arrivals
+purpose: Tells you when someone comes home.
+needs: home
+offer: {use: 15}
+inputs:
+  sensors: {type: sensors, of: home, label: The people, default: all}
+check:
+  name: $sensors arrives
+  watch: {people: $sensors}
+  for_each: people
+  arm_when: not value
+  when: value
+  clear_for: 5m  # a phone drops off the Wi-Fi now and then
+  tell: notice
+  message: "{{ label }} has come home."
+example:
+  alert: [{people: {Anna: false}}, 1h, {people: {Anna: true}}]
+  message: Anna has come home.
+  quiet: [{people: {Anna: true}}, 1h, {people: {Anna: false}}, 1h]

@@ -1,0 +1,18 @@
+title: Gas
+purpose: Tells you at once when an alarm detects gas.
+needs: gas
+offer: {use: 10, essential: true}
+inputs:
+  sensors: {type: sensors, of: gas, label: The sensors, default: all}
+check:  # with no `for` and no `group`, either of which would hold an alarm back
+  watch: {sensors: $sensors}
+  for_each: sensors
+  when: value
+  clear_for: 2m
+  message: Gas at {{ label }}!
+  priority: urgent
+  remind: [2m, 5m, 15m]
+example:
+  alert: [{sensors: {Kitchen: true}}]
+  message: Gas at Kitchen!
+  quiet: [{sensors: {Kitchen: false}}, 1h]
