@@ -202,6 +202,7 @@ FUNCTIONS: dict[str, Function | HistoryFunction | SpecialForm] = {
     "highest": HistoryFunction("highest(temp, 'today')", history.highest, needs_number=True),
     "before": HistoryFunction("before(temp, '1h')", history.before),
     "change": HistoryFunction("change(temp, '10m')", history.change, needs_number=True),
+    "increase": HistoryFunction("increase(meter, '24h')", history.increase, needs_number=True),
     "time_in": HistoryFunction("time_in(pump, 'on', '24h')", history.time_in, ("state", "span")),
     "time_above": HistoryFunction("time_above(power, 50, '6h')", history.time_above, ("limit", "span"), True),
     "times": HistoryFunction("times(pump, 'on', '1h')", history.times, ("state", "span")),

@@ -150,6 +150,12 @@ def change(series: Series, now: datetime, span: Span) -> Bounds:
     return Bounds(Line(round(period.last_value - period.first_value, 9)), None, lasts)
 
 
+def increase(series: Series, now: datetime, span: Span) -> Bounds:
+    period, lasts = span.period(series, now)
+    is_whole = is_number(period.first_value) and is_number(period.last_value)
+    return Bounds(Line(_whole(round(max(period.rise(), 0), 9))), None if is_whole else TOP, lasts)
+
+
 def time_in(series: Series, now: datetime, span: Span, state: Any) -> Bounds:
     return _time_for(_Is(state), _Coverage.of(series, now, span, _ComparesWith(state)))
 

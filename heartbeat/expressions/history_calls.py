@@ -20,7 +20,7 @@ from heartbeat.expressions.kinds import describe, equal
 from heartbeat.expressions.scope import Scope
 from heartbeat.expressions.syntax import called, source_of
 from heartbeat.values.payload import is_number
-from heartbeat.values.series import Series
+from heartbeat.values.series import BRIEF_ZERO_SECONDS, Series
 from heartbeat.values.silences import FIRST_DEADLINE_SECONDS
 
 _BARE_NAME = HistoryFunction("usual(power)", history.number, (), needs_number=True)
@@ -64,7 +64,9 @@ class HistoryCall:
     @property
     def history_needed(self) -> timedelta:
         """All that it can use. A day with a change of the clocks has an hour more."""
-        return self.span.length + (timedelta(days=USUAL_DAYS, hours=1) if self.is_usual else timedelta())
+        # A span that starts in a drop to zero needs the level from before that.
+        lead = timedelta(seconds=BRIEF_ZERO_SECONDS if self.function.compute is history.increase else 0)
+        return self.span.length + lead + (timedelta(days=USUAL_DAYS, hours=1) if self.is_usual else timedelta())
 
     @property
     def history_required(self) -> timedelta:
@@ -111,7 +113,7 @@ class HistoryCall:
         return Operand(self.name, member_name(scope, self.name))
 
     def _shortfall(self) -> TooLittleHistory:
-        compares_two = self.function.compute in (history.before, history.change)
+        compares_two = self.function.compute in (history.before, history.change, history.increase)
         if self.is_usual:
             needs = N_("{call} needs {days} days of the history of {name}")
         elif "span" not in self.function.parameters:

@@ -33,6 +33,7 @@ _OVER_A_SPAN = {
     "lowest": "the lowest of",
     "highest": "the highest of",
     "change": "the change in",
+    "increase": "the increase of",
 }
 
 

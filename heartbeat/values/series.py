@@ -18,6 +18,10 @@ from heartbeat.values.silences import Silences
 
 MAX_ENTRIES = 500_000
 _MAX_INDEXES = 16
+# A counter that is back at its level within this many seconds has not been reset.
+BRIEF_ZERO_SECONDS = 6 * 3600
+# One that keeps more than this share of its level has only been corrected.
+_DIP = 0.9
 _LONG_AGO = -1e12
 _NUMBER = object()
 
@@ -212,6 +216,11 @@ class Period:
         edges = numbers[first] * (times[first + 1] - self.start) + numbers[last] * (self.end - times[last])
         return edges + series._tree(_area_before, sum).over(first + 2, last + 1)
 
+    def rise(self) -> float:
+        """How far a counter has risen, from the first number on."""
+        first = self._first + (not is_number(self.first_value))
+        return self._series._tree(_rise, sum).over(first + 1, self._last + 1) if first < self._last else 0
+
     def lowest(self) -> float:
         """Infinite if there was no number."""
         return self._series._tree(_number_or_top, min).over(self._first, self._last + 1)
@@ -256,6 +265,26 @@ def _changes(series: Series, entry: int, _: None) -> float:
 
 def _area_before(series: Series, entry: int, _: None) -> float:
     return series._numbers[entry - 1] * (series._times[entry] - series._times[entry - 1]) if entry else 0
+
+
+def counter_step(before: float, after: float) -> float:
+    """Returns how far a counter has risen between two readings. After a reset, it has counted from zero."""
+    return after - before if after >= before * _DIP or before < 0 else after
+
+
+def _rise(series: Series, entry: int, _: None) -> float:
+    numbers, states, times = series._numbers, series._states, series._times
+    if not numbers[entry]:  # a gap, a text or a zero
+        return 0
+    earlier, seconds_at_zero, has_been_zero = entry - 1, 0.0, False
+    while earlier > 0 and not numbers[earlier]:
+        if states[earlier] is _NUMBER:
+            seconds_at_zero += times[earlier + 1] - times[earlier]
+            has_been_zero = True
+        earlier -= 1
+    if earlier <= 0 or seconds_at_zero > BRIEF_ZERO_SECONDS:
+        return numbers[entry] if has_been_zero else 0
+    return counter_step(numbers[earlier], numbers[entry])
 
 
 def _number_or_top(series: Series, entry: int, _: None) -> float:
