@@ -5,16 +5,26 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta, tzinfo
 
 from cron.duration import format_duration
-from cron.language import N_, _
-
-_UNITS = {"d": N_("{amount}d"), "h": N_("{amount}h"), "m": N_("{amount}m"), "s": N_("{amount}s")}
+from cron.language import _, ngettext
 
 
 def worded_duration(duration: timedelta) -> str:
-    """Words its two largest units, such as `2h30m` or `2 Std. 30 Min.`"""
-    amounts = re.findall(r"([0-9.]+)([dhms])", format_duration(duration))
-    larger, *smaller = (_(_UNITS[unit], amount=amount) for amount, unit in amounts)
+    """Words its two largest units, such as `2h30m` or `2 Stunden 30 Minuten`."""
+    if duration < timedelta(seconds=1):
+        return format_duration(duration)
+    larger, *smaller = (
+        _amount(int(count), unit) for count, unit in re.findall(r"(\d+)(\w)", format_duration(duration))
+    )
     return _("{larger_unit}{smaller_unit}", larger_unit=larger, smaller_unit=smaller[0]) if smaller else larger
+
+
+def _amount(count: int, unit: str) -> str:
+    return {
+        "d": ngettext("{count}d", "{count}d", count),
+        "h": ngettext("{count}h", "{count}h", count),
+        "m": ngettext("{count}m", "{count}m", count),
+        "s": ngettext("{count}s", "{count}s", count),
+    }[unit]
 
 
 def worded_time(moment: datetime, zone: tzinfo) -> str:

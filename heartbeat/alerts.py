@@ -9,6 +9,7 @@ from cron.decision import Note
 from cron.duration import format_duration
 from cron.language import _
 from cron.reminder import next_reminder
+from cron.wording import worded_duration
 from heartbeat.check import Check, Escalation
 from heartbeat.check_values import MAX_MESSAGE_LENGTH, alert_facts, alert_text
 from heartbeat.events import Finding, RunJob
@@ -46,20 +47,27 @@ def open_alert(t: Transition, key: str, message: str, why: str) -> None:
         tell(t, f"{subject}: {why}", t.note("alert", key, message))
 
 
-def resolve_alert(t: Transition, key: str, why: str, *, headline: str = "Resolved") -> None:
+def resolve_alert(t: Transition, key: str, why: str, *, is_gone: bool = False) -> None:
     if not (alert := t.state.alerts.get(key)):
         return
     t.set_alert(key, None)
     if t.check.priority == "urgent" and key in t.state.snoozes:
         end_snooze(t, key)
     reason = f"{t.subject(key)}: {why}"
-    lasted = format_duration(t.now - alert.since) if t.now - alert.since >= _SECOND else "less than a second"
-    text = f"{headline} after {lasted}. It was: {alert.message}"
+    lasted = worded_duration(t.now - alert.since) if t.now - alert.since >= _SECOND else _("less than a second")
+    if not is_gone:
+        text = _("Resolved after {duration}. It was: {message}", duration=lasted, message=alert.message)
+    else:
+        text = _(
+            "The device is gone or no longer watched, so this ended after {duration}. It was: {message}",
+            duration=lasted,
+            message=alert.message,
+        )
     t.record("resolved", key, text)
     note = _to_all_who_were_told(alert, t.note("resolved", key, text))
     if not alert.told and (silenced := silence(t, key)):
         if not t.state.snoozed_until(key):  # a snooze is for this problem; the mute is for all, so it keeps a list
-            hold(t, t.note("notice", key, f"{alert.message} This has since resolved."))
+            hold(t, t.note("notice", key, " ".join([alert.message, _("This has since resolved.")])))
         t.find(silenced[0], f"{reason}, and {silenced[1]}")
     elif t.check.notify_resolved:
         tell(t, reason, note)

@@ -33,7 +33,7 @@ def evaluate(t: Transition, keys: Iterable[str], *, live: bool = False) -> None:
             scope.steps.limit += EXTRA_STEPS_PER_MEMBER
             _evaluate_key(t, key, scope.of_member(key), in_hours=in_hours, live=live)
         elif key and not t.state.held_by:
-            resolve_alert(t, key, "it is gone", headline="The device is gone or no longer watched, so this ended")
+            resolve_alert(t, key, "it is gone", is_gone=True)
             t.set_condition(key, None)
             t.set_unknown(key, None)
         evaluated += 1

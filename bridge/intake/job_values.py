@@ -13,6 +13,7 @@ from bridge.intake.intake import Intake, Wants
 from bridge.jobs.registry import Jobs
 from bridge.runs.active import ActiveRun
 from bridge.util.encoding import to_json
+from cron.language import _
 from cron.run import Result, RunError
 from heartbeat.check import with_absent_defaults
 from heartbeat.expressions.errors import ExpressionError
@@ -51,7 +52,7 @@ class JobValues:
         try:
             return template(source).render(self.scope)
         except (ExpressionError, ValueError) as error:
-            raise RunError(f"the {self.job.kind}'s template failed: {error}") from None
+            raise RunError(_("the {kind}'s template failed: {error}", kind=self.job.kind, error=error)) from None
 
 
 class JobWatches:
@@ -83,7 +84,7 @@ class JobWatches:
         scope = values.scope
         truth = expression(job.when).test(scope)
         if truth.holds is None:
-            return Result("error", error=f"its `when` is unknown: {truth.cause}")
+            return Result("error", error=_("its `when` is unknown: {cause}", cause=truth.cause))
         if truth.holds:
             return None
         return Result("skipped", reason=f"`{job.when.strip()}` is false ({scope.summary() or 'by the clock'})")

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
+from cron.language import _
 from cron.text import encodable
 from heartbeat.expressions import warnings
 from heartbeat.expressions.compiler import Compiled, Compiler
@@ -159,7 +160,7 @@ class Expression(_Source):
         if gaps and not truth.holds:
             truth = Truth(None, *min(gaps.values(), key=lambda gap: gap.blind))
         elif truth.holds is None and not truth.tell_after:
-            truth = Truth(None, f"`{self.source[:200]}` failed: {truth.cause}")
+            truth = Truth(None, _("`{rule}` failed: {cause}", rule=self.source[:200], cause=truth.cause))
         if evaluation.lasts == math.inf:
             return truth
         # In UTC, as a local time would count the hour that the clocks skip or repeat.

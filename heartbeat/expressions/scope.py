@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from cron.duration import format_duration
+from cron.language import _
 from heartbeat.expressions.names import MEMBER_FACTS, MEMBER_NAMES
 from heartbeat.expressions.steps import StepCounter
 from heartbeat.values.payload import NumericText, untyped
@@ -136,7 +137,12 @@ class Scope:
             ((key and self.watches[name].own_name(key, self.values)) or key or name, sample)
             for name, key, sample in self.samples()
         )
-        parts = (f"{name} is {'unknown' if sample.problem else _shown(sample)}" for name, sample in named)
+        parts = (
+            _("{name} is unknown", name=name)
+            if sample.problem
+            else _("{name} is {value}", name=name, value=_shown(sample))
+            for name, sample in named
+        )
         text = ", ".join(parts)
         return text if len(text) <= max_length else f"{text[:max_length]}…"
 
@@ -172,7 +178,9 @@ class Scope:
     def _membership_gap(self, name: str) -> Gap | None:
         watch = self.watches[name]
         if watch.same_area and self.key and not (member := self.sample("value")).area:
-            return self.values.membership_gap(watch) or Gap(f"{member.label} is in no area of Home Assistant")
+            return self.values.membership_gap(watch) or Gap(
+                _("{name} is in no area of Home Assistant", name=member.label)
+            )
         return self.values.membership_gap(watch)
 
 
@@ -181,4 +189,4 @@ def _shown(sample: Sample) -> str:
     value = sample.value
     shown = value.text if isinstance(value, NumericText) else json.dumps(untyped(value), ensure_ascii=False)
     shown = f"{shown} {' '.join(sample.unit.split())}".rstrip()
-    return f"{shown} (perhaps out of date)" if sample.in_doubt else shown
+    return _("{value} (perhaps out of date)", value=shown) if sample.in_doubt else shown

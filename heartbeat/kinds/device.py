@@ -6,6 +6,7 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from cron.language import N_, _
 from heartbeat.kinds.entity import one_or_many
 from heartbeat.values.known import Known
 from heartbeat.values.reading import FieldValue, Reading
@@ -156,24 +157,32 @@ class DeviceWatch(Watch):
     def gap_when_empty(self, known: Known) -> Gap:
         """Devices that have yet to report are no news. One that never does is told of as offline."""
         is_waiting = any(map(self.takes, known.channels.values()))
-        return Gap(f"no {self.description} has been heard", blind=is_waiting)
+        return Gap(_("no {device} has been heard", device=self.description), blind=is_waiting)
 
     def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
         value = self._typed_value(name, known)
         if value is None:
-            return Sample(problem=f"{name} is gone" if name else self._why_not_one(named, known), label=name)
+            return Sample(
+                problem=_("{name} is gone", name=name) if name else self._why_not_one(named, known), label=name
+            )
         reading, label, area = known.readings.get(channel_source(name)), value.label, value.area
         last = reading.fields.get(self.selector) if reading else None
         is_incidental = self.type in INCIDENTAL_TYPES and not self.device
         if reading and self._is_offline(reading):
             heard = last.heard if last and last.value is not None else None
-            sample = Sample(last and last.value, heard, f"{label} is offline", bool(heard), label, value.unit)
+            sample = Sample(
+                last and last.value, heard, _("{name} is offline", name=label), bool(heard), label, value.unit
+            )
             return sample._replace(area=area, offline=True, unavailable=True, needs_no_notice=is_incidental)
         if last is None or last.value is None:
-            lack = f"has no value for '{self.type}'" if last else f"has not been heard to report '{self.type}'"
+            lack = (
+                N_("{name} has no value for '{field}'") if last else N_("{name} has not been heard to report '{field}'")
+            )
             # All such safety sensors are named in one notice, whichever checks watch them.
             needs_no_notice = is_incidental or self.type in SAFETY_TYPES
-            return Sample(problem=f"{label} {lack}", label=label, area=area, needs_no_notice=needs_no_notice)
+            return Sample(
+                problem=_(lack, name=label, field=self.type), label=label, area=area, needs_no_notice=needs_no_notice
+            )
         sample = self._sample_by_age(label, last, now, label=label, unit=value.unit, area=area)
         return sample._replace(battery_type=value.battery_type) if value.battery_type else sample
 
@@ -209,9 +218,9 @@ class DeviceWatch(Watch):
 
     def _why_not_one(self, named: Collection[str], known: Known) -> str:
         if not (fits := self._best_fits(named, known)):
-            return f"there is no {self.description}; `heartbeat2mqtt device list` shows the devices"
+            return _("there is no {device}; `heartbeat2mqtt device list` shows the devices", device=self.description)
         names = ", ".join(sorted(f"{value.label} ({value.key})" for value in fits)[:_MAX_NAMED])
-        return f"there is more than one {self.description}; name one of {names}"
+        return _("there is more than one {device}; name one of {names}", device=self.description, names=names)
 
 
 def _folded(names: tuple[str, ...]) -> set[str]:

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from cron.language import _
+
 
 class Gap(NamedTuple):
     cause: str
@@ -53,7 +55,7 @@ class Sample(NamedTuple):
         if self.problem:
             return Gap(self.problem, self.blind)
         if self.after_gap:
-            return Gap(f"{self.label} has not reported since a message of it may have been missed")
+            return Gap(_("{name} has not reported since a message of it may have been missed", name=self.label))
         if self.in_doubt:
-            return Gap(f"the value of {self.label} may be older than its last report")
+            return Gap(_("the value of {name} may be older than its last report", name=self.label))
         return None
