@@ -13,6 +13,9 @@ from heartbeat.values.types import HOME_ASSISTANT, ONLINE, SAFETY_TYPES, DeviceT
 from heartbeat.values.view import ValueView
 from heartbeat.values.watch import Watch
 
+_NEED_NO_CHECK = ("on", "home", "armed", "unlocked")
+"""They say how a thing is used, and not that something is wrong."""
+
 _Seen = set[tuple[str, DeviceType]]
 """Channel keys, each with a type."""
 
@@ -40,7 +43,8 @@ class DeviceCoverage:
             for name, each in seen.items():
                 covered.update(pair for pair in each or () if pair[1] == ONLINE or _uses_value(check, name))
         own = {(device.key_of(sensor), sensor.type) for sensor in device.sensors if not sensor.guessed}
-        uncovered = {kind for _, kind in (own | {(device.key, ONLINE)}) - covered}
+        own |= {(device.key, ONLINE)} if device.can_be_offline else set()
+        uncovered = {kind for _, kind in own - covered if kind not in _NEED_NO_CHECK}
         if "battery_low" not in uncovered or ("battery" in device.types and "battery" not in uncovered):
             uncovered -= {"battery", "battery_low"}  # Either tells of a battery that runs out.
         return DeviceChecks(ids, sorted(uncovered))
