@@ -31,9 +31,12 @@ def _address(words: str) -> str:
         ) from None
 
 
+OWN_ADDRESS = rules.text.then(_address)
+
+
 @dataclass(frozen=True, kw_only=True)
 class WebSettings:
-    host: str = option(rules.text.then(_address), "127.0.0.1")
+    host: str = option(OWN_ADDRESS, "127.0.0.1")
     port: int = option(rules.integer(1, 65535), 8099)
     password: str | None = option(rules.credential, None)
     allowed_hosts: tuple[str, ...] = option(list_of(_NAME, max_items=20), ())

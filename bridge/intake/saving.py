@@ -5,7 +5,7 @@ crash knows that it may have an older one.
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
@@ -35,6 +35,8 @@ class ReadingSaver:
         self._new_notes: set[Source] = set()
         self._save_timer: Timer | None = None
         self._streak_timer: Timer | None = None
+        self.companions: list[Callable[[], object]] = []
+        """Each saves what an adapter keeps beside its readings, in the transaction that takes those which are due."""
         self.became_due: Signal[[]] = Signal()
         """Readings wait to be saved, though no message has just come."""
         self.comparison_needed: Signal[[set[Source]]] = Signal()
@@ -95,6 +97,8 @@ class ReadingSaver:
         if uncompared := self._values.trust.uncompared(decisive):
             self.comparison_needed.emit(uncompared)
         self.save(decisive)
+        for save in self.companions:
+            save()
         for source in self._notes.keys() & decisive:
             del self._notes[source]
             self._stored_notes.pop(to_json(source), None)

@@ -239,7 +239,8 @@ class Values(ValueView):
         self.unsaved_readings.add(source)
         self._enrol(source, route)
         new = [self._sample_to_compare(watch, name, now) for watch in concerned]
-        reached = tuple(watch for watch in concerned if watch.selector in brought and not reading.retained)
+        is_heard = provenance.is_heard and not reading.retained
+        reached = tuple(watch for watch in concerned if watch.selector in brought and is_heard)
         moves = moves_between(reached, before, brought) if provenance.is_on_broker else ()
         if not provenance.is_message:
             reached = tuple(watch for watch in reached if self._is_new_state(watch, name, before, brought))

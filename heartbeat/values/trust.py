@@ -12,6 +12,8 @@ An adapter says how a reading reached it: its provenance. All else follows from 
 | CACHED     | a gateway's cache, which is whole   | no           | SENDER_CUT_OFF   | news                   |
 | RESTORED   | a cache that a crash may have aged  | no           | SENDER_CUT_OFF   | in doubt, MAY_BE_OLDER |
 | RELAYED    | what another listener has heard     | no           | NOT_QUEUED       | news                   |
+| RECEIVED   | a message to the bridge itself      | yes          | any              | news                   |
+| INFERRED   | what follows from a silence         | no           | any              | news, but no event     |
 
 A value in doubt can raise an alert, but can neither end one nor make a check `ok`. `Doubt` lists the causes.
 
@@ -61,6 +63,8 @@ class Provenance(NamedTuple):
     """It was published just now, so the broker may retain it, and nobody will say it again."""
     is_whole: bool = True
     """False if it brings only some fields, and leaves the last message as it is."""
+    is_heard: bool = True
+    """False if nobody has said it, so that it is no event for `tell: each`."""
 
 
 LIVE = Provenance("live", Doubt.MAY_BE_OLDER, True, is_message=True, is_on_broker=True)
@@ -71,6 +75,8 @@ UNQUEUED = Provenance("unqueued", Doubt.QUEUE_LOST, True, Doubt.MAY_BE_OLDER)
 CACHED = Provenance("cached", Doubt.SENDER_CUT_OFF, False, is_on_broker=True)
 RESTORED = Provenance("restored", Doubt.SENDER_CUT_OFF, False, Doubt.MAY_BE_OLDER, is_on_broker=True)
 RELAYED = Provenance("relayed", Doubt.NOT_QUEUED, False, is_whole=False)
+RECEIVED = Provenance("received", Doubt.MAY_BE_OLDER, True, is_message=True)
+INFERRED = Provenance("inferred", Doubt.MAY_BE_OLDER, False, is_heard=False)
 
 Order = Literal["old", "same", "new", "unknown"]
 
