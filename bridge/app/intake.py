@@ -30,6 +30,7 @@ class Adapters:
             broker=core.broker,
             comparison=RetainedComparison(core.broker, core.tasks, intake),
             intake=intake,
+            last_alive=lambda: core.last_alive,
         )
         core.broker.queue_overflowed.connect(intake.values.trust.note_dropped_messages)
         self.all: list[Adapter] = [resolve_name(name)(self.services) for name in KINDS.values()]

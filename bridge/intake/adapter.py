@@ -1,6 +1,8 @@
 """What an adapter is, and what it is built from. Each kind of watch has one, which does its I/O."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 
 from bridge.config.current import CurrentConfig
 from bridge.intake.intake import Intake
@@ -26,6 +28,8 @@ class Services:
     broker: Broker
     comparison: RetainedComparison
     intake: Intake
+    last_alive: Callable[[], datetime | None]
+    """When a bridge last ran on this data folder. It is known from `load` on."""
 
 
 class Adapter:
