@@ -9,7 +9,6 @@ from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.rules import Rule
 from bridge.config.sections import keys, list_of, option, validate
 from bridge.suggestions.recipe_sensors import Home, entity_ids, find_sensors
-from cron.language import N_
 from cron.window import Window
 from heartbeat.suggestions.wording import list_words
 from heartbeat.values.types import TYPES, DeviceType
@@ -128,10 +127,10 @@ class Input:
 
 
 COMMON_INPUTS = {
-    "name": Input(type="text", label=N_("Its name"), optional=True),
-    "message": Input(type="text", label=N_("A message in your own words"), optional=True),
-    "deliver": Input(type="texts", label=N_("Who is told"), optional=True),
-    "priority": Input(type="choice", label=N_("Its priority"), optional=True, choices=("low", "normal", "urgent")),
+    "name": Input(type="text", label="Its name", optional=True),
+    "message": Input(type="text", label="A message in your own words", optional=True),
+    "deliver": Input(type="texts", label="Who is told", optional=True),
+    "priority": Input(type="choice", label="Its priority", optional=True, choices=("low", "normal", "urgent")),
 }
 """Every recipe takes these, as the keys of the same name."""
 

@@ -65,8 +65,8 @@ def _warning(draft: Draft, home: Home) -> str:
 def _recipe_data(recipe: Recipe, temperature_unit: str) -> Data:
     return {
         "id": recipe.id,
-        "title": translate(recipe.title),
-        "purpose": translate(recipe.purpose),
+        "title": recipe.title,
+        "purpose": recipe.purpose,
         "kind": "job" if recipe.job else "check",
         "needs": list(recipe.needs),
         "inputs": [_input_data(name, each, temperature_unit) for name, each in recipe.all_inputs.items()],
@@ -77,7 +77,7 @@ def _input_data(name: str, given: Input, temperature_unit: str) -> Data:
     return {
         "name": name,
         "type": given.type,
-        "label": translate(given.label),
+        "label": given.label,
         "required": given.is_required,
         "default": given.default_in(temperature_unit),
         "of": given.of,

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from cron.language import N_, _
+from cron.wording import worded_list
 from heartbeat.kinds.entity import one_or_many
 from heartbeat.values.known import Known
 from heartbeat.values.reading import FieldValue, Reading
@@ -77,10 +78,20 @@ class DeviceWatch(Watch):
 
     @property
     def description(self) -> str:
-        narrowed = {"area": self.area, "label": self.label_, "device class": self.device_class}
-        facts = [f"type {self.type}", *(f"{what} {' or '.join(names)}" for what, names in narrowed.items() if names)]
-        name = " or".join(f" '{name}'" for name in self.given_names[:_MAX_NAMED])
-        return f"device{name} with the {' and the '.join(facts)}"
+        either = _(" or ").join
+        narrowed = {
+            N_("the area {names}"): self.area,
+            N_("the label {names}"): self.label_,
+            N_("the device class {names}"): self.device_class,
+        }
+        facts = [
+            _("the type {type}", type=self.type),
+            *(_(what, names=either(names)) for what, names in narrowed.items() if names),
+        ]
+        if not self.given_names:
+            return _("device with {facts}", facts=worded_list(facts))
+        names = either(f"'{name}'" for name in self.given_names[:_MAX_NAMED])
+        return _("device {names} with {facts}", names=names, facts=worded_list(facts))
 
     @property
     def given_names(self) -> tuple[str, ...]:
