@@ -33,7 +33,7 @@ class Adapters:
             last_alive=lambda: core.last_alive,
         )
         core.broker.queue_overflowed.connect(intake.values.trust.note_dropped_messages)
-        self.all: list[Adapter] = [resolve_name(name)(self.services) for name in KINDS.values()]
+        self.all: list[Adapter] = [resolve_name(name)(self.services) for name in dict.fromkeys(KINDS.values())]
 
     def __getitem__(self, kind: type[Wanted]) -> Wanted:
         return next(adapter for adapter in self.all if isinstance(adapter, kind))

@@ -15,16 +15,16 @@ BUILT_IN_TOOLS = (
 )
 
 _ARGUMENT = rules.matching(r"[^\x00]*", "free of null characters")
-_HEADER_NAME = rules.matching(r"[A-Za-z0-9_-]{1,100}", "the name of an HTTP header")
+HEADER_NAME = rules.matching(r"[A-Za-z0-9_-]{1,100}", "the name of an HTTP header")
 
 
-def _header_value(value: str) -> str:
+def header_value(value: str) -> str:
     if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", value):
         raise ValueError("must be one line of ASCII characters, with no space around it")
     return value
 
 
-_HEADER_VALUE = rules.credential.then(_header_value)
+_HEADER_VALUE = rules.credential.then(header_value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ class McpServer:
     args: tuple[str, ...] = option(list_of(_ARGUMENT), ())
     env: dict[str, str] = option(named(rules.any_text, rules.matching(r"\w+", "the name of a variable")), {})
     url: str | None = option(rules.url("http", "https"), None)
-    headers: dict[str, str] = option(named(_HEADER_VALUE, _HEADER_NAME), {})
+    headers: dict[str, str] = option(named(_HEADER_VALUE, HEADER_NAME), {})
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import Any, Literal
 
-from heartbeat.values.discrete import as_state
+from heartbeat.values.discrete import abridged, as_state
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.payload import typed, untyped
 from heartbeat.values.source import Source
@@ -55,6 +55,8 @@ class Columns:
         tick = tick_of(point.time)
         age = _UNHEARD if point.heard is None else max(int(point.time - point.heard), 0)
         value = _as_json(point.value).encode()
+        if len(value) > MAX_VALUE_BYTES and isinstance(point.value, dict):
+            value = json.dumps(abridged(point.value)).encode()
         if len(value) > MAX_VALUE_BYTES:
             value = json.dumps(as_state(point.value)).encode()
         if self._marks:

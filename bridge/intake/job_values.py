@@ -20,7 +20,7 @@ from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.expression import Expression, Template
 from heartbeat.expressions.scope import Scope
 from heartbeat.values.sample import Gap
-from heartbeat.values.watch import Watch
+from heartbeat.values.watch import Reader, Watch
 
 
 @dataclass(slots=True)
@@ -114,7 +114,9 @@ def _needs(job: Job) -> dict[Watch, timedelta | None]:
 
 
 def _watches(job: Job) -> dict[str, Watch]:
-    return with_absent_defaults(job.watch, _sources(job))
+    sources = _sources(job)
+    reader = Reader(job.trusted, [each.source for each in sources], has_prompt=bool(job.prompt))
+    return {name: watch.as_read_by(reader) for name, watch in with_absent_defaults(job.watch, sources).items()}
 
 
 def _sources(job: Job) -> list[Expression | Template]:

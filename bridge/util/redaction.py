@@ -2,19 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
+
+from cron.text import Tagged as Tagged
 
 HIDDEN = "[secret]"
 # Anything shorter turns up in ordinary words and numbers, and blanking those would give it away.
 MIN_SECRET_CHARACTERS = 6
 
-
-class Tagged(str):
-    """Text from `!env_var` or `!secret`. It may be a password, so no error and no definition shows it."""
-
-    __slots__ = ()
+_SECRET_NAME = "auth|key|token|secret|pass|pwd|cookie|session|sig"
+_SECRET_IN_URL = re.compile(rf"(?i)(://|[?&][^=&]*(?:{_SECRET_NAME})[^=&]*=)((?<=/)[^/?#]*(?=@)|(?<==)[^&]*)")
 
 
 class Secret(Tagged):
@@ -43,9 +43,29 @@ class Redactor:
 
     def data(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self.data(item) for key, item in value.items()}
+            shown = {key: self.data(item) for key, item in value.items()}
+            return _without_secrets_of_request(shown) if isinstance(shown.get("http"), str) else shown
         if isinstance(value, list | tuple):
             return [self.data(item) for item in value]
         if isinstance(value, Tagged):
             return HIDDEN
         return self(value) if isinstance(value, str) else value
+
+
+def secrets_of_request(url: str, headers: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Yields a login, and each parameter and header whose name says that it is secret, in the forms that are sent."""
+    for before, secret in _SECRET_IN_URL.findall(url):
+        yield from (secret, unquote(secret))
+        if before == "://":
+            yield from (unquote(secret.partition(":")[2]), b64encode(unquote(secret).encode()).decode())
+    for name, value in headers:
+        if isinstance(value, Tagged) or re.search(_SECRET_NAME, name.lower()):
+            yield from (value, value.rpartition(" ")[2])
+
+
+def _without_secrets_of_request(watch: dict[str, Any]) -> dict[str, Any]:
+    """A check file cannot use `!secret`, so those of a probe may have been typed in the open."""
+    watch["http"] = _SECRET_IN_URL.sub(rf"\1{HIDDEN}", watch["http"])
+    if isinstance(headers := watch.get("headers"), dict):
+        watch["headers"] = headers | {name: HIDDEN for name in headers if re.search(_SECRET_NAME, name.lower())}
+    return watch

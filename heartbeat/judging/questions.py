@@ -80,7 +80,8 @@ def read_values(check: Check, scope: Scope) -> tuple[JudgedValues, dict[str, Gap
         if gap := sample.gap:
             gaps.setdefault(member if member and name == check.for_each else "", gap)
         if not sample.problem:
-            values.setdefault(name, {})[member or ""] = _comparable(sample.value)
+            value = check.watch[name].judged_part(sample.value) if name in check.watch else sample.value
+            values.setdefault(name, {})[member or ""] = _comparable(value)
     return values, gaps
 
 

@@ -98,8 +98,9 @@ class Values(ValueView):
                 self.outages[scope] = outage
             else:
                 del self.outages[scope]
-        kinds = {scope.kind for scope in changed if isinstance(scope, Link)}
-        watches = tuple(watch for watch in self._members if watch in changed or watch.kind in kinds)
+        if kinds := {scope.kind for scope in changed if isinstance(scope, Link)}:
+            changed.update(watch for watch in self._members if watch.kind in kinds)
+        watches = tuple(watch for watch in self._members if watch in changed) if changed else ()
         return self._extend_series([Change(None, watches)], now) if watches else []
 
     def shift(self, step: timedelta) -> None:

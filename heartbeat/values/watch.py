@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from cron.language import _
 from cron.wording import worded_duration
@@ -15,10 +15,23 @@ from heartbeat.values.sample import Gap, Sample
 from heartbeat.values.source import Link, Selector, Source
 from heartbeat.values.trust import is_after_gap
 
-Form = Literal["text", "long text", "texts", "filter", "entities", "number", "boolean", "interval"] | tuple[str, ...]
+Form = (
+    Literal["text", "long text", "texts", "filter", "entities", "number", "boolean", "interval"]
+    | Literal["period", "url", "headers", "path"]
+    | tuple[str, ...]
+)
 """What the user may write for a key. A tuple lists the words to choose from."""
 Mistake = tuple[str | None, str]
 """The key to point at, if there is one, and what is wrong."""
+
+
+class Reader(NamedTuple):
+    """The check or the job that has a watch."""
+
+    trusted: bool
+    sources: Collection[str]
+    """The texts of its rules and templates."""
+    has_prompt: bool
 
 
 def key(form: Form, default: Any = None, convert: Callable[[Any], Any] | None = None) -> Any:
@@ -85,6 +98,15 @@ class Watch:
     def grants(self) -> list[tuple[str, str]]:
         """What `allow` must grant if it is not from config.yaml: each a key of that section, and a name."""
         return []
+
+    @property
+    def keys_of_the_owner(self) -> list[str]:
+        """What it uses that `allow` cannot grant, each in a few words."""
+        return []
+
+    def as_read_by(self, reader: Reader) -> Self:
+        """Returns the watch that is put in service, if that depends on who reads it."""
+        return self
 
     @property
     def digest_keys(self) -> Mapping[str, object]:
@@ -177,6 +199,10 @@ class Watch:
     def is_of_presence(self) -> bool:
         """Whether its value says that the sender can be reached."""
         return False
+
+    def judged_part(self, value: Any) -> Any:
+        """Returns the part of a value whose change is worth asking a model again."""
+        return value
 
     def gap_when_empty(self, known: Known) -> Gap:
         if self.field:

@@ -1,7 +1,9 @@
-"""Which addresses `web_fetch` may connect to."""
+"""Which addresses `web_fetch`, and a probe that is not the owner's, may connect to."""
 
 import asyncio
 import socket
+from concurrent.futures import Executor
+from functools import partial
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from bridge.agent.tool import ToolError, ToolRefused
@@ -37,9 +39,10 @@ def permitted(host: str, addresses: list[Address], *, named: bool) -> list[Addre
     )
 
 
-async def resolve(host: str) -> list[Address]:
+async def resolve(host: str, threads: Executor | None = None) -> list[Address]:
+    look_up = partial(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
     try:
-        answers = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        answers = await asyncio.get_running_loop().run_in_executor(threads, look_up)
     except (OSError, UnicodeError):
         raise ToolError(f"the host {host} was not found") from None
     return list(dict.fromkeys(ip_address(answer[4][0]) for answer in answers))
