@@ -53,7 +53,7 @@ class RecordedValues(Values):
             self._offline.add(source)
         outages = {watch: self._recorded_outage(watch, source.name, points[watch.field], now) for watch in watches}
         before = known.fields if known else {}
-        heard = tuple(watch for watch in watches if _is_news(points[watch.field], before.get(watch.selector)))
+        heard = tuple(watch for watch in watches if _is_event(watch, points[watch.field], before.get(watch.selector)))
         changes = self.set_outages(outages, now)
         new = [self._sample_to_compare(watch, source.name, now) for watch in watches]
         change = change_between(source, zip(watches, old, new, strict=True), heard)
@@ -68,6 +68,12 @@ class RecordedValues(Values):
             unrecorded.add(name)
         is_whole = len(unrecorded) >= self.member_count(watch)
         return self.outages.get(watch) or (Outage(NOT_RECORDED, now) if is_whole else None)
+
+
+def _is_event(watch: Watch, point: Point, last: FieldValue | None) -> bool:
+    if watch.is_polled and (last is None or last.value is None or last.value == point.value):
+        return False
+    return _is_news(point, last)
 
 
 def _is_news(point: Point, last: FieldValue | None) -> bool:

@@ -50,6 +50,8 @@ class Watch:
     needs: ClassVar[tuple[str, str] | None] = None
     """A setting without which it sees nothing, and the warning for a config that lacks it."""
     in_home_assistants_history: ClassVar[bool] = False
+    is_polled: ClassVar[bool] = False
+    """Whether the bridge asks for its values, so that only a changed one is an event."""
     reason_gone: ClassVar[str] = "it was removed"
 
     field: str | None = key("text")
