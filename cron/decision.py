@@ -44,6 +44,14 @@ Rule = Literal[
 
 
 @dataclass(frozen=True, slots=True)
+class Button:
+    """A button of a check's or a job's own, and the job that it runs."""
+
+    title: str
+    run: str
+
+
+@dataclass(frozen=True, slots=True)
 class Note:
     """Something to tell the user. It becomes one notification for each channel. What is None comes from the job."""
 
@@ -58,6 +66,8 @@ class Note:
     by_model: bool = False
     keys: tuple[str, ...] | None = None
     """Of a grouped message."""
+    buttons: tuple[Button, ...] = ()
+    image: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from cron.decision import Priority
+from cron.decision import Button, Priority
 from cron.window import Window
 from heartbeat.expressions.names import MEMBER_FACTS, MEMBER_NAMES
 from heartbeat.values.watch import Watch
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from heartbeat.expressions.expression import Expression, Template
 
 PROSE_ID = "checklist"
+IMAGE_ENTITY = re.compile(r"(?:camera|image)\.[a-z0-9_]{1,190}")
 _MAX_ID_LENGTH = 64
 _LETTERS = str.maketrans({"ß": "ss", "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i", "þ": "th"})
 
@@ -68,6 +69,8 @@ class Check:
     unless: tuple[str, ...] = ()
     escalate: tuple[Escalation, ...] = ()
     """Sorted by `after`."""
+    buttons: tuple[Button, ...] = ()
+    image: "Template | None" = None
     history: timedelta | None = None
     replaces: str | None = None
     """The wording of an item of HEARTBEAT.md, which the model no longer gets while this check is in service."""
@@ -107,7 +110,7 @@ class Check:
 
     @property
     def sources_by_key(self) -> "dict[str, Expression | Template]":
-        keys = ("when", "arm_when", "clear_when", "message", "key")
+        keys = ("when", "arm_when", "clear_when", "message", "key", "image")
         return {key: source for key in keys if (source := getattr(self, key))}
 
     @cached_property

@@ -73,7 +73,7 @@ class AlertFacts(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class RunJob:
     job: str
-    alert: AlertFacts
+    alert: AlertFacts | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,14 +1,16 @@
 """One step of a check while it is being worked out. It lives only inside `step`, and never changes the old state."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from cron.decision import Kind, Note, Rule
-from heartbeat.check import Check
+from heartbeat.check import IMAGE_ENTITY, Check
 from heartbeat.check_values import scope_of
 from heartbeat.events import AlertEvent, AlertEventKind, Event, Finding
+from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.scope import Scope
 from heartbeat.state import Alert, CheckState, Condition, HeldNote, Unknown
 from heartbeat.values.view import ValueView
@@ -80,6 +82,7 @@ class Transition:
         check, about_itself = self.check, kind in ("failure", "recovery")
         # Tags of their own, so that these never replace the card of an open alert.
         family = "unknown" if about_itself else "notice" if kind == "notice" else "check"
+        is_news = kind in ("alert", "reminder", "notice")
         return Note(
             kind,
             message,
@@ -90,7 +93,18 @@ class Transition:
             priority="normal" if about_itself and check.priority == "urgent" else check.priority,
             tag=".".join(filter(None, (family, check.id, key))),
             by_model=not check.when and not about_itself,
+            buttons=check.buttons if is_news else (),
+            image=self._image(key) if is_news else None,
         )
+
+    def _image(self, key: str) -> str | None:
+        """Returns the entity of the check's `image`. A fault in that must not cost the text."""
+        with suppress(ExpressionError):
+            if self.check.image and IMAGE_ENTITY.fullmatch(
+                entity := self.check.image.render(self.scope().of_member(key))
+            ):
+                return entity
+        return None
 
     def _set(self, name: str, key: str, value: object) -> None:
         """A mapping is copied once in a step, and only if it changes."""

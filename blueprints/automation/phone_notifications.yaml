@@ -3,7 +3,7 @@ blueprint:
   description: >-
     Sends the bridge's notifications to the Home Assistant companion app. An alert has Acknowledge and
     Snooze buttons, a reminder replaces its card, and the card goes when the alert resolves.
-    Urgent notifications ring through Do Not Disturb.
+    Urgent notifications ring through Do Not Disturb. It leaves out a channel with `phones`, which does all that itself.
   domain: automation
   input:
     phones:
@@ -67,7 +67,7 @@ triggers:
 conditions:
   - >-
     {% if trigger.id == 'notification' %}
-      {{ trigger.to_state.attributes.channel in channels }}
+      {{ trigger.to_state.attributes.channel in channels and not trigger.to_state.attributes.get('pushed') }}
     {% elif trigger.id == 'phone' %}
       {{ trigger.event.data.get('automation') == this.entity_id }}
     {% else %}

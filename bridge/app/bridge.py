@@ -125,7 +125,13 @@ class Bridge:
         editing = JobEditing(core.current_config, core.jobs, core.folder, core.runs, core.runner.cancel)
         editing.register(core.operations)
         requests = JobRequests(
-            core.current_config, core.jobs, editing, core.runs, core.notifications, core.reminders.end
+            core.current_config,
+            core.jobs,
+            editing,
+            core.runs,
+            core.notifications,
+            core.reminders.end,
+            core.reminders.answer,
         )
         requests.register(core.operations)
         RunRequests(core.jobs, core.runner, core.runs, core.redact).register(core.operations)

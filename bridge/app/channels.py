@@ -1,19 +1,63 @@
-"""Builds the channels."""
+"""Builds the channels, and the way back for their answers."""
 
 from functools import partial
 
 from bridge.app.core import Core
+from bridge.channels.answers import Answers
+from bridge.channels.cards import Cards
+from bridge.channels.drills import Drills
+from bridge.channels.failures import ChannelFailures
 from bridge.channels.feature import Channels
+from bridge.channels.incidents import Incidents
 from bridge.channels.outcomes import Outcomes
+from bridge.channels.people import People
 from bridge.channels.queue import Queues
 from bridge.channels.receipts import Receipts
+from bridge.channels.requests import NotificationRequests
+from bridge.channels.transport import Inbox
+from bridge.channels.transports import Transports
 from bridge.channels.worker import Worker
+from bridge.checks.feature import Checks
+from bridge.runs.active import Action
+from bridge.store.alert_history import AlertHistory
 
 
-def build_channels(core: Core) -> Channels:
-    clock, database, current_config = core.clock, core.database, core.current_config
-    queues = Queues(database, core.notifications)
-    outcomes = Outcomes(clock, database, current_config, core.notifier, queues)
-    receipts = Receipts(current_config, core.commands, queues, outcomes)
-    make_worker = partial(Worker, clock, database, current_config, core.broker, queues, outcomes)
-    return Channels(clock, database, current_config, core.tasks, queues, outcomes, receipts, make_worker)
+def build_channels(core: Core, checks: Checks) -> Channels:
+    clock, database, config, notifications = core.clock, core.database, core.current_config, core.notifications
+    queues = Queues(database, notifications)
+    failures = ChannelFailures(clock, database, config, core.problems, queues)
+    outcomes = Outcomes(clock, database, config, core.notifier, notifications, queues, failures)
+    receipts = Receipts(config, core.commands, notifications, queues, outcomes)
+    transports = Transports(clock, database, config, core.tasks)
+    make_worker = partial(Worker, clock, database, config, core.broker, queues, outcomes, transports)
+
+    incidents = Incidents(config, checks.registry, AlertHistory(database))
+    drills = Drills(clock, checks.registry, core.notices.every_target)
+    core.runner.actions["drill"] = Action(drills.perform)
+    core.reminders.answered.connect(drills.acknowledge)
+    incidents.awaited += [core.reminders.awaits, drills.awaits]
+    cards = Cards(database, notifications, incidents)
+    checks.registry.changed.connect(cards.note_change)
+    for signal in (core.jobs.changed, core.jobs.removed):
+        signal.connect(cards.note_change)
+    answers = Answers(clock, database, notifications, core.operations, incidents, checks.registry)
+    NotificationRequests(config, notifications, answers).register(core.operations)
+
+    people = People(config, checks.intake)
+    core.notifier.people = people.targets
+    inbox = Inbox(answers, core.operations, failures)
+    return Channels(
+        clock,
+        database,
+        config,
+        core.tasks,
+        notifications,
+        queues,
+        outcomes,
+        receipts,
+        transports,
+        cards,
+        inbox,
+        people,
+        make_worker,
+    )

@@ -24,10 +24,10 @@ class Features:
         self.adapters = Adapters(core)
         services = self.adapters.services
         self.intake, self.devices = services.intake, self.adapters[DeviceAdapter]
-        self.channels = build_channels(core)
         self.models = build_models(core)
         self.agent = build_agent(core, self.models, self._overview)
         self.checks = build_checks(core, self.models, self.agent, services)
+        self.channels = build_channels(core, self.checks)
         self.history = build_history(core, self.checks)
         self.backtests = build_backtests(core, self.checks, self.history)
         self.explanations = build_explanations(core, self.checks, self.backtests)

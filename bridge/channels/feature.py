@@ -2,80 +2,126 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+from bridge.channels.cards import Cards
 from bridge.channels.outcomes import Outcomes, settings_of
+from bridge.channels.people import People
 from bridge.channels.queue import Delivery, Queues
 from bridge.channels.receipts import Receipts
-from bridge.channels.worker import Worker, is_built_in
+from bridge.channels.transport import Inbox
+from bridge.channels.transports import Transports
+from bridge.channels.worker import Worker
 from bridge.config.current import CurrentConfig
 from bridge.store.database import Database
-from bridge.store.notifications import Notification
+from bridge.store.notifications import Notification, NotificationStore
 from bridge.util.tasks import Tasks
 from cron.clock import Clock
+from cron.run import new_id
 
 MAX_WAITING = 10_000
 
 
+@dataclass(slots=True)
 class Channels:
-    def __init__(
-        self,
-        clock: Clock,
-        database: Database,
-        current_config: CurrentConfig,
-        tasks: Tasks,
-        queues: Queues,
-        outcomes: Outcomes,
-        receipts: Receipts,
-        make_worker: Callable[[str], Worker],
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._current_config = current_config
-        self._tasks = tasks
-        self._queues = queues
-        self._outcomes = outcomes
-        self._receipts = receipts
-        self._make_worker = make_worker
-        self._wanted: asyncio.Queue[str] = asyncio.Queue()
-        self.workers: dict[str, Worker] = {}
+    clock: Clock
+    database: Database
+    current_config: CurrentConfig
+    tasks: Tasks
+    notifications: NotificationStore
+    queues: Queues
+    outcomes: Outcomes
+    receipts: Receipts
+    transports: Transports
+    cards: Cards
+    inbox: Inbox
+    people: People
+    make_worker: Callable[[str, Callable[[Notification, list[str]], None]], Worker]
+    workers: dict[str, Worker] = field(default_factory=dict)
+    _wanted: asyncio.Queue[Worker] = field(default_factory=asyncio.Queue)
 
     def load(self) -> None:
-        self._queues.finished.connect(self._unschedule)
-        for delivery in self._queues:
+        self.cards.load()
+        self.people.load()
+        self.queues.finished.connect(self._unschedule)
+        for delivery in self.queues:
             self._schedule(delivery)
 
     async def start(self) -> None:
-        self._receipts.listen()
-        self._tasks.spawn(self._start_workers(), "channels")
+        self.receipts.listen()
+        self.inbox.failures.start()
+        self.transports.listen(self.inbox)
+        self.current_config.reloaded.connect(partial(self.transports.listen, self.inbox))
+        self.tasks.spawn(self._start_workers(), "channels")
+        self.tasks.spawn(self.cards.run(self.enqueue), "cards")
 
     async def stop(self) -> None:
-        """The queues are on disk already."""
+        self.inbox.failures.stop()
+
+    async def until_sent(self, seconds: float) -> None:
+        """Waits at most so long for the queues to empty."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await asyncio.sleep(0)  # the cards put their updates into the queues
+                while any(self.queues):
+                    await asyncio.sleep(0.05)
 
     def enqueue(self, notification: Notification) -> None:
-        name = notification.channel
-        channel, now = settings_of(self._current_config, name), self._clock.now()
-        if not (is_built_in(name, channel) or channel.require_receipt):
+        name, transport = notification.channel, self.transports.get(notification.channel)
+        if not transport and not settings_of(self.current_config, name).require_receipt:
+            if name not in self.current_config.config.channels and not notification.parent:
+                self.outcomes.pass_on(notification)
             return
-        self._queues.add(notification, now)
-        self._database.after_commit(partial(self._schedule, Delivery(notification, now)))
-        if self._queues.length(name) > MAX_WAITING and (oldest := self._queues.oldest(name)):
-            self._outcomes.give_up(oldest.notification, f"more than {MAX_WAITING:,} notifications were waiting for it")
+        if transport and transport.replaces_cards:
+            if notification.kind == "resolved" and self.cards.has(name, notification.tag):  # the card's end tells it
+                self.notifications.set_channel(notification.id, "merged")
+                return
+            self._drop_replaced(notification)
+        if transport and transport.has_cards and (notification.to or not transport.replaces_cards):
+            self.cards.add(notification)
+        now = self.clock.now()
+        self.queues.add(notification, now)
+        self.database.after_commit(partial(self._schedule, Delivery(notification, now)))
+        if self.queues.length(name) > MAX_WAITING and (oldest := self.queues.oldest(name)):
+            self.outcomes.give_up(oldest.notification, f"more than {MAX_WAITING:,} notifications were waiting for it")
+
+    def _drop_replaced(self, newer: Notification) -> None:
+        """Spares a phone that was away the alarms that somebody else has had, and that are out of date."""
+        for waiting in self.queues.with_tag(newer.channel, newer.tag) if newer.check or newer.update else ():
+            if waiting.notification.to == newer.to and not self.outcomes.is_needed(waiting.notification):
+                self.queues.finish(waiting.notification, "merged")
+
+    def _split(self, notification: Notification, recipients: list[str]) -> None:
+        """Makes a copy for each recipient who is not told the same under their own name."""
+        told = self.notifications.targets_of(notification)
+        recipients = [to for to in recipients if (notification.channel, to) not in told]
+        with self.database.transaction():
+            self.queues.finish(notification, "pending" if recipients else "merged")
+            for to in recipients:
+                self.enqueue(self.notifications.add(replace(notification, id=new_id(), to=to, parent=notification.id)))
+
+    def _queue_of(self, notification: Notification) -> str:
+        """Gives each phone a queue of its own, so that none waits for another."""
+        transport = self.transports.get(notification.channel)
+        has_own = transport and transport.replaces_cards and notification.to
+        return f"{notification.channel}:{notification.to}" if has_own else notification.channel
 
     def _schedule(self, delivery: Delivery) -> None:
-        name = delivery.notification.channel
-        if name not in self.workers:
-            self.workers[name] = self._make_worker(name)
-            self._wanted.put_nowait(name)
-        self.workers[name].add(delivery)
+        queue = self._queue_of(delivery.notification)
+        if queue not in self.workers:
+            self.workers[queue] = self.make_worker(delivery.notification.channel, self._split)
+            self._wanted.put_nowait(self.workers[queue])
+        self.workers[queue].add(delivery)
 
     def _unschedule(self, notification: Notification) -> None:
-        if worker := self.workers.get(notification.channel):
+        for worker in self.workers.values():
             worker.remove(notification)
 
     async def _start_workers(self) -> None:
         """Only this task starts them, so none starts for a command without a bridge, or during a stop."""
         while True:
-            name = await self._wanted.get()
+            worker = await self._wanted.get()
             for urgent in (True, False):
-                self._tasks.spawn(self.workers[name].run(urgent=urgent), f"channel {name}")
+                self.tasks.spawn(worker.run(urgent=urgent), "channel")

@@ -20,5 +20,10 @@ def without_tags(text: str) -> str:
     return _TAG.sub(f"<{_INVISIBLE}", without_mentions(text))
 
 
+def without_commands(text: str) -> str:
+    """Keeps the companion apps from taking a message such as `command_dnd` or `TTS` for an order."""
+    return f"{_INVISIBLE}{text}" if re.fullmatch(r"(?i)\s*(?:[a-z]+_\w+|tts)\s*", text) else text
+
+
 def without_markdown(text: str) -> str:
     return _MARKDOWN.sub(lambda found: found["link"] or f"{found[0][:-1]}\\{found[0][-1]}", without_mentions(text))

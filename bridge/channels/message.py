@@ -1,4 +1,4 @@
-"""What a sender is given, and how it says that it failed."""
+"""What a transport is given, and how it says that it failed."""
 
 import re
 from dataclasses import dataclass
@@ -6,11 +6,18 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 
-from bridge.config.channels import RECIPIENT, Channel
+from bridge.config.channels import RECIPIENT, Channel, url_pieces
 from bridge.store.notifications import Notification
+from bridge.util.redaction import Redactor
+from bridge.util.text import one_line
 
-Fault = Literal["retryable", "not_found", "refused", "permanent"]
-"""`not_found` is what a proxy says while the server behind it restarts, but also what a wrong address gets."""
+MAX_REASON_CHARS = 400
+
+Fault = Literal["retryable", "not_found", "refused", "permanent", "skipped"]
+"""`not_found` is what a proxy says while the server behind it restarts, but also what a wrong address gets.
+
+`skipped` is no fault of the channel: it is not meant to pass this notification on.
+"""
 
 
 class NotSent(Exception):
@@ -19,6 +26,19 @@ class NotSent(Exception):
         self.fault = fault
         self.retry_after = retry_after
         """The header, as it came."""
+
+    @classmethod
+    def of(cls, error: Exception) -> "NotSent":
+        """Makes one of any error, without its traceback."""
+        if isinstance(error, NotSent):
+            return cls(str(error), error.fault, error.retry_after)
+        return cls(f"{type(error).__name__}: {error}")
+
+
+def safe_reason(reason: str, channel: Channel, redact: Redactor) -> str:
+    """Takes out the channel's address, which libraries and servers quote whole or in pieces."""
+    reason = Redactor(url_pieces(channel.address or ""))(redact(reason))
+    return one_line(reason, MAX_REASON_CHARS)  # last, so that no half secret stays
 
 
 def fault_of(http_status: int) -> Fault:
@@ -34,6 +54,7 @@ class ChannelMessage:
     data_dir: Path
     sent: int = 0
     """The characters of the message that arrived in earlier parts."""
+    failures: int = 0
 
     @property
     def text(self) -> str:

@@ -1,18 +1,21 @@
-"""The two ends of a delivery, and what the user hears of them."""
+"""What comes of a try to deliver, and what the user hears of it."""
 
 import logging
 from datetime import datetime, timedelta
 
+from bridge.channels.failures import ChannelFailures, problem_id
+from bridge.channels.fallback import Fallback
 from bridge.channels.queue import Queues
 from bridge.config.channels import Channel
 from bridge.config.current import CurrentConfig
 from bridge.notify.notifier import Notifier
-from bridge.runs.failures import sentence
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
-from bridge.store.notifications import Notification
+from bridge.store.notifications import Notification, NotificationStore
 from cron.clock import Clock
 from cron.decision import Kind, Note
+from cron.language import _
+from cron.wording import sentence
 
 log = logging.getLogger(__name__)
 
@@ -27,53 +30,114 @@ def settings_of(current_config: CurrentConfig, name: str) -> Channel:
 
 
 class Outcomes:
-    """A notice about a channel never causes another, whatever becomes of it."""
+    """A notification with copies counts as delivered once one of them is. The others then fail in silence."""
 
     def __init__(
-        self, clock: Clock, database: Database, current_config: CurrentConfig, notifier: Notifier, queues: Queues
+        self,
+        clock: Clock,
+        database: Database,
+        current_config: CurrentConfig,
+        notifier: Notifier,
+        notifications: NotificationStore,
+        queues: Queues,
+        failures: ChannelFailures,
     ) -> None:
         self._clock = clock
         self._database = database
         self._current_config = current_config
         self._notifier = notifier
+        self._notifications = notifications
         self._queues = queues
+        self._failures = failures
+        self._fallback = Fallback(current_config, notifications, notifier)
         self._outages = KeyValueStore(database, "channel_outages")
+
+    def is_needed(self, notification: Notification) -> bool:
+        """Says whether nobody is told if this one fails."""
+        if not notification.parent:
+            return True
+        return notification.is_copy and self._notifications.progress(notification.parent) != "delivered"
 
     def delivered(self, notification: Notification) -> None:
         name = notification.channel
         with self._database.transaction():
             self._queues.finish(notification, "delivered")
+            if notification.update:
+                return
+            if notification.parent:
+                self._notifications.set_channel(notification.parent, "delivered")
+            if self._failures.is_failing(name):
+                self._end_failure(notification)
             if not notification.tag.startswith(_TAG) and (outage := self._outages.get(name)):
                 del self._outages[name]
-                text = f"The channel {name} delivers again. Notifications given up meanwhile: {outage['lost']:,}."
+                text = _(
+                    "The channel {name} delivers again. Notifications given up meanwhile: {count}.",
+                    name=name,
+                    count=f"{outage['lost']:,}",
+                )
                 self._tell(name, "recovery", text)
+
+    def failed(self, notification: Notification, reason: str, *, refused: bool) -> None:
+        """Takes note of a try that failed. The caller has counted it."""
+        if not self.is_needed(notification):
+            return
+        if notification.parent:
+            self._notifications.set_channel(notification.parent, "pending", reason)
+            if any(not copy.failures for copy in self._queues.copies(notification)):
+                return
+        self._failures.cannot_send(notification.channel, _recipient(notification), reason, refused=refused)
+        self.pass_on(notification)
+
+    def pass_on(self, notification: Notification) -> None:
+        self._fallback.pass_on(notification)
 
     def give_up(self, notification: Notification, reason: str) -> None:
         name, now = notification.channel, self._clock.now()
         log.error("Gave up notification %s for the channel %s: %s", notification.id, name, reason)
         with self._database.transaction():
             self._queues.finish(notification, "failed", reason)
-            if notification.tag.startswith(_TAG):
+            if not self.is_needed(notification) or (notification.parent and self._queues.copies(notification)):
+                return
+            self._notifications.set_channel(notification.origin, "failed", reason)
+            self.pass_on(notification)
+            if notification.tag.startswith((_TAG, _problem_tag(""))):  # such a notice never causes another
                 return
             outage = self._outages.get(name, {"lost": 0, "told": None})
             known = outage["told"] and abs(now - datetime.fromisoformat(outage["told"])) < TELL_AGAIN_AFTER
             self._outages[name] = {"lost": outage["lost"] + 1, "told": outage["told"] if known else now.isoformat()}
             if not known:
-                self._tell(name, "failure", _failure_text(notification, "could not be delivered", reason))
+                self._tell(name, "failure", _failure_text(notification, reason))
 
-    def warn_of_delay(self, notification: Notification, reason: str) -> None:
-        """Once, until the channel delivers again."""
-        name = notification.channel
-        if not notification.tag.startswith(_TAG) and name not in self._outages:
-            self._outages[name] = {"lost": 0, "told": None}
-            self._tell(name, "failure", _failure_text(notification, "is still waiting to be delivered", reason))
+    def _end_failure(self, delivered: Notification) -> None:
+        """Drops the channel's own notice that it cannot send, if that still waits. The notice of the end says it."""
+        name = delivered.channel
+        for waiting in self._queues.with_tag(name, _problem_tag(name)):
+            if waiting.notification.kind == "failure" and waiting.notification.to in (None, delivered.to):
+                self._queues.finish(waiting.notification, "merged")
+        self._failures.sends(name, _recipient(delivered))
 
     def _tell(self, name: str, kind: Kind, text: str) -> None:
         deliver = settings_of(self._current_config, name).failures_to
-        self._notifier.announce(Note(kind, text, title=f"Channel {name}", deliver=deliver, tag=_TAG + name))
+        self._notifier.announce(
+            Note(kind, text, title=_("Channel {name}", name=name), deliver=deliver, tag=_TAG + name)
+        )
 
 
-def _failure_text(notification: Notification, state: str, reason: str) -> str:
-    text = f'"{notification.title}" {state} to the channel {notification.channel}. {sentence(reason)}'
+def _problem_tag(channel: str) -> str:
+    return f"problem.{problem_id(channel)}"
+
+
+def _recipient(notification: Notification) -> str | None:
+    """Returns whom it was addressed to. A copy was addressed to nobody."""
+    return None if notification.parent else notification.to
+
+
+def _failure_text(notification: Notification, reason: str) -> str:
+    text = _(
+        '"{title}" could not be delivered to the channel {name}. {reason}',
+        title=notification.title,
+        name=notification.channel,
+        reason=sentence(reason),
+    )
     # A reply belongs to its chat, and the notice goes elsewhere.
     return text if notification.kind == "reply" else f"{text}\n\n{notification.message[:MAX_QUOTE_CHARS]}"

@@ -33,15 +33,15 @@ class Queues:
             "INSERT INTO deliveries (number, channel, recipient, queued, next_try) VALUES (?, ?, ?, ?, 0)",
             *(notification.number, notification.channel, notification.to, now.timestamp()),
         )
-        self._notifications.set_channel(notification.number, "pending")
+        self._notifications.set_channel(notification.id, "pending")
 
     def finish(self, notification: Notification, progress: Progress, error: str | None = None) -> None:
         self._database.execute("DELETE FROM deliveries WHERE number = ?", notification.number)
-        self._notifications.set_channel(notification.number, progress, error)
+        self._notifications.set_channel(notification.id, progress, error)
         self._database.after_commit(partial(self.finished.emit, notification))
 
     def note_error(self, notification: Notification, error: str) -> None:
-        self._notifications.set_channel(notification.number, "pending", error)
+        self._notifications.set_channel(notification.id, "pending", error)
 
     def __iter__(self) -> Iterator[Delivery]:
         return self._select("1 ORDER BY number")
@@ -68,11 +68,18 @@ class Queues:
             delivery.notification.number,
         )
 
-    def notification(self, channel: str, notification_id: str) -> tuple[Notification, str | None] | None:
-        """With what its channel has said of it, if the history still has it."""
-        rows = self._database.query("SELECT number, payload, channel FROM notifications WHERE id = ?", notification_id)
-        found = [(Notification.from_row(number, payload), progress) for number, payload, progress in rows]
-        return next((each for each in found if each[0].channel == channel), None)
+    def waits_for(self, channel: str, to: str | None) -> bool:
+        return bool(self._database.query("SELECT 1 FROM deliveries WHERE channel = ? AND recipient IS ?", channel, to))
+
+    def with_tag(self, channel: str, tag: str) -> list[Delivery]:
+        return list(self._select("deliveries.channel = ? AND json_extract(payload, '$.tag') = ?", channel, tag))
+
+    def copies(self, notification: Notification) -> list[Delivery]:
+        """Lists the copies of the same notification that still wait."""
+        waiting = self.with_tag(notification.channel, notification.tag)
+        return [
+            each for each in waiting if each.notification.is_copy and each.notification.parent == notification.parent
+        ]
 
     def _select(self, condition: str, *parameters: object) -> Iterator[Delivery]:
         for number, payload, queued, *rest in self._database.query(

@@ -3,22 +3,31 @@
 import logging
 from typing import Any
 
+from bridge.channels.message import safe_reason
 from bridge.channels.outcomes import Outcomes, settings_of
 from bridge.channels.queue import Queues
-from bridge.channels.sending import safe_reason
-from bridge.channels.worker import is_built_in
+from bridge.channels.transports import kind_of
 from bridge.config.current import CurrentConfig
 from bridge.operations.commands import Commands
 from bridge.operations.table import RequestError
+from bridge.store.notifications import NotificationStore
 from bridge.util.encoding import from_json
 
 log = logging.getLogger(__name__)
 
 
 class Receipts:
-    def __init__(self, current_config: CurrentConfig, commands: Commands, queues: Queues, outcomes: Outcomes) -> None:
+    def __init__(
+        self,
+        current_config: CurrentConfig,
+        commands: Commands,
+        notifications: NotificationStore,
+        queues: Queues,
+        outcomes: Outcomes,
+    ) -> None:
         self._current_config = current_config
         self._commands = commands
+        self._notifications = notifications
         self._queues = queues
         self._outcomes = outcomes
 
@@ -35,13 +44,13 @@ class Receipts:
 
     def _apply(self, name: str, receipt: dict[str, Any]) -> None:
         channel = settings_of(self._current_config, name)
-        if is_built_in(name, channel):
+        if kind_of(name, channel):
             raise ValueError("the bridge delivers to this channel itself")
         if not channel.require_receipt:  # the owner did not ask for it, and its `error` is free text
             self._commands.check_level("edit")
-        if not (found := self._queues.notification(name, receipt["id"])):
+        if not (notification := self._notifications.find(receipt["id"], name)):
             raise ValueError("this channel has no notification with that id")
-        notification, progress = found
+        progress = self._notifications.progress(notification.id)
         if progress in ("delivered", receipt["status"]):
             return
         if receipt["status"] == "delivered":

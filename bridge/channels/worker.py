@@ -1,14 +1,17 @@
-"""Works through one channel's queue, in two loops, so that nothing urgent waits for a slow call of the rest."""
+"""Works through one queue, in two loops, so that nothing urgent waits for a slow call of the rest."""
 
 import logging
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
-from bridge.channels.message import ChannelMessage, NotSent
+from bridge.channels.message import ChannelMessage, NotSent, safe_reason
 from bridge.channels.outcomes import Outcomes, settings_of
 from bridge.channels.queue import Delivery, Queues
 from bridge.channels.schedule import QueuedDelivery, RetrySchedule
-from bridge.channels.sending import Sender, safe_reason
+from bridge.channels.sending import Outcome, Sender
+from bridge.channels.transport import Transport
+from bridge.channels.transports import Transports
 from bridge.config.channels import RECIPIENT, Channel
 from bridge.config.current import CurrentConfig
 from bridge.mqtt.broker import Broker
@@ -18,6 +21,7 @@ from bridge.util.encoding import to_json
 from bridge.util.retry_after import retry_after
 from cron.clock import Clock
 from cron.duration import format_duration
+from cron.language import _
 
 log = logging.getLogger(__name__)
 
@@ -26,12 +30,7 @@ RECEIPT_WAIT = timedelta(seconds=10)
 MAX_WAIT = timedelta(minutes=5)
 MAX_URGENT_WAIT = timedelta(seconds=10)
 MAX_REFUSALS = 5
-REFUSALS_BEFORE_WARNING = 8
 _BETWEEN_REPEATS = timedelta(milliseconds=20)
-
-
-def is_built_in(name: str, channel: Channel) -> bool:
-    return name == "local" or channel.address is not None
 
 
 def _backoff(first: timedelta, failures: int, *, urgent: bool) -> timedelta:
@@ -39,9 +38,9 @@ def _backoff(first: timedelta, failures: int, *, urgent: bool) -> timedelta:
 
 
 def _is_final(error: NotSent, delivery: Delivery) -> bool:
-    """A refusal can pass too, so what must not be lost is tried on."""
+    """Says whether to give up. A refusal can pass too, so what must not be lost is tried on."""
     notification = delivery.notification
-    important = notification.priority == "urgent" or notification.kind in ("alert", "resolved")
+    important = notification.priority == "urgent" or notification.kind in ("alert", "resolved", "failure")
     refused_enough = error.fault == "refused" and delivery.refusals + 1 >= MAX_REFUSALS
     return error.fault == "permanent" or (refused_enough and not important)
 
@@ -55,7 +54,9 @@ class Worker:
         broker: Broker,
         queues: Queues,
         outcomes: Outcomes,
+        transports: Transports,
         name: str,
+        split: Callable[[Notification, list[str]], None],
     ) -> None:
         self._clock = clock
         self._database = database
@@ -63,7 +64,9 @@ class Worker:
         self._broker = broker
         self._queues = queues
         self._outcomes = outcomes
+        self._transports = transports
         self._name = name
+        self._split = split
         self._sender = Sender(clock)
         self._schedule = RetrySchedule(clock)
         self._settings = settings_of(current_config, name)
@@ -88,14 +91,16 @@ class Worker:
         alarm = self._schedule.alarm
         while True:
             channel = self._settings
-            built_in = is_built_in(self._name, channel)
-            entry = self._schedule.next(urgent=urgent, in_order=built_in)
+            transport = self._transports.get(self._name)
+            entry = self._schedule.next(urgent=urgent, in_order=transport is not None)
             if entry is None:
                 await alarm.wait(None)
             elif (delivery := self._queues.get(entry.number)) is None:
                 self._schedule.remove(entry.number)
-            elif built_in:
-                await self._send(entry, delivery, channel, urgent=urgent)
+            elif delivery.notification.update and not (transport and transport.has_cards):
+                self._queues.finish(delivery.notification, "skipped")
+            elif transport:
+                await self._send(entry, delivery, transport)
             elif not channel.require_receipt:
                 self._outcomes.give_up(delivery.notification, "config.yaml no longer says how to deliver to it")
                 await self._clock.sleep(timedelta())
@@ -123,26 +128,33 @@ class Worker:
                 self._schedule.try_now(entry)
         self._settings = channel
 
-    async def _send(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel, *, urgent: bool) -> None:
-        message = ChannelMessage(channel, delivery.notification, self._current_config.config.data_dir, delivery.sent)
+    async def _send(self, entry: QueuedDelivery, delivery: Delivery, transport: Transport) -> None:
+        channel = transport.channel
+        message = ChannelMessage(
+            channel, delivery.notification, self._current_config.config.data_dir, delivery.sent, delivery.failures
+        )
         entry.sending = True
         self.sending += 1
         try:
-            await self._sender.send(message, partial(self._record, entry, delivery, channel), urgent=urgent)
+            await self._sender.send(transport, message, partial(self._record, entry, delivery, channel))
         finally:
             entry.sending = False
             self.sending -= 1
             self._schedule.alarm.ring()
 
-    def _record(
-        self, entry: QueuedDelivery, delivery: Delivery, channel: Channel, outcome: int | NotSent | None
-    ) -> None:
+    def _record(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel, outcome: Outcome) -> None:
         if outcome is None:
             self._delivered(delivery, channel)
         elif isinstance(outcome, int):
             self._queues.note_progress(delivery, outcome)
             entry.failures = 0
-        elif self._queues.get(entry.number):  # or a full queue gave it up meanwhile
+        elif not self._queues.get(entry.number):  # it was given up or replaced meanwhile
+            return
+        elif isinstance(outcome, list):
+            self._split(delivery.notification, outcome)
+        elif outcome.fault == "skipped":
+            self._queues.finish(delivery.notification, "skipped", str(outcome))
+        else:
             self._failed(entry, delivery, channel, outcome)
 
     def _delivered(self, delivery: Delivery, channel: Channel) -> None:
@@ -160,21 +172,21 @@ class Worker:
         reason = safe_reason(str(error), channel, self._current_config.redact)
         if delivery.sent:
             reason += f" (the first {delivery.sent:,} characters have arrived)"
-        if entry.expired or _is_final(error, delivery):
-            self._outcomes.give_up(delivery.notification, reason)
-            return
-        if reason != delivery.error:
-            log.warning("The channel %s failed, and will be tried again: %s", self._name, reason)
-        refused = error.fault != "retryable"
+        notification, refused = delivery.notification, error.fault != "retryable"
         with self._database.transaction():
             self._queues.count_failure(delivery, refused=refused)
-            self._queues.note_error(delivery.notification, reason)
-            if refused and delivery.refusals + 1 == REFUSALS_BEFORE_WARNING:
-                self._outcomes.warn_of_delay(delivery.notification, reason)
+            self._queues.note_error(notification, reason)
+            self._outcomes.failed(notification, reason, refused=refused)
+            if entry.expired or _is_final(error, delivery):
+                self._outcomes.give_up(notification, reason)
+                return
+        if reason != delivery.error:
+            log.warning("The channel %s failed, and will be tried again: %s", self._name, reason)
         entry.failures += 1
         if channel == self._settings:  # or it was edited during the call, and is tried again at once
             asked_for = retry_after(error.retry_after, self._clock.now()) or timedelta()
-            wait = _backoff(FIRST_WAIT, delivery.failures, urgent=self._schedule.is_urgent(entry))
+            urgent = self._schedule.is_urgent(entry) and self._outcomes.is_needed(notification)
+            wait = _backoff(FIRST_WAIT, delivery.failures, urgent=urgent)
             self._schedule.try_after(entry, max(wait, asked_for))
 
     def _publish_again(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel) -> None:
@@ -182,6 +194,10 @@ class Worker:
             silence = f"no receipt came within {format_duration(channel.give_up_after)}"
             self._outcomes.give_up(delivery.notification, delivery.error or silence)
             return
-        self._queues.count_failure(delivery)
+        with self._database.transaction():
+            self._queues.count_failure(delivery)
+            self._outcomes.failed(
+                delivery.notification, delivery.error or _("its adapter does not confirm"), refused=False
+            )
         self._schedule.try_after(entry, _backoff(RECEIPT_WAIT, delivery.failures + 1, urgent=entry.urgent))
         self._broker.send(self._broker.topic(f"notify/{self._name}"), to_json(delivery.notification.payload))

@@ -274,7 +274,10 @@ def _in_file(mistake: Mistake, entry: Entry) -> Mistake:
 
 def refusal_of(check: Check, config: Config) -> str | None:
     try:
-        Permissions(config).check_watches(check.watch)
+        permissions = Permissions(config)
+        permissions.check_watches(check.watch)
+        if check.image:
+            permissions.check_entity(check.image.source)
     except Refused as refusal:
         return str(refusal)
     return None

@@ -152,8 +152,9 @@ class CheckLoader:
                 self._registry.define(checks, heartbeats, complete=complete)
             if "heartbeat" not in heartbeats:
                 self._jobs.remove("heartbeat", may_return=True)
-        steps = (step for each in self._found for check in each.checks.values() for step in check.escalate)
-        self._jobs_to_run = {step.run for step in steps if step.run}
+        written = [check for each in self._found for check in each.checks.values()]
+        self._jobs_to_run = {each.run for check in written for each in check.escalate if each.run}
+        self._jobs_to_run |= {button.run for check in written for button in check.buttons}
         self.hints = [hint for each in self._found for hint in hints_on(each, config)]
         self._log_new_hints()
         self.defined.emit()

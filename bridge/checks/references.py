@@ -4,11 +4,11 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from bridge.config.history import HistorySettings
-from bridge.config.job import RESERVED_IDS, Job
+from bridge.config.job import Job
 from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import suggestion
 from cron.errors import ErrorCode
-from heartbeat.check import Check, Escalation
+from heartbeat.check import Check
 
 # Looking for a similar name among more takes longer than an alert should wait.
 _MAX_NAMES_COMPARED = 500
@@ -59,13 +59,14 @@ def resolve_runs(
     """`trusted` has the ids of config.yaml's checks. A job whose file has a mistake is None."""
     resolved = Resolved()
     for check in checks:
-        steps: list[Escalation] = []
-        for step in check.escalate:
-            bad = _bad_run(check, step.run, jobs, None if check.id in trusted else permissions) if step.run else None
-            if bad:
-                resolved.bad.append(bad)
-            steps.append(replace(step, run=None) if bad else step)
-        resolved.checks.append(check if tuple(steps) == check.escalate else replace(check, escalate=tuple(steps)))
+        limits = None if check.id in trusted else permissions
+        runs = [("escalate", step.run) for step in check.escalate if step.run]
+        runs += [("buttons", button.run) for button in check.buttons]
+        bad = {run: found for key, run in runs if (found := _bad_run(check.id, key, run, jobs, limits))}
+        resolved.bad += bad.values()
+        steps = tuple(replace(step, run=None) if step.run in bad else step for step in check.escalate)
+        buttons = tuple(button for button in check.buttons if button.run not in bad)
+        resolved.checks.append(replace(check, escalate=steps, buttons=buttons) if bad else check)
     return resolved
 
 
@@ -80,18 +81,16 @@ def beyond_history(checks: Iterable[Check], history: HistorySettings) -> Iterato
 
 
 def _bad_run(
-    check: Check, job_id: str, jobs: Mapping[str, Job | None], permissions: Permissions | None
+    check_id: str, key: str, job_id: str, jobs: Mapping[str, Job | None], permissions: Permissions | None
 ) -> BadReference | None:
     if job_id not in jobs:
         hint = suggestion(job_id, jobs) if len(jobs) < _MAX_NAMES_COMPARED else ""
-        return BadReference(check.id, ("escalate",), f"there is no job '{job_id}' to run{hint}")
+        return BadReference(check_id, (key,), f"there is no job '{job_id}' to run{hint}")
     try:
-        if permissions and job_id in RESERVED_IDS:
-            raise Refused("only a check of config.yaml can run a built-in job")
-        if permissions and (job := jobs[job_id]):
-            permissions.check_job(replace(job, trusted=False))
+        if permissions:
+            permissions.check_run(job_id)
     except Refused as refusal:
-        return BadReference(check.id, ("escalate",), f"may not run the job '{job_id}': {refusal}", "refused")
+        return BadReference(check_id, (key,), f"may not run the job '{job_id}': {refusal}", "refused")
     return None
 
 

@@ -22,7 +22,8 @@ from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock
 from cron.run import Result
 from heartbeat.check import Check, history_needed
-from heartbeat.events import Finding, RunJob, decide
+from heartbeat.check_values import alert_facts
+from heartbeat.events import AlertFacts, Finding, RunJob, decide
 from heartbeat.inputs import Input, Retired
 from heartbeat.mute import Mute
 from heartbeat.rule_runner import RuleRunner, Update
@@ -182,7 +183,7 @@ class CheckRegistry:
                     self._runner.start(
                         self.job_of(update.check), "watch", action=action, lane=f"check/{update.check.id}"
                     )
-            self._run_jobs(event for update in updates for event in update.events if isinstance(event, RunJob))
+            self.run_jobs(event for update in updates for event in update.events if isinstance(event, RunJob))
 
     def save(self, updates: list[Update]) -> None:
         """The readings go with the states. Were they older, a restart would end an alert on a value from before it."""
@@ -202,13 +203,22 @@ class CheckRegistry:
     def _flush_soon(self) -> None:
         asyncio.get_running_loop().call_soon(self.flush)
 
-    def _run_jobs(self, steps: Iterable[RunJob]) -> None:
-        """Runs a job once for alerts that come together, unless it tells them apart."""
+    def run_jobs(self, steps: Iterable[RunJob], by: str | None = None) -> list[ActiveRun | None]:
+        """Runs a job once for alerts that come together, unless it tells them apart. None is for a job that is gone."""
         started: set[str] = set()
+        runs = []
         for step in steps:
             if step.job not in started or ((job := self._jobs.job(step.job)) and reads_given(job)):
                 started.add(step.job)
-                self._runner.run_for_alert(step.job, step.alert)
+                runs.append(self._runner.run_for_alert(step.job, step.alert, by))
+        return runs
+
+    def facts_of(self, check_id: str, key: str, message: str) -> AlertFacts:
+        """Gives what a job has at hand of an alert, or of a notice whose check may have ended with it."""
+        if check := self.checks.get(check_id):
+            alert = self.states[check_id].alerts.get(key)
+            return alert_facts(check, self._intake.values, key, alert.message if alert else message)
+        return AlertFacts(message, key, key or check_id, check_id)
 
     def _sources(self, check: Check, keys: set[str]) -> Iterator[Source]:
         for name, watch in check.watch.items() if keys else ():

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from urllib.parse import unquote
+from urllib.parse import unquote, urlencode, urlsplit
 
 import voluptuous as vol
 
 from bridge.config import rules
-from bridge.config.sections import list_of, option
+from bridge.config.sections import keys, list_of, option, rules_of
 from bridge.config.targets import DELIVER
 
 RECIPIENT = "{to}"
+ALL_PHONES = ("all",)
 
-_WAYS = ("url", "webhook", "bluebubbles", "require_receipt")
-_BELONGS_TO = {"secret": "webhook", "token": "webhook", "password": "bluebubbles"}
+_WAYS = ("phones", "speak", "url", "webhook", "bluebubbles", "require_receipt")
+_BELONGS_TO = {"tts": "speak", "secret": "webhook", "token": "webhook", "password": "bluebubbles"}
 # Apprise's URLs are too odd for urlsplit: a Telegram token stands where the port would.
 _URL = re.compile(r"(?P<scheme>[A-Za-z0-9]{2,32})://(?P<authority>[^/?]*)(?P<rest>.*)")
 _NAMED_SECRET = re.compile(r"(?i)[?&][^=&]*(?:token|key|pass|password|secret|sig|signature)=([^&]+)")
@@ -45,10 +46,18 @@ def _header_value(token: str) -> str:
 
 _APPRISE_URL = rules.credential.then(_address)
 _HTTP_URL = rules.url("http", "https").then(_address)
+_SPEAKER = rules.matching(
+    r"(?:assist_satellite|media_player)\.[a-z0-9_]+", "an entity such as assist_satellite.kitchen or media_player.hall"
+)
+# Speech takes as long as it lasts, and is of no use much later.
+_SPEECH_DEFAULTS = {"timeout": timedelta(minutes=2), "give_up_after": timedelta(minutes=10)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Channel:
+    phones: tuple[str, ...] = option(list_of(rules.text, max_items=50), ())
+    speak: str | None = option(_SPEAKER, None)
+    tts: str | None = option(rules.matching(r"tts\.[a-z0-9_]+", "an entity such as tts.piper"), None)
     url: str | None = option(_APPRISE_URL, None)
     webhook: str | None = option(_HTTP_URL, None)
     secret: str | None = option(rules.credential, None)
@@ -73,6 +82,10 @@ class Channel:
         for key, way in _BELONGS_TO.items():
             if getattr(self, key) and way not in ways:
                 raise vol.Invalid(f"needs '{way}' beside it", [key])
+        if self.speak and self.speak.startswith("media_player.") != bool(self.tts):
+            raise vol.Invalid(
+                "needs 'tts' beside it for a media player, as in tts: tts.piper, and only then", ["speak"]
+            )
         if "?" in (self.bluebubbles or ""):
             raise vol.Invalid("must be only the server's address; give 'password' beside it", ["bluebubbles"])
         if self.bluebubbles and not self.password:
@@ -83,8 +96,45 @@ class Channel:
 
     @property
     def address(self) -> str | None:
-        """None unless the bridge itself delivers."""
         return self.url or self.webhook or self.bluebubbles
+
+    @property
+    def is_built_in(self) -> bool:
+        """Says whether the bridge itself delivers."""
+        return any(getattr(self, way) for way in _WAYS if way != "require_receipt")
+
+    @property
+    def uses_homeassistant(self) -> bool:
+        return bool(self.phones or self.speak)
+
+    @property
+    def needs_recipient(self) -> bool:
+        return bool(self.bluebubbles) or RECIPIENT in (self.address or "")
+
+    @property
+    def has_recipient(self) -> bool:
+        """Says whether it can send a notification that names nobody."""
+        return bool(self.to) or not self.needs_recipient
+
+
+_KEYS = keys(rules_of(Channel))
+CHANNEL_SETTINGS = _KEYS.then(lambda given: Channel(**(_SPEECH_DEFAULTS if "speak" in given else {}) | given))
+
+
+def phones_url(homeassistant_url: str, token: str) -> str:
+    """Gives the Apprise URL that `init` and the app once wrote for the phones, and which still means them."""
+    url = urlsplit(homeassistant_url)
+    is_secure = url.scheme in ("https", "wss")
+    server = url.netloc if url.port else f"{url.netloc}:{443 if is_secure else 80}"
+    path = url.path.rstrip("/").removesuffix("/api/websocket")
+    query = urlencode({"accesstoken": token} | ({"prefix": path} if path else {}))
+    return f"hassio{'s' if is_secure else ''}://{server}/notify.notify?{query}"
+
+
+def with_phones(channel: Channel, homeassistant_url: str) -> Channel:
+    """Takes a URL of `notify.notify` in the bridge's own Home Assistant for `phones: all`."""
+    means_phones = (channel.url or "").startswith(phones_url(homeassistant_url, "").partition("=")[0])
+    return replace(channel, url=None, phones=ALL_PHONES) if means_phones else channel
 
 
 def url_pieces(url: str) -> Iterator[str]:

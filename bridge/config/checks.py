@@ -12,8 +12,9 @@ from bridge.config import rules
 from bridge.config.sections import keys, list_of, option, section
 from bridge.config.targets import DELIVER, PRIORITY
 from bridge.config.watches import WATCHES
+from cron.decision import Button
 from cron.window import Window
-from heartbeat.check import PROSE_ID, Check, Escalation, slug, with_absent_defaults
+from heartbeat.check import IMAGE_ENTITY, PROSE_ID, Check, Escalation, slug, with_absent_defaults
 
 if TYPE_CHECKING:
     from heartbeat.expressions.expression import Expression, Template
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 MAX_CHECKS = 200
 MAX_ESCALATIONS = 20
 MAX_REMINDER_INTERVALS = 20
+MAX_BUTTONS = 3
 
 SCRIPT = rules.matching(r"(?!/|(.*/)?\.\.(/|$))[^\x00\n]{1,255}", "the name of a file inside scripts_dir")
 _NO_ORIGIN = "'origin' needs a chat that made the job; name a channel instead"
@@ -83,6 +85,9 @@ def _in_order(steps: tuple[Escalation, ...]) -> tuple[Escalation, ...]:
 
 REMIND = list_of(rules.interval_or_never, max_items=MAX_REMINDER_INTERVALS).then(_intervals)
 _ESCALATION = section(Escalation, after=rules.duration, deliver=DELIVER, run=rules.identifier).then(_escalation)
+_BUTTON = section(Button, title=rules.matching(r".{1,40}", "one line of at most 40 characters"), run=rules.identifier)
+BUTTONS = list_of(_BUTTON, max_items=MAX_BUTTONS)
+IMAGE = rules.matching(IMAGE_ENTITY.pattern, "a camera or an image entity, such as camera.front_door")
 _NAME = rules.matching(r".{1,200}", "one line of at most 200 characters")
 _EXPRESSION = rules.text.then(expression)
 CHECK = keys(
@@ -109,6 +114,8 @@ CHECK = keys(
         "group": rules.interval,
         "unless": list_of(rules.identifier, max_items=MAX_CHECKS),
         "escalate": list_of(_ESCALATION, max_items=MAX_ESCALATIONS).then(_in_order),
+        "buttons": BUTTONS,
+        "image": rules.text.then(lambda text: template(text if "{" in text else IMAGE.convert(text))),
         "history": rules.interval,
         "replaces": rules.text,
         "notify_resolved": rules.boolean,

@@ -117,6 +117,8 @@ def _defaults(job_id: str, kind: str, values: dict[str, Any], settings: Settings
     }
     if values.get("schedule", "").strip().lower() == MANUAL:
         defaults["failure_after"] = 1  # there may be no second run, and the first may have been to shut a valve
+    if "drill" in values:
+        defaults["timeout"] = values["drill"] + DEFAULT_TIMEOUT
     if "script" in values:
         defaults["timeout"] = max(DEFAULT_TIMEOUT, values.get("script_timeout", settings.script_timeout) * 1.1)
     return defaults | ({"catch_up": _DEVICE_CATCH_UP} if kind in ("publish", "action") else {})

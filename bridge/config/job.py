@@ -9,18 +9,18 @@ import voluptuous as vol
 
 from bridge.config import rules
 from bridge.config.agent import SESSION, SKILL, TOOLS
-from bridge.config.checks import REMIND, SCRIPT, Heartbeat
+from bridge.config.checks import BUTTONS, IMAGE, REMIND, SCRIPT, Heartbeat
 from bridge.config.homeassistant import HomeAssistantAction
 from bridge.config.ids import is_derived
 from bridge.config.models import THINKING
 from bridge.config.sections import keys, list_of, option, rules_of, section
 from bridge.config.targets import DELIVER, PRIORITY, TARGET
 from bridge.config.watches import WATCHES, Watches
-from cron.decision import Priority
+from cron.decision import Button, Priority
 from cron.job import Timing
 from cron.schedule import EPOCH, Once
 
-ACTIONS = ("message", "prompt", "script", "publish", "action", "event", "digest", "heartbeat")
+ACTIONS = ("message", "prompt", "script", "publish", "action", "event", "digest", "drill", "heartbeat")
 RESERVED_IDS = ("heartbeat", "dream")
 MAX_JOBS = 20_000
 DEFAULT_TIMEOUT = timedelta(minutes=10)
@@ -90,8 +90,11 @@ class Job(JobOptions):
     publish: Publish | None = option(section(Publish), None)
     action: HomeAssistantAction | None = option(section(HomeAssistantAction), None)
     event: str | None = option(rules.text, None)
+    drill: timedelta | None = option(rules.interval, None)
     wake: str = option(rules.one_of("now", "next-heartbeat"), "next-heartbeat")
     heartbeat: Heartbeat | None = option(HEARTBEAT, None)
+    buttons: tuple[Button, ...] = option(BUTTONS, ())
+    image: str | None = option(IMAGE, None)
 
     id: str
     kind: str

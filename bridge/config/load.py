@@ -13,6 +13,7 @@ import tzlocal
 import voluptuous as vol
 
 from bridge.config import rules
+from bridge.config.channels import with_phones
 from bridge.config.definition import define_dream, define_heartbeat, define_job
 from bridge.config.document import PartlyRead
 from bridge.config.job import DREAM, HEARTBEAT, JOB, MAX_JOBS, Job
@@ -33,8 +34,6 @@ _SECTION_NAMES = keys(dict.fromkeys(CONFIG.json_schema["properties"], rules.anyt
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Settings):
-    jobs: dict[str, Job] = field(default_factory=dict)
-    """Those of config.yaml, the built-in ones among them."""
     sources: Sources = field(default_factory=Sources, repr=False, compare=False)
 
 
@@ -105,6 +104,7 @@ class _Loading:
         config = Config(**{key: value for key, value in values.items() if value is not None})
         if config.devices.homeassistant and not config.homeassistant.url:
             self._report(vol.Invalid("needs 'url' and 'token' under 'homeassistant'", ["devices", "homeassistant"]))
+        config = self._with_channels_resolved(config)
         for name, model in config.models.items():
             for unknown in (each for each in model.fallback if each not in config.models):
                 message = f"there is no model '{unknown}'{rules.suggestion(unknown, config.models)}"
@@ -112,6 +112,15 @@ class _Loading:
         if self._path.parent / config.checks_dir == self._path.parent / config.jobs_dir:
             self._report(vol.Invalid("must not be the same folder as jobs_dir", ["checks_dir"]))
         return replace(self._with_absolute_paths(config), mqtt=self._with_absolute_paths(config.mqtt))
+
+    def _with_channels_resolved(self, config: Config) -> Config:
+        if config.people and "people" in config.channels:
+            self._report(vol.Invalid("cannot be a channel's name beside the section 'people'", ["channels", "people"]))
+        if url := config.homeassistant.url:
+            return replace(config, channels={name: with_phones(each, url) for name, each in config.channels.items()})
+        for name in (name for name, channel in config.channels.items() if channel.uses_homeassistant):
+            self._report(vol.Invalid("needs 'url' and 'token' under 'homeassistant'", ["channels", name]))
+        return config
 
     def _with_absolute_paths(self, section: Section) -> Section:
         paths: dict[str, Any] = {name: value for name, value in vars(section).items() if isinstance(value, Path)}

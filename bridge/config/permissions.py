@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from bridge.config.homeassistant import HomeAssistantAction
-from bridge.config.job import Job
+from bridge.config.job import RESERVED_IDS, Job
 from bridge.config.settings import Settings
 from cron.errors import CodedError
 from cron.run import RunError
@@ -20,6 +21,7 @@ class Refused(RunError, CodedError):
 class Permissions:
     def __init__(self, settings: Settings) -> None:
         self._allow = settings.allow
+        self._owners_jobs = settings.jobs
         self._private = (settings.mqtt.base_topic, settings.homeassistant.discovery_prefix)
 
     def check_job(self, job: Job) -> None:
@@ -35,6 +37,17 @@ class Permissions:
             what = f"cannot watch by '{watch.main_key}'"
             raise Refused(f"a job that is not in config.yaml {what}; name a topic or an entity")
         self.check_watches(job.watch)
+        if job.image:
+            self.check_entity(job.image)
+        for button in job.buttons:
+            self.check_run(button.run)
+
+    def check_run(self, job_id: str) -> None:
+        """Lets a button or an escalation run a job of config.yaml only if a job file could do the same."""
+        if job_id in RESERVED_IDS:
+            raise Refused("only config.yaml can have a built-in job run")
+        if job := self._owners_jobs.get(job_id):
+            self.check_job(replace(job, trusted=False, buttons=()))
 
     def check_watches(self, watches: Mapping[str, Watch]) -> None:
         for watch in watches.values():

@@ -1,4 +1,4 @@
-"""The sections of config.yaml, apart from the jobs."""
+"""The sections of config.yaml."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta, tzinfo
@@ -9,11 +9,13 @@ import voluptuous as vol
 
 from bridge.config import rules
 from bridge.config.agent import WEB, McpServer, Search
-from bridge.config.channels import Channel
+from bridge.config.channels import CHANNEL_SETTINGS, Channel
 from bridge.config.devices import TEMPERATURE_UNIT, DeviceSettings
 from bridge.config.history import HISTORY, HistorySettings
 from bridge.config.homeassistant import HomeAssistantSettings
+from bridge.config.job import Job
 from bridge.config.models import Budget, Model
+from bridge.config.people import PEOPLE, Person
 from bridge.config.sections import list_of, named, option, section
 from bridge.config.targets import CHANNEL
 from bridge.config.web import WebSettings, is_loopback
@@ -120,7 +122,8 @@ class Settings:
     notify: Notify = option(section(Notify), Notify())
     watchdog: WatchdogSettings | None = option(section(WatchdogSettings), None)
     history: HistorySettings = option(HISTORY, HistorySettings())
-    channels: dict[str, Channel] = option(named(section(Channel), CHANNEL, max_items=100), {})
+    channels: dict[str, Channel] = option(named(CHANNEL_SETTINGS, CHANNEL, max_items=100), {})
+    people: dict[str, Person] = option(PEOPLE, {})
     homeassistant: HomeAssistantSettings = option(section(HomeAssistantSettings), HomeAssistantSettings())
     devices: DeviceSettings = option(section(DeviceSettings), DeviceSettings())
     suggestions: SuggestionSettings = option(section(SuggestionSettings), SuggestionSettings())
@@ -129,6 +132,8 @@ class Settings:
     search: Search | None = option(section(Search), None)
     web: WebSettings | None = option(section(WebSettings), None)
 
+    jobs: dict[str, Job] = field(default_factory=dict)
+    """Those of config.yaml, the built-in ones among them. They are read last, since they rest on the rest."""
     path: Path = Path("config.yaml")
     files: dict[Path, Stamp] = field(default_factory=dict)
     """config.yaml and all that it draws in, as they were when they were read."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from bridge.config.channels import RECIPIENT, Channel
 from bridge.config.current import CurrentConfig
 from bridge.jobs.registry import Jobs
 from heartbeat.check import Check
@@ -11,13 +10,14 @@ _NO_PLACES = ("none", "origin", "last")
 
 
 def notice_targets(current_config: CurrentConfig, jobs: Jobs) -> list[str]:
-    """`default`, where the checks deliver, and each channel that the bridge delivers to itself."""
+    """`default`, where the checks deliver, and each channel that the bridge delivers to itself, other than by voice."""
     config = current_config.config
     targets = ["default", *(target for target in _of_checks(jobs) if target not in _NO_PLACES)]
     for name, channel in config.channels.items():
-        if not channel.address:
+        targets += channel.failures_to
+        if not channel.is_built_in or channel.speak:
             continue
-        if channel.to or not _needs_recipient(channel):
+        if channel.has_recipient:
             targets.append(name)
         elif not any(target.startswith(f"{name}:") for target in targets):
             # Not those of job files: anyone who may chat can add a job that delivers to them.
@@ -38,7 +38,3 @@ def _of_checks(jobs: Jobs) -> Iterator[str]:
             yield from entry.job.deliver
             for check in entry.job.heartbeat.tasks:
                 yield from check.deliver or ()
-
-
-def _needs_recipient(channel: Channel) -> bool:
-    return bool(channel.bluebubbles) or RECIPIENT in (channel.address or "")

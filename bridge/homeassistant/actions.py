@@ -103,6 +103,12 @@ async def call_action(
     return (result or {}).get("response")
 
 
+async def check_action(settings: HomeAssistantSettings, call: HomeAssistantAction) -> None:
+    """Raises RunError unless the action and its target are there. Nothing is called."""
+    async with connect(settings) as connection:
+        await _checked_description(connection, call)
+
+
 async def _check_mentions(connection: ApiConnection, call: HomeAssistantAction, permissions: Permissions) -> None:
     """Some actions take further entities in their data, as `scene.apply` and `tts.speak` do."""
     words = {part.strip().lower() for text in _texts(call.data) for part in text.split(",")}

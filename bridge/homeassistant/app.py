@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 import yaml
 
+from bridge.config.channels import phones_url
 from bridge.config.web import SUPERVISOR_VARIABLE
-from bridge.homeassistant.phones import phones_url
 from bridge.util.files import write_atomically
 
 TIMEOUT_SECONDS = 10
@@ -52,10 +52,9 @@ devices:
   homeassistant: true
 
 # Messages go to every phone that has Home Assistant's app.
-# If you add the blueprint for phones, which has buttons and critical alerts, remove this, or each comes twice.
 channels:
   default:
-    url: !env_var SUPERVISOR_PHONES_URL
+    phones: all
 
 jobs:
   # The test message. It is sent once.
@@ -142,7 +141,7 @@ def main() -> None:
         sys.exit(NO_BROKER)
     variables = {
         "SUPERVISOR_CORE_URL": f"{supervisor}/core",
-        "SUPERVISOR_PHONES_URL": phones_url(f"{supervisor}/core", token),
+        "SUPERVISOR_PHONES_URL": phones_url(f"{supervisor}/core", token),  # a config.yaml from version 0.2 names it
         SUPERVISOR_VARIABLE: address,
         **(broker_variables(broker) if broker else {}),
     }

@@ -48,7 +48,7 @@ class CommandFailed(RunError):
 
 
 class ApiConnection:
-    """Takes one command at a time. Each user opens its own, so nothing waits in a queue and goes stale."""
+    """Takes one command at a time, unless it `listen`s. Each user opens its own, so nothing waits and goes stale."""
 
     def __init__(self, socket: "ClientConnection") -> None:
         self.version = ""
@@ -57,6 +57,8 @@ class ApiConnection:
         self._events: deque[dict[str, Any]] = deque()
         """Those that came while an answer was awaited."""
         self._handlers: dict[int, Callable[[Any], object]] = {}
+        self._answers: dict[int, asyncio.Future[dict[str, Any]]] | None = None
+        """Those that are awaited while it listens."""
 
     async def sign_in(self, token: str) -> None:
         greeting = await self._receive()
@@ -107,6 +109,32 @@ class ApiConnection:
             states: dict[str, dict[str, Any]] = (await self._receive()).get("event", {}).get("a", {})
         return states
 
+    async def render(self, template: str) -> Any:
+        """Has Home Assistant render a template of the bridge's own, once."""
+        events: list[dict[str, Any]] = []
+        subscription = await self.subscribe("render_template", events.append, template=template, report_errors=True)
+        async with _answered():
+            while not events:
+                self._dispatch(await self._receive())
+        await self.unsubscribe(subscription)
+        if "result" not in events[0]:
+            raise CommandFailed({"message": events[0].get("error")})
+        return events[0]["result"]
+
+    async def listen(self) -> None:
+        """Reads for the handlers until the connection ends. Meanwhile any number of commands may wait."""
+        answers: dict[int, asyncio.Future[dict[str, Any]]] = {}
+        self._answers = answers
+        try:
+            while True:
+                self._dispatch(message := await self._receive())
+                if "event" not in message and (answer := answers.pop(message.get("id", 0), None)) and not answer.done():
+                    answer.set_result(message)
+        finally:
+            self._answers = None
+            for answer in (each for each in answers.values() if not each.done()):
+                answer.set_exception(Unreachable(_("the connection to Home Assistant was lost before it answered")))
+
     async def next_events(self, seconds: float) -> list[dict[str, Any]]:
         """Waits so long for one message, and returns the events that no handler has taken."""
         if not self._events:
@@ -118,16 +146,26 @@ class ApiConnection:
         return events
 
     async def _command(self, number: int, kind: str, fields: dict[str, object]) -> Any:
-        await self._send({"id": number, "type": kind, **fields})
-        while (message := await self._receive()).get("id") != number or "event" in message:
-            self._dispatch(message)
+        command = {"id": number, "type": kind, **fields}
+        if self._answers is None:
+            await self._send(command)
+            while (message := await self._receive()).get("id") != number or "event" in message:
+                self._dispatch(message)
+        else:
+            answer = self._answers[number] = asyncio.get_running_loop().create_future()
+            try:
+                await self._send(command)
+                message = await answer
+            finally:
+                answer.cancel()
         if not message.get("success"):
             raise CommandFailed(message.get("error") or {})
         return message.get("result")
 
     def _dispatch(self, message: dict[str, Any]) -> None:
         if "event" in message:
-            self._handlers.get(message.get("id", 0), self._events.append)(message["event"])
+            handler: Callable[[Any], object] = self._handlers.get(message.get("id", 0), self._events.append)
+            handler(message["event"])
 
     async def _send(self, message: dict[str, object]) -> None:
         from websockets.exceptions import ConnectionClosed
@@ -160,12 +198,15 @@ async def _answered() -> AsyncIterator[None]:
         raise Unreachable(_("Home Assistant did not answer within {seconds}s", seconds=f"{ANSWER_SECONDS:g}")) from None
 
 
-def socket_url(url: str) -> str:
-    """Also takes the API's own address, which other tools ask for."""
+def server_url(url: str) -> str:
+    """Gives the server's own HTTP address. It also takes that of the API, which other tools ask for."""
     parts = urlsplit(url)
     path = parts.path.rstrip("/").removesuffix("/websocket").removesuffix("/api")
-    scheme = "wss" if parts.scheme in ("https", "wss") else "ws"
-    return urlunsplit((scheme, parts.netloc, f"{path}/api/websocket", "", ""))
+    return urlunsplit(("https" if parts.scheme in ("https", "wss") else "http", parts.netloc, path, "", ""))
+
+
+def socket_url(url: str) -> str:
+    return f"ws{server_url(url).removeprefix('http')}/api/websocket"
 
 
 @asynccontextmanager

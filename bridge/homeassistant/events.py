@@ -79,7 +79,9 @@ class EventPublisher:
             return
         job = self._jobs.job(notification.job or "")
         awaits_ack = bool(job and job.remind) and notification.kind in ("message", "reminder")
-        event = to_json(of_notification(notification.payload, config.mqtt.base_topic) | {"awaits_ack": awaits_ack})
+        pushed = (channel := config.channels.get(notification.channel)) is not None and bool(channel.phones)
+        fields = of_notification(notification.payload, config.mqtt.base_topic)
+        event = to_json(fields | {"awaits_ack": awaits_ack, "pushed": pushed})
         if not self.holding:
             self._send(event)
             return

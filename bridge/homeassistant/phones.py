@@ -1,14 +1,65 @@
-"""The companion app as a channel."""
+"""Finds the phones that have the companion app, and the people whom they belong to."""
 
-from urllib.parse import urlencode, urlsplit
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+
+from bridge.homeassistant.connection import ApiConnection, CommandFailed
+
+SERVICE_PREFIX = "mobile_app_"
+
+# Home Assistant renders this, since only it knows how it makes the name of an action from that of a phone.
+_FACTS = """
+{% set found = namespace(phones=[], people=[]) %}
+{% for id in integration_entities('mobile_app') | map('device_id') | select | unique %}
+  {% set title = device_attr(id, 'name') %}
+  {% set found.phones = found.phones + [[id, title, title | slugify, device_attr(id, 'manufacturer')]] %}
+{% endfor %}
+{% for person in states.person %}
+  {% set devices = person.attributes.get('device_trackers', []) | map('device_id') | list %}
+  {% set found.people = found.people + [[person.entity_id, person.name, person.attributes.get('user_id'), devices]] %}
+{% endfor %}
+{{ [found.phones, found.people] | to_json }}
+"""
 
 
-def phones_url(homeassistant_url: str, token: str) -> str:
-    """Apprise's URL for the action notify.notify, which reaches every phone that has the app."""
-    url = urlsplit(homeassistant_url)
-    is_secure = url.scheme in ("https", "wss")
-    server = url.netloc if url.port else f"{url.netloc}:{443 if is_secure else 80}"
-    path = url.path.rstrip("/").removesuffix("/api/websocket")
-    # In the path, Apprise knows a token only by the form of a long-lived one, which the Supervisor's does not have.
-    query = urlencode({"accesstoken": token} | ({"prefix": path} if path else {}))
-    return f"hassio{'s' if is_secure else ''}://{server}/notify.notify?{query}"
+@dataclass(frozen=True, slots=True)
+class Phone:
+    name: str
+    """As it stands in its action, notify.mobile_app_<name>."""
+    title: str
+    is_apple: bool = False
+    person: str | None = None
+
+    def is_called(self, name: str) -> bool:
+        return _letters(name.removeprefix("notify.").removeprefix(SERVICE_PREFIX)) in map(
+            _letters, (self.name, self.title)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    entity: str
+    name: str
+    user_id: str | None
+
+
+def _letters(name: str) -> str:
+    """Lets "Sam's iPhone" be written with either apostrophe, or as sam_s_iphone."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name.casefold()))
+
+
+async def find_phones(connection: ApiConnection) -> tuple[list[Phone], list[Person]]:
+    """Lists the phones that can be pushed to, and all people."""
+    services = (await connection.ask("get_services")).get("notify", {})
+    names = [each.removeprefix(SERVICE_PREFIX) for each in services if each.startswith(SERVICE_PREFIX)]
+    phones = {name: Phone(name, name) for name in sorted(names)}
+    try:
+        devices, people = await connection.render(_FACTS)
+    except CommandFailed:  # the phones can be reached without these details
+        devices = people = []
+    owners = {device: entity for entity, _, _, theirs in people for device in theirs}
+    for device, title, name, maker in devices:
+        if name in phones:
+            phones[name] = replace(phones[name], title=title, is_apple=maker == "Apple", person=owners.get(device))
+    return list(phones.values()), [Person(entity, name, user_id) for entity, name, user_id, _ in people]

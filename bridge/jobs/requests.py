@@ -52,6 +52,7 @@ class JobRequests:
         runs: RunStore,
         notifications: NotificationStore,
         end_reminders: Callable[[str], object],
+        answer: Callable[[str, str], object],
     ) -> None:
         self._current_config = current_config
         self._jobs = jobs
@@ -59,6 +60,7 @@ class JobRequests:
         self._runs = runs
         self._notifications = notifications
         self._end_reminders = end_reminders
+        self._answer = answer
 
     def register(self, operations: Operations) -> None:
         which = {"offset": rules.integer(), "limit": rules.integer(), "last_status": rules.text}
@@ -119,5 +121,5 @@ class JobRequests:
 
     def _ack(self, request: Request) -> Data:
         job_id = self._jobs.require(request.body["id"]).state.id
-        self._end_reminders(job_id)
+        self._answer(job_id, request.body.get("by") or "a request")
         return self._jobs.describe(job_id)

@@ -5,17 +5,23 @@ from collections.abc import Iterable, Iterator
 from bridge.config.checks import expression
 from bridge.config.job import Job
 from bridge.config.load import Config
+from bridge.config.people import GROUPS
 from bridge.config.rules import suggestion
 from bridge.util.redaction import Secret
 
-_BUILT_IN_TARGETS = ("default", "origin", "last", "local", "none")
+_BUILT_IN_TARGETS = ("default", "origin", "last", "local", "none", "homeassistant")
 
 
 def target_warnings(targets: Iterable[str], config: Config) -> Iterator[str]:
-    """Any name is a topic for an adapter, so only one that is nearly a channel's is taken for a typo."""
-    for name in dict.fromkeys(target.partition(":")[0] for target in targets):
-        if name not in (*config.channels, *_BUILT_IN_TARGETS) and (hint := suggestion(name, config.channels)):
-            yield f"there is no channel '{name}', so its notifications only go to MQTT{hint}"
+    """Warns of a channel or a person that config.yaml does not have."""
+    for target in dict.fromkeys(targets):
+        name, _, which = target.partition(":")
+        if name == "people" and config.people:
+            if which not in (*config.people, *GROUPS):
+                yield f"'{target}' names nobody, so everybody is told{suggestion(which, [*config.people, *GROUPS])}"
+        elif name not in (*config.channels, *_BUILT_IN_TARGETS):
+            cure = suggestion(name, config.channels) or f"; if an adapter listens, put '{name}: {{}}' under channels"
+            yield f"there is no channel '{name}', so only MQTT gets it, and 'default' what is urgent{cure}"
 
 
 def job_warnings(job: Job, config: Config) -> Iterator[str]:

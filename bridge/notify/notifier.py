@@ -1,11 +1,13 @@
 """Addresses a note to its channels, and holds it through the quiet hours if it can wait."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import adhoc_job
 from bridge.config.job import Job
+from bridge.notify.buttons import buttons_of, is_jobs_own
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import Notification, NotificationStore
@@ -33,6 +35,8 @@ class Notifier:
         self._chats = KeyValueStore(database, "last_chat")
         self._alarm = Alarm(clock)
         self._holding = True
+        self.people: Callable[[str], list[str]] = lambda which: []
+        """Gives the targets that `people:<which>` stands for."""
         self.released: Signal[[Notification]] = Signal()
         """Inside the transaction in which a notification leaves for its channel."""
 
@@ -41,15 +45,20 @@ class Notifier:
         self._chats["target"] = target
 
     def targets(self, note: Note, job: Job) -> list[Target]:
-        names = [self._resolve(name, job) for name in note.deliver or job.deliver if name != "none"]
+        names = [each for name in note.deliver or job.deliver for each in self._resolve(name, job)]
         if not names and note.kind in ("failure", "recovery"):
             names = ["default"]
-        return list(dict.fromkeys(self._split(name) for name in names))
+        return list(dict.fromkeys(self.target(name) for name in names))
 
     def send(self, note: Note, job: Job, run_id: str | None) -> list[bool]:
         """Makes one notification for each target, and tells for each whether it is held."""
+        time = str(iso(self._clock.now(), job.timezone))
         with self._database.transaction():
-            return [self._send_to(target, note, job, run_id) for target in self.targets(note, job)]
+            return [self._send_to(target, note, job, run_id, time) for target in self.targets(note, job)]
+
+    def forward(self, notification: Notification, target: Target) -> None:
+        """Sends the same to a further target."""
+        self._release(self._store.add(replace(notification, id=new_id(), channel=target[0], to=target[1])))
 
     def announce(self, note: Note) -> None:
         """For the bridge's own news, which belongs to no job."""
@@ -80,7 +89,7 @@ class Notifier:
                 self._holding = False
             await self._alarm.wait(until)
 
-    def _send_to(self, target: Target, note: Note, job: Job, run_id: str | None) -> bool:
+    def _send_to(self, target: Target, note: Note, job: Job, run_id: str | None, time: str) -> bool:
         priority, tag = note.priority or job.priority, note.tag or f"job.{job.id or 'bridge'}"
         can_wait = note.kind != "reply" and priority != "urgent" and (note.by_model or priority == "low")
         if self._holding and note.kind in ("reminder", "resolved"):
@@ -108,7 +117,9 @@ class Notifier:
             to=target[1],
             priority=priority,
             tag=tag,
-            time=str(iso(self._clock.now(), job.timezone)),
+            time=time,
+            buttons=buttons_of(note, job),
+            image=job.image if is_jobs_own(note) else note.image,
         )
         held = can_wait and self.quiet_until() is not None
         notification = self._store.add(notification, held=held)
@@ -133,12 +144,17 @@ class Notifier:
             return "\n\n".join([self._title(note, job), text, _("Sent by the scheduled job {job}.", job=job.id)])
         return text
 
-    def _resolve(self, name: str, job: Job) -> str:
-        if name == "last":
-            return str(self._chats.get("target", "default"))
-        return job.origin or "default" if name == "origin" else name
+    def _resolve(self, name: str, job: Job) -> Iterator[str]:
+        channel, _colon, which = name.partition(":")
+        if channel == "people" and self._current_config.config.people:
+            yield from self.people(which)
+        elif name == "last":
+            yield str(self._chats.get("target", "default"))
+        elif name != "none":
+            yield job.origin or "default" if name == "origin" else name
 
-    def _split(self, name: str) -> Target:
+    def target(self, name: str) -> Target:
+        """Splits `channel:to`, and fills in the channel's default recipient."""
         channel, _colon, to = name.partition(":")
         default = entry.to if (entry := self._current_config.config.channels.get(channel)) else None
         return channel, to or (None if isinstance(default, Secret) else default)

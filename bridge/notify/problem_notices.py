@@ -90,6 +90,10 @@ class ProblemNotices:
             self._tracked[problem_id].from_last_run = False
         self._alarm.ring()
 
+    def every_target(self) -> tuple[str, ...]:
+        """Lists the ways by which the bridge tells of itself."""
+        return tuple(dict.fromkeys(target for targets in self.targets for target in targets()))
+
     def is_told(self, problem_id: str) -> bool:
         """Whether the user has heard of it, and not yet of its end."""
         return problem_id in self._tracked and self._tracked[problem_id].told is not None
@@ -137,6 +141,8 @@ class ProblemNotices:
         if problem := self._problems.get(problem_id):
             if tracked.told is not None:
                 return None
+            if problem.cause and (cause := self._tracked.get(problem.cause)):
+                return None if cause.is_open else max(tracked.changed, cause.changed + blind_after)
             return tracked.changed + blind_after - tracked.downtime.earlier if problem.grace else tracked.changed
         if tracked.told is None:
             return tracked.changed + _FORGET_AFTER
@@ -177,7 +183,7 @@ class ProblemNotices:
         return f"{text} {self.aftermath.take_sentences()}".rstrip() if self.aftermath else text
 
     def _send(self, kind: Kind, problem_id: str, message: str) -> None:
-        deliver = tuple(dict.fromkeys(target for targets in self.targets for target in targets()))
+        deliver = self.every_target()
         self._notifier.announce(Note(kind, message, deliver=deliver, priority="normal", tag=f"problem.{problem_id}"))
 
 

@@ -8,6 +8,8 @@ from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
+from bridge.store.notifications import Notification
+from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock
 from cron.decision import Note
 from cron.reminder import next_reminder
@@ -32,6 +34,8 @@ class Reminders:
         self._key_values = KeyValueStore(database, "reminder")
         self._pending: dict[str, _Reminder] = {}
         self._alarm = Alarm(clock)
+        self.answered: Signal[[str, str]] = Signal()
+        """With the job's id, and who answered."""
 
     def load(self) -> None:
         self._pending = {job_id: _Reminder(*stored) for job_id, stored in self._key_values.everything().items()}
@@ -41,9 +45,18 @@ class Reminders:
     def is_pending(self, job_id: str) -> bool:
         return job_id in self._pending
 
+    def awaits(self, notification: Notification) -> bool:
+        """Says whether it is of the run that is being reminded of."""
+        reminder = self._pending.get(notification.job or "")
+        return reminder is not None and reminder.run_id == notification.run_id
+
     def begin(self, job: Job, run_id: str, note: Note) -> None:
         self._save(job.id, _Reminder(run_id, note.message, note.by_model, self._clock.now().timestamp()))
         self._alarm.ring()
+
+    def answer(self, job_id: str, by: str) -> None:
+        self.end(job_id)
+        self.answered.emit(job_id, by)
 
     def end(self, job_id: str) -> None:
         if self._pending.pop(job_id, None):

@@ -93,6 +93,13 @@ class Operations:
             raise RequestError(response.error, response.code)
         return response.data
 
+    def call_now(self, name: str, body: Data) -> Data:
+        """Performs a plain operation inside the caller's transaction, or raises RequestError."""
+        operation = self._table[name]
+        request = Request(validate(operation.rule, body), self._clock.now(), new_id())
+        with self._database.transaction():
+            return cast(Data, operation.handler(request))
+
     async def respond(
         self, name: str, body: object, check_level: Callable[[Level], None] | None = None, trigger: Trigger = "manual"
     ) -> Response:

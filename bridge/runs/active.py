@@ -68,6 +68,8 @@ class ActiveRun:
         self.told: list[Note] = []
         self.changed_something = False
         self.denied = False
+        self.was_refused = False
+        """It ended without having begun."""
         self.duration_ms = 0
         self.result: Result | None = None
 

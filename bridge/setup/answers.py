@@ -12,6 +12,7 @@ from bridge.config.load import Config, load_config
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.tags import Sources
 from bridge.config.web import WebSettings
+from bridge.setup.home import HomeFacts
 
 EMBEDDED_BROKER = "embedded://127.0.0.1:1883"
 SECRETS_FILE = "secrets.yaml"
@@ -22,9 +23,12 @@ class DefaultChannel:
     """The channel `default`."""
 
     key: str
-    """`url` or `webhook`."""
+    """The key that says how it delivers, such as `url`."""
     address: str = field(repr=False)
     to: str | None = None
+
+
+PHONES = DefaultChannel("phones", "all")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,7 @@ class Answers:
     destination: DefaultChannel | None = None
     temperature_unit: str = "C"
     keep_alarms: bool = True
+    home: HomeFacts | None = None
 
     @property
     def is_embedded(self) -> bool:
@@ -78,12 +83,12 @@ def config_text(answers: Answers, taken_secrets: Collection[str]) -> tuple[str, 
     sections = [
         "# Save this file, and the change takes effect. `heartbeat2mqtt check` finds mistakes.\n"
         "# Every key is described in docs/configuration.md. The checks that you accept are in checks.d.\n",
-        "# timezone: Europe/Berlin          # default: the host's\n"
-        f"temperature_unit: {_quoted(answers.temperature_unit)}\n",
+        f"{_place(answers.home)}temperature_unit: {_quoted(answers.temperature_unit)}\n",
         _broker(answers, secrets),
         _homeassistant(answers, secrets),
         _devices(answers),
         _channel(answers.destination, secrets),
+        _people(answers.home) if answers.home and answers.destination == PHONES else "",
         f"# The page, for a browser on this machine.\nweb:\n  host: {WebSettings.host}\n  port: {WebSettings.port}\n",
         "# Goes through workspace/HEARTBEAT.md. Checks with a rule do not wait for it.\nheartbeat:\n  every: 30m\n",
     ]
@@ -109,6 +114,23 @@ def _quoted(text: str) -> str:
 
 def _address(name: str, url: str, secrets: _Secrets) -> str:
     return secrets.tag_for(name, url) if "@" in url else _quoted(url)
+
+
+def _place(home: HomeFacts | None) -> str:
+    if home is None:
+        return "# timezone: Europe/Berlin          # default: the host's\n# language: de\n"
+    return (
+        f"timezone: {_quoted(home.timezone)}\n"
+        f"location: {{latitude: {home.location.latitude}, longitude: {home.location.longitude}}}\n"
+    )
+
+
+def _people(home: HomeFacts) -> str:
+    lines = ""
+    for name, (entity, phones) in home.people.items():
+        targets = ", ".join(_quoted(f"default:{phone}") for phone in phones)
+        lines += f"  {_quoted(name)}: {{person: {entity}, deliver: [{targets}]}}\n"
+    return lines and f"# For `deliver: people:home`, `people:away`, `people:all` or `people:<name>`.\npeople:\n{lines}"
 
 
 def _broker(answers: Answers, secrets: _Secrets) -> str:
@@ -139,6 +161,7 @@ def _devices(answers: Answers) -> str:
 def _channel(destination: DefaultChannel | None, secrets: _Secrets) -> str:
     if destination is None:
         return ""
-    address = secrets.tag_for(f"default_{destination.key}", destination.address)
+    is_secret = destination != PHONES
+    address = secrets.tag_for(f"default_{destination.key}", destination.address) if is_secret else destination.address
     to = f"    to: {_quoted(destination.to)}\n" if destination.to else ""
     return f"# Where messages go.\nchannels:\n  default:\n    {destination.key}: {address}\n{to}"

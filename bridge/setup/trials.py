@@ -2,22 +2,27 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bridge.channels.diagnose import diagnose as diagnose_channels
+from bridge.channels.transport import Transport
+from bridge.channels.transports import kind_of
+from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.config.load import Config
-from bridge.config.mistakes import ConfigError
+from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.web import is_loopback
 from bridge.doctor.broker import diagnose as diagnose_broker
 from bridge.homeassistant.diagnose import diagnose as diagnose_homeassistant
 from bridge.mqtt.client import connect
 from bridge.mqtt.message import Disconnected, Message
 from bridge.setup.answers import Answers, config_of
+from bridge.setup.home import learn_home
 from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor
 from bridge.util.waiting import wait_at_most
-from cron.run import new_id
+from cron.run import RunError, new_id
 
 Trial = Callable[[Config], Coroutine[None, None, list[Diagnosis]]]
 
@@ -79,6 +84,21 @@ async def try_zigbee2mqtt(config: Config) -> list[Diagnosis]:
 
 async def try_homeassistant(config: Config) -> list[Diagnosis]:
     return await diagnose_homeassistant(config)
+
+
+def with_home(answers: Answers) -> Answers:
+    """Adds what Home Assistant knows of the home. Raises ConfigError if it does not say."""
+    try:
+        home = asyncio.run(learn_home(HomeAssistantSettings(url=answers.homeassistant, token=answers.token)))
+    except RunError as error:
+        raise ConfigError([Mistake(str(error), key="Home Assistant")]) from None
+    return replace(answers, home=home, temperature_unit=home.temperature_unit)
+
+
+def hears_answers(answers: Answers) -> bool:
+    """Says whether an alarm by the chosen way has buttons."""
+    channel = config_of(answers, Path("config.yaml")).channels.get("default")
+    return bool(channel and (kind := kind_of("default", channel)) and kind.listen is not Transport.listen)
 
 
 async def try_destination(config: Config) -> list[Diagnosis]:

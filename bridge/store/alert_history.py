@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from bridge.store.database import Database
-from heartbeat.events import AlertEvent
+from heartbeat.events import AlertEvent, AlertEventKind
 
 KEPT_FOR = timedelta(days=366)
 MAX_EVENTS_OF_CHECK = 5000
@@ -52,6 +52,15 @@ class AlertHistory:
 
     def has(self, check_id: str) -> bool:
         return bool(self._database.query("SELECT 1 FROM alert_events WHERE check_id = ? LIMIT 1", check_id))
+
+    def latest(self, check_id: str, key: str, event: AlertEventKind) -> PastEvent | None:
+        for time, *rest in self._database.query(
+            "SELECT time, check_id, key, event, message, caused_by FROM alert_events "
+            "WHERE check_id = ? AND key = ? AND event = ? ORDER BY number DESC LIMIT 1",
+            *(check_id, key, event),
+        ):
+            return PastEvent(datetime.fromtimestamp(time, UTC), *rest)
+        return None
 
     def events(
         self, check_id: str | None, since: datetime | None, until: datetime | None, limit: int

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired, TypedDict
 
 from bridge.store.database import Database
 from bridge.util.encoding import to_json
@@ -12,7 +12,27 @@ from cron.decision import Kind, Priority
 MAX_SETTLED = 20_000
 _TRIM_EVERY = 200
 
-Progress = Literal["pending", "delivered", "failed"]
+# The notifications of one note are made together, and those of its fallback soon after.
+_NEARBY = 1000
+
+Progress = Literal["pending", "delivered", "failed", "merged", "skipped"]
+CardState = Literal["open", "answered", "over"]
+
+
+class ShownButton(TypedDict):
+    id: str
+    """`ack`, `snooze`, `done`, or the number of one that runs a job."""
+    title: str
+    run: NotRequired[str]
+
+
+class CardUpdate(TypedDict):
+    of: str
+    """The id of the notification that made the card."""
+    state: CardState
+    text: str
+    """Says who answered, or that it is over. Empty when an answer was taken back."""
+    was_answered: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,12 +53,27 @@ class Notification:
     priority: Priority
     tag: str
     time: str
+    buttons: Sequence[ShownButton] = ()
+    image: str | None = None
+    parent: str | None = None
+    """The id of the notification that this is a copy or an update of. Only its channel gets such a one."""
+    update: CardUpdate | None = None
+
+    @property
+    def origin(self) -> str:
+        return self.parent or self.id
+
+    @property
+    def is_copy(self) -> bool:
+        return bool(self.parent) and not self.update
 
     @property
     def payload(self) -> dict[str, Any]:
         """Its JSON, as it is stored and published."""
         payload = vars(self).copy()
         del payload["number"]
+        if not self.parent:
+            del payload["parent"], payload["update"]
         return payload
 
     @classmethod
@@ -50,12 +85,13 @@ class NotificationStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, notification: Notification, *, held: bool) -> Notification:
-        broker = None if notification.channel == "local" else "pending"
+    def add(self, notification: Notification, *, held: bool = False) -> Notification:
+        broker = None if notification.channel == "local" or notification.parent else "pending"
+        run_id = None if notification.parent else notification.run_id
         payload = notification.payload
         number = self._database.execute(
             "INSERT INTO notifications VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL)",
-            *(notification.id, notification.run_id, to_json(payload), held, broker),
+            *(notification.id, run_id, to_json(payload), held, broker),
         ).lastrowid
         assert number is not None
         if number % _TRIM_EVERY == 0:
@@ -65,6 +101,27 @@ class NotificationStore:
                 number - MAX_SETTLED,
             )
         return Notification(number=number, **payload)
+
+    def find(self, notification_id: str, channel: str | None = None) -> Notification | None:
+        """Returns it if the history still has it, and if it is of that channel."""
+        rows = self._database.query("SELECT number, payload FROM notifications WHERE id = ?", notification_id)
+        found = (Notification.from_row(*row) for row in rows)
+        return next((each for each in found if channel in (None, each.channel)), None)
+
+    def progress(self, notification_id: str) -> Progress | None:
+        """Returns what its channel has said of it."""
+        rows = self._database.query("SELECT channel FROM notifications WHERE id = ?", notification_id)
+        return rows[0][0] if rows else None
+
+    def targets_of(self, notification: Notification) -> set[tuple[str, str | None]]:
+        """Lists each channel and recipient that has been given the same note."""
+        rows = self._database.query(
+            "SELECT json_extract(payload, '$.channel'), json_extract(payload, '$.to') FROM notifications "
+            "WHERE number > ? AND json_extract(payload, '$.time') = ? AND json_extract(payload, '$.tag') = ? "
+            "AND json_extract(payload, '$.kind') = ?",
+            *(notification.number - _NEARBY, notification.time, notification.tag, notification.kind),
+        )
+        return {(channel, to) for channel, to in rows}
 
     def held(self, tag: str | None = None) -> list[Notification]:
         rows = self._database.query(
@@ -88,10 +145,10 @@ class NotificationStore:
             *(progress, error, number),
         )
 
-    def set_channel(self, number: int, progress: Progress, error: str | None = None) -> None:
+    def set_channel(self, notification_id: str, progress: Progress, error: str | None = None) -> None:
         """For a channel that confirms. Its word then counts instead of the broker's."""
         self._database.execute(
-            "UPDATE notifications SET channel = ?, error = ? WHERE number = ?", progress, error, number
+            "UPDATE notifications SET channel = ?, error = ? WHERE id = ?", progress, error, notification_id
         )
 
     def deliveries(self, run_id: str) -> list[dict[str, Any]]:

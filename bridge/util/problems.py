@@ -15,6 +15,8 @@ class Problem:
     since: datetime
     grace: bool
     """Whether it is told only once it has lasted `notify.blind_after`."""
+    cause: str | None = None
+    """The id of another problem that would explain it. While there is that one, only that is told."""
 
 
 class Problems:
@@ -30,10 +32,10 @@ class Problems:
     def get(self, id: str) -> Problem | None:
         return self._open.get(id)
 
-    def report(self, id: str, message: str, *, grace: bool = False) -> None:
+    def report(self, id: str, message: str, *, grace: bool = False, cause: str | None = None) -> None:
         """One that is open already keeps its `since`."""
         known = self._open.get(id)
-        problem = Problem(id, message, known.since if known else self._clock.now(), grace)
+        problem = Problem(id, message, known.since if known else self._clock.now(), grace, cause)
         if problem != known:
             self._open[id] = problem
             self.changed.emit()

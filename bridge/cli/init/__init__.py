@@ -27,8 +27,10 @@ _OWN_CONFIG = "To watch your devices from it, see docs/devices.md. For a new set
 @click.option("--phones", is_flag=True, help="Send messages to the phones that have Home Assistant's app.")
 @click.option("--notify", metavar="URL", help="Send messages to this Apprise URL.")
 @click.option("--webhook", metavar="URL", help="Send messages to this webhook.")
-@click.option("--fahrenheit", is_flag=True, help="Use °F for temperatures.")
+@click.option("--fahrenheit", is_flag=True, help="Use °F, whatever Home Assistant uses.")
 @click.option("--accept-essentials", is_flag=True, help="Put the essential checks in service.")
+@click.option("--test-alarm", is_flag=True, help="End with a test alarm, and wait two minutes for its acknowledgement.")
+@click.option("--drill", is_flag=True, help="Add a monthly test alarm.")
 @click.pass_obj
 def command(path: Path, /, folder: Path | None, broker: str | None, **flags: Any) -> None:
     """Set up a new installation. In a terminal it asks; with flags it does not. Nothing is overwritten.

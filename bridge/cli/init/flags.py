@@ -5,9 +5,16 @@ from dataclasses import dataclass, replace
 import click
 
 from bridge.cli.init.findings import show_findings
-from bridge.homeassistant.phones import phones_url
-from bridge.setup.answers import Answers, DefaultChannel, ntfy_destination, with_scheme
-from bridge.setup.trials import Trial, run_trial, try_destination, try_homeassistant, try_zigbee2mqtt
+from bridge.setup.answers import EMBEDDED_BROKER, PHONES, Answers, DefaultChannel, ntfy_destination, with_scheme
+from bridge.setup.trials import (
+    Trial,
+    hears_answers,
+    run_trial,
+    try_destination,
+    try_homeassistant,
+    try_zigbee2mqtt,
+    with_home,
+)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -24,26 +31,33 @@ class Flags:
     webhook: str | None
     fahrenheit: bool
     accept_essentials: bool
+    test_alarm: bool
+    drill: bool
 
 
 def answers_from(flags: Flags, try_broker: Trial) -> Answers:
     """Each part is tried, and one that fails ends the command before anything is written."""
     _check_combination(flags)
     answers = Answers(
-        with_scheme(flags.broker or "", "mqtt"),
+        with_scheme(flags.broker or EMBEDDED_BROKER, "mqtt"),
         flags.username,
         flags.password,
         flags.zigbee2mqtt,
         flags.homeassistant and with_scheme(flags.homeassistant, "http"),
         flags.token,
-        temperature_unit="F" if flags.fahrenheit else "C",
     )
     trials = [(try_broker, True), (try_zigbee2mqtt, answers.zigbee2mqtt), (try_homeassistant, answers.homeassistant)]
     for trial in (trial for trial, is_wanted in trials if is_wanted):
         _require(trial, answers)
+    if answers.homeassistant:
+        answers = with_home(answers)
+    if flags.fahrenheit:
+        answers = replace(answers, temperature_unit="F")
     if destination := _destination(flags, answers):
         answers = replace(answers, destination=destination)
         _require(try_destination, answers)
+    if (flags.test_alarm or flags.drill) and not hears_answers(answers):
+        raise click.UsageError("--test-alarm and --drill need a way with buttons: the phones or ntfy.")
     return answers
 
 
@@ -53,7 +67,7 @@ def _require(trial: Trial, answers: Answers) -> None:
 
 
 def _check_combination(flags: Flags) -> None:
-    if not flags.broker:
+    if not flags.broker and (flags.zigbee2mqtt or not flags.homeassistant):
         raise click.UsageError("Name the broker too, as in --broker mqtt://192.168.1.10:1883.")
     if bool(flags.homeassistant) != bool(flags.token) or (flags.phones and not flags.homeassistant):
         raise click.UsageError("--homeassistant and --token go together, and --phones needs both.")
@@ -66,8 +80,8 @@ def _check_combination(flags: Flags) -> None:
 def _destination(flags: Flags, answers: Answers) -> DefaultChannel | None:
     if flags.ntfy:
         return ntfy_destination(flags.ntfy)
-    if flags.phones:
-        return DefaultChannel("url", phones_url(answers.homeassistant or "", answers.token or ""))
     if flags.webhook:
         return DefaultChannel("webhook", flags.webhook)
-    return DefaultChannel("url", flags.notify) if flags.notify else None
+    if flags.notify:
+        return DefaultChannel("url", flags.notify)
+    return PHONES if flags.phones or (answers.home and answers.home.phones) else None

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from bridge.cli.client import ask_bridge
+from bridge.cli.init.alarm import add_drill, offer_test_alarm, try_alarm
 from bridge.cli.init.essentials import offer_essentials
 from bridge.cli.init.flags import Flags, answers_from
 from bridge.cli.init.questions import Questions
@@ -15,7 +16,7 @@ from bridge.config.load import load_config
 from bridge.config.settings import Mqtt
 from bridge.config.web import WebSettings
 from bridge.setup.files import read_secrets, write_answers
-from bridge.setup.trials import try_broker
+from bridge.setup.trials import hears_answers, try_broker
 
 _USUAL_BROKER = "mqtt://127.0.0.1:1883"
 
@@ -46,6 +47,17 @@ def set_up(config: Path, broker: str | None, flags: dict[str, Any]) -> bool:
             raise
     if answers.destination is None:
         click.echo("\nMessages go only to the MQTT topic heartbeat2mqtt/notify/default, and to no phone.")
+    if given:
+        _end_as_told(config.absolute(), given, bridge_runs=bridge_runs)
+    elif hears_answers(answers):
+        offer_test_alarm(config.absolute(), bridge_runs=bridge_runs)
     page = f"http://{WebSettings.host}:{WebSettings.port}"
     click.echo(f"\nThe bridge watches only while it runs. Its page is at {page}.")
     return bridge_runs
+
+
+def _end_as_told(path: Path, flags: Flags, *, bridge_runs: bool) -> None:
+    if flags.drill:
+        add_drill(path)
+    if flags.test_alarm and not try_alarm(path, bridge_runs=bridge_runs):
+        raise click.ClickException("The config is written, but nobody acknowledged the test alarm.")

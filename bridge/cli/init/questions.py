@@ -7,10 +7,11 @@ from dataclasses import replace
 import click
 
 from bridge.cli.init.findings import show_findings
+from bridge.cli.output import printable
 from bridge.config.mistakes import ConfigError
-from bridge.homeassistant.phones import phones_url
 from bridge.setup.answers import (
     EMBEDDED_BROKER,
+    PHONES,
     Answers,
     DefaultChannel,
     ntfy_destination,
@@ -24,6 +25,7 @@ from bridge.setup.trials import (
     try_destination,
     try_homeassistant,
     try_zigbee2mqtt,
+    with_home,
 )
 
 _NONE = "none"
@@ -45,7 +47,9 @@ class Questions:
         if not self._answers.is_embedded:
             self._until_it_works(self._ask_for_zigbee2mqtt)
         self._until_it_works(self._ask_for_homeassistant)
-        unit = click.prompt("Temperatures in", "C", type=click.Choice(["C", "F"], case_sensitive=False))
+        unit = click.prompt(
+            "Temperatures in", self._answers.temperature_unit, type=click.Choice(["C", "F"], case_sensitive=False)
+        )
         self._answers = replace(self._answers, temperature_unit=unit)
         _heading("3. Where messages go")
         self._until_it_works(self._ask_for_destination)
@@ -89,7 +93,12 @@ class Questions:
             return True
         token = _secret("A long-lived access token, from your profile there, under Security")
         answers = replace(self._answers, homeassistant=with_scheme(address, "http"), token=token)
-        return self._take(answers, try_homeassistant)
+        if not self._take(answers, try_homeassistant):
+            return False
+        self._answers = with_home(answers)
+        if home := self._answers.home:
+            click.echo(printable(f"Its zone is {home.timezone}."))
+        return True
 
     def _ask_for_destination(self) -> bool:
         ways: dict[str, Callable[[], DefaultChannel | None]] = {
@@ -99,8 +108,9 @@ class Questions:
             "A webhook": lambda: DefaultChannel("webhook", _secret("Its URL")),
             "Only to MQTT for now": lambda: None,
         }
-        if self._answers.homeassistant:
-            ways = {"The phones that have Home Assistant's app": self._phones} | ways
+        if home := self._answers.home:
+            names = printable(", ".join(phone.title for phone in home.phones)) or "none has yet"
+            ways = {f"The phones that have Home Assistant's app ({names})": lambda: PHONES, **ways}
         for number, way in enumerate(ways, start=1):
             click.echo(f"  {number}  {way}")
         choice = click.prompt("Choose", 1, type=click.IntRange(1, len(ways)))
@@ -115,9 +125,6 @@ class Questions:
     def _ntfy(self) -> DefaultChannel:
         click.echo("Subscribe to a topic in the ntfy app first. A test message is sent to it next.")
         return ntfy_destination(_text("The topic's address", self._ntfy_topic))
-
-    def _phones(self) -> DefaultChannel:
-        return DefaultChannel("url", phones_url(self._answers.homeassistant or "", self._answers.token or ""))
 
 
 def _heading(text: str) -> None:

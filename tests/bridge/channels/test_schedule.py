@@ -133,12 +133,12 @@ async def test_a_lasting_404_is_told_early_and_the_message_still_arrives(home, r
     await start(home, receiver)
     await say(home, "Bins", "hook")
     await pass_time(home, "5m")
-    [notice] = home.notifications(kind="failure")
-    assert all(words in notice["message"] for words in ("still waiting", "404", "Bins"))
+    [notice] = home.problem_notices("channel:hook", kind="failure", channel="default")
+    assert "404" in notice["message"]
     receiver.status = 200
     await pass_time(home, "5m")
     assert receiver.taken() == ["Bins"]
-    assert len(home.notifications(kind="recovery")) == 1
+    assert len(home.problem_notices("channel:hook", kind="recovery", channel="default")) == 1
 
 
 @pytest.mark.parametrize("stopped", [False, True])

@@ -1,5 +1,6 @@
 """Apprise's own plug-ins, with their requests turned to a stand-in on loopback."""
 
+import asyncio
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,10 +11,11 @@ import requests
 
 from bridge.channels import services
 from bridge.channels.message import ChannelMessage, NotSent
-from bridge.channels.sending import send_part
+from bridge.channels.transports import kind_of
 from bridge.config.channels import Channel
 from bridge.config.load import load_config
 from bridge.store.notifications import Notification
+from cron.clock import Clock
 from tests.support.receivers import delivery, mail_server, pass_time, say
 
 DOCS = (Path(__file__).parents[3] / "docs/channels.md").read_text(encoding="utf-8")
@@ -63,6 +65,10 @@ def documented(tmp_path):
         (tmp_path / "config.yaml").write_text(block, encoding="utf-8")
         channels |= load_config(tmp_path / "config.yaml").channels
     return channels
+
+
+def send_part(message):
+    return asyncio.run(kind_of("a", message.channel)("a", message.channel, None, Clock(), {}).send(message))
 
 
 def message(channel, folder, text="Hello", to=None, sent=0, priority="normal"):
@@ -180,7 +186,7 @@ async def test_slacks_error_code_is_shown_and_decides_on_a_retry(home, receiver,
     job = await say(home, "Bins", "slack")
     await pass_time(home, "2s")
     shown, error = await delivery(home, job)
-    assert (shown, len(receiver.requests)) == (status, tries)
+    assert (shown, sum(b"Bins" in request.body for request in receiver.requests)) == (status, tries)
     assert error.startswith(f"Slack answered {code}")
 
 

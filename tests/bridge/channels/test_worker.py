@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from bridge.channels import feature, sending
+from bridge.channels import blocking, feature, web
 from tests.support.receivers import HANG, deliveries_settle, delivery, pass_time, refuse, say
 
 
@@ -102,13 +102,13 @@ async def test_a_hung_call_holds_up_no_other_channel_and_is_not_made_twice(home,
 
 async def test_hung_calls_do_not_pile_up(home, monkeypatch):
     release, calls = threading.Event(), []
-    monkeypatch.setattr(sending, "send_part", lambda message: (calls.append(message), release.wait(), None)[-1])
+    monkeypatch.setattr(web, "post_webhook", lambda message: (calls.append(message), release.wait(), None)[-1])
     await home.start("channels: {hook: {webhook: 'http://127.0.0.1:1', give_up_after: 1s}}")
     for _ in range(6):
         job = await say(home, "Bins", "hook", hung=1)
         await pass_time(home, "1m", hung=1)
     release.set()
-    assert len(calls) == sending.MAX_HUNG_CALLS
+    assert len(calls) == blocking.MAX_HUNG_CALLS
     assert await delivery(home, job) == ("failed", "4 earlier calls to it still hang")
 
 
@@ -149,7 +149,7 @@ async def test_a_refused_notification_soon_makes_way_for_the_next(home, receiver
     await pass_time(home, "30s")
     assert await delivery(home, refused) == ("failed", "the server answered 400 Bad Request")
     assert receiver.taken() == ["two"]
-    assert len(receiver.requests) == 6
+    assert sum(request.json["message"] == "one" for request in receiver.requests) == 5
 
 
 async def test_mending_the_config_delivers_at_once(home, receiver, other):

@@ -10,7 +10,9 @@ from bridge.cli import main
 
 @pytest.fixture
 def check(tmp_path):
-    (tmp_path / "config.yaml").write_text("allow: {read: [z/#]}\njobs: {bell: {schedule: manual, message: Ring}}\n")
+    (tmp_path / "config.yaml").write_text(
+        "channels: {partner: {}}\nallow: {read: [z/#]}\njobs: {bell: {schedule: manual, message: Ring}}\n"
+    )
     return lambda *words: CliRunner().invoke(main, ["--config", str(tmp_path), "check", *words])
 
 

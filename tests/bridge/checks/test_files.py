@@ -189,7 +189,7 @@ async def test_wrong_references_are_left_out_and_the_check_stays(home):
     )
     assert [each.split(": ")[0] for each in mistakes(home)] == [
         *("config.yaml:7", "workspace/HEARTBEAT.md:5"),
-        *("checks.d/leak.yaml:4", "checks.d/leak.yaml:4", "checks.d/leak.yaml:5", "checks.d/leak.yaml:5"),
+        *("checks.d/leak.yaml:4", "checks.d/leak.yaml:4", "checks.d/leak.yaml:5"),
     ]
     await home.publish("y/x", 2)
     await home.publish("z/leak", 1)

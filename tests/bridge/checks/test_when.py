@@ -32,7 +32,7 @@ async def readings(home, *values, gap="1m"):
 
 
 async def test_a_problem_is_told_once_when_it_opens_and_once_when_it_resolves(home):
-    await home.start(config(*WARM, "priority: urgent", "deliver: phone:1"))
+    await home.start(config(*WARM, "priority: urgent", "deliver: phone:1", more="channels: {phone: {}}"))
     await readings(home, -18, -4, -3, -2, gap="1h")
     assert (state(home)["status"], home.core.status.health()["open_alerts"]) == ("alert", 1)
     await readings(home, -18, -19)

@@ -43,6 +43,10 @@ class StandIn:
         for socket in list(self.sockets):
             socket.close_socket()
 
+    @property
+    def pushes(self):
+        return [call["service_data"]["message"] for call in self.calls if call["domain"] == "notify"]
+
     def push(self, event):
         for socket in self.sockets:
             socket.send(json.dumps({"type": "event", "event": event}))
@@ -65,13 +69,19 @@ class StandIn:
             **{f"config/{name}_registry/list": entries for name, entries in self.registries.items()},
             "config/entity_registry/get_entries": {each["entity_id"]: each for each in self.registries["entity"]},
             "get_config": {"state": self.run_state, "components": []},
-            "get_services": {"light": {"turn_on": {"target": {"entity": [{"domain": ["light"]}]}}}},
+            "get_services": {
+                "light": {"turn_on": {"target": {"entity": [{"domain": ["light"]}]}}},
+                "notify": {"mobile_app_pixel": {}},
+            },
+            "auth/current_user": {"is_admin": False},
         }
         if command["type"] == "call_service":
             self.calls.append(command)
             if self.hangs_up_on_calls:
                 socket.close_socket()
         socket.send(json.dumps({"id": command["id"], "success": True, "result": results.get(command["type"])}))
+        if command["type"] == "render_template":
+            socket.send(json.dumps({"id": command["id"], "type": "event", "event": {"result": [[], []]}}))
         if command["type"] == "subscribe_entities":
             globs = command["include"]["entity_globs"]
             found = {name: state for name, state in self.states.items() if any(fnmatchcase(name, g) for g in globs)}

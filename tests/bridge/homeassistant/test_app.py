@@ -34,15 +34,6 @@ class Supervisor(BaseHTTPRequestHandler):
         else:
             self.answer(400, {"result": "error", "message": "Service not enabled"})
 
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        is_allowed = self.headers["Authorization"] == f"Bearer {self.server.hass.token}"
-        if is_allowed and self.path == "/core/api/services/notify/notify":
-            self.server.pushes.append(body["message"])
-            self.answer(200, [])
-        else:
-            self.answer(400, {})
-
     def answer(self, status, body):
         self.send_response(status)
         self.end_headers()
@@ -63,7 +54,7 @@ class Supervisor(BaseHTTPRequestHandler):
 @pytest.fixture
 def supervisor(hass):
     with ThreadingHTTPServer(("127.0.0.1", 0), Supervisor) as server:
-        server.hass, server.mqtt, server.pushes = hass, None, []
+        server.hass, server.mqtt = hass, None
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server
         server.shutdown()
@@ -97,7 +88,7 @@ def test_a_first_start_takes_the_brokers_login_and_the_token_from_the_supervisor
     assert client.request("config/reload")["status"] == "ok"
     client.request("job/run", id="porch")
     assert client.wait("job/porch/result")["status"] == "ok"
-    assert len(hass.calls) == 1
+    assert sum(call["domain"] == "light" for call in hass.calls) == 1
 
     assert app.stop() == 0
     assert not any(secret in text + app.log for secret in (login[1], hass.token))
@@ -108,12 +99,20 @@ def test_a_first_start_sends_a_test_message_and_suggests_what_gets_a_leak_to_the
     hass.states["binary_sensor.sink"] = hass.state("off", device_class="moisture", friendly_name="Sink")
     client = broker.client()
     app.start()
-    eventually(lambda: any("accept the essential checks" in each for each in supervisor.pushes))
+    eventually(lambda: any("accept the essential checks" in each for each in hass.pushes))
     assert "temperature_unit: F" in app.config_path.read_text()
     eventually(lambda: client.request("suggestion/accept", id="leak")["status"] == "ok")
     client.wait("check/leak/state", status="ok")
     hass.push({"c": {"binary_sensor.sink": {"+": {"s": "on"}}}})
-    eventually(lambda: "Water at Sink!" in supervisor.pushes)
+    eventually(lambda: "Water at Sink!" in hass.pushes)
+
+
+def test_the_address_that_an_earlier_version_wrote_means_the_phones(app, broker, supervisor, hass):
+    supervisor.mqtt = {"host": "127.0.0.1", "port": broker.port}
+    jobs = "jobs: {hello: {schedule: every 1s, repeat: 1, message: Hello}}"
+    app.write("config.yaml", f"channels: {{default: {{url: !env_var SUPERVISOR_PHONES_URL }}}}\n{jobs}")
+    app.start()
+    eventually(lambda: hass.pushes == ["Hello"])
 
 
 def test_without_a_broker_it_says_what_to_install(app):
