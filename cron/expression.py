@@ -71,6 +71,11 @@ def parse_cron(text: str, zone: tzinfo) -> Cron:
     return Cron(alternatives, fixed_time, zone)
 
 
+def parse_times_of_day(expressions: list[str], zone: tzinfo) -> Cron:
+    """Joins expressions that each name one minute and one hour."""
+    return Cron(tuple(each for text in expressions for each in _read(text)[0]), True, zone)
+
+
 @lru_cache(maxsize=256)
 def _read(text: str) -> tuple[tuple[str, ...], bool]:
     if text.startswith("@") and text not in _ALIASES:

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 
-from cron.schedule import Every, Once, Schedule, Shifted, Windowed
+from cron.schedule import AfterDone, AfterJob, Every, Once, Schedule, Shifted, Windowed
 from cron.window import Window
 
 
@@ -24,8 +24,19 @@ class Timing:
     def one_shot(self) -> bool:
         return isinstance(self.schedule, Once)
 
-    def slots(self, first_seen: datetime) -> Schedule:
+    @property
+    def is_chore(self) -> bool:
+        return isinstance(self.schedule, AfterDone)
+
+    @property
+    def leader(self) -> str | None:
+        """The id of the job that this one runs after."""
+        return self.schedule.job if isinstance(self.schedule, AfterJob) else None
+
+    def slots(self, first_seen: datetime, last_done: datetime | None = None) -> Schedule:
         schedule = self.schedule
+        if isinstance(schedule, AfterDone):
+            schedule = replace(schedule, done=last_done or schedule.done or first_seen)
         if isinstance(schedule, Every) and schedule.anchor is None:
             schedule = replace(schedule, anchor=first_seen)
         if self.offset:
@@ -50,6 +61,7 @@ class JobState:
     """The definition that was completed, so that a file which was edited since is not deleted."""
     run_count: int = 0
     last_run: datetime | None = None
+    last_done: datetime | None = None
     last_status: str | None = None
     last_error: str | None = None
     failures: int = 0

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 Status = Literal["ok", "error", "skipped", "missed", "interrupted", "cancelled"]
-Trigger = Literal["schedule", "manual", "wake", "watch", "chat"]
+Trigger = Literal["schedule", "manual", "wake", "watch", "chat", "after"]
 
 
 def new_id() -> str:

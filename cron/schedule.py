@@ -34,6 +34,24 @@ class Manual:
 
 
 @dataclass(frozen=True, slots=True)
+class AfterJob(Manual):
+    """No slots either: its job runs when a run of another has ended well."""
+
+    job: str
+
+
+@dataclass(frozen=True, slots=True)
+class AfterDone:
+    """A chore. It is due a period after it was done, and has a slot each day from then on, should a run fail."""
+
+    period: timedelta
+    done: datetime | None = None
+
+    def next_after(self, moment: datetime) -> datetime:
+        return Every(min(self.period, timedelta(days=1)), (self.done or EPOCH) + self.period).next_after(moment)
+
+
+@dataclass(frozen=True, slots=True)
 class Every:
     period: timedelta
     anchor: datetime | None = None

@@ -65,7 +65,7 @@ class Scheduler:
     def put(self, timing: Timing, state: JobState) -> None:
         """Add a job or replace its timing. A stored slot stands for as long as the plan is the same."""
         was_disabled = state.id in self._entries and not self._entries[state.id].timing.enabled
-        entry = _ScheduledJob(timing, state, timing.slots(state.created))
+        entry = _ScheduledJob(timing, state, timing.slots(state.created, state.last_done))
         self._entries[state.id] = entry
         if state.plan != timing.plan:
             if state.completed_digest is not None:
@@ -103,6 +103,18 @@ class Scheduler:
             self._enqueue(entry)
         else:
             state.plan = ""
+
+    def note_done(self, state: JobState, at: datetime) -> None:
+        """Has a chore count from this moment."""
+        state.last_done = at
+        if (entry := self._entries.get(state.id)) and entry.timing.is_chore:
+            state.next_slot = state.last_slot = None
+            self.put(entry.timing, state)
+
+    def is_due_chore(self, job_id: str) -> bool:
+        entry = self._entries.get(job_id)
+        due = entry.slots.next_after(EPOCH) if entry and entry.timing.is_chore else None
+        return due is not None and due <= self._clock.now()
 
     def next_run(self, job_id: str) -> datetime | None:
         entry = self._entries.get(job_id)
@@ -175,14 +187,14 @@ class Scheduler:
             self._claims.missed(state.id, first, last)
 
     def _skip_to(self, entry: _ScheduledJob, moment: datetime) -> None:
-        if (passed := entry.state.next_slot) and passed < moment:
+        if (passed := entry.state.next_slot) and passed < moment and not entry.timing.is_chore:
             entry.state.next_slot = entry.slots.next_after(moment - TICK)
             if entry.timing.one_shot:
                 self._claims.missed(entry.state.id, passed, passed, paused=True)
 
     def _plan_from_now(self, entry: _ScheduledJob) -> None:
-        # A one-shot that is found too late still gets its result.
-        after = EPOCH - TICK if entry.timing.one_shot else self._clock.now()
+        # A one-shot that is found too late still gets its result, and a chore that is overdue still runs.
+        after = EPOCH - TICK if entry.timing.one_shot or entry.timing.is_chore else self._clock.now()
         entry.state.next_slot = entry.slots.next_after(after)
 
     def _clock_went_back(self, now: datetime) -> None:

@@ -4,7 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from cron.duration import parse_duration
-from cron.schedule import Every, Location, Manual, Once, Schedule, Shifted, Sun
+from cron.everyday import cron_expressions
+from cron.schedule import AfterDone, AfterJob, Every, Location, Manual, Once, Schedule, Shifted, Sun
 from cron.wall_time import WEEKDAYS, WallTime
 from cron.window import instant_of
 
@@ -12,8 +13,11 @@ MAX_SCHEDULE_CHARACTERS = 400
 MANUAL = "manual"
 
 _MOMENT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:t| |, )([0-9]{1,2})(:[0-9]{2}[0-9:.]*) ?(z|utc|[+-][0-9:]{2,5})?")
-_SUN = re.compile(r"(sunrise|sunset)(?: ?([+-]) ?(.+))?")
-_FORMS = '"0 9 * * mon-fri", every 20m, 2027-01-15 09:00, sunset + 20m, manual or, in a request, in 20m'
+_SUN = re.compile(r"(?:(?:every day|daily) )?(?:at )?(sunrise|sunset)(?: ?([+-]) ?(.+))?")
+_FORMS = (
+    'weekdays 7:30, "0 9 * * mon-fri", every 20m, 2027-01-15 09:00, sunset + 20m, 90d after done, after backup, '
+    "manual or, in a request, in 20m"
+)
 
 
 def parse_schedule(text: str, zone: tzinfo, location: Location | None = None) -> Schedule:
@@ -24,10 +28,16 @@ def parse_schedule(text: str, zone: tzinfo, location: Location | None = None) ->
         raise ValueError(f"{text} is in typographic quotes; retype them as straight ones")
     if words == MANUAL:
         return Manual()
-    if words.startswith("every "):
-        return _every(words.removeprefix("every "))
+    if after := re.fullmatch(r"(?:every )?(?:(.+) )?after ([a-z0-9_-]{1,64})", words):
+        return _after(after[1], after[2])
     if sun := _SUN.fullmatch(words):
         return _sun(sun, location)
+    if words != "every day" and (expressions := cron_expressions(words)):
+        from cron.expression import parse_times_of_day
+
+        return parse_times_of_day(expressions, zone)
+    if words.startswith("every "):
+        return _every(words.removeprefix("every "))
     if re.match(r"[0-9]{4}-", words) or re.search(r"[0-9]{4}.* [0-9]{1,2}:[0-9]{2}", words):
         return Once(parse_moment(words, zone))
     is_from_now = delay_of(words) or WallTime.parse(words)
@@ -88,7 +98,24 @@ def parse_moment_or_delay(text: str, zone: tzinfo, now: datetime) -> datetime:
     return moment_from_now(text, zone, now) or parse_moment(text, zone)
 
 
+def _after(length: str | None, what: str) -> Schedule:
+    if length and what == "done":
+        return AfterDone(_every(length).period)
+    if what == "done":
+        raise ValueError("'after done' needs a length of time, as in '90d after done'")
+    if what in ("sunrise", "sunset"):
+        raise ValueError(f"write a time after {what} like '{what} + 20m'")
+    if length:
+        raise ValueError(f"a job follows another at once; write 'after {what}', or for a chore '{length} after done'")
+    return AfterJob(what)
+
+
 def _every(length: str) -> Every:
+    if re.search(r" at |[a-z] [0-9]{1,2}:[0-9]{2}$", length):
+        raise ValueError(
+            f"'every {length}' is not a schedule; write it like 'every sunday 19:00' or 'every month on the 1st at 9', "
+            "or give an interval such as 'every 2d' with an 'anchor'"
+        )
     period = parse_duration(f"1 {length}" if length in ("second", "minute", "hour", "day", "week") else length)
     if period < timedelta(seconds=1):
         raise ValueError("the shortest interval is 'every 1s'")

@@ -81,7 +81,7 @@ actions:
     then:
       - variables:
           button: "{{ trigger.event.data.action[mark | length:] | from_json }}"
-      - condition: "{{ button.request in ['check/ack', 'check/snooze', 'job/ack'] }}"
+      - condition: "{{ button.request in ['check/ack', 'check/snooze', 'job/ack', 'job/done'] }}"
       - action: mqtt.publish
         data:
           topic: "{{ state_attr(notifications, 'base_topic') }}/bridge/request/{{ button.request }}"
@@ -126,7 +126,7 @@ actions:
                     ] %}
                   {% elif not note.check and note.get('awaits_ack') %}
                     {% set buttons = [
-                      {'title': 'Acknowledge', 'action': mark ~ dict(request='job/ack', body={'id': note.job}) | to_json},
+                      {'title': 'Done', 'action': mark ~ dict(request='job/done', body={'id': note.job}) | to_json},
                     ] %}
                   {% endif %}
                   {# `ttl` is in milliseconds. With none, a push waits four weeks for a phone that is offline. #}

@@ -17,6 +17,7 @@ from bridge.jobs.sweeper import Sweeper
 from bridge.mqtt.embedded import embedded_broker
 from bridge.runs.actions import basic_actions
 from bridge.runs.active import ActiveRun
+from bridge.runs.followers import Followers
 from bridge.runs.recovery import Recovery
 from bridge.runs.requests import RunRequests
 from bridge.util.redaction import Redactor
@@ -136,6 +137,7 @@ class Bridge:
         requests.register(core.operations)
         RunRequests(core.jobs, core.runner, core.runs, core.redact).register(core.operations)
         self.reloading.load(core.operations)
+        Followers(core.current_config, core.jobs, core.runner).load()
 
     def _count_for_health(self) -> None:
         core = self.core

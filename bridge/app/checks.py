@@ -32,7 +32,7 @@ def build_checks(core: Core, models: Models, agent: Agent, services: Services) -
     clock, database, config, runner = core.clock, core.database, core.current_config, core.runner
 
     intake = services.intake
-    job_watches = JobWatches(core.jobs, intake)
+    job_watches = JobWatches(core.jobs, intake, core.key_values("chore_usage"))
     runner.preconditions.append(job_watches.precondition)
 
     registry = CheckRegistry(clock, database, config, runner, core.notifier, core.jobs, CheckStore(database), intake)

@@ -10,6 +10,7 @@ from bridge.checks.explain import explain_checks
 from bridge.cli.check_files import COMMANDS
 from bridge.cli.client import ask
 from bridge.cli.output import json_option, print_json, printable
+from bridge.config.chains import chain_mistakes
 from bridge.config.corrections import FILE_NAME as CORRECTIONS
 from bridge.config.job import Job
 from bridge.config.load import Config, load_config
@@ -39,7 +40,9 @@ def _validate(path: Path, as_json: bool) -> None:
         redact.learn(config.secrets)
         files = read_job_files(config)
         jobs = [*config.jobs.values(), *(file.job for file in files if file.job)]
-        checks, mistakes, hints = explain_checks(config, {file.id: file.job for file in files if file.id} | config.jobs)
+        known = {file.id: file.job for file in files if file.id} | config.jobs
+        checks, mistakes, hints = explain_checks(config, known)
+        mistakes += chain_mistakes(jobs, known)
         mistakes += [mistake for file in files for mistake in file.mistakes]
         warnings = [
             redact(str(warning)) for warning in (*_warnings(config, jobs), *hints, *_value_warnings(path, config))

@@ -12,7 +12,7 @@ from bridge.cli.suggestion import print_replaced_lines
 from bridge.config.document import dump_yaml
 
 _FLAGS = {
-    "schedule": "When it runs: \"0 9 * * mon-fri\", 'every 20m', 'in 30m', 'tomorrow 9:00', sunset, manual.",
+    "schedule": "When it runs: 'weekdays 7:30', cron, 'every 20m', 'in 30m', '90d after done', 'after backup', manual.",
     "message": "Send this text as it is.",
     "prompt": "Ask the model.",
     "script": "Run this file of scripts_dir.",
@@ -27,6 +27,7 @@ _FLAGS = {
     "remind": "Repeat the notification this often, until it is acknowledged.",
     "model": "One of the config's models.",
 }
+_BY = "the command line"
 _job_id = click.argument("job_id", metavar="ID")
 _job_keys = key_options(_FLAGS, "keep=true")
 
@@ -116,21 +117,21 @@ def pause(path: Path, job_id: str, until: str | None, as_json: bool) -> None:
     _confirm("Paused", ask(path, "job/pause", {"id": job_id, "until": until}), as_json)
 
 
-def _add_simple(verb: str, done: str, help_text: str) -> None:
+def _add_simple(verb: str, done: str, help_text: str, **further: str) -> None:
     @command.command(verb, help=help_text)
     @_job_id
     @json_option
     @click.pass_obj
     def simple(path: Path, job_id: str, as_json: bool) -> None:
-        data = ask(path, f"job/{verb}", {"id": job_id})
+        data = ask(path, f"job/{verb}", {"id": job_id, **further})
         _confirm("Nothing to cancel for" if data.get("cancelled") is False else done, data, as_json)
 
 
 _add_simple("resume", "Resumed", "Resume a job. The runs that it skipped are not made up.")
 _add_simple("remove", "Removed", "Remove a job of jobs_dir. Its history stays.")
 _add_simple("cancel", "Cancelled the run of", "Cancel a job's current run.")
-_add_simple("ack", "Acknowledged", "End a job's reminders.")
-_add_simple("done", "Noted as done:", "Say that a job's task is done. That ends its reminders.")
+_add_simple("ack", "Acknowledged", "End a job's reminders.", by=_BY)
+_add_simple("done", "Noted as done:", "End a job's reminders, and have a chore count anew.", by=_BY)
 
 
 @command.command("run")

@@ -44,7 +44,8 @@ async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -
             return await bridge.control.answer(name, body)
     async with bridge.opened():
         job = core.jobs.job(body.get("id", "")) if name == "job/run" else None
-        if with_broker and not (job and job.kind in ("message", "script", "event") and not job.watch):
+        is_followed = job and any(each.job and each.job.timing.leader == job.id for each in core.jobs)
+        if with_broker and (is_followed or not (job and job.kind in ("message", "script", "event") and not job.watch)):
             await _connect_as_guest(bridge)
         if job and (job.watch or job.heartbeat):
             await bridge.features.adapters.until_first_values()
@@ -54,6 +55,8 @@ async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -
             )
         waiting = len(core.outbox)
         response = await bridge.control.answer(name, body | ({"wait": True} if job else {}))
+        while is_followed and core.runner.active:
+            await core.runner.active[0].ended()
         if name == "job/run" and len(core.outbox) > waiting:
             click.echo("No bridge is running; what this run has to say is published when one starts.", err=True)
         return response

@@ -12,7 +12,7 @@ from bridge.config.mistakes import ConfigError
 from cron.clock import iso
 from cron.duration import format_duration
 from cron.job import Timing
-from cron.schedule import Manual, Once, coming_slots
+from cron.schedule import AfterJob, Manual, Once, coming_slots
 from cron.syntax import moment_from_now, parse_moment, parse_schedule
 
 
@@ -38,7 +38,8 @@ def command(path: Path, schedule: str, zone_name: str | None, start: str | None,
         parsed = Once(once) if once else parse_schedule(schedule, zone, config.location if config else None)
     except ValueError as error:
         raise click.ClickException(str(error)) from None
-    slots = coming_slots(Timing(parsed, zone).slots(after), after, count)
+    timing = Timing(parsed, zone)
+    slots = coming_slots(timing.slots(after), after, 1 if timing.is_chore else count)
     if as_json:
         print_json([iso(slot, zone) for slot in slots])
     elif slots:
@@ -46,6 +47,8 @@ def command(path: Path, schedule: str, zone_name: str | None, start: str | None,
         waits = (format_duration(slot - after) for slot in slots)
         rows = [(f"{slot:%a} {slot.isoformat(' ', 'seconds')}", wait) for slot, wait in zip(local, waits, strict=True)]
         print_table([f"Time in {zone}", "Wait"], rows)
+    elif isinstance(parsed, AfterJob):
+        click.echo(f"This runs whenever a run of the job {parsed.job} has ended ok.")
     elif isinstance(parsed, Manual):
         click.echo("A manual job runs only when a request, a button or an escalation asks for it.")
     else:

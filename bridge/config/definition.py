@@ -21,7 +21,7 @@ from bridge.config.templates import GIVEN_NAMES, has_templates, templates_of
 from bridge.util.files import inside
 from cron.duration import format_duration
 from cron.job import Timing, fixed_offset
-from cron.schedule import EPOCH, Every, Once, Schedule, Shifted, Sun
+from cron.schedule import EPOCH, AfterDone, Every, Once, Schedule, Shifted, Sun
 from cron.syntax import MANUAL, parse_moment, parse_schedule
 
 _DEVICE_CATCH_UP = timedelta(minutes=5)
@@ -121,7 +121,11 @@ def _defaults(job_id: str, kind: str, values: dict[str, Any], settings: Settings
         defaults["timeout"] = values["drill"] + DEFAULT_TIMEOUT
     if "script" in values:
         defaults["timeout"] = max(DEFAULT_TIMEOUT, values.get("script_timeout", settings.script_timeout) * 1.1)
-    return defaults | ({"catch_up": _DEVICE_CATCH_UP} if kind in ("publish", "action") else {})
+    if kind in ("publish", "action"):
+        defaults["catch_up"] = _DEVICE_CATCH_UP
+    if values.get("schedule", "").lower().split()[-2:] == ["after", "done"]:
+        defaults = {"catch_up": timedelta.max, "remind": (timedelta(days=1),)} | defaults
+    return defaults
 
 
 def _timing(job: Job, settings: Settings) -> Timing:
@@ -129,15 +133,17 @@ def _timing(job: Job, settings: Settings) -> Timing:
         schedule: Schedule = parse_schedule(job.schedule, job.timezone, settings.location)
     if job.anchor:
         with _at("anchor"):
-            if not isinstance(schedule, Every):
-                raise ValueError("goes only with an 'every' schedule")
-            schedule = Every(schedule.period, parse_moment(job.anchor, job.timezone))
+            if not isinstance(schedule, Every | AfterDone):
+                raise ValueError("goes only with an 'every' or an 'after done' schedule")
+            schedule = type(schedule)(schedule.period, parse_moment(job.anchor, job.timezone))
     elif isinstance(schedule, Every) and job.heartbeat and job.id != "heartbeat":
         schedule = Every(schedule.period, EPOCH + fixed_offset(job.id, schedule.period))
     offset = fixed_offset(job.id, job.stagger) if job.stagger else timedelta()
     window = job.heartbeat.active_hours if job.heartbeat else None
     if isinstance(schedule, Once):
         plan = f"once {schedule.at.timestamp()}"
+    elif isinstance(schedule, AfterDone):
+        plan = f"after done {schedule.period.total_seconds()} {schedule.done and schedule.done.timestamp()}"
     elif isinstance(schedule, Every):
         plan = f"every {schedule.period.total_seconds()} {schedule.anchor and schedule.anchor.timestamp()}"
     else:

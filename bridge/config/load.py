@@ -13,10 +13,11 @@ import tzlocal
 import voluptuous as vol
 
 from bridge.config import rules
+from bridge.config.chains import endless_chain
 from bridge.config.channels import with_phones
 from bridge.config.definition import define_dream, define_heartbeat, define_job
 from bridge.config.document import PartlyRead
-from bridge.config.job import DREAM, HEARTBEAT, JOB, MAX_JOBS, Job
+from bridge.config.job import DREAM, HEARTBEAT, JOB, MAX_JOBS, RESERVED_IDS, Job
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.models import Model
 from bridge.config.sections import UnknownKey, as_mistake, flatten, keys, named, rules_of
@@ -91,6 +92,9 @@ class _Loading:
             self._add(config, partial(define_heartbeat, document["heartbeat"], config), "heartbeat")
         if "dream" in document or config.models:
             self._add(config, partial(define_dream, document.get("dream"), config), "dream")
+        for job in config.jobs.values():
+            if message := endless_chain(job, config.jobs.get):
+                self._report(vol.Invalid(message, [*([] if job.id in RESERVED_IDS else ["jobs"]), job.id, "schedule"]))
         return config
 
     def _settings(self, document: dict[str, Any]) -> Config:

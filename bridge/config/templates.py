@@ -9,7 +9,7 @@ from typing import Any
 from bridge.config.job import Job
 from bridge.util.redaction import Secret
 
-GIVEN_NAMES: dict[str, Any] = {"alert": {}}
+GIVEN_NAMES: dict[str, Any] = {"alert": {}, "output": None, "since_done": {}}
 """What a run may have at hand beside the job's `watch`, and what each is in a run that lacks it."""
 
 _TAG = re.compile(r"\{[{%]")
@@ -26,7 +26,7 @@ def reads_given(job: Job) -> bool:
 
 def has_templates(job: Job) -> bool:
     """Tells whether the job's texts are templates however it is started."""
-    return bool(job.watch) or (reads_given(job) and any(templates_of(job)))
+    return bool(job.watch or job.timing.leader) or (reads_given(job) and any(templates_of(job)))
 
 
 def templates_of(job: Job) -> Iterator[tuple[tuple[str, ...], str]]:

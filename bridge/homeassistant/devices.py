@@ -212,7 +212,7 @@ class DiscoveryDevices:
         device = {"name": self.base_topic, "model": "Bridge", "sw_version": __version__}
         return self._device("bridge", device, always_available | self._while_online(entities))
 
-    def job(self, job_id: str, name: str) -> Payload:
+    def job(self, job_id: str, name: str, *, reminds: bool = False) -> Payload:
         state, command = f"{self.base_topic}/job/{job_id}/state", f"{self.base_topic}/job/{job_id}/set"
         output = self.own_topic(f"job/{job_id}")
         entities = {
@@ -259,6 +259,8 @@ class DiscoveryDevices:
                 device_class="problem",
             ),
         }
+        if reminds:
+            entities["done"] = _button("Done", command, f"done by {BY}", "mdi:check")
         return self._child(f"job_{job_id}", name, "Job", entities)
 
     def check(self, check_id: str, name: str) -> Payload:

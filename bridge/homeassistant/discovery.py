@@ -156,8 +156,10 @@ class Discovery:
         if group.shown.get(member) != name:
             group.shown[member] = name
             self._places[f"{group.noun}/{member}"] = name
-            device = self._devices.job if group is self._job_group else self._devices.check
+            device = self._job_device if group is self._job_group else self._devices.check
             self._provide(config, lambda: device(member, name))
+        elif group is self._job_group:
+            self._retained.refresh(config)
         self._provide(summary, lambda: group.summary_of(member))
 
     def _remove(self, group: _DeviceGroup, member: str) -> None:
@@ -188,6 +190,10 @@ class Discovery:
     def _provide(self, topic: str, provider: Callable[[], object]) -> None:
         self._topics.add(topic)
         self._retained.provide(topic, provider)
+
+    def _job_device(self, job_id: str, name: str) -> object:
+        job = self._jobs.job(job_id)
+        return self._devices.job(job_id, name, reminds=bool(job and (job.remind or job.timing.is_chore)))
 
     def _job_name(self, job_id: str) -> str | None:
         entry = self._jobs.find(job_id)

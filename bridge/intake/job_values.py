@@ -10,8 +10,10 @@ from bridge.config.checks import expression, template
 from bridge.config.job import Job
 from bridge.config.templates import GIVEN_NAMES, has_templates, templates_of
 from bridge.intake.intake import Intake, Wants
+from bridge.intake.usage import count_usage
 from bridge.jobs.registry import Jobs
 from bridge.runs.active import ActiveRun
+from bridge.store.key_value import KeyValueStore
 from bridge.util.encoding import to_json
 from cron.language import _
 from cron.run import Result, RunError
@@ -24,13 +26,12 @@ from heartbeat.values.watch import Reader, Watch
 
 
 @dataclass(slots=True)
-class _RunScope(Scope):
+class RunScope(Scope):
     given: Mapping[str, Any] = field(default_factory=dict)
 
     def value(self, name: str) -> tuple[Any, Gap | None]:
-        if name in self.watches or name not in GIVEN_NAMES:
-            return Scope.value(self, name)
-        return self.given.get(name) or GIVEN_NAMES[name], None
+        value = GIVEN_NAMES.get(name) if self.given.get(name) is None else self.given[name]
+        return Scope.value(self, name) if name in self.watches or value is None else (value, None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,7 @@ class JobValues:
     @property
     def scope(self) -> Scope:
         now = self.intake.now().astimezone(self.job.timezone)
-        return _RunScope(self.intake.values, _watches(self.job), now, given=self.given)
+        return RunScope(self.intake.values, _watches(self.job), now, given=self.given)
 
     def describe(self) -> str:
         given = [f"{name} = {to_json(value)}" for name, value in self.given.items() if value is not None]
@@ -56,7 +57,8 @@ class JobValues:
 
 
 class JobWatches:
-    def __init__(self, jobs: Jobs, intake: Intake) -> None:
+    def __init__(self, jobs: Jobs, intake: Intake, usage: KeyValueStore) -> None:
+        self._usage = usage
         self._jobs = jobs
         self._intake = intake
         self._watches: dict[str, dict[Watch, timedelta | None]] = {}
@@ -64,6 +66,9 @@ class JobWatches:
         self._outdated = False
 
     def load(self) -> None:
+        # Not when a job is removed, since an editor takes a file away for a moment.
+        for job_id in [each for each in self._usage if not self._jobs.find(each)]:
+            del self._usage[job_id]
         self._watches = {e.job.id: _needs(e.job) for e in self._jobs if e.job and e.job.watch}
         self._jobs.defined.connect(self._job_changed)
         self._jobs.removed.connect(self._job_changed)
@@ -77,7 +82,7 @@ class JobWatches:
     def precondition(self, active: ActiveRun) -> Result | None:
         job = active.job
         values = self.values_of(job) or JobValues(self._intake, job)
-        values = replace(values, given=active.run.given)
+        values = replace(values, given=active.run.given | self._since_done(active, values.scope))
         active.watched = values if active.run.given or has_templates(job) else None
         if not job.when:
             return None
@@ -88,6 +93,18 @@ class JobWatches:
         if truth.holds:
             return None
         return Result("skipped", reason=f"`{job.when.strip()}` is false ({scope.summary() or 'by the clock'})")
+
+    def _since_done(self, active: ActiveRun, scope: Scope) -> dict[str, Any]:
+        job = active.job
+        if not (job.timing.is_chore and job.watch and active.state):
+            return {}
+        # It starts again when the chore is done, and when it is given other counters.
+        start = to_json([str(active.state.last_done or active.state.created), job.definition["watch"]])
+        stored_start, counters = self._usage.get(job.id, (start, {}))
+        counters = counters if stored_start == start else {}
+        totals = count_usage(counters, scope)
+        self._usage[job.id] = start, counters
+        return {"since_done": totals}
 
     def _job_changed(self, job_id: str) -> None:
         job, before = self._jobs.job(job_id), self._watches.pop(job_id, {})

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 from functools import partial
 
 from bridge.config import rules
+from bridge.config.chains import chain_mistakes
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
 from bridge.config.folders import read_definition
@@ -108,6 +109,9 @@ class JobEditing:
         )
         if must_be_ahead and isinstance(job.timing.schedule, Once) and job.timing.schedule.at < now:
             raise RequestError(f"schedule: {job.schedule} is in the past; it is now {readable(now, job.timezone)}")
+        known = {entry.state.id: entry.job for entry in self._jobs} | {job_id: job} if job.timing.leader else {}
+        for mistake in chain_mistakes([job], known):
+            raise RequestError(f"schedule: {mistake.message}")
         return job
 
     def _zone(self, definition: Data) -> tzinfo:

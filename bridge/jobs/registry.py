@@ -1,7 +1,7 @@
 """Each job's definition beside its state."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -44,6 +44,8 @@ class Jobs:
         self._unclaimed: dict[str, JobState] = {}
         self._vanished: dict[str, tuple[datetime, JobState]] = {}
         self.scheduler = Scheduler(clock, states, self)
+        self.reminding: Container[str] = ()
+        """The ids of the jobs whose reminders go on."""
         self.on_due: Signal[[Job, datetime, bool]] = Signal()
         self.on_missed: Signal[[Job, datetime, datetime, bool]] = Signal()
         self.defined: Signal[[str]] = Signal()
@@ -147,6 +149,14 @@ class Jobs:
         self.scheduler.resume(entry.state, self._clock.now())
         self.save(entry)
 
+    def note_done(self, entry: JobEntry) -> None:
+        self.scheduler.note_done(entry.state, self._now())
+        self.save(entry)
+
+    def awaits_done(self, job_id: str) -> bool:
+        """Tells whether it is a chore that has run, and so only reminds until it is done."""
+        return job_id in self.reminding and self.scheduler.is_due_chore(job_id)
+
     def mark_running(self, job_id: str, *, running: bool) -> None:
         (self._running.add if running else self._running.discard)(job_id)
         if job_id in self._entries:
@@ -177,6 +187,8 @@ class Jobs:
         job, state = self.require_valid(job_id), self._entries[job_id].state
         left = min(_PREVIEWED_SLOTS, job.repeat - state.repeats_done) if job.repeat else _PREVIEWED_SLOTS
         slots = coming_slots(job.timing.slots(state.created), self._clock.now(), left)
+        if job.timing.is_chore:  # when it is due after that depends on when it is done
+            slots = list(filter(None, [self._next_run(job_id)]))
         return [iso(slot, job.timezone) for slot in slots]
 
     def describe(self, job_id: str) -> dict[str, Any]:
@@ -189,8 +201,10 @@ class Jobs:
             "name": redact(job.name) if job else job_id,
             "state": self.state_of(entry),
             "schedule": job and redact(job.schedule),
-            "next_run": iso(self.scheduler.next_run(job_id), zone),
+            "next_run": iso(self._next_run(job_id), zone),
             "last_run": iso(state.last_run, zone),
+            "last_done": iso(state.last_done, zone),
+            "reminding": job_id in self.reminding,
             "last_status": state.last_status,
             "last_error": entry.mistake or state.last_error,
             "run_count": state.run_count,
@@ -203,13 +217,18 @@ class Jobs:
         }
 
     def due(self, job_id: str, slot: datetime, *, late: bool) -> None:
-        self.on_due.emit(self.require_valid(job_id), slot, late)
+        if not self.awaits_done(job_id):
+            self.on_due.emit(self.require_valid(job_id), slot, late)
 
     def missed(self, job_id: str, first: datetime, last: datetime, *, paused: bool = False) -> None:
-        self.on_missed.emit(self.require_valid(job_id), first, last, paused)
+        if not (job := self.require_valid(job_id)).timing.is_chore:  # which stays due
+            self.on_missed.emit(job, first, last, paused)
 
     def replanned(self, job_id: str) -> None:
         self.changed.emit(job_id)
+
+    def _next_run(self, job_id: str) -> datetime | None:
+        return None if self.awaits_done(job_id) else self.scheduler.next_run(job_id)
 
     def _entry(self, job_id: str) -> JobEntry:
         if job_id not in self._entries:

@@ -70,7 +70,7 @@ class JobRequests:
         operations.register("job/pause", self._pause, by_id(until=rules.text), "control")
         operations.register("job/resume", self._resume, BY_ID, self._level_of_resume)
         operations.register("job/ack", self._ack, by_id(by=WHO), "control")
-        operations.register("job/done", self._ack, by_id(by=WHO), "control")
+        operations.register("job/done", self._done, by_id(by=WHO), "control")
 
     def _list(self, request: Request) -> Data:
         offset, limit = request.body.get("offset", 0), min(request.body.get("limit", DEFAULT_PAGE_JOBS), MAX_PAGE_JOBS)
@@ -100,7 +100,8 @@ class JobRequests:
         entry, until = self._jobs.require(request.body["id"]), request.body.get("until")
         zone = entry.job.timezone if entry.job else self._current_config.config.timezone
         self._jobs.pause(entry, future_moment("until", until, zone, request.received) if until else None)
-        self._end_reminders(entry.state.id)
+        if not self._jobs.awaits_done(entry.state.id):  # whose reminders only rest
+            self._end_reminders(entry.state.id)
         state = self._jobs.describe(entry.state.id)
         if entry.job and entry.job.heartbeat:
             state["warnings"] = ["its `when` checks go on alerting; 'heartbeat2mqtt alert mute' holds them"]
@@ -121,5 +122,13 @@ class JobRequests:
 
     def _ack(self, request: Request) -> Data:
         job_id = self._jobs.require(request.body["id"]).state.id
-        self._answer(job_id, request.body.get("by") or "a request")
+        if self._jobs.awaits_done(job_id):
+            return self._jobs.describe(job_id) | {"warnings": ["a chore reminds until it is done or paused"]}
+        self._answer(job_id, request.body.get("by", "MQTT"))
+        return self._jobs.describe(job_id)
+
+    def _done(self, request: Request) -> Data:
+        job_id = self._jobs.require_valid(request.body["id"]).id
+        self._jobs.note_done(self._jobs.require(job_id))
+        self._answer(job_id, request.body.get("by", "MQTT"))
         return self._jobs.describe(job_id)

@@ -7,6 +7,7 @@ from bridge.config.job import Job
 from bridge.config.load import Config
 from bridge.config.people import GROUPS
 from bridge.config.rules import suggestion
+from bridge.config.templates import has_templates, templates_of
 from bridge.util.redaction import Secret
 
 _BUILT_IN_TARGETS = ("default", "origin", "last", "local", "none", "homeassistant")
@@ -38,7 +39,7 @@ def job_warnings(job: Job, config: Config) -> Iterator[str]:
     rule = expression(job.when) if job.when else None
     if rule and rule.history_needed and (shortfall := config.history.shortfall(rule.history_required)):
         yield shortfall
-    if job.publish and ("{{" in job.publish.payload or "{%" in job.publish.payload):
-        yield "a publish payload is no template, so its braces are sent as they are"
+    if (job.publish or job.action) and any(templates_of(job)) and not has_templates(job):
+        yield "without a `watch` it has no template, so its braces are sent as they are, unless an alert runs it"
     if isinstance(job.message, Secret) or isinstance(job.name, Secret):
         yield "a !secret is never published, so its name or message will read [secret]"

@@ -65,7 +65,7 @@ class Notifier:
         self.send(note, adhoc_job("", "notice", self._current_config.config, name="heartbeat2mqtt"), None)
 
     def is_held(self, tag: str) -> bool:
-        return self._holding and bool(self._store.held(tag))
+        return self._holding and bool(self._store.held(self._current_config.redact(tag)))
 
     def withdraw_reminders(self, job_id: str) -> None:
         for held in self._store.held(f"job.{job_id}") if self._holding else ():
@@ -91,6 +91,8 @@ class Notifier:
 
     def _send_to(self, target: Target, note: Note, job: Job, run_id: str | None, time: str) -> bool:
         priority, tag = note.priority or job.priority, note.tag or f"job.{job.id or 'bridge'}"
+        if note.key:  # the tag holds it too, and a model may have made it from a secret
+            tag = self._current_config.redact(tag)
         can_wait = note.kind != "reply" and priority != "urgent" and (note.by_model or priority == "low")
         if self._holding and note.kind in ("reminder", "resolved"):
             waiting = [each for each in self._store.held(tag) if (each.channel, each.to) == target]

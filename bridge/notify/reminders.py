@@ -1,4 +1,4 @@
-"""A job's `remind`: its notification again and again, until `ack` or the next run."""
+"""A job's `remind`: its notification again and again, until it is answered or runs again."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -40,7 +40,8 @@ class Reminders:
     def load(self) -> None:
         self._pending = {job_id: _Reminder(*stored) for job_id, stored in self._key_values.everything().items()}
         self._jobs.removed.connect(self.end)
-        self._jobs.defined.connect(lambda _: self._alarm.ring() if self._pending else None)
+        self._jobs.changed.connect(lambda job_id: self._alarm.ring() if job_id in self._pending else None)
+        self._jobs.reminding = self._pending
 
     def is_pending(self, job_id: str) -> bool:
         return job_id in self._pending
@@ -74,7 +75,10 @@ class Reminders:
     def _remind_if_due(self, job_id: str, reminder: _Reminder) -> datetime | None:
         if (job := self._jobs.job(job_id)) is None:
             return None
-        if not job.remind or not job.enabled:
+        if self._jobs.awaits_done(job_id):
+            if not job.remind or not job.enabled or self._jobs.require(job_id).state.paused:
+                return None
+        elif not job.remind or not job.enabled or job.timing.is_chore:  # which an edit has put off
             self.end(job_id)
             return None
         now = self._clock.now()

@@ -65,7 +65,9 @@ class Recovery:
                 self._runs.close(run)
                 if (job := self._jobs.job(run.job)) is None:
                     continue
-                paused = run.trigger == "schedule" and (self._jobs.require(job.id).state.paused or not job.enabled)
+                paused = run.trigger in ("schedule", "after") and (
+                    self._jobs.require(job.id).state.paused or not job.enabled
+                )
                 if paused or self._clock.now() - run.due > job.catch_up:
                     cause = _("the job is paused now") if paused else _("catch_up has passed since")
                     due = worded_time(run.due, job.timezone)

@@ -14,7 +14,8 @@ from bridge.store.outbox import Outbox
 from bridge.store.runs import RunStore
 from bridge.util.encoding import to_json
 from cron.clock import Clock, readable
-from cron.decision import Decision
+from cron.decision import Decision, Note
+from cron.language import _
 from cron.run import Result
 
 MAX_ERROR_CHARACTERS = 2000
@@ -58,7 +59,7 @@ class Reporter:
         told = self._tell(active, decision)
         if entry:
             if began:
-                self._remind(active, decision)
+                self._remind(active, result, decision)
             self._update(entry, active, result, will_retry=will_retry)
             if result.status == "ok" and result.output and decision.rule not in _SILENT:
                 self._runs.outputs[job.id] = result.output
@@ -97,11 +98,15 @@ class Reporter:
         notify = bool(holds or active.told)
         return DecisionPayload(active.run.id, active.job.id, notify, rule, self._current_config.redact(reason))
 
-    def _remind(self, active: ActiveRun, decision: Decision) -> None:
+    def _remind(self, active: ActiveRun, result: Result, decision: Decision) -> None:
         job = active.job
-        self._reminders.end(job.id)
         note = next((note for note in (*decision.notes, *active.told) if note.kind == "message"), None)
-        if job.remind and note and self._notifier.targets(note, job):
+        if job.timing.is_chore:
+            if result.status != "ok" or not self._jobs.scheduler.is_due_chore(job.id):
+                return
+            note = note or Note("message", _("{job} is due.", job=job.name))
+        self._reminders.end(job.id)
+        if note and (job.timing.is_chore or (job.remind and self._notifier.targets(note, job))):
             self._reminders.begin(
                 job, active.run.id, replace(note, message=shown(note.message, job, self._current_config))
             )

@@ -85,6 +85,8 @@ class Runner:
         """Each may end a job's own run before its action, as a false `when` does."""
         self._ask = ask
         self.began: Signal[[ActiveRun]] = Signal()
+        self.concluded: Signal[[ActiveRun, Result]] = Signal()
+        """Inside the transaction that ends the run."""
         self.ended: Signal[[ActiveRun]] = Signal()
         """After the commit; the run's lane is free again."""
 
@@ -127,12 +129,19 @@ class Runner:
             return None
         given = {"alert": alert and self._current_config.redact.data(alert._asdict())}
         run = Run(job_id, "manual" if by else "watch", now, now, details={**given, "by": by}, given=given)
-        active = self.activate(job, run, job_id)
-        if entry.state.paused or not job.enabled:
-            reason = _("a button found it paused") if by else _("an escalation found it paused")
-            self.conclude(active, Result("skipped", reason=reason), began=False)
-            return active
-        return self._claim(active)
+        return self._claim_unless_paused(job, run, "a button" if by else "an escalation")
+
+    def run_after(self, job: Job, before: Run, output: str) -> None:
+        now = self._clock.now()
+        run = Run(job.id, "after", now, now, details={"after_run_id": before.id}, given={"output": output})
+        self._claim_unless_paused(job, run, f"the job {before.job}")
+
+    def _claim_unless_paused(self, job: Job, run: Run, asker: str) -> ActiveRun:
+        active = self.activate(job, run, job.id)
+        if job.enabled and not self._jobs.require(job.id).state.paused:
+            return self._claim(active)
+        self.conclude(active, Result("skipped", reason=f"{asker} found it paused"), began=False)
+        return active
 
     def _claim(self, active: ActiveRun, action: Action | None = None) -> ActiveRun:
         job, trigger = active.job, active.run.trigger
@@ -203,6 +212,7 @@ class Runner:
             outcome = decide_without_reading(active, outcome) or decide_without_gate(outcome)
             result = self._reporter.report(active, outcome, will_retry=will_retry, began=began)
             self._database.after_commit(partial(self._announce_end, active, result))
+            self.concluded.emit(active, result)
 
     def _announce_end(self, active: ActiveRun, result: Result) -> None:
         active.end(result)

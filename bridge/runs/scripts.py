@@ -33,8 +33,9 @@ class ScriptRunner:
     async def _attempt(self, active: ActiveRun, name: str, command: list[str]) -> str:
         job, folder = active.job, self._current_config.config.scripts_dir
         env = os.environ | {"HEARTBEAT2MQTT_JOB": job.id, "HEARTBEAT2MQTT_RUN_ID": active.run.id}
-        # As JSON, which has no NUL in it.
-        env |= {f"HEARTBEAT2MQTT_{name.upper()}": to_json(value) for name, value in active.run.given.items() if value}
+        for key, value in active.run.given.items():
+            text = value if isinstance(value, str) else to_json(value) if value else ""
+            env[f"HEARTBEAT2MQTT_{key.upper()}"] = text.replace("\0", "")
         try:
             exited = await run_process(command, folder=folder, clock=self._clock, timeout=job.script_timeout, env=env)
         except OSError as error:

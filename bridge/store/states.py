@@ -10,7 +10,7 @@ from bridge.store.key_value import KeyValueStore
 from cron.job import JobState
 
 _FIELDS = [field.name for field in fields(JobState)]
-_TIMES = {"created", "updated", "next_slot", "last_slot", "paused_until", "last_run"}
+_TIMES = {"created", "updated", "next_slot", "last_slot", "paused_until", "last_run", "last_done"}
 
 
 class JobStates:

@@ -41,6 +41,7 @@ ACTIONS = {
     "accept": FormAction(_request("suggestion/accept", "id"), "Accepted. The check is in service.", "suggestions"),
     "dismiss": FormAction(_request("suggestion/dismiss", "id"), "Dismissed.", "suggestions"),
     "run-job": FormAction(_request("job/run", "id"), "The job has been started.", "jobs"),
+    "done-job": FormAction(_request("job/done", "id", by=BY), "Noted as done.", "jobs"),
     "pause-job": FormAction(_request("job/pause", "id"), "The job is paused.", "jobs"),
     "resume-job": FormAction(_request("job/resume", "id"), "The job is resumed.", "jobs"),
     "remind": FormAction(_request("job/add", "message", "schedule"), "The reminder is set.", "jobs"),

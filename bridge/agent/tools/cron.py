@@ -17,9 +17,12 @@ MAX_HEARTBEAT_JOBS = 20
 """How many jobs that heartbeats made may exist at once."""
 MAX_LISTED = 25
 
-VERBS = ("add", "list", "update", "pause", "resume", "run", "remove")
+VERBS = ("add", "list", "update", "pause", "resume", "run", "done", "remove")
 _OFFERED = ("id", "name", "schedule", "message", "prompt", "publish", "ha_action")
-_SCHEDULE = "'in 20m', '18:30', 'friday 9:00' or '2027-01-15T09:00' (once), 'every 2h', '0 9 * * 1-5' (cron), 'sunset'"
+_SCHEDULE = (
+    "'in 20m', '18:30', 'friday 9:00' or '2027-01-15T09:00' (once), 'every 2h', '0 9 * * 1-5' (cron), 'sunset', "
+    "'90d after done' (chore)"
+)
 
 
 class CronTool:
@@ -55,7 +58,10 @@ class CronTool:
         if allow.actions:
             target = {"type": "object", "properties": {"entity_id": TEXT}}
             properties["ha_action"] = {"type": "object", "properties": {"action": TEXT, "target": target}}
-        description = "Manage reminders and all that is to happen later. add takes a schedule and one thing to do."
+        description = (
+            "Manage reminders and all that is to happen later. add takes a schedule and one thing to do. "
+            "done stops the reminding when the user has done it."
+        )
         return [Tool("cron", description, self._cron, properties, ("action",), checks_arguments=True)]
 
     async def _cron(self, turn: Turn, arguments: Arguments) -> str:
@@ -71,6 +77,8 @@ class CronTool:
             body = _definition(turn, verb, keys)
         else:
             body = {"id": keys.get("id")} | ({"until": keys["until"]} if verb == "pause" and "until" in keys else {})
+        if verb == "done":
+            body["by"] = "the model"
         if turn.caller == "heartbeat":
             self._check_heartbeat(verb, body)
         turn.active.will_change()
@@ -112,16 +120,19 @@ class CronTool:
         name = f" ({one_line(state['name'], 60)})" if state["name"] != state["id"] else ""
         does = f"{state['action']}: {one_line(self._current_config.redact(text), 80)}" if text else state["action"]
         due = f", next {self._time(state['next_run'])}" if state["next_run"] else ""
+        due += ", reminding until done" if state["reminding"] else ""
         return f"{state['id']}{name}: {state['state']}, schedule {state['schedule']}{due}; {does}"
 
     def _confirmation(self, verb: str, state: Data) -> str:
         done = {"add": "Added", "update": "Updated", "pause": "Paused", "resume": "Resumed", "remove": "Removed"}
         if verb == "run":
             return f"Started the job {state['id']}. It delivers its own result."
-        text = f"{done[verb]} the job {state['id']}."
+        text = f"Noted that {state['id']} is done." if verb == "done" else f"{done[verb]} the job {state['id']}."
         text += "".join(f" Warning: {warning}." for warning in state.get("warnings", ()))
         if not state["next_run"]:
-            return text if verb in ("pause", "remove") else f"{text} It is {state['state']}, and has no next run."
+            return (
+                text if verb in ("pause", "done", "remove") else f"{text} It is {state['state']}, and has no next run."
+            )
         wait = datetime.fromisoformat(state["next_run"]) - self._clock.now()
         wait -= wait % timedelta(seconds=1)
         zone = self._current_config.config.timezone

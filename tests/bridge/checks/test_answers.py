@@ -1,8 +1,11 @@
 """Answers on the whole bridge: who gave them, and what a restart leaves of them."""
 
+import json
+
 import pytest
 
 from bridge.homeassistant.devices import CONTROL_TOPIC, DiscoveryDevices
+from tests.support.model import call
 
 LEAK = """
 heartbeat:
@@ -74,3 +77,16 @@ async def test_restarts_do_not_put_off_the_word_of_a_pause(home, wet):
     assert [each["message"] for each in home.notifications(check="leak")][1:] == [
         "leak is paused, so it would not alert you."
     ]
+
+
+async def test_a_secret_in_an_alerts_key_is_in_no_field_of_its_notification(home, model):
+    home.write("secrets.yaml", "token: hunter2-token")
+    verdict = {"check": "log", "status": "alert", "message": "Odd login", "key": "hunter2-token"}
+    model.always(lambda _: call("report", checks=[verdict]))
+    await home.start(
+        f"models: {json.dumps({'main': model.config()})}\ndream: {{enabled: false}}\n"
+        "jobs: {a: {schedule: manual, message: !secret token}}\nheartbeat: {tasks: [{name: log, prompt: Odd}]}"
+    )
+    await home.advance("30m")
+    assert [each["tag"] for each in home.notifications()] == ["check.log.[secret]"]
+    assert "hunter2" not in str(home.posted)

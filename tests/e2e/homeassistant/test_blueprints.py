@@ -44,10 +44,11 @@ def test_snooze_on_the_phone_snoozes_only_the_alert_on_that_card(hass, bridge, p
     phone.tap(den, "Snooze 2h")
     [snoozed] = until(lambda: [alert for alert in bridge.alerts("damp") if alert["snoozed_until"]])
     assert "den" in snoozed["key"]
+    assert bridge.request("alert/history", id="damp")["data"]["events"][0]["by"] not in (None, "MQTT")
     assert round((datetime.fromisoformat(snoozed["snoozed_until"]) - datetime.now(UTC)) / timedelta(hours=1)) == 2
 
 
-def test_a_reminding_job_is_acknowledged_from_the_phone_and_other_channels_stay_away(hass, bridge, phone):
+def test_a_reminding_job_is_done_from_the_phone_and_other_channels_stay_away(hass, bridge, phone):
     jobs = {
         "other": {"schedule": NEVER, "message": "Not for the phone.", "deliver": "nodered"},
         "price": {"schedule": NEVER, "message": "1.50"},
@@ -59,8 +60,8 @@ def test_a_reminding_job_is_acknowledged_from_the_phone_and_other_channels_stay_
         bridge.run(job)
     price, pills = phone.next_push(), phone.next_push()
     assert (price["message"], price["data"]["actions"]) == ("1.50", [])
-    phone.tap(pills, "Acknowledge")
-    [answer] = until(lambda: bridge.said("bridge/response/job/ack"))
+    phone.tap(pills, "Done")
+    [answer] = until(lambda: bridge.said("bridge/response/job/done"))
     assert (answer["status"], answer["data"]["id"]) == ("ok", "pills")
 
 

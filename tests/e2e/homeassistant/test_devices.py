@@ -32,6 +32,13 @@ def test_a_job_can_be_run_and_paused_from_its_device(hass, bridge):
     assert devices["job_bins"]["via_device_id"] == devices["bridge"]["id"]
 
 
+def test_a_chore_is_done_from_its_device(bridge):
+    bridge.start(jobs={"bins": BINS | {"schedule": "90d after done"}})
+    bridge.shows("switch.job_bins_active", "on")
+    bridge.press("button.job_bins_done")
+    until(lambda: bridge.request("job/get", id="bins")["data"]["last_done"])
+
+
 def test_a_failed_job_is_a_problem_with_its_cause(bridge):
     script = bridge.folder / "scripts/backup.sh"
     script.parent.mkdir()
@@ -55,6 +62,7 @@ def test_a_check_can_be_acknowledged_snoozed_and_paused_from_its_device(hass, br
     until(lambda: bridge.alerts()[0]["snoozed_until"])
     bridge.press("button.check_freezer_acknowledge")
     until(lambda: bridge.attributes("binary_sensor.check_freezer_problem")["alerts"][0]["acknowledged"])
+    assert bridge.request("alert/history", id="freezer")["data"]["events"][0]["by"] == "Home Assistant"
 
     bridge.set_freezer(-18)
     bridge.shows("binary_sensor.check_freezer_problem", "off")

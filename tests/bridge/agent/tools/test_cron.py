@@ -124,3 +124,13 @@ async def test_the_model_learns_why_a_job_will_not_run(house, home):
     assert house.outputs[0].startswith("broken: invalid; ")
     assert "'nope' is not a schedule" in house.outputs[0]
     assert house.outputs[1].endswith("It is paused, and has no next run.")
+
+
+async def test_saying_in_a_chat_that_it_is_done_stops_the_reminders(house, home):
+    await house.start()
+    await home.ask("job/add", id="pills", schedule="every day at 12:05", message="Take your pills.", remind="10m")
+    await home.advance("16m")
+    await house.chat("I took my pills", call("cron", action="list"), call("cron", action="done", id="pills"), "Good.")
+    assert "reminding until done" in house.outputs[0]
+    await home.advance("1h")
+    assert [each["kind"] for each in home.notifications(job="pills")] == ["message", "reminder"]
