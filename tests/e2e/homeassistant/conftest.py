@@ -6,7 +6,8 @@ import secrets
 import pytest
 
 from tests.e2e.homeassistant.hass import Hass
-from tests.e2e.homeassistant.house import Bridge, Phone
+from tests.e2e.homeassistant.house import Bridge
+from tests.e2e.homeassistant.phone import Phone
 
 collect_ignore_glob = [] if os.environ.get("HOME_ASSISTANT_RIG") else ["test_*.py"]
 
@@ -50,6 +51,19 @@ def bridge(bridges):
 
 
 @pytest.fixture
-def phone(hass):
-    with hass.socket() as socket:
-        yield Phone(hass, socket)
+def new_phone(hass):
+    """Makes phones, which are away until they connect."""
+    made = []
+
+    def make(*arguments, **options):
+        made.append(Phone(hass, *arguments, **options))
+        return made[-1]
+
+    yield make
+    for phone in made:
+        phone.remove()
+
+
+@pytest.fixture
+def phone(new_phone):
+    return new_phone().connect()

@@ -1,4 +1,4 @@
-"""What stands around Home Assistant in these tests: a bridge process and a phone."""
+"""A bridge process beside Home Assistant."""
 
 import json
 import os
@@ -84,6 +84,11 @@ class Bridge:
             [*COMMAND, *arguments], cwd=self.folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=60
         )
 
+    def spawn(self, *arguments):
+        return subprocess.Popen(
+            [*COMMAND, *arguments], cwd=self.folder, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True
+        )
+
     def publish(self, topic, payload, *, retain=False):
         self._client.publish(topic, json.dumps(payload), qos=1, retain=retain or topic.startswith("sensors/"))
 
@@ -115,32 +120,3 @@ class Bridge:
 
     def alerts(self, check="freezer"):
         return self.said(f"check/{check}/state")[-1]["alerts"]
-
-
-class Phone:
-    """Registers as the companion app does, and takes its pushes over the WebSocket."""
-
-    def __init__(self, hass, socket):
-        self._hass = hass
-        self._socket = socket
-        name = f"Sam's phone {secrets.token_hex(2)}"
-        facts = dict.fromkeys(("app_id", "app_name", "app_version", "manufacturer", "model", "os_name"), "test")
-        facts |= {"device_id": name, "device_name": name, "supports_encryption": False, "os_version": "1"}
-        registration = facts | {"app_data": {"push_websocket_channel": True}}
-        self._webhook = hass.post("/api/mobile_app/registrations", registration)["webhook_id"]
-        [device] = until(lambda: [each for each in hass.command("config/device_registry/list") if each["name"] == name])
-        self.device_id = device["id"]
-        [self._entry_id] = device["config_entries"]
-        socket.send(json.dumps({"id": 1, "type": "mobile_app/push_notification_channel", "webhook_id": self._webhook}))
-        assert json.loads(socket.recv(30))["success"]
-
-    def remove(self):
-        self._hass.web.delete(f"/api/config/config_entries/entry/{self._entry_id}").raise_for_status()
-
-    def next_push(self):
-        return json.loads(self._socket.recv(30))["event"]
-
-    def tap(self, push, title):
-        [button] = [each for each in push["data"]["actions"] if each["title"] == title]
-        event = {"event_type": "mobile_app_notification_action", "event_data": {"action": button["action"]}}
-        self._hass.post(f"/api/webhook/{self._webhook}", {"type": "fire_event", "data": event})

@@ -24,9 +24,7 @@ def discover(bridge, name, identifier, topic):
 
 @pytest.fixture
 def bridge(hass, bridges):
-    """The tests share one Home Assistant, so this removes their phones before, and its own devices after."""
-    for entry in hass.command("config_entries/get", domain="mobile_app"):
-        hass.web.delete(f"/api/config/config_entries/entry/{entry['entry_id']}").raise_for_status()
+    """Removes its devices afterwards, since the tests share one Home Assistant."""
     yield bridges("heartbeat2mqtt")
     for name in ("Basin", "Tank"):
         hass.call("mqtt.publish", topic=f"homeassistant/binary_sensor/guided/{name}/config", payload="", retain=True)
@@ -51,6 +49,10 @@ def test_the_guided_set_up_gets_each_leak_of_either_source_to_the_phone_once(has
         assert phone.next_push()["message"] == TEST_MESSAGE
         screen.answer("Did it arrive?")
         screen.answer("Accept them all?")
+        screen.answer("Send it now?")
+        phone.tap(phone.card_with("This is a test alarm"), "Acknowledge")
+        screen.expect("Acknowledged by Test")
+        screen.answer("Repeat it as a drill")
         assert screen.finish() == 0
     assert hass.token.strip() not in screen.screen + (bridge.folder / "config.yaml").read_text()
 
@@ -63,5 +65,7 @@ def test_the_guided_set_up_gets_each_leak_of_either_source_to_the_phone_once(has
     until(lambda: listed() == [("Basin", "zigbee2mqtt"), ("Tank", "homeassistant")])
     for name, topic in (("Basin", f"{ZIGBEE}/Basin"), ("Tank", "tank/state")):
         bridge.publish(topic, {"water_leak": True})
-        assert phone.next_push()["message"] == f"Water at {name}!"
+        phone.card_with(f"Water at {name}!")
     until(lambda: len(bridge.alerts("leak")) == 2)
+    assert len(phone.alarms()) == 3
+    assert bridge.request("job/get", id="drill")["status"] == "ok"

@@ -17,7 +17,17 @@ def requirements() -> None:
 
     root = Path(bootstrap.__file__).parent / "components"
     todo = [*bootstrap.DEFAULT_INTEGRATIONS, *bootstrap.CORE_INTEGRATIONS]
-    todo += ["mqtt", "recorder", "history", "logbook", "isal", "mobile_app", "local_calendar", "template"]
+    todo += [
+        "mqtt",
+        "recorder",
+        "history",
+        "logbook",
+        "isal",
+        "mobile_app",
+        "local_calendar",
+        "template",
+        "assist_satellite",
+    ]
     seen, pins = set(), set()
     while todo:
         if (domain := todo.pop()) not in seen:
