@@ -1,5 +1,6 @@
 """Finds the phones that have the companion app, and the people whom they belong to."""
 
+import json
 import re
 import unicodedata
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from bridge.homeassistant.connection import ApiConnection, CommandFailed
 SERVICE_PREFIX = "mobile_app_"
 
 # Home Assistant renders this, since only it knows how it makes the name of an action from that of a phone.
+# The word before the JSON keeps it from reading that as Python, which it does only if there is no null in it.
 _FACTS = """
 {% set found = namespace(phones=[], people=[]) %}
 {% for id in integration_entities('mobile_app') | map('device_id') | select | unique %}
@@ -19,7 +21,7 @@ _FACTS = """
   {% set devices = person.attributes.get('device_trackers', []) | map('device_id') | list %}
   {% set found.people = found.people + [[person.entity_id, person.name, person.attributes.get('user_id'), devices]] %}
 {% endfor %}
-{{ [found.phones, found.people] | to_json }}
+JSON {{ [found.phones, found.people] | to_json }}
 """
 
 
@@ -55,7 +57,7 @@ async def find_phones(connection: ApiConnection) -> tuple[list[Phone], list[Pers
     names = [each.removeprefix(SERVICE_PREFIX) for each in services if each.startswith(SERVICE_PREFIX)]
     phones = {name: Phone(name, name) for name in sorted(names)}
     try:
-        devices, people = await connection.render(_FACTS)
+        devices, people = json.loads((await connection.render(_FACTS)).removeprefix("JSON"))
     except CommandFailed:  # the phones can be reached without these details
         devices = people = []
     owners = {device: entity for entity, _, _, theirs in people for device in theirs}

@@ -207,6 +207,7 @@ class Runner:
     def conclude(
         self, active: ActiveRun, ending: ActionResult, *, will_retry: bool = False, began: bool = True
     ) -> None:
+        active.was_refused = not began
         with self._database.transaction():
             outcome = _as_outcome(self._guarded(active, ending) if callable(ending) else ending)
             outcome = decide_without_reading(active, outcome) or decide_without_gate(outcome)

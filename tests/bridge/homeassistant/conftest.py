@@ -25,6 +25,8 @@ class StandIn:
         self.hangs_up_on_calls = False
         self.hangs = False
         self.registries = {"entity": [], "device": [], "area": [], "label": []}
+        turn_on = {"target": {"entity": [{"domain": ["light"]}]}}
+        self.services = {"light": {"turn_on": turn_on}, "notify": {"mobile_app_pixel": {}}}
         self.calls, self.paths, self.sockets = [], [], []
         self._server = None
 
@@ -69,10 +71,7 @@ class StandIn:
             **{f"config/{name}_registry/list": entries for name, entries in self.registries.items()},
             "config/entity_registry/get_entries": {each["entity_id"]: each for each in self.registries["entity"]},
             "get_config": {"state": self.run_state, "components": []},
-            "get_services": {
-                "light": {"turn_on": {"target": {"entity": [{"domain": ["light"]}]}}},
-                "notify": {"mobile_app_pixel": {}},
-            },
+            "get_services": self.services,
             "auth/current_user": {"is_admin": False},
         }
         if command["type"] == "call_service":
@@ -81,7 +80,7 @@ class StandIn:
                 socket.close_socket()
         socket.send(json.dumps({"id": command["id"], "success": True, "result": results.get(command["type"])}))
         if command["type"] == "render_template":
-            socket.send(json.dumps({"id": command["id"], "type": "event", "event": {"result": [[], []]}}))
+            socket.send(json.dumps({"id": command["id"], "type": "event", "event": {"result": "JSON [[], []]"}}))
         if command["type"] == "subscribe_entities":
             globs = command["include"]["entity_globs"]
             found = {name: state for name, state in self.states.items() if any(fnmatchcase(name, g) for g in globs)}

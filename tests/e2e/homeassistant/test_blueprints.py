@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 from tests.e2e.homeassistant.hass import show_card, until
-from tests.e2e.homeassistant.house import NEVER, Phone
+from tests.e2e.homeassistant.house import NEVER
 
 
 def send_to(hass, bridge, phone, **inputs):
@@ -65,9 +65,8 @@ def test_a_reminding_job_is_done_from_the_phone_and_other_channels_stay_away(has
     assert (answer["status"], answer["data"]["id"]) == ("ok", "pills")
 
 
-def test_a_removed_phone_keeps_nothing_from_the_next_and_a_push_waits_a_day(hass, bridge, phone):
-    with hass.socket() as socket:
-        removed = Phone(hass, socket)
+def test_a_removed_phone_keeps_nothing_from_the_next_and_a_push_waits_a_day(hass, bridge, phone, new_phone):
+    removed = new_phone()
     texts = ["{{ 1 }} and {% raw %}", "None"]
     bridge.start(jobs={f"job{n}": {"schedule": NEVER, "message": text} for n, text in enumerate(texts)})
     inputs = {"phones": [removed.device_id, phone.device_id], "notifications": bridge.entity("event.notification")}

@@ -162,14 +162,13 @@ def test_people_are_told_by_where_they_are(hass, bridge, family):
         "sam": {"person": "person.sam", "deliver": "default:Sam's iPhone"},
     }
     jobs = {which: {"schedule": "manual", "message": which, "deliver": f"people:{which}"} for which in ("home", "away")}
-    hass.set_state("person.kim", "home")
-    hass.set_state("person.sam", "Work")
+    for name, place in {"kim": "home", "sam": "Work"}.items():
+        hass.set_state(f"person.{name}", place)
+        hass.remove_later(f"/api/states/person.{name}")
     bridge.start(channels=PHONES, people=people, jobs=jobs)
     bridge.run("home")
     bridge.run("away")
     assert (pixel.next_push()["message"], iphone.next_push()["message"]) == ("home", "away")
-    for name in people:
-        hass.web.delete(f"/api/states/person.{name}")
 
 
 def test_a_satellite_and_a_media_player_speak(hass, bridge, gadgets):

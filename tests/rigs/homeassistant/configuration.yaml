@@ -5,6 +5,7 @@ homeassistant:
   latitude: 52.5
   longitude: 13.4
   unit_system: metric
+  internal_url: http://127.0.0.1:18123
 recorder:
   commit_interval: 1
 history:

@@ -1,0 +1,107 @@
+"""A channel that cannot tell is a problem, and what is urgent finds another way."""
+
+import pytest
+
+from tests.support.receivers import deliveries_settle, pass_time, refuse, say
+
+
+def hooks(**receivers):
+    return "channels:\n" + "".join(f"  {name}: {{webhook: '{each.url}'}}\n" for name, each in receivers.items())
+
+
+def smoke(more=""):
+    return f"heartbeat: {{tasks: [{{name: Smoke, watch: {{x: z/x}}, when: x, message: Smoke!, priority: urgent, {more}}}]}}"
+
+
+def problems(home):
+    return [problem.id for problem in home.core.problems]
+
+
+async def alarm(home):
+    await home.publish("z/x", 1)
+    await deliveries_settle(home)
+
+
+@pytest.mark.parametrize(("status", "wait"), [(401, "0"), (404, "0"), (500, "2m")])
+async def test_a_refusal_is_a_problem_at_once_and_any_other_failure_after_blind_after(home, receiver, status, wait):
+    receiver.status = status
+    await home.start(hooks(default=receiver))
+    await say(home, "Bins", "default")
+    assert bool(problems(home)) == (wait == "0")
+    await pass_time(home, wait)
+    assert problems(home) == ["channel:default"]
+
+    await home.restart()
+    assert problems(home) == ["channel:default"]
+    await deliveries_settle(home)
+    receiver.status = 200
+    await pass_time(home, "10m")
+    assert problems(home) == []
+    told = [request.json for request in receiver.requests if request.status == 200]
+    assert "Bins" in receiver.taken()
+    assert (told[-1]["kind"], told[-1]["tag"]) == ("recovery", "problem.channel:default")
+
+
+async def test_a_short_failure_is_never_mentioned(home, receiver):
+    receiver.script += [503] * 3
+    await home.start(hooks(default=receiver))
+    await say(home, "Bins", "default")
+    await pass_time(home, "1h")
+    assert (receiver.taken(), home.problem_notices()) == (["Bins"], [])
+
+
+async def test_the_problem_stands_after_all_was_given_up_and_ends_with_an_edit(home, receiver, other):
+    receiver.status = 401
+    await home.start(f"channels: {{default: {{webhook: '{receiver.url}', give_up_after: 1m}}}}")
+    await say(home, "Bins", "default")
+    await pass_time(home, "1h")
+    assert (problems(home), list(home.features.channels.queues)) == (["channel:default"], [])
+    await home.reload(hooks(default=other))
+    assert problems(home) == []
+
+
+async def test_one_recipient_who_refuses_does_not_make_the_problem_flap(home, receiver):
+    refuse(receiver, "Smoke!", 403)
+    await home.start(hooks(default=receiver) + smoke("deliver: 'default:gone'"))
+    await alarm(home)
+    await pass_time(home, "30m")
+    assert [each["kind"] for each in home.problem_notices(to=None)] == ["failure"]
+
+
+async def test_what_is_urgent_goes_by_default_and_then_by_every_other_channel_once(home, receiver, other):
+    receiver.status = 500
+    await home.start(hooks(pager=receiver, default=receiver, mail=other) + smoke("deliver: pager"))
+    await alarm(home)
+    await pass_time(home, "5m")
+    assert [each["channel"] for each in home.notifications(check="smoke")] == ["pager", "default", "mail"]
+    assert other.taken() == ["Smoke!"]
+
+
+async def test_a_channel_that_has_it_already_does_not_get_it_again_and_the_rest_just_waits(home, receiver, other):
+    receiver.status = 500
+    await home.start(hooks(pager=receiver, default=other) + smoke("deliver: [pager, default]"))
+    await alarm(home)
+    await say(home, "Bins", "pager")
+    await pass_time(home, "5m")
+    assert other.taken() == ["Smoke!"]
+
+
+async def test_a_step_to_a_channel_that_is_not_there_is_warned_of_and_still_tells_somebody(home, receiver):
+    await home.start(hooks(default=receiver) + smoke("deliver: none, escalate: [{after: 3s, deliver: partner}]"))
+    assert "there is no channel 'partner'" in str(home.features.checks.loader.hints[0])
+    await alarm(home)
+    await pass_time(home, "3s")
+    assert receiver.taken() == ["Smoke!"]
+
+
+async def test_a_channel_that_is_declared_for_an_adapter_is_trusted(home, receiver):
+    await home.start(hooks(default=receiver) + "  partner: {}\n" + smoke("deliver: partner"))
+    await alarm(home)
+    assert (home.features.checks.loader.hints, receiver.taken()) == ([], [])
+
+
+async def test_an_adapter_that_does_not_confirm_is_a_problem_too(home, receiver):
+    await home.start(hooks(default=receiver) + "  tg: {require_receipt: true}\n" + smoke("deliver: tg"))
+    await alarm(home)
+    await pass_time(home, "3m")
+    assert (problems(home), receiver.taken()) == (["channel:tg"], ["Smoke!"])
