@@ -7,6 +7,8 @@ services:
     environment:
       TZ: ${TZ:-UTC}
       FIRST_BROKER: mqtt://mosquitto:1883 # goes into the config that the first start writes
+    ports:
+      - 8098:8098 # check-ins; nothing listens here until 'heartbeat2mqtt checkin add NAME'
     volumes:
       - config:/config # config.yaml, secrets.yaml, checks.d, jobs.d and data: back it up
     depends_on:

@@ -8,6 +8,12 @@ homeassistant_api: true
 ingress: true
 ingress_port: 8099
 panel_icon: mdi:heart-pulse
+ports:
+  8098/tcp: null
+ports_description:
+  8098/tcp: Check-ins. They also need checkin_key.
+schema:
+  checkin_key: password?
 services: ["mqtt:want"]
 map:
   - type: app_config

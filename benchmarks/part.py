@@ -6,7 +6,7 @@ from pathlib import Path
 
 PARTS = (
     *("homeassistant", "alerts", "checks", "beats", "reminders", "jobs", "idle", "commands", "overload"),
-    *("history", "background", "replay", "devices", "default_home", "page"),
+    *("history", "background", "replay", "devices", "default_home", "page", "checkins"),
 )
 
 

@@ -26,9 +26,9 @@ EXAMPLES = [
     for number, text in enumerate(re.findall(r"^```yaml\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
 ]
 PAGES_OF_SECTION = {
-    "jobs": "devices.md jobs.md heartbeat.md watching.md alerts.md home-assistant.md phones.md",
-    "heartbeat": "devices.md heartbeat.md watching.md alerts.md jobs.md phones.md",
-    "dream": "devices.md agent.md jobs.md heartbeat.md watching.md",
+    "jobs": "checkins.md devices.md jobs.md heartbeat.md watching.md alerts.md home-assistant.md phones.md",
+    "heartbeat": "checkins.md devices.md heartbeat.md watching.md alerts.md jobs.md phones.md",
+    "dream": "checkins.md devices.md agent.md jobs.md heartbeat.md watching.md",
     "mcp": "agent.md",
     "search": "agent.md",
     "models": "models.md",

@@ -10,6 +10,7 @@ import voluptuous as vol
 from bridge.config import rules
 from bridge.config.agent import WEB, McpServer, Search
 from bridge.config.channels import CHANNEL_SETTINGS, Channel
+from bridge.config.checkins import CheckinSettings
 from bridge.config.devices import TEMPERATURE_UNIT, DeviceSettings
 from bridge.config.history import HISTORY, HistorySettings
 from bridge.config.homeassistant import HomeAssistantSettings
@@ -131,6 +132,7 @@ class Settings:
     mcp: dict[str, McpServer] = option(named(section(McpServer), rules.identifier, max_items=50), {})
     search: Search | None = option(section(Search), None)
     web: WebSettings | None = option(section(WebSettings), None)
+    checkins: CheckinSettings | None = option(section(CheckinSettings), None)
 
     jobs: dict[str, Job] = field(default_factory=dict)
     """Those of config.yaml, the built-in ones among them. They are read last, since they rest on the rest."""

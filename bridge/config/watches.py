@@ -9,6 +9,7 @@ import voluptuous as vol
 from bridge.config import rules
 from bridge.config.rules import Rule
 from bridge.config.sections import keys, list_of, named, text_or
+from heartbeat.kinds.checkin import CheckinWatch
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import EntityWatch, is_entity_pattern
 from heartbeat.kinds.topic import TopicWatch
@@ -19,6 +20,7 @@ KINDS: dict[type[Watch], str] = {
     TopicWatch: "bridge.intake.topics:TopicAdapter",
     DeviceWatch: "bridge.devices.adapter:DeviceAdapter",
     EntityWatch: "bridge.homeassistant.entity_adapter:EntityAdapter",
+    CheckinWatch: "bridge.checkins.adapter:CheckinAdapter",
 }
 """Each with its adapter, by name, since reading a config must load none of them."""
 

@@ -42,6 +42,12 @@ web:
   port: 8099
 """,
 }
+CHECKINS = """
+# It comes and goes with checkin_key on the app's Configuration tab, which also has the port that jobs call.
+checkins:
+  key: !env_var CHECKIN_KEY
+  host: 0.0.0.0
+"""
 STARTER = """\
 # A saved change takes effect within two seconds. A mistake shows on the bridge's Configuration entity.
 # The checks that you accept on the page are in checks.d.
@@ -99,11 +105,20 @@ def broker_variables(broker: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def complete_config(path: Path, temperature_unit: str = "C") -> str:
+def read_options() -> dict[str, Any]:
+    """Returns what the owner has set on the app's Configuration tab."""
+    path = Path(os.environ.get("HEARTBEAT2MQTT_OPTIONS", "/data/options.json"))
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+
+def complete_config(path: Path, temperature_unit: str = "C", *, checkins: bool = False) -> str:
     """Appends the sections that the file lacks, so that a config.yaml from elsewhere works as it is."""
     text = path.read_text(encoding="utf-8-sig") if path.exists() else STARTER.format(temperature_unit=temperature_unit)
-    present = _sections_of(text)
-    missing = [section for name, section in SECTIONS.items() if present is not None and name not in present]
+    if not checkins and CHECKINS in text:
+        text = text.replace(CHECKINS, "")
+        write_atomically(path, text)
+    present, wanted = _sections_of(text), SECTIONS | ({"checkins": CHECKINS} if checkins else {})
+    missing = [section for name, section in wanted.items() if present is not None and name not in present]
     completed = text.rstrip("\n") + "\n" + "".join(missing)
     if not missing or _sections_of(completed) is None:
         return text  # If there is a mistake in it, the bridge explains that, with its line.
@@ -129,7 +144,9 @@ def main() -> None:
             "SUPERVISOR_TOKEN is not set. Outside a Home Assistant app, start the bridge with 'heartbeat2mqtt run'."
         )
     try:
-        text = complete_config(path, "C" if path.exists() else ask_for_temperature_unit(supervisor, token))
+        checkin_key = read_options().get("checkin_key")
+        unit = "C" if path.exists() else ask_for_temperature_unit(supervisor, token)
+        text = complete_config(path, unit, checkins=bool(checkin_key))
     except (OSError, ValueError) as error:
         sys.exit(f"Cannot use {path}: {error}")
     try:
@@ -144,6 +161,7 @@ def main() -> None:
         "SUPERVISOR_PHONES_URL": phones_url(f"{supervisor}/core", token),  # a config.yaml from version 0.2 names it
         SUPERVISOR_VARIABLE: address,
         **(broker_variables(broker) if broker else {}),
+        **({"CHECKIN_KEY": checkin_key} if checkin_key else {}),
     }
     os.execve(sys.executable, [sys.executable, "-m", "bridge", "--config", str(path), "run"], os.environ | variables)
 

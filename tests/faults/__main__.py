@@ -17,6 +17,8 @@ from random import Random
 from tests.faults import faults as job_faults
 from tests.faults.campaign import Campaign
 from tests.faults.checker import Heard, violations
+from tests.faults.checkins import campaign as checkins
+from tests.faults.checkins import checker as checkin_checker
 from tests.faults.host import FAKETIME
 from tests.faults.sensing import campaign as sensing
 from tests.faults.sensing import faults as sensing_faults
@@ -83,6 +85,15 @@ def judge_zigbee(evidence):
     return list(map(str, audit.violations)), Counter(figures)
 
 
+def judge_checkins(evidence):
+    figures = {
+        "check-ins sent": sum(each.sent for each in evidence.counts),
+        "check-ins that got OK": sum(len(each.confirmed) for each in evidence.counts),
+        "webhooks that got OK": len(evidence.confirmed_hooks),
+    }
+    return checkin_checker.violations(evidence), Counter(figures)
+
+
 def zigbee_homes(folder, options):
     """Returns a function for each home, which runs it and gives its evidence, its violations and its figures."""
     chosen = [each for each in zigbee_faults.FAULTS if each.__name__ in options.only]
@@ -122,6 +133,9 @@ def run_home(folder, home, options):
     host = {"code": options.code.resolve(), "mount": not options.no_mount}
     if options.jobs:
         campaign, faults, judge, version = Campaign(folder, seed, **host), job_faults, judge_jobs, VERSIONS[0]
+    elif options.checkins:
+        campaign, faults, judge = checkins.Campaign(folder, seed, **host), checkins, judge_checkins
+        version = VERSIONS[0]
     else:
         version, faults, judge = VERSIONS[home % len(VERSIONS)], sensing_faults, judge_sensing
         patience = options.patience or sensing.MAX_WAIT_SECONDS
@@ -177,6 +191,7 @@ def main():
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--zigbee2mqtt", action="store_true", help="run the default home on the real Zigbee2MQTT")
     instead.add_argument("--jobs", action="store_true", help="run the campaign of jobs, instead of that of sensing")
+    instead.add_argument("--checkins", action="store_true", help="run the campaign of check-ins instead")
     instead.add_argument("--year", action="store_true", help="simulate a year instead")
     parser.add_argument("--rounds", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
@@ -189,7 +204,7 @@ def main():
     if min(options.rounds, options.homes) < 1:
         parser.error("--rounds and --homes must be at least 1")
     faults = zigbee_faults if options.zigbee2mqtt else job_faults if options.jobs else sensing_faults
-    names = [fault.__name__ for fault in faults.FAULTS]
+    names = [fault.__name__ for fault in (checkins if options.checkins else faults).FAULTS]
     if set(options.only) - set(names):
         parser.error(f"the faults are: {', '.join(names)}")
     if not (MOSQUITTO and (FAKETIME or options.year or options.zigbee2mqtt)):

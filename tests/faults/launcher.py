@@ -2,6 +2,7 @@
 
 import os
 import sys
+from itertools import count
 
 from bridge.app.core import Core
 from bridge.cli import main
@@ -32,10 +33,25 @@ def switch_off_session():
     SessionRecord.__init__ = build_outdated
 
 
+def save_check_ins_late():
+    """Each is answered at once, and only one commit in fifty takes them along."""
+    from bridge.checkins.records import Records
+
+    save, commits = Records._save, count()
+
+    async def at_once(records):
+        pass
+
+    Records.until_saved = at_once
+    Records._save = lambda records: next(commits) % 50 or save(records)
+
+
 if __name__ == "__main__":
     del os.environ["LD_PRELOAD"]  # scripts keep the real clock
     if "--without-outbox" in sys.argv:
         switch_off_outbox()
     if "--without-session" in sys.argv:
         switch_off_session()
+    if "--with-late-saving" in sys.argv:
+        save_check_ins_late()
     main(["run"])

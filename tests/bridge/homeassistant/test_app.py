@@ -17,7 +17,7 @@ import yaml
 
 from bridge import __version__
 from bridge.homeassistant.app import complete_config
-from tests.support.brokers import eventually
+from tests.support.brokers import eventually, free_port
 from tests.support.process import ROOT
 
 
@@ -113,6 +113,20 @@ def test_the_address_that_an_earlier_version_wrote_means_the_phones(app, broker,
     app.write("config.yaml", f"channels: {{default: {{url: !env_var SUPERVISOR_PHONES_URL }}}}\n{jobs}")
     app.start()
     eventually(lambda: hass.pushes == ["Hello"])
+
+
+def test_the_option_checkin_key_turns_check_ins_on_and_off(app, broker):
+    options, port = app.write("options.json", '{"checkin_key": "from-the-tab"}'), free_port()
+    app.env["HEARTBEAT2MQTT_OPTIONS"] = str(options)
+    app.configure()
+    completed = complete_config(app.config_path, checkins=True)
+    app.write("config.yaml", completed.replace("host: 0.0.0.0", f"port: {port}"))  # a test stays on loopback
+    app.start().wait_for_log("Check-ins are taken")
+    curl = ["curl", "-sS", "--noproxy", "*", f"http://127.0.0.1:{port}/ping/from-the-tab/nas?create=1"]
+    assert subprocess.check_output(curl) == b"Created"
+    app.stop()
+    app.write("config.yaml", completed)
+    assert complete_config(app.config_path) == app.config_path.read_text() == completed.partition("\n# It comes")[0]
 
 
 def test_without_a_broker_it_says_what_to_install(app):

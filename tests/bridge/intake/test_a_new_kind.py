@@ -70,7 +70,7 @@ async def test_it_alerts_and_has_values_a_history_a_backtest_and_an_outage(home)
 
 @pytest.mark.parametrize(
     ("more", "mistake"),
-    [("topic: a", "exactly one of the keys 'topic', 'type', 'entity', 'gauge'"), ("area: a", "goes only with 'type'")],
+    [("topic: a", "exactly one of the keys 'topic', .*'gauge'"), ("area: a", "goes only with 'type'")],
 )
 def test_its_keys_are_checked(home, more, mistake):
     home.configure(CONFIG.replace("field: metres", more))
