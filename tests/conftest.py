@@ -11,5 +11,6 @@ pytest_plugins = [
     "tests.support.model",
     "tests.support.process",
     "tests.support.ntfy",
+    "tests.support.telegram",
     "tests.support.zigbee2mqtt",
 ]

@@ -99,12 +99,17 @@ class Chat:
         except (ValueError, RequestError) as error:
             self._refuse(f"a message on chat/{channel[:80]} was not read: {error}", None)
             return
+        if past_a_limit:
+            self._refuse(past_a_limit, message.origin)
+        else:
+            self.hear(message.origin, message.text)
+
+    def hear(self, origin: str, text: object) -> None:
+        """Takes a message whose sender may write, and answers it or says why not."""
         try:
-            if past_a_limit:
-                raise ValueError(past_a_limit)
-            self._accept(message.origin, checked_text(message.text))
+            self._accept(origin, checked_text(text))
         except ValueError as error:
-            self._refuse(str(error), message.origin)
+            self._refuse(str(error), origin)
 
     def _check_sender(self, message: ChatMessage) -> None:
         # In any letter case, so that chat/Telegram is no way around the list of chat/telegram.

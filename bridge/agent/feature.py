@@ -37,6 +37,9 @@ class Agent:
         """What `turn` would send first. It runs nothing."""
         return self._turns.preview(self._turns.unstarted_run(job), Task(prompt, **task))
 
+    def hear(self, origin: str, text: str) -> None:
+        self._chat.hear(origin, text)
+
     async def chat_idle(self) -> None:
         await self._chat.idle.wait()
 

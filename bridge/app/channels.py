@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from bridge.agent.feature import Agent
 from bridge.app.core import Core
 from bridge.channels.answers import Answers
 from bridge.channels.cards import Cards
@@ -22,7 +23,7 @@ from bridge.runs.active import Action
 from bridge.store.alert_history import AlertHistory
 
 
-def build_channels(core: Core, checks: Checks) -> Channels:
+def build_channels(core: Core, checks: Checks, agent: Agent) -> Channels:
     clock, database, config, notifications = core.clock, core.database, core.current_config, core.notifications
     queues = Queues(database, notifications)
     failures = ChannelFailures(clock, database, config, core.problems, queues)
@@ -45,7 +46,7 @@ def build_channels(core: Core, checks: Checks) -> Channels:
 
     people = People(config, checks.intake)
     core.notifier.people = people.targets
-    inbox = Inbox(answers, core.operations, failures)
+    inbox = Inbox(answers, core.operations, failures, core.notifier, agent.hear, checks.overview.for_person)
     return Channels(
         clock,
         database,

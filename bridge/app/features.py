@@ -27,7 +27,7 @@ class Features:
         self.models = build_models(core)
         self.agent = build_agent(core, self.models, self._overview)
         self.checks = build_checks(core, self.models, self.agent, services)
-        self.channels = build_channels(core, self.checks)
+        self.channels = build_channels(core, self.checks, self.agent)
         self.history = build_history(core, self.checks)
         self.backtests = build_backtests(core, self.checks, self.history)
         self.explanations = build_explanations(core, self.checks, self.backtests)

@@ -53,10 +53,19 @@ class Answers:
         self._registry = registry
         self._presses = KeyValueStore(database, "presses")
 
-    def press(self, channel: str | None, notification_id: str, button_id: str, by: str, *, known: bool) -> Answer:
+    def press(
+        self,
+        channel: str | None,
+        notification_id: str,
+        button_id: str,
+        by: str,
+        *,
+        snooze_for: timedelta = SNOOZE_FOR,
+        refuse_job: str | None = None,
+    ) -> Answer:
         """Acts at most once for a button, in one transaction, which joins any that is open.
 
-        `known` says that the channel knows who pressed, or that only the home can reach it. Only then is a job run.
+        The caller must know that whoever pressed may do so. `refuse_job` is its reason not to run a job now.
         With no `channel`, the notification may be of any.
         """
         notification = self._notifications.find(notification_id, channel)
@@ -72,17 +81,24 @@ class Answers:
             return Answer("over", standing.text, notification)
         if press in self._presses:
             return Answer("repeated", _("{name} has pressed that already.", name=self._presses[press][1]), notification)
-        if "run" in button and not known:
-            return Answer("refused", _("This button works only on a private topic."), notification)
+        if "run" in button and refuse_job:
+            return Answer("refused", refuse_job, notification)
         by = one_line(by, _MAX_NAME_CHARACTERS) or notification.channel
         with self.database.transaction():
-            if refusal := self._act(notification, button, standing, by):
+            if refusal := self._act(notification, button, standing, by, snooze_for):
                 return Answer("refused", refusal, notification)
             self._remember(press, by)
         log.info("%s pressed %s of notification %s", by, button_id, notification.id)
         if "run" in button:
             return Answer("done", _('"{title}" was started.', title=button["title"]), notification)
         return Answer("done", self._standing(notification).text, notification)
+
+    def waiting_for(self, notification_id: str, button_id: str) -> Notification | None:
+        """Returns the notification if it has that button, and nobody has answered it."""
+        notification = self._notifications.find(notification_id)
+        if notification and any(each["id"] == button_id for each in notification.buttons):
+            return notification if self._standing(notification).state == "open" else None
+        return None
 
     def _standing(self, notification: Notification) -> Standing:
         if is_about_incident(notification):
@@ -91,7 +107,9 @@ class Answers:
             return Standing("over", _("This button is too old."))
         return Standing("open")
 
-    def _act(self, notification: Notification, button: ShownButton, standing: Standing, by: str) -> str | None:
+    def _act(
+        self, notification: Notification, button: ShownButton, standing: Standing, by: str, snooze_for: timedelta
+    ) -> str | None:
         """Returns why it could not, if so."""
         if "run" in button:
             return self._run_job(button["run"], notification, standing, by)
@@ -99,7 +117,7 @@ class Answers:
         if notification.check and any(standing.keys):
             body["keys"] = list(standing.keys)
         if button["id"] == "snooze":
-            body["for"] = format_duration(SNOOZE_FOR)
+            body["for"] = format_duration(snooze_for)
         try:
             self._operations.call_now(f"{'check' if notification.check else 'job'}/{button['id']}", body)
         except RequestError as error:

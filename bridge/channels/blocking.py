@@ -28,35 +28,43 @@ def outcome_of(call: Callable[[], Value]) -> Value | NotSent:
         return NotSent.of(error)
 
 
+async def in_thread(call: Callable[[], Value], running: set[asyncio.Future[object]] | None = None) -> Value:
+    """Runs the call outside the loop's pool, which hung calls would fill, and which a stop would wait for.
+
+    A cancel ends its connections. It is in `running` until its thread has ended.
+    """
+    loop, connections = asyncio.get_running_loop(), ChannelConnections()
+    future = loop.create_future()
+    if running is not None:
+        running.add(future)
+        future.add_done_callback(running.discard)
+
+    def work() -> None:
+        with connections.tracking():
+            outcome = outcome_of(call)
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(future.set_result, outcome)
+
+    threading.Thread(target=work, name="channel", daemon=True).start()
+    try:
+        outcome: Value | NotSent = await asyncio.shield(future)
+    finally:
+        connections.abort()
+    if isinstance(outcome, NotSent):
+        raise outcome
+    return outcome
+
+
 class BlockingTransport(Transport):
     @cached_property
     def _calls(self) -> set[asyncio.Future[object]]:
         return set()
 
     async def in_thread(self, call: Callable[[ChannelMessage], Value], message: ChannelMessage) -> Value:
-        """Runs the call outside the loop's pool, which hung calls would fill, and which a stop would wait for."""
         limit = 2 * MAX_HUNG_CALLS if message.notification.priority == "urgent" else MAX_HUNG_CALLS
         if len(self._calls) >= limit:
             raise NotSent(f"{limit} earlier calls to it still hang")
-        loop, connections = asyncio.get_running_loop(), ChannelConnections()
-        future = loop.create_future()
-        self._calls.add(future)
-        future.add_done_callback(self._calls.discard)
-
-        def work() -> None:
-            with connections.tracking():
-                outcome = outcome_of(partial(call, message))
-            with suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(future.set_result, outcome)
-
-        threading.Thread(target=work, name="channel", daemon=True).start()
-        try:
-            outcome: Value | NotSent = await asyncio.shield(future)
-        finally:
-            connections.abort()
-        if isinstance(outcome, NotSent):
-            raise outcome
-        return outcome
+        return await in_thread(partial(call, message), self._calls)
 
 
 class AppriseTransport(BlockingTransport):

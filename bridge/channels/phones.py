@@ -121,7 +121,7 @@ class PhonesTransport(Transport):
         phone = next((each for each in self._link.phones if each.name == name), Phone(name, name))
         person = next((each.name for each in self._link.people if each.user_id == user_id), None)
         by = f"{person} ({phone.title})" if person else phone.title
-        answer = inbox.answers.press(self.name, notification_id, button, by, known=True)
+        answer = inbox.answers.press(self.name, notification_id, button, by)
         if answer.notification and answer.outcome != "done":
             replies.create_task(self._reply(phone, answer.notification, answer.text))
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from dataclasses import dataclass
+from datetime import timedelta
 
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.homeassistant.connection import server_url
@@ -12,6 +13,8 @@ log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 15
 MAX_BYTES = 5 * 1024 * 1024
+# The picture is fetched when it is asked for. Without an end, an old notification would open the camera for good.
+PICTURES_LAST = timedelta(minutes=10)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,18 +1,15 @@
 """The requests by which an adapter presses a notification's button, or gets its picture."""
 
 import base64
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from bridge.channels.answers import Answers
-from bridge.channels.pictures import fetch_picture
+from bridge.channels.pictures import PICTURES_LAST, fetch_picture
 from bridge.config import rules
 from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys
 from bridge.operations.table import Data, Operations, Request, RequestError
 from bridge.store.notifications import NotificationStore
-
-# The picture is fetched when it is asked for. Without an end, an old notification would open the camera for good.
-PICTURES_LAST = timedelta(minutes=10)
 
 
 class NotificationRequests:
@@ -28,7 +25,7 @@ class NotificationRequests:
 
     def _answer(self, request: Request) -> Data:
         body = request.body
-        answer = self._answers.press(None, body["id"], body["button"], body.get("by", ""), known=True)
+        answer = self._answers.press(None, body["id"], body["button"], body.get("by", ""))
         if answer.outcome == "unknown":
             raise RequestError("there is no notification with that id and that button", "not_found")
         return {"id": body["id"], "outcome": answer.outcome, "text": answer.text}

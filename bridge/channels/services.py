@@ -63,7 +63,8 @@ _QUIRKS = {
     "NotifyLark": _Quirks(without_tags, titled=False),
     "NotifyMatrix": _Quirks(without_mentions, titled=False, limit=16_000),
     "NotifyMattermost": _Quirks(without_markdown),
-    "NotifyNtfy": _Quirks(limit=4000, priorities={"low": "low", "urgent": "max"}),
+    # Its 8,000 bytes are counted in escaped JSON, which is up to three times as long.
+    "NotifyNtfy": _Quirks(limit=2200, priorities={"low": "low", "urgent": "max"}),
     "NotifyPushover": _Quirks(priorities={"low": -1, "urgent": 1}),
     "NotifyRocketChat": _Quirks(without_mentions),
     "NotifyWeChat": _Quirks(without_tags),

@@ -10,8 +10,10 @@ from bridge.channels.failures import ChannelFailures
 from bridge.channels.message import ChannelMessage
 from bridge.config.channels import Channel
 from bridge.config.load import Config
+from bridge.notify.notifier import Notifier
 from bridge.operations.table import Operations
 from cron.clock import Clock
+from cron.decision import Note
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,14 @@ class Inbox:
     answers: Answers
     operations: Operations
     failures: ChannelFailures
+    notifier: Notifier
+    chat: Callable[[str, str], None]
+    """Gives the agent a text from `channel:to`."""
+    status: Callable[[], str]
+    """Says how the home stands."""
+
+    def reply(self, target: str, text: str, title: str | None = None) -> None:
+        self.notifier.announce(Note("reply", text, title=title, deliver=(target,), tag="reply"))
 
 
 class Transport(ABC):

@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Hashable
 
 from bridge.channels.blocking import AppriseTransport, BlueBubblesTransport, FileTransport, WebhookTransport
+from bridge.channels.ntfy.transport import NtfyTransport
 from bridge.channels.outcomes import settings_of
 from bridge.channels.phones import PhonesTransport
 from bridge.channels.speech import SpeechTransport
+from bridge.channels.telegram.transport import TelegramTransport
 from bridge.channels.transport import Inbox, Transport
 from bridge.config.channels import Channel
 from bridge.config.current import CurrentConfig
@@ -18,6 +20,8 @@ from cron.clock import Clock
 KINDS: tuple[type[Transport], ...] = (
     PhonesTransport,
     SpeechTransport,
+    TelegramTransport,
+    NtfyTransport,
     AppriseTransport,
     WebhookTransport,
     BlueBubblesTransport,

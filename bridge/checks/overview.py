@@ -29,6 +29,11 @@ class Overview:
             return "\n\n".join(["How the home's checks stand now.", *sections])
         return "All of the home's checks are ok now." if self._registry.checks else ""
 
+    def for_person(self) -> str:
+        if sections := self.sections():
+            return "\n\n".join(sections)
+        return _("All checks are ok.") if self._registry.checks else _("There are no checks.")
+
     def sections(self, *, with_ids: bool = False) -> list[str]:
         """None at all if each check sees, and finds nothing wrong."""
         registry = self._registry

@@ -15,8 +15,8 @@ from bridge.config.targets import DELIVER
 RECIPIENT = "{to}"
 ALL_PHONES = ("all",)
 
-_WAYS = ("phones", "speak", "url", "webhook", "bluebubbles", "require_receipt")
-_BELONGS_TO = {"tts": "speak", "secret": "webhook", "token": "webhook", "password": "bluebubbles"}
+_WAYS = ("phones", "speak", "telegram", "url", "webhook", "bluebubbles", "require_receipt")
+_BELONGS_TO = {"tts": "speak", "api": "telegram", "secret": "webhook", "token": "webhook", "password": "bluebubbles"}
 # Apprise's URLs are too odd for urlsplit: a Telegram token stands where the port would.
 _URL = re.compile(r"(?P<scheme>[A-Za-z0-9]{2,32})://(?P<authority>[^/?]*)(?P<rest>.*)")
 _NAMED_SECRET = re.compile(r"(?i)[?&][^=&]*(?:token|key|pass|password|secret|sig|signature)=([^&]+)")
@@ -44,6 +44,12 @@ def _header_value(token: str) -> str:
     return token
 
 
+def _bot_token(token: str) -> str:
+    if not re.fullmatch(r"[0-9]+:[A-Za-z0-9_-]+", token := token.strip()):
+        raise ValueError("must be the bot's token as @BotFather gave it: digits, a colon, and then letters and digits")
+    return rules.Credential(token)
+
+
 _APPRISE_URL = rules.credential.then(_address)
 _HTTP_URL = rules.url("http", "https").then(_address)
 _SPEAKER = rules.matching(
@@ -58,6 +64,8 @@ class Channel:
     phones: tuple[str, ...] = option(list_of(rules.text, max_items=50), ())
     speak: str | None = option(_SPEAKER, None)
     tts: str | None = option(rules.matching(r"tts\.[a-z0-9_]+", "an entity such as tts.piper"), None)
+    telegram: str | None = option(rules.credential.then(_bot_token), None)
+    api: str | None = option(rules.url("http", "https"), None)
     url: str | None = option(_APPRISE_URL, None)
     webhook: str | None = option(_HTTP_URL, None)
     secret: str | None = option(rules.credential, None)
@@ -109,7 +117,7 @@ class Channel:
 
     @property
     def needs_recipient(self) -> bool:
-        return bool(self.bluebubbles) or RECIPIENT in (self.address or "")
+        return bool(self.bluebubbles or self.telegram) or RECIPIENT in (self.address or "")
 
     @property
     def has_recipient(self) -> bool:

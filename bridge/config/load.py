@@ -120,6 +120,13 @@ class _Loading:
     def _with_channels_resolved(self, config: Config) -> Config:
         if config.people and "people" in config.channels:
             self._report(vol.Invalid("cannot be a channel's name beside the section 'people'", ["channels", "people"]))
+        readers: dict[str, str] = {}
+        for name, channel in config.channels.items():
+            if channel.telegram and (first := readers.setdefault(channel.telegram, name)) != name:
+                mistake = (
+                    f"is the bot of the channel {first}, and only one can read it; deliver to {first}:CHAT instead"
+                )
+                self._report(vol.Invalid(mistake, ["channels", name, "telegram"]))
         if url := config.homeassistant.url:
             return replace(config, channels={name: with_phones(each, url) for name, each in config.channels.items()})
         for name in (name for name, channel in config.channels.items() if channel.uses_homeassistant):

@@ -68,7 +68,7 @@ def ntfy_destination(topic_address: str) -> DefaultChannel:
 
 
 def telegram_destination(bot_token: str, chat: str) -> DefaultChannel:
-    return DefaultChannel("url", f"tgram://{bot_token.strip()}/{{to}}", chat.strip())
+    return DefaultChannel("telegram", bot_token.strip(), chat.strip())
 
 
 def config_of(answers: Answers, path: Path) -> Config:

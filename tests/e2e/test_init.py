@@ -75,6 +75,8 @@ def test_from_a_fresh_install_a_leak_in_a_home_of_60_devices_reaches_the_phone(i
         screen.answer("Did it arrive?")
         screen.expect("your 60 devices")
         screen.answer("Accept them all?")
+        screen.answer("Send it now?", "n")
+        screen.answer("Repeat it as a drill", "n")
         assert screen.finish() == 0
     assert names_in(installation.folder / "checks.d") == ESSENTIALS
     assert stat.S_IMODE((installation.folder / "secrets.yaml").stat().st_mode) == 0o600
@@ -88,7 +90,7 @@ def test_from_a_fresh_install_a_leak_in_a_home_of_60_devices_reaches_the_phone(i
         zigbee.publish(f"/zigbee2mqtt/{entry['friendly_name']}", state)
     zigbee.wait("check/leak/state", status="ok", members=10)
     zigbee.publish("/zigbee2mqtt/Küche 2/leak", {"water_leak": True, "battery": 90})
-    [alarm] = eventually(lambda: [each for each in ntfy.requests if each.json["message"] == "Water at Küche 2/leak!"])
+    [alarm] = eventually(lambda: [each for each in ntfy.requests if "Water at Küche 2/leak!".encode() in each.body])
     assert (ntfy.taken()[0], alarm.json["topic"], alarm.headers["X-Priority"]) == (TEST_MESSAGE, "home", "max")
 
 

@@ -1,12 +1,9 @@
 """The home as `init` leaves it, with nothing edited, on the real Zigbee2MQTT."""
 
-import json
-import urllib.request
-
 import pytest
 
-from tests.support.brokers import PATIENCE, eventually, free_port
-from tests.support.receivers import Receiver, real_server
+from tests.support.brokers import eventually
+from tests.support.receivers import Receiver
 
 DEVICES = {"Sink": "leak", "Bath": "leak", "Hall": "smoke", "Door": "contact", "Lounge": "climate", "Knob": "button"}
 KEPT = {"qos": 1, "retain": True}
@@ -81,22 +78,18 @@ def test_a_leak_that_begins_while_the_bridge_is_stopped_is_told(default_home, dr
     assert (alert["message"], alert["priority"]) == ("Water at Sink!", "urgent")
 
 
-def test_such_a_leak_reaches_a_phone_through_ntfy(default_home, tmp_path):
-    home, port = default_home, free_port()
-    (tmp_path / "ntfy.yml").write_text(f"listen-http: 127.0.0.1:{port}")
+def test_such_a_leak_reaches_a_phone_through_ntfy(default_home, ntfy):
+    home = default_home
 
     def pushes():
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}/home/json?poll=1", timeout=PATIENCE) as response:
-            return [(each["message"], each.get("priority")) for each in map(json.loads, response)]
+        return [(each["message"], each.get("priority"), "actions" in each) for each in ntfy.messages()]
 
-    with real_server("ntfy", "serve", "--config", tmp_path / "ntfy.yml", port=port, opt_in=True):
-        home.set_up(channel=["--ntfy", f"http://127.0.0.1:{port}/home"])
-        home.await_kept("Sink")
-        assert home.bridge.stop() == 0
-        home.gateway.report("Sink", alarm=True)
-        home.bridge.start()
-        home.bridge.wait_for_log("Delivered notification")
-        eventually(lambda: ("Water at Sink!", 5) in pushes(), pushes)
+    home.set_up(channel=["--ntfy", f"{ntfy.start().url}/home"])
+    home.await_kept("Sink")
+    assert home.bridge.stop() == 0
+    home.gateway.report("Sink", alarm=True)
+    home.bridge.start()
+    eventually(lambda: ("Water at Sink!", 5, True) in pushes(), pushes)
 
 
 def test_only_safety_devices_are_kept_and_also_one_that_is_paired_later(default_home):

@@ -80,7 +80,7 @@ class Receiver(ThreadingHTTPServer):
 
     def taken(self, field="message"):
         """Without the notices of the bridge's own problems."""
-        taken = [request.json for request in self.requests if request.status == 200]
+        taken = [request.json for request in self.requests if request.status == 200 and request.body]
         return [each[field] for each in taken if not each.get("tag", "").startswith("problem.")]
 
 

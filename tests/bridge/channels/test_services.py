@@ -1,6 +1,5 @@
 """Apprise's own plug-ins, with their requests turned to a stand-in on loopback."""
 
-import asyncio
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,11 +10,9 @@ import requests
 
 from bridge.channels import services
 from bridge.channels.message import ChannelMessage, NotSent
-from bridge.channels.transports import kind_of
 from bridge.config.channels import Channel
 from bridge.config.load import load_config
 from bridge.store.notifications import Notification
-from cron.clock import Clock
 from tests.support.receivers import delivery, mail_server, pass_time, say
 
 DOCS = (Path(__file__).parents[3] / "docs/channels.md").read_text(encoding="utf-8")
@@ -61,14 +58,12 @@ def addresses(receiver, monkeypatch):
 def documented(tmp_path):
     channels = {}
     for block in re.findall(r"(?s)```yaml\n(channels:.*?)```", DOCS):
-        (tmp_path / "secrets.yaml").write_text("".join(f"{n}: sesame\n" for n in re.findall(r"!secret (\w+)", block)))
+        (tmp_path / "secrets.yaml").write_text(
+            "".join(f"{n}: '1:sesame'\n" for n in re.findall(r"!secret (\w+)", block))
+        )
         (tmp_path / "config.yaml").write_text(block, encoding="utf-8")
         channels |= load_config(tmp_path / "config.yaml").channels
     return channels
-
-
-def send_part(message):
-    return asyncio.run(kind_of("a", message.channel)("a", message.channel, None, Clock(), {}).send(message))
 
 
 def message(channel, folder, text="Hello", to=None, sent=0, priority="normal"):
@@ -100,7 +95,7 @@ def test_each_documented_url_parses(documented, tmp_path):
 @pytest.mark.parametrize("name", DOCUMENTED)
 def test_each_documented_entry_addresses_its_recipient(name, documented, receiver, addresses, tmp_path):
     receiver.body["code"] = 1000 if name == "wechat" else 0
-    assert send_part(message(documented[name], tmp_path)) is None
+    assert services.send(message(documented[name], tmp_path)) is None
     assert DOCUMENTED[name][1] in " ".join([*addresses, *(request.body.decode() for request in receiver.requests)])
     assert b"Hello" in receiver.requests[-1].body
 
@@ -118,12 +113,12 @@ def test_each_documented_entry_addresses_its_recipient(name, documented, receive
     ],
 )
 def test_markup_stays_text_and_no_title_is_added(name, expected, documented, receiver, addresses, tmp_path):
-    send_part(message(documented[name], tmp_path, MARKUP))
+    services.send(message(documented[name], tmp_path, MARKUP))
     assert repr(expected.replace("|", "\u200b")) in repr(receiver.requests[-1].json)
 
 
 def test_telegram_gets_blank_lines_and_indentation_as_written(documented, receiver, addresses, tmp_path):
-    send_part(message(documented["telegram"], tmp_path, text := 'Today:\n\n  - it\'s "warm"'))
+    services.send(message(documented["telegram"], tmp_path, text := 'Today:\n\n  - it\'s "warm"'))
     assert receiver.taken("text") == [text]
 
 
@@ -131,7 +126,7 @@ def test_telegram_gets_blank_lines_and_indentation_as_written(documented, receiv
     ("form", "expected"), [("html", "&lt;i&gt;*a*"), ("markdown", r"\*a\*")], ids=["html", "markdown"]
 )
 def test_a_url_that_asks_for_a_format_gets_the_text_escaped_for_it(form, expected, receiver, tmp_path):
-    send_part(message(Channel(url=f"json://{receiver.address}?format={form}"), tmp_path, "<i>*a*"))
+    services.send(message(Channel(url=f"json://{receiver.address}?format={form}"), tmp_path, "<i>*a*"))
     assert receiver.taken()[0].endswith(expected)
 
 
@@ -139,7 +134,7 @@ def test_a_url_that_asks_for_a_format_gets_the_text_escaped_for_it(form, expecte
 def test_long_text_arrives_whole_in_parts_that_fit(name, field, limit, documented, receiver, addresses, tmp_path):
     text, sent = " ".join(f"😀_{number}" for number in range(1500)), 0
     while sent is not None:
-        sent = send_part(message(documented[name], tmp_path, text, sent=sent))
+        sent = services.send(message(documented[name], tmp_path, text, sent=sent))
     assert all(len(part.encode("utf-16-le")) <= 2 * limit for part in receiver.taken(field))
     assert " ".join(receiver.taken(field)).replace("\\_", "_") == text
 

@@ -1,0 +1,1 @@
+"""The two-way channel to a Telegram bot."""
