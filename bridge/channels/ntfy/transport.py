@@ -142,7 +142,9 @@ class NtfyTransport(TwoWayTransport):
         return topic
 
     async def _actions(self, notification: Notification, topic: str) -> list[dict[str, Any]]:
-        if not notification.buttons or not (rights := await self._rights(topic)).answerable:
+        if not notification.buttons or self.channel.allow_from == ():
+            return []
+        if not (rights := await self._rights(topic)).answerable:
             return []
         if not self._has_sent_buttons:
             self.memory["buttons on"] = self._address.server

@@ -94,6 +94,11 @@ async def test_a_server_that_takes_no_answers_gets_the_text_without_buttons(home
     assert caplog.text.count("let everyone write") == 1
 
 
+async def test_an_empty_allow_from_leaves_the_buttons_out(home, ntfy):
+    await home.start(answerable_home(f"{{url: 'ntfy://{ntfy.start().address}/home', allow_from: []}}"))
+    assert labels(await raise_alert(home, ntfy)) == []
+
+
 @pytest.mark.parametrize(("down_for", "runs"), [("1m", 1), ("1h", 0)])
 async def test_a_press_waits_for_the_bridge_but_a_late_one_runs_no_job(home, ntfy, start, down_for, runs):
     await start(f"{TOKEN}@", **PRIVATE)

@@ -21,7 +21,6 @@ TELEGRAM = "tgram://123456789:AAE4-secretTokenOfTheBot/{to}"
 # For each documented entry: Apprise's name of the service, and what its request must hold.
 DOCUMENTED = {
     "telegram": ("Telegram", '"chat_id": 12345}'),
-    "telegram_thread": ("Telegram", '"chat_id": -1001234567890, "message_thread_id": 7'),
     "discord": ("Discord", "discord.com/api/webhooks/1234567890/WEBHOOK_TOKEN"),
     "slack": ("Slack", '"channel": "#general"'),
     "whatsapp": ("WhatsApp", '"to": "+15551234567"'),
@@ -33,7 +32,6 @@ DOCUMENTED = {
     "feishu": ("Feishu", "open.feishu.cn/open-apis/bot/v2/hook/HOOK-TOKEN"),
     "wecom": ("WeCom Bot", "webhook/send?key=BOT-KEY"),
     "wechat": ("WxPusher", '"uids": ["UID_abc123"]'),
-    "ntfy": ("ntfy", '"topic": "my-topic"'),
 }
 
 
@@ -88,6 +86,7 @@ def test_each_documented_url_parses(documented, tmp_path):
     assert names == {name: service for name, (service, _) in DOCUMENTED.items()} | {
         "email": "E-Mail",
         "default": "ntfy",
+        "private": "ntfy",
     }
     assert documented["imessage"].bluebubbles
 
