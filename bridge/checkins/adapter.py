@@ -50,6 +50,10 @@ class CheckinAdapter(Adapter):
         self.services.tasks.spawn(self._port.run(), "the port for check-ins")
         self.services.tasks.spawn(self._records.run(), "check-ins")
 
+    async def stop(self) -> None:
+        if not self.services.tasks.failure:
+            self._records.stop()
+
     def _follow_watches(self) -> None:
         self._records.follow_watches()
         if self._records.timetables and not self._unsubscribe:

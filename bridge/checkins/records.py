@@ -48,9 +48,18 @@ class Records:
         for name, data in self._store.everything().items():
             record = Record.from_json(data)
             stopped = last_alive.timestamp() if last_alive else record.heard
-            self._records[name] = replace(record, deaf_since=record.deaf_since or stopped)
+            self._records[name] = replace(record, deaf_since=record.deaf_since or max(stopped, record.listened))
         self._intake.saver.companions.append(self._save)
         self._intake.clock_stepped.connect(self._follow_clock)
+
+    def stop(self) -> None:
+        now = self._now()
+        with self._services.database.transaction():
+            for name in self.timetables:
+                if self[name].deaf_since is None:
+                    self._records[name] = replace(self[name], listened=now)
+                    self._unsaved.add(name)
+            self._save()
 
     def forget_unwatched(self) -> None:
         """Call it only at a start, since an editor takes a file away for a moment."""
@@ -97,6 +106,8 @@ class Records:
         clock = self._services.clock
         while True:
             for name in [name for name, time in self._changes_at.items() if time <= self._now()]:
+                if self.standing(name).down:  # or a crash just now would excuse the run that it has missed
+                    self._put(name, replace(self[name], listened=self._now()))
                 self._review(name, self._now())
             if not self._changes_at:
                 await self._alarm.wait(None)

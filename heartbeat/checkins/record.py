@@ -59,6 +59,8 @@ class Record:
     rhythm: Rhythm = Rhythm()
     pings: int = 0
     by_topic: bool = False
+    listened: float = 0
+    """The bridge is known to have listened until then, even if it has crashed since."""
     deaf_since: float | None = None
     deaf_for: float = 0
     """Time without listening since the last run. It is added to the deadline."""
@@ -113,7 +115,7 @@ class Record:
 
         A `brief` time excuses no second run in a row, or a bridge that restarts each night would hide a dead job.
         """
-        start = max(self.deaf_since or now, self.heard)
+        start = max(self.deaf_since or now, self.heard, self.listened)
         listening, deadline = replace(self, deaf_since=None), self.standing(timetable, start).deadline
         if start >= min(now, deadline):
             return listening
@@ -133,8 +135,8 @@ class Record:
 
     def shifted(self, step: float) -> "Record":
         """Returns it for a clock that was set by so much."""
-        times = ("heard", "since", "started", "deaf_since", "excused_at")
-        return replace(self, **{name: time + step for name in times if (time := getattr(self, name)) is not None})
+        times = ("heard", "since", "started", "listened", "deaf_since", "excused_at")
+        return replace(self, **{name: time + step for name in times if (time := getattr(self, name))})
 
     @property
     def _is_run_excused(self) -> bool:

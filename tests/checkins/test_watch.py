@@ -4,6 +4,9 @@ from datetime import timedelta
 
 import pytest
 
+from bridge.checkins.records import Records
+from bridge.health.alive import AliveFile
+
 NIGHTLY = "schedule: '0 3 * * *', grace: 1h"
 HOOK = "heartbeat: {tasks: [{name: hook, watch: {h: {checkin: backup}}, tell: each, when: 'true', message: '%s'}]}\n"
 
@@ -81,7 +84,9 @@ async def test_a_restart_each_night_hides_no_dead_job(jobs):
         assert jobs.told() == told
 
 
-async def test_downtime_ends_no_alert(jobs):
+async def test_a_crash_just_after_an_alert_does_not_end_it(jobs, monkeypatch):
+    monkeypatch.setattr(Records, "stop", lambda _: None)
+    monkeypatch.setattr(AliveFile, "mark", lambda *_: None)
     await jobs.start("schedule: every 1h")
     await jobs.home.advance("3h")
     await jobs.home.restart("1d")
