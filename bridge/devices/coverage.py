@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bridge.devices.inventory import Inventory
+from heartbeat.alarm_cover import always_tells
 from heartbeat.check import Check
 from heartbeat.devices.device import Device, Sensor
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import EntityWatch
 from heartbeat.kinds.topic import TopicWatch
-from heartbeat.values.types import HOME_ASSISTANT, ONLINE, SAFETY_TYPES, DeviceType
+from heartbeat.values.payload import typed
+from heartbeat.values.types import ALARM_TYPES, HOME_ASSISTANT, ONLINE, DeviceType
 from heartbeat.values.view import ValueView
 from heartbeat.values.watch import Watch
 
@@ -41,13 +43,30 @@ class DeviceCoverage:
             seen = {name: self._seen_by(check, watch, device) for name, watch in check.watch.items()}
             ids += [check.id] if any(each is not None for each in seen.values()) else []
             for name, each in seen.items():
-                covered.update(pair for pair in each or () if pair[1] == ONLINE or _uses_value(check, name))
+                covered.update(pair for pair in each or () if self._would_tell(check, name, device, *pair))
         own = {(device.key_of(sensor), sensor.type) for sensor in device.sensors if not sensor.guessed}
         own |= {(device.key, ONLINE)} if device.can_be_offline else set()
         uncovered = {kind for _, kind in own - covered if kind not in _NEED_NO_CHECK}
         if "battery_low" not in uncovered or ("battery" in device.types and "battery" not in uncovered):
             uncovered -= {"battery", "battery_low"}  # Either tells of a battery that runs out.
         return DeviceChecks(ids, sorted(uncovered))
+
+    def _would_tell(self, check: Check, name: str, device: Device, key: str, kind: DeviceType) -> bool:
+        """An alarm is covered only by a rule that always tells it. "Smoke while nobody is home" does not."""
+        if kind not in ALARM_TYPES:
+            return kind == ONLINE or _uses_value(check, name)
+        watch = check.watch[name]
+        if not isinstance(watch, TopicWatch):
+            return watch.field in (None, kind) and always_tells(check, name, typed("on"), self.values)
+        sensors = [each for each in device.sensors if (device.key_of(each), each.type) == (key, kind)]
+        return any(
+            all(
+                always_tells(check, name, typed(on if watch.field else {each.source: on}), self.values)
+                for on in each.on
+            )
+            for each in sensors
+            if watch.field in (None, each.source)
+        )
 
     def _seen_by(self, check: Check, watch: Watch, device: Device) -> _Seen | None:
         """Returns None if it does not watch the device at all."""
@@ -73,13 +92,11 @@ class DeviceCoverage:
 
 
 def _uses_value(check: Check, name: str) -> bool:
-    """A rule that asks only for its age or its presence would not notice an alarm."""
+    """A rule that asks only for its age or its presence would not notice a change."""
     names = (name, "value") if name == check.for_each else (name,)
     return not check.when or any(each in rule.names_judged for rule in check.conditions for each in names)
 
 
 def _picks(check: Check, sensor: Sensor) -> bool:
-    """Whether a check of a whole message looks at this field. A model sees all, but too late for an alarm."""
-    if check.when is None:
-        return sensor.type not in SAFETY_TYPES
-    return any(sensor.source in rule.fields_named for rule in check.conditions)
+    """Whether a check of a whole message looks at this field. A model sees all."""
+    return check.when is None or any(sensor.source in rule.fields_named for rule in check.conditions)

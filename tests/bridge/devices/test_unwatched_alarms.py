@@ -64,3 +64,38 @@ async def test_it_takes_only_the_devices_that_no_rule_reads(home, house, check, 
     for name in ("Hall", "Attic"):
         await house.report(name, smoke=True)
     assert house.told == told
+
+
+EACH = "watch: {x: {type: smoke}, away: house/away}, for_each: x"
+
+
+@pytest.mark.parametrize(
+    ("check", "covers"),
+    [
+        (f"{EACH}, when: value and away", False),
+        (f"{EACH}, when: value and away is undefined", False),
+        (f"{EACH}, when: value and now().hour < 1", False),
+        (f"{EACH}, when: not value", False),
+        (f"{EACH}, when: value, active_hours: 03:00-03:01", False),
+        (f"{EACH}, when: value, arm_when: away", False),
+        (f"{EACH}, when: value, for: 1h", False),
+        (f"{EACH}, when: value, once: true", False),
+        (f"{EACH}, when: \"times(value, true, '1h') > 3\"", False),
+        ("watch: {x: {type: smoke}}, when: x.values() | select | list | count > 1", False),
+        ("watch: {x: {type: smoke}}, when: false not in x.values()", False),
+        ("watch: {x: zigbee2mqtt/Hall}, when: x.smoke and x.battery < 20", False),
+        (f"{EACH}, when: value or away", True),
+        (f"{EACH}, when: value is defined and value == true, for: 5s", True),
+        ("watch: {x: {type: smoke}}, when: true in x.values()", True),
+        ("watch: {x: zigbee2mqtt/Hall}, when: x.smoke or x.battery < 20", True),
+    ],
+)
+async def test_only_a_rule_that_always_tells_an_alarm_covers_it(home, house, check, covers):
+    await house.start({"Hall": models.SMOKE_ALARM}, accepted=[])
+    await home.reload(f"devices: {{zigbee2mqtt: zigbee2mqtt}}\nheartbeat: {{tasks: [{{name: smoke, {check}}}]}}")
+    await house.settle()
+    await house.report("Hall", smoke=True)
+    assert (ALERT not in house.told, "smoke" not in (await house.listed("uncovered"))["Hall"]) == (covers, covers)
+    if not covers:
+        await home.ask("suggestion/accept", id="smoke-all")
+        assert "unwatched-smoke" not in home.features.checks.states()
