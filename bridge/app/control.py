@@ -107,7 +107,7 @@ class Control:
     async def answer(self, name: str, body: Data) -> Response:
         """As a request, except that `job/run` with `wait` answers when the run has ended, and adds its `run`."""
         wait = name == "job/run" and body.pop("wait", False)
-        response = await self._operations.respond(name, body)
+        response = await self._operations.respond(name, body, by_owner=True)
         if wait and response.error is None:
             run_id = response.data["run_id"]
             for active in self._runner.active:

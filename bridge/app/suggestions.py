@@ -37,7 +37,7 @@ def build_suggestions(
     kinds = ("suggestions", "suggestions_dismissed", "suggestions_declined", "suggestions_set_aside")
     store = SuggestionStore(*map(core.key_values, kinds))
     previews = Previews(clock, config, core.tasks, backtests, core.key_values("suggestion_backtests"))
-    installer = Installer(config, checks.files, checks.folder, core.jobs, core.operations)
+    installer = Installer(config, checks.files, checks.folder, core.jobs, core.folder, core.operations)
     suggestions = Suggestions(clock, config, installer, in_service, store, previews, devices)
     SuggestionRequests(suggestions, core.redact).register(core.operations)
     RecipeRequests(suggestions, devices, core.redact).register(core.operations)

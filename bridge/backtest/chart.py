@@ -67,7 +67,7 @@ class Charts:
         operations.register("check/chart", self._request, rule, "read")
 
     async def _request(self, request: Request) -> Data:
-        check = self._check(request.body)
+        check = self._check(request)
         if self._waiting >= MAX_WAITING_CHARTS:
             raise RequestError(f"{MAX_WAITING_CHARTS} charts are being made; try again later", "too_many")
         self._waiting += 1
@@ -81,14 +81,16 @@ class Charts:
         finally:
             self._waiting -= 1
 
-    def _check(self, body: Data) -> Check:
+    def _check(self, request: Request) -> Check:
+        body = request.body
         if ("id" in body) == ("definition" in body):
             raise RequestError("give either 'id' or 'definition'")
         if "id" in body:
             return self._registry.require(body["id"])
         check = body["definition"]
         # config.yaml may watch what `allow` does not grant, and other numbers on the same watches show nothing new.
-        if check.id not in self._registry.checks or self._registry.checks[check.id].watch != check.watch:
+        in_service = self._registry.checks.get(check.id)
+        if not (request.by_owner or (in_service and in_service.watch == check.watch)):
             self._current_config.permissions.check_watches(check.watch)
         return as_if_in_service([check], self._current_config.config)[0]
 

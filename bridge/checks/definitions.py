@@ -12,6 +12,7 @@ from bridge.config.checks import CHECK, MAX_CHECKS
 from bridge.config.definition import define_heartbeat
 from bridge.config.document import locate, read_yaml
 from bridge.config.folders import label_of
+from bridge.config.grants import Holder
 from bridge.config.job import Job
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
@@ -35,6 +36,8 @@ class Origin:
     lines_above: int = 0
     """Of the file, before the YAML that holds the check."""
     trusted: bool = False
+    is_file: bool = False
+    """Whether it is a file of checks_dir."""
 
     def mistake(self, path: Sequence[Hashable], message: str) -> Mistake:
         mistake = locate(self.document, path, message, self.file)
@@ -131,12 +134,12 @@ def define_files(files: Iterable[CheckFile], config: Config, taken: Collection[s
     found = Definitions(main_heartbeat(config), None)
     for file in files:
         label = label_of(file.path)
-        origin = Origin(file.definition, label)
+        origin = Origin(file.definition, label, is_file=True)
         if file.check is None:
             found.mistakes += file.mistakes
         elif file.id in taken:
             found.mistakes.append(Mistake(f"another check has the id '{file.id}'; rename this file", label))
-        elif refusal := refusal_of(file.check, config):
+        elif refusal := refusal_of(file.check, Permissions(config, Holder("checks", file.check.id))):
             found.mistakes.append(origin.mistake(["watch"], refusal))
         elif file.check.enabled and len(found.checks) >= MAX_CHECKS:
             found.mistakes.append(Mistake(f"is left out: there are already {MAX_CHECKS} check files", label))
@@ -152,8 +155,9 @@ def with_references(
     origins = {id_: origin for each in found for id_, origin in each.origins.items()}
     checks = {id_: check for each in found for id_, check in each.checks.items()}
     held = resolve_unless(checks.values(), origins.keys() - checks.keys())
-    trusted = {id_ for id_, origin in origins.items() if origin.trusted}
-    running = resolve_runs(held.checks, trusted, jobs, Permissions(config))
+    limits = {id_: Permissions(config) for id_, origin in origins.items() if not origin.trusted}
+    limits |= {id_: Permissions(config, Holder("checks", id_)) for id_, origin in origins.items() if origin.is_file}
+    running = resolve_runs(held.checks, limits, jobs)
     mistakes = [
         replace(origins[bad.check_id].mistake(bad.path, bad.message), code=bad.code)
         for bad in (*held.bad, *running.bad, *beyond_history(running.checks, config.history))
@@ -168,7 +172,11 @@ def keep_last_good(found: Definitions, own_id: str, text: str, config: Config, t
     try:
         checks = [(Check(PROSE_ID, found.job.name, prompt=text), {"prompt": text})] if own_id == PROSE_ID else None
         for check, document in checks or _checks(text, name):
-            if check.id == own_id and not refusal_of(check, config) and in_service(check, found.job).id not in taken:
+            if (
+                check.id == own_id
+                and not refusal_of(check, Permissions(config))
+                and in_service(check, found.job).id not in taken
+            ):
                 # A plain dict has no lines, and these would be of a file that is no more.
                 _add(found, check, Origin(dict(document), name), taken, Mistake("", name))
     except ConfigError:
@@ -208,7 +216,7 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str], 
         place = Mistake("", name, entry.line)
         try:
             for check, document in _checks(entry.yaml, name):
-                if refusal := refusal_of(check, config):
+                if refusal := refusal_of(check, Permissions(config)):
                     found.mistakes.append(replace(place, key=check.name, message=refusal))
                     continue
                 item = _item_of(check, document, entry)
@@ -272,12 +280,9 @@ def _in_file(mistake: Mistake, entry: Entry) -> Mistake:
     return replace(mistake, line=entry.line + (mistake.line or 1) - 1, key=key or None)
 
 
-def refusal_of(check: Check, config: Config) -> str | None:
+def refusal_of(check: Check, permissions: Permissions) -> str | None:
     try:
-        permissions = Permissions(config)
-        permissions.check_watches(check.watch)
-        if check.image:
-            permissions.check_entity(check.image.source)
+        permissions.check_check(check)
     except Refused as refusal:
         return str(refusal)
     return None

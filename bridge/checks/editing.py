@@ -14,11 +14,12 @@ from bridge.config import rules
 from bridge.config.checks import MAX_CHECKS
 from bridge.config.current import CurrentConfig
 from bridge.config.folders import definition_text, read_definition
+from bridge.config.grants import Grants, Holder, grant
 from bridge.config.mistakes import ConfigError, Mistake
+from bridge.config.permissions import Application
 from bridge.config.sections import keys, validate
 from bridge.operations.table import RequestError
 from bridge.util.files import stamp
-from heartbeat.check import Check
 
 log = logging.getLogger(__name__)
 
@@ -44,36 +45,40 @@ class CheckFiles:
     def holds(self, check_id: str, definition: Mapping[str, Any]) -> bool:
         """Whether the file of this id says just that."""
         file = self._folder.file_of(check_id)
-        return file is not None and file.check == self.validate(check_id, definition)
+        return file is not None and file.check == define_check(check_id, dict(definition))
 
-    def validate(self, check_id: str, definition: Mapping[str, Any]) -> Check:
-        """Its keys, what `allow` grants, and its references."""
+    def validate(self, check_id: str, definition: Mapping[str, Any], *, by_owner: bool = False) -> Grants:
+        """Checks its keys, its rights and its references. Returns what the owner must grant it."""
         check = define_check(_valid_id(check_id), dict(definition))
-        if refusal := refusal_of(check, self._current_config.config):
+        application = Application(self._current_config.config, Holder("checks", check_id), by_owner=by_owner)
+        if refusal := refusal_of(check, application):
             raise ConfigError([Mistake(refusal, key="watch", code="refused")])
-        if mistakes := self._loader.reference_mistakes(check):
+        if mistakes := self._loader.reference_mistakes(check, by_owner=by_owner):
             raise ConfigError(mistakes)
-        return check
+        return application.wanted
 
-    def add(self, check_id: str, definition: Mapping[str, Any]) -> None:
-        self.validate(check_id, definition)
+    def add(self, check_id: str, definition: Mapping[str, Any], *, by_owner: bool = False) -> None:
+        wanted = self.validate(check_id, definition, by_owner=by_owner)
         if self.is_taken(check_id):
             raise RequestError(f"there is already a check '{check_id}'; give another 'id', or change that one")
         if len(self._folder.files) >= MAX_CHECKS:
             raise RequestError(f"there are already {MAX_CHECKS} check files, which is the limit", "failed")
         text = self._text(definition)
+        grant(self._current_config.config, Holder("checks", check_id), wanted)
         self._registry.forget(check_id)
         self._folder.write(check_id, text)
 
-    def update(self, check_id: str, changes: Mapping[str, Any]) -> None:
+    def update(self, check_id: str, changes: Mapping[str, Any], *, by_owner: bool = False) -> None:
         """A key that is None is removed."""
         self._require_file(check_id)
         # From the file, not from memory: it may have been edited a moment ago, or hold the mistake that this mends.
         before = read_definition(self._folder.path_of(check_id), "check")
         definition = {key: value for key, value in (before | dict(changes)).items() if value is not None}
         unknown = {key: value for key, value in changes.items() if value is None and key not in before}
-        self.validate(check_id, definition | unknown)  # a misspelt key is refused also when it is null
-        self._folder.write(check_id, self._text(definition))
+        # A misspelt key is refused also when it is null.
+        wanted, text = self.validate(check_id, definition | unknown, by_owner=by_owner), self._text(definition)
+        grant(self._current_config.config, Holder("checks", check_id), wanted)
+        self._folder.write(check_id, text)
 
     def remove(self, check_id: str) -> None:
         self._require_file(check_id)

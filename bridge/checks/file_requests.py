@@ -46,13 +46,13 @@ class CheckFileRequests:
         check_id = names.get("id") or slug(names["name"])
         definition = {key: value for key, value in request.body.items() if value is not None and key != "id"}
         if not (request.repeated and self._files.holds(check_id, definition)):
-            self._files.add(check_id, definition)
+            self._files.add(check_id, definition, by_owner=request.by_owner)
         return self._described(check_id)
 
     def _update(self, request: Request) -> Data:
         changes = dict(request.body)
         check_id = validate(_BY_ID, {"id": changes.pop("id", None)})["id"]
-        self._files.update(check_id, changes)
+        self._files.update(check_id, changes, by_owner=request.by_owner)
         return self._described(check_id)
 
     def _remove(self, request: Request) -> Data:

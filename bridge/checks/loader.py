@@ -99,12 +99,12 @@ class CheckLoader:
     def is_outside_folder(self, check_id: str) -> bool:
         return check_id in ids_of(self._found[:-1])
 
-    def reference_mistakes(self, check: Check) -> list[Mistake]:
+    def reference_mistakes(self, check: Check, *, by_owner: bool) -> list[Mistake]:
         """What would be wrong with this check's references, were it a file."""
         config = self._current_config.config
         candidate = define_files([], config, ())
         candidate.checks[check.id] = in_service(check, candidate.job)
-        candidate.origins[check.id] = Origin({})
+        candidate.origins[check.id] = Origin({}, is_file=by_owner)
         _, mistakes = with_references([*self._found, candidate], self._known_jobs(), config, only=check.id)
         return mistakes
 

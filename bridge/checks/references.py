@@ -54,12 +54,12 @@ def resolve_unless(checks: Iterable[Check], switched_off: Collection[str] = ()) 
 
 
 def resolve_runs(
-    checks: Iterable[Check], trusted: Collection[str], jobs: Mapping[str, Job | None], permissions: Permissions
+    checks: Iterable[Check], permissions: Mapping[str, Permissions], jobs: Mapping[str, Job | None]
 ) -> Resolved:
-    """`trusted` has the ids of config.yaml's checks. A job whose file has a mistake is None."""
+    """`permissions` lacks config.yaml's checks. A job whose file has a mistake is None."""
     resolved = Resolved()
     for check in checks:
-        limits = None if check.id in trusted else permissions
+        limits = permissions.get(check.id)
         runs = [("escalate", step.run) for step in check.escalate if step.run]
         runs += [("buttons", button.run) for button in check.buttons]
         bad = {run: found for key, run in runs if (found := _bad_run(check.id, key, run, jobs, limits))}

@@ -28,8 +28,10 @@ _DEVICE_CATCH_UP = timedelta(minutes=5)
 _NOTIFY = {"message": "always", "publish": "never", "action": "never", "event": "never", "dream": "never"}
 
 
-def define_job(job_id: str, document: Any, settings: Settings, *, trusted: bool) -> Job:
-    """Raises vol.Invalid, with paths that start inside `document`."""
+def define_job(
+    job_id: str, document: Any, settings: Settings, *, trusted: bool, permissions: Permissions | None = None
+) -> Job:
+    """Raises vol.Invalid, with paths that start inside `document`. The default `permissions` are those of its file."""
     identifier(job_id)
     if job_id in RESERVED_IDS:
         raise vol.Invalid(f"the id '{job_id}' is reserved for the built-in job")
@@ -39,7 +41,7 @@ def define_job(job_id: str, document: Any, settings: Settings, *, trusted: bool)
         raise vol.MultipleInvalid([*error.errors, *_schedule_mistakes(document, settings)]) from None
     if values.pop("id", job_id) != job_id:
         raise vol.Invalid(f"differs from the job's id '{job_id}', which is its key or its file's name", ["id"])
-    return _finish(job_id, values, document, settings, trusted=trusted)
+    return _finish(job_id, values, document, settings, trusted=trusted, permissions=permissions)
 
 
 def define_heartbeat(document: Any, settings: Settings) -> Job:
@@ -63,7 +65,15 @@ def adhoc_job(job_id: str, kind: str, settings: Settings, **options: Any) -> Job
     return Job(id=job_id, kind=kind, **_defaults(job_id, kind, options, settings) | options)
 
 
-def _finish(job_id: str, values: dict[str, Any], document: Any, settings: Settings, *, trusted: bool) -> Job:
+def _finish(
+    job_id: str,
+    values: dict[str, Any],
+    document: Any,
+    settings: Settings,
+    *,
+    trusted: bool,
+    permissions: Permissions | None = None,
+) -> Job:
     kind = values.pop("kind")
     if kind == "heartbeat":
         values = _lift_options(values)
@@ -80,7 +90,7 @@ def _finish(job_id: str, values: dict[str, Any], document: Any, settings: Settin
     except vol.Invalid as error:
         mistakes.append(error)
     try:
-        Permissions(settings).check_job(job)
+        (permissions or Permissions(settings)).check_job(job)
     except Refused as refusal:
         mistakes.append(NotAllowed(str(refusal), [kind if kind in ("publish", "action", "heartbeat") else "watch"]))
     if mistakes:

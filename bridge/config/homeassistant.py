@@ -63,8 +63,13 @@ class HomeAssistantAction:
     data: dict[str, Any] = option(rules.data_mapping, {})
 
     def __post_init__(self) -> None:
-        """Home Assistant also takes a target in `data`. Moving it leaves one place to check."""
+        """Home Assistant also takes a target in `data`. Moving it leaves one place to check.
+
+        An `entity_id` that is a template moves once it is rendered.
+        """
         misplaced = {key: value for key, value in self.data.items() if key in TARGET_KEYS}
+        if "{{" in str(misplaced.get("entity_id")):
+            del misplaced["entity_id"]
         for key in misplaced.keys() & self.target.keys():
             raise vol.Invalid("is already in 'target'", ["data", key])
         try:

@@ -1,17 +1,23 @@
 """What `allow` grants to all that is not config.yaml. Each refusal names the line that would grant it."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from bridge.config.grants import Holder, grants_of
 from bridge.config.homeassistant import HomeAssistantAction
 from bridge.config.job import RESERVED_IDS, Job
 from bridge.config.settings import Settings
 from cron.errors import CodedError
 from cron.run import RunError
+from heartbeat.check import Check
 from heartbeat.values.topics import covers, overlaps
 from heartbeat.values.watch import Watch
+
+_ACTING_KEYS = ("publish", "actions", "control", "run")
+
+_Matches = Callable[[Iterable[str], str], bool]
 
 
 class Refused(RunError, CodedError):
@@ -19,14 +25,27 @@ class Refused(RunError, CodedError):
 
 
 class Permissions:
-    def __init__(self, settings: Settings) -> None:
-        self._allow = settings.allow
+    def __init__(self, settings: Settings, holder: Holder | None = None) -> None:
+        """With a holder, what the owner has granted to that file counts too."""
+        self._settings = settings
+        self._holder = holder
         self._owners_jobs = settings.jobs
         self._private = (settings.mqtt.base_topic, settings.homeassistant.discovery_prefix)
 
+    def of(self, holder: Holder) -> "Permissions":
+        return Permissions(self._settings, holder)
+
+    def check_check(self, check: Check) -> None:
+        """Leaves out the jobs that it runs, since it stays in service without them."""
+        self.check_watches(check.watch)
+        if check.image:
+            self.check_entity(check.image.source)
+
     def check_job(self, job: Job) -> None:
-        if job.trusted:
-            return
+        if not job.trusted:
+            self.of(Holder("jobs", job.id))._check_job(job)
+
+    def _check_job(self, job: Job) -> None:
         if job.heartbeat:
             raise Refused("only config.yaml can define a heartbeat")
         if job.publish:
@@ -34,8 +53,8 @@ class Permissions:
         if job.action:
             self.check_call(job.action)
         for watch in (watch for watch in job.watch.values() if not watch.grants):  # `allow` could not limit it
-            what = f"cannot watch by '{watch.main_key}'"
-            raise Refused(f"a job that is not in config.yaml {what}; name a topic or an entity")
+            reason = f"a job that is not in config.yaml cannot watch by '{watch.main_key}'; name a topic or an entity"
+            self._require("watch", watch.main_key, _matches, Refused(reason))
         self.check_watches(job.watch)
         if job.image:
             self.check_entity(job.image)
@@ -43,11 +62,15 @@ class Permissions:
             self.check_run(button.run)
 
     def check_run(self, job_id: str) -> None:
-        """Lets a button or an escalation run a job of config.yaml only if a job file could do the same."""
+        """Lets a button or an escalation run a job of the owner's only if it could have made that job itself."""
         if job_id in RESERVED_IDS:
             raise Refused("only config.yaml can have a built-in job run")
         if job := self._owners_jobs.get(job_id):
-            self.check_job(replace(job, trusted=False, buttons=()))
+            Permissions(self._settings)._check_job(replace(job, buttons=()))
+        elif "actions" in grants_of(self._settings, Holder("jobs", job_id)):
+            self._require(
+                "run", job_id, _matches, Refused("it may do more than `allow` grants, and only for its button")
+            )
 
     def check_watches(self, watches: Mapping[str, Watch]) -> None:
         for watch in watches.values():
@@ -55,7 +78,7 @@ class Permissions:
                 if key == "read":
                     self.check_read(name)
                 else:
-                    _check_name(key, getattr(self._allow, key), name)
+                    self._require(key, name, _matches)
 
     def check_call(self, call: HomeAssistantAction) -> None:
         self.check_action(call.action)
@@ -65,27 +88,55 @@ class Permissions:
             self.check_control(entity)
 
     def check_read(self, topic_filter: str) -> None:
-        self._check_topic("read", self._allow.read, topic_filter)
+        self._check_topic("read", topic_filter)
 
     def check_publish(self, topic: str) -> None:
-        self._check_topic("publish", self._allow.publish, topic)
+        self._check_topic("publish", topic)
 
     def check_entity(self, entity: str) -> None:
         """`entity` may be a glob, if all that it can match is allowed."""
-        _check_name("entities", self._allow.entities, entity)
+        self._require("entities", entity, _matches)
 
     def check_control(self, entity: str) -> None:
-        _check_name("control", self._allow.control, entity)
+        self._require("control", entity, _matches)
 
     def check_action(self, action: str) -> None:
-        _check_name("actions", self._allow.actions, action)
+        self._require("actions", action, _matches)
 
-    def _check_topic(self, key: str, granted: Iterable[str], topic: str) -> None:
+    def _check_topic(self, key: str, topic: str) -> None:
         for prefix in self._private:
             if overlaps(f"{prefix}/#", topic):
                 raise Refused(f"'{topic}' reaches into {prefix}/, which only config.yaml can use")
-        if not any(covers(each, topic) for each in granted):
-            raise refusal(key, topic)
+        self._require(key, topic, lambda granted, name: any(covers(each, name) for each in granted))
+
+    def _require(self, key: str, name: str, matches: _Matches, error: Refused | None = None) -> None:
+        if matches(getattr(self._settings.allow, key, ()), name):
+            return
+        if not (self._holder and matches(grants_of(self._settings, self._holder).get(key, ()), name)):
+            self._refuse(key, name, error or refusal(key, name))
+
+    def _refuse(self, key: str, name: str, error: Refused) -> None:
+        raise error
+
+
+class Application(Permissions):
+    """Checks what a request would write. What the owner wants to watch is noted in `wanted`, and not refused.
+
+    Anyone else has only `allow`, whatever was granted to the file before.
+    """
+
+    def __init__(self, settings: Settings, holder: Holder, *, by_owner: bool, may_act: bool = False) -> None:
+        super().__init__(settings, holder if by_owner else None)
+        self._may_act = may_act
+        self.wanted: dict[str, list[str]] = {}
+
+    def of(self, holder: Holder) -> "Permissions":
+        return self
+
+    def _refuse(self, key: str, name: str, error: Refused) -> None:
+        if not self._holder or (key in _ACTING_KEYS and not self._may_act):
+            raise error
+        self.wanted.setdefault(key, []).append(name)
 
 
 def refusal(key: str, name: str) -> Refused:
@@ -93,9 +144,8 @@ def refusal(key: str, name: str) -> Refused:
     return Refused(f"'{name}' is not in allow.{key}; this line in config.yaml would grant it: {line}")
 
 
-def _check_name(key: str, granted: Iterable[str], name: str) -> None:
+def _matches(granted: Iterable[str], name: str) -> bool:
     # Only a '*' of the owner's can stand for a wildcard in `name`: a '?' would let 'a*' pass for 'a?'.
     is_glob = any(character in name for character in "*?[")
     patterns = [each for each in granted if not (is_glob and each != name and ("?" in each or "[" in each))]
-    if name not in patterns and ("[" in name or not any(fnmatchcase(name, each) for each in patterns)):
-        raise refusal(key, name)
+    return name in patterns or ("[" not in name and any(fnmatchcase(name, each) for each in patterns))

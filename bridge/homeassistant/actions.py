@@ -9,7 +9,10 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+import voluptuous as vol
+
 from bridge.config.current import CurrentConfig
+from bridge.config.grants import Holder
 from bridge.config.homeassistant import ENTITY_ID, TARGET_KEYS, HomeAssistantAction, HomeAssistantSettings
 from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import suggestion
@@ -38,7 +41,10 @@ async def run_action(clock: Clock, current_config: CurrentConfig, active: Active
     job, call = active.job, active.job.action
     assert call is not None
     if watched := active.watched:
-        call = replace(call, data=render_data(call.data, lambda source: _without_tags(watched.render(source))))
+        try:
+            call = replace(call, data=render_data(call.data, lambda source: _without_tags(watched.render(source))))
+        except vol.Invalid as error:
+            raise RunError(f"entity_id: {error.msg}") from None
 
     def about_to_call() -> None:
         waited = clock.now() - active.run.due
@@ -48,7 +54,7 @@ async def run_action(clock: Clock, current_config: CurrentConfig, active: Active
         active.will_change()
 
     async def attempt() -> Any:
-        permissions = None if job.trusted else current_config.permissions
+        permissions = None if job.trusted else current_config.permissions.of(Holder("jobs", job.id))
         return await call_action(current_config.config.homeassistant, call, permissions, about_to_call)
 
     try:

@@ -9,8 +9,10 @@ from bridge.config.chains import chain_mistakes
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
 from bridge.config.folders import read_definition
+from bridge.config.grants import Holder, grant
 from bridge.config.ids import derive_id
 from bridge.config.job import JOB, RESERVED_IDS, Job
+from bridge.config.permissions import Application
 from bridge.config.sections import keys, validate
 from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs
@@ -44,19 +46,19 @@ class JobEditing:
         operations.register("job/update", self._update, rules.anything, "edit")
         operations.register("job/remove", self._remove, BY_ID, "edit")
 
-    def change(self, job_id: str, changes: Data, received: datetime) -> None:
+    def change(self, job_id: str, changes: Data, request: Request) -> None:
         self._require_editable(job_id)
         # From the file, not from memory: it may have been edited a moment ago, or be what makes the job invalid.
         before = read_definition(self._folder.path_of(job_id), "job")
         definition = {key: value for key, value in (before | changes).items() if value is not None}
         moved = any(definition.get(key) != before.get(key) for key in ("schedule", "timezone"))
-        self._folder.write(self._define(job_id, definition, received, must_be_ahead=moved))
+        self._folder.write(self._define(job_id, definition, request, must_be_ahead=moved))
 
     def _add(self, request: Request) -> Data:
         definition = {key: value for key, value in request.body.items() if value is not None and key != "id"}
         given = request.body.get("id")
         job_id = _derive_id(request) if given is None else validate(keys({"id": rules.identifier}), {"id": given})["id"]
-        job = self._define(job_id, definition, request.received, must_be_ahead=True)
+        job = self._define(job_id, definition, request, must_be_ahead=True)
         existing = self._jobs.job(job_id)
         if request.repeated and existing is None and self._has_run_since(job_id, request.received):
             # The first attempt wrote the file, and the one-shot has run and been deleted since.
@@ -74,7 +76,7 @@ class JobEditing:
         known = JOB.json_schema["properties"]
         if job_id and (entry := self._jobs.find(job_id)) and not entry.mistake:
             validate(keys(dict.fromkeys(known, rules.anything)), changes)  # also a misspelt key that is null
-        self.change(job_id, changes, request.received)
+        self.change(job_id, changes, request)
         return self._state_with_slots(job_id)
 
     def _remove(self, request: Request) -> Data:
@@ -98,20 +100,22 @@ class JobEditing:
                 f"the job '{job_id}' belongs to config.yaml; pause it, or edit it there under '{key}'", "refused"
             )
 
-    def _define(self, job_id: str, definition: Data, now: datetime, *, must_be_ahead: bool) -> Job:
+    def _define(self, job_id: str, definition: Data, request: Request, *, must_be_ahead: bool) -> Job:
+        config, now, holder = self._current_config.config, request.received, Holder("jobs", job_id)
         schedule = definition.get("schedule")
         zone = self._zone(definition)
         if isinstance(schedule, str) and (moment := moment_from_now(schedule, zone, now)):
             whole_second = (moment + timedelta(microseconds=999_999)).replace(microsecond=0)
             definition = definition | {"schedule": iso(whole_second, zone)}
-        job: Job = validate(
-            partial(define_job, job_id, settings=self._current_config.config, trusted=False), definition
-        )
+        application = Application(config, holder, by_owner=request.by_owner)
+        define = partial(define_job, job_id, settings=config, trusted=False, permissions=application)
+        job: Job = validate(define, definition)
         if must_be_ahead and isinstance(job.timing.schedule, Once) and job.timing.schedule.at < now:
             raise RequestError(f"schedule: {job.schedule} is in the past; it is now {readable(now, job.timezone)}")
         known = {entry.state.id: entry.job for entry in self._jobs} | {job_id: job} if job.timing.leader else {}
         for mistake in chain_mistakes([job], known):
             raise RequestError(f"schedule: {mistake.message}")
+        grant(config, holder, application.wanted)
         return job
 
     def _zone(self, definition: Data) -> tzinfo:

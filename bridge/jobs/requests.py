@@ -116,7 +116,7 @@ class JobRequests:
         if entry.job and not entry.job.enabled:
             if entry.job.trusted:
                 raise RequestError(f"the job '{entry.job.id}' has 'enabled: false'; change that in config.yaml")
-            self._editing.change(entry.job.id, {"enabled": None}, request.received)
+            self._editing.change(entry.job.id, {"enabled": None}, request)
         self._jobs.resume(entry)
         return self._jobs.describe(entry.state.id)
 

@@ -53,6 +53,8 @@ class Request:
     repeated: bool = False
     """The first attempt ended in a crash, and may have changed a file."""
     trigger: Trigger = "manual"
+    by_owner: bool = False
+    """It comes from the command line or the page, and so may watch what `allow` does not grant."""
 
 
 Handler = Callable[[Request], Data] | Callable[[Request], Awaitable[Data]]
@@ -86,9 +88,9 @@ class Operations:
         """A plain handler runs inside one transaction, and must refuse before it changes anything."""
         self._table[name] = _Operation(handler, rule, level)
 
-    async def call(self, name: str, body: Data, *, trigger: Trigger = "manual") -> Data:
+    async def call(self, name: str, body: Data, *, trigger: Trigger = "manual", by_owner: bool = False) -> Data:
         """The `data` of the response, or a RequestError."""
-        response = await self.respond(name, body, trigger=trigger)
+        response = await self.respond(name, body, trigger=trigger, by_owner=by_owner)
         if response.error is not None:
             raise RequestError(response.error, response.code)
         return response.data
@@ -101,10 +103,16 @@ class Operations:
             return cast(Data, operation.handler(request))
 
     async def respond(
-        self, name: str, body: object, check_level: Callable[[Level], None] | None = None, trigger: Trigger = "manual"
+        self,
+        name: str,
+        body: object,
+        check_level: Callable[[Level], None] | None = None,
+        trigger: Trigger = "manual",
+        *,
+        by_owner: bool = False,
     ) -> Response:
         try:
-            return await self._respond(name, body, check_level, trigger)
+            return await self._respond(name, body, check_level, trigger, by_owner=by_owner)
         except (CodedError, RunError) as error:
             return self._failure(error)
         except OSError as error:
@@ -117,7 +125,7 @@ class Operations:
         return failure(error.code if isinstance(error, CodedError) else "failed", self._redact(str(error)))
 
     async def _respond(
-        self, name: str, body: object, check_level: Callable[[Level], None] | None, trigger: Trigger
+        self, name: str, body: object, check_level: Callable[[Level], None] | None, trigger: Trigger, *, by_owner: bool
     ) -> Response:
         if (operation := self._table.get(name)) is None:
             raise RequestError(f"there is no request '{name[:80]}'{suggestion(name, self._table)}", "not_found")
@@ -127,7 +135,9 @@ class Operations:
         level = operation.level(given) if callable(operation.level) else operation.level
         if check_level:
             check_level(level)
-        request = Request(validate(operation.rule, given), self._clock.now(), new_id(), trigger=trigger)
+        request = Request(
+            validate(operation.rule, given), self._clock.now(), new_id(), trigger=trigger, by_owner=by_owner
+        )
         if level == "read":
             return await self._perform(operation, request, remember=False)
         response = await self._change(name, body, operation, request)

@@ -58,6 +58,10 @@ inputs:
   days: {type: days, label: Only on these days, optional: true}
   nobody_home: {type: boolean, label: Only while nobody is home, optional: true}
   remind: {type: duration, label: "Remind me this often, until I acknowledge it", optional: true}
+  image: {type: entity, domain: [camera, image], label: The camera whose picture goes along, optional: true}
+  button: {type: text, label: The title of a button, optional: true, requires: action}
+  action: {type: action, label: The action that the button calls, optional: true, requires: target}
+  target: {type: entities, label: The entities that it acts on, optional: true, requires: button}
 check:
   name: $sensor
   watch:
@@ -110,6 +114,8 @@ check:
     - {if: $sensor3, then: "{{ label_of(sensor3) }}: {{ with_unit(sensor3) }}"}
     - {if: $sensor4, then: "{{ label_of(sensor4) }}: {{ with_unit(sensor4) }}"}
   remind: $remind
+  image: $image
+  buttons: {if: $button, then: [{title: $button, run: {action: {action: $action, target: $target}}}]}
   notify_resolved: false  # it also ends when its hours do, or when someone comes home
 example:
   inputs: {sensor: sensor.car, below: 50, sensor2: binary_sensor.plug, is2: "off", hours: 21:00-23:00, days: weekdays}

@@ -5,6 +5,7 @@ offer: {use: 10}
 inputs:
   sensors: {type: sensors, of: motion, label: The motion sensors, default: all}
   people: {type: sensors, of: home, label: The people who count, default: all}
+  image: {type: entity, domain: [camera, image], label: The camera whose picture goes along, optional: true}
 check:
   watch: {motion: $sensors, people: $people}
   for_each: motion
@@ -12,6 +13,7 @@ check:
   clear_for: 10m
   tell: notice
   message: There is motion at {{ label }}, and nobody is home.
+  image: $image
   group: 5m
 example:
   alert: [{motion: {Hall: false}, people: {Anna: false}}, 1h, {motion: {Hall: true}}]

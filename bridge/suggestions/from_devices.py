@@ -114,14 +114,14 @@ class DeviceDrafts:
     def _id_of(self, recipe: Recipe) -> str | None:
         """One that was accepted and then narrowed or switched off is not suggested again.
 
-        A check of the owner's that merely has its id does not hide the devices that it leaves out.
+        A check of the owner's that merely has its id, or has conditions, does not hide what it leaves out.
         """
         for draft_id in (recipe.id, f"{recipe.id}-all"):
             if not self._is_taken(draft_id):
                 return draft_id
             check = self._in_service(draft_id)
             if check is None or any(
-                isinstance(each, DeviceWatch) and each.type == recipe.needs[0] and not each.device
+                isinstance(each, DeviceWatch) and each.type == recipe.needs[0] and _is_narrowed(each)
                 for each in check.watch.values()
             ):
                 break
@@ -138,8 +138,7 @@ class DeviceDrafts:
                 draft = fill(recipe, {"sensors": [value.key]} | thresholds.inputs, home, draft_id)
                 yield replace(draft, reason=_about_limits(thresholds), subject=subject)
             return
-        covers = _covers(home) if offer.for_ == "cover" else {}
-        inputs = {"sensors": [covers.get(value.key, value.key) for value in values[:MAX_ITEMS]]}
+        inputs = {"sensors": [value.key for value in values[:MAX_ITEMS]]}
         if len(values) == 1:
             draft = fill(recipe, inputs, home, _id_for_one(recipe, offer, values[0]))
             yield replace(draft, subject=_subject(recipe, offer, values[0]))
@@ -156,7 +155,7 @@ class DeviceDrafts:
         return device is None or coverage.covers(device, value.type, value.key)
 
     async def _uses(self, home: Home) -> Mapping[Use, list[TypedValue]]:
-        uses, covers = defaultdict[Use, list[TypedValue]](list), _covers(home)
+        uses, covers = defaultdict[Use, list[TypedValue]](list), home.entities_of("open", ["cover"])
         async for key, channel in _in_turns(list(home.channels.items())):
             temperature = device_value(self._values, key, "temperature")
             for use, value in uses_of(channel, temperature and temperature.value, home.temperature_unit):
@@ -166,11 +165,8 @@ class DeviceDrafts:
         return uses
 
 
-def _covers(home: Home) -> dict[str, str]:
-    """Returns the entities of the doors that Home Assistant can close, by their keys."""
-    return {
-        key: entity for (entity, kind), key in home.entities.items() if kind == "open" and entity.startswith("cover.")
-    }
+def _is_narrowed(watch: DeviceWatch) -> bool:
+    return bool(watch.exclude or watch.area or watch.label_ or watch.device_class)
 
 
 def _subject(recipe: Recipe, offer: Offer, value: TypedValue) -> str:

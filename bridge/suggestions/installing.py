@@ -8,9 +8,13 @@ from bridge.checks.editing import CheckFiles
 from bridge.checks.folder import ChecksFolder
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
+from bridge.config.grants import Grants, Holder, grant
+from bridge.config.job import Job
+from bridge.config.permissions import Application
 from bridge.config.sections import validate
+from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs
-from bridge.operations.table import Operations
+from bridge.operations.table import Operations, RequestError
 from heartbeat.suggestions.suggestion import Draft
 
 
@@ -18,44 +22,63 @@ class Installer:
     """A refusal is a CodedError, and changes nothing."""
 
     def __init__(
-        self, current_config: CurrentConfig, files: CheckFiles, folder: ChecksFolder, jobs: Jobs, operations: Operations
+        self,
+        current_config: CurrentConfig,
+        files: CheckFiles,
+        checks_folder: ChecksFolder,
+        jobs: Jobs,
+        jobs_folder: JobsFolder,
+        operations: Operations,
     ) -> None:
         self._current_config = current_config
         self._files = files
-        self._folder = folder
+        self._checks_folder = checks_folder
         self._jobs = jobs
+        self._jobs_folder = jobs_folder
         self._operations = operations
 
     def is_taken(self, draft_id: str, *, is_job: bool = False) -> bool:
         return self._jobs.find(draft_id) is not None if is_job else self._files.is_taken(draft_id)
 
-    def validate(self, draft: Draft) -> None:
+    def validate(self, draft: Draft, *, by_owner: bool) -> None:
+        for job_id, keys in draft.jobs.items():
+            self._define(job_id, keys, by_owner=by_owner)
+            # One that a removed check has left behind can serve again.
+            if self._jobs.find(job_id) and not ((job := self._jobs.job(job_id)) and job.definition == keys):
+                raise RequestError(f"its button needs the id '{job_id}', which another job has; remove that one")
         # The jobs of its buttons are not there yet.
         own = {key: value for key, value in draft.definition.items() if key != "buttons" or not draft.jobs}
-        for job_id, keys in {**draft.jobs, **({draft.id: own} if draft.is_job else {})}.items():
-            validate(partial(define_job, job_id, settings=self._current_config.config, trusted=False), dict(keys))
-        if not draft.is_job:
-            self._files.validate(draft.id, own)
+        if draft.is_job:
+            self._define(draft.id, own, by_owner=by_owner)
+        else:
+            self._files.validate(draft.id, own, by_owner=by_owner)
 
-    async def install(self, draft: Draft, text: str) -> None:
+    async def install(self, draft: Draft, text: str, *, by_owner: bool) -> None:
         """`text` is that of a check's file."""
-        self.validate(draft)
-        added = []
+        if draft.jobs and not by_owner:
+            raise RequestError("its button acts on your home, so accept it on the command line or the page", "refused")
+        self.validate(draft, by_owner=by_owner)
         try:
-            for job_id, keys in draft.jobs.items():
-                # A check that was removed leaves its job behind.
-                if (job := self._jobs.job(job_id)) is None or job.definition != keys:
-                    await self._add_job(job_id, keys)
-                    added.append(job_id)
+            self._install_buttons(draft)
             if draft.is_job:
-                await self._add_job(draft.id, draft.definition)
+                await self._operations.call("job/add", {"id": draft.id, **draft.definition}, by_owner=by_owner)
             else:
-                self._files.add(draft.id, draft.definition)
-                self._folder.write(draft.id, text)
+                self._files.add(draft.id, draft.definition, by_owner=by_owner)
+                self._checks_folder.write(draft.id, text)
         except Exception:
-            for job_id in added:
-                await self._operations.call("job/remove", {"id": job_id})
+            self._jobs_folder.delete(list(draft.jobs))
             raise
 
-    async def _add_job(self, job_id: str, keys: Mapping[str, Any]) -> None:
-        await self._operations.call("job/add", {"id": job_id, **keys})
+    def _install_buttons(self, draft: Draft) -> None:
+        config = self._current_config.config
+        for job_id, keys in draft.jobs.items():
+            job, wanted = self._define(job_id, keys, by_owner=True)
+            grant(config, Holder("jobs", job_id), {"control": draft.controls, **wanted})
+            self._jobs_folder.write(job)
+        grant(config, Holder("jobs" if draft.is_job else "checks", draft.id), {"run": [*draft.jobs]})
+
+    def _define(self, job_id: str, keys: Mapping[str, Any], *, by_owner: bool) -> tuple[Job, Grants]:
+        config = self._current_config.config
+        application = Application(config, Holder("jobs", job_id), by_owner=by_owner, may_act=True)
+        define = partial(define_job, job_id, settings=config, trusted=False, permissions=application)
+        return validate(define, dict(keys)), application.wanted

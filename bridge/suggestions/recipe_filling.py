@@ -2,13 +2,15 @@
 
 `$name` stands for an input. A text is gone through only once, and each value is quoted for the place where it lands, so
 no input can become part of a rule or a template. What names an input without a value is left out.
+`$member_entity` is the entity of the device that an alert is about.
 """
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from bridge.config.watches import WATCH
 from bridge.suggestions.recipe import Recipe
 from bridge.suggestions.recipe_inputs import Duration, Times, read_inputs
 from bridge.suggestions.recipe_sensors import Home, Sensors
@@ -22,9 +24,16 @@ _JOINTS = dict.fromkeys(_RULE_KEYS, " and ") | {"message": "\n"}
 """Under these keys, a list is joined into one text."""
 _TEMPLATE_KEYS = ("message", "key", "image", "data", "payload")
 _TRANSLATED_KEYS = ("name", "message", "title")
+_MAX_CONTROLS = 25
 _INPUT = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
 _TAG = re.compile(r"(\{\{.*?\}\}|\{%.*?%\})", re.DOTALL)
 _MEMBER = re.compile(r"(?<![\w.$'])(value|label|reason|battery_type)\b")
+
+
+class _Template(NamedTuple):
+    """One that is made here, and so is not escaped."""
+
+    source: str
 
 
 class _LeftOut(Exception):
@@ -38,6 +47,9 @@ def fill(recipe: Recipe, given: Mapping[str, object], home: Home, draft_id: str 
     body = {**recipe.check, **recipe.job, **{name: f"${name}" for name in recipe.common_inputs if name in values}}
     if only := _only_member(body, values):
         del body["for_each"]
+    if controls := _controls(recipe, values, home):
+        lookup = _Template(f"{{{{ {controls!r}[alert.key] }}}}")
+        values["member_entity"] = next(iter(controls.values())) if only else lookup
     has_templates = bool(recipe.check or _Filler(values).mapping({"watch": body.get("watch", {})}).get("watch"))
     definition: dict[str, Any] = {"name": translate(recipe.title), **_Filler(values, only, has_templates).mapping(body)}
     jobs = {}
@@ -45,7 +57,17 @@ def fill(recipe: Recipe, given: Mapping[str, object], home: Home, draft_id: str 
         job_id = f"{draft_id}-button" + (f"-{number}" if number > 1 else "")
         jobs[job_id] = {"name": f"{definition['name']}: {button['title']}", "schedule": "manual"} | button["run"]
         button["run"] = job_id
-    return Draft(draft_id, "recipe", definition, is_job=bool(recipe.job), jobs=jobs)
+    return Draft(draft_id, "recipe", definition, is_job=bool(recipe.job), jobs=jobs, controls=[*controls.values()])
+
+
+def _controls(recipe: Recipe, values: Mapping[str, Any], home: Home) -> dict[str, str]:
+    """Returns the entity of each device of `sensors`, if the recipe names the domain that its button can act on."""
+    given, sensors = recipe.inputs.get("sensors"), values.get("sensors")
+    if not (given and given.domain and isinstance(sensors, Sensors) and "type" in sensors.watch):
+        return {}
+    watch, entities = WATCH(dict(sensors.watch)), home.entities_of(given.of, given.domain)
+    controls = {key: entity for key, entity in entities.items() if watch.takes(home.channels.get(key, {}))}
+    return controls if len(controls) <= _MAX_CONTROLS else {}
 
 
 def _only_member(body: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, str]:
@@ -102,6 +124,8 @@ class _Filler:
         is_template = key in _TEMPLATE_KEYS and self.has_templates
         if (whole := _INPUT.fullmatch(text)) and text != "$$":
             value = self._value(whole)
+            if isinstance(value, _Template):
+                return value.source
             if isinstance(value, Sensors) and key == "watch":
                 return dict(value.watch)
             if not isinstance(value, str | Sensors | Times) and key != "message":

@@ -40,7 +40,7 @@ class RecipeRequests:
         draft = fill(recipe, inputs, home)
         draft = fill(recipe, inputs, home, self._id_for(recipe, draft))
         draft = replace(draft, reason=_warning(draft, home))
-        self._suggestions.add(draft)
+        self._suggestions.add(draft, by_owner=request.by_owner)
         [suggestion] = await self._suggestions.previews([draft])
         return suggestion_data(suggestion, self._redact)
 

@@ -15,7 +15,17 @@ from heartbeat.values.types import TYPES, Channel, DeviceType, TypedValue
 
 _MAX_NAME_LENGTH = 120
 # The state of such an entity is the value itself. That of a person or a lock is a word, which any rule takes for true.
-_PLAIN_DOMAINS = ("binary_sensor", "sensor", "input_boolean", "input_number", "number", "switch", "light", "fan")
+_PLAIN_DOMAINS = (
+    "binary_sensor",
+    "sensor",
+    "input_boolean",
+    "input_number",
+    "number",
+    "switch",
+    "light",
+    "fan",
+    "event",
+)
 _FORMS = "give a device's name, an entity id or a topic"
 
 
@@ -27,6 +37,14 @@ class Home:
     channels: Mapping[str, Channel] = field(default_factory=dict)
     entities: Mapping[tuple[str, DeviceType], str] = field(default_factory=dict)
     """The channel key of each entity that has a type."""
+
+    def entities_of(self, kind: DeviceType | None, domains: Collection[str]) -> dict[str, str]:
+        """Returns those in these domains, by their channel keys."""
+        return {
+            key: entity
+            for (entity, own_kind), key in self.entities.items()
+            if own_kind == kind and entity.partition(".")[0] in domains
+        }
 
 
 @dataclass(frozen=True, slots=True)

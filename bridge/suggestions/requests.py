@@ -51,7 +51,8 @@ class SuggestionRequests:
         }
 
     async def _accept(self, request: Request) -> Data:
-        return suggestion_data(await self._suggestions.accept(request.body["id"]), self._redact)
+        accepted = await self._suggestions.accept(request.body["id"], by_owner=request.by_owner)
+        return suggestion_data(accepted, self._redact)
 
     async def _dismiss(self, request: Request) -> Data:
         await self._suggestions.dismiss(request.body["id"], keep_listed=request.body.get("keep_listed", False))

@@ -93,9 +93,9 @@ class Suggestions:
     def stored(self) -> list[Draft]:
         return self._store.drafts()
 
-    def add(self, draft: Draft) -> None:
+    def add(self, draft: Draft, *, by_owner: bool = False) -> None:
         """Keeps it until it is accepted, dismissed or withdrawn. It replaces a stored one with the same id."""
-        self._installer.validate(draft)
+        self._installer.validate(draft, by_owner=by_owner)
         if twin := self._twin_of(draft):
             raise RequestError(f"the check '{twin.id}' already does that", "refused")
         if self._installer.is_taken(draft.id, is_job=draft.is_job):
@@ -118,13 +118,13 @@ class Suggestions:
         """Its origin no longer proposes it."""
         self._store.remove(suggestion_id)
 
-    async def accept(self, suggestion_id: str) -> Suggestion:
+    async def accept(self, suggestion_id: str, *, by_owner: bool = False) -> Suggestion:
         draft = await self._require(suggestion_id)
         # The history may have moved a threshold since the owner read the list.
         shown = self._shown.get(draft.id, draft)
         draft = shown if shown.subject == draft.subject else draft
         suggestion, now = self._suggestion(draft), self._clock.now().astimezone(self._current_config.config.timezone)
-        await self._installer.install(draft, check_file_text(suggestion, now))
+        await self._installer.install(draft, check_file_text(suggestion, now), by_owner=by_owner)
         self._store.remove(draft.id)
         return suggestion
 

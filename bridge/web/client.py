@@ -21,7 +21,7 @@ class OperationsClient:
     async def ask(self, name: str, /, **body: object) -> Data:
         """The data, or a RequestError. The bridge's other work gets a turn first, since a view may ask many times."""
         await asyncio.sleep(0)
-        return await self._operations.call(name, body)
+        return await self._operations.call(name, body, by_owner=True)
 
     @property
     def zone(self) -> tzinfo:

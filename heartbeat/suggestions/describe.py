@@ -30,8 +30,8 @@ def describe_job(keys: Mapping[str, Any]) -> str:
 def describe_buttons(draft: Draft) -> Iterator[str]:
     for button in draft.definition.get("buttons", ()):
         if call := draft.jobs.get(button["run"], {}).get("action"):
-            target = list_words(call["target"]) if "target" in call else "what the alert is about"
-            yield f'Its button "{button["title"]}" has Home Assistant do {call["action"]} to {target}.'
+            target = f" on {list_words(call['target'])}" if "target" in call else " on that device"
+            yield f'Its button "{button["title"]}" calls {call["action"]}{target}.'
 
 
 def _when_it_tells(check: Check, words: ConditionWords, names: Mapping[str, str]) -> Iterator[str]:

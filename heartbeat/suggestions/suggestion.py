@@ -1,6 +1,6 @@
 """A check or a job that is not in service."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -25,6 +25,8 @@ class Draft:
     is_job: bool = False
     jobs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The keys of the jobs that its buttons run, by their ids."""
+    controls: Sequence[str] = ()
+    """The entities among which such a job picks the one that its alert is about."""
     use: int = 0
     """How common its kind is among homes."""
 
