@@ -178,12 +178,11 @@ class NtfyTransport(TwoWayTransport):
         if self._address.is_open_to_all:
             return Rights(answerable=True, private=False)
         answers = self._secrets["topic"]
-        writing, reading, peeking = await asyncio.gather(
-            # ntfy checks the right to write first, and only then refuses this priority with 400.
-            self._request(f"{answers}?priority=none", b"", {}),
-            self._request(f"{answers}/auth", None, self._address.login),
-            self._request(f"{topic}/auth", None, {}),
-        )
+        # One by one, since ntfy can mix up the logins of requests that come from one address at once.
+        # It checks the right to write first, and only then refuses this priority with 400.
+        writing = await self._request(f"{answers}?priority=none", b"", {})
+        reading = await self._request(f"{answers}/auth", None, self._address.login)
+        peeking = await self._request(f"{topic}/auth", None, {})
         for response in (writing, reading, peeking):
             if fault_of(response.status) == "retryable" or (response is reading and response.status == 401):
                 _checked(response)
