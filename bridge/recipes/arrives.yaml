@@ -4,11 +4,12 @@ needs: home
 offer: {use: 15}
 inputs:
   sensors: {type: sensors, of: home, label: The people, default: all}
+  away: {type: duration, label: After being away for, default: 2m}
 check:
   name: $sensors arrives
   watch: {people: $sensors}
   for_each: people
-  arm_when: not value
+  arm_when: since(value, 'on') > $away
   when: value
   clear_for: 5m  # a phone drops off the Wi-Fi now and then
   tell: notice
@@ -16,4 +17,4 @@ check:
 example:
   alert: [{people: {Anna: false}}, 1h, {people: {Anna: true}}]
   message: Anna has come home.
-  quiet: [{people: {Anna: true}}, 1h, {people: {Anna: false}}, 1h]
+  quiet: [{people: {Anna: true}}, 1h, {people: {Anna: false}}, 1m, {people: {Anna: true}}, 1h]
