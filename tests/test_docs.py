@@ -25,10 +25,11 @@ EXAMPLES = [
     for name, page in PAGES.items()
     for number, text in enumerate(re.findall(r"^```yaml\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
 ]
+WATCH_PAGES = "watching.md devices.md checkins.md home-assistant-watches.md"
 PAGES_OF_SECTION = {
-    "jobs": "checkins.md devices.md jobs.md heartbeat.md watching.md alerts.md home-assistant.md phones.md",
-    "heartbeat": "checkins.md devices.md heartbeat.md watching.md alerts.md jobs.md phones.md",
-    "dream": "checkins.md devices.md agent.md jobs.md heartbeat.md watching.md",
+    "jobs": f"{WATCH_PAGES} jobs.md heartbeat.md alerts.md home-assistant.md phones.md",
+    "heartbeat": f"{WATCH_PAGES} heartbeat.md alerts.md jobs.md phones.md",
+    "dream": f"{WATCH_PAGES} agent.md jobs.md heartbeat.md",
     "mcp": "agent.md",
     "search": "agent.md",
     "models": "models.md",

@@ -74,6 +74,8 @@ class Allow:
     read: tuple[str, ...] = option(list_of(rules.topic_filter), ())
     publish: tuple[str, ...] = option(list_of(rules.topic_filter), ())
     entities: tuple[str, ...] = option(_NAMES, ())
+    events: tuple[str, ...] = option(_NAMES, ())
+    homeassistant: tuple[str, ...] = option(_NAMES, ())
     control: tuple[str, ...] = option(_NAMES, ())
     actions: tuple[str, ...] = option(_NAMES, ())
     web: tuple[str, ...] = option(WEB, ())

@@ -12,6 +12,9 @@ from bridge.config.sections import keys, list_of, named, text_or
 from heartbeat.kinds.checkin import CheckinWatch
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import EntityWatch, is_entity_pattern
+from heartbeat.kinds.entity_lists import CalendarWatch, ForecastWatch, TodoWatch
+from heartbeat.kinds.event import EventWatch
+from heartbeat.kinds.health import HealthWatch
 from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values.topics import check_filter
 from heartbeat.values.watch import Watch
@@ -20,6 +23,10 @@ KINDS: dict[type[Watch], str] = {
     TopicWatch: "bridge.intake.topics:TopicAdapter",
     DeviceWatch: "bridge.devices.adapter:DeviceAdapter",
     EntityWatch: "bridge.homeassistant.entity_adapter:EntityAdapter",
+    **dict.fromkeys(
+        (CalendarWatch, ForecastWatch, TodoWatch, EventWatch, HealthWatch),
+        "bridge.homeassistant.feeds.adapter:FeedAdapter",
+    ),
     CheckinWatch: "bridge.checkins.adapter:CheckinAdapter",
 }
 """Each with its adapter, by name, since reading a config must load none of them."""

@@ -18,6 +18,7 @@ from heartbeat.values.source import Source
 
 TICKS_PER_SECOND = 10
 MAX_VALUE_BYTES = 1024
+MAX_LIST_BYTES = 16 * 1024  # two days of hourly forecasts
 # A mark from zero up is the age of the value in seconds.
 _UNHEARD = -1
 _MARKS: dict[Literal["offline", "blind"], int] = {"offline": -2, "blind": -3}
@@ -57,7 +58,7 @@ class Columns:
         value = _as_json(point.value).encode()
         if len(value) > MAX_VALUE_BYTES and isinstance(point.value, dict):
             value = json.dumps(abridged(point.value)).encode()
-        if len(value) > MAX_VALUE_BYTES:
+        if len(value) > (MAX_LIST_BYTES if isinstance(point.value, list) else MAX_VALUE_BYTES):
             value = json.dumps(as_state(point.value)).encode()
         if self._marks:
             self._steps += b",%d" % (tick - self.last)

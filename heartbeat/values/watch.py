@@ -206,7 +206,7 @@ class Watch:
         """Returns the part of a value whose change is worth asking a model again."""
         return value
 
-    def gap_when_empty(self, known: Known) -> Gap:
+    def gap_when_empty(self, known: Known) -> Gap | None:
         if self.field:
             return Gap(
                 _(

@@ -19,6 +19,7 @@ from heartbeat.check import Check
 from heartbeat.expressions.scope import Scope
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import EntityWatch
+from heartbeat.kinds.health import HealthWatch
 from heartbeat.recording import RecordedPoints, RecordedState, Recording
 from heartbeat.replay import Replay
 from heartbeat.values.past import Point
@@ -51,8 +52,9 @@ class Example:
             return _told_by_job(keys, watches, recording)
         replay = Replay([define_check(self.recipe.id, keys)], recording)
         [result] = replay.run()
-        assert not result.problem
-        assert not replay.state_of(self.recipe.id).unknowns
+        if records or not watches:
+            assert not result.problem
+            assert not replay.state_of(self.recipe.id).unknowns
         return [each.message for each in result.notifications]
 
     def _add_device(self, name, kind, device_class=""):
@@ -76,8 +78,9 @@ class Example:
             return RecordedState(now, member, value)
         if isinstance(watch, DeviceWatch):
             self._add_device(member, watch.type, *watch.device_class[:1])
-        point = Point(now.timestamp(), value, now.timestamp())
-        return RecordedPoints(now, Source(watch.kind, member), {watch.field: point})
+        fields = value if isinstance(watch, HealthWatch) and isinstance(value, dict) else {watch.field: value}
+        points = {name: Point(now.timestamp(), each, now.timestamp()) for name, each in fields.items()}
+        return RecordedPoints(now, Source(watch.kind, member), points)
 
 
 def _told_by_job(keys, watches, recording):

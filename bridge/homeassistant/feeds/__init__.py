@@ -1,0 +1,1 @@
+"""What Home Assistant knows besides its states: lists, events, and its own health."""

@@ -1,0 +1,148 @@
+"""The adapter of all feeds. It keeps one connection to Home Assistant for as long as any of them is watched."""
+
+import asyncio
+import time
+from datetime import timedelta
+
+from bridge.homeassistant.connection import NOT_SET_UP, ApiConnection, TokenRefused, Unreachable
+from bridge.homeassistant.entity_adapter import PROBLEM as ENTITY_PROBLEM
+from bridge.homeassistant.entity_source import (
+    IDLE_SECONDS,
+    IDLE_SECONDS_WHILE_STARTING,
+    NOT_CONNECTED,
+    RESTARTING,
+    SETTLING,
+)
+from bridge.homeassistant.feeds import events, health, lists
+from bridge.homeassistant.feeds.feed import Feed
+from bridge.homeassistant.link import stay_connected
+from bridge.intake.adapter import Adapter, Services
+from cron.clock import Timer
+from cron.language import _, translate
+from cron.run import RunError
+from heartbeat.kinds.entity import EntityWatch
+from heartbeat.values.watch import Watch
+
+PROBLEM = "homeassistant_feeds"
+_FEEDS: dict[str | tuple[str, str], type[Feed]] = {
+    "calendar": lists.CalendarFeed,
+    "forecast": lists.ForecastFeed,
+    "todo": lists.TodoFeed,
+    "event": events.EventFeed,
+    ("event", events.STARTED): events.StartFeed,
+    ("homeassistant", "repairs"): health.RepairsFeed,
+    ("homeassistant", "integrations"): health.IntegrationsFeed,
+    ("homeassistant", "automations"): health.AutomationsFeed,
+    ("homeassistant", "backup"): health.BackupFeed,
+    ("homeassistant", "notifications"): health.NotificationsFeed,
+}
+"""By the kind of watch, or by the kind and the name."""
+
+
+def _feed_of(watch: Watch) -> type[Feed] | None:
+    return _FEEDS.get((watch.kind, "".join(watch.patterns[:1]))) or _FEEDS.get(watch.kind)
+
+
+class FeedAdapter(Adapter):
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self._watches: set[Watch] = set()
+        self._feeds: list[Feed] = []
+        self._task: asyncio.Task[None] | None = None
+        self._timer: Timer | None = None
+        self._followed: object = None
+        self._may_have_restarted = False
+        self._settled_at = timedelta()
+
+    def load(self) -> None:
+        self.services.intake.wanted_changed.connect(lambda _: self._note_watches())
+
+    async def start(self) -> None:
+        self._follow()
+        self.services.intake.wanted_changed.connect(lambda _: self._follow())
+        self.services.current_config.reloaded.connect(self._follow)
+
+    async def until_first_values(self) -> None:
+        self._follow()  # for a command, which starts nothing
+        while not self._may_have_restarted and not self._watches.isdisjoint(self.services.intake.values.outages):
+            await asyncio.sleep(0.02)
+
+    async def stop(self) -> None:
+        self._drop_feeds()
+
+    def _note_watches(self) -> None:
+        """What is stored of a new watch may be old."""
+        before, self._watches = self._watches, set(filter(_feed_of, self.services.intake.values.watches))
+        if new := self._watches - before:
+            self.services.intake.set_sight(dict.fromkeys(new, translate(NOT_CONNECTED)))
+
+    def _follow(self) -> None:
+        settings = self.services.current_config.config.homeassistant
+        wanted = (self._watches, settings.url, settings.token)
+        if wanted == self._followed:
+            return
+        self._followed = wanted
+        self._drop_feeds()
+        if self._task:
+            self._task.cancel()
+        if not self._watches:
+            self.services.problems.clear(PROBLEM)
+        elif not settings.url:
+            self._lost(RunError(translate(NOT_SET_UP)))
+        else:
+            link = stay_connected(settings, self._load, self._serve, self._lost)
+            self._task = self.services.tasks.spawn(link, "Home Assistant's feeds")
+
+    async def _load(self, connection: ApiConnection) -> None:
+        """Integrations go on loading for a while after a start, and raise their repairs anew."""
+        while (await connection.ask("get_config"))["state"] != "RUNNING":
+            self._go_blind(translate(RESTARTING))
+            await asyncio.sleep(IDLE_SECONDS_WHILE_STARTING)
+        self.services.problems.clear(PROBLEM)
+        if self._may_have_restarted:
+            self._may_have_restarted, self._settled_at = False, self.services.clock.elapsed() + SETTLING
+        sources = {(watch.kind, watch.patterns): watch for watch in self._watches}
+        self._feeds = [kind(self.services, watch) for watch in sources.values() if (kind := _feed_of(watch))]
+        for feed in (feed for feed in self._feeds if feed.waits_for_start):
+            feed.due = self._settled_at
+        self._on_minute()
+
+    async def _serve(self, connection: ApiConnection) -> None:
+        proven = time.monotonic()
+        while True:
+            now = self.services.clock.elapsed()
+            if due := [feed for feed in self._feeds if feed.due <= now]:
+                for feed in due:
+                    await feed.update(connection)
+            elif time.monotonic() - proven >= IDLE_SECONDS:
+                await connection.ask("get_config")  # A proxy answers pings for a Home Assistant that hangs.
+                proven = time.monotonic()
+            else:
+                await connection.next_events(IDLE_SECONDS_WHILE_STARTING if now < self._settled_at else IDLE_SECONDS)
+                await asyncio.sleep(0)  # A backlog of events must not hold up the timer.
+
+    def _on_minute(self) -> None:
+        wait = timedelta(seconds=60 - self.services.clock.now().second)
+        self._timer = self.services.clock.call_later(wait, self._on_minute)
+        for feed in self._feeds:
+            with feed.failing_alone():
+                feed.on_minute()
+
+    def _drop_feeds(self) -> None:
+        self._feeds = []
+        if self._timer:
+            self._timer.cancel()
+
+    def _go_blind(self, cause: str) -> None:
+        self._may_have_restarted = True
+        self.services.intake.set_sight(dict.fromkeys(self._watches, cause))
+
+    def _lost(self, error: RunError) -> None:
+        """If the entities are lost as well, that one problem says it all."""
+        self._drop_feeds()
+        self._go_blind(translate(NOT_CONNECTED) if isinstance(error, Unreachable) else str(error))
+        problems, has_entities = self.services.problems, bool(self.services.intake.watches(EntityWatch))
+        if problems.get(ENTITY_PROBLEM) or (has_entities and isinstance(error, TokenRefused)):
+            problems.clear(PROBLEM)
+        else:
+            problems.report(PROBLEM, _("Home Assistant cannot be seen: {error}.", error=error), grace=True)

@@ -1,0 +1,130 @@
+"""Watches of the lists that Home Assistant keeps behind an entity: a calendar, a forecast and a to-do list."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from typing import Any, ClassVar
+
+from cron.duration import format_duration
+from heartbeat.values.watch import Mistake, Watch, key
+
+Item = Mapping[str, Any]
+
+MAX_WITHIN = timedelta(days=366)
+NEEDS_URL = ("homeassistant.url", "watches Home Assistant, but 'homeassistant' has no url")
+_PERIODS = {"hourly": timedelta(hours=1), "twice_daily": timedelta(hours=12), "daily": timedelta(days=1)}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ListWatch(Watch):
+    domain: ClassVar[str]
+    needs = NEEDS_URL
+
+    absent: None = None
+    time_field: str = Watch.time_field
+
+    @property
+    def entity_id(self) -> str:
+        return str(getattr(self, self.main_key))
+
+    def mistakes(self) -> Iterator[Mistake]:
+        domain, _, name = self.entity_id.partition(".")
+        if domain != self.domain or not name.replace("_", "a").isalnum() or name != name.lower():
+            yield self.main_key, f"must be the id of one entity, such as {self.domain}.home"
+        yield from super().mistakes()
+
+    @property
+    def grants(self) -> list[tuple[str, str]]:
+        return [("entities", self.entity_id)]
+
+    @property
+    def digest_keys(self) -> Mapping[str, object]:
+        return {**super().digest_keys, self.main_key: self.patterns[0]}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TodoWatch(ListWatch):
+    kind = main_key = domain = "todo"
+
+    todo: str = key("text")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AheadWatch(ListWatch):
+    """Sees the part of a list that falls between now and some time ahead."""
+
+    within: timedelta = key("interval", timedelta(days=1))
+
+    def mistakes(self) -> Iterator[Mistake]:
+        if not self.within or self.within > MAX_WITHIN:
+            yield "within", f"must be a duration of at most {MAX_WITHIN.days}d, such as 12h"
+        yield from super().mistakes()
+
+    @cached_property
+    def patterns(self) -> tuple[str, ...]:
+        return (f"{self.entity_id} within {format_duration(self.within or MAX_WITHIN)}",)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CalendarWatch(AheadWatch):
+    kind = main_key = domain = "calendar"
+
+    calendar: str = key("text")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ForecastWatch(AheadWatch):
+    kind = main_key = "forecast"
+    domain = "weather"
+
+    forecast: str = key("text")
+
+
+def open_items(items: Sequence[Item]) -> list[Item]:
+    wanted = (item for item in items if item.get("status") != "completed")
+    return [{"summary": item.get("summary") or "", "due": item.get("due") or ""} for item in wanted]
+
+
+def events_within(events: Sequence[Item], now: datetime, within: timedelta) -> list[Item]:
+    """Returns those that are under way or begin in that time, by their start. `now` is in the home's zone."""
+    found: list[Item] = []
+    for event in sorted(events, key=lambda event: _moment(event["start"], now).timestamp()):
+        start, end, all_day = _moment(event["start"], now), _moment(event["end"], now), bool(event.get("all_day"))
+        if _overlaps(start, end, now, within):
+            found.append(
+                {
+                    "summary": event.get("summary") or "",
+                    "start": (start.date() if all_day else start).isoformat(),
+                    "end": (end.date() if all_day else end).isoformat(),
+                    "all_day": all_day,
+                    "location": event.get("location") or "",
+                    "day": (start.date() - now.date()).days,
+                    "started": start.timestamp() <= now.timestamp(),
+                }
+            )
+    return found
+
+
+def forecasts_within(forecasts: Sequence[Item], kind: str, now: datetime, within: timedelta) -> list[Item]:
+    """Returns those whose hour, half day or day overlaps that time. A daily one may be dated at any hour of its day."""
+    found = []
+    for forecast in forecasts:
+        start = _moment(forecast["datetime"], now)
+        start = _midnight(start.date(), now) if kind == "daily" else start
+        if _overlaps(start, start + _PERIODS[kind], now, within):
+            found.append(forecast)
+    return found
+
+
+def _moment(text: str, now: datetime) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment.astimezone(now.tzinfo) if moment.tzinfo else moment.replace(tzinfo=now.tzinfo)
+
+
+def _midnight(day: date, now: datetime) -> datetime:
+    return datetime.combine(day, time(), now.tzinfo)
+
+
+def _overlaps(start: datetime, end: datetime, now: datetime, within: timedelta) -> bool:
+    return end.timestamp() > now.timestamp() and start.timestamp() <= now.timestamp() + within.total_seconds()
