@@ -3,6 +3,7 @@
 A step is a wait, or readings by the name of a watch. Those of a wildcard are by member. Devices are made up to suit.
 """
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from bridge.checks.files import define_check
@@ -10,13 +11,15 @@ from bridge.config import rules
 from bridge.config.checks import expression, template
 from bridge.config.folders import read_definition
 from bridge.config.watches import WATCHES
+from bridge.intake.job_values import RunScope
+from bridge.intake.usage import count_usage
 from bridge.suggestions.recipe import FOLDER, load_recipe
 from bridge.suggestions.recipe_filling import fill
 from bridge.suggestions.recipe_sensors import Home
 from cron.duration import parse_duration
+from cron.job import Timing
 from cron.syntax import parse_schedule
 from heartbeat.check import Check
-from heartbeat.expressions.scope import Scope
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import EntityWatch
 from heartbeat.kinds.health import HealthWatch
@@ -84,12 +87,16 @@ class Example:
 
 
 def _told_by_job(keys, watches, recording):
-    slot = parse_schedule(keys["schedule"], UTC, None).next_after(START)
-    if slot is None or slot > recording.end:
-        return []
-    if not watches:
-        return [keys["message"]]
-    replay = Replay([Check("job", "job", watch=watches, when=expression("false"))], recording)
-    replay.run()
-    scope = Scope(replay.values, watches, slot)
-    return [template(keys["message"]).render(scope)] if expression(keys.get("when", "true")).test(scope).holds else []
+    """Returns the message of the first run that is not skipped."""
+    slots, slot, counters = Timing(parse_schedule(keys["schedule"], UTC, None), UTC).slots(START), START, {}
+    while (slot := slots.next_after(slot)) and slot <= recording.end:
+        if not watches:
+            return [keys["message"]]
+        so_far = replace(recording, end=slot, records=[each for each in recording.records if each.time <= slot])
+        replay = Replay([Check("job", "job", watch=watches, when=expression("false"))], so_far)
+        replay.run()
+        scope = RunScope(replay.values, watches, slot)
+        scope.given = {"since_done": count_usage(counters, scope)}
+        if expression(keys.get("when", "true")).test(scope).holds:
+            return [template(keys["message"]).render(scope)]
+    return []

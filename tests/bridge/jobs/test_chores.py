@@ -81,6 +81,27 @@ async def test_a_run_that_fails_is_tried_again_and_one_that_worked_is_not(home):
     assert [each["message"] for each in home.notifications()] == ["kettle is due."]
 
 
+async def test_upkeep_by_use_counts_across_restarts_and_resets_and_starts_again_when_done(home):
+    await home.start("allow: {read: [z/#]}")
+    inputs = {"message": "Clean the filter.", "counter": "z/cycles", "amount": 20}
+    suggestion = await home.ask("recipe/use", id="upkeep", inputs=inputs)
+    await home.ask("suggestion/accept", id=suggestion["id"])
+
+    async def count(*values):
+        for value in values:
+            await home.publish("z/cycles", value)
+            await home.advance("1h")
+        return [each["message"] for each in home.notifications(job=suggestion["id"])]
+
+    await count(300, 312)
+    await home.restart()
+    assert await count(0, 313, 2, 6) == []
+    assert await count(7) == ["Clean the filter."]
+    await home.ask("job/done", id=suggestion["id"])
+    assert len(await count(9, 28)) == 1
+    assert len(await count(29)) == 2
+
+
 def test_home_assistant_has_a_done_button_only_for_a_job_that_reminds():
     devices = DiscoveryDevices("heartbeat2mqtt", "homeassistant")
     assert "done" not in devices.job("a", "A")["components"]
