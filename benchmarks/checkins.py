@@ -23,8 +23,9 @@ def measure(_):
     checks = [{"name": f"job{n}", "watch": {"job": {"checkin": f"job{n}"}}, "when": "job.down"} for n in range(NAMES)]
     config = f"checkins: {json.dumps({'key': KEY, 'port': port})}\n{with_checks([probe_check(), *checks])}"
     with installation() as home, Probe(home.broker.port) as probe, ProcessPoolExecutor(1) as pool:
-        usage = Usage(start_watching(home, config))
-        flood = pool.submit(_flood, port)
+        pid = start_watching(home, config)
+        at_rest = [probe.alert_ms() for _ in range(50)]
+        usage, flood = Usage(pid), pool.submit(_flood, port)
         delays = probe.alerts_ms_until(flood)
         (confirmed, seconds), cpu_seconds = flood.result(), usage.cpu_seconds()
         home.kill()
@@ -32,6 +33,7 @@ def measure(_):
     yield Figure(f"Time for 500 check-ins from {CLIENTS} clients, each on disk", 500 * seconds / confirmed, "s", 1)
     yield Figure("CPU time for one check-in", 1000 * cpu_seconds / confirmed, "ms")
     yield Figure("Check-ins that got OK, and are gone after a kill", confirmed - stored, limit=0)
+    yield Figure("Sensor to alert before that flood, median", median(at_rest), "ms")
     yield Figure("Sensor to alert in that flood, median", median(delays), "ms")
     yield Figure("Sensor to alert in that flood, longest", max(delays), "ms")
     yield from _learning()

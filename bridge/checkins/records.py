@@ -100,7 +100,8 @@ class Records:
             await self._saved.wait()
 
     def standing(self, name: str) -> Standing:
-        return self[name].standing(self.timetables[name], self._now())
+        """Returns where it stands. Its time stands still while nobody listens."""
+        return self[name].standing(self.timetables[name], self[name].deaf_since or self._now())
 
     async def run(self) -> None:
         clock = self._services.clock
@@ -134,8 +135,7 @@ class Records:
         self._announce(name, now, INFERRED, cause)
 
     def _announce(self, name: str, now: float, provenance: Provenance, cause: str | None) -> None:
-        record, timetable = self[name], self.timetables[name]
-        standing = record.standing(timetable, record.deaf_since or now)  # its time stands still while nobody listens
+        record, timetable, standing = self[name], self.timetables[name], self.standing(name)
         if standing.is_unsure:
             cause = cause or _("{name} may have checked in while the bridge could not listen", name=name)
         heard = datetime.fromtimestamp(min(record.heard, now), UTC)
