@@ -5,7 +5,7 @@ import importlib
 from pathlib import Path
 
 PARTS = (
-    *("homeassistant", "alerts", "checks", "beats", "reminders", "jobs", "idle", "commands", "overload"),
+    *("homeassistant", "alerts", "pushes", "checks", "beats", "reminders", "jobs", "idle", "commands", "overload"),
     *("history", "background", "replay", "devices", "default_home", "page", "checkins"),
 )
 

@@ -44,6 +44,8 @@ async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -
             return await bridge.control.answer(name, body)
     async with bridge.opened():
         job = core.jobs.job(body.get("id", "")) if name == "job/run" else None
+        if job and job.drill:
+            return failure("unavailable", "a drill needs the running bridge, which sends it and hears the answer")
         is_followed = job and any(each.job and each.job.timing.leader == job.id for each in core.jobs)
         if with_broker and (is_followed or not (job and job.kind in ("message", "script", "event") and not job.watch)):
             await _connect_as_guest(bridge)

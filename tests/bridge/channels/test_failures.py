@@ -10,7 +10,8 @@ def hooks(**receivers):
 
 
 def smoke(more=""):
-    return f"heartbeat: {{tasks: [{{name: Smoke, watch: {{x: z/x}}, when: x, message: Smoke!, priority: urgent, {more}}}]}}"
+    check = f"name: Smoke, watch: {{x: z/x}}, when: x, message: Smoke!, priority: urgent, {more}"
+    return f"heartbeat: {{tasks: [{{{check}}}]}}"
 
 
 def problems(home):

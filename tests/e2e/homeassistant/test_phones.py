@@ -63,10 +63,7 @@ def test_from_init_to_a_tap_with_nothing_edited(hass, bridges, family, tmp_path)
         answered = iphone.card_with("Acknowledged by Test (Pixel 9).")
         assert (titles(answered), answered["data"]["tag"]) == ([], card["data"]["tag"])
         assert bridge.alerts("smoke")[0]["acknowledged"]
-
-        gateway.report("Hall", alarm=False)
-        bridge.request("check/resolve", id="smoke")
-        until(lambda: not any("Smoke" in card["message"] for phone in (pixel, iphone) for card in phone.cards()))
+        say(bridge, pixel, iphone)
         assert pixel.alarms() == iphone.alarms() == ["Smoke at Hall!"]
         assert "channel:default" not in problems(bridge)
     finally:
@@ -172,6 +169,7 @@ def test_people_are_told_by_where_they_are(hass, bridge, family):
 
 
 def test_a_satellite_and_a_media_player_speak(hass, bridge, gadgets):
+    hass.expected.append("ID3 tag error")  # the rig's voice makes no real sound
     channels = {
         "kitchen": {"speak": "assist_satellite.kitchen"},
         "hall": {"speak": "media_player.hall", "tts": "tts.voice"},
