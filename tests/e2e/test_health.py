@@ -118,6 +118,7 @@ def test_the_log_has_one_line_for_an_alert_and_one_for_a_change(installation, br
     alert = client.wait("notify/default", kind="alert")
     assert "alert mute" in installation.run("job", "pause", "heartbeat").stderr
     installation.wait_for_log("change    job/pause: id heartbeat")
+    installation.wait_for_log("leak: alert")
     (line,) = (each for each in installation.log.splitlines() if "Water" in each or "result " in each)
     assert "leak: alert" in line
     assert line[:15] == alert["time"][:15].replace("T", " ")
