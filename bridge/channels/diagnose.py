@@ -78,7 +78,8 @@ def _test_message(config: Config, name: str) -> ChannelMessage:
 
 async def _send_test(transport: Transport, message: ChannelMessage) -> str:
     """Tries each recipient of a channel that has several. It works if one of them takes the message."""
-    if not (recipients := await transport.recipients(message)):
+    await transport.connect()
+    if not (recipients := transport.recipients(message.notification)):
         await transport.send(message)
         return "it took a test message"
     copies = (replace(message, notification=replace(message.notification, to=to)) for to in recipients)

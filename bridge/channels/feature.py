@@ -79,6 +79,10 @@ class Channels:
                 self.notifications.set_channel(notification.id, "merged")
                 return
             self._drop_replaced(notification)
+            # To split it now saves a commit, but it must not overtake one that waits to be split.
+            if (recipients := transport.recipients(notification)) and not self.queues.waits_for(name, None):
+                self._split(notification, recipients)
+                return
         if transport and transport.has_cards and (notification.to or not transport.replaces_cards):
             self.cards.add(notification)
         now = self.clock.now()

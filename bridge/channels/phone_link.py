@@ -37,6 +37,10 @@ class PhoneLink:
         self.on_tap: Callable[[dict[str, Any]], object] = lambda event: None
         self.on_change: Callable[[NotSent | None], object] = lambda error: None
 
+    @property
+    def is_connected(self) -> bool:
+        return self._connection is not None
+
     async def run(self) -> None:
         await stay_connected(self._settings, self._load, self._follow, self._lost)
 

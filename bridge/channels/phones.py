@@ -33,18 +33,25 @@ class PhonesTransport(Transport):
         self._connection: asyncio.Task[None] | None = None
         self._repeats = asyncio.Lock()
 
-    async def recipients(self, message: ChannelMessage) -> list[str] | None:
-        return None if message.notification.to else [phone.name for phone in await self._phones()]
+    async def connect(self) -> None:
+        self._keep_connected()
+        await self._link.connected()
+        if not self._phones():
+            raise self._no_phone(", ".join(self.channel.phones) if self._link.phones else None)
+
+    def recipients(self, notification: Notification) -> list[str]:
+        is_known = self._link.is_connected and not notification.to
+        return [phone.name for phone in self._phones()] if is_known else []
 
     async def send(self, message: ChannelMessage) -> None:
-        notification, phone = message.notification, await self._phone(message.recipient())
+        notification, phone = message.notification, self._phone(message.recipient())
         self._require_room(phone, notification)
         # The log that shows a failure of the relay cannot tell two pushes apart that are made at the same time.
         async with self._repeats if message.failures else nullcontext():
             await self._push(phone, pushes.card(notification, phone.name, with_buttons=self._link.is_admin))
 
     async def follow(self, message: ChannelMessage) -> None:
-        notification, phone = message.notification, await self._phone(message.recipient())
+        notification, phone = message.notification, self._phone(message.recipient())
         assert notification.update
         is_over, is_alarm = notification.update["state"] == "over", notification.priority == "urgent"
         if is_over or (is_alarm and phone.is_apple):  # iOS does not replace a critical alert
@@ -57,33 +64,30 @@ class PhonesTransport(Transport):
             await self._push(phone, pushes.remark(notification, text))
 
     async def verify(self, message: ChannelMessage) -> str:
-        names = ", ".join(phone.name for phone in await self._phones())
+        await self.connect()
+        names = ", ".join(phone.name for phone in self._phones())
         for wanted in self.channel.phones if self.channel.phones != ALL_PHONES else ():
-            await self._phone(wanted)
+            self._phone(wanted)
         return f"Home Assistant has the phones {names}" + ("" if self._link.is_admin else f", but {NO_ADMIN}")
 
     async def listen(self, inbox: Inbox) -> None:
         async with asyncio.TaskGroup() as replies:
             self._link.on_tap = partial(self._tapped, inbox, replies)
             self._link.on_change = partial(self._link_changed, inbox)
-            await self._connect()
+            await self._keep_connected()
 
-    def _connect(self) -> asyncio.Task[None]:
+    def _keep_connected(self) -> asyncio.Task[None]:
         """Connects at the first use, so that `doctor` can send without listening."""
         self._connection = self._connection or asyncio.create_task(self._link.run())
         return self._connection
 
-    async def _phones(self) -> list[Phone]:
-        """Lists those that the channel may reach. Raises NotSent if there is none."""
-        self._connect()
-        await self._link.connected()
-        wanted, phones = self.channel.phones, self._link.phones
-        if found := [phone for phone in phones if wanted == ALL_PHONES or any(map(phone.is_called, wanted))]:
-            return found
-        raise self._no_phone(", ".join(wanted) if phones else None)
+    def _phones(self) -> list[Phone]:
+        """Lists those that the channel may reach."""
+        wanted = self.channel.phones
+        return [phone for phone in self._link.phones if wanted == ALL_PHONES or any(map(phone.is_called, wanted))]
 
-    async def _phone(self, name: str) -> Phone:
-        if phone := next((each for each in await self._phones() if each.is_called(name)), None):
+    def _phone(self, name: str) -> Phone:
+        if phone := next((each for each in self._phones() if each.is_called(name)), None):
             return phone
         raise self._no_phone(name)
 

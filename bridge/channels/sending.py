@@ -57,10 +57,11 @@ class Sender:
     async def _call(self, transport: Transport, message: ChannelMessage) -> Outcome:
         try:
             async with self._clock.timeout(MAX_TIMEOUTS * message.channel.timeout):
+                await transport.connect()
                 if message.notification.update:
                     await transport.follow(message)
                     return None
-                return await transport.recipients(message) or await transport.send(message)
+                return transport.recipients(message.notification) or await transport.send(message)
         except TimeoutError:
             return no_answer(message.channel)
         except Exception as error:  # a fault in one channel must not end the bridge

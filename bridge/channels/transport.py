@@ -1,5 +1,6 @@
 """The one interface of a channel that the bridge delivers to itself. `transports.py` lists its kinds."""
 
+from bridge.store.notifications import Notification
 from abc import ABC, abstractmethod
 from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass
@@ -64,9 +65,13 @@ class Transport(ABC):
         """Finds out what it can without sending, and says what that was. Raises NotSent."""
         return "its address is valid"
 
-    async def recipients(self, message: ChannelMessage) -> list[str] | None:
-        """Lists those who each get a copy, if there is no recipient. Each copy is then tried by itself."""
-        return None
+    async def connect(self) -> None:
+        """Waits until it knows its `recipients`. Raises NotSent."""
+        return
+
+    def recipients(self, notification: Notification) -> list[str]:
+        """Lists those who each get a copy, as far as it knows them now. Each copy is then tried by itself."""
+        return []
 
     async def follow(self, message: ChannelMessage) -> None:
         """Changes the card that the notification's `update` is about. Raises NotSent."""
