@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from bridge.app.control import Control
 from bridge.app.core import Core
 from bridge.app.health import Health
+from bridge.app.language import Language
 from bridge.app.reloading import Reloading
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
@@ -43,6 +44,7 @@ class Bridge:
         self.control = Control(
             core.operations, core.jobs, core.runner, core.status, core.broker, core.outbox, core.tasks
         )
+        self.language = Language(core, self.reloading.reload)
         self.health = Health(core)
         self.sweeper = Sweeper(core.jobs, core.folder, core.reminders.is_pending)
         self._recovery = Recovery(clock, core.database, core.current_config, core.jobs, core.runs, core.runner)
@@ -63,6 +65,8 @@ class Bridge:
             core.database.open(carry_on=carry_on)
             stack.callback(core.database.close)
             stack.callback(self.health.stop)
+            stack.callback(self.language.stop)
+            self.language.load()
             self._load()
             yield
 
@@ -93,6 +97,7 @@ class Bridge:
             # A folder with no job at all may be mistyped, or not mounted yet.
             core.jobs.drop_unclaimed_states(keep_those_of_files=core.folder.is_empty)
             core.commands.start()
+            self.language.start()
             for feature in self.features.all:
                 await feature.start()
             await stack.enter_async_context(self._connected())

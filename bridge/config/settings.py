@@ -20,6 +20,7 @@ from bridge.config.people import PEOPLE, Person
 from bridge.config.sections import list_of, named, option, section
 from bridge.config.targets import CHANNEL
 from bridge.config.web import WebSettings, is_loopback
+from bridge.util.catalogues import LANGUAGES
 from bridge.util.files import Stamp
 from cron.schedule import Location
 from cron.window import Window
@@ -110,6 +111,7 @@ class Settings:
     """Once loaded, its paths are absolute and its zone is the host's unless one was given."""
 
     timezone: tzinfo = option(rules.zone, UTC)
+    language: str | None = option(rules.one_of(*LANGUAGES), None)
     location: Location | None = option(_LOCATION, None)
     data_dir: Path = option(_PATH, Path("data"))
     jobs_dir: Path = option(_PATH, Path("jobs.d"))

@@ -19,7 +19,9 @@ class StandIn:
 
     def __init__(self):
         self.port = free_port()
-        self.section = f"homeassistant: {{url: 'http://127.0.0.1:{self.port}', token: {self.token}}}\n"
+        # With a language, the bridge makes no connection to ask for it.
+        self.section = f"language: en\nhomeassistant: {{url: 'http://127.0.0.1:{self.port}', token: {self.token}}}\n"
+        self.language = "en"
         self.states = {"light.porch": self.state("off"), "lock.door": self.state("locked")}
         self.run_state = "RUNNING"
         self.hangs_up_on_calls = False
@@ -70,7 +72,7 @@ class StandIn:
         results = {
             **{f"config/{name}_registry/list": entries for name, entries in self.registries.items()},
             "config/entity_registry/get_entries": {each["entity_id"]: each for each in self.registries["entity"]},
-            "get_config": {"state": self.run_state, "components": []},
+            "get_config": {"state": self.run_state, "components": [], "language": self.language},
             "get_services": self.services,
             "auth/current_user": {"is_admin": False},
         }
