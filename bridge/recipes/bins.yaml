@@ -8,6 +8,7 @@ job:
   watch: {events: {calendar: $calendar, within: 2d}}
   when: events | selectattr('day', 'eq', 1) | list | length > 0
   message: "Collected tomorrow: {{ events | selectattr('day', 'eq', 1) | map(attribute='summary') | unique | join(', ') }}."
+  failure_after: 1  # the next run may be too late
 example:
   inputs: {calendar: calendar.bins}
   alert: [{events: [{summary: Glass, day: 0}, {summary: Paper, day: 1}, {summary: Organic, day: 1}]}, 7h]

@@ -15,7 +15,7 @@ job:
   message:
     - >-
       {% if forecasts is undefined %}The forecast is not known.{% else %}The next 12 hours bring
-      {{ forecasts | map(attribute='templow') | min }} to {{ forecasts | map(attribute='temperature') | max }}
+      {{ forecasts | map(attribute='templow') | min | round | int }} to {{ forecasts | map(attribute='temperature') | max | round | int }}
       $temperature_unit.{% if forecasts | selectattr('condition', 'in', ['rainy', 'pouring', 'lightning-rainy', 'hail',
       'snowy', 'snowy-rainy']) | list %} Rain or snow is forecast.{% endif %}{% endif %}
     - if: $calendar

@@ -9,7 +9,7 @@ check:
   when: forecasts | map(attribute='templow') | min < $limit
   clear_for: 2d
   tell: notice
-  message: "Frost is forecast, down to {{ forecasts | map(attribute='templow') | min }} $temperature_unit."
+  message: "Frost is forecast, down to {{ forecasts | map(attribute='templow') | min | round | int }} $temperature_unit."
 example:
   inputs: {weather: weather.home}
   alert: [{forecasts: [{templow: 4}, {templow: -2}]}, 1m]

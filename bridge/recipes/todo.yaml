@@ -8,6 +8,7 @@ job:
   watch: {items: {todo: $list}}
   when: items | length > 0
   message: "Still on the list: {{ items | map(attribute='summary') | join(', ') }}."
+  failure_after: 1  # the next run may be too late
 example:
   inputs: {list: todo.shopping}
   alert: [{items: [{summary: Milk}, {summary: Eggs}]}, 5h]

@@ -118,7 +118,7 @@ def forecasts_within(forecasts: Sequence[Item], kind: str, now: datetime, within
 
 
 def _moment(text: str, now: datetime) -> datetime:
-    moment = datetime.fromisoformat(text)
+    moment = datetime.fromisoformat(text).replace(microsecond=0)
     return moment.astimezone(now.tzinfo) if moment.tzinfo else moment.replace(tzinfo=now.tzinfo)
 
 

@@ -14,6 +14,7 @@ collect_ignore_glob = [] if os.environ.get("HOME_ASSISTANT_RIG") else ["test_*.p
 # What Home Assistant says about a machine with no network, ffmpeg or pip, whether the bridge runs or not.
 ABOUT_THE_RIG = (
     "[homeassistant.bootstrap] Skipping pip",
+    "[homeassistant.loader] We found a custom integration",
     "[homeassistant.components.network]",
     "[haffmpeg.",
     "[homeassistant.components.camera.img_util]",

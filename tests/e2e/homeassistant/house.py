@@ -24,6 +24,7 @@ class Bridge:
         self.base_topic = base_topic
         self.folder = folder
         self.heard = []
+        self.flags = []
         self._hass = hass
         self._process = None
         folder.mkdir()
@@ -58,7 +59,7 @@ class Bridge:
 
     def launch(self):
         until(lambda: self.said("bridge/state")[-1:] != [{"state": "online"}])
-        self._process = subprocess.Popen([*COMMAND, "run"], cwd=self.folder, env=ENVIRONMENT)
+        self._process = subprocess.Popen([*COMMAND, "run", *self.flags], cwd=self.folder, env=ENVIRONMENT)
         until(lambda: self.said("bridge/state")[-1:] == [{"state": "online"}])
 
     def start(self, **sections):
