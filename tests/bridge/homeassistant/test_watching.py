@@ -276,7 +276,7 @@ async def test_an_entity_that_is_renamed_keeps_its_alert_and_says_what_to_do(hom
     hass.states["lock.front"]["s"] = "locked"
     await home.reload(hass.section + DOOR.replace("lock.door", "lock.front"))
     await becomes(home, "door", "ok")
-    assert home.notifications(kind="resolved")
+    await home.until(lambda: home.notifications(kind="resolved"))
 
 
 async def test_a_rule_can_ask_for_the_unavailable_entities_and_leave_out_the_unknown_ones(home, hass):
