@@ -25,7 +25,7 @@ EXAMPLES = [
     for name, page in PAGES.items()
     for number, text in enumerate(re.findall(r"^```yaml\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
 ]
-WATCH_PAGES = "watching.md devices.md checkins.md home-assistant-watches.md"
+WATCH_PAGES = "watching.md devices.md probes.md checkins.md home-assistant-watches.md"
 PAGES_OF_SECTION = {
     "jobs": f"{WATCH_PAGES} jobs.md heartbeat.md alerts.md home-assistant.md phones.md",
     "heartbeat": f"{WATCH_PAGES} heartbeat.md alerts.md jobs.md phones.md",

@@ -23,6 +23,7 @@ from heartbeat.check import PROSE_ID, Check
 from heartbeat.checklist.entries import Entry
 from heartbeat.checklist.items import Item
 from heartbeat.checklist.markdown import MAX_CHECKLIST_BYTES, read_checklist
+from heartbeat.values.watch import Reader
 
 DEFAULT_FILE = "HEARTBEAT.md"
 
@@ -135,16 +136,19 @@ def define_files(files: Iterable[CheckFile], config: Config, taken: Collection[s
     for file in files:
         label = label_of(file.path)
         origin = Origin(file.definition, label, is_file=True)
+        permissions = Permissions(config, Holder("checks", file.id))
         if file.check is None:
             found.mistakes += file.mistakes
         elif file.id in taken:
             found.mistakes.append(Mistake(f"another check has the id '{file.id}'; rename this file", label))
-        elif refusal := refusal_of(file.check, Permissions(config, Holder("checks", file.check.id))):
+        elif refusal := refusal_of(file.check, permissions):
             found.mistakes.append(origin.mistake(["watch"], refusal))
         elif file.check.enabled and len(found.checks) >= MAX_CHECKS:
             found.mistakes.append(Mistake(f"is left out: there are already {MAX_CHECKS} check files", label))
-        elif id_ := _add(found, file.check, origin, set(), Mistake("", label)):
-            found.places[id_] = label
+        else:
+            check = replace(file.check, watch=permissions.with_trust(file.check.watch))
+            if id_ := _add(found, check, origin, set(), Mistake("", label)):
+                found.places[id_] = label
     return found
 
 
@@ -300,5 +304,6 @@ def _add(found: Definitions, check: Check, origin: Origin, taken: set[str], plac
     if not check.enabled:
         found.disabled.add(check.id)
         return None
-    found.checks[id_] = serving
+    reader = Reader(origin.trusted, [each.source for each in check.sources], has_prompt=bool(check.prompt))
+    found.checks[id_] = replace(serving, watch={name: each.as_read_by(reader) for name, each in check.watch.items()})
     return id_

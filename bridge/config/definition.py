@@ -12,6 +12,7 @@ import voluptuous as vol
 
 from bridge.config.agent import DREAM_SCHEDULE
 from bridge.config.checks import Heartbeat, expression, template
+from bridge.config.grants import Holder
 from bridge.config.job import DEFAULT_TIMEOUT, DREAM, HEARTBEAT, JOB, OPTIONS, RESERVED_IDS, Job
 from bridge.config.permissions import Permissions, Refused
 from bridge.config.rules import identifier, suggestion
@@ -95,7 +96,8 @@ def _finish(
         mistakes.append(NotAllowed(str(refusal), [kind if kind in ("publish", "action", "heartbeat") else "watch"]))
     if mistakes:
         raise vol.MultipleInvalid(mistakes)
-    return job
+    granted = (permissions or Permissions(settings)).of(Holder("jobs", job_id))
+    return job if trusted or not job.watch else replace(job, watch=granted.with_trust(job.watch))
 
 
 def _lift_options(values: dict[str, Any]) -> dict[str, Any]:

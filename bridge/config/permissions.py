@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from bridge.config.agent import web_host
 from bridge.config.grants import Holder, grants_of
 from bridge.config.homeassistant import HomeAssistantAction
 from bridge.config.job import RESERVED_IDS, Job
@@ -12,6 +14,7 @@ from bridge.config.settings import Settings
 from cron.errors import CodedError
 from cron.run import RunError
 from heartbeat.check import Check
+from heartbeat.kinds.probe import NetworkWatch, ProbeWatch, Target
 from heartbeat.values.topics import covers, overlaps
 from heartbeat.values.watch import Watch
 
@@ -74,11 +77,29 @@ class Permissions:
 
     def check_watches(self, watches: Mapping[str, Watch]) -> None:
         for watch in watches.values():
+            if isinstance(watch, ProbeWatch) and self._is_granted(watch):
+                continue
+            for used in watch.keys_of_the_owner:
+                raise Refused(
+                    f"a watch with {used} must be in config.yaml, or be added on the command line or the page"
+                )
             for key, name in watch.grants:
                 if key == "read":
                     self.check_read(name)
+                elif key == "web":
+                    self.check_web(*web_host(name))
                 else:
                     self._require(key, name, _matches)
+
+    def with_trust(self, watches: Mapping[str, Watch]) -> dict[str, Watch]:
+        """Marks the probes that the owner has added. Wherever they are redirected, `allow.web` does not hold them."""
+        return {
+            name: replace(each, trusted=True) if isinstance(each, NetworkWatch) and self._is_granted(each) else each
+            for name, each in watches.items()
+        }
+
+    def check_web(self, host: str, port: int | None) -> bool:
+        return check_host(self._settings.allow.web, host, port)
 
     def check_call(self, call: HomeAssistantAction) -> None:
         self.check_action(call.action)
@@ -102,6 +123,9 @@ class Permissions:
 
     def check_action(self, action: str) -> None:
         self._require("actions", action, _matches)
+
+    def _is_granted(self, probe: ProbeWatch) -> bool:
+        return bool(self._holder and probe.grant_name in grants_of(self._settings, self._holder).get("probes", ()))
 
     def _check_topic(self, key: str, topic: str) -> None:
         for prefix in self._private:
@@ -127,16 +151,40 @@ class Application(Permissions):
 
     def __init__(self, settings: Settings, holder: Holder, *, by_owner: bool, may_act: bool = False) -> None:
         super().__init__(settings, holder if by_owner else None)
+        self._file = Permissions(settings, holder)
         self._may_act = may_act
         self.wanted: dict[str, list[str]] = {}
 
     def of(self, holder: Holder) -> "Permissions":
         return self
 
+    def _is_granted(self, probe: ProbeWatch) -> bool:
+        if not probe.grants and not probe.keys_of_the_owner:
+            return False
+        if self._holder:
+            self.wanted.setdefault("probes", []).append(probe.grant_name)
+        elif self._file._is_granted(probe):  # It would keep its trust, and could be made to tell what it reads.
+            raise Refused("the owner has added this probe, so only the owner can change it")
+        return bool(self._holder)
+
     def _refuse(self, key: str, name: str, error: Refused) -> None:
         if not self._holder or (key in _ACTING_KEYS and not self._may_act):
             raise error
         self.wanted.setdefault(key, []).append(name)
+
+
+def check_host(allowed: Iterable[str], host: str, port: int | None) -> bool:
+    """Returns whether `allow.web` lists the host by name. Raises if it does not list it at all."""
+    entries = []
+    for entry in allowed:
+        with suppress(ValueError):
+            entries.append(web_host(entry))
+    patterns = [pattern for pattern, only_port in entries if only_port in (None, port)]
+    if not any(fnmatchcase(host, pattern) for pattern in patterns):
+        # To an owner who granted one port, suggest one more port, and not the whole host.
+        by_port = any(fnmatchcase(host, pattern) for pattern, _ in entries)
+        raise refusal("web", str(Target(host, port)) if by_port and port else host)
+    return host in patterns and "*" not in host
 
 
 def refusal(key: str, name: str) -> Refused:

@@ -7,6 +7,7 @@ from typing import Any
 import voluptuous as vol
 
 from bridge.config import rules
+from bridge.config.agent import HEADER_NAME, header_value
 from bridge.config.rules import Rule
 from bridge.config.sections import keys, list_of, named, text_or
 from heartbeat.kinds.checkin import CheckinWatch
@@ -15,6 +16,7 @@ from heartbeat.kinds.entity import EntityWatch, is_entity_pattern
 from heartbeat.kinds.entity_lists import CalendarWatch, ForecastWatch, TodoWatch
 from heartbeat.kinds.event import EventWatch
 from heartbeat.kinds.health import HealthWatch
+from heartbeat.kinds.probe import HostWatch, HttpWatch, PingWatch, TcpWatch
 from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values.topics import check_filter
 from heartbeat.values.watch import Watch
@@ -28,6 +30,7 @@ KINDS: dict[type[Watch], str] = {
         "bridge.homeassistant.feeds.adapter:FeedAdapter",
     ),
     CheckinWatch: "bridge.checkins.adapter:CheckinAdapter",
+    **dict.fromkeys((HttpWatch, TcpWatch, PingWatch, HostWatch), "bridge.probes.adapter:ProbeAdapter"),
 }
 """Each with its adapter, by name, since reading a config must load none of them."""
 
@@ -45,6 +48,10 @@ _FORMS = {
     "number": rules.number(),
     "boolean": rules.boolean,
     "interval": rules.interval_or_never,
+    "period": rules.interval,
+    "url": rules.url("http", "https"),
+    "headers": named(rules.text.then(header_value), HEADER_NAME, max_items=20).then(lambda each: tuple(each.items())),
+    "path": rules.path,
 }
 
 Watches = dict[str, Watch]

@@ -1,34 +1,15 @@
 """The tools `web_fetch` and `web_search`."""
 
-from collections.abc import Iterable
-from contextlib import suppress
 from datetime import timedelta
-from fnmatch import fnmatchcase
 
 from bridge.agent.text import page_of
 from bridge.agent.tool import TEXT, Arguments, Tool, ToolError, Turn
-from bridge.config.agent import web_host
 from bridge.config.current import CurrentConfig
-from bridge.config.permissions import refusal
 from bridge.util import lazy
 from cron.clock import Clock
 
 TIMEOUT = timedelta(seconds=45)
 MAX_QUERY_CHARS = 400
-
-
-def check_host(allowed: Iterable[str], host: str, port: int) -> bool:
-    """Whether `allow.web` lists the host by name. Raises if it does not list it at all."""
-    entries = []
-    for entry in allowed:
-        with suppress(ValueError):
-            entries.append(web_host(entry))
-    patterns = [pattern for pattern, only_port in entries if only_port in (None, port)]
-    if not any(fnmatchcase(host, pattern) for pattern in patterns):
-        # To an owner who granted one port, suggest one more port, and not the whole host.
-        by_port = any(fnmatchcase(host, pattern) for pattern, _ in entries)
-        raise refusal("web", (f"[{host}]:{port}" if ":" in host else f"{host}:{port}") if by_port else host)
-    return host in patterns and "*" not in host
 
 
 class WebTools:
@@ -52,11 +33,8 @@ class WebTools:
     async def _fetch(self, turn: Turn, arguments: Arguments) -> str:
         pages = await lazy.load("bridge.agent.web.fetch")
         async with self._clock.timeout(TIMEOUT):
-            text = await pages.fetch(arguments["url"], self._check_host)
+            text = await pages.fetch(arguments["url"], self._current_config.permissions.check_web)
         return page_of(self._current_config.redact(text), arguments.get("offset", 0))
-
-    def _check_host(self, host: str, port: int) -> bool:
-        return check_host(self._current_config.config.allow.web, host, port)
 
     async def _search(self, turn: Turn, arguments: Arguments) -> object:
         query = arguments["query"].strip()

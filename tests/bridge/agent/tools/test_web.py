@@ -3,8 +3,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from bridge.agent.tools.web import check_host
-from bridge.config.permissions import Refused
+from bridge.config.permissions import Refused, check_host
 from tests.support.model import call, calls
 from tests.support.site import Site
 

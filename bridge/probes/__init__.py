@@ -1,0 +1,1 @@
+"""Probes of URLs, ports, hosts and the bridge's own machine."""
