@@ -137,3 +137,21 @@ def test_a_forecast_is_in_the_homes_units():
     units = {"temperature_unit": "°F", "wind_speed_unit": "m/s"}
     forecast = {"temperature": 32, "templow": None, "wind_speed": 10, "wind_gust_speed": 20}
     assert in_home_units(forecast, units, "°C") == forecast | {"temperature": 0, "templow": 0, "wind_kmh": 72}
+
+
+async def test_a_start_is_told_though_its_event_was_missed_but_a_lost_connection_is_not(home, hass):
+    async def return_with(*hours):
+        hass.stop()
+        await becomes(home, "started", "unknown")
+        hass.results["get_states"] = [{"last_changed": f"2027-01-04T{hour}:00:00+00:00"} for hour in hours]
+        hass.start()
+        await becomes(home, "started", "ok")
+
+    hass.results["get_states"] = [{"last_changed": "2027-01-04T10:00:00+00:00"}]
+    started = {"name": "started", "watch": {"x": {"event": "homeassistant_started"}}, "when": "x == {}", "tell": "each"}
+    await home.start(config(hass, started))
+    await becomes(home, "started", "ok")
+    await return_with(10, 11)
+    assert not home.notifications()
+    await return_with(12, 12)
+    assert len(home.notifications()) == 1

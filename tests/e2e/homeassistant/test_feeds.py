@@ -128,3 +128,12 @@ def test_a_token_that_may_not_read_one_makes_only_that_unknown_until_it_is_repla
     bridge.configure(heartbeat=heartbeat)
     for check in ("event", "automations", "backup"):
         becomes(bridge, check, "ok")
+
+
+def test_a_failed_login_is_told_by_its_suggestion(hass, bridge):
+    hass.expected += ["homeassistant.components.http.ban"]
+    bridge.start(notify={})
+    assert bridge.command("suggestion", "accept", "failed-login").returncode == 0
+    becomes(bridge, "failed-login", "ok")
+    httpx2.get(f"{URL}/api/config", headers={"Authorization": "Bearer mistyped"})
+    assert "127.0.0.1" in until(lambda: told(bridge))[0]
