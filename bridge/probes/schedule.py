@@ -7,7 +7,7 @@ named. If none of those answers either, the probe is blind and not down.
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -135,12 +135,12 @@ class Schedule:
         probe.task = self._services.tasks.spawn(self._run(probe), "probe")
 
     async def _run(self, probe: _Probe) -> None:
-        result = await self._prober.probe(probe.watch)
+        result = await _contained(self._prober.probe(probe.watch))
         if result.is_cut_off and not probe.was_cut_off and not probe.stands_for_internet:
             if silent := await self._silent_witnesses(probe, result):
                 result = Result(problem=(INTERNET, _no_connection([probe.watch, *silent])))
             elif probe.is_without_internet:  # The connection may have come back only after this attempt.
-                result = await self._prober.probe(probe.watch)
+                result = await _contained(self._prober.probe(probe.watch))
         self._take(probe, result)
         every = probe.watch.every if result.has_answer else min(probe.watch.every, RETRY_AFTER)
         probe.task = None
@@ -190,7 +190,7 @@ class Schedule:
     def _contact(self, watch: NetworkWatch) -> "asyncio.Task[Result]":
         """All probes that fail together wait for the same attempt."""
         if watch not in self._contacts:
-            self._contacts[watch] = self._services.tasks.spawn(self._prober.contact(watch), "witness")
+            self._contacts[watch] = self._services.tasks.spawn(_contained(self._prober.contact(watch)), "witness")
             self._contacts[watch].add_done_callback(lambda _task: self._contacts.pop(watch))
         return self._contacts[watch]
 
@@ -212,6 +212,14 @@ class Schedule:
         for problem_id, message in messages.items():
             self._services.problems.report(problem_id, message, grace=problem_id == INTERNET)
         self._reported = set(messages)
+
+
+async def _contained(attempt: Awaitable[Result]) -> Result:
+    """Nothing that a stranger's server sends may end the bridge. An error's own text may hold the address."""
+    try:
+        return await attempt
+    except Exception as error:
+        return Result(fault=_("it failed with {error}", error=type(error).__name__))
 
 
 def _merged(watches: list[ProbeWatch]) -> ProbeWatch:

@@ -234,3 +234,8 @@ async def test_a_rare_probe_that_got_no_answer_is_tried_again_soon(home, site, n
     names["nas.local"] = ["127.0.0.1"]
     await home.advance("1h")
     assert (home.status("it"), len(site.requests)) == ("ok", 1)
+
+
+async def test_an_unforeseen_error_is_unknown_and_does_not_end_the_bridge(home, site, monkeypatch):
+    monkeypatch.setattr(Request, "send", lambda request, parser: int(request.url))
+    assert await home.probe(http=site.url) == f"{site.url} cannot be probed: it failed with ValueError"
