@@ -22,11 +22,6 @@ jobs:
     repeat: 1
     message: Hello! heartbeat2mqtt is running. Change this job in config.yaml.
 
-  # A result each minute, and a notification only if the script prints something.
-  disk:
-    schedule: every 1m
-    script: disk.sh
-
   # bins:
   #   schedule: "0 19 * * sun"
   #   message: Bins go out tonight.
@@ -40,10 +35,16 @@ jobs:
 # Goes through workspace/HEARTBEAT.md, and through the checks below.
 heartbeat:
   every: 30m
-  # tasks:
-  #   - name: freezer
-  #     watch:
-  #       temp: {topic: zigbee2mqtt/freezer, field: temperature}
-  #     when: temp > -12
-  #     for: 10m
-  #     message: "The freezer is at {{ temp }} °C."
+  tasks:
+    - name: disk
+      watch:
+        used: {host: disk}
+      when: used >= 95
+      for: 10m
+      message: "The disk is {{ used }} % full."
+    # - name: freezer
+    #   watch:
+    #     temp: {topic: zigbee2mqtt/freezer, field: temperature}
+    #   when: temp > -12
+    #   for: 10m
+    #   message: "The freezer is at {{ temp }} °C."
