@@ -15,6 +15,8 @@ from pathlib import Path
 from random import Random
 
 from tests.faults import faults as job_faults
+from tests.faults.answers import campaign as answers
+from tests.faults.answers import checker as answer_checker
 from tests.faults.campaign import Campaign
 from tests.faults.checker import Heard, violations
 from tests.faults.checkins import campaign as checkins
@@ -28,7 +30,7 @@ from tests.faults.zigbee import campaign as zigbee
 from tests.faults.zigbee import checker as zigbee_checker
 from tests.faults.zigbee import faults as zigbee_faults
 from tests.faults.zigbee.timeline import timeline
-from tests.support import zigbee2mqtt
+from tests.support import ntfy, zigbee2mqtt
 from tests.support.brokers import MOSQUITTO, PATIENCE
 from tests.support.process import ROOT
 
@@ -85,6 +87,10 @@ def judge_zigbee(evidence):
     return list(map(str, audit.violations)), Counter(figures)
 
 
+def judge_answers(evidence):
+    return answer_checker.violations(evidence), answer_checker.figures(evidence)
+
+
 def judge_checkins(evidence):
     figures = {
         "check-ins sent": sum(each.sent for each in evidence.counts),
@@ -136,6 +142,9 @@ def run_home(folder, home, options):
     elif options.checkins:
         campaign, faults, judge = checkins.Campaign(folder, seed, **host), checkins, judge_checkins
         version = VERSIONS[0]
+    elif options.answers:
+        campaign = answers.Campaign(folder, seed, patience=options.patience or answers.MAX_WAIT_SECONDS, **host)
+        faults, judge, version = answers, judge_answers, VERSIONS[0]
     else:
         version, faults, judge = VERSIONS[home % len(VERSIONS)], sensing_faults, judge_sensing
         patience = options.patience or sensing.MAX_WAIT_SECONDS
@@ -192,6 +201,7 @@ def main():
     instead.add_argument("--zigbee2mqtt", action="store_true", help="run the default home on the real Zigbee2MQTT")
     instead.add_argument("--jobs", action="store_true", help="run the campaign of jobs, instead of that of sensing")
     instead.add_argument("--checkins", action="store_true", help="run the campaign of check-ins instead")
+    instead.add_argument("--answers", action="store_true", help="press buttons on Telegram and ntfy instead")
     instead.add_argument("--year", action="store_true", help="simulate a year instead")
     parser.add_argument("--rounds", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
@@ -204,12 +214,16 @@ def main():
     if min(options.rounds, options.homes) < 1:
         parser.error("--rounds and --homes must be at least 1")
     faults = zigbee_faults if options.zigbee2mqtt else job_faults if options.jobs else sensing_faults
-    names = [fault.__name__ for fault in (checkins if options.checkins else faults).FAULTS]
+    names = [
+        fault.__name__ for fault in (checkins if options.checkins else answers if options.answers else faults).FAULTS
+    ]
     if set(options.only) - set(names):
         parser.error(f"the faults are: {', '.join(names)}")
     if not (MOSQUITTO and (FAKETIME or options.year or options.zigbee2mqtt)):
         parser.error("this needs Mosquitto and libfaketime: apt-get install mosquitto faketime")
     if options.zigbee2mqtt and (problem := zigbee2mqtt.install()):
+        parser.error(problem)
+    if options.answers and (problem := ntfy.install()):
         parser.error(problem)
     folder, began = Path(tempfile.mkdtemp(prefix="faults-")), time.monotonic()
     found = year(folder) if options.year else campaigns(folder, options)

@@ -1,5 +1,6 @@
 """Starts the real bridge for a campaign. With an option, it starts one that a checker must catch."""
 
+import asyncio
 import os
 import sys
 from itertools import count
@@ -46,6 +47,14 @@ def save_check_ins_late():
     Records._save = lambda records: next(commits) % 50 or save(records)
 
 
+def take_answers_late():
+    """Each update is confirmed to Telegram at once, and acted on a minute later."""
+    from bridge.channels.telegram.transport import TelegramTransport
+
+    take = TelegramTransport._take
+    TelegramTransport._take = lambda *arguments: asyncio.get_running_loop().call_later(60, take, *arguments)
+
+
 if __name__ == "__main__":
     del os.environ["LD_PRELOAD"]  # scripts keep the real clock
     if "--without-outbox" in sys.argv:
@@ -54,4 +63,6 @@ if __name__ == "__main__":
         switch_off_session()
     if "--with-late-saving" in sys.argv:
         save_check_ins_late()
+    if "--with-late-answers" in sys.argv:
+        take_answers_late()
     main(["run"])

@@ -16,10 +16,8 @@ from bridge.config.channels import Channel
 from bridge.config.load import load_config
 from bridge.store.notifications import Notification
 from tests.support.answering import PICTURE, alert_of, answerable_home, problem_of
-from tests.support.ntfy import PASSWORD, TOKEN
+from tests.support.ntfy import PASSWORD, PRIVATE, TOKEN
 from tests.support.receivers import deliveries_settle, delivery, pass_time, say
-
-PRIVATE = {"default": "deny-all", "access": ["everyone:heartbeat2mqtt-*:write-only"]}
 
 
 @pytest.fixture
