@@ -60,27 +60,25 @@ class TwoWayTransport(Transport):
                 await asyncio.Future()
         self.is_pausing = False
 
-    def is_first(self, what: str) -> bool:
-        """Says whether this was not seen before, and remembers it in the transaction that acts on it."""
-        seen = self.memory.get("seen", [])
-        if what not in seen:
-            self.memory["seen"] = [*seen, what][-MAX_REMEMBERED:]
-        return what not in seen
+    def has_seen(self, event: str) -> bool:
+        return event in self.memory.get("seen", [])
+
+    def remember(self, event: str) -> None:
+        """Notes it as seen. This belongs into the transaction that acts on it."""
+        self.memory["seen"] = [*self.memory.get("seen", []), event][-MAX_REMEMBERED:]
 
     def is_late(self, timestamp: float) -> bool:
         return self.clock.now().timestamp() - timestamp > ORDERS_LAST.total_seconds()
 
-    def press_once(
+    def press(
         self, inbox: Inbox, event: str, notification_id: str, button: str, by: str, *, late: bool = False
-    ) -> Answer | None:
-        """Acts on a press by somebody who may. Returns None if the server has only repeated the event."""
+    ) -> Answer:
+        """Acts on a press by somebody who may, and remembers the event that brought it."""
         database, runs_job = inbox.answers.database, button.isdecimal()
-        if event in self.memory.get("seen", []):
-            return None
         if runs_job:
             self.memory["probe"] = new_id()  # only a write shows whether the disk takes one
         with database.transaction():
-            self.is_first(event)
+            self.remember(event)
             refusal = None
             if runs_job and late:
                 refusal = _("Nothing was done, because the press reached the bridge too late. Press again.")

@@ -194,18 +194,20 @@ class NtfyTransport(TwoWayTransport):
     def _take(self, inbox: Inbox, event: dict[str, Any], *, may_have_waited: bool) -> None:
         text = str(event.get("message"))
         press = text.rpartition(".")[0]
-        if not hmac.compare_digest(text.encode(), self._signed(press).encode()):
+        if not hmac.compare_digest(text.encode(), self._signed(press).encode()) or self.has_seen(event["id"]):
             return
         notification_id, _, button = press.partition(".")
         late = may_have_waited and self.is_late(event["time"])
-        answer = self.press_once(inbox, event["id"], notification_id, button, "ntfy", late=late)
+        answer = self.press(inbox, event["id"], notification_id, button, "ntfy", late=late)
         # The card itself shows an answer that was taken. All else is said once, however often the button is pressed.
-        if not answer or (answer.outcome == "done" and not button.isdecimal()):
+        said = f"{press} {answer.outcome}"
+        if (answer.outcome == "done" and not button.isdecimal()) or self.has_seen(said):
             return
         notification = answer.notification
         to, title = (notification.to, notification.title) if notification else (None, None)
         with inbox.answers.database.transaction():
-            if (to or self.channel.has_recipient) and self.is_first(f"{press} {answer.outcome}"):
+            self.remember(said)
+            if to or self.channel.has_recipient:
                 inbox.reply(f"{self.name}:{to}" if to else self.name, answer.text, title)
 
     async def _publish(self, fields: dict[str, Any], priority: str | None) -> None:

@@ -12,8 +12,8 @@ from cron.duration import format_duration, parse_duration
 from cron.language import _
 from cron.wording import sentence, worded_duration
 
-MUTE_FOR = timedelta(hours=1)
 MIN_SPAN, MAX_SPAN = timedelta(seconds=1), timedelta(days=365)
+_USUAL_SPANS = {"snooze": SNOOZE_FOR, "mute": timedelta(hours=1)}
 _ANSWERS = ("ack", "snooze", "done")
 
 
@@ -25,20 +25,25 @@ class Command:
     span: timedelta
 
     @classmethod
-    def read(cls, verb: str, words: Sequence[str]) -> "Command":
-        """Reads `/snooze leak 2h`, `/snooze 2 hours` and the like. Raises ValueError."""
-        takes_span = verb in ("snooze", "mute")
-        start = next((index for index, word in enumerate(words) if takes_span and word[0].isdigit()), len(words))
-        usual = MUTE_FOR if verb == "mute" else SNOOZE_FOR
-        span = parse_duration(" ".join(words[start:])) if words[start:] else usual
-        if start > (1 if verb in _ANSWERS else 0) or not MIN_SPAN <= span <= MAX_SPAN:
-            raise ValueError
-        return cls(verb, words[0] if start else "", span)
+    def read(cls, verb: str, words: Sequence[str]) -> "Command | None":
+        """Reads `/snooze leak 2h`, `/snooze 2 hours` and the like. Returns None for anything else."""
+        is_named = verb in _ANSWERS and words and not (verb == "snooze" and _span_in(words))
+        name, rest = (words[0], words[1:]) if is_named else ("", words)
+        span = _span_in(rest) if rest else _USUAL_SPANS.get(verb, SNOOZE_FOR)
+        return cls(verb, name, span) if span and (verb in _USUAL_SPANS or not rest) else None
 
     @property
     def can_be_late(self) -> bool:
         """Says whether it cannot touch anything that its sender has not seen."""
         return self.verb == "status" or (self.verb in _ANSWERS and self.name in ("", "all"))
+
+
+def _span_in(words: Sequence[str]) -> timedelta | None:
+    try:
+        span = parse_duration(" ".join(words))
+    except ValueError:
+        return None
+    return span if MIN_SPAN <= span <= MAX_SPAN else None
 
 
 def carry_out(inbox: Inbox, channel: str, command: Command, by: str, shown: Sequence[str]) -> str:

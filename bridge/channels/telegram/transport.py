@@ -123,14 +123,15 @@ class TelegramTransport(TwoWayTransport):
         return updates
 
     def _take(self, inbox: Inbox, update: Json) -> None:
-        event = str(update["update_id"])
+        if self.has_seen(event := str(update["update_id"])):
+            return
         try:
             if query := update.get("callback_query"):
                 self._take_press(inbox, event, query)
             elif (message := update.get("message")) and self._is_heard(message, message.get("from", {})):
                 with inbox.answers.database.transaction():
-                    if self.is_first(event):
-                        self._take_message(inbox, message)
+                    self._take_message(inbox, message)
+                    self.remember(event)
         except (KeyError, TypeError, AttributeError) as error:  # or it would come again for a day, before all others
             log.warning("The channel %s passed over an update that it cannot read: %r", self.name, error)
 
@@ -139,14 +140,13 @@ class TelegramTransport(TwoWayTransport):
         notification_id, _colon, button = query["data"].partition(":")
         if not self._is_heard(message, user):
             text = _("You may not answer here. Your id, {id}, is not in the channel's allow_from.", id=user["id"])
-        elif answer := self.press_once(inbox, event, notification_id, button, _name_of(user)):
+        else:
+            answer = self.press(inbox, event, notification_id, button, _name_of(user))
             text = answer.text
             if answer.outcome in ("over", "unknown") and (shown := message.get("text")):
                 ended = f"{shown.removesuffix(text).rstrip()}\n\n{text}"
                 edit = partial(self._edit, message["chat"]["id"], message["message_id"], ended, None)
                 self.in_background("the edit of an old card", edit)
-        else:
-            return
         toast = {"callback_query_id": query["id"], "text": one_line(text, MAX_TOAST_CHARS)}
         self.in_background("its word to a press", partial(self._bot.call, "answerCallbackQuery", **toast))
 
@@ -182,9 +182,7 @@ class TelegramTransport(TwoWayTransport):
     def _command(
         self, inbox: Inbox, message: Json, verb: str, words: list[str], reply_to: int | None, is_late: bool
     ) -> str:
-        try:
-            command = Command.read(verb, words)
-        except ValueError:
+        if (command := Command.read(verb, words)) is None:
             return help_text()
         if is_late and not command.can_be_late:
             return _too_late()

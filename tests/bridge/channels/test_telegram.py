@@ -211,6 +211,7 @@ async def test_a_button_that_was_never_sent_does_nothing(home, telegram, start, 
     for data in ("", "ack", f"{notification['id']}:resolve", f"{notification['id']}:2", "0" * 20 + ":ack"):
         await handled(telegram.press_data(card, data))
     await handled(telegram.press_data({}, f"{notification['id']}:ack"))
+    await handled(telegram.write("/ack", reply_to={"from": None}))
     assert not (await alert_of(home))["acknowledged"]
 
 
@@ -239,9 +240,11 @@ async def test_a_command_takes_an_id_or_all_and_a_wrong_one_changes_nothing(home
     await start()
     await raise_alert(home, telegram)
     await raise_alert(home, telegram, "door")
-    for wrong in ("/start", "/", "/mute leak", "/mute 0s", "/mute 5", "/snooze 99999w", "/ack leak now", "/pause"):
+    for wrong in ("/start", "/", "/mute leak", "/mute 0s", "/mute 5", "/snooze leak 99999w", "/ack leak now", "/pause"):
         assert (await reply_to(wrong)).startswith("/status shows")
     assert "lek" in await reply_to("/ack lek")
+    assert "3d-printer" in await reply_to("/snooze 3d-printer 1h")
+    assert await reply_to("/ack " + "ж\0" * 2000)
     assert "nothing" in await reply_to("/done nothing")
     assert not (await home.ask("check/list"))["muted"]
     assert await reply_to("/done pills") == "Marked as done by Ann."
