@@ -32,9 +32,10 @@ def build_channels(core: Core, checks: Checks, agent: Agent) -> Channels:
     transports = Transports(clock, database, config, core.tasks)
     make_worker = partial(Worker, clock, database, config, core.broker, queues, outcomes, transports)
 
-    incidents = Incidents(config, checks.registry, AlertHistory(database))
+    incidents = Incidents(clock, config, checks.registry, AlertHistory(database))
     drills = Drills(clock, checks.registry, core.notices.every_target)
     core.runner.actions["drill"] = Action(drills.perform)
+    core.reminders.answered.connect(incidents.note_answer)
     core.reminders.answered.connect(drills.acknowledge)
     incidents.awaited += [core.reminders.awaits, drills.awaits]
     cards = Cards(database, notifications, incidents)

@@ -8,11 +8,13 @@ from bridge.checks.registry import CheckRegistry
 from bridge.config.current import CurrentConfig
 from bridge.store.alert_history import AlertHistory
 from bridge.store.notifications import CardState, Notification
-from cron.clock import readable
+from cron.clock import Clock, readable
 from cron.language import _
 
 # A notification's time is cut to milliseconds.
 _ROUNDING = timedelta(milliseconds=1)
+# Long enough for a job's cards to follow. Later, the button of an earlier run would claim that answer too.
+_ANSWER_IS_NEWS = timedelta(seconds=10)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,17 +27,24 @@ class Standing:
 
 
 class Incidents:
-    def __init__(self, current_config: CurrentConfig, registry: CheckRegistry, history: AlertHistory) -> None:
+    def __init__(
+        self, clock: Clock, current_config: CurrentConfig, registry: CheckRegistry, history: AlertHistory
+    ) -> None:
+        self._clock = clock
         self._current_config = current_config
         self._registry = registry
         self._history = history
+        self._job_answers: dict[str | None, tuple[datetime, str]] = {}
         self.awaited: list[Callable[[Notification], bool]] = []
         """Each says whether the run that made a job's notification still waits for an answer."""
+
+    def note_answer(self, job_id: str, by: str) -> None:
+        self._job_answers[job_id] = self._clock.now(), by
 
     def standing(self, notification: Notification) -> Standing:
         if not (check_id := notification.check):
             is_awaited = any(awaits(notification) for awaits in self.awaited)
-            return Standing("open") if is_awaited else Standing("over", _("This no longer needs an answer."))
+            return Standing("open") if is_awaited else Standing("over", self._end_of_job(notification))
         if not (keys := self._open_keys(notification, check_id)):
             return Standing("over", _("This alert is over."))
         state = self._registry.states[check_id]
@@ -49,6 +58,12 @@ class Incidents:
             time = readable(until, self._current_config.config.timezone)
             return Standing("answered", _("Snoozed by {name} until {time}.", name=name, time=time), keys)
         return Standing("answered", _("Acknowledged by {name}.", name=name), keys)
+
+    def _end_of_job(self, notification: Notification) -> str:
+        time, by = self._job_answers.get(notification.job, (None, ""))
+        if time and time >= max(self._clock.now() - _ANSWER_IS_NEWS, datetime.fromisoformat(notification.time)):
+            return _("Acknowledged by {name}.", name=by)
+        return _("This no longer needs an answer.")
 
     def _open_keys(self, notification: Notification, check_id: str) -> tuple[str, ...]:
         """Leaves out an alert that has opened since, which is another incident under the same key."""

@@ -80,11 +80,11 @@ async def test_a_paused_job_is_not_called_started_and_its_button_still_works_lat
     assert (await press(home, sink, "1"))[0] == "done"
 
 
-async def test_a_channel_takes_only_its_own_notifications_and_a_job_only_from_a_known_presser(home):
+async def test_a_channel_takes_only_its_own_notifications_and_can_refuse_a_job(home):
     await home.start(SHUT + LEAK)
     sink, answers = await leak(home), home.features.channels.inbox.answers
-    assert answers.press("other", sink["id"], "ack", "Kim", known=True).outcome == "unknown"
-    assert answers.press("default", sink["id"], "1", "Kim", known=False).outcome == "refused"
+    assert answers.press("other", sink["id"], "ack", "Kim").outcome == "unknown"
+    assert answers.press("default", sink["id"], "1", "Kim", refuse_job="Not now.").outcome == "refused"
     assert "no notification" in await home.refusal("notification/answer", id=sink["id"], button="2")
     assert (acknowledged(home), home.results("shut")) == ({"z/sink": False}, [])
 

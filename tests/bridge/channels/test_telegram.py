@@ -227,7 +227,8 @@ async def test_commands_need_no_model(home, telegram, start, reply_to):
     assert await reply_to("/ack") == "Door: Acknowledged by Ann."
     await home.ask("job/run", id="pills")
     await deliveries_settle(home)
-    assert (await reply_to("/done")).startswith("Pills: ")
+    assert await reply_to("/done") == "Pills: Acknowledged by Ann."
+    assert "Take your pills.\n\nAcknowledged by Ann." in telegram.texts()
     await pass_time(home, "31m")
     assert len(home.notifications(job="pills")) == 1
     assert "muted for 2" in await reply_to("/mute 2h")
