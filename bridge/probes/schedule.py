@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from heapq import nlargest
+from itertools import islice
 
 from bridge.intake.adapter import Services
 from bridge.probes.connection import is_address, looks_public
@@ -76,6 +77,8 @@ class Schedule:
         self._reported: set[str] = set()
         self._contacts: dict[NetworkWatch, asyncio.Task[Result]] = {}
         self._for_internet: list[_Probe] = []
+        self._waiting: dict[_Probe, None] = {}
+        self._batch_timer: Timer | None = None
         self._ended = asyncio.Event()
 
     @property
@@ -105,7 +108,7 @@ class Schedule:
                 self._probes[source] = probe
                 new.append(probe)
         for probe in before.values():
-            _cancel(probe)
+            self._cancel(probe)
         self._for_internet = [probe for probe in self._probes.values() if probe.stands_for_internet]
         kept = set(self._probes.values())
         self._set_problem([probe for probe in self._blind if probe not in kept], None)
@@ -115,24 +118,33 @@ class Schedule:
 
     def stop(self) -> None:
         for probe in self._probes.values():
-            _cancel(probe)
+            self._cancel(probe)
         self._prober.close()
 
     def _start_soon(self, probes: Iterable[_Probe]) -> None:
-        now = self._clock.elapsed()
-        for index, probe in enumerate(each for each in probes if each.task is None):
-            _cancel(probe)
-            self._set_timer(probe, now + index // _BATCH * _BETWEEN_BATCHES)
+        for probe in (each for each in probes if each.task is None):
+            self._cancel(probe)
+            self._waiting[probe] = None
+        if self._batch_timer is None:
+            self._start_batch()
 
-    def _set_timer(self, probe: _Probe, due: timedelta) -> None:
-        probe.due = due
-        if (wait := due - self._clock.elapsed()) > timedelta():
-            probe.timer = self._clock.call_later(wait, partial(self._start, probe))
-        else:
+    def _start_batch(self) -> None:
+        """Counts from when a batch did start, so that none pile up while the bridge is busy starting."""
+        for probe in list(islice(self._waiting, _BATCH)):
+            del self._waiting[probe]
+            probe.due = self._clock.elapsed()
             self._start(probe)
+        self._batch_timer = self._clock.call_later(_BETWEEN_BATCHES, self._start_batch) if self._waiting else None
 
     def _start(self, probe: _Probe) -> None:
         probe.task = self._services.tasks.spawn(self._run(probe), "probe")
+
+    def _cancel(self, probe: _Probe) -> None:
+        self._waiting.pop(probe, None)
+        if probe.timer:
+            probe.timer.cancel()
+        if probe.task:
+            probe.task.cancel()
 
     async def _run(self, probe: _Probe) -> None:
         result = await _contained(self._prober.probe(probe.watch))
@@ -145,7 +157,9 @@ class Schedule:
         every = probe.watch.every if result.has_answer else min(probe.watch.every, RETRY_AFTER)
         probe.task = None
         self._ended.set()
-        self._set_timer(probe, probe.due + every * (max(self._clock.elapsed() - probe.due, timedelta()) // every + 1))
+        now = self._clock.elapsed()
+        probe.due += every * (max(now - probe.due, timedelta()) // every + 1)
+        probe.timer = self._clock.call_later(probe.due - now, partial(self._start, probe))
 
     def _take(self, probe: _Probe, result: Result) -> None:
         if result.problem:
@@ -230,13 +244,6 @@ def _merged(watches: list[ProbeWatch]) -> ProbeWatch:
     if isinstance(watch, HttpWatch):
         watch = replace(watch, reads=frozenset().union(*(w.reads for w in watches if isinstance(w, HttpWatch))))
     return watches[0] if watch == watches[0] else watch
-
-
-def _cancel(probe: _Probe) -> None:
-    if probe.timer:
-        probe.timer.cancel()
-    if probe.task:
-        probe.task.cancel()
 
 
 def _no_connection(watches: list[ProbeWatch]) -> str:
