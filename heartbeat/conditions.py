@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from cron.duration import format_duration
@@ -19,7 +19,6 @@ from heartbeat.values.sample import Gap
 if TYPE_CHECKING:  # Jinja is loaded only for those who use it
     from heartbeat.expressions.expression import Expression, Truth
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
 _JUST_AFTER = timedelta(milliseconds=1)
 
 
@@ -43,8 +42,8 @@ def evaluate(t: Transition, keys: Iterable[str], *, live: bool = False) -> None:
         clear_unknown(t, "")
     t.cost += scope.steps.spent + evaluated * EXTRA_STEPS_PER_MEMBER
     for expression in check.conditions:
-        if tick := expression.tick:
-            t.wake(EVERY_KEY, t.now + tick - (t.now - _EPOCH) % tick)
+        if expression.tick:
+            t.wake(EVERY_KEY, expression.next_tick(scope.now))
 
 
 def stop_timers(t: Transition) -> None:

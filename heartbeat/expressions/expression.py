@@ -32,6 +32,7 @@ from heartbeat.expressions.syntax import (
     names_tested_for_presence,
     source_of,
     time_dependence,
+    turning_times,
     walk,
 )
 from heartbeat.expressions.tags import TagCompiler
@@ -44,6 +45,7 @@ MAX_OUTPUT_LENGTH = 16_000
 # How far back `since` and `steady` look, unless they are compared with a number.
 _CONDITION_LOOKBACK, _TEMPLATE_LOOKBACK = timedelta(days=30), timedelta(days=1)
 _PREFIX = re.compile(f"^({'|'.join((AGE_PREFIX, HISTORY_PREFIX, UNAVAILABLE_PREFIX, *WORDS_PREFIXES.values()))})")
+_EPOCH = datetime.fromtimestamp(0, UTC)
 _MAX_WAIT_SECONDS = 365 * 86400
 
 
@@ -150,6 +152,7 @@ class Expression(_Source):
         self._root = _condition(self._tree)
         self._note(self._tree, (term.compiler for term in self._root.terms()))
         self.age_limits, self.tick = time_dependence(self._tree)
+        self._turning_times = turning_times(self._tree) if self.tick else None
         self.names_judged, self.fields_named = names_judged(self._tree), fields_named(self._tree)
 
     def test(self, scope: Scope) -> Truth:
@@ -166,6 +169,14 @@ class Expression(_Source):
         # In UTC, as a local time would count the hour that the clocks skip or repeat.
         wait = min(max(evaluation.lasts, 1), _MAX_WAIT_SECONDS)
         return Truth(*truth[:-1], datetime.fromtimestamp(scope.now.timestamp() + wait, UTC))
+
+    def next_tick(self, now: datetime) -> datetime | None:
+        """Returns when the clock alone may next change the answer. `now` is in the check's zone."""
+        if self._turning_times:
+            days = (now.date(), now.date() + timedelta(days=1))
+            times = (datetime.combine(day, each, now.tzinfo) for day in days for each in self._turning_times)
+            return min(moment for each in times if (moment := each.astimezone(UTC)) > now.astimezone(UTC))
+        return now.astimezone(UTC) + self.tick - (now - _EPOCH) % self.tick if self.tick else None
 
     def limits(self, name: str) -> frozenset[float] | None:
         """The only numbers at which the value of this name can change the answer. None if they are not known."""

@@ -1,7 +1,8 @@
 """What can be read from the tree of an expression without evaluating it."""
 
+import re
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
+from datetime import time, timedelta
 from difflib import get_close_matches
 
 from heartbeat.expressions.evaluation import Operand
@@ -13,6 +14,8 @@ MAX_DEPTH = 100
 
 _BY_THE_MINUTE = frozenset({"year", "month", "day", "hour", "minute", "weekday", "isoweekday"})
 _SECOND, _MINUTE = timedelta(seconds=1), timedelta(minutes=1)
+_FIXED_TIME = re.compile(r"(?<![-+*] )now\(\) (?:>=|<) today_at\('([01]\d|2[0-3]):([0-5]\d)'\)(?! [-+*<>=|])")
+_WEEKDAY = re.compile(r"now\(\)\.weekday\(\)")
 _SYMBOLS = {"eq": "==", "ne": "!=", "gt": ">", "gteq": ">=", "lt": "<", "lteq": "<=", "in": "in", "notin": "not in"}
 _PRECEDENCE: tuple[tuple[type[nodes.Node], ...], ...] = (
     (nodes.CondExpr,),
@@ -155,6 +158,14 @@ def time_dependence(tree: nodes.Node) -> tuple[frozenset[float], timedelta | Non
 
     visit(tree)
     return frozenset(limits), min(ticks, default=None)
+
+
+def turning_times(tree: nodes.Node) -> frozenset[time] | None:
+    """Returns the only times of day at which the clock can change the answer, or None if they are not known."""
+    source = source_of(tree)
+    times = {time(int(hour), int(minute)) for hour, minute in _FIXED_TIME.findall(source)}
+    rest = _FIXED_TIME.sub("", _WEEKDAY.sub("", source))
+    return None if re.search(r"now|today_at|\bage\b", rest) else frozenset({time(), *times})
 
 
 def is_against_time_of_day(compare: nodes.Compare) -> bool:

@@ -1,4 +1,5 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -82,6 +83,24 @@ def test_age_takes_a_name_with_or_without_quotes():
 def test_an_expression_knows_how_it_depends_on_time(source, limits, tick):
     expression = Expression(source)
     assert (expression.age_limits, expression.tick) == (limits, tick)
+
+
+@pytest.mark.parametrize(
+    ("source", "now", "following"),
+    [
+        ("x and (now() >= today_at('22:30') or now() < today_at('06:00'))", "2027-01-04 12:00", "2027-01-04 22:30"),
+        ("now() >= today_at('22:30') or now() < today_at('06:00')", "2027-03-28 00:00", "2027-03-28 06:00"),
+        ("now().weekday() in [5] and x", "2027-01-04 12:00", "2027-01-05 00:00"),
+        ("now() > today_at('22:30')", "2027-01-04 12:00", "2027-01-04 12:01"),
+        ("now() >= today_at('22:30') - timedelta(hours=x)", "2027-01-04 12:00", "2027-01-04 12:01"),
+        ("now() >= today_at('22:30') or now().hour == 13", "2027-01-04 12:00", "2027-01-04 12:01"),
+    ],
+)
+def test_a_rule_with_fixed_times_sleeps_until_the_next_of_them(source, now, following):
+    now, following = (
+        datetime.fromisoformat(each).replace(tzinfo=ZoneInfo("Europe/Berlin")) for each in (now, following)
+    )
+    assert Expression(source).next_tick(now) == following
 
 
 @pytest.mark.parametrize(
