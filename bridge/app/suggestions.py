@@ -36,7 +36,7 @@ def build_suggestions(
     devices = DeviceDrafts(config, inventory, values, in_service, checks.files.is_taken, fits)
     kinds = ("suggestions", "suggestions_dismissed", "suggestions_declined", "suggestions_set_aside")
     store = SuggestionStore(*map(core.key_values, kinds))
-    previews = Previews(clock, config, core.tasks, backtests, core.key_values("suggestion_backtests"))
+    previews = Previews(clock, config, core.tasks, backtests, inventory, core.key_values("suggestion_backtests"))
     installer = Installer(config, checks.files, checks.folder, core.jobs, core.folder, core.operations)
     suggestions = Suggestions(clock, config, installer, in_service, store, previews, devices)
     SuggestionRequests(suggestions, core.redact).register(core.operations)

@@ -5,7 +5,7 @@ offer: {use: 9}
 inputs:
   sensors: {type: sensors, of: open, label: The doors and windows, default: all}
   rain: {type: sensors, of: rain, label: The rain sensors, default: all}
-  for: {type: duration, label: For how long, default: 2m}
+  for: {type: duration, label: For how long, default: 10m}  # outlasts carrying the shopping in
 check:
   watch: {open: $sensors, rain: $rain}
   for_each: open
@@ -15,6 +15,6 @@ check:
   group: 1m
   notify_resolved: false
 example:
-  alert: [{open: {Skylight: true}, rain: {Roof: true}}, 2m]
+  alert: [{open: {Skylight: true}, rain: {Roof: true}}, 10m]
   message: Skylight is open, and it is raining.
   quiet: [{open: {Skylight: true}, rain: {Roof: false}}, 1h]

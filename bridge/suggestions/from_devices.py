@@ -19,6 +19,7 @@ from bridge.suggestions.coverage import Coverage, about_one_value
 from bridge.suggestions.recipe import Offer, Recipe, all_recipes
 from bridge.suggestions.recipe_filling import fill
 from bridge.suggestions.recipe_sensors import Home
+from cron.language import translate
 from heartbeat.check import Check, slug
 from heartbeat.devices.device import Device
 from heartbeat.kinds.device import DeviceWatch, device_value
@@ -100,7 +101,7 @@ class DeviceDrafts:
         if not all(attrgetter(watch.needs[0])(config) for watch in check.watch.values() if watch.needs):
             return []
         if not devices:
-            return [replace(draft, reason=recipe.purpose, subject=recipe.id)]
+            return [replace(draft, reason=translate(recipe.purpose), subject=recipe.id)]
         draft_id: str | None = recipe.id
         if check.opens_alerts and about_one_value(check):
             is_covered = all([coverage.covers(device, recipe.needs[0]) async for device in _in_turns(devices)])
@@ -109,7 +110,7 @@ class DeviceDrafts:
             f": {list_words(sorted(each.label for each in devices))}" if len(devices) <= _MAX_DEVICES_NAMED else ""
         )
         reason = f"It watches {count_words(len(devices), 'device')}{examples}, and any that you pair later."
-        return [replace(draft, id=draft_id, reason=reason, subject=recipe.id)] if draft_id else []
+        return [replace(draft, id=draft_id, reason=reason, subject=recipe.id, devices=len(devices))] if draft_id else []
 
     def _id_of(self, recipe: Recipe) -> str | None:
         """One that was accepted and then narrowed or switched off is not suggested again.
@@ -145,7 +146,7 @@ class DeviceDrafts:
         elif values:
             ids_in_turn = (recipe.id if number == 1 else f"{recipe.id}-{number}" for number in count(1))
             draft_id = next(id_ for id_ in ids_in_turn if not self._in_service(id_))
-            yield replace(fill(recipe, inputs, home, draft_id), subject=recipe.id)
+            yield replace(fill(recipe, inputs, home, draft_id), subject=recipe.id, devices=len(values))
 
     def _in_service(self, check_id: str) -> Check | None:
         return next((check for check in self._checks() if check.id == check_id), None)

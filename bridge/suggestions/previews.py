@@ -3,7 +3,8 @@
 import asyncio
 import hashlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any, NamedTuple
@@ -27,11 +28,13 @@ from heartbeat.suggestions.suggestion import Draft
 log = logging.getLogger(__name__)
 
 NOT_REPLAYED = "not replayed yet"
-_HISTORY_OFF = "no history, since `history` is off"
 _RESULT_LIFETIME = timedelta(hours=1)
 _NO_RESULT_LIFETIME = timedelta(minutes=1)
 _FORGET_AFTER = timedelta(days=7)
-_CHECKS_PER_REPLAY = 25
+_CHECKS_PER_REPLAY = 50
+_MANY_DEVICES = 100
+_LARGE_HOME, _MAX_DEVICES_IN_LARGE_HOME = 250, 25
+_SHORTEST_SPAN = timedelta(days=1)
 
 
 class _Preview(NamedTuple):
@@ -43,7 +46,13 @@ class _Preview(NamedTuple):
 
 class Previews:
     def __init__(
-        self, clock: Clock, current_config: CurrentConfig, tasks: Tasks, backtests: Backtests, kept: KeyValueStore
+        self,
+        clock: Clock,
+        current_config: CurrentConfig,
+        tasks: Tasks,
+        backtests: Backtests,
+        devices: Sized,
+        kept: KeyValueStore,
     ) -> None:
         self._clock = clock
         self._current_config = current_config
@@ -51,14 +60,11 @@ class Previews:
         self._backtests = backtests
         self._kept = kept
         self._waiting: dict[str, Check] = {}
+        self._devices = devices
         self._worker: asyncio.Task[None] | None = None
 
     def words_for(self, draft: Draft) -> str:
-        if draft.is_job:
-            return "none, since it goes by the clock"
-        if not self._current_config.config.history.enabled:
-            return _HISTORY_OFF
-        return str(self._kept.get(_digest(draft), {}).get("words", NOT_REPLAYED))
+        return self._why_not(draft) or str(self._kept.get(_digest(draft), {}).get("words", NOT_REPLAYED))
 
     def told_a_day(self, draft: Draft) -> float:
         """Returns 0 also while that is not known."""
@@ -67,16 +73,24 @@ class Previews:
     async def refresh(self, drafts: Sequence[Draft]) -> None:
         """Replays those without a recent result. That goes on if the caller stops waiting."""
         config = self._current_config.config
-        if not config.history.enabled:
-            return
         for draft in drafts:
-            if not draft.is_job and not self._is_recent(self._kept.get(digest := _digest(draft))):
+            if not self._why_not(draft) and not self._is_recent(self._kept.get(digest := _digest(draft))):
                 check = define_check(draft.id, dict(draft.definition))
-                self._waiting[digest] = as_if_in_service([check], config)[0]
+                # Each beat looks at all members, and serves only to tell what cannot be checked.
+                self._waiting[digest] = replace(as_if_in_service([check], config)[0], every=DEFAULT_SINCE * 2)
         if self._waiting and (self._worker is None or self._worker.done()):
             self._worker = self._tasks.spawn(self._work(), "replaying suggestions")
         if self._worker and any(_digest(draft) in self._waiting for draft in drafts):
             await asyncio.wait([self._worker])
+
+    def _why_not(self, draft: Draft) -> str | None:
+        if draft.is_job:
+            return "none, since it goes by the clock"
+        if not self._current_config.config.history.enabled:
+            return "no history, since `history` is off"
+        if len(self._devices) > _LARGE_HOME and draft.devices > _MAX_DEVICES_IN_LARGE_HOME:
+            return "none, since it watches so many devices"
+        return None
 
     def _is_recent(self, row: Mapping[str, Any] | None) -> bool:
         if row is None:
@@ -97,14 +111,15 @@ class Previews:
                 del self._waiting[digest]
 
     def _next_batch(self) -> dict[str, Check]:
-        """The small ones go first and together. One over all devices may take minutes."""
-        small = {check.id: digest for digest, check in self._waiting.items() if not check.for_each}
-        digests = list(islice(small.values(), _CHECKS_PER_REPLAY)) or [next(iter(self._waiting))]
-        return {digest: self._waiting[digest] for digest in digests}
+        """They are replayed together, so that the history is read once. No two may have the same id."""
+        by_id = {check.id: digest for digest, check in self._waiting.items()}
+        return {digest: self._waiting[digest] for digest in islice(by_id.values(), _CHECKS_PER_REPLAY)}
 
     async def _replay(self, checks: list[Check]) -> list[_Preview]:
+        """Goes back less far in a home with many devices."""
+        span = max(DEFAULT_SINCE * (_MANY_DEVICES / max(len(self._devices), _MANY_DEVICES)) ** 2, _SHORTEST_SPAN)
         try:
-            report = await self._backtests.run(checks, DEFAULT_SINCE)
+            report = await self._backtests.run(checks, span)
         except (CodedError, StoreError) as error:
             return [_Preview(f"could not be replayed: {error}")] * len(checks)
         except Exception:  # no preview may stop the checks

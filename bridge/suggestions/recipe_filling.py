@@ -48,7 +48,7 @@ def fill(recipe: Recipe, given: Mapping[str, object], home: Home, draft_id: str 
     if only := _only_member(body, values):
         del body["for_each"]
     if controls := _controls(recipe, values, home):
-        lookup = _Template(f"{{{{ {controls!r}[alert.key] }}}}")
+        lookup = _Template(f"{{% set key = alert.key %}}{{{{ {controls!r}[key] }}}}")
         values["member_entity"] = next(iter(controls.values())) if only else lookup
     has_templates = bool(recipe.check or _Filler(values).mapping({"watch": body.get("watch", {})}).get("watch"))
     definition: dict[str, Any] = {"name": translate(recipe.title), **_Filler(values, only, has_templates).mapping(body)}

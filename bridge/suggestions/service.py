@@ -66,8 +66,9 @@ class Suggestions:
             with suppress(TimeoutError):
                 async with self._clock.timeout(MAX_WAIT_FOR_HISTORY):
                     await self._devices.learn()
-                    await self._previews.refresh(await self._find())
         found, suggestions = await self._find(), []
+        if with_history:
+            await self._replay(found)
         offered = sorted((draft for draft in found if draft.origin == "devices"), key=self._rank)
         for draft in [*offered[:MAX_OFFERED], *(draft for draft in found if draft.origin != "devices")]:
             suggestions.append(self._suggestion(draft))
@@ -109,9 +110,7 @@ class Suggestions:
 
     async def previews(self, drafts: Sequence[Draft]) -> list[Suggestion]:
         """Each with its summary, and with its backtest if that comes soon."""
-        with suppress(TimeoutError):
-            async with self._clock.timeout(MAX_WAIT_FOR_HISTORY):
-                await self._previews.refresh(drafts)
+        await self._replay(drafts)
         return [self._suggestion(draft) for draft in drafts]
 
     def withdraw(self, suggestion_id: str) -> None:
@@ -142,6 +141,11 @@ class Suggestions:
 
     def dismissed_ids(self) -> list[str]:
         return sorted(set(self._store.dismissed().values()))
+
+    async def _replay(self, drafts: Sequence[Draft]) -> None:
+        with suppress(TimeoutError):
+            async with self._clock.timeout(MAX_WAIT_FOR_HISTORY):
+                await self._previews.refresh(drafts)
 
     async def _find(self) -> list[Draft]:
         """A stored one takes the place of an offered one with its id."""

@@ -190,7 +190,8 @@ class DeviceWatch(Watch):
                 N_("{name} has no value for '{field}'") if last else N_("{name} has not been heard to report '{field}'")
             )
             # All such safety sensors are named in one notice, whichever checks watch them.
-            needs_no_notice = is_incidental or self.type in SAFETY_TYPES
+            is_awaited = last is None and isinstance(self.device, tuple)  # a window may stay shut for days
+            needs_no_notice = is_incidental or is_awaited or self.type in SAFETY_TYPES
             return Sample(
                 problem=_(lack, name=label, field=self.type), label=label, area=area, needs_no_notice=needs_no_notice
             )

@@ -27,6 +27,8 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "in": lambda item, items: item in items,
     "notin": lambda item, items: item not in items,
 }
+_HOURS = re.compile(r"now\(\) >= today_at\('(\d\d:\d\d)'\) (?:and|or) now\(\) < today_at\('(\d\d:\d\d)'\)")
+_TURNS_TRUE = re.compile(r"(\w+) and not before\(\1, '1s'\)")
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _OVER_A_SPAN = {
     "avg": "the average of",
@@ -60,6 +62,14 @@ class ConditionWords:
 
     def _condition(self, node: nodes.Expr, within: str | None = None) -> str:
         parts: list[nodes.Expr]
+        if (hours := _HOURS.fullmatch(source_of(node))) and isinstance(node, nodes.And) == (hours[1] < hours[2]):
+            return f"it is between {hours[1]} and {hours[2]}"
+        if (
+            isinstance(node, nodes.And)
+            and (name := _TURNS_TRUE.fullmatch(source_of(node)))
+            and name[1] in self._subjects
+        ):
+            return f"{self._subjects[name[1]].is_(truth=True)} anew"
         if isinstance(node, nodes.And | nodes.Or):
             joint, parts = node.operator, [node.left, node.right]
         elif isinstance(node, nodes.Compare) and len(node.ops) > 1:
@@ -95,8 +105,6 @@ class ConditionWords:
                 return f"{self._subject(name).owner} has been silent for far longer than usual"
             case nodes.Compare(ops=[nodes.Operand(op="in")]) if subject := self._members_tested(node):
                 return subject.any_is(truth)
-            case nodes.Call(args=[name, span], kwargs=[]) if called(node) == "before" and _span_length(span):
-                return f"as of {_span_length(span)} ago, {self._subject(name).is_(truth)}"
             case nodes.Compare(ops=[operand]) if truth:
                 if _is_literal(node.expr) and operand.op in _MIRRORED:
                     return self._comparison(operand.expr, _MIRRORED[operand.op], node.expr)

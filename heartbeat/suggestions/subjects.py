@@ -8,6 +8,7 @@ from heartbeat.kinds.device import DeviceWatch
 from heartbeat.suggestions.wording import list_words
 from heartbeat.values.watch import Watch
 
+_MAX_NAMED = 12
 STATES = {
     "leak": ("detects a leak", "detects no leak"),
     "smoke": ("detects smoke", "detects no smoke"),
@@ -103,7 +104,10 @@ def source_words(watch: Watch, names: Mapping[str, str]) -> str:
         source = watch.given_names[0]
         return f"{names.get(source, source)}{_narrowing(watch)}"
     if isinstance(watch, DeviceWatch) and watch.device:
-        members = f"of {list_words(names.get(key, key) for key in watch.given_names)}{_narrowing(watch)}"
+        labels = [names.get(key, key) for key in watch.given_names]
+        if len(labels) > _MAX_NAMED:
+            labels[_MAX_NAMED - 2 :] = [f"{len(labels) - _MAX_NAMED + 2} others"]
+        members = f"of {list_words(labels)}{_narrowing(watch)}"
     elif isinstance(watch, DeviceWatch):
         members = _MEMBERS.get(watch.type, f"{watch.type} sensor") + _narrowing(watch)
     elif len(watch.named) == len(watch.patterns):

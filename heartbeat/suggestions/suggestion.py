@@ -29,6 +29,8 @@ class Draft:
     """The entities among which such a job picks the one that its alert is about."""
     use: int = 0
     """How common its kind is among homes."""
+    devices: int = 0
+    """How many it watches, if it is offered for them."""
 
 
 @dataclass(frozen=True, slots=True)

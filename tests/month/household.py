@@ -148,7 +148,7 @@ MEMBERS = [
     Member("Küche/Klima", models.CLIMATE, [every(1, climate(21)), every(12, cell)]),
     Member("Cellar/climate", models.CLIMATE, [every(3, climate(12)), every(24, cell)]),
     Member("Garden/climate", models.CLIMATE, [every(0.85, climate(4)), every(6, cell)]),
-    Member("Freezer", models.CLIMATE, [every(1, climate(-19)), every(6, cell)]),
+    Member("Freezer", models.CLIMATE, [every(1, climate(-19)), every(6, cell)], {"temperature": -19, "battery": 92}),
     Member("Living room/radiator", models.THERMOSTAT, [every(0.5, valve), every(12, battery)]),
     Member("Bedroom/radiator", models.THERMOSTAT, [every(1, valve), every(12, battery)]),
     Member("Bathroom/radiator", models.THERMOSTAT, [every(1, valve), every(24, battery)]),

@@ -50,6 +50,7 @@ class Month:
         self._bridge_runs = self._persistent = False
         self._delivered = self._noted = 0
         self.told = []
+        self._reports = []
 
     async def set_up(self, installation):
         """Has the real `init` write its files. Its database is left behind, since it bears the host's time."""
@@ -77,6 +78,12 @@ class Month:
             for action in moments[moment]:
                 await action()
         await self.settle()
+
+    def values_of(self, name, field, until, span):
+        """Returns the values that a device's field had in the `span` before a time."""
+        sent = [(at, fields[field]) for at, own, fields in self._reports if own == name and field in fields]
+        earlier = [value for at, value in sent if at <= until - span]
+        return [*earlier[-1:], *(value for at, value in sent if until - span < at <= until)]
 
     async def settle(self):
         if self._bridge_runs and self._home.broker.process and self._delivered != self._gateway.sent:
@@ -139,6 +146,7 @@ class Month:
             self._gateway.announce(name)
         else:
             self._gateway.report(name, **fields)
+            self._reports.append((self._now(), name, fields))
 
     def _now(self):
         return self._home.clock.now() - self._began

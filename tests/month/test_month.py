@@ -1,5 +1,6 @@
 """A healthy home must be a quiet one. Run it with `-s` to see each message."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -8,6 +9,21 @@ from tests.month.month import Month, Told, unexcused
 from tests.support.process import Installation
 
 WEEK = timedelta(days=7)
+
+# What a message says, and what must have been so just before: a device, its field, and a test of the values.
+CLAIMS = {
+    r"(.+) has finished\.": lambda name: [(name, "power", lambda watts: max(watts) > 100 and watts[-1] < 5)],
+    r"Frost is near at (.+): (.+) °C\.": lambda name, degrees: [
+        (name, "temperature", lambda all_: float(degrees) in all_ and float(degrees) < 3)
+    ],
+    r"(.+) is running out: (\d+) % is left\.": lambda name, left: [
+        (name, "soil_moisture", lambda all_: int(left) in all_ and int(left) < 15)
+    ],
+    r"It has begun to rain at (.+)\.": lambda name: [(name, "rain", lambda wet: wet[-1] and not all(wet))],
+    r".+ cannot be checked: (.+) has not been heard to report '(\w+)'\.": lambda name, field: [
+        (name, field, lambda all_: not all_)
+    ],
+}
 
 
 @pytest.fixture
@@ -42,6 +58,26 @@ async def test_a_sensor_that_dies_brings_one_message(month):
     assert [name in each.notification["message"] for each in since] == [True]
     assert since[0].notification["priority"] != "urgent"
     assert since[0].after - death < timedelta(hours=26)
+
+
+async def test_with_every_suggestion_accepted_nothing_untrue_is_told(month, home):
+    listed = await home.ask("suggestion/list", replay=False)
+    assert (len(listed["suggestions"]) > 12, listed["left_out"]) == (True, 0)
+    for suggestion in listed["suggestions"]:
+        await home.ask("suggestion/accept", id=suggestion["id"])
+    await month.play(days=6)
+    claimed, others = set(), []
+    for told in (each for each in unexcused(month.told) if each.notification["kind"] != "recovery"):
+        for line in told.notification["message"].splitlines():
+            pattern = next((each for each in CLAIMS if re.fullmatch(each, line)), None)
+            if pattern is None:
+                others.append(str(told))
+                continue
+            claimed.add(pattern)
+            for name, field, holds in CLAIMS[pattern](*re.fullmatch(pattern, line).groups()):
+                assert holds(month.values_of(name, field, told.after, timedelta(hours=3))), told
+    assert claimed == CLAIMS.keys()
+    assert len(others) <= 2, others
 
 
 def test_only_true_blindness_excuses_a_message_and_only_one():

@@ -211,6 +211,28 @@ async def test_no_more_than_25_are_listed_and_the_next_moves_up(home):
     assert (await home.ask("suggestion/list", replay=False))["left_out"] == 7
 
 
+async def test_a_suggestion_that_would_have_told_moves_up_unless_it_would_have_told_too_much(home):
+    await start(
+        home, device(1, "Office", numeric("co2", "ppm")), device(2, "Door", CONTACT), device(3, "Window", CONTACT)
+    )
+    assert list(await listed(home)) == ["offline", "door-open", "window-open", "office-co2", "open-at-night"]
+    await home.publish("z/Office", {"co2": 2000})
+    for closed in (False, True) * 5:
+        await home.publish("z/Door", {"contact": closed})
+        await home.advance("20m")
+    order = [id_ for id_ in await listed(home, replay=True) if id_ != "open-at-night"]
+    assert order == ["offline", "office-co2", "window-open", "door-open"]
+
+
+async def test_a_large_home_replays_only_the_suggestions_for_a_few_devices(home):
+    await start(home, FREEZER, *(device(number, f"Sink {number}", LEAK) for number in range(3, 260)))
+    await home.publish("z/Freezer", {"temperature": -5})
+    await home.advance("2h")
+    backtests = {id_: each["backtest"] for id_, each in (await listed(home, replay=True)).items()}
+    assert backtests["leak"] == "none, since it watches so many devices"
+    assert backtests["freezer"].startswith("would have told you once")
+
+
 async def test_the_backtest_counts_the_past_alerts(home):
     await start(home, SINK, FREEZER, device(4, "Washer", numeric("power", "W")))
     for wet in (False, True, False, True, False):
