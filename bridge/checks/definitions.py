@@ -136,12 +136,11 @@ def define_files(files: Iterable[CheckFile], config: Config, taken: Collection[s
     for file in files:
         label = label_of(file.path)
         origin = Origin(file.definition, label, is_file=True)
-        permissions = Permissions(config, Holder("checks", file.id))
         if file.check is None:
             found.mistakes += file.mistakes
         elif file.id in taken:
             found.mistakes.append(Mistake(f"another check has the id '{file.id}'; rename this file", label))
-        elif refusal := refusal_of(file.check, permissions):
+        elif refusal := refusal_of(file.check, permissions := Permissions(config, Holder("checks", file.check.id))):
             found.mistakes.append(origin.mistake(["watch"], refusal))
         elif file.check.enabled and len(found.checks) >= MAX_CHECKS:
             found.mistakes.append(Mistake(f"is left out: there are already {MAX_CHECKS} check files", label))
