@@ -167,6 +167,13 @@ async def test_idle_connections_cannot_lock_a_job_out(jobs, monkeypatch):
         assert idle[0].recv(1) == b""
 
 
+async def test_a_body_that_never_ends_is_cut_off_and_counts_for_nothing(jobs, monkeypatch):
+    monkeypatch.setattr(port, "MAX_CONNECTION_SECONDS", 0.2)
+    await jobs.start("")
+    assert (await jobs.curl("/ping/KEY/backup", "-H", "Content-Length: 99", "-d", "short")).status == 0
+    assert (await jobs.listed())["pings"] == 0
+
+
 async def test_a_port_that_is_taken_is_a_problem_and_blames_no_job(jobs):
     with socket.create_server(("127.0.0.1", jobs.port)):
         await jobs.start("schedule: every 1m, grace: 1m")

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from bridge.checkins import adapter
 from bridge.checkins.records import Records
 from bridge.health.alive import AliveFile
 
@@ -139,3 +140,13 @@ async def test_the_topic_needs_no_port_and_what_the_broker_queued_counts(mosquit
     sender.publish("checkin/backup")
     await jobs.home.start()
     await jobs.home.until(lambda: jobs.told() == ["alert", "resolved"])
+
+
+async def test_past_its_rate_the_topic_is_ignored_with_one_warning(jobs, monkeypatch, caplog):
+    monkeypatch.setattr(adapter, "MAX_A_SECOND", 0)
+    monkeypatch.setattr(adapter, "_SECONDS_BETWEEN_WARNINGS", 3600)
+    await jobs.start("")
+    for _ in range(3):
+        await jobs.home.publish("heartbeat2mqtt/checkin/backup", "")
+    assert await jobs.home.core.broker.round_trip(30)
+    assert ((await jobs.listed())["pings"], caplog.text.count("Ignored check-ins")) == (0, 1)

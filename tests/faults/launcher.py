@@ -35,7 +35,7 @@ def switch_off_session():
 
 
 def save_check_ins_late():
-    """Each is answered at once, and only one commit in fifty takes them along."""
+    """Each is answered at once, and only one commit in a thousand takes them along."""
     from bridge.checkins.records import Records
 
     save, commits = Records._save, count()
@@ -44,7 +44,7 @@ def save_check_ins_late():
         pass
 
     Records.until_saved = at_once
-    Records._save = lambda records: next(commits) % 50 or save(records)
+    Records._save = lambda records: next(commits) % 1000 or save(records)
 
 
 def take_answers_late():

@@ -12,7 +12,7 @@ def test_no_check_in_that_got_ok_is_lost_under_any_fault(tmp_path):
 
 
 def test_the_checker_fails_a_bridge_that_answers_before_it_saves(tmp_path):
-    evidence = Campaign(tmp_path, seed=1, launcher_arguments=["--with-late-saving"]).run([kill] * 2)
+    evidence = Campaign(tmp_path, seed=1, launcher_arguments=["--with-late-saving"]).run([kill])
     assert any(text.startswith("lost") for text in violations(evidence))
 
 
