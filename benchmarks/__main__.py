@@ -19,7 +19,7 @@ _INPUTS = ("readings", "definitions", "baseline")
 def measure(part, options):
     """Returns whether it ran to its end."""
     inputs = [f"--{name}={value}" for name in _INPUTS if (value := getattr(options, name))]
-    with running_rig() if part == "homeassistant" else nullcontext([]) as prefix:
+    with running_rig() if part in ("homeassistant", "suggestions") else nullcontext([]) as prefix:
         command = [*prefix, sys.executable, "-m", "benchmarks.part", part, *inputs]
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     print(done.stdout, end="")

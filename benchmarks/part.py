@@ -7,6 +7,7 @@ from pathlib import Path
 PARTS = (
     *("homeassistant", "alerts", "pushes", "checks", "beats", "reminders", "jobs", "idle", "commands", "overload"),
     *("history", "background", "replay", "devices", "default_home", "page", "probes", "checkins", "channels"),
+    "suggestions",
 )
 
 
