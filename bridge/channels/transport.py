@@ -1,6 +1,5 @@
 """The one interface of a channel that the bridge delivers to itself. `transports.py` lists its kinds."""
 
-from bridge.store.notifications import Notification
 from abc import ABC, abstractmethod
 from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from bridge.config.channels import Channel
 from bridge.config.load import Config
 from bridge.notify.notifier import Notifier
 from bridge.operations.table import Operations
+from bridge.store.notifications import Notification
 from cron.clock import Clock
 from cron.decision import Note
 

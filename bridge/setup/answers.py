@@ -12,10 +12,11 @@ from bridge.config.load import Config, load_config
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.tags import Sources
 from bridge.config.web import WebSettings
-from bridge.setup.home import HomeFacts
+from bridge.homeassistant.home_facts import HomeFacts
 
 EMBEDDED_BROKER = "embedded://127.0.0.1:1883"
 SECRETS_FILE = "secrets.yaml"
+_NO_PLACE = "# timezone: Europe/Berlin          # default: the host's\n# language: de\n"
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,15 +81,16 @@ def config_of(answers: Answers, path: Path) -> Config:
 def config_text(answers: Answers, taken_secrets: Collection[str]) -> tuple[str, str]:
     """config.yaml, and the lines to add to secrets.yaml."""
     secrets = _Secrets(taken_secrets)
+    place = answers.home.place_lines() if answers.home else _NO_PLACE
     sections = [
         "# Save this file, and the change takes effect. `heartbeat2mqtt check` finds mistakes.\n"
         "# Every key is described in docs/configuration.md. The checks that you accept are in checks.d.\n",
-        f"{_place(answers.home)}temperature_unit: {_quoted(answers.temperature_unit)}\n",
+        f"{place}temperature_unit: {_quoted(answers.temperature_unit)}\n",
         _broker(answers, secrets),
         _homeassistant(answers, secrets),
         _devices(answers),
         _channel(answers.destination, secrets),
-        _people(answers.home) if answers.home and answers.destination == PHONES else "",
+        answers.home.people_section() if answers.home and answers.destination == PHONES else "",
         f"# The page, for a browser on this machine.\nweb:\n  host: {WebSettings.host}\n  port: {WebSettings.port}\n",
         "# Goes through workspace/HEARTBEAT.md. Checks with a rule do not wait for it.\nheartbeat:\n  every: 30m\n",
     ]
@@ -114,23 +116,6 @@ def _quoted(text: str) -> str:
 
 def _address(name: str, url: str, secrets: _Secrets) -> str:
     return secrets.tag_for(name, url) if "@" in url else _quoted(url)
-
-
-def _place(home: HomeFacts | None) -> str:
-    if home is None:
-        return "# timezone: Europe/Berlin          # default: the host's\n# language: de\n"
-    return (
-        f"timezone: {_quoted(home.timezone)}\n"
-        f"location: {{latitude: {home.location.latitude}, longitude: {home.location.longitude}}}\n"
-    )
-
-
-def _people(home: HomeFacts) -> str:
-    lines = ""
-    for name, (entity, phones) in home.people.items():
-        targets = ", ".join(_quoted(f"default:{phone}") for phone in phones)
-        lines += f"  {_quoted(name)}: {{person: {entity}, deliver: [{targets}]}}\n"
-    return lines and f"# For `deliver: people:home`, `people:away`, `people:all` or `people:<name>`.\npeople:\n{lines}"
 
 
 def _broker(answers: Answers, secrets: _Secrets) -> str:

@@ -15,10 +15,11 @@ from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.web import is_loopback
 from bridge.doctor.broker import diagnose as diagnose_broker
 from bridge.homeassistant.diagnose import diagnose as diagnose_homeassistant
+from bridge.homeassistant.home_facts import learn_home
 from bridge.mqtt.client import connect
 from bridge.mqtt.message import Disconnected, Message
 from bridge.setup.answers import Answers, config_of
-from bridge.setup.home import learn_home
+from bridge.util.catalogues import ENGLISH, use_language
 from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor
 from bridge.util.waiting import wait_at_most
@@ -103,5 +104,6 @@ def hears_answers(answers: Answers) -> bool:
 
 async def try_destination(config: Config) -> list[Diagnosis]:
     fix = "Check the address, its token and the recipient, and that the service can be reached from here."
+    use_language(config.language or ENGLISH)
     findings = await diagnose_channels(config, send_test=True)
     return [Diagnosis("messages", each.status, each.message, each.fix and fix) for each in findings]

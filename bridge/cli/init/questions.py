@@ -97,7 +97,7 @@ class Questions:
             return False
         self._answers = with_home(answers)
         if home := self._answers.home:
-            click.echo(printable(f"Its zone is {home.timezone}."))
+            click.echo(printable(f"Its zone is {home.timezone}, and its language {home.language}."))
         return True
 
     def _ask_for_destination(self) -> bool:

@@ -10,6 +10,7 @@ from websockets.sync.server import serve
 from tests.support.brokers import free_port
 
 UPDATED = 1799665200.0  # when the test clock starts
+PLACE = {"time_zone": "America/Chicago", "latitude": 41.9, "longitude": -87.6, "unit_system": {"temperature": "°F"}}
 
 
 class StandIn:
@@ -72,7 +73,7 @@ class StandIn:
         results = {
             **{f"config/{name}_registry/list": entries for name, entries in self.registries.items()},
             "config/entity_registry/get_entries": {each["entity_id"]: each for each in self.registries["entity"]},
-            "get_config": {"state": self.run_state, "components": [], "language": self.language},
+            "get_config": {"state": self.run_state, "components": [], **PLACE, "language": self.language},
             "get_services": self.services,
             "auth/current_user": {"is_admin": False},
         }

@@ -1,7 +1,7 @@
 """The Home Assistant app, against a stand-in for the Supervisor's API."""
 
 import json
-import os
+import re
 import shlex
 import shutil
 import socket
@@ -9,16 +9,18 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from select import select
 
 import pytest
 import yaml
 
 from bridge import __version__
-from bridge.homeassistant.app import complete_config
+from bridge.homeassistant.app.config_file import complete_config
 from tests.support.brokers import eventually, free_port
 from tests.support.process import ROOT
+from tests.support.zigbee import LEAK, device
+
+MANIFEST = json.loads((ROOT / "config.json").read_text())
 
 
 class Supervisor(BaseHTTPRequestHandler):
@@ -29,8 +31,6 @@ class Supervisor(BaseHTTPRequestHandler):
             self.answer(401, {})
         elif self.path == "/services/mqtt" and self.server.mqtt:
             self.answer(200, {"result": "ok", "data": self.server.mqtt})
-        elif self.path == "/core/api/config":
-            self.answer(200, {"unit_system": {"temperature": "°F"}})
         else:
             self.answer(400, {"result": "error", "message": "Service not enabled"})
 
@@ -63,7 +63,7 @@ def supervisor(hass):
 @pytest.fixture
 def app(installation, supervisor):
     """Starts what the image starts."""
-    [line] = [each for each in (ROOT / "addon/Dockerfile").read_text().splitlines() if each.startswith("CMD ")]
+    [line] = [each for each in (ROOT / "Dockerfile.amd64").read_text().splitlines() if each.startswith("CMD ")]
     installation.command = [sys.executable, *json.loads(line.removeprefix("CMD "))[1:]]
     installation.env |= {
         "SUPERVISOR_URL": f"http://127.0.0.1:{supervisor.server_port}",
@@ -100,11 +100,14 @@ def test_a_first_start_sends_a_test_message_and_suggests_what_gets_a_leak_to_the
     client = broker.client()
     app.start()
     eventually(lambda: any("accept the essential checks" in each for each in hass.pushes))
-    assert "temperature_unit: F" in app.config_path.read_text()
+    assert all(words in app.config_path.read_text() for words in ("temperature_unit: F", "America/Chicago"))
     eventually(lambda: client.request("suggestion/accept", id="leak")["status"] == "ok")
     client.wait("check/leak/state", status="ok")
     hass.push({"c": {"binary_sensor.sink": {"+": {"s": "on"}}}})
     eventually(lambda: "Water at Sink!" in hass.pushes)
+
+    client.request("notification/answer", id=client.wait("notify/default", job="hello")["id"], button="1")
+    eventually(lambda: any("This is a test alarm" in each for each in hass.pushes))
 
 
 def test_the_address_that_an_earlier_version_wrote_means_the_phones(app, broker, supervisor, hass):
@@ -129,8 +132,70 @@ def test_the_option_checkin_key_turns_check_ins_on_and_off(app, broker):
     assert complete_config(app.config_path) == app.config_path.read_text() == completed.partition("\n# It comes")[0]
 
 
-def test_without_a_broker_it_says_what_to_install(app):
-    assert "Mosquitto broker app" in app.run(status=1).stderr
+def offer(supervisor, broker):
+    supervisor.mqtt = {"host": "127.0.0.1", "port": broker.port}
+
+
+def test_with_no_broker_yet_it_reaches_the_phones_and_moves_to_mosquitto_when_that_starts(
+    app, broker, supervisor, hass
+):
+    app.start()
+    eventually(lambda: hass.pushes)
+    offer(supervisor, broker)
+    assert broker.client().wait("bridge/state") == {"state": "online"}
+    assert app.stop() == 0
+
+
+def test_while_mosquitto_is_stopped_it_starts_all_the_same_and_waits_for_it(app, broker, supervisor):
+    offer(supervisor, broker)
+    app.start()
+    app.stop()
+    supervisor.mqtt = None
+    broker.stop()
+    app.start(wait=False)
+    eventually(lambda: app.log.count("is starting") == 2)
+    broker.start()
+    offer(supervisor, broker)
+    app.wait_for_log(" is connected", 2)
+    assert (app.stop(), app.log.count("is starting")) == (0, 2)
+
+
+def test_a_zigbee2mqtt_beside_it_becomes_a_source_too_also_if_it_comes_later(app, broker, supervisor):
+    offer(supervisor, broker)
+    app.start()
+    app.stop()
+    client = broker.client()
+    client.publish("/home/zigbee/bridge/devices", [device(1, "Sink", LEAK)], retain=True)
+    client.wait("bridge/state", state="offline")
+    app.start()
+    client.wait("bridge/state", state="online")
+    eventually(lambda: "zigbee2mqtt" in [each["source"] for each in client.request("device/list")["data"]["devices"]])
+
+
+@pytest.mark.parametrize("is_restored", [True, False], ids=["restored", "power cut"])
+def test_a_backup_leaves_it_running_and_its_copy_is_whole(app, broker, supervisor, tmp_path, is_restored):
+    def run_hook(name):
+        subprocess.run([sys.executable, *MANIFEST[name].split()[1:]], env=app.env, check=True)
+
+    offer(supervisor, broker)
+    client = broker.client()
+    app.start()
+    client.request("job/pause", id="test-alarm")
+    run_hook("backup_pre")
+    client.request("job/resume", id="test-alarm")
+    shutil.copytree(
+        data := app.config_path.parent / "data", tmp_path / "backup", ignore=shutil.ignore_patterns("*.sock")
+    )
+    if is_restored:
+        run_hook("backup_post")
+        assert list(data.glob("*.cop*")) == []
+    app.stop()
+    if is_restored:
+        shutil.rmtree(data)
+        shutil.copytree(tmp_path / "backup", data)
+        (data / "heartbeat2mqtt.db").write_bytes(b"torn")
+    app.start()
+    assert client.request("job/get", id="test-alarm")["data"]["paused"] == is_restored
 
 
 def test_a_config_that_names_its_own_broker_needs_none_from_the_supervisor(app, broker):
@@ -162,29 +227,13 @@ def test_a_file_that_appending_would_break_is_left_alone(tmp_path, text):
     assert path.read_text() == text
 
 
-def test_the_packaged_app_holds_its_source_and_asks_for_what_it_uses(tmp_path):
-    subprocess.run([ROOT / "addon/package", tmp_path / "app"], check=True, capture_output=True)
-    manifest = yaml.safe_load((tmp_path / "app/config.yaml").read_text())
-    assert (manifest["version"], manifest["services"], manifest["homeassistant_api"]) == (
-        __version__,
-        ["mqtt:want"],
-        True,
-    )
-    assert (tmp_path / "app/rootfs/bridge/homeassistant/app.py").exists()
-    assert (tmp_path / "app/repository.yaml").exists()
-    taken_for_apps = [path for path in (tmp_path / "app").rglob("config.*") if "rootfs" not in path.parts]
-    assert taken_for_apps == [tmp_path / "app/config.yaml"]
-
-
-@pytest.mark.parametrize("as_archive", [False, True])
-def test_the_image_installs_the_tested_versions_from_the_package_or_an_archive(tmp_path, as_archive):
-    subprocess.run([ROOT / "addon/package", tmp_path / "app"], check=True, capture_output=True)
-    source = tmp_path / "app/rootfs"
-    if as_archive:
-        source = f"file://{shutil.make_archive(tmp_path / 'release', 'gztar', source.parent, source.name)}"
-    pip = tmp_path / "pip"
-    pip.write_text('#!/bin/sh\n[ "$3" = --constraint ] && [ -f "$5/pyproject.toml" ] && cat "$4"\n')
-    pip.chmod(0o755)
-    env = {"PATH": f"{tmp_path}:{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    done = subprocess.run(["sh", tmp_path / "app/install", source], env=env, check=True, capture_output=True)
-    assert done.stdout == (ROOT / "constraints.txt").read_bytes()
+def test_the_store_finds_one_app_in_a_plain_clone_and_can_build_it_there():
+    tracked = subprocess.run(["git", "ls-files"], cwd=ROOT, capture_output=True, text=True, check=True).stdout.split()
+    taken_for_apps = [name for name in tracked if re.search(r"(^|/)config\.([^/]*\.)?(json|ya?ml)$", name)]
+    roots = {name: yaml.compose((ROOT / name).read_text()) for name in taken_for_apps}
+    assert all(isinstance(root, yaml.MappingNode) for root in roots.values())  # anything else fails the whole store
+    assert [name for name, root in roots.items() if "slug" in [key.value for key, _ in root.value]] == ["config.json"]
+    assert (MANIFEST["version"], MANIFEST["services"]) == (__version__, ["mqtt:want"])
+    for processor in MANIFEST["arch"]:
+        copies = re.findall(r"^COPY (.*) \S+$", (ROOT / f"Dockerfile.{processor}").read_text(), re.MULTILINE)
+        assert all((ROOT / name).exists() for name in " ".join(copies).split())

@@ -1,11 +1,13 @@
 """Asks Home Assistant where the home is, which language and units it uses, and who lives in it."""
 
+import json
 from dataclasses import dataclass
 
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.config.people import GROUPS, MAX_PEOPLE
 from bridge.homeassistant.connection import connect
 from bridge.homeassistant.phones import Phone, find_phones
+from bridge.util.catalogues import closest_language
 from cron.schedule import Location
 
 
@@ -13,6 +15,7 @@ from cron.schedule import Location
 class HomeFacts:
     timezone: str
     location: Location
+    language: str
     temperature_unit: str
     phones: list[Phone]
 
@@ -26,6 +29,19 @@ class HomeFacts:
                 people.setdefault(f"{name}_" if name in GROUPS else name, (phone.person, []))[1].append(phone.name)
         return dict(list(people.items())[:MAX_PEOPLE])
 
+    def place_lines(self) -> str:
+        """Writes the zone, the place and the language for config.yaml."""
+        location = f"{{latitude: {self.location.latitude}, longitude: {self.location.longitude}}}"
+        return f"timezone: {json.dumps(self.timezone)}\nlocation: {location}\nlanguage: {self.language}\n"
+
+    def people_section(self) -> str:
+        """Writes the people for a config.yaml whose channel `default` is the phones."""
+        lines = ""
+        for name, (entity, phones) in self.people.items():
+            targets = json.dumps([f"default:{phone}" for phone in phones])
+            lines += f"  {json.dumps(name)}: {{person: {entity}, deliver: {targets}}}\n"
+        return lines and f"# For `deliver: people:home`, `people:away`, `people:all` or a name.\npeople:\n{lines}"
+
 
 async def learn_home(settings: HomeAssistantSettings) -> HomeFacts:
     async with connect(settings) as connection:
@@ -34,6 +50,7 @@ async def learn_home(settings: HomeAssistantSettings) -> HomeFacts:
     return HomeFacts(
         config["time_zone"],
         Location(round(config["latitude"], 2), round(config["longitude"], 2)),  # a kilometre is near enough for the sun
+        closest_language(config.get("language")),
         "F" if config["unit_system"]["temperature"] == "°F" else "C",
         phones,
     )

@@ -1,0 +1,115 @@
+"""Starts the bridge, and sets it up from what the Supervisor hands out."""
+
+import asyncio
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from bridge.config.channels import phones_url
+from bridge.config.homeassistant import HomeAssistantSettings
+from bridge.config.settings import Mqtt
+from bridge.config.web import SUPERVISOR_VARIABLE
+from bridge.homeassistant.app.backup import use_restored_copies
+from bridge.homeassistant.app.config_file import DEVICES, add_gateways, complete_config, starter_config
+from bridge.homeassistant.app.supervisor import Supervisor, config_path, read_options
+from bridge.homeassistant.home_facts import learn_home
+from bridge.mqtt.client import connect
+from bridge.mqtt.message import Disconnected
+from bridge.util.files import write_atomically
+from cron.run import RunError, new_id
+
+_ASK_EVERY_SECONDS = 3
+_NO_BROKER = (
+    "The Supervisor offers no MQTT broker, so the bridge runs without Mosquitto until that app is started. "
+    "To use another broker, name it under mqtt: in this app's config.yaml."
+)
+
+
+def main() -> None:
+    supervisor = Supervisor()
+    try:
+        offered = supervisor.offered_broker()
+        broker = offered or supervisor.last_broker()
+        variables = {SUPERVISOR_VARIABLE: socket.gethostbyname(urlsplit(supervisor.url).hostname or "")}
+    except (OSError, ValueError) as error:
+        sys.exit(f"Cannot ask the Supervisor for the MQTT broker: {error}")
+    try:
+        use_restored_copies()
+        checkin_key = read_options().get("checkin_key")
+        text = asyncio.run(_prepare_config(supervisor, offered, checkins=bool(checkin_key)))
+    except (OSError, ValueError) as error:
+        sys.exit(f"Cannot use {config_path()}: {error}")
+    variables |= {
+        "SUPERVISOR_CORE_URL": f"{supervisor.url}/core",
+        "SUPERVISOR_PHONES_URL": phones_url(f"{supervisor.url}/core", supervisor.token),  # for a config of version 0.2
+        "SUPERVISOR_MQTT_URL": broker.url,
+        # A broker with no login takes any, and config.yaml takes no empty one.
+        "SUPERVISOR_MQTT_USERNAME": broker.username or "heartbeat2mqtt",
+        "SUPERVISOR_MQTT_PASSWORD": broker.password or "anonymous-login",
+        "CHECKIN_KEY": checkin_key or "",
+    }
+    command, environment = (
+        [sys.executable, "-m", "bridge", "--config", str(config_path()), "run"],
+        os.environ | variables,
+    )
+    if offered or "!env_var SUPERVISOR_MQTT_URL" not in text:
+        os.execve(sys.executable, command, environment)
+    print(_NO_BROKER, file=sys.stderr, flush=True)
+    _run_until_another_broker(subprocess.Popen(command, env=environment), supervisor, broker)
+    os.execv(sys.executable, sys.orig_argv)
+
+
+async def _prepare_config(supervisor: Supervisor, broker: Mqtt | None, *, checkins: bool) -> str:
+    if not (path := config_path()).exists():
+        try:
+            home = await learn_home(HomeAssistantSettings(url=f"{supervisor.url}/core", token=supervisor.token))
+        except (RunError, LookupError) as error:
+            print(f"Home Assistant did not describe the home ({error}), so config.yaml has °C.", file=sys.stderr)
+            home = None
+        write_atomically(path, starter_config(home))
+    text = complete_config(path, checkins=checkins)
+    if broker and DEVICES in text and "!env_var SUPERVISOR_MQTT_URL" in text:
+        add_gateways(path, await _find_gateways(broker))
+    return text
+
+
+async def _find_gateways(broker: Mqtt) -> list[str]:
+    """Lists the base topics under which the broker keeps a list of Zigbee2MQTT's devices."""
+    topics: list[str] = []
+    with suppress(Disconnected):
+        async with connect(broker, lambda message: topics.append(message.topic), client_id=new_id()) as client:
+            await client.subscribe({"+/bridge/devices": 0, "+/+/bridge/devices": 0})
+            await client.ping()  # what is retained comes before the answer
+    return sorted({topic.removesuffix("/bridge/devices") for topic in topics})
+
+
+def _run_until_another_broker(bridge: subprocess.Popen[bytes], supervisor: Supervisor, broker: Mqtt) -> None:
+    """Stops the bridge once the Supervisor offers another broker than it has. Exits if the bridge does."""
+    stopping = threading.Event()
+
+    def stop(*_: object) -> None:
+        stopping.set()
+        bridge.terminate()
+
+    signal.signal(signal.SIGTERM, stop)
+    is_broker_back = False
+    while bridge.poll() is None:
+        with suppress(OSError, ValueError):
+            if not is_broker_back and (offered := supervisor.offered_broker()):
+                if offered != broker:
+                    bridge.terminate()
+                    bridge.wait()
+                    if not stopping.is_set():
+                        return
+                is_broker_back = True
+        with suppress(subprocess.TimeoutExpired):
+            bridge.wait(None if is_broker_back else _ASK_EVERY_SECONDS)
+    sys.exit(bridge.returncode)
+
+
+main()
