@@ -76,6 +76,8 @@ class NtfyTransport(TwoWayTransport):
         if part.end is None and (actions := await self._actions(notification, topic)):
             fields |= {"actions": actions, "sequence_id": notification.id}
         await self._publish(fields, self._address.priority or _PRIORITIES.get(notification.priority))
+        if "actions" in fields:
+            self._buttons_sent.set()
         if part.end is None:
             self.add_picture(notification, partial(self._attach, topic, fields["title"]))
         return part.end
@@ -104,6 +106,9 @@ class NtfyTransport(TwoWayTransport):
             light_http.stream(url, address.login, timeout=MAX_SILENCE, verify=address.verify)
         ) as events:
             async for event in events:
+                if event.status == 403 and not self.failed_tries:  # see `_request`
+                    self.failed_tries += 1
+                    return
                 _checked(event)
                 if event.body.get("event") == "message":
                     self._take(inbox, event.body, may_have_waited=waited)
@@ -148,7 +153,6 @@ class NtfyTransport(TwoWayTransport):
             return []
         if not self._has_sent_buttons:
             self.memory["buttons on"] = self._address.server
-            self._buttons_sent.set()
         return [
             {
                 "action": "http",
@@ -178,8 +182,7 @@ class NtfyTransport(TwoWayTransport):
         if self._address.is_open_to_all:
             return Rights(answerable=True, private=False)
         answers = self._secrets["topic"]
-        # One by one, since ntfy can mix up the logins of requests that come from one address at once.
-        # It checks the right to write first, and only then refuses this priority with 400.
+        # ntfy checks the right to write first, and only then refuses this priority with 400.
         writing = await self._request(f"{answers}?priority=none", b"", {})
         reading = await self._request(f"{answers}/auth", None, self._address.login)
         peeking = await self._request(f"{topic}/auth", None, {})
@@ -223,8 +226,11 @@ class NtfyTransport(TwoWayTransport):
         _checked(await self._request(f"{topic}?{query}", picture.data, headers))
 
     async def _request(self, path: str, body: bytes | None, headers: dict[str, str]) -> Response:
+        """Asks again after a 403, since ntfy can lose a login when two requests come from one address at once."""
         url, verify = f"{self._address.server}/{path}", self._address.verify
-        return await light_http.request(url, body, headers, timeout=self.channel.timeout, verify=verify)
+        ask = partial(light_http.request, url, body, headers, timeout=self.channel.timeout, verify=verify)
+        response = await ask()
+        return await ask() if response.status == 403 and "Authorization" in headers else response
 
 
 def _checked(response: Response) -> None:

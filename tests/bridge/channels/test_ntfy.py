@@ -169,6 +169,13 @@ async def test_a_wrong_login_and_the_end_of_the_days_messages_are_problems(home,
     assert words in problem_of(home)
 
 
+async def test_a_login_that_the_server_loses_once_is_no_refusal(home, receiver):
+    receiver.script.append(403)
+    await home.start(f"channels: {{default: {{url: 'ntfy://{TOKEN}@{receiver.address}/home'}}}}")
+    assert await delivery(home, await say(home, "Bins", "default")) == ("delivered", None)
+    assert not home.problem_notices("channel")
+
+
 async def test_a_recipient_is_one_topic(home, ntfy):
     await home.start(f"channels: {{push: {{url: 'ntfy://{ntfy.start().address}/home-{{to}}'}}}}")
     assert (await delivery(home, await say(home, "Bins", "push:a,b")))[0] == "failed"
