@@ -44,10 +44,11 @@ def corrected(device: Device, corrections: Corrections) -> Device:
             continue
     if not changes:
         return device
-    sensors = retyped(device.sensors, changes)
-    if device.gateway == HOME_ASSISTANT and not sensors:  # One entity must stay, to see whether it is online.
-        sensors = (Sensor(ONLINE, device.sensors[0].source, registry_id=device.sensors[0].registry_id),)
-    return replace(device, sensors=sensors)
+    after = replace(device, sensors=retyped(device.sensors, changes))
+    if device.can_be_offline and not after.can_be_offline:  # One entity must stay, to see whether it is online.
+        first = device.presence_sensors[0]
+        return replace(after, sensors=(*after.sensors, Sensor(ONLINE, first.source, registry_id=first.registry_id)))
+    return after
 
 
 def entries_of(device: Device, corrections: Corrections) -> Iterator[tuple[str, str, Correction]]:

@@ -73,7 +73,8 @@ class Device:
 
     @property
     def types(self) -> list[DeviceType]:
-        return sorted({ONLINE, *(sensor.type for sensor in self.sensors if not sensor.guessed)})
+        certain = {sensor.type for sensor in self.sensors if not sensor.guessed}
+        return sorted(certain | {ONLINE} if self.can_be_offline else certain)
 
     @property
     def guessed_types(self) -> list[DeviceType]:

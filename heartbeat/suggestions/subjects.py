@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from heartbeat.check import Check
 from heartbeat.kinds.device import DeviceWatch
+from heartbeat.kinds.health import HealthWatch
 from heartbeat.suggestions.wording import list_words
 from heartbeat.values.watch import Watch
 
@@ -110,6 +111,8 @@ def source_words(watch: Watch, names: Mapping[str, str]) -> str:
         members = f"of {list_words(labels)}{_narrowing(watch)}"
     elif isinstance(watch, DeviceWatch):
         members = _MEMBERS.get(watch.type, f"{watch.type} sensor") + _narrowing(watch)
+    elif isinstance(watch, HealthWatch):
+        members = f"of {watch.description}"
     elif len(watch.named) == len(watch.patterns):
         members = f"of {list_words(names.get(entity, entity) for entity in watch.patterns)}"
     else:

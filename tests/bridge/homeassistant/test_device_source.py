@@ -72,8 +72,8 @@ async def test_a_device_that_both_sources_know_counts_once_and_has_its_area(home
     assert [(each["key"], each["message"]) for each in home.notifications()] == [(address(1), "boiler, Cellar")]
     listed = (await home.ask("device/list"))["devices"]
     assert sorted((each["source"], each["types"], each["guessed_types"]) for each in listed) == [
-        ("homeassistant", ["jammed", "online", "unlocked"], []),
-        ("homeassistant", ["on", "online"], []),
+        ("homeassistant", ["jammed", "unlocked"], []),
+        ("homeassistant", ["on"], []),
         ("homeassistant", ["online"], ["leak"]),
         ("zigbee2mqtt", ["leak", "online"], []),
     ]
