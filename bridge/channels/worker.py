@@ -174,9 +174,10 @@ class Worker:
             reason += f" (the first {delivery.sent:,} characters have arrived)"
         notification, refused = delivery.notification, error.fault != "retryable"
         with self._database.transaction():
-            self._queues.count_failure(delivery, refused=refused)
-            self._queues.note_error(notification, reason)
-            self._outcomes.failed(notification, reason, refused=refused)
+            for each in (delivery, *self._urgent_behind(entry)):
+                self._queues.count_failure(each, refused=refused)
+                self._queues.note_error(each.notification, reason)
+                self._outcomes.failed(each.notification, reason, refused=refused)
             if entry.expired or _is_final(error, delivery):
                 self._outcomes.give_up(notification, reason)
                 return
@@ -188,6 +189,11 @@ class Worker:
             urgent = self._schedule.is_urgent(entry) and self._outcomes.is_needed(notification)
             wait = _backoff(FIRST_WAIT, delivery.failures, urgent=urgent)
             self._schedule.try_after(entry, max(wait, asked_for))
+
+    def _urgent_behind(self, entry: QueuedDelivery) -> list[Delivery]:
+        """Lists what has not been tried because it waits for this one. It fails too, and so finds another way."""
+        behind = (each for each in self._schedule.with_subject_of(entry) if each.urgent and each is not entry)
+        return [delivery for each in behind if (delivery := self._queues.get(each.number)) and not delivery.failures]
 
     def _publish_again(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel) -> None:
         if entry.expired and delivery.failures:

@@ -106,3 +106,16 @@ async def test_an_adapter_that_does_not_confirm_is_a_problem_too(home, receiver)
     await alarm(home)
     await pass_time(home, "3m")
     assert (problems(home), receiver.taken()) == (["channel:tg"], ["Smoke!"])
+
+
+async def test_all_that_waits_behind_a_failing_alarm_goes_the_other_way_too(home, receiver, other):
+    receiver.status = 401
+    await home.start(hooks(default=receiver, mail=other) + smoke("remind: 5m"))
+    await alarm(home)
+    await pass_time(home, "6m")
+    await home.publish("z/x", 0)
+    await pass_time(home, "1m")
+    await alarm(home)
+    await pass_time(home, "1m")
+    kinds = [each.json["kind"] for each in other.requests if each.json["check"]]
+    assert kinds == ["alert", "reminder", "resolved", "alert"]
