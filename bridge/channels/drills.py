@@ -13,6 +13,7 @@ from cron.decision import Decision, Note
 from cron.duration import format_duration
 from cron.language import _
 from cron.run import Result
+from cron.wording import worded_duration
 
 
 class Drills:
@@ -43,7 +44,7 @@ class Drills:
             async with self._clock.timeout(job.drill):
                 by = await answer
         except TimeoutError:
-            return self._failure(alarm, format_duration(job.drill))
+            return self._failure(alarm, worded_duration(job.drill))
         finally:
             del self._waiting[job.id]
         result = Result("ok", f"Acknowledged by {by} after {format_duration(self._clock.now() - active.run.started)}")
@@ -63,7 +64,7 @@ class Drills:
             ways=", ".join(alarm.deliver or ()),
         )
         note = replace(alarm, kind="failure", message=text, deliver=self._every_way(), priority="normal", tag=None)
-        result = Result("error", error=f"nobody acknowledged the test alarm within {waited}")
+        result = Result("error", error=_("nobody acknowledged the test alarm within {duration}", duration=waited))
         return Outcome(
             result, Decision("failure", "The test alarm was not acknowledged.", (note,)), counts_failure=False
         )

@@ -8,8 +8,9 @@ from bridge.checks.registry import CheckRegistry
 from bridge.config.current import CurrentConfig
 from bridge.store.alert_history import AlertHistory
 from bridge.store.notifications import CardState, Notification
-from cron.clock import Clock, readable
+from cron.clock import Clock
 from cron.language import _
+from cron.wording import worded_time
 
 # A notification's time is cut to milliseconds.
 _ROUNDING = timedelta(milliseconds=1)
@@ -55,7 +56,7 @@ class Incidents:
         event = self._history.latest(check_id, key, "snoozed" if until else "acknowledged")
         name = (event and event.by) or _("somebody")
         if until:
-            time = readable(until, self._current_config.config.timezone)
+            time = worded_time(until, self._current_config.config.timezone)
             return Standing("answered", _("Snoozed by {name} until {time}.", name=name, time=time), keys)
         return Standing("answered", _("Acknowledged by {name}.", name=name), keys)
 

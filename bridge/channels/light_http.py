@@ -15,6 +15,8 @@ from bridge import __version__
 from bridge.channels.blocking import in_thread
 from bridge.channels.message import NotSent
 from bridge.util.encoding import from_json
+from bridge.util.network_errors import why_unreachable
+from cron.language import _
 
 MAX_BODY_BYTES = 4 * 2**20
 MAX_LINE_BYTES = 64 * 1024
@@ -64,7 +66,9 @@ async def request(
             with response:
                 content = read(response) if response.status == 200 else _read_all(response)
         except (OSError, HTTPException) as error:
-            raise NotSent(f"the connection failed: {getattr(error, 'reason', None) or error}") from None
+            raise NotSent(
+                _("the connection failed: {error}", error=why_unreachable(getattr(error, "reason", None) or error))
+            ) from None
         return Response(response.status, response.headers.get("Retry-After", ""), _json_object(content))
 
     return await in_thread(call)

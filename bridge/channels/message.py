@@ -10,6 +10,7 @@ from bridge.config.channels import RECIPIENT, Channel, url_pieces
 from bridge.store.notifications import Notification
 from bridge.util.redaction import Redactor
 from bridge.util.text import one_line
+from cron.language import _
 
 MAX_REASON_CHARS = 400
 
@@ -69,7 +70,9 @@ class ChannelMessage:
         if to := self.notification.to or self.channel.to:
             return to
         name = self.notification.channel
-        raise NotSent(f"it has no recipient; deliver to {name}:RECIPIENT, or give the channel a 'to'", "permanent")
+        raise NotSent(
+            _("it has no recipient; deliver to {name}:RECIPIENT, or give the channel a 'to'", name=name), "permanent"
+        )
 
     def addressed(self, url: str) -> str:
         if RECIPIENT not in url:

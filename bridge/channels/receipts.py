@@ -12,6 +12,7 @@ from bridge.operations.commands import Commands
 from bridge.operations.table import RequestError
 from bridge.store.notifications import NotificationStore
 from bridge.util.encoding import from_json
+from cron.language import _
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,9 @@ class Receipts:
             self._outcomes.delivered(notification)
             return
         reason = safe_reason(
-            f"the adapter failed: {receipt.get('error') or 'no reason'}", channel, self._current_config.redact
+            _("the adapter failed: {error}", error=receipt.get("error") or _("no reason")),
+            channel,
+            self._current_config.redact,
         )
         if progress == "pending" and receipt.get("retry") is not False:
             log.warning("The channel %s failed, and will be tried again: %s", name, reason)

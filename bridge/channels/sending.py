@@ -8,7 +8,8 @@ from bridge.channels.message import ChannelMessage, NotSent
 from bridge.channels.transport import Transport
 from bridge.config.channels import Channel
 from cron.clock import Clock
-from cron.duration import format_duration
+from cron.language import _
+from cron.wording import worded_duration
 
 # A call is ended after this many of the channel's timeouts.
 MAX_TIMEOUTS = 2
@@ -21,7 +22,7 @@ Outcome = int | list[str] | NotSent | None
 
 
 def no_answer(channel: Channel) -> NotSent:
-    return NotSent(f"there was no answer within {format_duration(channel.timeout)}")
+    return NotSent(_("there was no answer within {duration}", duration=worded_duration(channel.timeout)))
 
 
 class Sender:

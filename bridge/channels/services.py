@@ -19,6 +19,7 @@ from bridge.channels.markup import without_markdown, without_mentions, without_t
 from bridge.channels.message import ChannelMessage, NotSent, fault_of
 from bridge.channels.splitting import next_part
 from bridge.config.channels import RECIPIENT
+from cron.language import _
 
 MAX_TITLE_CHARS = 100
 # Apprise decodes a URL, in places twice, and only then splits it into recipients.
@@ -153,7 +154,7 @@ def send(message: ChannelMessage) -> int | None:
 def _failure(service: Any, attempt: _Attempt) -> NotSent:
     if isinstance(attempt.exception, smtplib.SMTPAuthenticationError):
         return _login_failure(attempt.exception.smtp_code)
-    reason = " ".join(dict.fromkeys(attempt.warnings)) or f"{service.service_name} did not take it"
+    reason = " ".join(dict.fromkeys(attempt.warnings)) or _("{name} did not take it", name=service.service_name)
     if (response := attempt.response) is None:
         return NotSent(reason)
     if code := _ERROR_CODE.search(response.text):
@@ -167,8 +168,8 @@ def _failure(service: Any, attempt: _Attempt) -> NotSent:
 
 def _login_failure(code: int) -> NotSent:
     if code < 500:
-        return NotSent(f"the mail server cannot check the login now ({code})")
-    return NotSent(f"the mail server refused the login ({code})", "refused", _SECONDS_BETWEEN_LOGINS)
+        return NotSent(_("the mail server cannot check the login now ({code})", code=code))
+    return NotSent(_("the mail server refused the login ({code})", code=code), "refused", _SECONDS_BETWEEN_LOGINS)
 
 
 def _notify(service: Any, text: str, title: str, kind: NotifyType, form: NotifyFormat) -> bool:

@@ -13,6 +13,7 @@ from bridge.channels.message import ChannelMessage, NotSent, fault_of
 from bridge.channels.splitting import next_part
 from bridge.config.channels import Channel
 from bridge.util.encoding import to_json
+from cron.language import _
 
 MAX_IMESSAGE_BYTES = 4000
 
@@ -64,9 +65,9 @@ def _request(channel: Channel, method: str, url: str, **options: Any) -> None:
         ):
             status, wait = response.status_code, response.headers.get("Retry-After", "")
     except httpx2.TimeoutException:
-        raise NotSent("the server did not answer in time") from None
+        raise NotSent(_("the server did not answer in time")) from None
     except httpx2.HTTPError as error:
-        raise NotSent(f"the connection failed: {error}") from None
+        raise NotSent(_("the connection failed: {error}", error=error)) from None
     if not 200 <= status < 300:
         reason = f"the server answered {status} {responses.get(status, '')}".strip()
         if 300 <= status < 400:

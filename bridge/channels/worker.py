@@ -20,8 +20,8 @@ from bridge.store.notifications import Notification
 from bridge.util.encoding import to_json
 from bridge.util.retry_after import retry_after
 from cron.clock import Clock
-from cron.duration import format_duration
 from cron.language import _
+from cron.wording import worded_duration
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ class Worker:
             elif transport:
                 await self._send(entry, delivery, transport)
             elif not channel.require_receipt:
-                self._outcomes.give_up(delivery.notification, "config.yaml no longer says how to deliver to it")
+                self._outcomes.give_up(delivery.notification, _("config.yaml no longer says how to deliver to it"))
                 await self._clock.sleep(timedelta())
             elif self._broker.client is None:
                 await alarm.wait(None)
@@ -171,7 +171,7 @@ class Worker:
     def _failed(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel, error: NotSent) -> None:
         reason = safe_reason(str(error), channel, self._current_config.redact)
         if delivery.sent:
-            reason += f" (the first {delivery.sent:,} characters have arrived)"
+            reason += _(" (the first {count} characters have arrived)", count=f"{delivery.sent:,}")
         notification, refused = delivery.notification, error.fault != "retryable"
         with self._database.transaction():
             for each in (delivery, *self._urgent_behind(entry)):
@@ -197,7 +197,7 @@ class Worker:
 
     def _publish_again(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel) -> None:
         if entry.expired and delivery.failures:
-            silence = f"no receipt came within {format_duration(channel.give_up_after)}"
+            silence = _("no receipt came within {duration}", duration=worded_duration(channel.give_up_after))
             self._outcomes.give_up(delivery.notification, delivery.error or silence)
             return
         with self._database.transaction():

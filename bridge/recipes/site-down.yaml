@@ -10,7 +10,7 @@ check:
   for: $for
   message:
     if: $contains
-    then: "{{ label_of(site) }} is down: {{ site.error or 'it does not show the expected text' }}."
+    then: "{{ label_of(site) }} is down: {% if site.error %}{{ site.error }}{% else %}it does not show the expected text{% endif %}."
     else: "{{ label_of(site) }} is down: {{ site.error }}."
 example:
   inputs: {url: "http://nas.test:8096/health"}

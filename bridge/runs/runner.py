@@ -129,18 +129,20 @@ class Runner:
             return None
         given = {"alert": alert and self._current_config.redact.data(alert._asdict())}
         run = Run(job_id, "manual" if by else "watch", now, now, details={**given, "by": by}, given=given)
-        return self._claim_unless_paused(job, run, "a button" if by else "an escalation")
+        return self._claim_unless_paused(
+            job, run, _("a button found it paused") if by else _("an escalation found it paused")
+        )
 
     def run_after(self, job: Job, before: Run, output: str) -> None:
         now = self._clock.now()
         run = Run(job.id, "after", now, now, details={"after_run_id": before.id}, given={"output": output})
-        self._claim_unless_paused(job, run, f"the job {before.job}")
+        self._claim_unless_paused(job, run, _("the job {job} found it paused", job=before.job))
 
-    def _claim_unless_paused(self, job: Job, run: Run, asker: str) -> ActiveRun:
+    def _claim_unless_paused(self, job: Job, run: Run, if_paused: str) -> ActiveRun:
         active = self.activate(job, run, job.id)
         if job.enabled and not self._jobs.require(job.id).state.paused:
             return self._claim(active)
-        self.conclude(active, Result("skipped", reason=f"{asker} found it paused"), began=False)
+        self.conclude(active, Result("skipped", reason=if_paused), began=False)
         return active
 
     def _claim(self, active: ActiveRun, action: Action | None = None) -> ActiveRun:

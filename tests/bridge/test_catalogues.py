@@ -17,7 +17,9 @@ FIXED = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\$\{\w+\}|\$\w*|\{[^{}]*\}|`[^`]*`|[{
 
 
 def fixed_parts(text):
-    return sorted(FIXED.findall(text))
+    """Values may change places, but Jinja's statements may not."""
+    parts = FIXED.findall(text)
+    return sorted(parts), [part for part in parts if part.startswith("{%")]
 
 
 def test_each_language_has_a_catalogue():

@@ -28,6 +28,7 @@ from bridge.channels.two_way import TwoWayTransport
 from bridge.config.channels import Channel
 from bridge.store.notifications import Notification
 from bridge.util.encoding import to_json
+from cron.language import _
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +116,7 @@ class NtfyTransport(TwoWayTransport):
                 elif event.body.get("event") in ("open", "keepalive"):
                     waited = event.body["event"] == "open"
                     self.hears(inbox)
-        raise NotSent("ntfy ended the connection")
+        raise NotSent(_("ntfy ended the connection"))
 
     @cached_property
     def _address(self) -> Address:
@@ -238,4 +239,6 @@ def _checked(response: Response) -> None:
         detail = f" ({response.body['error']})" if "error" in response.body else ""
         # The day's limit is a problem at once, and yet the message is tried on.
         fault = "not_found" if response.body.get("code") == _DAILY_LIMIT else fault_of(response.status)
-        raise NotSent(f"ntfy answered {response.status_line}{detail}", fault, response.retry_after)
+        raise NotSent(
+            _("ntfy answered {status}{detail}", status=response.status_line, detail=detail), fault, response.retry_after
+        )

@@ -9,6 +9,7 @@ from bridge.channels.message import NotSent, fault_of
 from bridge.channels.pictures import Picture
 from bridge.config.channels import Channel
 from bridge.util.encoding import to_json
+from cron.language import _
 
 TELEGRAM = "https://api.telegram.org"
 
@@ -17,15 +18,14 @@ class BotError(NotSent):
     def __init__(self, response: light_http.Response) -> None:
         details = response.body.get("parameters", {})
         self.status, self.description = response.status, str(response.body.get("description", ""))
-        reason = (
-            f"Telegram answered {f'{self.status} {self.description}' if self.description else response.status_line}"
-        )
+        answer = f"{self.status} {self.description}" if self.description else response.status_line
+        reason = _("Telegram answered {answer}", answer=answer)
         if new_id := details.get("migrate_to_chat_id"):
-            reason += f"; its id is now {new_id}"
+            reason += _("; its id is now {new_id}", new_id=new_id)
         elif self.status == 401:
-            reason += "; the bot's token is wrong or was revoked"
+            reason += _("; the bot's token is wrong or was revoked")
         elif self.description.endswith("chat not found"):
-            reason += "; check the id, and write to the bot from that chat first"
+            reason += _("; check the id, and write to the bot from that chat first")
         super().__init__(reason, fault_of(self.status), str(details.get("retry_after", response.retry_after)))
 
 
