@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from bridge.checks.definitions import refusal_of
@@ -76,7 +77,8 @@ class CheckFiles:
         definition = {key: value for key, value in (before | dict(changes)).items() if value is not None}
         unknown = {key: value for key, value in changes.items() if value is None and key not in before}
         # A misspelt key is refused also when it is null.
-        wanted, text = self.validate(check_id, definition | unknown, by_owner=by_owner), self._text(definition)
+        wanted = self.validate(check_id, definition | unknown, by_owner=by_owner)
+        text = self._text(definition, self._folder.path_of(check_id))
         grant(self._current_config.config, Holder("checks", check_id), wanted)
         self._folder.write(check_id, text)
 
@@ -122,10 +124,10 @@ class CheckFiles:
                 f"the check '{check_id}' belongs to {origin.file}; pause it, or edit it there", "refused"
             )
 
-    def _text(self, definition: Mapping[str, Any]) -> str:
+    def _text(self, definition: Mapping[str, Any], replaces: Path | None = None) -> str:
         if self._folder.mistakes:
             raise RequestError(str(self._folder.mistakes[0]), "failed")
-        return definition_text(dict(definition), "check")
+        return definition_text(dict(definition), "check", replaces)
 
 
 def _valid_id(check_id: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bridge.config.document import dump_yaml, read_file, read_yaml
+from bridge.config.document import dump_yaml, read_bytes, read_file, read_yaml
 from bridge.config.mistakes import ConfigError, Mistake
 
 MAX_FILE_BYTES = 256 * 1024
@@ -52,9 +52,16 @@ def read_definition(path: Path, noun: str) -> dict[str, Any]:
     return document
 
 
-def definition_text(definition: Mapping[str, Any], noun: str) -> str:
-    """Raises ConfigError if it could not be read again, before a good file is replaced by it."""
+def definition_text(definition: Mapping[str, Any], noun: str, replaces: Path | None = None) -> str:
+    """Returns the text of a file, with the comments of the one that it replaces.
+
+    Raises ConfigError if it could not be read again, before a good file is replaced by it.
+    """
     text = dump_yaml(definition)
+    if replaces and b"#" in (old := read_bytes(replaces, label_of(replaces), max_bytes=MAX_FILE_BYTES)):
+        from bridge.config.comments import with_comments_of
+
+        text = with_comments_of(old, text)
     if len(text.encode()) > MAX_FILE_BYTES:
         raise ConfigError([Mistake(f"the {noun}'s file would be larger than {MAX_FILE_BYTES // 1024} KiB")])
     read_yaml(text, f"the {noun}")

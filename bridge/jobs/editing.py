@@ -52,7 +52,7 @@ class JobEditing:
         before = read_definition(self._folder.path_of(job_id), "job")
         definition = {key: value for key, value in (before | changes).items() if value is not None}
         moved = any(definition.get(key) != before.get(key) for key in ("schedule", "timezone"))
-        self._folder.write(self._define(job_id, definition, request, must_be_ahead=moved))
+        self._folder.write(self._define(job_id, definition, request, must_be_ahead=moved), is_edit=True)
 
     def _add(self, request: Request) -> Data:
         definition = {key: value for key, value in request.body.items() if value is not None and key != "id"}

@@ -65,11 +65,11 @@ class JobsFolder:
         file = self._known.get(self._file_of.get(job_id, ""))
         return file is not None and file.stamp == stamp(self._path(file.name))
 
-    def write(self, job: Job, *, reset_state: bool = False) -> None:
+    def write(self, job: Job, *, reset_state: bool = False, is_edit: bool = False) -> None:
         if self._jobs.find(job.id) is None and len(self._jobs) >= MAX_JOBS:
             raise RequestError(f"there are already {MAX_JOBS:,} jobs, which is the limit", "failed")
         path = self.path_of(job.id)
-        write_atomically(path, definition_text(job.definition, "job"))
+        write_atomically(path, definition_text(job.definition, "job", path if is_edit else None))
         if reset_state:
             self._jobs.forget(job.id)
         # What runs is what the next start will read.
