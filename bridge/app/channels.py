@@ -10,6 +10,7 @@ from bridge.channels.drills import Drills
 from bridge.channels.failures import ChannelFailures
 from bridge.channels.feature import Channels
 from bridge.channels.incidents import Incidents
+from bridge.channels.listing import ChannelListing, NotificationListing
 from bridge.channels.outcomes import Outcomes
 from bridge.channels.people import People
 from bridge.channels.queue import Queues
@@ -44,6 +45,10 @@ def build_channels(core: Core, checks: Checks, agent: Agent) -> Channels:
         signal.connect(cards.note_change)
     answers = Answers(clock, database, notifications, core.operations, incidents, checks.registry)
     NotificationRequests(config, notifications, answers).register(core.operations)
+    ChannelListing(config, transports, queues, core.problems, database, checks.registry).register(core.operations)
+    sent = NotificationListing(clock, config, database)
+    sent.register(core.operations)
+    core.reminders.answered.connect(sent.note_answer)
 
     people = People(config, checks.intake)
     core.notifier.people = people.targets

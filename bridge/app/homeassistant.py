@@ -7,6 +7,7 @@ from bridge.checks.feature import Checks
 from bridge.homeassistant.actions import run_action
 from bridge.homeassistant.controls import Controls
 from bridge.homeassistant.discovery import Discovery
+from bridge.homeassistant.entity_list import EntityListing
 from bridge.homeassistant.events import EventPublisher
 from bridge.homeassistant.feature import HomeAssistant
 from bridge.homeassistant.status_listener import StatusListener
@@ -29,5 +30,6 @@ def build_homeassistant(core: Core, checks: Checks) -> HomeAssistant:
     )
     status_listener = StatusListener(clock, core.broker, events, discovery)
     core.runner.actions["action"] = Action(partial(run_action, clock, config))
+    EntityListing(config).register(core.operations)
     controls = Controls(core.commands, core.operations, core.tasks, checks.topics)
     return HomeAssistant(config, events, discovery, status_listener, controls)

@@ -40,7 +40,7 @@ def build_suggestions(
     installer = Installer(config, checks.files, checks.folder, core.jobs, core.folder, core.operations)
     suggestions = Suggestions(clock, config, installer, in_service, store, previews, devices)
     SuggestionRequests(suggestions, core.redact).register(core.operations)
-    RecipeRequests(suggestions, devices, core.redact).register(core.operations)
+    RecipeRequests(suggestions, installer, devices, core.redact).register(core.operations)
     FallbackChecks(checks.loader, DeviceCoverage(inventory, values), store).connect()
     suggestions.dismissals_changed.connect(checks.loader.define)
     return suggestions

@@ -97,17 +97,19 @@ class Charts:
     async def _chart(self, check: Check, body: Data) -> Data:
         config, since = self._current_config.config, body.get("since", DEFAULT_SINCE)
         await self._flush_history()
-        end, watches, warnings = self._clock.now(), [], []
+        end, watches, warnings, starts = self._clock.now(), [], [], []
         for name, watch in list(check.watch.items())[:MAX_WATCHES]:
             recording = await read_history(config, {watch: timedelta()}, end - since, end)
             drawn = await _draw_off_the_loop(recording, watch, body.get("key") if name == check.for_each else None)
             watches.append(self._described(check, name, drawn))
+            starts += [datetime.fromtimestamp(drawn.start, UTC)] if drawn.series else []
             warnings += [f"{name}: {each}" if len(check.watch) > 1 else each for each in recording.warnings]
         if len(check.watch) > MAX_WATCHES:
             warnings.append(f"Only its first {MAX_WATCHES} watches are drawn.")
-        data = {"from": iso(end - since, config.timezone), "to": iso(end, config.timezone), "watches": watches}
+        start = min(starts, default=end - since)
+        data = {"from": iso(start, config.timezone), "to": iso(end, config.timezone), "watches": watches}
         if body.get("backtest"):
-            report = await self._backtests.run([check], since)
+            report = await self._backtests.run([check], end - start)
             return data | {"warnings": warnings, "backtest": report.to_json()["checks"][0]}
         return data | {"warnings": warnings}
 
@@ -123,8 +125,8 @@ class Charts:
             }
             for key, thinned in drawn.series.items()
         ]
-        about = {"name": name, "from": self._iso(drawn.start), "thresholds": sorted(limits), "states": drawn.states}
-        return about | {"series": series}
+        about = {"name": name, "field": watch.field or watch.charted_field, "from": self._iso(drawn.start)}
+        return about | {"thresholds": sorted(limits), "states": drawn.states, "series": series}
 
     def _iso(self, time: float) -> str | None:
         return iso(datetime.fromtimestamp(time, UTC), self._current_config.config.timezone)
@@ -146,10 +148,15 @@ def _points(recording: Recording, key: str | None, given_up: threading.Event) ->
             yield from ((record.source.name, point) for point in record.points.values())
 
 
+def _charted(watch: Watch, point: Point) -> Point:
+    has_fields = watch.charted_field and isinstance(point.value, dict)
+    return point._replace(value=point.value.get(watch.charted_field)) if has_fields else point
+
+
 def _draw(recording: Recording, watch: Watch, points: Iterator[tuple[str, Point]]) -> _Drawn:
     """From the first value on, so that a young history is not squeezed into a corner."""
     start, end = recording.start.timestamp(), recording.end.timestamp()
-    points = dropwhile(lambda each: each[1].value is None, points)
+    points = dropwhile(lambda each: each[1].value is None, ((name, _charted(watch, point)) for name, point in points))
     if (first := next(points, None)) is None:
         return _Drawn(start, {}, [], 0)
     start = max(start, min(first[1].time, end - _MIN_SPAN_SECONDS))

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from http import HTTPStatus
 
-from bridge.checkins.definition import check_for
+from bridge.checkins.definition import addresses_of, check_for
 from bridge.checkins.port import MAX_A_SECOND, Port
 from bridge.checkins.records import Records
+from bridge.config import rules
 from bridge.config.sections import keys
 from bridge.intake.adapter import Adapter, Services
 from bridge.mqtt.message import Message
-from bridge.operations.table import Data, Request
+from bridge.operations.table import Data, Request, RequestError
 from cron.clock import iso
 from heartbeat.checkins.record import MAX_BODY_BYTES, Ping, Record, action_of
 
@@ -41,7 +42,7 @@ class CheckinAdapter(Adapter):
         self._records.load()
         self.services.intake.wanted_changed.connect(lambda _: self._follow_watches())
         self.services.broker.sight_changed.connect(self._follow_broker)
-        self.services.operations.register("checkin/list", self._list, keys({}), "read")
+        self.services.operations.register("checkin/list", self._list, keys({"addresses": rules.boolean}), "read")
 
     async def start(self) -> None:
         self._records.forget_unwatched()
@@ -123,6 +124,10 @@ class CheckinAdapter(Adapter):
     def _list(self, request: Request) -> Data:
         settings = self.services.current_config.config.checkins
         checkins = [self._described(name) for name in sorted(self._records.timetables)]
+        if request.body.get("addresses"):
+            if not request.by_owner:
+                raise RequestError("an address holds the key, so only the command line and the page get it", "refused")
+            checkins = [each | {"addresses": settings and addresses_of(settings, each["name"])} for each in checkins]
         return {"port": settings and settings.port, "checkins": checkins}
 
     def _described(self, name: str) -> Data:

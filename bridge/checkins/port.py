@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from bridge.config.checkins import CheckinSettings
+from bridge.health.ports import KeptPort
 from bridge.intake.adapter import Services
 from bridge.util import lazy
 from cron.language import _
@@ -20,13 +19,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PROBLEM_ID = "checkins"
-RETRY_AFTER = timedelta(seconds=10)
 MAX_CONNECTIONS = 256
 MAX_CONNECTION_SECONDS = 30
 MAX_A_SECOND = 1000
 # So many are taken in one turn of the event loop. The rest of a flood waits in the kernel, where it costs nothing.
 _BATCH = 8
-_BACKLOG = 1024
 
 
 class Port:
@@ -34,42 +31,38 @@ class Port:
         self._services = services
         self._receive = receive
         self._changed = changed
-        self._reloaded = asyncio.Event()
         self._connections: dict[asyncio.Transport, asyncio.TimerHandle] = {}
         """Oldest first, each with its deadline. Some have closed by themselves."""
         self.closed_because: str | None = _("the port for check-ins is not open")
 
     async def run(self) -> None:
         services = self._services
-        services.current_config.reloaded.connect(self._reloaded.set)
-        while True:
-            if (settings := services.current_config.config.checkins) is None:
-                self._clear_problem()
-                await self._until_changed(None)
-                continue
-            try:
-                listener = _listen(settings)
-            except OSError as error:
-                await self._report_and_wait(settings, error)
-                continue
-            with listener:
-                log.info("Check-ins are taken on %s, port %d", settings.host, settings.port)
-                self._clear_problem()
-                self._set_closed(None)
-                await self._serve(listener, settings)
-            self._set_closed(_("the port for check-ins is not open"))
+        await KeptPort(
+            clock=services.clock,
+            current_config=services.current_config,
+            problems=services.problems,
+            mark_checked=services.notices.mark_checked,
+            problem_id=PROBLEM_ID,
+            section=lambda: services.current_config.config.checkins,
+            serve=self._serve,
+            word_failure=_word_failure,
+        ).run()
 
     async def _serve(self, listener: socket.socket, settings: CheckinSettings) -> None:
-        addresses = await lazy.load("bridge.checkins.addresses")
-        runner = addresses.Addresses(settings.key, self._receive).runner()
-        await runner.setup()
+        log.info("Check-ins are taken on %s, port %d", settings.host, settings.port)
+        self._set_closed(None)
         try:
-            async with asyncio.TaskGroup() as group:
-                accepting = group.create_task(self._accept(listener, runner.server, group))
-                await self._until_changed(settings)
-                accepting.cancel()
+            addresses = await lazy.load("bridge.checkins.addresses")
+            runner = addresses.Addresses(settings.key, self._receive).runner()
+            await runner.setup()
+            try:
+                async with asyncio.TaskGroup() as group:
+                    await self._accept(listener, runner.server, group)
+            finally:
+                await runner.cleanup()
         finally:
-            await runner.cleanup()
+            if self._services.current_config.config.checkins != settings:  # and not the bridge's own stop
+                self._set_closed(_("the port for check-ins is not open"))
 
     async def _accept(
         self, listener: socket.socket, protocol: Callable[[], asyncio.Protocol], group: asyncio.TaskGroup
@@ -97,36 +90,16 @@ class Port:
         self._connections.pop(transport).cancel()
         transport.abort()
 
-    async def _report_and_wait(self, settings: CheckinSettings, error: OSError) -> None:
-        message = _(
-            "Check-ins cannot be taken on {host}, port {port}: {reason}. "
-            "The bridge keeps trying; 'checkins' in config.yaml can name another host or port.",
-            host=settings.host,
-            port=settings.port,
-            reason=os.strerror(error.errno) if error.errno and error.errno > 0 else str(error),
-        )
-        self._services.problems.report(PROBLEM_ID, message, grace=True)
-        with suppress(TimeoutError):
-            async with self._services.clock.timeout(RETRY_AFTER):
-                await self._until_changed(settings)
-
     def _set_closed(self, cause: str | None) -> None:
         self.closed_because = cause
         self._changed()
 
-    def _clear_problem(self) -> None:
-        self._services.problems.clear(PROBLEM_ID)
-        self._services.notices.mark_checked(PROBLEM_ID)
 
-    async def _until_changed(self, settings: CheckinSettings | None) -> None:
-        while self._services.current_config.config.checkins == settings:
-            self._reloaded.clear()
-            await self._reloaded.wait()
-
-
-def _listen(settings: CheckinSettings) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    address = (settings.host, settings.port)
-    listener = socket.create_server(address, family=family, backlog=_BACKLOG, dualstack_ipv6=settings.host == "::")
-    listener.setblocking(False)
-    return listener
+def _word_failure(settings: CheckinSettings, reason: str) -> str:
+    return _(
+        "Check-ins cannot be taken on {host}, port {port}: {reason}. "
+        "The bridge keeps trying; 'checkins' in config.yaml can name another host or port.",
+        host=settings.host,
+        port=settings.port,
+        reason=reason,
+    )

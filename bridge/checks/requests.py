@@ -74,7 +74,12 @@ class CheckRequests:
         state, payload = self._registry.states[check.id], self._topics.payload(check)
         for alert, key in zip(payload["alerts"], state.alerts, strict=False):
             alert["values"] = redact(present_values(check, state, values, now, key)) or None
-        return payload | {"warnings": [redact(hint) for hint in hints_on_values(check, state, values, now)]}
+        outage = next(filter(None, map(values.outage, check.watch.values())), None)
+        return payload | {
+            "warnings": [redact(hint) for hint in hints_on_values(check, state, values, now)],
+            "blind": outage and redact(outage.cause),
+            "kinds": sorted({watch.kind for watch in check.watch.values()}),
+        }
 
     def _run(self, request: Request) -> Data:
         check = self._registry.require(request.body["id"])

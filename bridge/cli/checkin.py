@@ -1,12 +1,11 @@
 """`checkin …`"""
 
-import socket
 from datetime import timedelta
 from pathlib import Path
 
 import click
 
-from bridge.checkins.definition import check_for
+from bridge.checkins.definition import addresses_of, check_for
 from bridge.cli.client import Data, ask, ask_bridge
 from bridge.cli.loading import load_or_exit
 from bridge.cli.output import brief, json_option, print_json, print_table, short_time
@@ -52,7 +51,7 @@ def add(path: Path, /, name: str, host: str, port: int, as_json: bool, **options
         ask(path, "check/add", check_for(name, **timing))
     settings = load_or_exit(path).checkins
     assert settings
-    addresses = _addresses(settings, name)
+    addresses = addresses_of(settings, name)
     if as_json:
         print_json({"name": name, **addresses})
         return
@@ -76,17 +75,6 @@ def list_checkins(path: Path, as_json: bool) -> None:
         print_table(_HEADERS, map(_row, data["checkins"]))
     else:
         click.echo("There are no check-ins. Add one with 'heartbeat2mqtt checkin add NAME'.")
-
-
-def _addresses(settings: CheckinSettings, name: str) -> Data:
-    host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
-    server = f"http://[{host}]:{settings.port}" if ":" in host else f"http://{host}:{settings.port}"
-    url = f"{server}/ping/{settings.key}/{name}"
-    return {
-        "command": f"curl -fsS -m 10 --retry 5 --retry-connrefused -o /dev/null {url}/$?",
-        "healthchecks": url,
-        "uptime_kuma": f"{server}/api/push/{settings.key}.{name}",
-    }
 
 
 def _row(checkin: Data) -> tuple[object, ...]:

@@ -35,6 +35,19 @@ def list_devices(path: Path, as_json: bool) -> None:
         click.echo("Devices are off. To turn them on, add this to config.yaml: devices: {zigbee2mqtt: zigbee2mqtt}")
 
 
+@command.command("entities")
+@click.argument("domains", metavar="[DOMAIN]...", nargs=-1)
+@json_option
+@click.pass_obj
+def list_entities(path: Path, domains: tuple[str, ...], as_json: bool) -> None:
+    """Show Home Assistant's entities, or those of some domains such as calendar."""
+    data = ask(path, "entity/list", {"domains": list(domains) or None})
+    if as_json:
+        print_json(data)
+    else:
+        print_table(("Entity", "Name"), ((each["id"], each["name"]) for each in data["entities"]))
+
+
 @command.command("set")
 @click.argument("device_id", metavar="ID")
 @click.option("--sensor", metavar="NAME", help="The property or entity, if the device has several.")

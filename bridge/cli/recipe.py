@@ -37,9 +37,10 @@ def list_recipes(path: Path, recipe_id: str | None, as_json: bool) -> None:
 @command.command("use")
 @click.argument("recipe_id", metavar="ID")
 @click.argument("choices", nargs=-1, metavar="[NAME=VALUE]...")
+@click.option("--preview", is_flag=True, help="Only show it, and keep no suggestion.")
 @json_option
 @click.pass_obj
-def use(path: Path, recipe_id: str, choices: tuple[str, ...], as_json: bool) -> None:
+def use(path: Path, recipe_id: str, choices: tuple[str, ...], preview: bool, as_json: bool) -> None:
     """Fill in a recipe, which makes a suggestion."""
     inputs: dict[str, str] = {}
     for choice in choices:
@@ -48,12 +49,13 @@ def use(path: Path, recipe_id: str, choices: tuple[str, ...], as_json: bool) -> 
             mistake = "is given twice" if has_value else "must be NAME=VALUE, in quotes if it has spaces"
             raise click.UsageError(printable(f"'{name}' {mistake}."))
         inputs[name] = value
-    suggestion = ask(path, "recipe/use", {"id": recipe_id, "inputs": inputs})
+    suggestion = ask(path, "recipe/use", {"id": recipe_id, "inputs": inputs, "preview": preview})
     if as_json:
         print_json(suggestion)
         return
     print_suggestion(suggestion)
-    click.echo(f"\nIf that is what you mean: heartbeat2mqtt suggestion accept {suggestion['id']}")
+    if not preview:
+        click.echo(f"\nIf that is what you mean: heartbeat2mqtt suggestion accept {suggestion['id']}")
 
 
 def _input_row(given: Data) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from bridge.devices.lookup import find_device
 from bridge.operations.table import Data, Operations, Request, RequestError
 from cron.clock import iso
 from heartbeat.check import Check
-from heartbeat.devices.device import Device
+from heartbeat.devices.device import Device, Sensor
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.values.types import ONLINE
 
@@ -49,7 +49,7 @@ class DeviceListing:
     def _forget(self, request: Request) -> Data:
         device = find_device(self._inventory, request.body["id"])
         name = self._current_config.redact(device.label)
-        if not (device.left or device.unlisted):
+        if not _can_forget(device):
             gateway = "Zigbee2MQTT" if device.source == "zigbee2mqtt" else "Home Assistant"
             raise RequestError(f"{gateway} still lists {name}, so it would come back; remove it there", "refused")
         self._inventory.forget(device.id)
@@ -73,7 +73,22 @@ class DeviceListing:
             "heard": iso(heard, self._current_config.config.timezone),
             "checks": coverage.checks,
             "uncovered": coverage.uncovered,
+            "sensors": [self._describe_sensor(device, sensor) for sensor in device.sensors],
+            "can_forget": _can_forget(device),
         }
+
+    def _describe_sensor(self, device: Device, sensor: Sensor) -> Data:
+        return {
+            "sensor": sensor.source,
+            "type": sensor.type,
+            "guessed": sensor.guessed,
+            "key": device.key_of(sensor),
+            "name": self._current_config.redact(f"{device.label} {sensor.channel_name}".strip()),
+        }
+
+
+def _can_forget(device: Device) -> bool:
+    return bool(device.left or device.unlisted)
 
 
 def _state(device: Device, online: bool | None, *, is_heard: bool) -> State | None:

@@ -63,7 +63,12 @@ class JobRequests:
         self._answer = answer
 
     def register(self, operations: Operations) -> None:
-        which = {"offset": rules.integer(), "limit": rules.integer(), "last_status": rules.text}
+        which = {
+            "offset": rules.integer(),
+            "limit": rules.integer(),
+            "last_status": rules.text,
+            "reminding": rules.boolean,
+        }
         operations.register("job/list", self._list, keys(which), "read")
         operations.register("job/get", self._get, BY_ID, "read")
         operations.register("job/history", self._history, by_id(limit=rules.integer()), "read")
@@ -76,12 +81,14 @@ class JobRequests:
         offset, limit = request.body.get("offset", 0), min(request.body.get("limit", DEFAULT_PAGE_JOBS), MAX_PAGE_JOBS)
         status = request.body.get("last_status")
         ids = sorted(entry.state.id for entry in self._jobs if status in (None, entry.state.last_status))
+        if request.body.get("reminding"):
+            ids = [job_id for job_id in ids if job_id in self._jobs.reminding]
         return {"jobs": [self._jobs.describe(job_id) for job_id in ids[offset : offset + limit]], "total": len(ids)}
 
     def _get(self, request: Request) -> Data:
         entry = self._jobs.require(request.body["id"])
         definition = self._current_config.redact.data(_as_json(entry.job)) if entry.job else None
-        return self._jobs.describe(entry.state.id) | {"definition": definition}
+        return self._jobs.describe(entry.state.id) | {"definition": definition, "is_file": entry.state.from_file}
 
     def _history(self, request: Request) -> Data:
         job_id = request.body["id"]

@@ -6,9 +6,10 @@ from bridge.config import rules
 from bridge.config.sections import keys, named
 from bridge.operations.table import Data, Operations, Request
 from bridge.suggestions.from_devices import DeviceDrafts
+from bridge.suggestions.installing import Installer
 from bridge.suggestions.recipe import Recipe, all_recipes, load_recipe
 from bridge.suggestions.recipe_filling import fill
-from bridge.suggestions.recipe_inputs import Input
+from bridge.suggestions.recipe_inputs import COMMON_INPUTS, Input
 from bridge.suggestions.recipe_sensors import Home
 from bridge.suggestions.requests import suggestion_data
 from bridge.suggestions.service import Suggestions
@@ -17,12 +18,13 @@ from cron.language import translate
 from heartbeat.suggestions.suggestion import Draft
 from heartbeat.suggestions.wording import list_words
 
-_USE = keys({"id": rules.text, "inputs": named(rules.anything, max_items=100)}, ["id"])
+_USE = keys({"id": rules.text, "inputs": named(rules.anything, max_items=100), "preview": rules.boolean}, ["id"])
 
 
 class RecipeRequests:
-    def __init__(self, suggestions: Suggestions, devices: DeviceDrafts, redact: Redactor) -> None:
+    def __init__(self, suggestions: Suggestions, installer: Installer, devices: DeviceDrafts, redact: Redactor) -> None:
         self._suggestions = suggestions
+        self._installer = installer
         self._devices = devices
         self._redact = redact
 
@@ -40,7 +42,10 @@ class RecipeRequests:
         draft = fill(recipe, inputs, home)
         draft = fill(recipe, inputs, home, self._id_for(recipe, draft))
         draft = replace(draft, reason=_warning(draft, home))
-        self._suggestions.add(draft, by_owner=request.by_owner)
+        if request.body.get("preview"):
+            self._installer.validate(draft, by_owner=request.by_owner)
+        else:
+            self._suggestions.add(draft, by_owner=request.by_owner)
         [suggestion] = await self._suggestions.previews([draft])
         return suggestion_data(suggestion, self._redact)
 
@@ -83,4 +88,7 @@ def _input_data(name: str, given: Input, temperature_unit: str) -> Data:
         "of": given.of,
         "domain": list(given.domain),
         "choices": list(given.choices),
+        "requires": list(given.requires),
+        "follows": given.follows,
+        "common": given is COMMON_INPUTS.get(name),
     }

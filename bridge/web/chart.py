@@ -6,6 +6,7 @@ from datetime import datetime, timedelta, tzinfo
 from itertools import count, groupby
 
 from bridge.operations.table import Data
+from bridge.web.plain import state_words
 
 _MIN_WIDTH = 0.4
 # Labels that are nearer to each other would overlap.
@@ -90,7 +91,8 @@ def charts_of(data: Data, alerts: Sequence[ChartBand], zone: tzinfo) -> list[Cha
 def _chart(watch: Data, end: str, alerts: Sequence[ChartBand], zone: tzinfo) -> Chart:
     states, thresholds = watch["states"], [] if watch["states"] else watch["thresholds"]
     seen = [value for series in watch["series"] for point in series["points"] if point for value in point]
-    marks = dict(enumerate(states)) or {value: f"{value:.6g}" for value in (min(seen), max(seen))}
+    marks: dict[float, str] = {index: state_words(state, watch["field"]) for index, state in enumerate(states)}
+    marks = marks or {value: f"{value:.6g}" for value in (min(seen), max(seen))}
     scale = _Scale(min([*marks, *thresholds]), max([*marks, *thresholds]))
     limits = [Level(scale.top(value), f"{value:.6g}") for value in thresholds]
     ticks = [Level(scale.top(value), label) for value, label in marks.items()]

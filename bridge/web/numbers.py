@@ -2,12 +2,12 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bridge.config import rules
 from bridge.operations.table import Data, RequestError
 from bridge.util.redaction import HIDDEN
-from bridge.web.client import Fields
 from cron.duration import format_duration
 
 MAX_NUMBERS = 12
@@ -16,10 +16,14 @@ _RULES = {"when": "Alert when", "arm_when": "Only after", "clear_when": "Clear w
 _WAITS = {"for": "For at least", "clear_for": "Clear after"}
 # Quoted text is matched too, so that the digits in it are passed over. A minus after a value is a subtraction.
 _TOKEN = re.compile(
+    r"today_at\('(?P<time>[0-9]{2}:[0-9]{2})'\)|"
     r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[\w)\]]\s*-(?=[0-9])"""
     r"|(?<![\w.])(?P<number>-?[0-9]+(?:\.[0-9]+)?)(?![\w.])"
 )
 _NUMBER = re.compile(r"([-+]?)0*([0-9]{1,15}(?:\.[0-9]{1,15})?)")
+_TIME = re.compile(r"([01][0-9]|2[0-3]):[0-5][0-9]")
+# A template's tags are matched too, so that the digits in them are passed over.
+_QUOTED = re.compile(r"(?s)\{[{%].*?[%}]\}|(?:(?<=above )|(?<=below )|(?<=than ))-?[0-9]+(?:\.[0-9]+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,14 +47,14 @@ def lines_of(definition: Data) -> list[EditableLine]:
     lines = []
     for key, label in _RULES.items():
         source = str(definition.get(key) or "")
-        numbers = [found for found in _TOKEN.finditer(source) if found["number"]][:MAX_NUMBERS]
+        numbers = [found.span(found.lastgroup) for found in _TOKEN.finditer(source) if found.lastgroup][:MAX_NUMBERS]
         if numbers and HIDDEN not in source:
-            ends = [*(found.start() for found in numbers[1:]), len(source)]
+            ends = [*(start for start, _ in numbers[1:]), len(source)]
             fields = [
-                Field(f"{key}.{index}", found[0], source[found.end() : end])
-                for index, (found, end) in enumerate(zip(numbers, ends, strict=True))
+                Field(f"{key}.{index}", source[start:stop], source[stop:end])
+                for index, ((start, stop), end) in enumerate(zip(numbers, ends, strict=True))
             ]
-            lines.append(EditableLine(key, label, source[: numbers[0].start()], fields))
+            lines.append(EditableLine(key, label, source[: numbers[0][0]], fields))
     for key, label in _WAITS.items():
         is_offered = key in definition or (key == "for" and definition.get("tell") != "each")
         if definition.get("when") and is_offered and HIDDEN not in str(definition.get(key)):
@@ -62,7 +66,7 @@ def version_of(definition: Data) -> str:
     return hashlib.sha256(ascii(lines_of(definition)).encode()).hexdigest()[:16]
 
 
-def changes_of(definition: Data, form: Fields) -> Data:
+def changes_of(definition: Data, form: Mapping[str, str]) -> Data:
     """Only the keys that differ. One that is None is to be removed."""
     if form.get("version") != version_of(definition):
         raise RequestError("the check has been changed meanwhile; look at its numbers again")
@@ -74,9 +78,28 @@ def changes_of(definition: Data, form: Fields) -> Data:
         if line.key in _WAITS:
             changes[line.key] = typed[0] or None
         else:
-            parts = (_number(text) + field.after for text, field in zip(typed, line.fields, strict=True))
-            changes[line.key] = line.before + "".join(parts)
+            values = [(field, _checked(text, field)) for text, field in zip(typed, line.fields, strict=True)]
+            changes[line.key] = line.before + "".join(value + field.after for field, value in values)
+            if line.key == "when":
+                changes |= _reworded(definition, [(field.value, value) for field, value in values])
     return changes
+
+
+def _reworded(definition: Data, numbers: list[tuple[str, str]]) -> Data:
+    """Returns the name and the message, if they quote a number of the rule that has changed, as in "above 30"."""
+    olds = [old for old, _ in numbers]
+    moved = {old: new for old, new in numbers if olds.count(old) == 1}
+    texts = {key: definition[key] for key in ("name", "message") if HIDDEN not in definition.get(key, HIDDEN)}
+    reworded = {key: _QUOTED.sub(lambda found: moved.get(found[0], found[0]), text) for key, text in texts.items()}
+    return {key: text for key, text in reworded.items() if text != texts[key]}
+
+
+def _checked(text: str, field: Field) -> str:
+    if ":" not in field.value:
+        return _number(text)
+    if not _TIME.fullmatch(time := text.zfill(5)):
+        raise RequestError(f"'{text[:40]}' is not a time such as 22:30")
+    return time
 
 
 def _wait(value: object) -> str:

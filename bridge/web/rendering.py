@@ -9,16 +9,18 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from bridge.config.current import CurrentConfig
 from bridge.util.text import shorten
+from bridge.web import plain, schedules
 from cron.clock import Clock
-from cron.duration import format_duration
 from cron.text import encodable
+from cron.wall_time import WEEKDAYS
+from heartbeat.suggestions.wording import duration_words
 
 MAX_VALUE_CHARACTERS = 200
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[+-]\d\d:\d\d")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?[+-]\d\d:\d\d")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,13 +46,19 @@ class Renderer:
         )
         self._environment.filters |= {
             "time": self._time,
-            "short_times": lambda text: _MOMENT.sub(lambda found: self._time(found[0]), text),
+            "plain": self._plain,
+            "type_words": plain.type_words,
+            "target_words": plain.target_words,
+            "amount": schedules.amount_of,
+            "when": lambda schedule: schedules.when_of(schedule, current_config.config.timezone),
+            "with_secrets": escape,
             "value": self._value,
             "duration": _duration,
             "count": count,
             "sentence": self.sentence,
             "share": _share,
         }
+        self._environment.globals |= {"units": schedules.UNITS, "weekdays": WEEKDAYS}
 
     async def render(self, page: Page) -> str:
         """Off the event loop and one at a time, so that no alert waits for a long page."""
@@ -59,12 +67,21 @@ class Renderer:
 
     def sentence(self, words: str) -> str:
         """Secrets go first, since one with a capital letter would no longer be found."""
-        text = encodable(self._current_config.redact(words))
+        text = encodable(self._plain(words))
         return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
 
     def _render(self, page: Page) -> str:
         template = self._environment.get_template(f"{page.template}.html")
-        return template.render(page.context, has_password=self._has_password)
+        return template.render(page.context, has_password=self._has_password, zone=self._current_config.config.timezone)
+
+    def _plain(self, text: str) -> str:
+        return _MOMENT.sub(self._quoted_time, plain.without_code(self._current_config.redact(text)))
+
+    def _quoted_time(self, found: re.Match[str]) -> str:
+        try:
+            return self._time(found[0])
+        except (ValueError, OverflowError):  # a sensor's text may merely look like one
+            return found[0]
 
     def _printed(self, value: object) -> object:
         if isinstance(value, Markup):  # a macro's output, which has been through here
@@ -79,9 +96,9 @@ class Renderer:
         day = f"{moment:%a} {moment.day} {moment:%b}{year}, " if near is None else near
         return f"{day}{moment:%H:%M}"
 
-    def _value(self, value: object) -> str:
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        return shorten(self._current_config.redact(text), MAX_VALUE_CHARACTERS)
+    def _value(self, value: object, field: str | None = None) -> str:
+        text = value if isinstance(value, str) else plain.state_words(json.dumps(value, ensure_ascii=False), field)
+        return shorten(_MOMENT.sub(self._quoted_time, self._current_config.redact(text)), MAX_VALUE_CHARACTERS)
 
 
 def count(number: int, noun: str) -> str:
@@ -89,7 +106,8 @@ def count(number: int, noun: str) -> str:
 
 
 def _duration(seconds: float) -> str:
-    return format_duration(timedelta(seconds=max(seconds, 1)))
+    """Words it in its largest unit, rounded down."""
+    return " ".join(duration_words(timedelta(seconds=max(int(seconds), 1))).split()[:2])
 
 
 def _share(part: float) -> str:

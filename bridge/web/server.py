@@ -1,24 +1,24 @@
-"""Takes connections, and bounds what they can cost. uvicorn speaks HTTP on each.
+"""Takes connections, bounds what they can cost, and hands each request to the app. h11 speaks HTTP.
 
-Its own accept loop has no limit on the rate or on slow clients, and takes over the signals of the process.
+An ASGI server's own loop has no limit on the rate or on slow clients, and takes over the signals of the process.
 A connection carries one request, so the limits on connections are those on requests too.
 """
 
 import asyncio
+import logging
 import socket
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
-from typing import cast
+from http import HTTPStatus
+from urllib.parse import unquote
 
-from starlette.requests import ClientDisconnect, Request
+import h11
 from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from uvicorn import Config
-from uvicorn.protocols.http.h11_impl import H11Protocol
-from uvicorn.server import ServerState
+from starlette.types import ASGIApp, Message, Scope
 
-from cron.clock import Clock, Timer
+from cron.clock import Clock
+
+log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 32
 MAX_HEAD_BYTES = 32 * 1024
@@ -31,123 +31,107 @@ _READ_BYTES = 4096
 _PAUSE_SECONDS = 0.01
 
 
-class _Connection(asyncio.BufferedProtocol):
-    def __init__(self, clock: Clock, config: Config, state: ServerState, closed: Callable[["_Connection"], None]):
-        self._clock = clock
-        self._closed = closed
-        self._http = H11Protocol(config, state, {"connection": self})
-        self._buffer = bytearray(_READ_BYTES)
-        self._received = 0
-        self._deadline: Timer | None = None
-
-    @property
-    def waits_for_client(self) -> bool:
-        return self._deadline is not None
-
-    def start_deadline(self) -> None:
-        if not self._transport.is_closing() or self._transport.get_write_buffer_size():
-            self._deadline = self._clock.call_later(MAX_CLIENT_TIME, self.abort)
-
-    def stop_deadline(self) -> None:
-        if self._deadline:
-            self._deadline.cancel()
-            self._deadline = None
-
-    def abort(self) -> None:
-        self._transport.abort()
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-        self._http.connection_made(self._transport)
-        self.start_deadline()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.stop_deadline()
-        self._closed(self)
-        self._http.connection_lost(exc)
-        del self._http  # it refers back to us, so a flood's connections would stay until a full collection
-
-    def get_buffer(self, sizehint: int) -> bytearray:
-        return self._buffer
-
-    def buffer_updated(self, nbytes: int) -> None:
-        self._received += nbytes
-        if self._received > MAX_HEAD_BYTES + MAX_BODY_BYTES:
-            self.abort()
-        else:
-            self._http.data_received(bytes(self._buffer[:nbytes]))
-
-
 class Server:
     def __init__(self, clock: Clock, app: ASGIApp, only_from: str | None) -> None:
         self._clock = clock
         self._app = app
         self._only_from = only_from
-        self._connections: list[_Connection] = []
-        self._state = ServerState()
-        self._state.default_headers = [(b"connection", b"close")]
-        self._config = Config(
-            self._answer,
-            interface="asgi3",
-            http=H11Protocol,
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            log_level="error",  # it would warn of each malformed request of a flood
-            access_log=False,
-            proxy_headers=False,
-            h11_max_incomplete_event_size=MAX_HEAD_BYTES,
-        )
+        self._connections: dict[asyncio.Task[None], _Connection] = {}
+        """Oldest first."""
 
     async def serve(self, listener: socket.socket) -> None:
-        """Until it is cancelled. A request that is being worked on goes on, with no one to answer."""
-        try:
+        """Serves until it is cancelled."""
+        async with asyncio.TaskGroup() as group:
             while True:
                 with suppress(OSError):  # the client has gone again, or no file descriptor is free just now
-                    await self._accept(listener)
+                    await self._accept(listener, group)
                 await asyncio.sleep(_PAUSE_SECONDS)
-        finally:
-            for connection in self._connections:
-                connection.abort()
 
-    async def _accept(self, listener: socket.socket) -> None:
-        loop = asyncio.get_running_loop()
-        client, (address, *_) = await loop.sock_accept(listener)
-        if self._only_from not in (None, address) or not self._make_room():
+    async def _accept(self, listener: socket.socket, group: asyncio.TaskGroup) -> None:
+        client, peer = await asyncio.get_running_loop().sock_accept(listener)
+        if self._only_from not in (None, peer[0]) or not self._make_room():
             client.close()
             return
-        connection = _Connection(self._clock, self._config, self._state, self._connections.remove)
-        self._connections.append(connection)
-        await loop.connect_accepted_socket(lambda: connection, client)
+        connection = _Connection(self._clock, client, peer[:2])
+        task = group.create_task(connection.serve(self._app))
+        self._connections[task] = connection
+        task.add_done_callback(lambda done: self._connections.pop(done).close())
 
     def _make_room(self) -> bool:
-        """The oldest slow client gives way, so that a crowd of them cannot lock the owner out."""
-        if len(self._state.tasks) >= 2 * MAX_CONNECTIONS:  # their clients have hung up, and the work goes on
-            return False
+        """Drops the oldest slow client, so that a crowd of them cannot lock the owner out."""
         if len(self._connections) < MAX_CONNECTIONS:
             return True
-        slow = next((each for each in self._connections if each.waits_for_client), None)
-        if slow:
-            slow.abort()
-        return slow is not None
+        slow = next((task for task, each in self._connections.items() if not each.is_worked_on), None)
+        return slow is not None and slow.cancel()
 
-    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """The app gets only requests that have arrived whole."""
-        request, connection = Request(scope, receive), scope["state"]["connection"]
-        if "transfer-encoding" in request.headers:
-            return await PlainTextResponse("A request must state its length.", 411)(scope, receive, send)
-        if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return await PlainTextResponse("That is too much text.", 413)(scope, receive, send)
+
+class _Connection:
+    def __init__(self, clock: Clock, client: socket.socket, peer: tuple[str, int]) -> None:
+        self._clock = clock
+        self._client = client
+        self._peer = peer
+        self._http = h11.Connection(h11.SERVER, MAX_HEAD_BYTES)
+        self._body = b""
+        self._answer: list[h11.Response | h11.Data] = []
+        self.is_worked_on = False
+
+    def close(self) -> None:
+        self._client.close()
+
+    async def serve(self, app: ASGIApp) -> None:
+        scope: Scope = {"type": "http"}
+        with suppress(OSError, h11.LocalProtocolError):  # the client is too slow, or has gone
+            try:
+                async with self._clock.timeout(MAX_CLIENT_TIME):
+                    scope = await self._read_request()
+            except h11.RemoteProtocolError as error:
+                app = PlainTextResponse(HTTPStatus(error.error_status_hint).phrase, error.error_status_hint)
+            await self._work(app, scope)
+            async with self._clock.timeout(MAX_CLIENT_TIME):
+                for event in self._answer[: 1 if scope.get("method") == "HEAD" else None]:
+                    await asyncio.get_running_loop().sock_sendall(self._client, self._http.send(event))
+
+    async def _read_request(self) -> Scope:
+        """Returns once it has arrived whole."""
+        if not isinstance(request := await self._next_event(), h11.Request):
+            raise ConnectionError
+        headers = dict(request.headers)
+        if b"transfer-encoding" in headers:
+            raise h11.RemoteProtocolError("it does not state its length", HTTPStatus.LENGTH_REQUIRED)
+        if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
+            raise h11.RemoteProtocolError("it is too large", HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+        while isinstance(event := await self._next_event(), h11.Data):
+            self._body += event.data
+        path, _, query = request.target.partition(b"?")
+        return {
+            "type": "http",
+            "method": request.method.decode(),
+            "path": unquote(path),
+            "query_string": query,
+            "headers": list(request.headers),
+            "client": self._peer,
+        }
+
+    async def _next_event(self) -> object:
+        while (event := self._http.next_event()) is h11.NEED_DATA:
+            self._http.receive_data(await asyncio.get_running_loop().sock_recv(self._client, _READ_BYTES))
+            await asyncio.sleep(0)
+        return event
+
+    async def _work(self, app: ASGIApp, scope: Scope) -> None:
+        self.is_worked_on = True
         try:
-            body = await request.body()
-        except ClientDisconnect:
-            return None
+            await app(scope, self._receive, self._send)
+        except Exception:  # Starlette has answered with a 500
+            log.exception("The page could not answer a request")
+        self.is_worked_on = False
 
-        async def whole_body() -> Message:
-            return {"type": "http.request", "body": body}
+    async def _receive(self) -> Message:
+        return {"type": "http.request", "body": self._body}
 
-        connection.stop_deadline()
-        try:
-            await self._app(scope, whole_body, send)
-        finally:
-            connection.start_deadline()
+    async def _send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            status, headers = HTTPStatus(message["status"]), [*message["headers"], (b"connection", b"close")]
+            self._answer.append(h11.Response(status_code=status, reason=status.phrase, headers=headers))
+        else:
+            self._answer.append(h11.Data(message["body"]))

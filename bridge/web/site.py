@@ -3,10 +3,11 @@
 They all lie in one folder, and every link is relative. So the page works under any path, such as that of ingress.
 """
 
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import Awaitable, Callable, MutableMapping
 from functools import partial
 from importlib.resources import files
-from urllib.parse import parse_qsl
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -15,14 +16,14 @@ from starlette.routing import Route
 
 from bridge.config.current import CurrentConfig
 from bridge.config.web import WebSettings
-from bridge.operations.table import Operations, RequestError
+from bridge.operations.table import Data, RequestError
 from bridge.web.actions import ACTIONS, FormAction
 from bridge.web.client import Fields, OperationsClient
 from bridge.web.guards import Guards
 from bridge.web.logins import SESSION_LENGTH, Logins, TooManyTries
 from bridge.web.rendering import Page, Renderer
 from bridge.web.server import Server
-from bridge.web.views import check, devices, jobs, now, suggestions
+from bridge.web.views import check, devices, editing, jobs, lately, now, recipes, services, suggestions, ways
 from cron.clock import Clock
 
 View = Callable[[OperationsClient, Fields], Awaitable[Page]]
@@ -31,11 +32,20 @@ VIEWS: dict[str, View] = {
     "": now.show,
     "check": check.show,
     "check-chart": check.show_chart,
-    "check-backtest": check.show_backtest,
+    "check-backtest": editing.show_backtest,
+    "check-edit": editing.show,
     "suggestions": suggestions.show,
     "suggestion-chart": suggestions.show_chart,
+    "recipes": recipes.show_all,
+    "recipe": recipes.show,
+    "recipe-preview": recipes.show_preview,
     "devices": devices.show,
+    "device": devices.show_one,
     "jobs": jobs.show,
+    "job-edit": jobs.show_form,
+    "services": services.show,
+    "ways": ways.show,
+    "lately": lately.show,
 }
 _FILES = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _CONTENTS = {name: (files("bridge.web") / "static" / name).read_bytes() for name in _FILES}
@@ -45,18 +55,16 @@ _STATUSES = {"invalid": 400, "refused": 403, "not_found": 404, "too_many": 429, 
 def build_server(
     clock: Clock,
     current_config: CurrentConfig,
-    operations: Operations,
+    client: OperationsClient,
     settings: WebSettings,
-    session_key: str,
+    store: MutableMapping[str, Any],
     supervisor: str | None,
 ) -> Server:
     """Under ingress, Home Assistant has signed the user in."""
-    logins = Logins(clock, settings.password, session_key) if settings.password and not supervisor else None
+    logins = Logins(clock, settings.password, store) if settings.password and not supervisor else None
     renderer = Renderer(clock, current_config, has_password=logins is not None)
     # A browser shares its cookies among all ports of a host.
-    site = Site(
-        OperationsClient(clock, current_config, operations), renderer, logins, f"heartbeat2mqtt_{settings.port}"
-    )
+    site = Site(client, renderer, logins, f"heartbeat2mqtt_{settings.port}")
     return Server(clock, Guards(site.app(), settings, ingress=supervisor is not None), supervisor)
 
 
@@ -73,14 +81,16 @@ class Site:
         routes += [Route(f"/{name}", partial(self._act, action), methods=["POST"]) for name, action in ACTIONS.items()]
         if self._logins:
             routes.append(Route("/sign-in", partial(self._sign_in, self._logins), methods=["POST"]))
-            routes.append(Route("/sign-out", self._sign_out, methods=["POST"]))
+            routes.append(Route("/sign-out", partial(self._sign_out, self._logins), methods=["POST"]))
+            routes.append(Route("/sign-in", lambda request: RedirectResponse("./", 303)))
         app = Starlette(routes=routes)
         app.router.redirect_slashes = False
         return app
 
     async def _show(self, view: View, request: Request) -> Response:
         if not self._is_signed_in(request):
-            return await self._sign_in_form(None, 401)
+            wanted = f"{request.scope['path'][1:]}?{request.query_params}".removesuffix("?")
+            return await self._sign_in_form(None, 401, wanted)
         try:
             return HTMLResponse(await self._renderer.render(await view(self._client, request.query_params)))
         except RequestError as error:
@@ -88,13 +98,17 @@ class Site:
 
     async def _act(self, action: FormAction, request: Request) -> Response:
         if not self._is_signed_in(request):
-            return await self._sign_in_form(None, 401)
+            return await self._sign_in_form(None, 401, action.view)
+        form = await _form(request)
         try:
-            data = await action.perform(self._client, await _form(request))
+            data = await action.perform(self._client, form)
         except RequestError as error:
             return await self._error(request, error)
         message = " ".join([action.done, *map(self._renderer.sentence, data.get("warnings", ()))])
-        return JSONResponse({"message": message}) if _wants_json(request) else RedirectResponse(action.view, 303)
+        view = _own_view(form.get("next") or ("jobs" if data.get("kind") == "job" else action.view))
+        if not _wants_json(request):
+            return RedirectResponse(view, 303)
+        return JSONResponse({"message": message, "view": view, "undo": _undo(action, form, data)})
 
     async def _error(self, request: Request, error: RequestError) -> Response:
         message, status = self._renderer.sentence(str(error)), _STATUSES.get(error.code, 500)
@@ -107,26 +121,40 @@ class Site:
 
     async def _sign_in(self, logins: Logins, request: Request) -> Response:
         form = await _form(request)
+        wanted = form.get("next", "")
         try:
             cookie = logins.sign_in(form.get("password", ""), request.client.host if request.client else "")
         except TooManyTries as error:
-            return await self._sign_in_form(str(error), 429)
+            return await self._sign_in_form(str(error), 429, wanted)
         if cookie is None:
-            return await self._sign_in_form("That is not the password.", 401)
-        response = RedirectResponse("./", 303)
+            return await self._sign_in_form("That is not the password.", 401, wanted)
+        response = RedirectResponse(_own_view(wanted), 303)
         secure = request.headers.get("origin", "").startswith("https:")
         response.set_cookie(
             self._cookie_name, cookie, int(SESSION_LENGTH.total_seconds()), secure=secure, httponly=True
         )
         return response
 
-    async def _sign_out(self, request: Request) -> Response:
+    async def _sign_out(self, logins: Logins, request: Request) -> Response:
+        logins.sign_out(request.cookies.get(self._cookie_name, ""))
         response = RedirectResponse("./", 303)
         response.delete_cookie(self._cookie_name)
         return response
 
-    async def _sign_in_form(self, message: str | None, status: int) -> Response:
-        return HTMLResponse(await self._renderer.render(Page("sign_in", {"message": message})), status)
+    async def _sign_in_form(self, message: str | None, status: int, wanted: str) -> Response:
+        page = Page("sign_in", {"message": message, "next": _own_view(wanted)})
+        return HTMLResponse(await self._renderer.render(page), status)
+
+
+def _own_view(address: str) -> str:
+    """Returns the address if it is that of a view, and else that of Now, so that no link can lead elsewhere."""
+    found = re.fullmatch(r"([a-z-]+)(\?[!-~]*)?", address)
+    return address if found and found[1] in VIEWS else "./"
+
+
+def _undo(action: FormAction, form: Fields, data: Data) -> Data | None:
+    fields = {"id": data.get("id", ""), "kind": data.get("kind", ""), "key": form.get("key", "")}
+    return {"action": action.undo, "fields": fields} if action.undo else None
 
 
 async def _file(name: str, request: Request) -> Response:
@@ -134,7 +162,7 @@ async def _file(name: str, request: Request) -> Response:
 
 
 async def _form(request: Request) -> Fields:
-    return dict(parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True))
+    return Fields((await request.body()).decode(errors="replace"))
 
 
 def _wants_json(request: Request) -> bool:

@@ -30,6 +30,7 @@ def _schedule(text: str) -> str:
 class CheckinWatch(Watch):
     kind = main_key = "checkin"
     needs = ("checkins", "can check in only over MQTT; 'heartbeat2mqtt checkin add NAME' opens the port")
+    charted_field = "status"
 
     checkin: str = key("text", convert=_name)
     schedule: str | None = key("long text", convert=_schedule)

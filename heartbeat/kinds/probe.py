@@ -125,6 +125,7 @@ class HostWatch(ProbeWatch):
 class NetworkWatch(ProbeWatch):
     fields: ClassVar[tuple[str, ...]] = ("up", "ms", "error")
     example: ClassVar[str]
+    charted_field = "up"
 
     internet: bool = key("boolean", False)
     """Whether it stands for the home's connection, so that its own check tells when that is down."""

@@ -53,6 +53,8 @@ class Watch:
     is_polled: ClassVar[bool] = False
     """Whether the bridge asks for its values, so that only a changed one is an event."""
     reason_gone: ClassVar[str] = "it was removed"
+    charted_field: ClassVar[str | None] = None
+    """What a chart shows of a value that has several fields."""
 
     field: str | None = key("text")
     tolerance: float = key("number", 0)

@@ -11,10 +11,12 @@ from pathlib import Path
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from bridge.checkins.definition import check_for
 from bridge.config.web import SUPERVISOR_VARIABLE
-from tests.support.brokers import PATIENCE
-from tests.support.page import Site
+from tests.support.brokers import PATIENCE, free_port
+from tests.support.page import DEVICES, Site
 from tests.support.words import form
+from tests.support.zigbee import LEAK, device
 
 SCREENS = {"desktop": {"width": 1200, "height": 800}, "phone": {"width": 360, "height": 740}}
 INGRESS_PATH = "/api/hassio_ingress/token"
@@ -67,7 +69,8 @@ async def test_a_walk_through_all_views(site, home, browser):
         await page.get_by_role("link", name=name, exact=True).first.click()
 
     site.record_a_month()
-    await site.start_home("password: open sesame")
+    more = f"checkins: {{key: k3y-of_the-Test, port: {free_port()}}}\nchannels: {{default: {{}}, partner: {{}}}}"
+    await site.start_home("password: open sesame", more)
     await site.live_a_day()
     page = await open_page(browser, site.url)
     await look(page, "sign-in")
@@ -106,27 +109,79 @@ async def test_a_walk_through_all_views(site, home, browser):
     await expect(page.locator("#yaml")).to_contain_text("temp > -16")
     await expect(page.locator("#chart .limit")).to_have_text("-16")
 
-    await go("Suggestions")
-    await button(page.locator("#suggestions li").last, "Accept").scroll_into_view_if_needed()
-    await expect(page.locator("#suggestions figure")).to_have_count(3)
+    await go("Edit")
+    await page.get_by_label("Name").fill("Chest freezer")
+    await look(page, "edit")
+    await button(page, "Save").click()
+    await expect(page.locator("h1")).to_contain_text("Chest freezer")
+    await expect(page.locator("#toast")).to_contain_text("Saved")
+
+    await go("Add")
+    await expect(page.locator("#suggestions figure").first).to_be_visible()
     await look(page, "suggestions")
     await button(page, "Accept").click()
     await expect(page.locator("#toast")).to_contain_text("Accepted")
 
+    await go("Pick a recipe, and fill in its form")
+    await page.get_by_label("Search").fill("bedtime")
+    await expect(page.get_by_role("link", name="Too high")).to_be_hidden()
+    await look(page, "recipes")
+    await go("Open at bedtime")
+    await page.get_by_label("Back door").check()
+    await button(page, "Backtest").click()
+    await expect(page.locator("#backtest")).to_contain_text("it would have had")
+    await look(page, "recipe")
+    await page.get_by_label("From", exact=True).fill("23:00")
+    await expect(page.locator("#backtest")).to_contain_text("out of date")
+    await button(page, "Add").click()
+    await go("Open at bedtime")
+    await expect(page.locator("#about")).to_contain_text("between 23:00 and 06:00")
+    await page.get_by_text("Remove…").click()
+    await button(page, "Yes, for good").click()
+    await expect(page.locator("#toast")).to_contain_text("Removed")
+
     await go("Devices")
     await expect(page.locator("#devices li")).to_have_count(4)
     await look(page, "devices")
+    await go("Back door")
+    await page.get_by_label("contact").select_option("leak")
+    await button(page.locator("#sensors li").last, "Set").click()
+    await expect(page.locator("#sensors")).to_contain_text("set by you")
+    await look(page, "device")
 
     await home.ask("job/run", id="bins")
-    await go("Jobs")
-    await page.get_by_label("Message").fill("Tea")
-    await page.get_by_label("When").fill("soonish")
+    await go("Reminders")
+    await page.get_by_label("Message").fill("Give the child 5 ml of syrup")
+    await page.get_by_label("Time", exact=True).fill("08:00")
     await button(page, "Add").click()
-    await expect(page.locator("#reminder")).to_contain_text("is not a schedule")
+    await expect(page.locator("#reminder")).to_contain_text("is in the past")
+    await page.get_by_label("When").select_option("weekly")
+    await page.get_by_label("Sat").uncheck()
+    await page.get_by_label("Sun").uncheck()
+    await look(page, "new-reminder")
+    await button(page, "Add").click()
+    await expect(page.locator("#jobs")).to_contain_text("Every weekday at 08:00")
     await look(page, "jobs")
-    await page.get_by_label("When").fill("in 20m")
-    await button(page, "Add").click()
-    await expect(page.locator("#jobs")).to_contain_text("next 17:20")
+    await go("Edit")
+    await page.get_by_label("Time", exact=True).fill("09:15")
+    await button(page, "Save").click()
+    await expect(page.locator("#jobs")).to_contain_text("Every weekday at 09:15")
+
+    await home.ask("check/add", **check_for("backup"))
+    await home.publish("heartbeat2mqtt/checkin/backup", "1,204 files")
+    await home.advance("5m")
+    await go("Services")
+    await page.get_by_text("Its address").click()
+    await button(page, "Copy").click()
+    await expect(page.locator("#toast")).to_have_text("Copied.")
+    await look(page, "services")
+    await go("Ways")
+    await button(page, "Send a test").click()
+    await expect(page.locator("#toast")).to_contain_text("on its way")
+    await look(page, "ways")
+    await go("Lately")
+    await expect(page.locator("#events")).to_contain_text("acknowledged by the page")
+    await look(page, "lately")
     await button(page, "Sign out").click()
     await expect(page.locator("h1")).to_have_text("Sign in")
     assert page.faults == []
@@ -146,7 +201,7 @@ async def test_the_keyboard_stays_with_its_alert_when_another_comes_above_it(sit
     await site.start_home()
     await home.publish("z/Back door", {"contact": False})
     page = await open_page(browser, site.url)
-    for _ in range(6):  # the four views, the check's link, and the button
+    for _ in range(9):  # the seven views, the check's link, and the button
         await page.keyboard.press("Tab")
     await home.publish("z/Kitchen sink", {"water_leak": True})
     await expect(page.locator("#alerts li")).to_have_count(2)
@@ -155,6 +210,54 @@ async def test_the_keyboard_stays_with_its_alert_when_another_comes_above_it(sit
     await page.keyboard.press("Enter")
     [leak] = (await home.ask("check/list", id="leak"))["checks"][0]["alerts"]
     assert not leak["acknowledged"]
+
+
+@pytest.mark.parametrize("screen", SCREENS)
+async def test_a_double_tap_is_one_action_and_that_can_be_undone(site, home, browser, screen):
+    async def answered():
+        [check] = (await home.ask("check/list", id="leak"))["checks"]
+        return sum(bool(alert["acknowledged"] or alert["snoozed_until"]) for alert in check["alerts"])
+
+    await site.start_home()
+    await home.publish("z/bridge/devices", [*DEVICES, device(9, "Bathroom tub", LEAK)], retain=True)
+    await home.until(lambda: len(list(home.features.devices.inventory)) > len(DEVICES))
+    for name in ("Kitchen sink", "Bathroom tub"):
+        await home.publish(f"z/{name}", {"water_leak": True})
+    page = await open_page(browser, site.url)
+    await page.set_viewport_size(SCREENS[screen])
+    # The second tap comes right after the view has changed, however long that takes here.
+    await button(page, "Acknowledge").evaluate(
+        """button => new MutationObserver((_, observer) => {
+            if (!document.body.textContent.includes("Take back")) return;
+            observer.disconnect();
+            const other = document.querySelector("#alerts button");
+            const tap = new MouseEvent("click", {detail: 1, cancelable: true});
+            window.second = [other.textContent, other.dispatchEvent(tap)];
+        }).observe(document.body, {subtree: true, childList: true})"""
+    )
+    await button(page, "Acknowledge").click()
+    await expect(button(page, "Take back")).to_be_visible()
+    assert (await page.evaluate("window.second"), await answered()) == (["Acknowledge", False], 1)
+    await button(page, "Undo").click()
+    await expect(button(page, "Take back")).to_be_hidden()
+    assert await answered() == 0
+
+
+async def test_a_reminder_is_added_by_keyboard_after_a_wrong_password_and_a_reload(site, home, browser):
+    await site.start(web="password: open sesame")
+    page = await open_page(browser, f"{site.url}/jobs")
+    await page.get_by_label("Password").fill("a guess")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_text("That is not the password")).to_be_visible()
+    await page.wait_for_url("**/jobs")
+    await page.reload()
+    await expect(page.get_by_text("That is not the password")).to_be_hidden()
+    await page.get_by_label("Password").fill("open sesame")
+    await page.keyboard.press("Enter")
+    await page.get_by_label("Message").press_sequentially("Descale")
+    for key in ("Tab", "S", "Tab", "9", "0", "Enter"):  # "Some time after it was done"
+        await page.keyboard.press(key)
+    await expect(page.locator("#jobs")).to_contain_text("90 days after it was last done")
 
 
 async def test_it_says_that_it_has_lost_the_bridge_and_finds_it_again(site, home, browser):
@@ -173,20 +276,20 @@ async def test_it_says_that_it_has_lost_the_bridge_and_finds_it_again(site, home
     await expect(page.get_by_text("All is well")).to_be_hidden()
 
 
-async def test_a_slow_model_shows_as_work_and_a_refused_sentence_stays_in_its_box(site, home, model, browser):
+async def test_a_slow_model_shows_as_work_and_a_refused_sentence_is_kept(site, home, model, browser):
     may_answer = threading.Event()
     model.always(lambda request: may_answer.wait(PATIENCE) and form("open"))
     await site.start_home(more=f"models: {{main: {model.config()}}}")
     page = await open_page(browser, f"{site.url}/suggestions")
-    box = page.get_by_label("Say what")
+    box = page.get_by_label("say what")
     await box.fill("the back door opens while I am away")
     await page.keyboard.press("Enter")
-    await expect(page.locator("#suggest .reply")).to_contain_text("depends on where people are")
-    await expect(box).to_have_value("the back door opens while I am away")
+    await expect(page.locator("#sentences")).to_contain_text("depends on where people are")
+    await expect(page.get_by_label("The sentence")).to_have_value("the back door opens while I am away")
 
     await box.fill("The back door must not stay open for a quarter of an hour")
     await page.keyboard.press("Enter")
-    await expect(page.locator("#suggest .reply[data-seconds]")).to_contain_text("Working on it")
+    await expect(page.locator("#sentences")).to_contain_text("Working on it")
     await look(page, "working")
     await page.reload()  # the work goes on without its client
     may_answer.set()

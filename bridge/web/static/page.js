@@ -5,11 +5,15 @@ const POLL_MS = 2000;
 const MAX_ANSWER_MS = 6000;
 const CHART_MS = 60000;
 const TOAST_MS = 3000;
+const UNDO_MS = 12000;
+const HOLD_MS = 700;
 
 const view = document.getElementById("view");
 const lost = document.getElementById("lost");
 const toast = document.getElementById("toast");
 const dueAt = new WeakMap();
+const holds = new WeakMap();
+const isLive = view.hasAttribute("data-live");
 let heardAt = new Date();
 let asked = 0;
 let shown = 0;
@@ -36,7 +40,7 @@ function patch(old, fresh) {
   }
   if (old.matches("[data-keep], [data-src]")) return;
   for (const { name } of [...old.attributes]) {
-    if (!fresh.hasAttribute(name) && !["open", "aria-busy", "tabindex"].includes(name)) old.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && !["open", "aria-busy", "aria-disabled", "tabindex"].includes(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
@@ -56,13 +60,31 @@ function patch(old, fresh) {
 const childrenOf = (node) => [...node.childNodes].filter((child) => !child.classList?.contains("reply"));
 const kindOf = (node) => `${node.nodeName} ${node.getAttribute?.("id") ?? ""}`;
 
+// A button takes no tap for a moment after it has been tapped, has appeared or has moved. So the second half of a double
+// tap, or a tap aimed at what stood there before, does nothing.
+function hold(control) {
+  control.setAttribute("aria-disabled", "true");
+  clearTimeout(holds.get(control));
+  holds.set(control, setTimeout(() => control.removeAttribute("aria-disabled"), HOLD_MS));
+}
+
+function withHolds(change) {
+  const controls = () => [...document.querySelectorAll("button, a, summary.button")];
+  const before = new Map(controls().map((control) => [control, control.getBoundingClientRect()]));
+  change();
+  for (const control of controls()) {
+    const [was, now] = [before.get(control), control.getBoundingClientRect()];
+    if (!was || Math.hypot(was.x - now.x, was.y - now.y) > 4) hold(control);
+  }
+}
+
 function show({ content, title }) {
   const focused = document.activeElement;
   const hadFocus = view.contains(focused);
   const around = [];
   for (let node = focused; hadFocus && node !== document.body; node = node.parentElement) around.push(node);
   content.toggleAttribute("data-live", true);
-  patch(view, content);
+  withHolds(() => patch(view, content));
   document.title = title;
   if (hadFocus && document.activeElement !== focused) {
     // It was moved or is gone. The keyboard goes on from the nearest place, and never from another button.
@@ -73,7 +95,8 @@ function show({ content, title }) {
 }
 
 function sayLost(error) {
-  const time = heardAt.toLocaleString([], { weekday: "short", hour: "2-digit", minute: "2-digit" });
+  const timeZone = document.getElementById("zone").textContent;
+  const time = heardAt.toLocaleString("en-GB", { weekday: "short", hour: "2-digit", minute: "2-digit", timeZone });
   const isSignedOut = error instanceof SignedOut;
   const text = isSignedOut
     ? `You are signed out, so this page is as it was on ${time}. Reload it to sign in.`
@@ -90,7 +113,7 @@ async function refresh() {
     shown = turn;
     heardAt = new Date();
     show(page);
-    lost.textContent = "";
+    if (lost.textContent) withHolds(() => (lost.textContent = ""));
     fillSlots();
   } catch (error) {
     if (turn > shown) sayLost(error);
@@ -100,7 +123,7 @@ async function refresh() {
 async function fill(slot, address) {
   try {
     const { content, ok } = await fetchView(address);
-    slot.replaceChildren(...content.childNodes);
+    withHolds(() => slot.replaceChildren(...content.childNodes));
     return ok;
   } catch {
     slot.textContent = "The chart could not be fetched.";
@@ -123,10 +146,19 @@ async function fillSlots() {
   isFilling = false;
 }
 
-function say(text) {
-  toast.textContent = text;
+function say({ message, undo }) {
+  withHolds(() => {
+    toast.textContent = message;
+    if (!undo) return;
+    const button = toast.appendChild(Object.assign(document.createElement("button"), { textContent: "Undo" }));
+    button.addEventListener("click", async () => {
+      toast.textContent = "";
+      say(await post(undo.action, new URLSearchParams(undo.fields)));
+      if (isLive) refresh();
+    });
+  });
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toast.textContent = ""), TOAST_MS + 50 * text.length);
+  toastTimer = setTimeout(() => (toast.textContent = ""), undo ? UNDO_MS : TOAST_MS + 50 * message.length);
 }
 
 // It stands under the form, or under its row of buttons, until the form is sent again.
@@ -159,14 +191,19 @@ async function send(form, button) {
     await fill(document.getElementById(form.dataset.into), `${address}?${fields}`);
     return reply(form, "");
   }
-  const { ok, message } = await post(address, fields);
-  reply(form, ok ? "" : message);
-  if (ok || !form.isConnected) say(message);
-  if (ok) {
+  const answer = await post(address, fields);
+  withHolds(() => reply(form, answer.ok ? "" : answer.message));
+  if (answer.ok && form.hasAttribute("data-leaves")) {
+    sessionStorage.answer = JSON.stringify(answer);
+    return location.assign(answer.view);
+  }
+  if (answer.ok || !form.isConnected) say(answer);
+  if (answer.ok) {
     form.reset();
+    document.getElementById(form.dataset.into)?.replaceChildren();
     for (const slot of view.querySelectorAll("#chart [data-src]")) dueAt.set(slot, 0);
   }
-  await refresh();
+  if (isLive) await refresh();
 }
 
 document.addEventListener("submit", async (event) => {
@@ -174,14 +211,40 @@ document.addEventListener("submit", async (event) => {
   if (form.hasAttribute("data-plain")) return;
   event.preventDefault();
   if (form.hasAttribute("aria-busy")) return;
+  if (event.submitter) hold(event.submitter);
   form.setAttribute("aria-busy", "true");
-  const began = Date.now();
-  const line = reply(form, form.dataset.working);
-  // The seconds show that the page is alive. As an attribute, they are not read aloud each time.
-  const counter = setInterval(() => line?.setAttribute("data-seconds", Math.round((Date.now() - began) / 1000)), 1000);
+  reply(form, form.dataset.working);
   await send(form, event.submitter);
-  clearInterval(counter);
   form.removeAttribute("aria-busy");
+});
+
+// The keyboard stays with its button wherever that moves, so only a pointer is held back.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (!event.detail || !event.target.closest("[aria-disabled]")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+
+// The clipboard's own interface needs HTTPS.
+document.addEventListener("click", ({ target }) => {
+  if (!target.hasAttribute("data-copies")) return;
+  target.parentElement.querySelector("input").select();
+  say({ message: document.execCommand("copy") ? "Copied." : "It is selected, for you to copy." });
+});
+
+document.addEventListener("input", ({ target }) => {
+  const result = document.getElementById(target.form?.dataset.into);
+  if (result?.firstChild && !result.querySelector(".stale")) {
+    const textContent = "This result is out of date, since the form has changed.";
+    result.prepend(Object.assign(document.createElement("p"), { className: "stale warn", textContent }));
+  }
+  for (const row of target.dataset.filters ? document.querySelectorAll(target.dataset.filters) : []) {
+    row.hidden = !row.textContent.toLowerCase().includes(target.value.trim().toLowerCase());
+  }
 });
 
 async function poll() {
@@ -198,7 +261,17 @@ function doubtIfOld() {
   }
 }
 
-if (view.hasAttribute("data-live")) {
+// After a wrong password, a reload must ask for the view, and not send the password again.
+const wanted = document.getElementById("wanted");
+if (wanted) history.replaceState(null, "", wanted.value);
+
+if (sessionStorage.answer) {
+  view.querySelectorAll("button, a").forEach(hold);
+  say(JSON.parse(sessionStorage.answer));
+  delete sessionStorage.answer;
+}
+
+if (isLive) {
   document.addEventListener("visibilitychange", doubtIfOld);
   addEventListener("pageshow", doubtIfOld);
   setInterval(() => document.hidden || doubtIfOld(), 1000);

@@ -1,15 +1,16 @@
-"""A check: its rule, why it stands as it does, its chart and history, and a trial with other numbers."""
+"""A check: its rule, why it stands as it does, its chart and history."""
 
 from bridge.config.document import dump_yaml
-from bridge.operations.table import Data, RequestError
+from bridge.operations.table import Data
 from bridge.web.chart import charts_of, spans_of_backtest, spans_of_history
 from bridge.web.client import Fields, OperationsClient
-from bridge.web.numbers import changes_of, lines_of, version_of
+from bridge.web.numbers import lines_of, version_of
 from bridge.web.rendering import Page
 
 SPANS = {"24h": "Day", "7d": "Week", "30d": "Month"}
 MAX_SHOWN_VALUES = 200
 MAX_SHOWN_EVENTS = 30
+_LISTS = ("alerts", "notices", "told")
 
 
 async def show(client: OperationsClient, query: Fields) -> Page:
@@ -18,7 +19,7 @@ async def show(client: OperationsClient, query: Fields) -> Page:
     context: Data = {
         "check": check,
         "key": key,
-        "span": _span(query),
+        "span": span_of(query),
         "spans": SPANS,
         "yaml": dump_yaml(definition) if definition else None,
         "lines": lines_of(definition),
@@ -27,6 +28,8 @@ async def show(client: OperationsClient, query: Fields) -> Page:
     if not check["in_service"]:
         return Page("check_off", context)
     values = (await client.ask("value/list", id=check["id"]))["values"]
+    [state] = (await client.ask("check/list", id=check["id"]))["checks"]
+    context["check"] = check | {"blind": state["blind"]}
     context |= await client.ask("check/describe", id=check["id"])
     context |= {
         "has_watches": bool(definition.get("watch")),
@@ -41,27 +44,22 @@ async def show(client: OperationsClient, query: Fields) -> Page:
 
 async def show_chart(client: OperationsClient, query: Fields) -> Page:
     check_id, key = query.get("id"), query.get("key") or None
-    data = await client.ask("check/chart", id=check_id, key=key, since=_span(query))
-    events = (await client.ask("alert/history", id=check_id, since=_span(query)))["events"]
+    data = await client.ask("check/chart", id=check_id, key=key, since=span_of(query))
+    events = (await client.ask("alert/history", id=check_id, since=span_of(query)))["events"]
     [state] = (await client.ask("check/list", id=check_id))["checks"]
     charts = charts_of(data, spans_of_history(events, state["alerts"], key), client.zone)
     return Page("chart", {"charts": charts, "data": data})
 
 
-async def show_backtest(client: OperationsClient, query: Fields) -> Page:
-    check = await client.ask("check/get", id=query.get("id"))
-    changed = (check["definition"] or {}) | changes_of(check["definition"] or {}, query)
-    data = await client.ask("check/chart", definition=changed | {"id": check["id"]}, since=_span(query), backtest=True)
-    charts = charts_of(data, spans_of_backtest(data["backtest"]), client.zone)
-    return Page("backtest", {"charts": charts, "data": data})
+async def backtest_of(client: OperationsClient, definition: Data, since: str, key: str | None = None) -> Data:
+    """Returns what the template `backtest` shows. With a key, it counts only what that member would have caused."""
+    data = await client.ask("check/chart", definition=definition, key=key, since=since, backtest=True)
+    result = data["backtest"]
+    if key:
+        result |= {name: [each for each in result[name] if key in each.get("keys", [each["key"]])] for name in _LISTS}
+        result["notifications"] = len(result["told"])
+    return {"charts": charts_of(data, spans_of_backtest(result), client.zone), "data": data, "key": key}
 
 
-async def save_numbers(client: OperationsClient, form: Fields) -> Data:
-    check = await client.ask("check/get", id=form.get("id"))
-    if not (changes := changes_of(check["definition"] or {}, form)):
-        raise RequestError("no number has been changed")
-    return await client.ask("check/update", id=check["id"], **changes)
-
-
-def _span(query: Fields) -> str:
+def span_of(query: Fields) -> str:
     return query["since"] if query.get("since") in SPANS else "7d"

@@ -6,8 +6,10 @@ from datetime import datetime
 from bridge.operations.table import Data
 from bridge.web.client import Fields, OperationsClient
 from bridge.web.rendering import Page, count
+from bridge.web.views.jobs import described
 
 MAX_SHOWN_ALERTS = 100
+_MAX_CAUSES = 3
 _RANKS = {"urgent": 0, "normal": 1, "low": 2}
 
 
@@ -31,13 +33,14 @@ async def show(client: OperationsClient, query: Fields) -> Page:
     alerts = [OpenAlert(check, alert) for check in checks for alert in check["alerts"]]
     alerts.sort(key=lambda each: each.order)
     open_alerts = sum(check["open_alerts"] for check in checks)
-    unknown = [check for check in checks if (check["status"] == "unknown" and not check["paused"]) or check["unknown"]]
-    held = [check for check in checks if check["paused"] or (check["snoozed_until"] and not check["alerts"])]
+    unknown = [check for check in checks if _causes(check)]
+    held = [check for check in checks if check["paused"] or _has_unshown_snooze(check)]
     failed_jobs = await _failed_jobs(client)
+    due = (await client.ask("job/list", reminding=True, limit=MAX_SHOWN_ALERTS))["jobs"]
     paused_heartbeats = await _paused_heartbeats(client, checks)
     troubles = [
-        f"The bridge has {count(len(problems), 'problem')}" if problems else "",
         count(open_alerts, "open alert") if open_alerts else "",
+        f"The bridge has {count(len(problems), 'problem')}" if problems else "",
         f"{count(len(unknown), 'check')} cannot see" if unknown else "",
         f"{count(len(failed_jobs), 'job')} failed" if failed_jobs else "",
     ]
@@ -54,7 +57,9 @@ async def show(client: OperationsClient, query: Fields) -> Page:
         "problems": problems,
         "alerts": alerts[:MAX_SHOWN_ALERTS],
         "more_alerts": open_alerts - len(alerts[:MAX_SHOWN_ALERTS]),
-        "unknown": unknown,
+        "unknown": _by_cause(unknown, problems),
+        "due": [job for each in due if (job := await described(client, each["id"]))],
+        "failed_sentences": [each for each in client.sentences.listed() if not each["working"]],
         "failed_jobs": failed_jobs,
         "held": held,
         "paused_heartbeats": paused_heartbeats,
@@ -62,6 +67,33 @@ async def show(client: OperationsClient, query: Fields) -> Page:
         "checks": checks,
     }
     return Page("now", context)
+
+
+def _causes(check: Data) -> list[str]:
+    """Says why it cannot see. The engine sits out a brief outage, but the page shows it at once."""
+    if check["paused"]:
+        return []
+    if check["blind"]:
+        return [check["blind"]]
+    causes = list(dict.fromkeys(each["cause"] for each in check["unknown"]))[:_MAX_CAUSES]
+    return causes or ([check["message"]] if check["status"] == "unknown" else [])
+
+
+def _by_cause(checks: list[Data], problems: list[Data]) -> dict[str, list[Data]]:
+    """Names each cause once. One that a problem of the bridge already names comes under the empty text."""
+    groups: dict[str, list[Data]] = {}
+    for check in checks:
+        for cause in _causes(check):
+            is_named = any(cause.rpartition(": ")[2] in problem["message"] for problem in problems)
+            groups.setdefault("" if is_named else cause, []).append(check)
+    return groups
+
+
+def _has_unshown_snooze(check: Data) -> bool:
+    """The snooze of an open alert is shown on its card."""
+    return bool(check["snoozed_until"]) and all(
+        alert["snoozed_until"] != check["snoozed_until"] for alert in check["alerts"]
+    )
 
 
 def _without_trouble(checks: list[Data], devices: list[Data], *, held_back: bool) -> tuple[str, str]:
@@ -78,7 +110,7 @@ def _sight(checks: list[Data], devices: list[Data]) -> str:
     running = count(len(checks), "check")
     if not devices:
         return f"The bridge runs {running}, on {count(sum(check['members'] for check in checks), 'value')}."
-    seen = sum(device["online"] is True for device in devices)
+    seen = sum(device["state"] == "online" for device in devices)
     of_all = count(seen, "device") if seen == len(devices) else f"{seen:,} of {count(len(devices), 'device')}"
     return f"The bridge sees {of_all}, and runs {running}."
 

@@ -3,9 +3,9 @@ import gc
 import logging
 import re
 
+import h11
 import httpx2
 import pytest
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
@@ -88,6 +88,25 @@ async def test_a_session_outlives_a_restart_but_not_a_new_password_or_its_month(
     assert (await site.get()).status == 401
 
 
+async def test_signing_in_leads_to_the_view_that_was_asked_for_and_to_no_other_site(site):
+    await site.start_home(LOCKED)
+    assert 'name="next" value="check?id=freezer"' in (await site.get("/check?id=freezer")).html
+    wrong = await site.post("/sign-in", password="a guess", next="check?id=freezer")
+    assert 'name="next" value="check?id=freezer"' in wrong.html
+    assert (await site.get("/sign-in")).headers["location"] == "./"
+    for wanted in ("check?id=freezer", "//other.example", "http://other.example/check", "mute", "check?\r\nx: y"):
+        answer = await site.post("/sign-in", password=PASSWORD, next=wanted)
+        assert answer.headers["location"] == (wanted if "freezer" in wanted else "./")
+
+
+async def test_a_cookie_is_refused_after_signing_out_and_other_browsers_stay_signed_in(site, home):
+    await site.start(web=LOCKED)
+    other, own = [(await site.post("/sign-in", password=PASSWORD)).headers["set-cookie"].split(";")[0] for _ in "ab"]
+    await site.post("/sign-out")
+    await home.restart()
+    assert [(await site.get(cookie=cookie)).status for cookie in (own, other)] == [401, 200]
+
+
 async def test_tries_are_limited_for_each_address_and_for_all(site, home, caplog):
     async def try_from(number, password):
         options = {"data": {"password": password}, "headers": {"origin": site.url}}
@@ -140,7 +159,7 @@ async def test_nothing_changes_by_get_or_from_another_origin(site, home):
 
 async def test_a_form_gives_its_request_only_the_keys_that_it_is_meant_to(site, home):
     await site.start()
-    await site.post("/remind", message="Tea", schedule="in 5m", script="x.sh", id="other", deliver="none")
+    await site.post("/remind", message="Tea", schedule="in 5m", script="x.sh", id="other", keep="true")
     [job] = (await home.ask("job/list"))["jobs"]
     assert (await home.ask("job/get", id=job["id"]))["definition"].keys() == {"message", "schedule"}
 
@@ -152,7 +171,17 @@ async def test_names_and_words_stay_text_under_a_policy_with_no_inline_script(si
     await home.publish(f"z/{MARKUP}", {"water_leak": True})
     await home.ask("job/add", name=MARKUP, message="Tea", schedule="in 5m")
     await home.advance("2m")
-    for path in ("/", "/devices", "/jobs", "/check?id=leak", "/check-chart?id=leak", f"/check?id={MARKUP}"):
+    for path in (
+        "/",
+        "/devices",
+        "/jobs",
+        "/lately",
+        "/recipe?id=leak",
+        "/recipe?id=above",
+        "/check?id=leak",
+        "/check-chart?id=leak",
+        f"/check?id={MARKUP}",
+    ):
         answer = await site.get(path)
         assert MARKUP in answer.text, path
         assert "<img src=x" not in answer.html
@@ -216,7 +245,7 @@ async def test_slow_clients_are_dropped_and_lock_nobody_out(site, home):
 
 async def test_a_closed_connection_is_freed_without_a_garbage_collection(site, home):
     def count():
-        return sum(type(each) is H11Protocol for each in gc.get_objects())
+        return sum(type(each) is h11.Connection for each in gc.get_objects())
 
     await site.start()
     gc.disable()

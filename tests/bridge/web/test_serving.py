@@ -36,5 +36,5 @@ async def test_an_edit_turns_it_on_moves_it_and_turns_it_off(site, home):
 
 
 def test_its_server_is_not_loaded_with_the_bridge():
-    code = "import sys, bridge.app.features; print({'uvicorn', 'starlette', 'bridge.web.site'} & {*sys.modules})"
+    code = "import sys, bridge.app.features; print({'ruamel.yaml', 'starlette', 'bridge.web.site'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "set()\n"

@@ -6,7 +6,8 @@ import pytest
 from bridge.operations.table import RequestError
 from bridge.web.numbers import changes_of, lines_of, version_of
 from tests.support.model import call
-from tests.support.zigbee import address
+from tests.support.page import DEVICES
+from tests.support.zigbee import LEAK, address, device
 
 
 def in_order(text, *parts):
@@ -23,12 +24,12 @@ async def test_each_empty_view_says_what_to_do(site):
     assert in_order((await site.get()).text, "Nothing is being checked yet", "Accept one of the suggestions")
     assert "Type a sentence above" in (await site.get("/suggestions")).text
     assert "add this to config.yaml" in (await site.get("/devices")).text
-    assert "Add a reminder below" in (await site.get("/jobs?page=x")).text
+    assert "There are no reminders yet" in (await site.get("/jobs?page=x")).text
     missing = await site.get("/check?id=nothing")
     assert (missing.status, "no check 'nothing'" in missing.text) == (404, True)
 
 
-async def test_now_has_problems_then_alerts_by_priority_then_the_unknown_and_the_muted(site, home):
+async def test_now_has_alerts_by_priority_then_problems_then_the_unknown_and_the_muted(site, home):
     await site.start_home()
     assert "All is well The bridge sees 4 devices, and runs 3 checks." in (await site.get()).text
     await home.publish("z/Kitchen sink", {"water_leak": True})
@@ -37,8 +38,13 @@ async def test_now_has_problems_then_alerts_by_priority_then_the_unknown_and_the
     await home.publish("z/Freezer/availability", "offline")
     await site.post("/mute", **{"for": "1h"})
     home.core.problems.report("test", "The disk is full.")
-    parts = ("1 problem · 2 open alerts · 1 check cannot see", "The disk is full.", "Water at Kitchen sink! Urgent")
-    later = ("The back door is open.", "Freezer is offline", "All but the urgent checks are muted until 13:01")
+    parts = ("2 open alerts · The bridge has 1 problem · 1 check cannot see", "Water at Kitchen sink! Urgent")
+    later = (
+        "The back door is open.",
+        "The disk is full.",
+        "Freezer is offline",
+        "All but the urgent checks are muted until 13:01",
+    )
     assert in_order((await site.get()).text, *parts, *later)
 
 
@@ -55,7 +61,13 @@ async def test_all_is_not_well_without_the_broker(site, home):
     await site.start_home()
     home.broker.stop()
     await home.until(lambda: home.core.broker.client is None)
-    assert "The bridge has 1 problem" in (await site.get()).text
+    assert "The bridge has 1 problem · 3 checks cannot see" in (await site.get()).text
+    for _ in ("at once", "once the engine has stopped waiting"):
+        await home.until(lambda: "refused" in home.core.problems.get("broker").message)
+        for path in ("/", "/check?id=leak"):
+            text = (await site.get(path)).text
+            assert (text.count("broker"), "OK" in text, "Errno" in text) == (1, False, False), text
+        await home.advance("5m")
 
 
 async def test_all_is_not_well_while_a_device_is_offline_though_no_check_watches_it(site, home):
@@ -115,7 +127,9 @@ async def test_a_check_has_its_words_its_reason_its_chart_and_its_yaml(site, hom
     await site.start_home()
     await site.live_a_day()
     text = (await site.get("/check?id=freezer")).text
-    assert in_order(text, "above -12", "temp > -12 is false", "from Freezer", "resolved", "opened", "when: temp > -12")
+    assert in_order(
+        text, "above -12", "temp > -12 is false", "Freezer: temperature", "resolved", "opened", "when: temp > -12"
+    )
     chart = (await site.get("/check-chart?id=freezer")).html
     [(left, width)] = re.findall(r'class="alerted" x="(.*?)%" width="(.*?)%"', chart)
     assert (float(left), float(width)) == pytest.approx((100 * (10 + 1 / 6) / 24, 100 / 24), abs=0.05)
@@ -191,14 +205,14 @@ async def test_devices_say_what_no_check_covers(site, home):
     await site.start_home()
     await home.advance("1h")
     text = (await site.get("/devices")).text
-    assert in_order(text, "4 devices. 1 has no check", "Kitchen sink", "leak", "heard 12:00", "Watched by Leak")
+    assert in_order(text, "4 devices. 4 are not fully covered", "Kitchen sink", "heard 12:00", "Watched by Leak")
     assert in_order(text, "Washer", "Not covered: availability, power")
 
 
 async def test_jobs_are_run_paused_and_added(site, home):
     await site.start_home()
     await site.post("/run-job", id="bins")
-    assert in_order((await site.get("/jobs")).text, "No tokens", "Bins", "next 19:00", "12:00: ok. Told.")
+    assert in_order((await site.get("/jobs")).text, "Bins", "Every day at 19:00 · next 19:00", "12:00: it ran. Sent.")
     await site.post("/pause-job", id="bins")
     assert home.state("bins")["paused"]
     as_script = {"origin": site.url, "accept": "application/json"}
@@ -207,3 +221,52 @@ async def test_jobs_are_run_paused_and_added(site, home):
     await site.post("/remind", message="Tea für {{ two }}", schedule="in 20m")
     await home.advance("20m")
     assert home.notifications()[-1]["message"].startswith("Tea für")
+
+
+async def test_a_snooze_is_shown_and_can_be_ended_while_another_alert_is_open(site, home):
+    await site.start("heartbeat: {tasks: [{name: Warm, watch: {t: home/+}, for_each: t, when: value > 30}]}")
+    await home.publish("home/a", "35")
+    await site.post("/snooze", id="warm", key="home/a", **{"for": "4h"})
+    await home.publish("home/a", "20")
+    await home.publish("home/b", "35")
+    assert in_order((await site.get()).text, "1 open alert", "Warm is snoozed until 16:00. End the snooze")
+    await site.post("/unsnooze", id="warm")
+    assert "snoozed" not in (await site.get()).text
+
+
+async def test_a_device_that_was_never_heard_or_whose_check_is_paused_comes_first(site, home):
+    await site.start_home()
+    await home.publish("z/bridge/devices", [*DEVICES, device(9, "Tub", LEAK)], retain=True)
+    await home.until(lambda: len(list(home.features.devices.inventory)) > len(DEVICES))
+    await site.post("/pause-check", id="leak")
+    text = (await site.get("/devices")).text
+    assert in_order(text, "1 never heard", "Tub", "Not covered: leak", "Never heard", "Kitchen sink", "Back door")
+    assert "Watched by Leak" not in text
+
+
+async def test_a_backtest_begins_with_the_history_and_keeps_to_the_chosen_member(site, home):
+    await site.start("heartbeat: {tasks: [{name: Warm, watch: {t: home/+}, for_each: t, when: value > 30}]}")
+    await home.publish("home/a", "25")
+    await home.publish("home/b", "25")
+    await home.advance("4m")
+    form = await numbers_form(site, "warm", **{"when.0": "20"})
+    text = (await site.get(f"/check-backtest?{urlencode(form)}")).text
+    assert in_order(text, "Since 12:00 it would have had 2 alerts", "checked 100 % of the time")
+    text = (await site.get(f"/check-backtest?{urlencode(form)}&key=home/a")).text
+    assert "1 alert, with 1 notification for this member" in text
+
+
+async def test_no_view_has_raw_times_code_or_commands(site, home):
+    await site.start_home()
+    await site.post("/run-job", id="bins")
+    await site.post("/remind", message="Tea", schedule="in 20m")
+    await home.advance("10m")
+    paths = ("", "suggestions", "recipes", "jobs", "devices", "lately", "check?id=back-door", "check-chart?id=leak")
+    for path in paths:
+        text = (await site.get(f"/{path}")).text
+        assert not re.search(r"[+-]\d\d:00|`|notify: |heartbeat2mqtt (?!heart)[a-z]|--[0-9a-f]{8}", text), text
+    assert in_order((await site.get("/check?id=back-door")).text, "Back door: opening", "closed")
+    assert "closed" in (await site.get("/check-chart?id=back-door")).text
+    assert (
+        "is in the past; it is now 12:10" in (await site.post("/remind", message="x", schedule="2020-01-01 9:00")).text
+    )
