@@ -9,6 +9,7 @@ from bridge.checks.editing import CheckFiles
 from bridge.checks.feature import Checks
 from bridge.checks.file_requests import CheckFileRequests
 from bridge.checks.folder import ChecksFolder
+from bridge.checks.guesses import Guesses
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
 from bridge.checks.overview import Overview
@@ -39,7 +40,9 @@ def build_checks(core: Core, models: Models, agent: Agent, services: Services) -
     folder = ChecksFolder(config)
     loader = CheckLoader(database, config, core.jobs, registry, folder)
     files = CheckFiles(config, folder, loader, registry)
-    topics = StateTopics(core.redact, core.broker, core.retained, intake, registry)
+    guesses = Guesses(registry, core.key_values("guesses"))
+    core.notifier.marked = guesses.marked
+    topics = StateTopics(core.redact, core.broker, core.retained, intake, registry, guesses)
     core.status.health_fields["open_alerts"] = lambda: sum(len(state.alerts) for state in registry.states.values())
     core.status.health_fields["muted"] = lambda: registry.mute is not None
     core.status.health_fields["muted_until"] = lambda: (
@@ -53,7 +56,7 @@ def build_checks(core: Core, models: Models, agent: Agent, services: Services) -
     runner.ended.connect(warnings.after_run)
     core.notices.targets.append(lambda: notice_targets_of(registry.checks.values()))
 
-    judge, events = ModelJudge(clock, models, agent), Events(core.key_values("events"))
+    judge, events = ModelJudge(clock, models, agent, guesses), Events(core.key_values("events"))
     confirmation = ModelConfirmation(core.jobs, runner, intake, registry, judge)
     wakes = Wakes(clock, config, core.jobs, runner, events)
     sent_texts = core.key_values("heartbeat_sent")
@@ -65,7 +68,7 @@ def build_checks(core: Core, models: Models, agent: Agent, services: Services) -
     wakes.register(core.operations)
     CheckRequests(config, intake, registry, topics, wakes).register(core.operations)
     CheckFileRequests(config, files, folder, loader, registry, topics).register(core.operations)
-    overview = Overview(config, core.problems, registry)
+    overview = Overview(config, core.problems, registry, guesses)
     runner.actions["digest"] = Action(instant=Digest(clock, registry, overview, AlertHistory(database)).perform)
     return Checks(
         core.tasks,

@@ -1,12 +1,13 @@
 """The model as a heartbeat's run sees it."""
 
 from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from bridge.agent.feature import Agent
 from bridge.agent.turns import AllToolCallsFailed
+from bridge.checks.guesses import Guesses, as_guess
 from bridge.config.job import Job
 from bridge.models import size
 from bridge.models.errors import UnusableReply
@@ -37,12 +38,25 @@ _Result = TypeVar("_Result")
 
 
 class ModelJudge:
-    def __init__(self, clock: Clock, models: Models, agent: Agent) -> None:
+    def __init__(self, clock: Clock, models: Models, agent: Agent, guesses: Guesses) -> None:
         self._clock = clock
         self._models = models
         self._agent = agent
+        self.guesses = guesses
 
     async def ask(self, active: ActiveRun, questions: Sequence[Question], *, remembered: bool = True) -> ModelAnswer:
+        answer = await self._ask(active, questions, remembered)
+        if isinstance(answer, RunError):
+            return answer
+        is_guess = self._models.only_guesses(active.run.model or "")
+        for question in questions:
+            self.guesses.record(question.id, is_guess=is_guess)
+        if is_guess and isinstance(answer, TextReply) and len(questions) > 1:  # such a text belongs to no one check
+            notes = tuple(replace(note, message=as_guess(note.message)) for note in answer.decision.notes)
+            return replace(answer, decision=replace(answer.decision, notes=notes))
+        return answer
+
+    async def _ask(self, active: ActiveRun, questions: Sequence[Question], remembered: bool) -> ModelAnswer:
         job, alone = active.job, self._asked_alone(active.job, questions)
         verdicts: dict[str, list[Verdict]] = {}
         if together := [question for question in questions if question not in alone]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import islice
 
+from bridge.checks.guesses import Guesses
 from bridge.checks.registry import CheckRegistry
 from bridge.config.current import CurrentConfig
 from bridge.util.problems import Problems
@@ -19,10 +20,13 @@ MAX_LINE_CHARACTERS = 240
 
 
 class Overview:
-    def __init__(self, current_config: CurrentConfig, problems: Problems, registry: CheckRegistry) -> None:
+    def __init__(
+        self, current_config: CurrentConfig, problems: Problems, registry: CheckRegistry, guesses: Guesses
+    ) -> None:
         self._current_config = current_config
         self._problems = problems
         self._registry = registry
+        self._guesses = guesses
 
     def for_chat(self) -> str:
         if sections := self.sections(with_ids=True):
@@ -43,6 +47,10 @@ class Overview:
             self.section(_("Open alerts"), [self._alerts(*entry, with_keys=with_ids) for entry in entries]),
             self.section(_("Problems of the bridge"), [[problem.message for problem in self._problems]]),
             self.section(_("Unknown"), [_unknown(title, state) for title, _check, state in entries]),
+            self.section(
+                _("Only guessed, by a model that is not fit to judge"),
+                [[title for title, check, _state in entries if check.id in self._guesses]],
+            ),
             self.section(
                 _("Muted or paused"), [self._mute(), *(self._rests(title, state) for title, _check, state in entries)]
             ),

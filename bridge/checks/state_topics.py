@@ -5,6 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from bridge.checks.guesses import Guesses, as_guess
 from bridge.checks.registry import CheckRegistry
 from bridge.intake.intake import Intake
 from bridge.mqtt.broker import Broker
@@ -21,13 +22,20 @@ MAX_LISTED = 100
 
 class StateTopics:
     def __init__(
-        self, redact: Redactor, broker: Broker, retained: Retained, intake: Intake, registry: CheckRegistry
+        self,
+        redact: Redactor,
+        broker: Broker,
+        retained: Retained,
+        intake: Intake,
+        registry: CheckRegistry,
+        guesses: Guesses,
     ) -> None:
         self._redact = redact
         self._broker = broker
         self._retained = retained
         self._intake = intake
         self._registry = registry
+        self._guesses = guesses
         self._member_counts: dict[str, int] = {}
         self._membership_version = 0
         self.changed: Signal[[str]] = Signal()
@@ -50,6 +58,9 @@ class StateTopics:
         problems, causes = [alert.message for _, alert in alerts], [unknown.cause for _, unknown in unknowns]
         lines = list(dict.fromkeys(causes)) if state.status == "unknown" or not problems else problems
         message = "\n".join(lines) or (state.message if state.checked else "Not checked yet.")
+        is_guess = check.id in self._guesses
+        if is_guess and state.status != "unknown":
+            message = as_guess(message)
         if state.paused:
             message = "\n".join(["It is paused.", *problems])
         if state.ended:
@@ -59,6 +70,7 @@ class StateTopics:
             "name": redact(check.name),
             "job": check.job,
             "status": state.status,
+            "guess": is_guess,
             "message": message and redact(message)[:MAX_MESSAGE_LENGTH],
             "since": iso(state.since, zone),
             "paused": state.paused,
@@ -72,7 +84,7 @@ class StateTopics:
             "alerts": [
                 {
                     "key": redact(key) or None,
-                    "message": redact(alert.message),
+                    "message": redact(as_guess(alert.message) if is_guess else alert.message),
                     "since": iso(alert.since, zone),
                     "acknowledged": alert.acknowledged,
                     "snoozed_until": iso(state.snoozed_until(key), zone),

@@ -39,6 +39,8 @@ def _rank(check: Data) -> tuple[bool, bool, int]:
 
 def _status(check: Data) -> Iterator[str]:
     yield f"{check['status']} since {short_time(check['since'])}"
+    if check["guess"]:
+        yield "a guess"
     if check["members"] > 1:
         yield f"{check['members']} members"
     if check["paused"]:

@@ -16,6 +16,7 @@ from bridge.config.load import Config
 from bridge.doctor.score import Score, ScoredSituation, Situation
 from bridge.doctor.trial import TRIAL_TIMEOUT
 from bridge.models.errors import Unavailable
+from bridge.models.fitness import record_judging
 from bridge.models.usage import add_usage
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
@@ -69,6 +70,8 @@ async def judge(config: Config, name: str, cases: Iterable[Situation]) -> Score:
                     break
                 score.judged.append(_judged(case, answer))
             score.is_small = bool(bridge.features.models.is_small(name))
+    if not score.error:
+        record_judging(config.data_dir, config.models[name], has_failed=score.has_failed)
     return score
 
 

@@ -12,6 +12,8 @@ from heartbeat.judging.report import Question
 
 Grade = Literal["right", "missed", "false_alarm", "no_verdict"]
 
+_MAX_MISSED = 0.05
+_MAX_FALSE_ALARMS = 0.15
 _CAVEAT = "The cases are few, easy and model-labelled, and guessing gets half of them right."
 _LABELS: dict[Grade, str] = {"missed": "missed", "false_alarm": "false alarms", "no_verdict": "no verdict"}
 
@@ -53,6 +55,11 @@ class Score:
     def held_out(self) -> list[ScoredSituation]:
         return [each for each in self.judged if each.case.held_out]
 
+    @property
+    def has_failed(self) -> bool:
+        tally = _tally(self.judged)
+        return tally.missed > _MAX_MISSED * tally.incidents or tally.false_alarms > _MAX_FALSE_ALARMS * tally.quiet
+
     def findings(self) -> list[Diagnosis]:
         subject = f"judgement of {self.model}"
         if self.error:
@@ -64,6 +71,8 @@ class Score:
             if names := dict.fromkeys(each.case.question.name for each in self.judged if each.outcome == outcome):
                 fix = size.HINT if outcome == "false_alarm" and not self.is_small else None
                 findings.append(Diagnosis(subject, "warning", f"{words}: {', '.join(names)}", fix))
+        if self.has_failed:
+            findings.append(Diagnosis(subject, "warning", "it is not fit to judge, so its verdicts count as guesses"))
         return findings
 
     def as_data(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from bridge.config.current import CurrentConfig
 from bridge.models.chain import Chain, with_fallbacks
+from bridge.models.fitness import has_failed_judging
 from bridge.models.handover import take_quirks
 from bridge.models.messages import ModelMessage, Reply, ToolSpec, cleaned, data_message
 from bridge.models.model_call import ModelQuery
@@ -64,6 +65,12 @@ class Models:
             return self._models_for(name)[0].is_small
         except RunError:
             return False
+
+    def only_guesses(self, name: str) -> bool:
+        """Says whether that model is known to be small, or has failed `doctor --judge`."""
+        config = self._current_config.config
+        model = config.models.get(name)
+        return model is not None and bool(self.is_small(name) or has_failed_judging(config.data_dir, model))
 
     async def _complete(self, active: ActiveRun, query: ModelQuery) -> Reply:
         models = self._models_for(active.job.model)

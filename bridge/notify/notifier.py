@@ -37,6 +37,8 @@ class Notifier:
         self._holding = True
         self.people: Callable[[str], list[str]] = lambda which: []
         """Gives the targets that `people:<which>` stands for."""
+        self.marked: Callable[[Note], Note] = lambda note: note
+        """Marks what is only a model's guess."""
         self.released: Signal[[Notification]] = Signal()
         """Inside the transaction in which a notification leaves for its channel."""
 
@@ -141,7 +143,7 @@ class Notifier:
         return self._current_config.redact(note.title or job.title)
 
     def _text(self, note: Note, job: Job) -> str:
-        text = shown(note.message, job, self._current_config)
+        text = shown(self.marked(note).message, job, self._current_config)
         if job.wrap and job.id and note.kind != "reply":
             return "\n\n".join([self._title(note, job), text, _("Sent by the scheduled job {job}.", job=job.id)])
         return text

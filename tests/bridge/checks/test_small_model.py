@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bridge.models.fitness import record_judging
 from bridge.models.size import parameters_in
 from tests.support.model import HANG, call, error, raw
 
@@ -17,6 +18,7 @@ heartbeat:
     - {name: Attic, watch: {heat: z/attic}, prompt: "Is it too hot?"}
 """
 FINE, PROBLEM = "all is fine", "there is a problem"
+ALL_OK = call("report", checks=[{"check": name, "status": "ok"} for name in ("cellar", "attic")])
 
 
 def verdict(conclusion, finding="So it reads."):
@@ -48,10 +50,37 @@ async def test_an_alert_is_told_once_whatever_its_words_and_then_resolves(home, 
         await home.advance("30m")
         await home.publish("z/cellar", humidity)
     assert told(home) == [("alert", "cellar"), ("resolved", "cellar")]
-    assert home.notifications()[0]["message"] == "It is wet."
+    assert home.notifications()[0]["message"] == "The model's guess: It is wet."
     assert ["mould" in request.text for request in model.requests] == [True, False, True, True]
     assert "It is wet." not in model.requests[2].text
     assert {request.body["temperature"] for request in model.requests} == {0}
+
+
+async def test_its_verdicts_are_marked_as_guesses_until_a_fit_model_has_judged(home, model, start):
+    await start(small=True)
+    model.reply(verdict(PROBLEM, "It is wet."), verdict(FINE, "It is cool."))
+    await home.advance("30m")
+    await home.restart()
+    states = [home.features.checks.state_of(check) for check in ("cellar", "attic")]
+    assert [(each["guess"], each["message"]) for each in states] == [
+        (True, "The model's guess: It is wet."),
+        (True, "The model's guess: It is cool."),
+    ]
+    assert "not fit to judge:\n- Cellar\n- Attic" in home.features.checks.overview.for_person()
+    await home.stop()
+    await start(small=False)
+    model.always(ALL_OK)
+    await home.publish("z/cellar", 40)
+    await home.advance("30m")
+    assert not home.features.checks.state_of("cellar")["guess"]
+
+
+async def test_a_large_model_that_has_failed_the_doctor_only_guesses(home, model, start):
+    await start(small=False)
+    record_judging(home.core.config.data_dir, home.core.config.models["main"], has_failed=True)
+    model.always(ALL_OK)
+    await home.advance("30m")
+    assert home.features.checks.state_of("cellar")["guess"]
 
 
 async def test_a_doubt_is_not_ok(home, model, start):
