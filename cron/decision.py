@@ -68,6 +68,8 @@ class Note:
     """Of a grouped message."""
     buttons: tuple[Button, ...] = ()
     image: str | None = None
+    suggestion: str | None = None
+    """The id of one that the owner can accept or dismiss by a button."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from bridge.util.text import one_line
 from cron.clock import Clock
 from cron.duration import format_duration
 from cron.language import _
+from cron.wording import sentence
 from heartbeat.events import RunJob
 
 log = logging.getLogger(__name__)
@@ -74,6 +75,8 @@ class Answers:
         )
         if notification is None or button is None:
             return Answer("unknown", _("This alert is over."))
+        if "suggestion" in button:
+            return Answer("refused", _("Only the owner can accept or dismiss a suggestion."), notification)
         standing = self._standing(notification)
         # The copies and updates of a notification share its jobs, so that two people do not both toggle a door.
         press = f"{notification.origin if 'run' in button else notification.id}.{button_id}"
@@ -92,6 +95,18 @@ class Answers:
         if "run" in button:
             return Answer("done", _('"{title}" was started.', title=button["title"]), notification)
         return Answer("done", self._standing(notification).text, notification)
+
+    async def decide(self, notification_id: str, button_id: str) -> str:
+        """Accepts or dismisses a suggestion, and says how that went. The caller must know that the owner pressed."""
+        notification = self.waiting_for(notification_id, button_id)
+        if notification is None:
+            return _("This button is too old.")
+        body = {"id": notification.buttons[0]["suggestion"]}
+        try:
+            await self._operations.call(f"suggestion/{button_id}", body, by_owner=True)
+        except RequestError as error:
+            return sentence(str(error))
+        return _("{id} is now in service.", **body) if button_id == "accept" else _("{id} was dismissed.", **body)
 
     def waiting_for(self, notification_id: str, button_id: str) -> Notification | None:
         """Returns the notification if it has that button, and nobody has answered it."""

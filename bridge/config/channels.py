@@ -16,7 +16,14 @@ RECIPIENT = "{to}"
 ALL_PHONES = ("all",)
 
 _WAYS = ("phones", "speak", "telegram", "url", "webhook", "bluebubbles", "require_receipt")
-_BELONGS_TO = {"tts": "speak", "api": "telegram", "secret": "webhook", "token": "webhook", "password": "bluebubbles"}
+_BELONGS_TO = {
+    "tts": "speak",
+    "api": "telegram",
+    "owner": "telegram",
+    "secret": "webhook",
+    "token": "webhook",
+    "password": "bluebubbles",
+}
 # Apprise's URLs are too odd for urlsplit: a Telegram token stands where the port would.
 _URL = re.compile(r"(?P<scheme>[A-Za-z0-9]{2,32})://(?P<authority>[^/?]*)(?P<rest>.*)")
 _NAMED_SECRET = re.compile(r"(?i)[?&][^=&]*(?:token|key|pass|password|secret|sig|signature)=([^&]+)")
@@ -75,6 +82,7 @@ class Channel:
     require_receipt: bool = option(rules.boolean, False)
     to: str | None = option(rules.text, None)
     allow_from: tuple[str, ...] | None = option(list_of(rules.text), None)
+    owner: str | None = option(rules.text, None)
     timeout: timedelta = option(rules.interval, timedelta(seconds=30))
     give_up_after: timedelta = option(rules.interval, timedelta(hours=24))
     failures_to: tuple[str, ...] = option(DELIVER, ("default",))

@@ -12,6 +12,9 @@ SNOOZE_FOR = timedelta(hours=4)
 
 def buttons_of(note: Note, job: Job) -> list[ShownButton]:
     """Lists them by importance, since a phone may show only three."""
+    if note.suggestion:
+        titles = {"accept": _("Accept"), "dismiss": _("Dismiss")}
+        return [ShownButton(id=verb, title=title, suggestion=note.suggestion) for verb, title in titles.items()]
     own = note.buttons or (job.buttons if is_jobs_own(note) else ())
     buttons = [ShownButton(id=str(number), title=each.title, run=each.run) for number, each in enumerate(own, 1)]
     is_open = note.kind == "alert" or (note.check and note.kind == "reminder")
@@ -30,4 +33,6 @@ def is_jobs_own(note: Note) -> bool:
 
 def is_about_incident(notification: Notification) -> bool:
     """Says whether it is of an alert, a reminder or a drill, which waits for an answer and has an end."""
-    return bool(notification.update) or any("run" not in each for each in notification.buttons)
+    return bool(notification.update) or any(
+        each.keys().isdisjoint(("run", "suggestion")) for each in notification.buttons
+    )

@@ -21,9 +21,10 @@ CardState = Literal["open", "answered", "over"]
 
 class ShownButton(TypedDict):
     id: str
-    """`ack`, `snooze`, `done`, or the number of one that runs a job."""
+    """`ack`, `snooze`, `done`, `accept`, `dismiss`, or the number of one that runs a job."""
     title: str
     run: NotRequired[str]
+    suggestion: NotRequired[str]
 
 
 class CardUpdate(TypedDict):

@@ -8,6 +8,8 @@ from bridge.agent.tool import TEXT, Arguments, Schema, Tool, ToolError, ToolRefu
 from bridge.config.rules import suggestion
 from bridge.operations.table import Data, Operations, RequestError
 from bridge.util.text import one_line
+from cron.decision import Note
+from cron.language import _
 
 MAX_LISTED = 25
 _MAX_BY_CHARACTERS = 100
@@ -80,10 +82,14 @@ class ChecksTool:
 
     async def _suggest(self, turn: Turn, arguments: Arguments) -> str:
         made = await self._request(turn, "suggestion/add", _only(arguments, "text"))
-        return (
-            f"Suggested, and NOT in service yet: {made['summary']} {made['reason']} Backtest: {made['backtest']}. "
-            f"Tell the user that, and that only they can start it, with: heartbeat2mqtt suggestion accept {made['id']}"
-        )
+        summary = f"{made['summary']} {made['reason']}".strip() + f" Backtest: {made['backtest']}."
+        command = f"heartbeat2mqtt suggestion accept {made['id']}"
+        if not turn.active.job.origin:
+            return f"Suggested, and NOT in service yet: {summary} Tell the user that only they can start it: {command}"
+        # The owner decides on the words that code has written, and not on the model's account of them.
+        text = _("Suggestion: {summary}\nThe owner can start it with: {command}", summary=summary, command=command)
+        turn.active.tell(Note("reply", text, suggestion=made["id"]))
+        return f"Suggested, and NOT in service yet: {summary} The user has been shown that, and how to accept it."
 
     async def _command(self, verb: str, further: tuple[str, ...], turn: Turn, arguments: Arguments) -> str:
         by = one_line(f"the model, in the chat {turn.active.job.origin or 'of the terminal'}", _MAX_BY_CHARACTERS)

@@ -140,6 +140,10 @@ class TelegramTransport(TwoWayTransport):
         notification_id, _colon, button = query["data"].partition(":")
         if not self._is_heard(message, user):
             text = _("You may not answer here. Your id, {id}, is not in the channel's allow_from.", id=user["id"])
+        elif button in ("accept", "dismiss") and str(user["id"]) == (self.channel.owner or self.channel.to):
+            text = ""
+            self.remember(event)
+            self.in_background("a decision", partial(self._decide, inbox, message, notification_id, button))
         else:
             answer = self.press(inbox, event, notification_id, button, _name_of(user))
             text = answer.text
@@ -150,11 +154,17 @@ class TelegramTransport(TwoWayTransport):
         toast = {"callback_query_id": query["id"], "text": one_line(text, MAX_TOAST_CHARS)}
         self.in_background("its word to a press", partial(self._bot.call, "answerCallbackQuery", **toast))
 
+    async def _decide(self, inbox: Inbox, message: Json, notification_id: str, button: str) -> None:
+        inbox.reply(self._origin_of(message), await inbox.answers.decide(notification_id, button))
+
+    def _origin_of(self, message: Json) -> str:
+        where = _chat_of(message)
+        return self.name if where == self.channel.to else f"{self.name}:{where}"  # `to` may be a secret
+
     def _take_message(self, inbox: Inbox, message: Json) -> None:
         assert self._me
         text, mention = message.get("text", "").strip(), f"@{self._me['username']}".lower()
-        where, quoted = _chat_of(message), message.get("reply_to_message", {})
-        origin = self.name if where == self.channel.to else f"{self.name}:{where}"  # `to` may be a secret
+        origin, quoted = self._origin_of(message), message.get("reply_to_message", {})
         quoted = {} if "forum_topic_created" in quoted else quoted  # in a thread, all is a reply to its start
         answers_bot = quoted.get("from", {}).get("id") == self._me["id"]
         is_late = not self._caught_up and self.is_late(message["date"])
