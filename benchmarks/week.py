@@ -19,7 +19,7 @@ from bridge.models.tokens import estimate_prompt
 from tests.support.brokers import BrokerProcess
 from tests.support.home import Home
 from tests.support.model import ScriptedModel
-from tests.support.words import form
+from tests.support.words import picked, replies, when
 
 MAX_TOKENS = 24_000
 _DOWN_MINUTES = 5
@@ -34,7 +34,9 @@ def prompt_tokens(request):
 
 async def turn_into_rules(home, model):
     """Returns the prompt tokens that this cost, once."""
-    model.reply(*map(form, ("above", "above", "below", "below", "outside")))
+    limits = ("co2|above|2000 ppm", "humidity|above|75%", "soil soil moisture|below|25%")
+    for limit in (*limits, "temp local temperature|below|18 degrees", "watts power|outside|10|150 w"):
+        model.reply(*replies(picked(), when(limit)))
     made = await home.ask("suggestion/add", checklist=True)
     assert not made["refused"], made["refused"]
     for suggestion in made["suggestions"]:

@@ -52,6 +52,7 @@ class CheckResult:
     """Why it was not replayed. Its empty lists then say nothing about the past."""
     known: float = 0
     """The share of the span in which it was not unknown."""
+    time_in_alert: timedelta = timedelta()
     unknown_cause: str | None = None
     """The one that lasted longest."""
     without_readings: list[str] = field(default_factory=list)
@@ -110,6 +111,8 @@ class ResultBuilder:
         if state.status == "unknown" and (length := until - self._counted_until) > timedelta():
             cause = next((unknown.cause for unknown in state.unknowns.values()), "")
             self._unknown_seconds[cause] += length.total_seconds()
+        elif state.status == "alert":
+            self._result.time_in_alert += until - self._counted_until
         self._counted_until = until
 
     def _take_alert_event(self, event: AlertEvent, time: datetime) -> None:

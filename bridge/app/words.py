@@ -16,10 +16,19 @@ def build_words(
     core: Core, checks: Checks, models: Models, inventory: Inventory, fits: ApplianceFits, suggestions: Suggestions
 ) -> ChecklistSuggestions:
     clock, config = core.clock, core.current_config
-    translator = Translator(clock, config, core.runner, models, checks.intake.values, fits)
+    translator = Translator(clock, config, core.runner, models, checks.intake.values, fits, suggestions.home)
     savings, answers = Savings(config, checks.judge), core.key_values("checklist_answers")
     checklist = ChecklistSuggestions(
-        clock, config, core.tasks, checks.loader, inventory, translator, suggestions, savings, answers
+        clock,
+        config,
+        core.tasks,
+        checks.loader,
+        inventory,
+        translator,
+        suggestions,
+        savings,
+        answers,
+        checks.judge.guesses,
     )
     words = WordSuggestions(translator, suggestions, savings)
     WordRequests(words, checklist, suggestions, core.redact).register(core.operations)

@@ -100,7 +100,7 @@ class WatchdogSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class SuggestionSettings:
-    checklist: bool = option(rules.boolean, False)
+    checklist: bool | None = option(rules.boolean, None)
 
 
 _LOCATION = section(Location, latitude=rules.number(-90, 90), longitude=rules.number(-180, 180))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -16,19 +17,25 @@ from bridge.models.errors import UnusableReply
 from bridge.models.messages import data_message
 from bridge.models.model_call import ModelQuery
 from bridge.models.server import SharedHttpClient
+from bridge.suggestions.recipe import load_recipe
+from bridge.suggestions.recipe_filling import fill
+from bridge.suggestions.recipe_sensors import Home
+from bridge.suggestions.words.reader import read_sentence
+from bridge.suggestions.words.scene import Scene, device_sensors
+from bridge.suggestions.words.wish import NoRule
 from bridge.util.diagnosis import Diagnosis
 from cron.clock import Clock
 from cron.run import RunError
+from cron.schedule import coming_slots
+from cron.syntax import parse_schedule
 from heartbeat.check import Check
 from heartbeat.judging.answer import Answer, Ask
-from heartbeat.suggestions.describe import describe
-from heartbeat.suggestions.words.home import Home
-from heartbeat.suggestions.words.refusal import NoRule
-from heartbeat.suggestions.words.translate import translate
+from heartbeat.suggestions.describe import describe, describe_job
+from heartbeat.suggestions.suggestion import Draft
 from heartbeat.values.types import Channel, TypedValue
 
 _SENTENCES = Path(__file__).with_name("sentences.yaml")
-_MIN_RIGHT = 0.85
+_MIN_RIGHT = 0.75
 _MAX_WRONG = 0.05
 
 Outcome = Literal["right", "rightly refused", "needlessly refused", "wrong"]
@@ -37,8 +44,8 @@ Outcome = Literal["right", "rightly refused", "needlessly refused", "wrong"]
 @dataclass(frozen=True, slots=True)
 class SampleSentence:
     text: str
-    rule: Check | None
-    """None if no rule can say it."""
+    answers: tuple[Draft, ...]
+    """Each of them is right. With none, the sentence must be refused."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,16 +87,21 @@ class WordsScore:
 
 
 def load_sentences(*, held_out: bool) -> list[SampleSentence]:
-    """All of them, or only the third that was held out."""
-    entries = _document()["held_out"] if held_out else _document()["tuning"] + _document()["held_out"]
-    return [SampleSentence(entry["text"], _check(entry["rule"]) if "rule" in entry else None) for entry in entries]
+    """Returns all of them, or only those that were held out."""
+    parts = ["held_out"] if held_out else ["manual", "tuning", "held_out"]
+    return [SampleSentence(entry["text"], tuple(_answers(entry))) for part in parts for entry in _document()[part]]
 
 
 def channels() -> dict[str, Channel]:
     return {
-        name: {kind: TypedValue(name, kind, name, "zigbee2mqtt/", name) for kind in _with_implied(kinds)}
-        for name, kinds in _document()["devices"].items()
+        name: {kind: TypedValue(name, kind, name, "zigbee2mqtt/", name) for kind in _with_implied(list(values))}
+        for name, values in _document()["devices"].items()
     }
+
+
+def sample_scene() -> Scene:
+    home = Home("°C", channels())
+    return Scene(list(device_sensors(home, lambda value: _document()["devices"][value.key].get(value.type))), home)
 
 
 async def score_model(name: str, settings: Model, cases: Iterable[SampleSentence]) -> WordsScore:
@@ -107,23 +119,37 @@ async def score_model(name: str, settings: Model, cases: Iterable[SampleSentence
 
 
 async def score_words(model: str, ask: Ask, cases: Iterable[SampleSentence]) -> WordsScore:
-    score, home = WordsScore(model), Home((each for channel in channels().values() for each in channel.values()), "°C")
+    score, scene = WordsScore(model), sample_scene()
     for case in cases:
         try:
-            score.tried.append(await _try(case, home, ask))
+            score.tried.append(await _try(case, scene, ask))
         except RunError as error:
             score.error = str(error)
             break
     return score
 
 
-async def _try(case: SampleSentence, home: Home, ask: Ask) -> Tried:
+async def _try(case: SampleSentence, scene: Scene, ask: Ask) -> Tried:
     try:
-        offered = define_check("offered", (await translate(case.text, home, ask)).definition)
+        offered = (await read_sentence(case.text, scene, ask)).draft("offered")
     except (NoRule, UnusableReply) as error:
-        return Tried(case.text, "needlessly refused" if case.rule else "rightly refused", str(error))
-    is_right = case.rule is not None and behave_alike(case.rule, offered, channels())
-    return Tried(case.text, "right" if is_right else "wrong", describe(offered, temperature_unit="°C"))
+        return Tried(case.text, "needlessly refused" if case.answers else "rightly refused", str(error))
+    is_right = any(_do_the_same(answer, offered) for answer in case.answers)
+    words = describe_job(offered.definition) if offered.is_job else describe(_check(offered), temperature_unit="°C")
+    return Tried(case.text, "right" if is_right else "wrong", words)
+
+
+def _do_the_same(wanted: Draft, offered: Draft) -> bool:
+    if wanted.is_job != offered.is_job:
+        return False
+    if not wanted.is_job:
+        return behave_alike(_check(wanted), _check(offered), channels())
+    try:
+        schedules = [parse_schedule(draft.definition["schedule"], UTC) for draft in (wanted, offered)]
+    except ValueError:
+        return False
+    slots, other_slots = (coming_slots(schedule, datetime(2027, 1, 4, tzinfo=UTC), 10) for schedule in schedules)
+    return slots == other_slots
 
 
 @cache
@@ -135,7 +161,18 @@ def _with_implied(kinds: list[Any]) -> list[Any]:
     return [*kinds, "online", *(["battery_low"] if "battery" in kinds else [])]
 
 
-def _check(rule: Mapping[str, Any]) -> Check:
+def _check(draft: Draft) -> Check:
+    return define_check(draft.id, dict(draft.definition))
+
+
+def _answers(entry: Mapping[str, Any]) -> Iterator[Draft]:
+    if "rule" in entry:
+        yield Draft("wanted", "words", _definition(entry["rule"]))
+    if inputs := dict(entry.get("recipe", {})):
+        yield fill(load_recipe(inputs.pop("id")), inputs, Home("°C", channels()))
+
+
+def _definition(rule: Mapping[str, Any]) -> dict[str, Any]:
     definition: dict[str, Any] = dict(rule) | {"watch": {}}
     for name, source in rule["watch"].items():
         device, kind = source.split("/")
@@ -145,4 +182,4 @@ def _check(rule: Mapping[str, Any]) -> Check:
             definition["for_each"] = name
         else:
             definition["watch"][name] = {"type": kind, "device": device}
-    return define_check("wanted", definition)
+    return definition

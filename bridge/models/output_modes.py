@@ -30,7 +30,7 @@ def as_tool(answer: Answer) -> ToolSpec:
 
 def instruction_for(answer: Answer, mode: OutputMode) -> str:
     """Servers use a schema to constrain the output but do not show it to the model, so the prompt holds it too."""
-    if mode == "required":
+    if mode == "required" or (mode == "schema" and answer.shown):
         return ""
     if mode == "auto":
         return f"Give your answer by calling the tool `{answer.name}`."

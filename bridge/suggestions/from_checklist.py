@@ -4,12 +4,13 @@ import asyncio
 import hashlib
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bridge.checks.definitions import Definitions, replaced_lines
+from bridge.checks.guesses import Guesses
 from bridge.checks.loader import CheckLoader
 from bridge.config.checks import CHECK
 from bridge.config.current import CurrentConfig
@@ -20,6 +21,9 @@ from bridge.store.key_value import KeyValueStore
 from bridge.suggestions.from_words import Translator
 from bridge.suggestions.savings import Savings
 from bridge.suggestions.service import Suggestions
+from bridge.suggestions.words.reader import read_sentence
+from bridge.suggestions.words.scene import Scene
+from bridge.suggestions.words.wish import NoRule
 from bridge.util.encoding import from_json, to_json
 from bridge.util.tasks import Tasks
 from cron.clock import Clock
@@ -28,11 +32,6 @@ from cron.run import RunError
 from heartbeat.checklist.items import Item
 from heartbeat.judging.answer import Answer
 from heartbeat.suggestions.suggestion import Draft
-from heartbeat.suggestions.words.refusal import NoRule
-
-if TYPE_CHECKING:
-    from heartbeat.suggestions.words.home import Home
-    from heartbeat.suggestions.words.translate import TranslatedRule
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +60,7 @@ class ChecklistSuggestions:
         suggestions: Suggestions,
         savings: Savings,
         answers: KeyValueStore,
+        guesses: Guesses,
     ) -> None:
         self._clock = clock
         self._current_config = current_config
@@ -72,6 +72,7 @@ class ChecklistSuggestions:
         self._savings = savings
         self._answers = answers
         """What the model said of each wording, so that it is asked only once."""
+        self._guesses = guesses
         self._turn = asyncio.Lock()
         self._changed = asyncio.Event()
 
@@ -82,6 +83,7 @@ class ChecklistSuggestions:
     async def start(self) -> None:
         self._loader.defined.connect(self._changed.set)
         self._inventory.changed.connect(lambda *_: self._changed.set())
+        self._guesses.began.connect(self._changed.set)
         self._changed.set()
         self._tasks.spawn(self._follow(), "suggesting rules for the checklist")
 
@@ -99,7 +101,7 @@ class ChecklistSuggestions:
             return outcome
 
     async def _suggest_for(self, checklist: Definitions) -> ChecklistOutcome:
-        outcome, devices = ChecklistOutcome(replaced=replaced_lines(checklist)), await self._translator.home()
+        outcome, devices = ChecklistOutcome(replaced=replaced_lines(checklist)), await self._translator.scene()
         prose_share = self._savings.share_of_a_line([item.text for item in checklist.items if not item.entry])
         down = ""
         for number, item in enumerate(checklist.items):
@@ -116,29 +118,34 @@ class ChecklistSuggestions:
         self._withdraw_outdated()  # the file may have changed meanwhile
         return outcome
 
-    async def _draft_of(self, item: Item, devices: "Home", prose_share: int) -> Draft:
+    async def _draft_of(self, item: Item, devices: Scene, prose_share: int) -> Draft:
         if self._suggestions.is_dismissed(_subject(item)):
             raise NoRule("its suggestion was dismissed")
         check = CHECK(item.entry) if item.entry else None
         if check and (check.when or check.script):
             raise NoRule("it has a `script` or a `when` of its own, which a rule from words would leave out")
-        from heartbeat.suggestions.words.translate import translate
-
-        home = self._translator.home_of(check) if check and check.watch else devices
-        rule = await translate(item.text, home, partial(self._ask_once, item), item.context)
-        definition = _definition(rule, item)
-        if definition.get("once"):
-            raise NoRule("a rule that ends would give the line back to the model; move it to `suggestion add`")
+        scene = self._translator.scene_of(check) if check and check.watch else devices
+        # A heading such as "Cellar" or "While we are away" is a part of the sentence.
+        text = ": ".join([*(line.rstrip(":：*_ ") for line in item.context), item.text])
+        reading = await read_sentence(text, scene, partial(self._ask_once, item))
         earlier = (draft.id for draft in self._suggestions.stored() if draft.subject == _subject(item))
-        draft_id = next(earlier, None) or self._suggestions.free_id(f"{check.id} rule" if check else rule.title)
-        reason = f"It replaces line {item.lines[0]} of the checklist. {rule.remarks}".strip()
-        saved = self._savings.of_check(check) if check else prose_share
-        draft = Draft(draft_id, "checklist", definition, reason, subject=_subject(item), tokens_saved=saved)
-        self._suggestions.add(draft)
+        draft_id = next(earlier, None) or self._suggestions.free_id(f"{check.id} rule" if check else reading.title)
+        draft = reading.draft(draft_id)
+        if draft.is_job or draft.definition.get("once"):
+            raise NoRule("only a lasting check can take a line's place; move it to `suggestion add`")
+        draft = replace(
+            draft,
+            origin="checklist",
+            definition=_definition(draft.definition, item),
+            reason=f"It replaces line {item.lines[0]} of the checklist. {reading.remarks}".strip(),
+            subject=_subject(item),
+            tokens_saved=self._savings.of_check(check) if check else prose_share,
+        )
+        self._suggestions.add(draft, by_owner=check is None)  # a task may watch only what is allowed
         return draft
 
     async def _ask_once(self, item: Item, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
-        key = _digest(to_json([self._translator.model_id, instructions, prompt]))
+        key = _digest(to_json([self._translator.model_id, prompt, answer.schema]))
         known: dict[str, dict[str, Any]] = self._answers.get(_subject(item), {})
         if key not in known:
             known[key] = await self._translator.ask(instructions, prompt, answer)
@@ -152,15 +159,21 @@ class ChecklistSuggestions:
             if draft.origin == "checklist" and draft.subject not in subjects:
                 self._suggestions.withdraw(draft.id)
 
+    @property
+    def _is_wanted(self) -> bool:
+        """Unless the owner says otherwise, what a model can only guess at is offered as a rule."""
+        wanted = self._current_config.config.suggestions.checklist
+        return bool(self._guesses) if wanted is None else wanted
+
     async def _follow(self) -> None:
         logged: set[str] = set()
         while True:
             await self._changed.wait()
-            if self._current_config.config.suggestions.checklist:
+            if self._is_wanted:
                 await self._clock.sleep(_SETTLING)
             self._changed.clear()
             checklist = self._loader.main_checklist
-            if self._current_config.config.suggestions.checklist and checklist and checklist.items:
+            if self._is_wanted and checklist and checklist.items:
                 try:
                     lines = _log_lines(await self.suggest())
                 except Exception:  # no suggestion may stop the checks
@@ -171,12 +184,12 @@ class ChecklistSuggestions:
                 logged = set(lines)
 
 
-def _definition(rule: "TranslatedRule", item: Item) -> dict[str, Any]:
+def _definition(rule: Mapping[str, Any], item: Item) -> dict[str, Any]:
     """An entry keeps its name, its watches and its way of telling."""
     entry: Mapping[str, Any] = from_json(to_json(item.entry))
-    definition = rule.definition | {key: value for key, value in entry.items() if key not in _OF_THE_MODEL}
+    definition = dict(rule) | {key: value for key, value in entry.items() if key not in _OF_THE_MODEL}
     if watches := entry.get("watch"):
-        used = watches if "message" in entry else rule.definition["watch"]
+        used = watches if "message" in entry else rule["watch"]
         definition["watch"] = {name: watches[name] for name in used}
     return definition | {"replaces": item.wording}
 

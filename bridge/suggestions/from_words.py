@@ -1,27 +1,35 @@
 """Suggestions from the owner's sentences."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import adhoc_job
+from bridge.homeassistant.connection import connect
 from bridge.models.feature import Models
 from bridge.operations.table import RequestError
 from bridge.runs.runner import Runner
 from bridge.suggestions.appliances import ApplianceFits
+from bridge.suggestions.recipe_sensors import Home
 from bridge.suggestions.savings import Savings
 from bridge.suggestions.service import Suggestions
-from bridge.util import lazy
+from bridge.suggestions.words.reader import read_sentence
+from bridge.suggestions.words.scene import Scene, device_sensors, entity_sensors, own_sensor
+from bridge.suggestions.words.wish import NoRule
 from cron.clock import Clock
 from cron.duration import format_duration
 from cron.run import Run, RunError, new_id
 from heartbeat.check import Check
 from heartbeat.judging.answer import Answer
-from heartbeat.suggestions.suggestion import Draft, Suggestion
+from heartbeat.kinds.device import device_value
+from heartbeat.suggestions.backtest_words import NEARLY_ALWAYS
+from heartbeat.suggestions.suggestion import Suggestion
 from heartbeat.values.latest import Values
-
-if TYPE_CHECKING:  # The word lists take more than a megabyte, and most bridges never read a sentence.
-    from heartbeat.suggestions.words.home import Home
+from heartbeat.values.sample import Sample
+from heartbeat.values.types import TypedValue
 
 MAX_WAITING_CALLS = 20
 _JOB_ID = "suggestion.add"
@@ -38,6 +46,7 @@ class Translator:
         models: Models,
         values: Values,
         fits: ApplianceFits,
+        home: Callable[[], Home],
     ) -> None:
         self._clock = clock
         self._current_config = current_config
@@ -45,6 +54,7 @@ class Translator:
         self._models = models
         self._values = values
         self._fits = fits
+        self._home = home
         self._turn = asyncio.Lock()
         self._waiting = 0
 
@@ -60,23 +70,30 @@ class Translator:
         model = models.get(self.model_name or next(iter(models), ""))
         return model.model if model else ""
 
-    async def home(self) -> "Home":
-        await lazy.load("heartbeat.suggestions.words.translate")
-        from heartbeat.suggestions.words.home import Home
+    async def scene(self, *, by_owner: bool = False) -> Scene:
+        """Of the entities without a type, only the owner may name any that `allow.entities` does not grant."""
+        home, config = self._home(), self._current_config.config
+        sensors = list(device_sensors(home, self._value_now))
+        if config.homeassistant.url and (patterns := ["*.*"] if by_owner else config.allow.entities):
+            with suppress(RunError):  # the devices can be named while Home Assistant is away
+                async with connect(config.homeassistant) as connection:
+                    sensors += entity_sensors(home, await connection.states(patterns))
+        meters = (key for key, channel in home.channels.items() if "power" in channel)
+        return Scene(sensors, home, {key: self._fits.thresholds_of(key) for key in meters})
 
-        values = [value for channel in self._values.channels.values() for value in channel.values()]
-        thresholds = {value.key: self._fits.thresholds_of(value.key) for value in values if value.type == "power"}
-        return await asyncio.to_thread(Home, values, self._current_config.config.temperature_unit, thresholds)
-
-    def home_of(self, check: Check) -> "Home":
+    def scene_of(self, check: Check) -> Scene:
         """It has only what the check watches."""
-        from heartbeat.suggestions.words.home import Home
-        from heartbeat.suggestions.words.own_watches import own_watches
+        now = self._clock.now()
+        return Scene(
+            [
+                own_sensor(name, watch, Sample() if watch.is_wildcard else self._values.sample(watch, None, now))
+                for name, watch in check.watch.items()
+            ]
+        )
 
-        unit, now = self._current_config.config.temperature_unit, self._clock.now()
-        single = {name: watch for name, watch in check.watch.items() if not watch.is_wildcard}
-        units = {name: self._values.sample(watch, None, now).unit for name, watch in single.items()}
-        return Home(own_watches(check, units, unit), unit)
+    def _value_now(self, typed: TypedValue) -> object:
+        last = device_value(self._values, typed.key, typed.type)
+        return last and last.value
 
     async def ask(self, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
         """It does not wait in the queue of runs, since a chat that asks has the turn there."""
@@ -105,15 +122,17 @@ class WordSuggestions:
         self._suggestions = suggestions
         self._savings = savings
 
-    async def add(self, text: str) -> Suggestion:
-        home = await self._translator.home()
-        from heartbeat.suggestions.words.translate import translate
-
-        rule = await translate(text, home, self._translator.ask)
-        # A rule that waits already keeps its id, so that saying it again makes no second one.
-        same = (draft.id for draft in self._suggestions.stored() if draft.definition == rule.definition)
-        draft_id = next(same, None) or self._suggestions.free_id(rule.title)
-        saved = self._savings.share_of_a_line([text])
-        draft = Draft(draft_id, "words", rule.definition, rule.remarks, tokens_saved=saved)
-        self._suggestions.add(draft)
-        return (await self._suggestions.previews([draft]))[0]
+    async def add(self, text: str, *, by_owner: bool = False) -> Suggestion:
+        reading = await read_sentence(text, await self._translator.scene(by_owner=by_owner), self._translator.ask)
+        # One that waits already keeps its id, so that saying it again makes no second one.
+        same = (each.id for each in self._suggestions.stored() if reading.draft(each.id).definition == each.definition)
+        is_job = reading.draft("trial").is_job
+        draft = reading.draft(next(same, None) or self._suggestions.free_id(reading.title, is_job=is_job))
+        draft = replace(draft, reason=reading.remarks, tokens_saved=self._savings.share_of_a_line([text]))
+        # It gets no rights by this. Those of whoever accepts it decide.
+        self._suggestions.add(draft, by_owner=True)
+        [suggestion] = await self._suggestions.previews([draft])
+        if suggestion.backtest == NEARLY_ALWAYS:
+            self._suggestions.withdraw(draft.id)
+            raise NoRule(f"is the limit right, and on the right side? This {NEARLY_ALWAYS}: {suggestion.summary}")
+        return suggestion

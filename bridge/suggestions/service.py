@@ -16,6 +16,7 @@ from bridge.suggestions.from_devices import DeviceDrafts
 from bridge.suggestions.installing import Installer
 from bridge.suggestions.previews import Previews
 from bridge.suggestions.recipe import recipe_ids
+from bridge.suggestions.recipe_sensors import Home
 from bridge.suggestions.store import SuggestionStore
 from bridge.util.signals import Signal
 from cron.clock import Clock
@@ -87,6 +88,9 @@ class Suggestions:
         ids = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
         unused = (id_ for id_ in ids if id_ not in used and not self._store.has(id_))
         return next(id_ for id_ in unused if not self._installer.is_taken(id_, is_job=is_job))
+
+    def home(self) -> Home:
+        return self._devices.home()
 
     def is_dismissed(self, subject_or_id: str) -> bool:
         return subject_or_id in self._store.dismissed()

@@ -27,7 +27,7 @@ class WordRequests:
         if bool(text) == request.body.get("checklist", False):
             raise RequestError("give either 'text', or 'checklist': true")
         if text:
-            return suggestion_data(await self._words.add(text), self._redact)
+            return suggestion_data(await self._words.add(text, by_owner=request.by_owner), self._redact)
         outcome = await self._checklist.suggest()
         made = await self._suggestions.previews(outcome.drafts)
         refused = [{"line": item.lines[0], "text": item.text, "reason": why} for item, why in outcome.refused]

@@ -16,6 +16,8 @@ class Answer:
     """Sent unless the model's `options` have one."""
     constrained: bool = False
     """It relies on the order or the limits of its fields, which a JSON schema enforces and a tool call does not."""
+    shown: bool = False
+    """The instructions show its form by example, so a schema that the server enforces need not be in the prompt."""
 
 
 Ask = Callable[[str, str, Answer], Awaitable[dict[str, Any]]]

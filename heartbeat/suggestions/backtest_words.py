@@ -7,6 +7,7 @@ from heartbeat.replay_result import CheckResult
 from heartbeat.suggestions.wording import count_words, without_one
 
 NO_HISTORY = "no history yet"
+NEARLY_ALWAYS = "would have been in alert nearly all the time"
 MIN_HISTORY = timedelta(hours=1)
 _NEARLY_ALL = 0.95
 
@@ -23,6 +24,8 @@ def backtest_words(result: CheckResult, span: timedelta) -> str:
     count, known = times_told(result), span * result.known
     if not count and known < MIN_HISTORY:
         return NO_HISTORY
+    if known >= timedelta(days=1) and result.time_in_alert >= known * _NEARLY_ALL and not result.check.for_each:
+        return NEARLY_ALWAYS
     times = {1: "once", 2: "twice"}.get(count, f"{count:,} times")
     told = f"would have told you {times}" if count else "would have told you nothing"
     if result.known >= _NEARLY_ALL:

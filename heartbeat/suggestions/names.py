@@ -9,7 +9,7 @@ import re
 import unicodedata
 from typing import Literal
 
-Purpose = Literal["freezer", "fridge", "dishwasher", "washer", "dryer", "window", "cold place", "damp place"]
+Purpose = Literal["freezer", "fridge", "dishwasher", "washer", "dryer", "window", "cellar", "cold place", "damp place"]
 
 _CELLAR = r"cellar|basement|crawl ?space|keller|kelder|\bcave\b|sous sol|sotano|cantina|porao|kallare|piwnic|地下室"
 _WORDS: dict[Purpose, str] = {
@@ -22,6 +22,7 @@ _WORDS: dict[Purpose, str] = {
     "dryer": r"(?<!hair )(?<!hair)(?<!towel )dr[yi]er|tumble|(?<!haar)(?<!handtuch)trockner|(?<!haar)droger"
     r"|seche ?linge|secadora|asciugatrice|torktumlare|suszark|烘干机|干衣机",
     "window": r"window|fenster|\braam|raam\b|fenetre|ventana|finestra|janela|fonster|\bokno|窗",
+    "cellar": _CELLAR,
     "cold place": r"outdoor|outside|garden|greenhouse|balcon|terrace|patio|garage|\bshed\b|attic|\bloft\b|au(ss|ß)en"
     r"|garten|gewae?chshaus|balkon|terrass|schuppen|dachboden|buiten|tuin|schuur|zolder|exterieur|jardi[nm]|\bserre\b"
     r"|grenier|exterior|invernadero|garaje|estern[oa]|giardino|utomhus|\bute\b|vaxthus|zewnatrz|ogrod|garaz|室外|阳台|车库",

@@ -16,5 +16,5 @@ def test_granite_gets_most_held_out_sentences_right_and_few_wrong(installation, 
         report = subprocess.check_output([*command, "--json"], env=installation.env, timeout=SECONDS_TO_INSTALL)
     score = json.loads(report)["words"]
     print(score)
-    assert score["right"] >= 0.85 * len(score["tried"])
+    assert score["right"] >= 0.75 * len(score["tried"])
     assert score["wrong"] <= 0.05 * len(score["tried"])

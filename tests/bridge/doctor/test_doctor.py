@@ -10,7 +10,7 @@ from bridge.doctor.judge import load_cases
 from bridge.doctor.words import load_sentences
 from tests.support.brokers import free_port
 from tests.support.model import call, error
-from tests.support.words import form
+from tests.support.words import STEPS, reading
 
 
 @pytest.fixture
@@ -194,13 +194,11 @@ def test_it_reads_the_check_files_and_says_when_no_device_is_watched(doctor, ins
 
 def test_words_counts_the_refusals_of_a_model_that_agrees_with_nothing(doctor, broker, model):
     def reply(request):
-        if request.schema_name == "rule":
-            return form()
-        return call("translation", english="") if "translation" in request.tools else capable(request)
+        return reading()(request) if request.schema_name in STEPS else capable(request)
 
     model.always(reply)
     report = doctor(models(main=model.config()), "--words", "--held-out", "--json")
     assert "judge" not in report
     score, sentences = report["words"], load_sentences(held_out=True)
-    impossible = [each for each in sentences if each.rule is None]
+    impossible = [each for each in sentences if not each.answers]
     assert (len(score["tried"]), score["right"], score["wrong"]) == (len(sentences), len(impossible), 0)

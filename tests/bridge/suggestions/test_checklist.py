@@ -1,8 +1,9 @@
 import pytest
 
 from bridge.checks.explain import explain_checks
+from bridge.models.fitness import record_judging
 from tests.support.model import call, error
-from tests.support.words import form
+from tests.support.words import STEPS, reading
 
 GARAGE = "- The garage must not stay open for 10 minutes\n"
 FREEZER = "- [ ] Tell me if the freezer is\n  above -12\n"
@@ -17,9 +18,9 @@ CELLAR = """tasks:
 
 
 def answer(request):
-    if request.schema_name != "rule":
+    if request.schema_name not in STEPS:
         return call("report", checks=[{"check": id_, "status": "ok"} for id_ in ("checklist", "cellar")])
-    return form("open" if "contact" in request.messages[-1]["content"] else "above")
+    return reading("open", "above")(request)
 
 
 @pytest.fixture
@@ -52,7 +53,7 @@ async def test_an_accepted_line_is_no_longer_sent_and_the_others_are(home, start
     await start(text := f"# Tasks\n{GARAGE}{PLANTS}{FREEZER}")
     made = await accept_all(home)
     assert [(each["origin"], each["tokens_saved"] > 0) for each in made["suggestions"]] == [("checklist", True)] * 2
-    assert [(each["line"], "plants" in each["reason"]) for each in made["refused"]] == [(3, True)]
+    assert [(each["line"], "which device" in each["reason"]) for each in made["refused"]] == [(3, True)]
     await home.restart()
     preview = await home.ask("job/preview", id="heartbeat")
     assert [word in preview["prompt"] for word in ("garage", "plants", "above -12")] == [False, True, False]
@@ -98,7 +99,7 @@ async def test_the_model_is_asked_once_for_each_wording_and_only_when_that_is_wa
     await home.ask("suggestion/add", checklist=True)
     await home.restart()
     await home.ask("suggestion/add", checklist=True)
-    assert len(model.requests) == 1
+    assert [request.schema_name for request in model.requests] == ["wish", "rule"]
     await home.ask("suggestion/dismiss", id="garage-door-open")
     assert "dismissed" in (await home.ask("suggestion/add", checklist=True))["refused"][0]["reason"]
 
@@ -112,7 +113,15 @@ async def test_the_switch_follows_the_file(home, model, start):
     assert not stored()
     await home.advance("1m")
     await home.until(lambda: stored() == ["temperature > -12"])
-    assert len(model.requests) == 2
+    assert len(model.requests) == 4
+
+
+async def test_what_an_unfit_model_has_guessed_at_is_offered_as_a_rule(home, start):
+    await start(GARAGE)
+    record_judging(home.core.config.data_dir, home.core.config.models["main"], has_failed=True)
+    await home.advance("30m")
+    await home.advance("1m")
+    await home.until(lambda: [draft.id for draft in home.features.suggestions.stored()] == ["garage-door-open"])
 
 
 async def test_a_model_that_is_down_is_not_asked_about_each_line(home, model, start):
@@ -126,5 +135,5 @@ async def test_a_model_that_is_down_is_not_asked_about_each_line(home, model, st
 async def test_a_heading_that_qualifies_a_line_is_not_left_out(home, start):
     await start(f"# Home\n## While we are away\n{GARAGE}## Freezer\n- Tell me if it is above -12\n")
     made = await home.ask("suggestion/add", checklist=True)
-    assert "'away'" in made["refused"][0]["reason"]
+    assert "at home" in made["refused"][0]["reason"]
     assert made["suggestions"][0]["summary"] == "Tells you when the temperature of Freezer is above -12 °C."

@@ -1,0 +1,1 @@
+"""Turns a sentence into a suggestion: the model reads it, and code checks the reading."""

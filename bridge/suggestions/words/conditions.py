@@ -1,0 +1,190 @@
+"""The form of up to four conditions: what the model may say of each sensor, and the checks of what it has said."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bridge.suggestions.words import prompts
+from bridge.suggestions.words.limits import RANGES, fits, limit_for
+from bridge.suggestions.words.quantities import Quantity
+from bridge.suggestions.words.sensors import Sensor
+from bridge.suggestions.words.wish import NoRule, Slip, Wish
+from heartbeat.judging.answer import Answer
+from heartbeat.suggestions.subjects import STATES
+from heartbeat.values.types import ALARM_TYPES
+
+MAX_CONDITIONS = 4
+
+_ONLY_WHEN_TRUE = (*ALARM_TYPES, "battery_low", "problem", "update", "jammed", "doorbell", "triggered")
+_RANGE_TESTS = ("outside", "between")
+_OPPOSITES = {"above": "below", "below": "above", "between": "outside", "outside": "between"}
+_SIDES = {
+    "above": r"above|\bover|exceed|\bmore\b|higher|warmer|hotter|>",
+    "below": r"below|under|\bless\b|lower|colder|cooler|<",
+    "between": "between|within",
+    "outside": "outside|out of",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    sensor: Sensor
+    test: str
+    """`true`, `false`, `silent`, `unchanged`, or a comparison such as `above` or `rises by`."""
+    choices: tuple[Quantity, ...] = ()
+    """The numbers that it may take. Once the model has answered, those that it takes."""
+    limits: tuple[float, ...] = ()
+
+    @property
+    def words(self) -> str:
+        kind = self.sensor.kind
+        if self.test in ("true", "false"):
+            state = STATES.get(kind, ("on", "off"))[self.test == "false"]
+            return re.sub(r"^(is|has|detects|reports) (an? )?", "", state)
+        return self.test if kind == "number" or not self.choices else f"{kind} {self.test}"
+
+
+class ConditionForm:
+    """It has room only for what the sentence could say, because a small model fills all the room."""
+
+    def __init__(self, wish: Wish, sensors: Sequence[Sensor]) -> None:
+        self._wish = wish
+        self._options = defaultdict[str, dict[str, Condition]](dict)
+        for sensor in sensors:
+            for option in self._options_of(sensor):
+                self._options[sensor.label].setdefault(option.words, option)
+
+    def __bool__(self) -> bool:
+        return bool(self._options)
+
+    @property
+    def prompt(self) -> str:
+        kinds = {label: dict.fromkeys(c.sensor.kind for c in each.values()) for label, each in self._options.items()}
+        devices = "; ".join(f"{label} ({', '.join(each)})" for label, each in kinds.items())
+        return f"Step 2. Devices: {devices}\nWish: {self._wish.english}"
+
+    @property
+    def answer(self) -> Answer:
+        entries = []
+        for label, options in self._options.items():
+            by_numbers = defaultdict[tuple[tuple[Quantity, ...], bool], list[str]](list)
+            for words, option in options.items():
+                by_numbers[option.choices, option.test in _RANGE_TESTS].append(words)
+            for (numbers, is_range), tests in by_numbers.items():
+                limits = dict.fromkeys(_limit_keys(numbers, is_range), prompts.one_of([each.text for each in numbers]))
+                entries.append(
+                    prompts.object_of({"device": prompts.one_of([label]), "is": prompts.one_of(tests), **limits})
+                )
+        sensors = {(label, each.sensor.kind) for label, options in self._options.items() for each in options.values()}
+        return prompts.form("rule", {"when": prompts.list_of({"anyOf": entries}, min(len(sensors), MAX_CONDITIONS))})
+
+    def read(self, answer: Mapping[str, Any]) -> list[Condition]:
+        conditions: list[Condition] = []
+        for entry in answer["when"][:MAX_CONDITIONS]:
+            if (condition := self._condition(entry if isinstance(entry, dict) else {})) not in conditions:
+                conditions.append(condition)
+        if not conditions:
+            raise NoRule(f"the model finds no way to say that with {', '.join(self._options)}")
+        conditions = _with_ranges(conditions)
+        for condition in conditions:
+            self._check_direction(condition)
+        return conditions
+
+    def _options_of(self, sensor: Sensor) -> Iterator[Condition]:
+        wish, amounts = self._wish, self._wish.of_role("amount")
+        counts = tuple(each for each in amounts if each.unit == "times")
+        has_duration = bool(wish.of_role("lasting", "window"))
+        if has_duration and sensor.kind != "online":
+            signs = {"silent": r"silent|quiet|report|heard|updat|\bsen[dt]", "unchanged": "chang|stuck|same"}
+            yield from (Condition(sensor, test) for test, sign in signs.items() if wish.says(sign))
+        if sensor.kind not in RANGES:
+            tests = ["true"] * (sensor.kind != "online") + ["false"] * (sensor.kind not in _ONLY_WHEN_TRUE)
+            is_said_by_number = sensor.kind == "battery_low" and amounts
+            yield from (
+                Condition(sensor, test, counts) for test in tests if sensor.kind != "text" and not is_said_by_number
+            )
+            return
+        numbers = tuple(each for each in amounts if fits(each, sensor))
+        if wish.says(r"\b(than|its|the|above|below|over|under) (usual|normal)"):
+            yield from (Condition(sensor, f"{side} usual", numbers + counts) for side in ("above", "below") if amounts)
+        elif numbers:
+            is_change = has_duration and (wish.of_role("window") or wish.says(r"\bby\b")) and not wish.says("averag")
+            tests = ["above", "below", *_RANGE_TESTS * (len(numbers) > 1), *("rises by", "falls by") * bool(is_change)]
+            yield from (Condition(sensor, test, numbers) for test in tests)
+
+    def _condition(self, entry: Mapping[str, Any]) -> Condition:
+        """Not every server keeps the model to the form."""
+        option = self._options.get(str(entry.get("device")), {}).get(str(entry.get("is")))
+        if option is None:
+            known = "; ".join(f"{label}: {', '.join(options)}" for label, options in self._options.items())
+            raise Slip(f"the model's condition is none of those that fit, which are {known}")
+        if option.sensor.doubt:
+            raise Slip(option.sensor.doubt)
+        by_text = {each.text: each for each in option.choices}
+        given = [str(entry.get(key)) for key in _limit_keys(option.choices, option.test in _RANGE_TESTS)]
+        if not by_text.keys() >= set(given):
+            raise Slip(f"the limit must be one of those in the sentence: {', '.join(by_text)}")
+        numbers = sorted((by_text[text] for text in given), key=lambda each: each.number)
+        unit = max((each.unit for each in numbers), default="")  # in "between 60 and 70 °F", it is of both
+        is_difference = option.test not in _OPPOSITES
+        limits = [
+            each.number
+            if unit == "times"
+            else limit_for(replace(each, unit=unit), option.sensor, is_difference=is_difference)
+            for each in numbers
+        ]
+        return replace(option, choices=tuple(numbers), limits=tuple(limits))
+
+    def _check_direction(self, condition: Condition) -> None:
+        """Goes by the words where they are plain, and else takes a rule that is true right now for reversed."""
+        stated, what = self._stated_test(condition), f"{condition.sensor.label} is '{condition.words}'"
+        if stated and stated != condition.test:
+            raise Slip(f"do you want to be told when {what}? The words seem to say the opposite")
+        if not stated and condition.limits and is_true_now(condition):
+            raise Slip(f"do you want to be told when {what}? That is so right now, so the opposite seems meant")
+
+    def _stated_test(self, condition: Condition) -> str | None:
+        wish = self._wish
+        if condition.test in _OPPOSITES:
+            start = min(each.start for each in condition.choices)
+            clause = wish.clause_before(start)
+            sides = [side for side in _SIDES if (side in _RANGE_TESTS) == (condition.test in _RANGE_TESTS)]
+            found = [(match.start(), side) for side in sides for match in re.finditer(_SIDES[side], clause)]
+            side = max(found)[1] if found else None
+            return _OPPOSITES[side] if side and wish.is_reversed_at(start) else side
+        if condition.test in ("true", "false") and condition.sensor.kind in ("open", "unlocked", "motion"):
+            words = {test: replace(condition, test=test).words for test in ("true", "false")}
+            meant = {
+                (test == "true") != wish.is_reversed_at(match.start())
+                for test, word in words.items()
+                for match in re.finditer(rf"\b{word}", wish.english)
+                if not word.startswith("no ")
+            }
+            return str(meant.pop()).lower() if len(meant) == 1 else None
+        return None
+
+
+def is_true_now(condition: Condition) -> bool:
+    now, limits = condition.sensor.now, condition.limits
+    if condition.test not in _OPPOSITES or not isinstance(now, int | float):
+        return False
+    is_inside = limits[0] <= now <= limits[-1]
+    return {"above": now > limits[0], "below": now < limits[0], "between": is_inside}.get(condition.test, not is_inside)
+
+
+def _limit_keys(numbers: Sequence[Quantity], is_range: bool) -> list[str]:
+    return ["limit", "limit2"][: bool(numbers) + is_range]
+
+
+def _with_ranges(conditions: list[Condition]) -> list[Condition]:
+    """Joins a sensor's upper and lower limit. By "above 30 and below 10", people mean "or"."""
+    for above in (each for each in conditions if each.test == "above"):
+        for below in (each for each in conditions if each.test == "below" and each.sensor == above.sensor):
+            test = "outside" if below.limits < above.limits else "between"
+            both = Condition(
+                above.sensor, test, above.choices + below.choices, tuple(sorted(above.limits + below.limits))
+            )
+            return [both, *(each for each in conditions if each not in (above, below))]
+    return conditions

@@ -1,0 +1,185 @@
+"""The form of a recipe's inputs: what the model may fill into each, and the checks of what it has filled in."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bridge.suggestions.recipe import Recipe
+from bridge.suggestions.recipe_inputs import Input
+from bridge.suggestions.words import prompts
+from bridge.suggestions.words.limits import limit_for
+from bridge.suggestions.words.quantities import Quantity, in_digits, quantities_in
+from bridge.suggestions.words.rule import duration_text
+from bridge.suggestions.words.sensors import Sensor
+from bridge.suggestions.words.wish import Slip, Wish
+from heartbeat.judging.answer import Answer
+
+_MAX_ITEMS = 8
+_LISTS = ("sensors", "entities", "texts", "days")
+_WRITTEN = ("text", "texts", "url", "action", "schedule")
+_IN_ITS_OWN_WORDS = ("message", "button", "action")
+_A_TIME = r"[0-9]:[0-9]|[0-9] ?[ap]m\b|\b(at|every) [0-9]|sunset|sunrise"
+
+
+class RecipeForm:
+    def __init__(self, wish: Wish, recipe: Recipe, sensors: Sequence[Sensor], entities: Sequence[Sensor]) -> None:
+        """`sensors` are those that the sentence could mean, and `entities` all that have no type."""
+        self._wish = wish
+        self._recipe = recipe
+        self._sensors = sensors
+        self._entities = entities
+        self._choices = {name: self._choices_of(name, each) for name, each in recipe.inputs.items()}
+
+    @property
+    def lacks(self) -> str | None:
+        """Returns what the recipe needs and the sentence does not give."""
+        for name, each in self._recipe.inputs.items():
+            if (each.is_required or each.of) and not each.optional and not self._is_offered(name):
+                return each.label
+        is_grounded = any(each.is_required or each.of for each in self._recipe.inputs.values())
+        stems = (word[:5] for word in re.findall(r"\w{3,}", self._recipe.title.lower()))
+        return None if is_grounded or self._wish.says("|".join(stems)) else "Its subject"
+
+    @property
+    def prompt(self) -> str:
+        inputs = [
+            f"{name} ({each.label}{': ' if self._choices[name] else ''}{', '.join(self._choices[name])})"
+            for name, each in self._recipe.inputs.items()
+            if self._is_offered(name)
+        ]
+        return f"Step 3. Inputs: {'; '.join(inputs)}\nWish: {self._wish.text}"
+
+    @property
+    def answer(self) -> Answer:
+        fields, inputs = {}, self._recipe.inputs
+        for name in filter(self._is_offered, inputs):
+            item = prompts.one_of([*self._choices[name]]) if self._choices[name] else prompts.text(200)
+            fields[name] = (
+                prompts.list_of(item, len(self._choices[name]) or _MAX_ITEMS) | {"minItems": 1}
+                if inputs[name].type in _LISTS
+                else item
+            )
+        # Left out, the sensors would be all of their type, though the sentence names one.
+        optional = [name for name, each in inputs.items() if not (each.is_required or name == "sensors")]
+        return prompts.form("inputs", fields, optional)
+
+    def read(self, answer: Mapping[str, Any]) -> tuple[dict[str, Any], list[Sensor]]:
+        """Returns the inputs, and the sensors among them."""
+        inputs: dict[str, Any] = {}
+        sensors: list[Sensor] = []
+        used: list[Quantity] = []
+        for name in (name for name in self._recipe.inputs if self._is_offered(name) and answer.get(name)):
+            given = self._recipe.inputs[name]
+            texts = list(dict.fromkeys(answer[name])) if given.type in _LISTS else [answer[name]]
+            values = [self._choices[name].get(text, text) for text in texts]
+            if given.type in _WRITTEN:
+                used += self._numbers_in(name, " ".join(texts))
+            elif given.type == "hours":
+                used += self._wish.of_role("clock")
+            elif given.type in ("sensor", "sensors"):
+                sensors += values
+                values = [_sensor_input(values, given)]
+            elif isinstance(values[0], Quantity):
+                if values[0] in used:
+                    continue
+                used += values
+                values = [_number_input(name, values[0], sensors)]
+            inputs[name] = values if given.type in ("entities", "texts", "days") else values[0]
+        self._wish.check_all_used(used)
+        return inputs, sensors
+
+    def _is_offered(self, name: str) -> bool:
+        given = self._recipe.inputs[name]
+        if given.type == "schedule":
+            return self._wish.says(_A_TIME)
+        return bool(self._choices[name]) or (given.type in _WRITTEN and not isinstance(given.default, list))
+
+    def _choices_of(self, name: str, given: Input) -> dict[str, Any]:
+        wish = self._wish
+        match given.type:
+            case "sensor" | "sensors":
+                # A typed value is true or false, so it never equals a text.
+                compares_texts = any(each.type == "texts" for each in self._recipe.inputs.values())
+                fitting = [
+                    each
+                    for each in self._sensors
+                    if (each.kind == given.of if given.of else "entity" in each.watch or not compares_texts)
+                    and (given.type == "sensors" or not each.is_group)
+                ]
+                return {
+                    each.label if given.of or "entity" in each.watch else f"{each.label} {each.kind}": each
+                    for each in fitting
+                }
+            case "entity" | "entities":
+                return self._entities_for(given)
+            case "number":
+                return {each.text: each for each in wish.of_role("amount")}
+            case "duration":
+                durations = wish.of_role("repeat") if name == "remind" else wish.of_role("lasting", "window", "repeat")
+                return {each.text: each for each in durations if name != "for" or each.role == "lasting"}
+            case "boolean":
+                return {"yes": True} if wish.is_about(name.rpartition("_")[2]) else {}
+        listed = {"hours": [wish.hours] if wish.hours else [], "days": wish.days}.get(given.type, given.choices)
+        return {each: each for each in listed}
+
+    def _entities_for(self, given: Input) -> dict[str, str]:
+        """Takes those that are named. The only one of a domain is meant without that, if the recipe needs one."""
+        named, known = (
+            [
+                entity
+                for each in sensors
+                if (entity := each.watch.get("entity"))
+                and (not given.domain or entity.partition(".")[0] in given.domain)
+            ]
+            for sensors in (self._sensors, self._entities)
+        )
+        return {entity: entity for entity in named or (known if len(known) == 1 and given.is_required else ())}
+
+    def _numbers_in(self, name: str, written: str) -> list[Quantity]:
+        """Returns those of the sentence that a text uses. It must bring none of its own."""
+        wish, is_schedule = self._wish, self._recipe.inputs[name].type == "schedule"
+        if not (
+            is_schedule
+            or name in _IN_ITS_OWN_WORDS
+            or all(word in wish.text.lower() for word in written.lower().split())
+        ):
+            raise Slip(f"'{written[:60]}' is not in the sentence")
+        used = wish.of_role("repeat") if is_schedule and wish.of_role("clock", "amount") else []
+        for number in quantities_in(in_digits(written)):
+            same = [each for each in wish.quantities if _is_same(each, number)]
+            if not same and number.role != "repeat":
+                raise Slip(f"'{number.text}' is not in the sentence")
+            used += same
+        if is_schedule and (days := [day for day in wish.days if day[:3] not in written.lower()]):
+            raise Slip(f"the schedule would leave out {days[0]}")
+        return used
+
+
+def _is_same(said: Quantity, written: Quantity) -> bool:
+    """ "At 7" may be 7:00 or 19:00."""
+    is_hour = said.role == "amount" and written.role == "clock" and written.number / 60 % 12 == said.number % 12
+    return is_hour or said.number == written.number
+
+
+def _number_input(name: str, number: Quantity, sensors: Sequence[Sensor]) -> str | float:
+    if number.unit == "s":
+        return duration_text(number)
+    return (
+        limit_for(number, sensors[0], is_difference=name == "by")
+        if sensors and number.unit != "times"
+        else number.number
+    )
+
+
+def _sensor_input(sensors: Sequence[Sensor], given: Input) -> Any:
+    """Returns them in a form that `find_sensors` takes."""
+    for sensor in (each for each in sensors if each.doubt):
+        raise Slip(sensor.doubt)
+    if group := next((each for each in sensors if each.is_group), None):
+        return dict(group.watch)
+    names = [each.watch.get("device") or each.watch["entity"] for each in sensors]
+    if given.of or "entity" in sensors[0].watch:
+        return names
+    if len({each.kind for each in sensors}) > 1:
+        raise Slip("the sensors must all measure the same")
+    return f"{','.join(names)}:{sensors[0].kind}"

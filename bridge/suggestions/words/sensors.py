@@ -1,0 +1,166 @@
+"""Finds the sensors that a sentence could mean. The model sees only those, however large the home is."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from typing import Any
+
+from bridge.suggestions.words.wish import Wish
+from heartbeat.suggestions.names import purposes_of
+from heartbeat.suggestions.wording import list_words
+from heartbeat.values.types import ALARM_TYPES, TypedValue
+
+MAX_OFFERED = 24
+
+_MAX_LABEL_CHARACTERS = 60
+_MAX_IN_GROUP = 100
+_MAX_LISTED = 5
+_THINGS = frozenset({"freezer", "fridge", "dishwasher", "washer", "dryer", "cellar"})
+_NO_NAMES = frozenset({"the", "and", "sensor", "detector", "device"})
+_WEAK_NAMES = frozenset({"door", "window", "room", "light"})
+# Nearly every device has these, so its name alone does not bring them up.
+_SIDE_TYPES = ("battery", "battery_low", "online", "update", "problem", "jammed")
+# "The temperature" is that of some place, even if the home has only one thermometer.
+_LOCAL_TYPES = ("temperature", "humidity", "open", "power", "on", "battery")
+_HOME_WIDE_TYPES = (*ALARM_TYPES, "home", "rain", "doorbell", "mains", "armed", "triggered", "update", "motion")
+
+
+@dataclass(frozen=True, slots=True)
+class Sensor:
+    """One value, or a group of values of one type."""
+
+    label: str
+    kind: str
+    """A device's type. Without one it is `number`, `flag` or `text`."""
+    watch: Mapping[str, Any]
+    unit: str = ""
+    now: Any = None
+    typed: TypedValue | None = None
+    is_group: bool = False
+    doubt: str = ""
+    """The question for the owner, if the model picks it."""
+    own_name: str = ""
+    """That of a task's own watch."""
+    is_inverted: bool = False
+    """It is false while its type would be true."""
+
+
+def sensors_meant(wish: Wish, sensors: Sequence[Sensor]) -> list[Sensor]:
+    """Returns those that a clause names best, and a group for each type that it speaks of without a name."""
+    by_kind = defaultdict[str, list[Sensor]](list)
+    for sensor in sensors:
+        if sensor.kind not in _SIDE_TYPES or wish.is_about(sensor.kind):
+            by_kind[sensor.kind].append(sensor)
+    clauses = re.split(r"\b(?:while|and|with|or)\b", wish.english)
+    clauses += [wish.text] if not _words(wish.text) <= _words(wish.english) else []
+    names = {id(each): _names_of(each) for of_kind in by_kind.values() for each in of_kind}
+    vocabulary = {word for own, further in names.values() for word in own | further}
+    named: list[tuple[frozenset[str], Sensor]] = []
+    for clause in clauses:
+        said = _said_in(clause, vocabulary)
+        found = [pair for of_kind in by_kind.values() for pair in _best_named(wish, of_kind, names, said)]
+        named += [pair for pair in found if not (pair[0] <= _WEAK_NAMES and any(pair[0] < other for other, _ in found))]
+    named.sort(key=lambda pair: (bool(pair[1].doubt), -len(pair[0])))
+    meant = [sensor for _, sensor in named[:MAX_OFFERED]]
+    for kind, of_kind in by_kind.items():
+        if of_kind[0].typed and wish.is_about(kind) and not any(each.kind == kind for each in meant):
+            meant.append(_group(wish, of_kind, of_kind, frozenset()))
+    return [each for number, each in enumerate(meant) if each.watch not in (other.watch for other in meant[:number])]
+
+
+def short_label(label: str) -> str:
+    return " ".join(label.split())[:_MAX_LABEL_CHARACTERS]
+
+
+def _best_named(
+    wish: Wish, sensors: list[Sensor], names: Mapping[int, tuple[frozenset[str], frozenset[str]]], said: set[str]
+) -> Iterator[tuple[frozenset[str], Sensor]]:
+    """Yields them with the words that name them. Several that the same words fit become a group."""
+    fits = defaultdict[frozenset[str], list[Sensor]](list)
+    for sensor in sensors:
+        own, further = names[id(sensor)]
+        if (words := (own | further) & said) and (sensor.typed or len(words) * 2 >= len(own)):
+            fits[words].append(sensor)
+    for words, fitting in fits.items():
+        if any(words < others for others in fits):
+            continue
+        exact = [each for each in fitting if names[id(each)][0] and names[id(each)][0] <= words]
+        if len(exact) == 1 and not _is_any(wish, words):
+            yield words, exact[0]
+        elif len(fitting) == 1:
+            is_clear = exact or not words <= _WEAK_NAMES or _is_any(wish, words)
+            yield words, fitting[0] if is_clear else replace(fitting[0], doubt=_which(fitting))
+        elif fitting[0].typed:
+            yield words, _group(wish, fitting, sensors, words)
+        else:
+            yield from ((words, replace(each, doubt=_which(fitting))) for each in fitting[:_MAX_LISTED])
+
+
+def _group(wish: Wish, members: list[Sensor], of_kind: list[Sensor], words: frozenset[str]) -> Sensor:
+    first, kind = members[0], members[0].kind
+    is_clear = kind in _HOME_WIDE_TYPES or _is_any(wish, words or frozenset({kind[:6], "sensor", "device"}))
+    if len(members) == 1 and not is_clear:
+        return replace(first, doubt=_which(members) if kind in _LOCAL_TYPES else "")
+    watch = _narrowed(members, of_kind)
+    is_clear = is_clear and len(watch.get("device", ())) <= _MAX_IN_GROUP
+    label = "everyone" if kind == "home" else " ".join(["any", *(sorted(words) or ["device"])])
+    return Sensor(label, kind, watch, first.unit, is_group=True, doubt="" if is_clear else _which(members))
+
+
+def _narrowed(members: list[Sensor], of_kind: list[Sensor]) -> dict[str, Any]:
+    """Goes by area or class where one of them says it, so that a device that is paired later counts too."""
+    values, all_values = ([each.typed for each in group if each.typed] for group in (members, of_kind))
+    watch: dict[str, Any] = {"type": values[0].type}
+    if len(values) == len(all_values):
+        return watch
+    for key in ("area", "device_class"):
+        if (shared := getattr(values[0], key)) and [
+            each for each in all_values if getattr(each, key) == shared
+        ] == values:
+            return watch | {key: shared}
+    return watch | {"device": [each.key for each in values]}
+
+
+def _is_any(wish: Wish, words: frozenset[str]) -> bool:
+    """Says whether the sentence speaks of any such device, as in "a window" or "the batteries"."""
+    noun = "|".join(map(re.escape, words))
+    some = rf"\b(any|all|every|each|no|one of)( \w+){{0,2}} ({noun})|\ban? ({noun})|\b({noun})(s|ies)\b"
+    return wish.says(some) or (wish.says(r"\b(any|some)(thing|where)|any room") and "device" in words)
+
+
+def _which(sensors: Sequence[Sensor]) -> str:
+    labels = sorted(each.label for each in sensors)
+    listed = labels if len(labels) <= _MAX_LISTED else [*labels[:_MAX_LISTED], "another"]
+    return f"do you mean {list_words(listed, 'or')}? Call it by its name" + ", or say 'any'" * (len(labels) > 1)
+
+
+def _names_of(sensor: Sensor) -> tuple[frozenset[str], frozenset[str]]:
+    """Returns the words of its own name, and the further ones that it may be called by."""
+    things = purposes_of(sensor.label) & _THINGS
+    own = _words(sensor.label) - _words(sensor.kind)
+    further = f"{sensor.typed.area} {sensor.typed.device_class * (sensor.kind == 'open')}" if sensor.typed else ""
+    entity = {sensor.watch["entity"]} if "entity" in sensor.watch else set()
+    return frozenset(own), frozenset(_words(further) | things | entity)
+
+
+def _said_in(clause: str, vocabulary: set[str]) -> set[str]:
+    """Allows for an ending, a compound, a typo, and another word for an appliance."""
+    words = _words(clause)
+    said = {name for name in vocabulary if "." in name and name in clause} | (purposes_of(clause) & _THINGS)
+    for word in words:
+        said |= {name for name in vocabulary if name == word or (len(name) > 3 and word.startswith(name))}
+        said |= {name for name in vocabulary if len(name) > 4 and word.endswith(name)}
+        said.update(get_close_matches(word, vocabulary, 1, 0.85) if len(word) > 5 else ())
+    return said
+
+
+def _words(text: str) -> set[str]:
+    """Chinese and Japanese have no spaces, so there each pair of characters is a word."""
+    letters = unicodedata.normalize("NFKD", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    pairs = re.findall(r"(?=([\u3040-\u9fff]{2}))", plain)
+    words = re.findall(r"[^\W_\u3040-\u9fff]+", plain)
+    return {*pairs, *(word for word in words if len(word) > 2 or not word.isalpha())} - _NO_NAMES

@@ -1,0 +1,215 @@
+"""What code makes of a model's answers, whether they are right or not."""
+
+from dataclasses import replace
+
+import pytest
+
+from bridge.checks.files import define_check
+from bridge.doctor.words import load_sentences, sample_scene, score_words
+from bridge.models.server_quirks import max_prompt_tokens
+from bridge.models.tokens import estimate_tokens
+from bridge.suggestions.recipe import all_recipes
+from bridge.suggestions.recipe_sensors import Home
+from bridge.suggestions.words.prompts import GENERAL, first_form, instructions
+from bridge.suggestions.words.quantities import in_digits, quantities_in
+from bridge.suggestions.words.reader import read_sentence
+from bridge.suggestions.words.scene import Scene, device_sensors, entity_sensors
+from bridge.suggestions.words.wish import NoRule
+from heartbeat.values.types import TypedValue
+from tests.support.words import picked, when
+
+SCENE = sample_scene()
+
+
+class Model:
+    """It repeats its last answer, as a model that insists does."""
+
+    def __init__(self, *answers):
+        self.answers = list(answers) if answers and "language" in answers[0] else [picked(), *answers]
+        self.prompts = []
+
+    async def __call__(self, instructions, prompt, form):
+        self.prompts.append(prompt)
+        if form.name == "recipe" and "recipe" not in self.answers[0]:
+            return {"recipe": "none"}
+        return self.answers.pop(0) if len(self.answers) > 1 else self.answers[0]
+
+
+async def definition(text, *answers, scene=SCENE):
+    draft = (await read_sentence(text, scene, Model(*answers))).draft("it")
+    if not draft.is_job:
+        define_check("it", dict(draft.definition))
+    return draft.definition
+
+
+def scene_of(*values, states=None):
+    channels = {}
+    for value in values:
+        channels.setdefault(value.key, {})[value.type] = value
+    home = Home("°C", channels)
+    return Scene([*device_sensors(home, lambda value: None), *entity_sensors(home, states or {})], home)
+
+
+def device(label, kind, **facts):
+    return TypedValue(label, kind, label, "homeassistant", **facts)
+
+
+RIGHT_ANSWERS = {
+    "must stay below 10 °F": [when("Freezer|temperature above|10 °f")],
+    "Keep the nursery": [when("Nursery|temperature outside|18|22 degrees")],
+    "there is smoke": [when("any device|smoke")],
+    "more humid": [picked("damp"), when("Cellar|humidity above|70%")],
+    "a window is open": [when("any window|open", "Bedroom|temperature below|16 degrees")],
+    "between 11pm": [picked("open-at-night"), when("Front door|open")],
+    "any battery": [when("any device|battery below|20%")],
+    "rises by": [when("Freezer|temperature rises by|5 degrees")],
+    "5 times": [when("Garage door|open|5 times")],
+    "than usual": [when("Fridge|temperature above usual|5 degrees")],
+    "hasn't reported": [when("Freezer|silent")],
+    "washer is done": [picked("done"), {"recipe": "finished"}, {"sensors": ["Washer"]}],
+    "Next time": [when("Mailbox|open")],
+    "quarter of an hour": [when("Garage door|open")],
+    "all left": [picked("unlocked-away"), {"sensors": ["Back door"]}],
+    "descale": [picked("chore"), {"message": "Descale the kettle.", "every": "90 days"}],
+    "keep forgetting": [picked("chore"), when("Garage door|open")],
+    "about mould": [when("Bathroom|humidity above|70%")],
+    "sensor stops working": [picked("offline"), {"sensors": ["Freezer"]}],
+    "Grandma": [when("Hall motion|no motion")],
+    "averages": [when("Cellar|humidity above|65%")],
+    "after 10pm": [when("Garage door|open")],
+    "0.5 kW": [when("Sump pump|power above|0.5 kw")],
+    "gets home": [picked("arrives"), {"sensors": ["Anna"]}],
+    "bins out": [picked("reminder"), {"message": "Put the bins out.", "schedule": "every tuesday 19:00"}],
+    "getting too warm": [picked("freezer"), {"sensors": ["Freezer"]}],
+    "last 10 minutes": [when("Attic smoke|smoke")],
+    "detector is down": [picked("smoke"), *[{"sensors": ["Hall smoke"]}] * 2, when("Hall smoke|offline")],
+    "Im Keller": [picked(english="The basement must not exceed 75 %"), when("Cellar|humidity above|75 %")],
+}
+
+
+@pytest.mark.parametrize("words", RIGHT_ANSWERS)
+async def test_a_right_answer_gives_the_right_rule(words):
+    case = next(case for case in load_sentences(held_out=False) if words in case.text)
+    [tried] = (await score_words("main", Model(*RIGHT_ANSWERS[words]), [case])).tried
+    assert tried.outcome == "right", tried.answer
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "reason"),
+    [
+        ("Tell me if the pool is below 20", when("Aquarium|temperature below|20"), "which device do you mean"),
+        ("Tell me if the patio door opens", when("any door|open"), "do you mean Back door, Front door or Garage door"),
+        ("Warn me if the temperature is above 30", when("any device|temperature above|30"), "or say 'any'"),
+        ("Tell me if the freezer is above -10", when("Freezer|temperature above|10"), "one of those in the sentence"),
+        ("Fridge above 8 for 20 minutes", when("Fridge|temperature above|20 minutes"), "one of those in the sentence"),
+        ("Cellar over 70%", when("Cellar|temperature above|70%"), "none of those that fit"),
+        ("Tell me if the cellar's humidity is over 170", when("Cellar|humidity above|170"), "no likely limit"),
+        ("Tell me if the nursery is above 75", when("Nursery|temperature above|75"), "in °C or in °F"),
+        ("The fridge must stay below 8", when("Fridge|temperature below|8"), "seem to say the opposite"),
+        ("Tell me if the fridge tops 8", when("Fridge|temperature below|8"), "That is so right now"),
+        ("The garage must not stay open", when("Garage door|closed"), "seem to say the opposite"),
+        (
+            "Tell me if the office is above 28 or 1500 ppm",
+            when("Office|temperature above|28"),
+            "'1500 ppm' has no place",
+        ),
+        ("Tell me if the garage opens while we are away", when("Garage door|open"), "whether someone is at home"),
+        ("Tell me if the garage opens unless it is Joe", when("Garage door|open"), "'unless it is joe'"),
+        ("Tell me if the garage opens at night", when("Garage door|open"), "the hours"),
+        ("Tell me if the garage is open for a few minutes", when("Garage door|open"), "for how long"),
+        ("The hall smoke detector is down", when("Hall smoke|smoke"), "offline"),
+        ("Close the garage when it is open", when("Garage door|open"), "only tells you"),
+        ("Tell me if the garage opens", {"when": [7]}, "none of those that fit"),
+        ("Tell me if the garage opens between 25:00 and 26:00", when("Garage door|open"), "not a range of hours"),
+        ("garage " * 60, when("Garage door|open"), "at most 400 characters"),
+    ],
+)
+async def test_a_slip_that_is_repeated_becomes_a_question(text, answer, reason):
+    with pytest.raises(NoRule, match=reason):
+        await definition(text, answer)
+
+
+async def test_a_slip_is_asked_again_once_with_the_reason():
+    model = Model(when("Fridge|temperature below|8"), when("Fridge|temperature above|8"))
+    assert (await read_sentence("The fridge must stay below 8", SCENE, model)).draft("it").definition[
+        "when"
+    ] == "temperature > 8"
+    assert ["the opposite" in prompt for prompt in model.prompts] == [False, False, True]
+
+
+async def test_a_rule_that_is_plainly_meant_and_true_now_is_offered_with_a_remark():
+    reading = await read_sentence("Tell me if the cellar is over 55%", SCENE, Model(when("Cellar|humidity above|55%")))
+    assert reading.remarks == "That is so right now."
+
+
+async def test_what_happened_in_the_last_hour_is_told_at_once():
+    assert "for" not in await definition("Tell me if the mailbox was opened in the last hour", when("Mailbox|open"))
+
+
+@pytest.mark.parametrize("english", ["Tell me if the freezer is above 15", "Tell me if the freezer is warm"])
+async def test_a_translation_must_keep_each_number_and_its_sign(english):
+    with pytest.raises(NoRule, match="lost the number -15"):
+        await definition("Melde, wenn der Gefrierschrank über -15 ist", picked(english=english))
+
+
+async def test_a_schedule_brings_no_time_of_its_own():
+    with pytest.raises(NoRule, match="'9:00' is not in the sentence"):
+        await definition(
+            "Remind me of tea every day at 4pm", picked("reminder"), {"message": "Tea", "schedule": "every day 9:00"}
+        )
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("minus twelve degrees for half an hour", [(-12, "°", "amount"), (1800, "s", "lasting")]),
+        ("24-27°C", [(24, "", "amount"), (27, "°C", "amount")]),
+        ("CO2 over 1,200 ppm within twenty-five mins", [(1200, "ppm", "amount"), (1500, "s", "window")]),
+        ("7,5 every hour", [(7.5, "", "amount"), (3600, "s", "repeat")]),
+        ("no one is in from 1 to 5 pm", [(780, "", "clock"), (1020, "", "clock")]),
+    ],
+)
+def test_numbers_are_read_with_their_signs_and_units(text, found):
+    assert [(each.number, each.unit, each.role) for each in quantities_in(in_digits(text))] == found
+
+
+async def test_a_group_goes_by_its_class_so_that_later_devices_count():
+    scene = scene_of(
+        *(
+            device(name, "open", device_class=kind)
+            for name, kind in [("A1", "window"), ("A2", "window"), ("A3", "door")]
+        )
+    )
+    made = await definition("Tell me if any window is open", when("any window|open"), scene=scene)
+    assert made["watch"] == {"open": {"type": "open", "device_class": "window"}}
+
+
+async def test_entities_without_a_type_can_be_named_and_the_only_forecast_need_not_be():
+    states = {"sensor.nas_disk": {"s": "40", "a": {"friendly_name": "NAS disk", "unit_of_measurement": "%"}}}
+    scene = scene_of(states=states | {"weather.home": {"s": "sunny", "a": {}}})
+    made = await definition("Tell me if the NAS disk is over 90%", when("NAS disk|above|90%"), scene=scene)
+    assert (made["watch"], made["when"]) == ({"number": {"entity": "sensor.nas_disk"}}, "number > 90")
+    made = await definition("Warn me of frost", picked("frost-ahead"), {"weather": "weather.home"}, scene=scene)
+    assert "weather.home" in str(made["watch"])
+
+
+async def test_a_name_stays_text():
+    scene = replace(SCENE, sensors=[replace(each, label=f"{each.label} {{{{ 7 }}}}") for each in SCENE.sensors])
+    made = await definition("Tell me if the mailbox opens", when("Mailbox {{ 7 }}|open"), scene=scene)
+    assert "{{ 7" not in made["message"]
+
+
+async def test_a_home_of_2000_entities_fits_a_context_of_4096_tokens():
+    kinds = ("temperature", "humidity", "battery", "open", "motion")
+    scene = scene_of(*(device(f"Room {number} {kind}", kind) for number in range(400) for kind in kinds))
+    model = Model(when("Room 217 temperature|temperature above|30 degrees"))
+    reading = await read_sentence("Tell me if room 217 is above 30 degrees", scene, model)
+    assert reading.draft("it").definition["watch"]["temperature"]["device"] == "Room 217 temperature"
+    assert estimate_tokens(instructions() + max(model.prompts, key=len)) < max_prompt_tokens(4096)
+
+
+def test_the_model_is_offered_every_recipe():
+    ids = [recipe.id for recipe in all_recipes()]
+    assert GENERAL in ids
+    assert all(f"\n{each}: " in instructions() for each in ids)
+    assert set(ids) < set(first_form().schema["properties"]["recipe"]["enum"])
