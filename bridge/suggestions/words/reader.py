@@ -87,6 +87,10 @@ class _Reader:
         conditions, refusal = ConditionForm(self.wish, self.sensors), NoRule(_NOTHING_FITS)
         if recipe_id == prompts.NO_RECIPE and not (conditions and self.wish.says(r"\b(me|i)\b")):
             raise NoRule("the model finds nothing in it to tell you of. Say it like 'Tell me if …'")
+        picked = next((each for each in all_recipes() if each.id == recipe_id), None)
+        is_of_no_device = all(each.is_group for each in self.sensors) and self.scene.home
+        if picked and picked.job and is_of_no_device and (lacking := self._form(picked).lacks):
+            raise NoRule(f"the recipe '{picked.id}' would need more: {lacking.lower()}?")
         usable = [each.id for each in all_recipes() if self._is_usable(each, bool(conditions))]
         if usable and self.sensors and recipe_id not in usable and not conditions:
             again = prompts.form("recipe", {"recipe": prompts.one_of([*usable, prompts.NO_RECIPE])})
@@ -103,15 +107,23 @@ class _Reader:
 
     def _is_usable(self, recipe: Recipe, has_conditions: bool) -> bool:
         """The owner's own numbers go before a recipe's defaults, which are for what the sentence leaves vague."""
-        if not self.scene.home or recipe.id == prompts.GENERAL or self._form(recipe).lacks:
+        wish, form = self.wish, self._form(recipe)
+        if not self.scene.home or recipe.id == prompts.GENERAL or form.lacks:
             return False
-        wish = self.wish
+        if recipe.job:
+            is_rare = any(each.unit == "s" and each.number >= _A_DAY for each in wish.quantities)
+            return (
+                is_rare
+                or bool(wish.of_role("clock"))
+                or (not has_conditions and wish.says("remind|every|sunset|sunrise"))
+            )
+        subject = (
+            f"{recipe.id} {recipe.title} {'' if has_conditions else recipe.purpose.removeprefix('Tells you when')}"
+        )
+        if not (form.is_about_a_type or any(wish.says(word[:5]) for word in re.findall(r"\w{4,}", subject.lower()))):
+            return False
         if not has_conditions:
             return True
-        if recipe.job:
-            return bool(wish.of_role("clock")) or any(
-                each.unit == "s" and each.number >= _A_DAY for each in wish.quantities
-            )
         if recipe.inputs.keys() <= _PLAIN_INPUTS and "for_each" in recipe.check and "arm_when" not in recipe.check:
             waits = (
                 "for" in recipe.inputs

@@ -1,6 +1,5 @@
 """The form of a recipe's inputs: what the model may fill into each, and the checks of what it has filled in."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -36,9 +35,12 @@ class RecipeForm:
         for name, each in self._recipe.inputs.items():
             if (each.is_required or each.of) and not each.optional and not self._is_offered(name):
                 return each.label
-        is_grounded = any(each.is_required or each.of for each in self._recipe.inputs.values())
-        stems = (word[:5] for word in re.findall(r"\w{3,}", self._recipe.title.lower()))
-        return None if is_grounded or self._wish.says("|".join(stems)) else "Its subject"
+        return None
+
+    @property
+    def is_about_a_type(self) -> bool:
+        """Says whether its inputs tie it to some kind of device or entity. Any sentence could fill in the others."""
+        return any((each.of or each.domain) and not each.optional for each in self._recipe.inputs.values())
 
     @property
     def prompt(self) -> str:

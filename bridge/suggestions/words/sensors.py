@@ -24,7 +24,7 @@ _WEAK_NAMES = frozenset({"door", "window", "room", "light"})
 # Nearly every device has these, so its name alone does not bring them up.
 _SIDE_TYPES = ("battery", "battery_low", "online", "update", "problem", "jammed")
 # "The temperature" is that of some place, even if the home has only one thermometer.
-_LOCAL_TYPES = ("temperature", "humidity", "open", "power", "on", "battery")
+_LOCAL_TYPES = ("temperature", "humidity", "open", "power", "on", "battery", "unlocked")
 _HOME_WIDE_TYPES = (*ALARM_TYPES, "home", "rain", "doorbell", "mains", "armed", "triggered", "update", "motion")
 
 
@@ -60,9 +60,9 @@ def sensors_meant(wish: Wish, sensors: Sequence[Sensor]) -> list[Sensor]:
     vocabulary = {word for own, further in names.values() for word in own | further}
     named: list[tuple[frozenset[str], Sensor]] = []
     for clause in clauses:
-        said = _said_in(clause, vocabulary)
+        said = _said_in(re.sub(r"\b(any|every|a) room", "", clause), vocabulary)
         found = [pair for of_kind in by_kind.values() for pair in _best_named(wish, of_kind, names, said)]
-        named += [pair for pair in found if not (pair[0] <= _WEAK_NAMES and any(pair[0] < other for other, _ in found))]
+        named += [pair for pair in found if not any(_gives_way(wish, pair, other) for other in found)]
     named.sort(key=lambda pair: (bool(pair[1].doubt), -len(pair[0])))
     meant = [sensor for _, sensor in named[:MAX_OFFERED]]
     for kind, of_kind in by_kind.items():
@@ -73,6 +73,15 @@ def sensors_meant(wish: Wish, sensors: Sequence[Sensor]) -> list[Sensor]:
 
 def short_label(label: str) -> str:
     return " ".join(label.split())[:_MAX_LABEL_CHARACTERS]
+
+
+def _gives_way(wish: Wish, one: tuple[frozenset[str], Sensor], other: tuple[frozenset[str], Sensor]) -> bool:
+    """Says whether the same words fit the other better, as "the hall" fits motion in a sentence about motion."""
+    (words, sensor), (other_words, rival) = one, other
+    if words <= _WEAK_NAMES and words < other_words:
+        return True
+    is_rival = words <= other_words and bool(rival.unit or not sensor.unit)  # a state does not displace a number
+    return is_rival and bool(sensor.typed) and wish.is_about(rival.kind) and not wish.is_about(sensor.kind)
 
 
 def _best_named(

@@ -26,7 +26,7 @@ TYPE_SIGNS = {
     "battery": "batter",
     "battery_low": "batter",
     "humidity": "humid|damp",
-    "temperature": r"\btemp|degree|°",
+    "temperature": r"\btemp|degree|°|\b(warmer|hotter|colder|cooler)\b",
     "co2": "co2|ppm|dioxide",
     "home": rf"{_AWAY}|\bhome\b|arriv|\bleaves\b",
     "unlocked": r"\b(un)?lock",

@@ -109,8 +109,8 @@ async def test_a_right_answer_gives_the_right_rule(words):
         ("Tell me if the fridge tops 8", when("Fridge|temperature below|8"), "That is so right now"),
         ("The garage must not stay open", when("Garage door|closed"), "seem to say the opposite"),
         (
-            "Tell me if the office is above 28 or 1500 ppm",
-            when("Office|temperature above|28"),
+            "Tell me if the office is above 28 degrees or 1500 ppm",
+            when("Office|temperature above|28 degrees"),
             "'1500 ppm' has no place",
         ),
         ("Tell me if the garage opens while we are away", when("Garage door|open"), "whether someone is at home"),
@@ -118,6 +118,8 @@ async def test_a_right_answer_gives_the_right_rule(words):
         ("Tell me if the garage opens at night", when("Garage door|open"), "the hours"),
         ("Tell me if the garage is open for a few minutes", when("Garage door|open"), "for how long"),
         ("The hall smoke detector is down", when("Hall smoke|smoke"), "offline"),
+        ("The front door should be locked", when("Back door|unlocked"), "do you mean Back door"),
+        ("Remind me to water the plants on Sundays", picked("reminder"), "would need more: when"),
         ("Close the garage when it is open", when("Garage door|open"), "only tells you"),
         ("Tell me if the garage opens", {"when": [7]}, "none of those that fit"),
         ("Tell me if the garage opens between 25:00 and 26:00", when("Garage door|open"), "not a range of hours"),
@@ -171,6 +173,11 @@ async def test_a_schedule_brings_no_time_of_its_own():
 )
 def test_numbers_are_read_with_their_signs_and_units(text, found):
     assert [(each.number, each.unit, each.role) for each in quantities_in(in_digits(text))] == found
+
+
+async def test_any_room_is_not_the_living_room():
+    made = await definition("Tell me if any room is above 28 degrees", when("any device|temperature above|28 degrees"))
+    assert made["watch"] == {"temperature": {"type": "temperature"}}
 
 
 async def test_a_group_goes_by_its_class_so_that_later_devices_count():
