@@ -10,7 +10,7 @@ from bridge.suggestions.words import prompts
 from bridge.suggestions.words.limits import RANGES, fits, limit_for
 from bridge.suggestions.words.quantities import Quantity
 from bridge.suggestions.words.sensors import Sensor
-from bridge.suggestions.words.wish import NoRule, Slip, Wish
+from bridge.suggestions.words.wish import AWAY, NoRule, Slip, Wish
 from heartbeat.judging.answer import Answer
 from heartbeat.suggestions.subjects import STATES
 from heartbeat.values.types import ALARM_TYPES
@@ -99,20 +99,30 @@ class ConditionForm:
         if has_duration and sensor.kind != "online":
             signs = {"silent": r"silent|quiet|report|heard|updat|\bsen[dt]", "unchanged": "chang|stuck|same"}
             yield from (Condition(sensor, test) for test, sign in signs.items() if wish.says(sign))
-        if sensor.kind not in RANGES:
-            tests = ["true"] * (sensor.kind != "online") + ["false"] * (sensor.kind not in _ONLY_WHEN_TRUE)
-            is_said_by_number = sensor.kind == "battery_low" and amounts
-            yield from (
-                Condition(sensor, test, counts) for test in tests if sensor.kind != "text" and not is_said_by_number
-            )
-            return
-        numbers = tuple(each for each in amounts if fits(each, sensor))
-        if wish.says(r"\b(than|its|the|above|below|over|under) (usual|normal)"):
-            yield from (Condition(sensor, f"{side} usual", numbers + counts) for side in ("above", "below") if amounts)
-        elif numbers:
-            is_change = has_duration and (wish.of_role("window") or wish.says(r"\bby\b")) and not wish.says("averag")
-            tests = ["above", "below", *_RANGE_TESTS * (len(numbers) > 1), *("rises by", "falls by") * bool(is_change)]
-            yield from (Condition(sensor, test, numbers) for test in tests)
+        if sensor.kind in RANGES:
+            numbers = tuple(each for each in amounts if fits(each, sensor))
+            if wish.says(r"\b(than|its|the|above|below|over|under) (usual|normal)") and amounts:
+                yield from (Condition(sensor, f"{side} usual", numbers + counts) for side in ("above", "below"))
+            elif numbers:
+                yield from (Condition(sensor, test, numbers) for test in self._comparisons(numbers))
+        elif sensor.kind != "text" and not (sensor.kind == "battery_low" and amounts):
+            if sensor.kind != "online" and not (sensor.kind == "home" and wish.says(AWAY)):
+                yield Condition(sensor, "true", counts)
+            if sensor.kind not in _ONLY_WHEN_TRUE:
+                yield Condition(sensor, "false", counts)
+
+    def _comparisons(self, numbers: Sequence[Quantity]) -> list[str]:
+        wish = self._wish
+        limits, changes = ["above", "below", *_RANGE_TESTS * (len(numbers) > 1)], ["rises by", "falls by"]
+        if wish.says("averag|total|altogether") or not wish.of_role("lasting", "window"):
+            return limits
+        # A limit has no use for a window, and "by 5 degrees" is no limit.
+        is_change = wish.says(r"\bby (more than |over )?[0-9]") or (
+            wish.of_role("window") and not wish.of_role("lasting") and not wish.says("the (last|past)")
+        )
+        if is_change and len(numbers) == 1:
+            return changes
+        return limits + changes if is_change or wish.of_role("window") else limits
 
     def _condition(self, entry: Mapping[str, Any]) -> Condition:
         """Not every server keeps the model to the form."""

@@ -37,6 +37,7 @@ _NOTHING_FITS = (
     "which device do you mean, and at what limit or in what state? `heartbeat2mqtt device list` shows their names"
 )
 _ORDER = r"^(please )?(turn|switch|shut|close|open|lock|unlock|start|stop|set) (on |off |up |down )?(the|my|all)\b"
+_ASKS_TO_BE_TOLD = r"\b(me|i)\b|alert|warn|notif"
 _ONCE = r"next time|(this|just|only) once|this one time"
 _VAGUE = r"\b(too|left|leave|long|still|stays?|forg[eo]t\w*|night|bedtime|getting|low)\b"
 # A recipe with only such inputs says nothing that the conditions cannot.
@@ -84,17 +85,19 @@ class _Reader:
 
     async def read(self, recipe_id: str) -> Reading:
         """The conditions are tried if the recipe fails, and another recipe if they have nothing to offer."""
-        conditions, refusal = ConditionForm(self.wish, self.sensors), NoRule(_NOTHING_FITS)
-        if recipe_id == prompts.NO_RECIPE and not (conditions and self.wish.says(r"\b(me|i)\b")):
+        wish, sensors, refusal = self.wish, self.sensors, NoRule(_NOTHING_FITS)
+        if recipe_id == prompts.NO_RECIPE and not (sensors and wish.says(_ASKS_TO_BE_TOLD)):
             raise NoRule("the model finds nothing in it to tell you of. Say it like 'Tell me if …'")
-        picked = next((each for each in all_recipes() if each.id == recipe_id), None)
-        is_of_no_device = all(each.is_group for each in self.sensors) and self.scene.home
-        if picked and picked.job and is_of_no_device and (lacking := self._form(picked).lacks):
-            raise NoRule(f"the recipe '{picked.id}' would need more: {lacking.lower()}?")
+        job = next((each for each in all_recipes() if each.id == recipe_id and each.job and self.scene.home), None)
+        if job and all(each.is_group for each in sensors) and (lacking := self._form(job).lacks):
+            sensors, refusal = [], NoRule(f"the recipe '{job.id}' would need more: {lacking.lower()}?")
+        conditions = ConditionForm(wish, sensors)
         usable = [each.id for each in all_recipes() if self._is_usable(each, bool(conditions))]
-        if usable and self.sensors and recipe_id not in usable and not conditions:
-            again = prompts.form("recipe", {"recipe": prompts.one_of([*usable, prompts.NO_RECIPE])})
-            prompt = f"Step 1. Wish: {self.wish.english}\nPick one of {', '.join(usable)}, or none."
+        # Without a device, only a time ties a recipe to the sentence.
+        others = [each for each in usable if sensors or load_recipe(each).job]
+        if others and recipe_id not in usable and not conditions:
+            again = prompts.form("recipe", {"recipe": prompts.one_of([*others, prompts.NO_RECIPE])})
+            prompt = f"Step 1. Wish: {wish.english}\nPick one of {', '.join(others)}, or none."
             recipe_id = (await self.ask(prompts.instructions(), prompt, again))["recipe"]
         if recipe_id in usable:
             try:

@@ -8,7 +8,7 @@ from typing import Any
 from bridge.suggestions.words.quantities import Quantity, Role
 from cron.errors import CodedError
 
-_AWAY = (
+AWAY = (
     r"\b(nobody|no[ -]?one)\b.{0,9}\b(home|house|in\b|there)|\b(we|i|every\w+)\b.{0,14}\b(away|out|gone)\b"
     r"|\b(all|every\w+( has)?) (left|leaves?)\b|\bnot (at )?home|house is empty"
 )
@@ -28,7 +28,7 @@ TYPE_SIGNS = {
     "humidity": "humid|damp",
     "temperature": r"\btemp|degree|°|\b(warmer|hotter|colder|cooler)\b",
     "co2": "co2|ppm|dioxide",
-    "home": rf"{_AWAY}|\bhome\b|arriv|\bleaves\b",
+    "home": rf"{AWAY}|\bhome\b|arriv|\bleaves\b",
     "unlocked": r"\b(un)?lock",
     "jammed": r"\bjam",
     "armed": r"\b(dis)?arm",
@@ -43,8 +43,8 @@ TYPE_SIGNS = {
 """What shows that a sentence is about a type, if that is not the type's own name."""
 
 _MUST_SHOW = (
-    (_AWAY, r"'home'", "whether someone is at home"),
-    (_OFFLINE, r"'online'|'mains'|'battery|'checkin'|age\(|unavailable|'entity'", "that the device is offline"),
+    (AWAY, r"'home'", "whether someone is at home"),
+    (_OFFLINE, r"'online'|'mains'|'battery|age\(|^(?!.*'type')", "that the device is offline"),
     (r"\b(it|is) rain(s|ing)", "rain|forecast", "the rain"),
     (r"\b(at|during the|in the) (night|bedtime|evening|morning)|after dark", r"now\(|_hours", "the hours; give them"),
     (r"\bin (the )?(winter|summer|spring|autumn|fall)\b", "(?!)", "the season, which no rule knows"),

@@ -30,7 +30,7 @@ class Model:
 
     async def __call__(self, instructions, prompt, form):
         self.prompts.append(prompt)
-        if form.name == "recipe" and "recipe" not in self.answers[0]:
+        if form.name == "recipe" and list(self.answers[0]) != ["recipe"]:
             return {"recipe": "none"}
         return self.answers.pop(0) if len(self.answers) > 1 else self.answers[0]
 
@@ -70,7 +70,7 @@ RIGHT_ANSWERS = {
     "Next time": [when("Mailbox|open")],
     "quarter of an hour": [when("Garage door|open")],
     "all left": [picked("unlocked-away"), {"sensors": ["Back door"]}],
-    "descale": [picked("chore"), {"message": "Descale the kettle.", "every": "90 days"}],
+    "descale": [picked("reminder"), {"recipe": "chore"}, {"message": "Descale the kettle.", "every": "90 days"}],
     "keep forgetting": [picked("chore"), when("Garage door|open")],
     "about mould": [when("Bathroom|humidity above|70%")],
     "sensor stops working": [picked("offline"), {"sensors": ["Freezer"]}],
@@ -120,6 +120,7 @@ async def test_a_right_answer_gives_the_right_rule(words):
         ("The hall smoke detector is down", when("Hall smoke|smoke"), "offline"),
         ("The front door should be locked", when("Back door|unlocked"), "do you mean Back door"),
         ("Remind me to water the plants on Sundays", picked("reminder"), "would need more: when"),
+        ("Is the garage open while no one is home?", when("Garage door|open", "everyone|at home"), "everyone: away"),
         ("Close the garage when it is open", when("Garage door|open"), "only tells you"),
         ("Tell me if the garage opens", {"when": [7]}, "none of those that fit"),
         ("Tell me if the garage opens between 25:00 and 26:00", when("Garage door|open"), "not a range of hours"),
@@ -198,6 +199,14 @@ async def test_entities_without_a_type_can_be_named_and_the_only_forecast_need_n
     assert (made["watch"], made["when"]) == ({"number": {"entity": "sensor.nas_disk"}}, "number > 90")
     made = await definition("Warn me of frost", picked("frost-ahead"), {"weather": "weather.home"}, scene=scene)
     assert "weather.home" in str(made["watch"])
+
+
+async def test_a_probe_takes_only_an_address_that_stands_in_the_sentence():
+    text = "Tell me if https://example.com/shop is down"
+    made = await definition(text, picked("site-down"), {"url": "https://example.com/shop"})
+    assert "https://example.com/shop" in str(made["watch"])
+    with pytest.raises(NoRule, match="is not in the sentence"):
+        await definition(text, picked("site-down"), {"url": "https://example.org"})
 
 
 async def test_a_name_stays_text():
