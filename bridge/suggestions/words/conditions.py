@@ -57,7 +57,8 @@ class ConditionForm:
                 self._options[sensor.label].setdefault(option.words, option)
 
     def __bool__(self) -> bool:
-        return bool(self._options)
+        """Says whether it has a condition that would raise no question."""
+        return any(not each.sensor.doubt for options in self._options.values() for each in options.values())
 
     @property
     def prompt(self) -> str:

@@ -85,7 +85,9 @@ class _Reader:
 
     async def read(self, recipe_id: str) -> Reading:
         """The conditions are tried if the recipe fails, and another recipe if they have nothing to offer."""
-        wish, sensors, refusal = self.wish, self.sensors, NoRule(_NOTHING_FITS)
+        wish, sensors = self.wish, self.sensors
+        is_named = any(not each.doubt for each in sensors)
+        refusal = NoRule(sensors[0].doubt if sensors and not is_named else _NOTHING_FITS)
         if recipe_id == prompts.NO_RECIPE and not (sensors and wish.says(_ASKS_TO_BE_TOLD)):
             raise NoRule("the model finds nothing in it to tell you of. Say it like 'Tell me if …'")
         job = next((each for each in all_recipes() if each.id == recipe_id and each.job and self.scene.home), None)
@@ -93,8 +95,8 @@ class _Reader:
             sensors, refusal = [], NoRule(f"the recipe '{job.id}' would need more: {lacking.lower()}?")
         conditions = ConditionForm(wish, sensors)
         usable = [each.id for each in all_recipes() if self._is_usable(each, bool(conditions))]
-        # Without a device, only a time ties a recipe to the sentence.
-        others = [each for each in usable if sensors or load_recipe(each).job]
+        # Without a device, only a time or an address ties a recipe to the sentence.
+        others = [each for each in usable if load_recipe(each).job or (sensors and is_named) or wish.says(r"\w\.\w\w")]
         if others and recipe_id not in usable and not conditions:
             again = prompts.form("recipe", {"recipe": prompts.one_of([*others, prompts.NO_RECIPE])})
             prompt = f"Step 1. Wish: {wish.english}\nPick one of {', '.join(others)}, or none."

@@ -70,6 +70,7 @@ class RecipeForm:
         inputs: dict[str, Any] = {}
         sensors: list[Sensor] = []
         used: list[Quantity] = []
+        taken: list[Quantity] = []
         for name in (name for name in self._recipe.inputs if self._is_offered(name) and answer.get(name)):
             given = self._recipe.inputs[name]
             texts = list(dict.fromkeys(answer[name])) if given.type in _LISTS else [answer[name]]
@@ -82,12 +83,12 @@ class RecipeForm:
                 sensors += values
                 values = [_sensor_input(values, given)]
             elif isinstance(values[0], Quantity):
-                if values[0] in used:
+                if values[0] in taken:  # a small model gives each input the one number that there is
                     continue
-                used += values
+                taken += values
                 values = [_number_input(name, values[0], sensors)]
             inputs[name] = values if given.type in ("entities", "texts", "days") else values[0]
-        self._wish.check_all_used(used)
+        self._wish.check_all_used(used + taken)
         return inputs, sensors
 
     def _is_offered(self, name: str) -> bool:

@@ -70,7 +70,7 @@ RIGHT_ANSWERS = {
     "Next time": [when("Mailbox|open")],
     "quarter of an hour": [when("Garage door|open")],
     "all left": [picked("unlocked-away"), {"sensors": ["Back door"]}],
-    "descale": [picked("reminder"), {"recipe": "chore"}, {"message": "Descale the kettle.", "every": "90 days"}],
+    "descale": [picked("reminder"), {"recipe": "chore"}, {"message": "Descale it after 90 days.", "every": "90 days"}],
     "keep forgetting": [picked("chore"), when("Garage door|open")],
     "about mould": [when("Bathroom|humidity above|70%")],
     "sensor stops working": [picked("offline"), {"sensors": ["Freezer"]}],
