@@ -24,6 +24,7 @@ from bridge.suggestions.words.scene import Scene
 from bridge.suggestions.words.sensors import Sensor, sensors_meant
 from bridge.suggestions.words.wish import NoRule, Slip, Wish
 from heartbeat.judging.answer import Answer, Ask
+from heartbeat.suggestions.names import purposes_of
 from heartbeat.suggestions.suggestion import Draft
 
 MAX_SENTENCE_CHARACTERS = 400
@@ -126,6 +127,10 @@ class _Reader:
             f"{recipe.id} {recipe.title} {'' if has_conditions else recipe.purpose.removeprefix('Tells you when')}"
         )
         if not (form.is_about_a_type or any(wish.says(word[:5]) for word in re.findall(r"\w{4,}", subject.lower()))):
+            return False
+        # Any thermometer would fit these, though each has the limit of its own purpose.
+        is_named = recipe.id in purposes_of(wish.english) or wish.says(rf"\b{recipe.id.partition('-')[0]}")
+        if not is_named and any(each.of == "temperature" for each in recipe.inputs.values()):
             return False
         if not has_conditions:
             return True

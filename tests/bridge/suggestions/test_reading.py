@@ -80,7 +80,7 @@ RIGHT_ANSWERS = {
     "0.5 kW": [when("Sump pump|power above|0.5 kw")],
     "gets home": [picked("arrives"), {"sensors": ["Anna"]}],
     "bins out": [picked("reminder"), {"message": "Put the bins out.", "schedule": "every tuesday 19:00"}],
-    "getting too warm": [picked("freezer"), {"sensors": ["Freezer"]}],
+    "getting too warm": [picked("frost"), {"recipe": "freezer"}, {"sensors": ["Freezer"]}],
     "last 10 minutes": [when("Attic smoke|smoke")],
     "detector is down": [picked("smoke"), *[{"sensors": ["Hall smoke"]}] * 2, when("Hall smoke|offline")],
     "Im Keller": [picked(english="The basement must not exceed 75 %"), when("Cellar|humidity above|75 %")],
