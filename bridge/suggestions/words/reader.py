@@ -22,9 +22,9 @@ from bridge.suggestions.words.recipe_form import RecipeForm
 from bridge.suggestions.words.rule import RuleWriter
 from bridge.suggestions.words.scene import Scene
 from bridge.suggestions.words.sensors import Sensor, sensors_meant
+from bridge.suggestions.words.suitable import suits
 from bridge.suggestions.words.wish import NoRule, Slip, Wish
 from heartbeat.judging.answer import Answer, Ask
-from heartbeat.suggestions.names import purposes_of
 from heartbeat.suggestions.suggestion import Draft
 
 MAX_SENTENCE_CHARACTERS = 400
@@ -40,10 +40,6 @@ _NOTHING_FITS = (
 _ORDER = r"^(please )?(turn|switch|shut|close|open|lock|unlock|start|stop|set) (on |off |up |down )?(the|my|all)\b"
 _ASKS_TO_BE_TOLD = r"\b(me|i)\b|alert|warn|notif"
 _ONCE = r"next time|(this|just|only) once|this one time"
-_VAGUE = r"\b(too|left|leave|long|still|stays?|forg[eo]t\w*|night|bedtime|getting|low)\b"
-# A recipe with only such inputs says nothing that the conditions cannot.
-_PLAIN_INPUTS = {"sensors", "people", "limit", "clear", "for", "hours"}
-_A_DAY = 86400
 
 Result = TypeVar("Result")
 
@@ -112,36 +108,8 @@ class _Reader:
         return await _checked(self.ask, conditions.prompt, conditions.answer, partial(self._by_conditions, conditions))
 
     def _is_usable(self, recipe: Recipe, has_conditions: bool) -> bool:
-        """The owner's own numbers go before a recipe's defaults, which are for what the sentence leaves vague."""
-        wish, form = self.wish, self._form(recipe)
-        if not self.scene.home or recipe.id == prompts.GENERAL or form.lacks:
-            return False
-        if recipe.job:
-            is_rare = any(each.unit == "s" and each.number >= _A_DAY for each in wish.quantities)
-            return (
-                is_rare
-                or bool(wish.of_role("clock"))
-                or (not has_conditions and wish.says("remind|every|sunset|sunrise"))
-            )
-        subject = (
-            f"{recipe.id} {recipe.title} {'' if has_conditions else recipe.purpose.removeprefix('Tells you when')}"
-        )
-        if not (form.is_about_a_type or any(wish.says(word[:5]) for word in re.findall(r"\w{4,}", subject.lower()))):
-            return False
-        # Any thermometer would fit these, though each has the limit of its own purpose.
-        is_named = recipe.id in purposes_of(wish.english) or wish.says(rf"\b{recipe.id.partition('-')[0]}")
-        if not is_named and any(each.of == "temperature" for each in recipe.inputs.values()):
-            return False
-        if not has_conditions:
-            return True
-        if recipe.inputs.keys() <= _PLAIN_INPUTS and "for_each" in recipe.check and "arm_when" not in recipe.check:
-            waits = (
-                "for" in recipe.inputs
-                and recipe.inputs["for"].default
-                and not (recipe.offer and recipe.offer.essential)
-            )
-            return not wish.quantities and (not waits or wish.says(_VAGUE))
-        return True
+        is_open = self.scene.home is not None and recipe.id != prompts.GENERAL and not self._form(recipe).lacks
+        return is_open and suits(recipe, self.wish, has_conditions=has_conditions)
 
     def _form(self, recipe: Recipe) -> RecipeForm:
         return RecipeForm(self.wish, recipe, self.sensors, self.scene.sensors)

@@ -38,11 +38,6 @@ class RecipeForm:
         return None
 
     @property
-    def is_about_a_type(self) -> bool:
-        """Says whether its inputs tie it to some kind of device or entity. Any sentence could fill in the others."""
-        return any((each.of or each.domain) and not each.optional for each in self._recipe.inputs.values())
-
-    @property
     def prompt(self) -> str:
         inputs = [
             f"{name} ({each.label}{': ' if self._choices[name] else ''}{', '.join(self._choices[name])})"
