@@ -15,7 +15,7 @@ from bridge.checkins.definition import check_for
 from bridge.config.web import SUPERVISOR_VARIABLE
 from tests.support.brokers import PATIENCE, free_port
 from tests.support.page import DEVICES, Site
-from tests.support.words import form
+from tests.support.words import reading
 from tests.support.zigbee import LEAK, device
 
 SCREENS = {"desktop": {"width": 1200, "height": 800}, "phone": {"width": 360, "height": 740}}
@@ -278,15 +278,16 @@ async def test_it_says_that_it_has_lost_the_bridge_and_finds_it_again(site, home
 
 async def test_a_slow_model_shows_as_work_and_a_refused_sentence_is_kept(site, home, model, browser):
     may_answer = threading.Event()
-    model.always(lambda request: may_answer.wait(PATIENCE) and form("open"))
+    model.always(reading("open"))
     await site.start_home(more=f"models: {{main: {model.config()}}}")
     page = await open_page(browser, f"{site.url}/suggestions")
     box = page.get_by_label("say what")
     await box.fill("the back door opens while I am away")
     await page.keyboard.press("Enter")
-    await expect(page.locator("#sentences")).to_contain_text("depends on where people are")
+    await expect(page.locator("#sentences")).to_contain_text("whether someone is at home")
     await expect(page.get_by_label("The sentence")).to_have_value("the back door opens while I am away")
 
+    model.always(lambda request: may_answer.wait(PATIENCE) and reading("open")(request))
     await box.fill("The back door must not stay open for a quarter of an hour")
     await page.keyboard.press("Enter")
     await expect(page.locator("#sentences")).to_contain_text("Working on it")

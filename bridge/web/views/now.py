@@ -101,6 +101,8 @@ def _without_trouble(checks: list[Data], devices: list[Data], *, held_back: bool
         return "Nothing is being checked yet", "plain"
     if held_back:
         return "No open alert, but some would be held back", "warn"
+    if any(check["guess"] for check in checks):
+        return "No open alert, but some checks are only a model's guess", "plain"
     if any(check["status"] != "ok" for check in checks) or not all(device["online"] for device in devices):
         return "No open alert", "plain"
     return "All is well", "good"

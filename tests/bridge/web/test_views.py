@@ -57,6 +57,15 @@ async def test_all_is_not_well_while_an_alert_would_be_held_back(site, path):
     assert "All is well" in (await site.get()).text
 
 
+async def test_all_is_not_well_on_a_small_models_word(site, home, model):
+    model.always(call("verdict", finding="It is dry.", conclusion="all is fine"))
+    task = "{name: Cellar, watch: {damp: z/cellar}, prompt: 'Mould?'}"
+    await site.start(f"models: {{main: {model.config(model='x:2b')}}}\nheartbeat: {{tasks: [{task}]}}")
+    await home.publish("z/cellar", 50)
+    await home.advance("30m")
+    assert in_order((await site.get()).text, "only a model's guess", "Guessed OK")
+
+
 async def test_all_is_not_well_without_the_broker(site, home):
     await site.start_home()
     home.broker.stop()
