@@ -221,6 +221,7 @@ class _Term:
         self.tree = tree
         self.compiler = Compiler(_CONDITION_LOOKBACK)
         self._holds = self.compiler.truth(tree)
+        self._denies_membership = _denies_membership(tree)
 
     def terms(self) -> "Iterator[_Term]":
         yield self
@@ -236,11 +237,11 @@ class _Term:
         return True if holds else evaluation.doubt or False
 
     def test(self, evaluation: Evaluation, gaps: Mapping[str, Gap]) -> Truth:
-        if gaps and any(
-            gaps[name].blind and isinstance(evaluation.names[name], Missing)
-            for name in self.compiler.variables & gaps.keys()
-        ):
-            return Truth(None)  # `x is undefined` would be true of the bridge, and not of the device
+        for name in self.compiler.variables & gaps.keys() if gaps else ():
+            if gaps[name].blind and isinstance(evaluation.names[name], Missing):
+                return Truth(None)  # `x is undefined` would be true of the bridge, and not of the device
+            if self._denies_membership and (watch := evaluation.scope.watches.get(name)) and watch.is_wildcard:
+                return Truth(None)  # the member that is missing may be the one who is at home
         answer = self.answer(evaluation)
         if isinstance(answer, bool):
             return _TRUE if answer else _FALSE
@@ -274,6 +275,12 @@ class _Junction:
 
 def _condition(tree: nodes.Expr) -> _Term | _Junction:
     return _Junction(tree) if isinstance(tree, nodes.And | nodes.Or) else _Term(tree)
+
+
+def _denies_membership(tree: nodes.Expr) -> bool:
+    """Tells whether it is `not (x in y)` or `x not in y`."""
+    test, op = (tree.node, "in") if isinstance(tree, nodes.Not) else (tree, "notin")
+    return isinstance(test, nodes.Compare) and test.ops[0].op == op
 
 
 class Template(_Source):
