@@ -152,11 +152,17 @@ class Application(Permissions):
     def __init__(self, settings: Settings, holder: Holder, *, by_owner: bool, may_act: bool = False) -> None:
         super().__init__(settings, holder if by_owner else None)
         self._file = Permissions(settings, holder)
+        self._file_controls = "control" in grants_of(settings, holder)
         self._may_act = may_act
         self.wanted: dict[str, list[str]] = {}
 
     def of(self, holder: Holder) -> "Permissions":
         return self
+
+    def check_call(self, call: HomeAssistantAction) -> None:
+        super().check_call(call)
+        if self._file_controls and not self._holder:  # A template names its entity only in the run, as the file.
+            raise Refused("the owner has let the job with this id control more than `allow` grants; use another id")
 
     def _is_granted(self, probe: ProbeWatch) -> bool:
         if not probe.grants and not probe.keys_of_the_owner:
