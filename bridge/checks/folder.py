@@ -11,6 +11,7 @@ from bridge.config.mistakes import ConfigError, Mistake
 from bridge.util.files import POLL_SECONDS, SETTLE_SECONDS, Stamp, stamp, sync_folder, write_atomically
 from bridge.util.polling import until_next_poll
 from bridge.util.signals import Signal
+from heartbeat.check import Check
 
 
 class ChecksFolder:
@@ -21,6 +22,8 @@ class ChecksFolder:
         self.mistakes: list[Mistake] = []
         """Of the folder itself. While it has one, no file is known."""
         self.changed: Signal[[]] = Signal()
+        self.deleted: Signal[[Check]] = Signal()
+        """By a request, and not by hand: an editor may delete a file to save it."""
 
     @property
     def path(self) -> Path:
@@ -68,6 +71,7 @@ class ChecksFolder:
 
     def delete(self, check_id: str) -> None:
         """Its `.yml` twin goes too, which would else take its place."""
+        file = self.file_of(check_id)
         for suffix in ("yml", "yaml"):
             path = self.path / f"{check_id}.{suffix}"
             path.unlink(missing_ok=True)
@@ -75,6 +79,8 @@ class ChecksFolder:
         if self.path.exists():
             sync_folder(self.path)
         self.changed.emit()
+        if file and file.check:
+            self.deleted.emit(file.check)
 
     def _look(self) -> dict[Path, Stamp]:
         """Notes how the folder stands, and gives the files that are not as they were read."""

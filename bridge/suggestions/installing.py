@@ -8,13 +8,14 @@ from bridge.checks.editing import CheckFiles
 from bridge.checks.folder import ChecksFolder
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
-from bridge.config.grants import Grants, Holder, grant
+from bridge.config.grants import Grants, Holder, grant, grants_of
 from bridge.config.job import Job
 from bridge.config.permissions import Application
 from bridge.config.sections import validate
 from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs
 from bridge.operations.table import Operations, RequestError
+from heartbeat.check import Check
 from heartbeat.suggestions.suggestion import Draft
 
 
@@ -36,6 +37,7 @@ class Installer:
         self._jobs = jobs
         self._jobs_folder = jobs_folder
         self._operations = operations
+        checks_folder.deleted.connect(self._remove_buttons)
 
     def is_taken(self, draft_id: str, *, is_job: bool = False) -> bool:
         return self._jobs.find(draft_id) is not None if is_job else self._files.is_taken(draft_id)
@@ -43,7 +45,7 @@ class Installer:
     def validate(self, draft: Draft, *, by_owner: bool) -> None:
         for job_id, keys in draft.jobs.items():
             self._define(job_id, keys, by_owner=by_owner)
-            # One that a removed check has left behind can serve again.
+            # One whose check was deleted by hand can serve again.
             if self._jobs.find(job_id) and not ((job := self._jobs.job(job_id)) and job.definition == keys):
                 raise RequestError(f"its button needs the id '{job_id}', which another job has; remove that one")
         # The jobs of its buttons are not there yet.
@@ -76,6 +78,12 @@ class Installer:
             grant(config, Holder("jobs", job_id), {"control": draft.controls, **wanted})
             self._jobs_folder.write(job)
         grant(config, Holder("jobs" if draft.is_job else "checks", draft.id), {"run": [*draft.jobs]})
+
+    def _remove_buttons(self, check: Check) -> None:
+        """Removes the jobs that came with it. A check that has told once is gone before its button is pressed."""
+        own = grants_of(self._current_config.config, Holder("checks", check.id)).get("run", ())
+        if not check.once and (job_ids := [button.run for button in check.buttons if button.run in own]):
+            self._jobs_folder.delete(job_ids)
 
     def _define(self, job_id: str, keys: Mapping[str, Any], *, by_owner: bool) -> tuple[Job, Grants]:
         config = self._current_config.config
