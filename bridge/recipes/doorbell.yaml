@@ -1,5 +1,5 @@
 title: Doorbell
-purpose: Tells you each time that the doorbell rings, with a camera's picture if you name one.
+purpose: Tells you each time that the doorbell rings, with the picture of its own camera or of one that you name.
 needs: doorbell
 offer: {use: 11}
 inputs:
@@ -11,7 +11,7 @@ check:
   when: value
   tell: each
   message: "{{ label }} is ringing."
-  image: $image
+  image: {if: $image, then: $image, else: $member_camera}
 example:
   alert: [{bells: {Front door: false}}, 1m, {bells: {Front door: true}}]
   message: Front door is ringing.

@@ -6,7 +6,7 @@ inputs:
     label: A sensor
     requires: [above, below, is, is_not, changes, rises, falls, silent]
   above: {type: number, label: It is above, optional: true}
-  below: {type: number, label: It is below, optional: true}
+  below: {type: number, label: It is below, optional: true, exceeds: above}
   is: {type: texts, label: It is one of, optional: true}
   is_not: {type: texts, label: It is none of, optional: true}
   changes: {type: boolean, label: It has just changed, optional: true}
@@ -19,7 +19,7 @@ inputs:
     optional: true
     requires: [above2, below2, is2, is_not2, changes2, rises2, falls2, silent2]
   above2: {type: number, label: It is above, optional: true, requires: sensor2}
-  below2: {type: number, label: It is below, optional: true, requires: sensor2}
+  below2: {type: number, label: It is below, optional: true, exceeds: above2, requires: sensor2}
   is2: {type: texts, label: It is one of, optional: true, requires: sensor2}
   is_not2: {type: texts, label: It is none of, optional: true, requires: sensor2}
   changes2: {type: boolean, label: It has just changed, optional: true, requires: sensor2}
@@ -32,7 +32,7 @@ inputs:
     optional: true
     requires: [above3, below3, is3, is_not3, changes3, rises3, falls3, silent3]
   above3: {type: number, label: It is above, optional: true, requires: sensor3}
-  below3: {type: number, label: It is below, optional: true, requires: sensor3}
+  below3: {type: number, label: It is below, optional: true, exceeds: above3, requires: sensor3}
   is3: {type: texts, label: It is one of, optional: true, requires: sensor3}
   is_not3: {type: texts, label: It is none of, optional: true, requires: sensor3}
   changes3: {type: boolean, label: It has just changed, optional: true, requires: sensor3}
@@ -45,7 +45,7 @@ inputs:
     optional: true
     requires: [above4, below4, is4, is_not4, changes4, rises4, falls4, silent4]
   above4: {type: number, label: It is above, optional: true, requires: sensor4}
-  below4: {type: number, label: It is below, optional: true, requires: sensor4}
+  below4: {type: number, label: It is below, optional: true, exceeds: above4, requires: sensor4}
   is4: {type: texts, label: It is one of, optional: true, requires: sensor4}
   is_not4: {type: texts, label: It is none of, optional: true, requires: sensor4}
   changes4: {type: boolean, label: It has just changed, optional: true, requires: sensor4}

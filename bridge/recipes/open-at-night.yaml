@@ -3,7 +3,7 @@ purpose: Tells you of each door or window that is still open at bedtime, or stay
 needs: open
 offer: {use: 5}
 inputs:
-  sensors: {type: sensors, of: open, label: The doors and windows, default: all}
+  sensors: {type: sensors, of: open, without: fridge door, label: The doors and windows, default: all}
   hours: {type: hours, label: The night, default: 22:30-06:00}
   for: {type: duration, label: For how long, default: 5m}
 check:

@@ -3,7 +3,7 @@ purpose: Tells you of a door or a window that is open when the last person has l
 needs: [open, home]
 offer: {use: 10}
 inputs:
-  sensors: {type: sensors, of: open, label: The doors and windows, default: all}
+  sensors: {type: sensors, of: open, without: fridge door, label: The doors and windows, default: all}
   people: {type: sensors, of: home, label: The people who count, default: all}
   for: {type: duration, label: For how long, optional: true}
 check:

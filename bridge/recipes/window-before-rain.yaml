@@ -3,7 +3,7 @@ purpose: Tells you of each window or door that is open while rain or snow is for
 needs: open
 inputs:
   weather: {type: entity, domain: weather, label: The weather}
-  sensors: {type: sensors, of: open, label: The doors and windows, default: all}
+  sensors: {type: sensors, of: open, without: fridge door, label: The doors and windows, default: all}
   within: {type: duration, label: How far ahead, default: 1h}
   for: {type: duration, label: For how long, default: 5m}
 check:

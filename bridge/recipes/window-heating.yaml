@@ -3,7 +3,7 @@ purpose: Tells you when a window or a door stays open while a thermostat heats.
 needs: [open, heating]
 offer: {use: 9}
 inputs:
-  sensors: {type: sensors, of: open, label: The doors and windows, default: all}
+  sensors: {type: sensors, of: open, without: fridge door, label: The doors and windows, default: all}
   heating: {type: sensors, of: heating, label: The thermostats, default: all}
   for: {type: duration, label: For how long, default: 15m}
 check:

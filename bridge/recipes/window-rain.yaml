@@ -3,7 +3,7 @@ purpose: Tells you of each window or door that is open while a rain sensor is we
 needs: [open, rain]
 offer: {use: 9}
 inputs:
-  sensors: {type: sensors, of: open, label: The doors and windows, default: all}
+  sensors: {type: sensors, of: open, without: fridge door, label: The doors and windows, default: all}
   rain: {type: sensors, of: rain, label: The rain sensors, default: all}
   for: {type: duration, label: For how long, default: 10m}  # outlasts carrying the shopping in
 check:

@@ -75,7 +75,7 @@ class DeviceStore:
 
 def _row(s: Sensor) -> list[object]:
     meaning = [s.type, s.source, s.channel, s.channel_name, s.on, s.off, s.unit, s.guessed]
-    return [*meaning, s.device_class, s.area, s.labels, s.registry_id, s.unique_id, s.battery_type]
+    return [*meaning, s.device_class, s.area, s.labels, s.registry_id, s.unique_id, s.battery_type, s.camera]
 
 
 def _sensor(row: list[Any]) -> Sensor:
@@ -93,6 +93,7 @@ def _sensor(row: list[Any]) -> Sensor:
         area=area,
         labels=tuple(labels),
         registry_id=registry_id,
-        unique_id="".join(row[12:13]),  # An older row has neither.
-        battery_type="".join(row[13:]),
+        unique_id="".join(row[12:13]),  # An older row lacks the last three.
+        battery_type="".join(row[13:14]),
+        camera="".join(row[14:]),
     )

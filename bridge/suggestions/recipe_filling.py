@@ -2,7 +2,7 @@
 
 `$name` stands for an input. A text is gone through only once, and each value is quoted for the place where it lands, so
 no input can become part of a rule or a template. What names an input without a value is left out.
-`$member_entity` is the entity of the device that an alert is about.
+`$member_entity` is the entity of the device that an alert is about, and `$member_camera` is its camera.
 """
 
 import re
@@ -50,6 +50,8 @@ def fill(recipe: Recipe, given: Mapping[str, object], home: Home, draft_id: str 
     if controls := _controls(recipe, values, home):
         lookup = _Template(f"{{% set key = alert.key %}}{{{{ {controls!r}[key] }}}}")
         values["member_entity"] = next(iter(controls.values())) if only else lookup
+    if cameras := _cameras(values.get("sensors"), home):
+        values["member_camera"] = next(iter(cameras.values())) if only else _Template(f"{{{{ {cameras!r}.get(key) }}}}")
     has_templates = bool(recipe.check or _Filler(values).mapping({"watch": body.get("watch", {})}).get("watch"))
     definition: dict[str, Any] = {"name": translate(recipe.title), **_Filler(values, only, has_templates).mapping(body)}
     jobs = {}
@@ -68,6 +70,14 @@ def _controls(recipe: Recipe, values: Mapping[str, Any], home: Home) -> dict[str
     watch, entities = WATCH(dict(sensors.watch)), home.entities_of(given.of, given.domain)
     controls = {key: entity for key, entity in entities.items() if watch.takes(home.channels.get(key, {}))}
     return controls if len(controls) <= _MAX_CONTROLS else {}
+
+
+def _cameras(sensors: object, home: Home) -> dict[str, str]:
+    """Returns the camera of each of these devices that has one."""
+    if not (isinstance(sensors, Sensors) and sensors.watch.get("type") == "doorbell"):
+        return {}
+    channels = filter(WATCH(dict(sensors.watch)).takes, home.channels.values())
+    return {bell.key: bell.camera for channel in channels if (bell := channel["doorbell"]).camera}
 
 
 def _only_member(body: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from bridge.config.rules import Rule
 from bridge.config.sections import keys, list_of, option, validate
 from bridge.suggestions.recipe_sensors import Home, entity_ids, find_sensors
 from cron.window import Window
+from heartbeat.suggestions.purposes import USES, Use
 from heartbeat.suggestions.wording import list_words
 from heartbeat.values.types import TYPES, DeviceType
 
@@ -73,7 +74,7 @@ def _number(given: "Input", home: Home) -> Rule:
 def _sensors(given: "Input", home: Home) -> Rule:
     many = given.type == "sensors"
     names = Rule(lambda value: value if isinstance(value, dict | list) else _TEXT.convert(value), {})
-    return names.then(lambda value: find_sensors(value, given.of, home, many=many))
+    return names.then(lambda value: find_sensors(value, given.of, home, many=many, without=given.without))
 
 
 def _entity(given: "Input", home: Home) -> Rule:
@@ -109,12 +110,16 @@ class Input:
     optional: bool = option(rules.boolean, False)
     of: DeviceType | None = option(rules.one_of(*TYPES), None)
     """The type that a device's name stands for."""
+    without: Use | None = option(rules.one_of(*USES), None)
+    """What `all` leaves out."""
     domain: tuple[str, ...] = option(list_of(rules.identifier), ())
     choices: tuple[str, ...] = option(list_of(rules.text), ())
     requires: tuple[str, ...] = option(list_of(rules.identifier), ())
     """Other inputs, of which one must be given with it."""
     follows: str | None = option(rules.identifier, None)
     """Another number. If the owner moves that, the default of this one moves with it."""
+    exceeds: str | None = option(rules.identifier, None)
+    """Another number, which this one must be above. Else the rule would never hold, or always."""
     min: float = option(rules.number(-_LARGEST), -_LARGEST)
     max: float = option(rules.number(-_LARGEST), _LARGEST)
 
@@ -150,4 +155,7 @@ def read_inputs(inputs: Mapping[str, Input], given: Mapping[str, object], home: 
     for name in values:
         if (others := inputs[name].requires) and values.keys().isdisjoint(others):
             raise ConfigError([Mistake(f"needs {list_words(others, 'or')} with it", key=name)])
+        if (other := inputs[name].exceeds) in values and values[name] <= values[other]:
+            cure = "`recipe use range low=7 high=8` tells of a value that leaves a range"
+            raise ConfigError([Mistake(f"must be more than {other}; {cure}", key=name)])
     return values

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bridge.config import rules
-from bridge.config.sections import list_of
+from bridge.config.sections import MAX_ITEMS, list_of
 from bridge.config.watches import WATCH
 from heartbeat.devices.units import TemperatureUnit
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import is_entity_pattern
+from heartbeat.suggestions.purposes import Use, uses_of
 from heartbeat.values.types import TYPES, Channel, DeviceType, TypedValue
 
 _MAX_NAME_LENGTH = 120
@@ -46,6 +47,11 @@ class Home:
             if own_kind == kind and entity.partition(".")[0] in domains
         }
 
+    def labels_of(self, kind: DeviceType, use: Use) -> list[str]:
+        channels = (channel for channel in self.channels.values() if kind in channel)
+        uses = (each for channel in channels for each in uses_of(channel, None, self.temperature_unit))
+        return sorted({value.label for own_use, value in uses if own_use == use})[:MAX_ITEMS]
+
 
 @dataclass(frozen=True, slots=True)
 class Sensors:
@@ -55,7 +61,7 @@ class Sensors:
 
 
 def find_sensors(
-    given: str | list[Any] | dict[str, Any], kind: DeviceType | None, home: Home, *, many: bool
+    given: str | list[Any] | dict[str, Any], kind: DeviceType | None, home: Home, *, many: bool, without: Use | None
 ) -> Sensors:
     """Takes `all`, names with commas and an optional `:field`, a list of names, or the keys of a watch."""
     if isinstance(given, dict):
@@ -64,7 +70,8 @@ def find_sensors(
     elif isinstance(given, list):
         found = _from_names(list_of(rules.text)(given), None, kind, home)
     elif given == "all" and kind:
-        found = Sensors({"type": kind})
+        left_out = home.labels_of(kind, without) if without else []
+        found = Sensors({"type": kind, "exclude": left_out} if left_out else {"type": kind})
     elif _devices_named(given, kind, home):  # its name may have a comma, a colon or a slash
         found = _from_names([given], None, kind, home)
     else:

@@ -92,6 +92,7 @@ def channels_of(device: Device, temperature_unit: TemperatureUnit) -> dict[str, 
             unit_of(sensor.type, temperature_unit),
             sensor.guessed,
             sensor.battery_type,
+            sensor.camera,
         )
         channels.setdefault(key, {}).setdefault(sensor.type, value)
     return channels

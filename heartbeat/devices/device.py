@@ -37,6 +37,8 @@ class Sensor:
     """Only of an entity that Zigbee2MQTT announced. It names the property that the entity shows."""
     battery_type: str = ""
     """Such as `2x AAA`."""
+    camera: str = ""
+    """Of a doorbell: the camera entity of its device."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 _ZIGBEE2MQTT_ID = re.compile(r"0x[0-9a-f]{16}_(.+?)_(zigbee2mqtt.*|[^_]+)")
+_SIDE_CAMERA = re.compile(r"\b(last|recording|package)\b")
 
 
 def words_of(text: object) -> str:
@@ -92,6 +93,13 @@ class Siblings:
                 quantity = attributes.get("battery_quantity")
                 return f"{quantity}x {kind}" if isinstance(quantity, int) and quantity > 1 else kind
         return ""
+
+    @cached_property
+    def camera(self) -> str:
+        """Prefers the live picture of the visitor to a recording, or to a second lens for parcels."""
+        cameras = [each for each in self.entities.values() if each.domain == "camera"]
+        enabled = [(each.is_called(_SIDE_CAMERA), each.id) for each in cameras if not each.entry.get("disabled_by")]
+        return min(enabled)[1] if enabled else ""
 
     def own_words(self, name: str) -> list[str]:
         """Takes the device's name from the front of an entity's."""

@@ -129,6 +129,7 @@ class DeviceBuilder:
                 area=self._area(entry),
                 labels=self._labels(entry),
                 battery_type=(_text(siblings.battery_type) or each.battery_type) if each.type == "battery_low" else "",
+                camera=siblings.camera if each.type == "doorbell" else "",
             )
             for each in found
         ]

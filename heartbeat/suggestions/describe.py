@@ -100,6 +100,8 @@ def _how_it_tells(check: Check) -> Iterator[str]:
         yield "It is urgent." if check.priority == "urgent" else f"Its priority is {check.priority}."
     if check.deliver:
         yield f"It is delivered to {list_words(check.deliver)}."
+    if check.image:
+        yield "A camera's picture goes along."
     if check.group:
         yield f"All that follows within {duration_words(check.group)} of a message comes as one."
     if check.remind:

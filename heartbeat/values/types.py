@@ -60,6 +60,7 @@ class TypedValue(NamedTuple):
     unit: str = ""
     guessed: bool = False
     battery_type: str = ""
+    camera: str = ""
 
 
 Channel = Mapping[DeviceType, TypedValue]

@@ -110,3 +110,9 @@ def test_a_zigbee_device_that_takes_updates_says_when_one_waits():
     [lamp] = listed.devices.values()
     sent = ({"update": {"state": state}} for state in ("available", "idle"))
     assert read(lamp, *sent) == [{f"{lamp.key}:update": True}, {f"{lamp.key}:update": False}]
+
+
+def test_a_doorbell_knows_the_live_camera_of_its_device():
+    cameras = entity("camera.a_last_recording"), entity("camera.b", disabled_by="user"), entity("camera.live")
+    bell = built(entity("event.ding", "doorbell"), *cameras)
+    assert channels_of(bell, "°C")["d"]["doorbell"].camera == "camera.live"

@@ -19,7 +19,7 @@ def test_its_example_alerts_and_its_twin_is_quiet(recipe_id):
 def test_it_names_each_of_its_inputs_and_no_other(recipe_id):
     recipe = Example(recipe_id).recipe
     named = set(re.findall(r"\$\{?(\w+)", str([recipe.check, recipe.job]).replace("$$", "")))
-    assert named - {"temperature_unit", "member_entity"} == recipe.inputs.keys()
+    assert named - {"temperature_unit", "member_entity", "member_camera"} == recipe.inputs.keys()
     assert {other for each in recipe.inputs.values() for other in each.requires} <= named
 
 

@@ -4,8 +4,12 @@ import pytest
 
 from bridge.config.mistakes import ConfigError
 from bridge.operations.table import RequestError
+from bridge.suggestions.recipe import load_recipe
+from bridge.suggestions.recipe_filling import fill
+from bridge.suggestions.recipe_sensors import Home
+from heartbeat.values.types import TypedValue
 from tests.support.recipes import Example
-from tests.support.zigbee import LEAK, TEMPERATURE, address, device
+from tests.support.zigbee import LEAK, TEMPERATURE, address, binary, device
 
 HOSTILE = [
     "{{ 7 * 7 }} {% if x %} {# c",
@@ -66,6 +70,8 @@ def test_where_an_alert_ends_moves_with_its_limit():
         ("general", {"days": "mondy"}, "did you mean 'monday'"),
         ("general", {"above3": "1"}, "above3: needs sensor3"),
         ("general", {"sensor3": "a/b"}, "sensor3: needs above3, below3"),
+        ("general", {"above": "50"}, "below: must be more than above; `recipe use range"),
+        ("range", {"low": "8"}, "high: must be more than low"),
         ("general", {"sensor": "a/+"}, "takes only one sensor"),
         ("arrives", {"sensors": "person.anna"}, "is not known to have the type home"),
         ("doorbell", {"image": "camera.{{ x }}"}, "is not an entity id"),
@@ -181,4 +187,59 @@ async def test_only_the_owner_brings_a_buttons_job_and_nothing_else_may_run_it(h
     for name, check_id in (("check/add", "other"), ("check/update", "wet")):
         assert "may not run" in await home.refusal(name, id=check_id, **keys)
     await home.ask("check/remove", id="wet")
+    assert not home.core.jobs.find("wet-button")
+    assert not list(home.folder.glob("jobs.d/*"))
     assert await use(home, "general", **inputs) == "wet"
+
+
+async def test_a_template_cannot_borrow_what_a_button_may_control(home):
+    allow = "allow: {actions: ['lock.*'], control: [lock.cat_flap], read: [x]}"
+    await start(home, f"homeassistant: {{url: 'http://127.0.0.1:9', token: secret-token}}\n{allow}")
+    button = {"button": "Lock it", "action": "lock.lock", "target": "lock.front"}
+    await use(home, "general", sensor="Sink:leak", is_not="false", name="Wet", **button)
+    keys = {"watch": {"x": "x"}, "action": {"action": "lock.unlock", "data": {"entity_id": "{{ 'lock.front' }}"}}}
+    assert "use another id" in await home.refusal("job/update", id="wet-button", **keys)
+    await home.ask("job/remove", id="wet-button")
+    assert "use another id" in await home.refusal("job/add", id="wet-button", schedule="manual", **keys)
+
+
+async def test_all_doors_and_windows_leaves_out_the_fridge(home):
+    await home.start("devices: {zigbee2mqtt: z}")
+    contact = binary("contact", on=False, off=True)
+    await home.publish("z/bridge/devices", [device(1, "Skylight", contact), device(2, "Fridge", contact)], retain=True)
+    await home.until(lambda: len(home.features.devices.inventory) == 2)
+    await home.settle()
+    await use(home, "open-at-night", hours="00:00-23:59", **{"for": "0s"})
+    for name in ("Fridge", "Skylight"):
+        await home.publish(f"z/{name}", {"contact": False})
+    await home.advance("5m")
+    assert told(home) == ["Skylight is still open."]
+
+
+def test_a_change_can_be_only_from_a_state():
+    example = Example("change", sensors="person.kid", **{"from": "School"})
+    steps = [{"sensors": "home"}, "1h", {"sensors": "School"}, "1h", {"sensors": "Park"}, "1h", {"sensors": "home"}]
+    assert example.told(steps) == ["person.kid has changed to Park."]
+
+
+async def test_the_home_is_not_called_empty_while_it_is_unknown_where_someone_is(home):
+    await start(home)
+    check_id = await use(home, "open-away", sensors="skylight/open", people="people/+")
+    for topic, value in {"people/anna": "true", "people/ben": "false", "skylight/open": "true"}.items():
+        await home.publish(topic, value)
+    await home.publish("people/anna/availability", "offline")
+    assert (home.features.checks.states()[check_id]["status"], told(home)) == ("unknown", [])
+    await home.publish("people/anna", "false")
+    assert told(home) == ["Open is open, and nobody is home."]
+
+
+def test_a_doorbell_brings_its_own_picture_unless_another_is_named():
+    cameras = {"Front": "camera.front", "Back": ""}
+    home = Home(channels={k: {"doorbell": TypedValue(k, "doorbell", k, "z/", camera=v)} for k, v in cameras.items()})
+
+    def image(**inputs):
+        return fill(load_recipe("doorbell"), inputs, home).definition.get("image")
+
+    assert image() == "{{ {'Front': 'camera.front'}.get(key) }}"
+    assert (image(sensors="Front"), image(sensors="Back")) == ("camera.front", None)
+    assert image(image="camera.drive") == "camera.drive"
