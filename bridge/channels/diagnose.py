@@ -54,6 +54,8 @@ async def _diagnose_channel(config: Config, name: str, send_test: bool) -> Diagn
         return finding("warning", "no test message was sent, because it has no recipient", "Give the channel a 'to'.")
     if channel.url and not channel.needs_recipient and (message.notification.to or channel.to):
         return finding("warning", f"{outcome}, but its url ignores the recipient", "Put {to} where the recipient goes.")
+    if shortcoming := transport.shortcoming():
+        return finding("warning", f"{outcome}, but {shortcoming[0]}", shortcoming[1])
     return finding("ok", outcome)
 
 

@@ -15,6 +15,7 @@ from bridge.channels.transport import Inbox
 from bridge.channels.transports import Transports
 from bridge.channels.worker import Worker
 from bridge.config.current import CurrentConfig
+from bridge.notify.buttons import is_about_incident
 from bridge.store.database import Database
 from bridge.store.notifications import Notification, NotificationStore
 from bridge.util.tasks import Tasks
@@ -92,15 +93,23 @@ class Channels:
             self.outcomes.give_up(oldest.notification, f"more than {MAX_WAITING:,} notifications were waiting for it")
 
     def _drop_replaced(self, newer: Notification) -> None:
-        """Spares a phone that was away the alarms that somebody else has had, and that are out of date."""
-        for waiting in self.queues.with_tag(newer.channel, newer.tag) if newer.check or newer.update else ():
-            if waiting.notification.to == newer.to and not self.outcomes.is_needed(waiting.notification):
-                self.queues.finish(waiting.notification, "merged")
+        """Spares a phone that was away each card that a newer one repeats, or that somebody else has had."""
+        if not is_about_incident(newer):
+            return
+        update = newer.update
+        says_it_all = update is None or update["state"] == "answered" or update["was_answered"]
+        for waiting in self.queues.with_tag(newer.channel, newer.tag):
+            card = waiting.notification
+            is_spare = (says_it_all and waiting.failures) or not self.outcomes.is_needed(card)
+            if is_spare and card.to == newer.to and is_about_incident(card):
+                self.outcomes.replaced(card)
 
     def _split(self, notification: Notification, recipients: list[str]) -> None:
         """Makes a copy for each recipient who is not told the same under their own name."""
-        told = self.notifications.targets_of(notification)
-        recipients = [to for to in recipients if (notification.channel, to) not in told]
+        name, transport = notification.channel, self.transports.get(notification.channel)
+        named = [to for channel, to in self.notifications.targets_of(notification) if channel == name and to]
+        told = set(map(transport.name_of, named) if transport else named)
+        recipients = [to for to in recipients if to not in told]
         with self.database.transaction():
             self.queues.finish(notification, "pending" if recipients else "merged")
             for to in recipients:

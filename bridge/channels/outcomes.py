@@ -62,12 +62,12 @@ class Outcomes:
         name = notification.channel
         with self._database.transaction():
             self._queues.finish(notification, "delivered")
+            if self._failures.is_failing(name):
+                self._end_failure(notification)
             if notification.update:
                 return
             if notification.parent:
                 self._notifications.set_channel(notification.parent, "delivered")
-            if self._failures.is_failing(name):
-                self._end_failure(notification)
             if not notification.tag.startswith(_TAG) and (outage := self._outages.get(name)):
                 del self._outages[name]
                 text = _(
@@ -76,6 +76,12 @@ class Outcomes:
                     count=f"{outage['lost']:,}",
                 )
                 self._tell(name, "recovery", text)
+
+    def replaced(self, notification: Notification) -> None:
+        """Takes it out of its queue, since a newer one says the same."""
+        self._queues.finish(notification, "merged")
+        if self.is_needed(notification):
+            self._notifications.set_channel(notification.origin, "merged")
 
     def failed(self, notification: Notification, reason: str, *, refused: bool) -> None:
         """Takes note of a try that failed. The caller has counted it."""
@@ -111,10 +117,12 @@ class Outcomes:
     def _end_failure(self, delivered: Notification) -> None:
         """Drops the channel's own notice that it cannot send, if that still waits. The notice of the end says it."""
         name = delivered.channel
+        self._failures.sends(name, _recipient(delivered))
+        if self._failures.is_failing(name):  # for somebody else, so the notice still holds
+            return
         for waiting in self._queues.with_tag(name, _problem_tag(name)):
             if waiting.notification.kind == "failure" and waiting.notification.to in (None, delivered.to):
                 self._queues.finish(waiting.notification, "merged")
-        self._failures.sends(name, _recipient(delivered))
 
     def _tell(self, name: str, kind: Kind, text: str) -> None:
         deliver = settings_of(self._current_config, name).failures_to

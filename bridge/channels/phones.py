@@ -11,12 +11,18 @@ from bridge.channels.phone_link import NO_ADMIN, PhoneLink
 from bridge.channels.transport import Inbox, Transport
 from bridge.config.channels import ALL_PHONES, Channel
 from bridge.homeassistant.phones import Phone
+from bridge.notify.buttons import is_about_incident
 from bridge.store.notifications import Notification
 from cron.language import _
+from cron.run import new_id
 
 # The push relay takes 500 a day for a phone, until midnight UTC. The rest is kept for failures and what is urgent.
 MAX_PUSHES_A_DAY = 400
 MAX_WITH_FAILURES = 420
+# News must not replace other news of its job or check. Yet Android stops showing an app's pushes when there are
+# 24 or 50, and the next could be an alarm.
+MAX_NEWS_SHOWN = 15
+_NEWS = ("message", "notice", "reply")
 
 
 class PhonesTransport(Transport):
@@ -43,12 +49,27 @@ class PhonesTransport(Transport):
         is_known = self._link.is_connected and not notification.to
         return [phone.name for phone in self._phones()] if is_known else []
 
+    def name_of(self, recipient: str) -> str:
+        return next((phone.name for phone in self._phones() if phone.is_called(recipient)), recipient)
+
+    def shortcoming(self) -> tuple[str, str] | None:
+        if not self._link.is_admin:
+            return NO_ADMIN, "Make the token as an administrator. Until then, nobody can acknowledge on a phone."
+        for person, settings in self.config().people.items():
+            for channel, _colon, to in (target.partition(":") for target in settings.deliver):
+                if channel == self.name and to and not any(phone.is_called(to) for phone in self._phones()):
+                    return f"it has no phone called {to}", f"Correct people.{person}.deliver."
+        return None
+
     async def send(self, message: ChannelMessage) -> None:
         notification, phone = message.notification, self._phone(message.recipient())
         self._require_room(phone, notification)
+        push = pushes.card(notification, phone.name, with_buttons=self._link.is_admin)
+        if notification.kind in _NEWS and not is_about_incident(notification):
+            push["data"]["tag"] = self._tag_for_news(phone, notification)
         # The log that shows a failure of the relay cannot tell two pushes apart that are made at the same time.
         async with self._repeats if message.failures else nullcontext():
-            await self._push(phone, pushes.card(notification, phone.name, with_buttons=self._link.is_admin))
+            await self._push(phone, push)
 
     async def follow(self, message: ChannelMessage) -> None:
         notification, phone = message.notification, self._phone(message.recipient())
@@ -68,7 +89,7 @@ class PhonesTransport(Transport):
         names = ", ".join(phone.name for phone in self._phones())
         for wanted in self.channel.phones if self.channel.phones != ALL_PHONES else ():
             self._phone(wanted)
-        return f"Home Assistant has the phones {names}" + ("" if self._link.is_admin else f", but {NO_ADMIN}")
+        return f"Home Assistant has the phones {names}"
 
     async def listen(self, inbox: Inbox) -> None:
         async with asyncio.TaskGroup() as replies:
@@ -103,6 +124,14 @@ class PhonesTransport(Transport):
     async def _push(self, phone: Phone, push: pushes.Push) -> None:
         await self._link.push(phone, push)
         self.memory[f"pushes/{phone.name}"] = [self._today(), self._pushes_today(phone) + 1]
+
+    def _tag_for_news(self, phone: Phone, notification: Notification) -> str:
+        """Gives the tag of the phone's oldest news, or the same as before to one that is tried again."""
+        places = self.memory.get(f"news/{phone.name}", [])
+        if (tag := dict(places).get(notification.id)) is None:
+            tag = places.pop(0)[1] if len(places) >= MAX_NEWS_SHOWN else f"news.{new_id()}"
+            self.memory[f"news/{phone.name}"] = [*places, [notification.id, tag]]
+        return str(tag)
 
     def _require_room(self, phone: Phone, notification: Notification) -> None:
         limit = MAX_WITH_FAILURES if notification.kind == "failure" else MAX_PUSHES_A_DAY

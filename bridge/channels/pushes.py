@@ -43,7 +43,9 @@ def card(notification: Notification, phone: str, *, with_buttons: bool) -> Push:
         text, urgency = f"{update['text']}\n{text}".strip(), "silent"
     elif notification.kind in ("resolved", "recovery") and urgency == "urgent":
         urgency = "normal"
-    data = _URGENCY[urgency] | {"tag": _tag(notification.tag)}
+    # A job's failure has the job's tag, and must not take the place of a reminder that waits for Done.
+    is_about_job = notification.kind in ("failure", "recovery") and notification.tag.startswith("job.")
+    data = _URGENCY[urgency] | {"tag": _tag(f"failure.{notification.tag}" if is_about_job else notification.tag)}
     if with_buttons and notification.buttons:
         data["actions"] = [
             {"action": f"heartbeat2mqtt|{notification.id}|{each['id']}|{phone}", "title": each["title"]}

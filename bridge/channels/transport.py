@@ -73,6 +73,14 @@ class Transport(ABC):
         """Lists those who each get a copy, as far as it knows them now. Each copy is then tried by itself."""
         return []
 
+    def name_of(self, recipient: str) -> str:
+        """Spells a recipient as `recipients` would."""
+        return recipient
+
+    def shortcoming(self) -> tuple[str, str] | None:
+        """Says what it has found that it cannot do, although it sends, and how to mend that."""
+        return None
+
     async def follow(self, message: ChannelMessage) -> None:
         """Changes the card that the notification's `update` is about. Raises NotSent."""
         raise NotImplementedError

@@ -106,4 +106,7 @@ async def try_destination(config: Config) -> list[Diagnosis]:
     fix = "Check the address, its token and the recipient, and that the service can be reached from here."
     use_language(config.language or ENGLISH)
     findings = await diagnose_channels(config, send_test=True)
-    return [Diagnosis("messages", each.status, each.message, each.fix and fix) for each in findings]
+    return [
+        Diagnosis("messages", each.status, each.message, fix if each.status == "error" else each.fix)
+        for each in findings
+    ]

@@ -62,11 +62,12 @@ async def test_the_problem_stands_after_all_was_given_up_and_ends_with_an_edit(h
 
 
 async def test_one_recipient_who_refuses_does_not_make_the_problem_flap(home, receiver):
-    refuse(receiver, "Smoke!", 403)
+    refuse(receiver, "gone", 403)
     await home.start(hooks(default=receiver) + smoke("deliver: 'default:gone'"))
     await alarm(home)
     await pass_time(home, "30m")
     assert [each["kind"] for each in home.problem_notices(to=None)] == ["failure"]
+    assert [each.json["kind"] for each in receiver.requests if each.status == 200] == ["alert", "failure"]
 
 
 async def test_what_is_urgent_goes_by_default_and_then_by_every_other_channel_once(home, receiver, other):

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from bridge.channels.phones import MAX_NEWS_SHOWN
 from tests.e2e.homeassistant.hass import BROKER_PORT, URL, until
 from tests.support.zigbee2mqtt import Zigbee2MQTT
 
@@ -166,6 +167,34 @@ def test_people_are_told_by_where_they_are(hass, bridge, family):
     bridge.run("home")
     bridge.run("away")
     assert (pixel.next_push()["message"], iphone.next_push()["message"]) == ("home", "away")
+
+
+def test_a_person_who_was_away_is_not_woken_by_what_another_has_answered(bridge, family):
+    pixel, _, tablet = family
+    people = {"kim": {"deliver": "default:pixel_9"}, "sam": {"deliver": "default:tablet"}}
+    heartbeat = bridge.freezer(priority="urgent", deliver="people:all", remind="1s")
+    bridge.start(channels=PHONES, people=people, heartbeat=heartbeat)
+    bridge.set_freezer(-4)
+    until(lambda: len(pixel.alarms()) >= 3)
+    pixel.tap(pixel.card_with("-4"), "Acknowledge")
+    pixel.card_with("Acknowledged by")
+    tablet.connect().card_with("Acknowledged by")
+    assert len(tablet.alarms()) <= 1  # the last reminder may have been on its way
+
+
+def test_news_replaces_no_other_news_until_the_screen_is_full(bridge, phone):
+    door = {"name": "Door", "watch": {"who": "door"}, "when": "who", "tell": "each", "message": "{{ who }}"}
+    bridge.start(channels=PHONES, heartbeat={"tasks": [door]})
+    visitors = [f"Visitor {number}." for number in range(MAX_NEWS_SHOWN + 1)]
+    for visitor in visitors:
+        bridge.publish("door", visitor)
+        assert phone.next_push()["message"] == visitor
+    assert {card["message"] for card in phone.cards()} == set(visitors[1:])
+
+
+def test_doctor_warns_of_a_person_whose_phone_is_gone(bridge, phone):
+    bridge.configure(channels=PHONES, people={"kim": {"deliver": "default:old_phone"}})
+    assert "Correct people.kim.deliver." in bridge.command("doctor").stdout
 
 
 def test_a_satellite_and_a_media_player_speak(hass, bridge, gadgets):
