@@ -230,6 +230,8 @@ async def test_the_home_is_not_called_empty_while_it_is_unknown_where_someone_is
     await home.publish("people/anna/availability", "offline")
     assert (home.features.checks.states()[check_id]["status"], told(home)) == ("unknown", [])
     await home.publish("people/anna", "false")
+    await home.publish("people/anna/availability", "online")
+    await home.advance("1m")
     assert told(home) == ["Open is open, and nobody is home."]
 
 
