@@ -55,9 +55,15 @@ def command(
         if not as_json:
             _print(findings[-1])
 
-    for finding in diagnose_bridge(config, mistakes, _ask(path, "bridge/problems")):
-        found(finding)
+    known = diagnose_bridge(config, mistakes, _ask(path, "bridge/problems"))
+    of_channels = [finding for finding in known if finding.subject.startswith("channel ")]
+    for finding in known:
+        if finding not in of_channels:
+            found(finding)
     asyncio.run(_diagnose(config, _ask(path, "usage/list"), send_test, found))
+    for finding in of_channels:  # unless the channel's own trial has failed, and so has said it
+        if not any((each.subject, each.status) == (finding.subject, "error") for each in findings):
+            found(finding)
     scorers = ({"judge": _score_judging} if judge or not words else {}) | ({"words": _score_words} if words else {})
     scores = {}
     for kind, scorer in scorers.items() if name else ():

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bridge.channels.failures import problem_id
 from bridge.config.load import Config
 from bridge.config.mistakes import Mistake
 from bridge.util.diagnosis import Diagnosis
@@ -13,7 +14,9 @@ def diagnose(config: Config, mistakes: list[Mistake], answer: dict[str, Any] | N
     findings = [Diagnosis("config", "error", str(mistake), fix) for mistake in mistakes]
     if answer is None:
         return findings
-    findings += (Diagnosis("bridge", "error", problem["message"]) for problem in answer.get("problems", ()))
+    subjects = {problem_id(name): f"channel {name}" for name in config.channels}
+    for problem in answer.get("problems", ()):
+        findings.append(Diagnosis(subjects.get(problem["id"], "bridge"), "error", problem["message"]))
     if lost := answer.get("queue_lost"):
         text = f"at {lost} it had lost its queue, and with it any message of a sensor that waited for the bridge"
         fix = "Set `persistence true` in Mosquitto's config. If that is set, the broker crashed or was replaced."

@@ -69,6 +69,7 @@ def test_tokens_stay_out_of_the_log_the_topics_the_history_and_the_doctor(instal
     history = installation.json("job", "history", "bins")
     assert (history["runs"][0]["delivery"], doctor.count("401")) == ("failed", 2)
     assert TOKEN not in str([installation.log, listener.heard, history, doctor])
+    assert installation.run("doctor", status=1).stdout.count("401") == 2  # from the bridge's problems
 
 
 async def test_origin_last_lists_and_wrap_reach_a_built_in_channel(home, receiver, model):
