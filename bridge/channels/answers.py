@@ -1,5 +1,6 @@
 """Acts on the press of a notification's button, whichever channel it came by."""
 
+import hashlib
 import logging
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -12,6 +13,7 @@ from bridge.operations.table import Data, Operations, RequestError
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import Notification, NotificationStore, ShownButton
+from bridge.util.encoding import to_json
 from bridge.util.text import one_line
 from cron.clock import Clock
 from cron.duration import format_duration
@@ -78,8 +80,9 @@ class Answers:
         if "suggestion" in button:
             return Answer("refused", _("Only the owner can accept or dismiss a suggestion."), notification)
         standing = self._standing(notification)
-        # The copies and updates of a notification share its jobs, so that two people do not both toggle a door.
-        press = f"{notification.origin if 'run' in button else notification.id}.{button_id}"
+        # All who were told the same share its jobs, so that two people do not both toggle a door.
+        shared = hashlib.sha256(to_json(notification.note).encode()).hexdigest()
+        press = f"{shared if 'run' in button else notification.id}.{button_id}"
         if standing.state == "over":
             return Answer("over", standing.text, notification)
         if press in self._presses:

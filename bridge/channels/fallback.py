@@ -21,8 +21,10 @@ class Fallback:
         by_default = self._notifier.target("default")
         if notification.is_copy:
             notification = replace(notification, to=None, parent=None)
-        if (notification.channel, notification.to) != by_default:  # if that fails too, this is called for it
-            names = ["default"]
+        # `default` is merged if it has no phones but those that were named, so it cannot fail by itself.
+        has_no_other = tried.get(by_default) == "merged" and "delivered" not in tried.values()
+        if (notification.channel, notification.to) != by_default and not has_no_other:
+            names = ["default"]  # if that fails too, this is called for it
         else:
             names = [name for name, channel in channels.items() if channel.is_built_in and channel.has_recipient]
         for target in map(self._notifier.target, names):

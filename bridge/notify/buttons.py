@@ -21,7 +21,7 @@ def buttons_of(note: Note, job: Job) -> list[ShownButton]:
     if is_open and not (note.tag or "").startswith("notice."):  # a check with `once` leaves no alert open
         snooze = [ShownButton(id="snooze", title=_("Snooze 4h"))] if note.check else []
         return [ShownButton(id="ack", title=_("Acknowledge")), *buttons, *snooze]
-    if job.remind and is_jobs_own(note):
+    if (job.remind or job.timing.is_chore) and is_jobs_own(note):
         return [ShownButton(id="done", title=_("Done")), *buttons]
     return buttons
 

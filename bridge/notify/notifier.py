@@ -55,8 +55,12 @@ class Notifier:
     def send(self, note: Note, job: Job, run_id: str | None) -> list[bool]:
         """Makes one notification for each target, and tells for each whether it is held."""
         time = str(iso(self._clock.now(), job.timezone))
+        targets = self.targets(note, job)
+        # A whole channel comes after the recipients that are named on it, so that it can leave them out.
+        named = {channel for channel, to in targets if to}
+        targets.sort(key=lambda target: target[1] is None and target[0] in named)
         with self._database.transaction():
-            return [self._send_to(target, note, job, run_id, time) for target in self.targets(note, job)]
+            return [self._send_to(target, note, job, run_id, time) for target in targets]
 
     def forward(self, notification: Notification, target: Target) -> None:
         """Sends the same to a further target."""

@@ -65,6 +65,11 @@ class Notification:
         return self.parent or self.id
 
     @property
+    def note(self) -> tuple[str, str, str, str]:
+        """Is the same for all that one note has made, whichever channel and recipient they are for."""
+        return self.time, self.tag, self.kind, self.message
+
+    @property
     def is_copy(self) -> bool:
         return bool(self.parent) and not self.update
 
@@ -114,15 +119,15 @@ class NotificationStore:
         rows = self._database.query("SELECT channel FROM notifications WHERE id = ?", notification_id)
         return rows[0][0] if rows else None
 
-    def targets_of(self, notification: Notification) -> set[tuple[str, str | None]]:
-        """Lists each channel and recipient that has been given the same note."""
+    def targets_of(self, notification: Notification) -> dict[tuple[str, str | None], Progress | None]:
+        """Lists each channel and recipient that has been given the same note, and how far it got."""
         rows = self._database.query(
-            "SELECT json_extract(payload, '$.channel'), json_extract(payload, '$.to') FROM notifications "
+            "SELECT json_extract(payload, '$.channel'), json_extract(payload, '$.to'), channel FROM notifications "
             "WHERE number > ? AND json_extract(payload, '$.time') = ? AND json_extract(payload, '$.tag') = ? "
-            "AND json_extract(payload, '$.kind') = ?",
-            *(notification.number - _NEARBY, notification.time, notification.tag, notification.kind),
+            "AND json_extract(payload, '$.kind') = ? AND json_extract(payload, '$.message') = ?",
+            *(notification.number - _NEARBY, *notification.note),
         )
-        return {(channel, to) for channel, to in rows}
+        return {(channel, to): progress for channel, to, progress in rows}
 
     def held(self, tag: str | None = None) -> list[Notification]:
         rows = self._database.query(

@@ -59,6 +59,22 @@ async def test_a_press_acts_once_also_across_a_restart(home):
     ]
 
 
+async def test_a_job_runs_once_for_all_who_were_told(home):
+    await home.start(SHUT + LEAK + "      deliver: ['default:kim', 'default:sam']")
+    await leak(home)
+    kims, sams = home.notifications(kind="alert")
+    assert (await press(home, kims, "1"))[0] == "done"
+    assert await press(home, sams, "1", "Sam") == ("repeated", "Kim has pressed that already.")
+
+
+async def test_a_chore_that_does_not_remind_can_be_done(home):
+    await home.start("jobs: {kettle: {schedule: 1d after done, message: Descale, remind: never}}")
+    for day in (1, 2):
+        await home.advance("25h")
+        assert len(home.notifications()) == day
+        assert (await press(home, home.notifications()[-1], "done"))[0] == "done"
+
+
 @pytest.mark.parametrize("button", ["ack", "snooze", "1"])
 async def test_an_old_button_does_nothing_to_the_next_incident(home, button):
     await home.start(SHUT + LEAK)

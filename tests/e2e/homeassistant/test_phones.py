@@ -7,6 +7,7 @@ import pytest
 
 from bridge.channels.phones import MAX_NEWS_SHOWN
 from tests.e2e.homeassistant.hass import BROKER_PORT, URL, until
+from tests.support.receivers import Receiver
 from tests.support.zigbee2mqtt import Zigbee2MQTT
 
 PHONES = {"default": {"phones": "all"}}
@@ -182,14 +183,36 @@ def test_a_person_who_was_away_is_not_woken_by_what_another_has_answered(bridge,
     assert len(tablet.alarms()) <= 1  # the last reminder may have been on its way
 
 
+def test_a_phone_that_is_meant_twice_is_told_once(bridge, family):
+    pixel, iphone, _ = family
+    deliver = ["default", "default:pixel_9", "default:Sam's iPhone"]
+    bridge.start(channels=PHONES, heartbeat=bridge.freezer(priority="urgent", deliver=deliver))
+    say(bridge, pixel, iphone, text="Connected.")
+    bridge.set_freezer(-4)
+    until(lambda: bridge.alerts() and pixel.alarms() and iphone.alarms())
+    say(bridge, pixel, iphone)
+    assert len(pixel.alarms()) == len(iphone.alarms()) == 1
+
+
+def test_an_alarm_for_the_only_person_goes_another_way_if_the_phone_is_away(hass, bridge, new_phone):
+    hass.expected.append(AWAY)
+    new_phone("Tablet")
+    with Receiver() as receiver:
+        channels = PHONES | {"hook": {"webhook": receiver.url}}
+        bridge.start(channels=channels, heartbeat=bridge.freezer(priority="urgent", deliver="default:tablet"))
+        bridge.set_freezer(-4)
+        assert until(receiver.taken) == ["The freezer is at -4 °C."]
+
+
 def test_news_replaces_no_other_news_until_the_screen_is_full(bridge, phone):
     door = {"name": "Door", "watch": {"who": "door"}, "when": "who", "tell": "each", "message": "{{ who }}"}
     bridge.start(channels=PHONES, heartbeat={"tasks": [door]})
     visitors = [f"Visitor {number}." for number in range(MAX_NEWS_SHOWN + 1)]
     for visitor in visitors:
         bridge.publish("door", visitor)
-        assert phone.next_push()["message"] == visitor
-    assert {card["message"] for card in phone.cards()} == set(visitors[1:])
+    until(lambda: len(phone.received()) == len(visitors))
+    assert phone.cards()[1:] == phone.pushes[1:-1]
+    assert phone.cards()[0] == phone.pushes[-1]
 
 
 def test_doctor_warns_of_a_person_whose_phone_is_gone(bridge, phone):
