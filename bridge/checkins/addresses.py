@@ -1,11 +1,12 @@
 """Reads the addresses of Healthchecks and Uptime Kuma, and answers as they do."""
 
+import asyncio
 import hmac
 import logging
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from aiohttp import web
@@ -19,6 +20,8 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _MAX_MILLISECONDS = 1e11
 # A secret that lies across the cut must be read whole, in order to be hidden.
 _READ_BYTES = MAX_BODY_BYTES + 1000
+# The unwanted rest of all bodies is read one piece at a time, so a flood of huge ones waits in the kernel.
+_SECONDS_BETWEEN_PIECES = 0.002
 _HEADERS = {"Cache-Control": "no-store", "Access-Control-Allow-Origin": "*", "Ping-Body-Limit": str(MAX_BODY_BYTES)}
 _NOT_SAVED = "not saved"
 _HEALTHCHECKS_TEXTS = {HTTPStatus.OK: "OK", HTTPStatus.CREATED: "Created", HTTPStatus.NOT_FOUND: "not found"}
@@ -31,13 +34,16 @@ Receive = Callable[[str, Ping, bool], Awaitable[HTTPStatus]]
 class Addresses:
     key: str
     receive: Receive
+    _discarding: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def runner(self) -> web.AppRunner:
         app = web.Application()
         app.router.add_route("*", "/{path:.*}", self._answer)
         silent = logging.Logger(__name__)  # aiohttp quotes a malformed request, and the key is in its first line
         silent.disabled = True
-        return web.AppRunner(app, access_log=None, logger=silent, auto_decompress=False, shutdown_timeout=0.1)
+        return web.AppRunner(
+            app, access_log=None, logger=silent, auto_decompress=False, read_bufsize=_READ_BYTES, shutdown_timeout=0.1
+        )
 
     async def _answer(self, request: web.Request) -> web.Response:
         try:
@@ -55,7 +61,17 @@ class Addresses:
             response = web.Response(status=500, text=_NOT_SAVED)
         response.headers.update(_HEADERS)
         response.force_close()  # so the limits on connections are those on requests too
+        await self._send(request, response)
         return response
+
+    async def _send(self, request: web.Request, response: web.Response) -> None:
+        """Answers, and then discards the rest of the body, since to close on it would reset the connection."""
+        with suppress(ConnectionError, web.RequestPayloadError):
+            await response.prepare(request)
+            await response.write_eof()
+            while await request.content.readany():
+                async with self._discarding:
+                    await asyncio.sleep(_SECONDS_BETWEEN_PIECES)
 
     async def _healthchecks(self, request: web.Request, key: str, name: str, end: str) -> web.Response:
         action, run_id = action_of(end), request.query.get("rid")

@@ -24,6 +24,8 @@ MAX_CONNECTION_SECONDS = 30
 MAX_A_SECOND = 1000
 # So many are taken in one turn of the event loop. The rest of a flood waits in the kernel, where it costs nothing.
 _BATCH = 8
+# It bounds what one connection brings in one turn, and what it holds of a body that nobody wants.
+_RECEIVE_BUFFER_BYTES = 16 * 1024
 
 
 class Port:
@@ -49,6 +51,7 @@ class Port:
         ).run()
 
     async def _serve(self, listener: socket.socket, settings: CheckinSettings) -> None:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
         log.info("Check-ins are taken on %s, port %d", settings.host, settings.port)
         self._set_closed(None)
         try:

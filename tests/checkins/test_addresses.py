@@ -138,6 +138,17 @@ async def test_a_body_is_cut_and_stays_text(jobs, tmp_path):
     assert (await jobs.home.ask("value/list"))["values"][0]["value"]["body"] == "unknown"
 
 
+async def test_a_client_that_reads_only_after_it_has_sent_a_huge_body_gets_its_answer(jobs):
+    await jobs.start("")
+    reader, writer = await asyncio.open_connection("127.0.0.1", jobs.port)
+    writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65536)
+    head = f"POST /ping/{jobs.key}/backup HTTP/1.1\r\nHost: bridge\r\nContent-Length: {2**20}\r\n\r\n"
+    writer.write(head.encode() + b"a" * 2**20)
+    await writer.drain()
+    assert (await reader.read()).endswith(b"\r\n\r\nOK")
+    writer.close()
+
+
 async def test_the_key_reaches_no_log_topic_or_file_of_the_bridge(jobs, caplog):
     caplog.set_level(logging.DEBUG)
     await jobs.start("")
