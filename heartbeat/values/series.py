@@ -19,7 +19,9 @@ from heartbeat.values.silences import Silences
 MAX_ENTRIES = 500_000
 _MAX_INDEXES = 16
 # A counter that is back at its level within this many seconds has not been reset.
-BRIEF_ZERO_SECONDS = 6 * 3600
+BRIEF_ZERO_SECONDS = 2 * 86400
+# A small one may well reach its old level in one step, as the count of a day's washes does, so it gets less time.
+_SMALL_LEVEL, _BRIEF_ZERO_SECONDS_IF_SMALL = 100, 6 * 3600
 # One that keeps more than this share of its level has only been corrected.
 _DIP = 0.9
 _LONG_AGO = -1e12
@@ -282,7 +284,8 @@ def _rise(series: Series, entry: int, _: None) -> float:
             seconds_at_zero += times[earlier + 1] - times[earlier]
             has_been_zero = True
         earlier -= 1
-    if earlier <= 0 or seconds_at_zero > BRIEF_ZERO_SECONDS:
+    brief = BRIEF_ZERO_SECONDS if numbers[earlier] >= _SMALL_LEVEL else _BRIEF_ZERO_SECONDS_IF_SMALL
+    if earlier <= 0 or seconds_at_zero > brief:
         return numbers[entry] if has_been_zero else 0
     return counter_step(numbers[earlier], numbers[entry])
 

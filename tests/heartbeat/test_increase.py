@@ -36,6 +36,17 @@ def test_a_counter_that_has_long_been_zero_was_reset():
     assert meter([0, 0.3, 0, 0.3], step=7 * HOUR).show("increase(x, '22h')", 22 * HOUR) == "0.6"
 
 
+def test_a_meter_that_reads_zero_each_night_counts_only_what_is_new():
+    rules = Rules(read_check("watch: {x: t}, when: \"increase(x, '1h') > 50\""))
+    for level in range(52000, 52200, 20):
+        for value, lasts in ((level, "3h"), (level + 10, "4h"), (0, "17h")):
+            rules.hear("t", value)
+            rules.wait(lasts)
+    assert [note for note in rules.notes if note.kind == "alert"] == []
+    rules.hear("t", 52260)
+    assert rules.notes[-1].kind == "alert"
+
+
 def test_what_it_gained_before_the_span_does_not_count():
     past = Past((0, 100), (10, None), (HOUR + 30, 900), (HOUR + 40, 905))
     assert past.show("increase(x, '1m')", HOUR + 60) == "at least 5"
