@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Any
 
 from cron.duration import format_duration
@@ -27,6 +29,8 @@ MAX_MEMBERS_ASKED_ALONE = 10
 _SLACK = timedelta(milliseconds=500)
 _MAX_NOTICES_SHOWN = 5
 _MAX_KEPT_TEXT_LENGTH = 80
+# A longer text may lose its middle to a small context, so what has changed in it is shown once more on its own.
+_LONG_TEXT_LENGTH = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +66,7 @@ def make_case(check: Check, state: CheckState, values: ValueView, now: datetime,
     question = Question(
         check.id,
         f"{check.prompt}\nYou are asked because `{check.when}` became true." if keys else check.prompt or "",
-        _described(check, scope, keys),
+        "\n".join([_described(check, scope, keys), *_change_lines(scope, state)]),
         check.name,
         () if keys else tuple((key, alert.message) for key, alert in state.alerts.items()),
         tuple(told_line(format_duration(now - each.told), each.key, each.message) for each in recent),
@@ -141,6 +145,32 @@ def _history_lines(check: Check, scope: Scope) -> Iterator[str]:
             yield f"{name}[{member}], {summary}" if member else f"{name}, {summary}"
 
 
+def _change_lines(scope: Scope, state: CheckState) -> Iterator[str]:
+    before = state.judged_values or state.inconclusive_values or {}
+    for name, member, sample in scope.samples():
+        if changed := _changed_passages(before.get(name, {}).get(member or ""), sample.value):
+            label = f"{name}[{member}]" if member else name
+            yield f"{label}, where it has changed since the last verdict: {json.dumps(changed, ensure_ascii=False)}"
+
+
+def _changed_passages(old: Any, new: Any) -> list[str]:
+    """Returns each new line of a long text with its neighbours, and the neighbours of each line that is gone."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [passage for key in new for passage in _changed_passages(old.get(key), new[key])]
+    if not (isinstance(old, str) and isinstance(new, str) and len(new) > _LONG_TEXT_LENGTH):
+        return []
+    known, lines = set(old.split()), ["", *new.split("\n"), ""]
+    changed = {at + step for at, mark in enumerate(_marks(new)) if mark not in known for step in (0, 1)}
+    passages = [lines[at] for at in sorted(changed) if lines[at]]
+    return passages if sum(map(len, passages)) < len(new) / 2 else []
+
+
+def _marks(text: str) -> list[str]:
+    """Returns a checksum of each two lines that follow one another."""
+    lines = text.encode(errors="replace").split(b"\n")
+    return [f"{zlib.crc32(b'%b|%b' % pair):x}" for pair in pairwise([b"", *lines, b""])]
+
+
 def _comparable(value: Any) -> Any:
     """Small enough to store, and equal after a trip through JSON."""
     if isinstance(value, dict):
@@ -148,5 +178,6 @@ def _comparable(value: Any) -> Any:
     if isinstance(value, list):
         return [_comparable(item) for item in value]
     if isinstance(value, str) and len(value) > _MAX_KEPT_TEXT_LENGTH:
-        return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+        digest = hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+        return " ".join([digest, *_marks(value)]) if len(value) > _LONG_TEXT_LENGTH else digest
     return value.lower() if isinstance(value, Switch) else value

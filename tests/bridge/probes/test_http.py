@@ -229,6 +229,28 @@ async def test_a_page_costs_tokens_only_when_it_changes(home, site, model, field
     assert len(model.requests) == 2 and "In stock" in model.requests[-1].text
 
 
+async def test_a_small_model_sees_what_has_changed_in_the_middle_of_a_long_page(home, site, model):
+    model.always(call("report", checks=[{"check": "shop", "status": "ok"}]))
+    check = {"name": "shop", "watch": {"page": {"http": site.url, "every": "10m"}}, "prompt": "Is it in stock?"}
+    rows = [f"<p>Article {number}</p><p>Sold out</p>" for number in range(3000)]
+    site.page("/", "".join(rows))
+    await home.watch(check, models={"main": model.config() | {"context": 4096}})
+    await home.advance("1h")
+    rows[1000], rows[2000] = "<p>Article 1000</p><p>In stock</p>", "<p>Article 2000</p>"
+    site.page("/", "".join(rows))
+    await home.advance("1h")
+    assert '["Article 1000", "In stock", "Article 1001", "Article 2000", "Article 2001"]' in model.requests[-1].text
+
+
+async def test_a_page_that_has_changed_while_the_bridge_was_stopped_is_told(home, site):
+    watch = {"page": {"http": site.url, "field": "text"}}
+    await home.watch({"name": "page", "watch": watch, "when": "true", "tell": "each", "message": "Now: {{ page }}"})
+    site.page("/", "Sold out")
+    await home.restart(down_for="1h")
+    await home.advance("2m")
+    assert [each["message"] for each in home.notifications()] == ["Now: Sold out"]
+
+
 async def test_a_rare_probe_that_got_no_answer_is_tried_again_soon(home, site, names):
     await home.probe(http=f"http://nas.local:{site.server_port}/", every="6h")
     names["nas.local"] = ["127.0.0.1"]
