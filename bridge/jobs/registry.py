@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 # Editors and version control take a file away for a moment; its job must not lose its pause or its grid.
 RETURN_WITHIN = timedelta(seconds=10)
+# A chore may have counted for months, which a move to another file must not undo.
+CHORE_RETURNS_WITHIN = timedelta(days=1)
 _PREVIEWED_SLOTS = 5
 
 
@@ -43,6 +45,7 @@ class Jobs:
         self._running: set[str] = set()
         self._unclaimed: dict[str, JobState] = {}
         self._vanished: dict[str, tuple[datetime, JobState]] = {}
+        """Each with the time until which it may return."""
         self.scheduler = Scheduler(clock, states, self)
         self.reminding: Container[str] = ()
         """The ids of the jobs whose reminders go on."""
@@ -127,10 +130,11 @@ class Jobs:
             return
         if may_return:
             now = self._clock.now()
-            expired = takewhile(lambda each: now - self._vanished[each][0] > RETURN_WITHIN, self._vanished)
+            expired = takewhile(lambda each: now > self._vanished[each][0], self._vanished)
             for each in list(expired):
                 del self._vanished[each]
-            self._vanished[job_id] = now, entry.state
+            is_chore = entry.job and entry.job.timing.is_chore
+            self._vanished[job_id] = now + (CHORE_RETURNS_WITHIN if is_chore else RETURN_WITHIN), entry.state
         self.scheduler.remove(job_id)
         self._states.delete(job_id)
         self.removed.emit(job_id)
@@ -233,7 +237,7 @@ class Jobs:
     def _entry(self, job_id: str) -> JobEntry:
         if job_id not in self._entries:
             state = self._unclaimed.pop(job_id, None)
-            if (vanished := self._vanished.pop(job_id, None)) and self._clock.now() - vanished[0] <= RETURN_WITHIN:
+            if (vanished := self._vanished.pop(job_id, None)) and self._clock.now() <= vanished[0]:
                 state = vanished[1]
             self._entries[job_id] = JobEntry(state or JobState(job_id, self._now(), self._now()))
         return self._entries[job_id]

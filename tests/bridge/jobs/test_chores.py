@@ -67,6 +67,17 @@ async def test_an_edit_counts_from_when_it_was_done(home):
     assert told(home) == ["11T14:00 message", "11T17:00 message"]
 
 
+@pytest.mark.parametrize(("before", "expected"), [("1h", ["11T15:00"]), ("3h", ["11T15:00", "11T18:00"])])
+async def test_one_that_is_moved_to_another_file_keeps_its_count(home, before, expected):
+    await home.start(chore())
+    await home.advance(before)
+    await home.reload("jobs: {}")
+    await home.advance("30m")
+    await home.reload(chore())
+    await home.advance("3h")
+    assert told(home) == [f"{time} message" for time in expected]
+
+
 async def test_anchor_says_when_it_was_last_done(home):
     await home.start(chore("anchor: 2026-10-13 14:00", every="90d"))
     assert (await home.ask("job/preview", id="kettle"))["slots"] == ["2027-01-11T13:00:00+01:00"]
