@@ -46,6 +46,8 @@ class TopicWatch(Watch):
         yield from super().mistakes()
         if self.topic.startswith(tuple("“”„‘’")):
             yield None, "has curly quotes, which would be part of the topic; retype them as straight ones"
+        if self.topic.lower().startswith(("http://", "https://")):
+            yield None, "is a URL, and not a topic; to probe it, write {http: URL}"
 
     def warnings(self, name: str) -> Iterator[str]:
         if self.deeper_filter and self.topic.startswith("zigbee2mqtt/"):

@@ -37,6 +37,7 @@ def explained(folder, checklist):
         ("tasks: [{name: a, watch: {t: 'a/#/b'}, prompt: b}]", "whole level"),
         ("tasks: [{name: a, watch: {t: {field: x}}, prompt: b}]", "exactly one of the keys 'topic'"),
         ("tasks: [{name: a, watch: {t: “z/t”}, prompt: b}]", "curly quotes"),
+        ("tasks: [{name: a, watch: {t: 'https://nas.local'}, prompt: b}]", "write {http: URL}"),
         ("tasks: [{name: A b, prompt: b}, {name: a-b, prompt: c}]", "another check has the id 'a-b'"),
     ],
 )
