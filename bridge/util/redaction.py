@@ -5,16 +5,18 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 from cron.text import Tagged as Tagged
+from heartbeat.kinds.probe import TOKEN_IN_PATH
 
 HIDDEN = "[secret]"
 # Anything shorter turns up in ordinary words and numbers, and blanking those would give it away.
 MIN_SECRET_CHARACTERS = 6
 
-_SECRET_NAME = "auth|key|token|secret|pass|pwd|cookie|session|sig"
+_SECRET_NAME = "auth|key|token|secret|pass|pwd|cookie|session|sig|appid"
 _SECRET_IN_URL = re.compile(rf"(?i)(://|[?&][^=&]*(?:{_SECRET_NAME})[^=&]*=)((?<=/)[^/?#]*(?=@)|(?<==)[^&]*)")
+_PATH_IN_URL = re.compile(r"^(\w+://[^/?#]*)([^?#]*)")
 
 
 class Secret(Tagged):
@@ -53,7 +55,8 @@ class Redactor:
 
 
 def secrets_of_request(url: str, headers: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """Yields a login, and each parameter and header whose name says that it is secret, in the forms that are sent."""
+    """Yields a login, a token in the path, and each parameter and header with a secret's name, as they are sent."""
+    yield from TOKEN_IN_PATH.findall(urlsplit(url).path)
     for before, secret in _SECRET_IN_URL.findall(url):
         yield from (secret, unquote(secret))
         if before == "://":
@@ -65,7 +68,10 @@ def secrets_of_request(url: str, headers: Iterable[tuple[str, str]]) -> Iterator
 
 def _without_secrets_of_request(watch: dict[str, Any]) -> dict[str, Any]:
     """A check file cannot use `!secret`, so those of a probe may have been typed in the open."""
-    watch["http"] = _SECRET_IN_URL.sub(rf"\1{HIDDEN}", watch["http"])
+    url = _SECRET_IN_URL.sub(rf"\1{HIDDEN}", watch["http"])
+    watch["http"] = _PATH_IN_URL.sub(lambda found: found[1] + TOKEN_IN_PATH.sub(HIDDEN, found[2]), url)
+    if isinstance(body := watch.get("body"), str) and re.search(_SECRET_NAME, body.lower()):
+        watch["body"] = HIDDEN
     if isinstance(headers := watch.get("headers"), dict):
         watch["headers"] = headers | {name: HIDDEN for name in headers if re.search(_SECRET_NAME, name.lower())}
     return watch

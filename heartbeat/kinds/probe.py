@@ -21,6 +21,8 @@ from heartbeat.values.watch import Mistake, Reader, Watch, key
 MAX_TIMEOUT = timedelta(minutes=1)
 MIN_UNTRUSTED_INTERVAL = timedelta(seconds=10)
 PORTS = {"http": 80, "https": 443}
+TOKEN_IN_PATH = re.compile(r"(?<=/)(?=[^/]*\d)(?=[^/]*(?:[A-Za-z0-9]{20}|[0-9a-fA-F-]{36}))[^/]+")
+"""A part of a path with a UUID or a long run of letters and digits, as the address of a webhook or a bot has."""
 
 _COSTLY_FIELDS = ("certificate_days", "text", "json")
 _DRIFTING_FIELDS = ("ms", "certificate_days")
@@ -273,9 +275,9 @@ class HttpWatch(NetworkWatch):
 
     @property
     def _shown(self) -> str:
-        """Without a password or a query."""
+        """Without a password, a query or a token."""
         parts = urlsplit(self.http)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{TOKEN_IN_PATH.sub('[secret]', parts.path)}"
 
     @property
     def _options(self) -> list[Any]:

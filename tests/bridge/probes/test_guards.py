@@ -10,6 +10,8 @@ from bridge.probes import schedule
 from tests.support.model import call
 from tests.support.site import Site
 
+TOKEN = "bot12345:AAHdqTcvCH1vGWJxfSeofSAs0K5PALDsaw"
+
 
 def check(**watch):
     return {"name": "it", "watch": {"it": watch}, "when": "not it.up"}
@@ -57,13 +59,14 @@ def test_addresses_as_people_type_them(home, watch):
 
 async def test_secrets_are_sent_and_shown_nowhere(home, site, model, caplog):
     caplog.set_level(logging.DEBUG, "bridge")
-    secrets = ["hush-path", "hush-password", "hush-query", "hush-header"]
+    secrets = ["hush-path", "hush-password", "hush-query", "hush-header", "hush-body", "hush-app", TOKEN]
     site.page("/hush-path", "Down", status=500)
-    site.page("/", "You sent hush-password, hush-query and hush-header.")
+    site.page(f"/{TOKEN}", f"You sent hush-password, hush-query and hush-header to {TOKEN}.")
     model.always(call("report", checks=[{"check": "typed", "status": "ok"}]))
     home.write("secrets.yaml", f"url: {site.url}/hush-path")
-    url = site.url.replace("//", "//me:hush-password@") + "/?api_key=hush-query"
+    url = site.url.replace("//", "//me:hush-password@") + f"/{TOKEN}?api_key=hush-query&appid=hush-app"
     typed = {"http": url, "headers": {"X-Auth-Token": "hush-header"}}
+    posted = {"http": site.url, "method": "POST", "body": "password=hush-body"}
     await home.start(f"""
         models: {{main: {json.dumps(model.config())}}}
         jobs: {{say: {{schedule: every 10m, watch: {{s: {json.dumps(typed)}}}, message: "{{{{ s.text }}}}"}}}}
@@ -71,6 +74,7 @@ async def test_secrets_are_sent_and_shown_nowhere(home, site, model, caplog):
           tasks:
             - {{name: tagged, watch: {{s: {{http: !secret url, field: text}}}}, when: "s == ''"}}
             - {{name: typed, watch: {{s: {json.dumps(typed)}}}, prompt: "Is it well?"}}
+            - {{name: posted, watch: {{s: {json.dumps(posted)}}}, when: "not s.up"}}
     """)
     await home.advance("70m")
     shown = [
@@ -79,14 +83,14 @@ async def test_secrets_are_sent_and_shown_nowhere(home, site, model, caplog):
         await home.ask("job/get", id="heartbeat"),
     ]
     for request in ("get", "describe", "explain", "backtest", "chart"):
-        shown += [await home.respond(f"check/{request}", id=name) for name in ("tagged", "typed")]
+        shown += [await home.respond(f"check/{request}", id=name) for name in ("tagged", "typed", "posted")]
     shown += [home.features.checks.states(), home.posted, caplog.text, [each.text for each in model.requests]]
     await home.stop()
     stored = b"".join(path.read_bytes() for path in home.core.config.data_dir.glob("*.db*"))
-    assert "You sent [secret], [secret] and [secret]." in model.requests[0].text and stored
+    assert "You sent [secret], [secret] and [secret] to [secret]." in model.requests[0].text and stored
     assert [secret for secret in secrets if secret in str(shown) or secret.encode() in stored] == []
     sent = {(path, headers["X-Auth-Token"]) for path, headers in site.requests}
-    assert sent == {("/hush-path", None), ("/?api_key=hush-query", "hush-header")}
+    assert sent == {("/hush-path", None), (f"/{TOKEN}?api_key=hush-query&appid=hush-app", "hush-header")}
 
 
 @pytest.mark.parametrize(
