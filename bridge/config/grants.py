@@ -40,6 +40,11 @@ def grants_of(settings: Settings, holder: Holder) -> Grants:
     return _read_or_log(path, stamp(path)).get(holder.kind, {}).get(holder.id, {})
 
 
+def jobs_of(settings: Settings, holder: Holder, job_ids: Sequence[str]) -> list[str]:
+    """Returns those of these jobs that came with the file, and that no other file may run."""
+    return [job_id for job_id in job_ids if job_id in grants_of(settings, holder).get("run", ())]
+
+
 def grant(settings: Settings, holder: Holder, wanted: Grants) -> None:
     """Adds to what a file may do, and forgets the files that are gone. Raises ConfigError or OSError."""
     if not (wanted := {key: names for key, names in wanted.items() if names}):

@@ -9,7 +9,7 @@ from bridge.config.chains import chain_mistakes
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
 from bridge.config.folders import read_definition
-from bridge.config.grants import Holder, grant
+from bridge.config.grants import Holder, grant, jobs_of
 from bridge.config.ids import derive_id
 from bridge.config.job import JOB, RESERVED_IDS, Job
 from bridge.config.permissions import Application
@@ -85,7 +85,8 @@ class JobEditing:
             return {"id": job_id}
         self._require_editable(job_id)
         state = self._jobs.describe(job_id)
-        self._folder.delete([job_id])
+        buttons = [button.run for button in job.buttons] if (job := self._jobs.job(job_id)) else []
+        self._folder.delete([job_id, *jobs_of(self._current_config.config, Holder("jobs", job_id), buttons)])
         self._cancel_run(job_id, "the job was removed")
         return state | {"next_run": None}
 

@@ -8,7 +8,7 @@ from bridge.checks.editing import CheckFiles
 from bridge.checks.folder import ChecksFolder
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
-from bridge.config.grants import Grants, Holder, grant, grants_of
+from bridge.config.grants import Grants, Holder, grant, jobs_of
 from bridge.config.job import Job
 from bridge.config.permissions import Application
 from bridge.config.sections import validate
@@ -81,8 +81,8 @@ class Installer:
 
     def _remove_buttons(self, check: Check) -> None:
         """Removes the jobs that came with it. A check that has told once is gone before its button is pressed."""
-        own = grants_of(self._current_config.config, Holder("checks", check.id)).get("run", ())
-        if not check.once and (job_ids := [button.run for button in check.buttons if button.run in own]):
+        job_ids = jobs_of(self._current_config.config, Holder("checks", check.id), [each.run for each in check.buttons])
+        if job_ids and not check.once:
             self._jobs_folder.delete(job_ids)
 
     def _define(self, job_id: str, keys: Mapping[str, Any], *, by_owner: bool) -> tuple[Job, Grants]:

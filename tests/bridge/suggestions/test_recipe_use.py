@@ -192,6 +192,15 @@ async def test_only_the_owner_brings_a_buttons_job_and_nothing_else_may_run_it(h
     assert await use(home, "general", **inputs) == "wet"
 
 
+async def test_a_question_takes_its_buttons_job_along_when_it_is_removed(home):
+    await start(home, "homeassistant: {url: 'http://127.0.0.1:9', token: secret-token}")
+    button = {"button": "Yes", "action": "lock.lock", "target": "lock.front"}
+    job_id = await use(home, "question", message="Lock up?", schedule="0 22 * * *", **button)
+    assert len(list(home.folder.glob("jobs.d/*"))) == 2
+    await home.ask("job/remove", id=job_id)
+    assert not list(home.folder.glob("jobs.d/*"))
+
+
 async def test_a_template_cannot_borrow_what_a_button_may_control(home):
     allow = "allow: {actions: ['lock.*'], control: [lock.cat_flap], read: [x]}"
     await start(home, f"homeassistant: {{url: 'http://127.0.0.1:9', token: secret-token}}\n{allow}")
