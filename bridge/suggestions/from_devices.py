@@ -12,6 +12,7 @@ from typing import TypeVar
 from bridge.checks.files import define_check
 from bridge.config.current import CurrentConfig
 from bridge.config.sections import MAX_ITEMS
+from bridge.config.watches import WATCH
 from bridge.devices.coverage import DeviceCoverage
 from bridge.devices.inventory import DEVICES_PER_TURN, Inventory
 from bridge.suggestions.appliances import ApplianceFits
@@ -93,6 +94,16 @@ class DeviceDrafts:
         watches = (watch for watch in check.watch.values() if isinstance(watch, DeviceWatch))
         named = ((key, watch.type) for watch in watches for key in watch.given_names)
         return {key: value.label for key, kind in named if (value := self._values.channels.get(key, {}).get(kind))}
+
+    def names_a_gone_device(self, draft: Draft) -> bool:
+        channels = self._values.channels
+        watches = (WATCH(each) for each in draft.definition.get("watch", {}).values())
+        return any(
+            name not in channels and not any(map(replace(watch, device=name).takes, channels.values()))
+            for watch in watches
+            if isinstance(watch, DeviceWatch) and watch.device
+            for name in watch.given_names
+        )
 
     async def _for_all(self, recipe: Recipe, devices: list[Device], coverage: Coverage, home: Home) -> list[Draft]:
         """Watches the whole of the first type that it needs, so it takes later devices too."""

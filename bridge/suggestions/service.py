@@ -125,7 +125,7 @@ class Suggestions:
         draft = await self._require(suggestion_id)
         # The history may have moved a threshold since the owner read the list.
         shown = self._shown.get(draft.id, draft)
-        draft = shown if shown.subject == draft.subject else draft
+        draft = shown if shown.subject == draft.subject and self._is_wanted(shown) else draft
         suggestion, now = self._suggestion(draft), self._clock.now().astimezone(self._current_config.config.timezone)
         await self._installer.install(draft, check_file_text(suggestion, now), by_owner=by_owner)
         self._store.remove(draft.id)
@@ -173,11 +173,14 @@ class Suggestions:
             raise RequestError(f"'{suggestion_id}' is a check in service, and no suggestion any more", "not_found")
         if suggestion_id in self._store.dismissed().values():
             raise RequestError(f"the suggestion '{suggestion_id}' was dismissed; restore it first", "not_found")
+        if any(each.id == suggestion_id and self._devices.names_a_gone_device(each) for each in self._store.drafts()):
+            raise RequestError(f"the suggestion '{suggestion_id}' is withdrawn, since its device is gone", "not_found")
         hint = rules.suggestion(suggestion_id, drafts)
         raise RequestError(f"there is no suggestion '{suggestion_id[:80]}'{hint}", "not_found")
 
     def _is_wanted(self, draft: Draft) -> bool:
-        return not self._installer.is_taken(draft.id, is_job=draft.is_job) and not self._twin_of(draft)
+        is_there = self._installer.is_taken(draft.id, is_job=draft.is_job) or self._twin_of(draft)
+        return not is_there and not self._devices.names_a_gone_device(draft)
 
     def _twin_of(self, draft: Draft) -> Check | None:
         rule = None if draft.is_job else _rule_of(define_check(draft.id, dict(draft.definition)))

@@ -231,3 +231,14 @@ async def test_a_sentence_is_shown_while_the_model_hangs_and_is_cancelled_or_kep
         released.set()
     assert f"No check could be made of “{text}”" in (await site.get()).text
     assert re.search("stopped meanwhile.*pick a recipe.*Try again", (await site.get("/suggestions")).text)
+
+
+async def test_a_suggestion_whose_device_is_gone_is_withdrawn(site, home):
+    await site.start_home()
+    made = await home.ask("recipe/use", id="above", inputs={"sensors": "Washer:power", "limit": 5})
+    assert made["name"] in (await site.get("/suggestions")).text
+    await home.publish("z/bridge/devices", [*DEVICES[:2], DEVICES[3]], retain=True)
+    await home.publish("z/bridge/response/device/remove", {"status": "ok", "data": {"id": "Washer"}})
+    await home.until(lambda: len(list(home.features.devices.inventory)) < len(DEVICES))
+    assert "withdrawn, since its device is gone" in (await site.post("/accept", id=made["id"])).text
+    assert "Washer" not in (await site.get("/suggestions")).text
