@@ -24,6 +24,7 @@ _COMMANDS = {
     "why": ("why", "Explain a check: its values, its rule, its timers, and what holds it back."),
     "backtest": ("backtest", "Replay checks over past readings, and show what they would have told."),
     "device": ("device", "List the devices and what no check covers, correct a type, or forget a device."),
+    "channel": ("channel", "List the channels and whether they work, or the latest notifications."),
     "checkin": ("checkin", "Have a job elsewhere check in, and list those that do."),
     "suggestion": ("suggestion", "List the suggested checks, and accept or dismiss them."),
     "recipe": ("recipe", "List the recipes, or fill one in to make a suggestion."),
