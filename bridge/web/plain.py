@@ -21,11 +21,12 @@ _SPECIAL_TARGETS = {"none": "Nobody", "last": "The last chat", "origin": "The ch
 _COMMAND_ADVICE = re.compile(
     r"; (?:[\w ]+ )?[`']heartbeat2mqtt [^`']*[`'][^;.]*|; see `[^`]*`| The command can [^.]*\.(?!\S)"
 )
+_PROBE_DIGEST = re.compile(r" #[0-9a-f]{10}\b")
 
 
 def without_code(text: str) -> str:
-    """Leaves out the advice to run a command, and puts quotes in the place of backticks."""
-    return re.sub(r"`([^`]*)`", r"“\1”", _COMMAND_ADVICE.sub("", text))
+    """Leaves out the advice to run a command and a probe's digest, and puts quotes in the place of backticks."""
+    return re.sub(r"`([^`]*)`", r"“\1”", _PROBE_DIGEST.sub("", _COMMAND_ADVICE.sub("", text)))
 
 
 def type_words(kind: str) -> str:
