@@ -156,6 +156,10 @@ class Check:
             members = self.watch.get(self.for_each or "")
             if name == self.for_each or not (members and members.kind == self.watch[name].kind):
                 yield "watch", f"`same_area` of '{name}' needs a `for_each` over another watch by type"
+        for name in (name for name, watch in self.watch.items() if watch.charted_field and not watch.field):
+            if self.when and self.when.takes_as_truth(name):
+                cure = f"write `not {name}.up` for a probe, or `{name}.down` for a check-in"
+                yield "when", f"`{name}` has several fields, so on its own it is always true; {cure}"
         given = [*(["script"] if self.script else []), *(MEMBER_NAMES if self.for_each else ())]
         for name in sorted({*given} & self.watch.keys()):
             yield "watch", f"the name '{name}' is taken by `{'script' if name == 'script' else 'for_each'}`"

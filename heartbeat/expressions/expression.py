@@ -196,6 +196,10 @@ class Expression(_Source):
             parts.append(Part(source_of(term.tree), truth.holds, truth.cause, calls))
         return parts
 
+    def takes_as_truth(self, name: str) -> bool:
+        """Returns whether this name stands alone as a condition."""
+        return any(isinstance(node, nodes.Name) and node.name == name for node in warnings.taken_as_truth(self._tree))
+
     def warnings(self) -> list[str]:
         """What can be told from the source alone."""
         return list(dict.fromkeys(warnings.from_source(self._tree)))

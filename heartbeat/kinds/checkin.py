@@ -1,16 +1,17 @@
 """A watch of a job elsewhere that checks in."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, timedelta
 
-from cron.schedule import EPOCH, Location, Once, Shifted, Sun
+from cron.schedule import EPOCH, AfterDone, Location, Once, Shifted, Sun
 from cron.syntax import parse_schedule
 from heartbeat.values.source import Link
-from heartbeat.values.watch import Watch, key
+from heartbeat.values.watch import Mistake, Watch, key
 
 NAME = re.compile(r"[a-z0-9_-]{1,64}")
+_FIELDS = ("status", "down", "body", "seconds", "json")
 
 
 def _name(name: str) -> str:
@@ -21,7 +22,7 @@ def _name(name: str) -> str:
 
 def _schedule(text: str) -> str:
     schedule = parse_schedule(text, UTC, Location(0, 0))
-    if isinstance(schedule, Once | Sun | Shifted) or schedule.next_after(EPOCH) is None:
+    if isinstance(schedule, AfterDone | Once | Sun | Shifted) or schedule.next_after(EPOCH) is None:
         raise ValueError(f"'{text}' must be an interval or times of the clock, such as every 1h or \"0 3 * * *\"")
     return text
 
@@ -35,6 +36,11 @@ class CheckinWatch(Watch):
     checkin: str = key("text", convert=_name)
     schedule: str | None = key("long text", convert=_schedule)
     grace: timedelta | None = key("interval")
+
+    def mistakes(self) -> Iterator[Mistake]:
+        yield from super().mistakes()
+        if self.field and re.sub(r"^json\..+", "json", self.field) not in _FIELDS:
+            yield "field", f"must be one of {', '.join(_FIELDS)}"
 
     @property
     def digest_keys(self) -> Mapping[str, object]:

@@ -213,6 +213,9 @@ async def test_a_new_key_takes_effect_without_a_restart(jobs):
         ("jobs: {a: {schedule: manual, message: x, watch: {b: {checkin: b, schedule: 1d}}}}", "write 'every 1d'"),
         ("jobs: {a: {schedule: manual, message: x, watch: {b: {checkin: b, schedule: sunset}}}}", "an interval or"),
         ("jobs: {a: {schedule: manual, message: x, watch: {b: {checkin: b, schedule: manual}}}}", "an interval or"),
+        ("heartbeat: {tasks: [{name: a, when: b.down, watch: {b: {checkin: b, schedule: 9d after done}}}]}", "clock"),
+        ("heartbeat: {tasks: [{name: a, when: b, watch: {b: {checkin: b, field: dwn}}}]}", "one of status, down"),
+        ("heartbeat: {tasks: [{name: a, when: not b, watch: {b: {checkin: b}}}]}", "always true.*`b.down`"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(tmp_path, line, mistake):

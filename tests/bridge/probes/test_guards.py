@@ -50,6 +50,12 @@ def test_a_mistake_names_its_line(home, watch, mistake):
     assert mistake in found.message and found.line == 6 and "hunter22" not in found.message
 
 
+def test_a_rule_that_would_stay_ok_through_an_outage_is_a_mistake(home):
+    home.configure("heartbeat: {tasks: [{name: it, when: not site, watch: {site: {ping: nas.local}}}]}")
+    with pytest.raises(ConfigError, match=r"always true; write `not site\.up`"):
+        load_config(home.config_path)
+
+
 @pytest.mark.parametrize("watch", ["ping: '::1'", "tcp: '[::1]:22'", "http: 'HTTPS://Bücher.example./a b#top'"])
 def test_addresses_as_people_type_them(home, watch):
     home.configure(f"heartbeat: {{tasks: [{{name: it, when: not it.up, watch: {{it: {{{watch}}}}}}}]}}")
