@@ -1,7 +1,7 @@
 """How often `overdue` would cry wolf over healthy devices: `python -m benchmarks.overdue FILE`.
 
 FILE is gzipped JSON with, for each device, a list of its longest silence on each day, in seconds. The figures in
-docs/expressions.md are for the test data of TheThinkingHome/device_sentinel (GPL-3.0), which has 83 real devices.
+docs/internals/measurements.md are for the 83 real devices in the tests of TheThinkingHome/device_sentinel (GPL-3.0).
 """
 
 import gzip

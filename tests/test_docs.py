@@ -17,7 +17,8 @@ from bridge.config.load import CONFIG, load_config
 from cron.decision import Kind, Rule
 from tests.support.process import ROOT
 
-PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+PATHS = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))}
+PAGES = {name: path.read_text() for name, path in PATHS.items()}
 SECTIONS = CONFIG.json_schema["properties"]
 # A fence with a second word, such as ```yaml automation, holds something other than config.yaml.
 EXAMPLES = [
@@ -118,7 +119,7 @@ def test_every_signal_is_listed():
 
 @pytest.mark.parametrize("name", PAGES)
 def test_links_lead_somewhere(name):
-    folder = ROOT if name == "README.md" else ROOT / "docs"
+    folder = PATHS[name].parent
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[name]):
         assert (folder / target).exists(), target
         if anchor:

@@ -10,7 +10,7 @@ from tests.support.receivers import Receiver
 
 
 async def test_it_shows_an_alert_with_its_picture_and_presses_its_button(home, broker, tmp_path):
-    [code] = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/channels.md").read_text(encoding="utf-8"))
+    [code] = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/adapters.md").read_text(encoding="utf-8"))
     command = [sys.executable, "-u", "-c", code.replace("1883", str(broker.port))]
     screen, picture = tmp_path / "screen", tmp_path / "picture.jpg"
     with (

@@ -196,7 +196,7 @@ def year(folder):
 
 
 def main():
-    parser = argparse.ArgumentParser("script/faults", description="See docs/reliability.md.")
+    parser = argparse.ArgumentParser("script/faults", description="See docs/internals/campaigns.md.")
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--zigbee2mqtt", action="store_true", help="run the default home on the real Zigbee2MQTT")
     instead.add_argument("--jobs", action="store_true", help="run the campaign of jobs, instead of that of sensing")

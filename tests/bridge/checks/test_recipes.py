@@ -1,4 +1,4 @@
-"""Runs the YAML of docs/recipes.md."""
+"""Runs the YAML of docs/recipes.md, and further everyday configs."""
 
 import re
 from pathlib import Path
@@ -14,6 +14,129 @@ RECIPES = {
     section.partition("\n")[0]: re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
     for section in _PAGE.split("\n## ")[1:]
 }
+LEAK = """
+heartbeat:
+  tasks:
+    - name: Leak
+      watch:
+        sensors: {topic: zigbee2mqtt/#, field: water_leak, stale_after: 25h, availability: zigbee2mqtt/bridge/state}
+      for_each: sensors
+      when: value
+      clear_for: 10m
+      message: "Water at {{ label }}!"
+      priority: urgent
+      remind: 5m
+"""
+FREEZER = """
+heartbeat:
+  tasks:
+    - name: Freezer
+      watch:
+        temp: {topic: zigbee2mqtt/freezer, field: temperature, stale_after: 2h}
+      when: temp > -12
+      clear_when: temp < -15
+      for: 10m
+      message: "The freezer is at {{ temp }} °C."
+      priority: urgent
+"""
+BATTERIES = """
+notify:
+  quiet_hours: 22:00-07:00
+heartbeat:
+  tasks:
+    - name: Batteries
+      watch:
+        batteries: {topic: zigbee2mqtt/#, field: battery, stale_after: 3d, exclude: [spare_*]}
+      for_each: batteries
+      when: value < 15
+      clear_when: value > 40
+      message: "The battery of {{ label }} is at {{ value }} %."
+      priority: low
+      notify_resolved: false
+"""
+DOOR = """
+heartbeat:
+  tasks:
+    - name: Front door
+      watch:
+        closed: {topic: zigbee2mqtt/front_door, field: contact, stale_after: 25h}
+        occupied: home/occupied
+      when: not closed and not occupied
+      for: 2m
+      message: The front door is open and nobody is home.
+      priority: urgent
+"""
+WINDOW = """
+heartbeat:
+  tasks:
+    - name: Heating outdoors
+      watch:
+        closed: {topic: zigbee2mqtt/+/window, field: contact, stale_after: 25h}
+        heating: {topic: zigbee2mqtt/+/radiator, field: running_state, stale_after: 25h}
+      for_each: closed
+      when: not value and heating.get('zigbee2mqtt/' ~ label ~ '/radiator') == 'heat'
+      for: 10m
+      message: "{{ label }}: the window is open and the heating is on."
+"""
+SILENT = """
+heartbeat:
+  tasks:
+    - name: Silent sensors
+      watch:
+        devices: {topic: zigbee2mqtt/#, field: linkquality}
+      for_each: devices
+      when: age(value) > 25 * 3600
+      message: "{{ label }} has been silent for {{ age(value) | duration }}."
+"""
+BACKUP = """
+heartbeat:
+  tasks:
+    - name: Backup
+      watch:
+        ping: backup/done
+      when: age(ping) > 26 * 3600
+      message: "The last backup was {{ age(ping) | duration }} ago."
+"""
+DIGEST = """
+jobs:
+  digest:
+    schedule: "0 8 * * *"
+    digest: 24h
+heartbeat:
+  tasks:
+    - name: Cellar
+      watch:
+        humidity: {topic: zigbee2mqtt/cellar, field: humidity, stale_after: 25h}
+      when: humidity > 80
+      message: The cellar is damp.
+"""
+WATCHDOG = """
+watchdog:
+  url: https://hc-ping.com/your-uuid
+"""
+MEDICATION = """
+jobs:
+  medication:
+    schedule: "0 8 * * *"
+    message: Take your morning tablets.
+    remind: 15m
+    priority: urgent
+"""
+PROSE = """
+models:
+  main: {base_url: "http://127.0.0.1:11434/v1", model: your-model}
+allow:
+  read: ["zigbee2mqtt/#"]
+heartbeat:
+  every: 1h
+  active_hours: 07:00-22:00
+"""
+CHECKLIST = """
+# Around the house
+
+- Is the garage open after dark? Its topic is `zigbee2mqtt/garage_door`.
+- If `zigbee2mqtt/bathroom` has been humid, suggest opening the window.
+"""
 
 
 def told(home):
@@ -40,7 +163,7 @@ def test_each_recipe_has_a_test():
 
 
 async def test_freezer(home):
-    await home.start(RECIPES["A warming freezer"][0])
+    await home.start(FREEZER)
     await play(home, "freezer", "temperature", (-8, "5m"), (-18, "1h"), (-9.5, "20m"), (-13, "20m"), (-11, "20m"))
     assert told(home) == [("alert", "The freezer is at -9.5 °C.")]
     await play(home, "freezer", "temperature", (-18, "3h"))
@@ -48,7 +171,7 @@ async def test_freezer(home):
 
 
 async def test_leak(home):
-    await home.start(RECIPES["A leak"][0])
+    await home.start(LEAK)
     await play(home, "cellar", "water_leak", (False, "1m"))
     await play(home, "sink", "water_leak", (True, "6m"))
     await home.ask("check/ack", id="leak")
@@ -57,7 +180,7 @@ async def test_leak(home):
 
 
 async def test_a_leak_sensor_that_flaps_alerts_at_once_and_only_once(home):
-    await home.start(RECIPES["A leak"][0])
+    await home.start(LEAK)
     await play(home, "Kitchen/sink", "water_leak", (True, "0"))
     assert told(home) == [("alert", "Water at Kitchen/sink!")]
     await play(home, "Kitchen/sink", "water_leak", *[(False, "1s"), (True, "1s")] * 100)
@@ -69,9 +192,7 @@ async def test_a_leak_sensor_that_flaps_alerts_at_once_and_only_once(home):
 )
 async def test_a_dead_leak_sensor_is_unknown_and_told_once(home, topic, wait):
     await home.start(
-        RECIPES["A leak"][0].replace(
-            "heartbeat:", "heartbeat:\n  every: 30m" if wait == "1h" else "heartbeat:\n  every: 7d"
-        )
+        LEAK.replace("heartbeat:", "heartbeat:\n  every: 30m" if wait == "1h" else "heartbeat:\n  every: 7d")
     )
     await play(home, "sink", "water_leak", (False, "1m"))
     await home.publish(topic, {"state": "offline"}, retain=True)
@@ -93,7 +214,7 @@ async def test_unanswered_leak(home, broker):
 
 
 async def test_window(home):
-    await home.start(RECIPES["A window open while the room is heated"][0])
+    await home.start(WINDOW)
     for room, heating in (("Kitchen", "heat"), ("Hall", "idle"), ("Cellar", None)):
         await play(home, f"{room}/window", "contact", (False, "0"))
         if heating:
@@ -137,7 +258,7 @@ async def test_visitors_and_presses(home):
 
 
 async def test_backup(home):
-    await home.start(RECIPES["A backup that did not run"][0])
+    await home.start(BACKUP)
     for _ in range(2):
         await home.publish("backup/done", "")
         await home.advance("24h")
@@ -183,7 +304,7 @@ async def test_esphome(home):
 
 
 async def test_digest_and_holiday(home):
-    await home.start(RECIPES["A morning digest, and a quiet holiday"][0])
+    await home.start(DIGEST)
     await play(home, "cellar", "humidity", (60, "21h"))
     assert told(home) == []
     await home.ask("heartbeat/mute", **{"for": "2d"})
@@ -198,13 +319,13 @@ async def test_digest_and_holiday(home):
 
 async def test_watchdog(home):
     with Receiver() as monitor:
-        await home.start(RECIPES["The bridge itself is dead"][0].replace("https://hc-ping.com/your-uuid", monitor.url))
+        await home.start(WATCHDOG.replace("https://hc-ping.com/your-uuid", monitor.url))
         await home.advance("1m")
         assert await home.until(lambda: monitor.requests)
 
 
 async def test_batteries(home):
-    await home.start(RECIPES["Low batteries across all devices"][0])
+    await home.start(BATTERIES)
     await play(home, "lock", "battery", (16, "0"))
     await play(home, "spare_button", "battery", (1, "11h"))
     await play(home, "lock", "battery", (14, "1h"), (16, "1h"), (13, "1h"))
@@ -226,7 +347,7 @@ async def test_washer(home):
 
 
 async def test_door(home):
-    await home.start(RECIPES["A door open while nobody is home"][0])
+    await home.start(DOOR)
     await home.publish("home/occupied", "on", retain=True)
     await play(home, "front_door", "contact", (False, "10m"))
     assert told(home) == []
@@ -236,7 +357,7 @@ async def test_door(home):
 
 
 async def test_silent_sensor(home):
-    await home.start(RECIPES["A sensor gone silent"][0])
+    await home.start(SILENT)
     await play(home, "attic", "temperature", (9, "0"))
     await play(home, "hall", "temperature", (20, "24h"), (20, "2h"))
     assert told(home) == [("alert", "attic has been silent for 1d1h.")]
@@ -245,7 +366,7 @@ async def test_silent_sensor(home):
 
 
 async def test_medication(home):
-    await home.start(RECIPES["A medication reminder that repeats until acknowledged"][0])
+    await home.start(MEDICATION)
     await home.advance("20h40m")
     await home.publish("heartbeat2mqtt/job/medication/set", "ack")
     await home.advance("5h")
@@ -253,8 +374,8 @@ async def test_medication(home):
 
 
 async def test_prose(home, model):
-    home.write("workspace/HEARTBEAT.md", RECIPES["A prose-only checklist"][1])
-    await home.start(RECIPES["A prose-only checklist"][0].replace("http://127.0.0.1:11434/v1", model.url))
+    home.write("workspace/HEARTBEAT.md", CHECKLIST)
+    await home.start(PROSE.replace("http://127.0.0.1:11434/v1", model.url))
     await home.publish("zigbee2mqtt/garage_door", {"contact": False}, retain=True)
     verdict = {"check": "checklist", "status": "alert", "message": "The garage is open.", "key": "garage"}
     model.reply(call("mqtt_read", topic="zigbee2mqtt/garage_door"), call("report", checks=[verdict]))
