@@ -72,5 +72,6 @@ def _subject(card: Notification) -> str | None:
 
 def _update(card: Notification, standing: Standing, *, was_answered: bool) -> Notification:
     left = {"open": card.buttons, "answered": [each for each in card.buttons if "run" in each], "over": []}
+    was_answered = was_answered or standing.ended_by_answer
     update = CardUpdate(of=card.id, state=standing.state, text=standing.text, was_answered=was_answered)
     return replace(card, id=new_id(), parent=card.origin, buttons=left[standing.state], update=update)

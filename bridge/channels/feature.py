@@ -97,10 +97,10 @@ class Channels:
         if not is_about_incident(newer):
             return
         update = newer.update
-        says_it_all = update is None or update["state"] == "answered" or update["was_answered"]
+        is_answered = update and (update["state"] == "answered" or update["was_answered"])
         for waiting in self.queues.with_tag(newer.channel, newer.tag):
             card = waiting.notification
-            is_spare = (says_it_all and waiting.failures) or not self.outcomes.is_needed(card)
+            is_spare = is_answered or (not update and waiting.failures) or not self.outcomes.is_needed(card)
             if is_spare and card.to == newer.to and is_about_incident(card):
                 self.outcomes.replaced(card)
 

@@ -25,6 +25,7 @@ class Standing:
     """Says who answered, or that it is over."""
     keys: tuple[str, ...] = ()
     """The notification's alerts that are still open."""
+    ended_by_answer: bool = False
 
 
 class Incidents:
@@ -45,7 +46,7 @@ class Incidents:
     def standing(self, notification: Notification) -> Standing:
         if not (check_id := notification.check):
             is_awaited = any(awaits(notification) for awaits in self.awaited)
-            return Standing("open") if is_awaited else Standing("over", self._end_of_job(notification))
+            return Standing("open") if is_awaited else self._end_of_job(notification)
         if not (keys := self._open_keys(notification, check_id)):
             return Standing("over", _("This alert is over."))
         state = self._registry.states[check_id]
@@ -60,11 +61,11 @@ class Incidents:
             return Standing("answered", _("Snoozed by {name} until {time}.", name=name, time=time), keys)
         return Standing("answered", _("Acknowledged by {name}.", name=name), keys)
 
-    def _end_of_job(self, notification: Notification) -> str:
+    def _end_of_job(self, notification: Notification) -> Standing:
         time, by = self._job_answers.get(notification.job, (None, ""))
         if time and time >= max(self._clock.now() - _ANSWER_IS_NEWS, datetime.fromisoformat(notification.time)):
-            return _("Acknowledged by {name}.", name=by)
-        return _("This no longer needs an answer.")
+            return Standing("over", _("Acknowledged by {name}.", name=by), ended_by_answer=True)
+        return Standing("over", _("This no longer needs an answer."))
 
     def _open_keys(self, notification: Notification, check_id: str) -> tuple[str, ...]:
         """Leaves out an alert that has opened since, which is another incident under the same key."""

@@ -37,12 +37,10 @@ _URGENCY: dict[str, Push] = {
 
 
 def card(notification: Notification, phone: str, *, with_buttons: bool) -> Push:
-    """Makes the push of a notification. The end of an alarm is no alarm, and an update makes no sound."""
-    text, urgency = notification.message, str(notification.priority)
+    """Makes the push of a notification. An update makes no sound."""
+    text, urgency = notification.message, str(notification.loudness)
     if update := notification.update:
         text, urgency = f"{update['text']}\n{text}".strip(), "silent"
-    elif notification.kind in ("resolved", "recovery") and urgency == "urgent":
-        urgency = "normal"
     # A job's failure has the job's tag, and must not take the place of a reminder that waits for Done.
     is_about_job = notification.kind in ("failure", "recovery") and notification.tag.startswith("job.")
     data = _URGENCY[urgency] | {"tag": _tag(f"failure.{notification.tag}" if is_about_job else notification.tag)}

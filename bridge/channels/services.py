@@ -195,8 +195,8 @@ def _adjust(service: Any, message: ChannelMessage, quirks: _Quirks) -> None:
     service.overflow_mode = OverflowMode.UPSTREAM
     if "rto=" not in url:  # Apprise waits 4 s, and a slower server would get the message again at each try
         service.socket_read_timeout = message.channel.timeout.total_seconds()
-    if message.notification.priority in quirks.priorities and "priority=" not in url:
-        service.priority = quirks.priorities[message.notification.priority]
+    if message.notification.loudness in quirks.priorities and "priority=" not in url:
+        service.priority = quirks.priorities[message.notification.loudness]
 
 
 def _asset(message: ChannelMessage, *, remember: bool) -> AppriseAsset:

@@ -70,6 +70,12 @@ class Notification:
         return self.time, self.tag, self.kind, self.message
 
     @property
+    def loudness(self) -> Priority:
+        """Is the priority to ring with, since the end of an alarm is no alarm."""
+        is_end = self.kind in ("resolved", "recovery")
+        return "normal" if is_end and self.priority == "urgent" else self.priority
+
+    @property
     def is_copy(self) -> bool:
         return bool(self.parent) and not self.update
 

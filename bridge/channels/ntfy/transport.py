@@ -76,7 +76,7 @@ class NtfyTransport(TwoWayTransport):
         fields: dict[str, Any] = {"topic": topic, "title": message.title[:MAX_TITLE_CHARS], "message": part.text}
         if part.end is None and (actions := await self._actions(notification, topic)):
             fields |= {"actions": actions, "sequence_id": notification.id}
-        await self._publish(fields, self._address.priority or _PRIORITIES.get(notification.priority))
+        await self._publish(fields, self._address.priority or _PRIORITIES.get(notification.loudness))
         if "actions" in fields:
             self._buttons_sent.set()
         if part.end is None:
@@ -86,7 +86,8 @@ class NtfyTransport(TwoWayTransport):
     async def follow(self, message: ChannelMessage) -> None:
         """Shows an answer. An alert's end is left to its own notification, since each change counts as a message."""
         notification, update = message.notification, message.notification.update
-        if not update or update["state"] == "over" or not self._has_sent_buttons:
+        is_done = update and update["was_answered"] and not notification.check
+        if not update or (update["state"] == "over" and not is_done) or not self._has_sent_buttons:
             raise NotSent("ntfy is spared this message", "skipped")
         topic, text = self._topic(message), next_part(message.text, 0, limit=MAX_FOLLOWED_BYTES, max_parts=1).text
         fields = {

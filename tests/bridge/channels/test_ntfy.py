@@ -62,8 +62,18 @@ async def test_on_a_public_topic_an_alert_is_acknowledged_but_no_job_is_offered(
     assert update["message"] == "Water under the sink!\n\nAcknowledged by ntfy."
     assert (update["sequence_id"], update["priority"], labels(update)) == (card["sequence_id"], 2, [])
     await home.publish("sink", "OFF")
-    await message_after(home, ntfy, 2)
+    assert "priority" not in await message_after(home, ntfy, 2)
     assert len(ntfy.messages()) == 3
+
+
+async def test_a_reminder_shows_that_it_is_done(home, ntfy, start):
+    await start()
+    await home.ask("job/run", id="pills")
+    card = await message_after(home, ntfy, 0)
+    await home.ask("job/done", id="pills", by="Kim")
+    update = await message_after(home, ntfy, 1)
+    assert (update["message"], labels(update)) == ("Take your pills.\n\nAcknowledged by Kim.", [])
+    assert update["sequence_id"] == card["sequence_id"]
 
 
 @pytest.mark.parametrize("login", [f"{TOKEN}@", f"ann:{PASSWORD}@"])
