@@ -1,4 +1,4 @@
-"""Measures the parts one after another, and prints or writes the rows of docs/performance.md."""
+"""Measures the parts one after another, and prints or writes the rows of docs/internals/performance.md."""
 
 import compileall
 import os
@@ -12,7 +12,7 @@ from benchmarks.homeassistant import running_rig
 from benchmarks.part import PARTS, option_parser
 from tests.support.process import ROOT
 
-PAGE = ROOT / "docs/performance.md"
+PAGE = ROOT / "docs/internals/performance.md"
 _INPUTS = ("readings", "definitions", "baseline")
 
 

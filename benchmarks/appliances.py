@@ -1,7 +1,7 @@
 """How well the suggested check finds the end of a wash: `python -m benchmarks.appliances FILE`.
 
-FILE is a gzipped CSV of watts with the columns entity_id, state and last_changed. The figures in docs/suggestions.md
-are for the washers, dryers and dishwashers of the tracebase data set (tracebase.org, ODbL).
+FILE is a gzipped CSV of watts with the columns entity_id, state and last_changed. The figures in
+docs/internals/measurements.md are for the machines of the tracebase data set (tracebase.org, ODbL).
 
 Each day is scored by the real engine, with limits that were fitted to that machine's other days. The data has no
 labels, so `label_cycles` makes them by a rule, with hindsight.

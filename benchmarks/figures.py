@@ -1,4 +1,4 @@
-"""A measured figure, and its row in docs/performance.md."""
+"""A measured figure, and its row in docs/internals/performance.md."""
 
 import math
 from typing import NamedTuple

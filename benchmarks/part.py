@@ -12,7 +12,9 @@ PARTS = (
 
 
 def option_parser():
-    parser = argparse.ArgumentParser("script/benchmark", description="Prints the rows of docs/performance.md.")
+    parser = argparse.ArgumentParser(
+        "script/benchmark", description="Prints the rows of docs/internals/performance.md."
+    )
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the default is all")
     parser.add_argument("--readings", type=Path, metavar="FILE", help="the flat's history download, for `replay`")
     parser.add_argument("--definitions", type=Path, metavar="FILE", help="the Zigbee models, for `devices`")
