@@ -193,6 +193,7 @@ async def test_a_certificate_is_verified_and_its_days_are_counted(home):
         assert len(site.requests) == 1
         assert await home.probe("it < 14", http=site.url, verify=False, field="certificate_days") == 20
         assert "lost.pem, is not a file of PEM certificates" in await home.probe(http=site.url, ca="lost.pem")
+        await home.advance("1s")  # the state from before the restart stands until the check's first look
         assert home.status("it") == "unknown"
 
 
