@@ -68,7 +68,7 @@ class Language:
                 return
             except TokenRefused:
                 return
-            except RunError as error:
+            except (RunError, AttributeError, TypeError) as error:  # the last two for a message of a wrong shape
                 log.debug("Home Assistant's language is not known: %s", error)
             await asyncio.sleep(pause)
             pause = min(pause * 2, MAX_RETRY_SECONDS)

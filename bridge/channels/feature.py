@@ -20,6 +20,7 @@ from bridge.store.database import Database
 from bridge.store.notifications import Notification, NotificationStore
 from bridge.util.tasks import Tasks
 from cron.clock import Clock
+from cron.language import _
 from cron.run import new_id
 
 MAX_WAITING = 10_000
@@ -90,7 +91,9 @@ class Channels:
         self.queues.add(notification, now)
         self.database.after_commit(partial(self._schedule, Delivery(notification, now)))
         if self.queues.length(name) > MAX_WAITING and (oldest := self.queues.oldest(name)):
-            self.outcomes.give_up(oldest.notification, f"more than {MAX_WAITING:,} notifications were waiting for it")
+            self.outcomes.give_up(
+                oldest.notification, _("more than {limit} notifications were waiting for it", limit=f"{MAX_WAITING:,}")
+            )
 
     def _drop_replaced(self, newer: Notification) -> None:
         """Spares a phone that was away each card that a newer one repeats, or that somebody else has had."""

@@ -21,9 +21,10 @@ from bridge.operations.commands import Commands
 from bridge.store.database import Database
 from bridge.util.tasks import Tasks
 from bridge.util.text import shorten
+from cron.language import N_, _
 
-_READINGS_LOST = (
-    "The bridge ended without saving, and may have lost its last readings of {}. "
+_READINGS_LOST = N_(
+    "The bridge ended without saving, and may have lost its last readings of {names}. "
     "Until a sensor reports again, the checks that need it cannot give an all-clear."
 )
 
@@ -54,7 +55,7 @@ class Checks:
     async def start(self) -> None:
         with self.database.transaction():
             if lost := self.intake.saver.doubt_lost_values():
-                self.notices.tell_past("readings-lost", _READINGS_LOST.format(shorten(", ".join(lost), 300)))
+                self.notices.tell_past("readings-lost", _(_READINGS_LOST, names=shorten(", ".join(lost), 300)))
         for part in (self.loader, self.registry, self.confirmation, self.wakes):
             part.start()
         self.commands.listen_for_words("check", VERBS, {"snooze": "for", "pause": "for"})

@@ -8,7 +8,7 @@ import polib
 import pytest
 
 from bridge.util.catalogues import ENGLISH, LANGUAGES
-from tests.support.messages import CATALOGUES, SOURCES, calls
+from tests.support.messages import CATALOGUES, SOURCES, calls, template
 
 each_catalogue = pytest.mark.parametrize("path", CATALOGUES, ids=lambda path: path.stem)
 
@@ -24,6 +24,13 @@ def fixed_parts(text):
 
 def test_each_language_has_a_catalogue():
     assert {path.stem for path in CATALOGUES} == set(LANGUAGES) - {ENGLISH}
+
+
+def test_each_message_is_translated_and_none_is_left_over():
+    wanted = {(entry.msgid, entry.msgid_plural) for entry in template()}
+    for path in CATALOGUES:
+        translated = {(entry.msgid, entry.msgid_plural) for entry in polib.pofile(path).translated_entries()}
+        assert translated == wanted, f"run script/translations, and fill in {path.name}"
 
 
 @each_catalogue

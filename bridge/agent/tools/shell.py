@@ -16,6 +16,7 @@ from bridge.util.tasks import Tasks
 from bridge.util.text import one_line, shorten
 from cron.clock import Clock
 from cron.decision import Note
+from cron.language import N_, _
 from cron.run import RunError
 
 MAX_IN_BACKGROUND = 4
@@ -93,12 +94,13 @@ class Shell:
     async def _run_and_report(self, active: ActiveRun, command: str) -> None:
         try:
             output = await self._run(command, BACKGROUND_TIMEOUT)
-            ending = "ended"
+            ending, heading = "ended", N_("The background command `{command}` of {job} ended.")
         except ToolError as error:
-            ending, output = "failed", str(error)
+            output = str(error)
+            ending, heading = "failed", N_("The background command `{command}` of {job} failed.")
         await active.ended()
         shown = one_line(self._current_config.redact(command), 200)
-        heading = f"The background command `{shown}` of {active.job.name} {ending}."
+        heading = _(heading, command=shown, job=active.job.name)
         output = shorten(output, MAX_REPORT_CHARS)
         try:
             data = "\n".join(map(escape_data_tags, (heading, output)))

@@ -118,7 +118,9 @@ class TelegramTransport(TwoWayTransport):
             if isinstance(error, BotError) and error.status == 409:
                 # Once may be the owner, who is looking up a chat's id.
                 fault, self._in_conflict = "refused" if self._in_conflict else error.fault, True
-                raise NotSent("another program reads this bot's messages; give the bridge its own bot", fault) from None
+                raise NotSent(
+                    _("another program reads this bot's messages; give the bridge its own bot"), fault
+                ) from None
             raise
         return updates
 
