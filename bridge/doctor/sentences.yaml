@@ -126,7 +126,6 @@ tuning:
   - text: warn me if the temperature tops 30
   - text: What's a good name for a goldfish?
   - text: Dis-moi quand l'imprimante n'a plus de papier
-held_out:
   - text: We had a burst pipe once. Anything wet near the boiler and I want to know right away.
     rule: {watch: {x: Boiler/leak}, when: x}
   - text: yo, back door open 5+ minutes = message me
@@ -182,3 +181,58 @@ held_out:
   - text: is the car charged yet? tell me when it is
   - text: Tell me when the cellar gets colder than the greenhouse
   - text: Sag mir, wenn der Hund zu lange im Garten ist
+held_out:
+  - text: The cat keeps sneaking out. Kitchen window open for 8 minutes, give me a poke.
+    rule: {watch: {x: Kitchen window/open}, when: x, for: 8m}
+  - text: ugh, the ice cream melted again. freezer above -10 for 20 mins and I wanna hear about it
+    rule: {watch: {x: Freezer/temperature}, when: x > -10, for: 20m}
+  - text: That trap under the kitchen sink is dodgy, so scream if it leaks
+    rule: {watch: {x: Kitchen sink/leak}, when: x}
+  - text: Ben's cycling back in the dark. Drop me a line when he gets home.
+    recipe: {id: arrives, sensors: Ben}
+  - text: I'm wrapping her present, so tip me off when Anna leaves
+    recipe: {id: leaves, sensors: Anna}
+  - text: We're hopeless with keys. Back door unlocked and nobody home? Tell me.
+    recipe: {id: unlocked-away, sensors: Back door}
+  - text: nag me if the back door sits unlocked for 25 minutes
+    rule: {watch: {x: Back door/unlocked}, when: x, for: 25m}
+  - text: The cooker hood needs degreasing every 45 days after the last time, and I always forget
+    recipe: {id: chore, message: Degrease the cooker hood., every: 45d}
+  - text: Mum's plants need watering, remind me every Sunday at 9am
+    recipe: {id: reminder, message: Water Mum's plants., schedule: every sunday 09:00}
+  - text: My blog keeps falling over. Tell me if https://blog.example.org is down.
+    recipe: {id: website, url: "https://blog.example.org"}
+  - text: The seedlings cook above 95F, so keep an eye on the greenhouse for me
+    rule: {watch: {x: Greenhouse/temperature}, when: x > 35}
+  - text: Our books are stored in the cellar. Its humidity has to stay under 68%.
+    rule: {watch: {x: Cellar/humidity}, when: x > 68}
+  - text: if the sump pump pulls 900+ watts it's prob clogged, lmk
+    rule: {watch: {x: Sump pump/power}, when: x > 900}
+  - text: Teenagers! I want to know if the back door opens between midnight and 4am.
+    rule: {watch: {x: Back door/open}, when: x and now().hour < 4}
+  - text: I don't trust that fridge thermometer, warn me when it's been silent for 6 hours
+    rule: {watch: {x: Fridge/temperature}, when: age(x) > hours(6)}
+  - text: No point heating the street. Ping me if the kitchen window is open while the living room is under 18.
+    rule: {watch: {x: Kitchen window/open, y: Living room/temperature}, when: x and y < 18}
+  - text: Das Baby friert so leicht. Gib Bescheid, wenn es im Kinderzimmer unter 17 Grad hat.
+    rule: {watch: {x: Nursery/temperature}, when: x < 17}
+  - text: Sag mal Bescheid, wenn die Haustür eine Viertelstunde offen steht
+    rule: {watch: {x: Front door/open}, when: x, for: 15m}
+  - text: J'ai la tête qui tourne au bureau, préviens-moi si le CO2 y dépasse 1100 ppm
+    rule: {watch: {x: Office/co2}, when: x > 1100}
+  - text: Estoy esperando una carta. Avísame cuando se abra el buzón.
+    rule: {watch: {x: Mailbox/open}, when: x}
+  - text: Fammi sapere se l'acquario supera i 28 gradi, i pesci soffrono
+    rule: {watch: {x: Aquarium/temperature}, when: x > 28}
+  - text: Stuur me een berichtje als de wasmachine klaar is, anders gaat het stinken
+    recipe: {id: finished, sensors: Washer}
+  - text: Daj znać, jeśli wilgotność w łazience przekroczy 85%
+    rule: {watch: {x: Bathroom/humidity}, when: x > 85}
+  - text: 冷蔵庫が8度を超えたら教えてね
+    rule: {watch: {x: Fridge/temperature}, when: x > 8}
+  - text: gimme a heads up when the sauna hits 80
+  - text: Kill the porch light at 11pm, it bugs the neighbours
+  - text: Tell me if the bedroom goes over 25 when my mother-in-law is staying
+  - text: Warn me if the office is more humid than the bathroom
+  - text: How much did the heater cost me last month?
+  - text: Avísame si la piscina pierde agua
