@@ -201,7 +201,7 @@ held_out:
   - text: Mum's plants need watering, remind me every Sunday at 9am
     recipe: {id: reminder, message: Water Mum's plants., schedule: every sunday 09:00}
   - text: My blog keeps falling over. Tell me if https://blog.example.org is down.
-    recipe: {id: website, url: "https://blog.example.org"}
+    recipe: {id: site-down, url: "https://blog.example.org"}
   - text: The seedlings cook above 95F, so keep an eye on the greenhouse for me
     rule: {watch: {x: Greenhouse/temperature}, when: x > 35}
   - text: Our books are stored in the cellar. Its humidity has to stay under 68%.

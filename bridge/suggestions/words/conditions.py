@@ -9,7 +9,7 @@ from typing import Any
 from bridge.suggestions.words import prompts
 from bridge.suggestions.words.limits import RANGES, fits, limit_for
 from bridge.suggestions.words.quantities import Quantity
-from bridge.suggestions.words.sensors import Sensor
+from bridge.suggestions.words.sensors import Sensor, words_of
 from bridge.suggestions.words.wish import AWAY, NoRule, Slip, Wish
 from heartbeat.judging.answer import Answer
 from heartbeat.suggestions.subjects import STATES
@@ -90,6 +90,7 @@ class ConditionForm:
             raise NoRule(f"the model finds no way to say that with {', '.join(self._options)}")
         conditions = _with_ranges(conditions)
         for condition in conditions:
+            self._check_not_added(condition, [each for each in conditions if each != condition])
             self._check_direction(condition)
         return conditions
 
@@ -147,6 +148,18 @@ class ConditionForm:
             for each in numbers
         ]
         return replace(option, choices=tuple(numbers), limits=tuple(limits))
+
+    def _check_not_added(self, condition: Condition, others: Sequence[Condition]) -> None:
+        """Refuses one that the sentence gives no ground for. A second try would only hide the misreading."""
+        wish, sensor = self._wish, condition.sensor
+        for text in (each.text for each in condition.choices):
+            kinds = {each.sensor.kind for each in (condition, *others) if text in (n.text for n in each.choices)}
+            if len(kinds) > sum(each.text == text for each in wish.quantities):
+                raise NoRule(f"is '{text}' a limit for {' or for '.join(sorted(kinds))}? Give its unit")
+        if others and sensor.typed and condition.test in ("true", "false") and not wish.is_about(sensor.kind):
+            own = words_of(sensor.label).difference(*(words_of(each.sensor.label) for each in others))
+            if not own & words_of(f"{wish.text} {wish.english}"):
+                raise NoRule(f"the model adds that {sensor.label} is '{condition.words}'. Say so if you mean that")
 
     def _check_direction(self, condition: Condition) -> None:
         """Goes by the words where they are plain, and else takes a rule that is true right now for reversed."""

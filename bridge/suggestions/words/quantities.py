@@ -44,6 +44,7 @@ _QUANTITY = re.compile(
     r"|(?P<number>(?:(?<![%°])-)?[0-9]{1,9}(?:[.,][0-9]{1,9})*)"
     rf"(?:[ -]?(?P<unit>{'|'.join([_OTHER_UNITS, *_UNITS, *_SECONDS])})(?![a-z]))?)"
 )
+_THOUSANDS = re.compile(r"(?<=[0-9])[., ](?=[0-9]{3}(?![0-9]))")
 _WINDOW = re.compile(r"\b(?:in|within|per|(?:in|within|during|over) the (?:last|past)) $")
 
 
@@ -91,9 +92,20 @@ def lost_numbers(original: str, translation: str) -> list[str]:
     """Returns those in digits that a translation lacks, or has with another sign. 22 may have become 10 pm."""
     signed = r"(?:(?<![0-9a-z])-)?[0-9]+"
     before, after = (
-        re.findall(signed, re.sub(r"(?<=[0-9])[., ](?=[0-9]{3}\b)", "", text))
+        re.findall(signed, _THOUSANDS.sub("", text))
         for text in (original.lower().replace("−", "-"), in_digits(translation))
     )
     kept = {int(number) for number in after}
     kept |= {0, *(number + 12 for number in kept)} if re.search(r"[0-9] ?[ap]m\b", translation.lower()) else set()
     return [number for number in before if int(number) not in kept and -int(number) not in kept & {*range(-99, 0)}]
+
+
+def stands_in(original: str, quantity: Quantity) -> bool:
+    """Says whether a translation's number is in the original in digits. That of "every day" need not be."""
+    written, (number, *_) = (
+        [int(digits) for digits in re.findall(r"\d+", _THOUSANDS.sub("", text))]
+        for text in (in_digits(original), quantity.text)
+    )
+    if quantity.role == "clock":
+        return any(each % 12 == number % 12 for each in written)
+    return number in written or (quantity.role == "repeat" and number == 1)

@@ -17,12 +17,12 @@ from bridge.suggestions.recipe import Recipe, all_recipes, load_recipe
 from bridge.suggestions.recipe_filling import fill
 from bridge.suggestions.words import prompts
 from bridge.suggestions.words.conditions import ConditionForm, is_true_now
-from bridge.suggestions.words.quantities import in_digits, lost_numbers, quantities_in
+from bridge.suggestions.words.quantities import in_digits, lost_numbers, quantities_in, stands_in
 from bridge.suggestions.words.recipe_form import RecipeForm
-from bridge.suggestions.words.rule import RuleWriter
+from bridge.suggestions.words.rule import RuleWriter, duration_text
 from bridge.suggestions.words.scene import Scene
 from bridge.suggestions.words.sensors import Sensor, sensors_meant
-from bridge.suggestions.words.suitable import suits
+from bridge.suggestions.words.suitable import A_DAY, suits
 from bridge.suggestions.words.wish import NoRule, Slip, Wish
 from heartbeat.judging.answer import Answer, Ask
 from heartbeat.suggestions.suggestion import Draft
@@ -65,6 +65,8 @@ async def read_sentence(text: str, scene: Scene, ask: Ask) -> Reading:
     try:
         if wish.says(_ORDER):
             raise NoRule("a check only tells you. To have something switched, write a job with an `action`")
+        if unsure := [each.text for each in wish.quantities if not stands_in(text, each)]:
+            raise NoRule(f"do you mean '{unsure[0]}'? Write it in digits, since a model may mistranslate a number")
         reading = await _Reader(wish, scene, sensors, ask).read(recipe_id)
     except NoRule as refusal:
         reason = str(refusal) if scene.sensors else _NO_DEVICES
@@ -130,7 +132,13 @@ class _Reader:
 
     def _by_conditions(self, form: ConditionForm, answer: Mapping[str, Any]) -> Reading:
         conditions = form.read(answer)
-        definition, first = RuleWriter(self.wish, conditions).definition(), conditions[0]
+        first, home = conditions[0], self.scene.home
+        person = first.sensor.watch.get("device") if first.sensor.kind == "home" and not first.sensor.is_group else None
+        # Where someone is, with nothing more, is news and no trouble that lasts.
+        if home and person and len(conditions) == 1 and not self.wish.quantities:
+            recipe = load_recipe("arrives" if first.test == "true" else "leaves")
+            return self._reading(None, partial(fill, recipe, {"sensors": [person]}, home))
+        definition = RuleWriter(self.wish, conditions).definition()
         title = " ".join(dict.fromkeys(f"{first.sensor.label} {first.words}".casefold().split()))
         reading = self._reading(title, lambda draft_id: Draft(draft_id, "words", definition))
         return replace(reading, remarks="That is so right now." if all(map(is_true_now, conditions)) else "")
@@ -139,6 +147,7 @@ class _Reader:
         trial = make("trial")
         if not trial.is_job:
             self.wish.check_nothing_left_out(trial.definition)
+            _check_is_no_chore(self.wish, trial.definition)
         once = {"once": True} if self.wish.says(_ONCE) and not trial.is_job else {}
 
         def draft(draft_id: str) -> Draft:
@@ -157,6 +166,17 @@ async def _checked(ask: Ask, prompt: str, form: Answer, read: Callable[[dict[str
         return read(await ask(prompts.instructions(), f"{prompt}\nYour first answer failed a check: {reason}", form))
     except ConfigError as error:
         raise NoRule(str(error)) from None
+
+
+def _check_is_no_chore(wish: Wish, check: Mapping[str, Any]) -> None:
+    """ "Every 60 days" is an alert's reminder only if a condition comes before it."""
+    for each in wish.of_role("repeat"):
+        is_reminder = each.number >= A_DAY and duration_text(each) == check.get("remind")
+        if is_reminder and not wish.has_condition_before(each.start):
+            raise NoRule(
+                f"is it a chore? Say it like 'Remind me to … {each.text} after I last did it'. "
+                "For an alert, begin with 'Tell me if …'"
+            )
 
 
 def _first_step(text: str, answer: Mapping[str, Any]) -> tuple[str, str]:

@@ -55,7 +55,7 @@ def sensors_meant(wish: Wish, sensors: Sequence[Sensor]) -> list[Sensor]:
         if sensor.kind not in _SIDE_TYPES or wish.is_about(sensor.kind):
             by_kind[sensor.kind].append(sensor)
     clauses = re.split(r"\b(?:while|and|with|or)\b", wish.english)
-    clauses += [wish.text] if not _words(wish.text) <= _words(wish.english) else []
+    clauses += [wish.text] if not words_of(wish.text) <= words_of(wish.english) else []
     names = {id(each): _names_of(each) for of_kind in by_kind.values() for each in of_kind}
     vocabulary = {word for own, further in names.values() for word in own | further}
     named: list[tuple[frozenset[str], Sensor]] = []
@@ -149,15 +149,15 @@ def _which(sensors: Sequence[Sensor]) -> str:
 def _names_of(sensor: Sensor) -> tuple[frozenset[str], frozenset[str]]:
     """Returns the words of its own name, and the further ones that it may be called by."""
     things = purposes_of(sensor.label) & _THINGS
-    own = _words(sensor.label) - _words(sensor.kind)
+    own = words_of(sensor.label) - words_of(sensor.kind)
     further = f"{sensor.typed.area} {sensor.typed.device_class * (sensor.kind == 'open')}" if sensor.typed else ""
     entity = {sensor.watch["entity"]} if "entity" in sensor.watch else set()
-    return frozenset(own), frozenset(_words(further) | things | entity)
+    return frozenset(own), frozenset(words_of(further) | things | entity)
 
 
 def _said_in(clause: str, vocabulary: set[str]) -> set[str]:
     """Allows for an ending, a compound, a typo, and another word for an appliance."""
-    words = _words(clause)
+    words = words_of(clause)
     said = {name for name in vocabulary if "." in name and name in clause} | (purposes_of(clause) & _THINGS)
     for word in words:
         said |= {name for name in vocabulary if name == word or (len(name) > 3 and word.startswith(name))}
@@ -166,7 +166,7 @@ def _said_in(clause: str, vocabulary: set[str]) -> set[str]:
     return said
 
 
-def _words(text: str) -> set[str]:
+def words_of(text: str) -> set[str]:
     """Chinese and Japanese have no spaces, so there each pair of characters is a word."""
     letters = unicodedata.normalize("NFKD", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -9,13 +9,13 @@ from heartbeat.suggestions.names import purposes_of
 _VAGUE = r"\b(too|left|leave|long|still|stays?|forg[eo]t\w*|night|bedtime|getting|low)\b"
 # A recipe with only such inputs says nothing that the conditions cannot.
 _PLAIN_INPUTS = {"sensors", "people", "limit", "clear", "for", "hours"}
-_A_DAY = 86400
+A_DAY = 86400
 
 
 def suits(recipe: Recipe, wish: Wish, *, has_conditions: bool) -> bool:
     """`has_conditions` says whether the form of conditions could take the sentence instead."""
     if recipe.job:
-        is_timed = wish.of_role("clock") or any(each.unit == "s" and each.number >= _A_DAY for each in wish.quantities)
+        is_timed = wish.of_role("clock") or any(each.unit == "s" and each.number >= A_DAY for each in wish.quantities)
         return bool(is_timed) or (not has_conditions and wish.says("remind|every|sunset|sunrise"))
     if not _is_spoken_of(recipe, wish, has_conditions):
         return False

@@ -52,7 +52,8 @@ _MUST_SHOW = (
 )
 """For each sign in a sentence, what must be in its check, and what is left out otherwise."""
 _FURTHER_CONDITION = r"\b(unless|except|(?<!a )while|as long as|(if|when) .* (and|but) (it's|it is|i'm|i am))\b"
-_CLAUSE_START = r"[.,;:!?] |\b(?:if|when|whenever|once|while|as soon as)\b"
+_CONDITION_START = r"\b(?:if|when|whenever|once|while|as soon as)\b"
+_CLAUSE_START = rf"[.,;:!?] |{_CONDITION_START}"
 _NORM = (
     r"\b(must|should|ought|shall|may|cannot|ha(s|ve) to|supposed|meant|make sure|keep(?! \w+ing| an eye))(n't|\b)"
     r"|n't (want|let)"
@@ -108,6 +109,9 @@ class Wish:
 
     def clause_before(self, position: int) -> str:
         return re.split(_CLAUSE_START, self.english[:position])[-1]
+
+    def has_condition_before(self, position: int) -> bool:
+        return bool(re.search(_CONDITION_START, self.english[:position]))
 
     def is_reversed_at(self, position: int) -> bool:
         """Says whether the alert is for the opposite of what stands there, as after "must stay" or "is not"."""

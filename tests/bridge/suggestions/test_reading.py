@@ -79,6 +79,10 @@ RIGHT_ANSWERS = {
     "after 10pm": [when("Garage door|open")],
     "0.5 kW": [when("Sump pump|power above|0.5 kw")],
     "gets home": [picked("arrives"), {"sensors": ["Anna"]}],
+    "Did Ben leave": [when("Ben|away")],
+    "Anna gets": [when("Anna|at home")],
+    "water filter": [picked("chore"), {"message": "Change the water filter.", "every": "60 days"}],
+    "with the bedroom window": [when("Heater|power above|500 w", "Bedroom window|open")],
     "bins out": [picked("reminder"), {"message": "Put the bins out.", "schedule": "every tuesday 19:00"}],
     "getting too warm": [picked("frost"), {"recipe": "freezer"}, {"sensors": ["Freezer"]}],
     "last 10 minutes": [when("Attic smoke|smoke")],
@@ -124,6 +128,18 @@ async def test_a_right_answer_gives_the_right_rule(words):
         ("Close the garage when it is open", when("Garage door|open"), "only tells you"),
         ("Tell me if the garage opens", {"when": [7]}, "none of those that fit"),
         ("Tell me if the garage opens between 25:00 and 26:00", when("Garage door|open"), "not a range of hours"),
+        (
+            "Let me know if the nursery is over 23 while the baby's asleep",
+            when("Nursery|temperature above|23", "Nursery|humidity above|23"),
+            "is '23' a limit for humidity or for temperature",
+        ),
+        (
+            "Crank up the heater for me whenever the bedroom's under 17",
+            when("Bedroom|temperature below|17", "Bedroom window|open"),
+            "adds that Bedroom window is 'open'",
+        ),
+        ("I need to change the water filter every 60 days", when("any device|leak"), "is it a chore"),
+        ("I must oil the garage door every 3 months", when("Garage door|open"), "is it a chore"),
         ("garage " * 60, when("Garage door|open"), "at most 400 characters"),
     ],
 )
@@ -153,6 +169,45 @@ async def test_what_happened_in_the_last_hour_is_told_at_once():
 async def test_a_translation_must_keep_each_number_and_its_sign(english):
     with pytest.raises(NoRule, match="lost the number -15"):
         await definition("Melde, wenn der Gefrierschrank über -15 ist", picked(english=english))
+
+
+@pytest.mark.parametrize(
+    ("text", "english"),
+    [
+        ("Avvisami se il garage resta aperto per mezz'ora", "Tell me if the garage stays open for an hour"),
+        ("Melde, wenn die Garage nach halb acht offen ist", "Tell me if the garage is open after 8:30"),
+    ],
+)
+async def test_a_translated_number_that_was_no_digits_becomes_a_question(text, english):
+    with pytest.raises(NoRule, match=r"do you mean '(1 hour|8:30)'\? Write it in digits"):
+        await definition(text, picked(english=english), when("Garage door|open"))
+
+
+async def test_a_translation_may_write_a_number_in_its_own_way():
+    made = await definition(
+        "Melde, wenn das Büro nach 22 Uhr über 1.200 ppm hat, und erinnere mich täglich",
+        picked(english="Tell me if the office is above 1,200 ppm after 10 pm, and remind me every day"),
+        when("Office|co2 above|1,200 ppm"),
+    )
+    assert (made["when"].startswith("co2 > 1200 and"), made["remind"]) == (True, "1d")
+
+
+@pytest.mark.parametrize(
+    ("text", "conditions"),
+    [
+        (
+            "Tell me if the nursery or the bedroom is over 25",
+            ["Nursery|temperature above|25", "Bedroom|temperature above|25"],
+        ),
+        (
+            "Tell me if the office temperature is over 30 and its humidity over 30",
+            ["Office|temperature above|30", "Office|humidity above|30"],
+        ),
+        ("Tell me if the garage opens while Anna is away", ["Garage door|open", "Anna|away"]),
+    ],
+)
+async def test_two_conditions_that_the_sentence_gives_are_kept(text, conditions):
+    assert len((await definition(text, when(*conditions)))["watch"]) == 2
 
 
 async def test_a_schedule_brings_no_time_of_its_own():
