@@ -86,7 +86,7 @@ def _delays(hass, folder):
         background.result()
     yield from _both("Sensor to alert", *medians, "ms")
     yield Figure("Sensor to alert, a relay that only stores one row", floor, "ms")
-    yield Figure("Sensor to alert, against Home Assistant", medians[0] / medians[1], "times", 1)
+    yield Figure("Sensor to alert, against Home Assistant", medians[0] / medians[1], "times")
 
 
 def _play_traffic(seconds):

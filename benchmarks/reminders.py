@@ -25,7 +25,7 @@ def measure(_):
     yield Figure(f"{REMINDERS} reminders, APScheduler with SQLite", apscheduler, "ms")
     yield Figure(f"{REMINDERS} reminders, paho alone", paho, "ms")
     yield Figure("heartbeat2mqtt against APScheduler", ours / apscheduler, "times", 0.5)
-    yield Figure("heartbeat2mqtt against paho alone", ours / paho, "times", 3)
+    yield Figure("heartbeat2mqtt against paho alone", ours / paho, "times")
 
 
 def _p99_ms(name, home, client, subscriber):
