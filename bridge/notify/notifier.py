@@ -55,12 +55,12 @@ class Notifier:
     def send(self, note: Note, job: Job, run_id: str | None) -> list[bool]:
         """Makes one notification for each target, and tells for each whether it is held."""
         time = str(iso(self._clock.now(), job.timezone))
-        targets = self.targets(note, job)
-        # A whole channel comes after the recipients that are named on it, so that it can leave them out.
-        named = {channel for channel, to in targets if to}
-        targets.sort(key=lambda target: target[1] is None and target[0] in named)
         with self._database.transaction():
-            return [self._send_to(target, note, job, run_id, time) for target in targets]
+            made = [self._store_for(target, note, job, run_id, time) for target in self.targets(note, job)]
+            # All are stored first, so that a fallback or a whole channel can leave out those who have their own.
+            for notification in filter(None, made):
+                self._release(notification)
+        return [notification is None for notification in made]
 
     def forward(self, notification: Notification, target: Target) -> None:
         """Sends the same to a further target."""
@@ -95,7 +95,8 @@ class Notifier:
                 self._holding = False
             await self._alarm.wait(until)
 
-    def _send_to(self, target: Target, note: Note, job: Job, run_id: str | None, time: str) -> bool:
+    def _store_for(self, target: Target, note: Note, job: Job, run_id: str | None, time: str) -> Notification | None:
+        """Returns the notification, or None if it is held."""
         priority, tag = note.priority or job.priority, note.tag or f"job.{job.id or 'bridge'}"
         if note.key:  # the tag holds it too, and a model may have made it from a secret
             tag = self._current_config.redact(tag)
@@ -103,7 +104,7 @@ class Notifier:
         if self._holding and note.kind in ("reminder", "resolved"):
             waiting = [each for each in self._store.held(tag) if (each.channel, each.to) == target]
             if waiting and note.kind == "reminder":
-                return True
+                return None
             for each in waiting:
                 self._store.withdraw(each.number)
                 if each.kind == "alert":
@@ -134,9 +135,7 @@ class Notifier:
         if held:
             self._holding = True
             self._alarm.ring()
-        else:
-            self._release(notification)
-        return held
+        return None if held else notification
 
     def _release(self, notification: Notification) -> None:
         if (channel := notification.channel) != "local":

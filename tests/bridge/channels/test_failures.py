@@ -96,6 +96,13 @@ async def test_a_step_to_a_channel_that_is_not_there_is_warned_of_and_still_tell
     assert receiver.taken() == ["Smoke!"]
 
 
+@pytest.mark.parametrize("deliver", ["[default, hook]", "[hook, default]", "[typo, default, hook]"])
+async def test_a_channel_that_is_named_beside_an_undeclared_one_gets_it_once(home, receiver, deliver):
+    await home.start(hooks(hook=receiver) + smoke(f"deliver: {deliver}"))
+    await alarm(home)
+    assert (receiver.taken(), len(home.notifications(channel="default"))) == (["Smoke!"], 1)
+
+
 async def test_a_channel_that_is_declared_for_an_adapter_is_trusted(home, receiver):
     await home.start(hooks(default=receiver) + "  partner: {}\n" + smoke("deliver: partner"))
     await alarm(home)

@@ -152,7 +152,7 @@ class Home:
             "workspace": "workspace",
             "mqtt": self._mqtt,
             "notify": self._known(blind_after=f"{BLIND_AFTER_SECONDS}s"),
-            "channels": {"hook": {"webhook": self._webhook_url}},
+            "channels": {"hook": {"webhook": self._webhook_url}, PARTNER: {}},
             "allow": {"read": [IN_CHECKLIST.topic, IN_FILE.topic], "publish": [DEVICE]},
             "heartbeat": {"every": "1h", "tasks": tasks},
             "jobs": {job: {"schedule": schedule} | action for job, action in actions.items()},
