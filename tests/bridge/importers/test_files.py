@@ -94,10 +94,11 @@ def test_the_workspace_comes_along_and_overwrites_nothing(move):
 
 def test_a_job_never_gets_another_script_of_the_same_name(move):
     move.command("init")
-    starter = (move.folder / "scripts/disk.sh").read_text()
+    (move.folder / "scripts").mkdir()
+    (move.folder / "scripts/disk.sh").write_text(own := "#!/bin/sh\ndf /\n")
     job = move.sample("hermes-0.19.0")["disk.sh"].job
     assert "91%" in (move.folder / "scripts" / job.script).read_text()
-    assert (move.folder / "scripts/disk.sh").read_text() == starter
+    assert (move.folder / "scripts/disk.sh").read_text() == own
 
 
 def test_links_bring_nothing_in_and_take_nothing_out(move, tmp_path):
