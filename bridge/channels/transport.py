@@ -82,8 +82,8 @@ class Transport(ABC):
         return None
 
     async def follow(self, message: ChannelMessage) -> None:
-        """Changes the card that the notification's `update` is about. Raises NotSent."""
-        raise NotImplementedError
+        """Changes the card that the notification's `update` is about, if it `has_cards`. Raises NotSent."""
+        return
 
     async def listen(self, inbox: Inbox) -> None:
         """Hears answers for as long as the bridge runs. It handles its own errors."""

@@ -1,5 +1,6 @@
 """The feeds of calendars, forecasts and to-do lists."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any, ClassVar
@@ -18,7 +19,7 @@ _HOURLY_REACH = timedelta(days=2)
 _KMH_PER = {"km/h": 1, "m/s": 3.6, "mph": 1.609, "kn": 1.852, "ft/s": 1.097}
 
 
-class ListFeed(Feed):
+class ListFeed(Feed, ABC):
     """A subscription to a list ends without a word when its integration is reloaded, so this follows the entity too."""
 
     command: ClassVar[str]
@@ -45,9 +46,9 @@ class ListFeed(Feed):
         """Returns the further fields of the subscription."""
         return {}
 
+    @abstractmethod
     def select(self, items: list[Item]) -> list[Item] | None:
         """Returns the watch's value, or None if the list does not tell."""
-        raise NotImplementedError
 
     async def open(self, connection: ApiConnection) -> None:
         await self.subscribe(connection, "subscribe_entities", self._take_states, entity_ids=[self._entity])
