@@ -38,9 +38,7 @@ _COMPARE_SECONDS = 0.2
 class Bridge:
     def __init__(self, config: Config, clock: Clock, redact: Redactor) -> None:
         self.core = core = Core(config, clock, redact, self._ask_model)
-        self.reloading = Reloading(
-            core.database, core.current_config, core.jobs, core.folder, core.runner.queue, core.tasks
-        )
+        self.reloading = Reloading(core.database, core.current_config, core.jobs, core.folder, core.runner.queue)
         self.control = Control(
             core.operations, core.jobs, core.runner, core.status, core.broker, core.outbox, core.tasks
         )
@@ -95,7 +93,7 @@ class Bridge:
             await stack.enter_async_context(self.control.serving(core.config.data_dir))
             self.health.store.restored.connect(self.control.listen_again)
             # A folder with no job at all may be mistyped, or not mounted yet.
-            core.jobs.drop_unclaimed_states(keep_those_of_files=core.folder.is_empty)
+            core.jobs.drop_unclaimed_states(keep_those_of_files=not core.folder.files)
             core.commands.start()
             self.language.start()
             for feature in self.features.all:
@@ -108,7 +106,7 @@ class Bridge:
             await self.features.adapters.until_first_values()
             self._recovery.run_again()
             loops = (core.jobs.scheduler.run, core.notifier.run, core.reminders.run, self.sweeper.run)
-            for loop in (*loops, self.reloading.follow_config, self.reloading.follow_jobs_dir):
+            for loop in (*loops, self.reloading.follow_config, core.folder.follow):
                 core.tasks.spawn(loop(), loop.__qualname__)
             yield
 

@@ -8,7 +8,7 @@ from bridge.checks.digest import Digest
 from bridge.checks.editing import CheckFiles
 from bridge.checks.feature import Checks
 from bridge.checks.file_requests import CheckFileRequests
-from bridge.checks.folder import ChecksFolder
+from bridge.checks.files import ChecksFolder
 from bridge.checks.guesses import Guesses
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader

@@ -1,8 +1,7 @@
-"""Follows edits to config.yaml, the job files and the checklists."""
+"""Follows edits to config.yaml, what it includes, and the checklists."""
 
 import asyncio
 import logging
-from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 
@@ -17,10 +16,7 @@ from bridge.jobs.registry import Jobs
 from bridge.operations.table import Data, Operations, Request, RequestError
 from bridge.runs.queue import RunQueue
 from bridge.store.database import Database
-from bridge.util import lazy
-from bridge.util.files import POLL_SECONDS, SETTLE_SECONDS, Stamp, inode, stamp
-from bridge.util.polling import until_next_poll
-from bridge.util.tasks import Tasks
+from bridge.util.files import Stamp, follow_files, stamp
 
 log = logging.getLogger(__name__)
 
@@ -35,18 +31,15 @@ class Reloading:
         jobs: Jobs,
         folder: JobsFolder,
         queue: RunQueue,
-        tasks: Tasks,
     ) -> None:
         self._database = database
         self._current_config = current_config
         self._jobs = jobs
         self._folder = folder
         self._queue = queue
-        self._tasks = tasks
         self._files = list(current_config.config.files)
         self._lock = asyncio.Lock()
-        self._watched_folder: int | None = None
-        self._folder_replaced = asyncio.Event()
+        self._seen: dict[Path, Stamp] = {}
         self.needs_restart = asyncio.Event()
         """The broker or a folder changed; `config` is then what to start again with."""
         self.config = current_config.config
@@ -60,47 +53,21 @@ class Reloading:
             self._folder.load()
 
     async def follow_config(self) -> None:
-        """The few files are polled, which also sees through symbolic links and single-file mounts."""
-        seen = self._stamps() | self._current_config.config.files
-        while True:
-            await until_next_poll(POLL_SECONDS)
-            if inode(self._current_config.config.jobs_dir) != self._watched_folder:
-                self._folder_replaced.set()
-            current = self._stamps()
-            if all(seen.get(path, now) == now for path, now in current.items()):
-                seen = current
-                continue
-            while seen != current:
-                await asyncio.sleep(SETTLE_SECONDS)
-                seen, current = current, self._stamps()
-            await self.reload()
-            seen = self._stamps() | seen
+        self._seen = self._stamps() | self._current_config.config.files
+        await follow_files(self._changes, self._reload_changed)
 
-    async def follow_jobs_dir(self) -> None:
-        watchfiles = await lazy.load("watchfiles")
-        folder = self._current_config.config.jobs_dir
-        options = {"step": int(SETTLE_SECONDS * 1000), "debounce": 1000, "rust_timeout": 0, "recursive": False}
-        while True:
-            with suppress(OSError):
-                folder.mkdir(parents=True, exist_ok=True)
-            self._watched_folder = inode(folder)
-            self._folder_replaced = asyncio.Event()
-            # It runs once the watch below is in place, and covers what changed before that.
-            self._tasks.spawn(self._sync_jobs_dir(None))
-            try:
-                async for changes in watchfiles.awatch(
-                    folder, watch_filter=None, stop_event=self._folder_replaced, **options
-                ):
-                    paths = {Path(name) for _, name in changes}
-                    if folder in paths:
-                        break
-                    await self._sync_jobs_dir({path.name for path in paths})
-            except OSError:  # no such folder, or the kernel has no watch left
-                await asyncio.sleep(POLL_SECONDS)
+    async def _changes(self) -> dict[str, object]:
+        """Gives all the files as one, since none may be half written when they are read together."""
+        stamps = self._stamps()
+        if any(self._seen.get(path, now) != now for path, now in stamps.items()):
+            return {"config": stamps}
+        self._seen = stamps
+        return {}
 
-    async def _sync_jobs_dir(self, names: set[str] | None) -> None:
-        async with self._lock:
-            await self._folder.sync(names)
+    async def _reload_changed(self, names: list[str]) -> None:
+        before = self._stamps()
+        await self.reload()
+        self._seen = self._stamps() | before
 
     async def reload(self) -> None:
         async with self._lock:

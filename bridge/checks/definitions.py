@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from bridge.checks.files import CheckFile, list_check_files, read_check_file
+from bridge.checks.files import CHECK_FILES
 from bridge.checks.references import beyond_history, resolve_runs, resolve_unless
 from bridge.config.checks import CHECK, MAX_CHECKS
 from bridge.config.definition import define_heartbeat
 from bridge.config.document import locate, read_yaml
-from bridge.config.folders import label_of
+from bridge.config.folders import DefinitionFile, label_of
 from bridge.config.grants import Holder
 from bridge.config.job import Job
 from bridge.config.load import Config
@@ -104,7 +104,7 @@ def read_definitions(config: Config) -> list[Definitions]:
     """All that the files say now. The last is of checks_dir. `with_references` makes the checks fit for service."""
     found = read_checklists(config)
     try:
-        of_folder = define_files(map(read_check_file, list_check_files(config.checks_dir)), config, ids_of(found))
+        of_folder = define_files(CHECK_FILES.read_all(config), config, ids_of(found))
     except ConfigError as error:
         of_folder = Definitions(main_heartbeat(config), None, mistakes=error.mistakes)
     if rules := replacing(of_folder):
@@ -131,21 +131,21 @@ def read_checklists(config: Config, rules: Mapping[str, str] | None = None) -> l
     return found
 
 
-def define_files(files: Iterable[CheckFile], config: Config, taken: Collection[str]) -> Definitions:
+def define_files(files: Iterable[DefinitionFile[Check]], config: Config, taken: Collection[str]) -> Definitions:
     found = Definitions(main_heartbeat(config), None)
     for file in files:
-        label = label_of(file.path)
+        label = label_of(config.checks_dir / file.name)
         origin = Origin(file.definition, label, is_file=True)
-        if file.check is None:
+        if file.defined is None:
             found.mistakes += file.mistakes
         elif file.id in taken:
             found.mistakes.append(Mistake(f"another check has the id '{file.id}'; rename this file", label))
-        elif refusal := refusal_of(file.check, permissions := Permissions(config, Holder("checks", file.check.id))):
+        elif refusal := refusal_of(file.defined, permissions := Permissions(config, Holder("checks", file.defined.id))):
             found.mistakes.append(origin.mistake(["watch"], refusal))
-        elif file.check.enabled and len(found.checks) >= MAX_CHECKS:
+        elif file.defined.enabled and len(found.checks) >= MAX_CHECKS:
             found.mistakes.append(Mistake(f"is left out: there are already {MAX_CHECKS} check files", label))
         else:
-            check = replace(file.check, watch=permissions.with_trust(file.check.watch))
+            check = replace(file.defined, watch=permissions.with_trust(file.defined.watch))
             if id_ := _add(found, check, origin, set(), Mistake("", label)):
                 found.places[id_] = label
     return found

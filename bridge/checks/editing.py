@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.checks.definitions import refusal_of
-from bridge.checks.files import define_check
-from bridge.checks.folder import ChecksFolder
+from bridge.checks.files import ChecksFolder, define_check
 from bridge.checks.loader import CheckLoader
 from bridge.checks.registry import CheckRegistry
 from bridge.config import rules
@@ -46,7 +45,7 @@ class CheckFiles:
     def holds(self, check_id: str, definition: Mapping[str, Any]) -> bool:
         """Whether the file of this id says just that."""
         file = self._folder.file_of(check_id)
-        return file is not None and file.check == define_check(check_id, dict(definition))
+        return file is not None and file.defined == define_check(check_id, dict(definition))
 
     def validate(self, check_id: str, definition: Mapping[str, Any], *, by_owner: bool = False) -> Grants:
         """Checks its keys, its rights and its references. Returns what the owner must grant it."""
@@ -85,7 +84,10 @@ class CheckFiles:
     def remove(self, check_id: str) -> None:
         self._require_file(check_id)
         self._loader.forget_file(check_id)
-        self._folder.delete(check_id)
+        file = self._folder.file_of(check_id)
+        self._folder.delete([check_id])
+        if file and file.defined:
+            self._folder.deleted.emit(file.defined)
         self._registry.forget(check_id)
 
     async def remove_finished(self) -> None:
@@ -106,7 +108,7 @@ class CheckFiles:
         if state is None or not state.is_finished or self._loader.is_outside_folder(check_id):
             return False
         file = self._folder.file_of(check_id)
-        return file is not None and file.check is not None and file.check.once and file.stamp == stamp(file.path)
+        return file is not None and file.defined is not None and file.defined.once and self._folder.is_current(check_id)
 
     def _has_file(self, check_id: str) -> bool:
         return stamp(self._folder.path_of(_valid_id(check_id))) is not None

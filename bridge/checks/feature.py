@@ -5,7 +5,7 @@ from typing import Any
 
 from bridge.checks.confirmation import ModelConfirmation
 from bridge.checks.editing import CheckFiles
-from bridge.checks.folder import ChecksFolder
+from bridge.checks.files import ChecksFolder
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
 from bridge.checks.overview import Overview

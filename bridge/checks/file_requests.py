@@ -2,7 +2,7 @@
 
 from bridge.checks.editing import CheckFiles
 from bridge.checks.explain import summary_of
-from bridge.checks.folder import ChecksFolder
+from bridge.checks.files import ChecksFolder
 from bridge.checks.loader import CheckLoader
 from bridge.checks.registry import CheckRegistry
 from bridge.checks.state_topics import StateTopics

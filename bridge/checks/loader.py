@@ -16,12 +16,11 @@ from bridge.checks.definitions import (
     replacing,
     with_references,
 )
-from bridge.checks.files import CheckFile, define_check
-from bridge.checks.folder import ChecksFolder
+from bridge.checks.files import ChecksFolder, define_check
 from bridge.checks.hints import hints_on
 from bridge.checks.registry import CheckRegistry
 from bridge.config.current import REFERENCES, CurrentConfig
-from bridge.config.folders import label_of
+from bridge.config.folders import DefinitionFile, label_of
 from bridge.config.job import Job
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.jobs.registry import Jobs
@@ -111,7 +110,8 @@ class CheckLoader:
     def mistakes_of(self, check_id: str) -> list[Mistake]:
         """Those of its file in checks_dir, and those of its references."""
         file = self._folder.file_of(check_id)
-        of_file = [each for each in self._found[-1].mistakes if file and each.file == label_of(file.path)]
+        label = file and label_of(self._folder.path / file.name)
+        of_file = [each for each in self._found[-1].mistakes if label and each.file == label]
         return of_file + with_references(self._found, self._known_jobs(), self._current_config.config, check_id)[1]
 
     def forget_file(self, check_id: str) -> None:
@@ -170,7 +170,7 @@ class CheckLoader:
 
     def _define_files(self) -> Definitions:
         folder, config = self._folder, self._current_config.config
-        stored, files = self._last_good_files.everything(), folder.files
+        stored, files = self._last_good_files.everything(), [file for _, file in sorted(folder.files.items())]
         found = define_files(files, config, ids_of(self._checklists))
         of_folder = folder.mistakes or (
             [Mistake(_FOLDER_IS_GONE, str(folder.path))] if stored and not folder.exists else []
@@ -189,12 +189,12 @@ class CheckLoader:
         found.take(define_files(kept, config, ids_of([*self._checklists, found])))
         return found
 
-    def _last_good_file(self, check_id: str, definition: dict[str, Any]) -> list[CheckFile]:
+    def _last_good_file(self, check_id: str, definition: dict[str, Any]) -> list[DefinitionFile[Check]]:
         try:
             check = define_check(check_id, definition)
         except ConfigError:  # a later release may refuse it; the file's own mistake is reported
             return []
-        return [CheckFile(self._folder.path / f"{check_id}.yaml", None, check_id, definition, check)]
+        return [DefinitionFile(f"{check_id}.yaml", None, check_id, definition, check)]
 
     def _keep_last_good_entries(self, found: Definitions) -> None:
         """Those that a checklist had, and may have lost only to one of its mistakes."""

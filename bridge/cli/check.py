@@ -16,7 +16,7 @@ from bridge.config.job import Job
 from bridge.config.load import Config, load_config
 from bridge.config.mistakes import ConfigError
 from bridge.devices.corrections import read_file
-from bridge.jobs.files import read_job_files
+from bridge.jobs.folder import JOB_FILES
 from bridge.jobs.warnings import job_warnings
 from bridge.store.database import FILE_NAME
 from bridge.util.redaction import Redactor
@@ -38,9 +38,9 @@ def _validate(path: Path, as_json: bool) -> None:
     try:
         config = load_config(path)
         redact.learn(config.secrets)
-        files = read_job_files(config)
-        jobs = [*config.jobs.values(), *(file.job for file in files if file.job)]
-        known = {file.id: file.job for file in files if file.id} | config.jobs
+        files = JOB_FILES.read_all(config)
+        jobs = [*config.jobs.values(), *(file.defined for file in files if file.defined)]
+        known = {file.id: file.defined for file in files if file.id} | config.jobs
         checks, mistakes, hints = explain_checks(config, known)
         mistakes += chain_mistakes(jobs, known)
         mistakes += [mistake for file in files for mistake in file.mistakes]

@@ -1,129 +1,96 @@
 """Keeps the registry in step with jobs_dir, and writes the jobs that are added at run time."""
 
-import asyncio
-from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from bridge.config.current import CurrentConfig
-from bridge.config.folders import definition_text, is_definition_file, list_definition_files
-from bridge.config.job import MAX_JOBS, Job
+from bridge.config.definition import define_job
+from bridge.config.folders import DefinitionFile, DefinitionFolder, FileKind, definition_text
+from bridge.config.job import MAX_JOBS, RESERVED_IDS, Job
+from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
-from bridge.jobs.files import JobFile, claimable_id, read_job_file
+from bridge.config.sections import validate
 from bridge.jobs.registry import Jobs
 from bridge.operations.table import RequestError
 from bridge.store.database import Database
-from bridge.util.files import stamp, sync_folder, write_atomically
-
-# Files applied between two turns of the event loop, so that a large folder delays no slot.
-_BATCH = 200
+from bridge.util.files import write_atomically
 
 
-class JobsFolder:
+def _define(job_id: str, definition: dict[str, Any], label: str, config: Config) -> Job:
+    job: Job = validate(partial(define_job, job_id, settings=config, trusted=False), definition, label)
+    return job
+
+
+def _id_mistake(job_id: str, config: Config) -> str | None:
+    if job_id in RESERVED_IDS:
+        return f"the id '{job_id}' is reserved for the built-in job"
+    return f"config.yaml already has a job '{job_id}'" if job_id in config.jobs else None
+
+
+JOB_FILES = FileKind("job", lambda config: config.jobs_dir, _define, _id_mistake)
+
+
+class JobsFolder(DefinitionFolder[Job]):
     def __init__(self, database: Database, current_config: CurrentConfig, jobs: Jobs) -> None:
+        super().__init__(JOB_FILES, current_config)
         self._database = database
-        self._current_config = current_config
         self._jobs = jobs
-        self._known: dict[str, JobFile] = {}
-        self._file_of: dict[str, str] = {}
-        self._links: dict[str, Path] = {}
+        self._registered: set[str] = set()
+        """The ids of the jobs that have come from a file."""
 
     def load(self) -> None:
         """Raises ConfigError if the folder cannot be read, since its jobs would otherwise count as gone."""
-        # A watch on the folder does not see the target of a link change.
-        self._current_config.also_watched["jobs_dir"] = self._links.values()
-        self._apply(self._read(list_definition_files(self._current_config.config.jobs_dir), again=True))
+        self._apply(self.read())
+        if self.mistakes:
+            raise ConfigError(self.mistakes)
 
-    async def sync(self, names: Iterable[str] | None = None, *, again: bool = False) -> None:
-        """Reads what changed among these files, or among all. With `again`, also what did not change."""
-        if names is None:
-            try:
-                names = {
-                    *await asyncio.to_thread(list_definition_files, self._current_config.config.jobs_dir),
-                    *self._known,
-                }
-            except ConfigError as error:
-                self._current_config.report("jobs_dir", error.mistakes)
-                return
-            self._current_config.report("jobs_dir", [])
-        names = set(filter(is_definition_file, names))
-        rivals = {name.removesuffix(".yaml") + ".yml" for name in names} & self._known.keys()
-        files = await asyncio.to_thread(self._read, sorted(names | rivals), again=again)
-        for start in range(0, len(files), _BATCH):
-            self._apply(file for file in files[start : start + _BATCH] if file.stamp == stamp(self._path(file.name)))
-            await asyncio.sleep(0)
-
-    @property
-    def is_empty(self) -> bool:
-        return not self._known
-
-    def path_of(self, job_id: str) -> Path:
-        return self._path(self._file_of.get(job_id, f"{job_id}.yaml"))
-
-    def is_current(self, job_id: str) -> bool:
-        """Whether the job's file is still what was last read."""
-        file = self._known.get(self._file_of.get(job_id, ""))
-        return file is not None and file.stamp == stamp(self._path(file.name))
+    async def follow(self) -> None:
+        with suppress(OSError):
+            self.path.mkdir(parents=True, exist_ok=True)
+        await super().follow()
 
     def write(self, job: Job, *, reset_state: bool = False, is_edit: bool = False) -> None:
-        if self._jobs.find(job.id) is None and len(self._jobs) >= MAX_JOBS:
+        if self._has_no_room_for(job.id):
             raise RequestError(f"there are already {MAX_JOBS:,} jobs, which is the limit", "failed")
         path = self.path_of(job.id)
         write_atomically(path, definition_text(job.definition, "job", path if is_edit else None))
         if reset_state:
             self._jobs.forget(job.id)
-        # What runs is what the next start will read.
-        self._apply([read_job_file(path.name, self._current_config.config)])
+        self._take_written(path)
 
-    def delete(self, job_ids: list[str]) -> None:
-        for job_id in job_ids:
-            self.path_of(job_id).unlink(missing_ok=True)
-        if self._current_config.config.jobs_dir.exists():
-            sync_folder(self._current_config.config.jobs_dir)
+    def delete(self, file_ids: Sequence[str]) -> None:
+        """Deletes the jobs for good, whereas one whose file is taken away by hand may return."""
         with self._database.transaction():
-            for job_id in job_ids:
-                name = self._file_of.pop(job_id, "")
-                self._known.pop(name, None)
-                self._links.pop(name, None)
-                self._current_config.report(f"jobs_dir/{name}", [])
-                self._jobs.remove(job_id)
+            super().delete(file_ids)
+            for job_id in file_ids:
+                self._jobs.forget(job_id)
 
-    def _path(self, name: str) -> Path:
-        return self._current_config.config.jobs_dir / name
-
-    def _read(self, names: list[str], *, again: bool) -> list[JobFile]:
-        config, changed = self._current_config.config, []
-        for name in names:
-            known, seen = self._known.get(name), stamp(self._path(name))
-            if seen is None:
-                changed.append(JobFile(name, None, None))
-            elif again or known is None or known.stamp != seen or known.id != claimable_id(name, config):
-                changed.append(read_job_file(name, config))
-        return changed
-
-    def _apply(self, files: Iterable[JobFile]) -> None:
+    def _apply(self, names: list[str]) -> None:
+        self._current_config.report("jobs_dir", self.mistakes)
         with self._database.transaction():
-            for file in files:
-                if file.id and self._jobs.find(file.id) is None and len(self._jobs) >= MAX_JOBS:
-                    limit = Mistake(f"is left out: there are already {MAX_JOBS:,} jobs", file.name)
-                    file = replace(file, id=None, job=None, mistakes=(limit,))
-                self._apply_one(file)
+            for name in names:
+                file, job_id = self.files.get(name), name.rpartition(".")[0]
+                self._current_config.report(f"jobs_dir/{name}", self._register(file) if file else ())
+                if job_id in self._registered and not self.file_of(job_id):
+                    self._registered.remove(job_id)
+                    if job_id not in self._current_config.config.jobs:
+                        self._jobs.remove(job_id, may_return=True)
 
-    def _apply_one(self, file: JobFile) -> None:
-        before = self._known.pop(file.name, None)
-        self._links.pop(file.name, None)
-        if file.stamp and (path := self._path(file.name)).is_symlink():
-            self._links[file.name] = path
-        if file.stamp:
-            self._known[file.name] = replace(file, job=None)
-        self._current_config.report(f"jobs_dir/{file.name}", file.mistakes)
-        if file.id:
-            self._file_of[file.id] = file.name
-            if file.job:
-                self._jobs.put(file.job)
-            else:
-                self._jobs.mark_invalid(file.id, "; ".join(map(str, file.mistakes)))
-        elif before and before.id and self._file_of.get(before.id) == file.name:
-            del self._file_of[before.id]
-            if before.id not in self._current_config.config.jobs:
-                self._jobs.remove(before.id, may_return=True)
+    def _register(self, file: DefinitionFile[Job]) -> tuple[Mistake, ...]:
+        """Gives the registry what a file holds, and returns its mistakes."""
+        if not file.id:
+            return file.mistakes
+        if self._has_no_room_for(file.id):
+            message = f"is left out: there are already {MAX_JOBS:,} jobs; remove one, and save this file again"
+            return (Mistake(message, file.name),)
+        self._registered.add(file.id)
+        if file.defined:
+            self._jobs.put(file.defined)
+        else:
+            self._jobs.mark_invalid(file.id, "; ".join(map(str, file.mistakes)))
+        return file.mistakes
+
+    def _has_no_room_for(self, job_id: str) -> bool:
+        return self._jobs.find(job_id) is None and len(self._jobs) >= MAX_JOBS

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from bridge.checks.editing import CheckFiles
-from bridge.checks.folder import ChecksFolder
+from bridge.checks.files import ChecksFolder
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
 from bridge.config.grants import Grants, Holder, grant, jobs_of

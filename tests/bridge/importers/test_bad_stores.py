@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from bridge.config.job import MAX_JOBS
 from bridge.config.load import load_config
 from bridge.importers.reading import MAX_STORE_BYTES, CannotImport
-from bridge.jobs.files import list_definition_files, read_job_file
+from bridge.jobs.folder import JOB_FILES
 
 STORES = {
     "nanobot": "nanobot-0.3.5/cron/jobs.json",
@@ -41,8 +41,8 @@ def import_soundly(move, tool):
     move.configure("")
     move.run(tool)
     config = load_config(move.config)
-    files = [read_job_file(name, config) for name in list_definition_files(config.jobs_dir)]
-    assert {file.id: file.job for file in files} == {row.id: row.job for row in move.plan.rows if row.job}
+    files = JOB_FILES.read_all(config)
+    assert {file.id: file.defined for file in files} == {row.id: row.job for row in move.plan.rows if row.job}
     assert all(row.reasons for row in move.plan.rows if row.status != "imported")
     return move.plan.rows
 
