@@ -17,7 +17,7 @@ from heartbeat.replay_result import CheckResult, ResultBuilder
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
 from heartbeat.values.change import Change
-from heartbeat.values.observation import Observation, Statement
+from heartbeat.values.latest import Observation, Statement
 from heartbeat.values.recorded import RecordedValues
 from heartbeat.values.sample import Outage
 from heartbeat.values.source import Source

@@ -18,10 +18,9 @@ from cron.clock import readable
 from cron.run import RunError
 from heartbeat.kinds.entity import EntityWatch
 from heartbeat.recording import RecordedPoints, Recording
-from heartbeat.values.known import Known
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.source import Source
-from heartbeat.values.watch import Watch
+from heartbeat.values.watch import Known, Watch
 
 MAX_FETCHED_POINTS = 1_000_000
 _OFF = "No history is recorded, since `history` is off. The command can replay a file, with --readings."

@@ -14,7 +14,7 @@ from cron.language import _
 from heartbeat.checkins.record import MAX_BODY_BYTES, Ping, Record, Standing
 from heartbeat.checkins.timetable import Timetable
 from heartbeat.kinds.checkin import CheckinWatch
-from heartbeat.values.observation import Observation
+from heartbeat.values.latest import Observation
 from heartbeat.values.payload import decode
 from heartbeat.values.reading import Reading
 from heartbeat.values.source import Source

@@ -23,7 +23,7 @@ from bridge.config.document import locate, read_bytes, read_yaml
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.sections import keys, validate
-from bridge.devices.lookup import find_device
+from bridge.devices.inventory import find_device
 from bridge.operations.table import Data, Operations, Request, RequestError
 from bridge.util.files import write_atomically
 from heartbeat.devices.corrections import (

@@ -2,22 +2,24 @@
 
 import asyncio
 import logging
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from bridge.config import rules
 from bridge.config.current import CurrentConfig
 from bridge.intake.intake import Intake
+from bridge.operations.table import RequestError
 from bridge.store.devices import DeviceStore
 from bridge.util.problems import Problems
 from bridge.util.signals import Signal
 from cron.language import _
 from heartbeat.devices.channels import channels_of, merged
-from heartbeat.devices.converter import Converter
+from heartbeat.devices.conversion import Converter
 from heartbeat.devices.corrections import Corrections, corrected
 from heartbeat.devices.device import Device
 from heartbeat.kinds.device import DeviceWatch, channel_source
-from heartbeat.values.observation import Declaration
+from heartbeat.values.latest import Declaration
 from heartbeat.values.source import Source
 from heartbeat.values.types import HOME_ASSISTANT
 
@@ -168,3 +170,16 @@ class Inventory:
         twin = known.pop(HOME_ASSISTANT, None)
         zigbee = min(known.values(), key=lambda device: device.left, default=None)
         return merged(zigbee, twin) if zigbee and twin else zigbee or twin
+
+
+def find_device(devices: Iterable[Device], name: str) -> Device:
+    """Takes an id or a name, in any letter case."""
+    devices, wanted = list(devices), name.casefold()
+    found = [each for each in devices if wanted in (each.key.casefold(), each.id.casefold())]
+    found = found or [each for each in devices if wanted in (each.name.casefold(), each.label.casefold())]
+    if not found:
+        hint = rules.suggestion(name, (each.label for each in devices))
+        raise RequestError(f"there is no device '{name[:80]}'{hint}", "not_found")
+    if len(found) > 1:
+        raise RequestError(f"several devices have that name; give an id: {', '.join(each.key for each in found)}")
+    return found[0]

@@ -9,8 +9,7 @@ from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys
 from bridge.devices.adapter import DeviceAdapter
 from bridge.devices.coverage import DeviceCoverage
-from bridge.devices.inventory import DEVICES_PER_TURN
-from bridge.devices.lookup import find_device
+from bridge.devices.inventory import DEVICES_PER_TURN, find_device
 from bridge.operations.table import Data, Operations, Request, RequestError
 from cron.clock import iso
 from heartbeat.check import Check

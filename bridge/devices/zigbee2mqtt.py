@@ -2,19 +2,18 @@
 
 import asyncio
 import zlib
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 
 from bridge.devices.alarm_keeping import AlarmKeeping
 from bridge.devices.inventory import DEVICES_PER_TURN, Inventory
 from bridge.devices.presences import Presences
 from bridge.devices.sensor_notices import SensorNotices
-from bridge.devices.waiting import WaitingMessages
 from bridge.intake.adapter import Services
 from bridge.mqtt.message import MAX_MESSAGE_BYTES, Message
 from bridge.util import lazy
 from cron.language import _
 from heartbeat.devices.device import Device
-from heartbeat.devices.json_list import entries
 from heartbeat.devices.zigbee2mqtt import (
     AVAILABILITY,
     DEVICE_LIST,
@@ -22,6 +21,7 @@ from heartbeat.devices.zigbee2mqtt import (
     SETTINGS,
     DeviceList,
     GatewaySettings,
+    entries,
     read_settings,
     removed_by,
     unlisted_device,
@@ -33,6 +33,8 @@ from heartbeat.values.reading import Doubt, Reading, message_reading
 from heartbeat.values.source import Source
 
 _LONG_LIST_BYTES = 1024 * 1024
+MAX_PER_TOPIC = 10
+MAX_BYTES = 8 * 1024 * 1024
 
 
 class Zigbee2Mqtt:
@@ -329,3 +331,31 @@ class Zigbee2Mqtt:
                     self._put(name, message)
             if count % DEVICES_PER_TURN == 0:
                 await asyncio.sleep(0)
+
+
+class WaitingMessages:
+    """They are kept by what follows the base topic. Past its limits, the oldest go."""
+
+    def __init__(self) -> None:
+        self._messages: dict[str, deque[Message]] = {}
+        self._bytes = 0
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._messages
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self._messages))
+
+    def hold(self, name: str, message: Message, *, only_last: bool) -> None:
+        waiting = self._messages.setdefault(name, deque())
+        waiting.append(message)
+        self._bytes += len(message.payload)
+        while len(waiting) > (1 if only_last else MAX_PER_TOPIC):
+            self._bytes -= len(waiting.popleft().payload)
+        while self._bytes > MAX_BYTES or len(self._messages) > 2 * MAX_DEVICES:
+            self.take(next(iter(self._messages)))
+
+    def take(self, name: str) -> deque[Message]:
+        messages = self._messages.pop(name, deque())
+        self._bytes -= sum(len(message.payload) for message in messages)
+        return messages

@@ -15,13 +15,11 @@ from cron.clock import Clock
 from heartbeat.check import Check
 from heartbeat.devices.channels import channels_of
 from heartbeat.devices.device import Device
-from heartbeat.devices.json_list import entries
-from heartbeat.devices.zigbee2mqtt import DEVICE_LIST, SETTINGS, DeviceList, read_settings
+from heartbeat.devices.zigbee2mqtt import DEVICE_LIST, SETTINGS, DeviceList, entries, read_settings
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.topic import TopicWatch
-from heartbeat.values.known import Known
 from heartbeat.values.reading import ABSENT, message_reading
-from heartbeat.values.watch import Watch
+from heartbeat.values.watch import Known, Watch
 
 MAX_NAMED_TOPICS = 3
 

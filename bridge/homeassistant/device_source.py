@@ -21,7 +21,7 @@ from heartbeat.devices.device_classes import sent_by, with_unit_of
 from heartbeat.kinds.device import channel_source, device_value, gateway_link
 from heartbeat.kinds.entity import EntityWatch
 from heartbeat.values.change import Change
-from heartbeat.values.observation import Observation
+from heartbeat.values.latest import Observation
 from heartbeat.values.reading import Reading
 from heartbeat.values.source import Source
 from heartbeat.values.trust import DERIVED

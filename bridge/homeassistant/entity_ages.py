@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from heartbeat.kinds.entity import EntityWatch, entity_reading
-from heartbeat.values.known import Known
 from heartbeat.values.payload import typed
 from heartbeat.values.reading import Reading
 from heartbeat.values.source import Source
+from heartbeat.values.watch import Known
 
 State = dict[str, Any]
 """Compressed: `s` is the state, `a` the attributes, and `lc` and `lu` the times of the last change and update."""

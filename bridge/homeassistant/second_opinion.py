@@ -12,7 +12,7 @@ from heartbeat.devices.device import Sensor
 from heartbeat.devices.device_classes import with_unit_of
 from heartbeat.kinds.device import device_value
 from heartbeat.kinds.entity import entity_reading
-from heartbeat.values.observation import Observation
+from heartbeat.values.latest import Observation
 from heartbeat.values.reading import Doubt, Reading
 from heartbeat.values.source import Source
 from heartbeat.values.trust import RELAYED

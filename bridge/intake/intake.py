@@ -13,8 +13,7 @@ from bridge.util.downtime import Downtime
 from bridge.util.signals import Signal
 from cron.clock import Clock, StepDetector, Timer
 from heartbeat.values.change import Change
-from heartbeat.values.latest import Values
-from heartbeat.values.observation import Observation, Statement
+from heartbeat.values.latest import Observation, Statement, Values
 from heartbeat.values.reading import Doubt
 from heartbeat.values.sample import Outage, Sample
 from heartbeat.values.series import Series

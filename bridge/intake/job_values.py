@@ -10,7 +10,6 @@ from bridge.config.checks import expression, template
 from bridge.config.job import Job
 from bridge.config.templates import GIVEN_NAMES, has_templates, templates_of
 from bridge.intake.intake import Intake, Wants
-from bridge.intake.usage import count_usage
 from bridge.jobs.registry import Jobs
 from bridge.runs.active import ActiveRun
 from bridge.store.key_value import KeyValueStore
@@ -21,7 +20,9 @@ from heartbeat.check import with_absent_defaults
 from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.expression import Expression, Template
 from heartbeat.expressions.scope import Scope
+from heartbeat.values.payload import is_number
 from heartbeat.values.sample import Gap
+from heartbeat.values.series import counter_step
 from heartbeat.values.watch import Reader, Watch
 
 
@@ -139,3 +140,20 @@ def _watches(job: Job) -> dict[str, Watch]:
 def _sources(job: Job) -> list[Expression | Template]:
     when = [expression(job.when)] if job.when else []
     return [*when, *(template(source) for _, source in templates_of(job) if job.watch)]
+
+
+def count_usage(counters: dict[str, tuple[float, float]], scope: Scope) -> dict[str, float]:
+    """Brings each counter's last reading and total up to date, and returns the totals of those that have a value.
+
+    It needs no history, so a chore can be years apart.
+    """
+    totals = {}
+    for name in scope.watches:
+        value, _ = scope.value(name)
+        if is_number(value):
+            last, total = counters.get(name, (value, 0))
+            if value:  # a zero may be a passing fault, and the next reading shows whether it was a reset
+                last, total = value, round(total + counter_step(last, value), 6)
+            counters[name] = float(last), total
+            totals[name] = int(total) if total % 1 == 0 else total
+    return totals

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Protocol
 
 from bridge.config.settings import Mqtt
-from bridge.mqtt.copies import Copies, CopyProbe
+from bridge.mqtt.echo import Copies, CopyProbe
 from bridge.mqtt.message import ANSWER_SECONDS, Disconnected, Message
 from bridge.mqtt.session import SessionRecord
 from bridge.mqtt.subscriptions import Subscription, Subscriptions

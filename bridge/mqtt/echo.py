@@ -1,15 +1,18 @@
 """Messages that the bridge sends to itself, to learn whether those of a sensor would reach it."""
 
 import asyncio
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
 from bridge.mqtt.message import Disconnected, Message
-from bridge.mqtt.subscriptions import Subscription
+from bridge.mqtt.subscriptions import CACHED_TOPICS, Subscription, Subscriptions
 from bridge.util.encoding import to_json
 from bridge.util.waiting import wait_at_most
 from cron.run import new_id
+from heartbeat.values.topics import covers, has_wildcard
 
 if TYPE_CHECKING:
     from bridge.mqtt.client import Client
@@ -19,6 +22,10 @@ _FIRST_WAIT_SECONDS = 0.1
 _MAX_WAIT_SECONDS = 10.0
 
 Outcome = Literal["returned", "held back", "blocked", "not sent"]
+# Copies come together. After this time the same payload is a new message, even if a copy never came.
+MAX_SECONDS_APART = 2.0
+# Some brokers pass a message on a moment after they have answered all else.
+_PROBE_SECONDS = 0.25
 
 
 class Echo:
@@ -74,3 +81,87 @@ class Echoes:
     def _receive(self, message: Message) -> None:
         if echo := self._expected.get(message.payload):
             echo.returned.set()
+
+
+class CopyProbe:
+    """Finds out whether the broker sends copies, by an echo that two filters match."""
+
+    def __init__(self, topic: str) -> None:
+        self._topic = topic
+        self._was_cut_off = False
+        self.sends_copies = False
+        """False too if the access rules keep the echo away, since a message twice is better than none."""
+
+    async def run(self, client: "Client", subscriptions: Subscriptions) -> None:
+        """Tries a connection that has no subscriptions at the broker yet. Raises Disconnected."""
+        if self._was_cut_off:  # some brokers hang up on a message that their access rules forbid
+            self._was_cut_off = False
+            return
+        self._was_cut_off = True
+        self.sends_copies = await self._count_copies(client, subscriptions) > 1
+        self._was_cut_off = False
+
+    async def _count_copies(self, client: "Client", subscriptions: Subscriptions) -> int:
+        echo = Echo()
+        copies: list[Message] = []
+
+        def receive(message: Message) -> None:
+            if message.payload == echo.payload.encode():
+                copies.append(message)
+                echo.returned.set()
+
+        filters = [self._topic, f"{self._topic}/#"]
+        subscription = Subscription(self._topic, receive, qos=0)
+        subscriptions.add(subscription)
+        try:
+            await client.subscribe(dict.fromkeys(filters, 0))
+            client.send(self._topic, echo.payload, lambda refusal: None)
+            await client.ping()
+            await wait_at_most(echo.returned.wait(), _PROBE_SECONDS)
+            await client.unsubscribe(filters)
+        finally:
+            subscriptions.remove(subscription)
+        return len(copies)
+
+
+class Copies:
+    """Counts the copies on one connection."""
+
+    def __init__(self, probe: CopyProbe) -> None:
+        self._probe = probe
+        self._exact: set[str] = set()
+        self._wild: list[str] = []
+        self._awaited: dict[tuple[str, bytes], tuple[int, float]] = {}
+        """For a topic and a payload: how many copies are still to come, and until when. The oldest is first."""
+        self.matching_filters = lru_cache(CACHED_TOPICS)(self._count_matching_filters)
+
+    def set_filters(self, filters: Iterable[str]) -> None:
+        """Takes the filters that the broker is sure to hold."""
+        self._exact = set(filters)
+        self._wild = [name for name in self._exact if has_wildcard(name)]
+        self.matching_filters.cache_clear()
+
+    def is_further_copy(self, message: Message) -> bool:
+        """Notes a live message, and says whether a copy of it has come already."""
+        if not self._probe.sends_copies or (count := self.matching_filters(message.topic)) < 2:
+            return False
+        now = time.monotonic()
+        self._forget_overdue(now)
+        key = message.topic, message.payload
+        left, deadline = self._awaited.get(key, (count, now + MAX_SECONDS_APART))
+        is_further = key in self._awaited
+        if left > 1:
+            self._awaited[key] = left - 1, deadline
+        else:
+            del self._awaited[key]
+        return is_further
+
+    def _forget_overdue(self, now: float) -> None:
+        while self._awaited:
+            oldest, (_, deadline) = next(iter(self._awaited.items()))
+            if deadline >= now:
+                return
+            del self._awaited[oldest]
+
+    def _count_matching_filters(self, topic: str) -> int:
+        return (topic in self._exact) + sum(covers(name, topic) for name in self._wild)

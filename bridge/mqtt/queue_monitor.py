@@ -21,7 +21,6 @@ from typing import TYPE_CHECKING
 from bridge.mqtt.connection import Connection, drain
 from bridge.mqtt.echo import Echoes
 from bridge.mqtt.message import Disconnected, Message
-from bridge.mqtt.packet_ids import PacketIds
 from bridge.mqtt.session import Overflow, SessionRecord
 from bridge.util.problems import Problems
 from bridge.util.signals import Signal
@@ -50,6 +49,34 @@ _TEXTS: dict[Overflow, str] = {
     ),
     "maybe_full": N_("Watched messages come faster than the bridge reads them, so the broker may have dropped some."),
 }
+_ID_COUNT = 65535
+# Ids wrap around, so a step back looks like a long one forward. A broker that uses ids again has only a few in use.
+_MAX_STEP_BACK = 100
+
+
+class PacketIds:
+    def __init__(self) -> None:
+        self._last_id: int | None = None
+        self._max_step = 1
+        self._count_up = True
+        """False once the broker has used an id again. Its ids then say nothing."""
+
+    def skips(self, packet_id: int) -> bool:
+        """Says whether messages are missing between the last one that was noted and this one."""
+        return self._count_up and self._step_to(packet_id) > self._max_step
+
+    def note(self, packet_id: int, matching_filters: int, *, sent_before: bool) -> None:
+        """Notes a message. It uses up an id for each filter that matches it, even if it is sent only once."""
+        if self._step_to(packet_id) > 0:
+            self._last_id = packet_id
+            self._max_step = max(matching_filters, 1)
+        elif not sent_before:
+            self._count_up = False
+
+    def _step_to(self, packet_id: int) -> int:
+        if self._last_id is None:
+            return 1
+        return (packet_id - self._last_id + _MAX_STEP_BACK) % _ID_COUNT - _MAX_STEP_BACK
 
 
 @dataclass(slots=True)

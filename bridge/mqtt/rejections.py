@@ -1,12 +1,14 @@
 """What the broker will not take: the size limits that are known, and the topics that are affected."""
 
 import asyncio
+import json
 import logging
 import time
+from bisect import bisect_right
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from bridge.mqtt.shortening import shorten_payload
+from bridge.util.encoding import to_json
 from bridge.util.problems import Problems
 from bridge.util.text import shorten
 from cron.language import N_, _
@@ -21,6 +23,10 @@ MAX_LISTED_TOPICS = 20
 # How often in a row a large message that is sent only once may be unanswered when the broker hangs up.
 MAX_UNANSWERED = 3
 _HEADER_BYTES = 10
+NOTE = " … [cut to fit the broker's size limit]"
+_TEXT_FIELDS = ("output", "message", "error", "last_error", "reason")
+# A check's state matters more than the whole list of its alerts.
+_LIST_FIELDS = ("alerts",)
 
 
 class _FatalSize(NamedTuple):
@@ -150,3 +156,39 @@ class Rejections:
 
 def _packet_bytes(topic: str, payload: str) -> int:
     return _HEADER_BYTES + len(topic.encode()) + len(payload.encode())
+
+
+def shorten_payload(payload: str, max_bytes: int) -> str | None:
+    """The longest field is cut first, and `truncated` is set. None if that is not enough."""
+    try:
+        fields = json.loads(payload)
+    except ValueError:
+        return None
+    if not isinstance(fields, dict):
+        return None
+    names = [name for name in _TEXT_FIELDS if fields.get(name)]
+    names += [name for name in _LIST_FIELDS if isinstance(fields.get(name), list)]
+    fields["truncated"] = True
+    for name in sorted(names, key=lambda name: _size(fields[name]), reverse=True):
+        _cut_field(fields, name, max_bytes)
+        if _size(fields) <= max_bytes:
+            return to_json(fields)
+    return None
+
+
+def _cut_field(fields: dict[str, Any], name: str, max_bytes: int) -> None:
+    whole = fields[name]
+    if name in _TEXT_FIELDS and not isinstance(whole, str):
+        whole = to_json(whole)
+
+    def first(length: int) -> object:
+        return whole[:length] + NOTE if isinstance(whole, str) else whole[:length]
+
+    room = max_bytes - _size(fields | {name: ""}) + _size("")
+    # By bisection, because a character takes from one to six bytes in JSON.
+    too_long = bisect_right(range(min(len(whole), max_bytes)), room, key=lambda length: _size(first(length)))
+    fields[name] = min(fields[name], first(max(too_long - 1, 0)), key=_size)
+
+
+def _size(value: object) -> int:
+    return len(to_json(value).encode())

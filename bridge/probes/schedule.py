@@ -21,7 +21,7 @@ from bridge.probes.result import Result
 from cron.clock import Timer
 from cron.language import _
 from heartbeat.kinds.probe import HttpWatch, NetworkWatch, ProbeWatch
-from heartbeat.values.observation import Observation
+from heartbeat.values.latest import Observation
 from heartbeat.values.reading import Reading
 from heartbeat.values.source import Source
 from heartbeat.values.trust import STATE

@@ -7,7 +7,7 @@ from typing import Any
 from bridge.store.database import Database
 from bridge.util.encoding import to_json
 from heartbeat.devices.device import Device, Sensor
-from heartbeat.devices.presence import Presence
+from heartbeat.devices.zigbee_reader import Presence
 from heartbeat.values.silences import Silences
 
 _COLUMNS = (

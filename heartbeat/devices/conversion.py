@@ -6,8 +6,10 @@ from typing import Any
 
 from heartbeat.devices.device import Device, Sensor
 from heartbeat.devices.units import TemperatureUnit, convert
+from heartbeat.kinds.device import device_value
 from heartbeat.values.payload import is_number
 from heartbeat.values.types import DeviceType
+from heartbeat.values.watch import Known
 
 LOW_BELOW_PERCENT = 15
 FINE_ABOVE_PERCENT = 40
@@ -91,3 +93,35 @@ def read_values(
             combine = after[key].battery_low if kind == "battery_low" else after[key].any_true
             values.setdefault(key, {})[kind] = combine([sensor.source for sensor in sensors])
     return values, after
+
+
+class Converter:
+    def __init__(self, known: Known, temperature_unit: TemperatureUnit) -> None:
+        self._known = known
+        self._memories: dict[str, Memory] = {}
+        self._latest: Mapping[str, Memory] = {}
+        self.temperature_unit = temperature_unit
+
+    def read(self, device: Device, sent: Mapping[str, Any]) -> dict[str, dict[DeviceType, Value]]:
+        """Returns the values by channel key. `sent` is by property or entity.
+
+        A gateway sends null for what a device has never reported, which is no loss of a value.
+        """
+        for key in device.channel_keys:
+            if key not in self._memories:
+                stored = device_value(self._known, key, "battery_low")
+                self._memories[key] = Memory(low=bool(stored and stored.value))
+        values, self._latest = read_values(device, sent, self._memories, self.temperature_unit)
+        for key, own in values.items():
+            for kind in [kind for kind, value in own.items() if value is None] if None in own.values() else ():
+                if device_value(self._known, key, kind) is None:
+                    del own[kind]
+        return values
+
+    def remember(self, key: str) -> None:
+        """Call it for each channel whose values of the last `read` have turned out to be news."""
+        if key in self._latest:
+            self._memories[key] = self._latest[key]
+
+    def forget(self, key: str) -> None:
+        self._memories.pop(key, None)

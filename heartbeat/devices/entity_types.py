@@ -8,10 +8,8 @@ import re
 from dataclasses import replace
 
 from heartbeat.devices.device import Sensor
-from heartbeat.devices.device_classes import sensors_of_entity
-from heartbeat.devices.entities import Entity, Siblings, words_of
-from heartbeat.devices.entity_groups import COPYING_INTEGRATION
-from heartbeat.devices.entity_states import state_sensors
+from heartbeat.devices.device_classes import sensors_of_entity, state_sensors
+from heartbeat.devices.entities import COPYING_INTEGRATION, Entity, Siblings, words_of
 from heartbeat.devices.exposes import type_of_state
 from heartbeat.values.types import ALARM_TYPES, ONLINE, DeviceType
 

@@ -8,8 +8,7 @@ from typing import Any
 
 from cron.text import encodable
 from heartbeat.devices.device import Device, Sensor
-from heartbeat.devices.entities import Entity, Siblings
-from heartbeat.devices.entity_groups import grouped
+from heartbeat.devices.entities import Entity, Siblings, grouped
 from heartbeat.devices.entity_types import sensors_among
 from heartbeat.values.types import HOME_ASSISTANT, ONLINE, STATE_TYPES
 

@@ -1,7 +1,8 @@
 """Reads what Zigbee2MQTT says of its devices: their list, their settings, and that one was removed."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,6 +18,8 @@ MAX_DEVICES = 5000
 MAX_NAME_CHARS = 500
 _ALARMS = ("water_leak", "smoke", "gas", "carbon_monoxide")
 _UPDATE = Sensor("update", "update", on=("available", "scheduled", "updating"), off=("idle",), device_class="update")
+_LIST_START = re.compile(r"(\xef\xbb\xbf)?\s*\[\s*")  # perhaps after a byte order mark
+_BETWEEN_ENTRIES = re.compile(r"\s*,?\s*")
 
 
 @dataclass(slots=True)
@@ -151,3 +154,18 @@ def unlisted_device(gateway: str, name: str, data: Any) -> Device | None:
 
 def _text(value: object) -> str:
     return encodable(value[:MAX_NAME_CHARS]) if isinstance(value, str) else ""
+
+
+def entries(payload: bytes) -> Iterator[Any]:
+    """Yields a JSON list an entry at a time, so that other work goes on in between. Raises ValueError."""
+    # As Latin-1, each character is one byte of the payload. One emoji would make proper text four times as large.
+    text, decoder = payload.decode("latin-1"), json.JSONDecoder()
+    if not (gap := _LIST_START.match(text)):
+        raise ValueError("it is not a JSON list")
+    while gap and not text.startswith("]", start := gap.end()):
+        try:
+            entry, end = decoder.raw_decode(text, start)
+            yield entry if payload[start:end].isascii() else json.loads(payload[start:end].decode(errors="replace"))
+        except (ValueError, RecursionError):
+            raise ValueError(f"its JSON is broken after character {start}") from None
+        gap = _BETWEEN_ENTRIES.match(text, end)

@@ -3,16 +3,14 @@
 from datetime import datetime, timedelta
 
 from heartbeat.devices.channels import channels_of
-from heartbeat.devices.converter import Converter
+from heartbeat.devices.conversion import Converter
 from heartbeat.devices.device import Device
-from heartbeat.devices.json_list import entries
 from heartbeat.devices.units import TemperatureUnit
-from heartbeat.devices.zigbee2mqtt import AVAILABILITY, DEVICE_LIST, MAX_DEVICES, DeviceList
+from heartbeat.devices.zigbee2mqtt import AVAILABILITY, DEVICE_LIST, MAX_DEVICES, DeviceList, entries
 from heartbeat.devices.zigbee_reader import ZigbeeReader
 from heartbeat.kinds.device import channel_source
 from heartbeat.values.gateways import ZIGBEE2MQTT_STATE, Resends
-from heartbeat.values.latest import Values
-from heartbeat.values.observation import Declaration, Sink
+from heartbeat.values.latest import Declaration, Sink, Values
 from heartbeat.values.reading import message_reading
 
 _REVIEW_EVERY = timedelta(minutes=1)

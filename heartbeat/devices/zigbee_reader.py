@@ -1,24 +1,51 @@
 """Turns the messages of Zigbee devices into observations. The live bridge and a replay share it."""
 
 import zlib
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from heartbeat.devices.converter import Converter
+from heartbeat.devices.conversion import Converter
 from heartbeat.devices.device import Device
-from heartbeat.devices.presence import Presence
 from heartbeat.kinds.device import channel_source, device_value
 from heartbeat.values.gateways import LINK_QUALITY, Resends, says_offline
-from heartbeat.values.latest import Values
-from heartbeat.values.observation import Observation, Sink
+from heartbeat.values.latest import Observation, Sink, Values
 from heartbeat.values.payload import decode_fields
 from heartbeat.values.reading import Reading, device_time, message_reading
+from heartbeat.values.silences import Silences
 from heartbeat.values.trust import DERIVED, RESTORED, RETAINED, UNQUEUED
 from heartbeat.values.types import ONLINE
 
 _LAST_SEEN = "last_seen"
 _CHECKSUM = "checksum"
 """By it, a message repeats another only if all of it does."""
+
+
+@dataclass(slots=True)
+class Presence:
+    available: bool | None = None
+    """What its gateway says. Zigbee2MQTT says nothing unless its availability is turned on."""
+    silences: Silences = field(default_factory=Silences)
+    heard: float | None = None
+    """Its last sign of life."""
+
+    def note_heard(self, time: float) -> None:
+        self.heard = max(self.heard or time, time)
+        self.silences.heard(time)
+
+    def is_pinged(self, device: Device) -> bool:
+        """Returns whether its gateway asks it, so that it may well have nothing to say for weeks."""
+        return device.powered and self.available is not None
+
+    def is_online(self, device: Device, silent_seconds: float) -> bool:
+        if device.left:
+            return False
+        if self.is_pinged(device):
+            return bool(self.available)
+        if device.reports_by_itself:
+            return self.available is not False and silent_seconds <= self.silences.patient_deadline
+        # Of a button, the gateway too knows only that nobody has pressed it.
+        return self.available is not False or device.has_action
 
 
 class ZigbeeReader:

@@ -9,7 +9,6 @@ from functools import cached_property
 from cron.language import N_, _
 from cron.wording import worded_list
 from heartbeat.kinds.entity import one_or_many
-from heartbeat.values.known import Known
 from heartbeat.values.reading import FieldValue, Reading
 from heartbeat.values.sample import Gap, Sample
 from heartbeat.values.source import Link, Selector, Source
@@ -23,7 +22,7 @@ from heartbeat.values.types import (
     DeviceType,
     TypedValue,
 )
-from heartbeat.values.watch import Mistake, Watch, key
+from heartbeat.values.watch import Known, Mistake, Watch, key
 
 _ONLINE = Selector(ONLINE)
 _MAX_NAMED = 5

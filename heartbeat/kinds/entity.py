@@ -10,14 +10,13 @@ from functools import cached_property
 from typing import Any
 
 from cron.language import N_, _
-from heartbeat.values.known import Known
-from heartbeat.values.observation import Observation
+from heartbeat.values.latest import Observation
 from heartbeat.values.payload import MAX_PAYLOAD_BYTES, typed
 from heartbeat.values.reading import Reading
 from heartbeat.values.sample import Sample
 from heartbeat.values.source import Link, Source
 from heartbeat.values.trust import STATE
-from heartbeat.values.watch import Mistake, Watch, key
+from heartbeat.values.watch import Known, Mistake, Watch, key
 
 ENTITY_LINK = Link("entity")
 

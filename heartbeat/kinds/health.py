@@ -7,11 +7,10 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from heartbeat.kinds.entity_lists import NEEDS_URL
-from heartbeat.values.known import Known
 from heartbeat.values.reading import Reading
 from heartbeat.values.sample import Sample
 from heartbeat.values.source import Selector, Source
-from heartbeat.values.watch import Watch, key
+from heartbeat.values.watch import Known, Watch, key
 
 SUBJECTS = ("repairs", "integrations", "automations", "backup", "notifications")
 MAX_TEXT_LENGTH = 300

@@ -12,11 +12,10 @@ from urllib.parse import urlsplit
 
 from cron.language import _
 from cron.text import Tagged
-from heartbeat.values.known import Known
 from heartbeat.values.reading import ABSENT
 from heartbeat.values.sample import Sample
 from heartbeat.values.source import Source
-from heartbeat.values.watch import Mistake, Reader, Watch, key
+from heartbeat.values.watch import Known, Mistake, Reader, Watch, key
 
 MAX_TIMEOUT = timedelta(minutes=1)
 MIN_UNTRUSTED_INTERVAL = timedelta(seconds=10)

@@ -8,12 +8,11 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from cron.language import _
-from heartbeat.values.known import Known
 from heartbeat.values.reading import Reading
 from heartbeat.values.sample import Sample
 from heartbeat.values.source import Link, Source
 from heartbeat.values.topics import check_filter, covers, has_wildcard, wildcard_parts
-from heartbeat.values.watch import Mistake, Watch, key
+from heartbeat.values.watch import Known, Mistake, Watch, key
 
 NO_AVAILABILITY = "none"
 

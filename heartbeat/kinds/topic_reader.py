@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values.change import Change
 from heartbeat.values.gateways import LINK_QUALITY, ZIGBEE2MQTT_STATE, Resends, says_offline, says_online
-from heartbeat.values.latest import Values
-from heartbeat.values.members import MAX_ROUTES
-from heartbeat.values.observation import Availability, Observation, Sink
+from heartbeat.values.latest import Availability, Observation, Sink, Values
 from heartbeat.values.reading import ABSENT, Reading, message_reading
 from heartbeat.values.source import Source
 from heartbeat.values.topics import covers
 from heartbeat.values.trust import LIVE, RESTORED, RETAINED
+from heartbeat.values.view import MAX_ROUTES
 
 MAX_GATEWAYS = 100
 

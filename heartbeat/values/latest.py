@@ -1,22 +1,50 @@
 """Takes in what the adapters say, and says which watches that changes. It has no clock: each call is given the time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Any
+from typing import Any, NamedTuple
 
-from heartbeat.values import members as limits
+from heartbeat.values import view as limits
 from heartbeat.values.change import Change, change_between, moves_between, plain_change
-from heartbeat.values.members import Members, Route, Routes
-from heartbeat.values.observation import Availability, Declaration, Observation, Statement
 from heartbeat.values.reading import Doubt, FieldValue, Reading
 from heartbeat.values.sample import Outage, Sample
 from heartbeat.values.series import Series
 from heartbeat.values.source import Link, Selector, Source
 from heartbeat.values.trust import STATE, Provenance, Trust, read_fields
-from heartbeat.values.view import ValueView
+from heartbeat.values.types import Channel
+from heartbeat.values.view import Members, Route, Routes, ValueView
 from heartbeat.values.watch import Watch
 
 _NOT_COMPARED = Sample(problem="it counts as moved")
+
+
+class Observation(NamedTuple):
+    """A source has a reading. It is decoded once, and passed on whole."""
+
+    source: Source
+    reading: Reading
+    provenance: Provenance
+
+
+class Availability(NamedTuple):
+    """A topic says whether the sender of other topics is offline."""
+
+    topic: str
+    is_offline: bool
+    concerned: tuple[Change, ...]
+    """The watches whose values it may hide or bring back."""
+
+
+class Declaration(NamedTuple):
+    """A source can report these types. With None it is gone, and so are its values."""
+
+    source: Source
+    channel: Channel | None
+
+
+Statement = Observation | Availability | Declaration
+Sink = Callable[[Statement], bool]
+"""Takes a statement, and returns whether it changed anything."""
 
 
 class Values(ValueView):

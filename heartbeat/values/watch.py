@@ -9,11 +9,21 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from cron.language import _
 from cron.wording import worded_duration
-from heartbeat.values.known import Known
 from heartbeat.values.reading import ABSENT, FieldValue, Reading
 from heartbeat.values.sample import Gap, Sample
 from heartbeat.values.source import Link, Selector, Source
 from heartbeat.values.trust import is_after_gap
+from heartbeat.values.types import Channel
+
+
+class Known:
+    def __init__(self) -> None:
+        self.readings: dict[Source, Reading] = {}
+        self.offline: dict[str, datetime] = {}
+        """The availability topics that say offline, and since when."""
+        self.channels: dict[str, Channel] = {}
+        """What the devices can report, by key."""
+
 
 Form = (
     Literal["text", "long text", "texts", "filter", "entities", "number", "boolean", "interval"]

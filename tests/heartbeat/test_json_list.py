@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heartbeat.devices import json_list
+from heartbeat.devices.zigbee2mqtt import entries
 
 VALUES = st.recursive(
     st.none() | st.integers(-9999, 9999) | st.text(),
@@ -13,18 +13,13 @@ VALUES = st.recursive(
 )
 
 
-@pytest.fixture(autouse=True)
-def small_window(monkeypatch):
-    monkeypatch.setattr(json_list, "WINDOW_CHARS", 8)
-
-
 @settings(max_examples=60)
 @given(st.lists(VALUES), st.sampled_from([None, 20]), st.sampled_from(["utf-8", "utf-8-sig"]))
-def test_it_reads_what_json_reads_wherever_the_window_ends(values, indent, encoding):
-    assert list(json_list.entries(json.dumps(values, ensure_ascii=False, indent=indent).encode(encoding))) == values
+def test_it_reads_what_json_reads(values, indent, encoding):
+    assert list(entries(json.dumps(values, ensure_ascii=False, indent=indent).encode(encoding))) == values
 
 
 @pytest.mark.parametrize("end", ["", ', {"a": ', ", nonsense]", "," + "[" * 100_000], ids=range(4))
 def test_a_broken_list_names_the_place(end):
     with pytest.raises(ValueError, match=r"broken after character 10\d$"):
-        list(json_list.entries(f'["{"x" * 100}"{end}'.encode()))
+        list(entries(f'["{"x" * 100}"{end}'.encode()))

@@ -11,7 +11,7 @@ from bridge.store.readings import ReadingStore
 from heartbeat.expressions.scope import Scope
 from heartbeat.kinds.entity import EntityWatch
 from heartbeat.kinds.topic import TopicWatch
-from heartbeat.values import members as limits
+from heartbeat.values import view as limits
 from heartbeat.values.sample import Outage
 from heartbeat.values.source import Source
 from tests.support.values import FedValues

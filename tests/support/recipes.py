@@ -11,8 +11,7 @@ from bridge.config import rules
 from bridge.config.checks import expression, template
 from bridge.config.folders import read_definition
 from bridge.config.watches import WATCHES
-from bridge.intake.job_values import RunScope
-from bridge.intake.usage import count_usage
+from bridge.intake.job_values import RunScope, count_usage
 from bridge.suggestions.recipe import FOLDER, load_recipe
 from bridge.suggestions.recipe_filling import fill
 from bridge.suggestions.recipe_sensors import Home

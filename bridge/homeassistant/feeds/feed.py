@@ -11,7 +11,7 @@ from bridge.homeassistant.entity_source import changed_state
 from bridge.intake.adapter import Services
 from bridge.util.encoding import to_json
 from cron.language import _
-from heartbeat.values.observation import Observation
+from heartbeat.values.latest import Observation
 from heartbeat.values.reading import Reading, message_reading
 from heartbeat.values.source import Source
 from heartbeat.values.trust import STATE

@@ -10,7 +10,7 @@ from bridge.config import watches
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
 from bridge.intake.adapter import Adapter
-from heartbeat.values.observation import Observation
+from heartbeat.values.latest import Observation
 from heartbeat.values.reading import Reading
 from heartbeat.values.source import Link, Source
 from heartbeat.values.trust import LIVE

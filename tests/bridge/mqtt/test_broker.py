@@ -19,8 +19,8 @@ from bridge.mqtt.broker import Broker
 from bridge.mqtt.embedded import embedded_broker
 from bridge.mqtt.message import MAX_MESSAGE_BYTES, Disconnected
 from bridge.mqtt.publisher import Publisher
+from bridge.mqtt.rejections import NOTE
 from bridge.mqtt.retained import Retained
-from bridge.mqtt.shortening import NOTE
 from bridge.mqtt.transport import MAX_PACKETS_PER_TURN
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore

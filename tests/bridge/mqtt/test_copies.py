@@ -7,10 +7,10 @@ import pytest
 from paho.mqtt import publish
 
 from bridge.config.settings import Mqtt
-from bridge.mqtt import copies
+from bridge.mqtt import echo
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.client import Client
-from bridge.mqtt.copies import Copies, CopyProbe
+from bridge.mqtt.echo import Copies, CopyProbe
 from bridge.mqtt.embedded import embedded_broker
 from bridge.mqtt.message import Disconnected, Message
 from bridge.util.problems import Problems
@@ -112,11 +112,11 @@ async def test_a_broker_that_hangs_up_on_the_echo_is_connected_all_the_same(brok
 def test_a_copy_that_never_came_takes_no_later_press_with_it(monkeypatch):
     probe, now = CopyProbe("echo"), [0]
     probe.sends_copies = True
-    monkeypatch.setattr(copies.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(echo.time, "monotonic", lambda: now[0])
     counter, message = Copies(probe), Message(BUTTON, b"single", False)
     counter.set_filters(["home/+/button", "home/hall/+"])
     assert not counter.is_further_copy(message)
-    now[0] += copies.MAX_SECONDS_APART + 1
+    now[0] += echo.MAX_SECONDS_APART + 1
     assert [counter.is_further_copy(message) for _ in range(3)] == [False, True, False]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.mqtt.packet_ids import PacketIds
+from bridge.mqtt.queue_monitor import PacketIds
 
 
 def skipping(packet_ids, matching_filters=1):

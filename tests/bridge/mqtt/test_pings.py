@@ -1,7 +1,7 @@
 import asyncio
 from itertools import count
 
-from bridge.mqtt.pings import Pings
+from bridge.mqtt.client import Pings
 
 
 async def test_a_later_answer_ends_an_earlier_ping():
@@ -14,7 +14,7 @@ async def test_a_later_answer_ends_an_earlier_ping():
 
 
 async def test_a_ping_is_repeated_until_one_is_answered(monkeypatch):
-    monkeypatch.setattr("bridge.mqtt.pings.REPEAT_AFTER_SECONDS", 0)
+    monkeypatch.setattr("bridge.mqtt.client.REPEAT_AFTER_SECONDS", 0)
     sent = []
 
     def send():
