@@ -10,7 +10,7 @@ from benchmarks.figures import Figure, percentile
 from benchmarks.probe import Probe, probe_check
 from benchmarks.rig import Sender, installation, start_watching, with_checks
 from benchmarks.usage import memory_mib
-from bridge.web.server import MAX_BODY_BYTES
+from bridge.web.site import MAX_BODY_BYTES
 from tests.support.brokers import eventually, free_port, is_listening
 from tests.support.zigbee import home_of_60
 

@@ -34,7 +34,7 @@ class Features:
         self.homeassistant = build_homeassistant(core, self.checks)
         register_device_requests(core, self.checks, self.devices)
         device_source = DeviceSource(services, self.devices.inventory, self.adapters[EntityAdapter].source)
-        self.web = build_web(core, self.checks, self.history, self.backtests)
+        self.web = build_web(core, services, self.checks, self.history, self.backtests)
         fits = build_fits(core, self.history)
         self.suggestions = build_suggestions(core, self.checks, fits, self.backtests, self.devices.inventory)
         checklist_suggestions = build_words(

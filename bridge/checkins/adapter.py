@@ -2,35 +2,44 @@
 
 import asyncio
 import logging
+import socket
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 
 from bridge.checkins.definition import addresses_of, check_for
-from bridge.checkins.port import MAX_A_SECOND, Port
 from bridge.checkins.records import Records
 from bridge.config import rules
+from bridge.config.checkins import CheckinSettings
 from bridge.config.sections import keys
+from bridge.health.ports import KeptPort
 from bridge.intake.adapter import Adapter, Services
 from bridge.mqtt.message import Message
 from bridge.operations.table import Data, Request, RequestError
+from bridge.util import lazy
 from cron.clock import iso
+from cron.language import _
 from heartbeat.checkins.record import MAX_BODY_BYTES, Ping, Record, action_of
 
 log = logging.getLogger(__name__)
 
+MAX_CONNECTIONS = 256
+MAX_CLIENT_TIME = timedelta(seconds=30)
+MAX_A_SECOND = 1000
 MAX_NAMES = 100
 """With so many, `?create=1` makes no more, which leaves room for the owner's own check files."""
 # Each new check defines all others again, which takes time from the alarms.
 _SECONDS_BETWEEN_NEW_NAMES = 0.1
 _SECONDS_BETWEEN_WARNINGS = 10
+# A secret that lies across the cut must be read whole, in order to be hidden.
+_READ_BYTES = MAX_BODY_BYTES + 1000
 
 
 class CheckinAdapter(Adapter):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         self._records = Records(services, self._deaf_because)
-        self._port = Port(services, self._receive, self._records.review_all)
+        self._is_port_open = False
         self._prefix = services.broker.topic("checkin/")
         self._unsubscribe: Callable[[], None] | None = None
         self._topic_closed_because: str | None = None
@@ -48,12 +57,35 @@ class CheckinAdapter(Adapter):
         self._records.forget_unwatched()
         self.services.current_config.reloaded.connect(self._records.follow_watches)
         self.services.current_config.reloaded.connect(self._records.review_all)
-        self.services.tasks.spawn(self._port.run(), "the port for check-ins")
+        config = self.services.current_config
+        port = KeptPort(self.services, "checkins", lambda: config.config.checkins, self._serve, _word_failure)
+        self.services.tasks.spawn(port.run(), "the port for check-ins")
         self.services.tasks.spawn(self._records.run(), "check-ins")
 
     async def stop(self) -> None:
         if not self.services.tasks.failure:
             self._records.stop()
+
+    async def _serve(self, listener: socket.socket, settings: CheckinSettings) -> None:
+        log.info("Check-ins are taken on %s, port %d", settings.host, settings.port)
+        self._is_port_open = True
+        self._records.review_all()
+        try:
+            addresses = await lazy.load("bridge.checkins.addresses")
+            http_server = await lazy.load("bridge.util.http_server")
+            await http_server.Server(
+                clock=self.services.clock,
+                app=addresses.Addresses(settings.key, self._receive).app(),
+                max_connections=MAX_CONNECTIONS,
+                max_a_second=MAX_A_SECOND,
+                max_client_time=MAX_CLIENT_TIME,
+                max_body_bytes=_READ_BYTES,
+                cuts_bodies=True,
+            ).serve(listener)
+        finally:
+            if self.services.current_config.config.checkins != settings:  # and not the bridge's own stop
+                self._is_port_open = False
+                self._records.review_all()
 
     def _follow_watches(self) -> None:
         self._records.follow_watches()
@@ -71,13 +103,13 @@ class CheckinAdapter(Adapter):
             self._records.review_all()
 
     def _deaf_because(self, record: Record) -> str | None:
-        """A job is expected the way that it came last."""
+        """Says why its pings could not be heard now. A job is expected the way that it came last."""
         if record.by_topic or self.services.current_config.config.checkins is None:
             return self.services.broker.sees(f"{self._prefix}#")
-        return self._port.closed_because
+        return None if self._is_port_open else _("the port for check-ins is not open")
 
     def _hear(self, message: Message) -> None:
-        name, _, end = message.topic.removeprefix(self._prefix).partition("/")
+        name, _slash, end = message.topic.removeprefix(self._prefix).partition("/")
         second = int(asyncio.get_running_loop().time())
         self._second, self._in_this_second = second, self._in_this_second + 1 if second == self._second else 1
         if message.retained:  # it is a run of some earlier time
@@ -87,7 +119,7 @@ class CheckinAdapter(Adapter):
         elif self._in_this_second > MAX_A_SECOND:
             self._warn(f"Ignored check-ins over MQTT, since more than {MAX_A_SECOND} came in a second")
         else:
-            body = message.payload[: 2 * MAX_BODY_BYTES].decode(errors="replace")
+            body = message.payload[:_READ_BYTES].decode(errors="replace")
             is_delayed = self._topic_closed_because is not None
             self._records.take(name, Ping(action, body, by_topic=True, is_delayed=is_delayed))
 
@@ -147,3 +179,13 @@ class CheckinAdapter(Adapter):
             "seconds": record.seconds,
             "body": record.body,
         }
+
+
+def _word_failure(settings: CheckinSettings, reason: str) -> str:
+    return _(
+        "Check-ins cannot be taken on {host}, port {port}: {reason}. "
+        "The bridge keeps trying; 'checkins' in config.yaml can name another host or port.",
+        host=settings.host,
+        port=settings.port,
+        reason=reason,
+    )

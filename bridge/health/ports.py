@@ -10,10 +10,8 @@ from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
 from bridge.config.checkins import CheckinSettings
-from bridge.config.current import CurrentConfig
 from bridge.config.web import WebSettings
-from bridge.util.problems import Problems
-from cron.clock import Clock
+from bridge.intake.adapter import Services
 
 RETRY_AFTER = timedelta(seconds=10)
 _BACKLOG = 1024
@@ -21,12 +19,9 @@ _BACKLOG = 1024
 Section = TypeVar("Section", WebSettings, CheckinSettings)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class KeptPort(Generic[Section]):
-    clock: Clock
-    current_config: CurrentConfig
-    problems: Problems
-    mark_checked: Callable[[str], object]
+    services: Services
     problem_id: str
     section: Callable[[], Section | None]
     """Gives its section of the config as that is now. Without one, the port is closed."""
@@ -37,7 +32,7 @@ class KeptPort(Generic[Section]):
     _reloaded: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def run(self) -> None:
-        self.current_config.reloaded.connect(self._reloaded.set)
+        self.services.current_config.reloaded.connect(self._reloaded.set)
         while True:
             if (section := self.section()) is None:
                 self._clear_problem()
@@ -57,14 +52,14 @@ class KeptPort(Generic[Section]):
 
     async def _report_and_wait(self, section: Section, error: OSError) -> None:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
-        self.problems.report(self.problem_id, self.word_failure(section, reason), grace=True)
+        self.services.problems.report(self.problem_id, self.word_failure(section, reason), grace=True)
         with suppress(TimeoutError):
-            async with self.clock.timeout(RETRY_AFTER):
+            async with self.services.clock.timeout(RETRY_AFTER):
                 await self._until_changed(section)
 
     def _clear_problem(self) -> None:
-        self.problems.clear(self.problem_id)
-        self.mark_checked(self.problem_id)
+        self.services.problems.clear(self.problem_id)
+        self.services.notices.mark_checked(self.problem_id)
 
     async def _until_changed(self, section: Section | None) -> None:
         while self.section() == section:

@@ -1,12 +1,10 @@
 """Keeps the sentences that are being turned into suggestions, and those that failed, for every browser to see."""
 
 import asyncio
-from collections.abc import MutableMapping
-from typing import Any
 
-from bridge.operations.table import Data, Operations, RequestError
-from bridge.util.tasks import Tasks
-from cron.clock import Clock
+from bridge.intake.adapter import Services
+from bridge.operations.table import Data, RequestError
+from bridge.store.key_value import KeyValueStore
 from cron.run import new_id
 
 MAX_WORKING = 3
@@ -15,16 +13,14 @@ MAX_CHARACTERS = 500
 
 
 class Sentences:
-    def __init__(self, clock: Clock, operations: Operations, tasks: Tasks, store: MutableMapping[str, Any]) -> None:
-        self._clock = clock
-        self._operations = operations
-        self._tasks = tasks
-        self._store = store
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._store = KeyValueStore(services.database, "web")
         self._working: dict[str, asyncio.Task[None]] = {}
 
     def listed(self) -> list[Data]:
         """Lists them newest first. One that is not `working` has an `error`."""
-        now = self._clock.now().timestamp()
+        now = self._services.clock.now().timestamp()
         return [
             each | {"working": each["id"] in self._working, "seconds": now - each["began"]} for each in self._kept()
         ]
@@ -36,12 +32,14 @@ class Sentences:
             return
         if len(self._working) >= MAX_WORKING:
             raise RequestError(f"{MAX_WORKING} sentences are being worked on; wait, or cancel one", "too_many")
-        sentence_id, began = new_id(), self._clock.now().timestamp()
+        sentence_id, began = new_id(), self._services.clock.now().timestamp()
         new = {"id": sentence_id, "text": text, "began": began, "error": "the bridge was stopped meanwhile"}
         others = [each for each in self._kept() if each["text"] != text]
         others.sort(key=lambda each: each["id"] not in self._working)
         self._store["sentences"] = [new | {"code": "failed"}, *others][:MAX_KEPT]
-        self._working[sentence_id] = self._tasks.spawn(self._work(sentence_id, text), "a sentence from the page")
+        self._working[sentence_id] = self._services.tasks.spawn(
+            self._work(sentence_id, text), "a sentence from the page"
+        )
 
     def drop(self, sentence_id: str) -> None:
         """Cancels it, or clears its failure."""
@@ -50,7 +48,7 @@ class Sentences:
         self._store["sentences"] = [each for each in self._kept() if each["id"] != sentence_id]
 
     async def _work(self, sentence_id: str, text: str) -> None:
-        response = await self._operations.respond("suggestion/add", {"text": text}, by_owner=True)
+        response = await self._services.operations.respond("suggestion/add", {"text": text}, by_owner=True)
         self._working.pop(sentence_id, None)
         if response.error is None:
             self.drop(sentence_id)

@@ -4,27 +4,33 @@ They all lie in one folder, and every link is relative. So the page works under 
 """
 
 import re
-from collections.abc import Awaitable, Callable, MutableMapping
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
 from functools import partial
 from importlib.resources import files
-from typing import Any
 
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from bridge.config.current import CurrentConfig
 from bridge.config.web import WebSettings
+from bridge.intake.adapter import Services
 from bridge.operations.table import Data, RequestError
+from bridge.store.key_value import KeyValueStore
+from bridge.util.http_server import Server
 from bridge.web.actions import ACTIONS, FormAction
 from bridge.web.client import Fields, OperationsClient
 from bridge.web.guards import Guards
 from bridge.web.logins import SESSION_LENGTH, Logins, TooManyTries
 from bridge.web.rendering import Page, Renderer
-from bridge.web.server import Server
+from bridge.web.sentences import Sentences
 from bridge.web.views import check, devices, editing, jobs, lately, now, recipes, services, suggestions, ways
-from cron.clock import Clock
+
+MAX_CONNECTIONS = 32
+MAX_A_SECOND = 100
+MAX_CLIENT_TIME = timedelta(seconds=15)
+MAX_BODY_BYTES = 64 * 1024
 
 View = Callable[[OperationsClient, Fields], Awaitable[Page]]
 
@@ -52,30 +58,26 @@ _CONTENTS = {name: (files("bridge.web") / "static" / name).read_bytes() for name
 _STATUSES = {"invalid": 400, "refused": 403, "not_found": 404, "too_many": 429, "unavailable": 503}
 
 
-def build_server(
-    clock: Clock,
-    current_config: CurrentConfig,
-    client: OperationsClient,
-    settings: WebSettings,
-    store: MutableMapping[str, Any],
-    supervisor: str | None,
-) -> Server:
-    """Under ingress, Home Assistant has signed the user in."""
-    logins = Logins(clock, settings.password, store) if settings.password and not supervisor else None
-    renderer = Renderer(clock, current_config, has_password=logins is not None)
-    # A browser shares its cookies among all ports of a host.
-    site = Site(client, renderer, logins, f"heartbeat2mqtt_{settings.port}")
-    return Server(clock, Guards(site.app(), settings, ingress=supervisor is not None), supervisor)
-
-
 class Site:
-    def __init__(self, client: OperationsClient, renderer: Renderer, logins: Logins | None, cookie_name: str) -> None:
-        self._client = client
-        self._renderer = renderer
-        self._logins = logins
-        self._cookie_name = cookie_name
+    def __init__(self, services: Services, sentences: Sentences, settings: WebSettings, supervisor: str | None) -> None:
+        self._client = OperationsClient(services, sentences)
+        self._logins = None
+        if settings.password and not supervisor:  # under ingress, Home Assistant has signed the user in
+            self._logins = Logins(services.clock, settings.password, KeyValueStore(services.database, "web"))
+        self._renderer = Renderer(services.clock, services.current_config, has_password=self._logins is not None)
+        # A browser shares its cookies among all ports of a host.
+        self._cookie_name = f"heartbeat2mqtt_{settings.port}"
+        self.server = Server(
+            clock=services.clock,
+            app=Guards(self._app(), settings, ingress=supervisor is not None),
+            max_connections=MAX_CONNECTIONS,
+            max_a_second=MAX_A_SECOND,
+            max_client_time=MAX_CLIENT_TIME,
+            max_body_bytes=MAX_BODY_BYTES,
+            only_from=supervisor,
+        )
 
-    def app(self) -> Starlette:
+    def _app(self) -> Starlette:
         routes = [Route(f"/{name}", partial(_file, name)) for name in _FILES]
         routes += [Route(f"/{name}", partial(self._show, view)) for name, view in VIEWS.items()]
         routes += [Route(f"/{name}", partial(self._act, action), methods=["POST"]) for name, action in ACTIONS.items()]

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from bridge.checkins import adapter, port
+from bridge.checkins import adapter
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
 
@@ -39,7 +39,7 @@ async def test_it_answers_as_healthchecks_does(jobs):
         assert await jobs.curl(path) == answer, path
     await jobs.ping("", "-X", "PUT")
     head = await jobs.curl("/ping/KEY/backup", "--head", "--http1.0")
-    assert head.status == 200 and "Ping-Body-Limit: 10000" in head.text
+    assert head.status == 200 and "ping-body-limit: 10000" in head.text.lower()
     assert (await jobs.listed())["pings"] == 5
     assert not list(jobs.home.folder.glob("checks.d/*"))
 
@@ -170,7 +170,7 @@ async def test_ok_is_said_only_of_what_is_on_disk(jobs):
 
 
 async def test_idle_connections_cannot_lock_a_job_out(jobs, monkeypatch):
-    monkeypatch.setattr(port, "MAX_CONNECTIONS", 4)
+    monkeypatch.setattr(adapter, "MAX_CONNECTIONS", 4)
     await jobs.start("")
     with ExitStack() as stack:
         idle = [stack.enter_context(socket.create_connection(("127.0.0.1", jobs.port), 30)) for _ in range(10)]
@@ -178,10 +178,15 @@ async def test_idle_connections_cannot_lock_a_job_out(jobs, monkeypatch):
         assert idle[0].recv(1) == b""
 
 
-async def test_a_body_that_never_ends_is_cut_off_and_counts_for_nothing(jobs, monkeypatch):
-    monkeypatch.setattr(port, "MAX_CONNECTION_SECONDS", 0.2)
+async def test_a_body_that_never_ends_is_cut_off_and_counts_for_nothing(jobs):
     await jobs.start("")
-    assert (await jobs.curl("/ping/KEY/backup", "-H", "Content-Length: 99", "-d", "short")).status == 0
+    reader, writer = await asyncio.open_connection("127.0.0.1", jobs.port)
+    head = f"POST /ping/{jobs.key}/backup HTTP/1.1\r\nHost: bridge\r\nExpect: 100-continue\r\nContent-Length: 99"
+    writer.write(f"{head}\r\n\r\nshort".encode())
+    assert await reader.readuntil(b"\r\n\r\n") == b"HTTP/1.1 100 Continue\r\n\r\n"
+    await jobs.home.advance("30s")
+    assert await reader.read() == b""
+    writer.close()
     assert (await jobs.listed())["pings"] == 0
 
 

@@ -10,10 +10,10 @@ import pytest
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
 from bridge.config.web import SUPERVISOR_VARIABLE
+from bridge.util.http_server import MAX_HEAD_BYTES
 from bridge.web.actions import ACTIONS
 from bridge.web.logins import MAX_TRIES, MAX_TRIES_PER_ADDRESS
-from bridge.web.server import MAX_BODY_BYTES, MAX_CONNECTIONS, MAX_HEAD_BYTES
-from bridge.web.site import VIEWS
+from bridge.web.site import MAX_BODY_BYTES, MAX_CONNECTIONS, VIEWS
 from tests.support.brokers import PATIENCE
 from tests.support.model import say
 from tests.support.page import DEVICES
