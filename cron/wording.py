@@ -41,6 +41,12 @@ def worded_list(items: Sequence[str]) -> str:
     return _("{others} and {last}", others=", ".join(others), last=last) if others else last
 
 
+def worded_choice(items: Sequence[str]) -> str:
+    """Joins one or more items, as in `Hall, Kitchen or Attic`."""
+    *others, last = items
+    return _("{others} or {last}", others=", ".join(others), last=last) if others else last
+
+
 def sentence(text: str) -> str:
     """Gives a phrase its capital letter and its full stop. A name such as `sensor.hall` stays as it is."""
     text = text.strip()

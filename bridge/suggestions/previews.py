@@ -20,6 +20,7 @@ from bridge.util.encoding import to_json
 from bridge.util.tasks import Tasks
 from cron.clock import Clock
 from cron.errors import CodedError
+from cron.language import _
 from heartbeat.check import Check
 from heartbeat.replay_result import CheckResult
 from heartbeat.suggestions.backtest_words import NO_HISTORY, backtest_words, times_told
@@ -27,7 +28,6 @@ from heartbeat.suggestions.suggestion import Draft
 
 log = logging.getLogger(__name__)
 
-NOT_REPLAYED = "not replayed yet"
 _RESULT_LIFETIME = timedelta(hours=1)
 _NO_RESULT_LIFETIME = timedelta(minutes=1)
 _FORGET_AFTER = timedelta(days=7)
@@ -64,7 +64,7 @@ class Previews:
         self._worker: asyncio.Task[None] | None = None
 
     def words_for(self, draft: Draft) -> str:
-        return self._why_not(draft) or str(self._kept.get(_digest(draft), {}).get("words", NOT_REPLAYED))
+        return self._why_not(draft) or str(self._kept.get(_digest(draft), {}).get("words", _("not replayed yet")))
 
     def told_a_day(self, draft: Draft) -> float:
         """Returns 0 also while that is not known."""
@@ -85,11 +85,11 @@ class Previews:
 
     def _why_not(self, draft: Draft) -> str | None:
         if draft.is_job:
-            return "none, since it goes by the clock"
+            return _("none, since it goes by the clock")
         if not self._current_config.config.history.enabled:
-            return "no history, since `history` is off"
+            return _("no history, since `history` is off")
         if len(self._devices) > _LARGE_HOME and draft.devices > _MAX_DEVICES_IN_LARGE_HOME:
-            return "none, since it watches so many devices"
+            return _("none, since it watches so many devices")
         return None
 
     def _is_recent(self, row: Mapping[str, Any] | None) -> bool:
@@ -120,17 +120,16 @@ class Previews:
         span = max(DEFAULT_SINCE * (_MANY_DEVICES / max(len(self._devices), _MANY_DEVICES)) ** 2, _SHORTEST_SPAN)
         try:
             report = await self._backtests.run(checks, span)
-        except (CodedError, StoreError) as error:
-            return [_Preview(f"could not be replayed: {error}")] * len(checks)
-        except Exception:  # no preview may stop the checks
-            log.exception("Suggestions could not be replayed")
-            return [_Preview("could not be replayed; the log has more")] * len(checks)
+        except Exception as error:  # no preview may stop the checks
+            if not isinstance(error, CodedError | StoreError):
+                log.exception("Suggestions could not be replayed")
+            return [_Preview(_("cannot be replayed, because {problem}", problem=error))] * len(checks)
         return [_preview(result, report.end - report.start) for result in report.results]
 
 
 def _preview(result: CheckResult, span: timedelta) -> _Preview:
     words = backtest_words(result, span)
-    return _Preview(words, words != NO_HISTORY, times_told(result) / max(span * result.known / timedelta(days=1), 1))
+    return _Preview(words, words != _(NO_HISTORY), times_told(result) / max(span * result.known / timedelta(days=1), 1))
 
 
 def _digest(draft: Draft) -> str:

@@ -1,13 +1,13 @@
-"""What a replay found, in a few words."""
+"""Says in a few words what a replay found."""
 
-import math
 from datetime import timedelta
 
+from cron.language import N_, _, ngettext
 from heartbeat.replay_result import CheckResult
-from heartbeat.suggestions.wording import count_words, without_one
+from heartbeat.suggestions.wording import period_words
 
-NO_HISTORY = "no history yet"
-NEARLY_ALWAYS = "would have been in alert nearly all the time"
+NO_HISTORY = N_("no history yet")
+NEARLY_ALWAYS = N_("would have been in alert nearly all the time")
 MIN_HISTORY = timedelta(hours=1)
 _NEARLY_ALL = 0.95
 
@@ -18,23 +18,23 @@ def times_told(result: CheckResult) -> int:
 
 
 def backtest_words(result: CheckResult, span: timedelta) -> str:
-    """Time in which nothing was known never passes for a quiet one."""
-    if result.problem:
-        return NO_HISTORY if result.without_readings else f"cannot be replayed, because {result.problem}"
+    """Says how often it would have told. Time in which nothing was known never passes for a quiet one."""
+    if result.problem and not result.without_readings:
+        return _("cannot be replayed, because {problem}", problem=result.problem)
     count, known = times_told(result), span * result.known
-    if not count and known < MIN_HISTORY:
-        return NO_HISTORY
+    if result.problem or (not count and known < MIN_HISTORY):
+        return _(NO_HISTORY)
     if known >= timedelta(days=1) and result.time_in_alert >= known * _NEARLY_ALL and not result.check.for_each:
-        return NEARLY_ALWAYS
-    times = {1: "once", 2: "twice"}.get(count, f"{count:,} times")
-    told = f"would have told you {times}" if count else "would have told you nothing"
+        return _(NEARLY_ALWAYS)
+    few = {0: _("would have told you nothing"), 1: _("would have told you once"), 2: _("would have told you twice")}
+    told = few.get(count) or ngettext("would have told you {count} time", "would have told you {count} times", count)
     if result.known >= _NEARLY_ALL:
-        return f"{told} in the last {without_one(_about(span))}"
+        return _("{told} in the last {period}", told=told, period=_about(span))
     if known < MIN_HISTORY:
-        return f"{told} in the little history that it has"
-    return f"{told} in the {without_one(_about(known))} of history that it has"
+        return _("{told} in the little history that it has", told=told)
+    return _("{told} in the {period} of history that it has", told=told, period=_about(known))
 
 
 def _about(length: timedelta) -> str:
-    hours = math.floor(round(length / timedelta(hours=1), 3))
-    return count_words(hours // 24, "day") if hours >= 48 else count_words(hours, "hour")
+    hours = int(round(length / timedelta(hours=1), 3))
+    return period_words(timedelta(days=hours // 24) if hours >= 48 else timedelta(hours=hours))
