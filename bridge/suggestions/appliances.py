@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
 from bridge.backtest.report import DEFAULT_SINCE
@@ -26,21 +26,14 @@ MAX_READINGS = 100_000
 _FIT_LIFETIME = timedelta(hours=1)
 
 
+@dataclass
 class ApplianceFits:
-    def __init__(
-        self,
-        clock: Clock,
-        current_config: CurrentConfig,
-        tasks: Tasks,
-        flush_history: Callable[[], Awaitable[object]],
-        kept: KeyValueStore,
-    ) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._tasks = tasks
-        self._flush_history = flush_history
-        self._kept = kept
-        self._worker: asyncio.Task[None] | None = None
+    _clock: Clock
+    _current_config: CurrentConfig
+    _tasks: Tasks
+    _flush_history: Callable[[], Awaitable[object]]
+    _kept: KeyValueStore
+    _worker: asyncio.Task[None] | None = None
 
     def thresholds_of(self, key: str) -> Thresholds:
         return Thresholds(**self._kept.get(key, {}).get("thresholds", {}))

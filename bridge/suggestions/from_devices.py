@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 from operator import attrgetter
 from typing import TypeVar
@@ -37,27 +37,19 @@ _MAX_SLUG_LENGTH = 40
 Item = TypeVar("Item")
 
 
+@dataclass
 class DeviceDrafts:
-    def __init__(
-        self,
-        current_config: CurrentConfig,
-        inventory: Inventory,
-        values: Values,
-        checks: Callable[[], Collection[Check]],
-        is_taken: Callable[[str], bool],
-        fits: ApplianceFits,
-    ) -> None:
-        self._current_config = current_config
-        self._inventory = inventory
-        self._values = values
-        self._checks = checks
-        self._is_taken = is_taken
-        self._coverage = DeviceCoverage(inventory, values)
-        self._fits = fits
+    _current_config: CurrentConfig
+    _inventory: Inventory
+    _values: Values
+    _checks: Callable[[], Collection[Check]]
+    _is_taken: Callable[[str], bool]
+    _fits: ApplianceFits
 
     async def find(self, dismissed: Collection[str]) -> list[Draft]:
         """Leaves out those whose subject is dismissed, and the devices that a check already covers."""
-        coverage, home, drafts = Coverage(self._checks(), self._coverage), self.home(), []
+        coverage = Coverage(self._checks(), DeviceCoverage(self._inventory, self._values))
+        home, drafts = self.home(), []
         uses, devices = await self._uses(home), defaultdict[DeviceType, list[Device]](list)
         async for device in _in_turns(self._inventory):
             for kind in device.types:

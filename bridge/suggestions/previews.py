@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence, Sized
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any, NamedTuple
@@ -44,24 +44,16 @@ class _Preview(NamedTuple):
     a_day: float = 0
 
 
+@dataclass
 class Previews:
-    def __init__(
-        self,
-        clock: Clock,
-        current_config: CurrentConfig,
-        tasks: Tasks,
-        backtests: Backtests,
-        devices: Sized,
-        kept: KeyValueStore,
-    ) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._tasks = tasks
-        self._backtests = backtests
-        self._kept = kept
-        self._waiting: dict[str, Check] = {}
-        self._devices = devices
-        self._worker: asyncio.Task[None] | None = None
+    _clock: Clock
+    _current_config: CurrentConfig
+    _tasks: Tasks
+    _backtests: Backtests
+    _devices: Sized
+    _kept: KeyValueStore
+    _waiting: dict[str, Check] = field(default_factory=dict)
+    _worker: asyncio.Task[None] | None = None
 
     def words_for(self, draft: Draft) -> str:
         return self._why_not(draft) or str(self._kept.get(_digest(draft), {}).get("words", _("not replayed yet")))

@@ -1,6 +1,6 @@
 """`recipe/list` and `recipe/use`."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bridge.config import rules
 from bridge.config.sections import keys, named
@@ -21,12 +21,12 @@ from heartbeat.suggestions.wording import list_words
 _USE = keys({"id": rules.text, "inputs": named(rules.anything, max_items=100), "preview": rules.boolean}, ["id"])
 
 
+@dataclass
 class RecipeRequests:
-    def __init__(self, suggestions: Suggestions, installer: Installer, devices: DeviceDrafts, redact: Redactor) -> None:
-        self._suggestions = suggestions
-        self._installer = installer
-        self._devices = devices
-        self._redact = redact
+    _suggestions: Suggestions
+    _installer: Installer
+    _devices: DeviceDrafts
+    _redact: Redactor
 
     def register(self, operations: Operations) -> None:
         operations.register("recipe/list", self._list, keys({"id": rules.text}), "read")

@@ -1,5 +1,7 @@
 """`suggestion/list`, `suggestion/accept`, `suggestion/dismiss` and `suggestion/restore`."""
 
+from dataclasses import dataclass
+
 from bridge.config import rules
 from bridge.config.sections import keys
 from bridge.operations.table import Data, Operations, Request
@@ -30,10 +32,10 @@ def suggestion_data(suggestion: Suggestion, redact: Redactor) -> Data:
     return data
 
 
+@dataclass
 class SuggestionRequests:
-    def __init__(self, suggestions: Suggestions, redact: Redactor) -> None:
-        self._suggestions = suggestions
-        self._redact = redact
+    _suggestions: Suggestions
+    _redact: Redactor
 
     def register(self, operations: Operations) -> None:
         operations.register("suggestion/list", self._list, keys({"replay": rules.boolean}), "read")
@@ -42,13 +44,9 @@ class SuggestionRequests:
         operations.register("suggestion/restore", self._restore, _BY_ID, "edit")
 
     async def _list(self, request: Request) -> Data:
-        listing = await self._suggestions.listing(with_history=request.body.get("replay", True))
-        suggestions = [suggestion_data(each, self._redact) for each in listing.suggestions]
-        return {
-            "suggestions": suggestions,
-            "left_out": listing.left_out,
-            "dismissed": self._suggestions.dismissed_ids(),
-        }
+        listed, left_out = await self._suggestions.listing(with_history=request.body.get("replay", True))
+        suggestions = [suggestion_data(each, self._redact) for each in listed]
+        return {"suggestions": suggestions, "left_out": left_out, "dismissed": self._suggestions.dismissed_ids()}
 
     async def _accept(self, request: Request) -> Data:
         accepted = await self._suggestions.accept(request.body["id"], by_owner=request.by_owner)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import count
 
@@ -32,37 +32,25 @@ _NOISY_A_DAY = 3
 _MAX_ID_STEM_LENGTH = 48
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
-    suggestions: list[Suggestion]
-    left_out: int
-
-
+@dataclass
 class Suggestions:
     """A refusal is a CodedError, and changes nothing."""
 
-    def __init__(
-        self,
-        clock: Clock,
-        current_config: CurrentConfig,
-        installer: Installer,
-        checks: Callable[[], Collection[Check]],
-        store: SuggestionStore,
-        previews: Previews,
-        devices: DeviceDrafts,
-    ) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._installer = installer
-        self._checks = checks
-        self._store = store
-        self._previews = previews
-        self._devices = devices
-        self._shown: dict[str, Draft] = {}
-        self.dismissals_changed: Signal[[]] = Signal()
+    _clock: Clock
+    _current_config: CurrentConfig
+    _installer: Installer
+    _checks: Callable[[], Collection[Check]]
+    _store: SuggestionStore
+    _previews: Previews
+    _devices: DeviceDrafts
+    _shown: dict[str, Draft] = field(default_factory=dict)
+    dismissals_changed: Signal[[]] = field(default_factory=Signal)
 
-    async def listing(self, *, with_history: bool = True) -> Listing:
-        """It waits only briefly for the history. What is not replayed by then says so, and is there the next time."""
+    async def listing(self, *, with_history: bool = True) -> tuple[list[Suggestion], int]:
+        """Returns the suggestions, and how many are left out.
+
+        It waits only briefly for the history. What is not replayed by then says so, and is there the next time.
+        """
         if with_history:
             with suppress(TimeoutError):
                 async with self._clock.timeout(MAX_WAIT_FOR_HISTORY):
@@ -75,7 +63,7 @@ class Suggestions:
             suggestions.append(self._suggestion(draft))
             await asyncio.sleep(0)
         self._shown = {draft.id: draft for draft in found}
-        return Listing(suggestions, len(found) - len(suggestions))
+        return suggestions, len(found) - len(suggestions)
 
     def free_id(self, name: str, *, is_job: bool = False) -> str:
         """Returns an id that no check or suggestion has, or had when it was dismissed.
@@ -132,7 +120,7 @@ class Suggestions:
         return suggestion
 
     async def dismiss(self, suggestion_id: str, *, keep_listed: bool = False) -> None:
-        if suggestion_id not in self._store.dismissed().values() or await self._draft_of(suggestion_id):
+        if suggestion_id not in self.dismissed_ids() or any(each.id == suggestion_id for each in await self._find()):
             draft = await self._require(suggestion_id)
             (self._store.decline if keep_listed else self._store.dismiss)(draft)
             self.dismissals_changed.emit()
@@ -162,9 +150,6 @@ class Suggestions:
         is_noisy = a_day > _NOISY_A_DAY and not draft.essential
         return not draft.essential, is_noisy, not is_urgent, -draft.use * (2 if a_day else 1)
 
-    async def _draft_of(self, suggestion_id: str) -> Draft | None:
-        return next((draft for draft in await self._find() if draft.id == suggestion_id), None)
-
     async def _require(self, suggestion_id: str) -> Draft:
         drafts = {draft.id: draft for draft in await self._find()}
         if suggestion_id in drafts:
@@ -192,20 +177,8 @@ class Suggestions:
         else:
             check, unit = define_check(draft.id, dict(draft.definition)), self._current_config.config.temperature_unit
             name, summary = check.name, describe(check, self._devices.names_in(check), unit)
-        backtest = self._previews.words_for(draft)
-        return Suggestion(
-            draft.id,
-            draft.origin,
-            name,
-            " ".join([summary, *describe_buttons(draft)]),
-            draft.definition,
-            backtest,
-            draft.reason,
-            draft.essential,
-            draft.tokens_saved,
-            draft.is_job,
-            draft.jobs,
-        )
+        summary = " ".join([summary, *describe_buttons(draft)])
+        return Suggestion(**vars(draft), name=name, summary=summary, backtest=self._previews.words_for(draft))
 
 
 def _rule_of(check: Check) -> tuple[object, ...]:

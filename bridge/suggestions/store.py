@@ -1,20 +1,18 @@
 """The suggestions that cannot be worked out again, and the owner's dismissals."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 from bridge.store.key_value import KeyValueStore
 from heartbeat.suggestions.suggestion import Draft
 
 
+@dataclass
 class SuggestionStore:
-    def __init__(
-        self, drafts: KeyValueStore, dismissals: KeyValueStore, declines: KeyValueStore, set_aside: KeyValueStore
-    ) -> None:
-        self._drafts = drafts
-        self._dismissals = dismissals
-        self._declines = declines
-        self._set_aside = set_aside
-        """The stored ones that were dismissed, in case they are restored."""
+    _drafts: KeyValueStore
+    _dismissals: KeyValueStore
+    _declines: KeyValueStore
+    _set_aside: KeyValueStore
+    """The stored ones that were dismissed, in case they are restored."""
 
     def __len__(self) -> int:
         return len(self._drafts)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 Origin = Literal["devices", "words", "checklist", "recipe"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Draft:
     """A suggestion as its origin makes it."""
 
@@ -33,18 +33,12 @@ class Draft:
     """How many it watches, if it is offered for them."""
 
 
-@dataclass(frozen=True, slots=True)
-class Suggestion:
-    id: str
-    origin: Origin
+@dataclass(frozen=True, kw_only=True)
+class Suggestion(Draft):
+    """A draft as the owner sees it."""
+
     name: str
     summary: str
     """Written by `describe`, and never by a model."""
-    definition: Mapping[str, Any]
     backtest: str
     """Such as "would have told you twice in the last 30 days"."""
-    reason: str = ""
-    essential: bool = False
-    tokens_saved: int = 0
-    is_job: bool = False
-    jobs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
