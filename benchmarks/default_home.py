@@ -43,19 +43,19 @@ class DefaultHome:
         self._home, self._chance = home, random.Random(1)
         sorts = cycle((model, moving) for model, count, moving in MIX for _ in range(count))
         self._devices = {f"Room {n // 30}/device {n}": next(sorts) for n in range(size)}
-        self._states = {name: dict(model.state) for name, (model, _) in self._devices.items()}
+        self.states = {name: dict(model.state) for name, (model, _) in self._devices.items()}
         entries = [model.entry(n, name) for n, (name, (model, _)) in enumerate(self._devices.items(), start=1)]
-        self.leak_sensors = [name for name, state in self._states.items() if "water_leak" in state]
+        self.leak_sensors = [name for name, state in self.states.items() if "water_leak" in state]
         self._gateway = SimulatedZigbee2Mqtt(home.broker, FakeClock(), entries, log_level="warning")
         # As `keep_alarms` would set them, so that a release without it gets the same messages.
-        for name, state in self._states.items():
+        for name, state in self.states.items():
             if "water_leak" in state or "smoke" in state:
                 self._gateway.device(name).options = {"qos": 1, "retain": True}
         self._gateway.start()
         accept_essentials(home, self._gateway)
         self.pid = home.start().process.pid
         self._settle()
-        for name, state in self._states.items():
+        for name, state in self.states.items():
             self._gateway.report(name, **state)
         self._settle()
 
@@ -69,14 +69,17 @@ class DefaultHome:
 
     def message_ms(self):
         """Returns the CPU time for one report, of a round in which they come one by one."""
-        names = self._chance.choices(list(self._devices), k=MESSAGES_A_ROUND)
-        usage, began = Usage(self.pid), time.monotonic()
-        for count, name in enumerate(names):
-            time.sleep(max(began + count / MESSAGES_A_SECOND - time.monotonic(), 0))
+        usage = Usage(self.pid)
+        self.play(MESSAGES_A_ROUND, MESSAGES_A_SECOND)
+        wait_until_idle(self.pid, 0.05)
+        return 1000 * usage.cpu_seconds() / MESSAGES_A_ROUND
+
+    def play(self, messages, a_second):
+        began = time.monotonic()
+        for count, name in enumerate(self._chance.choices(list(self._devices), k=round(messages))):
+            time.sleep(max(began + count / a_second - time.monotonic(), 0))
             self._gateway.report(name, **self._moved(name))
         self._gateway.sync()
-        wait_until_idle(self.pid, 0.05)
-        return 1000 * usage.cpu_seconds() / len(names)
 
     @contextmanager
     def listening(self):
@@ -94,7 +97,7 @@ class DefaultHome:
         return 1000 * (arrived - sent)
 
     def _moved(self, name):
-        state = self._states[name]
+        state = self.states[name]
         for field in self._devices[name][1]:
             match value := state[field]:
                 case bool():

@@ -1,6 +1,7 @@
-"""The bridge beside a real Home Assistant: the same messages, from the same broker, at the same time.
+"""The default home beside a real Home Assistant: the same messages, from the same broker, at the same time.
 
-Home Assistant has an MQTT sensor for each field that the bridge watches, its default recorder, and no dashboard open.
+Home Assistant has an MQTT entity for each field that the bridge has a type for, automations for smoke, batteries
+and a probe, its default recorder, and no dashboard open.
 This part runs inside the network namespace of the rig, which `running_rig` starts.
 """
 
@@ -8,22 +9,24 @@ import fcntl
 import json
 import subprocess
 import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 
+from benchmarks.default_home import DEVICES, DefaultHome
 from benchmarks.figures import Figure
-from benchmarks.probe import LIMIT, Probe, in_turns, probe_check
+from benchmarks.probe import LIMIT, Probe, in_turns
 from benchmarks.relay import relay_probe
-from benchmarks.rig import Sender, installation, start_watching
-from benchmarks.traffic import DAY, DEVICES, FIELDS, Traffic, home_checks, play, send_all, topic_of
+from benchmarks.rig import Sender, installation
+from benchmarks.traffic import DAY
 from benchmarks.usage import Usage, memory_mib
 from heartbeat.values.trust import SAVED_AFTER
 from tests.e2e.homeassistant.hass import BROKER_PORT, ROOT, Hass, rig
 
-ALERTS = 100
+MESSAGES_A_SECOND = DEVICES / 60
+_SWITCHES = ("water_leak", "smoke", "contact", "occupancy", "battery_low")
+_NUMBERS = ("battery", "temperature", "humidity", "local_temperature", "power")
 _RIG = ROOT / "tests/rigs/homeassistant/rig"
 _LOCK = Path("/run/heartbeat2mqtt-ha.lock")
 # The first save creates the files and the rows, which a day does not repeat.
@@ -44,75 +47,83 @@ def running_rig():
 
 
 def measure(_):
-    hass, theirs = _start_homeassistant()
     broker = SimpleNamespace(port=BROKER_PORT, url=f"mqtt://127.0.0.1:{BROKER_PORT}")
-    traffic = Traffic()
-    with installation(broker) as home:
-        ours = start_watching(home, [probe_check(), *home_checks()])
-        send_all(BROKER_PORT, traffic.one_of_each())
-        play(BROKER_PORT, traffic.over(_SETTLE_SECONDS))
-        yield from _usage(traffic, ours, theirs, SAVED_AFTER.total_seconds())
-        topic, payload = traffic.one_of_each()[0]
-        send_all(BROKER_PORT, [(topic, payload)])
-        hass.shows("sensor.device_0_temperature", str(payload["temperature"]))
-        assert {check["status"] for check in home.json("alert", "list")["checks"] if check["id"] != "probe"} == {"ok"}
-        yield from _delays(hass, home.folder)
+    with installation(broker) as installed:
+        home = DefaultHome(installed, DEVICES)
+        hass, theirs = _start_homeassistant(home.states)
+        home.play(MESSAGES_A_SECOND * _SETTLE_SECONDS, MESSAGES_A_SECOND)
+        yield from _usage(home, theirs, SAVED_AFTER.total_seconds())
+        home.assert_all_is_watched()
+        yield from _delays(home, hass, installed.folder)
 
 
-def _usage(traffic, ours, theirs, seconds):
+def _usage(home, theirs, seconds):
     """The bridge saves its values and its history once in that time."""
-    usages = Usage(ours), Usage(theirs)
-    play(BROKER_PORT, traffic.over(seconds))
-    written = [usage.written_bytes() / seconds * DAY / 1e6 for usage in usages]
-    yield from _both("Written a day", *written, "MB")
-    yield Figure("Written a day, against Home Assistant", written[0] / written[1], "times", 0.05)
-    yield from _both("Share of a core", *(100 * usage.cpu_seconds() / seconds for usage in usages), "%")
-    yield from _both("Memory", memory_mib(ours), memory_mib(theirs), "MiB", limit=60)
+    usages = Usage(home.pid), Usage(theirs)
+    home.play(MESSAGES_A_SECOND * seconds, MESSAGES_A_SECOND)
+    yield from _rows("Written a day", [usage.written_bytes() / seconds * DAY / 1e6 for usage in usages], "MB", 0.03)
+    yield from _rows("Share of a core", [100 * usage.cpu_seconds() / seconds for usage in usages], "%", 0.33)
+    yield from _rows("Memory", [memory_mib(home.pid), memory_mib(theirs)], "MiB", 0.22)
 
 
-def _delays(hass, folder):
+def _delays(home, hass, folder):
     with Sender(BROKER_PORT) as sender:  # `numeric_state` fires on a crossing
         sender.send(_TOPIC, {"level": LIMIT - 1})
     hass.shows("sensor.probe", str(LIMIT - 1))
     time.sleep(1)
-    with (
-        ProcessPoolExecutor(1) as pool,
-        Probe(BROKER_PORT) as ours,
-        Probe(BROKER_PORT, _TOPIC, "peer") as theirs,
-        relay_probe(BROKER_PORT, folder) as relay,
-    ):
-        background = pool.submit(_play_traffic, ALERTS * 0.45)
-        *medians, floor = [median(delays) for delays in in_turns([ours, theirs, relay], ALERTS)]
-        background.result()
-    yield from _both("Sensor to alert", *medians, "ms")
+    leaking = f"binary_sensor.{_object_id(home.leak_sensors[-1], 'water_leak')}"
+    with home.listening(), Probe(BROKER_PORT, _TOPIC, "peer") as theirs, relay_probe(BROKER_PORT, folder) as relay:
+        *medians, floor = [median(delays) for delays in in_turns([home, theirs, relay], len(home.leak_sensors))]
+    hass.shows(leaking, "on")
+    yield from _rows("Sensor to alert", medians, "ms")
     yield Figure("Sensor to alert, a relay that only stores one row", floor, "ms")
-    yield Figure("Sensor to alert, against Home Assistant", medians[0] / medians[1], "times")
+    yield Figure("Sensor to alert, against that relay", medians[0] / floor, "times", 1.5)
 
 
-def _play_traffic(seconds):
-    play(BROKER_PORT, Traffic().over(seconds))
+def _rows(name, values, unit, ratio_limit=None):
+    ours, theirs = values
+    yield Figure(f"{name}, heartbeat2mqtt", ours, unit)
+    yield Figure(f"{name}, Home Assistant", theirs, unit)
+    yield Figure(f"{name}, against Home Assistant", ours / theirs, "times", ratio_limit)
 
 
-def _both(name, ours, theirs, unit, limit=None):
-    return Figure(f"{name}, heartbeat2mqtt", ours, unit, limit), Figure(f"{name}, Home Assistant", theirs, unit)
-
-
-def _start_homeassistant():
+def _start_homeassistant(states):
     """Returns a client, and the id of its process."""
     folder = Path(Hass().web.get("/api/config").json()["config_dir"])
-    sensors = [_sensor(f"device {n} {field}", topic_of(n), field) for n in range(DEVICES) for field in FIELDS]
+    fields = [(name, field) for name, state in states.items() for field in state]
+
+    def entities(wanted, **keys):
+        found = [(name, field) for name, field in fields if field in wanted]
+        return [_sensor(_object_id(name, field), f"zigbee2mqtt/{name}", field) | keys for name, field in found]
+
+    def watching(domain, wanted, **trigger):
+        trigger["entity_id"] = [f"{domain}.{each['name']}" for each in entities(wanted)]
+        return {"triggers": [trigger], "actions": [{"action": "mqtt.publish", "data": {"topic": "peer/told"}}]}
+
     config = {
         "homeassistant": {"time_zone": "Europe/Berlin"},
         "recorder": {},
         "history": {},
-        "mqtt": {"sensor": [*sensors, _sensor("probe", _TOPIC, "level")]},
-        "automation": [_automation("alert", above=LIMIT), _automation("resolved", below=LIMIT)],
+        "mqtt": {
+            "sensor": [*entities(_NUMBERS), _sensor("probe", _TOPIC, "level")],
+            "binary_sensor": entities(_SWITCHES, payload_on="True", payload_off="False"),
+        },
+        "automation": [
+            _automation("alert", above=LIMIT),
+            _automation("resolved", below=LIMIT),
+            watching("binary_sensor", ["smoke"], trigger="state", to="on"),
+            watching("sensor", ["battery"], trigger="numeric_state", below=15),
+        ],
     }
     (folder / "configuration.yaml").write_text(json.dumps(config))
     rig("start-hass")
     hass = Hass()
     hass.subscribed("benchmark")
     return hass, int((folder.parent / "hass.pid").read_text())
+
+
+def _object_id(name, field):
+    return f"device_{name.rpartition(' ')[2]}_{field}"
 
 
 def _sensor(name, topic, field):
