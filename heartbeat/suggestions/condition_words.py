@@ -88,7 +88,8 @@ class ConditionWords:
         if (hours := _HOURS.fullmatch(source)) and isinstance(node, nodes.And) == (hours[1] < hours[2]):
             return _("it is between {start} and {end}", start=hours[1], end=hours[2])
         if clock := _CLOCK.fullmatch(source):
-            return _(N_("it is after {time}") if clock[1] == ">" else N_("it is before {time}"), time=clock[2])
+            phrase = N_("it is after {time}") if clock[1] == ">" else N_("it is before {time}")
+            return _(phrase, time=clock[2])
         if days := _DAYS.fullmatch(source):
             week = _("Monday Tuesday Wednesday Thursday Friday Saturday Sunday").split()
             return _("it is {days}", days=worded_choice([week[int(day)] for day in days[1].split(",")]))

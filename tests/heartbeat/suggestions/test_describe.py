@@ -5,6 +5,7 @@ import pytest
 
 from bridge.config.checks import CHECK
 from bridge.config.document import read_yaml
+from bridge.util.catalogues import use_language
 from heartbeat.suggestions.describe import describe
 from tests.support.process import ROOT
 from tests.support.rules import read_check
@@ -121,3 +122,23 @@ def test_each_recipe_has_words_that_keep_its_limits():
     for check in checks:
         for limit in re.findall(r"[<>] (-?[\d.]+)(?:$| and| or)", str(check.when)):
             assert limit in describe(check) or "now" in str(check.when)
+
+
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [
+        (
+            "de",
+            "Meldet sich, wenn gilt: Door ist offen und "
+            "Temperatur von Freezer ist über -12 °C, und das 2 Stunden lang.",
+        ),
+        (
+            "fr",
+            "Vous prévient quand Door est ouvert(e) et température de Freezer dépasse -12 °C, si cela dure 2 heures.",
+        ),
+    ],
+)
+def test_the_words_are_in_the_language_of_the_home(language, expected, request):
+    request.addfinalizer(lambda: use_language("en"))
+    use_language(language)
+    assert words(f"{WATCHES}, when: door and t > -12, for: 2h") == expected
