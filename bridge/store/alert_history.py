@@ -45,7 +45,7 @@ class AlertHistory:
         )
 
     def expire_removed(self, in_service: Collection[str], now: datetime) -> None:
-        """No new event pushes out those of a check that is gone."""
+        """Deletes the old events of checks that are gone, since no new event pushes them out."""
         for (check_id,) in self._database.query("SELECT DISTINCT check_id FROM alert_events"):
             if check_id not in in_service and not self.events(check_id, now - KEPT_FOR, None, 1):
                 self._database.execute("DELETE FROM alert_events WHERE check_id = ?", check_id)
@@ -54,25 +54,19 @@ class AlertHistory:
         return bool(self._database.query("SELECT 1 FROM alert_events WHERE check_id = ? LIMIT 1", check_id))
 
     def latest(self, check_id: str, key: str, event: AlertEventKind) -> PastEvent | None:
-        for time, *rest in self._database.query(
-            "SELECT time, check_id, key, event, message, caused_by FROM alert_events "
-            "WHERE check_id = ? AND key = ? AND event = ? ORDER BY number DESC LIMIT 1",
-            *(check_id, key, event),
-        ):
-            return PastEvent(datetime.fromtimestamp(time, UTC), *rest)
-        return None
+        where = "check_id = ? AND key = ? AND event = ? ORDER BY number DESC LIMIT 1"
+        return next(iter(self._select(where, check_id, key, event)), None)
 
     def events(
         self, check_id: str | None, since: datetime | None, until: datetime | None, limit: int
     ) -> list[PastEvent]:
-        """Newest first."""
+        """Lists the events of one check, or of all, with the newest first."""
         of_check = "check_id = ?1" if check_id else "?1 IS NULL"
-        rows = self._database.query(
-            f"SELECT time, check_id, key, event, message, caused_by FROM alert_events WHERE {of_check} "
-            "AND (?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time <= ?3) ORDER BY time DESC, number DESC LIMIT ?4",
-            check_id,
-            since and since.timestamp(),
-            until and until.timestamp(),
-            limit,
-        )
+        in_time = "(?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time <= ?3)"
+        where = f"{of_check} AND {in_time} ORDER BY time DESC, number DESC LIMIT ?4"
+        return self._select(where, check_id, since and since.timestamp(), until and until.timestamp(), limit)
+
+    def _select(self, where: str, *parameters: object) -> list[PastEvent]:
+        query = f"SELECT time, check_id, key, event, message, caused_by FROM alert_events WHERE {where}"
+        rows = self._database.query(query, *parameters)
         return [PastEvent(datetime.fromtimestamp(time, UTC), *rest) for time, *rest in rows]

@@ -1,15 +1,17 @@
 """The state of each check, with a row for each alert. Only the rows that differ are written."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
+from dataclasses import asdict
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_type_hints
 
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.util.encoding import to_json
+from cron.decision import Kind
 from heartbeat.mute import Mute
-from heartbeat.state import Alert, CheckState, Condition, HeldNote, Notice, ScriptOutput, Unknown
+from heartbeat.state import Alert, CheckState, Condition, HeldNote, JudgedValues, Notice, ScriptOutput, Status, Unknown
 
 
 class _Column(NamedTuple):
@@ -17,9 +19,9 @@ class _Column(NamedTuple):
     read: Callable[[Any], Any]
 
 
-def _write_notices(notices: tuple[Notice, ...]) -> str:
-    times = ((each, each.told.isoformat(), each.last_said.isoformat()) for each in notices)
-    return to_json([{"key": n.key, "message": n.message, "told": told, "last_said": said} for n, told, said in times])
+def _with_times(value: object) -> str:
+    """Writes JSON that may hold times and dataclasses."""
+    return json.dumps(value, default=lambda each: each.isoformat() if isinstance(each, datetime) else asdict(each))
 
 
 def _read_notices(text: str) -> tuple[Notice, ...]:
@@ -32,45 +34,27 @@ def _read_script(text: str) -> ScriptOutput:
     return ScriptOutput(datetime.fromisoformat(row["heard"]), row["text"], row["error"])
 
 
-_TEXT = _Column(str, str)
-_NUMBER = _Column(int, int)
-_FLAG = _Column(int, bool)
-_TIME = _Column(datetime.isoformat, datetime.fromisoformat)
-_JSON = _Column(to_json, json.loads)
-_TEXTS = _Column(to_json, lambda text: tuple(json.loads(text)))
-_TIMES = _Column(
-    lambda times: to_json([time.isoformat() for time in times]),
-    lambda text: tuple(map(datetime.fromisoformat, json.loads(text))),
-)
-_SCRIPT = _Column(lambda s: to_json({"heard": s.heard.isoformat(), "text": s.text, "error": s.error}), _read_script)
-
-_CHECK_COLUMNS = {
-    "since": _TIME,
-    "status": _TEXT,
-    "message": _TEXT,
-    "checked": _FLAG,
-    "flagged": _FLAG,
-    "paused": _FLAG,
-    "paused_until": _TIME,
-    "pause_told": _TIME,
-    "digest": _TEXT,
-    "notices": _Column(_write_notices, _read_notices),
-    "script": _SCRIPT,
-    "last_due": _TIME,
-    "judged": _TIME,
-    "judged_values": _JSON,
-    "inconclusive_values": _JSON,
-    "model_calls": _TIMES,
-    "muted": _FLAG,
-    "held_by": _TEXT,
-    "grouped_until": _TIME,
-    "ended": _FLAG,
-    "recent_notices": _TIMES,
+_COLUMN_OF_TYPE: dict[Any, _Column] = {
+    **dict.fromkeys((str, Status, Kind), _Column(str, str)),
+    int: _Column(int, int),
+    bool: _Column(int, bool),
+    datetime: _Column(datetime.isoformat, datetime.fromisoformat),
+    JudgedValues: _Column(to_json, json.loads),
+    tuple[str, ...]: _Column(to_json, lambda text: tuple(json.loads(text))),
+    tuple[datetime, ...]: _Column(_with_times, lambda text: tuple(map(datetime.fromisoformat, json.loads(text)))),
+    tuple[Notice, ...]: _Column(_with_times, _read_notices),
+    ScriptOutput: _Column(_with_times, _read_script),
 }
+_COLUMN_OF_TYPE |= {kind | None: column for kind, column in _COLUMN_OF_TYPE.items()}
+
+
+def _columns_of(record: type, without: Container[str] = ()) -> dict[str, _Column]:
+    """Gives each field a column of the same name, so a new field needs a migration and nothing else."""
+    return {name: _COLUMN_OF_TYPE[kind] for name, kind in get_type_hints(record).items() if name not in without}
 
 
 class _KeyedTable(NamedTuple):
-    """One of a state's mappings, of the same name. Without a `kind`, its values are those of the only column."""
+    """Holds the state's mapping of the same name. Without a `kind`, its values are times, in the only column."""
 
     name: str
     kind: type | None
@@ -80,58 +64,14 @@ class _KeyedTable(NamedTuple):
 
 
 _KEYED_TABLES = (
-    _KeyedTable(
-        "alerts",
-        Alert,
-        {
-            "message": _TEXT,
-            "since": _TIME,
-            "told": _TIME,
-            "acknowledged": _FLAG,
-            "reminders": _NUMBER,
-            "escalated_to": _TEXTS,
-            "jobs_run": _TEXTS,
-            "in_doubt": _FLAG,
-            "returned": _TIME,
-            "reminder_owed": _FLAG,
-        },
-        "since, key",
-    ),
-    _KeyedTable(
-        "unknowns",
-        Unknown,
-        {
-            "cause": _TEXT,
-            "since": _TIME,
-            "beats": _NUMBER,
-            "told": _FLAG,
-            "blind": _FLAG,
-            "expected_until": _TIME,
-            "sender": _TEXT,
-        },
-    ),
-    _KeyedTable(
-        "conditions",
-        Condition,
-        {
-            "active": _FLAG,
-            "armed": _FLAG,
-            "awaiting_verdict": _FLAG,
-            "pending_since": _TIME,
-            "judged": _TIME,
-            "judged_values": _JSON,
-        },
-    ),
-    _KeyedTable("snoozes", None, {"until": _TIME}),
-    _KeyedTable(
-        "held",
-        HeldNote,
-        {"kind": _TEXT, "key": _TEXT, "message": _TEXT, "deliver": _TEXTS, "time": _TIME, "count": _NUMBER},
-        "time, rowid",
-        "name",
-    ),
-    _KeyedTable("told_keys", None, {"told": _TIME}, "told"),
+    _KeyedTable("alerts", Alert, _columns_of(Alert), "since, key"),
+    _KeyedTable("unknowns", Unknown, _columns_of(Unknown)),
+    _KeyedTable("conditions", Condition, _columns_of(Condition)),
+    _KeyedTable("snoozes", None, {"until": _COLUMN_OF_TYPE[datetime]}),
+    _KeyedTable("held", HeldNote, _columns_of(HeldNote), "time, rowid", "name"),
+    _KeyedTable("told_keys", None, {"told": _COLUMN_OF_TYPE[datetime]}, "told"),
 )
+_CHECK_COLUMNS = _columns_of(CheckState, without=[table.name for table in _KEYED_TABLES])
 
 
 class CheckStore:
@@ -159,11 +99,11 @@ class CheckStore:
         }
 
     def save(self, check_id: str, state: CheckState) -> set[str]:
-        """Returns the keys whose rows changed."""
+        """Writes what differs from the stored state, and returns the keys whose rows changed."""
         old, changed = self.states.get(check_id), set()
         with self._database.transaction():
             if old is None or any(getattr(old, name) != getattr(state, name) for name in _CHECK_COLUMNS):
-                self._replace("checks", {"check_id": check_id}, _CHECK_COLUMNS, _values(state, _CHECK_COLUMNS))
+                self._database.replace("checks", check_id=check_id, **_written(_CHECK_COLUMNS, state))
             for table in _KEYED_TABLES:
                 before, after = getattr(old, table.name, {}), getattr(state, table.name)
                 if before is not after:
@@ -194,22 +134,15 @@ class CheckStore:
                 f"DELETE FROM {table.name} WHERE check_id = ? AND {table.key_column} = ?", check_id, key
             )
         for key in changed:
-            values = _values(after[key], table.columns) if table.kind else [after[key]]
-            self._replace(table.name, {"check_id": check_id, table.key_column: key}, table.columns, values)
+            value = after[key]
+            row = _written(table.columns, value) if table.kind else dict.fromkeys(table.columns, value.isoformat())
+            self._database.replace(table.name, check_id=check_id, **{table.key_column: key}, **row)
         return gone | changed
 
-    def _replace(self, table: str, identity: dict[str, str], columns: dict[str, _Column], values: list[Any]) -> None:
-        names = [*identity, *columns]
-        row = [
-            None if value is None else column.write(value)
-            for column, value in zip(columns.values(), values, strict=True)
-        ]
-        statement = f"REPLACE INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
-        self._database.execute(statement, *identity.values(), *row)
 
-
-def _values(item: object, columns: dict[str, _Column]) -> list[Any]:
-    return [getattr(item, name) for name in columns]
+def _written(columns: dict[str, _Column], record: object) -> dict[str, Any]:
+    values = {name: getattr(record, name) for name in columns}
+    return {name: None if value is None else columns[name].write(value) for name, value in values.items()}
 
 
 def _read(columns: dict[str, _Column], row: list[Any]) -> dict[str, Any]:

@@ -52,7 +52,7 @@ class Database:
         return self.fault is None
 
     def open(self, *, carry_on: bool = False) -> None:
-        """With `carry_on`, a file that is damaged or cannot be written is no error, now or later."""
+        """Opens the file. With `carry_on`, one that is damaged or cannot be written is no error, now or later."""
         self._carry_on = carry_on
         try:
             self._open()
@@ -83,13 +83,17 @@ class Database:
         self._statements.append((sql, parameters))
         return cursor
 
+    def replace(self, table: str, /, **row: object) -> None:
+        """Inserts a row, in place of any with the same primary key."""
+        self.execute(f"REPLACE INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", *row.values())
+
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self.transaction():
             for row in rows:
                 self.execute(sql, *row)
 
     def transaction(self) -> AbstractContextManager[None]:
-        """An inner one joins the outer one. Nothing inside may await."""
+        """Opens a transaction, or joins the one that is open. Nothing inside may await."""
         return self._outer_transaction() if self._after_commit is None else nullcontext()
 
     @contextmanager
@@ -126,7 +130,7 @@ class Database:
             self._after_commit.append(callback)
 
     def check_file(self) -> None:
-        """SQLite goes on writing to a file that was deleted, and reports no error."""
+        """Moves to memory if the file was deleted, since SQLite would go on writing to it and report no error."""
         if self.is_durable and inode(self.path) != self._inode:
             self._move_to_memory(OSError(_("it was deleted or replaced")))
 
@@ -152,7 +156,7 @@ class Database:
         self.durability_changed.emit()
 
     def last_corruption(self) -> tuple[datetime, Path] | None:
-        """When a damaged file was last set aside, and where it is now."""
+        """Returns when a damaged file was last set aside, and where it is now."""
         return database_file.last_set_aside(self.path, "corrupt")
 
     def fail(self, error: StoreError) -> StoreError:
@@ -198,7 +202,7 @@ class Database:
         return self._carry_on and self.is_durable and (is_disk_fault(error) or is_damage(error))
 
     def _move_to_memory(self, cause: Exception) -> None:
-        """The open transaction goes on in the copy, as far as it had come."""
+        """Goes on with a copy in memory, and repeats there what the open transaction has written so far."""
         failure = StoreError(f"The database {self.path} failed: {cause}. What it held before is kept.")
         if not self._can_carry_on(cause):
             raise self.fail(failure) from cause

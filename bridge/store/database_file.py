@@ -31,7 +31,7 @@ class StoreError(CodedError):
 
 
 class Damaged(sqlite3.DatabaseError):
-    """Found by our own checks."""
+    """Damage that our own checks found, and not SQLite."""
 
 
 def is_damage(error: Exception) -> bool:
@@ -87,7 +87,7 @@ def read_into_memory(path: Path) -> sqlite3.Connection:
 
 
 def salvage(source: sqlite3.Connection) -> sqlite3.Connection:
-    """A sound database in memory, with each table's rows up to the first that cannot be read."""
+    """Makes a sound database in memory, with each table's rows up to the first that cannot be read."""
     memory = empty_in_memory()
     tables = [name for (name,) in memory.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
     for table in sorted(tables, key=lambda name: name != "sqlite_sequence"):
@@ -155,7 +155,7 @@ def _copy(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
 
 
 def create(path: Path, content: sqlite3.Connection | None = None) -> None:
-    """Made under another name, so that an empty file is always damage and never a first start cut short."""
+    """Makes the file under another name first, so that an empty one is damage, and not a first start cut short."""
     draft = path.with_suffix(".new")
     # SQLite would apply a log that an earlier file left behind.
     for leftover in (draft, Path(f"{draft}-journal"), Path(f"{path}-wal"), Path(f"{path}-shm")):

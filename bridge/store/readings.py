@@ -12,7 +12,9 @@ from heartbeat.values.payload import typed, untyped
 from heartbeat.values.reading import Doubt, FieldValue, Reading
 from heartbeat.values.source import Selector, Source
 
-_COLUMNS = "received, size, content, fault, cleared, retained, last_retained, fields, awaits_comparison, queued"
+_PLAIN = ("size", "fault", "last_retained")
+_FLAGS = ("cleared", "retained", "awaits_comparison", "queued")
+_COLUMNS = ", ".join(("received", "content", "fields", *_PLAIN, *_FLAGS))
 _PARAMETERS = "?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12"
 
 
@@ -27,7 +29,7 @@ class ReadingStore:
             values.offline[topic] = datetime.fromisoformat(since)
 
     def save(self, values: Values, sources: Iterable[Source]) -> None:
-        """Those of the sources that are unsaved, and all changes of availability."""
+        """Writes those of the sources that are unsaved, and all changes of availability."""
         unsaved = values.unsaved_readings.intersection(sources)
         if not unsaved and not values.unsaved_offline:
             return
@@ -64,32 +66,11 @@ def _row(reading: Reading) -> tuple[Any, ...]:
         for selector, each in reading.fields.items()
     ]
     content = to_json([untyped(reading.data), untyped(reading.attributes)])
-    flags = (reading.cleared, reading.retained)
-    return (
-        reading.received.isoformat(),
-        reading.size,
-        content,
-        reading.fault,
-        *flags,
-        reading.last_retained,
-        to_json(fields),
-        reading.awaits_comparison,
-        reading.queued,
-    )
+    others = (getattr(reading, name) for name in (*_PLAIN, *_FLAGS))
+    return reading.received.isoformat(), content, to_json(fields), *others
 
 
-def _reading(
-    time: str,
-    size: int,
-    content: str,
-    fault: str | None,
-    cleared: int,
-    retained: int,
-    last_retained: str,
-    fields: str,
-    awaits_comparison: int,
-    queued: int,
-) -> Reading:
+def _reading(time: str, content: str, fields: str, *others: Any) -> Reading:
     received = datetime.fromisoformat(time)
     data, attributes = map(typed, json.loads(content))
     values = {
@@ -101,19 +82,9 @@ def _reading(
         )
         for field, time_field, value, heard, changed, *doubt in json.loads(fields)
     }
-    return Reading(
-        data,
-        received,
-        size,
-        attributes,
-        fault,
-        bool(cleared),
-        bool(retained),
-        last_retained,
-        values,
-        bool(awaits_comparison),
-        bool(queued),
-    )
+    named: dict[str, Any] = dict(zip((*_PLAIN, *_FLAGS), others, strict=True))
+    named |= {name: bool(named[name]) for name in _FLAGS}
+    return Reading(data, received, attributes=attributes, fields=values, **named)
 
 
 def _doubt(stored: int = 0) -> Doubt:
