@@ -13,7 +13,7 @@ def new_id() -> str:
     return os.urandom(10).hex()
 
 
-@dataclass(slots=True)
+@dataclass
 class Usage:
     calls: int = 0
     input_tokens: int = 0

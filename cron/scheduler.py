@@ -21,11 +21,11 @@ MAX_CLAIMED_SLOTS = 250
 
 class StateStore(Protocol):
     def transaction(self) -> AbstractContextManager[None]: ...
-    def save(self, state: JobState) -> None: ...
+    def save_state(self, state: JobState) -> None: ...
 
 
 class Claims(Protocol):
-    """Called inside the transaction that advances the slot."""
+    """Hears what became of a slot, inside the transaction that advances it."""
 
     def due(self, job_id: str, slot: datetime, *, late: bool) -> None: ...
     def missed(self, job_id: str, first: datetime, last: datetime, *, paused: bool = False) -> None: ...
@@ -50,7 +50,7 @@ class _ScheduledJob:
 
 
 class Scheduler:
-    """Its methods change the state that they are given; only the timer saves it."""
+    """Plans and claims slots. Its methods change the state that they are given, and only the timer saves it."""
 
     def __init__(self, clock: Clock, store: StateStore, claims: Claims) -> None:
         self._clock = clock
@@ -167,7 +167,7 @@ class Scheduler:
         else:
             self._claim(entry, wake, now)
             self._enqueue(entry)
-        self._store.save(state)
+        self._store.save_state(state)
 
     def _claim(self, entry: _ScheduledJob, first: datetime, now: datetime) -> None:
         state, slots = entry.state, entry.slots
@@ -202,7 +202,7 @@ class Scheduler:
         with self._store.transaction():
             for entry in self._entries.values():
                 if self._follow_clock_back(entry, now):
-                    self._store.save(entry.state)
+                    self._store.save_state(entry.state)
                     self._enqueue(entry)
                     self._claims.replanned(entry.state.id)
 
@@ -220,7 +220,7 @@ class Scheduler:
         return True
 
     def _enqueue(self, entry: _ScheduledJob) -> None:
-        """Outdated items stay in the queue and are passed over when they come up."""
+        """Queues the job's next wake. Outdated items stay in the queue, and are passed over when they come up."""
         if len(self._queue) > 2 * len(self._entries) + 100:
             self._queue = sorted((wake, job_id) for job_id, each in self._entries.items() if (wake := each.wake))
         if wake := entry.wake:

@@ -18,7 +18,6 @@ from bridge.jobs.sweeper import Sweeper
 from bridge.mqtt.embedded import embedded_broker
 from bridge.runs.actions import basic_actions
 from bridge.runs.active import ActiveRun
-from bridge.runs.followers import Followers
 from bridge.runs.recovery import Recovery
 from bridge.runs.requests import RunRequests
 from bridge.util.redaction import Redactor
@@ -120,12 +119,11 @@ class Bridge:
             part.load()
         core.jobs.on_due.connect(self._recovery.start_due)
         core.jobs.on_missed.connect(self._recovery.report_missed)
-        core.jobs.removed.connect(lambda job_id: core.runs.outputs.pop(job_id, None))
         core.jobs.changed.connect(core.runner.cancel_if_outdated)
         core.jobs.removed.connect(core.runner.cancel_if_outdated)
         self.health.load()
         self._count_for_health()
-        core.runner.actions |= basic_actions(core.clock, core.broker, core.device_publisher, core.scripts, core.redact)
+        core.runner.actions |= basic_actions(core.broker, core.device_publisher, core.scripts, core.redact)
         editing = JobEditing(core.current_config, core.jobs, core.folder, core.runs, core.runner.cancel)
         editing.register(core.operations)
         requests = JobRequests(
@@ -140,7 +138,6 @@ class Bridge:
         requests.register(core.operations)
         RunRequests(core.jobs, core.runner, core.runs, core.redact).register(core.operations)
         self.reloading.load(core.operations)
-        Followers(core.current_config, core.jobs, core.runner).load()
 
     def _count_for_health(self) -> None:
         core = self.core

@@ -30,7 +30,6 @@ from bridge.store.lock import FolderLock
 from bridge.store.notifications import NotificationStore
 from bridge.store.outbox import Outbox
 from bridge.store.runs import RunStore
-from bridge.store.states import JobStates
 from bridge.util.problems import Problems
 from bridge.util.redaction import Redactor
 from bridge.util.tasks import Tasks
@@ -63,13 +62,13 @@ class Core:
         self.notifications = NotificationStore(database)
         self.outbox = Outbox(database, self.notifications)
 
-        self.jobs = jobs = Jobs(clock, JobStates(database), current_config)
+        self.jobs = jobs = Jobs(clock, self.runs, current_config)
         self.folder = JobsFolder(database, current_config, jobs)
         self.notifier = Notifier(clock, database, current_config, self.notifications, self.outbox)
         targets = partial(notice_targets, current_config, jobs)
         self.notices = ProblemNotices(clock, database, current_config, self.problems, self.notifier, targets)
         self.reminders = Reminders(clock, database, jobs, self.notifier)
-        self.reporter = Reporter(clock, current_config, jobs, self.runs, self.outbox, self.notifier, self.reminders)
+        self.reporter = Reporter(current_config, jobs, self.runs, self.outbox, self.notifier, self.reminders)
         self.runner = Runner(clock, database, current_config, jobs, self.runs, self.notifier, self.reporter, tasks, ask)
         self.operations = Operations(clock, database, redact)
 

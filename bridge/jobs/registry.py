@@ -8,11 +8,12 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import Any
 
+from bridge.config.chains import chain_mistakes, endless_chain
 from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.config.rules import suggestion
 from bridge.operations.table import RequestError
-from bridge.store.states import JobStates
+from bridge.store.runs import RunStore
 from bridge.util.signals import Signal
 from cron.clock import Clock, iso
 from cron.job import JobState
@@ -37,16 +38,19 @@ class JobEntry:
 
 
 class Jobs:
-    def __init__(self, clock: Clock, states: JobStates, current_config: CurrentConfig) -> None:
+    def __init__(self, clock: Clock, store: RunStore, current_config: CurrentConfig) -> None:
         self._clock = clock
-        self._states = states
+        self._store = store
         self._current_config = current_config
         self._entries: dict[str, JobEntry] = {}
         self._running: set[str] = set()
         self._unclaimed: dict[str, JobState] = {}
         self._vanished: dict[str, tuple[datetime, JobState]] = {}
         """Each with the time until which it may return."""
-        self.scheduler = Scheduler(clock, states, self)
+        self._followers: dict[str, Job] = {}
+        """The jobs that run `after` another."""
+        self._chains_changed = False
+        self.scheduler = Scheduler(clock, store, self)
         self.reminding: Container[str] = ()
         """The ids of the jobs whose reminders go on."""
         self.on_due: Signal[[Job, datetime, bool]] = Signal()
@@ -56,17 +60,19 @@ class Jobs:
         self.changed: Signal[[str]] = Signal()
         """What `describe` says may have changed."""
         self.removed: Signal[[str]] = Signal()
+        self.defined.connect(self._track_chain)
+        self.removed.connect(self._track_chain)
 
     def load(self) -> None:
-        self._unclaimed = self._states.load()
+        self._unclaimed = self._store.states()
 
     def drop_unclaimed_states(self, *, keep_those_of_files: bool) -> None:
         """Drops the state of the jobs that went while the bridge was stopped."""
         gone = [state.id for state in self._unclaimed.values() if not (keep_those_of_files and state.from_file)]
-        with self._states.transaction():
+        with self._store.transaction():
             for job_id in gone:
                 del self._unclaimed[job_id]
-                self._states.delete(job_id)
+                self._store.forget_job(job_id)
                 self.removed.emit(job_id)
         if gone:
             log.info("These jobs are gone, and so is their state: %s", ", ".join(gone[:50]))
@@ -96,6 +102,11 @@ class Jobs:
             raise RequestError(f"the job '{job_id}' is invalid: {entry.mistake}")
         return entry.job
 
+    def followers_of(self, job_id: str) -> list[Job]:
+        """Lists the jobs to start after a good run of this one."""
+        followers = (job for job in self._followers.values() if job.timing.leader == job_id)
+        return [job for job in followers if not endless_chain(job, self.job)]
+
     def put(self, job: Job) -> None:
         stored = job.id in self._entries or job.id in self._unclaimed
         entry = self._entry(job.id)
@@ -115,12 +126,12 @@ class Jobs:
         state.from_file = not job.trusted
         self.scheduler.put(job.timing, state)
         if not stored or state != before:
-            self._states.save(state)
+            self._store.save_state(state)
         self.defined.emit(job.id)
         self.changed.emit(job.id)
 
     def mark_invalid(self, job_id: str, mistake: str) -> None:
-        """Its last good definition, if there is one, goes on running."""
+        """Notes the mistake. The last good definition, if there is one, goes on running."""
         self._entry(job_id).mistake = self._current_config.redact(mistake)
         self.defined.emit(job_id)
         self.changed.emit(job_id)
@@ -136,11 +147,11 @@ class Jobs:
             is_chore = entry.job and entry.job.timing.is_chore
             self._vanished[job_id] = now + (CHORE_RETURNS_WITHIN if is_chore else RETURN_WITHIN), entry.state
         self.scheduler.remove(job_id)
-        self._states.delete(job_id)
+        self._store.forget_job(job_id)
         self.removed.emit(job_id)
 
     def forget(self, job_id: str) -> None:
-        """So that a new job inherits nothing from an earlier one of its id."""
+        """Drops all that is known of the id, so that a new job inherits nothing from an earlier one."""
         self.remove(job_id)
         self._vanished.pop(job_id, None)
         self._unclaimed.pop(job_id, None)
@@ -167,7 +178,7 @@ class Jobs:
             self.changed.emit(job_id)
 
     def save(self, entry: JobEntry) -> None:
-        self._states.save(entry.state)
+        self._store.save_state(entry.state)
         self.changed.emit(entry.state.id)
 
     def state_of(self, entry: JobEntry) -> str:
@@ -180,7 +191,7 @@ class Jobs:
         return "paused" if entry.state.paused or not entry.job.enabled else "scheduled"
 
     def is_finished_one_shot(self, job_id: str) -> bool:
-        """Whether it is a finished one-shot whose file is to be deleted."""
+        """Tells whether it is a finished one-shot whose file is to be deleted."""
         entry = self._entries.get(job_id)
         if entry is None or entry.job is None or entry.state.completed_digest != entry.job.digest:
             return False
@@ -196,7 +207,7 @@ class Jobs:
         return [iso(slot, job.timezone) for slot in slots]
 
     def describe(self, job_id: str) -> dict[str, Any]:
-        """The payload of `job/<id>/state`."""
+        """Returns the payload of `job/<id>/state`."""
         entry, zone, redact = self._entries[job_id], self._current_config.config.timezone, self._current_config.redact
         job, state = entry.job, entry.state
         zone = job.timezone if job else zone
@@ -230,6 +241,21 @@ class Jobs:
 
     def replanned(self, job_id: str) -> None:
         self.changed.emit(job_id)
+
+    def _track_chain(self, job_id: str) -> None:
+        had_followers = bool(self._followers)
+        if (job := self.job(job_id)) and job.timing.leader:
+            self._followers[job_id] = job
+        else:
+            self._followers.pop(job_id, None)
+        if (had_followers or self._followers) and not self._chains_changed:
+            self._chains_changed = True  # one transaction can define thousands of jobs
+            self._store.after_commit(self._report_chains)
+
+    def _report_chains(self) -> None:
+        self._chains_changed = False
+        known = {job_id: entry.job for job_id, entry in self._entries.items()}
+        self._current_config.report("jobs_dir/ chains", chain_mistakes(list(self._followers.values()), known))
 
     def _next_run(self, job_id: str) -> datetime | None:
         return None if self.awaits_done(job_id) else self.scheduler.next_run(job_id)

@@ -1,6 +1,5 @@
 """The actions that need no model: `message`, `script` and `publish`."""
 
-from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
@@ -10,10 +9,8 @@ from bridge.mqtt.message import Disconnected
 from bridge.runs.active import Action, ActiveRun
 from bridge.runs.scripts import ScriptRunner
 from bridge.util.redaction import Redactor
-from cron.clock import Clock
 from cron.language import _
 from cron.run import Result, RunError
-from cron.scheduler import GRACE
 
 # So that the result says what was waited for, and not just that time ran out.
 _BEFORE_DEADLINE = timedelta(milliseconds=100)
@@ -42,12 +39,12 @@ class DevicePublisher:
 
 
 def basic_actions(
-    clock: Clock, broker: Broker, publisher: DevicePublisher, scripts: ScriptRunner, redact: Redactor
+    broker: Broker, publisher: DevicePublisher, scripts: ScriptRunner, redact: Redactor
 ) -> dict[str, Action]:
     return {
         "message": Action(instant=_message),
         "script": Action(partial(_script, scripts), queued=True),
-        "publish": Action(partial(_publish, clock, broker, publisher, redact)),
+        "publish": Action(partial(_publish, broker, publisher, redact)),
     }
 
 
@@ -60,21 +57,15 @@ async def _script(scripts: ScriptRunner, active: ActiveRun) -> Result:
     return Result("ok", await scripts.run(active, active.job.script or ""))
 
 
-async def _publish(
-    clock: Clock, broker: Broker, publisher: DevicePublisher, redact: Redactor, active: ActiveRun
-) -> Result:
+async def _publish(broker: Broker, publisher: DevicePublisher, redact: Redactor, active: ActiveRun) -> Result:
     job, run, message = active.job, active.run, active.job.publish
     assert message is not None
     if broker.client is None:
-        left = job.catch_up - max(clock.now() - run.due, timedelta())
-        with suppress(TimeoutError):
-            async with clock.timeout(min(left, job.timeout - _BEFORE_DEADLINE)):
-                await broker.until_connected()
+        await active.wait_to_catch_up(broker.until_connected, job.timeout - _BEFORE_DEADLINE)
         # The wall clock, since the host may have slept while this waited.
-        if broker.client is None or clock.now() - run.due > job.catch_up:
+        if broker.client is None or active.clock.now() - run.due > job.catch_up:
             reason = _("the broker was not connected in time ({cause}), and nothing was sent", cause=broker.problem)
             return Result("missed", reason=reason)
-        run.late = run.late or clock.now() - run.due > GRACE
     payload = render_payload(message.payload, active.watched.render) if active.watched else message.payload
     await publisher.publish(active, message.topic, payload, retain=message.retain, qos=message.qos)
     return Result("ok", f"Published to {redact(message.topic)}")

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, Protocol, TypeVar
 
@@ -15,6 +15,7 @@ from cron.decision import Decision, Note
 from cron.job import JobState
 from cron.language import _
 from cron.run import Result, Run, RunError
+from cron.scheduler import GRACE
 
 Value = TypeVar("Value")
 
@@ -52,36 +53,37 @@ class Watched(Protocol):
     def render(self, template: str) -> str: ...
 
 
+@dataclass(eq=False)
 class ActiveRun:
-    def __init__(self, job: Job, run: Run, lane: str, clock: Clock, store: RunStore, notifier: Notifier) -> None:
-        self._clock = clock
-        self._store = store
-        self._notifier = notifier
-        self._ended = asyncio.Event()
-        self.job = job
-        self.run = run
-        self.lane = lane
-        self.state: JobState | None = None
-        """What the run is booked on. A job that is removed and added again meanwhile has another."""
-        self.watched: Watched | None = None
-        self.cleanup = AsyncExitStack()
-        self.told: list[Note] = []
-        self.changed_something = False
-        self.denied = False
-        self.was_refused = False
-        """It ended without having begun."""
-        self.duration_ms = 0
-        self.result: Result | None = None
+    job: Job
+    run: Run
+    lane: str
+    clock: Clock
+    _store: RunStore
+    _notifier: Notifier
+    state: JobState | None = None
+    """What the run is booked on. A job that is removed and added again meanwhile has another."""
+    watched: Watched | None = None
+    cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
+    told: list[Note] = field(default_factory=list)
+    changed_something: bool = False
+    was_refused: bool = False
+    """It ended without having begun."""
+    was_denied: bool = False
+    """It began, and was then skipped for a reason that the user did not ask for, such as a spent budget."""
+    duration_ms: int = 0
+    result: Result | None = None
+    _ended: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def side(self) -> bool:
-        """A side run, such as a `when` check or a chat turn, leaves the job's state alone."""
+        """Tells whether it leaves the job's state alone, as a `when` check or a chat turn does."""
         return self.lane != self.job.id
 
     def will_change(self) -> None:
-        """Call it before any side effect: after this, an interrupted run does not go again.
+        """Records that a side effect follows, so that the run does not go again if it is interrupted.
 
-        It raises RunError unless that is on disk, since a restart would then do the same again.
+        Raises RunError unless that is on disk, since a restart would then do the same again.
         """
         if self.changed_something:
             return
@@ -97,16 +99,24 @@ class ActiveRun:
         if self._notifier.send(note, self.job, self.run.id):
             self.told.append(note)
 
+    async def wait_to_catch_up(self, wait: Callable[[], Awaitable[object]], at_most: timedelta) -> None:
+        """Waits for what the run needs, for as long as `catch_up` allows, and notes if that has made it late."""
+        left = self.job.catch_up - max(self.clock.now() - self.run.due, timedelta())
+        with suppress(TimeoutError):
+            async with self.clock.timeout(min(left, at_most)):
+                await wait()
+        self.run.late = self.run.late or self.clock.now() - self.run.due > GRACE
+
     async def retrying(self, step: Callable[[], Awaitable[Value]]) -> Value:
         for attempt in range(self.job.retries):
             try:
                 return await step()
             except RunError as error:
                 pause = error.retry_after or min(FIRST_BACKOFF * 4**attempt, MAX_BACKOFF)
-                if not error.retryable or self._clock.now() + pause >= self.run.started + self.job.timeout:
+                if not error.retryable or self.clock.now() + pause >= self.run.started + self.job.timeout:
                     raise
                 self.run.details["retries"] = attempt + 1
-                await self._clock.sleep(pause)
+                await self.clock.sleep(pause)
         return await step()
 
     async def ended(self) -> Result:

@@ -1,5 +1,6 @@
 """Accounts for the slots that were missed, and for the runs that a stop or a crash cut short."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
 from bridge.config.current import CurrentConfig
@@ -17,22 +18,14 @@ from cron.wording import worded_time
 _MAY_CHANGE_THINGS = ("publish", "action", "script", "prompt")
 
 
+@dataclass
 class Recovery:
-    def __init__(
-        self,
-        clock: Clock,
-        database: Database,
-        current_config: CurrentConfig,
-        jobs: Jobs,
-        runs: RunStore,
-        runner: Runner,
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._current_config = current_config
-        self._jobs = jobs
-        self._runs = runs
-        self._runner = runner
+    _clock: Clock
+    _database: Database
+    _current_config: CurrentConfig
+    _jobs: Jobs
+    _runs: RunStore
+    _runner: Runner
 
     def start_due(self, job: Job, slot: datetime, late: bool) -> None:
         corruption = self._database.last_corruption() if late and job.kind in _MAY_CHANGE_THINGS else None
@@ -53,7 +46,7 @@ class Recovery:
         self._runner.record_not_run(job, "schedule", Result("missed", reason=reason), first, last_due=iso(last, zone))
 
     def report_interrupted(self) -> None:
-        """At a stop, and for what a crash left, at the next start."""
+        """Gives each open run its result: at a stop, and at a start for those that a crash left."""
         with self._database.transaction():
             for left in self._runs.left_open():
                 if left.phase != "again":

@@ -1,19 +1,18 @@
 """Ends a run: its result, its decision, its notifications and the job's state, in one transaction."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 from bridge.config.current import CurrentConfig
 from bridge.jobs.registry import JobEntry, Jobs
 from bridge.notify.notifier import Notifier, shown
 from bridge.notify.reminders import Reminders
 from bridge.runs.active import ActiveRun, Outcome
-from bridge.runs.deciding import NEVER
-from bridge.runs.failures import count_failure, count_success, decide_on_failure
-from bridge.runs.payloads import DecisionPayload, ResultPayload
+from bridge.runs.deciding import NEVER, count_failure, count_success, decide_on_failure
 from bridge.store.outbox import Outbox
 from bridge.store.runs import RunStore
 from bridge.util.encoding import to_json
-from cron.clock import Clock, readable
+from cron.clock import iso, readable
 from cron.decision import Decision, Note
 from cron.language import _
 from cron.run import Result
@@ -22,32 +21,21 @@ MAX_ERROR_CHARACTERS = 2000
 _SILENT = ("silent_token", "short_ack")
 
 
+@dataclass
 class Reporter:
-    def __init__(
-        self,
-        clock: Clock,
-        current_config: CurrentConfig,
-        jobs: Jobs,
-        runs: RunStore,
-        outbox: Outbox,
-        notifier: Notifier,
-        reminders: Reminders,
-    ) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._jobs = jobs
-        self._runs = runs
-        self._outbox = outbox
-        self._notifier = notifier
-        self._reminders = reminders
+    _current_config: CurrentConfig
+    _jobs: Jobs
+    _runs: RunStore
+    _outbox: Outbox
+    _notifier: Notifier
+    _reminders: Reminders
 
-    def report(self, active: ActiveRun, outcome: Outcome, *, will_retry: bool = False, began: bool = True) -> Result:
-        """The caller has the transaction open. A run that never `began` was skipped or missed."""
+    def report(self, active: ActiveRun, outcome: Outcome, *, will_retry: bool) -> Result:
+        """Stores and posts the end of a run, in the transaction that the caller has open."""
         job, run, result = active.job, active.run, self._without_secrets(active, outcome.result)
         entry = self._jobs.find(job.id)
         entry = entry if entry and entry.state is active.state else None
-        lost = run.trigger == "schedule" and job.timing.one_shot and self._was_denied(active, result, began=began)
-        decision = outcome.decision or decide_on_failure(job, run, result, lost_one_shot=lost)
+        decision = outcome.decision or decide_on_failure(active, result)
         if job.notify == "never" and decision.notify:
             failures = tuple(note for note in decision.notes if note.kind in ("failure", "recovery"))
             decision = replace(decision, notes=failures) if failures else NEVER
@@ -58,23 +46,17 @@ class Reporter:
                 decision = count_success(job, entry.state, decision)
         told = self._tell(active, decision)
         if entry:
-            if began:
+            if not active.was_refused:
                 self._remind(active, result, decision)
             self._update(entry, active, result, will_retry=will_retry)
             if result.status == "ok" and result.output and decision.rule not in _SILENT:
                 self._runs.outputs[job.id] = result.output
-        details = self._current_config.redact.data(run.details)
-        payload = ResultPayload(run, result, job.timezone, active.duration_ms, details)
-        encoded_result, encoded_decision = to_json(payload.to_json()), to_json(told.to_json())
+        encoded_result = to_json(_result_payload(active, result) | self._current_config.redact.data(run.details))
+        encoded_decision = to_json({"run_id": run.id, "job": job.id, **told})
         self._runs.record(job.id, encoded_result, encoded_decision)
         self._outbox.post(f"job/{job.id}/result", encoded_result)
         self._outbox.post(f"job/{job.id}/decision", encoded_decision)
         return result
-
-    @staticmethod
-    def _was_denied(active: ActiveRun, result: Result, *, began: bool) -> bool:
-        """A false `when` or a script with nothing to say is what the user asked for; a spent budget is not."""
-        return result.status == "missed" or (result.status == "skipped" and (not began or active.denied))
 
     def _without_secrets(self, active: ActiveRun, result: Result) -> Result:
         output, error, reason = result.output, result.error, result.reason
@@ -85,7 +67,8 @@ class Reporter:
             reason and self._current_config.redact(reason)[:MAX_ERROR_CHARACTERS],
         )
 
-    def _tell(self, active: ActiveRun, decision: Decision) -> DecisionPayload:
+    def _tell(self, active: ActiveRun, decision: Decision) -> dict[str, Any]:
+        """Sends the notes, and returns what became of the decision."""
         holds = [each for note in decision.notes for each in self._notifier.send(note, active.job, active.run.id)]
         rule, reason = decision.rule, decision.reason
         if decision.notify and not holds:
@@ -95,8 +78,7 @@ class Reporter:
             reason += (
                 f" It is held until the quiet hours end, at {readable(until, self._current_config.config.timezone)}."
             )
-        notify = bool(holds or active.told)
-        return DecisionPayload(active.run.id, active.job.id, notify, rule, self._current_config.redact(reason))
+        return {"notify": bool(holds or active.told), "rule": rule, "reason": self._current_config.redact(reason)}
 
     def _remind(self, active: ActiveRun, result: Result, decision: Decision) -> None:
         job = active.job
@@ -123,3 +105,22 @@ class Reporter:
             state.completed_digest = active.job.digest
             state.next_slot = None
         self._jobs.save(entry)
+
+
+def _result_payload(active: ActiveRun, result: Result) -> dict[str, Any]:
+    run, zone = active.run, active.job.timezone
+    return {
+        "run_id": run.id,
+        "job": run.job,
+        "status": result.status,
+        "trigger": run.trigger,
+        "due": iso(run.due, zone),
+        "started": iso(run.started, zone),
+        "duration_ms": active.duration_ms,
+        "late": run.late,
+        "output": result.output,
+        "error": result.error,
+        "reason": result.reason,
+        "model": run.model,
+        "usage": {name: amount for name, amount in vars(run.usage).items() if amount is not None},
+    }

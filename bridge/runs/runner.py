@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -18,22 +18,30 @@ from bridge.notify.notifier import Notifier
 from bridge.runs.active import Action, ActionResult, ActiveRun, Outcome
 from bridge.runs.deciding import decide, decide_without_gate, decide_without_reading
 from bridge.runs.queue import RunQueue
-from bridge.runs.rate_limit import TOO_OFTEN, RateLimit
 from bridge.runs.reporter import Reporter
 from bridge.store.database import Database, StoreError
 from bridge.store.runs import RunStore
 from bridge.util.signals import Signal
 from bridge.util.tasks import Tasks
+from bridge.util.text import shorten
 from cron.clock import Clock
 from cron.decision import Note
 from cron.language import _
 from cron.run import Result, Run, RunError, RunSkipped, Trigger, new_id
-from cron.scheduler import GRACE
 from cron.wording import worded_duration
 from heartbeat.events import AlertFacts
 from heartbeat.judging.answer import Answer
 
 log = logging.getLogger(__name__)
+
+# A template must have room for the output of the job before, and for some words around it.
+MAX_PASSED_CHARACTERS = 10_000
+MAX_RUNS_IN_WINDOW = 10
+WINDOW_SECONDS = 5
+_TOO_OFTEN = (
+    f"it was started {MAX_RUNS_IN_WINDOW} times within {WINDOW_SECONDS} s, which is the rate limit; "
+    "jobs may be starting each other in a loop"
+)
 
 AskModel = Callable[[ActiveRun, str, str, Answer], Awaitable[dict[str, Any]]]
 """Takes instructions, a prompt and the form of the answer."""
@@ -52,41 +60,30 @@ class _Running:
         return self.active.job.kind in ("publish", "action") and not self.active.changed_something
 
 
+@dataclass(eq=False)
 class Runner:
-    def __init__(
-        self,
-        clock: Clock,
-        database: Database,
-        current_config: CurrentConfig,
-        jobs: Jobs,
-        runs: RunStore,
-        notifier: Notifier,
-        reporter: Reporter,
-        tasks: Tasks,
-        ask: AskModel,
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._current_config = current_config
-        self._jobs = jobs
-        self._runs = runs
-        self._notifier = notifier
-        self._reporter = reporter
-        self._tasks = tasks
+    _clock: Clock
+    _database: Database
+    _current_config: CurrentConfig
+    _jobs: Jobs
+    _runs: RunStore
+    _notifier: Notifier
+    _reporter: Reporter
+    _tasks: Tasks
+    _ask: AskModel
+
+    def __post_init__(self) -> None:
         self._running: dict[str, _Running] = {}
         self._waiting: dict[str, deque[ActiveRun]] = {}
         """For each busy lane, the runs that have something of their own at hand, and so must not be skipped."""
-        self._rate_limit = RateLimit(clock)
+        self._recent_starts: deque[tuple[timedelta, str]] = deque()
         self._durability_changed = asyncio.Event()
-        database.durability_changed.connect(self._durability_changed.set)
-        self.queue = RunQueue(lambda: current_config.config.concurrency)
+        self._database.durability_changed.connect(self._durability_changed.set)
+        self.queue = RunQueue(lambda: self._current_config.config.concurrency)
         self.actions: dict[str, Action] = {}
         self.preconditions: list[Callable[[ActiveRun], Result | None]] = []
         """Each may end a job's own run before its action, as a false `when` does."""
-        self._ask = ask
         self.began: Signal[[ActiveRun]] = Signal()
-        self.concluded: Signal[[ActiveRun, Result]] = Signal()
-        """Inside the transaction that ends the run."""
         self.ended: Signal[[ActiveRun]] = Signal()
         """After the commit; the run's lane is free again."""
 
@@ -107,7 +104,7 @@ class Runner:
         action: Action | None = None,
         lane: str | None = None,
     ) -> ActiveRun:
-        """A lane holds one run at a time. A job's own lane is its id; any other makes it a side run."""
+        """Starts a run on a lane, which holds one at a time. On any lane but the job's id, it is a side run."""
         now = self._clock.now()
         return self._claim(self.activate(job, Run(job.id, trigger, due or now, now, late), lane or job.id), action)
 
@@ -133,16 +130,18 @@ class Runner:
             job, run, _("a button found it paused") if by else _("an escalation found it paused")
         )
 
-    def run_after(self, job: Job, before: Run, output: str) -> None:
-        now = self._clock.now()
-        run = Run(job.id, "after", now, now, details={"after_run_id": before.id}, given={"output": output})
-        self._claim_unless_paused(job, run, _("the job {job} found it paused", job=before.job))
+    def _start_followers(self, before: Run, output: str) -> None:
+        """Claims their runs in the transaction that ends this one, so that a crash neither loses nor doubles them."""
+        for job in self._jobs.followers_of(before.job):
+            now, given = self._clock.now(), {"output": shorten(output, MAX_PASSED_CHARACTERS)}
+            run = Run(job.id, "after", now, now, details={"after_run_id": before.id}, given=given)
+            self._claim_unless_paused(job, run, _("the job {job} found it paused", job=before.job))
 
     def _claim_unless_paused(self, job: Job, run: Run, if_paused: str) -> ActiveRun:
         active = self.activate(job, run, job.id)
         if job.enabled and not self._jobs.require(job.id).state.paused:
             return self._claim(active)
-        self.conclude(active, Result("skipped", reason=if_paused), began=False)
+        self._refuse(active, Result("skipped", reason=if_paused))
         return active
 
     def _claim(self, active: ActiveRun, action: Action | None = None) -> ActiveRun:
@@ -155,9 +154,9 @@ class Runner:
                 self._finish(earlier, Result("missed", reason=reason))
             is_busy = active.lane in self._running
             if is_busy and not (any(active.run.given.values()) and reads_given(job)):
-                self.conclude(active, Result("skipped", reason=_("the run before it is still going")), began=False)
-            elif trigger != "schedule" and not self._rate_limit.admit(job):
-                self.conclude(active, Result("skipped", reason=TOO_OFTEN), began=False)
+                self._refuse(active, Result("skipped", reason=_("the run before it is still going")))
+            elif trigger != "schedule" and job.kind in ("publish", "action") and not self._admit(job):
+                self._refuse(active, Result("skipped", reason=_TOO_OFTEN))
             elif is_busy:
                 self._runs.open(active.run, side=False, reply_to=None)
                 self._waiting.setdefault(active.lane, deque()).append(active)
@@ -165,13 +164,23 @@ class Runner:
                 self._begin(active, action or self.actions[job.kind])
         return active
 
+    def _admit(self, job: Job) -> bool:
+        """Counts a start against the rate limit, which ends a loop of jobs that start each other."""
+        now, recent = self._clock.elapsed(), self._recent_starts
+        while recent and now - recent[0][0] >= timedelta(seconds=WINDOW_SECONDS):
+            recent.popleft()
+        if sum(job_id == job.id for _time, job_id in recent) >= MAX_RUNS_IN_WINDOW:
+            return False
+        recent.append((now, job.id))
+        return True
+
     def record_not_run(
         self, job: Job, trigger: Trigger, result: Result, due: datetime | None = None, **details: Any
     ) -> Run:
         """Gives a result to a run that does not take place."""
         now = self._clock.now()
         run = Run(job.id, trigger, due or now, now, late=result.status == "missed", details=details)
-        self.conclude(self.activate(job, run, job.id), result, began=False)
+        self._refuse(self.activate(job, run, job.id), result)
         return run
 
     def cancel(self, lane: str, reason: str) -> bool:
@@ -182,7 +191,7 @@ class Runner:
         return running is not None
 
     def cancel_if_outdated(self, job_id: str) -> None:
-        """A scheduled run that still waits must not act once its job is paused, moved or gone."""
+        """Cancels a scheduled run that still waits, if its job is now paused, moved or gone."""
         running, entry = self._running.get(job_id), self._jobs.find(job_id)
         if not running or running.active.run.trigger != "schedule" or not (running.queued or running.awaits_connection):
             return
@@ -194,7 +203,7 @@ class Runner:
             self.cancel(job_id, _("the job was given another schedule while its run waited"))
 
     def abandon_all(self) -> None:
-        """At a stop. Their records stay open, for `recovery` to report."""
+        """Forgets all runs at a stop. Their records stay open, for `recovery` to report."""
         self._waiting.clear()
         while self._running:
             _, running = self._running.popitem()
@@ -206,16 +215,18 @@ class Runner:
             active.state = entry.state
         return active
 
-    def conclude(
-        self, active: ActiveRun, ending: ActionResult, *, will_retry: bool = False, began: bool = True
-    ) -> None:
-        active.was_refused = not began
+    def _refuse(self, active: ActiveRun, result: Result) -> None:
+        active.was_refused = True
+        self.conclude(active, result)
+
+    def conclude(self, active: ActiveRun, ending: ActionResult, *, will_retry: bool = False) -> None:
         with self._database.transaction():
             outcome = _as_outcome(self._guarded(active, ending) if callable(ending) else ending)
             outcome = decide_without_reading(active, outcome) or decide_without_gate(outcome)
-            result = self._reporter.report(active, outcome, will_retry=will_retry, began=began)
+            result = self._reporter.report(active, outcome, will_retry=will_retry)
             self._database.after_commit(partial(self._announce_end, active, result))
-            self.concluded.emit(active, result)
+            if result.status == "ok" and not active.side:
+                self._start_followers(active.run, result.output or "")
 
     def _announce_end(self, active: ActiveRun, result: Result) -> None:
         active.end(result)
@@ -247,8 +258,9 @@ class Runner:
         try:
             if running.cancelled_for:
                 raise asyncio.CancelledError
-            if not early and active.job.kind in ("publish", "action", "script"):
-                await self._wait_for_disk(active)
+            if not early and active.job.kind in ("publish", "action", "script") and not self._database.is_durable:
+                # A lock or a full disk may pass in time. If not, `will_change` refuses.
+                await active.wait_to_catch_up(self._until_durable, active.job.timeout)
             async with self.queue.turn() if action.queued else nullcontext():
                 running.queued = False
                 ending = await self._within_deadline(active, action, early)
@@ -259,17 +271,10 @@ class Runner:
         if self._running.get(active.lane) is running:
             self._finish(running, ending)
 
-    async def _wait_for_disk(self, active: ActiveRun) -> None:
-        """A lock or a full disk may pass in time. If not, `will_change` refuses."""
-        if self._database.is_durable:
-            return
-        left = active.job.catch_up - max(self._clock.now() - active.run.due, timedelta())
-        with suppress(TimeoutError):
-            async with self._clock.timeout(min(left, active.job.timeout)):
-                while not self._database.is_durable:
-                    self._durability_changed.clear()
-                    await self._durability_changed.wait()
-        active.run.late = active.run.late or self._clock.now() - active.run.due > GRACE
+    async def _until_durable(self) -> None:
+        while not self._database.is_durable:
+            self._durability_changed.clear()
+            await self._durability_changed.wait()
 
     def _finish(self, running: _Running, ending: ActionResult) -> None:
         active = running.active
@@ -301,10 +306,8 @@ class Runner:
         except TimeoutError:
             if undecided:
                 return decide_without_gate(undecided)
-            return Result(
-                "error",
-                error=_("timed out after {duration}, the job's timeout", duration=worded_duration(active.job.timeout)),
-            )
+            limit = worded_duration(active.job.timeout)
+            return Result("error", error=_("timed out after {duration}, the job's timeout", duration=limit))
         except Exception as error:
             return self._failed(active, error)
 
@@ -319,7 +322,7 @@ class Runner:
         if isinstance(error, StoreError):
             raise error
         if isinstance(error, RunSkipped):
-            active.denied = True
+            active.was_denied = True
             return Result("skipped", reason=str(error))
         if isinstance(error, RunError):
             return Result("error", error=str(error))

@@ -1,17 +1,20 @@
-"""Runs: those that are open, and the history of those that ended."""
+"""What is stored of jobs: their states, their open runs, and the history of the runs that ended."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Any
 
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
+from cron.job import JobState
 from cron.run import Run
 
 RUNS_PER_JOB = 100
 MAX_RUNS = 50_000
 _TRIM_EVERY = 200
+_STATE_FIELDS = [field.name for field in fields(JobState)]
+_STATE_TIMES = {"created", "updated", "next_slot", "last_slot", "paused_until", "last_run", "last_done"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,24 @@ class RunStore:
         self.outputs = KeyValueStore(database, "output")
         """The last real output of each job, which outlives any number of skipped runs."""
         self._causes = KeyValueStore(database, "run_cause")
+        self._states = KeyValueStore(database, "job")
+        self.transaction = database.transaction
+        self.after_commit = database.after_commit
+
+    def states(self) -> dict[str, JobState]:
+        return {
+            job_id: JobState(**stored | {name: _time(stored[name]) for name in _STATE_TIMES & stored.keys()})
+            for job_id, stored in self._states.everything().items()
+        }
+
+    def save_state(self, state: JobState) -> None:
+        stored = {name: value for name in _STATE_FIELDS if (value := getattr(state, name)) is not None}
+        self._states[state.id] = stored | {name: stored[name].timestamp() for name in _STATE_TIMES & stored.keys()}
+
+    def forget_job(self, job_id: str) -> None:
+        """Deletes its state and its last output. The history of its runs stays."""
+        self._states.pop(job_id, None)
+        self.outputs.pop(job_id, None)
 
     def open(self, run: Run, *, side: bool, reply_to: str | None) -> None:
         self._database.execute(
