@@ -12,14 +12,11 @@ from bridge.app.language import Language
 from bridge.app.reloading import Reloading
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
-from bridge.jobs.editing import JobEditing
-from bridge.jobs.requests import JobRequests
-from bridge.jobs.sweeper import Sweeper
 from bridge.mqtt.embedded import embedded_broker
 from bridge.runs.actions import basic_actions
 from bridge.runs.active import ActiveRun
 from bridge.runs.recovery import Recovery
-from bridge.runs.requests import RunRequests
+from bridge.runs.requests import JobRequests
 from bridge.util.redaction import Redactor
 from bridge.util.waiting import wait_at_most
 from cron.clock import Clock
@@ -43,7 +40,6 @@ class Bridge:
         )
         self.language = Language(core, self.reloading.reload)
         self.health = Health(core)
-        self.sweeper = Sweeper(core.jobs, core.folder, core.reminders.is_pending)
         self._recovery = Recovery(clock, core.database, core.current_config, core.jobs, core.runs, core.runner)
 
     @cached_property
@@ -104,7 +100,7 @@ class Bridge:
             self.health.start()
             await self.features.adapters.until_first_values()
             self._recovery.run_again()
-            loops = (core.jobs.scheduler.run, core.notifier.run, core.reminders.run, self.sweeper.run)
+            loops = (core.jobs.scheduler.run, core.notifier.run, core.reminders.run, core.folder.keep_sweeping)
             for loop in (*loops, self.reloading.follow_config, core.folder.follow):
                 core.tasks.spawn(loop(), loop.__qualname__)
             yield
@@ -124,19 +120,9 @@ class Bridge:
         self.health.load()
         self._count_for_health()
         core.runner.actions |= basic_actions(core.broker, core.device_publisher, core.scripts, core.redact)
-        editing = JobEditing(core.current_config, core.jobs, core.folder, core.runs, core.runner.cancel)
-        editing.register(core.operations)
-        requests = JobRequests(
-            core.current_config,
-            core.jobs,
-            editing,
-            core.runs,
-            core.notifications,
-            core.reminders.end,
-            core.reminders.answer,
-        )
-        requests.register(core.operations)
-        RunRequests(core.jobs, core.runner, core.runs, core.redact).register(core.operations)
+        JobRequests(
+            core.current_config, core.jobs, core.folder, core.runs, core.notifications, core.reminders, core.runner
+        ).register(core.operations)
         self.reloading.load(core.operations)
 
     def _count_for_health(self) -> None:

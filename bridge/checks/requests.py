@@ -13,8 +13,8 @@ from bridge.config import rules
 from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys, list_of
 from bridge.intake.intake import Intake
-from bridge.jobs.requests import WHO, future_moment
 from bridge.operations.table import Data, Operations, Request, RequestError
+from bridge.runs.requests import WHO, future_moment
 from cron.clock import iso
 from heartbeat.check import Check
 from heartbeat.check_values import present_values

@@ -1,5 +1,7 @@
 """Keeps the registry in step with jobs_dir, and writes the jobs that are added at run time."""
 
+import asyncio
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -16,6 +18,12 @@ from bridge.jobs.registry import Jobs
 from bridge.operations.table import RequestError
 from bridge.store.database import Database
 from bridge.util.files import write_atomically
+
+log = logging.getLogger(__name__)
+
+# Notifications of the same moment go out before the disk is busy with deleting files.
+_SWEEP_DELAY_SECONDS = 0.2
+_SWEEP_BATCH = 100
 
 
 def _define(job_id: str, definition: dict[str, Any], label: str, config: Config) -> Job:
@@ -39,6 +47,9 @@ class JobsFolder(DefinitionFolder[Job]):
         self._jobs = jobs
         self._registered: set[str] = set()
         """The ids of the jobs that have come from a file."""
+        self._finished: set[str] = set()
+        self._has_finished = asyncio.Event()
+        jobs.changed.connect(self._note_if_finished)
 
     def load(self) -> None:
         """Raises ConfigError if the folder cannot be read, since its jobs would otherwise count as gone."""
@@ -66,6 +77,32 @@ class JobsFolder(DefinitionFolder[Job]):
             super().delete(file_ids)
             for job_id in file_ids:
                 self._jobs.forget(job_id)
+
+    async def keep_sweeping(self) -> None:
+        """Deletes the files of finished one-shots. `completed` is on disk first, so a crash repeats nothing."""
+        while True:
+            await self._has_finished.wait()
+            await asyncio.sleep(_SWEEP_DELAY_SECONDS)
+            self._has_finished.clear()
+            while self._finished:
+                self.sweep()
+                await asyncio.sleep(0)
+
+    def sweep(self) -> None:
+        batch = [self._finished.pop() for _ in range(min(_SWEEP_BATCH, len(self._finished)))]
+        try:
+            if finished := [each for each in batch if self._is_finished(each) and self.is_current(each)]:
+                self.delete(finished)
+        except OSError as error:
+            log.error("A finished job's file could not be deleted, so it stays as completed: %s", error)
+
+    def _note_if_finished(self, job_id: str) -> None:
+        if self._is_finished(job_id):
+            self._finished.add(job_id)
+            self._has_finished.set()
+
+    def _is_finished(self, job_id: str) -> bool:
+        return self._jobs.is_finished_one_shot(job_id) and job_id not in self._jobs.reminding
 
     def _apply(self, names: list[str]) -> None:
         self._current_config.report("jobs_dir", self.mistakes)

@@ -43,9 +43,6 @@ class Reminders:
         self._jobs.changed.connect(lambda job_id: self._alarm.ring() if job_id in self._pending else None)
         self._jobs.reminding = self._pending
 
-    def is_pending(self, job_id: str) -> bool:
-        return job_id in self._pending
-
     def awaits(self, notification: Notification) -> bool:
         """Says whether it is of the run that is being reminded of."""
         reminder = self._pending.get(notification.job or "")

@@ -88,7 +88,7 @@ class Household:
             if hour % 12 == 0:
                 await home.publish("heartbeat2mqtt/chat/phone", {"text": f"Is it day {day}?", "chat": day % 3})
             await home.advance("1h")
-            home.bridge.sweeper.sweep()  # it waits on the real clock, for which this hour was an instant
+            home.core.folder.sweep()  # it waits on the real clock, for which this hour was an instant
             await home.flush()
         await home.reload()
         self.statuses.update(result["status"] for result in home.results())

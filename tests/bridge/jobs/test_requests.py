@@ -34,7 +34,7 @@ async def test_the_log_names_a_job_that_was_added_without_an_id(home, caplog):
 
 async def test_a_stop_before_the_file_is_deleted_repeats_nothing(home, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("bridge.jobs.sweeper.Sweeper.sweep", lambda self: self._candidates.clear())
+        patch.setattr("bridge.jobs.folder.JobsFolder.sweep", lambda self: self._finished.clear())
         await home.start("")
         await home.ask("job/add", id="tea", schedule="1m", message="Tea")
         await home.advance("1m")
