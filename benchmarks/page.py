@@ -19,7 +19,7 @@ CLIENTS = 100
 WARM = {"name": "warm", "watch": {"rooms": {"type": "temperature"}}, "for_each": "rooms", "when": "value > 30"}
 CONFIG = f"devices: {{zigbee2mqtt: z}}\n{with_checks([probe_check(), WARM])}"
 VIEWS = ["", "check?id=warm", "check-chart?id=warm", "suggestions", "suggestion-chart?id=batteries", "devices", "jobs"]
-VIEWS += ["recipes", "recipe?id=general", "check-edit?id=warm", "services", "ways", "lately"]
+VIEWS += ["recipes", "recipe?id=general", "check-edit?id=warm", "services", "notifications", "lately"]
 
 
 def get(view):

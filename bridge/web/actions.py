@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bridge.operations.table import Data
 from bridge.web.client import Fields, OperationsClient
-from bridge.web.views import editing, jobs, recipes, ways
+from bridge.web.views import add, check, jobs, notifications
 
 BY = "the page"
 
@@ -52,14 +52,14 @@ ACTIONS = {
     "resume-check": FormAction(_request("check/resume", "id", by=BY), "The check is resumed."),
     "mute": FormAction(_request("heartbeat/mute", "for", "urgent", by=BY), "Muted.", undo="unmute"),
     "unmute": FormAction(_request("heartbeat/unmute", by=BY), "No longer muted."),
-    "save-check": FormAction(editing.save, "Saved. The change is in service."),
+    "save-check": FormAction(check.save, "Saved. The change is in service."),
     "remove": FormAction(_remove, "Removed."),
     "suggest": FormAction(_add_sentence, "The bridge is working on it. You may leave meanwhile.", "suggestions"),
     "drop-sentence": FormAction(_drop_sentence, "The sentence is dropped.", "suggestions"),
     "accept": FormAction(_request("suggestion/accept", "id"), "Accepted. It is in service.", "suggestions", "remove"),
     "dismiss": FormAction(_request("suggestion/dismiss", "id"), "Dismissed.", "suggestions", "restore"),
     "restore": FormAction(_request("suggestion/restore", "id"), "It is suggested again.", "suggestions"),
-    "use-recipe": FormAction(recipes.add, "Added. It is in service.", undo="remove"),
+    "use-recipe": FormAction(add.use_recipe, "Added. It is in service.", undo="remove"),
     "run-job": FormAction(_request("job/run", "id"), "It has been started.", "jobs"),
     "done-job": FormAction(_request("job/done", "id", by=BY), "Noted as done.", "jobs"),
     "pause-job": FormAction(_request("job/pause", "id"), "It is paused.", "jobs", "resume-job"),
@@ -68,6 +68,8 @@ ACTIONS = {
     "save-job": FormAction(jobs.save, "Saved.", "jobs"),
     "set-type": FormAction(_request("device/update", "id", "sensor", "type"), "The type is set.", "devices"),
     "forget": FormAction(_request("device/forget", "id"), "The device is forgotten.", "devices"),
-    "send-test": FormAction(ways.send_test, "A test message is on its way.", "ways"),
-    "send-drill": FormAction(ways.send_drill, "A test alarm is on its way. Acknowledge it where it arrives.", "ways"),
+    "send-test": FormAction(notifications.send_test, "A test message is on its way.", "notifications"),
+    "send-drill": FormAction(
+        notifications.send_drill, "A test alarm is on its way. Acknowledge it where it arrives.", "notifications"
+    ),
 }

@@ -4,9 +4,7 @@ import asyncio
 import json
 import math
 import re
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -14,6 +12,7 @@ from markupsafe import Markup, escape
 from bridge.config.current import CurrentConfig
 from bridge.util.text import shorten
 from bridge.web import plain, schedules
+from bridge.web.client import Page
 from cron.clock import Clock
 from cron.text import encodable
 from cron.wall_time import WEEKDAYS
@@ -21,12 +20,6 @@ from heartbeat.suggestions.wording import duration_words
 
 MAX_VALUE_CHARACTERS = 200
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?[+-]\d\d:\d\d")
-
-
-@dataclass(frozen=True, slots=True)
-class Page:
-    template: str
-    context: dict[str, Any] = field(default_factory=dict)
 
 
 class Renderer:

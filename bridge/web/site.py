@@ -20,12 +20,12 @@ from bridge.operations.table import Data, RequestError
 from bridge.store.key_value import KeyValueStore
 from bridge.util.http_server import Server
 from bridge.web.actions import ACTIONS, FormAction
-from bridge.web.client import Fields, OperationsClient
+from bridge.web.client import Fields, OperationsClient, Page
 from bridge.web.guards import Guards
 from bridge.web.logins import SESSION_LENGTH, Logins, TooManyTries
-from bridge.web.rendering import Page, Renderer
+from bridge.web.rendering import Renderer
 from bridge.web.sentences import Sentences
-from bridge.web.views import check, devices, editing, jobs, lately, now, recipes, services, suggestions, ways
+from bridge.web.views import add, check, devices, jobs, notifications, now
 
 MAX_CONNECTIONS = 32
 MAX_A_SECOND = 100
@@ -38,20 +38,20 @@ VIEWS: dict[str, View] = {
     "": now.show,
     "check": check.show,
     "check-chart": check.show_chart,
-    "check-backtest": editing.show_backtest,
-    "check-edit": editing.show,
-    "suggestions": suggestions.show,
-    "suggestion-chart": suggestions.show_chart,
-    "recipes": recipes.show_all,
-    "recipe": recipes.show,
-    "recipe-preview": recipes.show_preview,
+    "check-backtest": check.show_backtest,
+    "check-edit": check.show_form,
+    "suggestions": add.show_suggestions,
+    "suggestion-chart": add.show_chart,
+    "recipes": add.show_recipes,
+    "recipe": add.show_recipe,
+    "recipe-preview": add.show_preview,
     "devices": devices.show,
     "device": devices.show_one,
     "jobs": jobs.show,
     "job-edit": jobs.show_form,
-    "services": services.show,
-    "ways": ways.show,
-    "lately": lately.show,
+    "services": check.show_services,
+    "notifications": notifications.show,
+    "lately": notifications.show_lately,
 }
 _FILES = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _CONTENTS = {name: (files("bridge.web") / "static" / name).read_bytes() for name in _FILES}

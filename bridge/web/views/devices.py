@@ -2,9 +2,7 @@
 
 from bridge.config.corrections import TYPE_WORDS
 from bridge.operations.table import Data, RequestError
-from bridge.web.client import Fields, OperationsClient
-from bridge.web.paging import Paging
-from bridge.web.rendering import Page
+from bridge.web.client import Fields, OperationsClient, Page, Paging
 from heartbeat.values.types import ALARM_TYPES, ONLINE
 
 _DEVICES_PER_PAGE = 100

@@ -5,12 +5,9 @@ from zoneinfo import ZoneInfo
 from bridge.config.ids import is_derived
 from bridge.operations.table import Data, RequestError
 from bridge.util.redaction import HIDDEN
-from bridge.web import choices
-from bridge.web.client import Fields, OperationsClient
-from bridge.web.paging import Paging
-from bridge.web.rendering import Page
+from bridge.web.client import Fields, OperationsClient, Page, Paging
 from bridge.web.schedules import When, schedule_from, when_of
-from bridge.web.views.editing import as_list
+from bridge.web.views.check import as_list
 
 _JOBS_PER_PAGE = 25
 _RUNS_PER_JOB = 3
@@ -31,7 +28,7 @@ async def show(client: OperationsClient, query: Fields) -> Page:
         "tokens": next((day for day in usage["days"] if day["day"] == client.today().isoformat()), None),
         "stopped": usage["stopped"],
         "when": When("once", date=client.today().isoformat()),
-        "targets": await choices.targets(client),
+        "targets": await client.targets(),
     }
     return Page("jobs", context)
 
@@ -43,7 +40,7 @@ async def show_form(client: OperationsClient, query: Fields) -> Page:
         "job": job,
         "definition": definition,
         "when": _when(client, job),
-        "targets": await choices.targets(client),
+        "targets": await client.targets(),
         "deliver": as_list(definition.get("deliver")),
         "remind": ", ".join(as_list(definition.get("remind"))),
     }

@@ -1,11 +1,10 @@
 """Now: the bridge's problems, the open alerts, and what is unknown or held back."""
 
-from dataclasses import dataclass
 from datetime import datetime
 
 from bridge.operations.table import Data
-from bridge.web.client import Fields, OperationsClient
-from bridge.web.rendering import Page, count
+from bridge.web.client import Fields, OperationsClient, Page
+from bridge.web.rendering import count
 from bridge.web.views.jobs import described
 
 MAX_SHOWN_ALERTS = 100
@@ -13,25 +12,11 @@ _MAX_CAUSES = 3
 _RANKS = {"urgent": 0, "normal": 1, "low": 2}
 
 
-@dataclass(frozen=True, slots=True)
-class OpenAlert:
-    check: Data
-    alert: Data
-
-    @property
-    def order(self) -> tuple[int, bool, float]:
-        """By priority, then those that nobody has seen to, then the newest."""
-        seen_to = bool(self.alert["acknowledged"] or self.alert["snoozed_until"])
-        rank = _RANKS[self.check["priority"] or "normal"]
-        return rank, seen_to, -datetime.fromisoformat(self.alert["since"]).timestamp()
-
-
 async def show(client: OperationsClient, query: Fields) -> Page:
     problems = (await client.ask("bridge/problems"))["problems"]
     listed = await client.ask("check/list")
     checks = sorted(listed["checks"], key=lambda check: check["name"].casefold())
-    alerts = [OpenAlert(check, alert) for check in checks for alert in check["alerts"]]
-    alerts.sort(key=lambda each: each.order)
+    alerts = sorted((alert | {"check": check} for check in checks for alert in check["alerts"]), key=_order)
     open_alerts = sum(check["open_alerts"] for check in checks)
     unknown = [check for check in checks if _causes(check)]
     held = [check for check in checks if check["paused"] or _has_unshown_snooze(check)]
@@ -67,6 +52,12 @@ async def show(client: OperationsClient, query: Fields) -> Page:
         "checks": checks,
     }
     return Page("now", context)
+
+
+def _order(alert: Data) -> tuple[int, bool, float]:
+    """Sorts by priority, then those that nobody has seen to, then the newest."""
+    seen_to = bool(alert["acknowledged"] or alert["snoozed_until"])
+    return _RANKS[alert["check"]["priority"] or "normal"], seen_to, -datetime.fromisoformat(alert["since"]).timestamp()
 
 
 def _causes(check: Data) -> list[str]:
@@ -118,12 +109,12 @@ def _sight(checks: list[Data], devices: list[Data]) -> str:
 
 
 async def _paused_heartbeats(client: OperationsClient, checks: list[Data]) -> list[Data]:
-    """Their judged checks keep the last verdict, however old it is."""
+    """Returns the heartbeats that are paused. Their judged checks keep the last verdict, however old it is."""
     jobs = [await client.ask("job/get", id=job_id) for job_id in sorted({check["job"] for check in checks})]
     return [job for job in jobs if job["paused"]]
 
 
 async def _failed_jobs(client: OperationsClient) -> list[Data]:
-    """Those that are to run again. Pausing one says that the owner knows."""
+    """Returns the failed jobs that are to run again. Pausing one says that the owner knows."""
     jobs = (await client.ask("job/list", last_status="error"))["jobs"]
     return [job for job in jobs if job["state"] in ("scheduled", "running")]

@@ -57,7 +57,7 @@ def test_the_time_axis_follows_a_change_of_the_clocks():
     series = {"label": "t", "points": [(1, 1)], "gaps": []}
     watch = {"name": "t", "from": "2027-03-27T21:00:00+01:00", "states": [], "thresholds": [], "series": [series]}
     [chart] = charts_of({"to": "2027-03-28T18:00:00+02:00", "watches": [watch]}, [], ZoneInfo("Europe/Berlin"))
-    assert [(each.left, each.label) for each in chart.moments] == [(15, "28 Mar"), (40, "06:00"), (70, "12:00")]
+    assert chart["moments"] == [(15, "28 Mar"), (40, "06:00"), (70, "12:00")]
 
 
 async def test_the_time_in_which_the_bridge_was_stopped_is_a_gap(home):

@@ -1,4 +1,4 @@
-"""The everyday work: recipes, edits, reminders, devices, services, ways and sentences."""
+"""The everyday work: recipes, edits, reminders, devices, services, notifications and sentences."""
 
 import json
 import re
@@ -143,34 +143,34 @@ async def test_a_chore_that_is_due_is_on_now_until_it_is_done(site, home):
 
 async def test_a_reminder_shows_until_it_is_delivered_and_its_way_as_failing(site, home, receiver):
     await site.start(f"channels: {{default: {{webhook: '{receiver.url}'}}}}")
-    assert "Untried" in (await site.get("/ways")).text
+    assert "Untried" in (await site.get("/notifications")).text
     receiver.status = 503
     await site.post("/remind", message="Syrup", schedule="in 1m")
     await home.advance("1m")
     await home.until(lambda: len(home.core.jobs) == 0 and any(each.error for each in home.features.channels.queues))
     assert re.search("Not delivered yet · via default Syrup .*503", (await site.get("/jobs")).text)
-    assert "Failing" in (await site.get("/ways")).text
+    assert "Failing" in (await site.get("/notifications")).text
     receiver.status = 200
     await home.advance("1m")
     await home.until(lambda: not any(home.features.channels.queues))
     assert "Not delivered" not in (await site.get("/jobs")).text
-    assert "Worked" in (await site.get("/ways")).text
+    assert "Worked" in (await site.get("/notifications")).text
 
 
 async def test_a_test_and_a_drill_go_their_way_and_lately_says_who_answered(site, home):
     await site.start_home(more="channels: {default: {}, chat: {}}\npeople: {ann: {deliver: 'chat:ann'}}")
-    assert "ann, via chat" in (await site.get("/ways")).text
+    assert "ann, via chat" in (await site.get("/notifications")).text
     await site.post("/send-test", id="people:ann")
     await site.post("/send-drill")
     home.hung = 1
     await home.advance("1s")
     await home.until(lambda: home.notifications(channel="chat") and home.notifications(priority="urgent"))
     assert [each["to"] for each in home.notifications(channel="chat")] == ["ann"]
-    assert "nobody has acknowledged it yet" in (await site.get("/ways")).text
+    assert "nobody has acknowledged it yet" in (await site.get("/notifications")).text
     [alarm] = home.notifications(priority="urgent")
     await home.ask("notification/answer", id=alarm["id"], button="ack", by="Ann")
     await home.until(lambda: home.results("page-drill"))
-    assert "Acknowledged by Ann" in (await site.get("/ways")).text
+    assert "Acknowledged by Ann" in (await site.get("/notifications")).text
     await home.publish("z/Kitchen sink", {"water_leak": True})
     await site.post("/ack", id="leak")
     lately = (await site.get("/lately")).text

@@ -1,19 +1,32 @@
-"""A recipe's form, which is read from its inputs; what the form would give; and adding that."""
+"""Add: the suggestions, a box for a sentence, and each recipe's form, which is read from its inputs."""
 
-from bridge.operations.table import Data
-from bridge.web import choices
-from bridge.web.client import Fields, OperationsClient
-from bridge.web.rendering import Page
+from bridge.config.document import dump_yaml
+from bridge.operations.table import Data, RequestError
+from bridge.web.client import Fields, OperationsClient, Page
 from bridge.web.schedules import schedule_from
 from bridge.web.views.check import backtest_of
 
 _TAKE_ENTITIES = ("entity", "entities", "sensor", "sensors")
 
 
-async def show_all(client: OperationsClient, query: Fields) -> Page:
+async def show_suggestions(client: OperationsClient, query: Fields) -> Page:
+    listed = await client.ask("suggestion/list")
+    suggestions = [each | {"yaml": dump_yaml(each["definition"])} for each in listed["suggestions"]]
+    suggestions.sort(key=lambda each: each["origin"] != "words")  # what was typed stands under its box
+    return Page("suggestions", listed | {"suggestions": suggestions, "sentences": client.sentences.listed()})
+
+
+async def show_chart(client: OperationsClient, query: Fields) -> Page:
+    for each in (await client.ask("suggestion/list", replay=False))["suggestions"]:
+        if each["id"] == query.get("id"):
+            return Page("chart", await backtest_of(client, each["definition"] | {"id": each["id"]}, "30d"))
+    raise RequestError("that suggestion is no longer there", "not_found")
+
+
+async def show_recipes(client: OperationsClient, query: Fields) -> Page:
     """Lists first those for the home's devices, and last those that need a device which it lacks."""
     recipes = sorted((await client.ask("recipe/list"))["recipes"], key=lambda each: each["title"].casefold())
-    types = set(await choices.sensors_by_type(client))
+    types = set(await client.sensors_by_type())
     groups = {
         "For your devices": [each for each in recipes if each["needs"] and types.issuperset(each["needs"])],
         "For anything else": [each for each in recipes if not each["needs"]],
@@ -22,15 +35,15 @@ async def show_all(client: OperationsClient, query: Fields) -> Page:
     return Page("recipes", {"groups": groups})
 
 
-async def show(client: OperationsClient, query: Fields) -> Page:
+async def show_recipe(client: OperationsClient, query: Fields) -> Page:
     recipe = await _recipe(client, query)
     pickers = [each for each in recipe["inputs"] if each["type"] in _TAKE_ENTITIES and not each["of"]]
     domains = [domain for each in pickers for domain in each["domain"] if all(each["domain"] for each in pickers)]
     context = {
         "recipe": recipe,
-        "sensors": await choices.sensors_by_type(client),
-        "entities": await choices.entities(client, sorted(set(domains))) if pickers else [],
-        "targets": await choices.targets(client),
+        "sensors": await client.sensors_by_type(),
+        "entities": await client.entities(sorted(set(domains))) if pickers else [],
+        "targets": await client.targets(),
         "today": client.today().isoformat(),
         **_sections(recipe["inputs"]),
     }
@@ -54,7 +67,7 @@ async def show_preview(client: OperationsClient, query: Fields) -> Page:
     return Page("preview", {"suggestion": made, **backtest})
 
 
-async def add(client: OperationsClient, form: Fields) -> Data:
+async def use_recipe(client: OperationsClient, form: Fields) -> Data:
     made = await client.ask("recipe/use", id=form.get("id"), inputs=await _inputs(client, form))
     return await client.ask("suggestion/accept", id=made["id"]) | {"warnings": filter(None, [made["reason"]])}
 

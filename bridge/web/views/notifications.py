@@ -1,16 +1,18 @@
-"""Ways: who is told by which way, whether each works, and a test or a drill."""
+"""Who is told by which channel, a test or a drill, and what was told and answered lately."""
 
 from contextlib import suppress
+from datetime import datetime
 
 from bridge.channels.diagnose import TEST_MESSAGE
 from bridge.operations.table import Data, RequestError
-from bridge.web.client import Fields, OperationsClient
-from bridge.web.rendering import Page
+from bridge.web.client import Fields, OperationsClient, Page
 from cron.language import _, translate
 
 DRILL_ID = "page-drill"
 # Such a job runs once, and then removes itself.
 _AT_ONCE = "in 1s"
+MAX_SHOWN_EVENTS = 100
+_SINCE = "30d"
 
 
 async def show(client: OperationsClient, query: Fields) -> Page:
@@ -26,7 +28,7 @@ async def show(client: OperationsClient, query: Fields) -> Page:
         context["drill_runs"] = (await client.ask("job/get", id=DRILL_ID))["state"] != "completed"
     with suppress(RequestError):
         context["drill"] = next(iter((await client.ask("job/history", id=DRILL_ID, limit=1))["runs"]), None)
-    return Page("ways", context)
+    return Page("notifications", context)
 
 
 async def send_test(client: OperationsClient, form: Fields) -> Data:
@@ -36,3 +38,21 @@ async def send_test(client: OperationsClient, form: Fields) -> Data:
 
 async def send_drill(client: OperationsClient, form: Fields) -> Data:
     return await client.ask("job/add", id=DRILL_ID, name=_("Test alarm"), schedule=_AT_ONCE, drill="5m")
+
+
+async def show_lately(client: OperationsClient, query: Fields) -> Page:
+    names = await client.names_of_checks()
+    past = (await client.ask("alert/history", since=_SINCE, limit=MAX_SHOWN_EVENTS))["events"]
+    sent = await client.ask("notification/list", since=_SINCE)
+    labels: dict[str, str] = {}
+    for check_id in {each["check"] for each in past if each["key"]}.intersection(names):
+        labels |= (await client.ask("check/describe", id=check_id))["labels"]
+    texts = {each["job"]: each["message"] for each in reversed(sent["notifications"])}
+    events = [
+        *(each | {"type": "event"} for each in past),
+        *(each | {"type": "answer", "message": texts.get(each["job"], each["job"])} for each in sent["answers"]),
+        # That of a check is in its events already, unless it did not arrive.
+        *(each | {"type": "sent"} for each in sent["notifications"] if not each["check"] or each["error"]),
+    ]
+    events.sort(key=lambda each: datetime.fromisoformat(each["time"]), reverse=True)
+    return Page("lately", {"events": events[:MAX_SHOWN_EVENTS], "names": names, "labels": labels})
