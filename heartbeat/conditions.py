@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from cron.duration import format_duration
+from cron.language import _
 from heartbeat.alerts import end_doubt, note_return, open_alert, reason_for_no_room, resolve_alert
 from heartbeat.check_values import alert_text, facts_of
 from heartbeat.expressions.scope import EXTRA_STEPS_PER_MEMBER, Scope
@@ -15,6 +16,7 @@ from heartbeat.state import EVERY_KEY, Condition
 from heartbeat.transition import IDLE, Transition
 from heartbeat.unknowns import clear_unknown, mark_unknown
 from heartbeat.values.sample import Gap
+from heartbeat.values.source import Source
 
 if TYPE_CHECKING:  # Jinja is loaded only for those who use it
     from heartbeat.expressions.expression import Expression, Truth
@@ -80,7 +82,7 @@ def _evaluate_key(t: Transition, key: str, scope: Scope, *, in_hours: bool, live
 
 def _follow_message(t: Transition, key: str, scope: Scope, *, live: bool) -> None:
     truth = _test(t, key, t.check.when, scope)
-    if truth.holds is None and not any(sample.awaited for _, _, sample in scope.samples()):
+    if truth.holds is None and not any(sample.awaited for _name, _key, sample in scope.samples()):
         _mark_unknown(t, key, truth)
         return
     clear_unknown(t, key)
@@ -103,7 +105,7 @@ def _follow(t: Transition, key: str, condition: Condition, scope: Scope) -> Cond
         condition = replace(condition, pending_since=None) if condition.pending_since else condition
         condition = _ask_again_if_due(t, key, condition, scope) if condition.judged else condition
     elif t.now - since >= t.check.wait_before(resolving=condition.active) and not _awaits_sight(t, condition):
-        condition = _end(t, key, condition) if condition.active else _begin(t, key, scope)
+        condition = _end(t, key, condition) if condition.active else _begin(t, key, scope, since)
     elif since != condition.pending_since:
         condition = replace(condition, pending_since=since)
     clear_unknown(t, key)
@@ -172,13 +174,26 @@ def _awaits_sight(t: Transition, condition: Condition) -> bool:
     return any(outage.brief and (condition.active or due < outage.since) for outage in outages)
 
 
-def _begin(t: Transition, key: str, scope: Scope) -> Condition:
+def _begin(t: Transition, key: str, scope: Scope, since: datetime) -> Condition:
     check = t.check
     if not check.prompt:
         t.set_unknown(key, None)  # the alert says well enough that it can be checked again
         why = f"`{check.when}` was true{_lasting(check.for_)} ({facts_of(check, scope) or 'by the clock'})"
-        open_alert(t, key, alert_text(check, scope), why)
+        text = alert_text(check, scope)
+        if check.for_ and _is_unheard_since_gap(t, scope, since):
+            text += " " + _("A later report may have been missed.")
+        open_alert(t, key, text, why)
     return Condition(active=True, awaiting_verdict=bool(check.prompt))
+
+
+def _is_unheard_since_gap(t: Transition, scope: Scope, since: datetime) -> bool:
+    """Tells whether the report that would have stopped a timer may have been lost while it ran."""
+    for name, member, sample in scope.samples():
+        watch = t.check.watch.get(name)
+        gap = t.values.last_gaps.get(Source(watch.kind, member or t.values.only_member(watch))) if watch else None
+        if gap and sample.heard and max(sample.heard, since) < gap:
+            return True
+    return False
 
 
 def _end(t: Transition, key: str, condition: Condition) -> Condition:
@@ -211,7 +226,7 @@ def _wake_for_ages(t: Transition, key: str, scope: Scope) -> None:
     if not check.depends_on_ages:
         return
     limits = [timedelta(seconds=limit) + _JUST_AFTER for each in check.conditions for limit in each.age_limits]
-    for name, _, sample in scope.samples():
+    for name, _key, sample in scope.samples():
         stale_after = check.watch[name].stale_after if name in check.watch else None
         for age in (*limits, stale_after) if stale_after else limits:
             if sample.heard and sample.heard + age > t.now:

@@ -133,7 +133,10 @@ class Intake:
     def note_gap(self, sources: Iterable[Source], doubt: Doubt) -> None:
         """Puts in doubt what urgent checks read of these sources, since a message of theirs may be lost."""
         values, changes, newly = self.values, [], []
+        now = self.now()
         for source in sources:
+            if source in values.readings:
+                values.last_gaps[source] = now
             selectors = [watch.selector for watch in values.watches_of(source) if watch in self._urgent]
             if selectors and (reading := values.readings.get(source)):
                 was_sound = any(not reading.fields[each].doubt for each in reading.fields.keys() & selectors)
@@ -143,7 +146,7 @@ class Intake:
         self.saver.save_soon(change.source for change in changes if change.source)
         if newly:
             self.doubted.emit(newly, doubt)
-        self._announce(changes, self.now())
+        self._announce(changes, now)
 
     def note_return(self, sources: Iterable[Source], is_queued: Callable[[Source], bool], *, kept: bool) -> None:
         """Takes the sources on the broker, once it has delivered all that it has. `kept` is of its queue."""

@@ -136,6 +136,7 @@ class Values(ValueView):
         self.readings.update({source: reading.shifted(step) for source, reading in self.readings.items()})
         self.offline = {topic: since + step for topic, since in self.offline.items()}
         self.outages = {watch: each._replace(since=each.since + step) for watch, each in self.outages.items()}
+        self.last_gaps = {source: moment + step for source, moment in self.last_gaps.items()}
         self.pasts.shift(step)
         self.unsaved_readings |= self.readings.keys()
         self.unsaved_offline |= self.offline.keys()
@@ -152,6 +153,7 @@ class Values(ValueView):
 
     def _forget(self, source: Source) -> None:
         self.readings.pop(source, None)
+        self.last_gaps.pop(source, None)
         self.trust.forget(source)
         self.unsaved_readings.add(source)
 

@@ -95,6 +95,8 @@ class ValueView(Known):
     def __init__(self, base_topic: str) -> None:
         super().__init__()
         self.outages: dict[Watch | Link, Outage] = {}
+        self.last_gaps: dict[Source, datetime] = {}
+        """When a message of each source may last have been lost."""
         self.pasts = Pasts()
         self._members: dict[Watch, Members] = {}
         self._routes = Routes({}, base_topic, self)

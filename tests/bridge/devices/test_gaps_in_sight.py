@@ -186,3 +186,16 @@ async def test_an_urgent_topic_is_in_doubt_after_a_gap_only_if_the_broker_could_
         [status, "ok"],
         [],
     )
+
+
+@pytest.mark.parametrize(("is_heard_again", "doubt"), [(False, " A later report may have been missed."), (True, "")])
+async def test_an_alert_says_when_its_wait_had_a_gap_that_may_have_hidden_the_end(home, house, is_heard_again, doubt):
+    await house.start({"Door": models.CONTACT})
+    await home.ask("suggestion/accept", id="door-open")
+    await house.report("Door", contact=False)
+    await house.wait("5m")
+    await home.restart(down_for="20s")
+    if is_heard_again:
+        await house.report("Door", battery=80)
+    await house.wait("11m")
+    assert [each["message"] for each in home.notifications()] == [f"Door has been left open.{doubt}"]
