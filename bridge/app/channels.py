@@ -8,14 +8,13 @@ from bridge.channels.answers import Answers
 from bridge.channels.cards import Cards
 from bridge.channels.drills import Drills
 from bridge.channels.failures import ChannelFailures
+from bridge.channels.fallback import Fallback
 from bridge.channels.feature import Channels
-from bridge.channels.incidents import Incidents
-from bridge.channels.listing import ChannelListing, NotificationListing
+from bridge.channels.listing import Listing
 from bridge.channels.outcomes import Outcomes
 from bridge.channels.people import People
 from bridge.channels.queue import Queues
-from bridge.channels.receipts import Receipts
-from bridge.channels.requests import NotificationRequests
+from bridge.channels.requests import AdapterRequests
 from bridge.channels.transport import Inbox
 from bridge.channels.transports import Transports
 from bridge.channels.worker import Worker
@@ -28,27 +27,35 @@ def build_channels(core: Core, checks: Checks, agent: Agent) -> Channels:
     clock, database, config, notifications = core.clock, core.database, core.current_config, core.notifications
     queues = Queues(database, notifications)
     failures = ChannelFailures(clock, database, config, core.problems, queues)
-    outcomes = Outcomes(clock, database, config, core.notifier, notifications, queues, failures)
-    receipts = Receipts(config, core.commands, notifications, queues, outcomes)
+    fallback = Fallback(config, notifications, core.notifier)
+    outages = core.key_values("channel_outages")
+    outcomes = Outcomes(clock, database, config, core.notifier, notifications, queues, failures, fallback, outages)
     transports = Transports(clock, database, config, core.tasks)
     make_worker = partial(Worker, clock, database, config, core.broker, queues, outcomes, transports)
 
-    incidents = Incidents(clock, config, checks.registry, AlertHistory(database))
     drills = Drills(clock, checks.registry, core.notices.every_target)
     core.runner.actions["drill"] = Action(drills.perform)
-    core.reminders.answered.connect(incidents.note_answer)
+    job_answers = core.key_values("job_answers")
+    answers = Answers(
+        clock,
+        database,
+        config,
+        notifications,
+        core.operations,
+        checks.registry,
+        AlertHistory(database),
+        core.key_values("presses"),
+        job_answers,
+        awaited=(core.reminders.awaits, drills.awaits),
+    )
+    core.reminders.answered.connect(answers.note_job_answer)
     core.reminders.answered.connect(drills.acknowledge)
-    incidents.awaited += [core.reminders.awaits, drills.awaits]
-    cards = Cards(database, notifications, incidents)
-    checks.registry.changed.connect(cards.note_change)
-    for signal in (core.jobs.changed, core.jobs.removed):
+    cards = Cards(database, notifications, answers, core.key_values("cards"))
+    for signal in (checks.registry.changed, core.jobs.changed, core.jobs.removed):
         signal.connect(cards.note_change)
-    answers = Answers(clock, database, notifications, core.operations, incidents, checks.registry)
-    NotificationRequests(config, notifications, answers).register(core.operations)
-    ChannelListing(config, transports, queues, core.problems, database, checks.registry).register(core.operations)
-    sent = NotificationListing(clock, config, database)
-    sent.register(core.operations)
-    core.reminders.answered.connect(sent.note_answer)
+    requests = AdapterRequests(config, core.commands, notifications, outcomes, answers)
+    requests.register(core.operations)
+    Listing(config, database, core.problems, checks.registry, transports, queues, job_answers).register(core.operations)
 
     people = People(config, checks.intake)
     core.notifier.people = people.targets
@@ -61,7 +68,7 @@ def build_channels(core: Core, checks: Checks, agent: Agent) -> Channels:
         notifications,
         queues,
         outcomes,
-        receipts,
+        requests,
         transports,
         cards,
         inbox,

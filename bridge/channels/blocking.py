@@ -1,23 +1,62 @@
-"""The transports whose libraries block. Each call has a thread that nobody has to wait for."""
+"""Runs the calls of libraries that block, each in a thread that nobody has to wait for.
+
+A library's timeout is for each read, so a server that sends a byte now and then would hold the thread for good.
+A call is therefore ended by shutting down its connections. Apprise does not hand out its sockets, but Python announces
+each one that connects as an audit event.
+"""
 
 import asyncio
+import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property, partial
-from types import ModuleType
-from typing import TypeVar
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import Any, TypeVar
 
-from bridge.channels.connections import ChannelConnections
-from bridge.channels.local import write_file
-from bridge.channels.message import ChannelMessage, NotSent
-from bridge.channels.transport import Transport
-from bridge.config.channels import Channel
+from bridge.channels.transport import ChannelMessage, NotSent, Transport
 
 MAX_HUNG_CALLS = 4
 
 Value = TypeVar("Value")
+
+
+class _Connections:
+    """The sockets that one call has connected."""
+
+    def __init__(self) -> None:
+        self._sockets: list[socket.socket] = []
+        self._lock = threading.Lock()
+        self._is_aborted = False
+
+    def add(self, connecting: socket.socket) -> None:
+        with self._lock:
+            if self._is_aborted:
+                raise TimeoutError
+            # A copy, because TLS takes the descriptor away from the socket that connected.
+            self._sockets.append(socket.fromfd(connecting.fileno(), connecting.family, connecting.type))
+
+    def abort(self) -> None:
+        with self._lock:
+            self._is_aborted = True
+            for each in self._sockets:
+                with each, suppress(OSError):  # it never connected, or has ended
+                    each.shutdown(socket.SHUT_RDWR)
+
+
+_connections: ContextVar[_Connections | None] = ContextVar("connections", default=None)
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "socket.connect" and (connections := _connections.get()):
+        connections.add(arguments[0])
+
+
+@cache
+def _install_hook() -> None:
+    sys.addaudithook(_audit)
 
 
 def outcome_of(call: Callable[[], Value]) -> Value | NotSent:
@@ -33,15 +72,16 @@ async def in_thread(call: Callable[[], Value], running: set[asyncio.Future[objec
 
     A cancel ends its connections. It is in `running` until its thread has ended.
     """
-    loop, connections = asyncio.get_running_loop(), ChannelConnections()
+    loop, connections = asyncio.get_running_loop(), _Connections()
     future = loop.create_future()
     if running is not None:
         running.add(future)
         future.add_done_callback(running.discard)
 
     def work() -> None:
-        with connections.tracking():
-            outcome = outcome_of(call)
+        _install_hook()
+        _connections.set(connections)
+        outcome = outcome_of(call)
         with suppress(RuntimeError):  # the loop has closed
             loop.call_soon_threadsafe(future.set_result, outcome)
 
@@ -55,10 +95,9 @@ async def in_thread(call: Callable[[], Value], running: set[asyncio.Future[objec
     return outcome
 
 
+@dataclass(eq=False)
 class BlockingTransport(Transport):
-    @cached_property
-    def _calls(self) -> set[asyncio.Future[object]]:
-        return set()
+    _calls: set[asyncio.Future[object]] = field(default_factory=set)
 
     async def in_thread(self, call: Callable[[ChannelMessage], Value], message: ChannelMessage) -> Value:
         limit = 2 * MAX_HUNG_CALLS if message.notification.priority == "urgent" else MAX_HUNG_CALLS
@@ -68,57 +107,11 @@ class BlockingTransport(Transport):
 
 
 class AppriseTransport(BlockingTransport):
-    @classmethod
-    def handles(cls, name: str, channel: Channel) -> bool:
-        return bool(channel.url)
-
     async def send(self, message: ChannelMessage) -> int | None:
         return await self.in_thread(send_by_apprise, message)
 
     async def verify(self, message: ChannelMessage) -> str:
         return f"its url is valid for {await self.in_thread(service_name, message)}"
-
-
-class WebhookTransport(BlockingTransport):
-    @classmethod
-    def handles(cls, name: str, channel: Channel) -> bool:
-        return bool(channel.webhook)
-
-    async def send(self, message: ChannelMessage) -> None:
-        await self.in_thread(lambda each: _web().post_webhook(each), message)
-
-
-class BlueBubblesTransport(BlockingTransport):
-    @classmethod
-    def handles(cls, name: str, channel: Channel) -> bool:
-        return bool(channel.bluebubbles)
-
-    async def send(self, message: ChannelMessage) -> int | None:
-        end: int | None = await self.in_thread(lambda each: _web().send_imessage(each), message)
-        return end
-
-    async def verify(self, message: ChannelMessage) -> str:
-        await self.in_thread(lambda each: _web().ping_bluebubbles(each.channel), message)
-        return "BlueBubbles answers, and takes the password"
-
-
-class FileTransport(BlockingTransport):
-    @classmethod
-    def handles(cls, name: str, channel: Channel) -> bool:
-        return name == "local"
-
-    async def send(self, message: ChannelMessage) -> None:
-        await self.in_thread(write_file, message)
-
-    async def verify(self, message: ChannelMessage) -> str:
-        return "it is written to files"
-
-
-def _web() -> ModuleType:
-    """Imports the HTTP client, which is slow, and so is left to the call's thread."""
-    from bridge.channels import web
-
-    return web
 
 
 def send_by_apprise(message: ChannelMessage) -> int | None:

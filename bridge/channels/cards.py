@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
-from bridge.channels.incidents import Incidents, Standing
+from bridge.channels.answers import Answers, Standing
 from bridge.notify.buttons import is_about_incident
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
@@ -13,28 +13,28 @@ from bridge.util.encoding import to_json
 from cron.run import new_id
 
 
+@dataclass(slots=True)
 class Cards:
     """A card is the last notification of an incident that one recipient got. Its record goes when that is over."""
 
-    def __init__(self, database: Database, notifications: NotificationStore, incidents: Incidents) -> None:
-        self._database = database
-        self._notifications = notifications
-        self._incidents = incidents
-        self._stored = KeyValueStore(database, "cards")
-        self._cards: dict[str, tuple[Notification, str]] = {}
-        """With the line that each shows of who answered."""
-        self._changed: set[str | None] = set()
-        self._wanted = asyncio.Event()
+    database: Database
+    notifications: NotificationStore
+    answers: Answers
+    stored: KeyValueStore
+    _cards: dict[str, tuple[Notification, str]] = field(default_factory=dict)
+    """With the line that each shows of who answered."""
+    _changed: set[str | None] = field(default_factory=set)
+    _wanted: asyncio.Event = field(default_factory=asyncio.Event)
 
     def load(self) -> None:
-        for name, (payload, shown) in self._stored.everything().items():
+        for name, (payload, shown) in self.stored.everything().items():
             self._cards[name] = Notification(**payload), shown
 
     def add(self, notification: Notification) -> None:
         """Follows it from now on. One whose alert has ended before it was sent is left as it is, to be read."""
         if notification.update or not is_about_incident(notification):
             return
-        if not notification.check or self._incidents.standing(notification).state != "over":
+        if not notification.check or self.answers.standing(notification).state != "over":
             self._save(to_json([notification.channel, notification.to, notification.tag]), notification, "")
             self.note_change(_subject(notification))  # it may have been answered while it waited
 
@@ -53,17 +53,17 @@ class Cards:
             changed, self._changed = self._changed, set()
             self._wanted.clear()
             for name, (card, shown) in list(self._cards.items()):
-                if _subject(card) in changed and (standing := self._incidents.standing(card)).text != shown:
-                    with self._database.transaction():
+                if _subject(card) in changed and (standing := self.answers.standing(card)).text != shown:
+                    with self.database.transaction():
                         self._save(name, None if standing.state == "over" else card, standing.text)
-                        send(self._notifications.add(_update(card, standing, was_answered=bool(shown))))
+                        send(self.notifications.add(_update(card, standing, was_answered=bool(shown))))
             await self._wanted.wait()
 
     def _save(self, name: str, card: Notification | None, shown: str) -> None:
         if card:
-            self._cards[name], self._stored[name] = (card, shown), [card.payload, shown]
+            self._cards[name], self.stored[name] = (card, shown), [card.payload, shown]
         else:
-            del self._cards[name], self._stored[name]
+            del self._cards[name], self.stored[name]
 
 
 def _subject(card: Notification) -> str | None:

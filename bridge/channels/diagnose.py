@@ -6,9 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from bridge.channels.blocking import outcome_of, service_name
-from bridge.channels.message import ChannelMessage, NotSent, safe_reason
-from bridge.channels.sending import no_answer
-from bridge.channels.transport import Transport
+from bridge.channels.transport import ChannelMessage, NotSent, Transport, no_answer, safe_reason
 from bridge.channels.transports import kind_of
 from bridge.config.channels import Channel
 from bridge.config.load import Config

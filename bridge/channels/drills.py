@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from bridge.checks.registry import CheckRegistry
 from bridge.config.job import Job
@@ -16,13 +16,13 @@ from cron.run import Result
 from cron.wording import worded_duration
 
 
+@dataclass(slots=True)
 class Drills:
-    def __init__(self, clock: Clock, registry: CheckRegistry, every_way: Callable[[], tuple[str, ...]]) -> None:
-        self._clock = clock
-        self._registry = registry
-        self._every_way = every_way
-        self._waiting: dict[str, tuple[str, asyncio.Future[str]]] = {}
-        """For each job, the id of its run, and who has acknowledged."""
+    clock: Clock
+    registry: CheckRegistry
+    every_way: Callable[[], tuple[str, ...]]
+    _waiting: dict[str, tuple[str, asyncio.Future[str]]] = field(default_factory=dict)
+    """For each job, the id of its run, and who has acknowledged."""
 
     def awaits(self, notification: Notification) -> bool:
         run_id, answer = self._waiting.get(notification.job or "", ("", None))
@@ -41,19 +41,19 @@ class Drills:
         alarm = Note("alert", text, title=_("Test alarm"), deliver=targets, priority="urgent", tag=f"drill.{job.id}")
         try:
             active.tell(alarm)
-            async with self._clock.timeout(job.drill):
+            async with self.clock.timeout(job.drill):
                 by = await answer
         except TimeoutError:
             return self._failure(alarm, worded_duration(job.drill))
         finally:
             del self._waiting[job.id]
-        result = Result("ok", f"Acknowledged by {by} after {format_duration(self._clock.now() - active.run.started)}")
+        result = Result("ok", f"Acknowledged by {by} after {format_duration(self.clock.now() - active.run.started)}")
         return Outcome(result, Decision("already_sent", "The test alarm was acknowledged."), counts_failure=False)
 
     def _targets(self, job: Job) -> tuple[str, ...]:
         """Gives the job's own, or else those of the urgent checks."""
-        urgent = (check for check in self._registry.checks.values() if check.priority == "urgent")
-        theirs = (target for check in urgent for target in check.deliver or self._registry.job_of(check).deliver)
+        urgent = (check for check in self.registry.checks.values() if check.priority == "urgent")
+        theirs = (target for check in urgent for target in check.deliver or self.registry.job_of(check).deliver)
         return job.deliver if "deliver" in job.definition else tuple(dict.fromkeys(theirs)) or job.deliver
 
     def _failure(self, alarm: Note, waited: str) -> Outcome:
@@ -63,7 +63,7 @@ class Drills:
             duration=waited,
             ways=", ".join(alarm.deliver or ()),
         )
-        note = replace(alarm, kind="failure", message=text, deliver=self._every_way(), priority="normal", tag=None)
+        note = replace(alarm, kind="failure", message=text, deliver=self.every_way(), priority="normal", tag=None)
         result = Result("error", error=_("nobody acknowledged the test alarm within {duration}", duration=waited))
         return Outcome(
             result, Decision("failure", "The test alarm was not acknowledged.", (note,)), counts_failure=False

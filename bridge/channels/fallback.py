@@ -1,24 +1,24 @@
 """Finds another way for an urgent notification that its channel cannot be relied on to deliver."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bridge.config.current import CurrentConfig
 from bridge.notify.notifier import Notifier
 from bridge.store.notifications import Notification, NotificationStore
 
 
+@dataclass(slots=True)
 class Fallback:
-    def __init__(self, current_config: CurrentConfig, notifications: NotificationStore, notifier: Notifier) -> None:
-        self._current_config = current_config
-        self._notifications = notifications
-        self._notifier = notifier
+    current_config: CurrentConfig
+    notifications: NotificationStore
+    notifier: Notifier
 
     def pass_on(self, notification: Notification) -> None:
         """Sends it by `default`, or else by every other built-in channel. No channel gets it twice."""
         if notification.priority != "urgent" or notification.kind == "reply":
             return
-        channels, tried = self._current_config.config.channels, self._notifications.targets_of(notification)
-        by_default = self._notifier.target("default")
+        channels, tried = self.current_config.config.channels, self.notifications.targets_of(notification)
+        by_default = self.notifier.target("default")
         if notification.is_copy:
             notification = replace(notification, to=None, parent=None)
         # `default` is merged if it has no phones but those that were named, so it cannot fail by itself.
@@ -27,6 +27,6 @@ class Fallback:
             names = ["default"]  # if that fails too, this is called for it
         else:
             names = [name for name, channel in channels.items() if channel.is_built_in and channel.has_recipient]
-        for target in map(self._notifier.target, names):
+        for target in map(self.notifier.target, names):
             if target not in tried:
-                self._notifier.forward(notification, target)
+                self.notifier.forward(notification, target)

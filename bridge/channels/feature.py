@@ -10,7 +10,7 @@ from bridge.channels.cards import Cards
 from bridge.channels.outcomes import Outcomes, settings_of
 from bridge.channels.people import People
 from bridge.channels.queue import Delivery, Queues
-from bridge.channels.receipts import Receipts
+from bridge.channels.requests import AdapterRequests
 from bridge.channels.transport import Inbox
 from bridge.channels.transports import Transports
 from bridge.channels.worker import Worker
@@ -35,7 +35,7 @@ class Channels:
     notifications: NotificationStore
     queues: Queues
     outcomes: Outcomes
-    receipts: Receipts
+    requests: AdapterRequests
     transports: Transports
     cards: Cards
     inbox: Inbox
@@ -52,7 +52,7 @@ class Channels:
             self._schedule(delivery)
 
     async def start(self) -> None:
-        self.receipts.listen()
+        self.requests.listen()
         self.inbox.failures.start()
         self.transports.listen(self.inbox)
         self.current_config.reloaded.connect(partial(self.transports.listen, self.inbox))
@@ -74,7 +74,7 @@ class Channels:
         name, transport = notification.channel, self.transports.get(notification.channel)
         if not transport and not settings_of(self.current_config, name).require_receipt:
             if name not in self.current_config.config.channels and not notification.parent:
-                self.outcomes.pass_on(notification)
+                self.outcomes.fallback.pass_on(notification)
             return
         if transport and transport.replaces_cards:
             if notification.kind == "resolved" and self.cards.has(name, notification.tag):  # the card's end tells it
@@ -133,7 +133,7 @@ class Channels:
 
     def _unschedule(self, notification: Notification) -> None:
         for worker in self.workers.values():
-            worker.remove(notification)
+            worker.schedule.remove(notification.number)
 
     async def _start_workers(self) -> None:
         """Only this task starts them, so none starts for a command without a bridge, or during a stop."""

@@ -13,7 +13,7 @@ from urllib.parse import urljoin, urlsplit
 
 from bridge import __version__
 from bridge.channels.blocking import in_thread
-from bridge.channels.message import NotSent
+from bridge.channels.transport import NotSent
 from bridge.util.encoding import from_json
 from bridge.util.network_errors import why_unreachable
 from cron.language import _

@@ -1,6 +1,7 @@
 """`channel/list` and `notification/list`: who is told by which way, whether that works, and what was sent."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bridge.channels.failures import problem_id
@@ -15,40 +16,35 @@ from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import Notification
 from bridge.util.problems import Problems
-from cron.clock import Clock, iso
+from cron.clock import iso
 
 MAX_LISTED = 200
 _MAX_MESSAGE_CHARACTERS = 500
 _DEFAULT_SINCE = timedelta(days=7)
 
 
-class ChannelListing:
-    def __init__(
-        self,
-        current_config: CurrentConfig,
-        transports: Transports,
-        queues: Queues,
-        problems: Problems,
-        database: Database,
-        registry: CheckRegistry,
-    ) -> None:
-        self._current_config = current_config
-        self._transports = transports
-        self._queues = queues
-        self._problems = problems
-        self._database = database
-        self._registry = registry
+@dataclass(slots=True)
+class Listing:
+    current_config: CurrentConfig
+    database: Database
+    problems: Problems
+    registry: CheckRegistry
+    transports: Transports
+    queues: Queues
+    job_answers: KeyValueStore
 
     def register(self, operations: Operations) -> None:
-        operations.register("channel/list", self._list, keys({}), "read")
+        operations.register("channel/list", self._list_channels, keys({}), "read")
+        rule = keys({"since": rules.interval, "undelivered": rules.boolean})
+        operations.register("notification/list", self._list_notifications, rule, "read")
 
-    def _list(self, request: Request) -> Data:
-        config, told = self._current_config.config, defaultdict[str, list[str]](list)
-        for check in self._registry.checks.values():
-            first = check.deliver or self._registry.job_of(check).deliver
+    def _list_channels(self, request: Request) -> Data:
+        config, told = self.current_config.config, defaultdict[str, list[str]](list)
+        for check in self.registry.checks.values():
+            first = check.deliver or self.registry.job_of(check).deliver
             for target in dict.fromkeys([*first, *(each for step in check.escalate for each in step.deliver)]):
                 told[target].append(check.id)
-        data: Data = self._current_config.redact.data(
+        data: Data = self.current_config.redact.data(
             {
                 "channels": [self._described(name) for name in config.channels],
                 "people": [{"name": name, "deliver": list(each.deliver)} for name, each in config.people.items()],
@@ -58,9 +54,9 @@ class ChannelListing:
         return data
 
     def _described(self, name: str) -> Data:
-        transport, problem = self._transports.get(name), self._problems.get(problem_id(name))
-        oldest = self._queues.oldest(name)
-        last = self._database.query(
+        transport, problem = self.transports.get(name), self.problems.get(problem_id(name))
+        oldest = self.queues.oldest(name)
+        last = self.database.query(
             "SELECT json_extract(payload, '$.time') FROM notifications WHERE channel = 'delivered' "
             "AND json_extract(payload, '$.channel') = ? ORDER BY number DESC LIMIT 1",
             name,
@@ -69,32 +65,14 @@ class ChannelListing:
             "name": name,
             "kind": type(transport).__name__.removesuffix("Transport").lower() if transport else "adapter",
             "error": problem.message if problem else oldest and oldest.error,
-            "waiting": self._queues.length(name),
+            "waiting": self.queues.length(name),
             "last_delivered": last[0][0] if last else None,
         }
 
-
-class NotificationListing:
-    """It also keeps who answered a reminder or a drill, which the history of alerts does not."""
-
-    def __init__(self, clock: Clock, current_config: CurrentConfig, database: Database) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._database = database
-        self._store = KeyValueStore(database, "job_answers")
-
-    def register(self, operations: Operations) -> None:
-        rule = keys({"since": rules.interval, "undelivered": rules.boolean})
-        operations.register("notification/list", self._list, rule, "read")
-
-    def note_answer(self, job_id: str, by: str) -> None:
-        answer = {"time": self._clock.now().timestamp(), "job": job_id, "by": by}
-        self._store["answers"] = [answer, *self._store.get("answers", ())][:MAX_LISTED]
-
-    def _list(self, request: Request) -> Data:
-        zone = self._current_config.config.timezone
+    def _list_notifications(self, request: Request) -> Data:
+        zone = self.current_config.config.timezone
         since = request.received - request.body.get("since", _DEFAULT_SINCE)
-        rows = self._database.query(
+        rows = self.database.query(
             "SELECT number, payload, iif(held, 'held', coalesce(channel, broker, 'pending')) AS status, error "
             "FROM notifications WHERE (NOT ? OR status IN ('held', 'pending', 'failed')) "
             "AND json_extract(payload, '$.parent') IS NULL ORDER BY number DESC LIMIT ?",
@@ -109,8 +87,8 @@ class NotificationListing:
         ]
         answers = [
             each | {"time": iso(datetime.fromtimestamp(each["time"], zone), zone)}
-            for each in self._store.get("answers", ())
+            for each in self.job_answers.get("answers", ())
             if each["time"] >= since.timestamp()
         ]
-        data: Data = self._current_config.redact.data({"notifications": notifications, "answers": answers})
+        data: Data = self.current_config.redact.data({"notifications": notifications, "answers": answers})
         return data

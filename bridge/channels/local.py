@@ -5,7 +5,8 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bridge.channels.message import ChannelMessage
+from bridge.channels.blocking import BlockingTransport
+from bridge.channels.transport import ChannelMessage
 from bridge.util.files import write_atomically
 
 MAX_FILES_OF_A_JOB = 100
@@ -15,8 +16,16 @@ MAX_BYTES = 50 * 1024 * 1024
 _NAME = re.compile(r"\d{8}T\d{9}Z\.(?P<job>.+)\.[\w-]+\.md")
 
 
-def write_file(message: ChannelMessage) -> None:
-    """The name comes from the notification alone, so a second try writes the same file."""
+class FileTransport(BlockingTransport):
+    async def send(self, message: ChannelMessage) -> None:
+        await self.in_thread(_write_file, message)
+
+    async def verify(self, message: ChannelMessage) -> str:
+        return "it is written to files"
+
+
+def _write_file(message: ChannelMessage) -> None:
+    """Names the file by the notification alone, so a second try writes the same file."""
     notification, folder = message.notification, message.data_dir / "local"
     moment = datetime.fromisoformat(notification.time).astimezone(UTC).strftime("%Y%m%dT%H%M%S%f")[:-3]
     path = folder / f"{moment}Z.{notification.job or 'bridge'}.{notification.id}.md"

@@ -1,6 +1,7 @@
 """What comes of a try to deliver, and what the user hears of it."""
 
 import logging
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bridge.channels.failures import ChannelFailures, problem_id
@@ -29,47 +30,38 @@ def settings_of(current_config: CurrentConfig, name: str) -> Channel:
     return current_config.config.channels.get(name) or _NO_ENTRY
 
 
+@dataclass(slots=True)
 class Outcomes:
     """A notification with copies counts as delivered once one of them is. The others then fail in silence."""
 
-    def __init__(
-        self,
-        clock: Clock,
-        database: Database,
-        current_config: CurrentConfig,
-        notifier: Notifier,
-        notifications: NotificationStore,
-        queues: Queues,
-        failures: ChannelFailures,
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._current_config = current_config
-        self._notifier = notifier
-        self._notifications = notifications
-        self._queues = queues
-        self._failures = failures
-        self._fallback = Fallback(current_config, notifications, notifier)
-        self._outages = KeyValueStore(database, "channel_outages")
+    clock: Clock
+    database: Database
+    current_config: CurrentConfig
+    notifier: Notifier
+    notifications: NotificationStore
+    queues: Queues
+    failures: ChannelFailures
+    fallback: Fallback
+    outages: KeyValueStore
 
     def is_needed(self, notification: Notification) -> bool:
         """Says whether nobody is told if this one fails."""
         if not notification.parent:
             return True
-        return notification.is_copy and self._notifications.progress(notification.parent) != "delivered"
+        return notification.is_copy and self.notifications.progress(notification.parent) != "delivered"
 
     def delivered(self, notification: Notification) -> None:
         name = notification.channel
-        with self._database.transaction():
-            self._queues.finish(notification, "delivered")
-            if self._failures.is_failing(name):
+        with self.database.transaction():
+            self.queues.finish(notification, "delivered")
+            if self.failures.is_failing(name):
                 self._end_failure(notification)
             if notification.update:
                 return
             if notification.parent:
-                self._notifications.set_channel(notification.parent, "delivered")
-            if not notification.tag.startswith(_TAG) and (outage := self._outages.get(name)):
-                del self._outages[name]
+                self.notifications.set_channel(notification.parent, "delivered")
+            if not notification.tag.startswith(_TAG) and (outage := self.outages.get(name)):
+                del self.outages[name]
                 text = _(
                     "The channel {name} delivers again. Notifications given up meanwhile: {count}.",
                     name=name,
@@ -79,56 +71,51 @@ class Outcomes:
 
     def replaced(self, notification: Notification) -> None:
         """Takes it out of its queue, since a newer one says the same."""
-        self._queues.finish(notification, "merged")
+        self.queues.finish(notification, "merged")
         if self.is_needed(notification):
-            self._notifications.set_channel(notification.origin, "merged")
+            self.notifications.set_channel(notification.origin, "merged")
 
     def failed(self, notification: Notification, reason: str, *, refused: bool) -> None:
         """Takes note of a try that failed. The caller has counted it."""
         if not self.is_needed(notification):
             return
         if notification.parent:
-            self._notifications.set_channel(notification.parent, "pending", reason)
-            if any(not copy.failures for copy in self._queues.copies(notification)):
+            self.notifications.set_channel(notification.parent, "pending", reason)
+            if any(not copy.failures for copy in self.queues.copies(notification)):
                 return
-        self._failures.cannot_send(notification.channel, _recipient(notification), reason, refused=refused)
-        self.pass_on(notification)
-
-    def pass_on(self, notification: Notification) -> None:
-        self._fallback.pass_on(notification)
+        self.failures.cannot_send(notification.channel, _recipient(notification), reason, refused=refused)
+        self.fallback.pass_on(notification)
 
     def give_up(self, notification: Notification, reason: str) -> None:
-        name, now = notification.channel, self._clock.now()
+        name, now = notification.channel, self.clock.now()
         log.error("Gave up notification %s for the channel %s: %s", notification.id, name, reason)
-        with self._database.transaction():
-            self._queues.finish(notification, "failed", reason)
-            if not self.is_needed(notification) or (notification.parent and self._queues.copies(notification)):
+        with self.database.transaction():
+            self.queues.finish(notification, "failed", reason)
+            if not self.is_needed(notification) or (notification.parent and self.queues.copies(notification)):
                 return
-            self._notifications.set_channel(notification.origin, "failed", reason)
-            self.pass_on(notification)
+            self.notifications.set_channel(notification.origin, "failed", reason)
+            self.fallback.pass_on(notification)
             if notification.tag.startswith((_TAG, _problem_tag(""))):  # such a notice never causes another
                 return
-            outage = self._outages.get(name, {"lost": 0, "told": None})
+            outage = self.outages.get(name, {"lost": 0, "told": None})
             known = outage["told"] and abs(now - datetime.fromisoformat(outage["told"])) < TELL_AGAIN_AFTER
-            self._outages[name] = {"lost": outage["lost"] + 1, "told": outage["told"] if known else now.isoformat()}
+            self.outages[name] = {"lost": outage["lost"] + 1, "told": outage["told"] if known else now.isoformat()}
             if not known:
                 self._tell(name, "failure", _failure_text(notification, reason))
 
     def _end_failure(self, delivered: Notification) -> None:
         """Drops the channel's own notice that it cannot send, if that still waits. The notice of the end says it."""
         name = delivered.channel
-        self._failures.sends(name, _recipient(delivered))
-        if self._failures.is_failing(name):  # for somebody else, so the notice still holds
+        self.failures.sends(name, _recipient(delivered))
+        if self.failures.is_failing(name):  # for somebody else, so the notice still holds
             return
-        for waiting in self._queues.with_tag(name, _problem_tag(name)):
+        for waiting in self.queues.with_tag(name, _problem_tag(name)):
             if waiting.notification.kind == "failure" and waiting.notification.to in (None, delivered.to):
-                self._queues.finish(waiting.notification, "merged")
+                self.queues.finish(waiting.notification, "merged")
 
     def _tell(self, name: str, kind: Kind, text: str) -> None:
-        deliver = settings_of(self._current_config, name).failures_to
-        self._notifier.announce(
-            Note(kind, text, title=_("Channel {name}", name=name), deliver=deliver, tag=_TAG + name)
-        )
+        deliver = settings_of(self.current_config, name).failures_to
+        self.notifier.announce(Note(kind, text, title=_("Channel {name}", name=name), deliver=deliver, tag=_TAG + name))
 
 
 def _problem_tag(channel: str) -> str:

@@ -40,9 +40,6 @@ class Queues:
         self._notifications.set_channel(notification.id, progress, error)
         self._database.after_commit(partial(self.finished.emit, notification))
 
-    def note_error(self, notification: Notification, error: str) -> None:
-        self._notifications.set_channel(notification.id, "pending", error)
-
     def __iter__(self) -> Iterator[Delivery]:
         return self._select("1 ORDER BY number")
 
@@ -55,11 +52,12 @@ class Queues:
     def oldest(self, channel: str) -> Delivery | None:
         return next(self._select("number = (SELECT min(number) FROM deliveries WHERE channel = ?)", channel), None)
 
-    def count_failure(self, delivery: Delivery, *, refused: bool = False) -> None:
+    def count_failure(self, notification: Notification, error: str | None, *, refused: bool) -> None:
         self._database.execute(
             "UPDATE deliveries SET failures = failures + 1, refusals = refusals + ? WHERE number = ?",
-            *(refused, delivery.notification.number),
+            *(refused, notification.number),
         )
+        self._notifications.set_channel(notification.id, "pending", error)
 
     def note_progress(self, delivery: Delivery, sent: int) -> None:
         self._database.execute(

@@ -16,8 +16,8 @@ from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMod
 from apprise.conversion import convert_between
 
 from bridge.channels.markup import without_markdown, without_mentions, without_tags
-from bridge.channels.message import ChannelMessage, NotSent, fault_of
 from bridge.channels.splitting import next_part
+from bridge.channels.transport import ChannelMessage, NotSent, fault_of
 from bridge.config.channels import RECIPIENT
 from cron.language import _
 

@@ -2,9 +2,7 @@
 
 from datetime import timedelta
 
-from bridge.channels.message import ChannelMessage, NotSent
-from bridge.channels.transport import Inbox, Transport
-from bridge.config.channels import Channel
+from bridge.channels.transport import ChannelMessage, Inbox, NotSent, Transport
 from bridge.config.homeassistant import HomeAssistantAction
 from bridge.homeassistant.actions import call_action, check_action
 from bridge.homeassistant.connection import TokenRefused
@@ -16,10 +14,6 @@ _LOOK_AGAIN_AFTER = timedelta(minutes=1)
 
 
 class SpeechTransport(Transport):
-    @classmethod
-    def handles(cls, name: str, channel: Channel) -> bool:
-        return bool(channel.speak)
-
     async def send(self, message: ChannelMessage) -> None:
         config = self.config()
         hours, is_urgent = config.notify.quiet_hours, message.notification.priority == "urgent"

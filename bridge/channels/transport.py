@@ -1,20 +1,99 @@
 """The one interface of a channel that the bridge delivers to itself. `transports.py` lists its kinds."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+from urllib.parse import quote
 
 from bridge.channels.answers import Answers
 from bridge.channels.failures import ChannelFailures
-from bridge.channels.message import ChannelMessage
-from bridge.config.channels import Channel
+from bridge.config.channels import RECIPIENT, Channel, url_pieces
 from bridge.config.load import Config
 from bridge.notify.notifier import Notifier
 from bridge.operations.table import Operations
 from bridge.store.notifications import Notification
+from bridge.util.redaction import Redactor
+from bridge.util.text import one_line
 from cron.clock import Clock
 from cron.decision import Note
+from cron.language import _
+from cron.wording import worded_duration
+
+MAX_REASON_CHARS = 400
+
+Fault = Literal["retryable", "not_found", "refused", "permanent", "skipped"]
+"""`not_found` is what a proxy says while the server behind it restarts, but also what a wrong address gets.
+
+`skipped` is no fault of the channel: it is not meant to pass this notification on.
+"""
+
+
+class NotSent(Exception):
+    def __init__(self, reason: str, fault: Fault = "retryable", retry_after: str = "") -> None:
+        super().__init__(reason)
+        self.fault = fault
+        self.retry_after = retry_after
+        """The header, as it came."""
+
+    @classmethod
+    def of(cls, error: Exception) -> "NotSent":
+        """Makes one of any error, without its traceback."""
+        if isinstance(error, NotSent):
+            return cls(str(error), error.fault, error.retry_after)
+        return cls(f"{type(error).__name__}: {error}")
+
+
+def safe_reason(reason: str, channel: Channel, redact: Redactor) -> str:
+    """Takes out the channel's address, which libraries and servers quote whole or in pieces."""
+    reason = Redactor(url_pieces(channel.address or ""))(redact(reason))
+    return one_line(reason, MAX_REASON_CHARS)  # last, so that no half secret stays
+
+
+def no_answer(channel: Channel) -> NotSent:
+    return NotSent(_("there was no answer within {duration}", duration=worded_duration(channel.timeout)))
+
+
+def fault_of(http_status: int) -> Fault:
+    if http_status == 404:
+        return "not_found"
+    return "refused" if 300 <= http_status < 500 and http_status not in (408, 409, 425, 429) else "retryable"
+
+
+@dataclass(frozen=True, slots=True)
+class ChannelMessage:
+    channel: Channel
+    notification: Notification
+    data_dir: Path
+    sent: int = 0
+    """The characters of the message that arrived in earlier parts."""
+    failures: int = 0
+
+    @property
+    def text(self) -> str:
+        return self.notification.message
+
+    @property
+    def title(self) -> str:
+        return " ".join(self.notification.title.split())
+
+    def recipient(self) -> str:
+        # A default recipient that is a secret is not in the payload.
+        if to := self.notification.to or self.channel.to:
+            return to
+        name = self.notification.channel
+        raise NotSent(
+            _("it has no recipient; deliver to {name}:RECIPIENT, or give the channel a 'to'", name=name), "permanent"
+        )
+
+    def addressed(self, url: str) -> str:
+        if RECIPIENT not in url:
+            return url
+        if re.fullmatch(r"\.+", to := self.recipient()):
+            raise NotSent("a recipient cannot be only dots", "permanent")
+        return url.replace(RECIPIENT, quote(to, safe=""))
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +113,7 @@ class Inbox:
         self.notifier.announce(Note("reply", text, title=title, deliver=(target,), tag="reply"))
 
 
+@dataclass(eq=False)
 class Transport(ABC):
     """Sends to one channel, and may hear its answers. It is made anew when the channel's settings change."""
 
@@ -42,20 +122,12 @@ class Transport(ABC):
     replaces_cards: ClassVar[bool] = False
     """Whether its recipients are phones: a card replaces the last one with its tag, and an alert's end removes it."""
 
-    def __init__(
-        self, name: str, channel: Channel, config: Callable[[], Config], clock: Clock, memory: MutableMapping[str, Any]
-    ) -> None:
-        self.name = name
-        self.channel = channel
-        self.config = config
-        self.clock = clock
-        self.memory = memory
-        """The channel's own small store, which outlasts a restart."""
-
-    @classmethod
-    @abstractmethod
-    def handles(cls, name: str, channel: Channel) -> bool:
-        """Says whether the channel is of this kind."""
+    name: str
+    channel: Channel
+    config: Callable[[], Config]
+    clock: Clock
+    memory: MutableMapping[str, Any]
+    """The channel's own small store, which outlasts a restart."""
 
     @abstractmethod
     async def send(self, message: ChannelMessage) -> int | None:

@@ -4,14 +4,12 @@ import asyncio
 import logging
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cached_property
 
 from bridge.channels.answers import Answer
-from bridge.channels.message import NotSent, safe_reason
 from bridge.channels.pictures import PICTURES_LAST, Picture, fetch_picture
-from bridge.channels.transport import Inbox, Transport
+from bridge.channels.transport import Inbox, NotSent, Transport, safe_reason
 from bridge.store.notifications import Notification
 from bridge.util.redaction import Redactor
 from bridge.util.retry_after import retry_after
@@ -28,11 +26,12 @@ MAX_REMEMBERED = 500
 MAX_EXTRAS = 20
 
 
+@dataclass(eq=False)
 class TwoWayTransport(Transport):
     has_cards = True
-    is_pausing = False
-    failed_tries = 0
+    failed_tries: int = 0
     """Of `hear`, in a row."""
+    _extras: set[asyncio.Task[None]] = field(default_factory=set)
 
     @abstractmethod
     async def hear(self, inbox: Inbox) -> None:
@@ -52,13 +51,6 @@ class TwoWayTransport(Transport):
     def hears(self, inbox: Inbox) -> None:
         self.failed_tries = 0
         inbox.failures.hears(self.name)
-
-    async def pause(self, length: timedelta) -> None:
-        self.is_pausing = True
-        with suppress(TimeoutError):
-            async with self.clock.timeout(length):
-                await asyncio.Future()
-        self.is_pausing = False
 
     def has_seen(self, event: str) -> bool:
         return event in self.memory.get("seen", [])
@@ -110,10 +102,6 @@ class TwoWayTransport(Transport):
         if notification.image and self.clock.now() - datetime.fromisoformat(notification.time) <= PICTURES_LAST:
             self.in_background("a picture", fetch_and_send)
 
-    @cached_property
-    def _extras(self) -> set[asyncio.Task[None]]:
-        return set()
-
     def _reason(self, error: NotSent) -> str:
         return safe_reason(str(error), self.channel, Redactor(self.config().secrets))
 
@@ -123,4 +111,4 @@ class TwoWayTransport(Transport):
         inbox.failures.cannot_hear(self.name, self._reason(error), refused=error.fault == "refused")
         wait = min(FIRST_WAIT * (1 << min(self.failed_tries, 10)), MAX_WAIT)
         self.failed_tries += 1
-        await self.pause(max(wait, retry_after(error.retry_after, self.clock.now()) or wait))
+        await self.clock.sleep(max(wait, retry_after(error.retry_after, self.clock.now()) or wait))

@@ -1,4 +1,4 @@
-"""The channels that are one HTTP request: a webhook, and BlueBubbles. Importing this is slow, and its calls block."""
+"""The channels that are one HTTP request: a webhook, and BlueBubbles."""
 
 import hmac
 import ssl
@@ -6,16 +6,42 @@ from functools import cache
 from http.client import responses
 from typing import Any
 
-import httpx2
-
 from bridge import __version__
-from bridge.channels.message import ChannelMessage, NotSent, fault_of
+from bridge.channels.blocking import BlockingTransport
 from bridge.channels.splitting import next_part
+from bridge.channels.transport import ChannelMessage, NotSent, fault_of
 from bridge.config.channels import Channel
 from bridge.util.encoding import to_json
 from cron.language import _
 
 MAX_IMESSAGE_BYTES = 4000
+
+
+class WebhookTransport(BlockingTransport):
+    async def send(self, message: ChannelMessage) -> None:
+        await self.in_thread(post_webhook, message)
+
+
+class BlueBubblesTransport(BlockingTransport):
+    async def send(self, message: ChannelMessage) -> int | None:
+        to = message.recipient()
+        part = next_part(message.text, message.sent, limit=MAX_IMESSAGE_BYTES, max_parts=self.channel.max_parts)
+        body = {
+            "chatGuid": to if ";" in to else f"iMessage;-;{to}",
+            "tempGuid": f"{message.notification.id}-{message.sent}",
+            "message": part.text,
+        }
+        await self._ask(message, "POST", "message/text", json=body)
+        return part.end
+
+    async def verify(self, message: ChannelMessage) -> str:
+        await self._ask(message, "GET", "ping")
+        return "BlueBubbles answers, and takes the password"
+
+    async def _ask(self, message: ChannelMessage, method: str, path: str, **options: Any) -> None:
+        url = f"{(self.channel.bluebubbles or '').rstrip('/')}/api/v1/{path}"
+        options["params"] = {"password": str(self.channel.password)}
+        await self.in_thread(lambda each: _request(each.channel, method, url, **options), message)
 
 
 def post_webhook(message: ChannelMessage) -> None:
@@ -28,35 +54,18 @@ def post_webhook(message: ChannelMessage) -> None:
     _request(channel, "POST", message.addressed(channel.webhook or ""), content=body, headers=headers)
 
 
-def send_imessage(message: ChannelMessage) -> int | None:
-    to = message.recipient()
-    part = next_part(message.text, message.sent, limit=MAX_IMESSAGE_BYTES, max_parts=message.channel.max_parts)
-    body = {
-        "chatGuid": to if ";" in to else f"iMessage;-;{to}",
-        "tempGuid": f"{message.notification.id}-{message.sent}",
-        "message": part.text,
-    }
-    _ask_bluebubbles(message.channel, "POST", "message/text", json=body)
-    return part.end
-
-
-def ping_bluebubbles(channel: Channel) -> None:
-    _ask_bluebubbles(channel, "GET", "ping")
-
-
-def _ask_bluebubbles(channel: Channel, method: str, path: str, **options: Any) -> None:
-    url = f"{(channel.bluebubbles or '').rstrip('/')}/api/v1/{path}"
-    _request(channel, method, url, params={"password": str(channel.password)}, **options)
-
-
 @cache
 def _tls_context() -> ssl.SSLContext:
-    """Reading the certificates takes about 50 ms, which is far longer than the rest of a request."""
+    """Reads the certificates once. That takes about 50 ms, which is far longer than the rest of a request."""
+    import httpx2
+
     return httpx2.create_ssl_context()
 
 
 def _request(channel: Channel, method: str, url: str, **options: Any) -> None:
-    """The answer's body is never read: it could be endless, or repeat a secret."""
+    """Makes a request, and never reads the answer's body, which could be endless or repeat a secret."""
+    import httpx2  # slow, and so left to the call's thread
+
     agent = {"User-Agent": f"heartbeat2mqtt/{__version__}"}
     try:
         with (

@@ -1,16 +1,15 @@
 """Works through one queue, in two loops, so that nothing urgent waits for a slow call of the rest."""
 
+import asyncio
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 
-from bridge.channels.message import ChannelMessage, NotSent, safe_reason
 from bridge.channels.outcomes import Outcomes, settings_of
 from bridge.channels.queue import Delivery, Queues
 from bridge.channels.schedule import QueuedDelivery, RetrySchedule
-from bridge.channels.sending import Outcome, Sender
-from bridge.channels.transport import Transport
+from bridge.channels.transport import ChannelMessage, NotSent, Transport, no_answer, safe_reason
 from bridge.channels.transports import Transports
 from bridge.config.channels import RECIPIENT, Channel
 from bridge.config.current import CurrentConfig
@@ -31,6 +30,11 @@ MAX_WAIT = timedelta(minutes=5)
 MAX_URGENT_WAIT = timedelta(seconds=10)
 MAX_REFUSALS = 5
 _BETWEEN_REPEATS = timedelta(milliseconds=20)
+# At a stop, a call that is nearly done may finish, so that the next start does not repeat it.
+_LAST_SECONDS = 0.5
+
+Outcome = int | list[str] | NotSent | None
+"""Where the next part starts; who each get a copy; why it failed; or None when all has arrived."""
 
 
 def _backoff(first: timedelta, failures: int, *, urgent: bool) -> timedelta:
@@ -45,165 +49,167 @@ def _is_final(error: NotSent, delivery: Delivery) -> bool:
     return error.fault == "permanent" or (refused_enough and not important)
 
 
+@dataclass
 class Worker:
-    def __init__(
-        self,
-        clock: Clock,
-        database: Database,
-        current_config: CurrentConfig,
-        broker: Broker,
-        queues: Queues,
-        outcomes: Outcomes,
-        transports: Transports,
-        name: str,
-        split: Callable[[Notification, list[str]], None],
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._current_config = current_config
-        self._broker = broker
-        self._queues = queues
-        self._outcomes = outcomes
-        self._transports = transports
-        self._name = name
-        self._split = split
-        self._sender = Sender(clock)
-        self._schedule = RetrySchedule(clock)
-        self._settings = settings_of(current_config, name)
-        self.sending = 0
-        current_config.reloaded.connect(self._follow_settings)
-        broker.on_connect.connect(self._broker_connected)
+    clock: Clock
+    database: Database
+    current_config: CurrentConfig
+    broker: Broker
+    queues: Queues
+    outcomes: Outcomes
+    transports: Transports
+    name: str
+    split: Callable[[Notification, list[str]], None]
+
+    def __post_init__(self) -> None:
+        self.schedule = RetrySchedule(self.clock)
+        self._settings = settings_of(self.current_config, self.name)
+        self.current_config.reloaded.connect(self._follow_settings)
+        self.broker.on_connect.connect(self._broker_connected)
 
     def add(self, delivery: Delivery) -> None:
         self._follow_settings()
-        entry = self._schedule.add(delivery)
-        self._schedule.set_expiry(entry, self._settings.give_up_after)
+        entry = self.schedule.add(delivery)
+        self.schedule.set_expiry(entry, self._settings.give_up_after)
         if self._settings.require_receipt:  # the outbox publishes it the first time
-            self._schedule.try_after(entry, RECEIPT_WAIT)
+            self.schedule.try_after(entry, RECEIPT_WAIT)
             return
-        for each in self._schedule.with_subject_of(entry) if entry.urgent else [entry]:
-            self._schedule.try_now(each)
-
-    def remove(self, notification: Notification) -> None:
-        self._schedule.remove(notification.number)
+        for each in self.schedule.with_subject_of(entry) if entry.urgent else [entry]:
+            self.schedule.try_now(each)
 
     async def run(self, *, urgent: bool) -> None:
-        alarm = self._schedule.alarm
+        alarm = self.schedule.alarm
         while True:
             channel = self._settings
-            transport = self._transports.get(self._name)
-            entry = self._schedule.next(urgent=urgent, in_order=transport is not None)
+            transport = self.transports.get(self.name)
+            entry = self.schedule.next(urgent=urgent, in_order=transport is not None)
             if entry is None:
                 await alarm.wait(None)
-            elif (delivery := self._queues.get(entry.number)) is None:
-                self._schedule.remove(entry.number)
+            elif (delivery := self.queues.get(entry.number)) is None:
+                self.schedule.remove(entry.number)
             elif delivery.notification.update and not (transport and transport.has_cards):
-                self._queues.finish(delivery.notification, "skipped")
+                self.queues.finish(delivery.notification, "skipped")
             elif transport:
                 await self._send(entry, delivery, transport)
             elif not channel.require_receipt:
-                self._outcomes.give_up(delivery.notification, _("config.yaml no longer says how to deliver to it"))
-                await self._clock.sleep(timedelta())
-            elif self._broker.client is None:
+                self.outcomes.give_up(delivery.notification, _("config.yaml no longer says how to deliver to it"))
+                await self.clock.sleep(timedelta())
+            elif self.broker.client is None:
                 await alarm.wait(None)
             else:
                 self._publish_again(entry, delivery, channel)
-                await alarm.wait(self._clock.now() + _BETWEEN_REPEATS)
+                await alarm.wait(self.clock.now() + _BETWEEN_REPEATS)
 
     def _broker_connected(self) -> None:
         """The outbox is about to publish, and the adapter may be reconnecting too, so its time starts anew."""
         if self._settings.require_receipt:
-            for entry in self._schedule:
-                self._schedule.try_after(entry, RECEIPT_WAIT)
+            for entry in self.schedule:
+                self.schedule.try_after(entry, RECEIPT_WAIT)
 
     def _follow_settings(self) -> None:
         """After an edit that may have mended the channel, nothing waits out its backoff."""
-        channel = settings_of(self._current_config, self._name)
+        channel = settings_of(self.current_config, self.name)
         if channel == self._settings:
             return
-        for entry in self._schedule:
+        for entry in self.schedule:
             if channel.give_up_after != self._settings.give_up_after:
-                self._schedule.set_expiry(entry, channel.give_up_after)
+                self.schedule.set_expiry(entry, channel.give_up_after)
             if not channel.require_receipt:
-                self._schedule.try_now(entry)
+                self.schedule.try_now(entry)
         self._settings = channel
 
     async def _send(self, entry: QueuedDelivery, delivery: Delivery, transport: Transport) -> None:
         channel = transport.channel
         message = ChannelMessage(
-            channel, delivery.notification, self._current_config.config.data_dir, delivery.sent, delivery.failures
+            channel, delivery.notification, self.current_config.config.data_dir, delivery.sent, delivery.failures
         )
+        call = asyncio.create_task(self._call(transport, message))
         entry.sending = True
-        self.sending += 1
         try:
-            await self._sender.send(transport, message, partial(self._record, entry, delivery, channel))
+            await asyncio.wait([call])
+        except asyncio.CancelledError:
+            await asyncio.wait([call], timeout=_LAST_SECONDS)
+            raise
         finally:
             entry.sending = False
-            self.sending -= 1
-            self._schedule.alarm.ring()
+            self.schedule.alarm.ring()
+            if call.done():
+                self._record(entry, delivery, channel, call.result())
+
+    async def _call(self, transport: Transport, message: ChannelMessage) -> Outcome:
+        try:
+            async with self.clock.timeout(message.channel.timeout):
+                await transport.connect()
+                if message.notification.update:
+                    await transport.follow(message)
+                    return None
+                return transport.recipients(message.notification) or await transport.send(message)
+        except TimeoutError:
+            return no_answer(message.channel)
+        except Exception as error:  # a fault in one channel must not end the bridge
+            return NotSent.of(error)
 
     def _record(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel, outcome: Outcome) -> None:
         if outcome is None:
             self._delivered(delivery, channel)
         elif isinstance(outcome, int):
-            self._queues.note_progress(delivery, outcome)
+            self.queues.note_progress(delivery, outcome)
             entry.failures = 0
-        elif not self._queues.get(entry.number):  # it was given up or replaced meanwhile
+        elif not self.queues.get(entry.number):  # it was given up or replaced meanwhile
             return
         elif isinstance(outcome, list):
-            self._split(delivery.notification, outcome)
+            self.split(delivery.notification, outcome)
         elif outcome.fault == "skipped":
-            self._queues.finish(delivery.notification, "skipped", str(outcome))
+            self.queues.finish(delivery.notification, "skipped", str(outcome))
         else:
             self._failed(entry, delivery, channel, outcome)
 
     def _delivered(self, delivery: Delivery, channel: Channel) -> None:
         notification = delivery.notification
-        self._outcomes.delivered(notification)
-        log.info("Delivered notification %s to the channel %s", notification.id, self._name)
+        self.outcomes.delivered(notification)
+        log.info("Delivered notification %s to the channel %s", notification.id, self.name)
         if channel.url and RECIPIENT not in channel.url and notification.to:
-            log.warning("The url of the channel %s has no {to}, so it alone chose the recipient", self._name)
+            log.warning("The url of the channel %s has no {to}, so it alone chose the recipient", self.name)
         if delivery.failures:  # so an outage has ended
-            for entry in self._schedule:
+            for entry in self.schedule:
                 if entry.recipient == notification.to:
-                    self._schedule.try_now(entry)
+                    self.schedule.try_now(entry)
 
     def _failed(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel, error: NotSent) -> None:
-        reason = safe_reason(str(error), channel, self._current_config.redact)
+        reason = safe_reason(str(error), channel, self.current_config.redact)
         if delivery.sent:
             reason += _(" (the first {count} characters have arrived)", count=f"{delivery.sent:,}")
         notification, refused = delivery.notification, error.fault != "retryable"
-        with self._database.transaction():
+        with self.database.transaction():
             for each in (delivery, *self._urgent_behind(entry)):
-                self._queues.count_failure(each, refused=refused)
-                self._queues.note_error(each.notification, reason)
-                self._outcomes.failed(each.notification, reason, refused=refused)
+                self.queues.count_failure(each.notification, reason, refused=refused)
+                self.outcomes.failed(each.notification, reason, refused=refused)
             if entry.expired or _is_final(error, delivery):
-                self._outcomes.give_up(notification, reason)
+                self.outcomes.give_up(notification, reason)
                 return
         if reason != delivery.error:
-            log.warning("The channel %s failed, and will be tried again: %s", self._name, reason)
+            log.warning("The channel %s failed, and will be tried again: %s", self.name, reason)
         entry.failures += 1
         if channel == self._settings:  # or it was edited during the call, and is tried again at once
-            asked_for = retry_after(error.retry_after, self._clock.now()) or timedelta()
-            urgent = self._schedule.is_urgent(entry) and self._outcomes.is_needed(notification)
+            asked_for = retry_after(error.retry_after, self.clock.now()) or timedelta()
+            urgent = self.schedule.is_urgent(entry) and self.outcomes.is_needed(notification)
             wait = _backoff(FIRST_WAIT, delivery.failures, urgent=urgent)
-            self._schedule.try_after(entry, max(wait, asked_for))
+            self.schedule.try_after(entry, max(wait, asked_for))
 
     def _urgent_behind(self, entry: QueuedDelivery) -> list[Delivery]:
         """Lists what has not been tried because it waits for this one. It fails too, and so finds another way."""
-        behind = (each for each in self._schedule.with_subject_of(entry) if each.urgent and each is not entry)
-        return [delivery for each in behind if (delivery := self._queues.get(each.number)) and not delivery.failures]
+        behind = (each for each in self.schedule.with_subject_of(entry) if each.urgent and each is not entry)
+        return [delivery for each in behind if (delivery := self.queues.get(each.number)) and not delivery.failures]
 
     def _publish_again(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel) -> None:
         if entry.expired and delivery.failures:
             silence = _("no receipt came within {duration}", duration=worded_duration(channel.give_up_after))
-            self._outcomes.give_up(delivery.notification, delivery.error or silence)
+            self.outcomes.give_up(delivery.notification, delivery.error or silence)
             return
-        with self._database.transaction():
-            self._queues.count_failure(delivery)
-            self._outcomes.failed(
+        with self.database.transaction():
+            self.queues.count_failure(delivery.notification, delivery.error, refused=False)
+            self.outcomes.failed(
                 delivery.notification, delivery.error or _("its adapter does not confirm"), refused=False
             )
-        self._schedule.try_after(entry, _backoff(RECEIPT_WAIT, delivery.failures + 1, urgent=entry.urgent))
-        self._broker.send(self._broker.topic(f"notify/{self._name}"), to_json(delivery.notification.payload))
+        self.schedule.try_after(entry, _backoff(RECEIPT_WAIT, delivery.failures + 1, urgent=entry.urgent))
+        self.broker.send(self.broker.topic(f"notify/{self.name}"), to_json(delivery.notification.payload))

@@ -126,10 +126,13 @@ def real_server(program, *arguments, port, opt_in=False):
 
 async def deliveries_settle(home, *, hung=0):
     """Returns when each channel waits for the clock, or has nothing to send."""
-    workers = home.features.channels.workers
+
+    def sending():
+        return sum(entry.sending for worker in home.features.channels.workers.values() for entry in worker.schedule)
+
     await home.settle()
-    while sum(worker.sending for worker in workers.values()) > hung:
-        await home.until(lambda: sum(worker.sending for worker in workers.values()) <= hung)
+    while sending() > hung:
+        await home.until(lambda: sending() <= hung)
         await let_tasks_run()
 
 

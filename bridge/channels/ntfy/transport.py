@@ -12,6 +12,7 @@ import mimetypes
 import re
 import secrets
 from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -19,13 +20,11 @@ from urllib.parse import urlencode
 
 from bridge.channels import light_http
 from bridge.channels.light_http import Response
-from bridge.channels.message import ChannelMessage, NotSent, fault_of
 from bridge.channels.ntfy.address import TOPIC, Address, read_address
 from bridge.channels.pictures import Picture
 from bridge.channels.splitting import next_part
-from bridge.channels.transport import Inbox
+from bridge.channels.transport import ChannelMessage, Inbox, NotSent, fault_of
 from bridge.channels.two_way import TwoWayTransport
-from bridge.config.channels import Channel
 from bridge.store.notifications import Notification
 from bridge.util.encoding import to_json
 from cron.language import _
@@ -57,10 +56,10 @@ class Rights(NamedTuple):
 _NO_RIGHTS = Rights(answerable=False, private=False)
 
 
+@dataclass(eq=False)
 class NtfyTransport(TwoWayTransport):
-    @classmethod
-    def handles(cls, name: str, channel: Channel) -> bool:
-        return bool(channel.url and read_address(channel.url))
+    _buttons_sent: asyncio.Event = field(default_factory=asyncio.Event)
+    _known_rights: dict[str, tuple[timedelta, Rights]] = field(default_factory=dict)
 
     async def verify(self, message: ChannelMessage) -> str:
         if not (self.channel.has_recipient or message.notification.to):
@@ -130,14 +129,6 @@ class NtfyTransport(TwoWayTransport):
         new = {"topic": ANSWER_TOPICS + secrets.token_hex(12), "key": secrets.token_hex(32)}
         stored: dict[str, str] = self.memory.setdefault("secrets", new)
         return stored
-
-    @cached_property
-    def _buttons_sent(self) -> asyncio.Event:
-        return asyncio.Event()
-
-    @cached_property
-    def _known_rights(self) -> dict[str, tuple[timedelta, Rights]]:
-        return {}
 
     @property
     def _has_sent_buttons(self) -> bool:

@@ -5,8 +5,8 @@ from datetime import timedelta
 from typing import Any
 
 from bridge.channels import light_http
-from bridge.channels.message import NotSent, fault_of
 from bridge.channels.pictures import Picture
+from bridge.channels.transport import NotSent, fault_of
 from bridge.config.channels import Channel
 from bridge.util.encoding import to_json
 from cron.language import _

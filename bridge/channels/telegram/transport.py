@@ -1,19 +1,18 @@
 """Sends to a Telegram bot's chats, and takes their presses and messages by long polling."""
 
 import logging
+from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
+from typing import Any, TypedDict
 
-from bridge.channels.message import ChannelMessage, NotSent
 from bridge.channels.splitting import next_part
 from bridge.channels.telegram.api import Bot, BotError, place
-from bridge.channels.telegram.cards import SentCards
 from bridge.channels.telegram.commands import Command, carry_out, help_text
-from bridge.channels.transport import Inbox
+from bridge.channels.transport import ChannelMessage, Inbox, NotSent
 from bridge.channels.two_way import TwoWayTransport
-from bridge.config.channels import Channel
 from bridge.store.notifications import Notification
+from bridge.util.encoding import to_json
 from bridge.util.text import one_line
 from cron.language import _
 
@@ -24,6 +23,9 @@ MAX_TEXT_BYTES = 3800
 MAX_TOAST_CHARS = 180
 MAX_QUOTE_CHARS = 2000
 MAX_STRANGERS_LOGGED = 100
+MAX_CARDS = 200
+# Telegram takes about one edit a second in a chat.
+MAX_MESSAGES_OF_A_CARD = 3
 POLL_SECONDS = 50
 WAIT_FOR_DISK = timedelta(seconds=3)
 _NO_PREVIEW = {"is_disabled": True}
@@ -33,16 +35,28 @@ _FOR_THE_AGENT = ("new", "stop")
 Json = dict[str, Any]
 
 
+class Card(TypedDict):
+    """The messages in a chat that show one incident. Telegram does not let a bot look that up."""
+
+    notification: str
+    """The id that its buttons carry now."""
+    keys: list[str]
+    chat: int
+    messages: list[tuple[int, str]]
+    """The id and the text of the alert and its reminders, the newest last."""
+
+
+@dataclass(eq=False)
 class TelegramTransport(TwoWayTransport):
     _me: Json | None = None
     _offset = 0
     """It confirms the updates before it, and is sent only until it has: after a quiet week, their ids start anew."""
     _caught_up = False
     _in_conflict = False
+    _strangers: set[tuple[str, int]] = field(default_factory=set)
 
-    @classmethod
-    def handles(cls, name: str, channel: Channel) -> bool:
-        return bool(channel.telegram)
+    def __post_init__(self) -> None:
+        self._bot = Bot(self.channel)
 
     async def verify(self, message: ChannelMessage) -> str:
         me = await self._bot.call("getMe")
@@ -65,20 +79,20 @@ class TelegramTransport(TwoWayTransport):
         )
         if part.end is None:
             if notification.buttons:
-                self._cards.add(notification, sent["chat"]["id"], sent["message_id"], part.text)
+                self._add_card(notification, sent["chat"]["id"], sent["message_id"], part.text)
             beside: Json = {"disable_notification": True, "reply_parameters": {"message_id": sent["message_id"]}}
             self.add_picture(notification, partial(self._bot.send_photo, **where, **beside))
         return part.end
 
     async def follow(self, message: ChannelMessage) -> None:
         notification = message.notification
-        if not notification.update or not (card := self._cards.get(notification)):
+        if not notification.update or not (card := self.memory.get(name := _card_name(notification))):
             raise NotSent("its card was not sent", "skipped")
-        self._cards.save(notification, card | {"notification": notification.id})
+        self.memory[name] = card | {"notification": notification.id}
         for message_id, text in reversed(card["messages"]):
             await self._edit(card["chat"], message_id, f"{text}\n\n{notification.update['text']}", notification)
         if notification.update["state"] == "over":
-            self._cards.forget(notification)
+            self.memory.pop(name, None)
 
     async def hear(self, inbox: Inbox) -> None:
         self._me = self._me or await self._bot.call("getMe")
@@ -90,22 +104,22 @@ class TelegramTransport(TwoWayTransport):
         for update in updates:
             self._take(inbox, update)
         if not inbox.answers.database.is_durable and updates:  # so Telegram keeps them for the next start
-            await self.pause(WAIT_FOR_DISK)
+            await self.clock.sleep(WAIT_FOR_DISK)
         else:
             self._offset = updates[-1]["update_id"] + 1 if updates else 0
         self._caught_up = self._caught_up or not updates
 
-    @cached_property
-    def _bot(self) -> Bot:
-        return Bot(self.channel)
+    def _cards(self) -> dict[str, Card]:
+        return {name: self.memory[name] for name in self.memory if name.startswith("card ")}
 
-    @cached_property
-    def _cards(self) -> SentCards:
-        return SentCards(self.memory)
-
-    @cached_property
-    def _strangers(self) -> set[tuple[str, int]]:
-        return set()
+    def _add_card(self, notification: Notification, chat: int, message_id: int, text: str) -> None:
+        name, keys = _card_name(notification), list(notification.keys or ())
+        earlier = self.memory.get(name)
+        messages = earlier["messages"] if earlier and (earlier["keys"], earlier["chat"]) == (keys, chat) else []
+        messages = [*messages, (message_id, text)][-MAX_MESSAGES_OF_A_CARD:]
+        self.memory[name] = Card(notification=notification.id, keys=keys, chat=chat, messages=messages)
+        if not earlier and len(cards := self._cards()) > MAX_CARDS:
+            del self.memory[min(cards, key=lambda each: cards[each]["messages"][-1][0])]
 
     async def _poll(self) -> list[Json]:
         seconds = POLL_SECONDS if self._caught_up or self._in_conflict else 0
@@ -201,8 +215,9 @@ class TelegramTransport(TwoWayTransport):
         # A command that has waited must not answer an alert that came after it.
         shown = [
             card["notification"]
-            for card in self._cards.in_chat(message["chat"]["id"])
-            if any(id == reply_to if reply_to else id < message["message_id"] for id, _text in card["messages"])
+            for card in self._cards().values()
+            if card["chat"] == message["chat"]["id"]
+            and any(id == reply_to if reply_to else id < message["message_id"] for id, _text in card["messages"])
         ]
         return carry_out(inbox, self.name, command, _name_of(message.get("from", {})), shown)
 
@@ -227,6 +242,10 @@ class TelegramTransport(TwoWayTransport):
         except BotError as error:
             if not any(words in error.description for words in _NOTHING_TO_EDIT):
                 raise
+
+
+def _card_name(notification: Notification) -> str:
+    return f"card {to_json([notification.to, notification.tag])}"
 
 
 def _keyboard(notification: Notification) -> Json:

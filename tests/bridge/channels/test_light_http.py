@@ -5,7 +5,7 @@ import pytest
 import trustme
 
 from bridge.channels import light_http
-from bridge.channels.message import NotSent
+from bridge.channels.transport import NotSent
 from tests.support.receivers import Receiver
 
 

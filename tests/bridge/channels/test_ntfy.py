@@ -10,8 +10,8 @@ import requests
 
 from bridge.channels import services
 from bridge.channels.diagnose import diagnose
-from bridge.channels.message import ChannelMessage
 from bridge.channels.ntfy.address import read_address
+from bridge.channels.transport import ChannelMessage
 from bridge.config.channels import Channel
 from bridge.config.load import load_config
 from bridge.store.notifications import Notification
@@ -142,12 +142,12 @@ async def test_a_server_that_stays_away_is_a_problem_and_is_heard_again(home, nt
     listener = home.features.channels.transports.get("default")
     ntfy.stop()
     while not problem_of(home):
-        await home.until(lambda: listener.is_pausing)
+        await home.until(lambda: home.clock.sleeping)
         await pass_time(home, "30s")
     ntfy.start()
     ntfy.press(card, "Acknowledge")
     while problem_of(home):
-        await home.until(lambda: listener.is_pausing or not listener.failed_tries)
+        await home.until(lambda: home.clock.sleeping or not listener.failed_tries)
         await pass_time(home, "30s")
     await home.until(lambda: any("Acknowledged by" in each["message"] for each in ntfy.messages()))
 

@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from bridge.channels import services
-from bridge.channels.message import ChannelMessage, NotSent
+from bridge.channels.transport import ChannelMessage, NotSent
 from bridge.config.channels import Channel
 from bridge.config.load import load_config
 from bridge.store.notifications import Notification

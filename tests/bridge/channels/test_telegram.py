@@ -159,7 +159,7 @@ async def test_nothing_is_confirmed_and_no_job_is_run_while_the_disk_takes_nothi
 async def until_time_brings(home, condition):
     """Lets time pass only while the listener waits for it, so that a slow call does not use it up."""
     while not condition():
-        await home.until(lambda: condition() or home.features.channels.transports.get("default").is_pausing)
+        await home.until(lambda: condition() or home.clock.sleeping)
         if not condition():
             await pass_time(home, "1s")
 
@@ -332,7 +332,7 @@ async def test_a_second_reader_of_the_bot_is_one_problem_until_it_is_gone(home, 
     await start()
     for count in (1, 2, 3):
         telegram.end_poll()
-        await home.until(lambda: home.features.channels.transports.get("default").is_pausing)
+        await home.until(lambda: home.clock.sleeping)
         assert ("another program" in (problem_of(home) or "")) == (count > 1)
         await until_time_brings(home, lambda: telegram.is_polled)
     telegram.longest_poll = 0.01

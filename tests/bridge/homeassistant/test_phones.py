@@ -33,7 +33,7 @@ async def test_an_alarm_while_home_assistant_is_down_arrives_later_and_its_outag
     assert home.core.problems.get("channel:default")
     hass.start()
     await home.until(lambda: len(hass.sockets) == 2 and not home.core.problems.get("homeassistant"))
-    await home.until(lambda: home.features.channels.transports.get("default")._link._connection)
+    await home.until(lambda: home.features.channels.transports.get("default")._connection)
     await pass_time(home, "10m")
     assert hass.pushes.count("Smoke!") == 1
     assert list(home.core.problems) == []
