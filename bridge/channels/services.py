@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any
 
 import requests
@@ -87,7 +88,7 @@ _attempt: ContextVar[_Attempt] = ContextVar("attempt")
 
 
 class _LogHandler(logging.Handler):
-    """Apprise gives its reasons only to its log, which may quote tokens. They go to the sending thread instead."""
+    """Gives Apprise's log to the sending thread alone. It has the reasons of a failure, but may quote tokens."""
 
     def emit(self, record: logging.LogRecord) -> None:
         attempt = _attempt.get(_Attempt())
@@ -95,20 +96,21 @@ class _LogHandler(logging.Handler):
         attempt.exception = sys.exception()
 
 
-def _send_and_note(session: requests.Session, request: requests.PreparedRequest, **options: Any) -> requests.Response:
-    """Keeps the response for its status and `Retry-After`, since Apprise takes neither a session nor a hook."""
-    attempt = _attempt.get(_Attempt())
-    attempt.response = None
-    attempt.response = _send_request(session, request, **options)
-    return attempt.response
+def _note_response(frame: FrameType, event: str, value: object) -> None:
+    """Keeps the last response for its status and `Retry-After`. It is the profile function of the sending thread.
+
+    Apprise takes neither a session nor a hook, and logs no headers. But Python shows a profiler each returned value.
+    """
+    if isinstance(value, requests.Response):
+        _attempt.get().response = value
+    elif isinstance(value, requests.PreparedRequest):  # a further request begins, which may get no response
+        _attempt.get().response = None
 
 
 _library_log = logging.getLogger("apprise")
 _library_log.handlers = [_LogHandler()]
 _library_log.propagate = False
 _library_log.setLevel(logging.WARNING)
-_send_request = requests.Session.send
-requests.Session.send = _send_and_note  # type: ignore[method-assign, assignment]
 
 
 def _start_attempt() -> _Attempt:
@@ -117,7 +119,7 @@ def _start_attempt() -> _Attempt:
 
 
 def open_service(message: ChannelMessage, *, remember: bool = False) -> Any:
-    """Apprise's plug-in for the message's recipient. Nothing is sent."""
+    """Makes Apprise's plug-in for the message's recipient. Nothing is sent."""
     url = message.channel.url or ""
     if RECIPIENT in url and (found := _SEPARATOR.search(message.recipient())):
         raise NotSent(f"a recipient cannot hold {found[0]!r}; for several, give 'deliver' a list", "permanent")
@@ -146,7 +148,12 @@ def send(message: ChannelMessage) -> int | None:
     if message.sent:
         time.sleep(min(service.request_rate_per_sec, message.channel.timeout.total_seconds() / 4))
     attempt = _start_attempt()
-    if not _notify(service, part.text, title, _TYPES.get(message.notification.kind, NotifyType.INFO), form):
+    sys.setprofile(_note_response)
+    try:
+        is_sent = _notify(service, part.text, title, _TYPES.get(message.notification.kind, NotifyType.INFO), form)
+    finally:
+        sys.setprofile(None)
+    if not is_sent:
         raise _failure(service, attempt)
     return part.end
 
@@ -173,7 +180,7 @@ def _login_failure(code: int) -> NotSent:
 
 
 def _notify(service: Any, text: str, title: str, kind: NotifyType, form: NotifyFormat) -> bool:
-    """HTML is escaped only here, after the split: unlike Markdown's, its escapes count against no limit."""
+    """Sends one part. HTML is escaped only now, since its escapes, unlike Markdown's, count against no limit."""
     options = {"title": title, "notify_type": kind, "body_format": form, "body_passthrough": False}
     if form != NotifyFormat.HTML:
         return bool(service.notify(body=text, **options))
@@ -200,7 +207,7 @@ def _adjust(service: Any, message: ChannelMessage, quirks: _Quirks) -> None:
 
 
 def _asset(message: ChannelMessage, *, remember: bool) -> AppriseAsset:
-    """Its folder keeps logins, so that Matrix, for one, does not see a new device for each message."""
+    """Makes Apprise's settings. Its folder keeps logins, so that Matrix does not see a new device each time."""
     folder = message.data_dir / "apprise"
     if remember:
         folder.mkdir(0o700, parents=True, exist_ok=True)
