@@ -27,7 +27,7 @@ def build_channels(core: Core, checks: Checks, agent: Agent) -> Channels:
     clock, database, config, notifications = core.clock, core.database, core.current_config, core.notifications
     queues = Queues(database, notifications)
     failures = ChannelFailures(clock, database, config, core.problems, queues)
-    fallback = Fallback(config, notifications, core.notifier)
+    fallback = Fallback(config, notifications, core.notifier, checks.registry, core.key_values("stand_ins"))
     outages = core.key_values("channel_outages")
     outcomes = Outcomes(clock, database, config, core.notifier, notifications, queues, failures, fallback, outages)
     transports = Transports(clock, database, config, core.tasks)

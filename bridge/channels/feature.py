@@ -71,6 +71,7 @@ class Channels:
                     await asyncio.sleep(0.05)
 
     def enqueue(self, notification: Notification) -> None:
+        self.outcomes.fallback.pass_on_end(notification)
         name, transport = notification.channel, self.transports.get(notification.channel)
         if not transport and not settings_of(self.current_config, name).require_receipt:
             if name not in self.current_config.config.channels and not notification.parent:

@@ -135,6 +135,15 @@ class NotificationStore:
         )
         return {(channel, to): progress for channel, to, progress in rows}
 
+    def end_of(self, alert: Notification) -> Notification | None:
+        """Returns the notification that has since said that the alert is resolved."""
+        rows = self._database.query(
+            "SELECT number, payload FROM notifications WHERE number > ? AND json_extract(payload, '$.tag') = ? "
+            "AND json_extract(payload, '$.kind') = 'resolved' ORDER BY number LIMIT 1",
+            *(alert.number, alert.tag),
+        )
+        return Notification.from_row(*rows[0]) if rows else None
+
     def held(self, tag: str | None = None) -> list[Notification]:
         rows = self._database.query(
             "SELECT number, payload FROM notifications WHERE held "

@@ -127,3 +127,32 @@ async def test_all_that_waits_behind_a_failing_alarm_goes_the_other_way_too(home
     await pass_time(home, "1m")
     kinds = [each.json["kind"] for each in other.requests if each.json["check"]]
     assert kinds == ["alert", "reminder", "resolved", "alert"]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+async def test_a_channel_that_stood_in_for_an_alarm_hears_its_end_and_nothing_of_the_next(
+    home, receiver, other, restart
+):
+    receiver.script.append(500)
+    await home.start(hooks(pager=receiver, default=other) + smoke("deliver: pager"))
+    await alarm(home)
+    await pass_time(home, "1m")
+    if restart:
+        await home.restart()
+    for value in (0, 1, 0):
+        await home.publish("z/x", value)
+        await pass_time(home, "10m")
+    assert receiver.taken("kind") == ["alert", "resolved", "alert", "resolved"]
+    assert other.taken("kind") == ["alert", "resolved"]
+
+
+async def test_a_stand_in_hears_an_end_that_is_grouped_with_another_alert(home, receiver, other):
+    receiver.script.append(500)
+    check = "name: Smoke, watch: {x: z/+}, for_each: x, when: value, priority: urgent, group: 1h, deliver: pager"
+    await home.start(hooks(pager=receiver, default=other) + f"heartbeat: {{tasks: [{{{check}}}]}}")
+    await alarm(home)
+    await home.publish("z/x", 0)
+    await home.publish("z/y", 1)
+    await pass_time(home, "1h")
+    _first, second = other.taken()
+    assert "Resolved" in second

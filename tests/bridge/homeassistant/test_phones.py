@@ -3,7 +3,7 @@
 import pytest
 
 from bridge.channels import phones
-from tests.support.receivers import deliveries_settle, delivery, pass_time, say
+from tests.support.receivers import Receiver, deliveries_settle, delivery, pass_time, say
 
 PHONES = "channels: {default: {phones: all}}\n"
 SMOKE = "heartbeat: {tasks: [{name: Smoke, watch: {x: z/x}, when: x, message: Smoke!, priority: urgent}]}\n"
@@ -72,3 +72,17 @@ async def test_people_are_told_by_their_place_and_everybody_is_if_that_would_be_
     await home.start(f"{hass.section}people: {{{people}}}")
     await say(home, "Bins", f"people:{which}")
     assert [each["to"] for each in home.notifications()] == told
+
+
+async def test_a_channel_that_stands_in_for_a_hung_push_hears_an_end_that_came_meanwhile(home, hass):
+    with Receiver() as mail:
+        await home.start(
+            f"{hass.section}channels: {{default: {{phones: all}}, mail: {{webhook: '{mail.url}'}}}}\n{SMOKE}"
+        )
+        await say(home, "Hello", "default")
+        hass.hangs = True
+        for value in (1, 0):
+            await home.publish("z/x", value)
+        await pass_time(home, "30s", hung=1)
+        await home.until(lambda: len(mail.requests) == 2)
+        assert mail.taken("kind") == ["alert", "resolved"]
