@@ -1,22 +1,25 @@
 """The features, in the order in which they load and start."""
 
 from bridge.app.agent import build_agent, build_models
-from bridge.app.backtest import build_backtests
 from bridge.app.channels import build_channels
 from bridge.app.checks import build_checks
 from bridge.app.core import Core, Feature
 from bridge.app.devices import register_device_requests
 from bridge.app.explain import build_explanations
-from bridge.app.history import build_history
 from bridge.app.homeassistant import build_homeassistant
 from bridge.app.intake import Adapters
 from bridge.app.pipeline import connect_pipeline
 from bridge.app.suggestions import build_fits, build_suggestions
-from bridge.app.web import build_web
 from bridge.app.words import build_words
+from bridge.backtest.chart import Charts
+from bridge.backtest.service import Backtests
 from bridge.devices.adapter import DeviceAdapter
+from bridge.explain.description import Descriptions
+from bridge.history.feature import History
 from bridge.homeassistant.device_source import DeviceSource
 from bridge.homeassistant.entity_adapter import EntityAdapter
+from bridge.homeassistant.recorder import fetch_past
+from bridge.web.feature import Web
 
 
 class Features:
@@ -28,13 +31,17 @@ class Features:
         self.agent = build_agent(core, self.models, self._overview)
         self.checks = build_checks(core, self.models, self.agent, services)
         self.channels = build_channels(core, self.checks, self.agent)
-        self.history = build_history(core, self.checks)
-        self.backtests = build_backtests(core, self.checks, self.history)
+        self.history = History(services, fetch_past)
+        self.backtests = Backtests(services, self.checks.registry, self.history.recorder)
+        self.charts = Charts(services, self.checks.registry, self.backtests)
         self.explanations = build_explanations(core, self.checks, self.backtests)
         self.homeassistant = build_homeassistant(core, self.checks)
         register_device_requests(core, self.checks, self.devices)
         device_source = DeviceSource(services, self.devices.inventory, self.adapters[EntityAdapter].source)
-        self.web = build_web(core, services, self.checks, self.history, self.backtests)
+        Descriptions(core.current_config, self.intake, self.checks.registry, self.checks.loader).register(
+            core.operations
+        )
+        self.web = Web(services)
         fits = build_fits(core, self.history)
         self.suggestions = build_suggestions(core, self.checks, fits, self.backtests, self.devices.inventory)
         checklist_suggestions = build_words(

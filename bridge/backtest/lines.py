@@ -6,8 +6,6 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from bridge.config.mistakes import ConfigError, Mistake
-
 MAX_FILE_CHARACTERS = 500_000_000
 MAX_FILE_LINES = 3_000_000
 # Zigbee2MQTT lists all its devices in one message.
@@ -22,9 +20,6 @@ class BadLine(ValueError):
     def __init__(self, line: int | None, message: str) -> None:
         super().__init__(message)
         self.line = line
-
-    def in_file(self, path: Path) -> ConfigError:
-        return ConfigError([Mistake(str(self), str(path), self.line)])
 
 
 def read_lines(path: Path) -> Iterator[str]:

@@ -1,22 +1,25 @@
-"""A file of readings, of whichever kind."""
+"""Reads a file of readings: Home Assistant's history download, or what `mosquitto_sub -F %j` or `%J` printed."""
 
+import json
+from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
-from bridge.backtest.averages import warnings_of_averages
-from bridge.backtest.capture import read_capture
-from bridge.backtest.download import find_header, read_download
+from bridge.backtest.download import find_header, read_download, warnings_of_averages
 from bridge.backtest.lines import BadLine, read_lines
 from bridge.backtest.times import TimeReader
-from heartbeat.recording import Record, Recording
+from bridge.config.mistakes import ConfigError, Mistake
+from heartbeat.recording import Record, RecordedMessage, Recording
 
 _MAX_LINES_ABOVE_HEADER = 20
 _FOREIGN = (
     "this is neither Home Assistant's history download, with the columns entity_id, state and last_changed, "
     "nor a capture by mosquitto_sub -F %j"
 )
+_CAPTURE_KEYS = ("tst", "topic", "payload")
 
 
 def read_readings(path: Path, zone: tzinfo) -> Recording:
@@ -27,7 +30,7 @@ def read_readings(path: Path, zone: tzinfo) -> Recording:
         if not records:
             raise BadLine(None, "has no readings")
     except BadLine as error:
-        raise error.in_file(path) from None
+        raise ConfigError([Mistake(str(error), str(path), error.line)]) from None
     records.sort(key=attrgetter("time"))
     warnings = (*times.warnings, *warnings_of_averages(records, zone))
     return Recording(records[0].time, records[-1].time, records, warnings)
@@ -41,9 +44,46 @@ def _records(path: Path, times: TimeReader) -> list[Record]:
         return []
     number, first = filled[0]
     if any(line.lstrip().startswith("{") for line in top):
-        return [*read_capture(chain(top, lines), times)]
+        return [*_read_capture(chain(top, lines), times)]
     if header := find_header(top):
         return [*read_download(header, chain(top[header.line :], lines), times)]
     if "\0" in first:
         raise BadLine(number, "this is not UTF-8 text; save it as UTF-8, which a spreadsheet calls 'CSV UTF-8'")
     raise BadLine(number, _FOREIGN)
+
+
+def _read_capture(lines: Iterable[str], times: TimeReader) -> Iterator[RecordedMessage]:
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            fields = json.loads(line, strict=False)
+            message = _message(fields, number, times)
+        except (json.JSONDecodeError, RecursionError):
+            raise BadLine(number, "the line is cut off, or is not the JSON of mosquitto_sub -F %j") from None
+        except ValueError as error:
+            raise BadLine(number, str(error)) from None
+        yield message
+
+
+def _message(fields: Any, number: int, times: TimeReader) -> RecordedMessage:
+    if lacking := [key for key in _CAPTURE_KEYS if not isinstance(fields, dict) or key not in fields]:
+        raise ValueError(f"the line has no '{lacking[0]}', so it is not from mosquitto_sub -F %j")
+    topic, retain = fields["topic"], fields.get("retain", 0)
+    if not isinstance(topic, str) or not topic:
+        raise ValueError("'topic' must be text")
+    topic.encode()  # raises if it is not
+    if retain not in (0, 1):
+        raise ValueError("'retain' must be 0 or 1")
+    # Mosquitto 2.0 writes local time, a Z that means nothing, and then the offset.
+    stamp = str(fields["tst"]).replace("Z+", "+").replace("Z-", "-")
+    return RecordedMessage(times.read(stamp, number), topic, _payload(fields), bool(retain))
+
+
+def _payload(fields: dict[str, Any]) -> bytes:
+    """%j gives it as text, and %J as the JSON that it is."""
+    payload, length = fields["payload"], fields.get("payloadlen")
+    if payload is None and not length:
+        return b""
+    text = payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="surrogateescape")

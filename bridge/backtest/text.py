@@ -1,12 +1,12 @@
 """A backtest's outcome for people: what would have been told and when, and then a summary of each check."""
 
-import math
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from operator import itemgetter
 
 from bridge.backtest.report import Report
 from bridge.util.redaction import Redactor
+from bridge.util.text import counted, percent
 from cron.duration import format_duration
 from heartbeat.replay_result import CheckResult
 
@@ -38,12 +38,10 @@ def _summary(result: CheckResult, report: Report) -> Iterator[str]:
     if result.problem:
         yield f"{result.check.id}: not replayable, because {result.problem}."
         return
-    # Rounded down, so that 100 % means all of it.
-    known = f"{math.floor(round(result.known * 1000, 6)) / 10:g} %"
     if result.known or result.alert_count or result.notices:
-        alerts = f"{_count(result.alert_count, 'alert')} and " if result.check.opens_alerts else ""
-        counts = alerts + _count(result.notification_count, "notification")
-        yield f"{result.check.id}: {counts}. It could be checked {known} of the time."
+        alerts = f"{counted(result.alert_count, 'alert')} and " if result.check.opens_alerts else ""
+        counts = alerts + counted(result.notification_count, "notification")
+        yield f"{result.check.id}: {counts}. It could be checked {percent(result.known)} of the time."
     else:
         yield f"{result.check.id}: it could not be checked at any time, so nothing is known of its alerts."
     if result.unknown_cause:
@@ -66,7 +64,7 @@ def _unfinished(result: CheckResult, report: Report) -> Iterator[str]:
         held, needed = format_duration(report.end - each.since), format_duration(result.check.for_)
         yield f"  At the end, the rule{whose} had been true for {held}, and its `for` of {needed} was still running."
     if result.held_count:
-        yield f"  At the end, its `group` still held back {_count(result.held_count, 'notification')}."
+        yield f"  At the end, its `group` still held back {counted(result.held_count, 'notification')}."
 
 
 def _lengths(lengths: list[timedelta]) -> str:
@@ -75,10 +73,6 @@ def _lengths(lengths: list[timedelta]) -> str:
         return f"The alert lasted {longest}."
     median = format_duration(lengths[(len(lengths) - 1) // 2])
     return f"Half of the alerts lasted {median} or less, and the longest {longest}."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _time(moment: datetime, report: Report) -> str:

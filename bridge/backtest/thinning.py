@@ -21,44 +21,39 @@ class Thinned:
     """Those that are less than a step apart are one."""
 
 
-@dataclass(slots=True)
-class _Member:
+@dataclass(slots=True, kw_only=True)
+class _Member(Thinned):
     since: float
     level: float | None = None
     stale_at: float = math.inf
-    thinned: Thinned = field(default_factory=Thinned)
 
 
 class Thinning:
     def __init__(self, start: float, end: float, stale_seconds: float) -> None:
-        self._start = start
+        self.start = start
         self._end = end
         self._step = (end - start) / STEPS
         self._stale_seconds = stale_seconds
-        self._members: dict[str, _Member] = {}
+        self.members: dict[str, _Member] = {}
         self._has_numbers = False
         self.states: list[str] = []
         """If the values are no numbers, a point holds positions in this list."""
 
     def add(self, name: str, point: Point) -> None:
-        """In the order of time."""
-        if name not in self._members:
-            self._members[name] = _Member(self._start)
-        member = self._members[name]
+        """Takes the points in the order of time."""
+        if name not in self.members:
+            self.members[name] = _Member(since=self.start)
+        member = self.members[name]
         self._advance(member, point.time)
         member.level = None if point.gap else self._level(point.value)
         member.stale_at = (point.heard or point.time) + self._stale_seconds
 
     def finish(self) -> dict[str, Thinned]:
-        """By member. Too many to tell apart come as one under "", whose gaps are the steps in which none was known."""
-        for member in self._members.values():
+        """Returns each member. Too many to tell apart come as one under "", which has a gap where all have one."""
+        for member in self.members.values():
             self._advance(member, self._end)
-        drawn = {name: member.thinned for name, member in self._members.items() if any(member.thinned.points)}
+        drawn: dict[str, Thinned] = {name: member for name, member in self.members.items() if any(member.points)}
         return drawn if len(drawn) <= MAX_SERIES else {"": self._together(list(drawn.values()))}
-
-    @property
-    def member_count(self) -> int:
-        return len(self._members)
 
     def _level(self, value: object) -> float | None:
         """The first value says whether this is a chart of numbers or of states. One of the other kind is a gap."""
@@ -84,14 +79,14 @@ class Thinning:
         known_until = member.since
         if member.level is not None and member.stale_at >= member.since:
             known_until = min(until, member.stale_at)
-            self._hold(member.thinned, member.level, member.since, known_until)
+            self._hold(member, member.level, member.since, known_until)
         if until > known_until:
-            self._miss(member.thinned, known_until, until)
+            self._miss(member, known_until, until)
         member.since = until
 
     def _hold(self, thinned: Thinned, level: float, start: float, end: float) -> None:
-        first = min(int((start - self._start) / self._step), STEPS - 1)
-        after = min(max(math.ceil((end - self._start) / self._step), first + 1), STEPS)
+        first = min(int((start - self.start) / self._step), STEPS - 1)
+        after = min(max(math.ceil((end - self.start) / self._step), first + 1), STEPS)
         for index in range(first, after):
             low, high = thinned.points[index] or (level, level)
             thinned.points[index] = min(low, level), max(high, level)
@@ -107,5 +102,5 @@ class Thinning:
             if known := [point for member in members if (point := member.points[index])]:
                 together.points[index] = min(low for low, _ in known), max(high for _, high in known)
             else:
-                self._miss(together, self._start + index * self._step, self._start + (index + 1) * self._step)
+                self._miss(together, self.start + index * self._step, self.start + (index + 1) * self._step)
         return together

@@ -54,13 +54,13 @@ class Archive:
         return dict(channels)
 
     def silences(self, field: SourceField) -> tuple[float, Silences] | None:
-        """What was learnt of its silences, and up to when."""
+        """Returns what was learnt of its silences, and up to when."""
         for time, state in self._rows("SELECT time, state FROM silences WHERE key = ?", key_of(field)):
             return time, Silences.from_json(json.loads(state))
         return None
 
     def points(self, field: SourceField, since: float, until: float) -> Iterator[Point]:
-        """In the order of time, from the last one before `since` on."""
+        """Gives the points in the order of time, from the last one before `since` on."""
         earlier = None
         for point in self._with_stops(field, since, tick_of(until) / TICKS_PER_SECOND):
             if point.time < since:
@@ -74,7 +74,7 @@ class Archive:
             yield earlier
 
     def _with_stops(self, field: SourceField, since: float, until: float) -> Iterator[Point]:
-        """Where the clock was set back, the points that were written first stand."""
+        """Adds a gap wherever the bridge stopped. Where the clock was set back, the first points written stand."""
         last = None
         for line in self._lines(field, tick_of(since)):
             for point in read_points(line):

@@ -7,13 +7,12 @@ from datetime import datetime, timedelta
 from itertools import chain
 from typing import NamedTuple
 
-from bridge.config.current import CurrentConfig
+from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.history.archive import Archive, from_first_sight
 from bridge.history.columns import TICKS_PER_SECOND
 from bridge.history.file import FAULTS
 from bridge.history.recorder import Recorder
-from bridge.intake.intake import Intake
-from cron.clock import Clock
+from bridge.intake.adapter import Services
 from cron.run import RunError
 from heartbeat.values.change import Change
 from heartbeat.values.past import Past, Point, SourceField
@@ -27,7 +26,7 @@ log = logging.getLogger(__name__)
 FIRST_RETRY = timedelta(seconds=10)
 MAX_RETRY = timedelta(hours=1)
 
-FetchPast = Callable[[SourceField, float, float], Awaitable[list[Point]]]
+FetchPast = Callable[[HomeAssistantSettings, SourceField, float, float], Awaitable[list[Point]]]
 """An entity's points from one time to another. Raises RunError."""
 
 
@@ -40,19 +39,11 @@ class _Member(NamedTuple):
         return SourceField(Source(self.watch.kind, self.name), self.watch.field)
 
 
-class _Loaded(NamedTuple):
-    series: Series
-    first_seen: float
-    """When the history first has a reading."""
-
-
 class Preloading:
-    def __init__(
-        self, clock: Clock, current_config: CurrentConfig, intake: Intake, recorder: Recorder, fetch: FetchPast
-    ) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._intake = intake
+    def __init__(self, services: Services, recorder: Recorder, fetch: FetchPast) -> None:
+        self._clock = services.clock
+        self._current_config = services.current_config
+        self._intake = services.intake
         self._recorder = recorder
         self._fetch = fetch
         self._needed = asyncio.Event()
@@ -104,7 +95,8 @@ class Preloading:
             try:
                 if (series := self._intake.values.series(*member)) is not None:
                     since = (self._intake.now() - series.keep).timestamp()
-                    if earlier := await self._fetch(member.field, since, until):
+                    settings = self._current_config.config.homeassistant
+                    if earlier := await self._fetch(settings, member.field, since, until):
                         await self._load([member], earlier)
                 del self._to_fetch[member]
             except RunError as error:
@@ -117,31 +109,30 @@ class Preloading:
         try:
             archive = await asyncio.to_thread(Archive, self._current_config.config.data_dir, fields.__contains__)
             for member in members:
-                if (live := values.series(*member)) is not None:
-                    keep = live.keep
-                    loaded = await asyncio.to_thread(_read, archive, member, keep, until, earlier)
-                    if keep >= live.keep:  # or else a rule has asked for more in the meantime
-                        self._take(member, loaded, until, may_fetch=not earlier)
+                if (live := values.series(*member)) is None:
+                    continue
+                keep = live.keep
+                series, first_seen = await asyncio.to_thread(_read, archive, member, keep, until, earlier)
+                if keep >= live.keep:  # or else a rule has asked for more in the meantime
+                    if not earlier and first_seen > until - keep.total_seconds():
+                        self._want_earlier(member, first_seen)
+                    self._intake.preload(*member, series, until)
             archive.close()
         except FAULTS as error:
             values.pasts.unloaded.difference_update(members)
             await self._recorder.report_unreadable(error)
 
-    def _take(self, member: _Member, loaded: _Loaded, until: float, *, may_fetch: bool) -> None:
-        is_short = loaded.first_seen > until - loaded.series.keep.total_seconds()
-        if (
-            may_fetch
-            and is_short
-            and member.watch.in_home_assistants_history
-            and self._current_config.config.homeassistant.url
-        ):
-            self._to_fetch[member] = loaded.first_seen
+    def _want_earlier(self, member: _Member, first_seen: float) -> None:
+        if member.watch.in_home_assistants_history and self._current_config.config.homeassistant.url:
+            self._to_fetch[member] = first_seen
             self._fetch_needed.set()
-        self._intake.preload(*member, loaded.series, until)
 
 
-def _read(archive: Archive, member: _Member, keep: timedelta, until: float, earlier: Sequence[Point]) -> _Loaded:
-    """Silences are learnt from four weeks of points only once. After that, the saved ones are brought up to date."""
+def _read(
+    archive: Archive, member: _Member, keep: timedelta, until: float, earlier: Sequence[Point]
+) -> tuple[Series, float]:
+    """Returns the series, and when the history first has a reading of it."""
+    # Silences are learnt from four weeks of points only once. After that, the saved ones are brought up to date.
     learnt_until, silences = archive.silences(member.field) or (until - MAX_DAYS * 86400, None)
     if learnt_until > until:
         learnt_until, silences = until - MAX_DAYS * 86400, None
@@ -155,4 +146,4 @@ def _read(archive: Archive, member: _Member, keep: timedelta, until: float, earl
         past.add(point)
     past.series.silences = silences or past.series.silences
     past.expire(until)
-    return _Loaded(past.series, first.time if first else until)
+    return past.series, first.time if first else until

@@ -6,15 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
-from bridge.config.current import CurrentConfig
 from bridge.config.history import HistorySettings
 from bridge.history.columns import Columns, key_of, tick_of
 from bridge.history.file import FAULTS, is_damaged
 from bridge.history.writer import WRITTEN_AFTER, Batch, Writer
-from bridge.intake.intake import Intake
-from bridge.util.problems import Problems
-from bridge.util.tasks import Tasks
-from cron.clock import Clock, StepDetector, Timer
+from bridge.intake.adapter import Services
+from cron.clock import StepDetector, Timer
 from cron.language import _
 from heartbeat.values.change import Change
 from heartbeat.values.past import Point, SourceField
@@ -32,14 +29,11 @@ _T = TypeVar("_T")
 
 
 class Recorder:
-    def __init__(
-        self, clock: Clock, current_config: CurrentConfig, problems: Problems, tasks: Tasks, intake: Intake
-    ) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._problems = problems
-        self._tasks = tasks
-        self._intake = intake
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._clock = clock = services.clock
+        self._current_config = services.current_config
+        self._intake = services.intake
         self._thread = ThreadPoolExecutor(1, "history")
         self._writer: Writer | None = None
         self._steps = StepDetector(clock)
@@ -56,8 +50,8 @@ class Recorder:
         self._written_at = clock.elapsed()
         self._silences_saved_at = clock.elapsed()
 
-    def start(self, last_alive: datetime | None) -> None:
-        self._writer = Writer(self._current_config.config.data_dir, last_alive)
+    def start(self) -> None:
+        self._writer = Writer(self._current_config.config.data_dir, self._services.last_alive())
         self._intake.wanted_changed.connect(lambda _: self._note_all())
         self._intake.clock_stepped.connect(lambda _: self._follow_clock())
         self._current_config.reloaded.connect(self._follow_settings)
@@ -69,7 +63,7 @@ class Recorder:
         self._thread.shutdown(wait=False)
 
     async def flush(self) -> datetime:
-        """Readers then find all up to the time that it returns, unless the file has failed."""
+        """Writes what has been noted. Readers then find all up to the time that it returns, unless that has failed."""
         now = self._intake.now()
         if self._is_on:
             await self._write(now)
@@ -86,7 +80,7 @@ class Recorder:
             self._begin_run()
         elif not is_wanted:
             self._end()
-            self._problems.clear(PROBLEM_ID)
+            self._services.problems.clear(PROBLEM_ID)
 
     def _end(self) -> "asyncio.Future[None]":
         assert self._writer
@@ -104,7 +98,7 @@ class Recorder:
         self._note_all()
 
     def _follow_clock(self) -> None:
-        """A host without a clock of its own is set soon after its start, and then nothing has a wrong time."""
+        """Begins a new run. If the clock is set before the first write, as on a Pi, what was noted moves with it."""
         if not (step := self._steps.take()):
             return  # it was set while the bridge was stopped
         self._note_waiting()
@@ -228,7 +222,7 @@ class Recorder:
         return batch
 
     def _silences(self) -> dict[bytes, dict[str, Any]]:
-        """Not of a series that has yet to be given the saved ones."""
+        """Returns what each series has learnt, unless it has yet to be given what was saved."""
         values = self._intake.values
         return {
             key_of(SourceField(Source(watch.kind, name), watch.field)): series.silences.as_json()
@@ -237,7 +231,7 @@ class Recorder:
         }
 
     def _write_batch(self, batch: Batch, settings: HistorySettings | None, now: datetime) -> bool | str:
-        """On the writer's thread. Returns whether a new period has begun, or else what went wrong."""
+        """Runs on the writer's thread. Returns whether a new period has begun, or else what went wrong."""
         assert self._writer
         try:
             self._writer.write(batch)
@@ -246,7 +240,7 @@ class Recorder:
             return self._recover(error, now)
 
     def _recover(self, error: Exception, now: datetime) -> str:
-        """On the writer's thread."""
+        """Sets a damaged file aside, on the writer's thread. Returns the message of the problem."""
         assert self._writer
         path = self._writer.path
         try:
@@ -270,15 +264,15 @@ class Recorder:
         if writing.cancelled():
             return
         if error := writing.exception():
-            self._tasks.fail(error)
+            self._services.tasks.fail(error)
         elif isinstance(outcome := writing.result(), str):
             self._fail(outcome)
         else:
             self._period_is_new |= outcome
-            self._problems.clear(PROBLEM_ID)
+            self._services.problems.clear(PROBLEM_ID)
 
     def _fail(self, message: str) -> None:
-        self._problems.report(PROBLEM_ID, message)
+        self._services.problems.report(PROBLEM_ID, message)
         self._begin_run()
 
     def _submit(self, function: Callable[..., _T], *arguments: object) -> "asyncio.Future[_T]":

@@ -4,18 +4,28 @@ import asyncio
 from concurrent.futures import Executor
 from contextlib import suppress
 from ipaddress import ip_address
+from typing import Literal
 
 from bridge.agent.tool import ToolError
 from bridge.agent.web.addresses import Address, is_public, permitted, resolve
 from bridge.config.permissions import Permissions, Refused
-from bridge.probes.result import CannotProbe, Down, Reach
 from cron.language import _
 from heartbeat.kinds.probe import Target
 
+Reach = Literal["home", "internet", "no name", "no route"]
+"""Where the host is that it tried. The last two are failures that a home with no connection would see."""
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _SECONDS_FOR_AN_ADDRESS = 2
 _HOME_DOMAINS = ("local", "lan", "home", "internal", "localdomain", "localhost", "arpa", "box")
+
+
+class Down(Exception):
+    """The host failed. The text says how, and never holds a part of the address."""
+
+
+class CannotProbe(Exception):
+    """The fault is on our side. The text says what to do."""
 
 
 def is_address(host: str) -> bool:

@@ -10,6 +10,7 @@ import time
 import zlib
 from base64 import b64encode
 from collections.abc import Callable, Collection
+from concurrent.futures import Executor
 from contextlib import suppress
 from email.message import Message
 from pathlib import Path
@@ -20,9 +21,9 @@ import h11
 
 from bridge import __version__
 from bridge.agent.web.readable import readable_text
-from bridge.probes.certificates import TlsContexts, expiry_of
-from bridge.probes.connection import Connector, Streams
-from bridge.probes.result import Down
+from bridge.probes.connection import CannotProbe, Connector, Down, Streams
+from bridge.util import lazy
+from bridge.util.files import Stamp, stamp
 from cron.language import _
 from heartbeat.kinds.probe import PORTS, HttpWatch, Target, target_of
 from heartbeat.values.payload import MAX_PAYLOAD_BYTES, decode, typed
@@ -78,6 +79,23 @@ class Request(NamedTuple):
         path = quote((parts.path or "/") + (f"?{parts.query}" if parts.query else ""), _KEPT_IN_A_TARGET)
         head = parser.send(h11.Request(method=self.method, target=path, headers=list(headers.items())))
         return head + self.body
+
+
+class TlsContexts:
+    """Loads each once, off the event loop: the system's certificates take a tenth of a second and some megabytes."""
+
+    def __init__(self, threads: Executor) -> None:
+        self._threads = threads
+        self._loaded: dict[tuple[Path | None, bool], tuple[Stamp, ssl.SSLContext]] = {}
+        self._loading = asyncio.Lock()
+
+    async def get(self, ca: Path | None, *, verify: bool) -> ssl.SSLContext:
+        key, version = (ca, verify), stamp(ca) if ca else None
+        async with self._loading:
+            if key not in self._loaded or self._loaded[key][0] != version:
+                context = await asyncio.get_running_loop().run_in_executor(self._threads, _load_context, ca, verify)
+                self._loaded[key] = version, context
+        return self._loaded[key][1]
 
 
 class HttpProbe:
@@ -151,7 +169,7 @@ class HttpProbe:
         reader, writer = await self._connector.connect(target)
         await writer.start_tls(context, server_hostname=target.host)
         if "certificate_days" not in self.fields and (connection := writer.get_extra_info("ssl_object")):
-            expiry = await expiry_of(connection, even_unverified="certificate_days" in self._watch.reads)
+            expiry = await _expiry_of(connection, even_unverified="certificate_days" in self._watch.reads)
             if expiry is not None:  # By the clock that the handshake has used.
                 self.fields["certificate_days"] = int((expiry - time.time()) // 86400)
         return reader, writer
@@ -176,3 +194,32 @@ class HttpProbe:
 
     def _is_redirect(self, status: int) -> bool:
         return status in _REDIRECTS and b"location" in self._headers
+
+
+def _load_context(ca: Path | None, verify: bool) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if not verify:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    elif ca is None:
+        context.load_default_certs()
+    else:
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # The file may hold the server's own certificate.
+        try:
+            context.load_verify_locations(ca)
+        except OSError:
+            raise CannotProbe(_("its `ca`, {path}, is not a file of PEM certificates", path=ca)) from None
+    return context
+
+
+async def _expiry_of(connection: ssl.SSLObject, *, even_unverified: bool) -> float | None:
+    """Returns when the server's certificate runs out. `ssl` gives that only of one that it has verified."""
+    if certificate := connection.getpeercert():
+        return ssl.cert_time_to_seconds(str(certificate["notAfter"]))
+    if not even_unverified:
+        return None
+    x509 = await lazy.load("cryptography.x509")
+    try:
+        return float(x509.load_der_x509_certificate(connection.getpeercert(True)).not_valid_after_utc.timestamp())
+    except (ValueError, x509.InvalidVersion):
+        return None

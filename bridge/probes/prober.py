@@ -9,13 +9,11 @@ import time
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from bridge.config.current import CurrentConfig
-from bridge.probes.certificates import TlsContexts
-from bridge.probes.connection import Connector
-from bridge.probes.http import HttpProbe
-from bridge.probes.result import CannotProbe, Down, Result
+from bridge.probes.connection import CannotProbe, Connector, Down, Reach
+from bridge.probes.http import HttpProbe, TlsContexts
 from bridge.util import lazy
 from bridge.util.redaction import Redactor, secrets_of_request
 from cron.language import _
@@ -27,6 +25,25 @@ MAX_AT_ONCE = 400
 PINGS = 3
 
 _OUR_OWN_ERRORS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
+
+
+class Result(NamedTuple):
+    value: Any = None
+    reach: Reach = "home"
+    fault: str | None = None
+    """Why this probe could not be made, which says nothing of its host."""
+    problem: tuple[str, str] | None = None
+    """The id and the message of a problem of the bridge that keeps it, and others like it, from seeing."""
+
+    @property
+    def has_answer(self) -> bool:
+        if isinstance(self.value, dict):
+            return bool(self.value["up"] or self.value.keys() & {"status", "certificate_days"})
+        return self.value is not None
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.reach in ("no name", "no route")
 
 
 class _PingRefused(Exception):

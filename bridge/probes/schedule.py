@@ -16,8 +16,7 @@ from itertools import islice
 
 from bridge.intake.adapter import Services
 from bridge.probes.connection import is_address, looks_public
-from bridge.probes.prober import Prober
-from bridge.probes.result import Result
+from bridge.probes.prober import Prober, Result
 from cron.clock import Timer
 from cron.language import _
 from heartbeat.kinds.probe import HttpWatch, NetworkWatch, ProbeWatch

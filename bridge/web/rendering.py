@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 import re
 from datetime import datetime, timedelta
 
@@ -10,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from bridge.config.current import CurrentConfig
-from bridge.util.text import shorten
+from bridge.util.text import counted, percent, shorten
 from bridge.web import plain, schedules
 from bridge.web.client import Page
 from cron.clock import Clock
@@ -47,9 +46,9 @@ class Renderer:
             "with_secrets": escape,
             "value": self._value,
             "duration": _duration,
-            "count": count,
+            "count": counted,
             "sentence": self.sentence,
-            "share": _share,
+            "share": percent,
         }
         self._environment.globals |= {"units": schedules.UNITS, "weekdays": WEEKDAYS}
 
@@ -94,15 +93,6 @@ class Renderer:
         return shorten(_MOMENT.sub(self._quoted_time, self._current_config.redact(text)), MAX_VALUE_CHARACTERS)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _duration(seconds: float) -> str:
     """Words it in its largest unit, rounded down."""
     return " ".join(duration_words(timedelta(seconds=max(int(seconds), 1))).split()[:2])
-
-
-def _share(part: float) -> str:
-    """Rounded down, so that 100 % means all of it."""
-    return f"{math.floor(round(part * 1000, 6)) / 10:g} %"

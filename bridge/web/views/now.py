@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from bridge.operations.table import Data
+from bridge.util.text import counted
 from bridge.web.client import Fields, OperationsClient, Page
-from bridge.web.rendering import count
 from bridge.web.views.jobs import described
 
 MAX_SHOWN_ALERTS = 100
@@ -24,10 +24,10 @@ async def show(client: OperationsClient, query: Fields) -> Page:
     due = (await client.ask("job/list", reminding=True, limit=MAX_SHOWN_ALERTS))["jobs"]
     paused_heartbeats = await _paused_heartbeats(client, checks)
     troubles = [
-        count(open_alerts, "open alert") if open_alerts else "",
-        f"The bridge has {count(len(problems), 'problem')}" if problems else "",
-        f"{count(len(unknown), 'check')} cannot see" if unknown else "",
-        f"{count(len(failed_jobs), 'job')} failed" if failed_jobs else "",
+        counted(open_alerts, "open alert") if open_alerts else "",
+        f"The bridge has {counted(len(problems), 'problem')}" if problems else "",
+        f"{counted(len(unknown), 'check')} cannot see" if unknown else "",
+        f"{counted(len(failed_jobs), 'job')} failed" if failed_jobs else "",
     ]
     headline, mood = " · ".join(filter(None, troubles)), "bad" if problems or open_alerts else "warn"
     sight = None
@@ -100,11 +100,11 @@ def _without_trouble(checks: list[Data], devices: list[Data], *, held_back: bool
 
 
 def _sight(checks: list[Data], devices: list[Data]) -> str:
-    running = count(len(checks), "check")
+    running = counted(len(checks), "check")
     if not devices:
-        return f"The bridge runs {running}, on {count(sum(check['members'] for check in checks), 'value')}."
+        return f"The bridge runs {running}, on {counted(sum(check['members'] for check in checks), 'value')}."
     seen = sum(device["state"] == "online" for device in devices)
-    of_all = count(seen, "device") if seen == len(devices) else f"{seen:,} of {count(len(devices), 'device')}"
+    of_all = counted(seen, "device") if seen == len(devices) else f"{seen:,} of {counted(len(devices), 'device')}"
     return f"The bridge sees {of_all}, and runs {running}."
 
 
