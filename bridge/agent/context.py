@@ -3,19 +3,16 @@
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, tzinfo
 from functools import partial
+from typing import Any
 
 from bridge.agent.skills import choose_skills
-from bridge.agent.text import escape_data_tags
-from bridge.agent.tool import Caller, ToolError, Turn
+from bridge.agent.tool import Caller, ToolError, Turn, escape_data_tags
 from bridge.agent.workspace import INSTRUCTION_FILES, MEMORY, Workspace, workspace_of
-from bridge.config.current import CurrentConfig
-from bridge.jobs.registry import Jobs
-from bridge.models.messages import ModelMessage, data_message
+from bridge.models.messages import ModelMessage, ToolSpec, as_sent, data_message
+from bridge.models.tokens import estimate_prompt
 from bridge.runs.warnings import warn
 from bridge.store.events import Event
-from bridge.store.runs import RunStore
 from bridge.util.text import shorten
-from cron.clock import Clock
 
 MAX_PROMPT_FILE_CHARS = 20_000
 MAX_EARLIER_OUTPUT_CHARS = 4000
@@ -33,69 +30,66 @@ _ROLES: dict[Caller, str] = {
 _SPAWNED = "You do one task for another assistant. Reply with its outcome."
 
 
-class PromptBuilder:
-    def __init__(self, clock: Clock, current_config: CurrentConfig, jobs: Jobs, runs: RunStore) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._jobs = jobs
-        self._runs = runs
+def system_message(turn: Turn, instructions: str, tools: Collection[str]) -> ModelMessage:
+    job, workspace = turn.job, workspace_of(turn.config)
+    role = _SPAWNED if turn.spawned else _ROLES[turn.caller]
+    parts = [" ".join(filter(None, (_PREAMBLE, role, *_hints(turn, tools))))]
+    if not job.light_context:
+        parts += [f"# {name}\n{text}" for name in INSTRUCTION_FILES if (text := _file(turn, workspace, name))]
+    chosen, others = choose_skills(workspace, job.skills, partial(warn, turn.active.run))
+    parts += [f"# Skill: {skill.name}\n{_bounded(turn, f'the skill {skill.name}', skill.text)}" for skill in chosen]
+    if others and "read_file" in tools and not job.light_context:
+        lines = (f"- skills/{skill.name}/SKILL.md: {skill.description}".removesuffix(": ") for skill in others)
+        parts.append("\n".join(["# Further skills, to read when needed", *lines]))
+    text = turn.services.redact("\n\n".join(filter(None, [*parts, instructions])))
+    # Any run can write the memory, also one that a sensor's payload has misled. So it is data.
+    memory = "" if job.light_context else _file(turn, workspace, MEMORY)
+    return _with_data("system", f"{text}\n\n# {MEMORY}" if memory else text, memory)
 
-    def system_message(self, turn: Turn, instructions: str, tools: Collection[str]) -> ModelMessage:
-        job, workspace, redact = turn.active.job, workspace_of(self._current_config.config), self._current_config.redact
-        role = _SPAWNED if turn.spawned else _ROLES[turn.caller]
-        parts = [" ".join(filter(None, (_PREAMBLE, role, *self._hints(turn, tools))))]
-        if not job.light_context:
-            parts += [f"# {name}\n{text}" for name in INSTRUCTION_FILES if (text := self._file(turn, workspace, name))]
-        chosen, others = choose_skills(workspace, job.skills, partial(warn, turn.active.run))
-        parts += [
-            f"# Skill: {skill.name}\n{self._bounded(turn, f'the skill {skill.name}', skill.text)}" for skill in chosen
-        ]
-        if others and "read_file" in tools and not job.light_context:
-            lines = (f"- skills/{skill.name}/SKILL.md: {skill.description}".removesuffix(": ") for skill in others)
-            parts.append("\n".join(["# Further skills, to read when needed", *lines]))
-        text = redact("\n\n".join(filter(None, [*parts, instructions])))
-        # Any run can write the memory, also one that a sensor's payload has misled. So it is data.
-        memory = "" if job.light_context else self._file(turn, workspace, MEMORY)
-        return _with_data("system", f"{text}\n\n# {MEMORY}" if memory else text, memory)
 
-    def user_text(self, turn: Turn, prompt: str, events: Sequence[Event]) -> str:
-        """The time is here and not in the system message, so that a server can keep all before it in its cache."""
-        zone = turn.active.job.timezone
-        parts = [f"It is now {_time(self._clock.now(), zone)} ({zone})."]
-        parts += [f"Event of {_time(event.time, zone)}: {event.text}" for event in events]
-        return "\n\n".join([*parts, prompt])
+def user_text(turn: Turn, prompt: str, events: Sequence[Event]) -> str:
+    """Puts the time here and not in the system message, so that a server can keep all before it in its cache."""
+    zone = turn.job.timezone
+    parts = [f"It is now {_time(turn.services.clock.now(), zone)} ({zone})."]
+    parts += [f"Event of {_time(event.time, zone)}: {event.text}" for event in events]
+    return "\n\n".join([*parts, prompt])
 
-    def user_message(self, turn: Turn, text: str, data: str) -> ModelMessage:
-        data = "\n\n".join(filter(None, [data, *self._earlier_outputs(turn)]))
-        return _with_data("user", self._current_config.redact(text), self._current_config.redact(data))
 
-    def _hints(self, turn: Turn, tools: Collection[str]) -> Iterator[str]:
-        if turn.caller == "chat" and "cron" in tools:
-            yield "Use cron for whatever is to happen later, and tell the user the due time that it confirms."
-        if turn.caller == "chat" and "write_file" in tools:
-            yield f"Keep lasting facts in {MEMORY}. Past events are in memory/HISTORY.md."
-        if turn.caller == "job" and "write_file" in tools and not self._current_config.config.allow.self_edit:
-            yield "You may write only under memory/ and output/."
+def user_message(turn: Turn, text: str, data: str) -> ModelMessage:
+    data = "\n\n".join(filter(None, [data, *_earlier_outputs(turn)]))
+    return _with_data("user", turn.services.redact(text), turn.services.redact(data))
 
-    def _earlier_outputs(self, turn: Turn) -> Iterator[str]:
-        for job_id in () if turn.spawned else turn.active.job.context_from:
-            if self._jobs.find(job_id) is None:
-                warn(turn.active.run, f"context_from names '{job_id}', and there is no such job")
-            output = self._runs.outputs.get(job_id) or "(none yet)"
-            yield f"The last output of the job {job_id}:\n{shorten(output, MAX_EARLIER_OUTPUT_CHARS)}"
 
-    def _file(self, turn: Turn, workspace: Workspace, name: str) -> str:
-        try:
-            return self._bounded(turn, name, workspace.read_if_there(name).strip())
-        except ToolError as error:
-            warn(turn.active.run, f"{name} was left out: {error}")
-            return ""
+def _hints(turn: Turn, tools: Collection[str]) -> Iterator[str]:
+    if turn.caller == "chat" and "cron" in tools:
+        yield "Use cron for whatever is to happen later, and tell the user the due time that it confirms."
+    if turn.caller == "chat" and "write_file" in tools:
+        yield f"Keep lasting facts in {MEMORY}. Past events are in memory/HISTORY.md."
+    if turn.caller == "job" and "write_file" in tools and not turn.config.allow.self_edit:
+        yield "You may write only under memory/ and output/."
 
-    def _bounded(self, turn: Turn, name: str, text: str) -> str:
-        text = self._current_config.redact(text)
-        if len(text) > MAX_PROMPT_FILE_CHARS:
-            warn(turn.active.run, f"only the first {MAX_PROMPT_FILE_CHARS:,} characters of {name} are in the prompt")
-        return shorten(text, MAX_PROMPT_FILE_CHARS)
+
+def _earlier_outputs(turn: Turn) -> Iterator[str]:
+    for job_id in () if turn.spawned else turn.job.context_from:
+        if turn.services.jobs.find(job_id) is None:
+            warn(turn.active.run, f"context_from names '{job_id}', and there is no such job")
+        output = turn.services.runs.outputs.get(job_id) or "(none yet)"
+        yield f"The last output of the job {job_id}:\n{shorten(output, MAX_EARLIER_OUTPUT_CHARS)}"
+
+
+def _file(turn: Turn, workspace: Workspace, name: str) -> str:
+    try:
+        return _bounded(turn, name, workspace.read_if_there(name).strip())
+    except ToolError as error:
+        warn(turn.active.run, f"{name} was left out: {error}")
+        return ""
+
+
+def _bounded(turn: Turn, name: str, text: str) -> str:
+    text = turn.services.redact(text)
+    if len(text) > MAX_PROMPT_FILE_CHARS:
+        warn(turn.active.run, f"only the first {MAX_PROMPT_FILE_CHARS:,} characters of {name} are in the prompt")
+    return shorten(text, MAX_PROMPT_FILE_CHARS)
 
 
 def _with_data(role: str, text: str, data: str) -> ModelMessage:
@@ -107,3 +101,14 @@ def _with_data(role: str, text: str, data: str) -> ModelMessage:
 def _time(moment: datetime, zone: tzinfo) -> str:
     local = moment.astimezone(zone)
     return f"{local:%A} {local.isoformat(sep=' ', timespec='minutes')}"
+
+
+def describe_prompt(messages: Sequence[ModelMessage], tools: Sequence[ToolSpec]) -> dict[str, Any]:
+    """Describes a prompt as `job preview` shows it."""
+    return {
+        "prompt": "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in messages),
+        "messages": list(map(as_sent, messages)),
+        "tools": [tool.name for tool in tools],
+        "characters": sum(len(message["content"] or "") for message in messages),
+        "tokens": estimate_prompt(messages, tools),
+    }

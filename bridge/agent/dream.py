@@ -2,15 +2,12 @@
 
 from typing import Any
 
-from bridge.agent.context import MAX_PROMPT_FILE_CHARS
+from bridge.agent.context import MAX_PROMPT_FILE_CHARS, describe_prompt
 from bridge.agent.history import HISTORY, ROUTINE, HistoryLog
-from bridge.agent.preview import describe_prompt
-from bridge.agent.text import escape_data_tags
-from bridge.agent.tool import ToolError
+from bridge.agent.services import Services
+from bridge.agent.tool import escape_data_tags
 from bridge.agent.workspace import MEMORY, workspace_of
-from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
-from bridge.models.feature import Models
 from bridge.models.messages import ModelMessage, Reply, data_message
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
@@ -35,13 +32,10 @@ _SMALL_MEMORY = 400
 
 
 class Dream:
-    def __init__(
-        self, current_config: CurrentConfig, models: Models, history: HistoryLog, key_values: KeyValueStore
-    ) -> None:
-        self._current_config = current_config
-        self._models = models
+    def __init__(self, services: Services, history: HistoryLog) -> None:
+        self._services = services
         self._history = history
-        self._key_values = key_values
+        self._key_values = KeyValueStore(services.database, "dream")
 
     async def perform(self, active: ActiveRun) -> Result:
         self._history.flush()
@@ -65,7 +59,7 @@ class Dream:
 
     async def _merge(self, active: ActiveRun, batch: list[str], original: str) -> None:
         memory = self._read(MEMORY)
-        reply = await self._models.complete(active, self._prompt(memory, batch))
+        reply = await self._services.models.complete(active, self._prompt(memory, batch))
         reading = read_tokens(reply.text)
         if reading.silent:
             return
@@ -77,12 +71,13 @@ class Dream:
             raise RunError(f"{MEMORY} was kept as it is: {problem}")
         if new != memory.strip():
             active.will_change()
+            workspace = workspace_of(self._services.config)
             if original:
-                self._write(PREVIOUS, original)
-            self._write(MEMORY, f"{new}\n")
+                workspace.write(PREVIOUS, original, anywhere=False)
+            workspace.write(MEMORY, f"{new}\n", anywhere=False)
 
     def _new_lines(self, *, with_routine: bool) -> list[str]:
-        """Those after the last one that was folded; all, if that one is gone."""
+        """Returns those after the last one that was folded, or all if that one is gone."""
         lines = [line[:MAX_BATCH_CHARS] for line in self._read(HISTORY).split("\n") if line.strip()]
         if (last := self._key_values.get("last_line")) in lines:
             lines = lines[len(lines) - lines[::-1].index(last) :]
@@ -90,7 +85,7 @@ class Dream:
 
     def _prompt(self, memory: str, batch: list[str]) -> list[ModelMessage]:
         # The memory is outside the span that may be trimmed: what the model does not see, it would drop.
-        redact = self._current_config.redact
+        redact = self._services.redact
         before = (
             f"The memory:\n<data>\n{escape_data_tags(redact(memory.strip()))}\n</data>\n\nThe new history:\n<data>\n"
         )
@@ -98,16 +93,7 @@ class Dream:
         return [{"role": "system", "content": _INSTRUCTIONS}, data_message("user", before, history, "\n</data>")]
 
     def _read(self, name: str) -> str:
-        try:
-            return workspace_of(self._current_config.config).read_if_there(name)
-        except ToolError as error:
-            raise RunError(str(error)) from None
-
-    def _write(self, name: str, text: str) -> None:
-        try:
-            workspace_of(self._current_config.config).write(name, text, anywhere=False)
-        except ToolError as error:
-            raise RunError(str(error)) from None
+        return workspace_of(self._services.config).read_if_there(name)
 
 
 def _first_batch(lines: list[str]) -> list[str]:

@@ -1,48 +1,74 @@
-"""The agent as the bridge and the other features see it."""
+"""The agent as the bridge and the other features see it, and its `prompt` action."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from bridge.agent.chat import Chat
 from bridge.agent.history import HistoryLog
+from bridge.agent.services import Services
 from bridge.agent.tools.message import messages_sent
 from bridge.agent.turns import Task, Turns
 from bridge.config.job import Job
-from bridge.runs.active import ActiveRun
+from bridge.runs.active import ActiveRun, Outcome
+from cron.run import Result
 
 
+@dataclass(frozen=True, slots=True)
 class Agent:
-    def __init__(self, turns: Turns, chat: Chat, history: HistoryLog, on_start: Sequence[Callable[[], None]]) -> None:
-        self._turns = turns
-        self._chat = chat
-        self._history = history
-        self._on_start = on_start
+    services: Services
+    turns: Turns
+    chat: Chat
+    history: HistoryLog
+    on_start: Sequence[Callable[[], None]]
 
     def load(self) -> None:
-        self._history.load()
+        self.history.load()
 
     async def start(self) -> None:
-        for start in self._on_start:
+        for start in self.on_start:
             start()
 
     async def stop(self) -> None:
-        self._history.flush()
+        self.history.flush()
 
     async def turn(self, active: ActiveRun, prompt: str, **task: Any) -> tuple[str, dict[str, Any] | None]:
-        """The model's last text, and its structured answer if one was asked for. The keywords are those of `Task`."""
-        finished = await self._turns.take(active, Task(prompt, **task))
+        """Returns the model's last text, and its structured answer if it has one. The keywords are those of `Task`."""
+        finished = await self.turns.take(active, Task(prompt, **task))
         return finished.text, finished.answer
 
     def preview(self, job: Job, prompt: str, **task: Any) -> dict[str, Any]:
-        """What `turn` would send first. It runs nothing."""
-        return self._turns.preview(self._turns.unstarted_run(job), Task(prompt, **task))
+        """Shows what `turn` would send first. It runs nothing."""
+        return self.turns.preview(self.turns.unstarted_run(job), Task(prompt, **task))
 
     def hear(self, origin: str, text: str) -> None:
-        self._chat.hear(origin, text)
+        self.chat.hear(origin, text)
 
     async def chat_idle(self) -> None:
-        await self._chat.idle.wait()
+        await self.chat.idle.wait()
 
     @staticmethod
     def already_sent(active: ActiveRun) -> bool:
         return bool(messages_sent(active))
+
+    async def perform_prompt(self, active: ActiveRun) -> Result | Outcome:
+        job, stdout = active.job, None
+        if job.script:
+            stdout = await self.services.scripts.run(active, job.script)
+            if not stdout:
+                return Result("skipped", reason="the script had nothing to say, so the model was not asked")
+        finished = await self.turns.take(active, _task(active, stdout))
+        return Outcome(Result("ok", finished.text), by_model=True)
+
+    def preview_prompt(self, job: Job) -> dict[str, Any]:
+        active = self.turns.unstarted_run(job)
+        stopped = next(filter(None, (check(active) for check in self.services.runner.preconditions)), None)
+        shown = self.turns.preview(active, _task(active, job.script and "(left out: a preview runs no script)"))
+        remarks = [f"A run now would not ask the model: {stopped.reason or stopped.error}"] if stopped else []
+        return shown | {"reason": "\n".join([*remarks, *shown["warnings"]]) or None}
+
+
+def _task(active: ActiveRun, stdout: str | None) -> Task:
+    watched = [f"The watched values:\n{active.watched.describe()}"] if active.watched else []
+    printed = [f"The output of the script {active.job.script}:\n{stdout}"] if stdout else []
+    return Task(active.job.prompt or "", data="\n\n".join(watched + printed))

@@ -4,16 +4,12 @@ import asyncio
 import logging
 from typing import Any
 
+from bridge.agent.services import Services
 from bridge.agent.tool import ToolError
 from bridge.agent.workspace import workspace_of
-from bridge.config.current import CurrentConfig
-from bridge.jobs.registry import Jobs
-from bridge.notify.notifier import Notifier
 from bridge.runs.active import ActiveRun
-from bridge.runs.runner import Runner
 from bridge.store.notifications import Notification
 from bridge.util.text import one_line
-from cron.clock import Clock
 from cron.text import encodable
 
 log = logging.getLogger(__name__)
@@ -28,27 +24,21 @@ _GATHER_SECONDS = 1
 
 
 class HistoryLog:
-    def __init__(
-        self, clock: Clock, current_config: CurrentConfig, jobs: Jobs, notifier: Notifier, runner: Runner
-    ) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._jobs = jobs
-        self._notifier = notifier
-        self._runner = runner
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self._unwritten: list[str] = []
         self._timer: asyncio.TimerHandle | None = None
         self._problem: str | None = None
 
     def load(self) -> None:
-        self._notifier.released.connect(self._add_notification)
-        self._runner.ended.connect(self._add_actions)
+        self._services.notifier.released.connect(self._add_notification)
+        self._services.runner.ended.connect(self._add_actions)
 
     def add(self, who: str, *texts: str) -> None:
-        if not self._current_config.config.models:
+        if not self._services.config.models:
             return  # Nobody would read it.
-        line = " | ".join(one_line(self._current_config.redact(text), MAX_TEXT_CHARS) for text in texts)
-        time = self._clock.now().astimezone(self._current_config.config.timezone)
+        line = " | ".join(one_line(self._services.redact(text), MAX_TEXT_CHARS) for text in texts)
+        time = self._services.clock.now().astimezone(self._services.config.timezone)
         self._unwritten.append(encodable(f"- [{time:%Y-%m-%d %H:%M:%S}] {one_line(who, 100)}: {line}\n"))
         if self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
@@ -70,7 +60,7 @@ class HistoryLog:
             self._problem = str(error)
 
     def _append(self, lines: bytes) -> None:
-        workspace = workspace_of(self._current_config.config)
+        workspace = workspace_of(self._services.config)
         path = workspace.check_writable(HISTORY, anywhere=False)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as file:
@@ -85,7 +75,7 @@ class HistoryLog:
     def _add_notification(self, notification: Notification) -> None:
         if notification.kind in ("reply", "reminder"):
             return
-        job = self._jobs.job(notification.job or "")
+        job = self._services.jobs.job(notification.job or "")
         is_news = job and job.kind in ("prompt", "heartbeat") and notification.kind in ("message", "notice")
         who = f"{notification.title} sent to {notification.channel} ({notification.kind})"
         self.add(who if is_news else f"{ROUTINE} {who}", notification.message)

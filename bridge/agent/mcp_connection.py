@@ -102,7 +102,7 @@ class McpConnection:
         return stdio_client(program, stderr)
 
     async def _note_status(self, response: httpx2.Response) -> None:
-        """mcp's errors leave it out, and a refused token would look like any other fault."""
+        """Keeps the HTTP status. mcp's errors leave it out, so a refused token would look like any other fault."""
         if response.request.method == "POST":
             self._http_status = f" ({response.status_code} {response.reason_phrase})" if response.is_error else ""
 
@@ -111,7 +111,7 @@ class McpConnection:
 
 
 def _guard_pipe(stack: AsyncExitStack) -> str:
-    """A named pipe, because mcp passes no further descriptor on to a server."""
+    """Makes a named pipe, because mcp passes no further descriptor on to a server."""
     path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "mcp"
     os.mkfifo(path)
     stack.callback(os.close, os.open(path, os.O_RDWR))

@@ -39,7 +39,7 @@ class Sessions:
 
 
 def _compact(exchange: Exchange, max_messages: int) -> Exchange:
-    """A turn that would crowd out all others keeps only its question and its answer."""
+    """Shortens a turn. One that would crowd out all others keeps only its question and its answer."""
     shortened = [_shortened(message) for message in exchange]
     if len(shortened) <= max_messages // 2 and _size(shortened) <= MAX_CHARACTERS // 2:
         return shortened

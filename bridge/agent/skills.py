@@ -29,7 +29,7 @@ class Skill:
 def choose_skills(
     workspace: Workspace, wanted: Sequence[str], warn: Callable[[str], None]
 ) -> tuple[list[Skill], list[Skill]]:
-    """Those for the prompt (the wanted ones in their order, then those marked `always`), and the others."""
+    """Returns those for the prompt (the wanted ones in their order, then those marked `always`), and the others."""
     names = _names(workspace, warn)
     chosen = []
     for name in dict.fromkeys(wanted):

@@ -1,21 +1,21 @@
-"""The tools of one turn: which are offered, and how each call is checked, run and recorded."""
+"""The tool loop of one turn: which tools are offered, and how each call is checked, run and recorded."""
 
 import json
 import logging
 from collections.abc import Iterable
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from bridge.agent.text import MAX_OUTPUT_CHARS
-from bridge.agent.tool import Tool, ToolError, ToolRefused, ToolSuppressed, Turn
+from bridge.agent.tool import MAX_OUTPUT_CHARS, Tool, ToolError, ToolRefused, ToolSuppressed, Turn
 from bridge.config import permissions
 from bridge.models.conform import conform
-from bridge.models.messages import ToolCall, ToolSpec
+from bridge.models.messages import ModelMessage, ToolCall, ToolSpec, tool_message
 from bridge.store.database import StoreError
-from bridge.util.redaction import Redactor
 from bridge.util.text import one_line, shorten
 from cron.run import RunError, RunSkipped
 from cron.text import encodable
+from heartbeat.judging.answer import Answer
 
 log = logging.getLogger(__name__)
 
@@ -23,13 +23,26 @@ MAX_RECORDED = 100
 _MAX_RECORD_CHARS = 400
 
 
+@dataclass(slots=True)
+class StepBudget:
+    """How often the model may still be asked. A turn shares them with those that it spawns."""
+
+    left: int
+
+
+@dataclass(frozen=True, slots=True)
+class TurnResult:
+    text: str
+    answer: dict[str, Any] | None
+    messages: list[ModelMessage]
+    """All that followed the prompt. It ends with a message of the model's that has no calls."""
+
+
 class Toolbox:
-    def __init__(self, turn: Turn, tools: Iterable[Tool], redact: Redactor, hidden: Iterable[str] = ()) -> None:
-        """An `hidden` tool works, but to save tokens it is offered only if the job's `tools` ask for it."""
+    def __init__(self, turn: Turn, tools: Iterable[Tool]) -> None:
         self.turn = turn
-        self._redact = redact
+        self._redact = turn.services.redact
         self._tools = {tool.name: tool for tool in tools}
-        self._hidden = set(hidden if turn.active.job.tools is None else ())
         self._succeeded = False
         self._failures: list[str] = []
 
@@ -37,7 +50,7 @@ class Toolbox:
         return [
             ToolSpec(tool.name, self._redact(tool.description), tool.parameters)
             for tool in self._tools.values()
-            if tool.name not in self._hidden and not self._withheld(tool) and tool.offered(self.turn)
+            if tool.offered and not self._withheld(tool)
         ]
 
     @property
@@ -48,7 +61,7 @@ class Toolbox:
         return f"every tool call failed: {'; '.join(list(dict.fromkeys(self._failures))[:3])}"
 
     async def call(self, call: ToolCall) -> str:
-        """What the model gets back. The record says `interrupted` if the run ends first."""
+        """Returns what the model gets back. The record says `interrupted` if the run ends first."""
         record = self._record("tools", call, status="interrupted")
         try:
             output = await self._run(call)
@@ -78,7 +91,7 @@ class Toolbox:
         return await tool.run(self.turn, arguments)
 
     def _withheld(self, tool: Tool) -> str | None:
-        named = self.turn.active.job.tools
+        named = self.turn.job.tools
         if named is not None and not any(fnmatchcase(tool.name, pattern) for pattern in named):
             return f"'{tool.name}' is not in this job's `tools`"
         return tool.withheld(self.turn)
@@ -108,9 +121,32 @@ class Toolbox:
 
 
 def _reason(call: ToolCall, error: Exception) -> str:
-    if isinstance(error, ToolError | RunError):
+    if isinstance(error, RunError):
         return str(error)
     if isinstance(error, TimeoutError):
         return "it took too long, and was given up"
     log.error("The tool %s failed", call.name, exc_info=error)
     return f"internal error: {type(error).__name__}; the log has more"
+
+
+async def run_tool_loop(
+    toolbox: Toolbox, prompt: list[ModelMessage], answer: Answer | None, steps: StepBudget
+) -> TurnResult:
+    """Asks the model, runs its calls, and asks again until it answers."""
+    active, models = toolbox.turn.active, toolbox.turn.services.models
+    messages: list[ModelMessage] = []
+    reserved = int(toolbox.turn.spawned)  # Its parent needs a step to read the outcome.
+    while steps.left > reserved:
+        steps.left -= 1
+        reply = await models.complete(active, [*prompt, *messages], toolbox.offered(), answer)
+        ends = reply.answer is not None or not reply.calls
+        if not ends and steps.left <= reserved:
+            break  # Nobody would read what these calls give.
+        messages.append(reply.message)
+        for call in reply.calls:
+            messages.append(tool_message(call, await toolbox.call(call)))
+        if ends:
+            if reply.calls:
+                messages.append({"role": "assistant", "content": reply.text or "Done."})
+            return TurnResult(reply.text, reply.answer, messages)
+    raise RunError(f"no answer after {active.job.max_steps} steps of tool calls; `max_steps` sets this limit")

@@ -5,25 +5,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from bridge.agent.context import PromptBuilder
-from bridge.agent.loop import StepBudget, TurnResult, run_tool_loop
-from bridge.agent.preview import describe_prompt
+from bridge.agent.context import describe_prompt, system_message, user_message, user_text
+from bridge.agent.services import Services
 from bridge.agent.sessions import MAX_MESSAGES, Sessions
 from bridge.agent.tool import TEXT, Arguments, Caller, Tool, ToolError, Turn
-from bridge.agent.toolbox import Toolbox
+from bridge.agent.toolbox import StepBudget, Toolbox, TurnResult, run_tool_loop
 from bridge.agent.tools.mcp import McpTools
 from bridge.config.job import Job
-from bridge.models.feature import Models
-from bridge.models.messages import ModelMessage, ToolSpec
-from bridge.notify.notifier import Notifier
+from bridge.models.messages import ModelMessage
+from bridge.models.output_modes import as_tool
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
-from bridge.store.database import Database
 from bridge.store.events import Event, Events, session_target
 from bridge.store.key_value import KeyValueStore
-from bridge.store.runs import RunStore
-from bridge.util.redaction import Redactor
-from cron.clock import Clock
 from cron.run import Run, RunError
 from heartbeat.judging.answer import Answer
 from heartbeat.judging.gate import require_usable
@@ -61,41 +55,24 @@ class AllToolCallsFailed(RunError):
 
 
 class Turns:
-    def __init__(
-        self,
-        clock: Clock,
-        database: Database,
-        redact: Redactor,
-        runs: RunStore,
-        notifier: Notifier,
-        models: Models,
-        prompts: PromptBuilder,
-        mcp: McpTools,
-        sources: Sequence[Callable[[Turn], Iterable[Tool]]],
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._redact = redact
-        self._runs = runs
-        self._notifier = notifier
-        self._models = models
-        self._prompts = prompts
-        self._mcp = mcp
+    def __init__(self, services: Services, sources: Sequence[Callable[[Turn], Iterable[Tool]]]) -> None:
+        self._services = services
         self._sources = sources
-        self._events = Events(KeyValueStore(database, "events"))
-        self.sessions = Sessions(KeyValueStore(database, "sessions"))
+        self._mcp = McpTools(services)
+        self._events = Events(KeyValueStore(services.database, "events"))
+        self.sessions = Sessions(KeyValueStore(services.database, "sessions"))
 
     async def take(self, active: ActiveRun, task: Task) -> TurnResult:
-        turn, steps = Turn(active, task.caller), StepBudget(active.job.max_steps)
+        turn, steps = Turn(self._services, active, task.caller), StepBudget(active.job.max_steps)
         active.run.details = {"tools": [], "refused": []} | active.run.details
         await self._mcp.refresh(active)
         toolbox, events = self._toolbox(turn, task, steps), self._waiting_events(active.job)
-        asked = self._prompts.user_text(turn, task.remember or task.prompt, events)
-        finished = await run_tool_loop(self._models, toolbox, self._prompt(toolbox, task, events), task.answer, steps)
+        asked = user_text(turn, task.remember or task.prompt, events)
+        finished = await run_tool_loop(toolbox, self._prompt(toolbox, task, events), task.answer, steps)
         if task.answer is None:
             require_usable(finished.text)  # Before it is kept: a model repeats what it finds in its session.
         failures = toolbox.only_failures
-        with self._database.transaction():
+        with self._services.database.transaction():
             self._keep(active.job, task, asked, finished, failed=bool(failures))
             self._events.remove(() if failures else events)
         if failures:
@@ -103,14 +80,14 @@ class Turns:
         return finished
 
     def unstarted_run(self, job: Job) -> ActiveRun:
-        """For a preview."""
-        now = self._clock.now()
-        return ActiveRun(job, Run(job.id, "manual", now, now), job.id, self._clock, self._runs, self._notifier)
+        """Makes a run for a preview."""
+        services, now = self._services, self._services.clock.now()
+        return ActiveRun(job, Run(job.id, "manual", now, now), job.id, services.clock, services.runs, services.notifier)
 
     def preview(self, active: ActiveRun, task: Task) -> dict[str, Any]:
-        job, toolbox = active.job, self._toolbox(Turn(active, task.caller), task, StepBudget(0))
+        job, toolbox = active.job, self._toolbox(Turn(self._services, active, task.caller), task, StepBudget(0))
         messages, tools = self._prompt(toolbox, task, self._waiting_events(job)), toolbox.offered()
-        tools += [ToolSpec(task.answer.name, task.answer.description, task.answer.schema)] if task.answer else []
+        tools += [as_tool(task.answer)] if task.answer else []
         for name in self._mcp.unlisted(job):
             warn(active.run, f"the tools of the MCP server '{name}' are known only once a run has asked for them")
         return describe_prompt(messages, tools) | {"warnings": active.run.details.get("warnings", [])}
@@ -126,25 +103,28 @@ class Turns:
         )
         tools = [*(tool for source in self._sources for tool in source(turn)), spawn, *self._mcp.tools(turn)]
         rare = _HIDDEN_FROM_HEARTBEATS if task.caller == "heartbeat" else ()
-        return Toolbox(turn, tools, self._redact, rare if task.with_tools else (*rare, *_LOOKUP_TOOLS))
+        if turn.job.tools is None:
+            hidden = rare if task.with_tools else (*rare, *_LOOKUP_TOOLS)
+            tools = [replace(tool, offered=False) if tool.name in hidden else tool for tool in tools]
+        return Toolbox(turn, tools)
 
     async def _spawn(self, steps: StepBudget, parent: Turn, arguments: Arguments) -> str:
         turn, task = replace(parent, spawned=True), Task(arguments["task"], parent.caller)
         toolbox = self._toolbox(turn, task, steps)
-        finished = await run_tool_loop(self._models, toolbox, self._prompt(toolbox, task, []), None, steps)
+        finished = await run_tool_loop(toolbox, self._prompt(toolbox, task, []), None, steps)
         if failures := toolbox.only_failures:
             raise ToolError(failures)
         return finished.text
 
     def _prompt(self, toolbox: Toolbox, task: Task, events: list[Event]) -> list[ModelMessage]:
-        turn, job = toolbox.turn, toolbox.turn.active.job
+        turn, job = toolbox.turn, toolbox.turn.job
         if job.session == "current" and not job.origin:
             warn(turn.active.run, "`session: current` needs a chat that made the job, so this turn is isolated")
         name = None if turn.spawned else _session_of(job, task)
         return [
-            self._prompts.system_message(turn, task.instructions, [tool.name for tool in toolbox.offered()]),
+            system_message(turn, task.instructions, [tool.name for tool in toolbox.offered()]),
             *(self.sessions.messages(name, task.keep_recent or MAX_MESSAGES) if name else ()),
-            self._prompts.user_message(turn, self._prompts.user_text(turn, task.prompt, events), task.data),
+            user_message(turn, user_text(turn, task.prompt, events), task.data),
         ]
 
     def _waiting_events(self, job: Job) -> list[Event]:
@@ -157,9 +137,9 @@ class Turns:
             kept = None if failed else task.keep(finished.text, finished.answer)
             messages = [{"role": "assistant", "content": kept}] if kept else []
         if name and messages:
-            exchange = self._redact.data([{"role": "user", "content": asked}, *messages])
+            exchange = self._services.redact.data([{"role": "user", "content": asked}, *messages])
             max_messages = MAX_MESSAGES if _shared_session(job) else task.keep_recent or MAX_MESSAGES
-            self.sessions.append(name, exchange, self._clock.now(), max_messages)
+            self.sessions.append(name, exchange, self._services.clock.now(), max_messages)
 
 
 def _shared_session(job: Job) -> str | None:

@@ -50,7 +50,7 @@ class Workspace:
         return self.read(name) if os.path.lexists(self.root / name) else ""
 
     def entries(self, name: str) -> list[str]:
-        """The names in a folder, with `/` after folders."""
+        """Lists the names in a folder, with `/` after folders."""
         with _as_tool_error(name):
             folder = self._locate(name)
             if not folder.exists() and folder == self._real_root:
@@ -121,7 +121,7 @@ class Workspace:
 
 
 def workspace_of(config: Config) -> Workspace:
-    """For one turn: it remembers where links led."""
+    """Makes one for a single use, since it remembers where links led."""
     root, folder, mqtt = config.workspace, config.path.parent, config.mqtt
     real_root = Path(os.path.realpath(root))
     code = [Path(os.path.realpath(entry)) for entry in sys.path]
@@ -141,7 +141,7 @@ def workspace_of(config: Config) -> Workspace:
 
 
 def _mcp_programs(config: Config, root: Path) -> Iterator[Path]:
-    """The files that MCP servers are started from, with the modules beside them."""
+    """Yields the files that MCP servers are started from, with the modules beside them."""
     for word in (word for server in config.mcp.values() for word in (server.command or "", *server.args)):
         path = Path(os.path.realpath(config.path.parent / word))
         if path.is_relative_to(root) and os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises at a long word
@@ -157,7 +157,7 @@ def _real(path: Path) -> Path:
 
 
 def _within(path: Path, folder: Path) -> bool:
-    """In any letter case, because macOS takes `Scripts` for `scripts`."""
+    """Compares in any letter case, because macOS takes `Scripts` for `scripts`."""
     return Path(str(path).casefold()).is_relative_to(str(folder).casefold())
 
 

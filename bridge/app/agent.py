@@ -1,23 +1,21 @@
 """Builds the models and the agent, and registers their actions and operations."""
 
 from collections.abc import Callable
+from functools import partial
 
-from bridge.agent.ask import ASK_RULE, Ask
+from bridge.agent.ask import ASK_RULE, ask
 from bridge.agent.chat import CHAT_RULE, Chat
-from bridge.agent.context import PromptBuilder
 from bridge.agent.dream import Dream
 from bridge.agent.feature import Agent
 from bridge.agent.history import HistoryLog
-from bridge.agent.prompt_action import PromptAction
-from bridge.agent.tools.checks import ChecksTool
-from bridge.agent.tools.cron import CronTool
-from bridge.agent.tools.files import FileTools
-from bridge.agent.tools.last_messages import LastMessages
-from bridge.agent.tools.mcp import McpTools
-from bridge.agent.tools.message import MessageTool
-from bridge.agent.tools.mqtt import MqttTools
+from bridge.agent.services import Services
+from bridge.agent.tools.checks import checks_tools
+from bridge.agent.tools.cron import cron_tools
+from bridge.agent.tools.files import file_tools
+from bridge.agent.tools.message import message_tools
+from bridge.agent.tools.mqtt import LastMessages, mqtt_tools
 from bridge.agent.tools.shell import Shell
-from bridge.agent.tools.web import WebTools
+from bridge.agent.tools.web import web_tools
 from bridge.agent.turns import Turns
 from bridge.app.core import Core
 from bridge.config.sections import keys
@@ -47,25 +45,32 @@ def build_models(core: Core) -> Models:
 
 def build_agent(core: Core, models: Models, overview: Callable[[], str]) -> Agent:
     """`overview` says how the checks stand, which are built after the agent."""
-    clock, config, runner, notifier = core.clock, core.current_config, core.runner, core.notifier
+    services = Services(
+        clock=core.clock,
+        current_config=core.current_config,
+        redact=core.redact,
+        database=core.database,
+        tasks=core.tasks,
+        jobs=core.jobs,
+        runs=core.runs,
+        runner=core.runner,
+        scripts=core.scripts,
+        notifier=core.notifier,
+        operations=core.operations,
+        commands=core.commands,
+        broker=core.broker,
+        device_publisher=core.device_publisher,
+        models=models,
+    )
+    shell, last_messages, history = Shell(services), LastMessages(services), HistoryLog(services)
+    of_homeassistant = HomeAssistantTools(core.clock, core.current_config).all()
+    sources = (file_tools, shell.tools, web_tools, message_tools, lambda _: of_homeassistant, cron_tools, checks_tools)
+    turns = Turns(services, (*sources, partial(mqtt_tools, last_messages)))
+    chat, dream = Chat(services, turns, history, overview), Dream(services, history)
+    agent = Agent(services, turns, chat, history, on_start=(last_messages.start, shell.start, chat.start))
 
-    shell = Shell(clock, config, runner, notifier, core.operations, core.tasks)
-    cron = CronTool(clock, config, core.jobs, core.operations, core.key_values("heartbeat_jobs"))
-    last_messages = LastMessages(clock, config, core.broker)
-    mqtt = MqttTools(clock, config, core.broker, core.device_publisher, last_messages)
-    tools = [*FileTools(config).all(), shell.tool, *WebTools(clock, config).all(), MessageTool(config, notifier).tool]
-    tools += HomeAssistantTools(clock, config).all()
-
-    prompts, mcp = PromptBuilder(clock, config, core.jobs, core.runs), McpTools(clock, config)
-    sources = (lambda _: tools, cron.tools, ChecksTool(core.operations).tools, mqtt.tools)
-    turns = Turns(clock, core.database, core.redact, core.runs, notifier, models, prompts, mcp, sources)
-    history = HistoryLog(clock, config, core.jobs, notifier, runner)
-    chat = Chat(clock, core.database, config, runner, notifier, core.commands, turns, history, overview)
-    prompt = PromptAction(runner, core.scripts, turns)
-    dream = Dream(config, models, history, core.key_values("dream"))
-
-    runner.actions["prompt"] = Action(prompt.perform, queued=True, preview=prompt.preview)
-    runner.actions["dream"] = Action(dream.perform, queued=True, preview=dream.preview)
+    core.runner.actions["prompt"] = Action(agent.perform_prompt, queued=True, preview=agent.preview_prompt)
+    core.runner.actions["dream"] = Action(dream.perform, queued=True, preview=dream.preview)
     core.operations.register("agent/chat", chat.answer_terminal, CHAT_RULE, "edit")
-    core.operations.register("agent/ask", Ask(clock, config, runner, turns).answer, ASK_RULE, "edit")
-    return Agent(turns, chat, history, on_start=(last_messages.start, shell.start, chat.start))
+    core.operations.register("agent/ask", partial(ask, services, turns), ASK_RULE, "edit")
+    return agent

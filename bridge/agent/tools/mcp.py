@@ -9,16 +9,15 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING
 
+from bridge.agent.services import Services
 from bridge.agent.tool import Arguments, Tool, ToolError, ToolRefused, Turn
 from bridge.config.agent import McpServer
-from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.models.messages import ToolSpec, visible
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
 from bridge.util import lazy
 from bridge.util.text import one_line
-from cron.clock import Clock
 
 if TYPE_CHECKING:
     from bridge.agent.mcp_connection import McpConnection
@@ -40,14 +39,13 @@ class _Listing:
 
 
 class McpTools:
-    def __init__(self, clock: Clock, current_config: CurrentConfig) -> None:
-        self._clock = clock
-        self._current_config = current_config
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self._listings: dict[str, _Listing] = {}
         self._connections: dict[tuple[str, str], McpConnection] = {}
 
     async def refresh(self, active: ActiveRun) -> None:
-        """A server that fails costs the turn only its tools, and a warning."""
+        """Renews the lists that are out of date. A server that fails costs the turn only its tools, and a warning."""
         await asyncio.gather(*(self._list(active, name) for name in self.unlisted(active.job)))
         for name in self._servers_of(active.job):
             if (listing := self._listings.get(name)) and listing.problem:
@@ -55,8 +53,8 @@ class McpTools:
 
     def unlisted(self, job: Job) -> list[str]:
         def is_current(name: str) -> bool:
-            listing, server = self._listings.get(name), self._current_config.config.mcp[name]
-            return listing is not None and listing.server == server and listing.expires > self._clock.now()
+            listing, server = self._listings.get(name), self._services.config.mcp[name]
+            return listing is not None and listing.server == server and listing.expires > self._services.clock.now()
 
         return [name for name in self._servers_of(job) if not is_current(name)]
 
@@ -79,16 +77,16 @@ class McpTools:
             return pattern.startswith(prefix) or ("*" in pattern and prefix.startswith(pattern.partition("*")[0]))
 
         patterns = ("*",) if job.tools is None else job.tools
-        servers = [name for name, server in self._current_config.config.mcp.items() if server.tools]
+        servers = [name for name, server in self._services.config.mcp.items() if server.tools]
         return [name for name in servers if any(may_name(pattern, f"mcp_{name}_") for pattern in patterns)]
 
     def _not_granted(self, name: str, tool: str, turn: Turn) -> str | None:
-        if (server := self._current_config.config.mcp.get(name)) and _grants(server, tool):
+        if (server := self._services.config.mcp.get(name)) and _grants(server, tool):
             return None
         return f"'{tool}' is not in mcp.{name}.tools; adding it to that list in config.yaml would grant it"
 
     async def _list(self, active: ActiveRun, name: str) -> None:
-        clock, server = self._clock, self._current_config.config.mcp[name]
+        clock, server = self._services.clock, self._services.config.mcp[name]
         try:
             async with clock.timeout(LISTING_TIMEOUT):
                 specs = await (await self._connection(active, name)).tools()
@@ -108,14 +106,14 @@ class McpTools:
     async def _call(self, name: str, tool: str, turn: Turn, arguments: Arguments) -> str:
         connection = await self._connection(turn.active, name)
         turn.active.will_change()
-        async with self._clock.timeout(turn.active.job.script_timeout):
+        async with self._services.clock.timeout(turn.job.script_timeout):
             return await connection.call(tool, arguments)
 
     async def _connection(self, active: ActiveRun, name: str) -> "McpConnection":
         key = (active.run.id, name)
         module = await lazy.load("bridge.agent.mcp_connection")
         if key not in self._connections:
-            config = self._current_config.config
+            config = self._services.config
             if name not in config.mcp:
                 raise ToolRefused(f"the MCP server '{name}' is no longer in config.yaml")
             self._connections[key] = module.McpConnection(name, config.mcp[name], config.path.parent)
@@ -131,7 +129,7 @@ def _grants(server: McpServer, tool: str) -> bool:
 
 
 def _full_name(server: str, tool: str) -> str:
-    """Within what model servers accept as a name, and still different for each tool."""
+    """Makes a name that model servers accept, and that is still different for each tool."""
     exact = f"mcp_{server}_{tool}"
     name = re.sub(r"[^A-Za-z0-9_-]", "_", exact)
     if name == exact and len(name) <= _MAX_NAME_CHARS:

@@ -4,17 +4,12 @@ import asyncio
 import os
 from datetime import timedelta
 
-from bridge.agent.text import MAX_OUTPUT_CHARS, escape_data_tags
-from bridge.agent.tool import TEXT, Arguments, Tool, ToolError, Turn
-from bridge.config.current import CurrentConfig
-from bridge.notify.notifier import Notifier
-from bridge.operations.table import Operations, RequestError
+from bridge.agent.services import Services
+from bridge.agent.tool import MAX_OUTPUT_CHARS, TEXT, Arguments, Tool, ToolError, Turn, escape_data_tags
+from bridge.operations.table import RequestError
 from bridge.runs.active import ActiveRun
-from bridge.runs.runner import Runner
 from bridge.util.processes import run_process
-from bridge.util.tasks import Tasks
 from bridge.util.text import one_line, shorten
-from cron.clock import Clock
 from cron.decision import Note
 from cron.language import N_, _
 from cron.run import RunError
@@ -28,33 +23,19 @@ _INHERITED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR")
 
 
 class Shell:
-    def __init__(
-        self,
-        clock: Clock,
-        current_config: CurrentConfig,
-        runner: Runner,
-        notifier: Notifier,
-        operations: Operations,
-        tasks: Tasks,
-    ) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._runner = runner
-        self._notifier = notifier
-        self._operations = operations
-        self._tasks = tasks
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self._background: dict[asyncio.Task[None], ActiveRun] = {}
         self._outlives_turns = False
 
-    @property
-    def tool(self) -> Tool:
+    def tools(self, turn: Turn) -> list[Tool]:
         description = "Run a shell command in the workspace. With background, its end is reported later."
         properties = {"command": TEXT, "background": {"type": "boolean"}}
-        return Tool("exec", description, self._exec, properties, ("command",), withheld=self._not_allowed)
+        return [Tool("exec", description, self._exec, properties, ("command",), withheld=self._not_allowed)]
 
     def start(self) -> None:
         self._outlives_turns = True
-        self._runner.ended.connect(self._end_with_failed_run)
+        self._services.runner.ended.connect(self._end_with_failed_run)
 
     async def _exec(self, turn: Turn, arguments: Arguments) -> str:
         active, command = turn.active, arguments["command"]
@@ -68,18 +49,18 @@ class Shell:
         if len(self._background) >= MAX_IN_BACKGROUND:
             raise ToolError(f"{MAX_IN_BACKGROUND} commands are running in the background already")
         active.will_change()
-        task = self._tasks.spawn(self._run_and_report(active, command))
+        task = self._services.tasks.spawn(self._run_and_report(active, command))
         self._background[task] = active
         task.add_done_callback(self._background.pop)
         return "Started. Do not wait for it: its end will be reported."
 
     async def _run(self, command: str, timeout: timedelta) -> str:
-        folder, redact = self._current_config.config.workspace, self._current_config.redact
+        folder, redact = self._services.config.workspace, self._services.redact
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         try:
             folder.mkdir(parents=True, exist_ok=True)
             exited = await run_process(
-                ["/bin/sh", "-c", command], folder=folder, clock=self._clock, timeout=timeout, env=env
+                ["/bin/sh", "-c", command], folder=folder, clock=self._services.clock, timeout=timeout, env=env
             )
         except (OSError, ValueError) as error:
             raise ToolError(f"the command cannot be started: {error}") from None
@@ -99,17 +80,17 @@ class Shell:
             output = str(error)
             ending, heading = "failed", N_("The background command `{command}` of {job} failed.")
         await active.ended()
-        shown = one_line(self._current_config.redact(command), 200)
+        shown = one_line(self._services.redact(command), 200)
         heading = _(heading, command=shown, job=active.job.name)
         output = shorten(output, MAX_REPORT_CHARS)
         try:
             data = "\n".join(map(escape_data_tags, (heading, output)))
             text = f"A background command {ending}.\n<data>\n{data}\n</data>"
-            await self._operations.call("heartbeat/wake", {"text": text, "mode": "now"})
+            await self._services.operations.call("heartbeat/wake", {"text": text, "mode": "now"})
         except RequestError:  # There is no heartbeat to judge it, so the user gets it as it is.
             if active.job.notify != "never":
                 note = Note("notice", f"{heading}\n{output}".strip(), by_model=True)
-                self._notifier.send(note, active.job, active.run.id)
+                self._services.notifier.send(note, active.job, active.run.id)
 
     def _end_with_failed_run(self, active: ActiveRun) -> None:
         if active.result and active.result.status != "ok":
@@ -117,6 +98,6 @@ class Shell:
                 task.cancel()
 
     def _not_allowed(self, turn: Turn) -> str | None:
-        if self._current_config.config.allow.exec:
+        if self._services.config.allow.exec:
             return None
         return "exec is off; this line in config.yaml would grant it: allow: {exec: true}"

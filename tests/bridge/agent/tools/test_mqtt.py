@@ -1,4 +1,4 @@
-from bridge.agent.tools import last_messages
+from bridge.agent.tools import mqtt
 from tests.support.model import call, calls
 
 
@@ -20,7 +20,7 @@ async def test_reads_what_was_heard_with_its_age_and_what_is_retained(house, hom
 
 
 async def test_what_is_kept_is_bounded_and_says_so(house, home, monkeypatch):
-    monkeypatch.setattr(last_messages, "MAX_TOPICS", 2)
+    monkeypatch.setattr(mqtt, "MAX_TOPICS", 2)
     await house.start(allow={"read": ["z2m/#"]})
     for name in "abc":
         await home.publish(f"z2m/{name}", name * 50_000)
@@ -56,7 +56,7 @@ async def test_an_old_retained_message_does_not_replace_what_was_heard_live(hous
 
 
 async def test_discovery_topics_do_not_push_out_those_that_can_be_read(house, home, monkeypatch):
-    monkeypatch.setattr(last_messages, "MAX_TOPICS", 2)
+    monkeypatch.setattr(mqtt, "MAX_TOPICS", 2)
     await house.start(allow={"read": ["#"]})
     await home.publish("z2m/door", "open")
     for name in "abc":
