@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bridge.config.current import CurrentConfig
 from bridge.config.last_good import emptiness
-from bridge.config.load import BadConfig, Config, load_config
-from bridge.config.mistakes import Mistake
+from bridge.config.load import Config, load_config
+from bridge.config.mistakes import BadConfig, Mistake
 from bridge.config.sections import keys
 from bridge.config.settings import Settings
 from bridge.jobs.folder import JobsFolder

@@ -1,38 +1,40 @@
 """The command line. A command's module is imported only when it runs, so that the quick ones stay quick."""
 
-import atexit
 import gc
-import importlib
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
 from bridge import __version__
 from bridge.cli.output import printable
+from bridge.config.mistakes import BadConfig, ConfigError
+from cron.errors import CodedError
 
-# Each command's module, and its summary, so that `--help` imports none of them.
+# Where each command is, and its summary, so that `--help` imports none of them.
 _COMMANDS = {
-    "run": ("run", "Run the bridge."),
-    "init": ("init", "Set up a new installation, with a few questions. Nothing is overwritten."),
-    "check": ("check", "Look for mistakes in your files. Or add, change and remove a check."),
-    "doctor": ("doctor", "Try the broker, each model, Home Assistant and the channels."),
-    "next": ("slots", "Show when a schedule would run."),
-    "job": ("job", "List, add, change and control jobs."),
-    "alert": ("alert", "List the heartbeat's checks, and acknowledge or snooze their alerts."),
-    "values": ("values", "Show the values that checks and jobs see, and why any is missing."),
-    "why": ("why", "Explain a check: its values, its rule, its timers, and what holds it back."),
-    "backtest": ("backtest", "Replay checks over past readings, and show what they would have told."),
-    "device": ("device", "List the devices and what no check covers, correct a type, or forget a device."),
-    "channel": ("channel", "List the channels and whether they work, or the latest notifications."),
-    "checkin": ("checkin", "Have a job elsewhere check in, and list those that do."),
-    "suggestion": ("suggestion", "List the suggested checks, and accept or dismiss them."),
-    "recipe": ("recipe", "List the recipes, or fill one in to make a suggestion."),
-    "watch": ("watch", "Show results, decisions and notifications as they happen."),
-    "chat": ("chat", "Talk to the agent: once with TEXT, or else line by line from standard input."),
-    "import": ("importing", "Bring in the jobs and the workspace of another tool."),
-    "health": ("health", "List the bridge's problems. Exit with 0 if it answers."),
+    "run": ("run:run", "Run the bridge."),
+    "init": ("init:init", "Set up a new installation, with a few questions. Nothing is overwritten."),
+    "check": ("check:check", "Look for mistakes in your files. Or add, change and remove a check."),
+    "doctor": ("doctor:doctor", "Try the broker, each model, Home Assistant and the channels."),
+    "next": ("slots:next_slots", "Show when a schedule would run."),
+    "job": ("job:job", "List, add, change and control jobs."),
+    "alert": ("alert:alert", "List the heartbeat's checks, and acknowledge or snooze their alerts."),
+    "values": ("explain:values", "Show the values that checks and jobs see, and why any is missing."),
+    "why": ("explain:why", "Explain a check: its values, its rule, its timers, and what holds it back."),
+    "backtest": ("backtest:backtest", "Replay checks over past readings, and show what they would have told."),
+    "device": ("device:device", "List the devices and what no check covers, correct a type, or forget a device."),
+    "channel": ("channel:channel", "List the channels and whether they work, or the latest notifications."),
+    "checkin": ("checkin:checkin", "Have a job elsewhere check in, and list those that do."),
+    "suggestion": ("suggestion:suggestion", "List the suggested checks, and accept or dismiss them."),
+    "recipe": ("recipe:recipe", "List the recipes, or fill one in to make a suggestion."),
+    "watch": ("activity:watch", "Show results, decisions and notifications as they happen."),
+    "chat": ("chat:chat", "Talk to the agent: once with TEXT, or else line by line from standard input."),
+    "import": ("importing:import_jobs", "Bring in the jobs and the workspace of another tool."),
+    "health": ("health:health", "List the bridge's problems. Exit with 0 if it answers."),
 }
+_LONG_RUNNING = ("run", "init", "doctor", "backtest", "watch", "chat", "import")
 
 
 class _Commands(click.Group):
@@ -42,7 +44,13 @@ class _Commands(click.Group):
         except click.UsageError:  # it quotes only what was typed
             raise
         except click.ClickException as error:  # it may quote a file, a device or a server
-            raise click.ClickException(printable(error.message)) from None
+            message = error.message
+        except ConfigError as error:
+            heading = ["the config cannot be used."] if isinstance(error, BadConfig) else []
+            message = "\n  ".join([*heading, *map(str, error.mistakes)])
+        except CodedError as error:
+            message = str(error)
+        raise click.ClickException(printable(message))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -54,12 +62,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        if cmd_name in ("job", "next"):
+        if cmd_name not in _LONG_RUNNING:
             # These are mostly imports, and collecting garbage during them and at the exit adds a sixth to their time.
             gc.disable()
-            atexit.register(gc.freeze)
-        module, summary = _COMMANDS[cmd_name]
-        command: click.Command = importlib.import_module(f"bridge.cli.{module}").command
+            ctx.call_on_close(gc.enable)
+            ctx.call_on_close(gc.freeze)
+        place, summary = _COMMANDS[cmd_name]
+        command: click.Command = resolve_name(f"bridge.cli.{place}")
         command.help = command.help or summary
         return command
 

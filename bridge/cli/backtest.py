@@ -17,13 +17,15 @@ from bridge.backtest.report import DEFAULT_SINCE
 from bridge.backtest.text import report_lines
 from bridge.checks.definitions import read_definitions
 from bridge.cli.client import ask_bridge
-from bridge.cli.loading import load_or_exit
-from bridge.cli.output import json_option, print_json, printable
+from bridge.cli.output import (
+    JsonCommand,
+    echo,
+    exit_if_json,
+)
 from bridge.config import rules
-from bridge.config.load import Config, host_zone
+from bridge.config.load import Config, host_zone, load_config
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.sections import validate
-from bridge.store.database import StoreError
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
 from heartbeat.recording import Recording
@@ -31,7 +33,7 @@ from heartbeat.recording import Recording
 _FILE = click.Path(path_type=Path)
 
 
-@click.command("backtest")
+@click.command("backtest", cls=JsonCommand)
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--check", "check_file", type=_FILE, metavar="FILE", help="A check, or a list, that is not in service.")
 @click.option("--since", metavar="DURATION", help="How far back the recorded history is replayed. Default: 30d.")
@@ -41,29 +43,24 @@ _FILE = click.Path(path_type=Path)
     metavar="FILE",
     help="Replay this instead: Home Assistant's history download, or a capture by mosquitto_sub -F %j.",
 )
-@json_option
 @click.pass_obj
-def command(
-    path: Path, ids: tuple[str, ...], check_file: Path | None, since: str | None, readings: Path | None, as_json: bool
+def backtest(
+    path: Path, ids: tuple[str, ...], check_file: Path | None, since: str | None, readings: Path | None
 ) -> None:
-    config = _default_config() if check_file and readings and not path.exists() else load_or_exit(path)
+    config = _default_config() if check_file and readings and not path.exists() else load_config(path)
     redact = Redactor(config.secrets)
     try:
         span = _span(since)
         plan, warnings = _plan(config, ids, check_file)
         recording = read_readings(readings, config.timezone) if readings else _history(config, plan, span)
         report = plan.run(recording)
-    except StoreError as error:
-        raise click.ClickException(str(error)) from None
     except ConfigError as error:
         raise click.ClickException(redact("\n  ".join(map(str, error.mistakes)))) from None
     if since and readings:
         warnings.append("The replay spans the file; --since is only for the recorded history.")
     report = replace(report, warnings=[*warnings, *report.warnings])
-    if as_json:
-        print_json(redact.data(report.to_json()))
-    else:
-        click.echo(printable("\n".join(report_lines(report, redact))))
+    exit_if_json(redact.data(report.to_json()))
+    echo("\n".join(report_lines(report, redact)))
 
 
 def _default_config() -> Config:

@@ -1,27 +1,17 @@
 """`channel …`"""
 
-from pathlib import Path
-
 import click
 
-from bridge.cli.client import ask
-from bridge.cli.output import brief, json_option, print_json, print_table, short_time
+from bridge.cli.client import answer
+from bridge.cli.output import JsonGroup, brief, print_table, short_time
+
+channel = JsonGroup("channel")
 
 
-@click.group("channel")
-def command() -> None:
-    pass
-
-
-@command.command("list")
-@json_option
-@click.pass_obj
-def list_channels(path: Path, as_json: bool) -> None:
+@channel.command("list")
+def list_channels() -> None:
     """Show each channel, and whether it works."""
-    data = ask(path, "channel/list")
-    if as_json:
-        print_json(data)
-        return
+    data = answer("channel/list")
     rows = [
         (each["name"], each["kind"], short_time(each["last_delivered"]), each["waiting"], brief(each["error"]))
         for each in data["channels"]
@@ -29,17 +19,12 @@ def list_channels(path: Path, as_json: bool) -> None:
     print_table(("Name", "Kind", "Last delivered", "Waiting", "Error"), rows)
 
 
-@command.command("history")
+@channel.command("history")
 @click.option("--since", metavar="DURATION", help="How far back. Default: 7d.")
 @click.option("--undelivered", is_flag=True, help="Show only those that wait or were given up.")
-@json_option
-@click.pass_obj
-def history(path: Path, since: str | None, undelivered: bool, as_json: bool) -> None:
+def history(since: str | None, undelivered: bool) -> None:
     """Show the latest notifications, and how far each got."""
-    data = ask(path, "notification/list", {"since": since, "undelivered": undelivered})
-    if as_json:
-        print_json(data)
-        return
+    data = answer("notification/list", {"since": since, "undelivered": undelivered})
     rows = [
         (short_time(each["time"]), each["channel"], each["status"], brief(each["message"], 60))
         for each in data["notifications"]

@@ -6,26 +6,30 @@ from pathlib import Path
 import click
 
 from bridge.cli.client import ask
-from bridge.cli.output import json_option, print_json, printable
+from bridge.cli.output import (
+    JsonCommand,
+    echo,
+    print_json,
+    wants_json,
+)
 
 
-@click.command("chat")
+@click.command("chat", cls=JsonCommand)
 @click.argument("text", nargs=-1)
-@json_option
 @click.pass_obj
-def command(path: Path, text: tuple[str, ...], as_json: bool) -> None:
+def chat(path: Path, text: tuple[str, ...]) -> None:
     if text:
-        _say(path, " ".join(text), as_json)
+        _say(path, " ".join(text))
         return
     interactive, failed = sys.stdin.isatty(), False
     if interactive:
-        click.echo("/new starts afresh, and Ctrl-D leaves.", err=True)
+        echo("/new starts afresh, and Ctrl-D leaves.", err=True)
     while line := _read_line(interactive):
         try:
             if line.strip():
-                _say(path, line, as_json)
+                _say(path, line)
         except click.ClickException as error:
-            error.show()
+            echo(f"Error: {error.message}", err=True)
             failed = True
     if failed and not interactive:
         sys.exit(1)
@@ -37,12 +41,9 @@ def _read_line(interactive: bool) -> str:
     return sys.stdin.readline()
 
 
-def _say(path: Path, text: str, as_json: bool) -> None:
-    try:
-        data = ask(path, "agent/chat", {"text": text}, with_broker=True)
-    except click.ClickException as error:
-        raise click.ClickException(printable(error.message)) from None
-    if as_json:
+def _say(path: Path, text: str) -> None:
+    data = ask(path, "agent/chat", {"text": text}, with_broker=True)
+    if wants_json():
         print_json(data)
     else:
-        click.echo(printable(data["output"]))
+        echo(data["output"])

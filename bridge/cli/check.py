@@ -1,100 +1,99 @@
-"""`check`"""
+"""`check …`"""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
 
 import click
 
-from bridge.channels.diagnose import url_warnings
-from bridge.checks.explain import explain_checks
-from bridge.cli.check_files import COMMANDS
-from bridge.cli.client import ask
-from bridge.cli.output import json_option, print_json, printable
-from bridge.config.chains import chain_mistakes
-from bridge.config.corrections import FILE_NAME as CORRECTIONS
-from bridge.config.job import Job
-from bridge.config.load import Config, load_config
-from bridge.config.mistakes import ConfigError
-from bridge.devices.corrections import read_file
-from bridge.jobs.folder import JOB_FILES
-from bridge.jobs.warnings import job_warnings
-from bridge.store.database import FILE_NAME
-from bridge.util.redaction import Redactor
+from bridge.cli.client import Data, answer
+from bridge.cli.keys import key_options, keys_given
+from bridge.cli.output import (
+    JsonGroup,
+    echo,
+    json_option,
+)
+from bridge.config.document import dump_yaml
+
+_FLAGS = {
+    "name": "The name that people see.",
+    "when": "The rule, such as 'temp > -12'.",
+    "for": "How long the rule must hold.",
+    "prompt": "What the model is to judge.",
+    "message": "What the alert says.",
+    "deliver": "A target such as telegram:12345.",
+    "priority": "low, normal or urgent.",
+}
+_check_id = click.argument("check_id", metavar="ID")
 
 
-@click.group("check", invoke_without_command=True, commands=COMMANDS, subcommand_metavar="[COMMAND [ARGS]...]")
+@click.group(cls=JsonGroup, invoke_without_command=True, subcommand_metavar="[COMMAND [ARGS]...]")
 @json_option
 @click.pass_context
-def command(context: click.Context, as_json: bool) -> None:
+def check(context: click.Context) -> None:
     if context.invoked_subcommand is None:
-        _validate(context.obj, as_json)
+        from bridge.cli.validation import validate_files  # most of the bridge, which the subcommands do without
+
+        validate_files(context.obj)
 
 
-def _validate(path: Path, as_json: bool) -> None:
-    redact = Redactor()
-    jobs: list[Job] = []
-    warnings: list[str] = []
-    checks: list[dict[str, str]] = []
-    try:
-        config = load_config(path)
-        redact.learn(config.secrets)
-        files = JOB_FILES.read_all(config)
-        jobs = [*config.jobs.values(), *(file.defined for file in files if file.defined)]
-        known = {file.id: file.defined for file in files if file.id} | config.jobs
-        checks, mistakes, hints = explain_checks(config, known)
-        mistakes += chain_mistakes(jobs, known)
-        mistakes += [mistake for file in files for mistake in file.mistakes]
-        warnings = [
-            redact(str(warning)) for warning in (*_warnings(config, jobs), *hints, *_value_warnings(path, config))
-        ]
-        try:
-            warnings += _unused_corrections(path, config)
-        except ConfigError as error:
-            mistakes += error.mistakes
-    except ConfigError as error:
-        mistakes = error.mistakes
-    errors = [redact(str(mistake)) for mistake in mistakes]
-    if as_json:
-        understood = {"jobs": [job.id for job in jobs], "checks": redact.data(checks)}
-        print_json({"valid": not errors, "errors": errors, "warnings": warnings} | understood)
-    else:
-        for check in redact.data(checks):
-            click.echo(printable(f"Check {check['id']} ({check['source']}): {check['summary']}"))
-        for line in (*(f"Warning: {each}" for each in warnings), *errors):
-            click.echo(printable(line))
-        click.echo(f"Mistakes: {len(errors)}." if errors else f"No mistakes. Jobs: {len(jobs)}.")
-    if errors:
-        raise SystemExit(1)
+def _check_keys(function: Callable[..., None]) -> Callable[..., None]:
+    help_text = (
+        "An entity or a topic to watch, such as temp=sensor.freezer. These replace the check's earlier watches. "
+        "For a field of JSON, use --set 'watch={temp: {topic: zigbee2mqtt/freezer, field: temperature}}'."
+    )
+    function = key_options(_FLAGS, "once=true")(function)
+    return click.option("--watch", "watches", multiple=True, metavar="NAME=SOURCE", help=help_text)(function)
 
 
-def _value_warnings(path: Path, config: Config) -> list[str]:
-    """Of rules that do not fit the values that the bridge has last seen."""
-    if not (config.data_dir / FILE_NAME).exists():
-        return []
-    try:
-        checks = ask(path, "check/list")["checks"]
-    except click.ClickException as error:
-        return [f"the rules were not compared with the last values: {error.message}"]
-    return [f"{check['id']}: {warning}" for check in checks for warning in check.get("warnings", ())]
+def _body(watches: tuple[str, ...], settings: tuple[str, ...], flags: dict[str, str | None]) -> Data:
+    watch = {}
+    for each in watches:
+        name, equals, source = each.partition("=")
+        if not equals:
+            raise click.UsageError(f"--watch takes NAME=SOURCE, not '{each}'")
+        watch[name.strip()] = source.strip()
+    return ({"watch": watch} if watch else {}) | keys_given(settings, flags)
 
 
-def _unused_corrections(path: Path, config: Config) -> list[str]:
-    """Names those that fit no device that the bridge knows. A mistake in their file raises ConfigError."""
-    if not read_file(config)[1] or not (config.data_dir / FILE_NAME).exists():
-        return []
-    try:
-        corrections = ask(path, "device/corrections")["corrections"]
-    except click.ClickException as error:
-        return [f"{CORRECTIONS} was not compared with the devices: {error.message}"]
-    return [f"{CORRECTIONS}:{each['line']}: has no effect: {each['unused']}" for each in corrections if each["unused"]]
+@check.command()
+@click.argument("check_id", metavar="[ID]", required=False)
+@_check_keys
+def add(check_id: str | None, watches: Any, settings: Any, **flags: Any) -> None:
+    """Add a check, as a file in checks_dir."""
+    _confirm("Added", answer("check/add", {"id": check_id} | _body(watches, settings, flags)))
 
 
-def _warnings(config: Config, jobs: list[Job]) -> Iterator[str]:
-    """What is valid, but cannot work as things stand."""
+@check.command()
+@_check_id
+@_check_keys
+def edit(check_id: str, watches: Any, settings: Any, **flags: Any) -> None:
+    """Change keys of a check in checks_dir."""
+    if not (changes := _body(watches, settings, flags)):
+        raise click.UsageError("Name something to change, such as --when.")
+    _confirm("Changed", answer("check/update", changes | {"id": check_id}))
 
-    yield from url_warnings(config)
-    ids = {job.id for job in jobs}
-    for job in jobs:
-        yield from (f"{job.id}: {warning}" for warning in job_warnings(job, config))
-        for other in (each for each in job.context_from if each not in ids):
-            yield f"{job.id}: context_from names '{other}', and there is no such job"
+
+@check.command()
+@_check_id
+def show(check_id: str) -> None:
+    """Show a check's definition."""
+    data = answer("check/get", {"id": check_id})
+    source = f" ({data['source']})" if data["source"] else ""
+    echo(f"Check {check_id}{source}: {data['summary'] or 'not in service'}")
+    for line in (*(f"Warning: {each}" for each in data["warnings"]), *data["errors"]):
+        echo(line)
+    if data["definition"]:
+        echo("\n" + dump_yaml(data["definition"]).removesuffix("\n"))
+
+
+@check.command()
+@_check_id
+def remove(check_id: str) -> None:
+    """Remove a check of checks_dir."""
+    _confirm("Removed", answer("check/remove", {"id": check_id}))
+
+
+def _confirm(done: str, data: Data) -> None:
+    for warning in data.get("warnings", ()):
+        echo(f"Warning: {warning}.", err=True)
+    echo(f"{done} {data['id']}" + (f": it {data['summary']}." if data.get("summary") else "."))

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from bridge.cli.output import exit_if_json
 from bridge.config.data_dir import possible_data_dirs
 from bridge.util.files import SOCKET_NAME
 
@@ -19,8 +20,15 @@ _START_TIMEOUT_SECONDS = 30
 Data = dict[str, Any]
 
 
+def answer(name: str, body: Data | None = None) -> Data:
+    """Returns the data for a command to put into words. With --json, it prints them and ends the command."""
+    data = ask(click.get_current_context().obj, name, body)
+    exit_if_json(data)
+    return data
+
+
 def ask(path: Path, name: str, body: Data | None = None, *, with_broker: bool = False) -> Data:
-    """The response's `data`. An error ends the command. `with_broker` is for what may publish or read a topic."""
+    """Returns the response's `data`, or ends the command. `with_broker` is for what may publish or read a topic."""
     body = {key: value for key, value in (body or {}).items() if value is not None or name.endswith("/update")}
     deadline = time.monotonic() + _START_TIMEOUT_SECONDS
     while (response := next(ask_bridge(path, name, body), None)) is None:
@@ -39,7 +47,7 @@ def ask(path: Path, name: str, body: Data | None = None, *, with_broker: bool = 
 
 
 def ask_bridge(path: Path, name: str, body: Data, timeout: float | None = None) -> Iterator[Data]:
-    """Each line of the answer, or none at all if no bridge runs."""
+    """Yields each line of the answer, or none at all if no bridge runs."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(timeout)
         if not _connect(connection, path):

@@ -1,54 +1,44 @@
 """`device …`"""
 
 from collections import Counter
-from pathlib import Path
 
 import click
 
-from bridge.cli.client import Data, ask
-from bridge.cli.output import json_option, print_json, print_table, printable
+from bridge.cli.client import Data, answer
+from bridge.cli.output import (
+    JsonGroup,
+    echo,
+    print_table,
+)
 from heartbeat.values.types import ALARM_TYPES
 
 _HEADERS = ("Name", "Area", "Source", "State", "Types", "Checks", "Not covered")
 
-
-@click.group("device")
-def command() -> None:
-    pass
+device = JsonGroup("device")
 
 
-@command.command("list")
-@json_option
-@click.pass_obj
-def list_devices(path: Path, as_json: bool) -> None:
+@device.command("list")
+def list_devices() -> None:
     """Show each device with its types, and what no check covers."""
-    data = ask(path, "device/list")
-    devices = data["devices"]
-    if as_json:
-        print_json(data)
-    elif devices:
+    data = answer("device/list")
+    if devices := data["devices"]:
         print_table(_HEADERS, map(_row, devices))
-        click.echo(printable(f"\n{_summary(devices)}"))
+        echo(f"\n{_summary(devices)}")
     elif data["enabled"]:
-        click.echo("No devices are known yet. The bridge learns of them while it runs.")
+        echo("No devices are known yet. The bridge learns of them while it runs.")
     else:
-        click.echo("Devices are off. To turn them on, add this to config.yaml: devices: {zigbee2mqtt: zigbee2mqtt}")
+        echo("Devices are off. To turn them on, add this to config.yaml: devices: {zigbee2mqtt: zigbee2mqtt}")
 
 
-@command.command("entities")
+@device.command("entities")
 @click.argument("domains", metavar="[DOMAIN]...", nargs=-1)
-@json_option
-@click.pass_obj
-def list_entities(path: Path, domains: tuple[str, ...], as_json: bool) -> None:
+def list_entities(domains: tuple[str, ...]) -> None:
     """Show Home Assistant's entities, or those of some domains such as calendar."""
-    data = ask(path, "entity/list", {"domains": list(domains) or None})
-    if as_json:
-        print_json(data)
-    else:
-        print_table(("Entity", "Name"), ((each["id"], each["name"]) for each in data["entities"]))
+    data = answer("entity/list", {"domains": list(domains) or None})
+    print_table(("Entity", "Name"), ((each["id"], each["name"]) for each in data["entities"]))
 
 
-@command.command("set")
+@device.command("set")
 @click.argument("device_id", metavar="ID")
 @click.option("--sensor", metavar="NAME", help="The property or entity, if the device has several.")
 @click.option(
@@ -57,16 +47,11 @@ def list_entities(path: Path, domains: tuple[str, ...], as_json: bool) -> None:
 @click.option("--on", metavar="VALUE", multiple=True, help="A value that means true, such as wet or open.")
 @click.option("--off", metavar="VALUE", multiple=True, help="A value that means false.")
 @click.option("--unit", help="The unit of a number that has no type yet.")
-@json_option
-@click.pass_obj
-def set_type(path: Path, /, device_id: str, kind: str, as_json: bool, **details: object) -> None:
+def set_type(device_id: str, kind: str, **details: object) -> None:
     """Correct the type of a sensor, or confirm a guess. ID is a device's id or name."""
     given = {key: value for key, value in details.items() if value not in (None, ())}
-    data = ask(path, "device/update", {"id": device_id, "type": kind} | given)
-    if as_json:
-        print_json(data)
-        return
-    click.echo(printable(f"{data['name']} ({data['id']}) now has these sensors:"))
+    data = answer("device/update", {"id": device_id, "type": kind} | given)
+    echo(f"{data['name']} ({data['id']}) now has these sensors:")
     rows = [
         (each["sensor"], each["type"], "set by you" if each["corrected"] else "a guess" if each["guessed"] else "")
         for each in data["sensors"]
@@ -74,17 +59,12 @@ def set_type(path: Path, /, device_id: str, kind: str, as_json: bool, **details:
     print_table(("", "", ""), rows)
 
 
-@command.command("forget")
+@device.command("forget")
 @click.argument("device_id", metavar="ID")
-@json_option
-@click.pass_obj
-def forget(path: Path, device_id: str, as_json: bool) -> None:
+def forget(device_id: str) -> None:
     """Drop a device that has left, and end its alerts."""
-    data = ask(path, "device/forget", {"id": device_id})
-    if as_json:
-        print_json(data)
-    else:
-        click.echo(printable(f"Forgot {data['name']} ({data['id']})."))
+    data = answer("device/forget", {"id": device_id})
+    echo(f"Forgot {data['name']} ({data['id']}).")
 
 
 def _row(device: Data) -> tuple[object, ...]:

@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-import textwrap
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -12,8 +10,13 @@ from typing import Any, Protocol, TypeVar
 import click
 
 from bridge.cli.client import Data, ask_bridge
-from bridge.cli.loading import load_or_last_good_or_exit
-from bridge.cli.output import json_option, print_json, printable
+from bridge.cli.output import (
+    JsonCommand,
+    print_finding,
+    print_json,
+    wants_json,
+)
+from bridge.config.last_good import load_or_last_good
 from bridge.config.load import Config
 from bridge.doctor.bridge import diagnose as diagnose_bridge
 from bridge.doctor.diagnose import diagnose
@@ -21,8 +24,6 @@ from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor
 
 _TIMEOUT_SECONDS = 5
-_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
-_INDENT = " " * 9
 
 Case = TypeVar("Case")
 
@@ -32,28 +33,24 @@ class _Score(Protocol):
     def as_data(self) -> dict[str, Any]: ...
 
 
-@click.command("doctor")
+@click.command("doctor", cls=JsonCommand)
 @click.option("--judge", is_flag=True, help="Also score a model on 60 household cases, each one call or more.")
 @click.option("--words", is_flag=True, help="Also score a model on turning sample sentences into rules.")
 @click.option("--held-out", is_flag=True, help="Score it only on the third that nothing was tuned on.")
 @click.option("--model", "model_name", metavar="NAME", help="The model to judge. Default: the heartbeat's.")
 @click.option("--send-test", is_flag=True, help="Send a test notification to each channel.")
-@json_option
 @click.pass_obj
-def command(
-    path: Path, judge: bool, words: bool, held_out: bool, model_name: str | None, send_test: bool, as_json: bool
-) -> None:
-
+def doctor(path: Path, judge: bool, words: bool, held_out: bool, model_name: str | None, send_test: bool) -> None:
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)
-    config, mistakes = load_or_last_good_or_exit(path)
+    config, mistakes = load_or_last_good(path)
     name = _model_to_judge(config, model_name) if judge or words or held_out or model_name else ""
     redact = Redactor(config.secrets)
     findings: list[Diagnosis] = []
 
     def found(finding: Diagnosis) -> None:
         findings.append(Diagnosis(**redact.data(asdict(finding))))
-        if not as_json:
-            _print(findings[-1])
+        if not wants_json():
+            print_finding(findings[-1])
 
     known = diagnose_bridge(config, mistakes, _ask(path, "bridge/problems"))
     of_channels = [finding for finding in known if finding.subject.startswith("channel ")]
@@ -72,9 +69,8 @@ def command(
         for finding in score.findings():
             found(finding)
     healthy = all(finding.status != "error" for finding in findings)
-    if as_json:
-        report = {"ok": healthy, "findings": [asdict(finding) for finding in findings]}
-        print_json(report | scores)
+    if wants_json():
+        print_json({"ok": healthy, "findings": [asdict(finding) for finding in findings]} | scores)
     raise SystemExit(0 if healthy else 1)
 
 
@@ -106,27 +102,17 @@ async def _score_judging(config: Config, name: str, held_out: bool) -> _Score:
     from bridge.doctor.judge import judge, load_cases
 
     cases = [case for case in load_cases() if case.held_out or not held_out]
-    with closing(_with_progress(cases, "Judging")) as tracked:
-        return await judge(config, name, tracked)
+    return await judge(config, name, _with_progress(cases, "Judging"))
 
 
 async def _score_words(config: Config, name: str, held_out: bool) -> _Score:
     from bridge.doctor.words import load_sentences, score_model
 
-    with closing(_with_progress(load_sentences(held_out=held_out), "Reading")) as tracked:
-        return await score_model(name, config.models[name], tracked)
+    return await score_model(name, config.models[name], _with_progress(load_sentences(held_out=held_out), "Reading"))
 
 
-def _with_progress(cases: Sequence[Case], description: str) -> Generator[Case, None, None]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as progress:
-        yield from progress.track(cases, description=description)
-
-
-def _print(finding: Diagnosis) -> None:
-    status = click.style(f"{finding.status:<8}", fg=_COLOURS[finding.status])
-    click.echo(f"{status} {printable(finding.subject)}: {printable(finding.message)}")
-    if finding.fix:
-        click.echo(textwrap.indent(printable(finding.fix), _INDENT))
+def _with_progress(cases: Sequence[Case], label: str) -> Iterator[Case]:
+    for done, case in enumerate(cases):
+        click.echo(f"\r{label}: {done}/{len(cases)}", nl=False, err=True)
+        yield case
+    click.echo(f"\r{label}: {len(cases)}/{len(cases)}", err=True)

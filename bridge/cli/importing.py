@@ -6,10 +6,14 @@ from typing import Any
 
 import click
 
-from bridge.cli.loading import unusable_config
-from bridge.cli.output import json_option, print_json, print_table, printable, short_time
+from bridge.cli.output import (
+    JsonCommand,
+    echo,
+    exit_if_json,
+    print_table,
+    short_time,
+)
 from bridge.config.document import dump_yaml
-from bridge.config.mistakes import ConfigError
 from bridge.importers.plan import ImportPlan, printable_line
 from bridge.importers.reading import CannotImport, Unusable
 from bridge.importers.run_import import run_import
@@ -17,17 +21,14 @@ from bridge.importers.schedules import zone_named
 from cron.clock import Clock
 
 
-@click.command("import")
+@click.command("import", cls=JsonCommand)
 @click.argument("tool", type=click.Choice(["nanobot", "hermes", "openclaw"], case_sensitive=False))
 @click.argument("source", metavar="PATH", type=click.Path(path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Only show what would be written.")
 @click.option("--timezone", help="The zone of cron jobs that name none. Default: this host's.")
 @click.option("--again", is_flag=True, help="Also bring back what was imported before and has been deleted since.")
-@json_option
 @click.pass_obj
-def command(
-    path: Path, tool: str, source: Path, dry_run: bool, timezone: str | None, again: bool, as_json: bool
-) -> None:
+def import_jobs(path: Path, tool: str, source: Path, dry_run: bool, timezone: str | None, again: bool) -> None:
     """Bring in the jobs and the workspace of another tool.
 
     PATH is the tool's folder or its job store. It is only read, and nothing here is overwritten.
@@ -36,18 +37,13 @@ def command(
     try:
         plan = run_import(tool, source, path, Clock().now(), zone=zone_named(timezone), dry_run=dry_run, again=again)
     except (CannotImport, Unusable) as error:
-        raise click.ClickException(printable(error)) from None
-    except ConfigError as error:
-        raise unusable_config(error) from None
+        raise click.ClickException(str(error)) from None
     report = _report(plan, dry_run)
-    if as_json:
-        print_json(report)
-    else:
-        _print(report)
+    exit_if_json(report)
+    _print(report)
 
 
 def _report(plan: ImportPlan, dry_run: bool) -> dict[str, Any]:
-
     jobs = [
         {
             "id": row.id,
@@ -75,26 +71,25 @@ def _report(plan: ImportPlan, dry_run: bool) -> dict[str, Any]:
 
 
 def _print(report: dict[str, Any]) -> None:
-
     jobs, files = report["jobs"], report["files"]
-    click.echo(printable(f"From {report['source']}\n"))
+    echo(f"From {report['source']}\n")
     if jobs:
         rows = ((job["name"], job["id"], job["status"], short_time(job["next_run"]), job["reason"]) for job in jobs)
         print_table(("Job", "Id here", "Status", "Next run", "Reason"), rows)
-        click.echo()
+        echo()
     if files:
         print_table(("File", "Status", "Reason"), ((file["path"], file["status"], file["reason"]) for file in files))
-        click.echo()
+        echo()
     if report["notes"]:
-        click.echo("".join(f"- {printable(note)}\n" for note in report["notes"]))
+        echo("".join(f"- {note}\n" for note in report["notes"]))
     if report["config"]:
-        click.echo(f"For config.yaml, to match the old behaviour:\n\n{printable(dump_yaml(report['config']))}")
+        echo(f"For config.yaml, to match the old behaviour:\n\n{dump_yaml(report['config'])}")
     counts = Counter(job["status"] for job in jobs)
-    click.echo(f"Jobs: {', '.join(f'{count} {status}' for status, count in counts.items()) or 'none found'}.")
+    echo(f"Jobs: {', '.join(f'{count} {status}' for status, count in counts.items()) or 'none found'}.")
     if report["dry_run"]:
-        click.echo("This was a dry run: nothing was written.")
+        echo("This was a dry run: nothing was written.")
         return
     if counts["imported paused"]:
-        click.echo("'heartbeat2mqtt job resume ID' starts a paused job.")
+        echo("'heartbeat2mqtt job resume ID' starts a paused job.")
     if counts["imported"]:
-        click.echo(f"Turn these jobs off in {report['tool']}, or they run twice.")
+        echo(f"Turn these jobs off in {report['tool']}, or they run twice.")

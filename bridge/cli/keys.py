@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 import click
 
 from bridge.cli.client import Data
+from bridge.config import rules
 from bridge.config.document import read_yaml
-from bridge.config.mistakes import ConfigError
 
 _Command = Callable[..., None]
 
@@ -25,17 +25,12 @@ def key_options(flags: Mapping[str, str], example: str) -> Callable[[_Command], 
 
 
 def keys_given(settings: tuple[str, ...], flags: dict[str, str | None]) -> Data:
-    from bridge.config import rules  # `job list` does without voluptuous
-
     body: Data = {key: value for key, value in flags.items() if value is not None}
     for setting in settings:
         key, equals, value = setting.partition("=")
         if not equals:
             raise click.UsageError(f"--set takes KEY=VALUE, not '{setting}'")
-        try:
-            parsed = read_yaml(value, f"--set {key}")
-        except ConfigError as error:
-            raise click.ClickException(str(error)) from None
+        parsed = read_yaml(value, f"--set {key}")
         if key.strip() == "id":
             raise click.UsageError("--set cannot give the id.")
         if isinstance(parsed, dict):  # as in a file, numbers are numbers only inside a payload or data

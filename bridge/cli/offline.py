@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from bridge.app.bridge import Bridge
-from bridge.cli.loading import load_or_exit
-from bridge.config.load import Config
+from bridge.cli.output import echo
+from bridge.config.load import Config, load_config
 from bridge.config.mistakes import ConfigError
 from bridge.operations.response import Data, Response, failure
 from bridge.store.database import StoreError
@@ -24,7 +24,7 @@ _READ_ONLY = ("job/list", "job/get", "job/history", "bridge/problems")
 
 def answer_offline(path: Path, name: str, body: Data, *, with_broker: bool) -> Response | None:
     """None if another process has the data folder."""
-    config = load_or_exit(path)
+    config = load_config(path)
     logging.disable(logging.CRITICAL)  # what matters to a command is in its answer
     try:
         return asyncio.run(_answer(config, name, dict(body), with_broker=with_broker))
@@ -60,7 +60,7 @@ async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -
         while is_followed and core.runner.active:
             await core.runner.active[0].ended()
         if name == "job/run" and len(core.outbox) > waiting:
-            click.echo("No bridge is running; what this run has to say is published when one starts.", err=True)
+            echo("No bridge is running; what this run has to say is published when one starts.", err=True)
         return response
 
 

@@ -1,18 +1,19 @@
-"""Tables for people, and JSON for programs."""
+"""Text and tables for people, and JSON for programs."""
 
 import json
 import re
 import shutil
-import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import zip_longest
 from typing import Any
+from unicodedata import east_asian_width
 
 import click
 
+from bridge.util.diagnosis import Diagnosis
 from bridge.util.text import one_line
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 # Output comes from models and sensors, and must not be able to steer the terminal or to reorder its text.
 _CONTROLS = re.compile(
@@ -22,6 +23,39 @@ _CONTROLS = re.compile(
     r"\ud800-\udfff]"  # bytes that were not UTF-8, which would be written as they came
 )
 _WIDTH_WHEN_PIPED = 200
+_GAP = "  "
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+
+json_option = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, given: context.meta.update(json=given),
+    help="Print JSON.",
+)
+
+
+class JsonCommand(click.Command):
+    """A command that takes --json."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        json_option(self)
+
+
+class JsonGroup(click.Group):
+    command_class = JsonCommand
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta["json"])
+
+
+def exit_if_json(data: object, status: int = 0) -> None:
+    """With --json, prints the data and ends the command."""
+    if wants_json():
+        print_json(data)
+        raise SystemExit(status)
 
 
 def print_json(data: object, *, indent: int | None = 2) -> None:
@@ -43,13 +77,54 @@ def short_time(moment: str | None) -> str:
     return f"{datetime.fromisoformat(moment):%a %Y-%m-%d %H:%M:%S}".removesuffix(":00") if moment else ""
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
+def echo(text: object = "", *, err: bool = False) -> None:
+    click.echo(printable(text), err=err)
 
-    columns = (Column(header, overflow="fold") for header in headers)
-    table = Table(*columns, box=None, pad_edge=False, show_header=any(headers))
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_WHEN_PIPED).print(table)
+
+def say(text: str = "", indent: int = 0, hanging: int = 0) -> None:
+    """Prints a paragraph. It is wrapped only at spaces, so that a topic or a key can be copied."""
+    lines = textwrap.wrap(
+        printable(text),
+        max(_terminal_width() - 1, indent + hanging + 20),
+        initial_indent=" " * indent,
+        subsequent_indent=" " * (indent + hanging),
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+    click.echo("\n".join(lines))
+
+
+def print_finding(finding: Diagnosis) -> None:
+    status = click.style(f"{finding.status:<8}", fg=_COLOURS[finding.status])
+    click.echo(f"{status} {printable(f'{finding.subject}: {finding.message}')}")
+    if finding.fix:
+        echo(textwrap.indent(finding.fix, " " * 9))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Prints aligned columns, and wraps the widest ones until the table fits the terminal."""
+    table = [[printable(cell).expandtabs() for cell in row] for row in ([headers, *rows] if any(headers) else rows)]
+    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
+    room = _terminal_width() - len(_GAP) * (len(widths) - 1)
+    limit = next((each for each in range(room, 1, -1) if sum(min(width, each) for width in widths) <= room), 1)
+    widths = [min(width, limit) for width in widths]
+    for number, row in enumerate(table):
+        for line in zip_longest(*map(_wrapped, row, widths), fillvalue=""):
+            padded = (text + " " * (width - _width(text)) for text, width in zip(line, widths, strict=True))
+            click.secho(_GAP.join(padded).rstrip(), bold=number == 0 and any(headers))
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    if _width(text) <= width:
+        return text.splitlines()
+    characters = max(width * len(text) // _width(text), 1)
+    return [piece for line in text.splitlines() for piece in textwrap.wrap(line, characters, break_on_hyphens=False)]
+
+
+def _width(text: str) -> int:
+    """Counts the columns that a text takes in a terminal, where a Chinese character takes two."""
+    return len(text) if text.isascii() else sum(2 if east_asian_width(each) in "WF" else 1 for each in text)
+
+
+def _terminal_width() -> int:
+    return shutil.get_terminal_size((_WIDTH_WHEN_PIPED, 0)).columns

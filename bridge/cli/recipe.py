@@ -1,29 +1,19 @@
 """`recipe …`"""
 
-from pathlib import Path
-
 import click
 
-from bridge.cli.client import Data, ask
-from bridge.cli.output import json_option, print_json, printable
+from bridge.cli.client import Data, answer
+from bridge.cli.output import JsonGroup, echo, printable
 from bridge.cli.suggestion import print_suggestion
 
-
-@click.group("recipe")
-def command() -> None:
-    pass
+recipe = JsonGroup("recipe")
 
 
-@command.command("list")
+@recipe.command("list")
 @click.argument("recipe_id", metavar="[ID]", required=False)
-@json_option
-@click.pass_obj
-def list_recipes(path: Path, recipe_id: str | None, as_json: bool) -> None:
+def list_recipes(recipe_id: str | None) -> None:
     """Show the recipes, or what you can choose in one."""
-    data = ask(path, "recipe/list", {"id": recipe_id})
-    if as_json:
-        print_json(data)
-        return
+    data = answer("recipe/list", {"id": recipe_id})
     formatter = click.HelpFormatter(max_width=120)
     formatter.write_dl([(recipe["id"], recipe["purpose"]) for recipe in data["recipes"]])
     formatter.write_paragraph()
@@ -31,16 +21,14 @@ def list_recipes(path: Path, recipe_id: str | None, as_json: bool) -> None:
         formatter.write_dl([_input_row(each) for each in data["recipes"][0]["inputs"]])
         formatter.write_paragraph()
     click.echo(formatter.getvalue(), nl=False)
-    click.echo(f"Next: heartbeat2mqtt recipe {f'use {recipe_id} NAME=VALUE...' if recipe_id else 'list ID'}")
+    echo(f"Next: heartbeat2mqtt recipe {f'use {recipe_id} NAME=VALUE...' if recipe_id else 'list ID'}")
 
 
-@command.command("use")
+@recipe.command("use")
 @click.argument("recipe_id", metavar="ID")
 @click.argument("choices", nargs=-1, metavar="[NAME=VALUE]...")
 @click.option("--preview", is_flag=True, help="Only show it, and keep no suggestion.")
-@json_option
-@click.pass_obj
-def use(path: Path, recipe_id: str, choices: tuple[str, ...], preview: bool, as_json: bool) -> None:
+def use(recipe_id: str, choices: tuple[str, ...], preview: bool) -> None:
     """Fill in a recipe, which makes a suggestion."""
     inputs: dict[str, str] = {}
     for choice in choices:
@@ -49,13 +37,10 @@ def use(path: Path, recipe_id: str, choices: tuple[str, ...], preview: bool, as_
             mistake = "is given twice" if has_value else "must be NAME=VALUE, in quotes if it has spaces"
             raise click.UsageError(printable(f"'{name}' {mistake}."))
         inputs[name] = value
-    suggestion = ask(path, "recipe/use", {"id": recipe_id, "inputs": inputs, "preview": preview})
-    if as_json:
-        print_json(suggestion)
-        return
+    suggestion = answer("recipe/use", {"id": recipe_id, "inputs": inputs, "preview": preview})
     print_suggestion(suggestion)
     if not preview:
-        click.echo(f"\nIf that is what you mean: heartbeat2mqtt suggestion accept {suggestion['id']}")
+        echo(f"\nIf that is what you mean: heartbeat2mqtt suggestion accept {suggestion['id']}")
 
 
 def _input_row(given: Data) -> tuple[str, str]:

@@ -17,8 +17,12 @@ from bridge import __version__
 from bridge.app.bridge import Bridge
 from bridge.app.serve import serve
 from bridge.cli.activity import ActivityLog
-from bridge.cli.loading import load_or_exit, load_or_last_good_or_exit
-from bridge.cli.output import printable
+from bridge.cli.output import (
+    echo,
+    printable,
+)
+from bridge.config.last_good import load_or_last_good
+from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
 from bridge.mqtt.embedded import PortUnusable
 from bridge.store.database import StoreError
@@ -46,10 +50,10 @@ class _Formatter(logging.Formatter):
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
 @click.option("--strict", is_flag=True, help="Exit if a file has a mistake at the start.")
 @click.pass_obj
-def command(path: Path, log_level: str, strict: bool) -> None:
+def run(path: Path, log_level: str, strict: bool) -> None:
     gc.freeze()  # a full collection would walk all that was imported, and hold up a slot for 30 ms
     sys.setswitchinterval(_SWITCH_SECONDS)
-    config, mistakes = (load_or_exit(path), []) if strict else load_or_last_good_or_exit(path)
+    config, mistakes = (load_config(path), []) if strict else load_or_last_good(path)
     redact = Redactor()
     status = 1
     formatter = _Formatter(redact, lambda: config.timezone)
@@ -65,7 +69,7 @@ def command(path: Path, log_level: str, strict: bool) -> None:
             activity.flush()  # so that the cause of an end is the last line
         status = 0
     except (StoreError, PortUnusable, ConfigError, OSError) as error:
-        click.echo(f"Error: {printable(redact(str(error)))}", err=True)
+        echo(f"Error: {redact(str(error))}", err=True)
     except Exception:
         log.exception("The bridge cannot go on")
     logging.shutdown()
@@ -103,7 +107,7 @@ def _log_activity(activity: ActivityLog, formatter: _Formatter, bridge: Bridge) 
 def _welcome(bridge: Bridge) -> None:
     config = bridge.core.config
     host, port = config.mqtt.address
-    click.echo(
+    echo(
         f"\n  This is the embedded broker, which is meant for a first look.\n"
         f"  Subscribe:  mosquitto_sub -h {host} -p {port} -t '{config.mqtt.base_topic}/#' -v\n"
         f"              or: {sys.argv[0] if sys.argv[0].endswith('heartbeat2mqtt') else 'heartbeat2mqtt'} watch\n"

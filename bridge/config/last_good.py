@@ -8,8 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bridge.config.data_dir import possible_data_dirs, remember_data_dir
-from bridge.config.load import BadConfig, Config, load_config
-from bridge.config.mistakes import ConfigError, Mistake
+from bridge.config.load import Config, load_config
+from bridge.config.mistakes import BadConfig, ConfigError, Mistake
 from bridge.config.tags import Sources
 from bridge.util.files import stamp, write_atomically
 

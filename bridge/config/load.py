@@ -1,7 +1,7 @@
 """Loads config.yaml, and lists all its mistakes at once."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from functools import partial
@@ -18,7 +18,7 @@ from bridge.config.channels import with_phones
 from bridge.config.definition import define_dream, define_heartbeat, define_job
 from bridge.config.document import PartlyRead
 from bridge.config.job import DREAM, HEARTBEAT, JOB, MAX_JOBS, RESERVED_IDS, Job
-from bridge.config.mistakes import ConfigError, Mistake
+from bridge.config.mistakes import BadConfig, ConfigError, Mistake
 from bridge.config.models import Model
 from bridge.config.sections import UnknownKey, as_mistake, flatten, keys, named, rules_of
 from bridge.config.settings import Mqtt, Settings
@@ -36,12 +36,6 @@ _SECTION_NAMES = keys(dict.fromkeys(CONFIG.json_schema["properties"], rules.anyt
 @dataclass(frozen=True, kw_only=True)
 class Config(Settings):
     sources: Sources = field(default_factory=Sources, repr=False, compare=False)
-
-
-class BadConfig(ConfigError):
-    def __init__(self, mistakes: list[Mistake], files: Iterable[Path]) -> None:
-        super().__init__(mistakes)
-        self.files = files
 
 
 def load_config(path: Path, saved: Sources | None = None) -> Config:

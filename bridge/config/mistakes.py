@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from cron.errors import CodedError, ErrorCode
 
@@ -24,3 +25,11 @@ class ConfigError(CodedError):
         self.mistakes = list(mistakes)
         self.code = "refused" if any(mistake.code == "refused" for mistake in self.mistakes) else "invalid"
         super().__init__("; ".join(map(str, self.mistakes)))
+
+
+class BadConfig(ConfigError):
+    """config.yaml cannot be used. `files` are those that were read."""
+
+    def __init__(self, mistakes: list[Mistake], files: Iterable[Path]) -> None:
+        super().__init__(mistakes)
+        self.files = files

@@ -18,6 +18,7 @@ class HomeFacts:
     language: str
     temperature_unit: str
     phones: list[Phone]
+    token_is_admin: bool
 
     @property
     def people(self) -> dict[str, tuple[str, list[str]]]:
@@ -46,6 +47,7 @@ class HomeFacts:
 async def learn_home(settings: HomeAssistantSettings) -> HomeFacts:
     async with connect(settings) as connection:
         config = await connection.ask("get_config")
+        user = await connection.ask("auth/current_user")
         phones, _ = await find_phones(connection)
     return HomeFacts(
         config["time_zone"],
@@ -53,4 +55,5 @@ async def learn_home(settings: HomeAssistantSettings) -> HomeFacts:
         closest_language(config.get("language")),
         "F" if config["unit_system"]["temperature"] == "°F" else "C",
         phones,
+        bool(user["is_admin"]),
     )

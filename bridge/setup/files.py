@@ -1,4 +1,4 @@
-"""Writes a new installation's files. Nothing that the owner wrote is replaced."""
+"""Writes the files of a new installation, and adds to them. Nothing that the owner wrote is replaced."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
+from secrets import token_hex
 
 from bridge.config.document import read_yaml
 from bridge.config.mistakes import ConfigError, Mistake
@@ -14,10 +15,11 @@ from bridge.util.files import write_atomically
 
 _STARTER = Path(__file__).parent.parent / "starter"
 _CONFIG = _STARTER / "config.yaml"
+_CHECKIN_KEY = "checkin_key"
 
 
 def write_starter(config: Path, broker: str | None = None) -> Iterator[str]:
-    """Gives a line about each file."""
+    """Yields a line about each file."""
     for source in sorted(file for file in _STARTER.rglob("*") if file.is_file()):
         target = config if source == _CONFIG else config.parent / source.relative_to(_STARTER)
         text = source.read_text(encoding="utf-8")
@@ -25,7 +27,7 @@ def write_starter(config: Path, broker: str | None = None) -> Iterator[str]:
 
 
 def is_owners_config(path: Path) -> bool:
-    """Whether there is one, and it is more than the starter, which a checkout and the image bring along."""
+    """Says whether there is one that is more than the starter, which a checkout and the image bring along."""
     if not path.exists():
         return False
     before, _, after = _CONFIG.read_bytes().partition(EMBEDDED_BROKER.encode())
@@ -33,7 +35,7 @@ def is_owners_config(path: Path) -> bool:
 
 
 def read_secrets(config: Path) -> tuple[str, set[str]]:
-    """The text of secrets.yaml and its names. Raises ConfigError if no line can be added to it."""
+    """Returns the text of secrets.yaml and its names. Raises ConfigError if no line can be added to it."""
     path = config.parent / SECRETS_FILE
     try:
         text = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
@@ -72,3 +74,20 @@ def _write_new(path: Path, text: str) -> str:
     except FileExistsError:
         return f"Kept  {path}"
     return f"Wrote {path}"
+
+
+def turn_on_checkins(config: Path, host: str, port: int) -> None:
+    """Appends the section, and a new key unless secrets.yaml has one. Raises ConfigError, and then changes nothing."""
+    section = f"checkins:\n  key: !secret {_CHECKIN_KEY}\n  host: '{host}'\n  port: {port}\n"
+    text = f"{config.read_bytes().decode('utf-8')}\n{section}"
+    try:
+        read_yaml(text, config.name, tags=lambda _, name: name)
+    except ConfigError:
+        raise ConfigError(
+            [Mistake(f"cannot be added to as it is written; add this:\n{section}", str(config))]
+        ) from None
+    known, names = read_secrets(config)
+    if _CHECKIN_KEY not in names:  # It goes first, so that a running bridge never reads a config that lacks it.
+        line = f"{_CHECKIN_KEY}: '{token_hex(16)}'\n"
+        write_atomically((config.parent / SECRETS_FILE).resolve(), known + line, mode=0o600)
+    write_atomically(config.resolve(), text)

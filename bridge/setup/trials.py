@@ -14,7 +14,6 @@ from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.web import is_loopback
 from bridge.doctor.broker import diagnose as diagnose_broker
-from bridge.homeassistant.diagnose import diagnose as diagnose_homeassistant
 from bridge.homeassistant.home_facts import learn_home
 from bridge.mqtt.client import connect
 from bridge.mqtt.message import Disconnected, Message
@@ -31,7 +30,7 @@ _SECONDS_FOR_THE_LIST = 5
 
 
 def run_trial(trial: Trial, answers: Answers) -> list[Diagnosis]:
-    """In a folder of its own, so that a failed one leaves nothing behind."""
+    """Runs it in a folder of its own, so that a failed one leaves nothing behind."""
     with TemporaryDirectory() as folder:
         try:
             config = config_of(answers, Path(folder, "config.yaml"))
@@ -39,11 +38,11 @@ def run_trial(trial: Trial, answers: Answers) -> list[Diagnosis]:
             return findings_of(error)
         findings = asyncio.run(trial(config))
     redact = Redactor(config.secrets)
-    return [Diagnosis(each.subject, each.status, redact(each.message), each.fix) for each in findings]
+    return [replace(each, message=redact(each.message)) for each in findings]
 
 
 def findings_of(error: ConfigError) -> list[Diagnosis]:
-    """Without the file and the line, since there is no file yet."""
+    """Words the mistakes without the file and the line, since there is no file yet."""
     return [Diagnosis(mistake.key or "that", "error", mistake.message) for mistake in error.mistakes]
 
 
@@ -57,7 +56,7 @@ async def try_broker(config: Config, *, embedded_port: int | None) -> list[Diagn
         return [Diagnosis("broker", "error", "that is the bridge's own embedded broker, which would stop", fix)]
     [finding] = await diagnose_broker(config.mqtt, bridge_runs=False)
     fix = "Check that the broker runs at that address, and that this login may use it."
-    return [Diagnosis(finding.subject, finding.status, finding.message, finding.fix and fix)]
+    return [replace(finding, fix=finding.fix and fix)]
 
 
 async def try_zigbee2mqtt(config: Config) -> list[Diagnosis]:
@@ -83,10 +82,6 @@ async def try_zigbee2mqtt(config: Config) -> list[Diagnosis]:
     return [Diagnosis("Zigbee2MQTT", "error", f"there is no list of devices on {topic}", fix)]
 
 
-async def try_homeassistant(config: Config) -> list[Diagnosis]:
-    return await diagnose_homeassistant(config)
-
-
 def with_home(answers: Answers) -> Answers:
     """Adds what Home Assistant knows of the home. Raises ConfigError if it does not say."""
     try:
@@ -96,17 +91,21 @@ def with_home(answers: Answers) -> Answers:
     return replace(answers, home=home, temperature_unit=home.temperature_unit)
 
 
-def hears_answers(answers: Answers) -> bool:
-    """Says whether an alarm by the chosen way has buttons."""
+def why_no_buttons(answers: Answers) -> str | None:
+    """Says why an alarm by the chosen way could not be acknowledged, and what would mend that."""
     channel = config_of(answers, Path("config.yaml")).channels.get("default")
-    return bool(channel and (kind := kind_of("default", channel)) and kind.listen is not Transport.listen)
+    if not channel or not (kind := kind_of("default", channel)) or kind.listen is Transport.listen:
+        return "Only the phones, ntfy and Telegram have buttons."
+    if channel.phones and answers.home and not answers.home.token_is_admin:
+        return (
+            "Home Assistant's token is not an administrator's, so alarms reach the phones with no buttons. "
+            "Make the token as an administrator to get them."
+        )
+    return None
 
 
 async def try_destination(config: Config) -> list[Diagnosis]:
     fix = "Check the address, its token and the recipient, and that the service can be reached from here."
     use_language(config.language or ENGLISH)
     findings = await diagnose_channels(config, send_test=True)
-    return [
-        Diagnosis("messages", each.status, each.message, fix if each.status == "error" else each.fix)
-        for each in findings
-    ]
+    return [replace(each, subject="messages", fix=fix if each.status == "error" else each.fix) for each in findings]

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from bridge.cli import main
-from bridge.cli.output import print_json, printable
+from bridge.cli.output import print_json, print_table, printable
 
 CONTROLS = "\x00\x07\r\x1b\x7f\x85\x9b\u061c\u200f\u2028\u202e\u2066\udc9b"
 STEERING = "\x1b\x9b\u202e"
@@ -44,3 +44,15 @@ async def test_what_a_sensor_sent_is_safe_in_each_command(home, flags):
     for command in (("values",), ("why", "c"), ("alert", "list"), ("alert", "history")):
         printed = await asyncio.to_thread(run, "--config", str(home.config_path), *command, *flags)
         assert "odd" in printed and not set(printed) & set(STEERING), command
+
+
+def test_a_table_lines_up_wide_characters(capsys):
+    print_table(("Name", "State"), [("倒垃圾", "on"), ("Tea", None), (f"a{STEERING}", True)])
+    assert capsys.readouterr().out == "Name    State\n倒垃圾  on\nTea\na       yes\n"
+
+
+def test_a_table_wraps_its_widest_column_and_loses_nothing(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "20")
+    print_table(("", ""), [("tea", "the kettle is on\nagain"), ("x", "0123456789abcdefghij")])
+    lines = ["tea  the kettle is", "     on", "     again", "x    0123456789abcde", "     fghij"]
+    assert capsys.readouterr().out.splitlines() == lines

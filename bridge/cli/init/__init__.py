@@ -8,8 +8,7 @@ from typing import Any
 
 import click
 
-from bridge.cli.output import printable
-from bridge.config.mistakes import ConfigError
+from bridge.cli.output import echo
 from bridge.setup.files import is_owners_config, write_starter
 
 _OWN_CONFIG = "To watch your devices from it, see docs/devices.md. For a new set-up, name an empty folder: init DIR"
@@ -32,7 +31,7 @@ _OWN_CONFIG = "To watch your devices from it, see docs/devices.md. For a new set
 @click.option("--test-alarm", is_flag=True, help="End with a test alarm, and wait two minutes for its acknowledgement.")
 @click.option("--drill", is_flag=True, help="Add a monthly test alarm.")
 @click.pass_obj
-def command(path: Path, /, folder: Path | None, broker: str | None, **flags: Any) -> None:
+def init(path: Path, /, folder: Path | None, broker: str | None, **flags: Any) -> None:
     """Set up a new installation. In a terminal it asks; with flags it does not. Nothing is overwritten.
 
     With neither a terminal nor flags beside --broker, it writes a starter config.
@@ -47,19 +46,17 @@ def command(path: Path, /, folder: Path | None, broker: str | None, **flags: Any
             from bridge.cli.init.guided import set_up  # most of the bridge, which the starter does without
 
             if set_up(config, broker, flags):
-                click.echo("It is running already, and takes up the new config by itself.")
+                echo("It is running already, and takes up the new config by itself.")
                 return
         else:
             for line in write_starter(config, broker):
-                click.echo(line)
+                echo(line)
             if in_terminal and has_config:
-                click.echo(f"\nThere is already a config. {_OWN_CONFIG}")
+                echo(f"\nThere is already a config. {_OWN_CONFIG}")
     except OSError as error:
         raise click.ClickException(f"{error.filename or config} cannot be written: {error.strerror}") from None
-    except ConfigError as error:
-        raise click.ClickException(printable("\n  ".join(map(str, error.mistakes)))) from None
     flag = "" if config.absolute() == Path.cwd() / "config.yaml" else f" --config {shlex.quote(str(config))}"
-    click.echo(f"\nNext: {_program()}{flag} run")
+    echo(f"\nNext: {_program()}{flag} run")
 
 
 def _program() -> str:

@@ -1,33 +1,45 @@
-"""The guided set-up, from questions or from flags."""
+"""The steps of the guided set-up: the config, the essential checks, and a test alarm."""
 
+import asyncio
 import logging
+import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from bridge.cli.client import ask_bridge
-from bridge.cli.init.alarm import add_drill, offer_test_alarm, try_alarm
-from bridge.cli.init.essentials import offer_essentials
-from bridge.cli.init.flags import Flags, answers_from
-from bridge.cli.init.questions import Questions
+from bridge.cli.client import Data, ask, ask_bridge
+from bridge.cli.init.asking import Flags, Questions, answers_from, heading
+from bridge.cli.output import (
+    echo,
+    print_finding,
+    printable,
+)
 from bridge.config.load import load_config
 from bridge.config.settings import Mqtt
 from bridge.config.web import WebSettings
 from bridge.setup.files import read_secrets, write_answers
-from bridge.setup.trials import hears_answers, try_broker
+from bridge.setup.trials import try_broker, why_no_buttons
+from bridge.setup.without_bridge import ALARM, ALARM_ID, MAX_WAIT_SECONDS, learn_devices, send_test_alarm
+from bridge.util.diagnosis import Diagnosis
+from heartbeat.suggestions.wording import count_words
 
 _USUAL_BROKER = "mqtt://127.0.0.1:1883"
+_LOOK_EVERY_SECONDS = 1
+_MONTHLY = {"id": "drill", "name": "Monthly drill", "schedule": "0 12 * * sat#1", "drill": "10m"}
+_CURE = "If it did not ring, allow the app's critical alerts, or let its alarms override Do Not Disturb."
 
 
 def set_up(config: Path, broker: str | None, flags: dict[str, Any]) -> bool:
-    """The config is absent, or the starter. Gives whether a bridge already runs on it."""
+    """Writes a config where there is none, or only the starter. Returns whether a bridge already runs on it."""
+    path = config.absolute()
     read_secrets(config)  # a file that cannot take them is named before any question is asked
     # What matters is in the findings. To disable logging would also take away the reasons that Apprise gives.
     logging.getLogger().addHandler(logging.NullHandler())
     starter = load_config(config).mqtt if config.exists() else Mqtt()
-    bridge_runs = any(ask_bridge(config.absolute(), "bridge/problems", {}))
+    bridge_runs = any(ask_bridge(path, "bridge/problems", {}))
     runs_embedded = bridge_runs and starter.embedded
     broker_trial = partial(try_broker, embedded_port=starter.address[1] if runs_embedded else None)
     given = Flags(broker, **flags) if any(flags.values()) else None
@@ -35,29 +47,109 @@ def set_up(config: Path, broker: str | None, flags: dict[str, Any]) -> bool:
         answers = answers_from(given, broker_trial)
     else:
         answers = Questions(broker_trial, _USUAL_BROKER if starter.embedded else starter.url).ask()
-    click.echo()
+    echo()
     for line in write_answers(config, answers):
-        click.echo(line)
+        echo(line)
     if answers.zigbee2mqtt or answers.homeassistant:
         try:
             accept = given.accept_essentials if given else None
-            offer_essentials(config.absolute(), accept=accept, bridge_runs=bridge_runs)
+            _offer_essentials(path, accept=accept, bridge_runs=bridge_runs)
         except (click.Abort, KeyboardInterrupt):
-            click.echo("\nThe config is written. `heartbeat2mqtt suggestion list` shows the checks to accept.")
+            echo("\nThe config is written. `heartbeat2mqtt suggestion list` shows the checks to accept.")
             raise
     if answers.destination is None:
-        click.echo("\nMessages go only to the MQTT topic heartbeat2mqtt/notify/default, and to no phone.")
+        echo("\nMessages go only to the MQTT topic heartbeat2mqtt/notify/default, and to no phone.")
     if given:
-        _end_as_told(config.absolute(), given, bridge_runs=bridge_runs)
-    elif hears_answers(answers):
-        offer_test_alarm(config.absolute(), bridge_runs=bridge_runs)
+        _end_as_told(path, given, bridge_runs=bridge_runs)
+    elif not (reason := why_no_buttons(answers)):
+        _offer_test_alarm(path, bridge_runs=bridge_runs)
+    elif answers.destination:
+        echo(f"\nThere is no test alarm, since nobody could acknowledge it. {reason}")
     page = f"http://{WebSettings.host}:{WebSettings.port}"
-    click.echo(f"\nThe bridge watches only while it runs. Its page is at {page}.")
+    echo(f"\nThe bridge watches only while it runs. Its page is at {page}.")
     return bridge_runs
 
 
 def _end_as_told(path: Path, flags: Flags, *, bridge_runs: bool) -> None:
     if flags.drill:
-        add_drill(path)
-    if flags.test_alarm and not try_alarm(path, bridge_runs=bridge_runs):
+        _add_drill(path)
+    if flags.test_alarm and not _try_alarm(path, bridge_runs=bridge_runs):
         raise click.ClickException("The config is written, but nobody acknowledged the test alarm.")
+
+
+def _offer_essentials(path: Path, *, accept: bool | None, bridge_runs: bool) -> None:
+    """Lists the essential checks and accepts them. With `accept` as None, it asks."""
+    if not bridge_runs and (problem := asyncio.run(learn_devices(load_config(path)))):
+        echo(f"Some devices may be missing: {problem}.")
+    devices = _devices_of_running_bridge(path) if bridge_runs else len(ask(path, "device/list")["devices"])
+    suggestions = ask(path, "suggestion/list", {"replay": False})["suggestions"]
+    essentials = [suggestion for suggestion in suggestions if suggestion["essential"]]
+    heading(f"{'4. ' if accept is None else ''}The essential checks for your {count_words(devices, 'device')}")
+    for suggestion in essentials:
+        echo(f"  {suggestion['id']:<17}{suggestion['reason']}")
+    accepted = _chosen(essentials) if accept is None else essentials if accept else []
+    for suggestion in accepted:
+        ask(path, "suggestion/accept", {"id": suggestion["id"]})
+    for suggestion in (each for each in essentials if accept is None and each not in accepted):
+        ask(path, "suggestion/dismiss", {"id": suggestion["id"], "keep_listed": True})
+    if accepted:
+        echo(f"Accepted {', '.join(suggestion['id'] for suggestion in accepted)}. Each is a file in checks.d.")
+        echo("You will be told of each safety sensor that has not reported yet. Pressing its button mends that.")
+    else:
+        but = "" if accept is None else " Only an alarm of water, smoke, gas or heat is told all the same."
+        echo(f"None was accepted, so no device is watched yet.{but}")
+    if waiting := len(suggestions) - len(accepted):
+        echo(f"`heartbeat2mqtt suggestion list` shows {count_words(waiting, 'more suggestion')}.")
+    if accept and not accepted:
+        raise click.ClickException("The config is written, but there was no essential check to accept.")
+
+
+def _chosen(essentials: list[Data]) -> list[Data]:
+    if not essentials or click.confirm("Accept them all?", True):
+        return essentials
+    return [each for each in essentials if click.confirm(printable(f"\n{each['summary']}\nAccept {each['id']}?"), True)]
+
+
+def _devices_of_running_bridge(path: Path) -> int:
+    """Counts the devices of a bridge that reads the new config by itself. Its list is whole when that stops growing."""
+    deadline, before = time.monotonic() + MAX_WAIT_SECONDS, 0
+    while True:
+        count = 0
+        # It starts afresh for the new broker. `ask` would take its data folder in that moment.
+        with suppress(click.ClickException):
+            count = len(next(ask_bridge(path, "device/list", {}), {}).get("data", {}).get("devices", ()))
+        if (count and count == before) or time.monotonic() > deadline:
+            return count
+        before = count
+        time.sleep(_LOOK_EVERY_SECONDS)
+
+
+def _offer_test_alarm(path: Path, *, bridge_runs: bool) -> None:
+    heading("A test alarm")
+    question = "It rings as a real one would, also through Do Not Disturb. Send it now?"
+    while click.confirm(question, True) and not _try_alarm(path, bridge_runs=bridge_runs):
+        question = "Try again?"
+    if click.confirm("Repeat it as a drill at noon on the first Saturday of each month?", True):
+        _add_drill(path)
+
+
+def _try_alarm(path: Path, *, bridge_runs: bool) -> bool:
+    """Says whether somebody has acknowledged it."""
+    echo("Sending a test alarm. Tap Acknowledge on it within two minutes.")
+    if bridge_runs:
+        ask(path, "job/add", ALARM | {"id": ALARM_ID})
+        try:
+            run = ask(path, "job/run", {"id": ALARM_ID, "wait": True})["run"]
+        finally:
+            ask(path, "job/remove", {"id": ALARM_ID})
+        output, error = run["output"], run["error"]
+    else:
+        result = asyncio.run(send_test_alarm(load_config(path)))
+        output, error = result.output, result.error
+    print_finding(Diagnosis("alarm", "ok", output) if output else Diagnosis("alarm", "error", str(error), _CURE))
+    return bool(output)
+
+
+def _add_drill(path: Path) -> None:
+    ask(path, "job/add", _MONTHLY)
+    echo("Added the job drill. If nobody acknowledges it within ten minutes, you are told so.")

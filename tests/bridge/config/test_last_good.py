@@ -1,7 +1,8 @@
 import pytest
 
 from bridge.config.last_good import FILE_NAME, load_or_last_good, save_last_good
-from bridge.config.load import BadConfig, load_config
+from bridge.config.load import load_config
+from bridge.config.mistakes import BadConfig
 
 FILES = {
     "config.yaml": "data_dir: elsewhere\nmqtt: !include parts/mqtt.yaml\n",

@@ -1,22 +1,41 @@
-"""Learns the devices with no bridge running, so that there is something to suggest. Nothing is published."""
+"""Does the steps of `init` that a running bridge would do by itself. Nothing is published."""
 
 import asyncio
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bridge.app.bridge import Bridge
+from bridge.config.definition import define_job
 from bridge.config.load import Config
 from bridge.homeassistant.connection import connect
 from bridge.homeassistant.registries import RegistryReader
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
-from cron.run import RunError
+from cron.run import Result, RunError
 from heartbeat.kinds.device import gateway_link
 
+ALARM_ID = "test-alarm"
+ALARM = {"schedule": "manual", "drill": "2m", "notify": "never"}
 MAX_WAIT_SECONDS = 30
 _LOOK_EVERY_SECONDS = 0.3
 
 
+async def send_test_alarm(config: Config) -> Result:
+    """Runs a drill on a data folder of its own, so that the first real start finds nothing of it to send."""
+    with TemporaryDirectory() as folder:
+        bridge = Bridge(replace(config, data_dir=Path(folder)), Clock(), Redactor())
+        async with bridge.opened():
+            await bridge.features.channels.start()
+            job = define_job(ALARM_ID, ALARM, config, trusted=True)
+            bridge.core.jobs.put(job)
+            result = await bridge.core.runner.start(job, "manual").ended()
+            await bridge.features.channels.until_sent(seconds=5)  # so that the cards are cleared
+            return result
+
+
 async def learn_devices(config: Config) -> str | None:
-    """Gives the reason if some may be missing. Raises InUse while a bridge runs."""
+    """Learns the devices, so that there is something to suggest. Returns the reason if some may be missing."""
     bridge = Bridge(config, Clock(), Redactor())
     async with bridge.opened():
         try:
