@@ -70,11 +70,6 @@ def facts_of(check: Check, scope: Scope) -> str:
     return ", ".join(filter(None, [*results, scope.summary()]))
 
 
-def present_values(check: Check, state: CheckState, values: ValueView, now: datetime, key: str) -> str:
-    """An alert's message has the values of the moment in which it opened."""
-    return facts_of(check, scope_of(check, state, values, now).of_member(key))
-
-
 def _script_sample(name: str, output: ScriptOutput | None) -> Sample:
     if output is None or output.error:
         return Sample(problem=output.error if output else _("the script {name} has not run yet", name=name))

@@ -8,7 +8,7 @@ from cron.language import _
 from heartbeat.alerts import end_snooze
 from heartbeat.check_values import full_key
 from heartbeat.conditions import stop_timers
-from heartbeat.inputs import Acknowledge, AskAgain, Command, Dismiss, Pause, Resume, Snooze, Unacknowledge, Unsnooze
+from heartbeat.inputs import AskAgain, Command
 from heartbeat.state import EVERY_KEY
 from heartbeat.transition import Transition
 
@@ -20,7 +20,7 @@ class NoSuchAlert(ValueError):
     pass
 
 
-def acknowledge(t: Transition, command: Acknowledge) -> None:
+def _acknowledge(t: Transition, command: Command) -> None:
     for key in _named_alerts(t, command):
         alert = t.state.alerts[key]
         t.set_alert(key, replace(alert, acknowledged=True, returned=None, reminder_owed=False))
@@ -28,7 +28,7 @@ def acknowledge(t: Transition, command: Acknowledge) -> None:
             t.record("acknowledged", key, alert.message, command.by)
 
 
-def unacknowledge(t: Transition, command: Unacknowledge) -> None:
+def _unacknowledge(t: Transition, command: Command) -> None:
     for key in _named_alerts(t, command):
         if (alert := t.state.alerts[key]).acknowledged:
             t.set_alert(key, replace(alert, acknowledged=False))
@@ -36,7 +36,7 @@ def unacknowledge(t: Transition, command: Unacknowledge) -> None:
             t.wake(key, t.now)
 
 
-def snooze(t: Transition, command: Snooze) -> None:
+def _snooze(t: Transition, command: Command) -> None:
     """Snoozes the open alerts, so that a new problem is still told, or else the whole check, unless that is urgent.
 
     It replaces the snoozes that run, so that a shorter one shortens them.
@@ -59,7 +59,7 @@ def snooze(t: Transition, command: Snooze) -> None:
     t.wake(EVERY_KEY, t.now)
 
 
-def unsnooze(t: Transition, command: Unsnooze) -> None:
+def _unsnooze(t: Transition, command: Command) -> None:
     named = [full_key(t.check, t.state, t.values, key) for key in command.keys or filter(None, [command.key])]
     keys = [key for key in t.state.snoozes if not named or key in (*named, EVERY_KEY)]
     for key in keys:
@@ -76,7 +76,7 @@ def _end_snoozes(t: Transition, keys: list[str]) -> None:
     t.wake(EVERY_KEY, t.now)
 
 
-def dismiss(t: Transition, command: Dismiss) -> None:
+def _dismiss(t: Transition, command: Command) -> None:
     """Closes by hand, without a notification. A problem that still holds opens again."""
     key, watch = _key(t, command.key), t.check.member_watch
     is_known = key is not None and (key in t.state.unknowns or (watch and watch.is_gone(key, t.values)))
@@ -95,14 +95,14 @@ def forget_key(t: Transition, key: str) -> None:
     t.set_unknown(key, None)
 
 
-def pause(t: Transition, command: Pause) -> None:
+def _pause(t: Transition, command: Command) -> None:
     t.update(paused=True, paused_until=command.until, pause_told=t.now)
     t.record("paused", "", _until(t, command.until), command.by)
     stop_timers(t)
     follow_pause(t)
 
 
-def resume(t: Transition, command: Resume) -> None:
+def _resume(t: Transition, command: Command) -> None:
     if t.state.paused or t.state.snoozes:
         t.record("resumed", "", by=command.by)
     _end_snoozes(t, list(t.state.snoozes))
@@ -158,3 +158,14 @@ def _open_keys(t: Transition, key: str | None) -> list[str]:
         known = ", ".join(filter(None, list(alerts)[:_MAX_KEYS_NAMED])) or "none"
         raise NoSuchAlert(f"{t.check.id} has no open alert with the key '{key[:100]}'; its keys are: {known}")
     return list(alerts) if key is None else [key]
+
+
+COMMANDS = {
+    "pause": _pause,
+    "resume": _resume,
+    "ack": _acknowledge,
+    "unack": _unacknowledge,
+    "snooze": _snooze,
+    "unsnooze": _unsnooze,
+    "resolve": _dismiss,
+}

@@ -3,19 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 
 from heartbeat.judging.questions import Case
 from heartbeat.judging.report import Verdict
 from heartbeat.state import ScriptOutput
 
+Verb = Literal["pause", "resume", "ack", "unack", "snooze", "unsnooze", "resolve"]
+
+
+class Input:
+    __slots__ = ()
+
 
 @dataclass(frozen=True, slots=True)
-class Defined:
+class Defined(Input):
     """The check was put in service, maybe after an edit."""
 
 
 @dataclass(frozen=True, slots=True)
-class ValueChanged:
+class ValueChanged(Input):
     key: str | None = None
     """The one member that it concerns, if it leaves all the others as they were."""
     live: bool = False
@@ -23,22 +30,22 @@ class ValueChanged:
 
 
 @dataclass(frozen=True, slots=True)
-class Retired:
+class Retired(Input):
     """The check is taken out of service."""
 
 
 @dataclass(frozen=True, slots=True)
-class SetMuted:
+class SetMuted(Input):
     muted: bool
 
 
 @dataclass(frozen=True, slots=True)
-class SetHeldBy:
+class SetHeldBy(Input):
     check_id: str | None
 
 
 @dataclass(frozen=True, slots=True)
-class Tick:
+class Tick(Input):
     """Time has passed."""
 
     keys: Sequence[str] | None = None
@@ -46,20 +53,25 @@ class Tick:
 
 
 @dataclass(frozen=True, slots=True)
-class ClockStepped:
+class ClockStepped(Input):
     by: timedelta
 
 
 @dataclass(frozen=True, slots=True)
-class Failed:
+class Failed(Input):
     """An input could not be evaluated."""
 
     key: str
     cause: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Command:
+@dataclass(frozen=True, slots=True)
+class Command(Input):
+    """What a person does to a check or its alerts."""
+
+    verb: Verb
+    until: datetime | None = None
+    """The end of a snooze or a pause."""
     key: str | None = None
     keys: Sequence[str] = ()
     """Those of a grouped message, of which some may have resolved since."""
@@ -67,53 +79,18 @@ class Command:
 
 
 @dataclass(frozen=True, slots=True)
-class Acknowledge(Command):
-    pass
-
-
-@dataclass(frozen=True, slots=True)
-class Snooze(Command):
-    until: datetime
-
-
-@dataclass(frozen=True, slots=True)
-class Unacknowledge(Command):
-    pass
-
-
-@dataclass(frozen=True, slots=True)
-class Unsnooze(Command):
-    pass
-
-
-@dataclass(frozen=True, slots=True)
-class Dismiss(Command):
-    pass
-
-
-@dataclass(frozen=True, slots=True)
-class Pause(Command):
-    until: datetime | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Resume(Command):
-    pass
-
-
-@dataclass(frozen=True, slots=True)
-class AskAgain:
+class AskAgain(Input):
     """The user wants a fresh verdict on each key for which `when` holds without an alert."""
 
 
 @dataclass(frozen=True, slots=True)
-class ScriptRan:
+class ScriptRan(Input):
     output: ScriptOutput
     slot: datetime
 
 
 @dataclass(frozen=True, slots=True)
-class Judged:
+class Judged(Input):
     """At a beat, in the mode `report`."""
 
     case: Case
@@ -122,7 +99,7 @@ class Judged:
 
 
 @dataclass(frozen=True, slots=True)
-class JudgedInText:
+class JudgedInText(Input):
     """At a beat, in a mode that gives one text for all checks."""
 
     case: Case
@@ -132,7 +109,7 @@ class JudgedInText:
 
 
 @dataclass(frozen=True, slots=True)
-class NotJudged:
+class NotJudged(Input):
     """A beat did not ask about this check."""
 
     case: Case
@@ -141,7 +118,7 @@ class NotJudged:
 
 
 @dataclass(frozen=True, slots=True)
-class Confirmed:
+class Confirmed(Input):
     """The model's word on the keys for which `when` holds."""
 
     case: Case
@@ -150,31 +127,5 @@ class Confirmed:
 
 
 @dataclass(frozen=True, slots=True)
-class BeatEnded:
-    pass
-
-
-Input = (
-    Defined
-    | ValueChanged
-    | Retired
-    | SetMuted
-    | SetHeldBy
-    | Tick
-    | ClockStepped
-    | Failed
-    | Acknowledge
-    | Snooze
-    | Unacknowledge
-    | Unsnooze
-    | Dismiss
-    | Pause
-    | Resume
-    | AskAgain
-    | ScriptRan
-    | Judged
-    | JudgedInText
-    | NotJudged
-    | Confirmed
-    | BeatEnded
-)
+class BeatEnded(Input):
+    """A beat has passed, which counts toward telling that the check cannot be checked."""

@@ -4,10 +4,8 @@ from bridge.agent.feature import Agent
 from bridge.app.core import Core
 from bridge.checks.beats import Beats
 from bridge.checks.confirmation import ModelConfirmation
-from bridge.checks.digest import Digest
 from bridge.checks.editing import CheckFiles
 from bridge.checks.feature import Checks
-from bridge.checks.file_requests import CheckFileRequests
 from bridge.checks.files import ChecksFolder
 from bridge.checks.guesses import Guesses
 from bridge.checks.judge import ModelJudge
@@ -39,7 +37,6 @@ def build_checks(core: Core, models: Models, agent: Agent, services: Services) -
     registry = CheckRegistry(clock, database, config, runner, core.notifier, core.jobs, CheckStore(database), intake)
     folder = ChecksFolder(config)
     loader = CheckLoader(database, config, core.jobs, registry, folder)
-    files = CheckFiles(config, folder, loader, registry)
     guesses = Guesses(registry, core.key_values("guesses"))
     core.notifier.marked = guesses.marked
     topics = StateTopics(core.redact, core.broker, core.retained, intake, registry, guesses)
@@ -67,9 +64,10 @@ def build_checks(core: Core, models: Models, agent: Agent, services: Services) -
     runner.actions["event"] = Action(instant=wakes.queue_event)
     wakes.register(core.operations)
     CheckRequests(config, intake, registry, topics, wakes).register(core.operations)
-    CheckFileRequests(config, files, folder, loader, registry, topics).register(core.operations)
-    overview = Overview(config, core.problems, registry, guesses)
-    runner.actions["digest"] = Action(instant=Digest(clock, registry, overview, AlertHistory(database)).perform)
+    files = CheckFiles(config, folder, loader, registry, topics)
+    files.register(core.operations)
+    overview = Overview(clock, config, core.problems, registry, guesses, AlertHistory(database))
+    runner.actions["digest"] = Action(instant=overview.digest)
     return Checks(
         core.tasks,
         core.commands,

@@ -1,7 +1,7 @@
 """The `heartbeat` action, and its preview."""
 
 from collections.abc import Collection, MutableMapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -31,67 +31,54 @@ from heartbeat.judging.questions import is_due, make_case
 from heartbeat.state import ScriptOutput
 
 
+@dataclass
 class Beats:
-    def __init__(
-        self,
-        redact: Redactor,
-        scripts: ScriptRunner,
-        agent: Agent,
-        judge: ModelJudge,
-        intake: Intake,
-        job_watches: JobWatches,
-        registry: CheckRegistry,
-        loader: CheckLoader,
-        wakes: Wakes,
-        events: Events,
-        sent_texts: MutableMapping[str, Any],
-    ) -> None:
-        self._redact = redact
-        self._scripts = scripts
-        self._agent = agent
-        self._judge = judge
-        self._intake = intake
-        self._job_watches = job_watches
-        self._registry = registry
-        self._loader = loader
-        self._wakes = wakes
-        self._events = events
-        self._sent_texts = sent_texts
+    redact: Redactor
+    scripts: ScriptRunner
+    agent: Agent
+    judge: ModelJudge
+    intake: Intake
+    job_watches: JobWatches
+    registry: CheckRegistry
+    loader: CheckLoader
+    wakes: Wakes
+    events: Events
+    sent_texts: MutableMapping[str, Any]
 
     async def perform(self, active: ActiveRun) -> ActionResult:
         job, slot = active.job, active.run.due
-        if any(not check.when for check in self._registry.of(job.id)) or self._waiting(job):
-            await self._agent.chat_idle()
-        forced, only_those = self._wakes.take(active)
+        if any(not check.when for check in self.registry.of(job.id)) or self._waiting(job):
+            await self.agent.chat_idle()
+        forced, only_those = self.wakes.take(active)
         wanted = {check.id for check in self._on_duty(job, forced) if check.id in forced or not only_those}
         events = [] if only_those else self._waiting(job)
         script_errors = []
-        for check in (check for check in self._registry.of(job.id) if check.id in wanted):
-            state = self._registry.states.get(check.id)
+        for check in (check for check in self.registry.of(job.id) if check.id in wanted):
+            state = self.registry.states.get(check.id)
             if check.script and state and (check.id in forced or is_due(check, state, slot)):
                 script_errors.append(await self._run_script(active, check, check.script))
-            if check.when and check.id in self._registry.checks:
-                self._registry.apply(check.id, Tick())
-        checks = [check for check in self._registry.of(job.id) if check.id in wanted]
+            if check.when and check.id in self.registry.checks:
+                self.registry.apply(check.id, Tick())
+        checks = [check for check in self.registry.of(job.id) if check.id in wanted]
         beat = self._plan(checks, slot, events, forced)
         answer = None
         if questions := beat.questions:
             active.run.details["checks"] = [question.id for question in questions]
-            answer = await self._judge.ask(active, questions)
+            answer = await self.judge.ask(active, questions)
         return partial(self._conclude, active, beat, answer, events, forced, "; ".join(filter(None, script_errors)))
 
     def preview(self, job: Job) -> dict[str, Any]:
-        checklist = self._loader.main_checklist
+        checklist = self.loader.main_checklist
         return self._preview(job) | {"rules": replaced_lines(checklist) if checklist and job.id == "heartbeat" else []}
 
     def _preview(self, job: Job) -> dict[str, Any]:
-        now, checks, states = self._intake.now(), self._on_duty(job, ()), self._registry.states
+        now, checks, states = self.intake.now(), self._on_duty(job, ()), self.registry.states
         beat = self._plan(checks, now, self._waiting(job), ())
         questions, reasons = beat.questions, []
         if not questions:
             reasons.append(f"A beat now would ask nothing: {beat.reason_for_silence}.")
             judged = [check for check in checks if not check.when]
-            questions = [make_case(check, states[check.id], self._intake.values, now).question for check in judged]
+            questions = [make_case(check, states[check.id], self.intake.values, now).question for check in judged]
             if not questions:
                 return {"prompt": None, "checks": [], "characters": 0, "tokens": 0, "reason": reasons[0]}
             reasons.append("This is the prompt with every check in it.")
@@ -99,31 +86,31 @@ class Beats:
             reasons.append("This is the turn, which follows if the first call says run.")
         if any(check.script for check in checks):
             reasons.append("Scripts were not run; their last output is shown.")
-        watched = self._job_watches.values_of(job)
-        shown = self._judge.preview(job, questions, watched.describe() if watched else None)
+        watched = self.job_watches.values_of(job)
+        shown = self.judge.preview(job, questions, watched.describe() if watched else None)
         return shown | {"checks": [question.id for question in questions], "reason": " ".join(reasons) or None}
 
     def _plan(self, checks: list[Check], slot: datetime, events: list[Event], forced: Collection[str]) -> Beat:
-        texts, now = [event.text for event in events], self._intake.now()
-        return plan_beat(checks, self._registry.states, self._intake.values, slot, now, texts, frozenset(forced))
+        texts, now = [event.text for event in events], self.intake.now()
+        return plan_beat(checks, self.registry.states, self.intake.values, slot, now, texts, frozenset(forced))
 
     def _waiting(self, job: Job) -> list[Event]:
-        return self._events.waiting(heartbeat_target(job.id))
+        return self.events.waiting(heartbeat_target(job.id))
 
     def _on_duty(self, job: Job, forced: Collection[str]) -> list[Check]:
-        now, states = self._intake.now(), self._registry.states
-        checks = self._registry.of(job.id)
+        now, states = self.intake.now(), self.registry.states
+        checks = self.registry.of(job.id)
         resting = {id_ for id_, state in states.items() if state.paused or state.held_by or state.ended}
         return [check for check in checks if check.id in forced or (check.id not in resting and check.in_hours(now))]
 
     async def _run_script(self, active: ActiveRun, check: Check, name: str) -> str | None:
         text, error = "", None
         try:
-            text = self._redact(await self._scripts.run(active, name))
+            text = self.redact(await self.scripts.run(active, name))
         except RunError as failure:
             error = str(failure)
-        if (current := self._registry.checks.get(check.id)) and current.script == name:
-            self._registry.apply(check.id, ScriptRan(ScriptOutput(self._intake.now(), text, error), active.run.due))
+        if (current := self.registry.checks.get(check.id)) and current.script == name:
+            self.registry.apply(check.id, ScriptRan(ScriptOutput(self.intake.now(), text, error), active.run.due))
         return error
 
     def _conclude(
@@ -135,25 +122,25 @@ class Beats:
         forced: Collection[str],
         script_error: str,
     ) -> Outcome:
-        job, states, is_repeat = active.job, self._registry.states, False
+        job, states, is_repeat = active.job, self.registry.states, False
         if isinstance(answer, TextReply) and answer.decision.notify:
-            if self._agent.already_sent(active):
+            if self.agent.already_sent(active):
                 answer = replace(
                     answer, decision=Decision("already_sent", "The message tool has already told the user.")
                 )
             else:
-                is_repeat, sent = remember_text(answer.text, self._intake.now(), self._sent_texts.get(job.id, {}))
-                self._sent_texts[job.id] = sent
+                is_repeat, sent = remember_text(answer.text, self.intake.now(), self.sent_texts.get(job.id, {}))
+                self.sent_texts[job.id] = sent
         if answer is not None and not isinstance(answer, RunError):
-            self._events.remove(events)
-        digests = {c.id: c.digest for c in self._registry.of(job.id) if c.id in forced or not states[c.id].paused}
+            self.events.remove(events)
+        digests = {c.id: c.digest for c in self.registry.of(job.id) if c.id in forced or not states[c.id].paused}
         outcome = conclude_beat(beat, answer, digests, is_repeat=is_repeat)
         result = outcome.result
-        decision = decide([*outcome.findings, *self._registry.apply_in_run(outcome.inputs)])
+        decision = decide([*outcome.findings, *self.registry.apply_in_run(outcome.inputs)])
         if job.notify == "always" and result.status == "ok" and not decision.notify:
             note = Note("message", result.output or _("There is nothing to report."), by_model=True)
             decision = Decision("always", "The job has notify: always.", (note,))
-        self._registry.forget_removed()
+        self.registry.forget_removed()
         if script_error and result.status != "error":
             # The check tells of this itself, so that one broken script does not hide a later failure of the model.
             return Outcome(Result("error", result.output, script_error), decision, counts_failure=False)

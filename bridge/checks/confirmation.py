@@ -1,6 +1,6 @@
 """Asks the model about a check with `when` and `prompt`, once its `when` has turned true."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -23,47 +23,47 @@ from heartbeat.judging.report import Verdict
 MAX_WAIT = timedelta(minutes=2)
 
 
+@dataclass
 class ModelConfirmation:
-    def __init__(self, jobs: Jobs, runner: Runner, intake: Intake, registry: CheckRegistry, judge: ModelJudge) -> None:
-        self._jobs = jobs
-        self._runner = runner
-        self._intake = intake
-        self._registry = registry
-        self._judge = judge
+    jobs: Jobs
+    runner: Runner
+    intake: Intake
+    registry: CheckRegistry
+    judge: ModelJudge
 
     def start(self) -> None:
-        self._registry.changed.connect(self._ask)
-        self._runner.ended.connect(lambda active: self._ask(str(active.run.details.get("check"))))
-        for check_id in self._registry.checks:
+        self.registry.changed.connect(self._ask)
+        self.runner.ended.connect(lambda active: self._ask(str(active.run.details.get("check"))))
+        for check_id in self.registry.checks:
             self._ask(check_id)
 
     def _ask(self, check_id: str) -> None:
-        """If a key waits for a verdict. Those that turn true meanwhile wait for the next call."""
-        check, lane = self._registry.checks.get(check_id), f"check/{check_id}/model"
-        if not check or not check.prompt or not check.enabled or self._runner.is_running(lane):
+        """Asks about the keys that wait for a verdict. Those that turn true meanwhile wait for the next call."""
+        check, lane = self.registry.checks.get(check_id), f"check/{check_id}/model"
+        if not check or not check.prompt or not check.enabled or self.runner.is_running(lane):
             return
-        state, now = self._registry.states[check_id], self._intake.now()
+        state, now = self.registry.states[check_id], self.intake.now()
         keys = [key for key, condition in state.conditions.items() if condition.awaiting_verdict]
         if not keys or state.paused:
             return
-        job, case = self._registry.job_of(check), make_case(check, state, self._intake.values, now, keys)
+        job, case = self.registry.job_of(check), make_case(check, state, self.intake.values, now, keys)
         if refusal := self._reason_not_to_ask(check, now):
-            self._registry.apply(check_id, Confirmed(case, [Verdict("unknown", refusal)], called=False))
+            self.registry.apply(check_id, Confirmed(case, [Verdict("unknown", refusal)], called=False))
         else:
             hurried = replace(job, timeout=min(job.timeout, MAX_WAIT), retries=min(job.retries, 1))
-            self._runner.start(hurried, "watch", action=Action(partial(self._perform, case)), lane=lane)
+            self.runner.start(hurried, "watch", action=Action(partial(self._perform, case)), lane=lane)
 
     def _reason_not_to_ask(self, check: Check, now: datetime) -> str | None:
-        if (entry := self._jobs.find(check.job)) and entry.state.paused:
+        if (entry := self.jobs.find(check.job)) and entry.state.paused:
             return "the heartbeat is paused"
-        if (next_call_allowed(self._registry.states[check.id]) or now) > now:
+        if (next_call_allowed(self.registry.states[check.id]) or now) > now:
             return f"the model was already asked {MAX_CALLS_AN_HOUR} times in an hour"
         return None
 
     async def _perform(self, case: Case, active: ActiveRun) -> ActionResult:
         active.run.details["check"] = case.check_id
         # Were it remembered, the model would take the next time that `when` turns true for a repeat.
-        answer = await self._judge.ask(active, [case.question], remembered=False)
+        answer = await self.judge.ask(active, [case.question], remembered=False)
         return partial(self._conclude, case, answer)
 
     def _conclude(self, case: Case, answer: ModelAnswer) -> Result | Outcome:
@@ -73,9 +73,9 @@ class ModelConfirmation:
             verdicts = [Verdict("alert" if answer.decision.notify else "ok", answer.text)]
         else:
             verdicts = answer[case.check_id]
-        state = self._registry.states.get(case.check_id)
+        state = self.registry.states.get(case.check_id)
         is_current = state and state.digest == case.digest and not state.paused
-        findings = self._registry.apply_in_run([(case.check_id, Confirmed(case, verdicts))]) if is_current else []
+        findings = self.registry.apply_in_run([(case.check_id, Confirmed(case, verdicts))]) if is_current else []
         if not findings:
             return Result("skipped", reason="the check was changed or paused while the model was being asked")
         output = "\n".join(verdict.message for verdict in verdicts if verdict.message) or None

@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from bridge.checks.files import CHECK_FILES
-from bridge.checks.references import beyond_history, resolve_runs, resolve_unless
 from bridge.config.checks import CHECK, MAX_CHECKS
 from bridge.config.definition import define_heartbeat
 from bridge.config.document import locate, read_yaml
@@ -34,31 +34,31 @@ class Origin:
 
     document: dict[str, Any]
     file: str | None = None
-    lines_above: int = 0
-    """Of the file, before the YAML that holds the check."""
+    line: int | None = None
+    """Where its YAML begins, in a checklist."""
     trusted: bool = False
     is_file: bool = False
     """Whether it is a file of checks_dir."""
 
+    @property
+    def place(self) -> str | None:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
     def mistake(self, path: Sequence[Hashable], message: str) -> Mistake:
         mistake = locate(self.document, path, message, self.file)
-        return replace(mistake, line=mistake.line and mistake.line + self.lines_above)
+        return replace(mistake, line=mistake.line and mistake.line + (self.line or 1) - 1)
 
 
 @dataclass(slots=True)
 class Definitions:
     job: Job
-    path: Path | None
+    path: Path | None = None
     checks: dict[str, Check] = field(default_factory=dict)
     """By the id that topics use."""
-    places: dict[str, str] = field(default_factory=dict)
-    """Where each check of the file stands."""
     texts: dict[str, str] = field(default_factory=dict)
     """What each check of the file was read from, by its own id."""
     origins: dict[str, Origin] = field(default_factory=dict)
     """By the id that topics use, also of those that are switched off."""
-    disabled: set[str] = field(default_factory=set)
-    """Own ids."""
     items: list[Item] = field(default_factory=list)
     """What the model judges of the file."""
     replaced: list[tuple[Item, str]] = field(default_factory=list)
@@ -66,12 +66,6 @@ class Definitions:
     readable: bool = True
     mistakes: list[Mistake] = field(default_factory=list)
     hints: list[Mistake] = field(default_factory=list)
-
-    def take(self, other: "Definitions") -> None:
-        """Its checks, without its mistakes."""
-        self.checks |= other.checks
-        self.places |= other.places
-        self.origins |= other.origins
 
 
 def main_heartbeat(config: Config) -> Job:
@@ -83,12 +77,17 @@ def ids_of(found: Iterable[Definitions]) -> set[str]:
     return {check_id for each in found for check_id in each.origins}
 
 
+def service_id(own_id: str, job: Job) -> str:
+    """Returns the id that topics use for a check of this heartbeat."""
+    return own_id if job.id == "heartbeat" else f"{job.id}-{own_id}"
+
+
 def in_service(check: Check, job: Job) -> Check:
-    """With the id that topics use, and what it takes from its heartbeat."""
+    """Returns the check with what it takes from its heartbeat."""
     assert job.heartbeat
     return replace(
         check,
-        id=check.id if job.id == "heartbeat" else f"{job.id}-{check.id}",
+        id=service_id(check.id, job),
         remind=job.remind if check.remind is None and job.remind else check.remind,
         deliver=check.deliver or job.deliver,
         priority=check.priority or job.priority,
@@ -101,12 +100,12 @@ def in_service(check: Check, job: Job) -> Check:
 
 
 def read_definitions(config: Config) -> list[Definitions]:
-    """All that the files say now. The last is of checks_dir. `with_references` makes the checks fit for service."""
-    found = read_checklists(config)
+    """Reads all checks, those of checks_dir last. `with_references` makes them fit for service."""
+    found, of_folder = read_checklists(config, {}), Definitions(main_heartbeat(config))
     try:
-        of_folder = define_files(CHECK_FILES.read_all(config), config, ids_of(found))
+        of_folder.mistakes = add_files(of_folder, CHECK_FILES.read_all(config), config, ids_of(found))
     except ConfigError as error:
-        of_folder = Definitions(main_heartbeat(config), None, mistakes=error.mistakes)
+        of_folder.mistakes = error.mistakes
     if rules := replacing(of_folder):
         found = read_checklists(config, rules)
     return [*found, of_folder]
@@ -117,73 +116,52 @@ def replacing(of_folder: Definitions) -> dict[str, str]:
     return {" ".join(check.replaces.split()): id_ for id_, check in of_folder.checks.items() if check.replaces}
 
 
-def read_checklists(config: Config, rules: Mapping[str, str] | None = None) -> list[Definitions]:
-    """Of each declared heartbeat. Those of config.yaml come first, so a file cannot take an id from them."""
+def read_checklists(config: Config, rules: Mapping[str, str]) -> list[Definitions]:
+    """Reads the checks of each heartbeat. Those of config.yaml come first, so a file cannot take an id from them."""
     found = [Definitions(job, _path(job, config)) for job in config.jobs.values() if job.heartbeat]
     taken: set[str] = set()
     for each in found:
         for check, document in _tasks(each.job):
-            origin = Origin(document, config.path.name, trusted=True)
-            _add(each, check, origin, taken, Mistake("", config.path.name))
+            _add(each, check, Origin(document, config.path.name, trusted=True), taken)
     for each in found:
         if each.path:
-            _read_file(each, each.path, config, taken, (rules or {}) if each.job.id == "heartbeat" else {})
+            _read_file(each, each.path, config, taken, rules if each.job.id == "heartbeat" else {})
     return found
 
 
-def define_files(files: Iterable[DefinitionFile[Check]], config: Config, taken: Collection[str]) -> Definitions:
-    found = Definitions(main_heartbeat(config), None)
+def add_files(
+    found: Definitions, files: Iterable[DefinitionFile[Check]], config: Config, taken: Collection[str]
+) -> list[Mistake]:
+    """Adds the checks of files in checks_dir, and returns the mistakes of those that are left out."""
+    mistakes: list[Mistake] = []
     for file in files:
-        label = label_of(config.checks_dir / file.name)
+        check, label = file.defined, label_of(config.checks_dir / file.name)
         origin = Origin(file.definition, label, is_file=True)
-        if file.defined is None:
-            found.mistakes += file.mistakes
-        elif file.id in taken:
-            found.mistakes.append(Mistake(f"another check has the id '{file.id}'; rename this file", label))
-        elif refusal := refusal_of(file.defined, permissions := Permissions(config, Holder("checks", file.defined.id))):
-            found.mistakes.append(origin.mistake(["watch"], refusal))
-        elif file.defined.enabled and len(found.checks) >= MAX_CHECKS:
-            found.mistakes.append(Mistake(f"is left out: there are already {MAX_CHECKS} check files", label))
+        if check is None:
+            mistakes += file.mistakes
+        elif check.id in taken:
+            mistakes.append(Mistake(f"another check has the id '{check.id}'; rename this file", label))
+        elif refusal := refusal_of(check, permissions := Permissions(config, Holder("checks", check.id))):
+            mistakes.append(origin.mistake(["watch"], refusal))
+        elif check.enabled and len(found.checks) >= MAX_CHECKS:
+            mistakes.append(Mistake(f"is left out: there are already {MAX_CHECKS} check files", label))
         else:
-            check = replace(file.defined, watch=permissions.with_trust(file.defined.watch))
-            if id_ := _add(found, check, origin, set(), Mistake("", label)):
-                found.places[id_] = label
-    return found
+            _add(found, replace(check, watch=permissions.with_trust(check.watch)), origin, set())
+    return mistakes
 
 
-def with_references(
-    found: Sequence[Definitions], jobs: Mapping[str, Job | None], config: Config, only: str | None = None
-) -> tuple[list[Check], list[Mistake]]:
-    """All checks without their wrong references, and the mistakes in those: of all checks, or `only` of one."""
-    origins = {id_: origin for each in found for id_, origin in each.origins.items()}
-    checks = {id_: check for each in found for id_, check in each.checks.items()}
-    held = resolve_unless(checks.values(), origins.keys() - checks.keys())
-    limits = {id_: Permissions(config) for id_, origin in origins.items() if not origin.trusted}
-    limits |= {id_: Permissions(config, Holder("checks", id_)) for id_, origin in origins.items() if origin.is_file}
-    running = resolve_runs(held.checks, limits, jobs)
-    mistakes = [
-        replace(origins[bad.check_id].mistake(bad.path, bad.message), code=bad.code)
-        for bad in (*held.bad, *running.bad, *beyond_history(running.checks, config.history))
-        if only in (None, bad.check_id)
-    ]
-    return running.checks, mistakes
-
-
-def keep_last_good(found: Definitions, own_id: str, text: str, config: Config, taken: set[str]) -> None:
-    """Adds the check from one of an earlier `Definitions.texts`, if it is still valid and allowed."""
+def keep_last_good(found: Definitions, earlier: Mapping[str, str], config: Config, taken: set[str]) -> None:
+    """Adds the checks of an earlier `texts` that a checklist may have lost only to one of its mistakes."""
     name = found.path.name if found.path else DEFAULT_FILE
-    try:
-        checks = [(Check(PROSE_ID, found.job.name, prompt=text), {"prompt": text})] if own_id == PROSE_ID else None
-        for check, document in checks or _checks(text, name):
-            if (
-                check.id == own_id
-                and not refusal_of(check, Permissions(config))
-                and in_service(check, found.job).id not in taken
-            ):
-                # A plain dict has no lines, and these would be of a file that is no more.
-                _add(found, check, Origin(dict(document), name), taken, Mistake("", name))
-    except ConfigError:
-        return
+    for own_id, text in earlier.items():
+        if service_id(own_id, found.job) in taken or (own_id == PROSE_ID and found.readable):
+            continue
+        found.texts[own_id] = text
+        with suppress(ConfigError):  # a later release may refuse it
+            for check, document in [_prose(found.job, text)] if own_id == PROSE_ID else _checks(text, name):
+                if check.id == own_id and not refusal_of(check, Permissions(config)):
+                    # A plain dict has no lines, and these would be of a file that is no more.
+                    _add(found, check, Origin(dict(document), name), taken)
 
 
 def _tasks(job: Job) -> Iterable[tuple[Check, dict[str, Any]]]:
@@ -216,17 +194,15 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str], 
     found.hints += [Mistake(hint, name, line) for line, hint in checklist.hints]
     items = list(checklist.items)
     for entry in checklist.entries[:MAX_CHECKS]:
-        place = Mistake("", name, entry.line)
         try:
             for check, document in _checks(entry.yaml, name):
                 if refusal := refusal_of(check, Permissions(config)):
-                    found.mistakes.append(replace(place, key=check.name, message=refusal))
+                    found.mistakes.append(Mistake(refusal, name, entry.line, check.name))
                     continue
                 item = _item_of(check, document, entry)
                 items += [item] if check.prompt and check.enabled else []
                 judged = replace(check, enabled=False) if item.wording in rules else check
-                if id_ := _add(found, judged, Origin(document, name, entry.line - 1), taken, place):
-                    found.places[id_] = f"{name}:{entry.line}"
+                if _add(found, judged, Origin(document, name, entry.line), taken):
                     found.texts[check.id] = entry.yaml
         except ConfigError as error:
             found.mistakes += [_in_file(mistake, entry) for mistake in error.mistakes]
@@ -237,16 +213,17 @@ def _read_file(found: Definitions, path: Path, config: Config, taken: set[str], 
         found.mistakes.append(Mistake(f"has more than {MAX_CHECKS} tasks; the rest are not checked", name, entry.line))
     for check in [check for check in found.checks.values() if check.prompt and checklist.guidance]:
         found.checks[check.id] = replace(check, prompt=f"{check.prompt}\n{checklist.guidance}")
-    prose = Check(PROSE_ID, found.job.name, prompt=checklist.prose)
-    if checklist.prose and (
-        id_ := _add(found, prose, Origin({"prompt": checklist.prose}, name), taken, Mistake("", name))
-    ):
-        found.places[id_] = name
+    prose, document = _prose(found.job, checklist.prose)
+    if checklist.prose and _add(found, prose, Origin(document, name), taken):
         found.texts[PROSE_ID] = checklist.prose
 
 
+def _prose(job: Job, text: str) -> tuple[Check, dict[str, Any]]:
+    return Check(PROSE_ID, job.name, prompt=text), {"prompt": text}
+
+
 def _item_of(check: Check, document: dict[str, Any], entry: Entry) -> Item:
-    """Its wording changes with any of its keys."""
+    """Makes an item of an entry of `tasks:`. Its wording changes with any of its keys."""
     digest = hashlib.sha256(to_json(document).encode()).hexdigest()[:8]
     wording = " ".join(f"{check.name} ({digest})".split())
     return Item(wording, " ".join((check.prompt or "").split()), (entry.line,), entry=document)
@@ -291,18 +268,18 @@ def refusal_of(check: Check, permissions: Permissions) -> str | None:
     return None
 
 
-def _add(found: Definitions, check: Check, origin: Origin, taken: set[str], place: Mistake) -> str | None:
+def _add(found: Definitions, check: Check, origin: Origin, taken: set[str]) -> bool:
+    """Adds a check unless its id is taken. Returns whether it goes in service."""
     serving = in_service(check, found.job)
     id_ = serving.id
     if id_ in taken:
         message = f"another check has the id '{id_}'; give this one an 'id'"
-        found.mistakes.append(replace(place, key=check.name, message=message))
-        return None
+        found.mistakes.append(Mistake(message, origin.file, origin.line, check.name))
+        return False
     taken.add(id_)
     found.origins[id_] = origin
     if not check.enabled:
-        found.disabled.add(check.id)
-        return None
+        return False
     reader = Reader(origin.trusted, [each.source for each in check.sources], has_prompt=bool(check.prompt))
     found.checks[id_] = replace(serving, watch={name: each.as_read_by(reader) for name, each in check.watch.items()})
-    return id_
+    return True

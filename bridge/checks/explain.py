@@ -1,24 +1,22 @@
 """What `heartbeat2mqtt check` says of the checks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from bridge.checks.definitions import read_definitions, with_references
+from bridge.checks.definitions import read_definitions
 from bridge.checks.hints import hints_on
-from bridge.config.job import Job
+from bridge.checks.references import with_references
 from bridge.config.load import Config
 from bridge.config.mistakes import Mistake
 from cron.duration import format_duration
 from heartbeat.check import PROSE_ID, Check
 
 
-def explain_checks(
-    config: Config, jobs: Mapping[str, Job | None]
-) -> tuple[list[dict[str, Any]], list[Mistake], list[Mistake]]:
-    """Each check as it was understood, then the mistakes, then the hints."""
+def explain_checks(config: Config, jobs: Collection[str]) -> tuple[list[dict[str, Any]], list[Mistake], list[Mistake]]:
+    """Returns each check as it was understood, the mistakes, and the hints."""
     found = read_definitions(config)
     checks, of_references = with_references(found, jobs, config)
-    places = {check_id: place for each in found for check_id, place in each.places.items()}
+    places = {check_id: origin.place for each in found for check_id, origin in each.origins.items()}
     hints = [hint for each in found for hint in hints_on(each, config)]
     busy = {each.job.id for each in found if each.checks or each.mistakes}
     for job in (job for job in config.jobs.values() if job.heartbeat and job.id not in busy):
@@ -29,7 +27,7 @@ def explain_checks(
             "id": check.id,
             "name": check.name,
             "job": check.job,
-            "source": places.get(check.id, config.path.name),
+            "source": places[check.id],
             "summary": summary_of(check) + _replaces(replaced.get(check.id)),
             "replaces_line": replaced.get(check.id),
         }

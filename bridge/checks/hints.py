@@ -25,11 +25,11 @@ def hints_on(found: Definitions, config: Config) -> Iterator[Mistake]:
     yield from found.hints
     for check_id, check in found.checks.items():
         for hint in (*_hints(check, config), *_timing_hints(check, found.job.heartbeat)):
-            yield Mistake(hint, found.places.get(check_id, config.path.name), key=check_id)
+            yield Mistake(hint, found.origins[check_id].place or config.path.name, key=check_id)
 
 
 def hints_on_values(check: Check, state: CheckState, values: Values, now: datetime) -> list[str]:
-    """What shows only beside the values that were last seen."""
+    """Returns the hints that show only beside the values that were last seen."""
     scope = scope_of(check, state, values, now)
     members = members_of(check, values)[:_MAX_MEMBERS_LOOKED_AT] if check.for_each else [""]
     hints = [hint for key in members for each in check.conditions for hint in each.warnings_for(scope.of_member(key))]

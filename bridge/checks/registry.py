@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -35,30 +35,24 @@ from heartbeat.values.source import Source
 FIRST_TICK_DELAY = timedelta(seconds=1)
 
 
+@dataclass
 class CheckRegistry:
-    def __init__(
-        self,
-        clock: Clock,
-        database: Database,
-        current_config: CurrentConfig,
-        runner: Runner,
-        notifier: Notifier,
-        jobs: Jobs,
-        store: CheckStore,
-        intake: Intake,
-    ) -> None:
-        self._database = database
-        self._runner = runner
-        self._notifier = notifier
-        self._jobs = jobs
-        self._store = store
-        self._intake = intake
-        self._rules = RuleRunner(intake.values)
-        self._alarm = Alarm(clock)
+    clock: Clock
+    database: Database
+    current_config: CurrentConfig
+    runner: Runner
+    notifier: Notifier
+    jobs: Jobs
+    store: CheckStore
+    intake: Intake
+
+    def __post_init__(self) -> None:
+        self._rules = RuleRunner(self.intake.values)
+        self._alarm = Alarm(self.clock)
         self._heartbeats: Mapping[str, Job] = {}
         self._complete = False
         self._pending: list[Update] = []
-        self._own_prefix = f"{current_config.config.mqtt.base_topic}/"
+        self._own_prefix = f"{self.current_config.config.mqtt.base_topic}/"
         self._running = False
         self.changed: Signal[[str]] = Signal()
         """The check with this id is new, changed or gone."""
@@ -94,25 +88,25 @@ class CheckRegistry:
         return self.checks[check_id]
 
     def load(self) -> None:
-        self._store.load()
-        self._intake.saver.became_due.connect(self._flush_soon)
-        self._rules.mute = self._store.mute
-        self._intake.clock_stepped.connect(lambda step: self._queue(self._rules.step_clock(step, self._intake.now())))
+        self.store.load()
+        self.intake.saver.became_due.connect(self._flush_soon)
+        self._rules.mute = self.store.mute
+        self.intake.clock_stepped.connect(lambda step: self._queue(self._rules.step_clock(step, self.intake.now())))
 
     def define(self, checks: list[Check], heartbeats: Mapping[str, Job], *, complete: bool) -> None:
-        """Unless they are `complete`, what is stored of the others is kept, since a typo may have hidden them."""
+        """Puts these in service. Unless they are `complete`, the states of others stay: a typo may hide a check."""
         for check_id in self.checks.keys() - {check.id for check in checks}:
-            self._queue(self._rules.apply(check_id, Retired(), self._intake.now()))
+            self._queue(self._rules.apply(check_id, Retired(), self.intake.now()))
         self.flush()
         self._heartbeats = heartbeats
         self._complete = complete
         before = set(self.checks)
-        self._rules.define((), {}, self._intake.now())  # so that no old check sees the new watches
+        self._rules.define((), {}, self.intake.now())  # so that no old check sees the new watches
         watches = [watch for check in checks for watch in check.watch.values()]
         urgent = [watch for check in checks if check.priority == "urgent" for watch in check.watch.values()]
-        self._intake.forgets_unwanted = complete
-        self._intake.want("checks", Wants(watches, history_needed(checks), urgent))
-        self._queue(self._rules.define(checks, self._store.states, self._intake.now()))
+        self.intake.forgets_unwanted = complete
+        self.intake.want("checks", Wants(watches, history_needed(checks), urgent))
+        self._queue(self._rules.define(checks, self.store.states, self.intake.now()))
         self.flush()
         for check_id in [*sorted(before - self.checks.keys()), *self.checks]:
             self.changed.emit(check_id)
@@ -120,22 +114,22 @@ class CheckRegistry:
             self._wake_all(timedelta())
 
     def forget(self, check_id: str) -> None:
-        """For one that was removed on purpose, so that a new check of the same id starts afresh."""
-        if check_id in self._store.states and check_id not in self.checks:
-            self._store.delete(check_id)
+        """Drops the state of a check that was removed on purpose, so that a new one of the same id starts afresh."""
+        if check_id in self.store.states and check_id not in self.checks:
+            self.store.delete(check_id)
 
     def forget_removed(self) -> None:
-        """Not at once after an edit, since an editor takes a file away for a moment."""
-        for check_id in self._store.states.keys() - self.checks.keys() if self._complete else ():
-            self._store.delete(check_id)
+        """Drops the states of checks that are gone. Not right after an edit: an editor takes a file away briefly."""
+        for check_id in self.store.states.keys() - self.checks.keys() if self._complete else ():
+            self.store.delete(check_id)
 
     def start(self) -> None:
         self.forget_removed()
-        readings = self._intake.values.readings.values()
+        readings = self.intake.values.readings.values()
         times = [*(reading.received for reading in readings), *(state.since for state in self.states.values())]
-        now = self._intake.now()
+        now = self.intake.now()
         if (ahead := max(times, default=now) - now) > FIRST_TICK_DELAY:  # the clock was set back during the stop
-            self._intake.note_step_while_stopped(-ahead)
+            self.intake.note_step_while_stopped(-ahead)
         self._running = True
         self._wake_all(FIRST_TICK_DELAY)
 
@@ -144,61 +138,61 @@ class CheckRegistry:
 
     async def run(self) -> None:
         while True:
-            self._queue(self._rules.take_wakes(self._intake.now()))
+            self._queue(self._rules.take_wakes(self.intake.now()))
             self.flush()
             await self._alarm.wait(self._rules.next_wake)
 
     def apply(self, check_id: str, input: Input) -> None:
-        """Its state is on disk when this returns, and what it has to tell is a run of its own."""
-        self._queue(self._rules.apply(check_id, input, self._intake.now()))
+        """Gives a check an input, and commits its state. What it has to tell is a run of its own."""
+        self._queue(self._rules.apply(check_id, input, self.intake.now()))
         self.flush()
 
     def set_mute(self, mute: Mute | None) -> None:
-        self._queue(self._rules.set_mute(mute, self._intake.now()))
+        self._queue(self._rules.set_mute(mute, self.intake.now()))
         self._alarm.ring()
         self.flush()
 
     def apply_in_run(self, inputs: Iterable[tuple[str, Input]]) -> list[Finding]:
-        """For a run that is ending, and makes the findings a part of its own decision."""
+        """Gives checks their inputs in a run that is ending, and returns the findings for that run's decision."""
         self.flush()
-        now = self._intake.now()
+        now = self.intake.now()
         updates = [update for check_id, input in inputs for update in self._rules.apply(check_id, input, now)]
-        self.save(updates)
+        self._save(updates)
         self._alarm.ring()
         return [finding for update in updates for finding in self._findings(update)]
 
     def flush(self) -> None:
-        """All that has happened since the last call commits together, so a burst of alerts costs one write."""
-        if not self._pending and not self._intake.saver.has_due and self.mute == self._store.mute:
+        """Commits all that has happened since the last call, so that a burst of alerts costs one write."""
+        if not self._pending and not self.intake.saver.has_due and self.mute == self.store.mute:
             return
         updates, self._pending = self._pending, []
-        with self._database.transaction():
-            if self.mute != self._store.mute:
-                self._store.save_mute(self.mute)
-                self._database.after_commit(self.mute_changed.emit)
-            self.save(updates)
+        with self.database.transaction():
+            if self.mute != self.store.mute:
+                self.store.save_mute(self.mute)
+                self.database.after_commit(self.mute_changed.emit)
+            self._save(updates)
             for update in updates:
                 if findings := self._findings(update):
                     action = Action(instant=partial(_outcome, update.check, findings))
-                    self._runner.start(
+                    self.runner.start(
                         self.job_of(update.check), "watch", action=action, lane=f"check/{update.check.id}"
                     )
             self.run_jobs(event for update in updates for event in update.events if isinstance(event, RunJob))
 
-    def save(self, updates: list[Update]) -> None:
-        """The readings go with the states. Were they older, a restart would end an alert on a value from before it."""
-        if not updates and not self._intake.saver.has_due:
+    def _save(self, updates: list[Update]) -> None:
+        """Saves states with their readings. With older ones, a restart would end an alert on a value from before it."""
+        if not updates and not self.intake.saver.has_due:
             return
         decisive: set[Source] = set()
         checks = {update.check.id: update.check for update in updates}
-        with self._database.transaction():
+        with self.database.transaction():
             for check_id, check in checks.items():
-                decisive.update(self._sources(check, self._store.save(check_id, self.states[check_id])))
-            self._intake.saver.save_decisive(decisive)
+                decisive.update(self._sources(check, self.store.save(check_id, self.states[check_id])))
+            self.intake.saver.save_decisive(decisive)
             for update in updates:
                 self.saving.emit(update)
             for check_id in checks:
-                self._database.after_commit(partial(self.changed.emit, check_id))
+                self.database.after_commit(partial(self.changed.emit, check_id))
 
     def _flush_soon(self) -> None:
         asyncio.get_running_loop().call_soon(self.flush)
@@ -208,16 +202,16 @@ class CheckRegistry:
         started: set[str] = set()
         runs = []
         for step in steps:
-            if step.job not in started or ((job := self._jobs.job(step.job)) and reads_given(job)):
+            if step.job not in started or ((job := self.jobs.job(step.job)) and reads_given(job)):
                 started.add(step.job)
-                runs.append(self._runner.run_for_alert(step.job, step.alert, by))
+                runs.append(self.runner.run_for_alert(step.job, step.alert, by))
         return runs
 
     def facts_of(self, check_id: str, key: str, message: str) -> AlertFacts:
         """Gives what a job has at hand of an alert, or of a notice whose check may have ended with it."""
         if check := self.checks.get(check_id):
             alert = self.states[check_id].alerts.get(key)
-            return alert_facts(check, self._intake.values, key, alert.message if alert else message)
+            return alert_facts(check, self.intake.values, key, alert.message if alert else message)
         return AlertFacts(message, key, key or check_id, check_id)
 
     def _sources(self, check: Check, keys: set[str]) -> Iterator[Source]:
@@ -225,14 +219,14 @@ class CheckRegistry:
             if name == check.for_each and not check.reads_all_members:
                 yield from (Source(watch.kind, key) for key in keys)
             else:
-                yield from (Source(watch.kind, member) for member in self._intake.values.members(watch))
+                yield from (Source(watch.kind, member) for member in self.intake.values.members(watch))
 
     def _findings(self, update: Update) -> list[Finding]:
         return [self._with_held_note(event) for event in update.events if isinstance(event, Finding)]
 
     def _with_held_note(self, finding: Finding) -> Finding:
         note = finding.note_if_held
-        return replace(finding, note=note) if note and note.tag and self._notifier.is_held(note.tag) else finding
+        return replace(finding, note=note) if note and note.tag and self.notifier.is_held(note.tag) else finding
 
     def before_reading(self, source: Source, now: datetime) -> None:
         """Lets a check that is behind see the value which is about to be replaced."""
@@ -249,7 +243,7 @@ class CheckRegistry:
         next_wake = self._rules.next_wake
         for change in foreign:
             if change.moves:
-                self._intake.saver.note(change, self._rules.watchers.uses)
+                self.intake.saver.note(change, self._rules.watchers.uses)
         self._queue(self._rules.take_changes(foreign, now))
         if self._rules.next_wake != next_wake:
             self._alarm.ring()
@@ -261,7 +255,7 @@ class CheckRegistry:
         self._pending += updates
 
     def _wake_all(self, delay: timedelta) -> None:
-        now = self._intake.now()
+        now = self.intake.now()
         for check_id, state in self.states.items():
             self._rules.wake_first_at(check_id, now + delay if state.checked else now)
         self._alarm.ring()

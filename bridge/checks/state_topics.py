@@ -1,5 +1,6 @@
 """Each `check/<id>/state`."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -20,45 +21,39 @@ from heartbeat.values.change import Change
 MAX_LISTED = 100
 
 
+@dataclass
 class StateTopics:
-    def __init__(
-        self,
-        redact: Redactor,
-        broker: Broker,
-        retained: Retained,
-        intake: Intake,
-        registry: CheckRegistry,
-        guesses: Guesses,
-    ) -> None:
-        self._redact = redact
-        self._broker = broker
-        self._retained = retained
-        self._intake = intake
-        self._registry = registry
-        self._guesses = guesses
+    redact: Redactor
+    broker: Broker
+    retained: Retained
+    intake: Intake
+    registry: CheckRegistry
+    guesses: Guesses
+
+    def __post_init__(self) -> None:
         self._member_counts: dict[str, int] = {}
         self._membership_version = 0
         self.changed: Signal[[str]] = Signal()
         """The payload of the check with this id is new, another or gone."""
 
     def load(self) -> None:
-        self._registry.changed.connect(self._publish)
+        self.registry.changed.connect(self._publish)
 
     def states(self) -> dict[str, dict[str, Any]]:
-        return {check_id: self.payload(check) for check_id, check in self._registry.checks.items()}
+        return {check_id: self.payload(check) for check_id, check in self.registry.checks.items()}
 
     def state_of(self, check_id: str) -> dict[str, Any] | None:
-        check = self._registry.checks.get(check_id)
+        check = self.registry.checks.get(check_id)
         return self.payload(check) if check else None
 
     def payload(self, check: Check) -> dict[str, Any]:
-        state, redact, zone = self._registry.states[check.id], self._redact, check.zone
+        state, redact, zone = self.registry.states[check.id], self.redact, check.zone
         alerts = list(islice(state.alerts.items(), MAX_LISTED))
         unknowns = list(islice(state.unknowns.items(), MAX_LISTED))
         problems, causes = [alert.message for _, alert in alerts], [unknown.cause for _, unknown in unknowns]
         lines = list(dict.fromkeys(causes)) if state.status == "unknown" or not problems else problems
         message = "\n".join(lines) or (state.message if state.checked else "Not checked yet.")
-        is_guess = check.id in self._guesses
+        is_guess = check.id in self.guesses
         if is_guess and state.status != "unknown":
             message = as_guess(message)
         if state.paused:
@@ -79,7 +74,7 @@ class StateTopics:
             "muted": state.muted,
             "held_by": state.held_by,
             "priority": check.priority,
-            "members": count_members(check, self._intake.values),
+            "members": count_members(check, self.intake.values),
             "open_alerts": len(state.alerts),
             "alerts": [
                 {
@@ -95,19 +90,19 @@ class StateTopics:
         }
 
     def _publish(self, check_id: str) -> None:
-        topic = self._broker.topic(f"check/{check_id}/state")
-        if check := self._registry.checks.get(check_id):
-            self._member_counts[check_id] = count_members(check, self._intake.values)
-            self._retained.provide(topic, partial(self.state_of, check_id))
+        topic = self.broker.topic(f"check/{check_id}/state")
+        if check := self.registry.checks.get(check_id):
+            self._member_counts[check_id] = count_members(check, self.intake.values)
+            self.retained.provide(topic, partial(self.state_of, check_id))
         else:
             self._member_counts.pop(check_id, None)
-            self._retained.clear(topic)
+            self.retained.clear(topic)
         self.changed.emit(check_id)
 
     def follow_members(self, changes: list[Change], now: datetime) -> None:
-        values = self._intake.values
+        values = self.intake.values
         if values.membership_version != self._membership_version:
             self._membership_version = values.membership_version
-            for check_id, check in self._registry.checks.items():
+            for check_id, check in self.registry.checks.items():
                 if count_members(check, values) != self._member_counts.get(check_id):
                     self._publish(check_id)

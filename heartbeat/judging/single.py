@@ -1,7 +1,7 @@
 """One check a call, for a small model: it says what it sees before it decides, and code does the bookkeeping."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from heartbeat.judging.answer import Answer
@@ -36,29 +36,22 @@ def can_be_asked_alone(question: Question) -> bool:
     return bool(question.members if question.by_member else question.values)
 
 
-@dataclass(frozen=True, slots=True)
-class CallSubject:
-    """What one call is about: a check, or one of its members. The form has room for only one problem."""
-
-    question: Question
-    key: str
-    values: str
-
-
-def parts_of(questions: Sequence[Question]) -> list[CallSubject]:
-    return [CallSubject(each, key, values) for each in questions for key, values in each.members or [("", each.values)]]
+def parts_of(questions: Sequence[Question]) -> list[tuple[str, Question]]:
+    """Returns a question for each check or member, with its key, since the form has room for only one problem."""
+    parts = ((each, *member) for each in questions for member in each.members or [("", each.values)])
+    return [(key, replace(question, values=values)) for question, key, values in parts]
 
 
 def task_text(question: Question) -> str:
-    """Without the open alerts, which a small model repeats whatever the values say."""
+    """Words the check without its open alerts, which a small model repeats whatever the values say."""
     return f"{question.name}: {question.prompt.strip()}"
 
 
-def read_answer(answer: Mapping[str, Any] | None, part: CallSubject) -> list[Verdict]:
-    given, question = answer or {}, part.question
+def read_answer(answer: Mapping[str, Any] | None, key: str, question: Question) -> list[Verdict]:
+    given = answer or {}
     entry = {"status": _STATUSES.get(given.get("conclusion", ""), "unknown"), "message": given.get("finding")}
-    verdict = replace(read_verdict(entry, question), key=part.key)
-    if verdict.status == "alert" and not part.key and len(question.open_alerts) > 1:
+    verdict = replace(read_verdict(entry, question), key=key)
+    if verdict.status == "alert" and not key and len(question.open_alerts) > 1:
         # Opened by another model. Nothing says which of them has ended.
         return [Verdict("alert", message, key) for key, message in question.open_alerts]
     return [verdict]

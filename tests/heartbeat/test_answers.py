@@ -6,12 +6,12 @@ from datetime import timedelta
 import pytest
 
 from heartbeat.events import AlertEvent, RunJob
-from heartbeat.inputs import Acknowledge, Pause, Resume, Snooze, Unacknowledge, Unsnooze
+from heartbeat.inputs import Command
 from tests.support.rules import START, Rules, read_check
 
 URGENT = "watch: {x: z/+}, for_each: x, when: value > 0, priority: urgent, message: Smoke"
 LEAK = f"{URGENT}, clear_for: 5m"
-SNOOZE = Snooze(START + timedelta(hours=4))
+SNOOZE = Command("snooze", START + timedelta(hours=4))
 
 
 def alerting(keys):
@@ -55,7 +55,7 @@ def test_a_snooze_of_the_whole_check_ends_when_that_becomes_urgent():
     assert rules.told == ["0 alert z/a"]
 
 
-@pytest.mark.parametrize("answer", [Acknowledge(), SNOOZE])
+@pytest.mark.parametrize("answer", [Command("ack"), SNOOZE])
 def test_an_answer_lapses_when_the_problem_has_been_back_for_clear_for(answer):
     rules = alerting(f"{LEAK}, remind: 1h")
     rules.apply(answer)
@@ -66,23 +66,23 @@ def test_an_answer_lapses_when_the_problem_has_been_back_for_clear_for(answer):
 
 def test_an_acknowledgement_outlasts_a_problem_that_flickers_and_one_that_stays():
     rules = alerting(f"{LEAK}, remind: 1h")
-    rules.apply(Acknowledge())
+    rules.apply(Command("ack"))
     play(rules, "1d", 0, "4m", 1, "4m", 0, "4m", 1, "4m", 0, "1h")
     assert [note.kind for note in rules.notes] == ["alert", "resolved"]
 
 
 def test_an_acknowledgement_of_the_problem_that_came_back_stands():
     rules = alerting(LEAK)
-    rules.apply(Acknowledge())
+    rules.apply(Command("ack"))
     play(rules, 0, "1m", 1, "1m")
-    rules.apply(Acknowledge())
+    rules.apply(Command("ack"))
     play(rules, "1d")
     assert rules.told == ["0 alert z/a"]
 
 
 def test_no_answer_lapses_over_a_value_that_is_missing():
     rules = alerting(LEAK.replace("z/+", "{topic: z/+, stale_after: 2m}") + ", notify_resolved: false")
-    rules.apply(Acknowledge())
+    rules.apply(Command("ack"))
     play(rules, 0, "30m")
     assert rules.told == ["0 alert z/a"]
 
@@ -111,7 +111,7 @@ def test_what_waited_while_the_problem_was_gone_is_told_when_it_is_back():
 @pytest.mark.parametrize(("then", "told"), [(1, "4 reminder z/a"), (0, "5 resolved z/a")])
 def test_a_snooze_that_ends_while_the_problem_is_gone_reminds_only_if_it_is_back(then, told):
     rules = alerting(LEAK.replace("urgent", "normal"))
-    rules.apply(Snooze(START + timedelta(minutes=2)))
+    rules.apply(Command("snooze", START + timedelta(minutes=2)))
     play(rules, 0, "4m", then, "1h")
     assert rules.told == ["0 alert z/a", told]
 
@@ -133,7 +133,10 @@ def test_a_reminder_says_that_the_rule_is_false_if_clear_when_keeps_the_alert_op
 
 @pytest.mark.parametrize(
     ("answer", "undo", "kind"),
-    [(Acknowledge(), Unacknowledge(by="Ann"), "unacknowledged"), (SNOOZE, Unsnooze(key="a", by="Ann"), "unsnoozed")],
+    [
+        (Command("ack"), Command("unack", by="Ann"), "unacknowledged"),
+        (SNOOZE, Command("unsnooze", key="a", by="Ann"), "unsnoozed"),
+    ],
 )
 def test_an_answer_can_be_taken_back(answer, undo, kind):
     rules = alerting(f"{URGENT}, remind: 1h")
@@ -150,12 +153,12 @@ def test_an_answer_can_be_taken_back(answer, undo, kind):
 def test_a_paused_check_is_unknown_and_an_urgent_one_is_told_of_daily(priority, told):
     rules = Rules(read_check(URGENT.replace("urgent", priority)))
     play(rules, 0)
-    rules.apply(Pause())
+    rules.apply(Command("pause"))
     play(rules, 1, "2d 1h")
     assert (rules.state().status, rules.told) == ("unknown", told)
     assert all(note.priority == "normal" for note in rules.notes)
     rules.updates.clear()
-    rules.apply(Resume())
+    rules.apply(Command("resume"))
     play(rules, "2d")
     assert [note.kind for note in rules.notes] == ["alert"]
     assert "ok" not in [update.after.status for update in rules.updates]
@@ -164,9 +167,9 @@ def test_a_paused_check_is_unknown_and_an_urgent_one_is_told_of_daily(priority, 
 def test_a_check_that_is_resumed_looks_before_it_reminds():
     rules = alerting(URGENT)
     rules.apply(SNOOZE)
-    rules.apply(Pause())
+    rules.apply(Command("pause"))
     play(rules, 0)
-    rules.apply(Resume())
+    rules.apply(Command("resume"))
     assert [note.kind for note in rules.notes] == ["alert", "resolved"]
 
 
@@ -175,5 +178,5 @@ def test_a_paused_check_holds_no_other():
     rules = Rules(power, read_check(f"{URGENT}, unless: power"))
     rules.hear("y/power", 0)
     play(rules, 1, "1m")
-    rules.apply(Pause(), "power")
+    rules.apply(Command("pause"), "power")
     assert rules.told == ["0 alert", "1 alert z/a"]

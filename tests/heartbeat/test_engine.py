@@ -19,10 +19,10 @@ from tests.support.rules import START, Rules, read_check
 HIGH = "watch: {x: t}, when: x > 5"
 EACH = "watch: {all: z/+}, for_each: all, when: value > 5"
 COMMANDS = {
-    "ack": inputs.Acknowledge(),
-    "dismiss": inputs.Dismiss(),
-    "pause": inputs.Pause(),
-    "resume": inputs.Resume(),
+    "ack": inputs.Command("ack"),
+    "dismiss": inputs.Command("resolve"),
+    "pause": inputs.Command("pause"),
+    "resume": inputs.Command("resume"),
     "beat": inputs.BeatEnded(),
 }
 
@@ -37,7 +37,7 @@ def play(rules, script):
         elif command in ("mute", "unmute"):
             rules.mute(Mute(until) if command == "mute" else None)
         elif command == "snooze":
-            rules.apply(inputs.Snooze(until))
+            rules.apply(inputs.Command("snooze", until))
         elif command in COMMANDS:
             rules.apply(COMMANDS[command])
         else:
@@ -237,7 +237,7 @@ def test_what_is_held_goes_out_when_there_is_too_much_and_when_the_check_is_remo
 
 def test_ack_with_keys_covers_those_that_are_still_open():
     rules = play(Rules(read_check(EACH)), "a=9 b=9 c=9 b=1")
-    rules.apply(inputs.Acknowledge(keys=["z/a", "z/b"], by="the phone"))
+    rules.apply(inputs.Command("ack", keys=["z/a", "z/b"], by="the phone"))
     assert [key for key, alert in rules.state().alerts.items() if alert.acknowledged] == ["z/a"]
     assert rules.events(AlertEvent)[-1][1].by == "the phone"
 
