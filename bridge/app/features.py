@@ -37,7 +37,7 @@ class Features:
         self.explanations = build_explanations(core, self.checks, self.backtests)
         self.homeassistant = build_homeassistant(core, self.checks)
         register_device_requests(core, self.checks, self.devices)
-        device_source = DeviceSource(services, self.devices.inventory, self.adapters[EntityAdapter].source)
+        device_source = DeviceSource(services, self.devices.inventory, self.adapters[EntityAdapter])
         Descriptions(core.current_config, self.intake, self.checks.registry, self.checks.loader).register(
             core.operations
         )

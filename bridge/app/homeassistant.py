@@ -5,13 +5,10 @@ from functools import partial
 from bridge.app.core import Core
 from bridge.checks.feature import Checks
 from bridge.homeassistant.actions import run_action
-from bridge.homeassistant.controls import Controls
 from bridge.homeassistant.discovery import Discovery
-from bridge.homeassistant.entity_list import EntityListing
+from bridge.homeassistant.entity_list import LIST_RULE, list_entities
 from bridge.homeassistant.events import EventPublisher
 from bridge.homeassistant.feature import HomeAssistant
-from bridge.homeassistant.status_listener import StatusListener
-from bridge.homeassistant.upcoming import Upcoming
 from bridge.runs.active import Action
 
 
@@ -24,12 +21,9 @@ def build_homeassistant(core: Core, checks: Checks) -> HomeAssistant:
         return check.priority or (job and job.priority) or "normal"
 
     events = EventPublisher(clock, database, config, jobs, core.outbox)
-    upcoming = Upcoming(clock, config, jobs)
     discovery = Discovery(
-        database, config, core.broker, core.retained, jobs, core.runs.outputs, checks.topics, priority_of, upcoming
+        clock, database, config, core.broker, core.retained, jobs, core.runs.outputs, checks.topics, priority_of
     )
-    status_listener = StatusListener(clock, core.broker, events, discovery)
     core.runner.actions["action"] = Action(partial(run_action, clock, config))
-    EntityListing(config).register(core.operations)
-    controls = Controls(core.commands, core.operations, core.tasks, checks.topics)
-    return HomeAssistant(config, events, discovery, status_listener, controls)
+    core.operations.register("entity/list", partial(list_entities, config), LIST_RULE, "read")
+    return HomeAssistant(clock, config, core.broker, core.commands, core.operations, core.tasks, events, discovery)

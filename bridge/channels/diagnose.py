@@ -25,7 +25,7 @@ async def diagnose(config: Config, send_test: bool) -> list[Diagnosis]:
 
 
 def url_warnings(config: Config) -> Iterator[str]:
-    """What Apprise finds wrong with the URLs, offline."""
+    """Lists what Apprise finds wrong with the URLs, offline."""
     for name, channel in config.channels.items():
         if channel.url and isinstance(
             outcome := outcome_of(partial(service_name, _test_message(config, name))), NotSent
@@ -58,7 +58,7 @@ async def _diagnose_channel(config: Config, name: str, send_test: bool) -> Diagn
 
 
 def _test_message(config: Config, name: str) -> ChannelMessage:
-    """For the channel's own recipient, or else the first that a job of config.yaml names."""
+    """Makes one for the channel's own recipient, or else the first that a job of config.yaml names."""
     channel = config.channels[name]
     targets = (target.partition(":") for job in config.jobs.values() for target in job.deliver)
     to = None if channel.to else next((to for each, _, to in targets if each == name and to), None)

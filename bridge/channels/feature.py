@@ -137,7 +137,7 @@ class Channels:
             worker.schedule.remove(notification.number)
 
     async def _start_workers(self) -> None:
-        """Only this task starts them, so none starts for a command without a bridge, or during a stop."""
+        """Starts each new worker. Since only this task does, none starts for a command, or during a stop."""
         while True:
             worker = await self._wanted.get()
             for urgent in (True, False):

@@ -12,7 +12,7 @@ _MARKDOWN = re.compile(
 
 
 def without_mentions(text: str) -> str:
-    """No service has an escape for these, so a space without width breaks them up."""
+    """Breaks up `@everyone` and its like by a space without width, since no service has an escape for them."""
     return _CALL_TO_ALL.sub(f"@{_INVISIBLE}", text)
 
 

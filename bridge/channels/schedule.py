@@ -76,14 +76,14 @@ class RetrySchedule:
         entry.retry_timer = self._clock.call_later(wait, partial(self.try_now, entry))
 
     def is_urgent(self, entry: QueuedDelivery) -> bool:
-        """What holds up an urgent one is urgent too."""
+        """Says whether it is urgent, or holds up one that is."""
         return any(other.urgent for other in self.with_subject_of(entry))
 
     def with_subject_of(self, entry: QueuedDelivery) -> Iterator[QueuedDelivery]:
         return (other for other in self if other.subject == entry.subject)
 
     def set_expiry(self, entry: QueuedDelivery, give_up_after: timedelta) -> None:
-        """When that time is up, it gets one last try."""
+        """Sets the time of its last try."""
         left = entry.queued + give_up_after - self._clock.now()
         _cancel(entry.expiry_timer)
         entry.expired = False

@@ -18,7 +18,7 @@ class MessagePart(NamedTuple):
 def next_part(
     message: str, sent: int, *, limit: int, max_parts: int, escape: Callable[[str], str] = str
 ) -> MessagePart:
-    """The part after the first `sent` characters. Escaped, it has at most `limit` bytes.
+    """Returns the part after the first `sent` characters. Escaped, it has at most `limit` bytes.
 
     Services count characters, UTF-16 units or bytes, and text never has fewer bytes than either of the others.
     """

@@ -101,13 +101,13 @@ class Worker:
                 await alarm.wait(self.clock.now() + _BETWEEN_REPEATS)
 
     def _broker_connected(self) -> None:
-        """The outbox is about to publish, and the adapter may be reconnecting too, so its time starts anew."""
+        """Gives the adapter its time anew, since the outbox is about to publish, and it may be reconnecting too."""
         if self._settings.require_receipt:
             for entry in self.schedule:
                 self.schedule.try_after(entry, RECEIPT_WAIT)
 
     def _follow_settings(self) -> None:
-        """After an edit that may have mended the channel, nothing waits out its backoff."""
+        """Tries all at once after an edit, which may have mended the channel."""
         channel = settings_of(self.current_config, self.name)
         if channel == self._settings:
             return

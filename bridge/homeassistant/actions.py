@@ -116,7 +116,7 @@ async def check_action(settings: HomeAssistantSettings, call: HomeAssistantActio
 
 
 async def _check_mentions(connection: ApiConnection, call: HomeAssistantAction, permissions: Permissions) -> None:
-    """Some actions take further entities in their data, as `scene.apply` and `tts.speak` do."""
+    """Holds the entities in the data to `allow` too, since `scene.apply` and others take some there."""
     words = {part.strip().lower() for text in _texts(call.data) for part in text.split(",")}
     if indirect := words.intersection(TARGET_KEYS[1:]):
         raise Refused(f"name each entity by its id: only config.yaml can use {min(indirect)}")

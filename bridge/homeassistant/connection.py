@@ -76,7 +76,7 @@ class ApiConnection:
         """Has `handler` take the events of this command whenever the connection is read. Returns its id."""
         number = next(self._ids)
         self._handlers[number] = handler
-        async with _answered():
+        async with _answered(ANSWER_SECONDS):
             await self._command(number, kind, fields)
         return number
 
@@ -85,12 +85,12 @@ class ApiConnection:
         del self._handlers[subscription]
 
     async def ask(self, kind: str, **fields: object) -> Any:
-        """A command that Home Assistant answers at once, unless it hangs."""
-        async with _answered():
+        """Sends a command that Home Assistant answers at once, and gives up if it hangs."""
+        async with _answered(ANSWER_SECONDS):
             return await self.command(kind, **fields)
 
     async def ask_if_known(self, kind: str, **fields: object) -> Any:
-        """None if the integration that has this command is not loaded."""
+        """Returns None if the integration that has this command is not loaded."""
         try:
             return await self.ask(kind, **fields)
         except CommandFailed as error:
@@ -99,12 +99,12 @@ class ApiConnection:
             return None
 
     async def states(self, patterns: Sequence[str]) -> dict[str, dict[str, Any]]:
-        """The compressed states of the entities that fit these ids and globs. `next_events` gives their changes.
+        """Returns the compressed states of the entities that fit these ids and globs. `next_events` gives changes.
 
         This costs Home Assistant far less than `get_states`, which sends the whole house.
         """
         # Home Assistant takes an empty filter to mean every entity.
-        async with _answered():
+        async with _answered(ANSWER_SECONDS):
             await self.command("subscribe_entities", include={"entity_globs": list(patterns) or ["-"]})
             states: dict[str, dict[str, Any]] = (await self._receive()).get("event", {}).get("a", {})
         return states
@@ -113,7 +113,7 @@ class ApiConnection:
         """Has Home Assistant render a template of the bridge's own, once."""
         events: list[dict[str, Any]] = []
         subscription = await self.subscribe("render_template", events.append, template=template, report_errors=True)
-        async with _answered():
+        async with _answered(ANSWER_SECONDS):
             while not events:
                 self._dispatch(await self._receive())
         await self.unsubscribe(subscription)
@@ -190,12 +190,12 @@ class ApiConnection:
 
 
 @asynccontextmanager
-async def _answered() -> AsyncIterator[None]:
+async def _answered(seconds: float) -> AsyncIterator[None]:
     try:
-        async with asyncio.timeout(ANSWER_SECONDS):
+        async with asyncio.timeout(seconds):
             yield
     except TimeoutError:
-        raise Unreachable(_("Home Assistant did not answer within {seconds}s", seconds=f"{ANSWER_SECONDS:g}")) from None
+        raise Unreachable(_("Home Assistant did not answer within {seconds}s", seconds=f"{seconds:g}")) from None
 
 
 def server_url(url: str) -> str:
@@ -216,11 +216,8 @@ async def connect(config: HomeAssistantSettings) -> AsyncIterator[ApiConnection]
     socket = await _open(socket_url(config.url))
     try:
         connection = ApiConnection(socket)
-        try:
-            async with asyncio.timeout(SIGN_IN_SECONDS):
-                await connection.sign_in(config.token)
-        except TimeoutError:
-            raise Unreachable(_("Home Assistant did not answer within {seconds}s", seconds=SIGN_IN_SECONDS)) from None
+        async with _answered(SIGN_IN_SECONDS):
+            await connection.sign_in(config.token)
         yield connection
     finally:
         await socket.close()

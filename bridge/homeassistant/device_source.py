@@ -1,49 +1,51 @@
 """Gives the inventory Home Assistant's devices, and turns their entities' states into values by type."""
 
 import asyncio
+import logging
 from dataclasses import replace
 from datetime import datetime
 
 from bridge.devices.inventory import Inventory
-from bridge.homeassistant.connection import TokenRefused
+from bridge.homeassistant.connection import TokenRefused, connect
+from bridge.homeassistant.entity_adapter import NOT_CONNECTED, EntityAdapter
 from bridge.homeassistant.entity_adapter import PROBLEM as LINK_PROBLEM
 from bridge.homeassistant.entity_ages import START_WITNESS
-from bridge.homeassistant.entity_source import NOT_CONNECTED, EntitySource
-from bridge.homeassistant.link import stay_connected
+from bridge.homeassistant.link import Link
 from bridge.homeassistant.registries import RegistryReader
-from bridge.homeassistant.second_opinion import SecondOpinion
-from bridge.intake.adapter import Services
+from bridge.intake.adapter import Adapter, Services
 from bridge.intake.intake import Wants
 from cron.language import _
 from cron.run import RunError
-from heartbeat.devices.device import Device
+from heartbeat.devices.conversion import read_sensor
+from heartbeat.devices.device import Device, Sensor
 from heartbeat.devices.device_classes import sent_by, with_unit_of
 from heartbeat.kinds.device import channel_source, device_value, gateway_link
-from heartbeat.kinds.entity import EntityWatch
+from heartbeat.kinds.entity import EntityWatch, entity_reading
 from heartbeat.values.change import Change
 from heartbeat.values.latest import Observation
-from heartbeat.values.reading import Reading
+from heartbeat.values.reading import Doubt, Reading
 from heartbeat.values.source import Source
-from heartbeat.values.trust import DERIVED
+from heartbeat.values.trust import DERIVED, RELAYED
 from heartbeat.values.types import HOME_ASSISTANT, ONLINE
 from heartbeat.values.watch import Watch
 
+log = logging.getLogger(__name__)
+
 PROBLEM = "homeassistant_devices"
+MAX_FETCH_SECONDS = 10
 _RING = DERIVED._replace(is_message=True)
 
 
-class DeviceSource:
-    def __init__(self, services: Services, inventory: Inventory, entity_source: EntitySource) -> None:
+class DeviceSource(Adapter):
+    def __init__(self, services: Services, inventory: Inventory, entities: EntityAdapter) -> None:
+        super().__init__(services)
         self._current_config = services.current_config
         self._problems = services.problems
-        self._tasks = services.tasks
         self._intake = services.intake
         self._inventory = inventory
-        self._entity_source = entity_source
-        self._reader = RegistryReader(services.intake, inventory, self._listed)
-        self._second_opinion = SecondOpinion(services, inventory)
-        self._task: asyncio.Task[None] | None = None
-        self._followed: object = None
+        self._entities = entities
+        reader = RegistryReader(services.intake, inventory, self._listed)
+        self._link = Link(services, reader.load, reader.follow, self._lost, self._reset)
         self._watch: Watch | None = None
         self._by_entity: dict[str, Device] = {}
         self._last_events: dict[str, str] = {}
@@ -53,32 +55,22 @@ class DeviceSource:
         self._cause: tuple[str | None, bool] = (None, False)
 
     def load(self) -> None:
-        """Before the checks load, which would drop the stored states of entities that nobody wants."""
+        """Wants the entities before the checks load, which would drop the stored states that nobody wants."""
         self._is_listed = bool(self._inventory.listed_by(HOME_ASSISTANT))
         self._want_entities()
 
     async def start(self) -> None:
         self._inventory.changed.connect(self._device_changed)
         self._current_config.reloaded.connect(self._follow_config)
-        self._intake.doubted.connect(self._second_opinion.ask)
+        self._intake.doubted.connect(self._ask_for_missed)
         self._follow_config()
 
-    async def stop(self) -> None:
-        pass
-
     def _follow_config(self) -> None:
-        config = self._current_config.config
-        wanted = (config.devices.homeassistant, config.homeassistant.url, config.homeassistant.token)
-        if wanted == self._followed:
-            return
-        self._followed = wanted
-        if self._task:
-            self._task.cancel()
+        self._link.want(self._current_config.config.devices.homeassistant)
+
+    def _reset(self) -> None:
         self._problems.clear(PROBLEM)
         self._want_entities()
-        if config.devices.homeassistant:
-            link = stay_connected(config.homeassistant, self._reader.load, self._reader.follow, self._lost)
-            self._task = self._tasks.spawn(link, "Home Assistant's devices")
 
     def _listed(self) -> None:
         self._is_listed = True
@@ -86,7 +78,7 @@ class DeviceSource:
         self._want_entities()
 
     def _lost(self, error: RunError) -> None:
-        """If the entities are lost as well, that one problem says it all."""
+        """Reports the loss, unless the entities are lost as well, whose problem says it all."""
         if self._problems.get(LINK_PROBLEM) or isinstance(error, TokenRefused):
             self._problems.clear(PROBLEM)
         else:
@@ -95,7 +87,7 @@ class DeviceSource:
             )
 
     def _device_changed(self, before: Device | None, device: Device | None) -> None:
-        """Zigbee2MQTT may have taken a device over, or given it up. Or the owner has corrected a type."""
+        """Wants the entities anew if Zigbee2MQTT has taken a device over or given it up, or a type was corrected."""
         if (
             before
             and device
@@ -132,7 +124,7 @@ class DeviceSource:
         cause = outage.cause if outage else None
         if self._watch and not self._is_listed:
             cause = cause or _("Home Assistant has not listed its devices yet")
-        elif self._watch and not self._entity_source.has_loaded:
+        elif self._watch and not self._entities.has_loaded:
             cause = cause or _(NOT_CONNECTED)
         wanted = (cause, bool(outage and outage.partial and self._is_listed))
         if wanted == self._cause:
@@ -166,7 +158,7 @@ class DeviceSource:
         return before is not None and time > before and is_ring and (not outage or outage.partial)
 
     def _put_online(self, device: Device, heard: datetime | None) -> None:
-        """While Home Assistant restarts, that all its entities are unavailable says nothing of a device."""
+        """Says whether it is online. While Home Assistant restarts, unavailable entities say nothing of that."""
         readings = [(sensor, self._reading(sensor.source)) for sensor in device.presence_sensors or device.sensors]
         reachable = any(each and not each.unavailable for _, each in readings) and not any(
             each and sensor.type == ONLINE and each.data in sensor.off for sensor, each in readings
@@ -181,3 +173,34 @@ class DeviceSource:
 
     def _reading(self, entity: str) -> Reading | None:
         return self._intake.values.readings.get(Source(EntityWatch.kind, entity))
+
+    def _ask_for_missed(self, sources: list[Source], doubt: Doubt) -> None:
+        """Asks for the Zigbee devices whose messages the bridge may have missed, since Home Assistant listened too."""
+        twins = [(source, sensor) for source in sources for sensor in self._twins_of(source)]
+        if twins and doubt <= RELAYED.ends_doubt and self._current_config.config.devices.homeassistant:
+            self.services.tasks.spawn(self._fetch_missed(twins), "Home Assistant's states of Zigbee devices")
+
+    def _twins_of(self, source: Source) -> list[Sensor]:
+        """Lists the sensors that are surely the same in both: the main channels, if the owner has corrected none."""
+        device = self._inventory.owner_of(source)
+        if device and self._inventory.is_corrected(device):
+            return []
+        twin = device and source.name == device.key and self._inventory.listed_by(HOME_ASSISTANT).get(device.id)
+        sensors = [each for each in twin.sensors if not each.channel and each.type != ONLINE] if twin else []
+        return [each for each in sensors if sum(other.type == each.type for other in sensors) == 1]
+
+    async def _fetch_missed(self, twins: list[tuple[Source, Sensor]]) -> None:
+        config, intake = self._current_config.config, self._intake
+        try:
+            async with asyncio.timeout(MAX_FETCH_SECONDS), connect(config.homeassistant) as connection:
+                states = await connection.states([sensor.source for _, sensor in twins])
+        except (RunError, TimeoutError) as error:
+            log.info("Home Assistant could not say what was missed: %s", error)
+            return
+        for source, sensor in twins:
+            last, state = device_value(intake.values, source.name, sensor.type), states.get(sensor.source)
+            if state and last and last.doubt == RELAYED.ends_doubt:
+                reading = entity_reading(state["s"], state.get("a"), intake.now())
+                value = read_sensor(with_unit_of(sensor, reading), reading.data, config.temperature_unit)
+                if value is not None:
+                    intake.take(Observation(source, Reading({sensor.type: value}, intake.now()), RELAYED))

@@ -42,38 +42,36 @@ _PROBLEMS_TEMPLATE = (
 
 
 def _value(expression: str) -> str:
-    """Clearing a retained topic delivers an empty payload, which a bare template would log as an error."""
+    """Makes a template that also takes the empty payload of a cleared topic, where a bare one would log an error."""
     return f"{{{{ ({expression}) if value_json is defined else None }}}}"
-
-
-def _on_if(condition: str) -> str:
-    return _value(f"'ON' if {condition} else 'OFF'")
 
 
 def _entity(platform: str, name: str, **options: object) -> Payload:
     return {"platform": platform, "name": name, **options}
 
 
-def _attributes(topic: str, expression: str) -> Payload:
-    template = f"{{{{ ({expression} if value_json is defined else {{}}) | to_json }}}}"
-    return {"json_attributes_topic": topic, "json_attributes_template": template}
+def _sensor(name: str, topic: str, value: str, attributes: str = "", **options: object) -> Payload:
+    """Makes an entity whose state and attributes are these expressions of the topic's JSON."""
+    if attributes:
+        template = f"{{{{ ({attributes} if value_json is defined else {{}}) | to_json }}}}"
+        options |= {"json_attributes_topic": topic, "json_attributes_template": template}
+    return _entity("sensor", name, state_topic=topic, value_template=_value(value)) | options
+
+
+def _binary_sensor(name: str, topic: str, condition: str, attributes: str = "", **options: object) -> Payload:
+    value = f"'ON' if {condition} else 'OFF'"
+    return _sensor(name, topic, value, attributes, platform="binary_sensor") | options
+
+
+def _switch(name: str, topic: str, condition: str, attributes: str = "", **options: object) -> Payload:
+    # Without a category, "turn everything off" said to Assist would pause the freezer alarm.
+    fixed = {"platform": "switch", "state_on": "ON", "state_off": "OFF", "entity_category": "config"}
+    return _binary_sensor(name, topic, condition, attributes, **fixed, **options)
 
 
 def _pause_switch(state_topic: str, command_topic: str, running: str, signature: str = "") -> Payload:
-    return _entity(
-        "switch",
-        "Active",
-        state_topic=state_topic,
-        value_template=_on_if(running),
-        state_on="ON",
-        state_off="OFF",
-        command_topic=command_topic,
-        payload_on=f"resume{signature}",
-        payload_off=f"pause{signature}",
-        # Without a category, "turn everything off" said to Assist would pause the freezer alarm.
-        entity_category="config",
-        icon="mdi:play-pause",
-    )
+    words = {"payload_on": f"resume{signature}", "payload_off": f"pause{signature}"}
+    return _switch("Active", state_topic, running, command_topic=command_topic, **words, icon="mdi:play-pause")
 
 
 def _button(name: str, topic: str, press: str, icon: str) -> Payload:
@@ -102,25 +100,24 @@ class DiscoveryDevices:
         return _slug(self.base_topic)
 
     def has_entity(self, entry: Mapping[str, Any]) -> bool:
-        """Whether this entry of Home Assistant's entity registry is one of the bridge's."""
+        """Says whether this entry of Home Assistant's entity registry is one of the bridge's."""
         return entry.get("platform") == "mqtt" and str(entry.get("unique_id")).startswith(f"{self.node}:")
 
     def config_topic(self, device: str) -> str:
         return f"{self.prefix}/device/{self.node}/{device}/config"
 
     def own_topic(self, name: str) -> str:
-        """A topic that exists only to feed an entity."""
+        """Names a topic that exists only to feed an entity."""
         return f"{self.base_topic}/homeassistant/{name}"
 
     def bridge(self) -> Payload:
         health, info = f"{self.base_topic}/bridge/health", f"{self.base_topic}/bridge/info"
         upcoming, control = self.own_topic("upcoming"), f"{self.base_topic}/{CONTROL_TOPIC}"
         always_available = {
-            "connection": _entity(
-                "binary_sensor",
+            "connection": _binary_sensor(
                 "Connection",
-                state_topic=f"{self.base_topic}/bridge/state",
-                value_template=_on_if("value_json.state == 'online'"),
+                f"{self.base_topic}/bridge/state",
+                "value_json.state == 'online'",
                 device_class="connectivity",
                 entity_category="diagnostic",
             ),
@@ -135,70 +132,57 @@ class DiscoveryDevices:
             ),
         }
         entities = {
-            "open_alerts": _entity(
-                "sensor",
+            "open_alerts": _sensor(
                 "Open alerts",
-                state_topic=health,
-                value_template=_value("value_json.get('open_alerts', 0)"),
+                health,
+                "value_json.get('open_alerts', 0)",
                 state_class="measurement",
                 suggested_display_precision=0,
                 icon="mdi:alert-outline",
             ),
-            "tokens_today": _entity(
-                "sensor",
+            "tokens_today": _sensor(
                 "Tokens today",
-                state_topic=health,
-                value_template=_value("value_json.get('tokens_today', 0)"),
+                health,
+                "value_json.get('tokens_today', 0)",
                 state_class="total_increasing",
                 suggested_display_precision=0,
                 icon="mdi:counter",
             ),
-            "budget_reached": _entity(
-                "binary_sensor",
-                "Token budget",
-                state_topic=health,
-                value_template=_on_if("value_json.get('budget_reached')"),
-                device_class="problem",
+            "budget_reached": _binary_sensor(
+                "Token budget", health, "value_json.get('budget_reached')", device_class="problem"
             ),
-            "config_problem": _entity(
-                "binary_sensor",
+            "config_problem": _binary_sensor(
                 "Configuration",
-                state_topic=info,
-                value_template=_on_if("value_json.config_errors"),
-                **_attributes(info, "{'errors': value_json.config_errors[:10] | map('truncate', 300) | list}"),
+                info,
+                "value_json.config_errors",
+                "{'errors': value_json.config_errors[:10] | map('truncate', 300) | list}",
                 device_class="problem",
                 entity_category="diagnostic",
             ),
-            "problem": _entity(
-                "binary_sensor",
+            "problem": _binary_sensor(
                 "Health",
-                state_topic=health,
-                value_template=_on_if("value_json.get('problems')"),
+                health,
+                "value_json.get('problems')",
                 json_attributes_topic=health,
                 json_attributes_template=_PROBLEMS_TEMPLATE,
                 device_class="problem",
             ),
             "acknowledge": _button("Acknowledge all alerts", control, "ack", "mdi:check-all"),
-            "mute": _entity(
-                "switch",
+            "mute": _switch(
                 "Mute",
-                state_topic=health,
-                value_template=_on_if("value_json.get('muted')"),
-                **_attributes(health, "{'muted_until': value_json.get('muted_until')}"),
-                state_on="ON",
-                state_off="OFF",
+                health,
+                "value_json.get('muted')",
+                "{'muted_until': value_json.get('muted_until')}",
                 command_topic=control,
                 payload_on="mute",
                 payload_off="unmute",
-                entity_category="config",
                 icon="mdi:bell-off-outline",
             ),
-            "upcoming": _entity(
-                "sensor",
+            "upcoming": _sensor(
                 "Upcoming one-time jobs",
-                state_topic=upcoming,
-                value_template=_value("value_json.total"),
-                **_attributes(upcoming, "{'jobs': value_json.jobs}"),
+                upcoming,
+                "value_json.total",
+                "{'jobs': value_json.jobs}",
                 icon="mdi:calendar-clock",
             ),
             "agent": _entity(
@@ -218,44 +202,26 @@ class DiscoveryDevices:
         entities = {
             "active": _pause_switch(state, command, "value_json.enabled and not value_json.paused"),
             "run": _button("Run now", command, "run", "mdi:play"),
-            "next_run": _entity(
-                "sensor",
-                "Next run",
-                state_topic=state,
-                value_template=_value("value_json.next_run"),
-                **_attributes(state, "{'schedule': value_json.schedule}"),
-                device_class="timestamp",
+            "next_run": _sensor(
+                "Next run", state, "value_json.next_run", "{'schedule': value_json.schedule}", device_class="timestamp"
             ),
-            "last_run": _entity(
-                "sensor",
-                "Last run",
-                state_topic=state,
-                value_template=_value("value_json.last_run"),
-                device_class="timestamp",
-            ),
-            "last_status": _entity(
-                "sensor",
+            "last_run": _sensor("Last run", state, "value_json.last_run", device_class="timestamp"),
+            "last_status": _sensor(
                 "Last status",
-                state_topic=state,
-                value_template=_value("value_json.last_status"),
+                state,
+                "value_json.last_status",
                 device_class="enum",
                 options=list(get_args(Status)),
                 icon="mdi:list-status",
             ),
-            "last_output": _entity(
-                "sensor",
-                "Last output",
-                state_topic=output,
-                value_template=_value("value_json.summary"),
-                **_attributes(output, "{'output': value_json.output}"),
-                icon="mdi:text",
+            "last_output": _sensor(
+                "Last output", output, "value_json.summary", "{'output': value_json.output}", icon="mdi:text"
             ),
-            "problem": _entity(
-                "binary_sensor",
+            "problem": _binary_sensor(
                 "Health",
-                state_topic=state,
-                value_template=_on_if("value_json.state == 'invalid' or value_json.last_status == 'error'"),
-                **_attributes(state, "{'error': (value_json.last_error or '')[:2000]}"),
+                state,
+                "value_json.state == 'invalid' or value_json.last_status == 'error'",
+                "{'error': (value_json.last_error or '')[:2000]}",
                 device_class="problem",
             ),
         }
@@ -267,17 +233,15 @@ class DiscoveryDevices:
         state, command = f"{self.base_topic}/check/{check_id}/state", f"{self.base_topic}/check/{check_id}/set"
         details = self.own_topic(f"check/{check_id}")
         entities = {
-            "problem": _entity(
-                "binary_sensor",
+            "problem": _sensor(
                 "Status",
-                state_topic=details,
-                value_template=_value("value_json.problem"),
-                **_attributes(details, "value_json.attributes"),
+                details,
+                "value_json.problem",
+                "value_json.attributes",
+                platform="binary_sensor",
                 device_class="problem",
             ),
-            "message": _entity(
-                "sensor", "Message", state_topic=details, value_template=_value("value_json.summary"), icon="mdi:text"
-            ),
+            "message": _sensor("Message", details, "value_json.summary", icon="mdi:text"),
             "acknowledge": _button("Acknowledge", command, f"ack by {BY}", "mdi:check"),
             "snooze": _button(f"Snooze for {SNOOZE}", command, f"snooze {SNOOZE} by {BY}", "mdi:alarm-snooze"),
             "active": _pause_switch(state, command, "not value_json.paused", f" by {BY}"),

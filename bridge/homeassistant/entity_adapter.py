@@ -1,17 +1,33 @@
-"""The adapter of watched entities: it keeps a connection to Home Assistant for as long as any is watched."""
+"""Keeps the watched entities' values up to date, and tells a restart of Home Assistant from a fault of a device."""
 
 import asyncio
 import logging
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from fnmatch import fnmatchcase
+from typing import Any
 
-from bridge.homeassistant.connection import NOT_SET_UP, ApiConnection, TokenRefused, Unreachable
+from bridge.homeassistant.connection import ApiConnection, TokenRefused, Unreachable
 from bridge.homeassistant.devices import DiscoveryDevices
-from bridge.homeassistant.entity_source import NOT_CONNECTED, EntitySource
-from bridge.homeassistant.link import stay_connected
+from bridge.homeassistant.entity_ages import START_WITNESS, EntityAges, State, has_value
+from bridge.homeassistant.link import Link
 from bridge.intake.adapter import Adapter, Services
-from cron.language import _
+from cron.clock import Timer
+from cron.language import N_, _, translate
 from cron.run import RunError
+from heartbeat.kinds.entity import ENTITY_LINK, EntityWatch, observe_removal, observe_state
 
 PROBLEM = "homeassistant"
+# Integrations go on loading after Home Assistant says RUNNING, and Zigbee2MQTT sends its states 30 seconds later.
+SETTLING = timedelta(seconds=60)
+# Reloading an integration removes those of its entities that have no unique id, and then adds them again.
+REMOVAL_DELAY = timedelta(seconds=5)
+IDLE_SECONDS = 20.0
+IDLE_SECONDS_WHILE_STARTING = 1.0
+NOT_CONNECTED = N_("Home Assistant is not connected")
+RESTARTING = N_("Home Assistant is restarting, or has only just come back")
+_MAX_LOOKUP_ENTITIES = 500
+_ABSENT: State = {"s": "unavailable"}
 
 log = logging.getLogger(__name__)
 
@@ -20,66 +36,214 @@ class EntityAdapter(Adapter):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         config = services.current_config.config
-        own = DiscoveryDevices(config.mqtt.base_topic, config.homeassistant.discovery_prefix)
-        self.source = EntitySource(services.clock, services.intake, own)
+        self._own = DiscoveryDevices(config.mqtt.base_topic, config.homeassistant.discovery_prefix)
+        self._clock = services.clock
+        self._intake = services.intake
         self._problems = services.problems
+        self._link = Link(services, self._load, self._follow, self._lost, self._reset)
         self._is_connected = False
         self._tried = asyncio.Event()
         """Set once the first values are in, or it is clear that they will not come at once."""
-        self._task: asyncio.Task[None] | None = None
-        self._followed: object = None
+        self._ages = EntityAges(services.intake.values)
+        self._patterns: frozenset[str] = frozenset()
+        self._globs: list[str] = []
+        self._states: dict[str, State] = {}
+        self._held: dict[str, State] = {}
+        """States without a value, until it is clear whether Home Assistant is stopping."""
+        self._removals: dict[str, Timer] = {}
+        self._outage: tuple[str | None, bool] = NOT_CONNECTED, False
+        self.has_loaded = False
+        self._running = True
+        self._settling = False
+        self._settle_timer: Timer | None = None
 
     def load(self) -> None:
-        self.services.intake.wanted_changed.connect(lambda _: self.source.follow_watches())
+        self._intake.wanted_changed.connect(lambda _: self._report_sight())
 
     async def start(self) -> None:
-        self._follow()
-        self.services.intake.wanted_changed.connect(lambda _: self._follow())
-        self.services.current_config.reloaded.connect(self._follow)
+        self._relink()
+        self._intake.wanted_changed.connect(lambda _: self._relink())
+        self.services.current_config.reloaded.connect(self._relink)
 
     async def until_first_values(self) -> None:
-        self._follow()  # for a command, which starts nothing
+        self._relink()  # for a command, which starts nothing
         await self._tried.wait()
 
     async def stop(self) -> None:
-        self.source.stop()
+        self._cancel_timers()
 
-    def _follow(self) -> None:
-        patterns, settings = self.source.wanted_patterns, self.services.current_config.config.homeassistant
-        wanted = (patterns, settings.url, settings.token)
-        if wanted == self._followed:
-            return
-        self._followed = wanted
+    def _wanted_patterns(self) -> frozenset[str]:
+        """Returns the entity ids and globs."""
+        return frozenset(pattern for watch in self._intake.watches(EntityWatch) for pattern in watch.patterns)
+
+    def _relink(self) -> None:
+        self._link.want(self._wanted_patterns())
+
+    def _reset(self) -> None:
         self._tried = asyncio.Event()
-        if self._task:
-            self._task.cancel()
-        if not patterns:
-            self.source.stop()
+        if not self._wanted_patterns():
+            self._cancel_timers()
             self._problems.clear(PROBLEM)
             self._is_connected = False
-            self.source.set_problem(NOT_CONNECTED)
+            self._set_outage(NOT_CONNECTED)
             self._tried.set()
-        elif not settings.url:
-            self._lost(RunError(NOT_SET_UP))
-        else:
-            if self._is_connected:  # The entities that are new have no value yet, which is no evidence.
-                self.source.set_problem(NOT_CONNECTED, partial=True)
-            link = stay_connected(settings, self._load, self.source.follow, self._lost)
-            self._task = self.services.tasks.spawn(link, "Home Assistant's entities")
-
-    async def _load(self, connection: ApiConnection) -> None:
-        await self.source.load(connection)
-        log.info("Home Assistant %s is reached", connection.version)
-        self._is_connected = True
-        self._problems.clear(PROBLEM)
-        self._tried.set()
+        elif self._is_connected:  # The entities that are new have no value yet, which is no evidence.
+            self._set_outage(NOT_CONNECTED, partial=True)
 
     def _lost(self, error: RunError) -> None:
         self._is_connected = False
-        self.source.note_lost(NOT_CONNECTED if isinstance(error, Unreachable) else str(error))
+        self._cancel_timers()
+        self._settling = True  # It may have restarted by the time that it is reached again.
+        self._set_outage(NOT_CONNECTED if isinstance(error, Unreachable) else str(error))
         if not self._problems.get(PROBLEM) or isinstance(error, TokenRefused):
             log.warning("Watched entities are missing: %s", error)
             self._problems.report(
                 PROBLEM, _("Home Assistant's entities cannot be seen: {error}.", error=error), grace=True
             )
         self._tried.set()
+
+    def _set_outage(self, cause: str | None, *, partial: bool = False) -> None:
+        """Makes every entity missing for that cause. A `partial` outage is only for those without a value."""
+        self._outage = cause, partial
+        self._report_sight()
+
+    def _report_sight(self) -> None:
+        """Tells the intake of the outage, unless no entity is watched."""
+        cause, partial = self._outage
+        is_watched = self._intake.watches(EntityWatch)
+        self._intake.set_sight({ENTITY_LINK: translate(cause) if cause and is_watched else None}, partial=partial)
+
+    def _cancel_timers(self) -> None:
+        for timer in filter(None, (self._settle_timer, *self._removals.values())):
+            timer.cancel()
+        self._settle_timer = None
+        self._removals.clear()
+
+    async def _load(self, connection: ApiConnection) -> None:
+        """Takes the present states."""
+        self._patterns = self._wanted_patterns()
+        self._globs = [pattern for pattern in self._patterns if "*" in pattern or "?" in pattern]
+        config = await connection.ask("get_config")
+        states = await connection.states([*sorted(self._patterns), START_WITNESS])
+        self._ages.note_snapshot(states)
+        states = await self._without_own(connection, states)
+        self._states = states
+        self.has_loaded = True
+        self._held = {}
+        for entity, state in states.items():
+            self._put(entity, state, live=False)
+            await asyncio.sleep(0)
+        for entity in self._absent():
+            self._put(entity, _ABSENT, live=False)
+        if not self._settling and config.get("state") == "RUNNING":
+            self._remove_absent()
+        self._note_run_state(config)
+        self._set_outage(RESTARTING if self._settling else None, partial=True)
+        log.info("Home Assistant %s is reached", connection.version)
+        self._is_connected = True
+        self._problems.clear(PROBLEM)
+        self._tried.set()
+
+    async def _follow(self, connection: ApiConnection) -> None:
+        """Takes the changes. Asking for the run state also proves the link, since a proxy answers pings by itself."""
+        while True:
+            events = await connection.next_events(IDLE_SECONDS if self._running else IDLE_SECONDS_WHILE_STARTING)
+            for event in events:
+                await self._apply(connection, event)
+                await asyncio.sleep(0)  # A backlog of changes must not hold up the timer.
+            if self._held or not events or not self._running:
+                self._note_run_state(await connection.ask("get_config"))
+                for entity, state in self._held.items():
+                    self._put(entity, state, live=True)
+                self._held = {}
+
+    def _note_run_state(self, config: Mapping[str, Any]) -> None:
+        was_running = self._running
+        self._running = config.get("state") == "RUNNING"
+        if not self._running and (was_running or not self._settling):
+            self._cancel_timers()
+            self._settling = True
+            self._set_outage(RESTARTING, partial=True)
+        elif self._running and self._settling and not self._settle_timer:
+            self._settle_timer = self._clock.call_later(SETTLING, self._settled)
+
+    def _settled(self) -> None:
+        self._settle_timer = None
+        self._settling = False
+        self._remove_absent()
+        self._set_outage(None)
+
+    async def _apply(self, connection: ApiConnection, event: Mapping[str, Any]) -> None:
+        """Takes an event, in which `a` adds entities, `c` changes them and `r` removes them."""
+        states = await self._without_own(connection, event.get("a", {}))
+        for entity, change in event.get("c", {}).items():
+            if entity in self._states:
+                states[entity] = changed_state(self._states[entity], change)
+        for entity, state in states.items():
+            self._states[entity] = state
+            self._held.pop(entity, None)
+            if has_value(state) or self._settling:
+                self._put(entity, state, live=True)
+            else:
+                self._held[entity] = state
+        for entity in event.get("r", ()):
+            self._note_removed(entity)
+
+    def _note_removed(self, entity: str) -> None:
+        if self._states.pop(entity, None) is None:
+            return
+        self._held.pop(entity, None)
+        if self._settling:
+            self._put(entity, _ABSENT, live=True)
+        else:
+            self._removals[entity] = self._clock.call_later(REMOVAL_DELAY, lambda: self._remove(entity))
+
+    def _put(self, entity: str, state: State, *, live: bool) -> None:
+        if removal := self._removals.pop(entity, None):
+            removal.cancel()
+        heard = self._ages.heard(entity, state, live=live, settling=self._settling)
+        now = self._intake.now()
+        self._intake.take(observe_state(entity, state["s"], state.get("a"), min(heard or now, now)))
+
+    def _known(self) -> list[str]:
+        readings = self._intake.values.readings.items()
+        return [source.name for source, each in readings if source.kind == EntityWatch.kind and not each.cleared]
+
+    def _absent(self) -> set[str]:
+        return set(self._known()) - self._states.keys()
+
+    def _remove_absent(self) -> None:
+        for entity in self._absent():
+            self._remove(entity)
+
+    def _remove(self, entity: str) -> None:
+        self._removals.pop(entity, None)
+        self._ages.forget(entity)
+        self._intake.take(observe_removal(entity, self._intake.now()))
+
+    async def _without_own(self, connection: ApiConnection, states: Mapping[str, State]) -> dict[str, State]:
+        """Leaves out the bridge's own entities. It knows them by their unique ids, which the user cannot change."""
+        by_glob = [entity for entity in states if not self._is_named(entity) and _fits(entity, self._globs)]
+        own = set()
+        for start in range(0, len(by_glob), _MAX_LOOKUP_ENTITIES):
+            batch = by_glob[start : start + _MAX_LOOKUP_ENTITIES]
+            entries = await connection.ask_if_known("config/entity_registry/get_entries", entity_ids=batch)
+            own |= {entity for entity, entry in (entries or {}).items() if entry and self._own.has_entity(entry)}
+        for entity in own.intersection(self._known() if own else ()):
+            self._remove(entity)
+        return {entity: state for entity, state in states.items() if entity not in own}
+
+    def _is_named(self, entity: str) -> bool:
+        stem = self._own.entity_stem
+        return entity in self._patterns or _fits(entity, (glob for glob in self._globs if stem in glob))
+
+
+def _fits(entity: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(entity, pattern) for pattern in patterns)
+
+
+def changed_state(state: State, change: Mapping[str, Any]) -> State:
+    added, removed = change.get("+", {}), change.get("-", {}).get("a", ())
+    attributes = {key: value for key, value in (state.get("a", {}) | added.get("a", {})).items() if key not in removed}
+    # `lu`, the last update, is left out whenever it equals `lc`, the last change.
+    return {**state, **added, "a": attributes, "lu": added.get("lu") or added.get("lc") or state.get("lu")}

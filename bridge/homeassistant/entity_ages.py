@@ -36,7 +36,7 @@ class EntityAges:
         self._before_gap.pop(entity, None)
 
     def heard(self, entity: str, state: State, *, live: bool, settling: bool) -> datetime | None:
-        """None is now."""
+        """Returns when the entity was last heard, or None for now."""
         last = self._values.readings.get(Source(EntityWatch.kind, entity))
         if last is None or last.data is None:
             last = self._before_gap.pop(entity, None)

@@ -39,13 +39,11 @@ class EventPublisher:
         self._marks = KeyValueStore(database, "homeassistant_marks")
         self._held_keys: deque[int] = deque()
         self._sent_count = 0
-        self._arrived_before = 0.0
         self.holding = False
 
     def load(self) -> None:
         self._held_keys = deque(sorted(map(int, self._held)))
         self._sent_count = max((number + 1 for number, _, _ in self._sent.everything().values()), default=0)
-        self._arrived_before = self._marks.get("arrived_before", 0.0)
         self.holding = bool(self._held_keys)
 
     def release(self) -> None:
@@ -56,16 +54,14 @@ class EventPublisher:
                     self._send_oldest_held()
 
     def note_was_listening(self) -> None:
-        """Home Assistant was there until about now."""
-        self._arrived_before = max(self._arrived_before, (self._clock.now() - IN_DOUBT_BEFORE_OFFLINE).timestamp())
-
-    def save(self) -> None:
-        self._marks["arrived_before"] = self._arrived_before
+        """Notes that Home Assistant was there until about now, so that older events are not repeated."""
+        until = (self._clock.now() - IN_DOUBT_BEFORE_OFFLINE).timestamp()
+        self._marks["arrived_before"] = max(self._marks.get("arrived_before", 0.0), until)
 
     def catch_up(self) -> None:
-        """Home Assistant listens now: repeats what is in doubt, and then sends what waited."""
+        """Repeats what is in doubt, and then sends what waited. Home Assistant must be listening."""
         now = self._clock.now()
-        since = max(self._arrived_before, (now - MAX_REPEAT_AGE).timestamp())
+        since = max(self._marks.get("arrived_before", 0.0), (now - MAX_REPEAT_AGE).timestamp())
         with self._database.transaction():
             for _, sent, event in sorted(self._sent.everything().values()):
                 if sent >= since:

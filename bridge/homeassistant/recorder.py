@@ -27,7 +27,7 @@ async def find_entities(settings: HomeAssistantSettings, patterns: Sequence[str]
 
 
 async def fetch_past(settings: HomeAssistantSettings, field: SourceField, since: float, until: float) -> list[Point]:
-    """It is fetched from the newest part back, so that an entity with too many points loses its oldest."""
+    """Fetches from the newest part back, so that an entity with too many points loses its oldest."""
     points: list[Point] = []
     length = float(_FIRST_PART_SECONDS)
     async with _connected(settings) as connection:

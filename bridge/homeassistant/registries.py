@@ -7,7 +7,7 @@ from typing import Any
 
 from bridge.devices.inventory import DEVICES_PER_TURN, Inventory
 from bridge.homeassistant.connection import ApiConnection
-from bridge.homeassistant.entity_source import IDLE_SECONDS
+from bridge.homeassistant.entity_adapter import IDLE_SECONDS, changed_state
 from bridge.intake.intake import Intake
 from heartbeat.devices.device_classes import DOMAINS, TYPE_ATTRIBUTES
 from heartbeat.devices.homeassistant import DeviceBuilder, Registries
@@ -50,21 +50,20 @@ class RegistryReader:
             await asyncio.sleep(0)
 
     def _apply(self, event: Mapping[str, Any]) -> bool:
-        """Whether the devices may have changed."""
+        """Takes an event, and returns whether the devices may have changed."""
         changed = "event_type" in event or "a" in event or "r" in event
         for entity, state in event.get("a", {}).items():
             self._attributes[entity] = _type_attributes(state.get("a", {}))
         for entity, change in event.get("c", {}).items():
-            known, removed = self._attributes.get(entity, {}), change.get("-", {}).get("a", ())
-            kept = {key: value for key, value in known.items() if key not in removed}
-            self._attributes[entity] = kept | _type_attributes(change.get("+", {}).get("a", {}))
+            known = self._attributes.get(entity, {})
+            self._attributes[entity] = _type_attributes(changed_state({"a": known}, change)["a"])
             changed |= self._attributes[entity] != known
         for entity in event.get("r", ()):
             self._attributes.pop(entity, None)
         return changed
 
     def _find_gone(self) -> set[str]:
-        """Of those that have no state and no registry entry, the ones that are known to have been removed."""
+        """Lists the entities with no state and no registry entry that are known to have been removed."""
         readings = self._intake.values.readings
         return {name for name in self._stateless if (each := readings.get(Source("entity", name))) and each.cleared}
 

@@ -18,7 +18,7 @@ def _size(value: object) -> int:
 
 
 def shortened(text: str, max_bytes: int) -> str:
-    """Counts bytes as JSON, where one character takes up to six."""
+    """Cuts a text to so many bytes of JSON, where one character takes up to six."""
     if len(text) * 6 < max_bytes:
         return text
     kept = text[:max_bytes]
@@ -37,7 +37,7 @@ def of_output(output: str | None) -> dict[str, object]:
 
 
 def of_check(state: dict[str, Any], priority: str) -> dict[str, object]:
-    """An open alert is a problem even while the check is `unknown`. With none, `unknown` is never shown as fine."""
+    """Sums up a check. An open alert is a problem even while it is `unknown`, and `unknown` is never shown as fine."""
     alerts: list[object] = []
     for alert in state["alerts"]:
         brief = alert | {"message": shortened(alert["message"], 500)}

@@ -1,6 +1,6 @@
 """The model's tools `ha_states`, `ha_history` and `ha_action`."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -10,18 +10,20 @@ from bridge.agent.tool import TEXT, Arguments, Tool, ToolError, Turn
 from bridge.config.current import CurrentConfig
 from bridge.config.homeassistant import ENTITY_ID, MAX_TARGETS, HomeAssistantAction
 from bridge.config.sections import section
-from bridge.homeassistant import history
 from bridge.homeassistant.actions import call_action
-from bridge.homeassistant.connection import NOT_SET_UP, connect
+from bridge.homeassistant.connection import NOT_SET_UP, ApiConnection, connect
 from cron.clock import Clock
 from cron.duration import parse_duration
 
 MAX_LISTED = 100
 MAX_WITH_ATTRIBUTES = 5
+MAX_ROWS = 60
 # Home Assistant sends every change in the period, however few of them the model gets.
 MAX_HISTORY_SPAN = timedelta(days=14)
 MAX_STATISTICS_SPAN = timedelta(days=731)
 
+_PERIODS = ("5minute", "hour", "day", "week", "month")
+_FIGURES = ("mean", "min", "max", "change")
 _IDS = {"type": "array", "items": {"type": "string", "maxLength": 255}, "maxItems": MAX_TARGETS}
 _ACTION = section(HomeAssistantAction)
 
@@ -49,7 +51,7 @@ class HomeAssistantTools:
                     "entity": TEXT,
                     "start": TEXT | {"description": "How long ago, such as 24h (default), or an ISO time"},
                     "end": TEXT | {"description": "Likewise; default now"},
-                    "statistics": TEXT | {"enum": list(history.PERIODS)},
+                    "statistics": TEXT | {"enum": list(_PERIODS)},
                 },
                 ("entity",),
                 withheld=lambda _: self._withheld("entities", "sensor.*"),
@@ -102,7 +104,7 @@ class HomeAssistantTools:
         shown = {key: value for key, value in attributes.items() if "token" not in key and "entity_picture" not in key}
         return {
             "state": state["s"],
-            "since": history.moment(state["lc"], self._current_config.config.timezone),
+            "since": _iso(state["lc"], self._current_config.config.timezone),
             "attributes": shown,
         }
 
@@ -121,9 +123,9 @@ class HomeAssistantTools:
             if not (state := (await connection.states([entity])).get(entity)):
                 raise ToolError(f"Home Assistant has no entity {entity}")
             if period:
-                found = await history.statistics(connection, entity, start, end, period, zone)
+                found = await _statistics(connection, entity, start, end, period, zone)
             else:
-                found = await history.changes(connection, entity, start, end, zone)
+                found = await _changes(connection, entity, start, end, zone)
         unit = state.get("a", {}).get("unit_of_measurement")
         return {"unit": unit, **found} if unit else found
 
@@ -153,3 +155,60 @@ class HomeAssistantTools:
         config, permissions = self._current_config.config, self._current_config.permissions
         response = await call_action(config.homeassistant, call, permissions, turn.active.will_change)
         return response or "Done."
+
+
+def _iso(timestamp: float, zone: tzinfo) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).astimezone(zone).isoformat(timespec="seconds")
+
+
+async def _changes(
+    connection: ApiConnection, entity: str, start: datetime, end: datetime, zone: tzinfo
+) -> dict[str, Any]:
+    found = await connection.command(
+        "history/history_during_period",
+        entity_ids=[entity],
+        start_time=start.isoformat(),
+        end_time=end.isoformat(),
+        minimal_response=True,
+        no_attributes=True,
+    )
+    states = found.get(entity, [])
+    numbers = [number for state in states if (number := _number(state["s"])) is not None]
+    extremes = {"min": min(numbers), "max": max(numbers)} if numbers else {}
+    rows = [[_iso(state["lu"], zone), state["s"]] for state in states[-MAX_ROWS:]]
+    return {**extremes, **_left_out(len(states)), "changes": rows}
+
+
+async def _statistics(
+    connection: ApiConnection, entity: str, start: datetime, end: datetime, period: str, zone: tzinfo
+) -> dict[str, Any]:
+    found = await connection.command(
+        "recorder/statistics_during_period",
+        statistic_ids=[entity],
+        start_time=start.isoformat(),
+        end_time=end.isoformat(),
+        period=period,
+        types=_FIGURES,
+    )
+    periods = found.get(entity, [])
+    rows = [
+        {"start": _iso(row["start"] / 1000, zone)}
+        | {figure: round(row[figure], 3) for figure in _FIGURES if row.get(figure) is not None}
+        for row in periods[-MAX_ROWS:]
+    ]
+    hint = {} if rows else {"note": "No statistics for that time. Only sensors with a state_class have any."}
+    return {**hint, **_left_out(len(periods)), "statistics": rows}
+
+
+def _left_out(count: int) -> dict[str, str]:
+    if count <= MAX_ROWS:
+        return {}
+    return {"note": f"These are the last {MAX_ROWS} of {count}. Ask for less time, or for a longer period."}
+
+
+def _number(state: str) -> float | None:
+    try:
+        number = float(state)
+    except ValueError:
+        return None
+    return number if abs(number) < 1e30 else None

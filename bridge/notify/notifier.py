@@ -67,7 +67,7 @@ class Notifier:
         self._release(self._store.add(replace(notification, id=new_id(), channel=target[0], to=target[1])))
 
     def announce(self, note: Note) -> None:
-        """For the bridge's own news, which belongs to no job."""
+        """Sends the bridge's own news, which belongs to no job."""
         self.send(note, adhoc_job("", "notice", self._current_config.config, name="heartbeat2mqtt"), None)
 
     def is_held(self, tag: str) -> bool:
@@ -168,7 +168,7 @@ class Notifier:
 
 
 def shown(text: str, job: Job, current_config: CurrentConfig) -> str:
-    """What the owner typed as a `message` goes out exactly as written. All else has its secrets taken out."""
+    """Takes the secrets out of a text, unless it is just what the owner typed as a `message`."""
     return (
         text
         if job.trusted and text == job.message and not isinstance(job.message, Secret)

@@ -40,7 +40,7 @@ class Aftermath(Protocol):
 
 @dataclass(slots=True)
 class _Tracked:
-    """Its times are `Clock.elapsed`, so that setting the clock changes nothing."""
+    """What was told of one problem. Its times are `Clock.elapsed`, so that setting the clock changes nothing."""
 
     changed: timedelta
     is_open: bool = False
@@ -85,7 +85,7 @@ class ProblemNotices:
         self._track()
 
     def mark_checked(self, *problem_ids: str) -> None:
-        """These would have been reported by now, so one from before the start that is not open is over."""
+        """Notes that these were looked for, so one from before the start that is not open now is over."""
         for problem_id in self._tracked.keys() & problem_ids:
             self._tracked[problem_id].from_last_run = False
         self._alarm.ring()
@@ -95,11 +95,11 @@ class ProblemNotices:
         return tuple(dict.fromkeys(target for targets in self.targets for target in targets()))
 
     def is_told(self, problem_id: str) -> bool:
-        """Whether the user has heard of it, and not yet of its end."""
+        """Says whether the user has heard of it, and not yet of its end."""
         return problem_id in self._tracked and self._tracked[problem_id].told is not None
 
     def tell_past(self, problem_id: str, message: str) -> None:
-        """For one that is over by the time it is known. It is not listed, and has no recovery."""
+        """Tells of a problem that is over by the time it is known. It is not listed, and has no recovery."""
         log.warning("%s", message)
         self._send("failure", problem_id, message)
 

@@ -4,18 +4,18 @@ import asyncio
 import time
 from datetime import timedelta
 
-from bridge.homeassistant.connection import NOT_SET_UP, ApiConnection, TokenRefused, Unreachable
-from bridge.homeassistant.entity_adapter import PROBLEM as ENTITY_PROBLEM
-from bridge.homeassistant.entity_source import (
+from bridge.homeassistant.connection import ApiConnection, TokenRefused, Unreachable
+from bridge.homeassistant.entity_adapter import (
     IDLE_SECONDS,
     IDLE_SECONDS_WHILE_STARTING,
     NOT_CONNECTED,
     RESTARTING,
     SETTLING,
 )
-from bridge.homeassistant.feeds import events, health, lists
-from bridge.homeassistant.feeds.feed import Feed
-from bridge.homeassistant.link import stay_connected
+from bridge.homeassistant.entity_adapter import PROBLEM as ENTITY_PROBLEM
+from bridge.homeassistant.feeds import health, lists
+from bridge.homeassistant.feeds.feed import STARTED, EventFeed, Feed, StartFeed
+from bridge.homeassistant.link import Link
 from bridge.intake.adapter import Adapter, Services
 from cron.clock import Timer
 from cron.language import _, translate
@@ -28,8 +28,8 @@ _FEEDS: dict[str | tuple[str, str], type[Feed]] = {
     "calendar": lists.CalendarFeed,
     "forecast": lists.ForecastFeed,
     "todo": lists.TodoFeed,
-    "event": events.EventFeed,
-    ("event", events.STARTED): events.StartFeed,
+    "event": EventFeed,
+    ("event", STARTED): StartFeed,
     ("homeassistant", "repairs"): health.RepairsFeed,
     ("homeassistant", "integrations"): health.IntegrationsFeed,
     ("homeassistant", "automations"): health.AutomationsFeed,
@@ -48,9 +48,8 @@ class FeedAdapter(Adapter):
         super().__init__(services)
         self._watches: set[Watch] = set()
         self._feeds: list[Feed] = []
-        self._task: asyncio.Task[None] | None = None
+        self._link = Link(services, self._load, self._serve, self._lost, self._reset)
         self._timer: Timer | None = None
-        self._followed: object = None
         self._may_have_restarted = False
         self._settled_at = timedelta()
 
@@ -58,12 +57,12 @@ class FeedAdapter(Adapter):
         self.services.intake.wanted_changed.connect(lambda _: self._note_watches())
 
     async def start(self) -> None:
-        self._follow()
-        self.services.intake.wanted_changed.connect(lambda _: self._follow())
-        self.services.current_config.reloaded.connect(self._follow)
+        self._link.want(self._watches)
+        self.services.intake.wanted_changed.connect(lambda _: self._link.want(self._watches))
+        self.services.current_config.reloaded.connect(lambda: self._link.want(self._watches))
 
     async def until_first_values(self) -> None:
-        self._follow()  # for a command, which starts nothing
+        self._link.want(self._watches)  # for a command, which starts nothing
         while not self._may_have_restarted and not self._watches.isdisjoint(self.services.intake.values.outages):
             await asyncio.sleep(0.02)
 
@@ -71,30 +70,18 @@ class FeedAdapter(Adapter):
         self._drop_feeds()
 
     def _note_watches(self) -> None:
-        """What is stored of a new watch may be old."""
+        """Makes each new watch blind, since what is stored of it may be old."""
         before, self._watches = self._watches, set(filter(_feed_of, self.services.intake.values.watches))
         if new := self._watches - before:
             self.services.intake.set_sight(dict.fromkeys(new, translate(NOT_CONNECTED)))
 
-    def _follow(self) -> None:
-        settings = self.services.current_config.config.homeassistant
-        wanted = (self._watches, settings.url, settings.token)
-        if wanted == self._followed:
-            return
-        self._followed = wanted
+    def _reset(self) -> None:
         self._drop_feeds()
-        if self._task:
-            self._task.cancel()
         if not self._watches:
             self.services.problems.clear(PROBLEM)
-        elif not settings.url:
-            self._lost(RunError(translate(NOT_SET_UP)))
-        else:
-            link = stay_connected(settings, self._load, self._serve, self._lost)
-            self._task = self.services.tasks.spawn(link, "Home Assistant's feeds")
 
     async def _load(self, connection: ApiConnection) -> None:
-        """Integrations go on loading for a while after a start, and raise their repairs anew."""
+        """Makes the feeds. Some wait after a start, since integrations go on loading and raise their repairs anew."""
         while (await connection.ask("get_config"))["state"] != "RUNNING":
             self._go_blind(translate(RESTARTING))
             await asyncio.sleep(IDLE_SECONDS_WHILE_STARTING)
@@ -138,7 +125,7 @@ class FeedAdapter(Adapter):
         self.services.intake.set_sight(dict.fromkeys(self._watches, cause))
 
     def _lost(self, error: RunError) -> None:
-        """If the entities are lost as well, that one problem says it all."""
+        """Reports the loss, unless the entities are lost as well, whose problem says it all."""
         self._drop_feeds()
         self._go_blind(translate(NOT_CONNECTED) if isinstance(error, Unreachable) else str(error))
         problems, has_entities = self.services.problems, bool(self.services.intake.watches(EntityWatch))

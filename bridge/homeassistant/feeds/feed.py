@@ -1,4 +1,4 @@
-"""What a feed is: it follows one thing in Home Assistant, over the connection that all feeds share."""
+"""What a feed is, and the feeds of events. Each follows one thing in Home Assistant, over a shared connection."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
@@ -7,8 +7,9 @@ from datetime import timedelta
 from typing import Any, ClassVar
 
 from bridge.homeassistant.connection import ApiConnection, CommandFailed
-from bridge.homeassistant.entity_source import changed_state
+from bridge.homeassistant.entity_adapter import changed_state
 from bridge.intake.adapter import Services
+from bridge.store.key_value import KeyValueStore
 from bridge.util.encoding import to_json
 from cron.language import _
 from heartbeat.values.latest import Observation
@@ -18,13 +19,14 @@ from heartbeat.values.trust import STATE
 
 # Home Assistant logs an error for each refusal.
 RETRY_AFTER_FAILURE = timedelta(hours=1)
+STARTED = "homeassistant_started"
 _NEWS = STATE._replace(is_message=True)
 
 log = logging.getLogger(__name__)
 
 
 class Feed:
-    """It lasts as long as its connection. Its watches are blind until it first says something."""
+    """Follows one thing for as long as its connection lasts. Its watches are blind until it first says something."""
 
     waits_for_start: ClassVar[bool] = False
     """Whether what Home Assistant says of it is wrong until a while after a start."""
@@ -97,6 +99,32 @@ class Feed:
                     intake.take(Observation(Source(self.watch.kind, name), reading, _NEWS))
             if blind:
                 intake.set_sight(dict.fromkeys(blind))
+
+
+class EventFeed(Feed):
+    async def open(self, connection: ApiConnection) -> None:
+        await self.subscribe(connection, "subscribe_events", self._take, event_type=self.watch.event)
+
+    async def refresh(self, connection: ApiConnection) -> None:
+        last = self.last_reading(self.watch.event)
+        was_refused = last is not None and last.fault is not None
+        self.say({self.watch.event: Reading(None, self.services.intake.now(), cleared=True)} if was_refused else {})
+
+    def _take(self, event: Mapping[str, Any]) -> None:
+        self.say({self.watch.event: self.reading_of(event["data"])}, repeats=True)
+
+
+class StartFeed(Feed):
+    """Tells of a start by the states, of which none outlasts it. The event itself may come before any connection."""
+
+    async def refresh(self, connection: ApiConnection) -> None:
+        changes = [state["last_changed"] for state in await connection.ask("get_states")]
+        store = KeyValueStore(self.services.database, "homeassistant")
+        newest_before = store.get("newest_state")
+        has_restarted = newest_before is not None and min(changes, default="") > newest_before
+        with self.services.database.transaction():
+            self.say({STARTED: self.reading_of({})} if has_restarted else {}, repeats=True)
+            store["newest_state"] = max(changes, default=None)
 
 
 def apply_states(states: dict[str, dict[str, Any]], event: Mapping[str, Any]) -> None:

@@ -32,7 +32,7 @@ class HealthFeed(Feed):
         self.refresh_in()
 
     def fail(self, cause: str) -> None:
-        """A list that has no members gets one, to carry the cause."""
+        """Makes each member unknown. A list that has none gets one, to carry the cause."""
         labels = {name: str(last.data["label"]) for name, last in self._members().items()}
         reason = f"{self.watch.description} {cause}"
         self.report({name: finding(None, label, reason) for name, label in (labels or {"": "Home Assistant"}).items()})
@@ -60,7 +60,7 @@ class RepairsFeed(HealthFeed):
         await self.subscribe(connection, "subscribe_events", self.on_push, event_type=_ISSUES_CHANGED)
 
     async def refresh(self, connection: ApiConnection) -> None:
-        """An integration that needs a login is left to `integrations`, so that it is told once."""
+        """Lists the repairs. An integration that needs a login is left to `integrations`, so that it is told once."""
         issues = [each for each in await _issues(connection) if each["translation_key"] != _NEEDS_LOGIN]
         texts = await _issue_texts(connection, sorted({each["domain"] for each in issues})) if issues else {}
         names = await _integration_names(connection) if issues else {}
@@ -160,7 +160,7 @@ class BackupFeed(HealthFeed):
         await self.subscribe(connection, "backup/subscribe_events", self._take)
 
     async def refresh(self, connection: ApiConnection) -> None:
-        """Without a schedule none is due, since the owner may well back up in another way."""
+        """Looks for an overdue backup. With no schedule none is due, since the owner may back up in another way."""
         self.refresh_in(BACKUPS_LISTED_EVERY)
         info = await connection.ask("backup/info")
         dates = [each["date"] for each in info["backups"] if each["homeassistant_included"]]

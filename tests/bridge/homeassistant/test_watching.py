@@ -2,7 +2,7 @@ import pytest
 
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
-from bridge.homeassistant import connection, entity_source, link
+from bridge.homeassistant import connection, entity_adapter, link
 from bridge.homeassistant.connection import socket_url
 from bridge.homeassistant.diagnose import diagnose
 from bridge.homeassistant.entity_adapter import EntityAdapter
@@ -20,7 +20,7 @@ CELLS = "heartbeat:\n  tasks: [{name: low, watch: {cells: 'sensor.*'}, for_each:
 def quick_reconnects(monkeypatch):
     monkeypatch.setattr(link, "FIRST_RETRY_SECONDS", 0.01)
     monkeypatch.setattr(link, "MAX_RETRY_SECONDS", 0.01)
-    monkeypatch.setattr(entity_source, "IDLE_SECONDS_WHILE_STARTING", 0.01)
+    monkeypatch.setattr(entity_adapter, "IDLE_SECONDS_WHILE_STARTING", 0.01)
 
 
 async def becomes(home, check, status):
@@ -78,7 +78,7 @@ async def restart(home, hass):
 
 async def finish_starting(home, hass):
     hass.run_state = "RUNNING"
-    await home.until(lambda: home.features.adapters[EntityAdapter].source._settle_timer)
+    await home.until(lambda: home.features.adapters[EntityAdapter]._settle_timer)
 
 
 async def change(home, hass, entity, state):
@@ -170,7 +170,7 @@ async def test_the_bridges_own_entities_match_only_a_glob_that_names_them(home, 
 
 
 async def test_a_home_assistant_that_hangs_behind_an_open_connection_is_a_problem(home, hass, monkeypatch):
-    monkeypatch.setattr(entity_source, "IDLE_SECONDS", 0.02)
+    monkeypatch.setattr(entity_adapter, "IDLE_SECONDS", 0.02)
     await home.start(hass.section + DOOR)
     await becomes(home, "door", "ok")
     monkeypatch.setattr(connection, "ANSWER_SECONDS", 0.3)
@@ -269,7 +269,7 @@ async def test_an_entity_that_is_renamed_keeps_its_alert_and_says_what_to_do(hom
     await becomes(home, "door", "alert")
     hass.states["lock.front"] = hass.states.pop("lock.door")
     hass.push({"r": ["lock.door"]})
-    await home.until(lambda: home.features.adapters[EntityAdapter].source._removals)
+    await home.until(lambda: home.features.adapters[EntityAdapter]._removals)
     await home.advance("2h")
     _, failure = home.notifications()
     assert "lock.door is gone from Home Assistant, or has been renamed; write its new id" in failure["message"]
