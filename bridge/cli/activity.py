@@ -11,13 +11,7 @@ from typing import Any
 import click
 
 from bridge.cli.client import ask_bridge
-from bridge.cli.output import (
-    JsonCommand,
-    brief,
-    echo,
-    print_json,
-    wants_json,
-)
+from bridge.cli.output import JsonCommand, brief, echo, print_json, wants_json
 
 # The log can wait until the notifications of the same moment are out.
 _DELAY_SECONDS = 0.1

@@ -7,14 +7,7 @@ import click
 
 from bridge.cli.client import Data, answer, ask
 from bridge.cli.explain import say_event
-from bridge.cli.output import (
-    JsonGroup,
-    brief,
-    echo,
-    exit_if_json,
-    say,
-    short_time,
-)
+from bridge.cli.output import JsonGroup, brief, echo, exit_if_json, say, short_time
 
 _PRIORITIES = ("urgent", "normal", "low")
 _MAX_TEXT_LENGTH = 300

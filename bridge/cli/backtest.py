@@ -17,11 +17,7 @@ from bridge.backtest.report import DEFAULT_SINCE
 from bridge.backtest.text import report_lines
 from bridge.checks.definitions import read_definitions
 from bridge.cli.client import ask_bridge
-from bridge.cli.output import (
-    JsonCommand,
-    echo,
-    exit_if_json,
-)
+from bridge.cli.output import JsonCommand, echo, exit_if_json
 from bridge.config import rules
 from bridge.config.load import Config, host_zone, load_config
 from bridge.config.mistakes import ConfigError, Mistake

@@ -6,12 +6,7 @@ from pathlib import Path
 import click
 
 from bridge.cli.client import ask
-from bridge.cli.output import (
-    JsonCommand,
-    echo,
-    print_json,
-    wants_json,
-)
+from bridge.cli.output import JsonCommand, echo, print_json, wants_json
 
 
 @click.command("chat", cls=JsonCommand)

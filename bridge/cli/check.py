@@ -7,11 +7,7 @@ import click
 
 from bridge.cli.client import Data, answer
 from bridge.cli.keys import key_options, keys_given
-from bridge.cli.output import (
-    JsonGroup,
-    echo,
-    json_option,
-)
+from bridge.cli.output import JsonGroup, echo, json_option
 from bridge.config.document import dump_yaml
 
 _FLAGS = {

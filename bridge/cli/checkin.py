@@ -6,14 +6,7 @@ from pathlib import Path
 import click
 
 from bridge.cli.client import Data, answer, ask, ask_bridge
-from bridge.cli.output import (
-    JsonGroup,
-    brief,
-    echo,
-    exit_if_json,
-    print_table,
-    short_time,
-)
+from bridge.cli.output import JsonGroup, brief, echo, exit_if_json, print_table, short_time
 from bridge.config.checkins import CheckinSettings
 from bridge.config.mistakes import ConfigError
 from bridge.config.sections import validate

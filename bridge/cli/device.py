@@ -5,11 +5,7 @@ from collections import Counter
 import click
 
 from bridge.cli.client import Data, answer
-from bridge.cli.output import (
-    JsonGroup,
-    echo,
-    print_table,
-)
+from bridge.cli.output import JsonGroup, echo, print_table
 from heartbeat.values.types import ALARM_TYPES
 
 _HEADERS = ("Name", "Area", "Source", "State", "Types", "Checks", "Not covered")

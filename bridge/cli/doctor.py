@@ -10,12 +10,7 @@ from typing import Any, Protocol, TypeVar
 import click
 
 from bridge.cli.client import Data, ask_bridge
-from bridge.cli.output import (
-    JsonCommand,
-    print_finding,
-    print_json,
-    wants_json,
-)
+from bridge.cli.output import JsonCommand, print_finding, print_json, wants_json
 from bridge.config.last_good import load_or_last_good
 from bridge.config.load import Config
 from bridge.doctor.bridge import diagnose as diagnose_bridge

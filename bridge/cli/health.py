@@ -5,14 +5,7 @@ from pathlib import Path
 import click
 
 from bridge.cli.client import Data, ask_bridge
-from bridge.cli.output import (
-    JsonCommand,
-    echo,
-    exit_if_json,
-    print_json,
-    short_time,
-    wants_json,
-)
+from bridge.cli.output import JsonCommand, echo, exit_if_json, print_json, short_time, wants_json
 
 _TIMEOUT_SECONDS = 5
 

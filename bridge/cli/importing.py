@@ -6,13 +6,7 @@ from typing import Any
 
 import click
 
-from bridge.cli.output import (
-    JsonCommand,
-    echo,
-    exit_if_json,
-    print_table,
-    short_time,
-)
+from bridge.cli.output import JsonCommand, echo, exit_if_json, print_table, short_time
 from bridge.config.document import dump_yaml
 from bridge.importers.plan import ImportPlan, printable_line
 from bridge.importers.reading import CannotImport, Unusable

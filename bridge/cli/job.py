@@ -7,14 +7,7 @@ import click
 
 from bridge.cli.client import Data, answer, ask
 from bridge.cli.keys import key_options, keys_given
-from bridge.cli.output import (
-    JsonGroup,
-    brief,
-    echo,
-    exit_if_json,
-    print_table,
-    short_time,
-)
+from bridge.cli.output import JsonGroup, brief, echo, exit_if_json, print_table, short_time
 from bridge.cli.suggestion import print_replaced_lines
 from bridge.config.document import dump_yaml
 

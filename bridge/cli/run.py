@@ -17,10 +17,7 @@ from bridge import __version__
 from bridge.app.bridge import Bridge
 from bridge.app.serve import serve
 from bridge.cli.activity import ActivityLog
-from bridge.cli.output import (
-    echo,
-    printable,
-)
+from bridge.cli.output import echo, printable
 from bridge.config.last_good import load_or_last_good
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError

@@ -5,12 +5,7 @@ from pathlib import Path
 
 import click
 
-from bridge.cli.output import (
-    JsonCommand,
-    echo,
-    exit_if_json,
-    print_table,
-)
+from bridge.cli.output import JsonCommand, echo, exit_if_json, print_table
 from bridge.config import rules
 from bridge.config.load import Config, host_zone, load_config
 from bridge.config.mistakes import ConfigError

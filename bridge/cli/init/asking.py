@@ -6,11 +6,7 @@ from dataclasses import dataclass, replace
 
 import click
 
-from bridge.cli.output import (
-    echo,
-    print_finding,
-    printable,
-)
+from bridge.cli.output import echo, print_finding, printable
 from bridge.config.mistakes import ConfigError
 from bridge.homeassistant.diagnose import diagnose as try_homeassistant
 from bridge.setup.answers import (

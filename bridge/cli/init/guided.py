@@ -12,11 +12,7 @@ import click
 
 from bridge.cli.client import Data, ask, ask_bridge
 from bridge.cli.init.asking import Flags, Questions, answers_from, heading
-from bridge.cli.output import (
-    echo,
-    print_finding,
-    printable,
-)
+from bridge.cli.output import echo, print_finding, printable
 from bridge.config.load import load_config
 from bridge.config.settings import Mqtt
 from bridge.config.web import WebSettings
