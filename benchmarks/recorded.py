@@ -4,7 +4,7 @@ import time
 from functools import cache
 
 from benchmarks.traffic import FIELDS, Traffic
-from bridge.config.history import HistorySettings
+from bridge.config.settings import HistorySettings
 from bridge.history.columns import Columns, key_of, tick_of
 from bridge.history.writer import Batch, Writer
 from heartbeat.values.past import Point, SourceField

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from benchmarks.figures import Figure
 from benchmarks.rig import Sender, installation
 from benchmarks.usage import Usage, memory_mib
-from bridge.config.history import HistorySettings
+from bridge.config.settings import HistorySettings
 from bridge.history.columns import Columns, key_of, tick_of
 from bridge.history.writer import Batch, Writer
 from heartbeat.kinds.device import channel_source

@@ -12,8 +12,7 @@ from bridge.cli import main
 from bridge.config import rules
 from bridge.config.document import read_yaml
 from bridge.config.job import JOB
-from bridge.config.json_schema import json_schema
-from bridge.config.load import CONFIG, load_config
+from bridge.config.load import CONFIG, json_schema, load_config
 from cron.decision import Kind, Rule
 from tests.support.process import ROOT
 

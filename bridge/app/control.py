@@ -11,8 +11,7 @@ from bridge.app.status import Status
 from bridge.jobs.registry import Jobs
 from bridge.mqtt.broker import Broker
 from bridge.operations.commands import MAX_REQUEST_BYTES
-from bridge.operations.response import Data, Response, failure
-from bridge.operations.table import Operations
+from bridge.operations.table import Data, Operations, Response, failure
 from bridge.runs.runner import Runner
 from bridge.store.outbox import Outbox
 from bridge.util.encoding import from_json, to_json

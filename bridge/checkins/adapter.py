@@ -10,8 +10,8 @@ from http import HTTPStatus
 from bridge.checkins.definition import addresses_of, check_for
 from bridge.checkins.records import Records
 from bridge.config import rules
-from bridge.config.checkins import CheckinSettings
 from bridge.config.sections import keys
+from bridge.config.settings import CheckinSettings
 from bridge.health.ports import KeptPort
 from bridge.intake.adapter import Adapter, Services
 from bridge.mqtt.message import Message

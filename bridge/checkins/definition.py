@@ -3,7 +3,7 @@
 import socket
 from typing import Any
 
-from bridge.config.checkins import CheckinSettings
+from bridge.config.settings import CheckinSettings
 from bridge.suggestions.recipe import load_recipe
 from bridge.suggestions.recipe_filling import fill
 from bridge.suggestions.recipe_sensors import Home

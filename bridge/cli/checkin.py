@@ -7,10 +7,8 @@ import click
 
 from bridge.cli.client import Data, answer, ask, ask_bridge
 from bridge.cli.output import JsonGroup, brief, echo, exit_if_json, print_table, short_time
-from bridge.config.checkins import CheckinSettings
 from bridge.config.mistakes import ConfigError
 from bridge.config.sections import validate
-from bridge.config.web import OWN_ADDRESS
 from cron.duration import format_duration
 
 _HEADERS = ("Name", "Status", "Expected", "Last heard", "Down after", "Said")
@@ -23,13 +21,14 @@ checkin = JsonGroup("checkin")
 @click.option("--schedule", help="Such as 'every 1h' or '0 3 * * *'. Without it, the period is learnt.")
 @click.option("--grace", metavar="DURATION", help="How late it may be, and how long it may run.")
 @click.option("--host", default="0.0.0.0", show_default=True, help="Where to listen, if check-ins are still off.")
-@click.option("--port", type=click.IntRange(1, 65535), default=CheckinSettings.port, show_default=True)
+@click.option("--port", type=click.IntRange(1, 65535), help="On which port, if they are still off. Default: 8098.")
 @click.pass_obj
-def add(path: Path, /, name: str, host: str, port: int, **options: str | None) -> None:
+def add(path: Path, /, name: str, host: str, port: int | None, **options: str | None) -> None:
     """Turn check-ins on, add a check for NAME, and print the line for its job."""
     # `checkin list` does without these.
     from bridge.checkins.definition import addresses_of, check_for
     from bridge.config.load import load_config
+    from bridge.config.settings import OWN_ADDRESS, CheckinSettings
     from bridge.config.watches import WATCH
     from bridge.setup.files import turn_on_checkins
 
@@ -41,7 +40,7 @@ def add(path: Path, /, name: str, host: str, port: int, **options: str | None) -
     try:
         validate(WATCH, {"checkin": name, **timing})
         if not was_on:
-            turn_on_checkins(path, validate(OWN_ADDRESS, host), port)
+            turn_on_checkins(path, validate(OWN_ADDRESS, host), port or CheckinSettings.port)
             list(ask_bridge(path, "config/reload", {}))
     except (ConfigError, OSError, UnicodeDecodeError) as error:
         raise click.ClickException(f"Nothing was added: {error}") from None

@@ -10,7 +10,7 @@ from bridge.app.bridge import Bridge
 from bridge.cli.output import echo
 from bridge.config.load import Config, load_config
 from bridge.config.mistakes import ConfigError
-from bridge.operations.response import Data, Response, failure
+from bridge.operations.table import Data, Response, failure
 from bridge.store.database import StoreError
 from bridge.store.lock import InUse
 from bridge.util.redaction import Redactor

@@ -1,6 +1,7 @@
 """Loads config.yaml, and lists all its mistakes at once."""
 
 import dataclasses
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
@@ -167,3 +168,9 @@ def _marked_credentials(value: object) -> Iterator[str]:
     elif dataclasses.is_dataclass(value):
         for each in dataclasses.fields(value):
             yield from _marked_credentials(getattr(value, each.name))
+
+
+def json_schema() -> str:
+    """Describes config.yaml for editors, from the rules that load it."""
+    header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "heartbeat2mqtt config.yaml"}
+    return json.dumps(header | CONFIG.json_schema, indent=1) + "\n"

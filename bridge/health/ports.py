@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
-from bridge.config.checkins import CheckinSettings
-from bridge.config.web import WebSettings
+from bridge.config.settings import CheckinSettings, WebSettings
 from bridge.intake.adapter import Services
 
 RETRY_AFTER = timedelta(seconds=10)

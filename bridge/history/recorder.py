@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
-from bridge.config.history import HistorySettings
+from bridge.config.settings import HistorySettings
 from bridge.history.columns import Columns, key_of, tick_of
 from bridge.history.file import FAULTS, is_damaged
 from bridge.history.writer import WRITTEN_AFTER, Batch, Writer

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from bridge.config.history import HistorySettings
+from bridge.config.settings import HistorySettings
 from bridge.history.columns import Columns, field_of, pack, tick_of, unpack
 from bridge.history.file import FILE_NAME, open_to_write
 from bridge.store.database_file import set_aside

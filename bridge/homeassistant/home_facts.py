@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from bridge.config.homeassistant import HomeAssistantSettings
-from bridge.config.people import GROUPS, MAX_PEOPLE
+from bridge.config.settings import GROUPS, MAX_PEOPLE
 from bridge.homeassistant.connection import connect
 from bridge.homeassistant.phones import Phone, find_phones
 from bridge.util.catalogues import closest_language

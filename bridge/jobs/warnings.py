@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from bridge.config.checks import expression
 from bridge.config.job import Job
 from bridge.config.load import Config
-from bridge.config.people import GROUPS
 from bridge.config.rules import suggestion
+from bridge.config.settings import GROUPS
 from bridge.config.templates import has_templates, templates_of
 from bridge.util.redaction import Secret
 

@@ -9,8 +9,7 @@ from functools import partial
 from bridge.config.settings import Mqtt
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Message
-from bridge.operations.response import Response, failure
-from bridge.operations.table import Level, Operations, RequestError
+from bridge.operations.table import Level, Operations, RequestError, Response, failure
 from bridge.util.encoding import from_json, to_json
 from bridge.util.tasks import Tasks
 from heartbeat.values.topics import MAX_TOPIC_LENGTH

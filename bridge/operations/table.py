@@ -6,15 +6,13 @@ import inspect
 import json
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from bridge.config.mistakes import ConfigError
 from bridge.config.rules import Rule, suggestion
 from bridge.config.sections import validate
-from bridge.operations.response import Data as Data
-from bridge.operations.response import Response, failure
 from bridge.store.database import Database
 from bridge.store.transactions import Transactions
 from bridge.util.redaction import Redactor
@@ -25,6 +23,7 @@ from cron.run import RunError, Trigger, new_id
 
 log = logging.getLogger(__name__)
 
+Data = dict[str, Any]
 Level = Literal["read", "control", "edit"]
 """`edit` is all that carries free text or changes a job's definition."""
 
@@ -55,6 +54,31 @@ class Request:
     trigger: Trigger = "manual"
     by_owner: bool = False
     """It comes from the command line or the page, and so may watch what `allow` does not grant."""
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    data: Data = field(default_factory=dict)
+    error: str | None = None
+    code: ErrorCode = "failed"
+    """Of the error, if there is one."""
+
+    def to_json(self, request_body: object = None) -> Data:
+        """It repeats the request's `transaction`."""
+        payload: Data = {"status": "ok", "data": self.data}
+        if self.error is not None:
+            payload |= {"status": "error", "error": self.error, "code": self.code}
+        if isinstance(request_body, dict) and "transaction" in request_body:
+            payload["transaction"] = request_body["transaction"]
+        return payload
+
+    @classmethod
+    def from_json(cls, payload: Data) -> "Response":
+        return cls(payload["data"], payload.get("error"), payload.get("code", "failed"))
+
+
+def failure(code: ErrorCode, error: str) -> Response:
+    return Response(error=error, code=code)
 
 
 Handler = Callable[[Request], Data] | Callable[[Request], Awaitable[Data]]

@@ -10,8 +10,8 @@ import yaml
 
 from bridge.config.load import Config, load_config
 from bridge.config.mistakes import ConfigError, Mistake
+from bridge.config.settings import WebSettings
 from bridge.config.tags import Sources
-from bridge.config.web import WebSettings
 from bridge.homeassistant.home_facts import HomeFacts
 
 EMBEDDED_BROKER = "embedded://127.0.0.1:1883"

@@ -12,7 +12,7 @@ from bridge.channels.transports import kind_of
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
-from bridge.config.web import is_loopback
+from bridge.config.settings import is_loopback
 from bridge.doctor.broker import diagnose as diagnose_broker
 from bridge.homeassistant.home_facts import learn_home
 from bridge.mqtt.client import connect

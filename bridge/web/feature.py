@@ -4,7 +4,7 @@ import logging
 import os
 import socket
 
-from bridge.config.web import SUPERVISOR_VARIABLE, WebSettings
+from bridge.config.settings import SUPERVISOR_VARIABLE, WebSettings
 from bridge.health.ports import KeptPort, family_of
 from bridge.intake.adapter import Services
 from bridge.util import lazy

@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from bridge.config.web import WebSettings
+from bridge.config.settings import WebSettings
 from bridge.intake.adapter import Services
 from bridge.operations.table import Data, RequestError
 from bridge.store.key_value import KeyValueStore

@@ -12,7 +12,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from bridge.checkins.definition import check_for
-from bridge.config.web import SUPERVISOR_VARIABLE
+from bridge.config.settings import SUPERVISOR_VARIABLE
 from tests.support.brokers import PATIENCE, free_port
 from tests.support.page import DEVICES, Site
 from tests.support.words import reading

@@ -14,8 +14,7 @@ from bridge.cli.client import Data, ask, ask_bridge
 from bridge.cli.init.asking import Flags, Questions, answers_from, heading
 from bridge.cli.output import echo, print_finding, printable
 from bridge.config.load import load_config
-from bridge.config.settings import Mqtt
-from bridge.config.web import WebSettings
+from bridge.config.settings import Mqtt, WebSettings
 from bridge.setup.files import read_secrets, write_answers
 from bridge.setup.trials import try_broker, why_no_buttons
 from bridge.setup.without_bridge import ALARM, ALARM_ID, MAX_WAIT_SECONDS, learn_devices, send_test_alarm

@@ -12,8 +12,7 @@ from urllib.parse import urlsplit
 
 from bridge.config.channels import phones_url
 from bridge.config.homeassistant import HomeAssistantSettings
-from bridge.config.settings import Mqtt
-from bridge.config.web import SUPERVISOR_VARIABLE
+from bridge.config.settings import SUPERVISOR_VARIABLE, Mqtt
 from bridge.homeassistant.app.backup import use_restored_copies
 from bridge.homeassistant.app.config_file import DEVICES, add_gateways, complete_config, starter_config
 from bridge.homeassistant.app.supervisor import Supervisor, config_path, read_options

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.config.history import HISTORY, HistorySettings
+from bridge.config.settings import HISTORY, HistorySettings
 from bridge.history.archive import Archive
 from bridge.history.columns import Columns, key_of, read_points
 from bridge.history.writer import Batch, Writer

@@ -9,7 +9,7 @@ import pytest
 
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
-from bridge.config.web import SUPERVISOR_VARIABLE
+from bridge.config.settings import SUPERVISOR_VARIABLE
 from bridge.util.http_server import MAX_HEAD_BYTES
 from bridge.web.actions import ACTIONS
 from bridge.web.logins import MAX_TRIES, MAX_TRIES_PER_ADDRESS
