@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Literal
 
 from cron.decision import Button, Priority
 from cron.window import Window
-from heartbeat.expressions.names import MEMBER_FACTS, MEMBER_NAMES
+from heartbeat.expressions.scope import MEMBER_FACTS, MEMBER_NAMES
 from heartbeat.values.watch import Watch
 
 if TYPE_CHECKING:
-    from heartbeat.expressions.expression import Expression, Template
+    from heartbeat.expressions.expression import Expression
+    from heartbeat.expressions.template import Template
 
 PROSE_ID = "checklist"
 IMAGE_ENTITY = re.compile(r"(?:camera|image)\.[a-z0-9_]{1,190}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from heartbeat.check import Check
-from heartbeat.expressions.names import MEMBER_FACTS, MEMBER_NAMES
+from heartbeat.expressions.scope import MEMBER_FACTS, MEMBER_NAMES
 from heartbeat.inputs import ValueChanged
 from heartbeat.values.change import Change
 from heartbeat.values.trust import Use

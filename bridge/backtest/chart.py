@@ -15,7 +15,6 @@ from bridge.intake.adapter import Services
 from bridge.operations.table import Data, Request, RequestError
 from cron.clock import iso
 from heartbeat.check import Check
-from heartbeat.expressions.thresholds import thresholds
 from heartbeat.recording import RecordedPoints, Recording
 from heartbeat.values.watch import Watch
 
@@ -76,7 +75,7 @@ class Charts:
 
     def _described(self, check: Check, name: str, thinning: Thinning) -> Data:
         watch, names = check.watch[name], (name, "value") if name == check.for_each else (name,)
-        limits = {number for rule in check.conditions for each, number in thresholds(rule) if each in names}
+        limits = {number for rule in check.conditions for each, number in rule.thresholds if each in names}
         together = f"lowest to highest of {len(thinning.members):,}"
         series = [
             {

@@ -17,7 +17,8 @@ from cron.window import Window
 from heartbeat.check import IMAGE_ENTITY, PROSE_ID, Check, Escalation, slug, with_absent_defaults
 
 if TYPE_CHECKING:
-    from heartbeat.expressions.expression import Expression, Template
+    from heartbeat.expressions.expression import Expression
+    from heartbeat.expressions.template import Template
     from heartbeat.judging.modes import Mode
 
 MAX_CHECKS = 200
@@ -38,7 +39,7 @@ def expression(source: str) -> "Expression":
 
 @lru_cache(maxsize=1024)
 def template(source: str) -> "Template":
-    from heartbeat.expressions.expression import Template
+    from heartbeat.expressions.template import Template
 
     return Template(source)
 

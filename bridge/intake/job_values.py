@@ -18,8 +18,9 @@ from cron.language import _
 from cron.run import Result, RunError
 from heartbeat.check import with_absent_defaults
 from heartbeat.expressions.errors import ExpressionError
-from heartbeat.expressions.expression import Expression, Template
+from heartbeat.expressions.expression import Expression
 from heartbeat.expressions.scope import Scope
+from heartbeat.expressions.template import Template
 from heartbeat.values.payload import is_number
 from heartbeat.values.sample import Gap
 from heartbeat.values.series import counter_step

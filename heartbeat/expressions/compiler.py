@@ -12,17 +12,9 @@ from typing import Any
 from heartbeat.expressions import estimate, sandbox
 from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.estimate import Estimate, settle
-from heartbeat.expressions.evaluation import JUST_AFTER_SECONDS, Evaluation
+from heartbeat.expressions.evaluation import JUST_AFTER_SECONDS, Compiled, Evaluation
 from heartbeat.expressions.functions import FUNCTIONS, HINTS, Function, HistoryFunction, duration
-from heartbeat.expressions.history_calls import (
-    AGE_PREFIX,
-    HISTORY_PREFIX,
-    UNAVAILABLE_PREFIX,
-    WORDS_PREFIXES,
-    HistoryCall,
-    overdue,
-    watch_name,
-)
+from heartbeat.expressions.history_calls import HistoryCall, overdue, watch_name
 from heartbeat.expressions.jinja import Undefined, nodes
 from heartbeat.expressions.kinds import Table, describe, literal
 from heartbeat.expressions.syntax import (
@@ -37,8 +29,6 @@ from heartbeat.expressions.syntax import (
     walk,
 )
 
-Compiled = Callable[[Evaluation], Any]
-
 _PLAIN_NUMBERS = (int, float)
 
 
@@ -47,7 +37,7 @@ class Compiler:
 
     def __init__(self, lookback: timedelta) -> None:
         self.variables: set[str] = set()
-        """Names, also with a prefix for their age or their history."""
+        """What it reads, as `Evaluation.names` has it."""
         self.history_calls: list[HistoryCall] = []
         self.silence_names: set[str] = set()
         self._default_lookback = lookback
@@ -55,7 +45,7 @@ class Compiler:
         self._limits: dict[int, frozenset[float] | None] = {}
 
     def value(self, node: nodes.Expr) -> Compiled:
-        """Gives a plain value."""
+        """Compiles a node to give a plain value."""
         compiled = self._moving(node)
         return (lambda run: settle(compiled(run), run)) if _may_move(node) else compiled
 
@@ -84,7 +74,7 @@ class Compiler:
         return text
 
     def _moving(self, node: nodes.Expr) -> Compiled:
-        """May give an Estimate."""
+        """Compiles a node that may give an Estimate."""
         for kind, method in _METHODS:
             if isinstance(node, kind):
                 return method(self, node)
@@ -227,7 +217,7 @@ class Compiler:
         if name == "unavailable":
             if not isinstance(node.node, nodes.Name) or node.args:
                 raise ValueError("`is unavailable` takes the name of a watch, as in `freezer is unavailable`")
-            return self._variable(UNAVAILABLE_PREFIX + node.node.name)
+            return self._variable(f"is_unavailable:{node.node.name}")
         if name not in sandbox.TESTS:
             raise ValueError(f"unknown test '{name}'; to compare, write == and put text in quotes")
         arguments_of, about = self._arguments(node, node.node), subject(node.node)
@@ -249,16 +239,15 @@ class Compiler:
             if call.args or call.kwargs:
                 raise ValueError("now() takes nothing")
             return self._variable("now")
-        if name in WORDS_PREFIXES:
-            return self._variable(WORDS_PREFIXES[name] + watch_name(call))
-        if name in ("age", "overdue"):
-            watch = watch_name(call)
-            age = self._variable(AGE_PREFIX + watch)
-            self.silence_names.update([watch] if name == "overdue" else [])
-            return partial(overdue, watch) if name == "overdue" else age
+        if name in ("age", "label_of", "with_unit"):
+            return self._variable(f"{name}:{watch_name(call)}")
+        if name == "overdue":
+            self.silence_names.add(watch := watch_name(call))
+            self.variables.add(f"age:{watch}")
+            return partial(overdue, watch)
         lookback = self._lookbacks.get(id(call), self._default_lookback)
         over_time = HistoryCall.read(call, lookback, self._limits.get(id(call)), self.value)
-        self.variables.add(HISTORY_PREFIX + over_time.name)
+        self.variables.add(f"member_value:{over_time.name}")
         self.history_calls.append(over_time)
         return over_time
 
@@ -316,7 +305,7 @@ def _may_move(tree: nodes.Node) -> bool:
 
 
 def _link(name: str, sides: Sequence[nodes.Expr], by_the_clock: bool) -> Callable[[Any, Any, Evaluation], bool]:
-    """One operator of a comparison."""
+    """Compiles one operator of a comparison."""
     subjects = [subject(side) for side in sides]
     of_numbers = sandbox.COMPARISONS.get(name)
     wakes = by_the_clock and any(map(is_now, sides))

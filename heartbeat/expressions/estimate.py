@@ -27,7 +27,7 @@ class Line(NamedTuple):
         return Line(value, min(slopes), max(slopes))
 
     def seconds_to(self, limit: float, resolution: float) -> float:
-        """The earliest that it can pass the limit."""
+        """Returns the fewest seconds in which it can pass the limit."""
         distance = limit - self.value
         if distance >= 0 and self.max_slope > 0:
             seconds = distance / self.max_slope
@@ -73,7 +73,7 @@ class Estimate(NamedTuple):
 
 
 def settle(value: Any, evaluation: Evaluation) -> Any:
-    """A plain value, for an operation that cannot follow an estimate. That costs a look at each step of time."""
+    """Returns a plain value for an operation that cannot follow an estimate. That costs a look at each resolution."""
     if not isinstance(value, Estimate):
         return value
     if value.shortfall:
@@ -85,7 +85,7 @@ def settle(value: Any, evaluation: Evaluation) -> Any:
 
 
 def calculate(operator: str, left: Any, right: Any) -> Estimate | None:
-    """None if the result would not move in a line."""
+    """Applies an operator, or returns None if the result would not move in a line."""
     if not all(isinstance(side, Estimate | int | float) for side in (left, right)):
         return None
     if operator in ("+", "-"):
@@ -98,7 +98,7 @@ def calculate(operator: str, left: Any, right: Any) -> Estimate | None:
 
 
 def compare(operator: str, left: Estimate | float, right: Estimate | float, evaluation: Evaluation) -> bool:
-    """Raises TooLittleHistory if the bounds allow either answer."""
+    """Compares, or raises TooLittleHistory if the bounds allow either answer."""
     if isinstance(left, Estimate) and not isinstance(right, Estimate):
         estimate, limit = left, right
     else:

@@ -1,14 +1,19 @@
 """What one evaluation of an expression or a template reads, and what it notes on its way."""
 
 import math
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from cron.duration import parse_duration
-from heartbeat.expressions.errors import ExpressionError, WrongKind
+from heartbeat.expressions.errors import ExpressionError, MissingValue, TooMuchWork, WrongKind
+from heartbeat.expressions.jinja import Missing, UndefinedError
 from heartbeat.expressions.kinds import NONE_TEXT, describe, equal
 from heartbeat.expressions.scope import Scope
+from heartbeat.values.sample import Gap
 
 JUST_AFTER_SECONDS = 0.002
+
+Compiled = Callable[["Evaluation"], Any]
 
 
 class Operand(NamedTuple):
@@ -20,6 +25,19 @@ class Operand(NamedTuple):
     is_literal: bool = False
 
 
+class Variable(NamedTuple):
+    """What a source reads of a name: `temp` is its value, and `age:temp` is what `Scope.age` gives for it."""
+
+    method: str
+    name: str
+    text: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Variable":
+        method, _, name = text.rpartition(":")
+        return cls(method or "value", name, text)
+
+
 class Evaluation:
     __slots__ = ("doubt", "is_condition", "lasts", "names", "scope", "steps")
 
@@ -28,10 +46,36 @@ class Evaluation:
         self.steps = scope.steps
         self.is_condition = is_condition
         self.names: dict[str, Any] = {}
+        """By the text of each Variable."""
         self.doubt: ExpressionError | None = None
         """Why something was left out. A true answer stands in spite of it, and a false one does not."""
         self.lasts = math.inf
         """For how many seconds time alone cannot change the answer."""
+
+    def read(self, variables: Iterable[Variable]) -> dict[str, Gap]:
+        """Fills `names` from the scope. Returns what is wrong with each that is missing, wholly or in part."""
+        gaps = {}
+        for method, name, text in variables:
+            value, gap = getattr(self.scope, method)(name)
+            self.names[text] = Missing(gap and gap.cause) if value is None else value
+            if gap:
+                gaps[text] = gap
+        return gaps
+
+    def run(self, compiled: Compiled) -> Any:
+        try:
+            self.steps.spend(1)
+            return compiled(self)
+        except ExpressionError:
+            raise
+        except UndefinedError as error:
+            raise MissingValue(str(error)) from None
+        except OverflowError:
+            raise ExpressionError("it makes a number that is too large") from None
+        except RecursionError:
+            raise TooMuchWork("it makes a value that is nested too deeply") from None
+        except Exception as error:  # no mix of values may stop the bridge
+            raise ExpressionError("it cannot be worked out with these values") from error
 
     def may_change_in(self, seconds: float) -> None:
         if seconds < self.lasts:
@@ -76,7 +120,7 @@ class Evaluation:
 
 
 def number_instead_of(other: Any) -> str:
-    """The cure for comparing a number with something else."""
+    """Returns the cure for comparing a number with something else."""
     try:
         seconds = parse_duration(other).total_seconds() if isinstance(other, str) else 0
     except ValueError:

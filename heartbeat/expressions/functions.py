@@ -11,9 +11,8 @@ from typing import Any
 from cron.duration import format_duration
 from heartbeat.expressions import history
 from heartbeat.expressions.errors import ExpressionError, TooMuchWork
-from heartbeat.expressions.jinja import Undefined, fail
-from heartbeat.expressions.kinds import describe, equal
-from heartbeat.expressions.times import CalendarDays, instant
+from heartbeat.expressions.jinja import Undefined, require
+from heartbeat.expressions.kinds import CalendarDays, describe, equal, instant
 from heartbeat.values.payload import is_number, typed
 
 MAX_RANGE_ITEMS = 1000
@@ -57,7 +56,8 @@ class NoNumber(Exception):
 
 
 def _given(value: Any) -> Any:
-    return fail(value) if isinstance(value, Undefined) else value
+    require(value)
+    return value
 
 
 def _or_default(default: Any, error: Exception) -> Any:

@@ -32,7 +32,7 @@ class Span(NamedTuple):
         return cls(length, 1 if length < timedelta(hours=1) else 60)
 
     def period(self, series: Series, now: datetime) -> tuple[Period, float]:
-        """Also for how many seconds its ends stay in the same entries."""
+        """Returns the period, and for how many seconds its ends stay in the same entries."""
         end = now.timestamp()
         if self.is_today:
             midnight = now.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
@@ -104,7 +104,7 @@ class _Coverage:
         return cls(*span.period(series, now), not span.is_today, is_known)
 
     def slope_of(self, test: Test) -> int:
-        """By how much the seconds for which the test held grow in a second."""
+        """Returns by how much the seconds for which the test held grow in a second."""
         first, last = self.period.first_value, self.period.last_value
         return (last is not None and test(last)) - (self.slides and first is not None and test(first))
 
@@ -197,7 +197,7 @@ def steady(series: Series, now: datetime, _: Span) -> Bounds:
 
 
 def _elapsed(series: Series, event: float | None, end: float) -> Bounds:
-    """Seconds since the event. If none was seen, it was before the series began; or else it was in a long gap."""
+    """Counts the seconds since the event. If none was seen, it was before the series began, or in a long gap."""
     start = event if event is not None else end if series.start is None else min(series.start, end)
     period = series.between(start, end)
     coverage = _Coverage(period, period.last_value_lasts, False, _anything)
@@ -232,7 +232,7 @@ def _seconds(seconds: float, slope: float) -> Line:
 
 
 def _tidy(number: float) -> float:
-    """The mean of nothing but 20.1 must not be more than 20.1."""
+    """Rounds off float noise, so that the mean of nothing but 20.1 is not more than 20.1."""
     return _whole(float(f"{number:.12g}"))
 
 

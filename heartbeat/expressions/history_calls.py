@@ -15,7 +15,7 @@ from heartbeat.expressions.estimate import Estimate
 from heartbeat.expressions.evaluation import JUST_AFTER_SECONDS, Evaluation, Operand
 from heartbeat.expressions.functions import FUNCTIONS, HistoryFunction
 from heartbeat.expressions.history import MIN_USUAL_DAYS, TODAY, USUAL_DAYS, Span
-from heartbeat.expressions.jinja import Missing, Undefined, fail, nodes
+from heartbeat.expressions.jinja import Missing, Undefined, nodes, require
 from heartbeat.expressions.kinds import describe, equal
 from heartbeat.expressions.scope import Scope
 from heartbeat.expressions.syntax import called, source_of
@@ -45,7 +45,7 @@ class HistoryCall:
         limits: frozenset[float] | None,
         compile_value: Callable[[nodes.Expr], Callable[[Evaluation], Any]],
     ) -> "HistoryCall":
-        """`lookback` is for a function without a span. Raises ValueError for a call that could never work."""
+        """Reads a call, or raises ValueError if it could never work. `lookback` is for a function without a span."""
         is_usual, inner = called(call) == "usual", call
         if is_usual and len(call.args) == 1 and not call.kwargs and isinstance(call.args[0], nodes.Call):
             inner = call.args[0]
@@ -96,12 +96,11 @@ class HistoryCall:
         return Estimate(low, low, resolution) if low.min_slope or low.max_slope else low.value
 
     def _check_kinds(self, arguments: tuple[Any, ...], evaluation: Evaluation) -> None:
+        require(*arguments)
         for argument in arguments:
-            if isinstance(argument, Undefined):
-                fail(argument)
             if not isinstance(argument, int | float if self.function.needs_number else str | int | float):
                 raise ExpressionError(f"{self.source} cannot take {describe(argument)}; write {self.function.example}")
-        value = evaluation.names[HISTORY_PREFIX + self.name]
+        value = evaluation.names[f"member_value:{self.name}"]
         if isinstance(value, Undefined):
             return
         if self.function.needs_number and not is_number(value):
@@ -110,7 +109,7 @@ class HistoryCall:
             raise evaluation.wrong_kind(self._subject(evaluation.scope), value, arguments[0])
 
     def _subject(self, scope: Scope) -> Operand:
-        return Operand(self.name, member_name(scope, self.name))
+        return Operand(self.name, scope.member_name(self.name))
 
     def _shortfall(self) -> TooLittleHistory:
         compares_two = self.function.compute in (history.before, history.change, history.increase)
@@ -134,17 +133,6 @@ class HistoryCall:
         return TooLittleHistory(cause, wait)
 
 
-HISTORY_PREFIX = "_history_of_"
-AGE_PREFIX = "_age_of_"
-UNAVAILABLE_PREFIX = "_unavailable_"
-WORDS_PREFIXES = {"label_of": "_label_of_", "with_unit": "_with_unit_"}
-
-
-def member_name(scope: Scope, name: str) -> str:
-    """Under `for_each`, the watch's own name means the present member, as `value` does."""
-    return "value" if scope.key and name == scope.for_each else name
-
-
 def watch_name(call: nodes.Call, arguments: int = 1) -> str:
     match call.args:
         case [nodes.Name(name=name) | nodes.Const(value=str(name)), *_] if name.isidentifier():
@@ -159,7 +147,7 @@ def overdue(name: str, evaluation: Evaluation) -> Any:
     series = _series(scope, name)
     silence = None if series is None else series.silences.current(scope.now.timestamp())
     if silence is None:
-        silence = evaluation.names[AGE_PREFIX + name]
+        silence = evaluation.names[f"age:{name}"]
     if isinstance(silence, Undefined):
         return silence
     left = (FIRST_DEADLINE_SECONDS if series is None else series.silences.deadline) - silence
@@ -169,7 +157,7 @@ def overdue(name: str, evaluation: Evaluation) -> Any:
 
 
 def _series(scope: Scope, name: str) -> Series | None:
-    name = member_name(scope, name)
+    name = scope.member_name(name)
     if name in scope.watches and scope.watches[name].is_wildcard:
         raise ExpressionError(f"{name} stands for many values; add `for_each: {name}`, and write `value` for it")
     return scope.series(name)

@@ -7,7 +7,7 @@ are, which is why pyproject.toml caps its version.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import Any
 
 from jinja2 import Environment, StrictUndefined, TemplateSyntaxError, Undefined, UndefinedError, nodes
 from jinja2.exceptions import FilterArgumentError
@@ -27,17 +27,19 @@ class Missing(StrictUndefined):
         return "unknown"
 
 
-def fail(missing: Undefined) -> NoReturn:
-    try:
-        missing._fail_with_undefined_error()
-    except UndefinedError as error:
-        raise MissingValue(str(error)) from None
+def require(*values: Any) -> None:
+    """Raises MissingValue for the first of these that is missing."""
+    for value in values:
+        if isinstance(value, Undefined):
+            try:
+                value._fail_with_undefined_error()
+            except UndefinedError as error:
+                raise MissingValue(str(error)) from None
 
 
 def item(owner: Any, key: Any) -> Any:
-    """A key or a position, and never an attribute of Python's."""
-    if isinstance(owner, Undefined):
-        fail(owner)
+    """Looks up a key or a position, and never an attribute of Python's."""
+    require(owner)
     try:
         found = owner[key]
     except (LookupError, TypeError):

@@ -1,13 +1,13 @@
-"""Which kinds of values can be compared, and how."""
+"""Which kinds of values can be compared, and how, and the arithmetic of times."""
 
 import json
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from cron.duration import format_duration
+from cron.schedule import EPOCH
 from cron.text import encodable
-from heartbeat.expressions.jinja import Undefined, fail
-from heartbeat.expressions.times import instant
+from heartbeat.expressions.jinja import Undefined, require
 from heartbeat.values.payload import Switch, typed, untyped
 
 _MAX_SHOWN_LENGTH = 80
@@ -37,10 +37,8 @@ def literal(value: Any) -> Any:
 
 
 def equal(left: Any, right: Any) -> bool | None:
-    """None if they are of kinds that could never be equal."""
-    for side in (left, right):
-        if isinstance(side, Undefined):
-            fail(side)
+    """Tells whether two values are equal. None if they are of kinds that could never be equal."""
+    require(left, right)
     if left is None or right is None:
         return left is right
     if isinstance(left, str):
@@ -68,10 +66,8 @@ def _equals_text(value: Any, text: str) -> bool | None:
 
 
 def ordered(left: Any, right: Any) -> tuple[Any, Any] | None:
-    """The two as `<` takes them, or None if neither could be the greater."""
-    for side in (left, right):
-        if isinstance(side, Undefined):
-            fail(side)
+    """Returns the two as `<` takes them, or None if neither could be the greater."""
+    require(left, right)
     if isinstance(left, str) and isinstance(right, str):
         # Any word is greater than '5', which nobody means.
         is_word = left[:1].isalpha() or right[:1].isalpha()
@@ -87,10 +83,8 @@ def _same_kind(left: Any, right: Any) -> bool:
 
 
 def contains(container: Any, wanted: Any) -> bool | None:
-    """None if nothing in it is of a kind that could match."""
-    for side in (wanted, container):
-        if isinstance(side, Undefined):
-            fail(side)
+    """Tells whether it holds the value. None if nothing in it is of a kind that could match."""
+    require(wanted, container)
     if isinstance(container, str):
         if not isinstance(wanted, str):
             return None
@@ -110,7 +104,7 @@ def contains(container: Any, wanted: Any) -> bool | None:
 
 
 def describe(value: Any) -> str:
-    """Such as `the text "warm"`. As JSON, a payload cannot break out of its sentence."""
+    """Words a value, as in `the text "warm"`. As JSON, a payload cannot break out of its sentence."""
     if value is None or isinstance(value, Undefined):
         return "no value"
     if isinstance(value, bool):
@@ -124,3 +118,35 @@ def describe(value: Any) -> str:
     kind = "text" if isinstance(value, str) else "mapping" if isinstance(value, dict) else "list"
     shown = encodable(json.dumps(untyped(value), ensure_ascii=False, skipkeys=True, default=str))
     return f"the {kind} {shown[:_MAX_SHOWN_LENGTH]}{'…' if len(shown) > _MAX_SHOWN_LENGTH else ''}"
+
+
+class CalendarDays(timedelta):
+    """A length that was given in days or weeks alone. Added to a time, it keeps the time of day."""
+
+    __slots__ = ()
+
+
+def instant(value: Any) -> Any:
+    """Gives what a value is compared by. It tells the two 02:30s of an autumn night apart."""
+    return value - EPOCH if isinstance(value, datetime) else value
+
+
+def add(left: Any, right: Any) -> Any:
+    """Adds time as it passes. Python goes by the wall clock, which is an hour off when the clocks change."""
+    if isinstance(left, datetime) and type(right) is timedelta:
+        return _later(left, right)
+    if isinstance(right, datetime) and type(left) is timedelta:
+        return _later(right, left)
+    return left + right
+
+
+def subtract(left: Any, right: Any) -> Any:
+    if isinstance(left, datetime) and isinstance(right, datetime):
+        return instant(left) - instant(right)
+    if isinstance(left, datetime) and type(right) is timedelta:
+        return _later(left, -right)
+    return left - right
+
+
+def _later(moment: datetime, length: timedelta) -> datetime:
+    return (moment.astimezone(UTC) + length).astimezone(moment.tzinfo)

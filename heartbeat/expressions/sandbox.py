@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from heartbeat.expressions import jinja, times
+from heartbeat.expressions import jinja, kinds
 from heartbeat.expressions.errors import ExpressionError, TooMuchWork, WrongKind
 from heartbeat.expressions.evaluation import Evaluation, Operand
 from heartbeat.expressions.functions import FUNCTIONS, Function, NoNumber
-from heartbeat.expressions.jinja import Missing, Undefined, fail
+from heartbeat.expressions.jinja import Missing, Undefined, require
 from heartbeat.expressions.kinds import NONE_TEXT, Table, contains, describe, equal, ordered
-from heartbeat.expressions.steps import CHARACTERS_PER_STEP, StepCounter
+from heartbeat.expressions.scope import CHARACTERS_PER_STEP, StepCounter
 from heartbeat.values.payload import NumericText, Switch
 
 _JINJA_FILTERS = (
@@ -34,11 +34,11 @@ METHODS: dict[type, frozenset[str]] = {
 _ATTRIBUTES: dict[type, tuple[str, ...]] = {
     datetime: ("year", "month", "day", "hour", "minute", "second"),
     timedelta: ("days", "seconds"),
-    times.CalendarDays: ("days", "seconds"),
+    kinds.CalendarDays: ("days", "seconds"),
 }
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
-    "+": times.add,
-    "-": times.subtract,
+    "+": kinds.add,
+    "-": kinds.subtract,
     "*": operator.mul,
     "/": operator.truediv,
     "//": operator.floordiv,
@@ -73,7 +73,7 @@ _FAULTS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, 
 
 
 def look_up(owner: Any, key: Any, steps: StepCounter) -> Any:
-    """Keys and listed attributes. Methods exist only where they are called, so a key always wins."""
+    """Looks up a key or a listed attribute. Methods exist only where they are called, so a key always wins."""
     steps.weigh(key)
     if isinstance(owner, Table):
         steps.spend(len(owner))
@@ -90,7 +90,7 @@ def cut(owner: Any, ends: Sequence[Any], evaluation: Evaluation) -> Any:
 
 
 def compare(name: str, left: Any, right: Any, subjects: Sequence[Operand], evaluation: Evaluation) -> bool:
-    """Values of the wrong kinds are a WrongKind. Only in a template are they simply not equal."""
+    """Compares two values. Those of the wrong kinds raise WrongKind, but in a template are simply not equal."""
     evaluation.steps.weigh(left, right)
     if name in ("eq", "ne"):
         answer = equal(left, right)
@@ -205,8 +205,7 @@ _ARGUMENT = Operand("its argument", is_literal=True)
 
 
 def call_method(name: str, owner: Any, arguments: Sequence[Any], subject: Operand, evaluation: Evaluation) -> Any:
-    if isinstance(owner, Undefined):
-        fail(owner)
+    require(owner)
     if isinstance(owner, NumericText):
         owner = owner.text
     if not any(isinstance(owner, kind) and name in names for kind, names in METHODS.items()):
@@ -218,7 +217,8 @@ def call_method(name: str, owner: Any, arguments: Sequence[Any], subject: Operan
     if not 1 <= len(arguments) <= 2 or isinstance(arguments[0], list | dict):
         raise ExpressionError("get() takes a key, and may take a default")
     key, default = (*arguments, None)[:2]
-    found = fail(key) if isinstance(key, Undefined) else look_up(owner, key, evaluation.steps)
+    require(key)
+    found = look_up(owner, key, evaluation.steps)
     return owner.get(key, default) if isinstance(found, Undefined) else found
 
 
@@ -276,10 +276,8 @@ def _paid(
 
 
 def _explained(fault: Exception, name: str, values: Sequence[Any]) -> ExpressionError:
-    """Python's own words mean nothing to the user."""
-    for value in values:
-        if isinstance(value, Undefined):
-            fail(value)
+    """Words a fault for the user, to whom Python's own words mean nothing."""
+    require(*values)
     if isinstance(fault, ZeroDivisionError):
         return ExpressionError("it divides by zero")
     if isinstance(fault, OverflowError):

@@ -1,4 +1,4 @@
-"""The named values of a check or job at one moment."""
+"""The named values of a check or job at one moment, and the work that may be spent on them."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -8,17 +8,51 @@ from typing import Any
 
 from cron.duration import format_duration
 from cron.language import _
-from heartbeat.expressions.names import MEMBER_FACTS, MEMBER_NAMES
-from heartbeat.expressions.steps import StepCounter
+from heartbeat.expressions.errors import TooMuchWork
 from heartbeat.values.payload import NumericText, untyped
 from heartbeat.values.sample import Gap, Sample
 from heartbeat.values.series import Series
 from heartbeat.values.view import ValueView
 from heartbeat.values.watch import Watch
 
+MEMBER_NAMES = ("key", "value", "label")
+"""What `for_each` gives to a rule and its templates."""
+MEMBER_FACTS = ("area", "reason", "battery_type")
+"""Texts of a member's sample, which may be empty. They are names too, unless a watch has them."""
+
 _STEPS_PER_MEMBER = 4
 # So that a rule over all the members of a wildcard is not refused for their number alone.
 EXTRA_STEPS_PER_MEMBER = 25
+MAX_STEPS = 50_000
+CHARACTERS_PER_STEP = 20
+MAX_NUMBER_BITS = 1024
+_CONTAINERS = (list, tuple, dict)
+
+
+@dataclass(slots=True)
+class StepCounter:
+    """Counts the work of expressions and templates, so that none can stall the bridge."""
+
+    limit: int = MAX_STEPS
+    spent: int = 0
+
+    def spend(self, steps: int) -> None:
+        self.spent += steps
+        if self.spent > self.limit:
+            raise TooMuchWork(f"it takes more than {self.limit:,} steps")
+
+    def weigh(self, *values: Any) -> None:
+        pending = list(values)
+        self.spend(len(pending))
+        while pending:
+            value = pending.pop()
+            if isinstance(value, str):
+                self.spend(len(value) // CHARACTERS_PER_STEP)
+            elif isinstance(value, _CONTAINERS):
+                self.spend(len(value))
+                pending += [*value, *value.values()] if isinstance(value, dict) else value
+            elif isinstance(value, int) and value.bit_length() > MAX_NUMBER_BITS:
+                raise TooMuchWork("it makes a number that is too large")
 
 
 @dataclass(slots=True)
@@ -39,7 +73,7 @@ class Scope:
         return Scope(self.values, self.watches, self.now, self.script, self.for_each, key, self.steps)
 
     def value(self, name: str) -> tuple[Any, Gap | None]:
-        """The value, or None if it is missing, and the first thing that is wrong with it."""
+        """Returns the value, or None if it is missing, and the first thing that is wrong with it."""
         watch = self.watches.get(name)
         if watch and not watch.is_wildcard:
             sample = self.values.sample(watch, None, self.now)
@@ -61,10 +95,8 @@ class Scope:
         return (None if sample.problem else sample.value), sample.gap
 
     def age(self, name: str) -> tuple[float | None, Gap | None]:
-        """A stale value still has an age. That of a wildcard is its current member's, or else its newest."""
-        if name == self.for_each and self.key:
-            name = "value"
-        samples = list(self._members(name).values()) if self._is_mapping(name) else [self.sample(name)]
+        """Returns the seconds since it was heard, even if it is stale. For a wildcard, that is its newest member."""
+        samples = self._samples_of(name)
         if any(sample.blind for sample in samples):
             outage = self.values.outage(self.watches[name if name in self.watches else str(self.for_each)])
             return None, Gap(outage.cause if outage else "", blind=True)
@@ -75,20 +107,26 @@ class Scope:
 
     def is_unavailable(self, name: str) -> tuple[bool | None, Gap | None]:
         """Returns whether its source, or any member of a wildcard, is known to be out of reach."""
-        if name == self.for_each and self.key:
-            name = "value"
-        samples = list(self._members(name).values()) if self._is_mapping(name) else [self.sample(name)]
+        samples = self._samples_of(name)
         if blind := next((sample.gap for sample in samples if sample.blind and sample.problem), None):
             return None, blind
         if not samples:
             return None, self._membership_gap(name)
         return any(sample.unavailable for sample in samples), None
 
-    def label(self, name: str) -> str | dict[str, str]:
+    def label_of(self, name: str) -> tuple[str | dict[str, str], None]:
         """Returns what a value's source is called. For a wildcard, it returns that of each member."""
         if self._is_mapping(name):
-            return {key: sample.label for key, sample in self._members(name).items()}
-        return self.sample(name).label
+            return {key: sample.label for key, sample in self._members(name).items()}, None
+        return self.sample(name).label, None
+
+    def member_value(self, name: str) -> tuple[Any, Gap | None]:
+        """Returns the value as a function over time means it."""
+        return self.value(self.member_name(name))
+
+    def member_name(self, name: str) -> str:
+        """Returns `value` for the name of the `for_each` watch, which in a function means the present member."""
+        return "value" if self.key and name == self.for_each else name
 
     def with_unit(self, name: str) -> tuple[Any, Gap | None]:
         value, gap = self.value(name)
@@ -103,13 +141,13 @@ class Scope:
         return self.script or Sample(problem=f"'{name}' has no value here")
 
     def series(self, name: str) -> Series | None:
-        """The past of a watch, or of the present member. None if none is kept."""
+        """Returns the past of a watch or of the present member, or None if none is kept."""
         is_member = self.key is not None and name in ("value", self.for_each)
         watch = self.watches.get(str(self.for_each) if is_member else name)
         return self.values.series(watch, self.key if is_member else None, self.now) if watch else None
 
     def samples(self) -> Iterator[tuple[str, str | None, Sample]]:
-        """Each value's name, its member if it is under a wildcard, and its sample."""
+        """Yields each value's name, its member if it is under a wildcard, and its sample."""
         for name, watch in self.watches.items():
             if name == self.for_each and self.key:
                 yield name, self.key, self.sample("value")
@@ -123,16 +161,16 @@ class Scope:
             yield "script", None, self.script
 
     def doubts(self, reads: Callable[[str], bool]) -> list[Gap | None]:
-        """Of the values whose names a rule reads."""
+        """Returns why each value that a rule reads is in doubt."""
         in_doubt = ((name, sample) for name, _, sample in self.samples() if sample.in_doubt)
         return [sample.gap for name, sample in in_doubt if reads(name) or (name == self.for_each and reads("value"))]
 
     def describe(self) -> str:
-        """For a prompt: one value a line, with its age."""
+        """Lists the values for a prompt, one a line, each with its age."""
         return "\n".join(self._line(name, key, sample) for name, key, sample in self.samples())
 
     def summary(self, max_length: int = 300) -> str:
-        """For a sentence: the values without their ages."""
+        """Lists the values for a sentence, without their ages."""
         named = (
             ((key and self.watches[name].own_name(key, self.values)) or key or name, sample)
             for name, key, sample in self.samples()
@@ -154,6 +192,10 @@ class Scope:
         if sample.stale:
             return f"{label}: stale, not current (was {_shown(sample)} {age} ago)"
         return f"{label} = {_shown(sample)} ({age} ago)"
+
+    def _samples_of(self, name: str) -> list[Sample]:
+        name = self.member_name(name)
+        return list(self._members(name).values()) if self._is_mapping(name) else [self.sample(name)]
 
     def _names_member(self, name: str) -> bool:
         return self.key is not None and (name in MEMBER_NAMES or (name in MEMBER_FACTS and name not in self.watches))

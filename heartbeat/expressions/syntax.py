@@ -16,6 +16,9 @@ _BY_THE_MINUTE = frozenset({"year", "month", "day", "hour", "minute", "weekday",
 _SECOND, _MINUTE = timedelta(seconds=1), timedelta(minutes=1)
 _FIXED_TIME = re.compile(r"(?<![-+*] )now\(\) (?:>=|<) today_at\('([01]\d|2[0-3]):([0-5]\d)'\)(?! [-+*<>=|])")
 _WEEKDAY = re.compile(r"now\(\)\.weekday\(\)")
+# These give a number on the same scale as the value, which `change` and `age` do not.
+_SAME_SCALE_CALLS = ("avg", "lowest", "highest", "before", "float", "int")
+_SAME_SCALE_FILTERS = ("float", "int", "round", "default")
 _SYMBOLS = {"eq": "==", "ne": "!=", "gt": ">", "gteq": ">=", "lt": "<", "lteq": "<=", "in": "in", "notin": "not in"}
 _PRECEDENCE: tuple[tuple[type[nodes.Node], ...], ...] = (
     (nodes.CondExpr,),
@@ -38,7 +41,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 def check_depth(tree: nodes.Node) -> None:
-    """Within this depth, all that walks the tree stays inside Python's stack."""
+    """Refuses a tree so deep that walking it could overflow Python's stack."""
     level = [tree]
     for _ in range(MAX_DEPTH):
         level = [child for node in level for child in node.iter_child_nodes()]
@@ -52,7 +55,7 @@ def walk(tree: nodes.Node) -> Iterator[nodes.Node]:
 
 
 def called(node: nodes.Node) -> str | None:
-    """The function's name, if it is a call of one."""
+    """Returns the function's name, if it is a call of one."""
     return node.node.name if isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name) else None
 
 
@@ -61,7 +64,7 @@ def is_now(node: nodes.Node) -> bool:
 
 
 def comparisons(node: nodes.Node) -> Iterator[tuple[nodes.Expr, str, nodes.Expr]]:
-    """Each side of a comparison, with the operator and the other side."""
+    """Yields each side of a comparison, with the operator and the other side."""
     if isinstance(node, nodes.Compare):
         left = node.expr
         for operand in node.ops:
@@ -71,7 +74,7 @@ def comparisons(node: nodes.Node) -> Iterator[tuple[nodes.Expr, str, nodes.Expr]
 
 
 def constant(node: nodes.Node) -> float | None:
-    """A number, a product such as 2 * 3600, or hours(2), of up to a few decades in seconds."""
+    """Reads a number, a product such as 2 * 3600, or hours(2), of up to a few decades in seconds."""
     number = node.value if isinstance(node, nodes.Const) else None
     if isinstance(node, nodes.Mul) and (left := constant(node.left)) and (right := constant(node.right)):
         number = left * right
@@ -86,7 +89,7 @@ def subject(node: nodes.Expr) -> Operand:
 
 
 def names_tested_for_presence(tree: nodes.Node) -> frozenset[str]:
-    """Those that stand before `is defined`, `is undefined` or `| default`."""
+    """Returns the names that stand before `is defined`, `is undefined` or `| default`."""
     return frozenset(
         node.node.name
         for node in walk(tree)
@@ -97,7 +100,7 @@ def names_tested_for_presence(tree: nodes.Node) -> frozenset[str]:
 
 
 def names_judged(tree: nodes.Node) -> frozenset[str]:
-    """Those of which more is asked than whether they are there, or how old."""
+    """Returns the names of which more is asked than whether they are there, or how old."""
     skipped = {id(each) for node in walk(tree) if called(node) in ("age", "overdue") for each in walk(node)}
     tests = (
         node
@@ -109,13 +112,13 @@ def names_judged(tree: nodes.Node) -> frozenset[str]:
 
 
 def fields_named(tree: nodes.Node) -> frozenset[str]:
-    """What may be the name of a field: each attribute, and each text."""
+    """Returns what may be the name of a field: each attribute, and each text."""
     words = (getattr(node, "attr", None) or getattr(node, "value", None) for node in walk(tree))
     return frozenset(word for word in words if isinstance(word, str))
 
 
 def limits_of(parts: Iterable[nodes.Node], tree: nodes.Node) -> frozenset[float] | None:
-    """The numbers that these parts of the tree are compared with. None if anything else is done with one."""
+    """Returns the numbers that these parts of the tree are compared with, or None if anything else is done with one."""
     uses = set(map(id, parts))
     pairs = [(one, other) for node in walk(tree) for one, _, other in comparisons(node) if id(one) in uses]
     numbers = [signed_number(other) for _, other in pairs]
@@ -130,8 +133,27 @@ def signed_number(node: nodes.Node) -> float | None:
     return node.value if isinstance(node, nodes.Const) and is_number(node.value) and abs(node.value) < 1e300 else None
 
 
+def thresholds(tree: nodes.Node) -> Iterator[tuple[str, float]]:
+    """Yields the numbers that values are compared with, each with the name of its value."""
+    for node in walk(tree):
+        pairs = [(one, other) for one, _, other in comparisons(node)]
+        if isinstance(node, nodes.Call) and called(node) == "time_above" and len(node.args) > 1:
+            pairs.append((node.args[0], node.args[1]))
+        for one, other in pairs:
+            if (name := _scaled_name(one)) and (number := signed_number(other)) is not None:
+                yield name, number
+
+
+def _scaled_name(node: nodes.Node | None) -> str | None:
+    if isinstance(node, nodes.Filter) and node.name in _SAME_SCALE_FILTERS:
+        return _scaled_name(node.node)
+    if isinstance(node, nodes.Call) and called(node) in _SAME_SCALE_CALLS and node.args:
+        return _scaled_name(node.args[0])
+    return node.name if isinstance(node, nodes.Name) else None
+
+
 def time_dependence(tree: nodes.Node) -> tuple[frozenset[float], timedelta | None]:
-    """The ages at which the answer may change, and how often it must be looked at apart from those.
+    """Returns the ages at which the answer may change, and how often it must be looked at apart from those.
 
     Knowing this, `age(x) > 7200` costs one timer, and `now.hour > 22` one look a minute.
     """
@@ -169,7 +191,7 @@ def turning_times(tree: nodes.Node) -> frozenset[time] | None:
 
 
 def is_against_time_of_day(compare: nodes.Compare) -> bool:
-    """Such as `now() > today_at('10:00')`."""
+    """Tells whether it is like `now() > today_at('10:00')`."""
     others = [other for one, _, other in comparisons(compare) if is_now(one)]
     return bool(others) and all(any(map(_is_today_at, walk(other))) for other in others)
 
@@ -179,7 +201,7 @@ def _is_today_at(node: nodes.Node) -> bool:
 
 
 def source_of(node: nodes.Node | None, within: int = 0) -> str:
-    """Jinja keeps no columns, so the text is written anew, with the brackets that it needs."""
+    """Writes a node as text, with the brackets that it needs. Jinja keeps no columns to cut it from the source."""
     if node is None:
         return ""
     rank = next((rank for rank, kinds in enumerate(_PRECEDENCE) if isinstance(node, kinds)), len(_PRECEDENCE))

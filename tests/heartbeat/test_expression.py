@@ -3,8 +3,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from heartbeat.expressions.expression import Expression, ExpressionError, Template
+from heartbeat.expressions.errors import ExpressionError
+from heartbeat.expressions.expression import Expression
 from heartbeat.expressions.scope import Scope
+from heartbeat.expressions.template import Template
 from heartbeat.kinds.topic import TopicWatch
 from tests.support.clock import FakeClock
 from tests.support.values import FedValues

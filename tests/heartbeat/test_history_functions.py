@@ -9,8 +9,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from heartbeat.expressions.expression import Expression, Template
+from heartbeat.expressions.expression import Expression
 from heartbeat.expressions.scope import Scope
+from heartbeat.expressions.template import Template
 from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values.latest import Values
 from heartbeat.values.payload import typed

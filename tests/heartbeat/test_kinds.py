@@ -9,10 +9,11 @@ from itertools import product
 import pytest
 
 from heartbeat.expressions.errors import ExpressionError
-from heartbeat.expressions.expression import Expression, Template
+from heartbeat.expressions.expression import Expression
 from heartbeat.expressions.functions import FUNCTIONS
 from heartbeat.expressions.sandbox import ARITHMETIC, FILTERS, TESTS
 from heartbeat.expressions.scope import Scope
+from heartbeat.expressions.template import Template
 from heartbeat.kinds.topic import TopicWatch
 from tests.support.clock import FakeClock
 from tests.support.values import FedValues

@@ -6,7 +6,6 @@ import pytest
 from bridge.backtest.thinning import MAX_SERIES, STEPS, Thinning
 from bridge.web.chart import charts_of
 from heartbeat.expressions.expression import Expression
-from heartbeat.expressions.thresholds import thresholds
 from heartbeat.values.past import Point
 
 WARM = "heartbeat: {tasks: [{name: warm, watch: {t: home/t}, when: t > 30}]}"
@@ -50,7 +49,7 @@ def test_many_members_become_one_band():
     ],
 )
 def test_only_numbers_on_the_scale_of_a_value_are_thresholds(rule, found):
-    assert set(thresholds(Expression(rule))) == found
+    assert Expression(rule).thresholds == found
 
 
 def test_the_time_axis_follows_a_change_of_the_clocks():

@@ -1,19 +1,55 @@
-"""The tags of a template: `if`, `for` and `set`."""
+"""Message templates, with the tags `if`, `for` and `set`."""
 
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from typing import Any
 
+from cron.text import encodable
 from heartbeat.expressions.compiler import Compiler
-from heartbeat.expressions.errors import ExpressionError
+from heartbeat.expressions.errors import ExpressionError, TooMuchWork
 from heartbeat.expressions.evaluation import Evaluation
-from heartbeat.expressions.jinja import Undefined, nodes
+from heartbeat.expressions.jinja import Missing, Undefined, nodes, parse_template
 from heartbeat.expressions.kinds import describe
-from heartbeat.expressions.syntax import subject, walk
+from heartbeat.expressions.parsed import Parsed
+from heartbeat.expressions.scope import MEMBER_FACTS, MEMBER_NAMES, Scope
+from heartbeat.expressions.syntax import (
+    check_depth,
+    subject,
+    walk,
+)
+
+MAX_OUTPUT_LENGTH = 16_000
+# How far back `since` and `steady` look, unless they are compared with a number.
+_LOOKBACK = timedelta(days=1)
 
 Block = Callable[[Evaluation], str]
 
 
-class TagCompiler:
+class Template(Parsed):
+    def __init__(self, source: str) -> None:
+        super().__init__(source)
+        tree = parse_template(self.source)
+        check_depth(tree)
+        compiler = Compiler(_LOOKBACK)
+        tags = _TagCompiler(compiler)
+        self._text = tags.block(tree.body)
+        self._assigned = tags.assigned
+        self._note_reads(tree, [compiler], tags.own_names)
+
+    def render(self, scope: Scope) -> str:
+        """Returns the text, in which a missing value reads `unknown`. Calculating with one raises ExpressionError."""
+        evaluation = Evaluation(scope, False)
+        given = {*scope.watches, *((*MEMBER_NAMES, *MEMBER_FACTS) if scope.key else ()), "script", "now"}
+        unset = {name: Missing(f"'{name}' is not set") for name in self._assigned if name not in given}
+        evaluation.names.update(unset)
+        evaluation.read(each for each in self._inputs if each.text not in unset)
+        text: str = evaluation.run(self._text)
+        if len(text) > MAX_OUTPUT_LENGTH:
+            raise TooMuchWork(f"it makes more than {MAX_OUTPUT_LENGTH:,} characters")
+        return encodable(text).strip()
+
+
+class _TagCompiler:
     def __init__(self, compiler: Compiler) -> None:
         self.assigned: set[str] = set()
         self.own_names: set[str] = set()
