@@ -1,14 +1,44 @@
-"""Finds a place for each file without taking another's, and writes it."""
+"""Finds a place for each file without taking another's, writes it, and records what was imported."""
 
+import json
 import os
-import tempfile
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
+import voluptuous as vol
+
 from bridge.config.load import Config
-from bridge.importers.import_log import ImportLog
+from bridge.importers.reading import CannotImport, read_json
 from bridge.importers.source import File, ImportSource, short_hash
+from bridge.util.files import inside, write_atomically
+
+# Not in the database, which belongs to the running bridge. Beside the jobs, it also moves with them.
+LOG_FILE = ".imported.json"
+_LOG = vol.Schema({"jobs": {str: str}, "files": {str: str}})
+
+
+@dataclass(slots=True)
+class ImportLog:
+    """What earlier imports brought, so that a job that has finished or was removed does not come back."""
+
+    jobs: dict[str, str] = field(default_factory=dict)
+    """Our id, by the tool and its id."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The name that a file got, by its own name and its content."""
+
+    @classmethod
+    def load(cls, jobs_dir: Path) -> "ImportLog":
+        path = jobs_dir / LOG_FILE
+        try:
+            return cls(**_LOG(read_json(path))) if path.exists() else cls()
+        except (CannotImport, vol.Invalid):
+            advice = "It records earlier imports; delete it to go on without that record."
+            raise CannotImport(f"{path} is damaged. {advice}") from None
+
+    def save(self, jobs_dir: Path) -> None:
+        if self != ImportLog.load(jobs_dir):
+            write_atomically(jobs_dir / LOG_FILE, json.dumps(asdict(self), indent=1) + "\n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +61,11 @@ def place(file: File, source: ImportSource, config: Config, log: ImportLog, *, a
     reason = "yours differs, and is kept"
     for name in _names(file, source.tool):
         path = folder / name
-        if not _real(path).is_relative_to(_real(folder)):
+        if not inside(folder, name):
             reason = f"a link leads out of {folder}"
         elif path.is_file() and path.stat().st_size == len(file.content) and path.read_bytes() == file.content:
             return Copy(file, name, path, "already there")
-        elif _real(folder) in map(_real, source.folders):
+        elif os.path.realpath(folder) in map(os.path.realpath, source.folders):
             reason = f"{folder} is {source.tool}'s own folder, which an import does not change"
         elif _is_free(path):
             log.files[key] = name
@@ -44,21 +74,9 @@ def place(file: File, source: ImportSource, config: Config, log: ImportLog, *, a
 
 
 def write_new(path: Path, content: bytes, mode: int = 0o644) -> None:
-    """A running bridge, and the next import after a crash, see the whole file or none."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
-        if os.path.lexists(path):
-            raise FileExistsError(0, "it appeared during the import", str(path))
-        draft.rename(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    if os.path.lexists(path):
+        raise FileExistsError(0, "it appeared during the import", str(path))
+    write_atomically(path, content, mode=mode)
 
 
 def _names(file: File, tool: str) -> list[str]:
@@ -69,7 +87,3 @@ def _names(file: File, tool: str) -> list[str]:
 
 def _is_free(path: Path) -> bool:
     return not os.path.lexists(path) and next(filter(os.path.lexists, path.parents)).is_dir()
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

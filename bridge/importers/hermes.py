@@ -10,8 +10,16 @@ from bridge.config.document import PartlyRead, read_file
 from bridge.config.mistakes import ConfigError
 from bridge.importers import schedules
 from bridge.importers.reading import MAX_SETTINGS_BYTES, CannotImport, Record, Unusable, first_file, jobs_of, read_json
-from bridge.importers.source import Destination, File, ImportSource, JobDraft, listed
-from bridge.importers.workspace import collect_file, collect_folder, read_inside
+from bridge.importers.source import (
+    Destination,
+    File,
+    ImportSource,
+    JobDraft,
+    collect_file,
+    collect_folder,
+    listed,
+    read_inside,
+)
 from cron.duration import parse_duration
 from cron.syntax import delay_of
 
@@ -68,7 +76,7 @@ def _settings(home: Path | None) -> Record:
 
 
 def _collect(source: ImportSource, home: Path) -> None:
-    """Only the skills and scripts that a job names: Hermes installs dozens of skills that need its own tools."""
+    """Collects only the skills and scripts that a job names: Hermes installs dozens that need its own tools."""
     for name, target in _FILES.items():
         collect_file(source, home, name, target)
     drafts = [draft for draft in source.drafts if not draft.left_out]
@@ -173,7 +181,7 @@ class _Translator:
 
 
 def _from_text(text: str, planned: datetime | None) -> Record:
-    """Hermes' documentation shows the schedule as it was typed."""
+    """Reads a schedule as it was typed, which is how Hermes' documentation shows it."""
     words = text.strip()
     if words.lower().startswith("every "):
         try:
@@ -212,6 +220,4 @@ def _turn(job: Record, draft: JobDraft) -> None:
         draft.pauses.append("it had a provider of its own; name a model in its file, or resume it with the default")
     draft.context_from = job.texts("context_from") or []
     if toolsets := job.texts("enabled_toolsets"):
-        draft.set(tools=list(dict.fromkeys(tool for name in toolsets for tool in _TOOLSETS.get(name, ()))))
-        if unknown := [name for name in toolsets if name not in _TOOLSETS]:
-            draft.notes.append(f"toolsets with no counterpart here: {listed(unknown)}")
+        draft.set_tools(toolsets, _TOOLSETS)

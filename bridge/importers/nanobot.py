@@ -12,20 +12,20 @@ from bridge.importers.reading import (
     Unusable,
     check_count,
     first_file,
+    home_of,
     jobs_of,
     parse_json,
     read_json,
     read_text,
 )
-from bridge.importers.source import Destination, ImportSource, JobDraft
-from bridge.importers.workspace import collect_workspace, is_workspace, named_folder
+from bridge.importers.source import Destination, ImportSource, JobDraft, collect_workspace, is_workspace, named_folder
 
 _JOBS, _ACTIONS = "jobs.json", "action.jsonl"
 _DEFAULT_BEAT_SECONDS = 1800
 
 
 def read(path: Path, here: Destination) -> ImportSource:
-    home = _home(path)
+    home = home_of(path, "cron")
     found = home and first_file([home, home.parent] if home.name == "workspace" else [home], "config.json")
     settings = Record(read_json(found, MAX_SETTINGS_BYTES) if found else {}, "config.json: ")
     workspace = home and _workspace(home, settings)
@@ -40,14 +40,6 @@ def read(path: Path, here: Destination) -> ImportSource:
     if workspace:
         collect_workspace(source, workspace)
     return source
-
-
-def _home(path: Path) -> Path | None:
-    """None for a store that was copied out of its folder."""
-    folder = path if path.is_dir() else path.parent
-    if folder.name == "cron":
-        return folder.parent
-    return path if path.is_dir() else None
 
 
 def _workspace(home: Path, settings: Record) -> Path:

@@ -1,14 +1,51 @@
-"""OpenClaw: finds its store, its settings and its workspace."""
+"""OpenClaw: finds its settings, its workspace and its store.
 
+The store is `openclaw.sqlite`, the output of `cron list --all --json`, or an older `jobs.json`.
+"""
+
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from bridge.config.job import MAX_JOBS
 from bridge.importers import openclaw_job, schedules
-from bridge.importers.openclaw_store import OpenClawStore, read_store
-from bridge.importers.reading import MAX_SETTINGS_BYTES, CannotImport, Record, Unusable, first_file, read_json
-from bridge.importers.source import Destination, File, ImportSource, JobDraft, listed, short_hash
-from bridge.importers.workspace import CHECKLIST, collect_workspace, is_workspace, named_folder
+from bridge.importers.reading import (
+    MAX_SETTINGS_BYTES,
+    MAX_STORE_BYTES,
+    CannotImport,
+    Record,
+    Unusable,
+    check_count,
+    first_file,
+    home_of,
+    jobs_of,
+    parse_json,
+    read_json,
+    read_text,
+)
+from bridge.importers.source import (
+    CHECKLIST,
+    Destination,
+    File,
+    ImportSource,
+    JobDraft,
+    collect_workspace,
+    is_workspace,
+    listed,
+    named_folder,
+    short_hash,
+)
+from bridge.util.encoding import sanitize
+from bridge.util.files import stamp
 from cron.clock import iso
+
+MAX_DATABASE_BYTES = 1024**3
+_SQLITE_HEADER = b"SQLite format 3\0"
 
 _STORES = ("state/openclaw.sqlite", "openclaw.sqlite", "cron/jobs.json", "jobs.json", "cron-list.json")
 # By the start of their `declarationKey`. People and plug-ins set that key too, so its presence alone says nothing.
@@ -20,9 +57,88 @@ _MAINTENANCE = {
 _MEMORY_PROMPT = "__openclaw_memory_core_"
 
 
+@dataclass(slots=True)
+class OpenClawStore:
+    entries: list[Any]
+    scratch: dict[str, str] = field(default_factory=dict)
+    """The notes that a job keeps, by its id. A heartbeat's are its checklist."""
+    notes: list[str] = field(default_factory=list)
+
+
+def _read_store(path: Path) -> OpenClawStore | None:
+    """Returns None for a database from before OpenClaw kept its jobs there."""
+    with path.open("rb") as file:
+        is_database = file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+    return _read_database(path) if is_database or path.suffix == ".sqlite" else _read_json(path)
+
+
+def _read_json(path: Path) -> OpenClawStore:
+    document = read_json(path)
+    store = OpenClawStore(jobs_of(document, path, "openclaw"))
+    if isinstance(document, dict) and document.get("hasMore"):
+        store.notes.append(f"{path.name} is one page of a longer list. Import OpenClaw's folder to get the rest.")
+    if (beside := path.with_name(f"{path.stem}-state.json")).exists():
+        saved = read_json(beside)
+        states = saved.get("jobs") if isinstance(saved, dict) else None
+        if not isinstance(states, dict):
+            raise CannotImport(f"{beside} has no 'jobs' with a state for each id.")
+        for entry in (entry for entry in store.entries if isinstance(entry, dict)):
+            if isinstance(kept := states.get(str(entry.get("id"))), dict):
+                entry["state"] = kept.get("state")
+    return store
+
+
+def _read_database(path: Path) -> OpenClawStore | None:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            with closing(sqlite3.connect(_copy(path.resolve(), Path(folder)))) as database:
+                database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_STORE_BYTES)
+                return _read_tables(database, path)
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            raise CannotImport(f"{path} cannot be read as OpenClaw's database: {str(error)[:100]}.") from None
+
+
+def _copy(path: Path, folder: Path) -> Path:
+    """Even a read-only connection writes beside a WAL database, and an immutable one misses what is in the WAL."""
+    originals = [path.with_name(path.name + suffix) for suffix in ("", "-wal", "-journal")]
+    before = [stamp(original) for original in originals]
+    if sum(seen.size for seen in before if seen) > MAX_DATABASE_BYTES:
+        raise CannotImport(f"{path} is larger than 1 GiB; import the output of 'openclaw cron list --all --json'.")
+    for original in filter(Path.is_file, originals):
+        shutil.copyfile(original, folder / original.name)
+    if before != [stamp(original) for original in originals]:
+        raise CannotImport(f"{path} changed while it was read; stop OpenClaw, and import again.")
+    return folder / path.name
+
+
+def _read_tables(database: sqlite3.Connection, path: Path) -> OpenClawStore | None:
+    tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    if "cron_jobs" not in tables:
+        return None
+    count, size = database.execute("SELECT count(*), total(length(job_json)) FROM cron_jobs").fetchone()
+    check_count(count, path)
+    if size > MAX_STORE_BYTES:
+        raise CannotImport(f"The jobs of {path} are larger than {MAX_STORE_BYTES >> 20} MiB, which is the limit.")
+    rows = database.execute("SELECT job_id, enabled, job_json, state_json FROM cron_jobs ORDER BY sort_order, rowid")
+    store = OpenClawStore([_entry(*row) for row in rows])
+    if "cron_job_scratch" in tables:
+        notes = database.execute("SELECT job_id, content FROM cron_job_scratch LIMIT ?", (MAX_JOBS,))
+        store.scratch = {str(job_id): content for job_id, content in notes if isinstance(content, str)}
+    return store
+
+
+def _entry(job_id: object, enabled: object, job_json: object, state_json: object) -> object:
+    try:
+        job, state = parse_json(str(job_json)), parse_json(str(state_json or "{}"))
+    except Unusable as error:
+        return Unusable(f"the row of the job {str(job_id)[:80]} {error}")
+    if not isinstance(job, dict):
+        return job
+    return {"id": job_id} | job | {"state": state} | ({} if enabled else {"enabled": False})
+
+
 def read(path: Path, here: Destination) -> ImportSource:
-    folder = path if path.is_dir() else path.parent
-    home = folder.parent if folder.name in ("state", "cron") else path if path.is_dir() else None
+    home = home_of(path, "state", "cron")
     settings = _settings(home)
     defaults = settings.part("agents", "defaults")
     workspace = home and _workspace(home, defaults)
@@ -43,7 +159,10 @@ def _settings(home: Path | None) -> Record:
         return Record({})
     import json5  # slow to import, and only openclaw.json needs it
 
-    return Record(read_json(path, MAX_SETTINGS_BYTES, json5.loads), "openclaw.json: ")
+    try:
+        return Record(sanitize(json5.loads(read_text(path, MAX_SETTINGS_BYTES))), "openclaw.json: ")
+    except (ValueError, RecursionError) as error:
+        raise CannotImport(f"{path} is not valid JSON5, or is cut off ({str(error)[:100]}).") from None
 
 
 def _workspace(home: Path, defaults: Record) -> Path | None:
@@ -56,7 +175,7 @@ def _workspace(home: Path, defaults: Record) -> Path | None:
 def _find_store(path: Path, *, may_be_absent: bool) -> tuple[Path, OpenClawStore]:
     files = [path / name for name in _STORES if (path / name).is_file()] if path.is_dir() else [path]
     for place, file in enumerate(files):
-        store, others = read_store(file), [str(other.relative_to(path)) for other in files[place + 1 :]]
+        store, others = _read_store(file), [str(other.relative_to(path)) for other in files[place + 1 :]]
         if store and (store.entries or not others):
             if others:
                 store.notes.append(f"Only {file.name} was read, not {listed(others)}. Name a file to import it too.")
@@ -70,7 +189,7 @@ def _find_store(path: Path, *, may_be_absent: bool) -> tuple[Path, OpenClawStore
 
 
 def _heartbeat_settings(settings: Record, source: ImportSource) -> Record:
-    """The defaults, with the main agent's own settings on top."""
+    """Returns the defaults, with the main agent's own settings on top."""
     agents = settings.part("agents")
     in_list, by_name = agents.raw("list"), agents.raw("entries")
     own = {Record(each, "agents.list.").text("id"): each for each in in_list} if isinstance(in_list, list) else {}
@@ -107,8 +226,7 @@ def _heartbeat(beat: Record, user_zone: str | None, here: Destination) -> JobDra
         zone = schedules.zone_named({"user": user_zone, "local": None}.get(named, named))
         draft.set(active_hours=f"{hours.text('start')}-{hours.text('end')}")
         draft.set(timezone=str(zone or here.given_zone or here.host_zone))
-    if unread := list(beat.unread()):
-        draft.notes.append(f"not carried over: {listed(unread)}")
+    draft.note_unread(beat)
     return draft
 
 

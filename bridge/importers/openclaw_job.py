@@ -10,7 +10,7 @@ import voluptuous as vol
 from bridge.config.models import THINKING
 from bridge.importers import schedules
 from bridge.importers.reading import Record, Unusable
-from bridge.importers.source import Destination, File, JobDraft, listed, short_hash
+from bridge.importers.source import Destination, File, JobDraft, short_hash
 
 _TOP_OF_HOUR_STAGGER_MS = 300_000
 _TOOLS = {
@@ -92,13 +92,11 @@ def _turn(payload: Record, draft: JobDraft, scratch: str | None) -> None:
         except vol.Invalid:
             draft.notes.append(f"thinking '{thinking[:40]}' has no counterpart here, so the model's default is used")
     if (tools := payload.texts("toolsAllow")) is not None and "*" not in tools:
-        draft.set(tools=list(dict.fromkeys(ours for tool in tools for ours in _TOOLS.get(tool, ()))))
-        if unknown := [tool for tool in tools if tool not in _TOOLS]:
-            draft.notes.append(f"tools with no counterpart here: {listed(unknown)}")
+        draft.set_tools(tools, _TOOLS)
 
 
 def _command(payload: Record, draft: JobDraft) -> None:
-    """A job can run only a file of scripts_dir, so the command becomes one."""
+    """Writes the command into a script, since a job can run only a file of scripts_dir."""
     if not (argv := payload.texts("argv")):
         raise payload.mistake("argv", "is missing")
     lines = ["#!/bin/bash", "# A command job of OpenClaw's."]
@@ -154,7 +152,7 @@ def target(draft: JobDraft, channel: str, to: str | None) -> str:
 
 
 def _webhook(url: str, draft: JobDraft, here: Destination) -> str:
-    """Only config.yaml can name a URL. It may hold a token, so only its host is repeated."""
+    """Names the channel of a URL. That may hold a token, so only its host is repeated."""
     try:
         host = urlsplit(url).hostname or ""
     except ValueError:

@@ -1,24 +1,24 @@
-"""Decides what an import writes. Making a plan changes nothing; `write` carries it out."""
+"""Decides what an import writes into this installation. Making a plan changes nothing; `write` carries it out."""
 
+import re
 import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from bridge.config.channels import RECIPIENT
 from bridge.config.definition import define_heartbeat, define_job
 from bridge.config.document import dump_yaml, read_yaml
 from bridge.config.folders import MAX_FILE_BYTES, list_definition_files
 from bridge.config.job import MAX_JOBS, Job
+from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError
 from bridge.config.sections import validate
-from bridge.importers.compatibility import check_skills, match_model, what_is_missing
-from bridge.importers.copying import Copy, place, write_new
-from bridge.importers.import_log import ImportLog
+from bridge.importers.copying import Copy, ImportLog, place, write_new
 from bridge.importers.reading import Unusable
-from bridge.importers.source import Destination, File, ImportSource, JobDraft, listed, short_hash
-from bridge.importers.workspace import CHECKLIST
-from bridge.util.files import sync_folder
+from bridge.importers.source import CHECKLIST, Destination, File, ImportSource, JobDraft, listed, short_hash
 from bridge.util.text import first_words
 from cron.clock import iso
 
@@ -26,6 +26,9 @@ _MAX_NAME_CHARS = 200
 _MAX_REASON_CHARS = 1000
 
 Status = Literal["imported", "imported paused", "already imported", "left out"]
+
+_NEED_NO_ENTRY = ("none", "local", "last", "default")
+_SLACK_ID = re.compile(r"slack:[CDG][A-Z0-9]{8,}\b")
 
 
 @dataclass(slots=True)
@@ -59,7 +62,7 @@ class ImportPlan:
             self._place(file)
         self.rows = [self._row(draft) for draft in source.drafts]
         taken = [draft for draft, row in zip(source.drafts, self.rows, strict=True) if row.job]
-        self.notes = [*source.notes, *what_is_missing(taken, self._config)]
+        self.notes = [*source.notes, *_what_is_missing(taken, self._config)]
         self.sections = self._heartbeat_section() | source.sections
 
     @property
@@ -67,20 +70,18 @@ class ImportPlan:
         return list(self._copies.values())
 
     def write(self) -> None:
-        """Scripts and skills go first, since a running bridge takes up a job as soon as its file is there."""
+        """Writes scripts and skills first, since a running bridge takes up a job as soon as its file is there."""
         for copy in (copy for copy in self.copies if copy.status == "copied"):
             write_new(copy.path, copy.file.content, copy.file.mode)
-        if new := [row for row in self.rows if row.job]:
-            for row in new:
-                write_new(self._config.jobs_dir / f"{row.id}.yaml", row.text.encode())
-            sync_folder(self._config.jobs_dir)
+        for row in (row for row in self.rows if row.job):
+            write_new(self._config.jobs_dir / f"{row.id}.yaml", row.text.encode())
         self._log.save(self._config.jobs_dir)
 
     def _key(self, draft: JobDraft) -> str:
         return f"{self.source.tool} {draft.source_id[:_MAX_NAME_CHARS]}"
 
     def _id_of(self, draft: JobDraft) -> str:
-        """Readable, and the same each time. No character of the tool's own id gets into a path."""
+        """Makes an id that is readable, and the same each time. No character of the tool's own id gets into a path."""
         slug = first_words(draft.name)
         return self._log.jobs.get(self._key(draft)) or f"{slug or self.source.tool}-{short_hash(self._key(draft))}"
 
@@ -119,8 +120,8 @@ class ImportPlan:
             raise Unusable(draft.left_out)
         if self._jobs_left <= 0:
             raise Unusable(f"there would be more than {MAX_JOBS:,} jobs, which is the limit")
-        match_model(draft, self._config)
-        check_skills(draft, self.source, self._config)
+        _match_model(draft, self._config)
+        _check_skills(draft, self.source, self._config)
         draft.set(context_from=[self._ids[each] for each in draft.context_from if each in self._ids] or None)
         if lost := [each for each in draft.context_from if each not in self._ids]:
             draft.notes.append(f"context_from named jobs that are not imported: {listed(lost)}")
@@ -136,19 +137,20 @@ class ImportPlan:
         return self._render(job_id, draft)
 
     def _render(self, job_id: str, draft: JobDraft) -> tuple[Job, str]:
-        """The job is made from the file's text, so that what is validated is what the bridge will read."""
+        """Makes the job from its file's text, so that what is validated is what the bridge will read."""
         remarks = [
             f"Imported from {self.source.tool}, where its id was {draft.source_id[:_MAX_NAME_CHARS]}.",
             *(f"Paused on import: {reason}." for reason in draft.pauses),
             *(f"Note: {note}." for note in draft.notes),
         ]
         keys = {"name": draft.name[:_MAX_NAME_CHARS]} | ({"enabled": False} if draft.pauses else {}) | draft.keys
+        too_large = Unusable(f"its file would be larger than {MAX_FILE_BYTES // 1024} KiB")
         if sum(len(value) for value in keys.values() if isinstance(value, str | list)) > MAX_FILE_BYTES:
-            raise _too_large()
+            raise too_large  # before it is dumped, which would take long
         lines = (line for remark in remarks for line in textwrap.wrap(printable_line(remark), 110))
         text = "".join(f"# {line}\n" for line in lines) + dump_yaml(keys)
         if len(text.encode()) > MAX_FILE_BYTES:
-            raise _too_large()
+            raise too_large
         try:
             define = partial(define_job, job_id, settings=self._config, trusted=False)
             return validate(define, read_yaml(text, job_id)), text
@@ -158,7 +160,7 @@ class ImportPlan:
     def _heartbeat_section(self) -> dict[str, object]:
         if (draft := self.source.heartbeat) is None:
             return {}
-        match_model(draft, self._config)
+        _match_model(draft, self._config)
         for copy in self.copies:
             if copy.file.name == CHECKLIST != copy.name:
                 draft.set(file=copy.name)
@@ -171,13 +173,58 @@ class ImportPlan:
 
 
 def printable_line(text: str, limit: int = _MAX_REASON_CHARS) -> str:
-    """Safe in a YAML comment and on a terminal."""
+    """Makes text safe in a YAML comment and on a terminal."""
     return " ".join("".join(each if each.isprintable() else " " for each in text[:limit]).split())
-
-
-def _too_large() -> Unusable:
-    return Unusable(f"its file would be larger than {MAX_FILE_BYTES // 1024} KiB")
 
 
 def _mistakes(error: ConfigError) -> str:
     return "; ".join(": ".join(filter(None, (problem.key, problem.message))) for problem in error.mistakes[:5])
+
+
+def _match_model(draft: JobDraft, config: Config) -> None:
+    """Finds the job's model, or pauses the job: another one may cost more, or lie outside the house."""
+    if draft.model is None:
+        return
+    spellings = (draft.model, draft.model.partition("/")[2])  # OpenClaw puts the provider first
+    for name, model in config.models.items():
+        same_server = draft.model_url is None or draft.model_url.rstrip("/") == model.base_url
+        if name == draft.model or (model.model in spellings and same_server):
+            draft.set(model=name)
+            return
+    draft.pauses.append(
+        f"its model {draft.model[:100]} is not under 'models'; add it and set 'model', or do without for the default"
+    )
+
+
+def _check_skills(draft: JobDraft, source: ImportSource, config: Config) -> None:
+    if skills := draft.keys.get("skills"):
+        present = {path.parent.name for path in config.workspace.glob("skills/*/SKILL.md")}
+        coming = {file.name for file in source.files}
+        if missing := [name for name in skills if name not in present and f"skills/{name}/SKILL.md" not in coming]:
+            draft.pauses.append(f"skills that are missing: {listed(missing)}; put them into the workspace's skills/")
+
+
+def _what_is_missing(drafts: list[JobDraft], config: Config) -> Iterator[str]:
+    """Says what config.yaml still needs before these jobs do what they did."""
+    keys = {key for draft in drafts for key in draft.keys}
+    if "prompt" in keys and not config.models:
+        yield "Jobs with a prompt need a model under 'models' in config.yaml. No keys were copied."
+    if "prompt" in keys and not (config.allow.exec and config.allow.web):
+        yield "Here the model has no shell and no web unless 'allow' grants them: allow: {exec: true, web: ['*']}."
+    if "event" in keys and "heartbeat" not in config.jobs:
+        yield "Jobs with an event need the 'heartbeat' section, since a beat is what reads the event."
+    targets = {target for draft in drafts for target in _targets(draft)}
+    channels = {target.partition(":")[0] for target in targets}
+    if missing := sorted(channels - {*config.channels, *_NEED_NO_ENTRY}):
+        yield f"Without an entry under 'channels', these are only published on MQTT: {listed(missing)}."
+    fixed = tuple(f"{name}:" for name, each in config.channels.items() if each.url and RECIPIENT not in each.url)
+    if ignored := sorted(target for target in targets if target.startswith(fixed)):
+        yield f"These go where their channel's URL says, since it holds no {RECIPIENT}: {listed(ignored)}."
+    slack = config.channels.get("slack")
+    if any(map(_SLACK_ID.match, targets)) and f"+{RECIPIENT}" not in ((slack and slack.url) or ""):
+        yield f"The Slack recipients are ids, which Apprise takes only after a '+': slack://TOKEN/+{RECIPIENT}."
+
+
+def _targets(draft: JobDraft) -> list[str]:
+    deliver = draft.keys.get("deliver", [])
+    return [deliver] if isinstance(deliver, str) else deliver

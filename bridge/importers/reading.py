@@ -1,23 +1,18 @@
 """Reads another tool's files, within limits, and trusts nothing about their shape."""
 
-import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bridge.config.job import MAX_JOBS
 from bridge.config.rules import to_boolean
-from bridge.util.encoding import MAX_JSON_DEPTH
+from bridge.util.encoding import from_json
 from cron.schedule import EPOCH
-from cron.text import encodable
 
 MAX_STORE_BYTES = 32 * 1024 * 1024
 MAX_SETTINGS_BYTES = 256 * 1024
 _MAX_NUMBER = 32 * 10**12  # as milliseconds, a time shortly before the year 3000
-# Hermes accepts a raw line break inside a string, so a store that was edited by hand may have one.
-_LOADS = partial(json.loads, strict=False)
 
 
 class CannotImport(Exception):
@@ -39,34 +34,23 @@ def read_text(path: Path, max_bytes: int = MAX_STORE_BYTES) -> str:
         raise CannotImport(f"{path} is not UTF-8 text; save it as UTF-8.") from None
 
 
-def read_json(path: Path, max_bytes: int = MAX_STORE_BYTES, loads: Callable[[str], Any] = _LOADS) -> Any:
+def parse_json(text: str) -> Any:
     try:
-        return parse_json(read_text(path, max_bytes), loads)
+        # Hermes accepts a raw line break inside a string, so a store that was edited by hand may have one.
+        return from_json(text, lenient=True)
+    except ValueError as error:
+        raise Unusable(f"is not valid JSON, or is cut off ({str(error)[:100]})") from None
+
+
+def read_json(path: Path, max_bytes: int = MAX_STORE_BYTES) -> Any:
+    try:
+        return parse_json(read_text(path, max_bytes))
     except Unusable as error:
         raise CannotImport(f"{path} {error}.") from None
 
 
-def parse_json(text: str, loads: Callable[[str], Any] = _LOADS) -> Any:
-    too_deep = Unusable(f"is nested more than {MAX_JSON_DEPTH} levels deep")
-    if not text.strip():
-        raise Unusable("is empty")
-    try:
-        document = loads(text)
-    except RecursionError:
-        raise too_deep from None
-    except ValueError as error:
-        raise Unusable(f"is not valid JSON, or is cut off ({str(error)[:100]})") from None
-    level = [document]
-    for _ in range(MAX_JSON_DEPTH + 1):
-        containers = (each for each in level if isinstance(each, dict | list))
-        level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
-    if level:
-        raise too_deep
-    return document
-
-
 def jobs_of(document: object, path: Path, tool: str) -> list[Any]:
-    """The entries of a store, which is `{"jobs": [...]}` or the bare list."""
+    """Returns the entries of a store, which is `{"jobs": [...]}` or the bare list."""
     entries = document.get("jobs") if isinstance(document, dict) else document
     if not isinstance(entries, list):
         raise CannotImport(f"{path} is not a job store: it has no list called 'jobs'.")
@@ -95,6 +79,14 @@ def first_file(folders: Iterable[Path], *names: str) -> Path | None:
     return next((folder / name for folder in folders for name in names if (folder / name).is_file()), None)
 
 
+def home_of(path: Path, *store_folders: str) -> Path | None:
+    """Finds the tool's folder from the path that was given. A store that was copied out of it has none."""
+    folder = path if path.is_dir() else path.parent
+    if folder.name in store_folders:
+        return folder.parent
+    return path if path.is_dir() else None
+
+
 class Record:
     """A JSON object that checks the type of each value, and knows which keys nobody asked for.
 
@@ -105,13 +97,12 @@ class Record:
         if not isinstance(value, dict):
             raise Unusable(f"{path.rstrip('.') or 'the entry'} must be an object with keys")
         self._path = path
-        self._names = {_fold(key): key for key in value}
+        self._unasked = {_fold(key): key for key in value}
         self._values = {_fold(key): item for key, item in value.items()}
-        self._asked: set[str] = set()
         self._parts: dict[str, Record] = {}
 
     def raw(self, key: str) -> Any:
-        self._asked.add(_fold(key))
+        self.ignore(key)
         value = self._values.get(_fold(key))
         return None if value == "" else value
 
@@ -158,11 +149,11 @@ class Record:
         return None if number is None else int(number)
 
     def milliseconds(self, key: str) -> datetime | None:
-        """A time, given as milliseconds since 1970."""
+        """Reads a time that is given as milliseconds since 1970."""
         return EPOCH + timedelta(milliseconds=number) if (number := self.number(key)) else None
 
     def moment(self, key: str, zone: tzinfo = UTC) -> datetime | None:
-        """An ISO time. One without an offset is in `zone`."""
+        """Reads an ISO time. One without an offset is in `zone`."""
         if (text := self.text(key)) is None:
             return None
         try:
@@ -174,29 +165,24 @@ class Record:
         return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
     def ignore(self, *keys: str) -> None:
-        self._asked.update(map(_fold, keys))
+        for key in keys:
+            self._unasked.pop(_fold(key), None)
 
     def unread(self) -> Iterator[str]:
-        """The keys that say something, and that nobody asked for."""
-        yield from (self._path + self._names[key] for key, item in self._values.items() if self._is_unread(key, item))
+        """Yields the keys that say something, and that nobody asked for."""
+        yield from (self._path + name for key, name in self._unasked.items() if self._values[key])
         for part in self._parts.values():
             yield from part.unread()
 
     def mistake(self, key: str, problem: str) -> Unusable:
         return Unusable(f"{self._path}{key} {problem}")
 
-    def _is_unread(self, key: str, value: object) -> bool:
-        return key not in self._asked and bool(value)
-
     def _as_text(self, key: str, value: object) -> str:
         if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:  # an id, written as 7.0
             value = int(value)
         if isinstance(value, bool) or not isinstance(value, str | int):
             raise self.mistake(key, "must be text")
-        text = str(value)
-        if encodable(text) != text:
-            raise self.mistake(key, "holds half a surrogate pair, which is not text")
-        return text
+        return str(value)
 
 
 def _fold(key: str) -> str:

@@ -22,7 +22,7 @@ _SLOTS_PER_PROBE = 3
 
 
 def duration(milliseconds: float) -> str:
-    """Exact, unlike `format_duration`."""
+    """Writes a duration exactly, unlike `format_duration`."""
     left, parts = round(milliseconds), []
     for unit, size in _UNITS.items():
         amount, left = divmod(left, size)
@@ -127,7 +127,7 @@ def _seconds_first(fields: list[str]) -> str:
 
 
 def _values(expression: str) -> object:
-    """The values of each field as we read them; None if we refuse the expression."""
+    """Returns the values of each field as we read them, or None if we refuse the expression."""
     try:
         return [croniter.expand(each, second_at_beginning=True) for each in parse_cron(expression, UTC).alternatives]
     except ValueError:

@@ -124,6 +124,10 @@ def test_a_huge_prompt_leaves_out_its_job(move):
     assert "larger than 256 KiB" in move.job("hermes", prompt="字" * 99_000).reasons[0]
 
 
+def test_an_emoji_that_was_cut_in_half_costs_only_itself(move):
+    assert move.job("hermes", prompt="Good night \ud83c").job.prompt == "Good night ?"
+
+
 def test_a_byte_order_mark_and_windows_line_ends_change_nothing(move):
     expected = move.sample("nanobot-0.3.5", dry_run=True)
     for path in (move.copy("nanobot-0.3.5") / "cron").iterdir():

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from bridge.importers import plan, workspace
+from bridge.importers import plan, source
 from bridge.importers.reading import CannotImport
 
 FOLDERS = {"nanobot": "nanobot-0.3.5", "hermes": "hermes-0.19.0", "openclaw": "openclaw"}
@@ -15,13 +15,13 @@ FOLDERS = {"nanobot": "nanobot-0.3.5", "hermes": "hermes-0.19.0", "openclaw": "o
 
 @pytest.mark.parametrize("tool", FOLDERS)
 def test_the_source_stays_and_a_second_import_changes_nothing(move, tool):
-    source = move.snapshot(move.copy(FOLDERS[tool]))
+    original = move.snapshot(move.copy(FOLDERS[tool]))
     first = move.run(tool)
     written = move.snapshot()
     second = move.run(tool)
     assert {name for name in second if second[name].status == "already imported"} == {n for n in first if first[n].job}
     assert move.snapshot() == written
-    assert move.snapshot(move.old) == source
+    assert move.snapshot(move.old) == original
 
 
 def test_what_the_user_edited_or_deleted_stays_so(move):
@@ -116,10 +116,10 @@ def test_links_bring_nothing_in_and_take_nothing_out(move, tmp_path):
 
 
 def test_files_past_the_limits_are_named_and_stop_no_job(move, monkeypatch):
-    monkeypatch.setattr(workspace, "MAX_FILES", 2)
+    monkeypatch.setattr(source, "MAX_FILES", 2)
     for name in "abc":
         move.write(f"workspace/memory/{name}.md", name)
-    move.write("workspace/SOUL.md", "x" * (workspace.MAX_FILE_BYTES + 1))
+    move.write("workspace/SOUL.md", "x" * (source.MAX_FILE_BYTES + 1))
     assert move.job("nanobot").status == "imported"
     assert move.plan.copies == []
     assert sum(note.startswith("Not copied") for note in move.plan.notes) == 2
