@@ -23,6 +23,10 @@ CLAIMS = {
     r".+ cannot be checked: (.+) has not been heard to report '(\w+)'\.": lambda name, field: [
         (name, field, lambda all_: not all_)
     ],
+    # The door closes while the broker is down.
+    r"(.+?) (?:has been left open|is open, .+)\. A later report may have been missed\.": lambda name: [
+        (name, "contact", lambda closed: not all(closed))
+    ],
 }
 
 
@@ -65,19 +69,21 @@ async def test_with_every_suggestion_accepted_nothing_untrue_is_told(month, home
     assert (len(listed["suggestions"]) > 12, listed["left_out"]) == (True, 0)
     for suggestion in listed["suggestions"]:
         await home.ask("suggestion/accept", id=suggestion["id"])
-    await month.play(days=6)
-    claimed, others = set(), []
-    for told in (each for each in unexcused(month.told) if each.notification["kind"] != "recovery"):
+    await month.play()
+    claimed = set()
+    for told in month.told:
+        if told.notification["kind"] in ("recovery", "resolved") or told.notification["tag"].startswith("problem."):
+            continue
         for line in told.notification["message"].splitlines():
             pattern = next((each for each in CLAIMS if re.fullmatch(each, line)), None)
-            if pattern is None:
-                others.append(str(told))
-                continue
+            assert pattern, str(told)
             claimed.add(pattern)
             for name, field, holds in CLAIMS[pattern](*re.fullmatch(pattern, line).groups()):
                 assert holds(month.values_of(name, field, told.after, timedelta(hours=3))), told
     assert claimed == CLAIMS.keys()
-    assert len(others) <= 2, others
+    problems = [each for each in month.told if each.notification["tag"].startswith("problem.")]
+    left = [each.notification for each in unexcused(problems) if each.notification["kind"] != "recovery"]
+    assert [each["tag"] for each in left] == ["problem.unheard"]
 
 
 def test_only_true_blindness_excuses_a_message_and_only_one():
