@@ -80,7 +80,7 @@ class Chat:
                     _("the bridge stopped before reading {count} of your messages", count=count), origin
                 )
 
-    def _receive(self, topic: str, payload: bytes, past_a_limit: str | None = None) -> None:
+    def _receive(self, topic: str, payload: bytes, past_a_limit: RequestError | None = None) -> None:
         if not payload:
             return  # It only clears a retained message.
         channel = topic.removeprefix("chat/")
@@ -95,7 +95,7 @@ class Chat:
             return
         origin = f"{channel}:{chat}" if chat else channel
         if past_a_limit:
-            self._refuse(past_a_limit, origin)
+            self._refuse(str(past_a_limit), origin)
         else:
             self.hear(origin, text)
 

@@ -34,10 +34,8 @@ _COMPARE_SECONDS = 0.2
 class Bridge:
     def __init__(self, config: Config, clock: Clock, redact: Redactor) -> None:
         self.core = core = Core(config, clock, redact, self._ask_model)
-        self.reloading = Reloading(core.database, core.current_config, core.jobs, core.folder, core.runner.queue)
-        self.control = Control(
-            core.operations, core.jobs, core.runner, core.status, core.broker, core.outbox, core.tasks
-        )
+        self.reloading = Reloading(core)
+        self.control = Control(core)
         self.language = Language(core, self.reloading.reload)
         self.health = Health(core)
         self._recovery = Recovery(clock, core.database, core.current_config, core.jobs, core.runs, core.runner)
@@ -77,7 +75,7 @@ class Bridge:
 
     @asynccontextmanager
     async def running(self, timeout: float = 0, *, strict: bool = False) -> AsyncIterator[None]:
-        """With `strict`, a mistake in any file raises ConfigError."""
+        """Runs the bridge. With `strict`, a mistake in any file raises ConfigError."""
         core = self.core
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(self.opened(timeout, carry_on=True))
@@ -85,7 +83,7 @@ class Bridge:
                 raise ConfigError(map(Mistake, core.current_config.mistakes))
             if core.config.mqtt.embedded:
                 await stack.enter_async_context(embedded_broker(core.config.mqtt))
-            await stack.enter_async_context(self.control.serving(core.config.data_dir))
+            await stack.enter_async_context(self.control.serving())
             self.health.store.restored.connect(self.control.listen_again)
             # A folder with no job at all may be mistyped, or not mounted yet.
             core.jobs.drop_unclaimed_states(keep_those_of_files=not core.folder.files)
@@ -118,26 +116,15 @@ class Bridge:
         core.jobs.changed.connect(core.runner.cancel_if_outdated)
         core.jobs.removed.connect(core.runner.cancel_if_outdated)
         self.health.load()
-        self._count_for_health()
         core.runner.actions |= basic_actions(core.broker, core.device_publisher, core.scripts, core.redact)
         JobRequests(
             core.current_config, core.jobs, core.folder, core.runs, core.notifications, core.reminders, core.runner
         ).register(core.operations)
-        self.reloading.load(core.operations)
-
-    def _count_for_health(self) -> None:
-        core = self.core
-        core.status.health_fields |= {
-            "jobs": lambda: len(core.jobs),
-            "running": lambda: len(core.runner.active),
-            "outbox": lambda: len(core.outbox),
-        }
-        core.publisher.progressed.connect(core.status.refresh)
-        core.runner.began.connect(lambda _: core.status.refresh())
+        self.reloading.load()
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[None]:
-        """These two outlive the other tasks, so that the last results still get out."""
+        """Runs the publisher and the broker. They outlive the other tasks, so that the last results still get out."""
         core = self.core
         last = core.tasks.child_group()
         last.spawn(core.publisher.run(), "publisher")

@@ -5,18 +5,12 @@ import logging
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, chdir, suppress
-from pathlib import Path
 
-from bridge.app.status import Status
-from bridge.jobs.registry import Jobs
-from bridge.mqtt.broker import Broker
+from bridge.app.core import Core
 from bridge.operations.commands import MAX_REQUEST_BYTES
-from bridge.operations.table import Data, Operations, Response, failure
-from bridge.runs.runner import Runner
-from bridge.store.outbox import Outbox
+from bridge.operations.table import Data, Response, failure
 from bridge.util.encoding import from_json, to_json
 from bridge.util.files import SOCKET_NAME
-from bridge.util.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
@@ -26,31 +20,16 @@ _HEALTH_SECONDS = 3
 
 
 class Control:
-    """One line of JSON in, `{"name": ..., "body": ...}`, and a response out. `watch` gets a line for each message."""
+    """Answers one line of JSON, `{"name": ..., "body": ...}`, with another. `watch` gets a line for each message."""
 
-    def __init__(
-        self,
-        operations: Operations,
-        jobs: Jobs,
-        runner: Runner,
-        status: Status,
-        broker: Broker,
-        outbox: Outbox,
-        tasks: Tasks,
-    ) -> None:
-        self._operations = operations
-        self._jobs = jobs
-        self._runner = runner
-        self._status = status
-        self._broker = broker
-        self._outbox = outbox
-        self._tasks = tasks
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._path = core.config.data_dir / SOCKET_NAME
         self._watchers: set[asyncio.StreamWriter] = set()
 
     @asynccontextmanager
-    async def serving(self, data_dir: Path) -> AsyncIterator[None]:
-        self._path = data_dir / SOCKET_NAME
-        self._outbox.told.connect(self._show)
+    async def serving(self) -> AsyncIterator[None]:
+        self._core.outbox.told.connect(self._show)
         await self._listen()
         try:
             yield
@@ -60,10 +39,10 @@ class Control:
                 self._path.unlink()
 
     def listen_again(self) -> None:
-        """If the socket went with its folder."""
+        """Makes a new socket if the old one went with its folder."""
         if not self._path.exists():
             self._server.close()
-            self._tasks.spawn(self._try_to_listen())
+            self._core.tasks.spawn(self._try_to_listen())
 
     async def _try_to_listen(self) -> None:
         try:
@@ -80,7 +59,7 @@ class Control:
         self._server = await asyncio.start_unix_server(self._accept, sock=listener, limit=MAX_REQUEST_BYTES)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._tasks.spawn(self._serve(reader, writer))
+        self._core.tasks.spawn(self._serve(reader, writer))
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
@@ -104,30 +83,28 @@ class Control:
             writer.close()
 
     async def answer(self, name: str, body: Data) -> Response:
-        """As a request, except that `job/run` with `wait` answers when the run has ended, and adds its `run`."""
+        """Answers a request, except that `job/run` with `wait` answers when the run has ended, and adds its `run`."""
         wait = name == "job/run" and body.pop("wait", False)
-        response = await self._operations.respond(name, body, by_owner=True)
-        if wait and response.error is None:
-            run_id = response.data["run_id"]
-            for active in self._runner.active:
-                if active.run.id == run_id:
-                    await active.ended()
-            runs = (await self._operations.call("job/history", {"id": body["id"], "limit": 100}))["runs"]
-            state = self._jobs.describe(body["id"]) if self._jobs.find(body["id"]) else {}
-            return Response(
-                response.data | state | {"run": next((run for run in runs if run["run_id"] == run_id), None)}
-            )
-        return response
+        response = await self._core.operations.respond(name, body, by_owner=True)
+        if not wait or response.error is not None:
+            return response
+        core, run_id = self._core, response.data["run_id"]
+        for active in core.runner.active:
+            if active.run.id == run_id:
+                await active.ended()
+        runs = (await core.operations.call("job/history", {"id": body["id"], "limit": 100}))["runs"]
+        state = core.jobs.describe(body["id"]) if core.jobs.find(body["id"]) else {}
+        return Response(response.data | state | {"run": next((run for run in runs if run["run_id"] == run_id), None)})
 
     async def _health(self) -> Response:
-        scheduler = self._jobs.scheduler
+        scheduler = self._core.jobs.scheduler
         rounds = scheduler.rounds
         scheduler.poke()
         for _ in range(_HEALTH_SECONDS * 100):
             await asyncio.sleep(0.01)
             if scheduler.rounds != rounds:
-                connected = self._broker.client is not None
-                return Response(self._status.health() | {"broker_connected": connected})
+                connected = self._core.broker.client is not None
+                return Response(self._core.status.health() | {"broker_connected": connected})
         return failure("unavailable", "the scheduler loop does not answer")
 
     def _show(self, topic: str, payload: str) -> None:

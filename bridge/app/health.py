@@ -12,8 +12,6 @@ from bridge.health.watchdog import Watchdog
 from bridge.operations.table import Data, Request
 from cron.clock import iso
 
-_NOT_RUNNING = "The bridge is not running."
-
 
 class Health:
     def __init__(self, core: Core) -> None:
@@ -27,11 +25,18 @@ class Health:
         core = self._core
         core.alive.load()
         core.operations.register("bridge/problems", self._request, keys({}), "read")
-        core.status.health_fields["problems"] = self._listed
+        core.status.health_fields |= {
+            "problems": self._listed,
+            "jobs": lambda: len(core.jobs),
+            "running": lambda: len(core.runner.active),
+            "outbox": lambda: len(core.outbox),
+        }
+        core.publisher.progressed.connect(core.status.refresh)
+        core.runner.began.connect(lambda _: core.status.refresh())
         core.problems.changed.connect(core.status.refresh)
 
     def start(self) -> None:
-        """After the features have read their files."""
+        """Starts the watching, once the features have read their files."""
         core = self._core
         self._running = True
         core.notices.load()
@@ -44,7 +49,7 @@ class Health:
             core.tasks.spawn(loop(), loop.__qualname__)
 
     def stop(self) -> None:
-        """After the last write."""
+        """Notes an orderly stop, after the last write."""
         if self._running:
             self.store.stop()
             self._gaps.stop()
@@ -61,7 +66,7 @@ class Health:
         problems = self._listed()
         if not self._running:
             since = iso(self._core.last_alive, self._core.config.timezone)
-            problems.insert(0, {"id": "not-running", "message": _NOT_RUNNING, "since": since})
+            problems.insert(0, {"id": "not-running", "message": "The bridge is not running.", "since": since})
         lost = self._gaps.queue_lost
         queue_lost = iso(lost.replace(microsecond=0), self._core.config.timezone) if lost else None
         return {"problems": problems, "watchdog_error": self._watchdog.error, "queue_lost": queue_lost}

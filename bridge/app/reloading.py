@@ -5,17 +5,13 @@ import logging
 from dataclasses import fields
 from pathlib import Path
 
-from bridge.config.current import CurrentConfig
+from bridge.app.core import Core
 from bridge.config.last_good import emptiness
 from bridge.config.load import Config, load_config
 from bridge.config.mistakes import BadConfig, Mistake
 from bridge.config.sections import keys
 from bridge.config.settings import Settings
-from bridge.jobs.folder import JobsFolder
-from bridge.jobs.registry import Jobs
-from bridge.operations.table import Data, Operations, Request, RequestError
-from bridge.runs.queue import RunQueue
-from bridge.store.database import Database
+from bridge.operations.table import Data, Request, RequestError
 from bridge.util.files import Stamp, follow_files, stamp
 
 log = logging.getLogger(__name__)
@@ -24,36 +20,25 @@ _BATCH = 500
 
 
 class Reloading:
-    def __init__(
-        self,
-        database: Database,
-        current_config: CurrentConfig,
-        jobs: Jobs,
-        folder: JobsFolder,
-        queue: RunQueue,
-    ) -> None:
-        self._database = database
-        self._current_config = current_config
-        self._jobs = jobs
-        self._folder = folder
-        self._queue = queue
-        self._files = list(current_config.config.files)
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._files = list(core.config.files)
         self._lock = asyncio.Lock()
         self._seen: dict[Path, Stamp] = {}
         self.needs_restart = asyncio.Event()
         """The broker or a folder changed; `config` is then what to start again with."""
-        self.config = current_config.config
+        self.config = core.config
 
-    def load(self, operations: Operations) -> None:
-        operations.register("config/reload", self._request, keys({}), "control")
-        self._jobs.load()
-        with self._database.transaction():
-            for job in self._current_config.config.jobs.values():
-                self._jobs.put(job)
-            self._folder.load()
+    def load(self) -> None:
+        self._core.operations.register("config/reload", self._request, keys({}), "control")
+        self._core.jobs.load()
+        with self._core.database.transaction():
+            for job in self._core.config.jobs.values():
+                self._core.jobs.put(job)
+            self._core.folder.load()
 
     async def follow_config(self) -> None:
-        self._seen = self._stamps() | self._current_config.config.files
+        self._seen = self._stamps() | self._core.config.files
         await follow_files(self._changes, self._reload_changed)
 
     async def _changes(self) -> dict[str, object]:
@@ -71,7 +56,7 @@ class Reloading:
 
     async def reload(self) -> None:
         async with self._lock:
-            current_config, before = self._current_config, self._current_config.config
+            current_config, before = self._core.current_config, self._core.config
             config = await self._read()
             if config and any(getattr(config, key) != getattr(before, key) for key in ("mqtt", "data_dir", "jobs_dir")):
                 self.config = config
@@ -81,16 +66,16 @@ class Reloading:
                 current_config.replace(config)
                 await self._apply_jobs(config)
             # Before jobs are removed, so that one that moved into a file keeps its state.
-            await self._folder.sync(again=_settings_of(current_config.config) != _settings_of(before))
-            with self._database.transaction():
+            await self._core.folder.sync(again=_settings_of(current_config.config) != _settings_of(before))
+            with self._core.database.transaction():
                 for job_id in before.jobs.keys() - current_config.config.jobs.keys():
-                    if (job := self._jobs.job(job_id)) and job.trusted:
-                        self._jobs.remove(job_id, may_return=True)
-            self._queue.admit()
+                    if (job := self._core.jobs.job(job_id)) and job.trusted:
+                        self._core.jobs.remove(job_id, may_return=True)
+            self._core.runner.queue.admit()
             current_config.reloaded.emit()
 
     async def _read(self) -> Config | None:
-        path = self._current_config.config.path
+        path = self._core.config.path
         try:
             config = await asyncio.to_thread(load_config, path)
             if empty := emptiness(config):
@@ -103,33 +88,33 @@ class Reloading:
             mistakes = [Mistake(f"could not be loaded: {type(error).__name__}; the log has more", path.name)]
         else:
             self._files = list(config.files)
-            self._current_config.report("config", [])
+            self._core.current_config.report("config", [])
             log.info("Reloaded %s", path.name)
             return config
-        self._current_config.report("config", mistakes)
+        self._core.current_config.report("config", mistakes)
         log.error("The last good config goes on running")
         return None
 
     async def _apply_jobs(self, config: Config) -> None:
         jobs = list(config.jobs.values())
         for start in range(0, len(jobs), _BATCH):
-            with self._database.transaction():
+            with self._core.database.transaction():
                 for job in jobs[start : start + _BATCH]:
-                    self._jobs.put(job)
+                    self._core.jobs.put(job)
             await asyncio.sleep(0)
 
     async def _request(self, request: Request) -> Data:
         await self.reload()
-        if mistakes := self._current_config.mistakes:
+        if mistakes := self._core.current_config.mistakes:
             raise RequestError("; ".join(mistakes[:20]))
         return {}
 
     def _stamps(self) -> dict[Path, Stamp]:
-        further = (path for paths in self._current_config.also_watched.values() for path in paths)
+        further = (path for paths in self._core.current_config.also_watched.values() for path in paths)
         return {path: stamp(path) for path in (*self._files, *further)}
 
 
 def _settings_of(config: Config) -> list[object]:
-    """Those that a job's definition may depend on. Reading 10,000 files again takes seconds."""
+    """Returns those that a job's definition may depend on. Reading 10,000 files again takes seconds."""
     unrelated = ("concurrency", "budget", "channels", "mcp", "search", "watchdog", "web", "checks_dir")
     return [getattr(config, field.name) for field in fields(Settings) if field.metadata and field.name not in unrelated]

@@ -62,7 +62,7 @@ def define_dream(document: Any, settings: Settings) -> Job:
 
 
 def adhoc_job(job_id: str, kind: str, settings: Settings, **options: Any) -> Job:
-    """A job for one run that has no schedule and no state, such as a chat turn."""
+    """Makes a job for one run that has no schedule and no state, such as a chat turn."""
     return Job(id=job_id, kind=kind, **_defaults(job_id, kind, options, settings) | options)
 
 
@@ -90,27 +90,24 @@ def _finish(
         job = replace(job, timing=_timing(job, settings))
     except vol.Invalid as error:
         mistakes.append(error)
+    permissions = permissions or Permissions(settings)
     try:
-        (permissions or Permissions(settings)).check_job(job)
+        permissions.check_job(job)
     except Refused as refusal:
         mistakes.append(NotAllowed(str(refusal), [kind if kind in ("publish", "action", "heartbeat") else "watch"]))
     if mistakes:
         raise vol.MultipleInvalid(mistakes)
-    granted = (permissions or Permissions(settings)).of(Holder("jobs", job_id))
+    granted = permissions.of(Holder("jobs", job_id))
     return job if trusted or not job.watch else replace(job, watch=granted.with_trust(job.watch))
 
 
 def _lift_options(values: dict[str, Any]) -> dict[str, Any]:
-    """A heartbeat's section holds job options beside its own keys."""
+    """Separates the job options in a heartbeat's section from its own keys."""
     section = values["heartbeat"]
     own = {field.name for field in fields(Heartbeat)}
     if "schedule" in values and "every" in section:
         raise vol.Invalid("give either 'schedule' or 'every'", ["heartbeat", "every"])
-    try:
-        heartbeat = Heartbeat(**{key: value for key, value in section.items() if key in own})
-    except vol.Invalid as error:
-        error.prepend(["heartbeat"])
-        raise
+    heartbeat = Heartbeat(**{key: value for key, value in section.items() if key in own})
     exact = heartbeat.every.total_seconds() < 3600 or heartbeat.every.total_seconds() % 3600 == 0
     every = format_duration(heartbeat.every) if exact else f"{heartbeat.every.total_seconds():.0f}s"
     options = {key: value for key, value in section.items() if key in OPTIONS and key not in own}
@@ -176,7 +173,7 @@ def _reference_mistakes(job: Job, settings: Settings) -> Iterator[vol.Invalid]:
 
 
 def _watch_mistakes(job: Job) -> Iterator[vol.Invalid]:
-    """What is wrong with the job's `when` and templates, seen beside its `watch`."""
+    """Yields what is wrong with the job's `when` and templates, seen beside its `watch`."""
     texts = [(path, source, template) for path, source in templates_of(job)] if has_templates(job) else []
     for path, source, read in [(("when",), job.when, expression), *texts]:
         try:
@@ -187,7 +184,7 @@ def _watch_mistakes(job: Job) -> Iterator[vol.Invalid]:
 
 
 def _schedule_mistakes(document: Any, settings: Settings) -> Iterator[vol.Invalid]:
-    """So that a bad schedule is listed together with the job's other mistakes."""
+    """Parses the schedule, so that a bad one is listed together with the job's other mistakes."""
     if isinstance(document, dict) and isinstance(schedule := document.get("schedule"), str) and schedule.strip():
         try:
             parse_schedule(schedule, settings.timezone, settings.location)

@@ -23,6 +23,7 @@ MAX_WAITING_BYTES = 16 * 1024 * 1024
 MAX_UNANSWERED = 200
 
 _LEVELS: dict[str, tuple[Level, ...]] = {"all": ("read", "control", "edit"), "control": ("read", "control"), "none": ()}
+_Handler = Callable[[str, bytes], object]
 _OnRefusal = Callable[[str, bytes, RequestError], object]
 _STOPPING = "the bridge is stopping"
 
@@ -41,7 +42,7 @@ class Commands:
 
     def start(self) -> None:
         self._tasks.spawn(self._work(), "requests")
-        self._listen("bridge/request/#", self._request, self._refuse_request)
+        self.listen("bridge/request/#", self._request, refused=self._refuse_request)
         self.listen_for_words("job", ("run", "pause", "resume", "cancel", "ack", "done"))
 
     def stop(self) -> None:
@@ -50,17 +51,8 @@ class Commands:
             name, body, _ = self._waiting.get_nowait()
             self._respond(name, failure("unavailable", _STOPPING), body)
 
-    def listen(
-        self,
-        relative_filter: str,
-        handler: Callable[[str, bytes], object],
-        *,
-        refused: Callable[[str, bytes, str], object] = lambda *_: None,
-    ) -> None:
+    def listen(self, relative_filter: str, handler: _Handler, *, refused: _OnRefusal = lambda *_: None) -> None:
         """Handlers get the topic without base_topic. A retained message is ignored; one past a limit is `refused`."""
-        self._listen(relative_filter, handler, lambda topic, payload, error: refused(topic, payload, str(error)))
-
-    def _listen(self, relative_filter: str, handler: Callable[[str, bytes], object], refused: _OnRefusal) -> None:
         self._broker.subscribe(self._broker.topic(relative_filter), partial(self._receive, handler, refused), qos=1)
 
     def listen_for_words(self, noun: str, verbs: tuple[str, ...], arguments: dict[str, str] | None = None) -> None:
@@ -68,7 +60,7 @@ class Commands:
 
         `arguments` names the key for what follows a verb.
         """
-        self._listen(f"{noun}/+/set", partial(self._word, verbs, arguments or {}), self._refuse_word)
+        self.listen(f"{noun}/+/set", partial(self._word, verbs, arguments or {}), refused=self._refuse_word)
 
     def check_level(self, level: Level) -> None:
         if level not in _LEVELS[self._settings.commands]:
@@ -79,7 +71,7 @@ class Commands:
                 "refused",
             )
 
-    def _receive(self, handler: Callable[[str, bytes], object], refused: _OnRefusal, message: Message) -> None:
+    def _receive(self, handler: _Handler, refused: _OnRefusal, message: Message) -> None:
         topic = message.topic.removeprefix(self._broker.topic(""))
         if len(topic) > MAX_TOPIC_LENGTH:  # the topic of its response might not fit into a packet
             log.warning("Ignored a message on %s…, whose topic is over %d characters", topic[:80], MAX_TOPIC_LENGTH)
@@ -141,7 +133,7 @@ class Commands:
         self._waiting.put_nowait((name, body, size))
 
     async def _work(self) -> None:
-        """One request for each turn of the event loop, so that a burst of them delays no slot."""
+        """Starts one request in each turn of the event loop, so that a burst of them delays no slot."""
         while True:
             name, body, size = await self._waiting.get()
             self._waiting_bytes -= size

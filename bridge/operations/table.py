@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, cast
+from weakref import WeakValueDictionary
 
 from bridge.config.mistakes import ConfigError
 from bridge.config.rules import Rule, suggestion
@@ -64,7 +65,7 @@ class Response:
     """Of the error, if there is one."""
 
     def to_json(self, request_body: object = None) -> Data:
-        """It repeats the request's `transaction`."""
+        """Returns the payload, which repeats the request's `transaction`."""
         payload: Data = {"status": "ok", "data": self.data}
         if self.error is not None:
             payload |= {"status": "error", "error": self.error, "code": self.code}
@@ -102,18 +103,18 @@ class Operations:
         self._redact = redact
         self._transactions = Transactions(database)
         self._table: dict[str, _Operation] = {}
-        self._in_progress: dict[str, asyncio.Event] = {}
+        self._in_progress: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @property
     def names(self) -> list[str]:
         return list(self._table)
 
     def register(self, name: str, handler: Handler, rule: Rule, level: Level | Callable[[Data], Level]) -> None:
-        """A plain handler runs inside one transaction, and must refuse before it changes anything."""
+        """Adds one. A plain handler runs inside one transaction, and must refuse before it changes anything."""
         self._table[name] = _Operation(handler, rule, level)
 
     async def call(self, name: str, body: Data, *, trigger: Trigger = "manual", by_owner: bool = False) -> Data:
-        """The `data` of the response, or a RequestError."""
+        """Returns the `data` of the response, or raises RequestError."""
         response = await self.respond(name, body, trigger=trigger, by_owner=by_owner)
         if response.error is not None:
             raise RequestError(response.error, response.code)
@@ -163,7 +164,7 @@ class Operations:
             validate(operation.rule, given), self._clock.now(), new_id(), trigger=trigger, by_owner=by_owner
         )
         if level == "read":
-            return await self._perform(operation, request, remember=False)
+            return await self._perform(operation, request)
         response = await self._change(name, body, operation, request)
         if response.error is not None:
             return response
@@ -175,15 +176,10 @@ class Operations:
 
     async def _change(self, name: str, body: Data, operation: _Operation, request: Request) -> Response:
         if body.get("transaction") is None:
-            return await self._perform(operation, request, remember=False)
+            return await self._perform(operation, request)
         key = hashlib.sha256(json.dumps([name, body], sort_keys=True).encode()).hexdigest()
-        while key in self._in_progress:
-            await self._in_progress[key].wait()
-        self._in_progress[key] = asyncio.Event()
-        try:
+        async with self._in_progress.setdefault(key, asyncio.Lock()):
             return await self._perform_once(operation, request, key)
-        finally:
-            self._in_progress.pop(key).set()
 
     async def _perform_once(self, operation: _Operation, request: Request, key: str) -> Response:
         earlier = self._transactions.begin(key, request.received)
@@ -193,7 +189,7 @@ class Operations:
             raise RequestError("an earlier attempt was interrupted; to try again, use a new transaction", "failed")
         request = replace(request, received=(earlier or request).received, key=key, repeated=earlier is not None)
         try:
-            return await self._perform(operation, request, remember=True)
+            return await self._perform(operation, request, key)
         except (RequestError, ConfigError, RunError, OSError) as error:
             if operation.slow:  # it may have changed something before it failed
                 self._transactions.finish(key, self._failure(error).to_json())
@@ -201,12 +197,12 @@ class Operations:
                 self._transactions.forget(key)
             raise
 
-    async def _perform(self, operation: _Operation, request: Request, *, remember: bool) -> Response:
+    async def _perform(self, operation: _Operation, request: Request, remember_as: str | None = None) -> Response:
         data = await cast(Awaitable[Data], operation.handler(request)) if operation.slow else None
         with self._database.transaction():
             response = Response(cast(Data, data if operation.slow else operation.handler(request)))
-            if remember:
-                self._transactions.finish(request.key, response.to_json())
+            if remember_as:
+                self._transactions.finish(remember_as, response.to_json())
         return response
 
 
