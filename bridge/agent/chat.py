@@ -13,10 +13,10 @@ from bridge.agent.services import Services
 from bridge.agent.tools.message import messages_sent
 from bridge.agent.turns import AllToolCallsFailed, Task, Turns
 from bridge.config import rules
+from bridge.config.channels import CHANNEL
 from bridge.config.definition import adhoc_job
 from bridge.config.job import Job
 from bridge.config.sections import keys
-from bridge.config.targets import CHANNEL
 from bridge.operations.commands import MAX_REQUEST_BYTES
 from bridge.operations.table import Data, Request, RequestError
 from bridge.runs.active import Action, ActiveRun, Outcome

@@ -12,7 +12,8 @@ from bridge.config.mistakes import BadConfig, Mistake
 from bridge.config.sections import keys
 from bridge.config.settings import Settings
 from bridge.operations.table import Data, Request, RequestError
-from bridge.util.files import Stamp, follow_files, stamp
+from bridge.util.files import Stamp, stamp
+from bridge.util.polling import follow_files
 
 log = logging.getLogger(__name__)
 

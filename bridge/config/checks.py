@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import voluptuous as vol
 
 from bridge.config import rules
+from bridge.config.channels import DELIVER, PRIORITY
 from bridge.config.sections import keys, list_of, option, section
-from bridge.config.targets import DELIVER, PRIORITY
 from bridge.config.watches import WATCHES
 from cron.decision import Button
 from cron.window import Window

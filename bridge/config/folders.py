@@ -14,7 +14,8 @@ from bridge.config.current import CurrentConfig
 from bridge.config.document import dump_yaml, read_bytes, read_file, read_yaml
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
-from bridge.util.files import Stamp, follow_files, stamp, sync_folder
+from bridge.util.files import Stamp, stamp, sync_folder
+from bridge.util.polling import follow_files
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ import voluptuous as vol
 
 from bridge.config import rules
 from bridge.config.agent import SESSION, SKILL, TOOLS
+from bridge.config.channels import DELIVER, PRIORITY, TARGET
 from bridge.config.checks import BUTTONS, IMAGE, REMIND, SCRIPT, Heartbeat
 from bridge.config.homeassistant import HomeAssistantAction
 from bridge.config.ids import is_derived
 from bridge.config.models import THINKING
 from bridge.config.sections import keys, list_of, option, rules_of, section
-from bridge.config.targets import DELIVER, PRIORITY, TARGET
 from bridge.config.watches import WATCHES, Watches
 from cron.decision import Button, Priority
 from cron.job import Timing

@@ -11,13 +11,12 @@ import voluptuous as vol
 
 from bridge.config import rules
 from bridge.config.agent import WEB, McpServer, Search
-from bridge.config.channels import CHANNEL_SETTINGS, Channel
+from bridge.config.channels import CHANNEL, CHANNEL_SETTINGS, DELIVER, Channel
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.config.job import Job
 from bridge.config.models import Budget, Model
 from bridge.config.rules import Rule
 from bridge.config.sections import list_of, named, option, section, text_or
-from bridge.config.targets import CHANNEL, DELIVER
 from bridge.util.catalogues import LANGUAGES
 from bridge.util.files import Stamp
 from cron.duration import format_duration

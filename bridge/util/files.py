@@ -1,20 +1,12 @@
 """Changing files safely, and noticing that they changed."""
 
-import asyncio
 import os
 import tempfile
-from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.util.polling import until_next_poll
-
 SOCKET_NAME = "control.sock"
 """In data_dir. The bridge listens on it, and the command line asks through it."""
-
-POLL_SECONDS = 1.0
-# An editor empties a file before it writes it, so a file is read only once it has stood still this long.
-SETTLE_SECONDS = 0.5
 
 
 class _Stamp(NamedTuple):
@@ -34,22 +26,6 @@ def stamp(path: Path | str) -> Stamp:
     except OSError:
         return _Stamp(0, 0, 0, 0) if os.path.lexists(path) else None
     return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-async def follow_files(
-    changes: Callable[[], Awaitable[Mapping[str, object]]], read: Callable[[list[str]], Awaitable[None]]
-) -> None:
-    """Reads each changed file once it stands still. `changes` gives the stamps that differ from what was last read.
-
-    It polls, which also sees through symbolic links, single-file mounts and network shares.
-    """
-    earlier: Mapping[str, object] = {}
-    while True:
-        await (asyncio.sleep(SETTLE_SECONDS) if earlier else until_next_poll(POLL_SECONDS))
-        current = await changes()
-        if settled := [name for name, seen in current.items() if name in earlier and earlier[name] == seen]:
-            await read(settled)
-        earlier = current
 
 
 def inode(path: Path) -> int | None:
