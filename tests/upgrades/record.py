@@ -1,6 +1,7 @@
-"""Records two homes in use, as the fixtures of a new format version: `python -m tests.upgrades.record 003`."""
+"""Records three homes in use, as the fixtures of a new format version: `python -m tests.upgrades.record 004`."""
 
 import asyncio
+import json
 import os
 import shutil
 import sys
@@ -10,6 +11,8 @@ from pathlib import Path
 from tests.support.brokers import BrokerProcess
 from tests.support.home import Home
 from tests.support.model import ScriptedModel, say
+from tests.support.receivers import deliveries_settle
+from tests.support.telegram import Telegram
 from tests.support.zigbee import BATTERY, LEAK, TEMPERATURE, device
 
 CONFIG = """\
@@ -53,6 +56,35 @@ heartbeat:
       message: Water at {{ label }}
       escalate: [{after: 0s, deliver: partner}, {after: 40m, run: valve}]
 """
+CONFIG_OF_ANSWERS = """\
+timezone: Europe/Berlin
+mqtt: {url: !env_var BROKER}
+channels: {default: {telegram: !env_var BOT, api: !env_var BOT_API, to: "12345"}}
+jobs:
+  kettle: {schedule: 1h after done, watch: {use: boils}, when: since_done.use >= 20, message: Descale}
+heartbeat:
+  tasks:
+    - {name: leak, watch: {wet: sink}, when: wet, message: Water, priority: urgent, remind: never}
+    - {name: backup, watch: {job: {checkin: backup, schedule: 0 * * * *, grace: 10m}}, when: job.down, message: Late}
+"""
+
+
+async def record_answers(home, model):
+    with Telegram() as telegram:
+        os.environ.update(BOT=telegram.token, BOT_API=telegram.url)
+        home.write("config.yaml", CONFIG_OF_ANSWERS)
+        await home.start()
+        inputs = {"sensors": "nas/disk", "limit": 90, "for": "0s", "name": "Disk", "message": "Full"}
+        made = await home.core.operations.call("recipe/use", {"id": "above", "inputs": inputs}, by_owner=True)
+        await home.core.operations.call("suggestion/accept", {"id": made["id"]}, by_owner=True)
+        await home.publish("nas/disk", "50")
+        await home.publish("heartbeat2mqtt/checkin/backup", "12 GB")
+        await home.publish("boils", "100")
+        await home.ask("job/run", id="kettle")
+        await home.publish("sink", "true")
+        await deliveries_settle(home)
+        await home.advance("30m")
+        home.write("card.json", json.dumps(telegram.sent[-1]))
 
 
 async def record_checks(home, model):
@@ -113,3 +145,4 @@ def record(scenario, name):
 if __name__ == "__main__":
     record(record_jobs, sys.argv[1])
     record(record_checks, f"{sys.argv[1]}-checks")
+    record(record_answers, f"{sys.argv[1]}-answers")

@@ -15,7 +15,7 @@ for_each: sensors
 when: value
 for: 10m
 clear_for: 1h
-message: The battery of {{ label }} is low.
+message: The battery of {{ label }} is low.{% if battery_type %} It takes {{ battery_type }}.{% endif %}
 priority: low
 group: 1h
 remind: 7d
