@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from cron.decision import Note, Priority
+from cron.decision import Note
 from cron.run import Result, RunError, RunSkipped
 from heartbeat.check import Check
 from heartbeat.events import Finding
@@ -20,7 +20,6 @@ SAME_TEXT_AFTER = timedelta(hours=24)
 _MAX_TEXTS = 200
 _EVENTS_ID = "queued.events"
 _EVENTS = "These came in since the last beat. Act on each, and pass on as a notice what the user should hear:"
-_URGENT_FIRST: tuple[Priority | None, ...] = ("urgent", "normal", None, "low")
 
 ModelAnswer = dict[str, list[Verdict]] | TextReply | RunError
 
@@ -89,7 +88,7 @@ def plan_beat(
 def conclude_beat(
     beat: Beat, answer: ModelAnswer | None, digests: Mapping[str, str], *, is_repeat: bool = False
 ) -> BeatResult:
-    """`digests` has the checks that are on duty now. An answer says nothing of one that was edited meanwhile."""
+    """Turns the answer into inputs for the checks on duty now, given by `digests`, unless they were edited since."""
     current = {id_ for id_, check in beat.checks.items() if digests.get(id_) == check.digest}
     asked = [case for case in beat.asked if case.check_id in current]
     if answer is None:
@@ -112,7 +111,7 @@ def conclude_beat(
 
 
 def remember_text(text: str, now: datetime, sent: Mapping[str, float]) -> tuple[bool, dict[str, float]]:
-    """Whether it was told lately, and the times of all texts that were."""
+    """Returns whether this text was told lately, and the times of all texts that were, including this one."""
     digest = hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:16]
     newest = list(sent.items())[-_MAX_TEXTS:]
     recent = {old: told for old, told in newest if 0 <= now.timestamp() - told < SAME_TEXT_AFTER.total_seconds()}
@@ -158,8 +157,8 @@ def _findings_on_events(events: Sequence[str], verdicts: Sequence[Verdict]) -> l
 
 
 def _addressed(note: Note, checks: Sequence[Check]) -> Note:
-    """One text speaks for all the checks, so it has their highest priority, and their target if they agree."""
-    priority = next((each for each in _URGENT_FIRST if any(check.priority == each for check in checks)), None)
+    """Gives the one text for all checks their highest priority, and their target if they agree."""
+    priority = max(checks, key=lambda check: check.urgency).priority if checks else None
     targets = {check.deliver for check in checks}
     only = checks[0].id if len(checks) == 1 else None
     return replace(note, check=only, priority=priority, deliver=targets.pop() if len(targets) == 1 else None)

@@ -86,7 +86,7 @@ class Check:
 
     @cached_property
     def digest(self) -> str:
-        """Differs after an edit that makes timers and verdicts void. It is stored, so its text must stay as it is."""
+        """A hash that changes with each edit that voids timers and verdicts. It is stored, so it must stay as it is."""
 
         def text_of(watch: Watch) -> str:
             return ", ".join(f"{key}={value!r}" for key, value in watch.digest_keys.items())
@@ -128,6 +128,10 @@ class Check:
     def opens_alerts(self) -> bool:
         return self.tell == "alert" and not self.once
 
+    @property
+    def urgency(self) -> int:
+        return ("low", "normal", "urgent").index(self.priority or "normal")
+
     def wait_before(self, *, resolving: bool) -> timedelta:
         return self.clear_for if resolving and self.clear_for is not None else self.for_
 
@@ -147,7 +151,7 @@ class Check:
         return [each for each in (self.when, self.arm_when, self.clear_when) if each]
 
     def mistakes(self) -> Iterator[tuple[str, str]]:
-        """What is wrong between the keys: the key to point at, and why."""
+        """Yields what is wrong between the keys: the key to point at, and why."""
         if not self.prompt and not self.when:
             yield "name", "needs a `prompt` for the model to judge, or a `when`"
         yield from self._misplaced_keys()
@@ -200,7 +204,7 @@ def history_needed(checks: Iterable[Check]) -> dict[Watch, timedelta]:
 def with_absent_defaults(
     watches: Mapping[str, Watch], sources: "Iterable[Expression | Template]", for_each: str | None = None
 ) -> dict[str, Watch]:
-    """Whoever asks whether a value is there wants to hear of a message that lacks it."""
+    """Sets `absent: missing` on each watch whose presence is tested, so that a message without it counts."""
     sources, resolved = list(sources), dict(watches)
     for name, watch in watches.items():
         names = (name, "value") if name == for_each else (name,)

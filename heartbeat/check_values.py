@@ -25,12 +25,12 @@ def members_of(check: Check, values: ValueView) -> list[str]:
 
 
 def count_members(check: Check, values: ValueView) -> int:
-    """How many topics and entities it has heard from. With `for_each`, only those of that watch count."""
+    """Counts the topics and entities that it has heard from. With `for_each`, only those of that watch count."""
     return sum(map(values.heard_count, [check.member_watch] if check.member_watch else check.watch.values()))
 
 
 def full_key(check: Check, state: CheckState, values: ValueView, key: str) -> str:
-    """People and models may name a member by its label."""
+    """Returns the key of a member that a person or a model may have named by its label."""
     watch = check.member_watch
     if watch is None or key in state.alerts or values.is_member(watch, key):
         return key
@@ -41,7 +41,7 @@ def full_key(check: Check, state: CheckState, values: ValueView, key: str) -> st
 
 
 def alert_text(check: Check, scope: Scope) -> str:
-    """A fault in the template must not cost the alert."""
+    """Renders the check's `message`, or else words its values: a fault in the template must not cost the alert."""
     fault = ""
     try:
         if check.message and (text := check.message.render(scope)):
@@ -58,12 +58,12 @@ def alert_facts(check: Check, values: ValueView, key: str, message: str) -> Aler
 
 
 def without_name(check: Check, text: str) -> str:
-    """For a line that names the check already, as the default text of an alert does too."""
+    """Removes the check's name from the default text of an alert, for a line that names the check already."""
     return text.removeprefix(f"{check.name}: ")
 
 
 def facts_of(check: Check, scope: Scope) -> str:
-    """The values behind a rule. For one over time, the last reading alone would mislead."""
+    """Words the values behind a rule, with its functions over time, since the last reading alone would mislead."""
     parts = check.when.explain(scope) if check.when and check.when.history_needed else ()
     calls = {source: result for part in parts for source, result in part.calls.items()}
     results = [_("{name} is {value}", name=source, value=result) for source, result in calls.items()]

@@ -1,4 +1,4 @@
-"""`when` checks: they need no beat and no model."""
+"""Evaluates the checks that have a `when`, and runs their timers. They need no beat and no model."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -104,7 +104,7 @@ def _follow(t: Transition, key: str, condition: Condition, scope: Scope) -> Cond
     if not turning.holds or t.state.held_by:
         condition = replace(condition, pending_since=None) if condition.pending_since else condition
         condition = _ask_again_if_due(t, key, condition, scope) if condition.judged else condition
-    elif t.now - since >= t.check.wait_before(resolving=condition.active) and not _awaits_sight(t, condition):
+    elif t.now - since >= t.check.wait_before(resolving=condition.active) and not _waits_for_backlog(t, condition):
         condition = _end(t, key, condition) if condition.active else _begin(t, key, scope, since)
     elif since != condition.pending_since:
         condition = replace(condition, pending_since=since)
@@ -113,7 +113,7 @@ def _follow(t: Transition, key: str, condition: Condition, scope: Scope) -> Cond
 
 
 def _is_turning(t: Transition, key: str, condition: Condition, scope: Scope) -> "Truth":
-    """Whether the values speak for the opposite of where the condition stands."""
+    """Tells whether the values speak for the opposite of where the condition stands."""
     check = t.check
     when = _test(t, key, check.when, scope)
     counts = bool(when.holds and (condition.armed or not check.arm_when))
@@ -162,8 +162,8 @@ def _outages_are_brief(t: Transition) -> bool:
     return all(outage.brief for outage in map(t.values.outage, t.check.watch.values()) if outage)
 
 
-def _awaits_sight(t: Transition, condition: Condition) -> bool:
-    """Whether a timer that has run out must wait for what the source has queued, which may say otherwise.
+def _waits_for_backlog(t: Transition, condition: Condition) -> bool:
+    """Tells whether a timer that has run out must wait for what the source has queued, which may say otherwise.
 
     Only an alert that falls due during the outage does not wait, since a false alarm is the lesser harm.
     """
@@ -208,7 +208,7 @@ def _lasting(duration: timedelta) -> str:
 
 
 def _ask_again_if_due(t: Transition, key: str, condition: Condition, scope: Scope) -> Condition:
-    """The model's ok was about the values that it saw, at the time that it saw them."""
+    """Asks for a new verdict once the values that the model found ok have moved, or `recheck` has passed."""
     check = t.check
     assert condition.judged
     due = condition.judged + check.recheck if check.recheck else None

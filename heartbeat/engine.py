@@ -39,7 +39,7 @@ def step(
     values: ValueView,
     is_told_elsewhere: ToldElsewhere = lambda check, sender: False,
 ) -> Step:
-    """It reads `values`, and changes nothing. Raises NoSuchAlert for a command that names no open alert."""
+    """Works out what one input does to a check, and changes nothing. Raises NoSuchAlert for an unknown key."""
     t = Transition(check, state, now, values, is_told_elsewhere)
     _HANDLERS[type(input)](t, input)
     if (t.state is not state or (state.alerts and state.unknowns)) and (status := _status(t)) != t.state.status:
@@ -62,7 +62,7 @@ def _status(t: Transition) -> Status:
 
 
 def _define(t: Transition, _: inputs.Defined) -> None:
-    """After an edit, alerts stay open but timers start again and the model is asked afresh."""
+    """Puts the check in service. After an edit, alerts stay open, but timers and verdicts start afresh."""
     check = t.check
     if check.priority == "urgent":  # it may have become so, and an earlier release let it be snoozed as a whole
         for key in sorted(t.state.snoozes.keys() - t.state.alerts.keys()):
@@ -163,7 +163,7 @@ def _clock_stepped(t: Transition, stepped: inputs.ClockStepped) -> None:
 
 
 def _shifted(value: Any, by: timedelta) -> Any:
-    """Every time in a state, so that each timer has as long to go as it had."""
+    """Moves every time in a state, so that each timer has as long to go as it had."""
     if isinstance(value, datetime):
         return value + by
     if isinstance(value, dict):

@@ -88,7 +88,7 @@ Event = Finding | AlertEvent | RunJob | Unmuted
 
 
 def decide(findings: Iterable[Finding]) -> Decision:
-    """There must be at least one."""
+    """Joins findings, of which there must be at least one, into the decision of a run."""
     findings = list(findings)
     ranked = sorted(findings, key=_rank)
     reasons = list(dict.fromkeys(each.reason if each.reason[-1] in ".!?…" else f"{each.reason}." for each in ranked))

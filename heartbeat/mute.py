@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from cron.decision import Note, Priority
+from cron.decision import Note
 from cron.language import _
 from heartbeat.check import Check
 from heartbeat.check_values import without_name
@@ -13,8 +13,6 @@ from heartbeat.inputs import SetMuted
 from heartbeat.state import EVERY_KEY, HeldNote
 from heartbeat.telling import as_lines, take_held
 from heartbeat.transition import Transition
-
-_URGENT_FIRST: tuple[Priority, ...] = ("urgent", "normal", "low")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +25,7 @@ class Mute:
 
 
 def set_muted(t: Transition, command: SetMuted) -> None:
-    """At its end, a check's open alerts and held notices go into the common message. The ends of alerts go apart."""
+    """Mutes or unmutes a check. Its open alerts and held notices go into the common message, and the rest apart."""
     if command.muted == t.state.muted:
         return
     t.update(muted=command.muted)
@@ -46,12 +44,12 @@ def set_muted(t: Transition, command: SetMuted) -> None:
 
 
 def _is_outdated(t: Transition, held: HeldNote) -> bool:
-    """Whether a note that a group held would repeat, or contradict, that its alert is still open."""
+    """Tells whether a note that a group held would repeat, or contradict, that its alert is still open."""
     return held.kind in ("alert", "reminder", "resolved") and held.deliver == t.check.deliver
 
 
 def summaries(reports: Iterable[tuple[Check, Unmuted]]) -> list[Finding]:
-    """One for each target, which hears only of its own checks."""
+    """Returns the message at the end of the mute for each target, which hears only of its own checks."""
     by_target: dict[str, list[tuple[Check, Unmuted]]] = {}
     for check, report in reports:
         for target in check.deliver or ("default",):
@@ -60,7 +58,7 @@ def summaries(reports: Iterable[tuple[Check, Unmuted]]) -> list[Finding]:
 
 
 def _summary(target: str, reports: list[tuple[Check, Unmuted]]) -> Note:
-    reports = sorted(reports, key=lambda each: _URGENT_FIRST.index(each[0].priority or "normal"))
+    reports = sorted(reports, key=lambda each: -each[0].urgency)
     still_open = [_line(check, text) for check, report in reports for text in report.still_open]
     meanwhile = [_line(check, text) for check, report in reports for text in report.meanwhile]
     lines = [

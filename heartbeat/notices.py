@@ -35,7 +35,7 @@ def give_notice(t: Transition, key: str, message: str, why: str) -> None:
 
 
 def give_notice_of_message(t: Transition, member: str, scope: Scope) -> None:
-    """For `tell: each`, when its `when` holds for a live message."""
+    """Tells of a live message for which the `when` of a check with `tell: each` holds."""
     own_key = _rendered_key(t, scope)
     key = "/".join(filter(None, (member, own_key)))
     if own_key and _was_told_today(t, key):
@@ -49,7 +49,7 @@ def give_notice_of_message(t: Transition, member: str, scope: Scope) -> None:
 
 
 def give_model_notice(t: Transition, key: str, message: str, *, is_news: bool) -> None:
-    """For as long as the model keeps saying it, under the same key or in the same words, it is told once.
+    """Tells a model's notice once, for as long as it keeps saying it under the same key or in the same words.
 
     With news only the words count, since the second letter may well get the key of the first.
     """
@@ -69,7 +69,7 @@ def give_model_notice(t: Transition, key: str, message: str, *, is_news: bool) -
 
 
 def _rendered_key(t: Transition, scope: Scope) -> str:
-    """Without a key that can be worked out, the message is told: a repeat is better than a loss."""
+    """Renders the check's `key`. If that fails it is empty, and the message is told: better a repeat than a loss."""
     template = t.check.key
     if template is None or any(scope.value(name)[1] for name in template.names):
         return ""
@@ -80,7 +80,7 @@ def _rendered_key(t: Transition, scope: Scope) -> str:
 
 
 def _was_told_today(t: Transition, key: str) -> bool:
-    """If not, it counts as told from now on."""
+    """Tells whether this key was told within a day. If not, it counts as told from now on."""
     if (told := t.state.told_keys.get(key)) and t.now - told < KEY_REPEAT:
         return True
     t.set_told_key(key, None)

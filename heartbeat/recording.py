@@ -24,16 +24,6 @@ class RecordedState(NamedTuple):
     attributes: Mapping[str, Any] | None = None
 
 
-class RecordedGap(NamedTuple):
-    """A time in which the bridge was blind."""
-
-    time: datetime
-    until: datetime
-    cause: str = "the bridge was not running"
-    kind: str | None = None
-    """None if it saw no kind of source."""
-
-
 class RecordedPoints(NamedTuple):
     """From the bridge's own history, which has fields and not messages."""
 
@@ -42,7 +32,7 @@ class RecordedPoints(NamedTuple):
     points: Mapping[str | None, Point]
 
 
-Record = RecordedMessage | RecordedState | RecordedPoints | RecordedGap
+Record = RecordedMessage | RecordedState | RecordedPoints
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -12,14 +13,13 @@ from heartbeat.devices.zigbee_capture import ZigbeeCapture
 from heartbeat.inputs import BeatEnded, Tick
 from heartbeat.kinds.entity import EntityWatch, observe_state
 from heartbeat.kinds.topic_reader import TopicReader
-from heartbeat.recording import Record, RecordedGap, RecordedMessage, RecordedPoints, RecordedState, Recording
+from heartbeat.recording import Record, RecordedMessage, RecordedPoints, RecordedState, Recording
 from heartbeat.replay_result import CheckResult, ResultBuilder
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
 from heartbeat.values.change import Change
 from heartbeat.values.latest import Observation, Statement
 from heartbeat.values.recorded import RecordedValues
-from heartbeat.values.sample import Outage
 from heartbeat.values.source import Source
 from heartbeat.values.watch import Watch
 
@@ -35,46 +35,38 @@ def reason_not_replayable(check: Check) -> str | None:
     return "it needs its script, whose output is not recorded" if check.script else None
 
 
+@dataclass
 class Replay:
     """Call `run`; or go through `steps`, with other work in between, and then ask for the `results`."""
 
-    def __init__(
-        self,
-        checks: Sequence[Check],
-        recording: Recording,
-        values: RecordedValues | None = None,
-        *,
-        base_topic: str = "heartbeat2mqtt",
-        status_topic: str = "homeassistant/status",
-        temperature_unit: TemperatureUnit = "°C",
-        blind_after: timedelta = timedelta(minutes=2),
-        max_history: timedelta | None = timedelta(days=30),
-        max_listed: int = MAX_LISTED_EVENTS,
-    ) -> None:
-        """`values` must be new, and is filled. `max_listed` is for each list of each result.
+    checks: Sequence[Check]
+    recording: Recording
+    values: RecordedValues = field(default_factory=RecordedValues)
+    """It must be new, and is filled."""
+    base_topic: str = "heartbeat2mqtt"
+    status_topic: str = "homeassistant/status"
+    temperature_unit: TemperatureUnit = "°C"
+    blind_after: timedelta = timedelta(minutes=2)
+    max_history: timedelta | None = timedelta(days=30)
+    """How far functions over time can look back, or None if the history is off."""
+    max_listed: int = MAX_LISTED_EVENTS
+    """For each list of each result."""
 
-        `max_history` is how far functions over time can look back, or None if the history is off.
-        """
-        self._checks = checks
-        self._recording = recording
-        self._values = values or RecordedValues()
-        self._own_prefix = f"{base_topic}/"
-        self._blind_after = blind_after
-        self._max_history = max_history
-        self._rules = RuleRunner(self._values)
-        self._topics = TopicReader(self._values, self._take, status_topic)
-        self._zigbee = ZigbeeCapture(self._values, self._take, temperature_unit)
+    def __post_init__(self) -> None:
+        self._own_prefix = f"{self.base_topic}/"
+        self._rules = RuleRunner(self.values)
+        self._topics = TopicReader(self.values, self._take, self.status_topic)
+        self._zigbee = ZigbeeCapture(self.values, self._take, self.temperature_unit)
         self._has_started = False
         self._has_changed = False
         """Whether the last record may have brought a wake or a timer."""
         self._seen: set[str] = set()
         """The topics and entities of the records before the start."""
-        self._now = recording.start
-        self._builders = {check.id: ResultBuilder(check, recording.start, max_listed) for check in checks}
+        self._now = self.recording.start
+        self._builders = {check.id: ResultBuilder(check, self._now, self.max_listed) for check in self.checks}
         self._timers: list[tuple[datetime, int, Callable[[], None]]] = []
         self._order = itertools.count()
-        self._gaps: list[RecordedGap] = []
-        self._unheard = {watch: set(watch.named or [_ANY_MEMBER]) for c in checks for watch in c.watch.values()}
+        self._unheard = {watch: set(watch.named or [_ANY_MEMBER]) for c in self.checks for watch in c.watch.values()}
         self._heard: set[Watch] = set()
 
     def run(self) -> list[CheckResult]:
@@ -83,18 +75,18 @@ class Replay:
         return self.results()
 
     def steps(self) -> Iterator[None]:
-        """Each is as much work as one reading, one wake or one check's beat is for the live bridge."""
-        checks = [check for check in self._checks if not reason_not_replayable(check)]
-        self._values.channels.update(self._recording.channels)
-        self._values.want(watch for check in checks for watch in check.watch.values())
+        """Replays in steps, each as much work as one reading, one wake or one check's beat is for the live bridge."""
+        checks = [check for check in self.checks if not reason_not_replayable(check)]
+        self.values.channels.update(self.recording.channels)
+        self.values.want(watch for check in checks for watch in check.watch.values())
         self._topics.follow_watches()
-        records, start, end = iter(self._recording.records), self._recording.start, self._recording.end
+        records, start, end = iter(self.recording.records), self.recording.start, self.recording.end
         first = next(records, None)
         records = itertools.chain([first] if first else [], records)
         self._now = min(first.time, start) if first else start
-        if max_history := self._max_history:
+        if max_history := self.max_history:
             needed = {watch: min(span, max_history) for watch, span in history_needed(checks).items()}
-            self._values.keep_history(needed, self._now)
+            self.values.keep_history(needed, self._now)
         for record in records:
             if not self._is_initial(record):
                 records = itertools.chain([record], records)
@@ -120,12 +112,8 @@ class Replay:
         yield from self._pass_time(end)
 
     def results(self) -> list[CheckResult]:
-        """In the order of the checks."""
-        return [self._result(check) for check in self._checks]
-
-    @property
-    def values(self) -> RecordedValues:
-        return self._values
+        """Returns a result for each check, in their order."""
+        return [self._result(check) for check in self.checks]
 
     def state_of(self, check_id: str) -> CheckState:
         return self._rules.states[check_id]
@@ -137,7 +125,7 @@ class Replay:
         lacking = list(dict.fromkeys(name for watch in watches for name in self._lacking(watch)))
         if watches and self._heard.isdisjoint(watches):
             return CheckResult(check, f"there are no readings of {', '.join(lacking)}", without_readings=lacking)
-        result = self._builders[check.id].finish(self._rules.states[check.id], self._recording.end)
+        result = self._builders[check.id].finish(self._rules.states[check.id], self.recording.end)
         result.without_readings = lacking
         return result
 
@@ -146,10 +134,10 @@ class Replay:
         return [f"{name or watch.description}{having}" for name in sorted(self._unheard.get(watch, ()))]
 
     def _is_initial(self, record: Record) -> bool:
-        """Whether the live bridge would have had it before its checks first looked."""
-        start = self._recording.start
-        if isinstance(record, RecordedPoints | RecordedGap):
-            return record.time < start or (record.time == start and isinstance(record, RecordedGap))
+        """Tells whether the live bridge would have had it before its checks first looked."""
+        start = self.recording.start
+        if isinstance(record, RecordedPoints):
+            return record.time < start
         name = record.topic if isinstance(record, RecordedMessage) else record.entity
         is_first = name not in self._seen
         self._seen.add(name)
@@ -166,24 +154,22 @@ class Replay:
 
     def _put(self, record: Record) -> None:
         if isinstance(record, RecordedState):
-            if self._values.watches_of(Source(EntityWatch.kind, record.entity)):  # most of a download is not watched
+            if self.values.watches_of(Source(EntityWatch.kind, record.entity)):  # most of a download is not watched
                 self._take(observe_state(record.entity, record.state, record.attributes, self._now))
         elif isinstance(record, RecordedMessage):
             self._topics.read(record.topic, record.payload, self._now, retained=record.retained)
             self._zigbee.read(record.topic, record.payload, self._now, retained=record.retained)
-        elif isinstance(record, RecordedPoints):
-            self._before_change(record.source)
-            changes = self._values.put_recorded(record.source, record.points, self._now)
-            if changes[0].source is None:  # an outage began or ended
-                self._at(self._now + self._blind_after, self._age_outages)
-            self._evaluate(changes)
         else:
-            self._begin_gap(record)
+            self._before_change(record.source)
+            changes = self.values.put_recorded(record.source, record.points, self._now)
+            if changes[0].source is None:  # an outage began or ended
+                self._at(self._now + self.blind_after, self._age_outages)
+            self._evaluate(changes)
 
     def _take(self, statement: Statement) -> bool:
         if isinstance(statement, Observation):
             self._before_change(statement.source)
-        changes = self._values.take(statement, self._now)
+        changes = self.values.take(statement, self._now)
         self._evaluate(changes)
         return bool(changes)
 
@@ -194,7 +180,7 @@ class Replay:
 
     def _note_heard(self, changes: Iterable[Change]) -> None:
         for change in changes:
-            reading = change.source and self._values.readings.get(change.source)
+            reading = change.source and self.values.readings.get(change.source)
             for watch in change.moved:
                 if change.source and reading and watch in self._unheard and watch.selector in reading.fields:
                     self._heard.add(watch)
@@ -202,29 +188,14 @@ class Replay:
                     if not self._unheard[watch]:
                         del self._unheard[watch]
 
-    def _begin_gap(self, gap: RecordedGap) -> None:
-        self._gaps.append(gap)
-        self._values.trust.note_disconnect()
-        for moment in (gap.time + self._blind_after, gap.until):
-            self._at(moment, lambda: self._evaluate(self._set_outages()))
-        self._evaluate(self._set_outages())
-
-    def _set_outages(self) -> list[Change]:
-        self._gaps = [gap for gap in self._gaps if gap.until > self._now]
-        return self._values.set_outages({watch: self._outage(watch) for watch in self._values.watches}, self._now)
-
     def _age_outages(self) -> None:
-        outages = {watch: outage for watch in self._values.watches if (outage := self._values.outage(watch))}
-        since = self._now - self._blind_after
+        outages = {watch: outage for watch in self.values.watches if (outage := self.values.outage(watch))}
+        since = self._now - self.blind_after
         lasting = {watch: each._replace(brief=False) for watch, each in outages.items() if each.since <= since}
-        self._evaluate(self._values.set_outages(lasting, self._now))
-
-    def _outage(self, watch: Watch) -> Outage | None:
-        gap = next((gap for gap in self._gaps if gap.kind in (None, watch.kind)), None)
-        return gap and Outage(gap.cause, gap.time, brief=self._now - gap.time < self._blind_after)
+        self._evaluate(self.values.set_outages(lasting, self._now))
 
     def _beat(self, check: Check) -> None:
-        """A rule needs no beat, but one that cannot be checked is told after so many of them."""
+        """Plays a beat. A rule needs none, but one that cannot be checked is told after so many of them."""
         if check.id not in self._rules.checks:
             return
         if check.in_hours(self._now):

@@ -29,22 +29,6 @@ class PastNotification:
     """Of a grouped one."""
 
 
-@dataclass(frozen=True, slots=True)
-class PastJobRun:
-    """A step of `escalate`."""
-
-    time: datetime
-    job: str
-
-
-@dataclass(frozen=True, slots=True)
-class PendingAlert:
-    """A rule that holds at the end, and whose `for` is still running."""
-
-    key: str
-    since: datetime
-
-
 @dataclass(slots=True)
 class CheckResult:
     check: Check
@@ -59,11 +43,13 @@ class CheckResult:
     """What it watches, and the recording lacks."""
     alerts: list[PastAlert] = field(default_factory=list)
     notifications: list[PastNotification] = field(default_factory=list)
-    job_runs: list[PastJobRun] = field(default_factory=list)
+    job_runs: list[tuple[datetime, str]] = field(default_factory=list)
+    """When a step of `escalate` would have run which job."""
     alert_count: int = 0
     notification_count: int = 0
     """The counts go on when the lists are full."""
-    pending: list[PendingAlert] = field(default_factory=list)
+    pending: list[tuple[str, datetime]] = field(default_factory=list)
+    """The keys whose `for` is still running at the end, and since when."""
     held_count: int = 0
     """How many notifications still wait for their `group` at the end."""
 
@@ -94,7 +80,7 @@ class ResultBuilder:
                 told = PastNotification(update.time, note.kind, note.key or "", note.message, note.keys)
                 self._take_notification(told)
             elif isinstance(event, RunJob) and len(self._result.job_runs) < self._max_listed:
-                self._result.job_runs.append(PastJobRun(update.time, event.job))
+                self._result.job_runs.append((update.time, event.job))
 
     def finish(self, state: CheckState, end: datetime) -> CheckResult:
         self._count_time(state, end)
@@ -103,7 +89,7 @@ class ResultBuilder:
         result.known = max(1 - sum(unknown.values()) / seconds, 0) if seconds else float(state.status != "unknown")
         result.unknown_cause = max(unknown, key=unknown.__getitem__, default=None) or None
         waiting = ((key, each.pending_since) for key, each in state.conditions.items() if not each.active)
-        result.pending = [PendingAlert(key, since) for key, since in waiting if since][: self._max_listed]
+        result.pending = [(key, since) for key, since in waiting if since][: self._max_listed]
         result.held_count = len(state.held)
         return result
 

@@ -33,8 +33,6 @@ REST_PER_STEP = timedelta(microseconds=10)
 MAX_REST = timedelta(seconds=5)
 OVERLOADED = "its values change faster than its rule can be evaluated; simplify the rule, or use `for_each`"
 
-_RANKS = {"low": 0, None: 1, "normal": 1, "urgent": 2}
-
 
 class Update(NamedTuple):
     """A step that changed a state or had events."""
@@ -72,7 +70,7 @@ class RuleRunner:
         self._rests: dict[str, _Rest] = {}
 
     def define(self, checks: Iterable[Check], stored: Mapping[str, CheckState], now: datetime) -> list[Update]:
-        """The values must want their watches already, and `unless` must have no cycle. Each then needs a `wake`."""
+        """Replaces the checks, which then each need a `wake`. The values must already want their watches."""
         self.checks = {check.id: check for check in checks}
         holders = {id_: [each for each in check.unless if each in self.checks] for id_, check in self.checks.items()}
         self._ranks = {id_: rank for rank, id_ in enumerate(TopologicalSorter(holders).static_order())}
@@ -84,7 +82,7 @@ class RuleRunner:
         return updates + self._update_holds(self.checks, now) + self.set_mute(self.mute, now)
 
     def set_mute(self, mute: Mute | None, now: datetime) -> list[Update]:
-        """The common message at its end goes with the last update."""
+        """Starts or ends the mute. The common message at its end goes with the last update."""
         self.mute = mute
         updates = []
         for check_id, check in self.checks.items():
@@ -118,7 +116,7 @@ class RuleRunner:
         return updates
 
     def before_change(self, source: Source, now: datetime) -> list[Update]:
-        """Call it before a new reading is put. A resting check then sees the value that is about to be replaced."""
+        """Lets each resting check see the value of this source before a new reading replaces it."""
         updates = []
         for check_id, rest in list(self._rests.items()):
             if source in rest.waiting:
@@ -147,7 +145,7 @@ class RuleRunner:
         return updates
 
     def wake_first_at(self, check_id: str, moment: datetime) -> None:
-        """Until then, only a value that arrives makes the check look."""
+        """Sets a check's first wake. Until then, only a value that arrives makes the check look."""
         self._first_wakes[check_id] = moment
         self.wake(check_id, moment)
 
@@ -182,18 +180,18 @@ class RuleRunner:
         return updates
 
     def step_clock(self, by: timedelta, now: datetime) -> list[Update]:
-        """`now` is the time after the step. The values are shifted by their owner."""
+        """Shifts all timers when the clock was set. `now` is the new time. The values are shifted by their owner."""
         if self.mute and self.mute.until:
             self.mute = replace(self.mute, until=self.mute.until + by)
         self._forget_wakes()
         return [update for check_id in self.checks for update in self.apply(check_id, ClockStepped(by), now)]
 
     def _is_told_elsewhere(self, check: Check, sender: str) -> bool:
-        """One cause is one message. The check that tells that it is offline speaks, or else the most urgent one."""
+        """Tells whether another check speaks of a failed sender: one that finds it offline, or a more urgent one."""
         return any(
             other is not check
             and {*(check.deliver or ())} <= {*(other.deliver or ())}
-            and self._speaks_of(other, sender, outranks=_RANKS[other.priority] > _RANKS[check.priority])
+            and self._speaks_of(other, sender, outranks=other.urgency > check.urgency)
             for other in self.checks.values()
         )
 
@@ -210,7 +208,7 @@ class RuleRunner:
         return any(each.sender == sender and (each.told or is_due) for each in state.unknowns.values())
 
     def _catch_up(self, check_id: str, now: datetime) -> list[Update]:
-        """One look serves for all the changes that wait, unless each message counts."""
+        """Evaluates the changes that wait: with one look for all, unless each message counts."""
         rest = self._rests[check_id]
         live = [input for input in rest.waiting.values() if input.live]
         rest.waiting.clear()

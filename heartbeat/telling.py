@@ -28,7 +28,7 @@ _RULES: dict[Kind, Rule] = {
 
 
 def silence(t: Transition, key: str) -> tuple[Rule, str] | None:
-    """Whether the user has asked to hear nothing of this key for now, as a rule and as a phrase."""
+    """Returns why the user hears nothing of this key for now, if so: for the decision, and as a phrase."""
     if until := t.state.snoozed_until(key):
         return "snoozed", f"it is snoozed until {readable(until, t.check.zone)}"
     return ("muted", "the checks are muted") if t.state.muted else None
@@ -53,7 +53,7 @@ def start_group(t: Transition, length: timedelta | None) -> None:
 
 
 def hold(t: Transition, note: Note) -> None:
-    """A later note of the same kind and key takes the place of the earlier one, unless it is other news."""
+    """Holds a note back. It takes the place of an earlier one of its kind and key, unless it is other news."""
     name = held_name(note)
     earlier = t.state.held.get(name)
     t.set_held(name, None)
@@ -96,7 +96,7 @@ def release_all(t: Transition) -> None:
 
 
 def as_lines(lines: Sequence[str]) -> str:
-    """As many as fit into a message, and the number of the others."""
+    """Joins as many lines as fit into a message, and counts the others."""
     room = MAX_MESSAGE_LENGTH
     for index, line in enumerate(lines):
         if index and len(line) > room:
@@ -106,7 +106,7 @@ def as_lines(lines: Sequence[str]) -> str:
 
 
 def _send_as_one(t: Transition, notes: Sequence[HeldNote]) -> None:
-    """One message for each target, since an escalation has its own."""
+    """Tells these notes in one message for each target, since an escalation has its own."""
     by_target: dict[str, list[HeldNote]] = {}
     for held in notes:
         for target in held.deliver or ("",):

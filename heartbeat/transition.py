@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -21,27 +21,23 @@ ToldElsewhere = Callable[[Check, str], bool]
 """Says whether another check speaks for this one of a sender that has failed."""
 
 
+@dataclass(slots=True)
 class Transition:
-    __slots__ = ("_copies", "check", "cost", "events", "is_told_elsewhere", "now", "state", "values", "wakes")
-
-    def __init__(
-        self, check: Check, state: CheckState, now: datetime, values: ValueView, is_told_elsewhere: ToldElsewhere
-    ) -> None:
-        self.is_told_elsewhere = is_told_elsewhere
-        self.check = check
-        self.state = state
-        self.now = now
-        self.values = values
-        self.events: list[Event] = []
-        self.wakes: dict[str, datetime] = {}
-        self.cost = 0
-        self._copies: dict[str, dict[str, Any]] = {}
+    check: Check
+    state: CheckState
+    now: datetime
+    values: ValueView
+    is_told_elsewhere: ToldElsewhere
+    events: list[Event] = field(default_factory=list)
+    wakes: dict[str, datetime] = field(default_factory=dict)
+    cost: int = 0
+    _copies: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def scope(self) -> Scope:
         return scope_of(self.check, self.state, self.values, self.now)
 
     def subject(self, key: str) -> str:
-        """How sentences name the check, or one key of it. A device's key is an id that nobody knows."""
+        """Returns how sentences name the check, or one key of it. A device's key is an id that nobody knows."""
         watch = self.check.member_watch
         member = (key and watch and watch.own_name(key, self.values)) or key
         return f"{self.check.name} ({member})" if key else self.check.name
@@ -107,7 +103,7 @@ class Transition:
         return None
 
     def _set(self, name: str, key: str, value: object) -> None:
-        """A mapping is copied once in a step, and only if it changes."""
+        """Sets or removes an entry of one of the state's mappings, which is copied at its first change in a step."""
         current = getattr(self.state, name)
         if current.get(key) == value:
             return

@@ -68,7 +68,7 @@ def count_beat(t: Transition) -> None:
 
 
 def tell_if_overdue(t: Transition, key: str) -> None:
-    """A rule needs no beat, so one that cannot be checked is told also while its heartbeat is paused or asleep."""
+    """Tells of a rule that cannot be checked by the clock, since its heartbeat may be paused or asleep."""
     unknown, check = t.state.unknowns.get(key), t.check
     if not unknown or unknown.told or unknown.blind or not check.when:
         return

@@ -61,7 +61,7 @@ def take_text(t: Transition, judged: JudgedInText) -> None:
 
 
 def take_no_verdict(t: Transition, passed: NotJudged) -> None:
-    """The last verdict stands, unless a value has gone missing since."""
+    """Lets the last verdict stand, unless a value has gone missing since."""
     case, judged = passed.case, t.state.judged_values
     if passed.slot is None:
         if case.gaps or (judged and judged.keys() == case.values.keys()):
@@ -76,7 +76,7 @@ def take_no_verdict(t: Transition, passed: NotJudged) -> None:
 
 
 def follow_outages(t: Transition) -> None:
-    """A verdict does not outlast the sight of its values, however far off the next beat is."""
+    """Makes a judged check unknown while its values cannot be seen, however far off the next beat is."""
     outages = (t.values.outage(watch) for watch in t.check.watch.values())
     unknown = t.state.unknowns.get("")
     if outage := next((outage for outage in outages if outage and not outage.brief), None):
@@ -87,7 +87,7 @@ def follow_outages(t: Transition) -> None:
 
 
 def take_confirmation(t: Transition, confirmed: Confirmed) -> None:
-    """For `when` with `prompt`: only a clear verdict keeps the alert from opening."""
+    """Takes the model's word on a `when` that holds. Only a clear verdict keeps the alert from opening."""
     check, case = t.check, confirmed.case
     if confirmed.called:
         t.update(model_calls=(*t.state.model_calls, t.now)[-MAX_CALLS_AN_HOUR:])
@@ -122,7 +122,7 @@ def _record(t: Transition, case: Case, slot: datetime, said: str, *, flagged: bo
 
 
 def _with_known_keys(t: Transition, verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """An alert with no key, or with a new key and old words, is an open one that no other verdict names."""
+    """Mends the model's keys. An alert with none, or a new key and old words, is an open one that it left out."""
     verdicts = [replace(verdict, key=_known_key(t, verdict.key)) for verdict in verdicts]
     if t.check.for_each:
         return verdicts

@@ -44,7 +44,7 @@ class Watchers:
         """Of each watch whose value a rule reads."""
 
     def concerned(self, change: Change) -> dict[str, ValueChanged]:
-        """By the id of the check."""
+        """Returns the input for each check that must look, by its id."""
         concerned: dict[str, ValueChanged] = {}
         for watch, (check, by_member, _) in self._watchers(change):
             if check.when or not change.source:
@@ -89,7 +89,7 @@ def _is_by_member(check: Check, watch: Watch) -> bool:
 
 
 def _is_combined(check: Check, watch: Watch) -> bool:
-    """Whether a rule does more with the value than compare it with limits, and the answer is not from it alone."""
+    """Tells whether a rule does more with the value than compare it with limits, and reads other things too."""
     names, rules = _names(check, watch), check.conditions
     if not any(rule.reads(name) and rule.limits(name) is None for rule in rules for name in names):
         return False
@@ -104,12 +104,12 @@ def _own_names(check: Check, watch: Watch) -> list[str]:
 
 
 def _names(check: Check, watch: Watch) -> list[str]:
-    """Those by which a rule can read it."""
+    """Returns the names by which a rule can read a watch."""
     names = _own_names(check, watch)
     return [*names, "value"] if check.for_each in names else names
 
 
 def _counts_repeats(check: Check, watch: Watch) -> bool:
-    """An alert uses up `arm_when`, which the same value may then fulfil again."""
+    """Tells whether the same value again can matter. It can fulfil an `arm_when` that an alert has used up."""
     uses_age = any(each.uses_age for each in check.conditions)
     return check.tell == "each" or watch in check.history_needed or uses_age or check.arm_when is not None

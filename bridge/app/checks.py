@@ -8,13 +8,13 @@ from bridge.checks.editing import CheckFiles
 from bridge.checks.feature import Checks
 from bridge.checks.files import ChecksFolder
 from bridge.checks.guesses import Guesses
+from bridge.checks.hints import ValueWarnings
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
 from bridge.checks.overview import Overview
 from bridge.checks.registry import CheckRegistry
 from bridge.checks.requests import CheckRequests
 from bridge.checks.state_topics import StateTopics
-from bridge.checks.value_warnings import ValueWarnings
 from bridge.checks.wakes import Wakes
 from bridge.health.targets import notice_targets_of
 from bridge.intake.adapter import Services

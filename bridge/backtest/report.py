@@ -50,8 +50,8 @@ class Report:
             "alerts": alerts,
             "notices": [self._notification(each) for each in result.notices],
             "told": [self._notification(each) for each in result.notifications],
-            "job_runs": [{"time": iso(run.time, self.zone), "job": run.job} for run in result.job_runs],
-            "pending": [{"key": each.key, "since": iso(each.since, self.zone)} for each in result.pending],
+            "job_runs": [{"time": iso(time, self.zone), "job": job} for time, job in result.job_runs],
+            "pending": [{"key": key, "since": iso(since, self.zone)} for key, since in result.pending],
             "held": result.held_count,
             "truncated": result.truncated,
         }

@@ -30,8 +30,8 @@ def report_lines(report: Report, redact: Redactor) -> Iterator[str]:
 def _rows(result: CheckResult) -> Iterator[tuple[datetime, str, str, str]]:
     for each in result.notifications:
         yield each.time, result.check.id, each.kind, each.message
-    for run in result.job_runs:
-        yield run.time, result.check.id, "run", f"The job {run.job} would have been run."
+    for time, job in result.job_runs:
+        yield time, result.check.id, "run", f"The job {job} would have been run."
 
 
 def _summary(result: CheckResult, report: Report) -> Iterator[str]:
@@ -59,9 +59,9 @@ def _summary(result: CheckResult, report: Report) -> Iterator[str]:
 
 def _unfinished(result: CheckResult, report: Report) -> Iterator[str]:
     """Names what was on its way when the readings ended, and so is in no count."""
-    for each in result.pending:
-        whose = f" for {each.key}" if each.key else ""
-        held, needed = format_duration(report.end - each.since), format_duration(result.check.for_)
+    for key, since in result.pending:
+        whose = f" for {key}" if key else ""
+        held, needed = format_duration(report.end - since), format_duration(result.check.for_)
         yield f"  At the end, the rule{whose} had been true for {held}, and its `for` of {needed} was still running."
     if result.held_count:
         yield f"  At the end, its `group` still held back {counted(result.held_count, 'notification')}."

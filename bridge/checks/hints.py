@@ -1,20 +1,28 @@
 """What is valid in a check, but may not do what its author expects."""
 
+import logging
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from operator import attrgetter
 
 from bridge.checks.definitions import Definitions
+from bridge.checks.registry import CheckRegistry
 from bridge.config.checks import Heartbeat
 from bridge.config.load import Config
 from bridge.config.mistakes import Mistake
+from bridge.intake.intake import Intake
 from bridge.jobs.warnings import target_warnings
+from bridge.runs.active import ActiveRun
 from cron.duration import format_duration
 from cron.window import Window
 from heartbeat.check import Check
 from heartbeat.check_values import members_of, scope_of
+from heartbeat.rule_runner import Update
 from heartbeat.state import CheckState
 from heartbeat.values.latest import Values
+
+log = logging.getLogger(__name__)
 
 _MAX_MEMBERS_LOOKED_AT = 20
 _MAX_HINTS = 10
@@ -70,3 +78,30 @@ def _timing_hints(check: Check, heartbeat: Heartbeat) -> Iterator[str]:
 
 def _some_start(hours: Window) -> datetime:
     return hours.next_start(datetime(2000, 1, 1, tzinfo=UTC), UTC)
+
+
+@dataclass
+class ValueWarnings:
+    """Logs what a rule's values show to be wrong with it, since not everyone runs `check`."""
+
+    intake: Intake
+    registry: CheckRegistry
+
+    def __post_init__(self) -> None:
+        self._logged: set[str] = set()
+        """The digests of the checks. A warning shows a value, so its text alone would repeat it."""
+
+    def after_update(self, update: Update) -> None:
+        if update.before.status == "unknown" and update.after.status == "ok":
+            self._look(update.check)
+
+    def after_run(self, active: ActiveRun) -> None:
+        for check in self.registry.of(active.job.id) if not active.side else ():
+            self._look(check)
+
+    def _look(self, check: Check) -> None:
+        if check.digest in self._logged:
+            return
+        for hint in hints_on_values(check, self.registry.states[check.id], self.intake.values, self.intake.now()):
+            self._logged.add(check.digest)
+            log.warning("%s: %s", check.id, hint)

@@ -32,7 +32,7 @@ class Entry:
 
 
 def take_entries(lines: Lines) -> Iterator[Entry]:
-    """Removes from `lines` what it yields."""
+    """Yields the entries, and removes them from `lines`."""
     for number in list(lines):
         start = _TASKS.fullmatch(lines.get(number, "").rstrip())
         if not start and not _is_titled_block(lines, number):
@@ -44,7 +44,7 @@ def take_entries(lines: Lines) -> Iterator[Entry]:
 
 
 def _is_titled_block(lines: Lines, number: int) -> bool:
-    """`## Tasks` mostly stands above prose, so only an entry right below makes it a block."""
+    """Tells whether this is a heading `Tasks` with an entry right below it. Mostly it stands above prose."""
     if not _TASKS_TITLE.fullmatch(lines.get(number, "")):
         return False
     first = _next_content(lines, number)
@@ -52,7 +52,7 @@ def _is_titled_block(lines: Lines, number: int) -> bool:
 
 
 def _take_block(lines: Lines, start: int) -> Iterator[Entry]:
-    """A bullet that is plain prose stays in `lines`, for the model."""
+    """Takes the entries of one block. A bullet that is plain prose stays in `lines`, for the model."""
     end = start
     while (first := _next_content(lines, end)) is not None:
         item = _LIST_ITEM.fullmatch(lines[first].rstrip())
@@ -74,7 +74,7 @@ def _as_yaml(text: str) -> str:
 
 
 def _is_entry(text: str, *, several_lines: bool) -> bool:
-    """A misspelt key makes an entry too, so that it is reported. `- Note: be brief` does not."""
+    """Tells an entry from prose such as `- Note: be brief`. One with a misspelt key counts, so it is reported."""
     if key := _KEY.match(text):
         return key[1].lower() in _KEYS or (key[1].islower() and several_lines)
     return text.startswith("{") or (several_lines and (not text or text.startswith(("name:", "id:"))))
@@ -102,7 +102,7 @@ def _last_line(lines: Lines, first: int, belongs: Callable[[str], bool]) -> int:
 
 
 def _next_content(lines: Lines, after: int) -> int | None:
-    """The next line that is not blank, a comment or an opening fence."""
+    """Returns the next line that is not blank, a comment or an opening fence."""
     number = after + 1
     while number in lines:
         line = lines[number].strip()

@@ -50,7 +50,7 @@ def is_guidance(line: str) -> bool:
 
 
 def is_commented_guidance(line: str) -> bool:
-    """A `#` line is never a check, so any sentence counts, but not a title, a template's help or a disabled task."""
+    """Tells whether a `#` line is a sentence for the model, and no title, template's help or disabled task."""
     if not line.lstrip().startswith("#"):
         return False
     text = line.strip().lstrip("#").strip()

@@ -25,7 +25,7 @@ class Item:
 
 
 def prose_items(lines: Lines, content: Collection[int], headings: Collection[int]) -> Iterator[Item]:
-    """A bullet with all that is nested in it is one item, since a nested line may qualify it."""
+    """Yields the items. A bullet with all that is nested in it is one, since a nested line may qualify it."""
     titles: dict[int, str] = {}
     lead_in = None
     for numbers in _groups(lines, sorted({*content, *headings}), headings):

@@ -55,7 +55,7 @@ class Checklist:
 
 
 def read_checklist(text: str, replaced: Collection[str] = ()) -> Checklist:
-    """An item whose wording is in `replaced` is left out of the prose."""
+    """Reads the file's text. An item whose wording is in `replaced` is left out of the prose."""
     checklist = Checklist()
     text = re.sub(r"\r\n?", "\n", re.sub("[\u200b\ufeff]", "", text))
     lines = dict(enumerate(_without_comments(text, checklist).split("\n"), start=1))
@@ -91,7 +91,7 @@ def _prose(lines: Lines, headings: Headings, items: list[Item], replaced: Collec
 
 
 def _take_guidance(checklist: Checklist, lines: Lines, content: list[int]) -> set[int]:
-    """The numbers of its lines. They stay in `lines`, because the prose is a check as the author wrote it."""
+    """Notes the guidance, and returns its line numbers. They stay in `lines`: the prose is sent as it was written."""
     plain = {number for number in content if is_guidance(lines[number])}
     numbers = plain | {number for number, line in lines.items() if is_commented_guidance(line)}
     checklist.guidance = "\n".join(lines[number].strip().lstrip("#").strip() for number in sorted(numbers))
@@ -140,7 +140,7 @@ def _headings(lines: Lines) -> Headings:
 
 
 def _outside_code(lines: Lines) -> Iterator[tuple[int, str]]:
-    """In a fence `# Done` is a comment, unless the fence holds Markdown or opens the file."""
+    """Yields the lines outside of code, where `# Done` is a comment. A fence of Markdown or at the top is no code."""
     first = next((number for number, line in lines.items() if line.strip()), None)
     opener, is_code = "", False
     for number, line in lines.items():
@@ -164,7 +164,7 @@ def _underline(lines: Lines, number: int) -> str | None:
 
 
 def _finished_section(start: int, lines: Lines, headings: Headings) -> range:
-    """In doubt it ends early: a finished item costs some tokens, and a dropped one is never checked."""
+    """Returns its lines. In doubt it ends early: a finished item costs tokens, and a dropped one is never checked."""
 
     def ends_it(number: int) -> bool:
         if _title(lines[number]) in _UNFINISHED and not _ITEM.match(lines[number]):
@@ -215,7 +215,7 @@ def _drop_ticked_items(lines: Lines) -> None:
 
 
 def _is_introduction(content: list[int], lines: Lines, headings: Headings) -> bool:
-    """Whether all the text stands above an Active Tasks heading, and none of it looks like a task."""
+    """Tells whether all the text stands above an Active Tasks heading, and none of it looks like a task."""
     active = next((number for number, (_, title) in headings.items() if title in _ACTIVE), 0)
     subsection = next((number for number, (level, _) in headings.items() if level > 1), active)
     return content[-1] < active and not any(

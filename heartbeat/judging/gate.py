@@ -43,7 +43,7 @@ async def decide_on_output(
     ask: Ask,
     instructions: str = INSTRUCTIONS,
 ) -> tuple[str, Decision]:
-    """The output without its tokens, and the decision. A model's empty or unusable reply is a RunError."""
+    """Returns the output without its tokens, and the decision. A model's empty or unusable reply is a RunError."""
     output = strip_reasoning(output)
     if by_model:
         # A one-line task is often a reminder, whose right answer is the same words.

@@ -13,7 +13,7 @@ from cron.duration import format_duration
 from heartbeat.check import Check
 from heartbeat.check_values import members_of, scope_of
 from heartbeat.expressions.scope import Scope
-from heartbeat.judging.report import Question, told_line
+from heartbeat.judging.report import Question
 from heartbeat.state import CheckState, JudgedValues
 from heartbeat.values.payload import Switch
 from heartbeat.values.sample import Gap
@@ -56,7 +56,7 @@ def is_due(check: Check, state: CheckState, slot: datetime) -> bool:
 
 
 def next_call_allowed(state: CheckState) -> datetime | None:
-    """For a `when` check that has used up its calls."""
+    """Returns when a `when` check that has used up its calls may ask again."""
     return state.model_calls[0] + timedelta(hours=1) if len(state.model_calls) >= MAX_CALLS_AN_HOUR else None
 
 
@@ -69,7 +69,7 @@ def make_case(check: Check, state: CheckState, values: ValueView, now: datetime,
         "\n".join([_described(check, scope, keys), *_change_lines(scope, state)]),
         check.name,
         () if keys else tuple((key, alert.message) for key, alert in state.alerts.items()),
-        tuple(told_line(format_duration(now - each.told), each.key, each.message) for each in recent),
+        tuple((format_duration(now - each.told), each.key, each.message) for each in recent),
         by_member=bool(check.for_each),
         members=_described_members(check, scope, keys or members_of(check, values)),
     )
@@ -172,7 +172,7 @@ def _marks(text: str) -> list[str]:
 
 
 def _comparable(value: Any) -> Any:
-    """Small enough to store, and equal after a trip through JSON."""
+    """Returns a form of the value that is small enough to store, and equal after a trip through JSON."""
     if isinstance(value, dict):
         return {key: _comparable(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -16,7 +16,7 @@ STATUSES = ("ok", "alert", "notice", "unknown")
 MAX_VERDICTS = 100
 _MAX_KEY_LENGTH = 200
 _MAX_QUOTE_LENGTH = 200
-_MIN_ECHO_WORDS = 6  # words
+_MIN_ECHO_WORDS = 6
 
 INSTRUCTIONS = (
     "Judge each check, then call `report` with an entry for each. Status: ok; alert, a problem that lasts; "
@@ -59,7 +59,8 @@ class Question:
     name: str = ""
     open_alerts: tuple[tuple[str, str], ...] = ()
     """Key and message."""
-    told: tuple[str, ...] = ()
+    told: tuple[tuple[str, str, str], ...] = ()
+    """The age, key and message of its last notices."""
     by_member: bool = False
     members: tuple[tuple[str, str], ...] = ()
     """Key and values, if there are few enough to ask about each by itself."""
@@ -75,7 +76,7 @@ class Verdict:
 
 
 def task_text(questions: Sequence[Question]) -> str:
-    """The authors' own words, which pass through no template."""
+    """Lists the checks in their authors' own words, which pass through no template."""
     return "\n\n".join(_section(question) for question in questions)
 
 
@@ -90,12 +91,9 @@ def _section(question: Question) -> str:
         lines.append("As a key, use the name in brackets of the value concerned.")
     for key, message in question.open_alerts:
         lines.append(f"Open alert{f', key {_quoted(key)}' if key else ''}: {_quoted(message)}")
-    lines += [f"Told {line}" for line in question.told]
+    for age, key, message in question.told:
+        lines.append(f"Told {age} ago{f', key {_quoted(key)}' if key else ''}: {_quoted(message)}")
     return "\n".join(lines)
-
-
-def told_line(age: str, key: str, message: str) -> str:
-    return f"{age} ago{f', key {_quoted(key)}' if key else ''}: {_quoted(message)}"
 
 
 def _quoted(text: str) -> str:
@@ -103,7 +101,7 @@ def _quoted(text: str) -> str:
 
 
 def read_report(answer: Mapping[str, Any] | None, questions: Sequence[Question]) -> dict[str, list[Verdict]]:
-    """At least one verdict for each question. Whatever cannot be read as `ok` for certain is not `ok`."""
+    """Returns at least one verdict for each question. Whatever cannot be read as `ok` for certain is not `ok`."""
     by_name = {slug(question.name): question for question in questions if question.name}
     by_name |= {slug(question.id): question for question in questions}
     verdicts: dict[str, list[Verdict]] = {question.id: [] for question in questions}
@@ -134,7 +132,7 @@ def read_report(answer: Mapping[str, Any] | None, questions: Sequence[Question])
 
 
 def _prose_among(questions: Sequence[Question]) -> Question | None:
-    """Its id is `checklist`, behind the prefix that all checks of a further heartbeat have."""
+    """Finds the check `checklist`, also behind the prefix that all checks of a further heartbeat have."""
     checks = [question for question in questions if question.name or question.id == PROSE_ID]
     for question in sorted(checks, key=lambda each: len(each.id)):
         prefix = question.id.removesuffix(PROSE_ID)
@@ -170,13 +168,13 @@ def read_verdict(entry: Mapping[str, Any], question: Question) -> Verdict:
 
 
 def _repeats_the_question(message: str, prompt: str) -> bool:
-    """Small models fill in the form with the first status and the check's words. "Door shut" can be a real answer."""
+    """Tells whether a small model only copied the check's words. A short "Door shut" can be a real answer."""
     asks = message.endswith(("?", "？")) or len(message.split()) >= _MIN_ECHO_WORDS
     return asks and _letters(message) in {_letters(each) for each in (prompt, *prompt.splitlines())} - {""}
 
 
 def match_key(key: str, known: Sequence[str]) -> str:
-    """The known key that the model meant, if it only spelt it differently."""
+    """Returns the known key that the model meant, if it only spelt it differently."""
     if key in known:
         return key
     return next((each for each in known if each and _letters(each) == _letters(key)), key)
@@ -191,7 +189,7 @@ def _text(value: object) -> str:
 
 
 def worth_remembering(text: str, answer: Mapping[str, Any] | None, questions: Sequence[Question]) -> str | None:
-    """What the session keeps of a turn. Every later beat pays for it, so a quiet one leaves nothing."""
+    """Returns what the session keeps of a turn. Later beats pay for it, so a quiet one leaves nothing."""
     if answer is None:
         reading = read_tokens(strip_reasoning(text))
         says_nothing = reading.silent or is_misspelt_token(reading.text) or unusable(reading.text)

@@ -52,7 +52,7 @@ _LIST_MARK = re.compile(r"^[^\w\[]*(?:\d+[.)]|\[[xX]\])?")
 
 
 def strip_reasoning(text: str) -> str:
-    """The reply without the model's thinking, also where the thinking lacks its first or last tag."""
+    """Returns the reply without the model's thinking, also where the thinking lacks its first or last tag."""
     kept: list[str] = []
     position = 0
     opened: re.Match[str] | None = None
@@ -107,13 +107,13 @@ def without_token_lines(text: str) -> str:
 
 
 def is_misspelt_token(reply: str) -> bool:
-    """Only a token with a slip in it. In small letters and without a bracket, it may be a finding: "No reply"."""
+    """Tells whether it is only a token with a slip. In small letters and with no bracket, "No reply" is a finding."""
     misspelt = _ONLY_MISSPELT.fullmatch(reply)
     return misspelt is not None and (misspelt[1].isupper() or any(bracket in reply for bracket in "[]【】"))
 
 
 def may_mean_silence(reply: str) -> bool:
-    """Whether something like a token stands where one could, though `read_tokens` leaves it."""
+    """Tells whether something like a token stands where one could, though `read_tokens` leaves it."""
     if _json_object(reply) is not None:
         return bool(_TOKEN_IN_QUOTES.search(reply))
     return bool(_ONLY_MISSPELT.fullmatch(reply) or _MISSPELT_AT_AN_END.search(reply) or _WORD_IN_BRACKETS.search(reply))
@@ -128,7 +128,7 @@ def _json_object(text: str) -> dict[str, object] | None:
 
 
 def unusable(reply: str, prompt: str = "") -> str | None:
-    """Why this reply is no answer, as a phrase, or None. With `prompt`, an echo of that text counts too."""
+    """Returns why this reply is no answer, if it is none. With `prompt`, an echo of that text counts too."""
     text = reply.strip()
     if _CALL_MARKUP.match(text) or _CALL_MARKUP.match(_unfenced(text)):
         return "the reply is only tool-call markup"

@@ -4,8 +4,11 @@ import pytest
 
 from bridge.config.checks import CHECK
 from bridge.config.document import read_yaml
-from heartbeat.recording import RecordedGap, RecordedMessage, RecordedState, Recording
+from heartbeat.recording import RecordedMessage, RecordedPoints, RecordedState, Recording
 from heartbeat.replay import Replay
+from heartbeat.values.past import Point
+from heartbeat.values.recorded import NOT_RECORDED
+from heartbeat.values.source import Source
 
 START = datetime(2027, 1, 11, tzinfo=UTC)
 WARM = "{name: Warm, watch: {t: sensor.freezer}, when: t > -10, for: 10m}"
@@ -17,6 +20,14 @@ def at(minutes):
 
 def freezer(*pairs):
     return [RecordedState(at(minutes), "sensor.freezer", state) for minutes, state in pairs]
+
+
+def recorded(*pairs):
+    """The freezer in the bridge's own history. Where the value is None, the bridge was blind."""
+    for minutes, value in pairs:
+        time = at(minutes).timestamp()
+        point = Point(time, gap="blind") if value is None else Point(time, value, time)
+        yield RecordedPoints(at(minutes), Source("entity", "sensor.freezer"), {None: point})
 
 
 def replay(definition, records, minutes=100, **options):
@@ -46,19 +57,9 @@ def test_readings_before_the_start_only_give_the_first_values():
 
 
 def test_a_gap_is_unknown_and_tells_nothing():
-    result = replay(WARM, [*freezer((0, "-18")), RecordedGap(at(10), at(90))])
+    result = replay(WARM, recorded((0, -18), (10, None), (90, -18)))
     assert (told(result), result.known) == ([], pytest.approx(0.2))
-    assert result.unknown_cause == "the bridge was not running"
-
-
-def test_the_last_value_of_a_topic_lasts_until_blind_after():
-    records = [
-        RecordedMessage(START, "t", b"1"),
-        RecordedGap(at(10), at(30)),
-        RecordedGap(at(50), at(90), kind="entity"),
-    ]
-    result = replay("{name: A, watch: {t: t}, when: t > 5}", records, blind_after=timedelta(minutes=5))
-    assert result.known == pytest.approx(0.85)
+    assert result.unknown_cause == NOT_RECORDED
 
 
 def test_the_retained_messages_at_the_start_arrive_before_a_rule_looks():
@@ -97,6 +98,7 @@ def test_the_counts_go_on_when_the_lists_are_full():
 
 def test_functions_over_time_use_the_readings_before_the_start_but_not_through_a_gap():
     definition = """{name: A, watch: {t: sensor.freezer}, when: "avg(t, '1h') > -10"}"""
-    records = freezer((-120, "-18"), (-60, "-4"))
-    assert told(replay(definition, records)) == [(0, "alert")]
-    assert told(replay(definition, [*records, RecordedGap(at(-50), at(-10))]))[0][0] > 20
+    readings = ((-120, -18), (-60, -4))
+    assert told(replay(definition, freezer(*readings))) == [(0, "alert")]
+    assert told(replay(definition, recorded(*readings))) == [(0, "alert")]
+    assert told(replay(definition, recorded(*readings, (-50, None), (-10, -4))))[0][0] > 20
