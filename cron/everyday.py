@@ -27,6 +27,8 @@ def cron_expressions(words: str) -> list[str] | None:
 
     `sunday 19:00` is such: in a request it means the coming Sunday alone.
     """
+    if not re.search("[a-z]{3}", words.removeprefix("every ")):  # It names no day, and the forms are slow to compile.
+        return None
     match = next(filter(None, (re.fullmatch(form, words) for form in _FORMS)), None)
     if match is None or not _recurs(match):
         return None
