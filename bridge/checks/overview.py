@@ -33,7 +33,9 @@ _EVENTS = (
     N_("noticed"),
     N_("escalated"),
     N_("acknowledged"),
+    N_("unacknowledged"),
     N_("snoozed"),
+    N_("unsnoozed"),
     N_("paused"),
     N_("resumed"),
 )

@@ -58,3 +58,14 @@ async def test_a_check_without_a_message_is_named_once_here_and_at_the_end_of_a_
         "Open alerts:\n- Leak (since Mon 11 Jan 12:00): wet is 1.\n\n"
         "In the last 1d:\n- Leak: opened. Mon 11 Jan 12:00: wet is 1."
     ]
+
+
+async def test_answers_that_were_taken_back_are_named_in_the_language_of_the_home(home):
+    await home.start(f"language: de{CONFIG}")
+    await home.publish("z/leak", 1)
+    await home.ask("check/ack", id="leak")
+    await home.ask("check/unack", id="leak")
+    await home.ask("check/snooze", id="leak", until="18:30")
+    await home.ask("check/unsnooze", id="leak")
+    [text] = await digest(home)
+    assert "bestätigt, Bestätigung zurückgenommen, zurückgestellt, Zurückstellung beendet" in text
