@@ -90,6 +90,25 @@ async def test_a_file_comes_back_when_its_rival_goes(home):
     assert (home.state("tea")["schedule"], home.core.current_config.mistakes) == ("every 1h", [])
 
 
+async def test_a_removed_job_does_not_come_back_from_its_twin(home):
+    files = [home.write(f"jobs.d/tea.{suffix}", TEA) for suffix in ("yaml", "yml")]
+    await home.start("")
+    await home.ask("job/remove", id="tea")
+    await home.reload()
+    assert (len(home.core.jobs), home.core.current_config.mistakes) == (0, [])
+    assert not any(file.exists() for file in files)
+
+
+async def test_an_edit_is_noticed_in_a_folder_so_large_that_a_thread_polls_it(home, monkeypatch):
+    monkeypatch.setattr("bridge.config.folders._BATCH", 2)
+    for number in range(5):
+        home.write(f"jobs.d/tea{number}.yaml", TEA)
+    await home.start("")
+    for number in range(5):
+        home.write(f"jobs.d/tea{number}.yaml", TEA.replace("1h", "2h"))
+    await home.until(lambda: all(home.state(f"tea{number}")["schedule"] == "every 2h" for number in range(5)))
+
+
 async def test_misnamed_files_are_reported_and_editors_leftovers_are_not(home):
     for name in ("My Job.yaml", "notepad.yaml.txt", "._tea.yaml", "tea.yaml~", ".tea.yaml.swp", "tea.yml"):
         home.write(f"jobs.d/{name}", TEA)
