@@ -6,7 +6,7 @@ from typing import Literal
 Priority = Literal["low", "normal", "urgent"]
 Kind = Literal["message", "notice", "alert", "reminder", "resolved", "failure", "recovery", "reply"]
 
-Rule = Literal[
+DecisionRule = Literal[
     "always",
     "never",
     "output",
@@ -74,7 +74,7 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    rule: Rule
+    rule: DecisionRule
     reason: str
     notes: tuple[Note, ...] = ()
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from cron.decision import Decision, Note, Rule
+from cron.decision import Decision, DecisionRule, Note
 
 # A decision has one rule: the first of these that applies, among the findings that tell the user if there are any.
-_RULES_BY_RANK: tuple[Rule, ...] = (
+_RULES_BY_RANK: tuple[DecisionRule, ...] = (
     "alert",
     "reminder",
     "notice",
@@ -42,7 +42,7 @@ AlertEventKind = Literal[
 class Finding:
     """A part of a run's decision."""
 
-    rule: Rule
+    rule: DecisionRule
     reason: str
     note: Note | None = None
     note_if_held: Note | None = None

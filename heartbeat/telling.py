@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from cron.clock import readable
-from cron.decision import Kind, Note, Rule
+from cron.decision import DecisionRule, Kind, Note
 from cron.language import _
 from heartbeat.check_values import MAX_MESSAGE_LENGTH
 from heartbeat.events import Finding
@@ -17,7 +17,7 @@ from heartbeat.transition import Transition
 MAX_HELD_NOTES = 2000
 
 # A grouped message has the first of these kinds that is among its notes.
-_RULES: dict[Kind, Rule] = {
+_RULES: dict[Kind, DecisionRule] = {
     "alert": "alert",
     "reminder": "reminder",
     "notice": "notice",
@@ -27,7 +27,7 @@ _RULES: dict[Kind, Rule] = {
 }
 
 
-def silence(t: Transition, key: str) -> tuple[Rule, str] | None:
+def silence(t: Transition, key: str) -> tuple[DecisionRule, str] | None:
     """Returns why the user hears nothing of this key for now, if so: for the decision, and as a phrase."""
     if until := t.state.snoozed_until(key):
         return "snoozed", f"it is snoozed until {readable(until, t.check.zone)}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from cron.decision import Kind, Note, Rule
+from cron.decision import DecisionRule, Kind, Note
 from heartbeat.check import IMAGE_ENTITY, Check
 from heartbeat.check_values import scope_of
 from heartbeat.events import AlertEvent, AlertEventKind, Event, Finding
@@ -68,7 +68,7 @@ class Transition:
         if moment and (key not in self.wakes or moment < self.wakes[key]):
             self.wakes[key] = moment
 
-    def find(self, rule: Rule, reason: str, note: Note | None = None) -> None:
+    def find(self, rule: DecisionRule, reason: str, note: Note | None = None) -> None:
         self.events.append(Finding(rule, reason, note))
 
     def record(self, kind: AlertEventKind, key: str, message: str = "", by: str | None = None) -> None:

@@ -13,7 +13,7 @@ from bridge.config import rules
 from bridge.config.document import read_yaml
 from bridge.config.job import JOB
 from bridge.config.load import CONFIG, json_schema, load_config
-from cron.decision import Kind, Rule
+from cron.decision import DecisionRule, Kind
 from tests.support.process import ROOT
 
 PATHS = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))}
@@ -92,7 +92,7 @@ def test_the_tables_list_exactly_the_keys_that_exist():
         assert first_column("configuration.md", section) == set(SECTIONS[section]["properties"])
     listed = first_column("jobs.md", "Options") | first_column("jobs.md", "Actions") | {"id", "schedule", "wake"}
     assert listed == set(JOB.json_schema["properties"])
-    assert first_column("topics.md", "Rules") == set(get_args(Rule))
+    assert first_column("topics.md", "Rules") == set(get_args(DecisionRule))
     assert set(get_args(Kind)) <= quoted_in("topics.md")
     assert set(main.list_commands(None)) <= quoted_in("commands.md")
 

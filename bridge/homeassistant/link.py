@@ -16,11 +16,11 @@ REFUSED_RETRY_SECONDS = 900.0
 
 log = logging.getLogger(__name__)
 
-Step = Callable[[ApiConnection], Awaitable[None]]
+Phase = Callable[[ApiConnection], Awaitable[None]]
 
 
 async def stay_connected(
-    settings: HomeAssistantSettings, load: Step, follow: Step, lost: Callable[[RunError], None]
+    settings: HomeAssistantSettings, load: Phase, follow: Phase, lost: Callable[[RunError], None]
 ) -> None:
     """Connects again and again. On each connection, `load` runs and then `follow`, which ends only by an error."""
     pause = FIRST_RETRY_SECONDS
@@ -46,8 +46,8 @@ class Link:
     """Stays connected while anything is wanted, and connects anew when that or the settings change."""
 
     services: Services
-    load: Step
-    follow: Step
+    load: Phase
+    follow: Phase
     lost: Callable[[RunError], None]
     reset: Callable[[], None]
     """Is called before each such change takes effect."""

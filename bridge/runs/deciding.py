@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bridge.config.job import Job
 from bridge.runs.active import ActiveRun, Outcome
-from cron.decision import Decision, Note, Rule
+from cron.decision import Decision, DecisionRule, Note
 from cron.job import JobState
 from cron.language import _
 from cron.run import Result
@@ -68,7 +68,7 @@ def _always(output: str, *, by_model: bool) -> Decision:
 def decide_on_failure(active: ActiveRun, result: Result) -> Decision:
     job, run = active.job, active.run
     cause = sentence(result.error or result.reason or result.status)
-    rule: Rule = "failure_uncounted" if result.status in ("ok", "error") else result.status
+    rule: DecisionRule = "failure_uncounted" if result.status in ("ok", "error") else result.status
     if run.trigger == "chat" and job.kind == "chat":
         return Decision("reply", cause, (Note("reply", _("I could not answer. {cause}", cause=cause)),))
     # A false `when`, or a script with nothing to say, is a skip that the user asked for.
@@ -107,7 +107,7 @@ def count_success(job: Job, state: JobState, decision: Decision) -> Decision:
     return _add(decision, "recovery", "The job works again.", Note("recovery", _("{job} works again.", job=job.name)))
 
 
-def _add(decision: Decision, rule: Rule, reason: str, *notes: Note) -> Decision:
+def _add(decision: Decision, rule: DecisionRule, reason: str, *notes: Note) -> Decision:
     """Adds the notes. A decision that already tells the user keeps its rule."""
     if decision.notify:
         return replace(decision, notes=(*notes, *decision.notes))
