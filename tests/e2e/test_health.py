@@ -1,5 +1,6 @@
 """The real process, with something wrong."""
 
+import os
 import resource
 import signal
 import sys
@@ -14,6 +15,14 @@ CONFIG = """
 notify: {blind_after: 1s}
 heartbeat: {tasks: [{name: leak, watch: {wet: sensor/leak}, when: wet == 1, message: Water}]}
 """
+# Longer than `blind_after` and one poll. A frozen process can only be given real time.
+FROZEN_SECONDS = 1.5
+
+
+def backdate_last_sign_of_life(installation):
+    """Has the next start find that the bridge was away for a minute."""
+    moment = time.time() - 60
+    os.utime(installation.folder / "data/alive", (moment, moment))
 
 
 def test_a_bad_config_at_the_start_is_replaced_by_the_last_good_one(installation, broker):
@@ -51,7 +60,7 @@ def test_the_gap_after_a_kill_is_told(installation, broker):
     installation.start(CONFIG)
     eventually((installation.folder / "data/alive").exists)
     installation.kill()
-    time.sleep(1)
+    backdate_last_sign_of_life(installation)
     installation.start()
     assert "was not running" in client.wait("notify/default", tag="problem.gap")["message"]
 
@@ -62,7 +71,7 @@ def test_the_notice_of_a_gap_says_that_the_broker_kept_the_messages(mosquitto, i
     client.publish("/sensor/leak", "1", retain=True)
     client.wait("notify/default", kind="alert")
     installation.stop()
-    time.sleep(1)
+    backdate_last_sign_of_life(installation)
     installation.start()
     assert "kept meanwhile have been checked" in client.wait("notify/default", tag="problem.gap")["message"]
 
@@ -77,7 +86,7 @@ def test_a_time_in_which_it_was_frozen_is_told(installation, broker):
     installation.start(CONFIG)
     eventually((installation.folder / "data/alive").exists)
     installation.process.send_signal(signal.SIGSTOP)
-    time.sleep(1.5)
+    time.sleep(FROZEN_SECONDS)
     installation.process.send_signal(signal.SIGCONT)
     assert "was suspended" in client.wait("notify/default", tag="problem.gap")["message"]
 

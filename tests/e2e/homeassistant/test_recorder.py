@@ -9,12 +9,13 @@ from tests.e2e.homeassistant.hass import until
 
 def test_a_new_rule_and_a_backtest_have_the_time_before_the_bridge_ran(hass, bridge, tmp_path):
     entity = f"sensor.tank_{secrets.token_hex(3)}"
-    for state, pressure in [("10", 1), ("90", 1), ("unavailable", 1), ("20", 7), ("20", 2)]:
-        hass.set_state(entity, state, pressure=pressure)
-        time.sleep(0.3)
     start = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - 60))
     question = {"entity_ids": [entity], "start_time": start, "significant_changes_only": False}
-    until(lambda: len(hass.command("history/history_during_period", **question).get(entity, ())) == 5)
+    for count, (state, pressure) in enumerate([("10", 1), ("90", 1), ("unavailable", 1), ("20", 7), ("20", 2)], 1):
+        hass.set_state(entity, state, pressure=pressure)
+        until(
+            lambda count=count: len(hass.command("history/history_during_period", **question).get(entity, ())) == count
+        )
     tasks = [
         {"name": "Level", "watch": {"x": entity}, "when": "highest(x, '3d') > 80"},
         {"name": "Pressure", "watch": {"x": {"entity": entity, "field": "pressure"}}, "when": "highest(x, '1h') > 5"},
