@@ -29,7 +29,7 @@ class Clock:
         return datetime.now(UTC)
 
     def elapsed(self) -> timedelta:
-        """Since some moment such as the boot. Setting the wall clock does not move it, and a suspension counts."""
+        """Returns the time since some moment such as the boot. Setting the clock does not move it; suspending does."""
         return timedelta(seconds=time.clock_gettime(_ELAPSED))
 
     def call_later(self, delay: timedelta, callback: Callable[[], object]) -> Timer:
@@ -62,7 +62,7 @@ class StepDetector:
         self._origin = clock.now() - clock.elapsed()
 
     def take(self) -> timedelta | None:
-        """How far it was set since the last call; negative if it was set back."""
+        """Returns how far it was set since the last call; negative if it was set back."""
         origin = self._clock.now() - self._clock.elapsed()
         step = origin - self._origin
         self._origin = origin
@@ -93,12 +93,12 @@ class Alarm:
 
 
 def iso(moment: datetime | None, zone: tzinfo) -> str | None:
-    """A time as payloads give it."""
+    """Writes a time as payloads give it."""
     if moment is None:
         return None
     return moment.astimezone(zone).isoformat(timespec="milliseconds" if moment.microsecond else "seconds")
 
 
 def readable(moment: datetime, zone: tzinfo) -> str:
-    """A time as sentences give it."""
+    """Writes a time for an English sentence, such as an error or the reason of a decision."""
     return moment.astimezone(zone).isoformat(sep=" ", timespec="seconds")

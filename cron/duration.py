@@ -36,7 +36,7 @@ def parse_duration(text: str) -> timedelta:
 
 
 def format_duration(duration: timedelta) -> str:
-    """The two largest units, such as `2h30m`."""
+    """Writes the two largest units, such as `2h30m`."""
     left = round(duration.total_seconds())
     if left < 1:
         return f"{round(max(duration.total_seconds(), 0), 3):g}s"

@@ -49,7 +49,7 @@ class Cron:
         return instant_of(wall, self.zone) if wall else None
 
     def _next_shown(self, wall: datetime, moment: datetime) -> datetime | None:
-        """The next instant at which the clocks show a matching time: never in a gap, twice in a repeated hour."""
+        """Finds when the clocks next show a matching time: never in a gap, twice in a repeated hour."""
         for _ in range(_MAX_GAPS):
             if (found := self._next_wall(wall)) is None:
                 break

@@ -69,6 +69,6 @@ class JobState:
 
 
 def fixed_offset(job_id: str, window: timedelta) -> timedelta:
-    """A point in the window that depends on the id alone."""
+    """Picks a point in the window that depends on the id alone."""
     step = timedelta(seconds=1) if window >= timedelta(minutes=1) else timedelta(milliseconds=1)
     return step * (int.from_bytes(hashlib.sha256(job_id.encode()).digest()[:8]) % max(window // step, 1))

@@ -1,5 +1,6 @@
 """A schedule is only "the next slot after this moment". Slots are in UTC, and at least a second apart."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -83,7 +84,7 @@ class Sun:
         return None
 
     def _crossing(self, light: datetime, dark: datetime) -> datetime | None:
-        """None in a polar day or night."""
+        """Finds when the sun crosses the horizon between these moments. Returns None in a polar day or night."""
         from astral import Observer, sun
 
         observer = Observer(self.location.latitude, self.location.longitude)
@@ -127,7 +128,7 @@ class Windowed:
 
 
 def latest_slot(schedule: Schedule, first: datetime, until: datetime) -> datetime:
-    """The last slot from `first` to `until`. It bisects, since a host may have slept through millions."""
+    """Finds the last slot from `first` to `until`. It bisects, since a host may have slept through millions."""
     while (following := schedule.next_after(first)) and following <= until:
         middle = following + (until - following) / 2
         beyond = schedule.next_after(middle)
@@ -141,3 +142,8 @@ def coming_slots(schedule: Schedule, after: datetime, count: int) -> list[dateti
         while len(slots) < count and (slot := schedule.next_after(slots[-1] if slots else after)):
             slots.append(slot)
     return slots
+
+
+def next_reminder(told: datetime, intervals: Sequence[timedelta], sent: int) -> datetime:
+    """Returns when to tell of a job or an alert again, after `sent` reminders. The last interval repeats."""
+    return told + intervals[min(sent, len(intervals) - 1)]

@@ -62,7 +62,7 @@ def _why_not(words: str) -> str:
 
 
 def delay_of(text: str) -> timedelta | None:
-    """The delay that `30m`, `in 30m` or `00:30:00` means, or None for any other text."""
+    """Returns the delay that `30m`, `in 30m` or `00:30:00` means, or None for any other text."""
     # Home Assistant writes delays and times of day alike. Bare, 09:00:00 is more likely a time, and 00:20:00 a delay.
     if re.fullmatch(r"(0?[1-9]|1[0-9]|2[0-3]):[0-9:]+|0?0:00:00", text.strip()):
         return None
@@ -87,15 +87,11 @@ def parse_moment(text: str, zone: tzinfo) -> datetime:
 
 
 def moment_from_now(text: str, zone: tzinfo, now: datetime) -> datetime | None:
-    """Of a delay, or of a time without a date. None for any other text."""
+    """Reads a delay, or a time without a date. Returns None for any other text."""
     if (delay := delay_of(text)) is not None:
         return now + delay
     wall = WallTime.parse(text)
     return wall.moment(zone, now) if wall else None
-
-
-def parse_moment_or_delay(text: str, zone: tzinfo, now: datetime) -> datetime:
-    return moment_from_now(text, zone, now) or parse_moment(text, zone)
 
 
 def _after(length: str | None, what: str) -> Schedule:

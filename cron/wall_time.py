@@ -23,7 +23,7 @@ class WallTime:
 
     @classmethod
     def parse(cls, text: str) -> "WallTime | None":
-        """None for any other text. A bare hour is such, since it may be of the morning or of the evening."""
+        """Returns None for any other text, and for a bare hour, which may be of the morning or of the evening."""
         match = _WALL_TIME.fullmatch(" ".join(text.lower().split()).replace("noon", "12:00"))
         if not match or not (match["minute"] or match["half"]) or (match["before"] and match["after"]):
             return None
@@ -37,7 +37,7 @@ class WallTime:
         return cls(time(hour, int(match["minute"] or 0), int(match["second"] or 0)), _DAYS_AHEAD.get(day), weekday)
 
     def moment(self, zone: tzinfo, now: datetime) -> datetime:
-        """The next one. Only `today` can lie in the past."""
+        """Returns when it next comes. Only `today` can lie in the past."""
         today = now.astimezone(zone).date()
         if self.days_ahead is not None:
             return instant_of(datetime.combine(today + timedelta(days=self.days_ahead), self.time), zone)

@@ -9,7 +9,7 @@ _WINDOW = re.compile(rf"{_TIME} ?(?:[-–—]|to) ?{_TIME}")
 
 
 def instant_of(wall: datetime, zone: tzinfo) -> datetime:
-    """The first instant at which the zone's clocks show `wall`; for a skipped time, the end of the gap."""
+    """Finds the first instant at which the zone's clocks show `wall`; for a skipped time, the end of the gap."""
     while (instant := wall.replace(tzinfo=zone).astimezone(UTC)).astimezone(zone).replace(tzinfo=None) != wall:
         wall = wall.replace(second=0, microsecond=0) + timedelta(minutes=1)
     return instant

@@ -8,7 +8,7 @@ from cron.clock import readable
 from cron.decision import Note
 from cron.duration import format_duration
 from cron.language import _
-from cron.reminder import next_reminder
+from cron.schedule import next_reminder
 from cron.wording import worded_duration
 from heartbeat.check import Check, Escalation
 from heartbeat.check_values import MAX_MESSAGE_LENGTH, alert_facts, alert_text

@@ -8,7 +8,7 @@ from typing import Literal
 from bridge.explain.values import LeftOut, SeenValue, left_out, seen_values
 from bridge.store.alert_history import PastEvent
 from cron.duration import format_duration
-from cron.reminder import next_reminder
+from cron.schedule import next_reminder
 from heartbeat.alerts import steps_to_take
 from heartbeat.check import Check
 from heartbeat.check_values import members_of, scope_of

@@ -12,7 +12,7 @@ from bridge.store.notifications import Notification
 from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock
 from cron.decision import Note
-from cron.reminder import next_reminder
+from cron.schedule import next_reminder
 
 
 @dataclass(slots=True)

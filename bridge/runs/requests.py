@@ -25,7 +25,7 @@ from bridge.store.runs import RUNS_PER_JOB, RunStore
 from cron.clock import iso, readable
 from cron.run import Result
 from cron.schedule import Once
-from cron.syntax import moment_from_now, parse_moment_or_delay
+from cron.syntax import moment_from_now, parse_moment
 
 DEFAULT_PAGE_JOBS = 500
 MAX_PAGE_JOBS = 20_000
@@ -36,7 +36,7 @@ WHO = rules.matching(r".{1,100}", "one line of at most 100 characters")
 def future_moment(key: str, text: str, zone: tzinfo, now: datetime) -> datetime:
     """Reads a time, or a delay from now. Raises RequestError unless it lies ahead."""
     try:
-        moment = parse_moment_or_delay(text, zone, now)
+        moment = moment_from_now(text, zone, now) or parse_moment(text, zone)
     except ValueError as error:
         raise RequestError(f"{key}: {error}, or as a delay such as 2h") from None
     if moment <= now:

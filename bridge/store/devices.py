@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import astuple
 from typing import Any
 
 from bridge.store.database import Database
@@ -10,10 +11,8 @@ from heartbeat.devices.device import Device, Sensor
 from heartbeat.devices.zigbee_reader import Presence
 from heartbeat.values.silences import Silences
 
-_COLUMNS = (
-    "gateway, id, key, name, own_name, area, model, labels, sensors, "
-    "powered, unlisted, has_action, has_link_quality, has_left"
-)
+_TEXTS = ("gateway", "id", "key", "name", "own_name", "area", "model")
+_FLAGS = ("powered", "unlisted", "has_action", "has_link_quality")
 
 
 class DeviceStore:
@@ -22,33 +21,18 @@ class DeviceStore:
         self.transaction = database.transaction
 
     def devices(self) -> Iterator[Device]:
-        for row in self._database.query(f"SELECT {_COLUMNS} FROM devices"):
-            gateway, id_, key, name, own_name, area, model, labels, sensors, *flags = row
-            powered, unlisted, has_action, has_link_quality, left = map(bool, flags)
-            yield Device(
-                id=id_,
-                key=key,
-                name=name,
-                gateway=gateway,
-                sensors=tuple(map(_sensor, json.loads(sensors))),
-                area=area,
-                labels=tuple(json.loads(labels)),
-                model=model,
-                own_name=own_name,
-                powered=powered,
-                has_action=has_action,
-                has_link_quality=has_link_quality,
-                left=left,
-                unlisted=unlisted,
-            )
+        names = (*_TEXTS, *_FLAGS)
+        query = f"SELECT sensors, labels, has_left, {', '.join(names)} FROM devices"
+        for sensors, labels, left, *row in self._database.query(query):
+            plain: dict[str, Any] = dict(zip(names, row, strict=True))
+            plain |= {name: bool(plain[name]) for name in _FLAGS}
+            sensors = tuple(map(_sensor, json.loads(sensors)))
+            yield Device(sensors=sensors, labels=tuple(json.loads(labels)), left=bool(left), **plain)
 
     def put(self, device: Device) -> None:
-        row = (
-            *(device.gateway, device.id, device.key, device.name, device.own_name, device.area, device.model),
-            *(to_json(device.labels), to_json([*map(_row, device.sensors)])),
-            *(device.powered, device.unlisted, device.has_action, device.has_link_quality, device.left),
-        )
-        self._database.execute(f"REPLACE INTO devices ({_COLUMNS}) VALUES ({', '.join('?' * len(row))})", *row)
+        plain = {name: getattr(device, name) for name in (*_TEXTS, *_FLAGS)}
+        sensors = to_json([astuple(sensor) for sensor in device.sensors])
+        self._database.replace("devices", sensors=sensors, labels=to_json(device.labels), has_left=device.left, **plain)
 
     def remove(self, device: Device) -> None:
         self._database.execute("DELETE FROM devices WHERE gateway = ? AND id = ?", device.gateway, device.id)
@@ -63,7 +47,7 @@ class DeviceStore:
         }
 
     def put_presence(self, key: str, presence: Presence, now: float) -> None:
-        """As if the bridge were to stop now, since the time until it runs again is no silence."""
+        """Stores it as if the bridge were to stop now, since the time until it runs again is no silence."""
         silences = Silences.from_json(presence.silences.as_json())
         silences.pause(now)
         row = (key, presence.available, to_json(silences.as_json()), presence.heard)
@@ -73,27 +57,7 @@ class DeviceStore:
         self._database.execute("DELETE FROM device_presence WHERE key = ?", key)
 
 
-def _row(s: Sensor) -> list[object]:
-    meaning = [s.type, s.source, s.channel, s.channel_name, s.on, s.off, s.unit, s.guessed]
-    return [*meaning, s.device_class, s.area, s.labels, s.registry_id, s.unique_id, s.battery_type, s.camera]
-
-
 def _sensor(row: list[Any]) -> Sensor:
-    kind, source, channel, channel_name, on, off, unit, guessed, device_class, area, labels, registry_id = row[:12]
-    return Sensor(
-        type=kind,
-        source=source,
-        channel=channel,
-        channel_name=channel_name,
-        on=tuple(on),
-        off=tuple(off),
-        unit=unit,
-        guessed=guessed,
-        device_class=device_class,
-        area=area,
-        labels=tuple(labels),
-        registry_id=registry_id,
-        unique_id="".join(row[12:13]),  # An older row lacks the last three.
-        battery_type="".join(row[13:14]),
-        camera="".join(row[14:]),
-    )
+    """Reads the fields in their order, so a new one goes last. Those that an older row lacks get their defaults."""
+    fields: list[Any] = [tuple(value) if isinstance(value, list) else value for value in row]
+    return Sensor(*fields)

@@ -34,7 +34,7 @@ class Events:
         self._key_values = key_values
 
     def add(self, target: str, text: str, time: datetime, *, wake: bool = False) -> None:
-        """A text that is already waiting is replaced, so that a repeating job does not fill the queue."""
+        """Queues a text. It replaces an equal one, so that a repeating job does not fill the queue."""
         if len(text) > MAX_EVENT_CHARACTERS:
             raise RunError(f"the text has {len(text):,} characters; the limit for an event is {MAX_EVENT_CHARACTERS:,}")
         rows = self._key_values.get(target, [])

@@ -25,7 +25,7 @@ class FolderLock:
         self._inode: int | None = None
 
     def acquire(self, timeout: float = 0) -> None:
-        """Does nothing if it is held. If its file was deleted, it is taken anew."""
+        """Takes the lock, unless this process holds it already and its file is still there."""
         if self._file and inode(self._path) == self._inode:
             return
         self.release()

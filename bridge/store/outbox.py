@@ -48,7 +48,7 @@ class Outbox:
 
     @property
     def has_room(self) -> bool:
-        """Ample room, so that this does not change with each message."""
+        """Tells whether it is at most half full, so that the answer does not change with each message."""
         return all(count <= MAX_WAITING // 2 for count in self._waiting.values())
 
     def post(self, topic: str, payload: str, *, notification: int | None = None) -> None:
@@ -90,7 +90,7 @@ class Outbox:
                 self._notifications.set_broker(message.notification, "failed", reason)
 
     def _rank_of_notification(self, payload: str) -> int:
-        """An urgent one does not overtake one with its tag, which would then replace it on the phone."""
+        """Ranks an urgent one first, unless it would overtake one with its tag, which would then replace it."""
         fields = json.loads(payload) if '"urgent"' in payload else {}
         if fields.get("priority") != "urgent":
             return NOTIFICATIONS

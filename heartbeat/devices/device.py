@@ -14,7 +14,10 @@ _REPORTED_ON_BATTERY = frozenset({"alarm", "rain", "motion", "open"})
 
 @dataclass(frozen=True, slots=True)
 class Sensor:
-    """One property or entity. Those of one type and channel make one value, as a battery's flag and level do."""
+    """One property or entity. Those of one type and channel make one value, as a battery's flag and level do.
+
+    Its fields are stored by position, so a new one goes last.
+    """
 
     type: DeviceType
     source: str
