@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
-from datetime import date, tzinfo
+from datetime import datetime, tzinfo
 
 from starlette.datastructures import QueryParams
 
@@ -64,8 +64,8 @@ class OperationsClient:
     def zone(self) -> tzinfo:
         return self.services.current_config.config.timezone
 
-    def today(self) -> date:
-        return self.services.clock.now().astimezone(self.zone).date()
+    def now(self) -> datetime:
+        return self.services.clock.now().astimezone(self.zone)
 
 
 @dataclass(frozen=True, slots=True)

@@ -130,6 +130,7 @@ async def test_a_walk_through_all_views(site, home, browser):
     await page.get_by_label("Back door").check()
     await button(page, "Backtest").click()
     await expect(page.locator("#backtest")).to_contain_text("it would have had")
+    await expect(page.locator("#backtest .verdict")).to_be_in_viewport()
     await look(page, "recipe")
     await page.get_by_label("From", exact=True).fill("23:00")
     await expect(page.locator("#backtest")).to_contain_text("out of date")

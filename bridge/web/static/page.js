@@ -188,8 +188,10 @@ async function send(form, button) {
   const fields = new URLSearchParams(new FormData(form));
   const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
   if ((button?.getAttribute("formmethod") ?? form.method) === "get") {
-    await fill(document.getElementById(form.dataset.into), `${address}?${fields}`);
-    return reply(form, "");
+    const result = document.getElementById(form.dataset.into);
+    await fill(result, `${address}?${fields}`);
+    reply(form, "");
+    return withHolds(() => result.scrollIntoView({ block: "nearest" }));
   }
   const answer = await post(address, fields);
   withHolds(() => reply(form, answer.ok ? "" : answer.message));

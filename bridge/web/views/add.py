@@ -44,17 +44,18 @@ async def show_recipe(client: OperationsClient, query: Fields) -> Page:
         "sensors": await client.sensors_by_type(),
         "entities": await client.entities(sorted(set(domains))) if pickers else [],
         "targets": await client.targets(),
-        "today": client.today().isoformat(),
         **_sections(recipe["inputs"]),
     }
     return Page("recipe", context)
 
 
 def _sections(inputs: list[Data]) -> Data:
-    """An optional sensor is folded away with the inputs that need it, and so are those that every recipe has."""
+    """Folds away each optional sensor with the inputs that need it, and the inputs that every recipe has."""
     heads = [each["name"] for each in inputs if each["type"] == "sensor" and not each["required"]]
     folded = [[each for each in inputs if each["name"] == head or each["requires"] == [head]] for head in heads]
-    common = [each for each in inputs if each["common"] and each["name"] != "deliver"]
+    # The check of a URL has only the recipe's title for a name, so the form asks for a better one.
+    unfolded = ("deliver", "name") if any(each["type"] == "url" for each in inputs) else ("deliver",)
+    common = [each for each in inputs if each["common"] and each["name"] not in unfolded]
     shown = [each for each in inputs if not any(each in section for section in (*folded, common))]
     return {"shown": shown, "folded": folded, "common": common}
 

@@ -1,5 +1,6 @@
 """Reminders, chores and the other jobs: their next and last runs, and the form that adds or edits a reminder."""
 
+from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from bridge.config.ids import is_derived
@@ -19,15 +20,16 @@ async def show(client: OperationsClient, query: Fields) -> Page:
     paging = Paging.of(query, total, _JOBS_PER_PAGE)
     listed = (await client.ask("job/list", offset=paging.start, limit=paging.size))["jobs"]
     jobs = [job for each in listed if (job := await described(client, each["id"]))]
+    soon = client.now() + timedelta(hours=1)
     usage = await client.ask("usage/list")
     undelivered = (await client.ask("notification/list", undelivered=True))["notifications"]
     context = {
         "jobs": sorted(jobs, key=lambda job: (not job["reminding"], job["action"] != "message")),
         "undelivered": [each for each in undelivered if each["job"] and not each["check"]],
         "paging": paging,
-        "tokens": next((day for day in usage["days"] if day["day"] == client.today().isoformat()), None),
+        "tokens": next((day for day in usage["days"] if day["day"] == client.now().date().isoformat()), None),
         "stopped": usage["stopped"],
-        "when": When("once", date=client.today().isoformat()),
+        "when": When("once", f"{soon:%H}:00", f"{soon:%Y-%m-%d}"),
         "targets": await client.targets(),
     }
     return Page("jobs", context)

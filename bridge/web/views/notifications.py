@@ -6,6 +6,7 @@ from datetime import datetime
 from bridge.channels.diagnose import TEST_MESSAGE
 from bridge.operations.table import Data, RequestError
 from bridge.web.client import Fields, OperationsClient, Page
+from bridge.web.views.jobs import described
 from cron.language import _, translate
 
 DRILL_ID = "page-drill"
@@ -48,9 +49,12 @@ async def show_lately(client: OperationsClient, query: Fields) -> Page:
     for check_id in {each["check"] for each in past if each["key"]}.intersection(names):
         labels |= (await client.ask("check/describe", id=check_id))["labels"]
     texts = {each["job"]: each["message"] for each in reversed(sent["notifications"])}
+    for job_id in {each["job"] for each in sent["answers"]} - texts.keys():  # a chore that was done before it was due
+        job = await described(client, job_id)
+        texts[job_id] = job["title"] if job else "A job that has been removed"
     events = [
         *(each | {"type": "event"} for each in past),
-        *(each | {"type": "answer", "message": texts.get(each["job"], each["job"])} for each in sent["answers"]),
+        *(each | {"type": "answer", "message": texts[each["job"]]} for each in sent["answers"]),
         # That of a check is in its events already, unless it did not arrive.
         *(each | {"type": "sent"} for each in sent["notifications"] if not each["check"] or each["error"]),
     ]

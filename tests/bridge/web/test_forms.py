@@ -141,6 +141,27 @@ async def test_a_chore_that_is_due_is_on_now_until_it_is_done(site, home):
     assert re.search("13:00 · answered by the page ?Descale", (await site.get("/lately")).text)
 
 
+async def test_a_chore_that_is_done_before_it_is_due_is_named_by_its_text(site, home):
+    await site.start()
+    await site.post("/remind", message="Descale", schedule="90d after done")
+    await site.post("/done-job", id=(await home.ask("job/list"))["jobs"][0]["id"])
+    assert re.search("answered by the page ?Descale Times", (await site.get("/lately")).text)
+
+
+async def test_a_new_reminder_starts_at_the_next_full_hour(site, home):
+    await site.start()
+    await home.advance("11h20m")
+    form = (await site.get("/jobs")).html
+    assert 'type="date" value="2027-01-12"' in form
+    assert 'type="time" value="00:00"' in form
+
+
+async def test_the_form_of_a_site_asks_for_a_name_and_that_of_a_check_in_leads_to_its_address(site):
+    await site.start()
+    assert 'name="input.name"' in (await site.get("/recipe?id=site-down")).html.partition("<details>")[0]
+    assert 'name="next" value="services"' in (await site.get("/recipe?id=checkin")).html
+
+
 async def test_a_reminder_shows_until_it_is_delivered_and_its_way_as_failing(site, home, receiver):
     await site.start(f"channels: {{default: {{webhook: '{receiver.url}'}}}}")
     assert "Untried" in (await site.get("/notifications")).text
