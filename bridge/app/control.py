@@ -84,6 +84,9 @@ class Control:
 
     async def answer(self, name: str, body: Data) -> Response:
         """Answers a request, except that `job/run` with `wait` answers when the run has ended, and adds its `run`."""
+        if name == "overview":  # as one, since a command with no bridge loads everything anew for each request
+            checks, problems = await self.answer("check/list", {}), await self.answer("bridge/problems", {})
+            return checks if checks.error else Response(checks.data | {"problems": problems.data["problems"]})
         wait = name == "job/run" and body.pop("wait", False)
         response = await self._core.operations.respond(name, body, by_owner=True)
         if not wait or response.error is not None:

@@ -113,7 +113,7 @@ async def serve(
 
 
 def _follow_broker(bridge: Bridge, last_connected: list[Mqtt]) -> None:
-    """`last_connected` holds the settings of the last broker that connected, if one has."""
+    """Lets the last broker that connected, which `last_connected` holds, stand in for a new one."""
     core = bridge.core
     if last_connected and last_connected[0] != core.config.mqtt:
         FormerBroker(last_connected[0], core.outbox, core.tasks).stand_in_for(core.broker)

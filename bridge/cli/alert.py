@@ -1,13 +1,12 @@
 """`alert …`"""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import click
 
-from bridge.cli.client import Data, answer, ask
+from bridge.cli.client import Data, answer
 from bridge.cli.explain import say_event
-from bridge.cli.output import JsonGroup, brief, echo, exit_if_json, say, short_time
+from bridge.cli.output import JsonGroup, brief, echo, say, short_time
 
 _PRIORITIES = ("urgent", "normal", "low")
 _MAX_TEXT_LENGTH = 300
@@ -21,12 +20,24 @@ alert = JsonGroup("alert")
 
 
 @alert.command("list")
-@click.pass_obj
-def list_checks(path: Path) -> None:
+def list_checks() -> None:
     """Show the bridge's problems, each open alert, and the status of the other checks."""
-    data = ask(path, "check/list") | {"problems": ask(path, "bridge/problems")["problems"]}
-    exit_if_json(data)
-    _print_alerts(data)
+    data = answer("overview")
+    for problem in data["problems"]:
+        say(f"Problem: {problem['message']}", hanging=4)
+    if data["muted"]:
+        say(_mute_sentence(data), hanging=4)
+    if (data["problems"] or data["muted"]) and data["checks"]:
+        echo()
+    if not data["checks"]:
+        say(
+            "There are no checks. They come from 'heartbeat' in config.yaml, from checks.d and from HEARTBEAT.md.",
+            hanging=4,
+        )
+    for check in sorted(data["checks"], key=_rank):
+        say(f"{check['id']}: {', '.join(_status(check))}", hanging=4)
+        for line in _details(check):
+            say(line, 2, 4)
 
 
 @alert.command()
@@ -138,25 +149,6 @@ def _change(verb: str, body: Data) -> Data:
 
 def _how_long(body: Data) -> str:
     return f"for {body['for']}" if body["for"] else f"until {body['until'] or 'it is resumed'}"
-
-
-def _print_alerts(data: Data) -> None:
-    """Prints the worst first, for someone who is worried."""
-    for problem in data["problems"]:
-        say(f"Problem: {problem['message']}", hanging=4)
-    if data["muted"]:
-        say(_mute_sentence(data), hanging=4)
-    if (data["problems"] or data["muted"]) and data["checks"]:
-        echo()
-    if not data["checks"]:
-        say(
-            "There are no checks. They come from 'heartbeat' in config.yaml, from checks.d and from HEARTBEAT.md.",
-            hanging=4,
-        )
-    for check in sorted(data["checks"], key=_rank):
-        say(f"{check['id']}: {', '.join(_status(check))}", hanging=4)
-        for line in _details(check):
-            say(line, 2, 4)
 
 
 def _mute_sentence(state: Data) -> str:

@@ -12,7 +12,7 @@ _Command = Callable[..., None]
 
 
 def key_options(flags: Mapping[str, str], example: str) -> Callable[[_Command], _Command]:
-    """An option for each of `flags`, and --set for the rest."""
+    """Adds an option for each of `flags`, and --set for the rest."""
 
     def decorate(function: _Command) -> _Command:
         help_text = f"Any other key, with its value in YAML, such as {example}. An empty value removes the key."

@@ -19,11 +19,11 @@ from cron.clock import Clock
 
 _CONNECT_SECONDS = 2
 # These do without the features, whose imports would double their time.
-_READ_ONLY = ("job/list", "job/get", "job/history", "bridge/problems")
+_READ_ONLY = ("job/list", "job/get", "job/history")
 
 
 def answer_offline(path: Path, name: str, body: Data, *, with_broker: bool) -> Response | None:
-    """None if another process has the data folder."""
+    """Does the operation in this process. Returns None if another process has the data folder."""
     config = load_config(path)
     logging.disable(logging.CRITICAL)  # what matters to a command is in its answer
     try:

@@ -100,7 +100,7 @@ def _print_left_out(listed: Data) -> None:
 
 
 def _for_each(path: Path, verb: str, ids: Iterable[str]) -> None:
-    """A misspelt id does not keep the leak alarm that follows it out of service."""
+    """Goes on after an error, so that a misspelt id does not keep the leak alarm after it out of service."""
     done, failed, past = [], False, f"{verb.removesuffix('e')}ed"
     for suggestion_id in dict.fromkeys(ids):
         try:

@@ -59,7 +59,7 @@ def validate_files(path: Path) -> None:
 
 
 def _value_warnings(path: Path, config: Config) -> list[str]:
-    """Of rules that do not fit the values that the bridge has last seen."""
+    """Names the rules that do not fit the values that the bridge has last seen."""
     if not (config.data_dir / FILE_NAME).exists():
         return []
     try:
@@ -81,8 +81,7 @@ def _unused_corrections(path: Path, config: Config) -> list[str]:
 
 
 def _warnings(config: Config, jobs: list[Job]) -> Iterator[str]:
-    """What is valid, but cannot work as things stand."""
-
+    """Yields what is valid, but cannot work as things stand."""
     yield from url_warnings(config)
     ids = {job.id for job in jobs}
     for job in jobs:

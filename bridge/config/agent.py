@@ -67,7 +67,7 @@ def _tool(name: str) -> str:
 
 
 def web_host(entry: str) -> tuple[str, int | None]:
-    """The host pattern of an entry of `allow.web`, spelt as in a request, and the port if it names one."""
+    """Returns the host pattern of an entry of `allow.web`, spelt as in a request, and the port if it names one."""
     text = entry.strip()
     if text.count(":") > 1 and not {"[", "/"} & set(text):
         text = f"[{text}]"

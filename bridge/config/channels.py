@@ -60,7 +60,7 @@ _TOKEN = re.compile(r"(?=.*\d|.*[a-z].*[A-Z])[\w.~+-]{16,}", re.ASCII)
 
 
 def _address(url: str) -> str:
-    """Its errors never repeat the URL."""
+    """Checks a channel's URL. Its errors never repeat the URL."""
     url = url.strip()
     if not (parts := _URL.fullmatch(url)):
         raise ValueError("must be one URL on one line, such as ntfys://ntfy.sh/my-topic")
@@ -182,7 +182,7 @@ def with_phones(channel: Channel, homeassistant_url: str) -> Channel:
 
 
 def url_pieces(url: str) -> Iterator[str]:
-    """All of a URL that could be a secret, as typed and decoded: everything but the scheme and a host's name."""
+    """Yields all of a URL that could be a secret, as typed and decoded: all but the scheme and a host's name."""
     if parts := _URL.fullmatch(url):
         login, _, host = parts["authority"].rpartition("@")
         text = "/".join([login, "" if _HOST_NAME.fullmatch(host) else host, parts["rest"]])
@@ -191,7 +191,7 @@ def url_pieces(url: str) -> Iterator[str]:
 
 
 def _tokens(url: str) -> set[str]:
-    """Only what is surely secret: these are blanked in all text, where a topic such as `alerts` must stay a word."""
+    """Finds only what is surely secret, since it is blanked in all text, where `alerts` must stay a word."""
     found = {piece for piece in url_pieces(url) if _TOKEN.fullmatch(piece)} | set(_NAMED_SECRET.findall(url))
     if parts := _URL.fullmatch(url):
         found.add(parts["authority"].rpartition("@")[0].partition(":")[2])

@@ -45,7 +45,7 @@ def template(source: str) -> "Template":
 
 
 def _interval(words: str) -> timedelta:
-    """Checklists give a bare number for minutes."""
+    """Reads a duration, or a bare number of minutes as checklists give it."""
     length: timedelta = rules.duration.convert(f"{words.strip()}m" if words.strip().isdecimal() else words)
     return length
 

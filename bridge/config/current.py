@@ -11,7 +11,6 @@ from bridge.util.problems import Problems
 from bridge.util.redaction import Redactor
 from bridge.util.signals import Signal
 from bridge.util.text import shorten
-from cron.clock import Clock
 from cron.language import _
 from cron.wording import sentence
 
@@ -27,8 +26,8 @@ def file_problem_id(kind: str) -> str:
 
 
 class CurrentConfig:
-    def __init__(self, config: Config, redact: Redactor, problems: Problems | None = None) -> None:
-        self._problems = problems or Problems(Clock())
+    def __init__(self, config: Config, redact: Redactor, problems: Problems) -> None:
+        self._problems = problems
         self._mistakes: dict[str, dict[str, list[str]]] = {}
         self.redact = redact
         self.also_watched: dict[str, Iterable[Path]] = {}

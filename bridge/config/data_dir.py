@@ -13,7 +13,7 @@ _DEFAULT = "data"
 
 
 def possible_data_dirs(config_path: Path) -> list[Path]:
-    """The one that the file seems to name, and the one that a bridge last ran on."""
+    """Returns the one that the file seems to name, and the one that a bridge last ran on."""
     last = config_path.parent / _DEFAULT
     with suppress(OSError, ValueError):
         last = config_path.parent / _pointer(config_path).read_text(encoding="utf-8")
@@ -21,7 +21,7 @@ def possible_data_dirs(config_path: Path) -> list[Path]:
 
 
 def remember_data_dir(config_path: Path, data_dir: Path) -> None:
-    """Where the config's folder is read-only, what the file seems to name must do."""
+    """Notes the folder beside the config. Where that is read-only, what the file seems to name must do."""
     pointer, folder = _pointer(config_path), config_path.parent
     name = str(data_dir.relative_to(folder) if data_dir.is_relative_to(folder) else data_dir)
     with suppress(OSError, ValueError):

@@ -64,7 +64,7 @@ def read_bytes(path: Path, name: str, *, max_bytes: int) -> bytes:
 
 
 def read_yaml(content: str | bytes, name: str, *, tags: TagReader | None = None) -> Any:
-    """The document as Mapping, Items, str and None. Without `tags`, each tag is refused."""
+    """Returns the document as Mapping, Items, str and None. Without `tags`, each tag is refused."""
     builder = _Builder(yaml.parse(content, Loader=yaml.CSafeLoader), name, tags)
     try:
         document = builder.document()
@@ -89,7 +89,7 @@ class PartlyRead(ConfigError):
 
 
 def locate(document: object, path: Sequence[Hashable], message: str, file: str | None = None) -> Mistake:
-    """The mistake at the line of `path`, or of as much of it as exists."""
+    """Places a mistake at the line of `path`, or of as much of it as exists."""
     line = None
     for step in path:
         if not isinstance(document, Mapping | Items) or step not in document.lines:

@@ -15,7 +15,7 @@ MAX_TARGETS = 100
 
 
 def _ids(value: object) -> tuple[str, ...]:
-    """Home Assistant also reads `light.a, light.b` as two ids."""
+    """Reads a list of ids. As in Home Assistant, `light.a, light.b` is two."""
     names = list_of(rules.text, max_items=MAX_TARGETS)(value)
     return tuple(part.strip() for name in names for part in name.split(","))
 
@@ -63,7 +63,7 @@ class HomeAssistantAction:
     data: dict[str, Any] = option(rules.data_mapping, {})
 
     def __post_init__(self) -> None:
-        """Home Assistant also takes a target in `data`. Moving it leaves one place to check.
+        """Moves a target out of `data`, where Home Assistant also takes one, so that there is one place to check.
 
         An `entity_id` that is a template moves once it is rendered.
         """

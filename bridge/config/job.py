@@ -110,7 +110,7 @@ class Job(JobOptions):
 
     @property
     def title(self) -> str:
-        """Of its notifications. An id that nobody chose means nothing on a phone."""
+        """Returns the title of its notifications. An id that nobody chose means nothing on a phone."""
         if self.name != self.id or not is_derived(self.id):
             return self.name
         return "Reminder" if self.kind == "message" else "Scheduled job"

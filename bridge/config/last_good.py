@@ -29,7 +29,7 @@ def save_last_good(config: Config) -> None:
 
 
 def load_or_last_good(path: Path) -> tuple[Config, list[Mistake]]:
-    """The config, or else the last good one with the file's mistakes. With neither, it raises BadConfig."""
+    """Returns the config, or else the last good one with the file's mistakes. With neither, it raises BadConfig."""
     path = path.absolute()
     try:
         config = load_config(path)
@@ -44,7 +44,7 @@ def load_or_last_good(path: Path) -> tuple[Config, list[Mistake]]:
 
 
 def emptiness(config: Config) -> Mistake | None:
-    """An empty file is valid, but hardly meant where there was more before."""
+    """Returns a mistake for an empty file, which is valid, but hardly meant where there was more before."""
     if config.sources.files[config.path.name]:
         return None
     return Mistake("is empty, as after a save that was cut short", config.path.name)
@@ -61,6 +61,6 @@ def _load_last_good(path: Path) -> Config | None:
 
 
 def _is_private(path: Path) -> bool:
-    """A config grants rights, so a copy that someone else could have written is not used."""
+    """Says whether nobody else could have written the copy. A config grants rights."""
     status = path.stat()
     return status.st_uid == os.geteuid() and not status.st_mode & 0o077

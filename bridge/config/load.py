@@ -152,7 +152,7 @@ class _Loading:
 
 
 def _credentials(settings: Settings) -> Iterator[str]:
-    """What is secret because of the key that holds it, whatever its source."""
+    """Yields what is secret because of the key that holds it, whatever its source."""
     yield from _marked_credentials(settings)
     for address in (settings.mqtt.url, settings.homeassistant.url, *(m.base_url for m in settings.models.values())):
         if password := urlsplit(address or "").password:

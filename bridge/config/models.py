@@ -16,7 +16,7 @@ _OTHER_SPELLINGS = {"none": "off", "false": "off", "no": "off", "on": "medium", 
 
 
 def _without_endpoint(address: str) -> str:
-    """Providers' examples show the whole URL, so that is what gets pasted."""
+    """Cuts a whole URL, as providers' examples show it, down to its base."""
     if urlsplit(address).query:
         raise ValueError("must not have a '?'; a key goes into api_key")
     return type(address)(address.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses"))

@@ -133,7 +133,7 @@ def _at_least_a_second(length: timedelta) -> timedelta:
 
 
 def _duration_words(value: object) -> str:
-    """Home Assistant also writes `{minutes: 10}`."""
+    """Takes a text, or Home Assistant's `{minutes: 10}`."""
     if not isinstance(value, dict):
         return str(text.convert(value))
     if not value or not value.keys() <= _UNITS.keys():
@@ -172,7 +172,7 @@ zone = text.then(_zone)
 
 
 def url(*schemes: str) -> Rule:
-    """Its errors never repeat the URL, which may hold a password."""
+    """Takes a URL of these schemes. Its errors never repeat the URL, which may hold a password."""
 
     def convert(address: str) -> str:
         try:

@@ -22,7 +22,7 @@ class NotAllowed(vol.Invalid):
 
 
 def option(rule: Rule, default: Any = dataclasses.MISSING) -> Any:
-    """A field that the user sets. Without a default it is required. The field `for_` has the key `for`."""
+    """Declares a field that the user sets. Without a default it is required. The field `for_` has the key `for`."""
     metadata = {"rule": rule}
     if isinstance(default, dict):
         return dataclasses.field(default_factory=default.copy, metadata=metadata)
@@ -50,7 +50,7 @@ def _key(field: "dataclasses.Field[Any]") -> str:
 
 
 def keys(rules: dict[str, Rule], required: Iterable[str] = ()) -> Rule:
-    """A mapping with these keys, as a dict. A key with no value counts as absent."""
+    """Takes a mapping with these keys, as a dict. A key with no value counts as absent."""
     required = tuple(required)
 
     def unknown(key: str) -> Callable[[object], None]:
@@ -75,7 +75,7 @@ def keys(rules: dict[str, Rule], required: Iterable[str] = ()) -> Rule:
 
 
 def named(rule: Rule, name: Rule = text, *, max_items: int = MAX_ITEMS) -> Rule:
-    """A mapping whose keys the user chooses, as a dict."""
+    """Takes a mapping whose keys the user chooses, as a dict."""
 
     def convert(value: object) -> dict[str, Any]:
         mapping = _mapping(value)
@@ -92,7 +92,7 @@ def named(rule: Rule, name: Rule = text, *, max_items: int = MAX_ITEMS) -> Rule:
 
 
 def list_of(rule: Rule, *, max_items: int = MAX_ITEMS) -> Rule:
-    """A list, or a single item without brackets, as a tuple."""
+    """Takes a list, or a single item without brackets, as a tuple."""
 
     def convert(value: object) -> tuple[Any, ...]:
         if not isinstance(value, list | tuple):
@@ -105,13 +105,13 @@ def list_of(rule: Rule, *, max_items: int = MAX_ITEMS) -> Rule:
 
 
 def text_or(rule: Rule, from_text: Rule) -> Rule:
-    """A mapping that has a short form."""
+    """Takes a mapping, or its short form."""
     schema = {"anyOf": [rule.json_schema, from_text.json_schema]}
     return Rule(lambda value: (rule if isinstance(value, dict) else from_text)(value), schema)
 
 
 def validate(rule: Callable[[Any], Any], document: object, file: str | None = None) -> Any:
-    """The converted document, or a ConfigError with all its mistakes."""
+    """Returns the converted document, or raises ConfigError with all its mistakes."""
     try:
         return rule(document)
     except vol.Invalid as error:

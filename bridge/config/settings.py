@@ -181,7 +181,7 @@ class HistorySettings:
     enabled: bool = True
 
     def shortfall(self, required: timedelta) -> str | None:
-        """Why a function over time that cannot do with less than this span would never have a value."""
+        """Says why a function over time that cannot do with less than this span would never have a value."""
         if not self.enabled:
             return "it looks at the past, but `history` is off"
         if required > self.keep:

@@ -64,7 +64,7 @@ class TrustedReader:
         return self.read(path, chain)
 
     def _secret(self, name: str, folder: Path) -> object:
-        """From the secrets.yaml beside the file, or else the nearest one above it, up to config.yaml's folder."""
+        """Looks in the secrets.yaml beside the file, and then in each one above it, up to config.yaml's folder."""
         folders = [each for each in (folder, *folder.parents) if each == folder or each.is_relative_to(self._root)]
         known: dict[str, Any] = {}
         for each in dict.fromkeys([*folders, self._root]):

@@ -52,7 +52,7 @@ class Commands:
             self._respond(name, failure("unavailable", _STOPPING), body)
 
     def listen(self, relative_filter: str, handler: _Handler, *, refused: _OnRefusal = lambda *_: None) -> None:
-        """Handlers get the topic without base_topic. A retained message is ignored; one past a limit is `refused`."""
+        """Passes on each message, without base_topic. A retained one is ignored; one past a limit is `refused`."""
         self._broker.subscribe(self._broker.topic(relative_filter), partial(self._receive, handler, refused), qos=1)
 
     def listen_for_words(self, noun: str, verbs: tuple[str, ...], arguments: dict[str, str] | None = None) -> None:

@@ -51,13 +51,13 @@ class Answers:
 
 
 def with_scheme(address: str, scheme: str) -> str:
-    """People type a host, or a host and a port."""
+    """Makes a URL of a host, or a host and a port, as people type them."""
     address = address.strip()
     return address if "://" in address else f"{scheme}://{address}"
 
 
 def ntfy_destination(topic_address: str) -> DefaultChannel:
-    """From the address that ntfy's app shows, such as ntfy.sh/my-topic."""
+    """Makes the channel from the address that ntfy's app shows, such as ntfy.sh/my-topic."""
     scheme, _, rest = with_scheme(topic_address, "https").partition("://")
     server, _, topic = rest.partition("/")
     if scheme.lower() not in ("http", "https", "ntfy", "ntfys") or not server or not topic.strip("/"):
@@ -68,18 +68,14 @@ def ntfy_destination(topic_address: str) -> DefaultChannel:
     return DefaultChannel("url", f"ntfy{secure}://{rest.rstrip('/')}{mode}")
 
 
-def telegram_destination(bot_token: str, chat: str) -> DefaultChannel:
-    return DefaultChannel("telegram", bot_token.strip(), chat.strip())
-
-
 def config_of(answers: Answers, path: Path) -> Config:
-    """As it would be read from the files. Raises ConfigError."""
+    """Returns the config as it would be read from the files. Raises ConfigError."""
     text, secrets = config_text(answers, ())
     return load_config(path, Sources({path.name: text, SECRETS_FILE: secrets}))
 
 
 def config_text(answers: Answers, taken_secrets: Collection[str]) -> tuple[str, str]:
-    """config.yaml, and the lines to add to secrets.yaml."""
+    """Returns config.yaml, and the lines to add to secrets.yaml."""
     secrets = _Secrets(taken_secrets)
     place = answers.home.place_lines() if answers.home else _NO_PLACE
     sections = [
@@ -110,7 +106,7 @@ class _Secrets:
 
 
 def _quoted(text: str) -> str:
-    """Valid YAML, in which no character has a meaning."""
+    """Writes a text as YAML in which no character has a meaning."""
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).strip()
 
 

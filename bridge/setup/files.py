@@ -47,7 +47,7 @@ def read_secrets(config: Path) -> tuple[str, set[str]]:
 
 
 def write_answers(config: Path, answers: Answers) -> Iterator[str]:
-    """The secrets go first, so that a bridge which already runs never reads a config that lacks them."""
+    """Writes the secrets first, so that a bridge which already runs never reads a config that lacks them."""
     known, names = read_secrets(config)
     text, secrets = config_text(answers, names)
     if is_owners_config(config):

@@ -47,7 +47,7 @@ def findings_of(error: ConfigError) -> list[Diagnosis]:
 
 
 async def try_broker(config: Config, *, embedded_port: int | None) -> list[Diagnosis]:
-    """`embedded_port` is that of the embedded broker, if a bridge runs one now. It would pass, and then stop."""
+    """Refuses `embedded_port`, where a running bridge has its own broker: that would pass, and then stop."""
     host, port = config.mqtt.address
     if config.mqtt.embedded:
         return [Diagnosis("broker", "ok", "the bridge will run one of its own, which serves this machine alone")]

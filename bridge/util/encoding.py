@@ -30,7 +30,7 @@ def from_json(payload: bytes | str, *, lenient: bool = False) -> Any:
 
 
 def sanitize(value: Any, *, repair: bool = True, depth: int = 0) -> Any:
-    """Parsed JSON that can be stored and published: NaN and infinity become None, and text becomes encodable."""
+    """Makes parsed JSON fit to store and publish: NaN and infinity become None, and text becomes encodable."""
     if depth > MAX_JSON_DEPTH:
         raise ValueError(_TOO_DEEP)
     if isinstance(value, dict):

@@ -35,13 +35,13 @@ def inode(path: Path) -> int | None:
 
 
 def inside(folder: Path, name: str) -> Path | None:
-    """The real path of `name`, unless it or a link leads out of the folder."""
+    """Returns the real path of `name`, unless it or a link leads out of the folder."""
     path = Path(os.path.realpath(folder / name))
     return path if path.is_relative_to(os.path.realpath(folder)) else None
 
 
 def write_atomically(path: Path, content: str | bytes, *, mode: int | None = None) -> None:
-    """The file is whole and on disk when this returns, and else as it was."""
+    """Puts the whole text on disk, or else leaves the file as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     draft = Path(name)

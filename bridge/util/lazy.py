@@ -8,7 +8,7 @@ _loaded: dict[str, ModuleType] = {}
 
 
 async def load(name: str) -> ModuleType:
-    """Import off the event loop, so that no slot waits for it."""
+    """Imports off the event loop, so that no slot waits for it."""
     if name not in _loaded:
         _loaded[name] = await asyncio.to_thread(importlib.import_module, name)
     return _loaded[name]

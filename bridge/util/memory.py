@@ -8,6 +8,6 @@ _LARGE_BYTES = 1024 * 1024
 
 
 def free_large_blocks_at_once() -> None:
-    """After one large block, glibc takes the next ones from its heap, where paho's copies of a message leave holes."""
+    """Keeps glibc from taking large blocks from its heap, where paho's copies of a message leave holes."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)

@@ -32,7 +32,7 @@ class Redactor:
         self.learn(secrets)
 
     def learn(self, secrets: Iterable[str]) -> None:
-        """A secret that was replaced stays one."""
+        """Adds secrets. One that was replaced stays a secret."""
         for secret in (each.strip() for each in secrets if len(each.strip()) >= MIN_SECRET_CHARACTERS):
             self._spellings |= {secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1]}
         if self._spellings:
@@ -67,7 +67,7 @@ def secrets_of_request(url: str, headers: Iterable[tuple[str, str]]) -> Iterator
 
 
 def _without_secrets_of_request(watch: dict[str, Any]) -> dict[str, Any]:
-    """A check file cannot use `!secret`, so those of a probe may have been typed in the open."""
+    """Hides the secrets of a probe. A check file cannot use `!secret`, so they may be typed in the open."""
     url = _SECRET_IN_URL.sub(rf"\1{HIDDEN}", watch["http"])
     watch["http"] = _PATH_IN_URL.sub(lambda found: found[1] + TOKEN_IN_PATH.sub(HIDDEN, found[2]), url)
     if isinstance(body := watch.get("body"), str) and re.search(_SECRET_NAME, body.lower()):

@@ -19,7 +19,7 @@ class Tasks:
         return task
 
     def child_group(self) -> "Tasks":
-        """Tasks that are cancelled separately, but whose failure is ours."""
+        """Makes a group of tasks that are cancelled separately, but whose failure is ours."""
         return Tasks(self)
 
     def fail(self, error: BaseException) -> None:
@@ -29,7 +29,7 @@ class Tasks:
         self.failed.set()
 
     async def cancel_all(self, timeout: float) -> None:
-        """Those that take longer than `timeout` seconds to end are left behind."""
+        """Cancels all, and leaves those behind that take longer than `timeout` seconds to end."""
         running = self._running
         self._running = set()
         for task in running:

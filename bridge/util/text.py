@@ -17,7 +17,7 @@ def one_line(text: str, max_characters: int) -> str:
 
 
 def first_words(text: str) -> str:
-    """The readable part of a job's id. It is empty for text without Latin letters or digits."""
+    """Returns the readable part of a job's id. It is empty for text without Latin letters or digits."""
     unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[:200]))
     return "-".join(re.findall(r"[a-z0-9]+", unaccented.lower())[:4])[:32].strip("-")
 

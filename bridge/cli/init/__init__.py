@@ -60,6 +60,6 @@ def init(path: Path, /, folder: Path | None, broker: str | None, **flags: Any) -
 
 
 def _program() -> str:
-    """In a checkout, the command is not on the PATH."""
+    """Returns how to call this program, which in a checkout is not on the PATH."""
     is_hidden = sys.argv[0].endswith("heartbeat2mqtt") and not shutil.which("heartbeat2mqtt")
     return shlex.quote(sys.argv[0]) if is_hidden else "heartbeat2mqtt"

@@ -9,15 +9,7 @@ import click
 from bridge.cli.output import echo, print_finding, printable
 from bridge.config.mistakes import ConfigError
 from bridge.homeassistant.diagnose import diagnose as try_homeassistant
-from bridge.setup.answers import (
-    EMBEDDED_BROKER,
-    PHONES,
-    Answers,
-    DefaultChannel,
-    ntfy_destination,
-    telegram_destination,
-    with_scheme,
-)
+from bridge.setup.answers import EMBEDDED_BROKER, PHONES, Answers, DefaultChannel, ntfy_destination, with_scheme
 from bridge.setup.trials import (
     Trial,
     findings_of,
@@ -184,7 +176,7 @@ class Questions:
     def _ask_for_destination(self) -> bool:
         ways: dict[str, Callable[[], DefaultChannel | None]] = {
             "ntfy, a free app for your phone": self._ntfy,
-            "Telegram": lambda: telegram_destination(_secret("Your bot's token"), _text("The chat's id")),
+            "Telegram": lambda: DefaultChannel("telegram", _secret("Your bot's token"), _text("The chat's id")),
             "Another service, by its Apprise URL": lambda: DefaultChannel("url", _secret("Its URL")),
             "A webhook": lambda: DefaultChannel("webhook", _secret("Its URL")),
             "Only to MQTT for now": lambda: None,

@@ -36,3 +36,11 @@ def test_a_check_is_added_changed_shown_and_removed(check, tmp_path):
     result = check("--json")
     assert result.exit_code == 1
     assert json.loads(result.output)["errors"] == ["checks.d/door.yaml:5: unless: there is no check 'freezer'"]
+
+
+def test_the_list_of_alerts_names_a_check_file_that_has_a_mistake(check, tmp_path):
+    (tmp_path / "checks.d").mkdir()
+    (tmp_path / "checks.d/door.yaml").write_text("watch: {x: z/door}\nwhen: x >\n")
+    printed = CliRunner().invoke(main, ["--config", str(tmp_path), "alert", "list"]).output
+    assert "Problem: The bridge is not running." in printed
+    assert "Problem: A file has a mistake: checks.d/door.yaml:2" in printed
