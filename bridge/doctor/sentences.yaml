@@ -181,7 +181,6 @@ tuning:
   - text: is the car charged yet? tell me when it is
   - text: Tell me when the cellar gets colder than the greenhouse
   - text: Sag mir, wenn der Hund zu lange im Garten ist
-held_out:
   - text: The cat keeps sneaking out. Kitchen window open for 8 minutes, give me a poke.
     rule: {watch: {x: Kitchen window/open}, when: x, for: 8m}
   - text: ugh, the ice cream melted again. freezer above -10 for 20 mins and I wanna hear about it
@@ -236,3 +235,59 @@ held_out:
   - text: Warn me if the office is more humid than the bathroom
   - text: How much did the heater cost me last month?
   - text: Avísame si la piscina pierde agua
+held_out:
+  - text: Bikes got nicked next door. Garage open longer than 12 minutes, I want a ping.
+    rule: {watch: {x: Garage door/open}, when: x, for: 12m}
+  - text: milk went off AGAIN. can you warn me when the fridge creeps over 6 degrees for 40 min
+    rule: {watch: {x: Fridge/temperature}, when: x > 6, for: 40m}
+  - text: The plumber reckons the boiler might start leaking. Tell me the second it does.
+    rule: {watch: {x: Boiler/leak}, when: x}
+  - text: Dinner's nearly ready, so give us a shout when Anna comes home
+    recipe: {id: arrives, sensors: Anna}
+  - text: I sleep terribly in the heat. The bedroom shouldn't go above 23.
+    rule: {watch: {x: Bedroom/temperature}, when: x > 23}
+  - text: we're off to Spain soon - any motion in the hall while we're away, alert me
+    recipe: {id: motion-away, sensors: Hall motion}
+  - text: Flea drops for the cat are due 30 days after I last gave them, pls remind me
+    recipe: {id: chore, message: Give the cat its flea drops., every: 30d}
+  - text: Nudge me every Thursday at 8pm to take the recycling out
+    recipe: {id: reminder, message: Take the recycling out., schedule: every thursday 20:00}
+  - text: Customers moan before I notice. Let me know when https://shop.example.com goes down.
+    recipe: {id: site-down, url: "https://shop.example.com"}
+  - text: my orchids sulk when the greenhouse humidity falls under 50%, so flag that
+    rule: {watch: {x: Greenhouse/humidity}, when: x < 50}
+  - text: Nursery below 61F? Wake me, she kicks her blanket off.
+    rule: {watch: {x: Nursery/temperature}, when: x < 16.11}
+  - text: Electricity costs a bomb. If the heater's pulling more than 1.5 kW for two hours, tell me off.
+    rule: {watch: {x: Heater/power}, when: x > 1500, for: 2h}
+  - text: Dad sleepwalks. I need to know if the front door is opened between 1am and 6am.
+    rule: {watch: {x: Front door/open}, when: x and 1 <= now().hour < 6}
+  - text: lmk if the aquarium thermometer goes offline, the snails keep knocking it
+    rule: {watch: {x: Aquarium/online}, when: not x}
+    recipe: {id: offline, sensors: Aquarium}
+  - text: Warn me when the bedroom window is open and the bedroom has dropped below 15 degrees
+    rule: {watch: {x: Bedroom window/open, y: Bedroom/temperature}, when: x and y < 15}
+  - text: I always leave the wet clothes in there. Poke me when the washing machine has finished.
+    recipe: {id: finished, sensors: Washer}
+  - text: Wir lagern Kartoffeln im Keller. Sag Bescheid, wenn es dort kälter als 4 Grad wird.
+    rule: {watch: {x: Cellar/temperature}, when: x < 4}
+  - text: Préviens-moi si la fenêtre de la cuisine reste ouverte 25 minutes, le chat se sauve
+    rule: {watch: {x: Kitchen window/open}, when: x, for: 25m}
+  - text: Oye, si el congelador sube de -14 grados mándame un aviso, que está lleno de pescado
+    rule: {watch: {x: Freezer/temperature}, when: x > -14}
+  - text: Waarschuw me als de achterdeur tien minuten open blijft staan
+    rule: {watch: {x: Back door/open}, when: x, for: 10m}
+  - text: Se c'è fumo in soffitta avvisami subito
+    rule: {watch: {x: Attic smoke/smoke}, when: x}
+  - text: Me avise se a umidade do banheiro passar de 90%, o teto está mofando
+    rule: {watch: {x: Bathroom/humidity}, when: x > 90}
+  - text: 办公室二氧化碳超过1500ppm就提醒我开窗
+    rule: {watch: {x: Office/co2}, when: x > 1500}
+  - text: Hör av dig när brevlådan öppnas, jag väntar på ett paket
+    rule: {watch: {x: Mailbox/open}, when: x}
+  - text: Is it going to be cheaper to run the washer tonight?
+  - text: shout if there's smoke in the workshop
+  - text: Let me know whenever the nursery ends up chillier than our bedroom
+  - text: Pop the heater on for me if the office drops to 16
+  - text: Ping me if the back door opens, but only when the cleaner isn't here
+  - text: Sag mir Bescheid, wenn die Regentonne voll ist
