@@ -1,6 +1,6 @@
 """Scores a model on turning sentences into rules."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cache
@@ -32,7 +32,7 @@ from heartbeat.check import Check
 from heartbeat.judging.answer import Answer, Ask
 from heartbeat.suggestions.describe import describe, describe_job
 from heartbeat.suggestions.suggestion import Draft
-from heartbeat.values.types import Channel, TypedValue
+from heartbeat.values.types import TypedValue
 
 _SENTENCES = Path(__file__).with_name("sentences.yaml")
 _MIN_RIGHT = 0.75
@@ -89,23 +89,31 @@ class WordsScore:
 def load_sentences(*, held_out: bool) -> list[SampleSentence]:
     """Returns all of them, or only those that were held out."""
     parts = ["held_out"] if held_out else ["manual", "tuning", "held_out"]
-    return [SampleSentence(entry["text"], tuple(_answers(entry))) for part in parts for entry in _document()[part]]
+    sentences = []
+    for entry in (entry for part in parts for entry in _document()[part]):
+        answers = [Draft("wanted", "words", entry["rule"])] if "rule" in entry else []
+        if inputs := dict(entry.get("recipe", {})):
+            answers.append(fill(load_recipe(inputs.pop("id")), inputs, sample_home()))
+        sentences.append(SampleSentence(entry["text"], tuple(answers)))
+    return sentences
 
 
-def channels() -> dict[str, Channel]:
-    return {
-        name: {kind: TypedValue(name, kind, name, "zigbee2mqtt/", name) for kind in _with_implied(list(values))}
-        for name, values in _document()["devices"].items()
-    }
+@cache
+def sample_home() -> Home:
+    channels = {}
+    for name, values in _document()["devices"].items():
+        kinds: list[Any] = [*values, "online", *(["battery_low"] if "battery" in values else [])]
+        channels[name] = {kind: TypedValue(name, kind, name, "zigbee2mqtt/", name) for kind in kinds}
+    return Home("°C", channels)
 
 
 def sample_scene() -> Scene:
-    home = Home("°C", channels())
+    home = sample_home()
     return Scene(list(device_sensors(home, lambda value: _document()["devices"][value.key].get(value.type))), home)
 
 
 async def score_model(name: str, settings: Model, cases: Iterable[SampleSentence]) -> WordsScore:
-    connections = SharedHttpClient()
+    connections, score = SharedHttpClient(), WordsScore(name)
     trial = Trial(name, settings, connections, Clock())
 
     async def ask(instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
@@ -113,25 +121,18 @@ async def score_model(name: str, settings: Model, cases: Iterable[SampleSentence
         return (await trial.ask(ModelQuery(messages, answer=answer, answer_only=True))).answer or {}
 
     try:
-        return await score_words(name, ask, cases)
+        for case in cases:
+            score.tried.append(await try_sentence(case, ask))
+    except RunError as error:
+        score.error = str(error)
     finally:
         await connections.close()
-
-
-async def score_words(model: str, ask: Ask, cases: Iterable[SampleSentence]) -> WordsScore:
-    score, scene = WordsScore(model), sample_scene()
-    for case in cases:
-        try:
-            score.tried.append(await _try(case, scene, ask))
-        except RunError as error:
-            score.error = str(error)
-            break
     return score
 
 
-async def _try(case: SampleSentence, scene: Scene, ask: Ask) -> Tried:
+async def try_sentence(case: SampleSentence, ask: Ask) -> Tried:
     try:
-        offered = (await read_sentence(case.text, scene, ask)).draft("offered")
+        offered = (await read_sentence(case.text, sample_scene(), ask)).draft("offered")
     except (NoRule, UnusableReply) as error:
         return Tried(case.text, "needlessly refused" if case.answers else "rightly refused", str(error))
     is_right = any(_do_the_same(answer, offered) for answer in case.answers)
@@ -143,7 +144,7 @@ def _do_the_same(wanted: Draft, offered: Draft) -> bool:
     if wanted.is_job != offered.is_job:
         return False
     if not wanted.is_job:
-        return behave_alike(_check(wanted), _check(offered), channels())
+        return behave_alike(_check(wanted), _check(offered), sample_home().channels)
     try:
         schedules = [parse_schedule(draft.definition["schedule"], UTC) for draft in (wanted, offered)]
     except ValueError:
@@ -157,29 +158,5 @@ def _document() -> Any:
     return yaml.safe_load(_SENTENCES.read_text(encoding="utf-8"))
 
 
-def _with_implied(kinds: list[Any]) -> list[Any]:
-    return [*kinds, "online", *(["battery_low"] if "battery" in kinds else [])]
-
-
 def _check(draft: Draft) -> Check:
     return define_check(draft.id, dict(draft.definition))
-
-
-def _answers(entry: Mapping[str, Any]) -> Iterator[Draft]:
-    if "rule" in entry:
-        yield Draft("wanted", "words", _definition(entry["rule"]))
-    if inputs := dict(entry.get("recipe", {})):
-        yield fill(load_recipe(inputs.pop("id")), inputs, Home("°C", channels()))
-
-
-def _definition(rule: Mapping[str, Any]) -> dict[str, Any]:
-    definition: dict[str, Any] = dict(rule) | {"watch": {}}
-    for name, source in rule["watch"].items():
-        device, kind = source.split("/")
-        if device.startswith("*"):
-            others = [other for other in _document()["devices"] if not other.endswith(device[1:])]
-            definition["watch"][name] = {"type": kind, "exclude": others}
-            definition["for_each"] = name
-        else:
-            definition["watch"][name] = {"type": kind, "device": device}
-    return definition

@@ -1,4 +1,4 @@
-"""Suggestions from the items of the main heartbeat's checklist."""
+"""Makes suggestions from the items of the main heartbeat's checklist."""
 
 import asyncio
 import hashlib
@@ -9,25 +9,21 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from bridge.checks.definitions import Definitions, replaced_lines
 from bridge.checks.guesses import Guesses
 from bridge.checks.loader import CheckLoader
 from bridge.config.checks import CHECK
-from bridge.config.current import CurrentConfig
 from bridge.devices.inventory import Inventory
 from bridge.models.errors import Unavailable
-from bridge.operations.table import RequestError
+from bridge.operations.table import Data, RequestError
 from bridge.store.key_value import KeyValueStore
-from bridge.suggestions.from_words import Translator
-from bridge.suggestions.savings import Savings
-from bridge.suggestions.service import Suggestions
+from bridge.suggestions.from_words import WordSuggestions
 from bridge.suggestions.words.reader import read_sentence
 from bridge.suggestions.words.scene import Scene
 from bridge.suggestions.words.wish import NoRule
 from bridge.util.encoding import from_json, to_json
 from bridge.util.tasks import Tasks
-from cron.clock import Clock
 from cron.errors import CodedError
+from cron.language import _
 from cron.run import RunError
 from heartbeat.checklist.items import Item
 from heartbeat.judging.answer import Answer
@@ -41,141 +37,115 @@ _SETTLING = timedelta(seconds=30)
 _OF_THE_MODEL = ("id", "prompt", "interval", "recheck", "history", "for_each", "watch")
 
 
-@dataclass(slots=True)
-class ChecklistOutcome:
-    drafts: list[Draft] = field(default_factory=list)
-    refused: list[tuple[Item, str]] = field(default_factory=list)
-    replaced: list[dict[str, Any]] = field(default_factory=list)
-
-
+@dataclass(eq=False)
 class ChecklistSuggestions:
-    def __init__(
-        self,
-        clock: Clock,
-        current_config: CurrentConfig,
-        tasks: Tasks,
-        loader: CheckLoader,
-        inventory: Inventory,
-        translator: Translator,
-        suggestions: Suggestions,
-        savings: Savings,
-        answers: KeyValueStore,
-        guesses: Guesses,
-    ) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._tasks = tasks
-        self._loader = loader
-        self._inventory = inventory
-        self._translator = translator
-        self._suggestions = suggestions
-        self._savings = savings
-        self._answers = answers
-        """What the model said of each wording, so that it is asked only once."""
-        self._guesses = guesses
-        self._turn = asyncio.Lock()
-        self._changed = asyncio.Event()
+    words: WordSuggestions
+    tasks: Tasks
+    loader: CheckLoader
+    inventory: Inventory
+    guesses: Guesses
+    answers: KeyValueStore
+    """What the model said of each wording, so that it is asked only once."""
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _changed: asyncio.Event = field(default_factory=asyncio.Event)
 
     def load(self) -> None:
         self._withdraw_outdated()
-        self._loader.defined.connect(self._withdraw_outdated)
+        self.loader.defined.connect(self._withdraw_outdated)
 
     async def start(self) -> None:
-        self._loader.defined.connect(self._changed.set)
-        self._inventory.changed.connect(lambda *_: self._changed.set())
-        self._guesses.began.connect(self._changed.set)
+        self.loader.defined.connect(self._changed.set)
+        self.inventory.changed.connect(lambda *_: self._changed.set())
+        self.guesses.began.connect(self._changed.set)
         self._changed.set()
-        self._tasks.spawn(self._follow(), "suggesting rules for the checklist")
+        self.tasks.spawn(self._follow(), "suggesting rules for the checklist")
 
     async def stop(self) -> None:
         """Its loop ends with the other tasks."""
 
-    async def suggest(self) -> ChecklistOutcome:
+    async def suggest(self) -> tuple[list[Draft], list[Data]]:
+        """Tries each item. Returns the suggestions, and the items that stay with the model, each with its reason."""
         async with self._turn:
-            checklist = self._loader.main_checklist
+            checklist = self.loader.main_checklist
             if checklist is None or not (checklist.items or checklist.replaced):
-                raise RequestError("the heartbeat has no checklist with an item that the model judges", "not_found")
-            outcome = await self._suggest_for(checklist)
-            for gone in set(self._answers) - {_subject(item) for item in checklist.items}:
-                del self._answers[gone]
-            return outcome
-
-    async def _suggest_for(self, checklist: Definitions) -> ChecklistOutcome:
-        outcome, devices = ChecklistOutcome(replaced=replaced_lines(checklist)), await self._translator.scene()
-        prose_share = self._savings.share_of_a_line([item.text for item in checklist.items if not item.entry])
-        down = ""
-        for number, item in enumerate(checklist.items):
-            try:
-                if number >= MAX_ITEMS or down:
-                    raise NoRule(down or f"only the first {MAX_ITEMS} items are tried")
-                outcome.drafts.append(await self._draft_of(item, devices, prose_share))
-            except Unavailable as error:
-                down = f"it was not tried, since the model cannot be asked: {error}"
-                outcome.refused.append((item, down))
-            except (CodedError, RunError) as error:
-                outcome.refused.append((item, str(error)))
-            await asyncio.sleep(0)
-        self._withdraw_outdated()  # the file may have changed meanwhile
-        return outcome
+                raise RequestError(_("the heartbeat has no checklist with an item that the model judges"), "not_found")
+            drafts, refused, down, devices = [], [], "", await self.words.scene()
+            prose_share = self.words.savings.share_of_a_line([item.text for item in checklist.items if not item.entry])
+            for number, item in enumerate(checklist.items):
+                try:
+                    if number >= MAX_ITEMS or down:
+                        raise NoRule(down or _("only the first {n} items are tried", n=MAX_ITEMS))
+                    drafts.append(await self._draft_of(item, devices, prose_share))
+                except (CodedError, RunError) as error:
+                    if isinstance(error, Unavailable):
+                        down = _("it was not tried, since the model cannot be asked: {error}", error=error)
+                    refused.append({"line": item.lines[0], "text": item.text, "reason": down or str(error)})
+                await asyncio.sleep(0)
+            self._withdraw_outdated()  # the file may have changed meanwhile
+            for gone in set(self.answers) - {_subject(item) for item in checklist.items}:
+                del self.answers[gone]
+            return drafts, refused
 
     async def _draft_of(self, item: Item, devices: Scene, prose_share: int) -> Draft:
-        if self._suggestions.is_dismissed(_subject(item)):
-            raise NoRule("its suggestion was dismissed")
+        suggestions = self.words.suggestions
+        if suggestions.is_dismissed(_subject(item)):
+            raise NoRule(_("its suggestion was dismissed"))
         check = CHECK(item.entry) if item.entry else None
         if check and (check.when or check.script):
-            raise NoRule("it has a `script` or a `when` of its own, which a rule from words would leave out")
-        scene = self._translator.scene_of(check) if check and check.watch else devices
+            raise NoRule(_("it has a `script` or a `when` of its own, which a rule from words would leave out"))
+        scene = self.words.scene_of(check) if check and check.watch else devices
         # A heading such as "Cellar" or "While we are away" is a part of the sentence.
         text = ": ".join([*(line.rstrip(":：*_ ") for line in item.context), item.text])
         reading = await read_sentence(text, scene, partial(self._ask_once, item))
-        earlier = (draft.id for draft in self._suggestions.stored() if draft.subject == _subject(item))
-        draft_id = next(earlier, None) or self._suggestions.free_id(f"{check.id} rule" if check else reading.title)
+        earlier = (draft.id for draft in suggestions.stored() if draft.subject == _subject(item))
+        draft_id = next(earlier, None) or suggestions.free_id(f"{check.id} rule" if check else reading.title)
         draft = reading.draft(draft_id)
         if draft.is_job or draft.definition.get("once"):
-            raise NoRule("only a lasting check can take a line's place; move it to `suggestion add`")
+            raise NoRule(_("only a lasting check can take a line's place; move it to `suggestion add`"))
         draft = replace(
             draft,
             origin="checklist",
             definition=_definition(draft.definition, item),
-            reason=f"It replaces line {item.lines[0]} of the checklist. {reading.remarks}".strip(),
+            reason=_("It replaces line {n} of the checklist. {remarks}", n=item.lines[0], remarks=draft.reason).strip(),
             subject=_subject(item),
-            tokens_saved=self._savings.of_check(check) if check else prose_share,
+            tokens_saved=self.words.savings.of_check(check) if check else prose_share,
         )
-        self._suggestions.add(draft, by_owner=check is None)  # a task may watch only what is allowed
+        suggestions.add(draft, by_owner=check is None)  # a task may watch only what is allowed
         return draft
 
     async def _ask_once(self, item: Item, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
-        key = _digest(to_json([self._translator.model_id, prompt, answer.schema]))
-        known: dict[str, dict[str, Any]] = self._answers.get(_subject(item), {})
+        model = self.words.current_config.config.models.get(self.words.model_name)
+        key = _digest(to_json([model and model.model, prompt, answer.schema]))
+        known: dict[str, dict[str, Any]] = self.answers.get(_subject(item), {})
         if key not in known:
-            known[key] = await self._translator.ask(instructions, prompt, answer)
-            self._answers[_subject(item)] = known
+            known[key] = await self.words.ask(instructions, prompt, answer)
+            self.answers[_subject(item)] = known
         return known[key]
 
     def _withdraw_outdated(self) -> None:
-        checklist = self._loader.main_checklist
+        checklist = self.loader.main_checklist
         subjects = {_subject(item) for item in checklist.items} if checklist else set()
-        for draft in self._suggestions.stored():
+        for draft in self.words.suggestions.stored():
             if draft.origin == "checklist" and draft.subject not in subjects:
-                self._suggestions.withdraw(draft.id)
+                self.words.suggestions.withdraw(draft.id)
 
     @property
     def _is_wanted(self) -> bool:
         """Unless the owner says otherwise, what a model can only guess at is offered as a rule."""
-        wanted = self._current_config.config.suggestions.checklist
-        return bool(self._guesses) if wanted is None else wanted
+        wanted = self.words.current_config.config.suggestions.checklist
+        return bool(self.guesses) if wanted is None else wanted
 
     async def _follow(self) -> None:
         logged: set[str] = set()
         while True:
             await self._changed.wait()
             if self._is_wanted:
-                await self._clock.sleep(_SETTLING)
+                await self.words.clock.sleep(_SETTLING)
             self._changed.clear()
-            checklist = self._loader.main_checklist
+            checklist = self.loader.main_checklist
             if self._is_wanted and checklist and checklist.items:
                 try:
-                    lines = _log_lines(await self.suggest())
+                    lines = _log_lines(*await self.suggest())
                 except Exception:  # no suggestion may stop the checks
                     log.exception("No rules could be suggested for the checklist")
                     continue
@@ -185,7 +155,7 @@ class ChecklistSuggestions:
 
 
 def _definition(rule: Mapping[str, Any], item: Item) -> dict[str, Any]:
-    """An entry keeps its name, its watches and its way of telling."""
+    """Returns the rule with the name, the watches and the way of telling of the item's entry."""
     entry: Mapping[str, Any] = from_json(to_json(item.entry))
     definition = dict(rule) | {key: value for key, value in entry.items() if key not in _OF_THE_MODEL}
     if watches := entry.get("watch"):
@@ -194,11 +164,9 @@ def _definition(rule: Mapping[str, Any], item: Item) -> dict[str, Any]:
     return definition | {"replaces": item.wording}
 
 
-def _log_lines(outcome: ChecklistOutcome) -> list[str]:
-    lines = [f"A line of the checklist can be a rule; see `suggestion list` for {each.id}" for each in outcome.drafts]
-    return lines + [
-        f"Line {item.lines[0]} of the checklist stays with the model: {why}" for item, why in outcome.refused
-    ]
+def _log_lines(drafts: list[Draft], refused: list[Data]) -> list[str]:
+    lines = [f"A line of the checklist can be a rule; see `suggestion list` for {each.id}" for each in drafts]
+    return lines + [f"Line {each['line']} of the checklist stays with the model: {each['reason']}" for each in refused]
 
 
 def _subject(item: Item) -> str:

@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from bridge.suggestions.words import prompts
-from bridge.suggestions.words.limits import RANGES, fits, limit_for
 from bridge.suggestions.words.quantities import Quantity
-from bridge.suggestions.words.sensors import Sensor, words_of
+from bridge.suggestions.words.sensors import RANGES, Sensor, words_of
 from bridge.suggestions.words.wish import AWAY, NoRule, Slip, Wish
+from cron.language import N_, _
 from heartbeat.judging.answer import Answer
 from heartbeat.suggestions.subjects import STATES
 from heartbeat.values.types import ALARM_TYPES
@@ -51,6 +52,7 @@ class ConditionForm:
 
     def __init__(self, wish: Wish, sensors: Sequence[Sensor]) -> None:
         self._wish = wish
+        self._has_thermometer = any(each.kind == "temperature" for each in sensors)
         self._options = defaultdict[str, dict[str, Condition]](dict)
         for sensor in sensors:
             for option in self._options_of(sensor):
@@ -87,8 +89,7 @@ class ConditionForm:
             if (condition := self._condition(entry if isinstance(entry, dict) else {})) not in conditions:
                 conditions.append(condition)
         if not conditions:
-            raise NoRule(f"the model finds no way to say that with {', '.join(self._options)}")
-        conditions = _with_ranges(conditions)
+            raise NoRule(_("the model finds no way to say that with {devices}", devices=", ".join(self._options)))
         for condition in conditions:
             self._check_not_added(condition, [each for each in conditions if each != condition])
             self._check_direction(condition)
@@ -102,7 +103,9 @@ class ConditionForm:
             signs = {"silent": r"silent|quiet|report|heard|updat|\bsen[dt]", "unchanged": "chang|stuck|same"}
             yield from (Condition(sensor, test) for test, sign in signs.items() if wish.says(sign))
         if sensor.kind in RANGES:
-            numbers = tuple(each for each in amounts if fits(each, sensor))
+            # In "the bedroom is under 18", the number is a temperature, though the room has a humidity too.
+            needs_unit = sensor.kind == "humidity" and self._has_thermometer and not wish.is_about("humidity")
+            numbers = tuple(each for each in amounts if sensor.takes(each) and (each.unit or not needs_unit))
             if wish.says(r"\b(than|its|the|above|below|over|under) (usual|normal)") and amounts:
                 yield from (Condition(sensor, f"{side} usual", numbers + counts) for side in ("above", "below"))
             elif numbers:
@@ -131,43 +134,36 @@ class ConditionForm:
         option = self._options.get(str(entry.get("device")), {}).get(str(entry.get("is")))
         if option is None:
             known = "; ".join(f"{label}: {', '.join(options)}" for label, options in self._options.items())
-            raise Slip(f"the model's condition is none of those that fit, which are {known}")
+            raise Slip(N_("the model's condition is none of those that fit, which are {known}"), known=known)
         if option.sensor.doubt:
-            raise Slip(option.sensor.doubt)
+            raise option.sensor.doubt
         by_text = {each.text: each for each in option.choices}
         given = [str(entry.get(key)) for key in _limit_keys(option.choices, option.test in _RANGE_TESTS)]
         if not by_text.keys() >= set(given):
-            raise Slip(f"the limit must be one of those in the sentence: {', '.join(by_text)}")
+            raise Slip(N_("the limit must be one of those in the sentence: {numbers}"), numbers=", ".join(by_text))
         numbers = sorted((by_text[text] for text in given), key=lambda each: each.number)
         unit = max((each.unit for each in numbers), default="")  # in "between 60 and 70 °F", it is of both
-        is_difference = option.test not in _OPPOSITES
-        limits = [
-            each.number
-            if unit == "times"
-            else limit_for(replace(each, unit=unit), option.sensor, is_difference=is_difference)
-            for each in numbers
-        ]
+        limit = partial(option.sensor.limit, is_difference=option.test not in _OPPOSITES)
+        limits = [each.number if unit == "times" else limit(replace(each, unit=unit)) for each in numbers]
         return replace(option, choices=tuple(numbers), limits=tuple(limits))
 
     def _check_not_added(self, condition: Condition, others: Sequence[Condition]) -> None:
-        """Refuses one that the sentence gives no ground for. A second try would only hide the misreading."""
+        """Refuses a condition that the sentence gives no ground for. A second try would only hide the misreading."""
         wish, sensor = self._wish, condition.sensor
-        for text in (each.text for each in condition.choices):
-            kinds = {each.sensor.kind for each in (condition, *others) if text in (n.text for n in each.choices)}
-            if len(kinds) > sum(each.text == text for each in wish.quantities):
-                raise NoRule(f"is '{text}' a limit for {' or for '.join(sorted(kinds))}? Give its unit")
+        if condition.test in _OPPOSITES and any(each.sensor == sensor and each.test in _OPPOSITES for each in others):
+            raise Slip(N_("two limits of {device} must be one range, 'outside' or 'between'"), device=sensor.label)
         if others and sensor.typed and condition.test in ("true", "false") and not wish.is_about(sensor.kind):
             own = words_of(sensor.label).difference(*(words_of(each.sensor.label) for each in others))
             if not own & words_of(f"{wish.text} {wish.english}"):
-                raise NoRule(f"the model adds that {sensor.label} is '{condition.words}'. Say so if you mean that")
+                raise NoRule(_("the model adds a condition for {device}. Say so if you mean that", device=sensor.label))
 
     def _check_direction(self, condition: Condition) -> None:
         """Goes by the words where they are plain, and else takes a rule that is true right now for reversed."""
-        stated, what = self._stated_test(condition), f"{condition.sensor.label} is '{condition.words}'"
+        stated, answer = self._stated_test(condition), f"{condition.sensor.label}: {condition.words}"
         if stated and stated != condition.test:
-            raise Slip(f"do you want to be told when {what}? The words seem to say the opposite")
+            raise Slip(N_("the model read '{answer}', but the words seem to say the opposite"), answer=answer)
         if not stated and condition.limits and is_true_now(condition):
-            raise Slip(f"do you want to be told when {what}? That is so right now, so the opposite seems meant")
+            raise Slip(N_("the model read '{answer}'. That is so right now; is the opposite meant?"), answer=answer)
 
     def _stated_test(self, condition: Condition) -> str | None:
         wish = self._wish
@@ -200,15 +196,3 @@ def is_true_now(condition: Condition) -> bool:
 
 def _limit_keys(numbers: Sequence[Quantity], is_range: bool) -> list[str]:
     return ["limit", "limit2"][: bool(numbers) + is_range]
-
-
-def _with_ranges(conditions: list[Condition]) -> list[Condition]:
-    """Joins a sensor's upper and lower limit. By "above 30 and below 10", people mean "or"."""
-    for above in (each for each in conditions if each.test == "above"):
-        for below in (each for each in conditions if each.test == "below" and each.sensor == above.sensor):
-            test = "outside" if below.limits < above.limits else "between"
-            both = Condition(
-                above.sensor, test, above.choices + below.choices, tuple(sorted(above.limits + below.limits))
-            )
-            return [both, *(each for each in conditions if each not in (above, below))]
-    return conditions

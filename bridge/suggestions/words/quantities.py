@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
+
+from cron.duration import format_duration
 
 Role = Literal["amount", "clock", "lasting", "window", "repeat"]
 """A duration is `lasting` in "for an hour", a `window` in "within an hour", and a `repeat` in "every hour"."""
@@ -56,6 +59,10 @@ class Quantity:
     unit: str
     role: Role
     start: int
+
+    @property
+    def duration(self) -> str:
+        return format_duration(timedelta(seconds=min(self.number, 1e10)))
 
 
 def in_digits(sentence: str) -> str:

@@ -1,23 +1,29 @@
 """The form of a recipe's inputs: what the model may fill into each, and the checks of what it has filled in."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bridge.suggestions.recipe import Recipe
 from bridge.suggestions.recipe_inputs import Input
 from bridge.suggestions.words import prompts
-from bridge.suggestions.words.limits import limit_for
 from bridge.suggestions.words.quantities import Quantity, in_digits, quantities_in
-from bridge.suggestions.words.rule import duration_text
 from bridge.suggestions.words.sensors import Sensor
 from bridge.suggestions.words.wish import Slip, Wish
+from cron.language import N_
 from heartbeat.judging.answer import Answer
+from heartbeat.suggestions.names import purposes_of
 
 _MAX_ITEMS = 8
 _LISTS = ("sensors", "entities", "texts", "days")
 _WRITTEN = ("text", "texts", "url", "action", "schedule")
 _IN_ITS_OWN_WORDS = ("message", "button", "action")
 _A_TIME = r"[0-9]:[0-9]|[0-9] ?[ap]m\b|\b(at|every) [0-9]|sunset|sunrise"
+_A_DAY = 86400
+_QUOTED_OR_PATH = r'(?<=["“„«])[^"“”«»]+(?=["“”»])|(?<!\S)/[^\s,]*[^\s,.]'
+_VAGUE = r"\b(too|left|leave|long|still|stays?|forg[eo]t\w*|night|bedtime|getting|low)\b"
+# A recipe with only such inputs says nothing that the conditions cannot.
+_PLAIN_INPUTS = {"sensors", "people", "limit", "clear", "for", "hours"}
 
 
 class RecipeForm:
@@ -30,12 +36,26 @@ class RecipeForm:
         self._choices = {name: self._choices_of(name, each) for name, each in recipe.inputs.items()}
 
     @property
-    def lacks(self) -> str | None:
-        """Returns what the recipe needs and the sentence does not give."""
-        for name, each in self._recipe.inputs.items():
-            if (each.is_required or each.of) and not each.optional and not self._is_offered(name):
-                return each.label
-        return None
+    def is_complete(self) -> bool:
+        """Says whether the sentence gives all that the recipe needs."""
+        needed = (name for name, each in self._recipe.inputs.items() if each.is_required or each.of)
+        return all(self._recipe.inputs[name].optional or self._is_offered(name) for name in needed)
+
+    def suits(self, *, has_conditions: bool) -> bool:
+        """Says whether the recipe could be meant, and the conditions would not do better. Small models pick strays."""
+        wish, recipe = self._wish, self._recipe
+        if recipe.job:
+            is_timed = wish.of_role("clock") or any(n.unit == "s" and n.number >= _A_DAY for n in wish.quantities)
+            return bool(is_timed) or (not has_conditions and wish.says("remind|every|sunset|sunrise"))
+        if wish.is_question or not self._is_spoken_of(has_conditions):
+            return False
+        is_plain = recipe.inputs.keys() <= _PLAIN_INPUTS and "for_each" in recipe.check
+        if not (has_conditions and is_plain) or "arm_when" in recipe.check:
+            return True
+        # The owner's own numbers go before a recipe's defaults, which are for what the sentence leaves vague.
+        is_essential = recipe.offer and recipe.offer.essential
+        waits = "for" in recipe.inputs and recipe.inputs["for"].default and not is_essential
+        return not wish.quantities and (not waits or wish.says(_VAGUE))
 
     @property
     def prompt(self) -> str:
@@ -86,11 +106,23 @@ class RecipeForm:
         self._wish.check_all_used(used + taken)
         return inputs, sensors
 
+    def _is_spoken_of(self, has_conditions: bool) -> bool:
+        wish, recipe = self._wish, self._recipe
+        # Any thermometer would fit these, though each has the limit of its own purpose.
+        if any(each.of == "temperature" for each in recipe.inputs.values()):
+            return recipe.id in purposes_of(wish.english) or wish.says(rf"\b{recipe.id.partition('-')[0]}")
+        if any((each.of or each.domain) and not each.optional for each in recipe.inputs.values()):
+            return True
+        purpose = "" if has_conditions else recipe.purpose.removeprefix("Tells you when")
+        words = re.findall(r"\w{4,}", f"{recipe.id} {recipe.title} {purpose}".lower())
+        return any(wish.says(word[:5]) for word in words)
+
     def _is_offered(self, name: str) -> bool:
         given = self._recipe.inputs[name]
         if given.type == "schedule":
             return self._wish.says(_A_TIME)
-        return bool(self._choices[name]) or (given.type in _WRITTEN and not isinstance(given.default, list))
+        is_preset = isinstance(given.default, list) or (given.type == "text" and given.optional)
+        return bool(self._choices[name]) or (given.type in _WRITTEN and not is_preset)
 
     def _choices_of(self, name: str, given: Input) -> dict[str, Any]:
         wish = self._wish
@@ -110,6 +142,8 @@ class RecipeForm:
                 }
             case "entity" | "entities":
                 return self._entities_for(given)
+            case "text" if given.optional:  # a small model would fill it with any words of the sentence
+                return {each: each for each in re.findall(_QUOTED_OR_PATH, wish.text)}
             case "number":
                 return {each.text: each for each in wish.of_role("amount")}
             case "duration":
@@ -136,20 +170,17 @@ class RecipeForm:
     def _numbers_in(self, name: str, written: str) -> list[Quantity]:
         """Returns those of the sentence that a text uses. It must bring none of its own."""
         wish, is_schedule = self._wish, self._recipe.inputs[name].type == "schedule"
-        if not (
-            is_schedule
-            or name in _IN_ITS_OWN_WORDS
-            or all(word in wish.text.lower() for word in written.lower().split())
-        ):
-            raise Slip(f"'{written[:60]}' is not in the sentence")
+        is_quoted = all(word in wish.text.lower() for word in written.lower().split())
+        if not (is_quoted or is_schedule or name in _IN_ITS_OWN_WORDS):
+            raise Slip(N_("'{words}' is not in the sentence"), words=written[:60])
         used = wish.of_role("repeat") if is_schedule and wish.of_role("clock", "amount") else []
         for number in quantities_in(in_digits(written)):
             same = [each for each in wish.quantities if _is_same(each, number)]
             if not same and number.role != "repeat":
-                raise Slip(f"'{number.text}' is not in the sentence")
+                raise Slip(N_("'{words}' is not in the sentence"), words=number.text)
             used += same
-        if is_schedule and (days := [day for day in wish.days if day[:3] not in written.lower()]):
-            raise Slip(f"the schedule would leave out {days[0]}")
+        if is_schedule and any(day[:3] not in written.lower() for day in wish.days):
+            raise Slip(N_("the rule would leave out the days"))
         return used
 
 
@@ -161,23 +192,19 @@ def _is_same(said: Quantity, written: Quantity) -> bool:
 
 def _number_input(name: str, number: Quantity, sensors: Sequence[Sensor]) -> str | float:
     if number.unit == "s":
-        return duration_text(number)
-    return (
-        limit_for(number, sensors[0], is_difference=name == "by")
-        if sensors and number.unit != "times"
-        else number.number
-    )
+        return number.duration
+    return sensors[0].limit(number, is_difference=name == "by") if sensors and number.unit != "times" else number.number
 
 
 def _sensor_input(sensors: Sequence[Sensor], given: Input) -> Any:
     """Returns them in a form that `find_sensors` takes."""
-    for sensor in (each for each in sensors if each.doubt):
-        raise Slip(sensor.doubt)
+    if doubt := next((each.doubt for each in sensors if each.doubt), None):
+        raise doubt
     if group := next((each for each in sensors if each.is_group), None):
         return dict(group.watch)
     names = [each.watch.get("device") or each.watch["entity"] for each in sensors]
     if given.of or "entity" in sensors[0].watch:
         return names
     if len({each.kind for each in sensors}) > 1:
-        raise Slip("the sensors must all measure the same")
+        raise Slip(N_("the sensors must all measure the same"))
     return f"{','.join(names)}:{sensors[0].kind}"

@@ -1,7 +1,6 @@
 """Writes a check's keys from conditions. No text of the owner or the model enters an expression."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import Any
 
 from bridge.suggestions.recipe_inputs import Input, Times, read_inputs
@@ -10,7 +9,7 @@ from bridge.suggestions.words.conditions import Condition
 from bridge.suggestions.words.quantities import Quantity, Role
 from bridge.suggestions.words.sensors import Sensor
 from bridge.suggestions.words.wish import NoRule, Slip, Wish
-from cron.duration import format_duration
+from cron.language import N_, _, translate
 from heartbeat.suggestions.subjects import STATES
 from heartbeat.suggestions.wording import as_text, number_words
 from heartbeat.values.types import ALARM_TYPES
@@ -31,7 +30,7 @@ class RuleWriter:
         wish, conditions, names = self._wish, self._conditions, self._watch_names()
         groups = [name for name, sensor in names.items() if sensor.is_group and sensor.kind != "home"]
         if len(groups) > 1:
-            raise Slip("a rule can go through only one kind of device; make a sentence of each")
+            raise Slip(N_("a rule can go through only one kind of device; make a sentence of each"))
         operands = [next(name for name, sensor in names.items() if sensor == each.sensor) for each in conditions]
         terms = [
             self._term(each, "value" if name in groups else name)
@@ -39,21 +38,20 @@ class RuleWriter:
         ]
         is_either = wish.says(r"\bor\b(?! (more|less|so|above|below|higher|lower|longer)\b)")
         if is_either and len(terms) > 2 and wish.says(r"\b(and|while)\b"):
-            raise NoRule("it has both 'and' and 'or'; make a sentence of each alternative")
+            raise NoRule(_("it has both 'and' and 'or'; make a sentence of each alternative"))
         lasting = self._take("lasting") or self._window_left_over()
         remind = self._take("repeat")
+        is_alarm = any(each.sensor.kind in ALARM_TYPES and each.test == "true" for each in conditions)
         definition = {
             "name": wish.text.rstrip(".。")[:_MAX_NAME_CHARACTERS],
             "watch": {name: dict(sensor.watch) for name, sensor in names.items()},
             "for_each": groups[0] if groups else None,
             "when": _joined("and", [_joined("or" if is_either else "and", terms), *self._time_terms()]),
-            "for": lasting and duration_text(lasting),
+            "for": lasting and lasting.duration,
             "clear_for": "0s" if lasting and all(each.test in ("true", "false") for each in conditions) else None,
             "message": self._message(),
-            "remind": remind and duration_text(remind),
-            "priority": "urgent"
-            if any(each.sensor.kind in ALARM_TYPES and each.test == "true" for each in conditions)
-            else None,
+            "remind": remind and remind.duration,
+            "priority": "urgent" if is_alarm else None,
         }
         wish.check_all_used(self._used)
         return {key: value for key, value in definition.items() if value}
@@ -73,10 +71,10 @@ class RuleWriter:
 
     def _span(self) -> str:
         if span := self._take("window") or (not self._wish.says("today") and self._take("lasting")):
-            return f"'{duration_text(span)}'"
+            return f"'{span.duration}'"
         if self._wish.says("today"):
             return "'today'"
-        raise NoRule("within what time? Say it like 'within an hour'")
+        raise NoRule(_("within what time? Say it like 'within 60 minutes'"))
 
     def _term(self, condition: Condition, name: str) -> str:
         wish, test = self._wish, condition.test
@@ -125,26 +123,18 @@ class RuleWriter:
         return names
 
     def _message(self) -> str | None:
-        """Only for a state, of which the usual message would say that it is "true"."""
+        """Words the alert for a single state, of which the usual message would say that it is "true"."""
         first, sensor = self._conditions[0], self._conditions[0].sensor
-        if (
-            len(self._conditions) > 1
-            or first.limits
-            or first.test not in ("true", "false")
-            or sensor.kind not in STATES
-        ):
+        is_a_state = first.test in ("true", "false") and not first.limits and sensor.kind in STATES
+        if len(self._conditions) > 1 or not is_a_state:
             return None
         who = "{{ label }}" if sensor.is_group and sensor.kind != "home" else as_text(sensor.label)
-        return f"{who} {STATES[sensor.kind][first.test == 'false']}."
-
-
-def duration_text(duration: Quantity) -> str:
-    return format_duration(timedelta(seconds=min(duration.number, 1e10)))
+        return f"{who} {translate(STATES[sensor.kind][first.test == 'false'])}."
 
 
 def _seconds(duration: Quantity | None) -> str:
     if duration is None:
-        raise Slip("each condition needs a duration of its own")
+        raise Slip(N_("each condition needs a duration of its own"))
     for function, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if duration.number % size == 0:
             return f"{function}({duration.number // size:.0f})"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from bridge.suggestions.recipe_sensors import Home
@@ -9,6 +10,7 @@ from bridge.suggestions.words.sensors import Sensor, short_label
 from heartbeat.devices.units import unit_of
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.suggestions.appliance import Thresholds
+from heartbeat.values.latest import Values
 from heartbeat.values.payload import typed
 from heartbeat.values.sample import Sample
 from heartbeat.values.types import ALARM_TYPES, TypedValue
@@ -44,7 +46,8 @@ def entity_sensors(home: Home, states: Mapping[str, Mapping[str, Any]]) -> Itera
         yield Sensor(short_label(label), kind, {"entity": entity}, unit, value)
 
 
-def own_sensor(name: str, watch: Watch, sample: Sample) -> Sensor:
+def own_sensor(name: str, watch: Watch, values: Values, now: datetime) -> Sensor:
+    sample = Sample() if watch.is_wildcard else values.sample(watch, None, now)
     is_flag = isinstance(sample.value, bool) or (not watch.field and "binary_sensor." in "".join(watch.patterns))
     kind = (
         watch.type if isinstance(watch, DeviceWatch) else _FLAGS.get(watch.field or "", "flag" if is_flag else "number")

@@ -6,15 +6,29 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, cast
 
-from bridge.suggestions.words.wish import Wish
+from bridge.suggestions.words.quantities import Quantity
+from bridge.suggestions.words.wish import Slip, Wish
+from cron.language import N_
+from heartbeat.devices.units import TemperatureUnit, convert, is_convertible
 from heartbeat.suggestions.names import purposes_of
-from heartbeat.suggestions.wording import list_words
-from heartbeat.values.types import ALARM_TYPES, TypedValue
+from heartbeat.values.types import ALARM_TYPES, DeviceType, TypedValue
 
 MAX_OFFERED = 24
+RANGES = {
+    "temperature": (-100, 1000),
+    "humidity": (0, 100),
+    "battery": (0, 100),
+    "supply": (0, 100),
+    "co2": (300, 50_000),
+    "power": (-1e6, 1e6),
+    "number": (-1e12, 1e12),
+}
+"""The kinds of sensor that give a number, and the limits that make sense for each."""
 
+# Farther from the present temperature than this, a limit without a unit is probably in the other scale.
+_MAX_DEGREES_AWAY = 45
 _MAX_LABEL_CHARACTERS = 60
 _MAX_IN_GROUP = 100
 _MAX_LISTED = 5
@@ -40,12 +54,32 @@ class Sensor:
     now: Any = None
     typed: TypedValue | None = None
     is_group: bool = False
-    doubt: str = ""
+    doubt: Slip | None = None
     """The question for the owner, if the model picks it."""
     own_name: str = ""
     """That of a task's own watch."""
     is_inverted: bool = False
     """It is false while its type would be true."""
+
+    def takes(self, quantity: Quantity) -> bool:
+        """Says whether the number's unit is one for this sensor. A watch that states no unit takes any."""
+        if not (quantity.unit and self.unit):
+            return quantity.unit != "times"
+        is_same = self.unit.casefold() == quantity.unit.casefold() or (quantity.unit == "°" and "°" in self.unit)
+        return is_same or is_convertible(cast(DeviceType, self.kind), quantity.unit)
+
+    def limit(self, quantity: Quantity, *, is_difference: bool) -> float:
+        """Returns the number in this sensor's unit. Raises Slip if it is no likely limit."""
+        limit, kind, unit = quantity.number, cast(DeviceType, self.kind), cast(TemperatureUnit, self.unit)
+        now = self.now if isinstance(self.now, int | float) else limit
+        if unit and is_convertible(kind, quantity.unit):
+            limit = convert(kind, limit, quantity.unit, unit) - is_difference * convert(kind, 0, quantity.unit, unit)
+        elif kind == "temperature" and not is_difference and abs(limit - now) > _MAX_DEGREES_AWAY:
+            raise Slip(N_("is '{number}' in °C or in °F? Give its unit"), number=quantity.text)
+        low, high = RANGES.get(kind, RANGES["number"])
+        if not (self.takes(quantity) and (is_difference or low <= limit <= high)):
+            raise Slip(N_("'{number}' is no likely limit for {device}"), number=quantity.text, device=self.label)
+        return round(limit, 3)
 
 
 def sensors_meant(wish: Wish, sensors: Sequence[Sensor]) -> list[Sensor]:
@@ -110,13 +144,15 @@ def _best_named(
 
 def _group(wish: Wish, members: list[Sensor], of_kind: list[Sensor], words: frozenset[str]) -> Sensor:
     first, kind = members[0], members[0].kind
-    is_clear = kind in _HOME_WIDE_TYPES or _is_any(wish, words or frozenset({kind[:6], "sensor", "device"}))
+    is_elsewhere = not words and kind != "home" and wish.gives_a_place(kind)
+    is_any = _is_any(wish, words or frozenset({kind[:6], "sensor", "device"}))
+    is_clear = is_any or (kind in _HOME_WIDE_TYPES and not is_elsewhere)
     if len(members) == 1 and not is_clear:
-        return replace(first, doubt=_which(members) if kind in _LOCAL_TYPES else "")
+        return replace(first, doubt=_which(members) if kind in _LOCAL_TYPES or is_elsewhere else None)
     watch = _narrowed(members, of_kind)
     is_clear = is_clear and len(watch.get("device", ())) <= _MAX_IN_GROUP
     label = "everyone" if kind == "home" else " ".join(["any", *(sorted(words) or ["device"])])
-    return Sensor(label, kind, watch, first.unit, is_group=True, doubt="" if is_clear else _which(members))
+    return Sensor(label, kind, watch, first.unit, is_group=True, doubt=None if is_clear else _which(members))
 
 
 def _narrowed(members: list[Sensor], of_kind: list[Sensor]) -> dict[str, Any]:
@@ -140,10 +176,13 @@ def _is_any(wish: Wish, words: frozenset[str]) -> bool:
     return wish.says(some) or (wish.says(r"\b(any|some)(thing|where)|any room") and "device" in words)
 
 
-def _which(sensors: Sequence[Sensor]) -> str:
+def _which(sensors: Sequence[Sensor]) -> Slip:
     labels = sorted(each.label for each in sensors)
-    listed = labels if len(labels) <= _MAX_LISTED else [*labels[:_MAX_LISTED], "another"]
-    return f"do you mean {list_words(listed, 'or')}? Call it by its name" + ", or say 'any'" * (len(labels) > 1)
+    *others, last = labels if len(labels) <= _MAX_LISTED else [*labels[:_MAX_LISTED], "…"]
+    if not others:
+        return Slip(N_("do you mean {name}? Call it by its name"), name=last)
+    question = N_("do you mean {names} or {last}? Call it by its name, or say 'any'")
+    return Slip(question, names=", ".join(others), last=last)
 
 
 def _names_of(sensor: Sensor) -> tuple[frozenset[str], frozenset[str]]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from bridge.suggestions.words.quantities import Quantity, Role
-from cron.errors import CodedError
+from cron.errors import CodedError, ErrorCode
+from cron.language import N_, translate
 
 AWAY = (
     r"\b(nobody|no[ -]?one)\b.{0,9}\b(home|house|in\b|there)|\b(we|i|every\w+)\b.{0,14}\b(away|out|gone)\b"
@@ -42,36 +43,57 @@ TYPE_SIGNS = {
 }
 """What shows that a sentence is about a type, if that is not the type's own name."""
 
-_MUST_SHOW = (
-    (AWAY, r"'home'", "whether someone is at home"),
-    (_OFFLINE, r"'online'|'mains'|'battery|age\(|^(?!.*'type')", "that the device is offline"),
-    (r"\b(it|is) rain(s|ing)", "rain|forecast", "the rain"),
-    (r"\b(at|during the|in the) (night|bedtime|evening|morning)|after dark", r"now\(|_hours", "the hours; give them"),
-    (r"\bin (the )?(winter|summer|spring|autumn|fall)\b", "(?!)", "the season, which no rule knows"),
-    (r"(?<![0-9] )\b(minutes|hours|ages|a while|too long)\b", r"'for'|, '[0-9]|age\(", "for how long; give a number"),
-)
-"""For each sign in a sentence, what must be in its check, and what is left out otherwise."""
-_FURTHER_CONDITION = r"\b(unless|except|(?<!a )while|as long as|(if|when) .* (and|but) (it's|it is|i'm|i am))\b"
 _CONDITION_START = r"\b(?:if|when|whenever|once|while|as soon as)\b"
 _CLAUSE_START = rf"[.,;:!?] |{_CONDITION_START}"
+_WEEK = r"(?<!last )\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|weekend|weekdays)"
+_MUST_SHOW = (
+    (AWAY, r"'home'", N_("the rule would leave out whether someone is at home")),
+    (_OFFLINE, r"'online'|'mains'|'battery|age\(|^(?!.*'type')", N_("the rule would leave out that it is offline")),
+    (r"\b(it|is) rain(s|ing)", "rain|forecast", N_("the rule would leave out the rain")),
+    (_WEEK, "weekday", N_("the rule would leave out the days")),
+    (r"\bin (the )?(winter|summer|spring|autumn|fall)\b", "(?!)", N_("no rule knows the season")),
+    (
+        r"\b(at|during the|in the) (night|bedtime|evening|morning)|after dark",
+        r"now\(|_hours",
+        N_("the rule would leave out the hours; give them"),
+    ),
+    (
+        r"(?<![0-9] )\b(minutes|hours|ages|a while|too long)\b",
+        r"'for'|, '[0-9]|age\(",
+        N_("the rule would leave out for how long; give a number"),
+    ),
+    (r"\bthan (?!(\w+ )?(-?[0-9]|usual|normal))", "'inside'", N_("a rule compares only with a number; give one")),
+    # "Every 60 days" is an alert's reminder only if a condition comes before it.
+    (
+        rf"^((?!{_CONDITION_START}).)*\bevery [0-9]+ (day|week|month|year)",
+        "^(?!.*'remind')",
+        N_("is it a chore? Say it like 'Remind me to … 60 days after I last did it', or else 'Tell me if …'"),
+    ),
+)
+"""For each sign in a sentence, what must be in its check, and the refusal if it is not."""
+_FURTHER_CONDITION = (
+    r"\b(unless|except|(?<!a )while|as long as|(if|when) .* (and|but) (it's|it is|i'm|i am)"
+    r"|(if|when) [^.,;:!?]* (if|when))\b"
+)
 _NORM = (
     r"\b(must|should|ought|shall|may|cannot|ha(s|ve) to|supposed|meant|make sure|keep(?! \w+ing| an eye))(n't|\b)"
     r"|n't (want|let)"
 )
 _NEGATION = r"\b(no|not|never|nothing|cannot)\b|n't"
-_WEEK = r"(?<!last )\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|weekend|weekdays)"
 
 
 class NoRule(CodedError):
-    """Its text is a reason or a question for the owner."""
+    """A refusal, or a question for the owner."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(message)
-        self.code = "refused"
+    code: ErrorCode = "refused"
 
 
 class Slip(NoRule):
-    """A mistake in the model's answer, which it may mend if it is told of it."""
+    """A mistake in the model's answer. The model is told of it in English, and the owner in their own language."""
+
+    def __init__(self, message: str, /, **values: object) -> None:
+        super().__init__(translate(message).format_map(values))
+        self.english = message.format_map(values)
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,11 +129,25 @@ class Wish:
     def days(self) -> list[str]:
         return list(dict.fromkeys(re.findall(_WEEK, self.english)))
 
+    @property
+    def is_question(self) -> bool:
+        """Says whether it asks for an answer, and names no condition under which to be told."""
+        return self.english.endswith("?") and not self.says(_CONDITION_START)
+
+    @property
+    def with_conditions(self) -> str:
+        """The parts between its commas and full stops that have an "if" or a "when". The others may be reasons."""
+        return " ".join(part for part in re.split(r"[.,;:!?] ", self.english) if re.search(_CONDITION_START, part))
+
+    def gives_a_place(self, kind: str) -> bool:
+        """Says whether a clause about the type also speaks of some one thing, as in "the pool leaks"."""
+        sign = rf"\w*(?:{TYPE_SIGNS.get(kind, kind)})\w*"
+        clauses = re.split(rf"{_CLAUSE_START}|\b(?:and|or|with)\b", self.english)
+        rests = (re.sub(sign, "", clause) for clause in clauses if re.search(sign, clause))
+        return any(re.search(r"\b(the|my|our) (?!last|past|house|home)\w", rest) for rest in rests)
+
     def clause_before(self, position: int) -> str:
         return re.split(_CLAUSE_START, self.english[:position])[-1]
-
-    def has_condition_before(self, position: int) -> bool:
-        return bool(re.search(_CONDITION_START, self.english[:position]))
 
     def is_reversed_at(self, position: int) -> bool:
         """Says whether the alert is for the opposite of what stands there, as after "must stay" or "is not"."""
@@ -121,15 +157,14 @@ class Wish:
     def check_all_used(self, used: Collection[Quantity]) -> None:
         texts = {each.text for each in used}
         if unused := [each.text for each in self.quantities if each.text not in texts]:
-            raise Slip(f"'{unused[0]}' has no place in the rule; give its unit, or leave it out")
+            raise Slip(N_("'{number}' has no place in the rule; give its unit, or leave it out"), number=unused[0])
 
     def check_nothing_left_out(self, check: Mapping[str, Any]) -> None:
         rule = repr({key: value for key, value in check.items() if key not in ("name", "message")})
-        for sign, trace, what in _MUST_SHOW:
+        for sign, trace, refusal in _MUST_SHOW:
             if self.says(sign) and not re.search(trace, rule):
-                raise Slip(f"the rule would leave out {what}")
-        if self.days and "weekday" not in rule:
-            raise Slip("the rule would leave out the days")
+                raise Slip(refusal)
         further = re.search(_FURTHER_CONDITION, self.english)
         if further and len(check["watch"]) < 2 and " and " not in check["when"] and "now(" not in rule:
-            raise Slip(f"no device tells of '{self.english[further.start() :][:60]}', so the rule would leave that out")
+            words = self.english[further.start() :][:60]
+            raise Slip(N_("the rule would leave out a condition of '{words}'"), words=words)

@@ -5,10 +5,11 @@ import pytest
 
 from bridge.checks.files import define_check
 from bridge.config.checks import expression
+from bridge.config.models import Model
 from bridge.doctor.behaviour import behave_alike
-from bridge.doctor.words import channels, load_sentences, score_words
-from bridge.models.errors import ModelError
-from tests.support.words import picked, when
+from bridge.doctor.words import load_sentences, sample_home, score_model
+from tests.support.model import error
+from tests.support.words import picked, replies, when
 
 CASES = load_sentences(held_out=False)
 FREEZER = next(case for case in CASES if case.text.endswith("freezer goes over -12"))
@@ -34,17 +35,14 @@ def test_the_held_out_sentences_are_no_others_and_some_are_impossible():
     ],
 )
 def test_rules_are_compared_by_what_they_do(change, is_alike):
-    assert behave_alike(RULE, replace(RULE, **change), channels()) == is_alike
+    assert behave_alike(RULE, replace(RULE, **change), sample_home().channels) == is_alike
 
 
-async def test_a_rule_for_an_impossible_sentence_is_wrong_and_a_failing_server_gives_no_score():
-    answers = [when("Freezer|temperature above|-12"), picked()] * 2
-
-    async def ask(*_):
-        if not answers:
-            raise ModelError("down", "no connection")
-        return answers.pop()
-
-    score = await score_words("main", ask, [FREEZER, replace(FREEZER, answers=()), FREEZER])
+async def test_a_rule_for_an_impossible_sentence_is_wrong_and_a_failing_server_gives_no_score(model):
+    model.reply(*replies(picked(), when("Freezer|temperature above|-12")) * 2, error(401, "Bad key"))
+    settings = Model(base_url=model.url, model="scripted")
+    score = await score_model("main", settings, [FREEZER, replace(FREEZER, answers=()), FREEZER])
     assert [each.outcome for each in score.tried] == ["right", "wrong"]
-    assert list(score.findings())[-1].message == "it stopped after 2 sentences: no connection"
+    message = list(score.findings())[-1].message
+    assert message.startswith("it stopped after 2 sentences: ")
+    assert "Bad key" in message

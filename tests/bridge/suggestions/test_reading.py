@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bridge.checks.files import define_check
-from bridge.doctor.words import load_sentences, sample_scene, score_words
+from bridge.doctor.words import load_sentences, sample_scene, try_sentence
 from bridge.models.server_quirks import max_prompt_tokens
 from bridge.models.tokens import estimate_tokens
 from bridge.suggestions.recipe import all_recipes
@@ -15,6 +15,7 @@ from bridge.suggestions.words.quantities import in_digits, quantities_in
 from bridge.suggestions.words.reader import read_sentence
 from bridge.suggestions.words.scene import Scene, device_sensors, entity_sensors
 from bridge.suggestions.words.wish import NoRule
+from bridge.util.catalogues import use_language
 from heartbeat.values.types import TypedValue
 from tests.support.words import picked, when
 
@@ -94,7 +95,7 @@ RIGHT_ANSWERS = {
 @pytest.mark.parametrize("words", RIGHT_ANSWERS)
 async def test_a_right_answer_gives_the_right_rule(words):
     case = next(case for case in load_sentences(held_out=False) if words in case.text)
-    [tried] = (await score_words("main", Model(*RIGHT_ANSWERS[words]), [case])).tried
+    tried = await try_sentence(case, Model(*RIGHT_ANSWERS[words]))
     assert tried.outcome == "right", tried.answer
 
 
@@ -123,20 +124,30 @@ async def test_a_right_answer_gives_the_right_rule(words):
         ("Tell me if the garage is open for a few minutes", when("Garage door|open"), "for how long"),
         ("The hall smoke detector is down", when("Hall smoke|smoke"), "offline"),
         ("The front door should be locked", when("Back door|unlocked"), "do you mean Back door"),
-        ("Remind me to water the plants on Sundays", picked("reminder"), "would need more: when"),
+        ("Remind me to water the plants on Sundays", picked("reminder"), "when should that be"),
         ("Is the garage open while no one is home?", when("Garage door|open", "everyone|at home"), "everyone: away"),
         ("Close the garage when it is open", when("Garage door|open"), "only tells you"),
         ("Tell me if the garage opens", {"when": [7]}, "none of those that fit"),
         ("Tell me if the garage opens between 25:00 and 26:00", when("Garage door|open"), "not a range of hours"),
         (
             "Let me know if the nursery is over 23 while the baby's asleep",
-            when("Nursery|temperature above|23", "Nursery|humidity above|23"),
-            "is '23' a limit for humidity or for temperature",
+            when("Nursery|temperature above|23"),
+            "leave out a condition of 'while the baby",
         ),
+        (
+            "Nursery over 23",
+            when("Nursery|temperature above|23", "Nursery|humidity above|23"),
+            "none of those that fit",
+        ),
+        ("Tell me if the bedroom is over 25 when Gran is staying", when("Bedroom|temperature above|25"), "a condition"),
+        ("Keep the fridge from 2 to 7", when("Fridge|temperature above|7", "Fridge|temperature below|2"), "one range"),
+        ("Tell me if the pool is leaking", when("any device|leak"), "do you mean Boiler or Kitchen sink"),
+        ("Tell me if the CO2 in the shed is over 900 ppm", when("Office|co2 above|900 ppm"), "do you mean Office"),
+        ("Crank up the heater if the bedroom is under 17", when("Bedroom|temperature below|17"), "leave out Heater"),
         (
             "Crank up the heater for me whenever the bedroom's under 17",
             when("Bedroom|temperature below|17", "Bedroom window|open"),
-            "adds that Bedroom window is 'open'",
+            "adds a condition for Bedroom window",
         ),
         ("I need to change the water filter every 60 days", when("any device|leak"), "is it a chore"),
         ("I must oil the garage door every 3 months", when("Garage door|open"), "is it a chore"),
@@ -146,6 +157,41 @@ async def test_a_right_answer_gives_the_right_rule(words):
 async def test_a_slip_that_is_repeated_becomes_a_question(text, answer, reason):
     with pytest.raises(NoRule, match=reason):
         await definition(text, answer)
+
+
+@pytest.mark.parametrize(
+    ("text", "recipe", "sensors", "reason"),
+    [
+        ("Warn me if the office is more humid than the bathroom", "damp", ["Office", "Bathroom"], "only with a number"),
+        ("How much did the heater cost me last month?", "finished", ["Heater"], "which device"),
+        ("How much did the heater cost me last month?", "none", [], "nothing in it to tell you of"),
+        ("Tell me if the pool is losing water", "leak", ["any device"], "do you mean Boiler or Kitchen sink"),
+    ],
+)
+async def test_a_recipe_and_its_defaults_do_not_pass_for_another_wish(text, recipe, sensors, reason):
+    with pytest.raises(NoRule, match=reason):
+        await definition(text, picked(recipe), {"sensors": sensors, **when("any device|leak")})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tell me if there is a leak in the house",
+        "The washer is old, so tell me if there is a leak",
+        "Tell me if any leak sensor in the flat goes off",
+    ],
+)
+async def test_an_alarm_without_a_place_is_for_all_of_its_sensors(text):
+    assert (await definition(text, when("any device|leak")))["watch"] == {"leak": {"type": "leak"}}
+
+
+async def test_the_owner_reads_their_own_language_and_the_model_english(request):
+    request.addfinalizer(lambda: use_language("en"))
+    use_language("de")
+    model = Model(when("Fridge|temperature below|8"))
+    with pytest.raises(NoRule, match="scheinen das Gegenteil zu sagen"):
+        await read_sentence("The fridge must stay below 8", SCENE, model)
+    assert "seem to say the opposite" in model.prompts[-1]
 
 
 async def test_a_slip_is_asked_again_once_with_the_reason():
@@ -158,7 +204,7 @@ async def test_a_slip_is_asked_again_once_with_the_reason():
 
 async def test_a_rule_that_is_plainly_meant_and_true_now_is_offered_with_a_remark():
     reading = await read_sentence("Tell me if the cellar is over 55%", SCENE, Model(when("Cellar|humidity above|55%")))
-    assert reading.remarks == "That is so right now."
+    assert reading.draft("it").reason == "That is so right now."
 
 
 async def test_what_happened_in_the_last_hour_is_told_at_once():
@@ -262,6 +308,13 @@ async def test_a_probe_takes_only_an_address_that_stands_in_the_sentence():
     assert "https://example.com/shop" in str(made["watch"])
     with pytest.raises(NoRule, match="is not in the sentence"):
         await definition(text, picked("site-down"), {"url": "https://example.org"})
+
+
+async def test_a_probe_looks_for_a_text_only_if_that_is_quoted():
+    answer = {"url": "https://example.com", "contains": "Shop"}
+    plain = await definition("Tell me if my Shop https://example.com is down", picked("site-down"), answer)
+    quoted = await definition('Tell me if https://example.com is down or lacks "Shop"', picked("site-down"), answer)
+    assert ["Shop" in str(each) for each in (plain, quoted)] == [False, True]
 
 
 async def test_a_name_stays_text():
