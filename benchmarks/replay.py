@@ -14,9 +14,8 @@ from benchmarks.figures import Figure
 from benchmarks.recorded import record
 from benchmarks.rig import with_checks
 from benchmarks.traffic import DAY, Traffic, field_check
-from bridge.backtest.candidates import CHECKS, as_if_in_service
 from bridge.backtest.history import read_history
-from bridge.backtest.plan import Plan
+from bridge.backtest.plan import CHECKS, Plan, as_if_in_service
 from bridge.backtest.readings_file import read_readings
 from bridge.config.load import Config, load_config
 

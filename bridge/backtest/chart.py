@@ -4,7 +4,7 @@ import asyncio
 import math
 from datetime import UTC, datetime, timedelta
 
-from bridge.backtest.candidates import as_if_in_service
+from bridge.backtest.plan import as_if_in_service
 from bridge.backtest.service import Backtests, Limit, in_slices
 from bridge.backtest.thinning import Thinning
 from bridge.checks.registry import CheckRegistry

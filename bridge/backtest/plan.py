@@ -1,15 +1,20 @@
-"""What one backtest replays: the chosen checks, and those that can hold them back by `unless`."""
+"""What one backtest replays: checks in service or from a file, and those that can hold them back by `unless`."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 
 from bridge.backtest.report import Report
+from bridge.checks.definitions import in_service, main_heartbeat
 from bridge.checks.references import whole_id
+from bridge.config.checks import CHECK, MAX_CHECKS
+from bridge.config.document import read_file
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
+from bridge.config.sections import list_of, validate
 from heartbeat.check import Check, history_needed
 from heartbeat.recording import Recording
 from heartbeat.replay import MAX_LISTED_EVENTS, Replay
@@ -17,6 +22,10 @@ from heartbeat.replay_result import CheckResult
 from heartbeat.values.recorded import RecordedValues
 from heartbeat.values.silences import MAX_DAYS
 from heartbeat.values.watch import Watch
+
+MAX_CHECK_FILE_BYTES = 1024 * 1024
+
+CHECKS = list_of(CHECK, max_items=MAX_CHECKS)
 
 
 class Plan:
@@ -27,7 +36,7 @@ class Plan:
 
     @property
     def watches(self) -> dict[Watch, timedelta]:
-        """Each with how far its rules look back."""
+        """The watches, each with how far its rules look back."""
         watches = {watch: timedelta() for check in self._checks for watch in check.watch.values()}
         watches |= history_needed(self._checks)
         for check in self._checks:
@@ -60,7 +69,7 @@ class Plan:
 
 
 def _with_holders(chosen: Sequence[Check], others: Mapping[str, Check]) -> list[Check]:
-    """Also those of a heartbeat that is turned off."""
+    """Adds the checks that `unless` names, also those of a heartbeat that is turned off."""
     found: dict[str, Check] = {}
     waiting = deque(chosen)
     while waiting:
@@ -81,3 +90,27 @@ def _missing_holders(results: Mapping[str, CheckResult]) -> Iterator[str]:
         for holder in () if result.problem else result.check.unless:
             if problem := results[holder].problem if holder in results else "there is no such check":
                 yield f"{check_id} was replayed as if {holder}, of its `unless`, had no alert, because {problem}."
+
+
+def read_check_file(path: Path) -> tuple[Check, ...]:
+    """Reads a list, or one check that the file's name can name. The keys of config.yaml may stand above it."""
+    document = read_file(path, str(path), max_bytes=MAX_CHECK_FILE_BYTES)
+    for key in ("heartbeat", "tasks"):
+        if isinstance(document, dict) and document.keys() == {key}:
+            document = document[key]
+    if not document:
+        raise ConfigError([Mistake("has no check", str(path))])
+    if isinstance(document, dict) and not document.keys() & {"id", "name"}:
+        document["id"] = path.stem
+    checks: tuple[Check, ...] = validate(CHECKS, document, str(path))
+    return checks
+
+
+def as_if_in_service(checks: Iterable[Check], config: Config) -> list[Check]:
+    job = main_heartbeat(config)
+    by_id: dict[str, Check] = {}
+    for check in checks:
+        if check.id in by_id:
+            raise ConfigError([Mistake(f"two checks have the id '{check.id}'; give one of them another 'id'")])
+        by_id[check.id] = in_service(check, job)
+    return list(by_id.values())

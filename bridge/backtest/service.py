@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from bridge.backtest.candidates import as_if_in_service
 from bridge.backtest.history import read_history
-from bridge.backtest.plan import Plan
+from bridge.backtest.plan import Plan, as_if_in_service
 from bridge.backtest.report import DEFAULT_SINCE, Report
 from bridge.checks.registry import CheckRegistry
 from bridge.config import rules

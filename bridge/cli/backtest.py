@@ -9,12 +9,10 @@ from pathlib import Path
 
 import click
 
-from bridge.backtest.candidates import as_if_in_service, read_check_file
 from bridge.backtest.history import read_history
-from bridge.backtest.plan import Plan
+from bridge.backtest.plan import Plan, as_if_in_service, read_check_file
 from bridge.backtest.readings_file import read_readings
-from bridge.backtest.report import DEFAULT_SINCE
-from bridge.backtest.text import report_lines
+from bridge.backtest.report import DEFAULT_SINCE, report_lines
 from bridge.checks.definitions import read_definitions
 from bridge.cli.client import ask_bridge
 from bridge.cli.output import JsonCommand, echo, exit_if_json

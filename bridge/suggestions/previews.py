@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bridge.backtest.candidates import as_if_in_service
+from bridge.backtest.plan import as_if_in_service
 from bridge.backtest.report import DEFAULT_SINCE
 from bridge.backtest.service import Backtests
 from bridge.checks.files import define_check
