@@ -12,11 +12,10 @@ from bridge.config.checks import CHECK, MAX_CHECKS
 from bridge.config.definition import define_heartbeat
 from bridge.config.document import locate, read_yaml
 from bridge.config.folders import DefinitionFile, label_of
-from bridge.config.grants import Holder
 from bridge.config.job import Job
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
-from bridge.config.permissions import Permissions, Refused
+from bridge.config.permissions import Holder, Permissions, Refused
 from bridge.config.sections import list_of, validate
 from bridge.util.encoding import to_json
 from heartbeat.check import PROSE_ID, Check

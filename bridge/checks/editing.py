@@ -17,9 +17,8 @@ from bridge.config import rules
 from bridge.config.checks import MAX_CHECKS
 from bridge.config.current import CurrentConfig
 from bridge.config.folders import definition_text, read_definition
-from bridge.config.grants import Grants, Holder, grant
 from bridge.config.mistakes import ConfigError, Mistake
-from bridge.config.permissions import Application
+from bridge.config.permissions import Application, Grants, Holder, grant
 from bridge.config.sections import keys, validate
 from bridge.operations.table import Data, Operations, Request, RequestError
 from bridge.util.files import stamp

@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bridge.checks.definitions import Definitions, Origin
-from bridge.config.grants import Holder
 from bridge.config.load import Config
 from bridge.config.mistakes import Mistake
-from bridge.config.permissions import Permissions, Refused
+from bridge.config.permissions import Holder, Permissions, Refused
 from bridge.config.rules import suggestion
 from heartbeat.check import Check
 

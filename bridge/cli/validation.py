@@ -9,8 +9,8 @@ from bridge.channels.diagnose import url_warnings
 from bridge.checks.explain import explain_checks
 from bridge.cli.client import ask
 from bridge.cli.output import echo, print_json, wants_json
-from bridge.config.chains import chain_mistakes
 from bridge.config.corrections import FILE_NAME as CORRECTIONS
+from bridge.config.definition import chain_mistakes
 from bridge.config.job import Job
 from bridge.config.load import Config, load_config
 from bridge.config.mistakes import ConfigError

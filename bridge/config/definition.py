@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from datetime import timedelta
@@ -12,9 +12,10 @@ import voluptuous as vol
 
 from bridge.config.agent import DREAM_SCHEDULE
 from bridge.config.checks import Heartbeat, expression, template
-from bridge.config.grants import Holder
+from bridge.config.document import locate
 from bridge.config.job import DEFAULT_TIMEOUT, DREAM, HEARTBEAT, JOB, OPTIONS, RESERVED_IDS, Job
-from bridge.config.permissions import Permissions, Refused
+from bridge.config.mistakes import Mistake
+from bridge.config.permissions import Holder, Permissions, Refused
 from bridge.config.rules import identifier, suggestion
 from bridge.config.sections import NotAllowed, flatten
 from bridge.config.settings import Settings
@@ -24,6 +25,8 @@ from cron.duration import format_duration
 from cron.job import Timing, fixed_offset
 from cron.schedule import EPOCH, AfterDone, Every, Once, Schedule, Shifted, Sun
 from cron.syntax import MANUAL, parse_moment, parse_schedule
+
+MAX_CHAIN_LENGTH = 20
 
 _DEVICE_CATCH_UP = timedelta(minutes=5)
 _NOTIFY = {"message": "always", "publish": "never", "action": "never", "event": "never", "dream": "never"}
@@ -198,3 +201,26 @@ def _at(*path: Hashable) -> Iterator[None]:
         yield
     except ValueError as error:
         raise vol.Invalid(str(error), list(path)) from None
+
+
+def endless_chain(job: Job, find: Callable[[str], Job | None]) -> str | None:
+    """Says why the job must not be started by the one before it: it is in a cycle, or its chain is too long."""
+    chain = [job.id]
+    leader = job.timing.leader
+    while leader and leader not in chain:
+        if len(chain) == MAX_CHAIN_LENGTH:
+            return f"a chain has at most {MAX_CHAIN_LENGTH} jobs"
+        chain.append(leader)
+        leader = before.timing.leader if (before := find(leader)) else None
+    if leader == job.id:
+        return f"this is a cycle: {' after '.join([*chain, leader])}; give one of them another schedule"
+    return None
+
+
+def chain_mistakes(followers: list[Job], known: Mapping[str, Job | None]) -> Iterator[Mistake]:
+    """Yields what keeps these jobs from ever running. In `known`, a job whose file has a mistake is None."""
+    for job in followers:
+        leader = job.timing.leader
+        missing = f"there is no job '{leader}' to run after" if leader and leader not in known else None
+        if message := endless_chain(job, known.get) or missing:
+            yield locate(job.definition, ["schedule"], message)

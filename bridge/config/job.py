@@ -1,6 +1,8 @@
 """The one job schema, for config.yaml, job files, requests and the model."""
 
+import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta, tzinfo
 from typing import Any
@@ -12,10 +14,10 @@ from bridge.config.agent import SESSION, SKILL, TOOLS
 from bridge.config.channels import DELIVER, PRIORITY, TARGET
 from bridge.config.checks import BUTTONS, IMAGE, REMIND, SCRIPT, Heartbeat
 from bridge.config.homeassistant import HomeAssistantAction
-from bridge.config.ids import is_derived
 from bridge.config.models import THINKING
 from bridge.config.sections import keys, list_of, option, rules_of, section
 from bridge.config.watches import WATCHES, Watches
+from bridge.util.text import first_words
 from cron.decision import Button, Priority
 from cron.job import Timing
 from cron.schedule import EPOCH, Once
@@ -140,3 +142,16 @@ def _job_keys(document: object) -> dict[str, Any]:
 
 JOB = rules.Rule(_job_keys, _KEYS.json_schema)
 """A job's keys, each by itself. `definition.define_job` makes the Job."""
+
+
+# Two hyphens, because an id that a user chose may well end in a date, a timestamp or a hash.
+_DERIVED = re.compile(r".+--[0-9a-f]{8}")
+
+
+def derive_id(words: str, seed: str) -> str:
+    """Makes the id of a job that was added without one, such as `take-the-bins-out--3fa9c1d2`."""
+    return f"{first_words(words) or 'job'}--{hashlib.sha256(seed.encode()).hexdigest()[:8]}"
+
+
+def is_derived(job_id: str) -> bool:
+    return _DERIVED.fullmatch(job_id) is not None

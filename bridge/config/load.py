@@ -14,9 +14,8 @@ import tzlocal
 import voluptuous as vol
 
 from bridge.config import rules
-from bridge.config.chains import endless_chain
 from bridge.config.channels import with_phones
-from bridge.config.definition import define_dream, define_heartbeat, define_job
+from bridge.config.definition import define_dream, define_heartbeat, define_job, endless_chain
 from bridge.config.document import PartlyRead
 from bridge.config.job import DREAM, HEARTBEAT, JOB, MAX_JOBS, RESERVED_IDS, Job
 from bridge.config.mistakes import BadConfig, ConfigError, Mistake

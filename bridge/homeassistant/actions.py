@@ -12,9 +12,8 @@ from typing import Any
 import voluptuous as vol
 
 from bridge.config.current import CurrentConfig
-from bridge.config.grants import Holder
 from bridge.config.homeassistant import ENTITY_ID, TARGET_KEYS, HomeAssistantAction, HomeAssistantSettings
-from bridge.config.permissions import Permissions, Refused
+from bridge.config.permissions import Holder, Permissions, Refused
 from bridge.config.rules import suggestion
 from bridge.config.templates import render_data
 from bridge.homeassistant.connection import ApiConnection, Unreachable, connect

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import Any
 
-from bridge.config.chains import chain_mistakes, endless_chain
 from bridge.config.current import CurrentConfig
+from bridge.config.definition import chain_mistakes, endless_chain
 from bridge.config.job import Job
 from bridge.config.rules import suggestion
 from bridge.operations.table import RequestError

@@ -5,14 +5,11 @@ from datetime import datetime, timedelta, tzinfo
 from functools import partial
 
 from bridge.config import rules
-from bridge.config.chains import chain_mistakes
 from bridge.config.current import CurrentConfig
-from bridge.config.definition import define_job
+from bridge.config.definition import chain_mistakes, define_job
 from bridge.config.folders import read_definition
-from bridge.config.grants import Holder, grant, jobs_of
-from bridge.config.ids import derive_id
-from bridge.config.job import JOB, RESERVED_IDS, Job
-from bridge.config.permissions import Application
+from bridge.config.job import JOB, RESERVED_IDS, Job, derive_id
+from bridge.config.permissions import Application, Holder, grant, jobs_of
 from bridge.config.sections import keys, validate
 from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs

@@ -8,9 +8,8 @@ from bridge.checks.editing import CheckFiles
 from bridge.checks.files import ChecksFolder
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
-from bridge.config.grants import Grants, Holder, grant, jobs_of
 from bridge.config.job import Job
-from bridge.config.permissions import Application
+from bridge.config.permissions import Application, Grants, Holder, grant, jobs_of
 from bridge.config.sections import validate
 from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs

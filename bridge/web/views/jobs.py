@@ -3,7 +3,7 @@
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
-from bridge.config.ids import is_derived
+from bridge.config.job import is_derived
 from bridge.operations.table import Data, RequestError
 from bridge.util.redaction import HIDDEN
 from bridge.web.client import Fields, OperationsClient, Page, Paging
