@@ -3,17 +3,13 @@
 import asyncio
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cache
+from pkgutil import resolve_name
 
-from bridge.channels.blocking import AppriseTransport
 from bridge.channels.local import FileTransport
 from bridge.channels.ntfy.address import read_address
-from bridge.channels.ntfy.transport import NtfyTransport
 from bridge.channels.outcomes import settings_of
-from bridge.channels.phones import PhonesTransport
-from bridge.channels.speech import SpeechTransport
-from bridge.channels.telegram.transport import TelegramTransport
 from bridge.channels.transport import Inbox, Transport
-from bridge.channels.web import BlueBubblesTransport, WebhookTransport
 from bridge.config.channels import Channel
 from bridge.config.current import CurrentConfig
 from bridge.store.database import Database
@@ -21,23 +17,26 @@ from bridge.store.key_value import KeyValueStore
 from bridge.util.tasks import Tasks
 from cron.clock import Clock
 
-KINDS: dict[str, type[Transport]] = {
-    "phones": PhonesTransport,
-    "speak": SpeechTransport,
-    "telegram": TelegramTransport,
-    "url": AppriseTransport,
-    "webhook": WebhookTransport,
-    "bluebubbles": BlueBubblesTransport,
+KINDS: dict[str, str] = {
+    "phones": "bridge.channels.phones:PhonesTransport",
+    "speak": "bridge.channels.speech:SpeechTransport",
+    "telegram": "bridge.channels.telegram.transport:TelegramTransport",
+    "url": "bridge.channels.blocking:AppriseTransport",
+    "webhook": "bridge.channels.web:WebhookTransport",
+    "bluebubbles": "bridge.channels.web:BlueBubblesTransport",
 }
-"""By the key that a channel of the kind has in config.yaml."""
+"""By the key that a channel of the kind has in config.yaml. By name, so that only those in use are loaded."""
+_NTFY = "bridge.channels.ntfy.transport:NtfyTransport"
+_import = cache(resolve_name)
 
 
 def kind_of(name: str, channel: Channel) -> type[Transport] | None:
     """Returns None for a channel that is left to an adapter."""
-    if channel.url and read_address(channel.url):
-        return NtfyTransport
-    kinds = (kind for key, kind in KINDS.items() if getattr(channel, key))
-    return next(kinds, FileTransport if name == "local" else None)
+    kinds = [kind for key, kind in KINDS.items() if getattr(channel, key)]
+    if not kinds:
+        return FileTransport if name == "local" else None
+    kind: type[Transport] = _import(_NTFY if channel.url and read_address(channel.url) else kinds[0])
+    return kind
 
 
 @dataclass(slots=True)
