@@ -148,7 +148,11 @@ class Check:
 
     @cached_property
     def conditions(self) -> "list[Expression]":
-        return [each for each in (self.when, self.arm_when, self.clear_when) if each]
+        return list(self.conditions_by_key.values())
+
+    @property
+    def conditions_by_key(self) -> "dict[str, Expression]":
+        return {key: rule for key in ("when", "arm_when", "clear_when") if (rule := getattr(self, key))}
 
     def mistakes(self) -> Iterator[tuple[str, str]]:
         """Yields what is wrong between the keys: the key to point at, and why."""

@@ -3,6 +3,7 @@
 from functools import partial
 
 from bridge.agent.feature import Agent
+from bridge.app.checks import Checks
 from bridge.app.core import Core
 from bridge.channels.answers import Answers
 from bridge.channels.cards import Cards
@@ -18,7 +19,6 @@ from bridge.channels.requests import AdapterRequests
 from bridge.channels.transport import Inbox
 from bridge.channels.transports import Transports
 from bridge.channels.worker import Worker
-from bridge.checks.feature import Checks
 from bridge.runs.active import Action
 from bridge.store.alert_history import AlertHistory
 

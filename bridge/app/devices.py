@@ -1,7 +1,7 @@
 """Builds what lists and corrects the devices, and registers its requests."""
 
+from bridge.app.checks import Checks
 from bridge.app.core import Core
-from bridge.checks.feature import Checks
 from bridge.devices.adapter import DeviceAdapter
 from bridge.devices.corrections import CorrectionFile, CorrectionRequests
 from bridge.devices.listing import DeviceListing

@@ -2,10 +2,9 @@
 
 from bridge.app.agent import build_agent, build_models
 from bridge.app.channels import build_channels
-from bridge.app.checks import build_checks
+from bridge.app.checks import Checks
 from bridge.app.core import Core, Feature
 from bridge.app.devices import register_device_requests
-from bridge.app.explain import build_explanations
 from bridge.app.homeassistant import build_homeassistant
 from bridge.app.intake import Adapters
 from bridge.app.pipeline import connect_pipeline
@@ -14,7 +13,7 @@ from bridge.app.words import build_words
 from bridge.backtest.chart import Charts
 from bridge.backtest.service import Backtests
 from bridge.devices.adapter import DeviceAdapter
-from bridge.explain.description import Descriptions
+from bridge.explain.service import Explanations
 from bridge.history.feature import History
 from bridge.homeassistant.device_source import DeviceSource
 from bridge.homeassistant.entity_adapter import EntityAdapter
@@ -29,18 +28,17 @@ class Features:
         self.intake, self.devices = services.intake, self.adapters[DeviceAdapter]
         self.models = build_models(core)
         self.agent = build_agent(core, self.models, self._overview)
-        self.checks = build_checks(core, self.models, self.agent, services)
+        self.checks = Checks(core, self.models, self.agent, services)
         self.channels = build_channels(core, self.checks, self.agent)
         self.history = History(services, fetch_past)
         self.backtests = Backtests(services, self.checks.registry, self.history.recorder)
         self.charts = Charts(services, self.checks.registry, self.backtests)
-        self.explanations = build_explanations(core, self.checks, self.backtests)
+        self.explanations = Explanations(
+            services, self.checks.registry, self.checks.loader, self.checks.job_watches, self.backtests
+        )
         self.homeassistant = build_homeassistant(core, self.checks)
         register_device_requests(core, self.checks, self.devices)
         device_source = DeviceSource(services, self.devices.inventory, self.adapters[EntityAdapter])
-        Descriptions(core.current_config, self.intake, self.checks.registry, self.checks.loader).register(
-            core.operations
-        )
         self.web = Web(services)
         fits = build_fits(core, self.history)
         self.suggestions = build_suggestions(core, self.checks, fits, self.backtests, self.devices.inventory)

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from bridge.app.checks import Checks
 from bridge.app.core import Core
-from bridge.checks.feature import Checks
 from bridge.homeassistant.actions import run_action
 from bridge.homeassistant.discovery import Discovery
 from bridge.homeassistant.entity_list import LIST_RULE, list_entities

@@ -1,8 +1,8 @@
 """The way from a sensor's message to the phone, stage by stage. Nothing else connects these parts."""
 
+from bridge.app.checks import Checks
 from bridge.app.core import Core
 from bridge.channels.feature import Channels
-from bridge.checks.feature import Checks
 from bridge.history.feature import History
 from bridge.homeassistant.device_source import DeviceSource
 from bridge.homeassistant.feature import HomeAssistant

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
+from bridge.app.checks import Checks
 from bridge.app.core import Core
 from bridge.backtest.service import Backtests
-from bridge.checks.feature import Checks
 from bridge.devices.coverage import DeviceCoverage
 from bridge.devices.inventory import Inventory
 from bridge.history.feature import History

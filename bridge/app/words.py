@@ -1,7 +1,7 @@
 """Builds the suggestions from words, and registers their request."""
 
+from bridge.app.checks import Checks
 from bridge.app.core import Core
-from bridge.checks.feature import Checks
 from bridge.devices.inventory import Inventory
 from bridge.models.feature import Models
 from bridge.suggestions.appliances import ApplianceFits

@@ -18,7 +18,6 @@ from bridge.intake.job_values import JobWatches
 from bridge.runs.active import ActionResult, ActiveRun, Outcome
 from bridge.runs.scripts import ScriptRunner
 from bridge.store.events import Event, Events, heartbeat_target
-from bridge.util.redaction import Redactor
 from cron.decision import Decision, Note
 from cron.language import _
 from cron.run import Result, RunError
@@ -33,7 +32,6 @@ from heartbeat.state import ScriptOutput
 
 @dataclass
 class Beats:
-    redact: Redactor
     scripts: ScriptRunner
     agent: Agent
     judge: ModelJudge
@@ -106,7 +104,7 @@ class Beats:
     async def _run_script(self, active: ActiveRun, check: Check, name: str) -> str | None:
         text, error = "", None
         try:
-            text = self.redact(await self.scripts.run(active, name))
+            text = self.registry.current_config.redact(await self.scripts.run(active, name))
         except RunError as failure:
             error = str(failure)
         if (current := self.registry.checks.get(check.id)) and current.script == name:

@@ -1,162 +1,86 @@
-"""Why a check is as it is, at one moment. It reads the engine's state, and changes nothing."""
+"""What a check sees and why it is as it is, at one moment. It reads the engine's state, and changes nothing."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Literal
 
-from bridge.explain.values import LeftOut, SeenValue, left_out, seen_values
-from bridge.store.alert_history import PastEvent
+from bridge.operations.table import Data
 from cron.duration import format_duration
 from cron.schedule import next_reminder
 from heartbeat.alerts import steps_to_take
 from heartbeat.check import Check
 from heartbeat.check_values import members_of, scope_of
 from heartbeat.expressions.scope import Scope
-from heartbeat.state import EVERY_KEY, Alert, CheckState, Condition, Status
+from heartbeat.state import EVERY_KEY, Alert, CheckState, Condition
+from heartbeat.values.payload import untyped
+from heartbeat.values.source import Source
 from heartbeat.values.view import ValueView
 
 MAX_KEYS = 20
 MAX_VALUES = 100
 
-HoldKind = Literal[
-    "paused",
-    "ended",
-    "active_hours",
-    "unless",
-    "not_armed",
-    "snoozed",
-    "acknowledged",
-    "muted",
-    "group",
-    "quiet_hours",
-    "deliver_none",
-]
 
-
-@dataclass(frozen=True, slots=True)
-class RulePart:
-    rule: str
-    """`when`, `arm_when` or `clear_when`."""
-    source: str
-    holds: bool | None
-    cause: str
-    calls: dict[str, str]
-
-
-@dataclass(frozen=True, slots=True)
-class RunningTimer:
-    kind: Literal["for", "clear_for", "remind", "escalate"]
-    since: datetime
-    until: datetime
-
-
-@dataclass(frozen=True, slots=True)
-class Hold:
-    """Something that keeps a notification back, or would."""
-
-    kind: HoldKind
-    message: str
-    until: datetime | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class KeyExplanation:
-    """Of one member of `for_each`, of one problem that a model named, or with the key "" of the whole check."""
-
-    key: str
-    device: str | None
-    """Its name, for a watch by type, whose key is an address."""
-    summary: str
-    alert_since: datetime | None
-    parts: list[RulePart]
-    timers: list[RunningTimer]
-    holds: list[Hold]
-
-
-@dataclass(frozen=True, slots=True)
-class Explanation:
-    id: str
-    name: str
-    at: datetime
-    status: Status
-    rules: dict[str, str]
-    values: list[SeenValue]
-    left_out: list[LeftOut]
-    keys: list[KeyExplanation]
-    """Those that need attention come first."""
-    more_keys: int
-    holds: list[Hold]
-    replayed: bool = False
-    events: Sequence[PastEvent] = ()
-    """What really happened up to then, newest first."""
-    warnings: Sequence[str] = field(default=())
-
-
-def explain(check: Check, state: CheckState, values: ValueView, now: datetime, key: str | None = None) -> Explanation:
+def explain(check: Check, state: CheckState, values: ValueView, now: datetime, key: str | None) -> Data:
+    """Explains one key, or else the first few, starting with those that need attention."""
     scope = scope_of(check, state, values, now)
-    keys = [key] if key else _keys(check, state, values)
-    shown = {*keys[:MAX_KEYS]}
-    seen = [
-        each
-        for each in seen_values(check.id, scope)
-        if each.name != check.for_each or each.source in shown or "" in shown
-    ]
-    return Explanation(
-        id=check.id,
-        name=check.name,
-        at=now,
-        status=state.status,
-        rules={name: rule.source for name in ("when", "arm_when", "clear_when") if (rule := getattr(check, name))},
-        values=seen[:MAX_VALUES],
-        left_out=list(left_out(check.id, check.watch, values))[:MAX_VALUES],
-        keys=[_explain_key(check, state, scope_of(check, state, values, now), each) for each in keys[:MAX_KEYS]],
-        more_keys=max(len(keys) - MAX_KEYS, 0),
-        holds=list(_holds(check, state, now)),
-    )
+    pending = (each for each, condition in state.conditions.items() if condition.pending_since)
+    known = list(dict.fromkeys([*state.alerts, *pending, *state.unknowns, *members_of(check, values)]))
+    keys = [key] if key else known or [""]
+    shown = keys[:MAX_KEYS]
+    seen = seen_values(check.id, scope)
+    of_shown = [each for each in seen if each["name"] != check.for_each or each["source"] in shown or "" in shown]
+    return {
+        "id": check.id,
+        "name": check.name,
+        "at": now,
+        "status": state.status,
+        "rules": {name: rule.source for name, rule in check.conditions_by_key.items()},
+        "values": of_shown[:MAX_VALUES],
+        "left_out": list(left_out(check.id, scope))[:MAX_VALUES],
+        "keys": [_explain_key(check, state, scope_of(check, state, values, now), each) for each in shown],
+        "more_keys": len(keys) - len(shown),
+        "holds": list(_holds(check, state, now)),
+    }
 
 
-def _keys(check: Check, state: CheckState, values: ValueView) -> list[str]:
-    pending = (key for key, condition in state.conditions.items() if condition.pending_since)
-    return list(dict.fromkeys([*state.alerts, *pending, *state.unknowns, *members_of(check, values)])) or [""]
+def hold(kind: str, message: str, until: datetime | None = None) -> Data:
+    """Describes something that keeps a notification back, or would."""
+    return {"kind": kind, "message": message, "until": until}
 
 
-def _explain_key(check: Check, state: CheckState, scope: Scope, key: str) -> KeyExplanation:
+def _explain_key(check: Check, state: CheckState, scope: Scope, key: str) -> Data:
+    """Explains one member of `for_each`, one problem that a model named, or with the key "" the whole check."""
     condition, alert = state.conditions.get(key) or Condition(), state.alerts.get(key)
     scope = scope.of_member(key) if key else scope
-    has_rule = bool(key or not check.for_each)
-    rules = {"when": check.when, "arm_when": check.arm_when, "clear_when": check.clear_when} if has_rule else {}
-    parts = [
-        RulePart(name, part.source, part.holds, part.cause, dict(part.calls))
-        for name, rule in rules.items()
-        for part in (rule.explain(scope) if rule else ())
-    ]
-    timers = []
+    rules = check.conditions_by_key if key or not check.for_each else {}
+    holds = []
+    if "arm_when" in rules and not (condition.armed or condition.active):
+        holds.append(hold("not_armed", "`arm_when` has not been true yet, so `when` does not count."))
+    if snoozed := state.snoozes.get(key):
+        holds.append(hold("snoozed", "It is snoozed.", snoozed))
+    if alert and alert.acknowledged:
+        holds.append(hold("acknowledged", "It is acknowledged, so there are no reminders or escalations."))
+    return {
+        "key": key,
+        "device": check.member_watch.own_name(key, scope.values) if key and check.member_watch else None,
+        "summary": _summary(check, state, key, condition, rules["when"].test(scope).holds if rules else None),
+        "alert_since": alert.since if alert else None,
+        "parts": [{"rule": name, **part._asdict()} for name, rule in rules.items() for part in rule.explain(scope)],
+        "timers": list(_timers(check, condition, alert)),
+        "holds": holds,
+    }
+
+
+def _timers(check: Check, condition: Condition, alert: Alert | None) -> Iterator[Data]:
     if since := condition.pending_since:
         until = since + check.wait_before(resolving=condition.active)
-        timers.append(RunningTimer("clear_for" if condition.active else "for", since, until))
-    if alert and not alert.acknowledged:
-        timers += _timers_of_alert(check, alert)
-    holds = []
-    if check.arm_when and has_rule and not (condition.armed or condition.active):
-        holds.append(Hold("not_armed", "`arm_when` has not been true yet, so `when` does not count."))
-    if snoozed := state.snoozes.get(key):
-        holds.append(Hold("snoozed", "It is snoozed.", snoozed))
-    if alert and alert.acknowledged:
-        holds.append(Hold("acknowledged", "It is acknowledged, so there are no reminders or escalations."))
-    holds_now = check.when.test(scope).holds if check.when and has_rule else None
-    summary = _summary(check, state, key, condition, holds_now)
-    watch = check.member_watch
-    device = watch.own_name(key, scope.values) if key and watch else None
-    return KeyExplanation(key, device, summary, alert.since if alert else None, parts, timers, holds)
-
-
-def _timers_of_alert(check: Check, alert: Alert) -> Iterator[RunningTimer]:
+        yield {"kind": "clear_for" if condition.active else "for", "since": since, "until": until}
+    if not alert or alert.acknowledged:
+        return
     if check.remind:
         told = alert.told or alert.since
-        yield RunningTimer("remind", told, next_reminder(told, check.remind, alert.reminders))
+        yield {"kind": "remind", "since": told, "until": next_reminder(told, check.remind, alert.reminders)}
     if step := next(steps_to_take(check, alert), None):
-        yield RunningTimer("escalate", alert.since, alert.since + step.after)
+        yield {"kind": "escalate", "since": alert.since, "until": alert.since + step.after}
 
 
 def _summary(check: Check, state: CheckState, key: str, condition: Condition, holds: bool | None) -> str:
@@ -182,17 +106,46 @@ def _summary(check: Check, state: CheckState, key: str, condition: Condition, ho
     return "The rule is false." if holds is False else "The rule cannot be worked out just now."
 
 
-def _holds(check: Check, state: CheckState, now: datetime) -> Iterator[Hold]:
+def _holds(check: Check, state: CheckState, now: datetime) -> Iterator[Data]:
     if state.paused:
-        yield Hold("paused", "The check is paused.", state.paused_until)
+        yield hold("paused", "The check is paused.", state.paused_until)
     if state.ended:
-        yield Hold("ended", "It has `once`, and has told.")
+        yield hold("ended", "It has `once`, and has told.")
     if check.active_hours and not check.in_hours(now):
         until = check.active_hours.next_start(now, check.zone)
-        yield Hold("active_hours", f"It is outside its active_hours, {check.active_hours}.", until)
+        yield hold("active_hours", f"It is outside its active_hours, {check.active_hours}.", until)
     if state.held_by:
-        yield Hold("unless", f"{state.held_by} has an open alert, and is in its `unless`.")
+        yield hold("unless", f"{state.held_by} has an open alert, and is in its `unless`.")
     if snoozed := state.snoozes.get(EVERY_KEY):
-        yield Hold("snoozed", "The whole check is snoozed.", snoozed)
+        yield hold("snoozed", "The whole check is snoozed.", snoozed)
     if state.grouped_until and state.grouped_until > now:
-        yield Hold("group", "`group` gathers further notifications into one.", state.grouped_until)
+        yield hold("group", "`group` gathers further notifications into one.", state.grouped_until)
+
+
+def seen_values(check_id: str, scope: Scope) -> Iterator[Data]:
+    """Describes each value. One with a problem is the last that was known, which no rule uses."""
+    for name, member, sample in scope.samples():
+        watch, value, heard = scope.watches.get(name), sample.value, sample.heard
+        source = member or (watch.description if watch else "its script")
+        reading = scope.values.readings.get(Source(watch.kind, source)) if watch else None
+        if watch and reading and sample.blind and (last := reading.fields.get(watch.selector)):
+            value, heard = last.value, last.heard
+        yield {
+            "check": check_id,
+            "name": name,
+            "source": source,
+            "device": watch.own_name(member or scope.values.only_member(watch), scope.values) if watch else None,
+            "field": watch.field if watch else None,
+            "value": untyped(value),
+            "unit": sample.unit,
+            "age": round(max((scope.now - heard).total_seconds(), 0), 1) if heard else None,
+            "problem": sample.problem,
+            "in_doubt": sample.in_doubt,
+        }
+
+
+def left_out(check_id: str, scope: Scope) -> Iterator[Data]:
+    """Describes what was heard near a wildcard, and is no member."""
+    for name, watch in scope.watches.items():
+        for source, reason in scope.values.left_out(watch) if watch.is_wildcard else ():
+            yield {"check": check_id, "name": name, "source": source, "reason": reason}
