@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.week_home import CHECKLIST, CHECKS, INCIDENTS, RESTARTS, RULE_CHECKS, judge, judge_alone, readings
 from bridge.models.messages import ToolSpec
-from bridge.models.tokens import estimate_prompt
+from bridge.models.trimming import estimate_prompt
 from tests.support.brokers import BrokerProcess
 from tests.support.home import Home
 from tests.support.model import ScriptedModel

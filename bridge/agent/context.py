@@ -9,7 +9,7 @@ from bridge.agent.skills import choose_skills
 from bridge.agent.tool import Caller, ToolError, Turn, escape_data_tags
 from bridge.agent.workspace import INSTRUCTION_FILES, MEMORY, Workspace, workspace_of
 from bridge.models.messages import ModelMessage, ToolSpec, as_sent, data_message
-from bridge.models.tokens import estimate_prompt
+from bridge.models.trimming import estimate_prompt
 from bridge.runs.warnings import warn
 from bridge.store.events import Event
 from bridge.util.text import shorten

@@ -12,8 +12,7 @@ from bridge.agent.tool import TEXT, Arguments, Caller, Tool, ToolError, Turn
 from bridge.agent.toolbox import StepBudget, Toolbox, TurnResult, run_tool_loop
 from bridge.agent.tools.mcp import McpTools
 from bridge.config.job import Job
-from bridge.models.messages import ModelMessage
-from bridge.models.output_modes import as_tool
+from bridge.models.messages import ModelMessage, as_tool
 from bridge.runs.active import ActiveRun
 from bridge.runs.warnings import warn
 from bridge.store.events import Event, Events, session_target

@@ -21,8 +21,7 @@ from bridge.app.core import Core
 from bridge.config.sections import keys
 from bridge.homeassistant.tools import HomeAssistantTools
 from bridge.models.feature import Models
-from bridge.models.spending import Spending
-from bridge.models.usage import total_tokens
+from bridge.models.spending import Spending, total_tokens
 from bridge.runs.active import Action
 
 
@@ -38,7 +37,7 @@ def build_models(core: Core) -> Models:
     spending.changed.connect(core.status.refresh)
     core.current_config.reloaded.connect(core.status.refresh)
     core.operations.register(
-        "usage/list", lambda _: {"days": spending.daily.days(), "stopped": spending.stop_reason()}, keys({}), "read"
+        "usage/list", lambda _: {"days": spending.days(), "stopped": spending.stop_reason()}, keys({}), "read"
     )
     return models
 

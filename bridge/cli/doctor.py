@@ -13,8 +13,7 @@ from bridge.cli.client import Data, ask_bridge
 from bridge.cli.output import JsonCommand, print_finding, print_json, wants_json
 from bridge.config.last_good import load_or_last_good
 from bridge.config.load import Config
-from bridge.doctor.bridge import diagnose as diagnose_bridge
-from bridge.doctor.diagnose import diagnose
+from bridge.doctor.diagnose import diagnose, diagnose_bridge
 from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor
 

@@ -1,10 +1,16 @@
-"""Tries the broker. A publish that its ACL denies looks successful, so only a message that comes back counts."""
+"""Tries the broker: that it passes a message on, and what it keeps for a client that is away.
+
+A publish that its ACL denies looks successful, so only a message that comes back counts.
+"""
 
 import asyncio
 import json
+from contextlib import suppress
+from typing import NamedTuple
 
 from bridge.config.settings import Mqtt
-from bridge.mqtt.client import connect
+from bridge.mqtt.client import Client, connect
+from bridge.mqtt.connection import drain
 from bridge.mqtt.embedded import PortUnusable, embedded_broker
 from bridge.mqtt.message import Disconnected, Message
 from bridge.util.diagnosis import Diagnosis
@@ -13,6 +19,9 @@ from cron.run import new_id
 
 SUBJECT = "broker"
 SECONDS_FOR_AN_ECHO = 5
+
+# Some brokers pass messages on a moment after they have answered all else.
+SETTLE_SECONDS = 0.3
 
 
 async def diagnose(settings: Mqtt, *, bridge_runs: bool) -> list[Diagnosis]:
@@ -45,11 +54,57 @@ async def _echoes(settings: Mqtt) -> bool:
         if message.payload == payload.encode():
             echoed.set()
 
-    # Given the bridge's own client id, the broker would disconnect the bridge.
-    async with connect(
-        settings, receive, client_id=f"{settings.client_id or settings.base_topic}-{token[:6]}"
-    ) as client:
+    async with connect(settings, receive, client_id=_client_id(settings)) as client:
         await client.subscribe({topic: 1})
         client.send(topic, payload, lambda refusal: None)
         await wait_at_most(echoed.wait(), SECONDS_FOR_AN_ECHO)
     return echoed.is_set()
+
+
+class Kept(NamedTuple):
+    queued: set[int]
+    """The QoS levels that the broker kept for a client that was away."""
+    retained: dict[str, Message]
+    refused: list[str]
+
+
+async def try_broker(settings: Mqtt, filters: set[str]) -> Kept:
+    """Finds what it queues, and what it retains, which comes at the QoS at which it was sent. Raises Disconnected."""
+    queued = await _queued_levels(settings)
+    heard: list[Message] = []
+    async with connect(settings, heard.append, client_id=_client_id(settings)) as client:
+        refused = await client.subscribe(dict.fromkeys(filters, 1))
+        await _settle(client, heard)
+    return Kept(queued, {message.topic: message for message in heard if message.retained}, refused)
+
+
+async def _queued_levels(settings: Mqtt) -> set[int]:
+    # The session's id is fixed, so that this also removes one that an interrupted trial has left.
+    session_id, topic = _client_id(settings, "doctor"), f"{settings.base_topic}/bridge/doctor"
+    levels = {f'{{"id": "{new_id()}"}}': qos for qos in (0, 1)}
+    heard: list[Message] = []
+    try:
+        async with connect(settings, heard.append, client_id=session_id, persistent=True) as client:
+            await client.subscribe({topic: 1})
+        async with connect(settings, heard.append, client_id=_client_id(settings)) as client:
+            for payload, qos in levels.items():
+                client.send(topic, payload, lambda refusal: None, qos=qos)
+            await _settle(client, heard)
+        async with connect(settings, heard.append, client_id=session_id, persistent=True) as client:
+            await _settle(client, heard)
+    finally:
+        with suppress(Disconnected):
+            async with connect(settings, heard.append, client_id=session_id):
+                pass  # a clean start discards the session
+    payloads = {message.payload for message in heard}
+    return {qos for payload, qos in levels.items() if payload.encode() in payloads}
+
+
+async def _settle(client: Client, heard: list[Message]) -> None:
+    await asyncio.sleep(SETTLE_SECONDS)
+    await drain(client, lambda: sum(message.retained or message.qos > 0 for message in heard))
+
+
+def _client_id(settings: Mqtt, ending: str = "") -> str:
+    """Differs from the bridge's own id, or the broker would disconnect the bridge."""
+    return f"{settings.client_id or settings.base_topic}-{ending or new_id()[:6]}"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bridge.checks.definitions import read_definitions
 from bridge.config.load import Config
 from bridge.config.settings import Mqtt
-from bridge.doctor.queueing import Kept, try_broker
+from bridge.doctor.broker import Kept, try_broker
 from bridge.mqtt.message import Disconnected, Message
 from bridge.util.diagnosis import Diagnosis
 from cron.clock import Clock

@@ -1,11 +1,13 @@
-"""Puts the household cases through the real heartbeat turn, in a bridge of their own that has no broker."""
+"""Scores a model on the household cases, through the real heartbeat turn, in a bridge of their own with no broker."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, time, timedelta, tzinfo
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, Literal
 
 import yaml
 
@@ -13,11 +15,12 @@ from bridge.app.bridge import Bridge
 from bridge.config.definition import define_heartbeat
 from bridge.config.job import Job
 from bridge.config.load import Config
-from bridge.doctor.score import Score, ScoredSituation, Situation
-from bridge.doctor.trial import TRIAL_TIMEOUT
+from bridge.doctor.models import for_trial
+from bridge.models import size
 from bridge.models.errors import Unavailable
 from bridge.models.fitness import record_judging
-from bridge.models.usage import add_usage
+from bridge.models.spending import add_usage
+from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
 from cron.run import Run, RunError, Usage
@@ -25,9 +28,108 @@ from heartbeat.check import slug
 from heartbeat.judging.modes import TextReply
 from heartbeat.judging.report import Question, Verdict
 
+Grade = Literal["right", "missed", "false_alarm", "no_verdict"]
+
+_MAX_MISSED = 0.05
+_MAX_FALSE_ALARMS = 0.15
+_SUMMARY = (
+    "{right} of {cases} right: {missed} of {incidents} alerts missed, {false_alarms} of {quiet} false alarms, "
+    "{no_verdict} with no verdict."
+)
+_CAVEAT = "The cases are few, easy and model-labelled, and guessing gets half of them right."
+_LABELS: dict[Grade, str] = {"missed": "missed", "false_alarm": "false alarms", "no_verdict": "no verdict"}
+
 _CASES = Path(__file__).with_name("cases.yaml")
 # The date is in the prompt, so another one could give another score.
 _DAY = date(2026, 5, 13)
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    question: Question
+    at: time
+    speak: bool
+    held_out: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredSituation:
+    case: Situation
+    outcome: Grade
+    message: str
+
+
+@dataclass(slots=True)
+class Score:
+    model: str
+    usage: Usage
+    judged: list[ScoredSituation] = field(default_factory=list)
+    error: str | None = None
+    """Why not all cases were judged."""
+    is_small: bool = False
+
+    @property
+    def held_out(self) -> list[ScoredSituation]:
+        return [each for each in self.judged if each.case.held_out]
+
+    @property
+    def has_failed(self) -> bool:
+        tally = _tally(self.judged)
+        misses_too_many = tally["missed"] > _MAX_MISSED * tally["incidents"]
+        return misses_too_many or tally["false_alarms"] > _MAX_FALSE_ALARMS * tally["quiet"]
+
+    def findings(self) -> list[Diagnosis]:
+        subject = f"judgement of {self.model}"
+        if self.error:
+            return [Diagnosis(subject, "error", f"stopped after {len(self.judged)} cases: {self.error}")]
+        findings = [_summary(f"{subject}, held-out third", self.held_out, "No prompt was tuned on these.")]
+        if self.judged != self.held_out:
+            findings.insert(0, _summary(subject, self.judged, _CAVEAT))
+        for outcome, words in _LABELS.items():
+            if names := dict.fromkeys(each.case.question.name for each in self.judged if each.outcome == outcome):
+                fix = size.HINT if outcome == "false_alarm" and not self.is_small else None
+                findings.append(Diagnosis(subject, "warning", f"{words}: {', '.join(names)}", fix))
+        if self.has_failed:
+            findings.append(Diagnosis(subject, "warning", "it is not fit to judge, so its verdicts count as guesses"))
+        return findings
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "error": self.error,
+            "small": self.is_small,
+            **_tally(self.judged),
+            "held_out": _tally(self.held_out),
+            "usage": asdict(self.usage),
+            "cases": [
+                {
+                    "name": each.case.question.name,
+                    "speak": each.case.speak,
+                    "held_out": each.case.held_out,
+                    "outcome": each.outcome,
+                    "message": each.message,
+                }
+                for each in self.judged
+            ],
+        }
+
+
+def _tally(judged: list[ScoredSituation]) -> dict[str, int]:
+    incidents, outcomes = sum(each.case.speak for each in judged), Counter(each.outcome for each in judged)
+    return {
+        "incidents": incidents,
+        "quiet": len(judged) - incidents,
+        "right": outcomes["right"],
+        "missed": outcomes["missed"],
+        "false_alarms": outcomes["false_alarm"],
+        "no_verdict": outcomes["no_verdict"],
+    }
+
+
+def _summary(subject: str, judged: list[ScoredSituation], remark: str) -> Diagnosis:
+    tally = _tally(judged)
+    words = _SUMMARY.format(cases=len(judged), **tally)
+    return Diagnosis(subject, "ok" if tally["right"] == len(judged) else "warning", f"{words} {remark}")
 
 
 def load_cases() -> list[Situation]:
@@ -76,11 +178,10 @@ async def judge(config: Config, name: str, cases: Iterable[Situation]) -> Score:
 
 
 def _bare_config(config: Config, name: str, folder: Path) -> Config:
-    """Only this model: no fallback, nothing allowed, and none of the owner's files."""
-    model = config.models[name]
+    """Makes a config with only this model, nothing allowed, and none of the owner's files."""
     return Config(
         timezone=config.timezone,
-        models={name: replace(model, fallback=(), timeout=model.timeout or TRIAL_TIMEOUT)},
+        models={name: for_trial(config.models[name])},
         secrets=config.secrets,
         path=folder / "config.yaml",
         data_dir=folder / "data",
@@ -92,7 +193,7 @@ def _bare_config(config: Config, name: str, folder: Path) -> Config:
 
 
 def _heartbeat(config: Config, bare: Config) -> Job:
-    """It asks in the style of the owner's, but remembers nothing from one case to the next."""
+    """Makes a heartbeat that asks in the style of the owner's, but remembers nothing from one case to the next."""
     plain = define_heartbeat({}, bare)
     own = config.jobs.get("heartbeat", plain)
     assert own.heartbeat
@@ -102,10 +203,13 @@ def _heartbeat(config: Config, bare: Config) -> Job:
 
 def _judged(case: Situation, answer: dict[str, list[Verdict]] | TextReply | RunError) -> ScoredSituation:
     if isinstance(answer, RunError):
-        return ScoredSituation(case, None, str(answer))
+        return ScoredSituation(case, "no_verdict", str(answer))
     if isinstance(answer, TextReply):
-        return ScoredSituation(case, answer.decision.notify, answer.text)
-    verdicts = answer[case.question.id]
-    statuses = {verdict.status for verdict in verdicts}
-    spoke = True if statuses & {"alert", "notice"} else None if "unknown" in statuses else False
-    return ScoredSituation(case, spoke, " ".join(verdict.message for verdict in verdicts).strip())
+        spoke, message = answer.decision.notify, answer.text
+    else:
+        verdicts = answer[case.question.id]
+        spoke = any(verdict.status in ("alert", "notice") for verdict in verdicts)
+        message = " ".join(verdict.message for verdict in verdicts).strip()
+        if not spoke and any(verdict.status == "unknown" for verdict in verdicts):
+            return ScoredSituation(case, "no_verdict", message)
+    return ScoredSituation(case, "right" if spoke == case.speak else "false_alarm" if spoke else "missed", message)

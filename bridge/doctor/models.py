@@ -1,22 +1,31 @@
 """Tries each model: that it answers, with each of its keys, and which way of giving a structured answer works."""
 
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
+from time import monotonic
+from typing import Any
 
 from bridge.config.models import Model
-from bridge.doctor.trial import Trial
 from bridge.models import size
 from bridge.models.errors import Fault, ModelError
-from bridge.models.handover import leave_quirks
+from bridge.models.fitness import leave_quirks
 from bridge.models.model_call import ModelQuery
 from bridge.models.named_model import NamedModel
-from bridge.models.output_modes import MODE_DESCRIPTIONS, MODES_WITH_TOOLS
-from bridge.models.server import SharedHttpClient
-from bridge.models.server_quirks import ServerQuirks
+from bridge.models.server_quirks import MODES_WITH_TOOLS, OutputMode, ServerQuirks
 from bridge.util.diagnosis import Diagnosis
 from cron.clock import Clock
 from heartbeat.judging.answer import Answer
 
+# A local server may have to load the model first.
+TRIAL_TIMEOUT = timedelta(minutes=2)
+
+_MODES: dict[OutputMode, str] = {
+    "required": "a forced tool call",
+    "auto": "a tool call that is not forced",
+    "schema": "a JSON schema",
+    "text": "JSON in plain text",
+}
 _GREETING = ModelQuery([{"role": "user", "content": "Reply with the word hello."}])
 _LAMP = ModelQuery(
     [{"role": "user", "content": "The lamp is on. Report whether it is lit."}],
@@ -38,56 +47,49 @@ _FIXES: dict[Fault, str] = {
 }
 
 
-async def diagnose(
-    name: str, settings: Model, connections: SharedHttpClient, clock: Clock, data_dir: Path
-) -> list[Diagnosis]:
-    subject = f"model {name}"
+def for_trial(settings: Model) -> Model:
+    return replace(settings, fallback=(), timeout=settings.timeout or TRIAL_TIMEOUT)
+
+
+async def diagnose(name: str, settings: Model, data_dir: Path) -> list[Diagnosis]:
+    """Asks with no retries. The owner wants these calls, so the budget neither counts nor stops them."""
+    subject, findings, working = f"model {name}", [], None
+    learnt: dict[str, Any] = {}
     each_key = [replace(settings, api_key=(key,)) for key in settings.api_key] or [settings]
-    trials = [Trial(name, variant, connections, clock) for variant in each_key]
-    findings = [
-        await _greet(f"{subject}, key {number}" if len(trials) > 1 else subject, trial)
-        for number, trial in enumerate(trials, 1)
-    ]
-    if working := next((trial for trial, found in zip(trials, findings, strict=True) if found.status == "ok"), None):
-        findings.append(await _ask_for_an_answer(subject, working))
-        if working.model.is_small is None:
-            findings.append(Diagnosis(subject, "warning", "its server does not say how large it is", size.HINT))
-        findings += [Diagnosis(subject, "warning", warning) for warning in working.warnings]
-        findings += _hand_over(subject, working.model, data_dir)
-    return findings
-
-
-def _hand_over(subject: str, model: NamedModel, data_dir: Path) -> list[Diagnosis]:
-    """So that the bridge's first question is one call. Where no bridge has run, there is nothing to correct."""
-    if model.quirks != ServerQuirks() or data_dir.exists():
+    for number, variant in enumerate(each_key, 1):
+        of_key = f"{subject}, key {number}" if len(each_key) > 1 else subject
+        model, began = NamedModel(name, for_trial(variant), Clock(), learnt), monotonic()
         try:
-            leave_quirks(data_dir, model.name, model.as_stored(model.quirks))
-        except OSError as error:
-            return [Diagnosis(subject, "warning", f"what was learnt about it was not saved in {data_dir}: {error}")]
-    return []
-
-
-async def _greet(subject: str, trial: Trial) -> Diagnosis:
-    began = trial.clock.now()
+            _, warnings = await model.complete(_GREETING)
+        except ModelError as error:
+            findings.append(Diagnosis(of_key, "error", str(error), _FIXES[error.fault]))
+        else:
+            findings.append(Diagnosis(of_key, "ok", f"{settings.model} answered in {monotonic() - began:.1f}s"))
+            working = working or model
+    if working is None:
+        return findings
     try:
-        await trial.ask(_GREETING)
-    except ModelError as error:
-        return Diagnosis(subject, "error", str(error), _FIXES[error.fault])
-    return Diagnosis(
-        subject, "ok", f"{trial.model.settings.model} answered in {(trial.clock.now() - began).total_seconds():.1f}s"
-    )
-
-
-async def _ask_for_an_answer(subject: str, trial: Trial) -> Diagnosis:
-    try:
-        await trial.ask(_LAMP)
+        warnings += (await working.complete(_LAMP))[1]
+        findings.append(_way_of_answering(subject, working))
     except ModelError as error:
         fix = "Checks that need this model will be `unknown`. Use a more capable one, or the heartbeat's `mode: ack`."
-        message = f"it gives no structured answer: {error}"
-        return Diagnosis(subject, "error", message, fix if error.fault == "unusable" else _FIXES[error.fault])
-    quirks = trial.model.quirks
-    message = f"it gives structured answers by {MODE_DESCRIPTIONS[quirks.mode]}"
-    if trial.model.is_small:
+        fix = fix if error.fault == "unusable" else _FIXES[error.fault]
+        findings.append(Diagnosis(subject, "error", f"it gives no structured answer: {error}", fix))
+    if working.is_small is None:
+        findings.append(Diagnosis(subject, "warning", "its server does not say how large it is", size.HINT))
+    # With this, the bridge's first question is one call. Where no bridge has run, there is nothing to correct.
+    if working.quirks != ServerQuirks() or data_dir.exists():
+        try:
+            leave_quirks(data_dir, name, learnt.get(name, {}))
+        except OSError as error:
+            warnings.append(f"what was learnt about it was not saved in {data_dir}: {error}")
+    return findings + [Diagnosis(subject, "warning", warning) for warning in dict.fromkeys(warnings)]
+
+
+def _way_of_answering(subject: str, model: NamedModel) -> Diagnosis:
+    quirks = model.quirks
+    message = f"it gives structured answers by {_MODES[quirks.mode]}"
+    if model.is_small:
         message = f"it is small, so it is asked about one check at a time; {message}"
     if quirks.mode in MODES_WITH_TOOLS:
         return Diagnosis(subject, "ok", message)

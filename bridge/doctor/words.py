@@ -12,11 +12,10 @@ import yaml
 from bridge.checks.files import define_check
 from bridge.config.models import Model
 from bridge.doctor.behaviour import behave_alike
-from bridge.doctor.trial import Trial
+from bridge.doctor.models import for_trial
 from bridge.models.errors import UnusableReply
-from bridge.models.messages import data_message
-from bridge.models.model_call import ModelQuery
-from bridge.models.server import SharedHttpClient
+from bridge.models.model_call import question
+from bridge.models.named_model import NamedModel
 from bridge.suggestions.recipe import load_recipe
 from bridge.suggestions.recipe_filling import fill
 from bridge.suggestions.recipe_sensors import Home
@@ -113,20 +112,17 @@ def sample_scene() -> Scene:
 
 
 async def score_model(name: str, settings: Model, cases: Iterable[SampleSentence]) -> WordsScore:
-    connections, score = SharedHttpClient(), WordsScore(name)
-    trial = Trial(name, settings, connections, Clock())
+    model, score = NamedModel(name, for_trial(settings), Clock(), {}), WordsScore(name)
 
     async def ask(instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
-        messages = [{"role": "system", "content": instructions}, data_message("user", "", prompt)]
-        return (await trial.ask(ModelQuery(messages, answer=answer, answer_only=True))).answer or {}
+        reply, _ = await model.complete(question(instructions, prompt, answer))
+        return reply.answer or {}
 
     try:
         for case in cases:
             score.tried.append(await try_sentence(case, ask))
     except RunError as error:
         score.error = str(error)
-    finally:
-        await connections.close()
     return score
 
 

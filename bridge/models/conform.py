@@ -1,4 +1,4 @@
-"""Fitting a model's JSON to a schema: the slips that small models make are mended, and the rest is refused.
+"""Fits a model's JSON to a schema: the slips that small models make are mended, and the rest is refused.
 
 Only `type`, `enum`, `required`, `properties` and `items` count. A schema may come from a request, so nothing here
 follows a reference or runs a pattern.
@@ -21,7 +21,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 
 
 def conform(value: Any, schema: object, name: str = "the answer") -> Any:
-    """The mended value, or a ValueError that says what is wrong with it."""
+    """Returns the mended value, or raises a ValueError that says what is wrong with it."""
     if not isinstance(schema, dict):
         return value
     if isinstance(kind := schema.get("type"), str) and kind in _TYPES:

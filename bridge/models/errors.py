@@ -50,7 +50,7 @@ class BudgetSpent(RunSkipped):
 
 
 def server_error(status: int, body: object, retry_after: timedelta | None = None) -> ModelError:
-    """What an error answer means. Servers disagree about statuses, so their words count as well."""
+    """Reads an error answer. Servers disagree about statuses, so their words count as well."""
     error = _innermost(body)
     code = error.get("code")
     if status == 200:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from heartbeat.judging.answer import Answer
+
 ModelMessage = dict[str, Any]
 """A Chat Completions message, whichever API carries it. It is plain JSON. Keys that start with `_` are not sent."""
 
@@ -52,7 +54,7 @@ class Reply:
 
 
 def data_message(role: str, before: str, data: str, after: str = "") -> ModelMessage:
-    """A message whose `data` may be shortened to fit the model's context. The text around it is always kept."""
+    """Makes a message whose `data` may be shortened to fit the model's context. The text around it is always kept."""
     return {"role": role, "content": before + data + after, DATA_SPAN: [len(before), len(before) + len(data)]}
 
 
@@ -69,7 +71,7 @@ def visible(text: str) -> str:
 
 
 def cleaned(message: ModelMessage, redact: Callable[[str], str]) -> ModelMessage:
-    """Without hidden characters and secrets."""
+    """Removes hidden characters and secrets."""
 
     def clean(text: str) -> str:
         return redact(visible(text))
@@ -79,3 +81,7 @@ def cleaned(message: ModelMessage, redact: Callable[[str], str]) -> ModelMessage
         return {**message, "content": clean(content)}
     start, end = message[DATA_SPAN]
     return message | data_message(message["role"], *map(clean, (content[:start], content[start:end], content[end:])))
+
+
+def as_tool(answer: Answer) -> ToolSpec:
+    return ToolSpec(answer.name, answer.description, answer.schema)

@@ -1,4 +1,4 @@
-"""A model of the `models` section, with what is known about it."""
+"""A model of the `models` section: its quirks, and whether it is worth asking right now."""
 
 import hashlib
 from collections.abc import MutableMapping
@@ -7,28 +7,81 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from bridge.config.models import Model
-from bridge.models.availability import Availability
 from bridge.models.errors import ModelError
 from bridge.models.messages import Reply
-from bridge.models.model_call import ModelCall, ModelQuery, UsageMeter
-from bridge.models.output_modes import MODES_WITH_TOOLS
-from bridge.models.server import ModelServer, SharedHttpClient
-from bridge.models.server_quirks import ServerQuirks
+from bridge.models.model_call import ModelCall, ModelQuery
+from bridge.models.server import ModelServer
+from bridge.models.server_quirks import MODES_WITH_TOOLS, ServerQuirks
 from bridge.models.size import is_small
+from bridge.models.spending import RunMeter
 from cron.clock import Clock
+from cron.language import _
+from cron.wording import worded_duration
+
+FAILURES_TO_BE_DOWN = 3
+# A cooldown spares a struggling server and each run its wait. It is also how late a recovery can be noticed.
+FIRST_COOLDOWN = timedelta(seconds=5)
+MAX_COOLDOWN = timedelta(minutes=1)
+# An outage this long ago says nothing about now, so the next run gets all its retries.
+OUTAGE_EXPIRY = timedelta(minutes=10)
 
 # Servers get updated and given more context without a change to our config.
 QUIRKS_LIFETIME = timedelta(days=1)
 
 
+class Availability:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._failures = 0
+        self._error: ModelError | None = None
+        self._failed_at = clock.now()
+        self._cooldown: timedelta | None = None
+
+    @property
+    def known_down(self) -> bool:
+        """Whether a run should try only once, without retries."""
+        return self._cooldown is not None and self._since_failure() < OUTAGE_EXPIRY
+
+    def cooldown_error(self) -> ModelError | None:
+        """Returns the error for a run that should not even try."""
+        if not self._error or self._cooldown is None or self._since_failure() >= self._cooldown:
+            return None
+        state = _("it is known to be down") if self._error.fault == "down" else _("it is known to be locked out")
+        wait = worded_duration(self._cooldown - self._since_failure())
+        return ModelError(
+            self._error.fault,
+            _("{error}; {state}, and is tried again in {duration}", error=self._error, state=state, duration=wait),
+        )
+
+    def record_success(self) -> None:
+        self._failures = 0
+        self._error = self._cooldown = None
+
+    def record_failure(self, error: ModelError) -> None:
+        if error.fault not in ("down", "login", "billing"):  # the server is there, and lets us in
+            self.record_success()
+            return
+        if self._since_failure() >= OUTAGE_EXPIRY:
+            self.record_success()
+        self._failures += 1
+        self._error = error
+        self._failed_at = self._clock.now()
+
+    def start_cooldown(self) -> None:
+        """Rests the model once a run has given up on it. Until then, a retry may still succeed."""
+        if self._error and (self._error.fault != "down" or self._failures >= FAILURES_TO_BE_DOWN):
+            self._cooldown = min(self._cooldown * 2, MAX_COOLDOWN) if self._cooldown else FIRST_COOLDOWN
+
+    def _since_failure(self) -> timedelta:
+        return abs(self._clock.now() - self._failed_at)
+
+
 class NamedModel:
-    def __init__(
-        self, name: str, settings: Model, connections: SharedHttpClient, clock: Clock, store: MutableMapping[str, Any]
-    ) -> None:
+    def __init__(self, name: str, settings: Model, clock: Clock, store: MutableMapping[str, Any]) -> None:
         self.name = name
         self.settings = settings
         self.availability = Availability(clock)
-        self._server = ModelServer(settings, connections, clock)
+        self._server = ModelServer(settings, clock)
         self._clock = clock
         self._store = store
         identity = (settings.base_url, settings.model, settings.api, settings.context, settings.options)
@@ -51,22 +104,23 @@ class NamedModel:
     def is_small(self) -> bool | None:
         return is_small(self.settings, self.quirks)
 
-    def as_stored(self, quirks: ServerQuirks) -> dict[str, Any]:
+    def _remember(self, quirks: ServerQuirks) -> None:
         known = self._known()
         since = known["since"] if self._is_recent(known) else self._clock.now().isoformat()
-        learned = {"way": quirks.mode, "refuses": quirks.refuses, "prompt_limit": quirks.prompt_limit}
-        return {
-            **learned,
+        self._store[self.name] = {
+            "way": quirks.mode,
+            "refuses": quirks.refuses,
+            "prompt_limit": quirks.prompt_limit,
             "parameters": quirks.parameters,
             "ollama": quirks.is_ollama,
             "of": self._fingerprint,
             "since": since,
         }
 
-    async def complete(self, query: ModelQuery, meter: UsageMeter) -> tuple[Reply, list[str]]:
-        """One attempt. Returns the reply and warnings about it."""
+    async def complete(self, query: ModelQuery, meter: RunMeter | None = None) -> tuple[Reply, list[str]]:
+        """Makes one attempt. Returns the reply and warnings about it."""
         before = self.quirks
-        call = ModelCall(self.settings, self._server, before, query, meter)
+        call = ModelCall(self._server, before, query, meter)
         try:
             reply = await call.run()
         except ModelError as error:
@@ -75,10 +129,10 @@ class NamedModel:
         finally:
             # A small model may never finish the question that is too hard for it, so its size is kept in any case.
             if call.quirks.parameters != before.parameters:
-                self._store[self.name] = self.as_stored(replace(before, parameters=call.quirks.parameters))
+                self._remember(replace(before, parameters=call.quirks.parameters))
         self.availability.record_success()
         if call.quirks != before:
-            self._store[self.name] = self.as_stored(call.quirks)
+            self._remember(call.quirks)
         return reply, call.warnings
 
     def _known(self) -> dict[str, Any]:

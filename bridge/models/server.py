@@ -1,103 +1,87 @@
-"""Sending one request to one model: which API, which key, and how long to wait."""
+"""Sends one request to one model: by which API, with which key, and how long to wait."""
 
-import asyncio
-from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Awaitable
+from datetime import datetime, timedelta
+from typing import Any
 
 from bridge.config.models import Model
-from bridge.models import chat_api, ollama, responses_api
-from bridge.models.availability import KeyRing
-from bridge.models.completion import Completion, CompletionRequest
+from bridge.models.completion import (
+    Completion,
+    CompletionRequest,
+    read_chat,
+    read_responses,
+    write_chat,
+    write_responses,
+)
 from bridge.models.errors import ModelError
+from bridge.models.ollama import LoadedModel, read_listing
 from bridge.util import lazy
 from cron.clock import Clock
 from cron.duration import format_duration
-
-if TYPE_CHECKING:
-    from bridge.models.transport import HttpTransport
+from cron.schedule import EPOCH
 
 # Without a limit, a server that hangs would use up the whole run and its fallback would never be asked.
 TIMEOUT_WITH_A_FALLBACK = timedelta(minutes=3)
 LISTING_TIMEOUT = timedelta(seconds=5)
 
-
-class SharedHttpClient:
-    """The one HTTP client of all models, made at the first request."""
-
-    def __init__(self) -> None:
-        self._transport: HttpTransport | None = None
-        self._opening = asyncio.Lock()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
-    async def transport(self) -> "HttpTransport":
-        async with self._opening:
-            if self._transport is None:
-                module = await lazy.load("bridge.models.transport")
-                self._transport = await asyncio.to_thread(module.HttpTransport)
-            return self._transport
-
-    async def close(self) -> None:
-        transport = self._transport
-        self._transport = None
-        if transport:
-            await transport.close()
+_APIS = {
+    "chat": ("/chat/completions", write_chat, read_chat),
+    "responses": ("/responses", write_responses, read_responses),
+}
 
 
 class ModelServer:
-    def __init__(self, settings: Model, connections: SharedHttpClient, clock: Clock) -> None:
-        self._settings = settings
-        self._connections = connections
+    def __init__(self, settings: Model, clock: Clock) -> None:
+        self.settings = settings
         self._clock = clock
-        self._keys = KeyRing(settings.api_key, clock)
+        self._keys: dict[str | None, datetime] = dict.fromkeys(settings.api_key or [None], EPOCH)
+        """From when each key may be used. The first that is ready is used until it meets a 429."""
 
     async def send(self, request: CompletionRequest, api: str) -> Completion:
-        dialect = responses_api if api == "responses" else chat_api
-        body = await self._with_any_key(dialect.PATH, dialect.write(request))
+        path, write, read = _APIS[api]
+        body = await self._with_any_key(path, write(request))
         try:
-            completion: Completion = dialect.read(body)
+            return read(body)
         except (LookupError, TypeError, AttributeError):
             raise ModelError("rejected", f"the server's answer is no completion: {str(body)[:200]}") from None
-        return completion
 
-    async def loaded_model(self) -> ollama.LoadedModel | None:
-        """None if Ollama does not say, as an old version or a proxy that passes on only `/v1` will not."""
-        root, key = self._settings.base_url.removesuffix("/v1"), next(iter(self._keys.ready()), None)
-        transport = await self._connections.transport()
+    async def loaded_model(self) -> LoadedModel:
+        """Asks Ollama. An old version, or a proxy that passes on only `/v1`, tells nothing."""
+        root, key = self.settings.base_url.removesuffix("/v1"), next(iter(self._ready_keys()), None)
         try:
-            async with self._clock.timeout(LISTING_TIMEOUT):
-                listing = await transport.request(root, ollama.PATH, key, None, self._clock.now())
-        except (ModelError, TimeoutError):
-            return None
-        return ollama.read(listing, self._settings.model)
+            return read_listing(await self._request(root, "/api/ps", key, None, LISTING_TIMEOUT), self.settings.model)
+        except ModelError:
+            return LoadedModel()
+
+    def _ready_keys(self) -> list[str | None]:
+        return [key for key, ready in self._keys.items() if ready <= self._clock.now()]
 
     async def _with_any_key(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
+        timeout = self.settings.timeout or (TIMEOUT_WITH_A_FALLBACK if self.settings.fallback else None)
         failure = None
-        for key in self._keys.ready():
+        for key in self._ready_keys():
             try:
-                return await self._post(path, key, body)
+                return await self._request(self.settings.base_url, path, key, body, timeout)
             except ModelError as error:
                 if error.status != 429:
                     raise
-                self._keys.limited(key, error.retry_after)
+                ready = self._keys.pop(key)  # so that it goes to the end
+                self._keys[key] = self._clock.now() + error.retry_after if error.retry_after else ready
                 # A key without credit must not hide that another is only busy.
                 failure = failure if failure and failure.retryable else error
         failure = failure or ModelError("busy", "the server answered 429 and asked for a pause that is not over")
-        failure.retry_after = self._keys.wait()
+        failure.retry_after = None if self._ready_keys() else min(self._keys.values()) - self._clock.now()
         raise failure
 
-    async def _post(self, path: str, key: str | None, body: dict[str, Any]) -> dict[str, Any]:
-        settings = self._settings
-        transport = await self._connections.transport()
-        timeout = settings.timeout or (TIMEOUT_WITH_A_FALLBACK if settings.fallback else None)
+    async def _request(
+        self, base_url: str, path: str, key: str | None, body: dict[str, Any] | None, timeout: timedelta | None
+    ) -> dict[str, Any]:
+        transport = await lazy.load("bridge.models.transport")
+        exchange: Awaitable[dict[str, Any]] = transport.request(base_url, path, key, body, self._clock.now())
         if timeout is None:
-            return await transport.request(settings.base_url, path, key, body, self._clock.now())
+            return await exchange
         try:
             async with self._clock.timeout(timeout):
-                return await transport.request(settings.base_url, path, key, body, self._clock.now())
+                return await exchange
         except TimeoutError:
             raise ModelError("down", f"no answer within its `timeout` of {format_duration(timeout)}") from None

@@ -1,16 +1,40 @@
-"""What a server has shown that it will not take, and how requests change for that."""
+"""Learns from a server's errors what it will not take, and how requests must change for that."""
 
+import hashlib
+import json
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 from bridge.models.completion import CompletionRequest
 from bridge.models.errors import ModelError
-from bridge.models.output_modes import OutputMode
-from bridge.models.refusals import refused_part
+from bridge.models.messages import ToolSpec
+
+OutputMode = Literal["required", "auto", "schema", "text"]
+"""How a structured answer is asked for, from the strictest down."""
+MODES: tuple[OutputMode, ...] = get_args(OutputMode)
+MODES_WITH_TOOLS = ("required", "auto")
 
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _CONTEXT = re.compile(r"(?:context size \(|context length (?:is|of)(?: only)? |allowed \(|tokens > )([0-9]{3,8})")
+
+MISSING_REASONING = "replies without reasoning"
+UNSIGNED_CALLS = "calls without a signature"
+
+# These only tune the output. Any other option may matter, as one that forbids training does, and is never dropped.
+_DROPPABLE = ("temperature", "top_p", "include")
+
+_TOOLS = re.compile(r"\btools?\b|tool[_ -](?:use|call|choice)|function[_ ]call", re.I)
+_FORCING = re.compile(r"tool[_ ]choice|forc(?:ed|es|ing) tool", re.I)
+_UNSUPPORTED = re.compile(r"support|requires --|unknown|unrecogni[sz]ed|not (?:allowed|available|enabled|perm)", re.I)
+_THINKING = re.compile(r"reasoning[_. ]effort|thinking|['\"`]reasoning['\"`]", re.I)
+_WANTS_REASONING = re.compile(r"reasoning_content.*(?:passed back|missing)|missing.*reasoning_content", re.I)
+_WANTS_SIGNATURE = re.compile(r"thought[_ ]?signature", re.I)
+
+_SCHEMA = re.compile(r"schema|\.parameters", re.I)
+# Gemini numbers the declarations inside its one entry of `tools`, so its pattern comes first.
+_TOOL_NUMBERS = (re.compile(r"function_declarations\[([0-9]{1,4})"), re.compile(r"\btools[.\[]([0-9]{1,4})"))
+_KEYWORD = re.compile(r"\b(?:oneOf|anyOf|allOf|patternProperties|exclusiveM(?:in|ax)imum)\b|\$(?:ref|defs|schema)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +46,11 @@ class ServerQuirks:
     """The model's size, if the server names it."""
     is_ollama: bool = False
 
-    def refusing(self, what: str) -> "ServerQuirks":
-        return replace(self, refuses=(*self.refuses, what))
-
     def limited_to(self, tokens: int) -> "ServerQuirks":
         return replace(self, prompt_limit=min(tokens, self.prompt_limit or tokens))
 
     def options(self, configured: dict[str, Any], api: str) -> dict[str, Any]:
-        """The output limit goes as `max_tokens` unless that is refused, because Ollama ignores its newer name."""
+        """Sends the output limit as `max_tokens` unless that is refused, because Ollama ignores its newer name."""
         options = {key: value for key, value in configured.items() if key not in _OUTPUT_LIMITS}
         if api == "responses":
             options.setdefault("include", ["reasoning.encrypted_content"])
@@ -39,14 +60,14 @@ class ServerQuirks:
         return {key: value for key, value in options.items() if key not in self.refuses}
 
     def after(self, error: ModelError, request: CompletionRequest, size: int) -> "ServerQuirks | None":
-        """The quirks that may avoid this error, if there are any."""
+        """Returns the quirks that may avoid this error, if there are any."""
         if error.fault == "overflow":
             named = _CONTEXT.search(str(error))
             return replace(
                 self, prompt_limit=min(max_prompt_tokens(int(named[1])), size * 3 // 4) if named else size // 2
             )
-        refused = refused_part(str(error), request) if error.fault == "rejected" else None
-        return self.refusing(refused) if refused and refused not in self.refuses else None
+        refused = _refused_part(str(error), request) if error.fault == "rejected" else None
+        return replace(self, refuses=(*self.refuses, refused)) if refused and refused not in self.refuses else None
 
 
 def output_limit(options: dict[str, Any]) -> int | None:
@@ -54,5 +75,45 @@ def output_limit(options: dict[str, Any]) -> int | None:
 
 
 def max_prompt_tokens(context: int, reply: int | None = None) -> int:
-    """What is left for the prompt, with room for the reply and for the error of the estimate."""
+    """Returns what is left for the prompt, with room for the reply and for the error of the estimate."""
     return context - min(max(reply or 0, min(context // 4, 8192)), context // 2)
+
+
+def _refused_part(words: str, request: CompletionRequest) -> str | None:
+    """Names the part of the request that an error is about. Servers say that only in words."""
+    if _WANTS_REASONING.search(words):
+        return MISSING_REASONING
+    if _WANTS_SIGNATURE.search(words):
+        return UNSIGNED_CALLS
+    if "/responses" in words and request.tools:
+        return "chat"
+    if request.tools and _SCHEMA.search(words):
+        tool = _blamed_tool(words, request.tools)
+        return schema_of(tool) if tool else None
+    if "max_tokens" in request.options and "max_completion_tokens" in words and _UNSUPPORTED.search(words):
+        return "max_tokens"
+    if option := next((key for key in _DROPPABLE if key in request.options and key in words), None):
+        return option
+    if request.must_call and _FORCING.search(words):
+        return None
+    if request.thinking and _THINKING.search(words):
+        return f"thinking {request.thinking}"
+    return "tools" if request.tools and _TOOLS.search(words) and _UNSUPPORTED.search(words) else None
+
+
+def schema_of(tool: ToolSpec) -> str:
+    """Names a tool's schema as a part of a request. A mended schema gets another name, so it is tried again."""
+    digest = hashlib.sha256(json.dumps(tool.schema, sort_keys=True).encode()).hexdigest()[:8]
+    return f"tool {tool.name} {digest}"
+
+
+def _blamed_tool(words: str, tools: tuple[ToolSpec, ...]) -> ToolSpec | None:
+    for pattern in _TOOL_NUMBERS:
+        if (number := pattern.search(words)) and int(number[1]) < len(tools):
+            return tools[int(number[1])]
+    # A name such as `message` is also a plain word, so it counts only in quotes or with an underscore.
+    names = re.findall(r"""['"`]([\w-]+)['"`]""", words) + re.findall(r"[\w-]*_[\w-]*", words)
+    keywords = [f'"{keyword}"' for keyword in _KEYWORD.findall(words)]
+    named = [tool for name in names for tool in tools if tool.name == name]
+    with_keyword = [tool for tool in tools if any(keyword in json.dumps(tool.schema) for keyword in keywords)]
+    return next(iter(named + with_keyword), None)

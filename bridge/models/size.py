@@ -3,8 +3,7 @@
 import re
 
 from bridge.config.models import Model
-from bridge.models.output_modes import MODES_WITH_TOOLS
-from bridge.models.server_quirks import ServerQuirks
+from bridge.models.server_quirks import MODES_WITH_TOOLS, ServerQuirks
 
 MAX_SMALL_PARAMETERS = 3_900_000_000
 HINT = (
@@ -17,7 +16,7 @@ _SIZE = re.compile(r"(?<![a-z0-9.])(?:([0-9]{1,4}(?:\.[0-9]+)?)b|([0-9]{3}(?:\.[
 
 
 def parameters_in(text: str) -> int | None:
-    """From a size such as "2.5B", or a name such as "granite3.3:2b"."""
+    """Reads a size such as "2.5B", or a name such as "granite3.3:2b"."""
     sizes = (
         float(billions) * 10**9 if billions else float(millions) * 10**6 for billions, millions in _SIZE.findall(text)
     )
@@ -25,7 +24,7 @@ def parameters_in(text: str) -> int | None:
 
 
 def is_small(settings: Model, quirks: ServerQuirks) -> bool | None:
-    """None if it may be, but nothing says so."""
+    """Returns None if it may be small, but nothing says so."""
     if settings.small is not None:
         return settings.small
     if parameters := quirks.parameters or parameters_in(settings.model):

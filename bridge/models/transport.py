@@ -19,58 +19,51 @@ MAX_BODY_BYTES = 2_000_000
 SECONDS_TO_CONNECT = 10
 # The library insists on a key, and would otherwise send OPENAI_API_KEY to whatever server is configured.
 NO_KEY = "none"
+_TIMEOUT = httpx2.Timeout(None, connect=SECONDS_TO_CONNECT)
+# Reading the certificates is the slow part of making a client, so it is done once, while this module loads in a thread.
+_CERTIFICATES = httpx2.create_ssl_context()
 
 
-class HttpTransport:
-    def __init__(self) -> None:
-        self._client = openai.AsyncOpenAI(
-            api_key=NO_KEY,
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=SECONDS_TO_CONNECT),
-        )
+async def request(
+    base_url: str, path: str, key: str | None, body: dict[str, Any] | None, now: datetime
+) -> dict[str, Any]:
+    """Returns the decoded answer, or raises a ModelError. Without a body, it is a GET.
 
-    async def request(
-        self, base_url: str, path: str, key: str | None, body: dict[str, Any] | None, now: datetime
-    ) -> dict[str, Any]:
-        """The decoded answer, or a ModelError. Without a body, it is a GET.
-
-        The library's typed resources are left alone: they cost memory, and other servers' replies do not fit them.
-        """
-        client = self._client.with_options(base_url=base_url, api_key=key or NO_KEY)
-        client.organization = client.project = None
-        try:
+    The library's typed resources are left alone: they cost memory, and other servers' replies do not fit them.
+    """
+    http = openai.DefaultAsyncHttpxClient(verify=_CERTIFICATES)
+    client = openai.AsyncOpenAI(
+        base_url=base_url, api_key=key or NO_KEY, max_retries=0, timeout=_TIMEOUT, http_client=http
+    )
+    client.organization = client.project = None
+    try:
+        async with client:
             # As a stream, the body can be refused at its limit.
             send = client.get if body is None else partial(client.post, body=body)
             response: Any = await send(path, cast_to=httpx2.Response, stream=True)
             text = await _read(response)
-        except openai.APIStatusError as error:
-            wait = retry_after(error.response.headers.get("retry-after", ""), now)
-            raise server_error(error.status_code, _decoded(error.response.text, key), wait) from None
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            host = urlsplit(base_url).netloc.rpartition("@")[2]
-            raise ModelError(
-                "down", _("the connection to {host} failed: {cause}", host=host, cause=_first_cause(error))
-            ) from None
-        return _successful(_decoded(text, key))
-
-    async def close(self) -> None:
-        await self._client.close()
+    except openai.APIStatusError as error:
+        wait = retry_after(error.response.headers.get("retry-after", ""), now)
+        raise server_error(error.status_code, _decoded(error.response.text, key), wait) from None
+    except (openai.APIConnectionError, httpx2.HTTPError) as error:
+        host = urlsplit(base_url).netloc.rpartition("@")[2]
+        raise ModelError(
+            "down", _("the connection to {host} failed: {cause}", host=host, cause=_first_cause(error))
+        ) from None
+    return _successful(_decoded(text, key))
 
 
 async def _read(response: httpx2.Response) -> str:
     body = bytearray()
-    try:
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise ModelError("rejected", f"the server sent more than {MAX_BODY_BYTES:,} bytes")
-    finally:
-        await response.aclose()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise ModelError("rejected", f"the server sent more than {MAX_BODY_BYTES:,} bytes")
     return body.decode(errors="replace")
 
 
 def _decoded(text: str, key: str | None) -> Any:
-    """Some servers repeat a wrong key. It goes before the text is shortened, or half of it would get past redaction."""
+    """Hides the key, which some servers repeat. Once the text is shortened, half of it would get past redaction."""
     text = text.replace(key, HIDDEN) if key and len(key) > 15 else text
     try:
         return from_json(text, lenient=True)

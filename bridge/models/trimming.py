@@ -1,18 +1,35 @@
-"""Making a prompt fit. Old history goes first, then data is shortened. Instructions are never touched."""
+"""Measures a prompt and makes it fit. Old history goes first, then data is shortened, and instructions never."""
 
+import json
+import re
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 from bridge.models.errors import ModelError
 from bridge.models.messages import DATA_SPAN, TOOL_OUTPUT, ModelMessage, ToolSpec
-from bridge.models.tokens import estimate_prompt
+
+# Sensor data is mostly digits and punctuation, for which "four characters a token" is far too few.
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|[\u00c0-\u1fff]{1,3}|[!-/:-@\[-`{-~]{1,3}|\n+|\S")
+_TOKENS_AROUND_A_MESSAGE = 4
 
 MIN_PIECE_CHARS = 200
+
+
+def estimate_tokens(text: str) -> int:
+    return _TOKEN.subn("", text)[1]
+
+
+def estimate_prompt(messages: Sequence[ModelMessage], tools: Sequence[ToolSpec] = ()) -> int:
+    texts = [message.get("content") or "" for message in messages]
+    texts += [json.dumps(call["function"]) for message in messages for call in message.get("tool_calls", ())]
+    texts += [json.dumps([tool.name, tool.description, tool.schema], ensure_ascii=False) for tool in tools]
+    return sum(map(estimate_tokens, texts)) + _TOKENS_AROUND_A_MESSAGE * len(messages)
 
 
 def fit(
     messages: list[ModelMessage], tools: Sequence[ToolSpec], limit: int | None
 ) -> tuple[list[ModelMessage], str | None]:
-    """Messages of at most `limit` tokens, and a warning if anything was left out for that."""
+    """Returns messages of at most `limit` tokens, and a warning if anything was left out for that."""
     if limit is None or (size := estimate_prompt(messages, tools)) <= limit:
         return messages, None
 
@@ -34,7 +51,7 @@ def fit(
 def _without_old_history(
     messages: list[ModelMessage], fits: Callable[[list[ModelMessage]], bool]
 ) -> list[ModelMessage]:
-    """Cutting only before a user's message keeps each tool call with its answer."""
+    """Cuts only before a user's message, which keeps each tool call with its answer."""
     kept = messages
     for start, message in enumerate(messages):
         if message["role"] == "user" and TOOL_OUTPUT not in message:
@@ -61,7 +78,7 @@ def _with_data_capped(message: ModelMessage, length: int) -> ModelMessage:
 
 
 def _shortened(data: str, length: int) -> str:
-    """Long lines lose first, so that one huge value does not push out the others."""
+    """Cuts long lines first, so that one huge value does not push out the others."""
     lines = data.split("\n")
     width = _largest(MIN_PIECE_CHARS, length, lambda width: sum(min(len(line), width) + 1 for line in lines) <= length)
     narrowed = "\n".join(_without_middle(line, width) for line in lines)
@@ -76,8 +93,5 @@ def _without_middle(text: str, length: int) -> str:
 
 
 def _largest(least: int, most: int, holds: Callable[[int], bool]) -> int:
-    """The largest number for which `holds` was seen to be true, or `least`."""
-    while least < most:
-        middle = (least + most + 1) // 2
-        least, most = (middle, most) if holds(middle) else (least, middle - 1)
-    return least
+    """Returns the largest number for which `holds` was seen to be true, or `least`."""
+    return least + bisect_left(range(least + 1, most + 1), True, key=lambda number: not holds(number))

@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.models.tokens import estimate_prompt, estimate_tokens
+from bridge.models.trimming import estimate_prompt, estimate_tokens
 from tests.support.model import HANG, call, calls
 
 

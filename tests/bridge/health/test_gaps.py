@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from paho.mqtt import publish
 
-from bridge.doctor.bridge import diagnose
+from bridge.doctor.diagnose import diagnose_bridge
 from tests.support.brokers import PATIENCE
 
 LEAK = "heartbeat: {tasks: [{name: leak, watch: {wet: sensor/leak}, when: wet == 1}]}\n"
@@ -112,7 +112,7 @@ async def test_a_lost_queue_is_told_and_shown_by_doctor_though_no_sensor_was_hea
     broker.stop()
     broker.start(persistent=persistent)
     await seeing(await home.start())
-    findings = diagnose(home.core.config, [], await home.ask("bridge/problems"))
+    findings = diagnose_bridge(home.core.config, [], await home.ask("bridge/problems"))
     await home.restart()
     await seeing(home)
     assert ["persistence true" in each["message"] for each in home.problem_notices()] == ([] if persistent else [True])

@@ -4,7 +4,5 @@ from tests.support.asking import Asker
 
 
 @pytest.fixture
-async def ask(model):
-    asker = Asker(model)
-    yield asker
-    await asker.connections.close()
+def ask(model):
+    return Asker(model)

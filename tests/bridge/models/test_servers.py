@@ -7,7 +7,7 @@ import pytest
 
 from bridge.models.errors import ModelError
 from bridge.models.messages import ToolSpec, as_sent, data_message, tool_message
-from bridge.models.tokens import estimate_tokens
+from bridge.models.trimming import estimate_tokens
 from tests.support.asking import READ, VERDICT
 from tests.support.model import call, calls, error, raw, say
 

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from bridge.models.errors import ModelError
 from bridge.models.messages import data_message
-from bridge.models.tokens import estimate_prompt, estimate_tokens
-from bridge.models.trimming import fit
+from bridge.models.trimming import estimate_prompt, estimate_tokens, fit
 
 RULES = {"role": "system", "content": "Never unlock a door."}
 READINGS = "\n".join(f"sensor_{number}: {number * 1.37:.2f}" for number in range(1200))

@@ -7,7 +7,7 @@ import pytest
 from bridge.checks.files import define_check
 from bridge.doctor.words import load_sentences, sample_scene, try_sentence
 from bridge.models.server_quirks import max_prompt_tokens
-from bridge.models.tokens import estimate_tokens
+from bridge.models.trimming import estimate_tokens
 from bridge.suggestions.recipe import all_recipes
 from bridge.suggestions.recipe_sensors import Home
 from bridge.suggestions.words.prompts import GENERAL, first_form, instructions
