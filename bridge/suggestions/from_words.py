@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from bridge.checks.definitions import main_heartbeat
@@ -49,7 +50,8 @@ class WordSuggestions:
 
     async def add(self, text: str, *, by_owner: bool) -> Suggestion:
         """Reads a sentence and stores its suggestion. Raises NoRule with a reason or a question."""
-        reading = await read_sentence(text, await self.scene(by_owner=by_owner), self.ask)
+        ask = partial(self.ask, retries=0)  # A person waits, and had better hear at once that the model is down.
+        reading = await read_sentence(text, await self.scene(by_owner=by_owner), ask)
         # One that waits already keeps its id, so that saying it again makes no second one.
         same = (each.id for each in self.suggestions.stored() if reading.draft(each.id).definition == each.definition)
         is_job = reading.draft("trial").is_job
@@ -88,11 +90,11 @@ class WordSuggestions:
         last = device_value(self.values, typed.key, typed.type)
         return last and last.value
 
-    async def ask(self, instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
+    async def ask(self, instructions: str, prompt: str, answer: Answer, **job_options: Any) -> dict[str, Any]:
         """Asks the model, outside the queue of runs, since a chat that asks has the turn there."""
         if self._waiting >= MAX_WAITING_CALLS:
             raise RequestError(_("too many requests; {n} sentences wait for the model", n=self._waiting), "too_many")
-        job = adhoc_job(_JOB_ID, "ask", self.current_config.config, model=self.model_name or None)
+        job = adhoc_job(_JOB_ID, "ask", self.current_config.config, model=self.model_name or None, **job_options)
         self._waiting += 1
         try:
             async with self._turn, self.clock.timeout(job.timeout):

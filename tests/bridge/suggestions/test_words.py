@@ -1,3 +1,6 @@
+import asyncio
+
+from tests.support.brokers import PATIENCE
 from tests.support.model import call, error
 from tests.support.words import picked, reading, replies, when
 
@@ -59,6 +62,16 @@ async def test_a_model_that_fails_makes_no_suggestion(home, model, start_with_mo
     model.always(error(401, "Bad key"))
     assert "401" in await home.refusal("suggestion/add", text=WISH)
     assert not home.features.suggestions.stored()
+
+
+async def test_a_model_that_is_down_shows_at_once_and_is_asked_again_when_it_is_back(home, model, start_with_model):
+    await start_with_model()
+    model.always(reading("open"))
+    model.stop()
+    async with asyncio.timeout(PATIENCE):  # The clock stands still, so a retry would wait for ever.
+        assert "connection refused" in await home.refusal("suggestion/add", text=WISH)
+    model.start()
+    assert (await home.ask("suggestion/add", text=WISH))["id"] == "garage-door-open"
 
 
 async def test_without_devices_it_says_what_to_do(home, model):
