@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 Status = Literal["ok", "error", "skipped", "missed", "interrupted", "cancelled"]
 Trigger = Literal["schedule", "manual", "wake", "watch", "chat", "after"]
+MAX_WARNINGS = 20
 
 
 def new_id() -> str:
@@ -32,10 +33,16 @@ class Run:
     id: str = field(default_factory=new_id)
     model: str | None = None
     usage: Usage = field(default_factory=Usage)
-    details: dict[str, object] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
     """Further fields of the result, kept however the run ends."""
     given: dict[str, Any] = field(default_factory=dict)
     """What started it has put these names at hand, such as `alert`."""
+
+    def warn(self, warning: str) -> None:
+        """Notes in the result what the run had to do without."""
+        warnings = self.details.setdefault("warnings", [])
+        if warning not in warnings and len(warnings) < MAX_WARNINGS:
+            warnings.append(warning)
 
 
 @dataclass(frozen=True, slots=True)

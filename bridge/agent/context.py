@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, tzinfo
-from functools import partial
 from typing import Any
 
 from bridge.agent.skills import choose_skills
@@ -10,7 +9,6 @@ from bridge.agent.tool import Caller, ToolError, Turn, escape_data_tags
 from bridge.agent.workspace import INSTRUCTION_FILES, MEMORY, Workspace, workspace_of
 from bridge.models.messages import ModelMessage, ToolSpec, as_sent, data_message
 from bridge.models.trimming import estimate_prompt
-from bridge.runs.warnings import warn
 from bridge.store.events import Event
 from bridge.util.text import shorten
 
@@ -36,7 +34,7 @@ def system_message(turn: Turn, instructions: str, tools: Collection[str]) -> Mod
     parts = [" ".join(filter(None, (_PREAMBLE, role, *_hints(turn, tools))))]
     if not job.light_context:
         parts += [f"# {name}\n{text}" for name in INSTRUCTION_FILES if (text := _file(turn, workspace, name))]
-    chosen, others = choose_skills(workspace, job.skills, partial(warn, turn.active.run))
+    chosen, others = choose_skills(workspace, job.skills, turn.active.run.warn)
     parts += [f"# Skill: {skill.name}\n{_bounded(turn, f'the skill {skill.name}', skill.text)}" for skill in chosen]
     if others and "read_file" in tools and not job.light_context:
         lines = (f"- skills/{skill.name}/SKILL.md: {skill.description}".removesuffix(": ") for skill in others)
@@ -72,7 +70,7 @@ def _hints(turn: Turn, tools: Collection[str]) -> Iterator[str]:
 def _earlier_outputs(turn: Turn) -> Iterator[str]:
     for job_id in () if turn.spawned else turn.job.context_from:
         if turn.services.jobs.find(job_id) is None:
-            warn(turn.active.run, f"context_from names '{job_id}', and there is no such job")
+            turn.active.run.warn(f"context_from names '{job_id}', and there is no such job")
         output = turn.services.runs.outputs.get(job_id) or "(none yet)"
         yield f"The last output of the job {job_id}:\n{shorten(output, MAX_EARLIER_OUTPUT_CHARS)}"
 
@@ -81,14 +79,14 @@ def _file(turn: Turn, workspace: Workspace, name: str) -> str:
     try:
         return _bounded(turn, name, workspace.read_if_there(name).strip())
     except ToolError as error:
-        warn(turn.active.run, f"{name} was left out: {error}")
+        turn.active.run.warn(f"{name} was left out: {error}")
         return ""
 
 
 def _bounded(turn: Turn, name: str, text: str) -> str:
     text = turn.services.redact(text)
     if len(text) > MAX_PROMPT_FILE_CHARS:
-        warn(turn.active.run, f"only the first {MAX_PROMPT_FILE_CHARS:,} characters of {name} are in the prompt")
+        turn.active.run.warn(f"only the first {MAX_PROMPT_FILE_CHARS:,} characters of {name} are in the prompt")
     return shorten(text, MAX_PROMPT_FILE_CHARS)
 
 

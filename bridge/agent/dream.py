@@ -10,7 +10,6 @@ from bridge.agent.workspace import MEMORY, workspace_of
 from bridge.config.job import Job
 from bridge.models.messages import ModelMessage, Reply, data_message
 from bridge.runs.active import ActiveRun
-from bridge.runs.warnings import warn
 from bridge.store.key_value import KeyValueStore
 from cron.run import Result, RunError
 from heartbeat.judging.gate import require_usable
@@ -48,7 +47,7 @@ class Dream:
                 self._key_values["last_line"] = batch[-1]
                 merged += len(batch)
         if merged < len(lines):
-            warn(active.run, f"{len(lines) - merged} lines of {HISTORY} wait for the next run")
+            active.run.warn(f"{len(lines) - merged} lines of {HISTORY} wait for the next run")
         change = "changed" if self._read(MEMORY) != original else "needed no change"
         return Result("ok", f"{MEMORY} {change}. New lines of history: {merged}.")
 

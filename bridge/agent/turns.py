@@ -14,7 +14,6 @@ from bridge.agent.tools.mcp import McpTools
 from bridge.config.job import Job
 from bridge.models.messages import ModelMessage, as_tool
 from bridge.runs.active import ActiveRun
-from bridge.runs.warnings import warn
 from bridge.store.events import Event, Events, session_target
 from bridge.store.key_value import KeyValueStore
 from cron.run import Run, RunError
@@ -88,7 +87,7 @@ class Turns:
         messages, tools = self._prompt(toolbox, task, self._waiting_events(job)), toolbox.offered()
         tools += [as_tool(task.answer)] if task.answer else []
         for name in self._mcp.unlisted(job):
-            warn(active.run, f"the tools of the MCP server '{name}' are known only once a run has asked for them")
+            active.run.warn(f"the tools of the MCP server '{name}' are known only once a run has asked for them")
         return describe_prompt(messages, tools) | {"warnings": active.run.details.get("warnings", [])}
 
     def _toolbox(self, turn: Turn, task: Task, steps: StepBudget) -> Toolbox:
@@ -118,7 +117,7 @@ class Turns:
     def _prompt(self, toolbox: Toolbox, task: Task, events: list[Event]) -> list[ModelMessage]:
         turn, job = toolbox.turn, toolbox.turn.job
         if job.session == "current" and not job.origin:
-            warn(turn.active.run, "`session: current` needs a chat that made the job, so this turn is isolated")
+            turn.active.run.warn("`session: current` needs a chat that made the job, so this turn is isolated")
         name = None if turn.spawned else _session_of(job, task)
         return [
             system_message(turn, task.instructions, [tool.name for tool in toolbox.offered()]),

@@ -14,7 +14,6 @@ from bridge.models import size
 from bridge.models.errors import UnusableReply
 from bridge.models.feature import Models
 from bridge.runs.active import ActiveRun
-from bridge.runs.warnings import warn
 from cron.clock import Clock
 from cron.decision import Decision
 from cron.language import _
@@ -64,13 +63,13 @@ class ModelJudge:
         if together := [question for question in questions if question not in alone]:
             answer = await self._in_time(active, self._ask_together(active, together, remembered))
             if _fit_to_ask_alone(job, questions) and self.models.is_small(job.model) is None:
-                warn(active.run, size.HINT)
+                active.run.warn(size.HINT)
             # This call may have shown that the model is small. Then its report is not worth much.
             alone = self._asked_alone(job, questions)
             if isinstance(answer, TextReply) or not alone:
                 return answer
             if isinstance(answer, RunError):
-                warn(active.run, str(answer))
+                active.run.warn(str(answer))
                 verdicts = {question.id: [Verdict("unknown", str(answer))] for question in together}
             else:
                 verdicts = answer
@@ -151,7 +150,7 @@ class ModelJudge:
             return verdicts
         if all(verdict.status == "unknown" for found in verdicts.values() for verdict in found):
             return failure
-        warn(active.run, str(failure))
+        active.run.warn(str(failure))
         return verdicts
 
     async def _ask_alone(self, active: ActiveRun, key: str, part: Question) -> list[Verdict]:
@@ -166,7 +165,7 @@ class ModelJudge:
         try:
             return *await self.agent.turn(active, prompt, data=data, **options), None
         except AllToolCallsFailed as failure:
-            warn(active.run, str(failure))
+            active.run.warn(str(failure))
             return failure.text, failure.answer, str(failure)
 
     async def _in_time(self, active: ActiveRun, call: Awaitable[_Result]) -> _Result | RunError:

@@ -13,7 +13,6 @@ from bridge.models.model_call import ModelQuery, question
 from bridge.models.named_model import NamedModel
 from bridge.models.spending import RunMeter, Spending
 from bridge.runs.active import ActiveRun
-from bridge.runs.warnings import warn
 from bridge.store.key_value import KeyValueStore
 from cron.clock import Clock
 from cron.language import _
@@ -142,7 +141,7 @@ class _Chain:
         self._failures.pop(model.name, None)
         passed_over = [f"Model '{name}' was passed over: {error}" for name, error in self._failures.items()]
         for warning in passed_over + warnings:
-            warn(self.active.run, warning)
+            self.active.run.warn(warning)
         return reply
 
     def _all_failed(self) -> RunError:

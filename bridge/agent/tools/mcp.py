@@ -15,7 +15,6 @@ from bridge.config.agent import McpServer
 from bridge.config.job import Job
 from bridge.models.messages import ToolSpec, visible
 from bridge.runs.active import ActiveRun
-from bridge.runs.warnings import warn
 from bridge.util import lazy
 from bridge.util.text import one_line
 
@@ -49,7 +48,7 @@ class McpTools:
         await asyncio.gather(*(self._list(active, name) for name in self.unlisted(active.job)))
         for name in self._servers_of(active.job):
             if (listing := self._listings.get(name)) and listing.problem:
-                warn(active.run, listing.problem)
+                active.run.warn(listing.problem)
 
     def unlisted(self, job: Job) -> list[str]:
         def is_current(name: str) -> bool:
