@@ -9,7 +9,6 @@ from bridge.checks.confirmation import ModelConfirmation
 from bridge.checks.editing import CheckFiles
 from bridge.checks.files import ChecksFolder
 from bridge.checks.guesses import Guesses
-from bridge.checks.hints import ValueWarnings
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
 from bridge.checks.overview import Overview
@@ -59,10 +58,6 @@ class Checks:
         )
         registry.changed.connect(lambda check_id: core.status.refresh())
         registry.mute_changed.connect(core.status.refresh)
-
-        warnings = ValueWarnings(intake, registry)
-        registry.saving.connect(warnings.after_update)
-        runner.ended.connect(warnings.after_run)
         core.notices.targets.append(lambda: notice_targets_of(registry.checks.values()))
 
         self.judge = judge = ModelJudge(clock, models, agent, guesses)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from bridge.checks.definitions import refusal_of
-from bridge.checks.explain import summary_of
 from bridge.checks.files import ChecksFolder, define_check
+from bridge.checks.hints import summary_of
 from bridge.checks.loader import CheckLoader
 from bridge.checks.registry import CheckRegistry
 from bridge.checks.state_topics import StateTopics

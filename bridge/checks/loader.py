@@ -19,17 +19,19 @@ from bridge.checks.definitions import (
     replacing,
 )
 from bridge.checks.files import ChecksFolder, define_check
-from bridge.checks.hints import hints_on
+from bridge.checks.hints import hints_on, hints_on_values
 from bridge.checks.references import with_references
 from bridge.checks.registry import CheckRegistry
 from bridge.config.current import REFERENCES, CurrentConfig
 from bridge.config.folders import DefinitionFile, label_of
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.jobs.registry import Jobs
+from bridge.runs.active import ActiveRun
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.util.signals import Signal
 from heartbeat.check import Check
+from heartbeat.rule_runner import Update
 
 log = logging.getLogger(__name__)
 
@@ -62,12 +64,16 @@ class CheckLoader:
         self.fallbacks: Fallbacks = lambda checks, switched_off: []
         self.hints: list[Mistake] = []
         self._logged: set[str] | None = None
+        self._warned_of_values: set[str] = set()
+        """The digests of the checks. Such a hint shows a value, so its text alone would repeat it."""
 
     def load(self) -> None:
         self.current_config.reloaded.connect(self._read_all)
         self.folder.changed.connect(self.define)
         self.jobs.defined.connect(self._follow_job)
         self.jobs.removed.connect(self._follow_job)
+        self.registry.saving.connect(self._after_update)
+        self.registry.runner.ended.connect(self._after_run)
         self._read_all()
 
     def start(self) -> None:
@@ -203,3 +209,18 @@ class CheckLoader:
             for hint in (hint for hint in hints if hint not in self._logged):
                 log.warning("%s", hint)
             self._logged = set(hints)
+
+    def _after_update(self, update: Update) -> None:
+        if update.before.status == "unknown" and update.after.status == "ok":
+            self._log_hints_on_values(update.check)
+
+    def _after_run(self, active: ActiveRun) -> None:
+        for check in self.registry.of(active.job.id) if not active.side else ():
+            self._log_hints_on_values(check)
+
+    def _log_hints_on_values(self, check: Check) -> None:
+        if check.digest not in self._warned_of_values:
+            intake = self.registry.intake
+            for hint in hints_on_values(check, self.registry.states[check.id], intake.values, intake.now()):
+                self._warned_of_values.add(check.digest)
+                log.warning("%s: %s", check.id, hint)

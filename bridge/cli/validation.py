@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from bridge.channels.diagnose import url_warnings
-from bridge.checks.explain import explain_checks
+from bridge.checks.hints import explain_checks
 from bridge.cli.client import ask
 from bridge.cli.output import echo, print_json, wants_json
 from bridge.config.corrections import FILE_NAME as CORRECTIONS

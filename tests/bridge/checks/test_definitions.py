@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.checks.explain import explain_checks
+from bridge.checks.hints import explain_checks
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
 from tests.support.home import Folder

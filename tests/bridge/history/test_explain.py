@@ -146,6 +146,17 @@ async def test_a_span_longer_than_the_history_is_a_mistake(home, history, keys, 
     assert len((await home.ask("check/list"))["checks"]) == 1
 
 
+async def test_a_secret_is_redacted_in_the_keys_of_a_value_but_not_in_the_names_of_fields(home):
+    home.write("secrets.yaml", "code: in_doubt")
+    await home.start(
+        "heartbeat: {tasks: [{name: Lock, watch: {x: lock}, when: x.a}]}\n"
+        "jobs: {a: {schedule: every 1d, message: !secret code}}"
+    )
+    await home.publish("lock", '{"a": 0, "in_doubt": 1}')
+    [seen] = (await home.ask("value/list", id="lock"))["values"]
+    assert (seen["value"], seen["in_doubt"]) == ({"a": 0, "[secret]": 1}, False)
+
+
 async def test_secrets_are_redacted(home):
     home.write("secrets.yaml", "code: open-sesame")
     await home.start(

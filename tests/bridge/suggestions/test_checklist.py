@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.checks.explain import explain_checks
+from bridge.checks.hints import explain_checks
 from bridge.models.fitness import record_judging
 from tests.support.model import call, error
 from tests.support.words import STEPS, reading
