@@ -7,7 +7,6 @@ from typing import Any
 from bridge.agent.chat import Chat
 from bridge.agent.history import HistoryLog
 from bridge.agent.services import Services
-from bridge.agent.tools.message import messages_sent
 from bridge.agent.turns import Task, Turns
 from bridge.config.job import Job
 from bridge.runs.active import ActiveRun, Outcome
@@ -40,16 +39,6 @@ class Agent:
     def preview(self, job: Job, prompt: str, **task: Any) -> dict[str, Any]:
         """Shows what `turn` would send first. It runs nothing."""
         return self.turns.preview(self.turns.unstarted_run(job), Task(prompt, **task))
-
-    def hear(self, origin: str, text: str) -> None:
-        self.chat.hear(origin, text)
-
-    async def chat_idle(self) -> None:
-        await self.chat.idle.wait()
-
-    @staticmethod
-    def already_sent(active: ActiveRun) -> bool:
-        return bool(messages_sent(active))
 
     async def perform_prompt(self, active: ActiveRun) -> Result | Outcome:
         job, stdout = active.job, None

@@ -59,7 +59,7 @@ def build_channels(core: Core, checks: Checks, agent: Agent) -> Channels:
 
     people = People(config, checks.intake)
     core.notifier.people = people.targets
-    inbox = Inbox(answers, core.operations, failures, core.notifier, agent.hear, checks.overview.for_person)
+    inbox = Inbox(answers, core.operations, failures, core.notifier, agent.chat.hear, checks.overview.for_person)
     return Channels(
         clock,
         database,

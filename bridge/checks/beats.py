@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from bridge.agent.feature import Agent
+from bridge.agent.tools.message import messages_sent
 from bridge.checks.definitions import replaced_lines
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
@@ -46,7 +47,7 @@ class Beats:
     async def perform(self, active: ActiveRun) -> ActionResult:
         job, slot = active.job, active.run.due
         if any(not check.when for check in self.registry.of(job.id)) or self._waiting(job):
-            await self.agent.chat_idle()
+            await self.agent.chat.idle.wait()
         forced, only_those = self.wakes.take(active)
         wanted = {check.id for check in self._on_duty(job, forced) if check.id in forced or not only_those}
         events = [] if only_those else self._waiting(job)
@@ -122,7 +123,7 @@ class Beats:
     ) -> Outcome:
         job, states, is_repeat = active.job, self.registry.states, False
         if isinstance(answer, TextReply) and answer.decision.notify:
-            if self.agent.already_sent(active):
+            if messages_sent(active):
                 answer = replace(
                     answer, decision=Decision("already_sent", "The message tool has already told the user.")
                 )

@@ -57,6 +57,16 @@ def load_config(path: Path, saved: Sources | None = None) -> Config:
     return config
 
 
+def default_config(path: Path) -> Config:
+    """Returns the defaults, with the folders beside a config.yaml at `path`, which need not exist."""
+    return replace(_paths_from(path.parent, Config()), path=path)
+
+
+def _paths_from(folder: Path, section: Section) -> Section:
+    paths: dict[str, Any] = {name: value for name, value in vars(section).items() if isinstance(value, Path)}
+    return replace(section, **{name: folder / path for name, path in paths.items()})
+
+
 def host_zone() -> tzinfo:
     try:
         return tzlocal.get_localzone()
@@ -109,7 +119,7 @@ class _Loading:
                 self._report(vol.Invalid(message, ["models", name, "fallback"]))
         if self._path.parent / config.checks_dir == self._path.parent / config.jobs_dir:
             self._report(vol.Invalid("must not be the same folder as jobs_dir", ["checks_dir"]))
-        return replace(self._with_absolute_paths(config), mqtt=self._with_absolute_paths(config.mqtt))
+        return replace(_paths_from(self._path.parent, config), mqtt=_paths_from(self._path.parent, config.mqtt))
 
     def _with_channels_resolved(self, config: Config) -> Config:
         if config.people and "people" in config.channels:
@@ -126,10 +136,6 @@ class _Loading:
         for name in (name for name, channel in config.channels.items() if channel.uses_homeassistant):
             self._report(vol.Invalid("needs 'url' and 'token' under 'homeassistant'", ["channels", name]))
         return config
-
-    def _with_absolute_paths(self, section: Section) -> Section:
-        paths: dict[str, Any] = {name: value for name, value in vars(section).items() if isinstance(value, Path)}
-        return replace(section, **{name: self._path.parent / path for name, path in paths.items()})
 
     def _add(self, config: Config, define: Callable[[], Job], *path: str) -> None:
         if job := self._attempt(define, *path):

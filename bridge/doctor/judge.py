@@ -14,7 +14,7 @@ import yaml
 from bridge.app.bridge import Bridge
 from bridge.config.definition import define_heartbeat
 from bridge.config.job import Job
-from bridge.config.load import Config
+from bridge.config.load import Config, default_config
 from bridge.doctor.models import for_trial
 from bridge.models import size
 from bridge.models.errors import Unavailable
@@ -158,7 +158,9 @@ class _StagedClock(Clock):
 async def judge(config: Config, name: str, cases: Iterable[Situation]) -> Score:
     score, clock = Score(name, Usage()), _StagedClock()
     with TemporaryDirectory() as folder:
-        bare = _bare_config(config, name, Path(folder))
+        # It has only this model, allows nothing, and sees none of the owner's files.
+        bare, models = default_config(Path(folder) / "config.yaml"), {name: for_trial(config.models[name])}
+        bare = replace(bare, timezone=config.timezone, models=models, secrets=config.secrets)
         bridge, job = Bridge(bare, clock, Redactor()), _heartbeat(config, bare)
         async with bridge.opened():
             for case in cases:
@@ -175,21 +177,6 @@ async def judge(config: Config, name: str, cases: Iterable[Situation]) -> Score:
     if not score.error:
         record_judging(config.data_dir, config.models[name], has_failed=score.has_failed)
     return score
-
-
-def _bare_config(config: Config, name: str, folder: Path) -> Config:
-    """Makes a config with only this model, nothing allowed, and none of the owner's files."""
-    return Config(
-        timezone=config.timezone,
-        models={name: for_trial(config.models[name])},
-        secrets=config.secrets,
-        path=folder / "config.yaml",
-        data_dir=folder / "data",
-        jobs_dir=folder / "jobs",
-        checks_dir=folder / "checks",
-        scripts_dir=folder / "scripts",
-        workspace=folder / "workspace",
-    )
 
 
 def _heartbeat(config: Config, bare: Config) -> Job:

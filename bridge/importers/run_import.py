@@ -1,10 +1,11 @@
 """One import, from a path to the written files."""
 
 import os
+from dataclasses import replace
 from datetime import datetime, tzinfo
 from pathlib import Path
 
-from bridge.config.load import Config, host_zone, load_config
+from bridge.config.load import Config, default_config, host_zone, load_config
 from bridge.importers import hermes, nanobot, openclaw
 from bridge.importers.copying import write_new
 from bridge.importers.plan import ImportPlan
@@ -30,8 +31,9 @@ def run_import(
 ) -> ImportPlan:
     """Raises CannotImport, or ConfigError for our own config.yaml."""
     first = not os.path.lexists(config_path)
-    config = _default_config(config_path) if first else load_config(config_path)
-    here = Destination(config, now, _host_zone(config), zone)
+    config = default_config(config_path) if first else load_config(config_path)
+    host = _host_zone(config)
+    here = Destination(replace(config, timezone=host) if first else config, now, host, zone)
     try:
         source = _read(tool, Path(os.path.abspath(path)), here)  # noqa: PTH100 - a linked `cron` keeps its name
         if first and any(folder.resolve() == config_path.parent.resolve() for folder in source.folders):
@@ -64,18 +66,6 @@ def _write(plan: ImportPlan, new_config: Path | None) -> None:
         raise CannotImport(
             f"{error.filename or 'A file'} cannot be written: {error.strerror}. Import again to finish."
         ) from None
-
-
-def _default_config(path: Path) -> Config:
-    defaults, folder = Config(), path.parent
-    return Config(
-        path=path,
-        timezone=_host_zone(defaults),
-        jobs_dir=folder / defaults.jobs_dir,
-        checks_dir=folder / defaults.checks_dir,
-        scripts_dir=folder / defaults.scripts_dir,
-        workspace=folder / defaults.workspace,
-    )
 
 
 def _host_zone(config: Config) -> tzinfo:
