@@ -74,7 +74,7 @@ class Core:
 
         self.broker = Broker(config.mqtt, problems=self.problems, store=self.key_values("mqtt"))
         self.retained = Retained(database)
-        self.publisher = Publisher(clock, database, self.broker, self.outbox, self.retained, problems=self.problems)
+        self.publisher = Publisher(clock, database, self.broker, self.outbox, self.retained, self.problems)
         self.commands = Commands(config.mqtt, self.broker, self.operations, tasks)
         self.scripts = ScriptRunner(clock, current_config)
         self.device_publisher = DevicePublisher(self.broker)

@@ -51,30 +51,25 @@ class Broker:
         self._echoes = Echoes(self.topic("bridge/echo"))
         self.messages_handled: Signal[[]] = Signal()
         """After each batch of incoming messages, and before the broker is told that they arrived."""
-        probe = CopyProbe(self._echoes.topic)
+        probe = self._probe = CopyProbe(self._echoes.topic)
         self._main = Connection(settings, probe, self.messages_handled.emit)
         self._watch = Connection(settings, probe, self.messages_handled.emit)
         # The connection that has the durable subscriptions. The embedded broker cannot queue.
         self._carrier = self._main if settings.embedded else self._watch
-        self._session: SessionRecord | None = None
         self._watch_wanted = asyncio.Event()
         self._changed = asyncio.Event()
-        self._guest = False
-        self._report = ConnectionProblems(self._problems, self._address, self._client_id)
         self._watch_accepted: bool | None = None
         self._watch_was_rejected = False
         self._main_before_watch: Client | None = None
         self._echo_subscribed = False
         self.rejections = Rejections(self._problems)
-        self.on_connect: Signal[[]] = Signal()
-        self.on_disconnect: Signal[[]] = Signal()
+        self.on_connect, self.on_disconnect = self._main.on_connect, self._main.on_disconnect
         self.sight_changed: Signal[[]] = Signal()
         """The answer of `sees` may have changed, for any filter."""
         self.queue_overflowed: Signal[[]] = Signal()
         """Messages on watched topics may be missing. The retained ones are about to come again."""
         self._main.on_connect.connect(self._connected)
         self._main.on_disconnect.connect(self.rejections.note_disconnect)
-        self._main.on_disconnect.connect(self.on_disconnect.emit)
         self._watch.on_connect.connect(self._watch_connected)
         self._main.changed.connect(self._update)
         self._watch.changed.connect(self._update)
@@ -109,20 +104,20 @@ class Broker:
     @property
     def queue_loss(self) -> QueueLoss | None:
         """Why the broker has not kept all that it should have queued, since `forget_queue_loss`."""
-        return self._session.loss if self._session else None
+        return self._watch.session.loss if self._watch.session else None
 
     @property
     def has_kept_queue(self) -> bool:
         return self.session_resumed and not self.queue_loss
 
     def forget_queue_loss(self) -> None:
-        if self._session:
-            self._session.forget_loss()
+        if self._watch.session:
+            self._watch.session.forget_loss()
 
     def save_handled(self) -> None:
         """Call it in the transaction that stores what came of the messages so far. Their repeats are then dropped."""
-        if self._session:
-            self._session.save_handled()
+        if self._watch.session:
+            self._watch.session.save_handled()
 
     def topic(self, relative: str) -> str:
         return f"{self._settings.base_topic}/{relative}"
@@ -149,7 +144,7 @@ class Broker:
         return partial(self._unsubscribe, subscription)
 
     async def fetch_retained(self, topics: Iterable[str]) -> dict[str, Message]:
-        """By topic. They come on the main connection, where they can overtake a live message on a watched topic."""
+        """Returns them by topic. They come on the main connection, and so can overtake a watched message."""
         return await self._main.fetch_retained(topics)
 
     def sees(self, topic_filter: str) -> str | None:
@@ -158,11 +153,13 @@ class Broker:
             return self._watch.sees(topic_filter)
         return self._main.sees(topic_filter)
 
-    async def until_connected(self) -> None:
-        await self._connected_client()
+    async def until_connected(self) -> "Client":
+        while self.client is None or self.client.lost.done():
+            await self._changed.wait()
+        return self.client
 
     async def until_subscribed(self) -> None:
-        """Until each filter is seen or refused."""
+        """Waits until each filter is seen or refused."""
         while not all(each.subscribed.is_set() for each in self._connections()):
             await self._changed.wait()
 
@@ -178,7 +175,7 @@ class Broker:
                 return
 
     def send(self, topic: str, payload: str, *, retain: bool = False) -> None:
-        """For what is useless later, such as a response. Without a connection it goes nowhere."""
+        """Sends what is useless later, such as a response. Without a connection it goes nowhere."""
         if self.client and (fitted := self.rejections.fit(topic, payload, self.client.max_packet_bytes)) is not None:
             self.rejections.note_sent_once(topic, fitted)
             self.client.send(topic, fitted, partial(self.rejections.note_answer, topic), retain=retain)
@@ -190,11 +187,9 @@ class Broker:
             raise Disconnected(self.problem)
         if self.rejections.fit(topic, payload, client.max_packet_bytes, may_cut=False) is None:
             raise PermissionError(f"nothing was published to {topic}: {TOO_LARGE}")
-        answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
         self.rejections.note_sent_once(topic, payload)
-        client.send(topic, payload, answer.set_result, retain=retain, qos=qos)
         try:
-            refusal = await client.wait_for(answer)
+            refusal = await client.publish(topic, payload, retain=retain, qos=qos)
         except Disconnected:
             raise Disconnected("the connection was lost before the broker confirmed") from None
         self.rejections.note_answer(topic, refusal)
@@ -214,59 +209,58 @@ class Broker:
             return False
         return True
 
-    def excuse_drops(self) -> None:
-        """The last drops were caused by a message that is now dealt with."""
-        self._main.excuse_drops()
+    def forget_drops(self) -> None:
+        """Forgets the drops that were caused by a message which is now dealt with."""
+        self._main.forget_drops()
 
     async def run(self, *, guest: bool = False) -> None:
         """A guest, such as a command while no bridge runs, has no will and no session, and does not announce itself."""
-        self._guest = guest
         if guest:
             self._move_durable_to(self._main)
+        else:
+            self._main.state_topic = self.topic("bridge/state")
+            self._main.prepare = partial(self._probe.run, subscriptions=self._main.subscriptions)
         try:
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._run_main())
+                group.create_task(self._run_main(guest=guest))
                 if self._carrier is self._watch:
                     group.create_task(self._run_watch(group))
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
 
-    async def _run_main(self) -> None:
+    async def _run_main(self, *, guest: bool) -> None:
         while True:
-            if self._guest:
-                await self._main.run_once(f"{self._client_id}-{new_id()[:6]}")
-            else:
-                await self._main.run_once(self._client_id, state_topic=self.topic("bridge/state"))
+            await self._main.run_once(f"{self._client_id}-{new_id()[:6]}" if guest else self._client_id)
             await self._main.back_off()
 
     async def _run_watch(self, group: asyncio.TaskGroup) -> None:
         client_id = f"{self._client_id}-watch"
-        session = self._session = SessionRecord(self._store, f"{client_id}@{self._address}", self._echoes.topic)
+        session = self._watch.session = SessionRecord(self._store, f"{client_id}@{self._address}", self._echoes.topic)
         if session.filters:  # they must be unsubscribed, even if nothing is watched any more
             self._watch_wanted.set()
         await self._watch_wanted.wait()
-        queue = QueueMonitor(self._main, self._watch, self._echoes, self._problems, session)
-        queue.overflowed.connect(self.queue_overflowed.emit)
+        queue = QueueMonitor(self._main, self._watch, self._echoes, self._problems, session, self.queue_overflowed.emit)
+        self._watch.accepts, self._watch.prepare = queue.accepts, queue.resume
         group.create_task(queue.run())
         while True:
             rejections = 0
             while rejections < MAX_WATCH_REJECTIONS:
-                rejections = 0 if await self._connect_watch(client_id, session, queue) else rejections + 1
+                rejections = 0 if await self._connect_watch(client_id, queue) else rejections + 1
                 await self._watch.back_off()
             # What the session queues from now on will have been seen already.
             session.mark_outdated()
             await self._share_main_connection(client_id)
 
-    async def _connect_watch(self, client_id: str, session: SessionRecord, queue: QueueMonitor) -> bool:
+    async def _connect_watch(self, client_id: str, queue: QueueMonitor) -> bool:
         """Returns when the connection ends: False if the broker would not have it beside the main one."""
-        main = await self._connected_client()
+        main = await self.until_connected()
         self._main_before_watch = main
         self._watch_was_rejected = self._watch_accepted is False
         self._watch_accepted = None
         queue.begin()
-        await self._watch.run_once(client_id, session=session, queue=queue)
+        await self._watch.run_once(client_id)
         if queue.must_reconnect:
-            self._watch.excuse_drops()
+            self._watch.forget_drops()
             return True
         if self._watch_accepted is not None:
             return self._watch_accepted
@@ -286,17 +280,12 @@ class Broker:
         log.warning("%s The last attempt ended because %s", text, self._watch.problem)
         self._problems.report("broker-session", text)
         self._watch.reset()
-        self._main.excuse_drops()
+        self._main.forget_drops()
         self._move_durable_to(self._main)
         self._update()
-        main = await self._connected_client()
+        main = await self.until_connected()
         await asyncio.wait([main.lost])
         self._move_durable_to(self._watch)
-
-    async def _connected_client(self) -> "Client":
-        while self.client is None or self.client.lost.done():
-            await self._changed.wait()
-        return self.client
 
     def _connections(self) -> list[Connection]:
         watching = self._carrier is self._watch and self._watch_wanted.is_set()
@@ -323,11 +312,10 @@ class Broker:
             self._watch_wanted.set()
 
     def _connected(self) -> None:
-        if not self._guest:
-            self.send(self.topic("bridge/state"), _ONLINE, retain=True)
+        if self._main.state_topic:
+            self.send(self._main.state_topic, _ONLINE, retain=True)
         log.info("The broker at %s is connected", self._address)
         self._wake_waiters()
-        self.on_connect.emit()
 
     def _watch_connected(self) -> None:
         """A broker that derives the client id from the login ends the main connection to make room for this one."""
@@ -342,53 +330,41 @@ class Broker:
         self._changed = asyncio.Event()
 
     def _update(self) -> None:
-        self._report.update(self._connections())
+        connections = self._connections()
+        self._report_loss([each.problem for each in connections if each.failed])
+        self._report_instability(any(each.unstable for each in connections))
+        self._report_refusals({name for each in connections for name in each.refused})
         self._wake_waiters()
         self.sight_changed.emit()
 
-
-class ConnectionProblems:
-    def __init__(self, problems: Problems, address: str, client_id: str) -> None:
-        self._problems = problems
-        self._address = address
-        self._client_id = client_id
-
-    def update(self, connections: list[Connection]) -> None:
-        self._update_lost([each.problem for each in connections if each.failed])
-        self._update_unstable(any(each.unstable for each in connections))
-        self._update_refused({name for each in connections for name in each.refused})
-
-    def _update_lost(self, causes: list[str]) -> None:
+    def _report_loss(self, causes: list[str]) -> None:
         if not causes:
             self._problems.clear("broker")
             return
         text = _("The broker at {address} is not connected: {cause}.", address=self._address, cause=causes[0])
-        known = self._problems.get("broker")
-        if known is None or known.message != text:
+        if self._problems.report("broker", text, grace=True):
             log.warning("%s Trying again; all results are kept", text)
-        self._problems.report("broker", text, grace=True)
 
-    def _update_unstable(self, unstable: bool) -> None:
-        if not unstable:
+    def _report_instability(self, is_unstable: bool) -> None:
+        if not is_unstable:
             self._problems.clear("broker-unstable")
-        elif self._problems.get("broker-unstable") is None:
-            text = _(
-                "The connection to the broker at {address} keeps dropping, so messages may be missed. "
-                "Most likely two bridges use the client id '{client_id}'. "
-                "Stop one, or give each its own mqtt.base_topic and mqtt.client_id.",
-                address=self._address,
-                client_id=self._client_id,
-            )
+            return
+        text = _(
+            "The connection to the broker at {address} keeps dropping, so messages may be missed. "
+            "Most likely two bridges use the client id '{client_id}'. "
+            "Stop one, or give each its own mqtt.base_topic and mqtt.client_id.",
+            address=self._address,
+            client_id=self._client_id,
+        )
+        if self._problems.report("broker-unstable", text):
             log.error(text)
-            self._problems.report("broker-unstable", text)
 
-    def _update_refused(self, filters: set[str]) -> None:
+    def _report_refusals(self, filters: set[str]) -> None:
         if not filters:
             self._problems.clear("broker-subscription")
             return
-        names = shorten(", ".join(sorted(filters)), 300)
         text = _(
             "The broker refused the subscription to {topics}. Allow it in its access rules, or name narrower topics.",
-            topics=names,
+            topics=shorten(", ".join(sorted(filters)), 300),
         )
         self._problems.report("broker-subscription", text)

@@ -3,10 +3,10 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import paho.mqtt.client as paho
@@ -41,62 +41,33 @@ _KEEPALIVE_TIMEOUT = 0x8D
 T = TypeVar("T")
 Acknowledged = Callable[[str | None], object]
 """Called with None, or with the reason for which the message was refused."""
-REPEAT_AFTER_SECONDS = 1.0
+# With too much waiting for a client, Mosquitto drops its answers too.
+REPEAT_PING_SECONDS = 1.0
 
 
-class Pings:
-    def __init__(self, send: Callable[[], int | None]) -> None:
-        """`send` returns the packet id, or None if there is no connection."""
-        self._send = send
-        self._waiting: dict[int, asyncio.Future[None]] = {}
-        self._repeat: asyncio.TimerHandle | None = None
-
-    def send(self) -> asyncio.Future[None]:
-        """It is done once this ping, or a later one, is answered."""
-        loop = asyncio.get_running_loop()
-        answer: asyncio.Future[None] = loop.create_future()
-        self._cancel_repeat()
-        if (packet_id := self._send()) is not None:
-            self._waiting[packet_id] = answer
-            self._repeat = loop.call_later(REPEAT_AFTER_SECONDS, self.send)
-        return answer
-
-    def note_answer(self, packet_id: int) -> None:
-        while packet_id in self._waiting:
-            self._waiting.pop(next(iter(self._waiting))).set_result(None)
-        if not self._waiting:
-            self._cancel_repeat()
-
-    def _cancel_repeat(self) -> None:
-        if self._repeat:
-            self._repeat.cancel()
-
-
+@dataclass(eq=False)
 class Client:
-    def __init__(
-        self,
-        settings: Mqtt,
-        receive: Callable[[Message], None],
-        handled: Callable[[], object],
-        client_id: str,
-        *,
-        persistent: bool,
-        session: SessionRecord | None,
-        accepts: Callable[[Message], bool],
-    ) -> None:
-        self._settings = settings
-        self._receive = receive
-        self._persistent = persistent
-        self._session = session
-        self._accepts = accepts
-        self._v5 = settings.version == "5"
+    """Connects for as long as its `async with` lasts. What a session has queued may come before that is entered."""
+
+    settings: Mqtt
+    receive: Callable[[Message], None]
+    client_id: str
+    will: tuple[str, str] | None = None
+    persistent: bool = False
+    session: SessionRecord | None = None
+    accepts: Callable[[Message], bool] = lambda message: True
+    """A message that it refuses is neither received nor acknowledged."""
+    handled: Callable[[], object] = lambda: None
+    """Is called after each batch of messages, before they are acknowledged."""
+
+    def __post_init__(self) -> None:
+        self._v5 = self.settings.version == "5"
         self._loop = asyncio.get_running_loop()
-        self._paho = _paho_client(settings, client_id, persistent=persistent)
-        self._transport = Transport(self._paho, self._on_error, handled)
+        self._paho = self._paho_client()
+        self._transport = Transport(self._paho, self.end, self.handled)
         self._accepted: asyncio.Future[None] = self._loop.create_future()
         self._unacknowledged: dict[int, Acknowledged] = {}
         self._requests: dict[int, asyncio.Future[list[ReasonCode]]] = {}
-        self._pings = Pings(self._send_ping)
         self.lost: asyncio.Future[Disconnected] = self._loop.create_future()
         self.session_resumed = False
         self.receive_maximum = 65535
@@ -104,16 +75,22 @@ class Client:
         self.max_packet_bytes: int | None = None
         """Only MQTT 5 says."""
 
-    async def open(self, will: tuple[str, str] | None) -> None:
-        if will:
-            self._paho.will_set(*will, qos=1, retain=True)
-        if self._session:
-            self._session.note_connect()
+    async def __aenter__(self) -> Self:
+        try:
+            await self._open()
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def _open(self) -> None:
+        if self.session:
+            self.session.note_connect()
         try:
             await self._transport.open(self._connect_blocking)
         except Disconnected:
-            if self._session:
-                self._session.note_refusal()
+            if self.session:
+                self.session.note_refusal()
             raise
         defer = self._transport.defer
         self._paho.on_connect = lambda _, __, *answer: defer(self._on_connect, *answer)
@@ -122,9 +99,9 @@ class Client:
         self._paho.on_publish = lambda _, __, mid, reason, ___: defer(self._on_publish, mid, reason)
         self._paho.on_subscribe = lambda _, __, mid, reasons, ___: defer(self._on_answer, mid, reasons)
         self._paho.on_unsubscribe = lambda _, __, mid, reasons, ___: defer(self._on_answer, mid, reasons)
-        await self.wait_for(self._accepted, ANSWER_SECONDS)
+        await self._wait_for(self._accepted, ANSWER_SECONDS)
 
-    async def close(self) -> None:
+    async def __aexit__(self, *_error: object) -> None:
         try:
             if self._accepted.done() and not self.lost.done():
                 self._paho.disconnect()
@@ -134,12 +111,12 @@ class Client:
             self.end(Disconnected("the connection was closed"))
 
     def end(self, why: Disconnected) -> None:
-        """Whoever opened the connection then closes it."""
+        """Marks the connection as lost. Whoever opened it then closes it."""
         if not self.lost.done():
             self.lost.set_result(why)
 
     def send(self, topic: str, payload: str, acknowledged: Acknowledged, *, retain: bool = False, qos: int = 1) -> None:
-        """If the connection ends first, `acknowledged` is never called."""
+        """Queues a message. If the connection ends first, `acknowledged` is never called."""
         if self.lost.done():
             return
         sent = self._paho.publish(topic, payload.encode(), qos, retain)
@@ -148,8 +125,16 @@ class Client:
         elif sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
             self._loop.call_soon(acknowledged, "too many messages wait for its acknowledgement")
 
+    async def publish(
+        self, topic: str, payload: str, *, retain: bool = False, qos: int = 1, timeout: float | None = None
+    ) -> str | None:
+        """Sends a message, and returns the reason if the broker refuses it. Raises Disconnected."""
+        answer: asyncio.Future[str | None] = self._loop.create_future()
+        self.send(topic, payload, answer.set_result, retain=retain, qos=qos)
+        return await self._wait_for(answer, timeout)
+
     def write_now(self) -> None:
-        """What was sent so far, which is otherwise written in the next turn of the loop."""
+        """Writes what was sent so far, which is otherwise written in the next turn of the loop."""
         self._transport.write_now()
 
     async def subscribe(self, filters: Mapping[str, int], *, keep_retain_flag: Collection[str] = ()) -> list[str]:
@@ -157,20 +142,21 @@ class Client:
         wanted: list[Any] = list(filters.items())
         if self._v5:
             wanted = [(name, SubscribeOptions(qos, retainAsPublished=name in keep_retain_flag)) for name, qos in wanted]
-        reasons = await self._request(partial(self._paho.subscribe, wanted))
+        reasons = await self._wait_for(self._ask(partial(self._paho.subscribe, wanted)), ANSWER_SECONDS)
         return [name for name, reason in zip(filters, reasons, strict=False) if reason.is_failure]
 
     async def unsubscribe(self, filters: list[str]) -> None:
-        await self._request(partial(self._paho.unsubscribe, filters))
+        await self._wait_for(self._ask(partial(self._paho.unsubscribe, filters)), ANSWER_SECONDS)
 
     async def ping(self, timeout: float | None = ANSWER_SECONDS) -> None:
         """Returns once the broker has dealt with all that was sent before, and what it sent meanwhile is handled.
 
         paho has no public PINGREQ. An UNSUBSCRIBE is answered too, whatever the access rules say.
         """
-        await self.wait_for(self._pings.send(), timeout)
+        answer = self._ask(partial(self._paho.unsubscribe, [f"{self.settings.base_topic}/bridge/ping"]), repeat=True)
+        await self._wait_for(answer, timeout)
 
-    async def wait_for(self, answer: asyncio.Future[T], timeout: float | None = None) -> T:
+    async def _wait_for(self, answer: asyncio.Future[T], timeout: float | None) -> T:
         """Raises Disconnected if the connection ends first."""
         either: list[asyncio.Future[Any]] = [answer, self.lost]
         await asyncio.wait(either, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
@@ -181,28 +167,32 @@ class Client:
             self.end(Disconnected(_("it stopped answering") if self._accepted.done() else text, timed_out=True))
         raise self.lost.result()
 
-    def _send_ping(self) -> int | None:
-        """Returns its packet id."""
-        return None if self.lost.done() else self._paho.unsubscribe([f"{self._settings.base_topic}/bridge/ping"])[1]
-
-    async def _request(self, send: Callable[[], tuple[MQTTErrorCode, int | None]]) -> list[ReasonCode]:
+    def _ask(
+        self, send: Callable[[], tuple[MQTTErrorCode, int | None]], *, repeat: bool = False
+    ) -> asyncio.Future[list[ReasonCode]]:
+        """Sends a request, and returns its answer to come. With `repeat`, it is sent again until there is one."""
         answer: asyncio.Future[list[ReasonCode]] = self._loop.create_future()
-        if not self.lost.done():
-            _, mid = send()
-            if mid is not None:
+
+        def attempt() -> None:
+            if not (answer.done() or self.lost.done()) and (mid := send()[1]) is not None:
                 self._requests[mid] = answer
-        return await self.wait_for(answer, ANSWER_SECONDS)
+                if repeat:
+                    timer = self._loop.call_later(REPEAT_PING_SECONDS, attempt)
+                    answer.add_done_callback(lambda _answer: timer.cancel())
+
+        attempt()
+        return answer
 
     def _connect_blocking(self) -> None:
-        if urlsplit(self._settings.url).scheme in ("mqtts", "wss"):
-            self._paho.tls_set_context(_tls_context(self._settings))
+        if urlsplit(self.settings.url).scheme in ("mqtts", "wss"):
+            self._paho.tls_set_context(_tls_context(self.settings))
         options: dict[str, Any] = {}
         if self._v5:
             properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             properties.MaximumPacketSize = MAX_INCOMING_BYTES
-            properties.SessionExpiryInterval = SESSION_EXPIRY_SECONDS if self._persistent else 0
-            options = {"clean_start": not self._persistent, "properties": properties}
-        self._paho.connect(*self._settings.address, int(self._settings.keepalive.total_seconds()), **options)
+            properties.SessionExpiryInterval = SESSION_EXPIRY_SECONDS if self.persistent else 0
+            options = {"clean_start": not self.persistent, "properties": properties}
+        self._paho.connect(*self.settings.address, int(self.settings.keepalive.total_seconds()), **options)
         if sock := self._paho.socket():
             # Through a duplicate, because paho's websocket has no `setsockopt`.
             with socket.socket(fileno=socket.dup(sock.fileno())) as duplicate:
@@ -210,13 +200,13 @@ class Client:
 
     def _on_connect(self, flags: paho.ConnectFlags, reason: ReasonCode, properties: Properties) -> None:
         if reason.is_failure:
-            if self._session:
-                self._session.note_refusal()
+            if self.session:
+                self.session.note_refusal()
             self.end(_refusal(reason))
         elif not self._accepted.done():
             self.session_resumed = flags.session_present
-            if self._session:
-                self._session.note_answer(resumed=flags.session_present)
+            if self.session:
+                self.session.note_answer(resumed=flags.session_present)
             self.receive_maximum = getattr(properties, "ReceiveMaximum", self.receive_maximum)
             self.max_packet_bytes = getattr(properties, "MaximumPacketSize", None)
             self._transport.check_keepalive()  # the broker may have shortened it
@@ -232,18 +222,15 @@ class Client:
         else:
             self.end(Disconnected(_("it closed the connection")))
 
-    def _on_error(self, error: Exception) -> None:
-        self.end(Disconnected(f"its answer could not be read ({error!r})"))
-
     def _on_message(self, raw: paho.MQTTMessage) -> None:
         is_accepted = True
         try:
             size = len(raw.payload)
             payload = bytes(size) if size > MAX_MESSAGE_BYTES else bytes(raw.payload)
             message = Message(raw.topic, payload, bool(raw.retain), raw.qos, raw.mid, bool(raw.dup))
-            is_accepted = self._accepts(message)
-            if is_accepted and not (message.qos and self._session and self._session.is_repeat(message)):
-                self._receive(message)
+            is_accepted = self.accepts(message)
+            if is_accepted and not (message.qos and self.session and self.session.is_repeat(message)):
+                self.receive(message)
         finally:  # a broker sends nothing more once a few messages are unacknowledged
             if is_accepted and raw.qos:
                 self._paho.ack(raw.mid, raw.qos)
@@ -253,55 +240,32 @@ class Client:
             acknowledged(str(reason) if reason.is_failure else None)
 
     def _on_answer(self, mid: int, reasons: list[ReasonCode]) -> None:
-        if answer := self._requests.pop(mid, None):
+        if (answer := self._requests.pop(mid, None)) and not answer.done():
             answer.set_result(reasons)
-        else:
-            self._pings.note_answer(mid)
+
+    def _paho_client(self) -> paho.Client:
+        settings, url = self.settings, urlsplit(self.settings.url)
+        client = paho.Client(
+            CallbackAPIVersion.VERSION2,
+            self.client_id,
+            clean_session=None if self._v5 else not self.persistent,
+            protocol=paho.MQTTv5 if self._v5 else paho.MQTTv311,
+            transport="websockets" if url.scheme in ("ws", "wss") else "tcp",
+            reconnect_on_failure=False,  # paho would do that on the loop, and block it
+            manual_ack=True,
+        )
+        if username := settings.username or unquote(url.username or ""):
+            client.username_pw_set(username, settings.password or (url.password and unquote(url.password)))
+        if url.path:
+            client.ws_set_options(url.path)
+        if self.will:
+            client.will_set(*self.will, qos=1, retain=True)
+        client.max_inflight_messages_set(0)
+        client.max_queued_messages_set(MAX_UNACKNOWLEDGED_MESSAGES)
+        return client
 
 
-@asynccontextmanager
-async def connect(
-    settings: Mqtt,
-    receive: Callable[[Message], None],
-    *,
-    client_id: str,
-    will: tuple[str, str] | None = None,
-    persistent: bool = False,
-    session: SessionRecord | None = None,
-    accepts: Callable[[Message], bool] = lambda message: True,
-    handled: Callable[[], object] = lambda: None,
-) -> AsyncIterator[Client]:
-    """A message is acknowledged after `receive`, and then `handled`, have returned, unless `accepts` refuses it.
-
-    What a session has queued may come before this yields.
-    """
-    client = Client(settings, receive, handled, client_id, persistent=persistent, session=session, accepts=accepts)
-    try:
-        await client.open(will)
-        yield client
-    finally:
-        await client.close()
-
-
-def _paho_client(settings: Mqtt, client_id: str, *, persistent: bool) -> paho.Client:
-    url = urlsplit(settings.url)
-    v5 = settings.version == "5"
-    client = paho.Client(
-        CallbackAPIVersion.VERSION2,
-        client_id,
-        clean_session=None if v5 else not persistent,
-        protocol=paho.MQTTv5 if v5 else paho.MQTTv311,
-        transport="websockets" if url.scheme in ("ws", "wss") else "tcp",
-        reconnect_on_failure=False,  # paho would do that on the loop, and block it
-        manual_ack=True,
-    )
-    if username := settings.username or unquote(url.username or ""):
-        client.username_pw_set(username, settings.password or (url.password and unquote(url.password)))
-    if url.path:
-        client.ws_set_options(url.path)
-    client.max_inflight_messages_set(0)
-    client.max_queued_messages_set(MAX_UNACKNOWLEDGED_MESSAGES)
-    return client
+connect = Client
 
 
 def _tls_context(settings: Mqtt) -> ssl.SSLContext:

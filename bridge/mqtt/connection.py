@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from bridge.config.settings import Mqtt
 from bridge.mqtt.echo import Copies, CopyProbe
@@ -37,18 +38,18 @@ _OFFLINE = to_json({"state": "offline"})
 _UNKNOWN_QOS = -1
 
 
-class QueueReader(Protocol):
-    def accepts(self, message: Message) -> bool: ...
-
-    async def resume(self, client: "Client") -> None: ...
-
-
 class Connection:
     def __init__(self, settings: Mqtt, probe: CopyProbe, handled: Callable[[], object]) -> None:
         """`handled` is called after each batch of incoming messages, before they are acknowledged."""
         self._settings = settings
-        self._probe = probe
         self._handled = handled
+        self.state_topic: str | None = None
+        """It gets the will."""
+        self.session: SessionRecord | None = None
+        """With one, the session is persistent."""
+        self.accepts: Callable[[Message], bool] = lambda message: True
+        self.prepare: Callable[[Client], Awaitable[None]] | None = None
+        """Runs at each connect before anything is subscribed, so that no retained message overtakes a queued one."""
         self.subscriptions = Subscriptions()
         self.copies = Copies(probe)
         self._work = asyncio.Event()
@@ -102,7 +103,7 @@ class Connection:
         self._work.set()
 
     async def fetch_retained(self, topics: Iterable[str]) -> dict[str, Message]:
-        """By topic. It waits for a connection."""
+        """Returns what the broker retains, by topic. It waits for a connection."""
         answers: dict[str, Message] = {}
 
         def receive(message: Message) -> None:
@@ -127,47 +128,32 @@ class Connection:
             return _("the broker refused the subscription to {topic}", topic=topic_filter)
         return _("{topic} is not subscribed yet", topic=topic_filter)
 
-    def excuse_drops(self) -> None:
-        """For drops whose cause has been found and dealt with."""
+    def forget_drops(self) -> None:
+        """Forgets the last drops, whose cause has been found and dealt with."""
         self._pause = FIRST_RETRY_SECONDS
         if not self.unstable:
             self._drops = 0
 
     def reset(self) -> None:
-        """For a connection that is no longer tried."""
+        """Forgets the failures of a connection that is no longer tried."""
         self.failed = False
         self._drops = 0
         self._refused.clear()
 
-    async def run_once(
-        self,
-        client_id: str,
-        *,
-        state_topic: str | None = None,
-        session: SessionRecord | None = None,
-        queue: QueueReader | None = None,
-    ) -> None:
-        """Connects, and returns when that has failed or the connection is lost. `state_topic` gets the will."""
-        from bridge.mqtt.client import connect
+    async def run_once(self, client_id: str) -> None:
+        """Connects, and returns when that has failed or the connection is lost."""
+        from bridge.mqtt.client import Client
 
-        will = (state_topic, _OFFLINE) if state_topic else None
+        session, will = self.session, (self.state_topic, _OFFLINE) if self.state_topic else None
+        connect = partial(Client, self._settings, self._receive, client_id)
         try:
             while True:
                 if session and session.outdated:
-                    async with connect(self._settings, self._receive, client_id=client_id):
+                    async with connect():
                         session.set_filters([])
                 self.copies.set_filters((session and session.filters) or ())
-                async with connect(
-                    self._settings,
-                    self._receive,
-                    client_id=client_id,
-                    will=will,
-                    persistent=session is not None,
-                    session=session,
-                    accepts=queue.accepts if queue else lambda message: True,
-                    handled=self._handled,
-                ) as client:
-                    await self._serve(client, state_topic, session, queue)
+                async with connect(will, bool(session), session, self.accepts, self._handled) as client:
+                    await self._serve(client)
         except Disconnected as error:
             self.problem = str(error)
         self.failed = True
@@ -177,20 +163,16 @@ class Connection:
         await asyncio.sleep(self._pause)
         self._pause = min(self._pause * 2, MAX_RETRY_SECONDS)
 
-    async def _serve(
-        self, client: "Client", state_topic: str | None, session: SessionRecord | None, queue: QueueReader | None
-    ) -> None:
-        """Raises Disconnected. It returns only to have the session discarded."""
+    async def _serve(self, client: "Client") -> None:
+        """Serves until the connection is lost, and raises Disconnected. It returns to have the session discarded."""
         loop = asyncio.get_running_loop()
         began = loop.time()
         stable = loop.call_later(STABLE_SECONDS, self._become_stable)
         client.lost.add_done_callback(lambda _: self._work.set())
         try:
-            if state_topic:  # a guest publishes nothing unasked, and a session only receives
-                await self._probe.run(client, self.subscriptions)
-            await self._resume(client, session, queue)
-            if not (session and session.outdated):
-                await self._follow_subscriptions(client, session)
+            await self._resume(client)
+            if not (self.session and self.session.outdated):
+                await self._follow_subscriptions(client)
         except Disconnected as error:
             self.problem = str(error)
             self._drops += 1
@@ -200,32 +182,32 @@ class Connection:
             raise
         finally:
             stable.cancel()
-            if self.client and state_topic:
-                await _publish_offline(client, state_topic)
+            if self.client and self.state_topic and not client.lost.done():  # an orderly disconnect sends no will
+                with suppress(Disconnected):
+                    await client.publish(self.state_topic, _OFFLINE, retain=True, timeout=_OFFLINE_SECONDS)
             self.client = None
             self._seen.clear()
             self.subscribed.clear()
             self.on_disconnect.emit()
 
-    async def _resume(self, client: "Client", session: SessionRecord | None, queue: QueueReader | None) -> None:
-        """Takes what was queued before anything is subscribed, so that no retained message overtakes it."""
+    async def _resume(self, client: "Client") -> None:
         self.session_resumed = client.session_resumed
         self._subscribed = {}
         self._with_retain_flag = set()
         self._retry_refused = True
-        if queue:
-            await queue.resume(client)
-        if session and client.session_resumed:
+        if self.prepare:
+            await self.prepare(client)
+        if (session := self.session) and client.session_resumed:
             if session.filters is None:  # then only a new session is sure to hold no unwanted filter
                 session.mark_outdated()
             self._subscribed = dict.fromkeys(session.filters or (), _UNKNOWN_QOS)
         self.copies.set_filters(self._subscribed)
 
-    async def _follow_subscriptions(self, client: "Client", session: SessionRecord | None) -> None:
+    async def _follow_subscriptions(self, client: "Client") -> None:
         while not client.lost.done():
             self._work.clear()
             self._replaying = True
-            replay_due = await self._update_subscriptions(client, session)
+            replay_due = await self._update_subscriptions(client)
             if self.client is None:
                 self.client = client
                 self.failed = False
@@ -237,7 +219,7 @@ class Connection:
             await self._wait_for_work()
         raise client.lost.result()
 
-    async def _update_subscriptions(self, client: "Client", session: SessionRecord | None) -> bool:
+    async def _update_subscriptions(self, client: "Client") -> bool:
         """Returns whether anything was subscribed."""
         fresh = self.subscriptions.fresh
         self.subscriptions.fresh = set()
@@ -254,8 +236,8 @@ class Connection:
             )
             if not (batch := dict(islice(due, MAX_FILTERS_PER_PACKET))):
                 break
-            if session:
-                session.set_filters(self._subscribed | wanted)
+            if self.session:
+                self.session.set_filters(self._subscribed | wanted)
             refused |= await self._subscribe(client, batch)
             granted = batch.keys() - refused
             fresh -= granted | {each for each in covered if any(covers(name, each) for name in granted)}
@@ -265,8 +247,8 @@ class Connection:
         for start in range(0, len(unwanted), MAX_FILTERS_PER_PACKET):
             await client.unsubscribe(unwanted[start : start + MAX_FILTERS_PER_PACKET])
         self._subscribed = wanted
-        if session:
-            session.set_filters(wanted)
+        if self.session:
+            self.session.set_filters(wanted)
         self._set_refused({name for name in refused if not any(covers(each, name) for each in wanted)})
         return asked
 
@@ -328,12 +310,3 @@ async def drain(client: "Client", count: Callable[[], int], timeout: float | Non
         before = count()
         await client.ping(timeout)
     return before == count()
-
-
-async def _publish_offline(client: "Client", topic: str) -> None:
-    """The broker sends no will after an orderly disconnect."""
-    answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
-    client.send(topic, _OFFLINE, answer.set_result, retain=True)
-    with suppress(Disconnected):
-        if not client.lost.done():
-            await client.wait_for(answer, _OFFLINE_SECONDS)

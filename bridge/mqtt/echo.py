@@ -1,4 +1,4 @@
-"""Messages that the bridge sends to itself, to learn whether those of a sensor would reach it."""
+"""Messages that the bridge sends to itself, to learn whether those of a sensor reach it, and how many times."""
 
 import asyncio
 import time
@@ -84,7 +84,11 @@ class Echoes:
 
 
 class CopyProbe:
-    """Finds out whether the broker sends copies, by an echo that two filters match."""
+    """Finds out whether the broker sends a copy for each matching filter, by an echo that two filters match.
+
+    MQTT allows both, and copies look just like a button that is pressed twice. One wider filter is no cure: for
+    `zigbee2mqtt/#` and `+/status` that would be `#`, and all of the broker's traffic would fill our queue.
+    """
 
     def __init__(self, topic: str) -> None:
         self._topic = topic

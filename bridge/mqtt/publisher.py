@@ -40,7 +40,7 @@ _RETRY_REFUSED = timedelta(minutes=1)
 _HANGS_UP = "it closes the connection on each message to this topic"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class _Outgoing:
     topic: str
     payload: str
@@ -52,30 +52,21 @@ class _Outgoing:
         return self.stored.number if self.stored else self.topic
 
 
+@dataclass
 class Publisher:
-    def __init__(
-        self,
-        clock: Clock,
-        database: Database,
-        broker: Broker,
-        outbox: Outbox,
-        retained: Retained,
-        *,
-        problems: Problems | None = None,
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._broker = broker
-        self._outbox = outbox
-        self._retained = retained
-        self._problems = problems or Problems(clock)
+    _clock: Clock
+    _database: Database
+    _broker: Broker
+    _outbox: Outbox
+    _retained: Retained
+    _problems: Problems
+
+    def __post_init__(self) -> None:
         self._work = asyncio.Event()
         self._client: Client | None = None
         self._cursors = dict.fromkeys(_WINDOWS, 0)
         self._state: deque[_Outgoing] = deque()
-        self._in_flight: dict[int, _Outgoing] = {}
-        """As they were sent, by a running number."""
-        self._sent_count = 0
+        self._in_flight: set[_Outgoing] = set()
         self._suspects: dict[int | str, int] = {}
         """How often each has ended a connection on its own."""
         self._on_trial: _Outgoing | None = None
@@ -88,7 +79,7 @@ class Publisher:
         self._is_sending = False
         self.drained = asyncio.Event()
         self.progressed: Signal[[]] = Signal()
-        outbox.overflowed.connect(self._report_overflow)
+        self._outbox.overflowed.connect(self._report_overflow)
 
     async def run(self) -> None:
         self._outbox.posted.connect(lambda *_: self._wake())
@@ -156,7 +147,7 @@ class Publisher:
         self._is_sending = False
 
     def _waiting(self, client: "Client") -> Iterator[_Outgoing]:
-        """What there is room for, in order."""
+        """Yields what there is room for, in order."""
         yield from self._stored(client, _WINDOWS)
         room = self._room(client, WINDOW)
         if room and not self._state:
@@ -185,17 +176,17 @@ class Publisher:
             self._work.set()
             return
         sent = _Outgoing(message.topic, payload, message.stored)
-        self._sent_count += 1
-        self._in_flight[self._sent_count] = sent
+        self._in_flight.add(sent)
         if message.key in self._suspects:
             self._on_trial = sent
-        answered = partial(self._answered, self._sent_count, whole=payload == message.payload)
-        client.send(message.topic, payload, answered, retain=state)
+        client.send(
+            message.topic, payload, partial(self._answered, sent, whole=payload == message.payload), retain=state
+        )
 
-    def _answered(self, number: int, refusal: str | None, *, whole: bool) -> None:
-        message = self._in_flight.pop(number, None)
-        if message is None:  # its connection has been given up
+    def _answered(self, message: _Outgoing, refusal: str | None, *, whole: bool) -> None:
+        if message not in self._in_flight:  # its connection has been given up
             return
+        self._in_flight.remove(message)
         self._suspects.pop(message.key, None)
         self._on_trial = None
         if whole and refusal is None and message.stored is None:
@@ -222,7 +213,7 @@ class Publisher:
         if hung_up and self._on_trial:
             self._note_hang_up(self._on_trial)
         elif hung_up:
-            self._suspects = {each.key: 0 for each in self._in_flight.values()} | self._suspects
+            self._suspects = {each.key: 0 for each in self._in_flight} | self._suspects
         self._client = None
         self._on_trial = None
         self._in_flight.clear()
@@ -232,7 +223,7 @@ class Publisher:
         self._suspects[message.key] += 1
         if self._suspects[message.key] >= MAX_HANG_UPS:
             self._suspects[message.key] = 0
-            self._broker.excuse_drops()
+            self._broker.forget_drops()
             if not self._broker.rejections.note_hang_up(message.topic, message.payload):
                 self._closed_topics.add(message.topic)
 

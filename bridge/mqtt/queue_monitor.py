@@ -15,6 +15,7 @@ connect, the first missing id gets one new connection too, before it counts as a
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,6 @@ from bridge.mqtt.echo import Echoes
 from bridge.mqtt.message import Disconnected, Message
 from bridge.mqtt.session import Overflow, SessionRecord
 from bridge.util.problems import Problems
-from bridge.util.signals import Signal
 from bridge.util.waiting import wait_at_most
 from cron.language import N_, _
 
@@ -55,6 +55,8 @@ _MAX_STEP_BACK = 100
 
 
 class PacketIds:
+    """Finds missing messages by their ids. Mosquitto numbers a message before it queues or drops it."""
+
     def __init__(self) -> None:
         self._last_id: int | None = None
         self._max_step = 1
@@ -89,15 +91,16 @@ class _Backlog:
     live_at_qos_0: int = 0
 
 
+@dataclass
 class QueueMonitor:
-    def __init__(
-        self, main: Connection, watch: Connection, echoes: Echoes, problems: Problems, session: SessionRecord
-    ) -> None:
-        self._main = main
-        self._watch = watch
-        self._echoes = echoes
-        self._problems = problems
-        self._session = session
+    _main: Connection
+    _watch: Connection
+    _echoes: Echoes
+    _problems: Problems
+    _session: SessionRecord
+    _overflowed: Callable[[], object]
+
+    def __post_init__(self) -> None:
         self._ids = PacketIds()
         self._backlog = _Backlog()
         self._refused_id: int | None = None
@@ -108,7 +111,6 @@ class QueueMonitor:
         self._next_replay = 0.0
         self.must_reconnect = False
         """Whether the connection must end, or has ended, so that the broker sends what it holds back."""
-        self.overflowed: Signal[[]] = Signal()
 
     def begin(self) -> None:
         """Prepares for a connect."""
@@ -147,7 +149,7 @@ class QueueMonitor:
             is_empty = await self._read_to_end(client)
             if overflow := self._backlog.overflow:
                 self._session.note_overflow(overflow)
-                self.overflowed.emit()
+                self._overflowed()
             if overflow or is_empty:
                 self._backlog = _Backlog()
                 self._session.set_in_backlog(False)
@@ -196,10 +198,9 @@ class QueueMonitor:
         """Returns whether all is well for now."""
         is_empty = await self._read_to_end(client)
         if overflow := self._backlog.overflow:
-            if self._problems.get(PROBLEM) is None:
+            if self._problems.report(PROBLEM, _(_TEXTS[overflow])):
                 log.error("%s", _TEXTS[overflow])
-            self._problems.report(PROBLEM, _(_TEXTS[overflow]))
-            self.overflowed.emit()
+            self._overflowed()
         # Nothing is promised for a flood at QoS 0, except that a retained alarm is found afterwards.
         if overflow or self._backlog.live_at_qos_0 >= USUAL_QUEUE_LENGTH:
             self._lacks_retained = True
@@ -218,7 +219,7 @@ class QueueMonitor:
             self._lacks_retained = False
             self._next_replay = time.monotonic() + REVIEW_EVERY_SECONDS
             self._next_echo = 0.0
-            self.overflowed.emit()
+            self._overflowed()
             self._watch.replay_retained()
         else:
             self._problems.clear(PROBLEM)

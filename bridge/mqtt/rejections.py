@@ -3,10 +3,10 @@
 import asyncio
 import json
 import logging
-import time
 from bisect import bisect_right
 from collections import Counter
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from bridge.util.encoding import to_json
 from bridge.util.problems import Problems
@@ -29,58 +29,49 @@ _TEXT_FIELDS = ("output", "message", "error", "last_error", "reason")
 _LIST_FIELDS = ("alerts",)
 
 
-class _FatalSize(NamedTuple):
-    packet_bytes: int
-    expires: float
-
-
+@dataclass
 class _AffectedTopics:
     """One problem, for as long as any topic has it."""
 
-    def __init__(self, problems: Problems, problem_id: str, sentence: str) -> None:
-        self._problems = problems
-        self._id = problem_id
-        self._sentence = sentence
-        self._reasons: dict[str, str] = {}
-        self._timers: dict[str, asyncio.TimerHandle] = {}
+    problems: Problems
+    problem_id: str
+    sentence: str
+    reasons: dict[str, str] = field(default_factory=dict)
+    timers: dict[str, asyncio.TimerHandle] = field(default_factory=dict)
 
     def add(self, topic: str, reason: str, *, expires: bool) -> None:
-        if topic not in self._reasons and len(self._reasons) >= MAX_LISTED_TOPICS:
+        if topic not in self.reasons and len(self.reasons) >= MAX_LISTED_TOPICS:
             return
-        if self._reasons.get(topic) != reason:
-            log.error(self._sentence.format(topic=topic, reason=reason))
-        self._reasons[topic] = reason
-        self._cancel_timer(topic)
+        if self.reasons.get(topic) != reason:
+            log.error(self.sentence.format(topic=topic, reason=reason))
+        self.reasons[topic] = reason
+        self._report(topic)
         if expires:
-            self._timers[topic] = asyncio.get_running_loop().call_later(REMEMBER_SECONDS, self.discard, topic)
-        self._report()
+            self.timers[topic] = asyncio.get_running_loop().call_later(REMEMBER_SECONDS, self.discard, topic)
 
     def discard(self, topic: str) -> None:
-        if topic in self._reasons:
-            del self._reasons[topic]
-            self._cancel_timer(topic)
-            self._report()
+        if self.reasons.pop(topic, None):
+            self._report(topic)
 
-    def _cancel_timer(self, topic: str) -> None:
-        if timer := self._timers.pop(topic, None):
+    def _report(self, changed_topic: str) -> None:
+        if timer := self.timers.pop(changed_topic, None):
             timer.cancel()
-
-    def _report(self) -> None:
-        if not self._reasons:
-            self._problems.clear(self._id)
+        if not self.reasons:
+            self.problems.clear(self.problem_id)
             return
-        topic, reason = next(iter(self._reasons.items()))
+        topic, reason = next(iter(self.reasons.items()))
         topic = shorten(topic, 120)
-        if len(self._reasons) > 1:
+        if len(self.reasons) > 1:
             topic = _("{topic} and other topics", topic=topic)
-        self._problems.report(self._id, _(self._sentence, topic=topic, reason=reason))
+        self.problems.report(self.problem_id, _(self.sentence, topic=topic, reason=reason))
 
 
 class Rejections:
     """`state` marks a retained topic of ours. Its problem lasts until the broker has taken it whole."""
 
     def __init__(self, problems: Problems) -> None:
-        self._fatal: dict[str, _FatalSize] = {}
+        self._learnt_limits: dict[str, int] = {}
+        """In bytes, by topic."""
         self._unanswered: dict[str, str] = {}
         self._unanswered_counts: Counter[str] = Counter()
         self._refused = _AffectedTopics(
@@ -98,11 +89,11 @@ class Rejections:
     def fit(
         self, topic: str, payload: str, announced_bytes: int | None, *, may_cut: bool = True, state: bool = False
     ) -> str | None:
-        """The payload as it can be sent, or None."""
-        if announced_bytes is None and topic not in self._fatal:
+        """Returns the payload as it can be sent, or None."""
+        if announced_bytes is None and topic not in self._learnt_limits:
             return payload
         size = _packet_bytes(topic, payload)
-        limit = min(announced_bytes or size, self._learnt_limit(topic) or size)
+        limit = min(announced_bytes or size, self._learnt_limits.get(topic, size))
         if size <= limit:
             return payload
         cut = shorten_payload(payload, limit - _packet_bytes(topic, "")) if may_cut else None
@@ -135,23 +126,18 @@ class Rejections:
         self._too_large.discard(topic)
 
     def note_hang_up(self, topic: str, payload: str) -> bool:
-        """For a message that is proven to end the connection. Returns whether a smaller one is worth trying.
+        """Notes a message that is proven to end the connection. Returns whether a smaller one is worth trying.
 
         The size holds for this topic alone, because the broker may have objected to the topic after all.
         """
         size = _packet_bytes(topic, payload)
         if size <= MIN_SIZE_LIMIT_BYTES:
-            self._fatal.pop(topic, None)
+            self._learnt_limits.pop(topic, None)
             self._too_large.discard(topic)
             return False
-        self._fatal[topic] = _FatalSize(size, time.monotonic() + REMEMBER_SECONDS)
+        self._learnt_limits[topic] = max(size // 2, MIN_SIZE_LIMIT_BYTES)
+        asyncio.get_running_loop().call_later(REMEMBER_SECONDS, self._learnt_limits.pop, topic, None)
         return True
-
-    def _learnt_limit(self, topic: str) -> int | None:
-        fatal = self._fatal.get(topic)
-        if fatal is None or time.monotonic() > fatal.expires:
-            return None
-        return max(fatal.packet_bytes // 2, MIN_SIZE_LIMIT_BYTES)
 
 
 def _packet_bytes(topic: str, payload: str) -> int:
@@ -159,7 +145,7 @@ def _packet_bytes(topic: str, payload: str) -> int:
 
 
 def shorten_payload(payload: str, max_bytes: int) -> str | None:
-    """The longest field is cut first, and `truncated` is set. None if that is not enough."""
+    """Cuts the longest fields of a JSON payload, and sets `truncated`. Returns None if that is not enough."""
     try:
         fields = json.loads(payload)
     except ValueError:

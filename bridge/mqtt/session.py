@@ -4,6 +4,7 @@ import logging
 import zlib
 from collections import deque
 from collections.abc import Iterable, MutableMapping
+from contextlib import suppress
 from typing import Any, Literal, get_args
 
 from bridge.mqtt.message import Message
@@ -27,12 +28,9 @@ class SessionRecord:
         self._echo_topic = echo_topic
         self._key = key
         self._handled_key = f"{key}/handled"
-        try:
-            stored = store.get(key, {})
-            handled = store.get(self._handled_key, [])
-        except StoreError:
-            stored = {}
-            handled = []
+        stored, handled = {}, []
+        with suppress(StoreError):
+            stored, handled = store.get(key, {}), store.get(self._handled_key, [])
         self.filters: list[str] | None = stored.get("filters")
         """None if they are not known."""
         self.outdated: bool = stored.get("outdated", False)

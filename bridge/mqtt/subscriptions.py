@@ -52,7 +52,7 @@ class Subscriptions:
             self.fresh.discard(subscription.filter)
 
     def widest(self, refused: Collection[str] = ()) -> dict[str, int]:
-        """With their QoS. A broker may send a message once for each filter that matches it, so none covers another."""
+        """Returns filters with their QoS. None covers another, since a broker may send a copy for each that matches."""
         widest: dict[str, int] = {}
         wild = [name for name in self._wild if name not in refused]
         for name, subscribers in (self._wild | self._exact).items():

@@ -26,7 +26,7 @@ class Transport:
     """
 
     def __init__(
-        self, client: paho.Client, failed: Callable[[Exception], None], turn_ended: Callable[[], object]
+        self, client: paho.Client, failed: Callable[[Disconnected], None], turn_ended: Callable[[], object]
     ) -> None:
         """`turn_ended` comes before anything that the turn's work has sent is written, acknowledgements too."""
         self._paho = client
@@ -66,7 +66,7 @@ class Transport:
         self._deferred.append(partial(work, *arguments))
 
     def write_now(self) -> None:
-        """Not within a turn, whose acknowledgements must wait for its end."""
+        """Writes at once, except within a turn, whose acknowledgements must wait for its end."""
         if not self._is_in_turn:
             self._write()
 
@@ -135,7 +135,7 @@ class Transport:
             step()
         except Exception as error:  # paho raises all kinds for a packet that it cannot parse
             self._stop_watching()
-            self.defer(self._failed, error)
+            self.defer(self._failed, Disconnected(f"its answer could not be read ({error!r})"))
 
     def _stop_watching(self) -> None:
         if self._descriptor is not None:

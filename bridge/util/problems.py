@@ -32,13 +32,14 @@ class Problems:
     def get(self, id: str) -> Problem | None:
         return self._open.get(id)
 
-    def report(self, id: str, message: str, *, grace: bool = False, cause: str | None = None) -> None:
-        """One that is open already keeps its `since`."""
+    def report(self, id: str, message: str, *, grace: bool = False, cause: str | None = None) -> bool:
+        """Opens or rewords a problem, and returns whether that is news. One that is open keeps its `since`."""
         known = self._open.get(id)
         problem = Problem(id, message, known.since if known else self._clock.now(), grace, cause)
         if problem != known:
             self._open[id] = problem
             self.changed.emit()
+        return problem != known
 
     def clear(self, id: str) -> None:
         if id in self._open:

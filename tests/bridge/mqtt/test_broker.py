@@ -56,9 +56,7 @@ class Side:
         self.outbox = Outbox(self.database, NotificationStore(self.database))
         self.outbox.load()
         self.retained = Retained(self.database)
-        self.publisher = Publisher(
-            self.clock, self.database, self.broker, self.outbox, self.retained, problems=self.problems
-        )
+        self.publisher = Publisher(self.clock, self.database, self.broker, self.outbox, self.retained, self.problems)
         self.heard = []
         self.tasks = []
 
@@ -248,7 +246,9 @@ async def test_a_refused_filter_is_asked_for_again(side, idle_broker, monkeypatc
     monkeypatch.setattr(connection, "RETRY_REFUSED_SECONDS", 0.05)
     idle_broker.start(refusing_subscriptions(idle_broker, "leak"))
     bridge = await side().watch("leak").start()
-    await asyncio.sleep(0.2)
+    attempts = []
+    bridge.broker.sight_changed.connect(lambda: attempts.append(bridge.broker.sees("leak")))
+    await until(lambda: len(attempts) > 3)
     assert bridge.history == [{"broker-subscription"}]
     idle_broker.stop()
     idle_broker.start()

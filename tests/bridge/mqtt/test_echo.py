@@ -3,8 +3,9 @@ import asyncio
 import pytest
 
 from bridge.config.settings import Mqtt
-from bridge.mqtt.client import connect
+from bridge.mqtt.client import Client
 from bridge.mqtt.echo import Echoes
+from tests.support.brokers import PATIENCE
 
 
 @pytest.mark.parametrize("turns", range(4))
@@ -19,15 +20,15 @@ async def test_a_cancellation_is_not_lost_when_it_comes_together_with_the_echo(b
 
     async def try_and_go_on(client):
         await echoes.try_queue(client, client)
-        await asyncio.sleep(1)
+        await asyncio.Event().wait()
 
     monkeypatch.setattr(echoes, "_send", send_and_tell)
-    async with connect(Mqtt(url=broker.url), echoes._receive, client_id="echo") as client:
+    async with Client(Mqtt(url=broker.url), echoes._receive, client_id="echo") as client:
         await client.subscribe({"echo": 1})
         task = asyncio.create_task(try_and_go_on(client))
         await has_returned.wait()
         for _ in range(turns):
             await asyncio.sleep(0)
         task.cancel()
-        await asyncio.wait([task])
+        await asyncio.wait([task], timeout=PATIENCE)
     assert task.cancelled()

@@ -1,29 +1,20 @@
 import asyncio
-from itertools import count
 
-from bridge.mqtt.client import Pings
-
-
-async def test_a_later_answer_ends_an_earlier_ping():
-    pings = Pings(count(1).__next__)
-    first, second, third = (pings.send() for _ in range(3))
-    pings.note_answer(1)
-    assert (first.done(), second.done()) == (True, False)
-    pings.note_answer(3)
-    assert (second.done(), third.done()) == (True, True)
+from bridge.config.settings import Mqtt
+from bridge.mqtt.client import Client
+from tests.support.brokers import PATIENCE
 
 
-async def test_a_ping_is_repeated_until_one_is_answered(monkeypatch):
-    monkeypatch.setattr("bridge.mqtt.client.REPEAT_AFTER_SECONDS", 0)
-    sent = []
+async def test_a_ping_is_repeated_until_one_is_answered(broker, monkeypatch):
+    monkeypatch.setattr("bridge.mqtt.client.REPEAT_PING_SECONDS", 0.01)
+    on_answer, answers = Client._on_answer, []
 
-    def send():
-        sent.append(len(sent) + 1)
-        if len(sent) == 3:
-            asyncio.get_running_loop().call_soon(pings.note_answer, 3)
-        return len(sent)
+    def drop_two(client, *answer):
+        answers.append(answer)
+        if len(answers) > 2:
+            on_answer(client, *answer)
 
-    pings = Pings(send)
-    await pings.send()
-    await asyncio.sleep(0.01)
-    assert sent == [1, 2, 3]
+    monkeypatch.setattr(Client, "_on_answer", drop_two)
+    async with asyncio.timeout(PATIENCE), Client(Mqtt(url=broker.url), print, "ping") as client:
+        await client.ping(timeout=None)
+    assert len(answers) >= 3
