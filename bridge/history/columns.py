@@ -11,9 +11,8 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import Any, Literal
 
-from heartbeat.values.discrete import abridged, as_state
 from heartbeat.values.past import Point, SourceField
-from heartbeat.values.payload import typed, untyped
+from heartbeat.values.payload import abridged, as_state, typed, untyped
 from heartbeat.values.source import Source
 
 TICKS_PER_SECOND = 10

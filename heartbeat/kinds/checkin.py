@@ -1,17 +1,15 @@
 """A watch of a job elsewhere that checks in."""
 
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, timedelta
 
 from cron.schedule import EPOCH, AfterDone, Location, Once, Shifted, Sun
 from cron.syntax import parse_schedule
 from heartbeat.values.source import Link
-from heartbeat.values.watch import Mistake, Watch, key
+from heartbeat.values.watch import Watch, key
 
 NAME = re.compile(r"[a-z0-9_-]{1,64}")
-_FIELDS = ("status", "down", "body", "seconds", "json")
 
 
 def _name(name: str) -> str:
@@ -31,20 +29,12 @@ def _schedule(text: str) -> str:
 class CheckinWatch(Watch):
     kind = main_key = "checkin"
     needs = ("checkins", "can check in only over MQTT; 'heartbeat2mqtt checkin add NAME' opens the port")
+    fields = ("status", "down", "body", "seconds", "json")
     charted_field = "status"
 
     checkin: str = key("text", convert=_name)
     schedule: str | None = key("long text", convert=_schedule)
     grace: timedelta | None = key("interval")
-
-    def mistakes(self) -> Iterator[Mistake]:
-        yield from super().mistakes()
-        if self.field and re.sub(r"^json\..+", "json", self.field) not in _FIELDS:
-            yield "field", f"must be one of {', '.join(_FIELDS)}"
-
-    @property
-    def digest_keys(self) -> Mapping[str, object]:
-        return {**super().digest_keys, "checkin": self.checkin}
 
     def is_queued(self, link: Link | None) -> bool:
         return True

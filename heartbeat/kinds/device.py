@@ -1,6 +1,6 @@
 """A watch of all devices of a type, or of some."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -71,9 +71,8 @@ class DeviceWatch(Watch):
         yield from super().mistakes()
 
     @property
-    def digest_keys(self) -> Mapping[str, object]:
-        own = ("device", "area", "label_", "device_class", "same_area")
-        return {**super().digest_keys, **{name: getattr(self, name) for name in own}}
+    def _source_keys(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("device", "area", "label_", "device_class", "same_area")}
 
     @property
     def description(self) -> str:
@@ -149,12 +148,9 @@ class DeviceWatch(Watch):
     def is_queued(self, link: Link | None) -> bool:
         return link is None or link.name != HOME_ASSISTANT
 
-    def label(self, member: str, known: Known) -> str:
+    def own_name(self, member: str, known: Known) -> str | None:
         value = self._typed_value(member, known)
         return value.label if value else member
-
-    def own_name(self, member: str, known: Known) -> str | None:
-        return self.label(member, known)
 
     def sender(self, member: str, known: Known) -> str:
         value = self._typed_value(member, known)
@@ -169,13 +165,11 @@ class DeviceWatch(Watch):
         is_waiting = any(map(self.takes, known.channels.values()))
         return Gap(_("no {device} has been heard", device=self.description), blind=is_waiting)
 
-    def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
+    def sample(self, name: str, reading: Reading | None, known: Known, now: datetime) -> Sample:
         value = self._typed_value(name, known)
         if value is None:
-            return Sample(
-                problem=_("{name} is gone", name=name) if name else self._why_not_one(named, known), label=name
-            )
-        reading, label, area = known.readings.get(channel_source(name)), value.label, value.area
+            return Sample(problem=_("{name} is gone", name=name) if name else self._why_not_one(known), label=name)
+        label, area = value.label, value.area
         last = reading.fields.get(self.selector) if reading else None
         is_incidental = self.type in INCIDENTAL_TYPES and not self.device
         if reading and self._is_offline(reading):
@@ -197,9 +191,9 @@ class DeviceWatch(Watch):
         sample = self._sample_by_age(label, last, now, label=label, unit=value.unit, area=area)
         return sample._replace(battery_type=value.battery_type) if value.battery_type else sample
 
-    def has_plain_samples(self, before: Reading, after: Reading, known: Known) -> bool:
-        online = before.fields.get(_ONLINE)
-        return online is not None and online.value is True and after.data.get(ONLINE, True) is True
+    def has_plain_samples(self, name: str, before: Reading, after: Reading, known: Known) -> bool:
+        was_online, online = before.fields.get(_ONLINE), after.fields.get(_ONLINE)
+        return (was_online is None or was_online.value is not False) and (online is None or online.value is not False)
 
     @cached_property
     def _folded_names(self) -> set[str]:
@@ -227,7 +221,8 @@ class DeviceWatch(Watch):
         name = str(self.device).casefold()
         return [value for value in values if name in (value.label.casefold(), value.key.casefold())] or values
 
-    def _why_not_one(self, named: Collection[str], known: Known) -> str:
+    def _why_not_one(self, known: Known) -> str:
+        named = [name for name, channel in known.channels.items() if self.takes(channel)]
         if not (fits := self._best_fits(named, known)):
             return _("there is no {device}; `heartbeat2mqtt device list` shows the devices", device=self.description)
         names = ", ".join(sorted(f"{value.label} ({value.key})" for value in fits)[:_MAX_NAMED])

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -37,8 +37,8 @@ def one_or_many(entities: tuple[str, ...]) -> str | tuple[str, ...]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class EntityWatch(Watch):
-    kind = "entity"
-    main_key = "entity"
+    kind = main_key = "entity"
+    allow_key = "entities"
     needs = ("homeassistant.url", "watches an entity, but 'homeassistant' has no url; for a topic, write {topic: ...}")
     in_home_assistants_history = True
 
@@ -50,12 +50,8 @@ class EntityWatch(Watch):
             yield "absent", "goes only with a topic"
 
     @property
-    def grants(self) -> list[tuple[str, str]]:
-        return [("entities", name) for name in self.patterns]
-
-    @property
-    def digest_keys(self) -> Mapping[str, object]:
-        return {**super().digest_keys, "entity": self.entity}
+    def _source_keys(self) -> dict[str, object]:
+        return {"entity": self.entity}
 
     @cached_property
     def patterns(self) -> tuple[str, ...]:
@@ -73,13 +69,9 @@ class EntityWatch(Watch):
         named, globs = self._named_and_globs
         return name in named or any(fnmatchcase(name, glob) for glob in globs)
 
-    def reason_left_out(self, name: str) -> str | None:
-        return next((f"`exclude` has {pattern}" for pattern in self.exclude if fnmatchcase(name, pattern)), None)
-
-    def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
-        reading = known.readings.get(Source(self.kind, name))
+    def sample(self, name: str, reading: Reading | None, known: Known, now: datetime) -> Sample:
         if reading is None:
-            return Sample(problem=_("nothing has been heard from {name}", name=name), label=name)
+            return super().sample(name, reading, known, now)
         if reading.cleared:
             return Sample(problem=_(_GONE, name=name), label=name, unavailable=True)
         attributes = reading.attributes or {}
@@ -93,6 +85,10 @@ class EntityWatch(Watch):
             )
             return Sample(problem=problem, label=label, unavailable=reading.unavailable)
         return self._sample_of(name, reading, now, label=label, unit=unit)
+
+    def has_plain_samples(self, name: str, before: Reading, after: Reading, known: Known) -> bool:
+        is_renamed = before.value("friendly_name") != after.value("friendly_name")
+        return not is_renamed and super().has_plain_samples(name, before, after, known)
 
     @cached_property
     def _named_and_globs(self) -> tuple[frozenset[str], frozenset[str]]:
@@ -113,7 +109,7 @@ def entity_reading(state: object, attributes: Mapping[str, Any] | None, heard: d
 
 
 def observe_state(entity: str, state: object, attributes: Mapping[str, Any] | None, heard: datetime) -> Observation:
-    """Give the whole state. `heard` is when Home Assistant last heard it."""
+    """Takes the whole state. `heard` is when Home Assistant last heard it."""
     return Observation(Source(EntityWatch.kind, entity), entity_reading(state, attributes, heard), STATE)
 
 

@@ -1,31 +1,34 @@
-"""Watches of the lists that Home Assistant keeps behind an entity: a calendar, a forecast and a to-do list."""
+"""Watches of what Home Assistant has beside states: calendars, forecasts, to-do lists, events and its own health."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from functools import cached_property
 from typing import Any, ClassVar
 
 from cron.duration import format_duration
 from cron.language import _
+from heartbeat.values.reading import Reading
 from heartbeat.values.sample import Sample
-from heartbeat.values.source import Source
 from heartbeat.values.watch import Known, Mistake, Watch, key
 
 Item = Mapping[str, Any]
 
 MAX_WITHIN = timedelta(days=366)
-NEEDS_URL = ("homeassistant.url", "watches Home Assistant, but 'homeassistant' has no url")
 _PERIODS = {"hourly": timedelta(hours=1), "twice_daily": timedelta(hours=12), "daily": timedelta(days=1)}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ListWatch(Watch):
-    domain: ClassVar[str]
-    needs = NEEDS_URL
+class FeedWatch(Watch):
+    needs = ("homeassistant.url", "watches Home Assistant, but 'homeassistant' has no url")
 
     absent: None = None
     time_field: str = Watch.time_field
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ListWatch(FeedWatch):
+    domain: ClassVar[str]
 
     @property
     def entity_id(self) -> str:
@@ -40,10 +43,6 @@ class ListWatch(Watch):
     @property
     def grants(self) -> list[tuple[str, str]]:
         return [("entities", self.entity_id)]
-
-    @property
-    def digest_keys(self) -> Mapping[str, object]:
-        return {**super().digest_keys, self.main_key: self.patterns[0]}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -114,7 +113,7 @@ def forecasts_within(forecasts: Sequence[Item], kind: str, now: datetime, within
     found = []
     for forecast in forecasts:
         start = _moment(forecast["datetime"], now)
-        start = _midnight(start.date(), now) if kind == "daily" else start
+        start = datetime.combine(start.date(), time(), now.tzinfo) if kind == "daily" else start
         if _overlaps(start, start + _PERIODS[kind], now, within):
             found.append(forecast)
     return found
@@ -125,21 +124,15 @@ def _moment(text: str, now: datetime) -> datetime:
     return moment.astimezone(now.tzinfo) if moment.tzinfo else moment.replace(tzinfo=now.tzinfo)
 
 
-def _midnight(day: date, now: datetime) -> datetime:
-    return datetime.combine(day, time(), now.tzinfo)
-
-
 def _overlaps(start: datetime, end: datetime, now: datetime, within: timedelta) -> bool:
     return end.timestamp() > now.timestamp() and start.timestamp() <= now.timestamp() + within.total_seconds()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class EventWatch(Watch):
+class EventWatch(FeedWatch):
     kind = main_key = "event"
-    needs = NEEDS_URL
+    allow_key = "events"
 
-    absent: None = None
-    time_field: str = Watch.time_field
     event: str = key("text")
 
     def mistakes(self) -> Iterator[Mistake]:
@@ -149,18 +142,9 @@ class EventWatch(Watch):
             yield "event", "Home Assistant hangs up before it sends this one; you are told anyway if it stays away"
         yield from super().mistakes()
 
-    @property
-    def grants(self) -> list[tuple[str, str]]:
-        return [("events", self.event)]
-
-    @property
-    def digest_keys(self) -> Mapping[str, object]:
-        return {**super().digest_keys, "event": self.event}
-
-    def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
+    def sample(self, name: str, reading: Reading | None, known: Known, now: datetime) -> Sample:
         """Events of one type differ in their keys, so it is no fault that the last one lacked the field."""
-        reading = known.readings.get(Source(self.kind, name))
-        sample = super().sample(name, named, known, now)
+        sample = super().sample(name, reading, known, now)
         if not sample.problem or sample.stale or (reading and reading.fault):
             return sample
         return Sample(problem=_("no event {name} has come yet", name=name), label=name, awaited=True)

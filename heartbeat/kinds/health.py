@@ -1,16 +1,14 @@
 """A watch of what is wrong in Home Assistant itself. Each member is true while it needs its owner."""
 
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from fnmatch import fnmatchcase
 from functools import cached_property
 
-from heartbeat.kinds.entity_lists import NEEDS_URL
+from heartbeat.kinds.entity_lists import FeedWatch
 from heartbeat.values.reading import Reading
 from heartbeat.values.sample import Sample
 from heartbeat.values.source import Selector, Source
-from heartbeat.values.watch import Known, Watch, key
+from heartbeat.values.watch import Known, key
 
 SUBJECTS = ("repairs", "integrations", "automations", "backup", "notifications")
 MAX_TEXT_LENGTH = 300
@@ -22,24 +20,13 @@ def finding(value: bool | None, label: str, reason: str = "") -> dict[str, objec
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class HealthWatch(Watch):
+class HealthWatch(FeedWatch):
     """Its members are named like `repairs/<id>`."""
 
-    kind = main_key = "homeassistant"
-    needs = NEEDS_URL
+    kind = main_key = allow_key = "homeassistant"
 
     field: str | None = "value"
-    absent: None = None
-    time_field: str = Watch.time_field
     homeassistant: str = key(SUBJECTS)
-
-    @property
-    def grants(self) -> list[tuple[str, str]]:
-        return [("homeassistant", self.homeassistant)]
-
-    @property
-    def digest_keys(self) -> Mapping[str, object]:
-        return {**super().digest_keys, "homeassistant": self.homeassistant}
 
     @property
     def description(self) -> str:
@@ -57,22 +44,21 @@ class HealthWatch(Watch):
         return name.startswith(f"{self.homeassistant}/")
 
     def reason_left_out(self, name: str) -> str | None:
-        fitting = (pattern for pattern in self.exclude if fnmatchcase(name.partition("/")[2], pattern))
-        return next((f"`exclude` has {pattern}" for pattern in fitting), None)
-
-    def label(self, member: str, known: Known) -> str:
-        return self._text(known.readings.get(Source(self.kind, member)), "label") or member.partition("/")[2]
+        return super().reason_left_out(name.partition("/")[2])
 
     def own_name(self, member: str, known: Known) -> str | None:
-        return self.label(member, known)
+        return self._text(known.readings.get(Source(self.kind, member)), "label") or member.partition("/")[2]
 
     def gap_when_empty(self, known: Known) -> None:
         """That there is nothing to repair is an answer."""
 
-    def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
-        reading, label = known.readings.get(Source(self.kind, name)), self.label(name, known)
-        sample, reason = super().sample(name, named, known, now), self._text(reading, "reason")
+    def sample(self, name: str, reading: Reading | None, known: Known, now: datetime) -> Sample:
+        label = self.label(name, known)
+        sample, reason = super().sample(name, reading, known, now), self._text(reading, "reason")
         return sample._replace(label=label, reason=reason, problem=sample.problem and (reason or sample.problem))
+
+    def has_plain_samples(self, name: str, before: Reading, after: Reading, known: Known) -> bool:
+        return before.repeats(after)
 
     @staticmethod
     def _text(reading: Reading | None, name: str) -> str:

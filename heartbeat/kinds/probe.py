@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 
 from cron.language import _
 from cron.text import Tagged
-from heartbeat.values.reading import ABSENT
+from heartbeat.values.reading import ABSENT, Reading
 from heartbeat.values.sample import Sample
-from heartbeat.values.source import Source
 from heartbeat.values.watch import Known, Mistake, Reader, Watch, key
 
 MAX_TIMEOUT = timedelta(minutes=1)
@@ -54,6 +53,7 @@ def target_of(address: str) -> Target:
 class ProbeWatch(Watch):
     """Watches that ask the same thing share one probe, whose name is that of their source."""
 
+    unit: ClassVar[str] = ""
     is_polled = True
 
     every: timedelta = key("period", timedelta(minutes=1))
@@ -73,12 +73,8 @@ class ProbeWatch(Watch):
         """Stands for its whole request where the owner's consent is kept."""
         return self.description
 
-    @property
-    def digest_keys(self) -> dict[str, object]:
-        return {**super().digest_keys, self.kind: self.description}
-
-    def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
-        reading, label = known.readings.get(Source(self.kind, name)), self.given_names[0]
+    def sample(self, name: str, reading: Reading | None, known: Known, now: datetime) -> Sample:
+        label = self.given_names[0]
         if reading is None or now - reading.received > self.every + _LONGEST_PROBE:
             return Sample(problem=_("{name} has not been probed yet", name=label), label=label)
         if reading.fault:
@@ -87,16 +83,17 @@ class ProbeWatch(Watch):
             return Sample(
                 problem=_("{name} is down: {reason}", name=label, reason=error), label=label, unavailable=True
             )
-        return self._sample_of(label, reading, now, label=label, unit=self._unit)
+        return self._sample_of(label, reading, now, label=label, unit="ms" if self.field == "ms" else self.unit)
 
-    @property
-    def _unit(self) -> str:
-        return "ms" if self.field == "ms" else ""
+    def has_plain_samples(self, name: str, before: Reading, after: Reading, known: Known) -> bool:
+        is_in_time = after.received - before.received <= self.every + _LONGEST_PROBE
+        return is_in_time and super().has_plain_samples(name, before, after, known)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class HostWatch(ProbeWatch):
     kind = main_key = "host"
+    unit = "%"
 
     host: str = key(("disk", "memory"))
     path: str | None = key("path")
@@ -116,10 +113,6 @@ class HostWatch(ProbeWatch):
     @cached_property
     def patterns(self) -> tuple[str, ...]:
         return (f"{self.host} {self.path}" if self.path else self.host,)
-
-    @property
-    def _unit(self) -> str:
-        return "%"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -150,8 +143,6 @@ class NetworkWatch(ProbeWatch):
             is_sound = False
         if not is_sound:
             yield self.main_key, f"must be {self.example}"
-        if self.field and re.sub(r"^json\..+", "json", self.field) not in self.fields:
-            yield "field", f"must be one of {', '.join(self.fields)}"
 
     @property
     def grants(self) -> list[tuple[str, str]]:

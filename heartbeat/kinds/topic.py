@@ -1,7 +1,7 @@
 """A watch of an MQTT topic."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -10,7 +10,7 @@ from functools import cached_property
 from cron.language import _
 from heartbeat.values.reading import Reading
 from heartbeat.values.sample import Sample
-from heartbeat.values.source import Link, Source
+from heartbeat.values.source import Link
 from heartbeat.values.topics import check_filter, covers, has_wildcard, wildcard_parts
 from heartbeat.values.watch import Known, Mistake, Watch, key
 
@@ -34,8 +34,7 @@ def _availability(topic: str) -> str:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TopicWatch(Watch):
-    kind = "topic"
-    main_key = "topic"
+    kind = main_key = "topic"
     reason_gone = "its topic was cleared"
 
     topic: str = key("filter")
@@ -55,10 +54,6 @@ class TopicWatch(Watch):
     @property
     def grants(self) -> list[tuple[str, str]]:
         return [("read", name) for name in self.filters]
-
-    @property
-    def digest_keys(self) -> Mapping[str, object]:
-        return {**super().digest_keys, "topic": self.topic}
 
     @cached_property
     def named(self) -> tuple[str, ...]:
@@ -83,20 +78,20 @@ class TopicWatch(Watch):
     def label(self, member: str, known: Known) -> str:
         return self._wildcard_part(member)
 
-    def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
-        reading, label = known.readings.get(Source(self.kind, name)), self._wildcard_part(name)
-        if reading is None:
-            return Sample(problem=_("nothing has been heard from {name}", name=name), label=label)
-        if reading.cleared:
+    def sample(self, name: str, reading: Reading | None, known: Known, now: datetime) -> Sample:
+        label = self._wildcard_part(name)
+        if reading and reading.cleared:
             return Sample(heard=reading.received, problem=_("{name} sent an empty message", name=name), label=label)
         sample = self._sample_of(name, reading, now, label=label, keeps=self.absent != "missing")
-        if sample.heard and known.offline and (topic := self._offline_topic(name, reading, known)):
+        if reading and sample.heard and known.offline and (topic := self._offline_topic(name, reading, known)):
             problem = _("{name} is offline, says {topic}", name=name, topic=topic)
             return Sample(sample.value, sample.heard, problem, True, label, offline=True, unavailable=True)
         return sample
 
-    def has_plain_samples(self, before: Reading, after: Reading, known: Known) -> bool:
-        return not known.offline
+    def has_plain_samples(self, name: str, before: Reading, after: Reading, known: Known) -> bool:
+        if known.offline and not known.offline.keys().isdisjoint(self._availability_topics(name)):
+            return False
+        return self.absent != "missing" or super().has_plain_samples(name, before, after, known)
 
     @cached_property
     def filters(self) -> tuple[str, ...]:

@@ -1,20 +1,17 @@
 """What a reading has changed, so that only the checks which could come to another answer need to look."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from heartbeat.values.payload import is_number
 from heartbeat.values.reading import FieldValue, Reading
-from heartbeat.values.sample import Sample
-from heartbeat.values.source import Selector, Source
-from heartbeat.values.watch import Watch
-
-COMPOUND = object()
+from heartbeat.values.source import Source
+from heartbeat.values.watch import Known, Watch
 
 
 class Move(NamedTuple):
-    """A message has brought another value. A list or a mapping stands as `COMPOUND`, which can be hashed."""
+    """A message has brought another value."""
 
     watch: Watch
     before: Any
@@ -43,65 +40,45 @@ class Change(NamedTuple):
 
 def change_between(
     source: Source,
-    samples: Iterable[tuple[Watch, Sample, Sample]],
-    heard: tuple[Watch, ...],
-    moves: tuple[Move, ...] = (),
+    watches: Iterable[Watch],
+    before: Reading,
+    after: Reading,
+    known: Known,
+    now: datetime,
+    *,
+    is_in_sight: bool,
 ) -> Change:
-    """From the sample of each watch before a reading and after it."""
-    moved, repeated, ranges = [], [], []
-    for watch, old, new in samples:
-        if not _differ_only_in_value(old, new):
+    """Compares two readings field by field, taking the second for a live message.
+
+    A watch counts as moved unless its value is sound and the same in both.
+    """
+    moved, repeated, heard, ranges, moves = [], [], [], [], []
+    is_comparable = is_plain = is_in_sight and before.data is not None and after.data is not None
+    for watch in watches:
+        old, new = before.fields.get(watch.selector), after.fields.get(watch.selector)
+        was: Any = old and old.value
+        value: Any = new and new.value
+        if new and new is not old:
+            heard.append(watch)
+            if old is None or was != value:
+                moves.append(Move(watch, was, value))
+        shows_field = is_comparable and watch.has_plain_samples(source.name, before, after, known)
+        if shows_field and new is old:
+            repeated.append(watch)
+        elif not (shows_field and old and new and _stays_sound(watch, old, new, now)):
             moved.append(watch)
-        elif old.value == new.value and type(old.value) is type(new.value):
+            is_plain = False
+        elif was == value and type(was) is type(value):
             repeated.append(watch)
         else:
             moved.append(watch)
-            if is_number(old.value) and is_number(new.value):
-                ranges.append((watch, (old.value, new.value) if old.value < new.value else (new.value, old.value)))
-    return Change(source, tuple(moved), heard, tuple(repeated), tuple(ranges), moves)
+            if is_number(was) and is_number(value):
+                ranges.append((watch, (was, value) if was < value else (value, was)))
+    plain = after if is_plain else None
+    return Change(source, tuple(moved), tuple(heard), tuple(repeated), tuple(ranges), tuple(moves), plain)
 
 
-def plain_change(
-    source: Source, watches: Iterable[Watch], before: Reading, after: Reading, now: datetime
-) -> Change | None:
-    """Compares fields instead of samples. Returns None if a value is missing, stale or in doubt, before or after."""
-    moved, repeated, ranges, moves = [], [], [], []
-    old_fields, new_fields = before.fields, after.fields
-    for watch in watches:
-        old, new = old_fields.get(watch.selector), new_fields.get(watch.selector)
-        if old is None or new is None or new is old or old.doubt or new.doubt:
-            return None
-        was, value = old.value, new.value
-        if was is None or value is None or (watch.stale_after and now - min(old.heard, new.heard) >= watch.stale_after):
-            return None
-        if was == value and type(was) is type(value):
-            repeated.append(watch)
-            continue
-        moved.append(watch)
-        if is_number(was) and is_number(value):
-            ranges.append((watch, (was, value) if was < value else (value, was)))
-        if was != value:
-            moves.append(Move(watch, _hashable(was), _hashable(value)))
-    heard = (*moved, *repeated)
-    return Change(source, tuple(moved), heard, tuple(repeated), tuple(ranges), tuple(moves), after)
-
-
-def moves_between(
-    watches: Iterable[Watch], before: Mapping[Selector, FieldValue], after: Mapping[Selector, FieldValue]
-) -> tuple[Move, ...]:
-    moves = []
-    for watch in watches:
-        old, new = before.get(watch.selector), after[watch.selector].value
-        if old is None or old.value != new:
-            moves.append(Move(watch, _hashable(old.value) if old else None, _hashable(new)))
-    return tuple(moves)
-
-
-def _hashable(value: Any) -> Any:
-    return COMPOUND if isinstance(value, dict | list) else value
-
-
-def _differ_only_in_value(old: Sample, new: Sample) -> bool:
-    if old.problem or new.problem or old.blind or new.blind or not (old.heard and new.heard):
+def _stays_sound(watch: Watch, old: FieldValue, new: FieldValue, now: datetime) -> bool:
+    if old.value is None or new.value is None or old.doubt or new.doubt:
         return False
-    return new.heard >= old.heard and new.label == old.label and not (old.in_doubt or new.in_doubt)
+    return not watch.stale_after or now - watch.stale_after < old.heard <= new.heard

@@ -1,21 +1,19 @@
 """Takes in what the adapters say, and says which watches that changes. It has no clock: each call is given the time."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, NamedTuple
 
 from heartbeat.values import view as limits
-from heartbeat.values.change import Change, change_between, moves_between, plain_change
-from heartbeat.values.reading import Doubt, FieldValue, Reading
-from heartbeat.values.sample import Outage, Sample
+from heartbeat.values.change import Change, change_between
+from heartbeat.values.reading import Doubt, Reading
+from heartbeat.values.sample import Outage
 from heartbeat.values.series import Series
 from heartbeat.values.source import Link, Selector, Source
 from heartbeat.values.trust import STATE, Provenance, Trust, read_fields
 from heartbeat.values.types import Channel
-from heartbeat.values.view import Members, Route, Routes, ValueView
+from heartbeat.values.view import Members, Route, ValueView
 from heartbeat.values.watch import Watch
-
-_NOT_COMPARED = Sample(problem="it counts as moved")
 
 
 class Observation(NamedTuple):
@@ -58,13 +56,17 @@ class Values(ValueView):
         self.membership_version = 0
         """Grows whenever a watch gains or loses a member."""
         self.trust = Trust(self.readings, self.unsaved_readings, self.is_out_of_sight)
-        self._base_topic = base_topic
 
     def want(self, watches: Iterable[Watch], *, forget_others: bool = True) -> set[Watch]:
         """Sets the watches, and returns those that are new."""
         before = self._members
         self._members = {watch: before.get(watch) or Members(set(watch.named)) for watch in watches}
-        self._routes = Routes(self._members, self._base_topic, self)
+        self._routes, self._by_name, self._by_pattern = {}, {}, []
+        for watch in self._members:
+            if watch.named and not watch.is_wildcard:
+                self._by_name.setdefault(Source(watch.kind, watch.named[0]), []).append(watch)
+            else:
+                self._by_pattern.append(watch)
         self.outages = {
             scope: outage for scope, outage in self.outages.items() if isinstance(scope, Link) or scope in self._members
         }
@@ -72,7 +74,7 @@ class Values(ValueView):
             if watch.expects_declared:
                 self._members[watch].named = {name for name in self.channels if watch.matches(name, self)}
         for source, reading in list(self.readings.items()):
-            route = self._routes.of(source)
+            route = self._route(source)
             if route.watches:
                 self._read_new_fields(source, reading, route)
                 self._enrol(source, route)
@@ -87,9 +89,10 @@ class Values(ValueView):
 
     def preload(self, watch: Watch, name: str, earlier: Series, until: float, now: datetime) -> list[Change]:
         """Gives a member's series its past up to `until`."""
-        if self.pasts.get(watch, name) is None:
+        if (past := self.pasts.by_member.get((watch, name))) is None:
             return []
-        self.pasts.prepend(watch, name, earlier, until)
+        past.prepend(earlier, until)
+        self.pasts.unloaded.discard((watch, name))
         return self._extend_series([Change(Source(watch.kind, name), (watch,))], now)
 
     def take(self, statement: Statement, now: datetime) -> list[Change]:
@@ -137,7 +140,8 @@ class Values(ValueView):
         self.offline = {topic: since + step for topic, since in self.offline.items()}
         self.outages = {watch: each._replace(since=each.since + step) for watch, each in self.outages.items()}
         self.last_gaps = {source: moment + step for source, moment in self.last_gaps.items()}
-        self.pasts.shift(step)
+        for past in self.pasts.by_member.values():
+            past.shift(step)
         self.unsaved_readings |= self.readings.keys()
         self.unsaved_offline |= self.offline.keys()
 
@@ -170,14 +174,14 @@ class Values(ValueView):
         source, channel = declaration
         if self.channels.get(source.name) == channel:
             return []
-        before = self._routes.of(source).watches
+        before = self._route(source).watches
         if channel:
             self.channels[source.name] = channel
         else:
             del self.channels[source.name]
             self._forget(source)
-        self._routes.forget(source)
-        route = self._routes.of(source)
+        del self._routes[source]
+        route = self._route(source)
         for watch in set(before).difference(route.watches):
             self._members[watch].remove(source.name)
             self._members[watch].named.discard(source.name)
@@ -201,96 +205,58 @@ class Values(ValueView):
 
     def _observe(self, observation: Observation, now: datetime) -> list[Change]:
         source = observation.source
-        route = self._routes.of(source)
+        route = self._route(source)
         if not route.watches or not (admitted := self.trust.admit(*observation)):
             return []
         reading, provenance = admitted
         known = self.readings.get(source)
         before = known.fields if known and not reading.cleared else {}
-        brought = read_fields(reading, provenance, route.selectors, before, self.zone)
-        kept = (reading if provenance.is_whole else known or reading)._replace(fields={**before, **brought})
-        if known and provenance.is_message and (change := self._put_plainly(source, route, known, kept, now)):
-            changes = [change]
-        else:
-            changes = self._put(source, route, kept, provenance, brought, now)
+        fields = {**before, **read_fields(reading, provenance, route.selectors, before, self.zone)}
+        kept = (reading if provenance.is_whole else known or reading)._replace(fields=fields)
+        changes = self._put(source, route, kept, now)
+        if changes and changes[-1].source and not provenance.is_message:
+            changes[-1] = self._as_state(changes[-1], source.name, before, reading, provenance)
         if provenance.is_on_broker and changes and source in self.readings:
             self.trust.note_live(source)
         return changes
 
-    def _put_plainly(self, source: Source, route: Route, known: Reading, new: Reading, now: datetime) -> Change | None:
-        """Takes the short way for the usual message, which only moves or repeats values that were sound."""
-        if self.outages or known.data is None or new.data is None:
-            return None
-        if not route.watches[0].has_plain_samples(known, new, self):
-            return None
-        name, is_resized, watches = source.name, new.size != known.size, []
-        for watch, members in zip(route.watches, route.members, strict=True):
-            if watch.selector in new.fields:
-                if name not in members.sizes or (is_resized and not members.has_room(name, new.size)):
-                    return None
-                watches.append(watch)
-        if not watches or (self.pasts.spans and not self.pasts.spans.keys().isdisjoint(watches)):
-            return None
-        if change := plain_change(source, watches, known, new, now):
-            self.readings[source] = new
-            self.unsaved_readings.add(source)
-            if is_resized:
-                self._enrol(source, route)
-        return change
-
-    def _put(
-        self,
-        source: Source,
-        route: Route,
-        reading: Reading,
-        provenance: Provenance,
-        brought: Mapping[Selector, FieldValue],
-        now: datetime,
-    ) -> list[Change]:
-        known, name = self.readings.get(source), source.name
-        before = known.fields if known else {}
+    def _put(self, source: Source, route: Route, reading: Reading, now: datetime) -> list[Change]:
+        """Keeps a reading if one of its watches has room for it. The change of its values comes last."""
+        known, name, changes = self.readings.get(source) or Reading(None, now), source.name, []
         concerned = [
-            w for w in route.watches if w.selector in brought or w.selector in before or name in self._members[w].named
+            watch
+            for watch, members in zip(route.watches, route.members, strict=True)
+            if watch.selector in reading.fields or watch.selector in known.fields or name in members.named
         ]
-        full = [
-            w
-            for w in concerned
-            if name not in self._members[w].named and not self._members[w].has_room(name, reading.size)
-        ]
-        changes = self._note_overflow(name, full) if full and not reading.cleared else []
-        if len(full) == len(concerned) and not reading.cleared:
-            if known is None or not concerned:
-                return changes
-            fault = f"does not fit in the {limits.MAX_MEMBER_BYTES} bytes kept for its watch"
-            reading, brought = Reading(None, reading.received, fault=fault, fields=before), {}
-        elif not concerned:
-            return changes
-        old = [self._sample_to_compare(watch, name, now) for watch in concerned]
+        if not concerned:
+            return []
+        is_like_the_last = reading.size == known.size and len(reading.fields) == len(known.fields)
+        may_change_members = not is_like_the_last or any(members.overflowing for members in route.members)
+        if may_change_members and not reading.cleared:
+            full = [watch for watch in concerned if not self._members[watch].has_room(name, reading.size)]
+            changes += self._note_overflow(name, full)
+            if len(full) == len(concerned):
+                if source not in self.readings:
+                    return changes
+                fault = f"does not fit in the {limits.MAX_MEMBER_BYTES} bytes kept for its watch"
+                reading = Reading(None, reading.received, fault=fault, fields=known.fields)
         self.readings[source] = reading
         self.unsaved_readings.add(source)
-        self._enrol(source, route)
-        new = [self._sample_to_compare(watch, name, now) for watch in concerned]
-        is_heard = provenance.is_heard and not reading.retained
-        reached = tuple(watch for watch in concerned if watch.selector in brought and is_heard)
-        moves = moves_between(reached, before, brought) if provenance.is_on_broker else ()
-        if not provenance.is_message:
-            reached = tuple(watch for watch in reached if self._is_new_state(watch, name, before, brought))
-        return [*changes, change_between(source, zip(concerned, old, new, strict=True), reached, moves)]
+        if may_change_members:
+            self._enrol(source, route)
+        is_in_sight = not self.is_out_of_sight(source)
+        return [*changes, change_between(source, concerned, known, reading, self, now, is_in_sight=is_in_sight)]
 
-    def _sample_to_compare(self, watch: Watch, name: str, now: datetime) -> Sample:
-        """A check with a series looks at each reading anyway."""
-        if watch in self.pasts.spans or not self.is_member(watch, name):
-            return _NOT_COMPARED
-        return self.sample(watch, name, now)
-
-    def _is_new_state(
-        self, watch: Watch, name: str, before: Mapping[Selector, FieldValue], after: Mapping[Selector, FieldValue]
-    ) -> bool:
-        """Home Assistant also gives a state at each connect, when it restores one, and for a new attribute."""
-        old = before.get(watch.selector)
-        if old is None or (old.value is None and self._outage_of(watch, name)):
-            return False
-        return bool(old.value != after[watch.selector].value)
+    def _as_state(
+        self, change: Change, name: str, before: Container[Selector], reading: Reading, provenance: Provenance
+    ) -> Change:
+        """Leaves only a new value as an event, since a state also comes at each connect, and for a new attribute."""
+        heard = tuple(
+            watch
+            for watch, was, _value in (change.moves if provenance.is_heard and not reading.retained else ())
+            if watch.selector in before and not (was is None and self._outage_of(watch, name))
+        )
+        return change._replace(heard=heard, moves=change.moves if provenance.is_on_broker else (), plain=None)
 
     def _note_overflow(self, name: str, full: list[Watch]) -> list[Change]:
         newly = tuple(w for w in full if name not in self._members[w].sizes and not self._members[w].overflowing)
@@ -300,12 +266,9 @@ class Values(ValueView):
 
     def _enrol(self, source: Source, route: Route) -> None:
         reading = self.readings[source]
-        for watch in route.watches:
-            members = self._members[watch]
+        for watch, members in zip(route.watches, route.members, strict=True):
             self.membership_version += (source.name in members.sizes) != (watch.selector in reading.fields)
-            if watch.selector not in reading.fields:
-                members.remove(source.name)
-            elif source.name in members.sizes or members.has_room(source.name, reading.size):
+            if watch.selector in reading.fields:
                 members.put(source.name, reading.size)
             else:
-                members.overflowing = True
+                members.remove(source.name)

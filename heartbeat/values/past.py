@@ -53,7 +53,7 @@ class Past:
         self.series.append(time, value)
 
     def expire(self, now: float) -> None:
-        """A value goes stale without a reading to say so."""
+        """Ends a value that has gone stale, since no reading says so."""
         if self._heard is not None and now - self._heard >= self._stale_seconds:
             self.series.append(self._heard + self._stale_seconds, None)
 
@@ -80,39 +80,28 @@ class Pasts:
         """How far back the series of each watch reach."""
         self.unloaded: set[tuple[Watch, str]] = set()
         """The members whose series may lack a past that `prepend` could give them."""
-        self._pasts: dict[tuple[Watch, str], Past] = {}
+        self.by_member: dict[tuple[Watch, str], Past] = {}
 
     def __iter__(self) -> Iterator[tuple[Watch, str, Series]]:
-        return ((watch, name, past.series) for (watch, name), past in self._pasts.items())
-
-    def get(self, watch: Watch, name: str) -> Past | None:
-        return self._pasts.get((watch, name))
+        return ((watch, name, past.series) for (watch, name), past in self.by_member.items())
 
     def keep(self, spans: Mapping[Watch, timedelta]) -> None:
         """Forgets the series of all other watches."""
         self.spans = spans
-        self._pasts = {key: past for key, past in self._pasts.items() if key[0] in spans}
-        self.unloaded &= self._pasts.keys()
-        for (watch, name), past in self._pasts.items():
+        self.by_member = {key: past for key, past in self.by_member.items() if key[0] in spans}
+        self.unloaded &= self.by_member.keys()
+        for (watch, name), past in self.by_member.items():
             if spans[watch] > past.series.keep:
                 self.unloaded.add((watch, name))
             past.series.keep = spans[watch]
 
     def add(self, watch: Watch, name: str, point: Point) -> None:
-        past = self._pasts.get((watch, name))
+        past = self.by_member.get((watch, name))
         if past is None:
-            past = self._pasts[watch, name] = Past(self.spans[watch], watch.stale_after)
+            past = self.by_member[watch, name] = Past(self.spans[watch], watch.stale_after)
             self.unloaded.add((watch, name))
         past.add(point)
 
-    def prepend(self, watch: Watch, name: str, earlier: Series, until: float) -> None:
-        self._pasts[watch, name].prepend(earlier, until)
-        self.unloaded.discard((watch, name))
-
     def remove(self, watch: Watch, name: str) -> None:
-        self._pasts.pop((watch, name), None)
+        self.by_member.pop((watch, name), None)
         self.unloaded.discard((watch, name))
-
-    def shift(self, step: timedelta) -> None:
-        for past in self._pasts.values():
-            past.shift(step)

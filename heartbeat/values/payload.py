@@ -1,9 +1,11 @@
-"""From the bytes of a message to a value that expressions can use."""
+"""From the bytes of a message to a value that expressions can use and compare."""
 
+import hashlib
 import json
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from cron.language import _
@@ -16,6 +18,8 @@ _TOO_DEEP = f"sent JSON nested deeper than {MAX_PAYLOAD_DEPTH} levels"
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?")
 _NO_VALUE = frozenset({"unavailable", "unknown", "null", "nan"})
 _SWITCH_WORDS = {"on": True, "off": False, "true": True, "false": False}
+MAX_STATE_LENGTH = 255
+_STATE_OF_THE_WHOLE = "#"
 
 
 class Switch(str):
@@ -54,7 +58,7 @@ class _FloatText(NumericText, float):
 
 
 def is_number(value: Any) -> bool:
-    """Not true or false, nor a whole number too large to calculate with."""
+    """Returns False also for a boolean, and for a whole number too large to calculate with."""
     if isinstance(value, float):
         return True
     return isinstance(value, int) and not isinstance(value, bool) and value.bit_length() < 1000
@@ -133,7 +137,7 @@ def _number(text: str) -> int | float:
 
 
 def untyped(value: Any) -> Any:
-    """Plain JSON data, which `typed` turns into the same value again."""
+    """Returns plain JSON data, which `typed` turns into the same value again."""
     if isinstance(value, dict):
         return {key: untyped(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -142,7 +146,7 @@ def untyped(value: Any) -> Any:
 
 
 def pick(data: Any, field: str) -> Any:
-    """A key, or a dotted path of keys and list positions. LookupError if it is not there."""
+    """Looks up a key, or a dotted path of keys and list positions. Raises LookupError."""
     if isinstance(data, dict) and field in data:
         return data[field]
     for step in field.split("."):
@@ -153,3 +157,31 @@ def pick(data: Any, field: str) -> Any:
         else:
             raise KeyError(field)
     return data
+
+
+def as_state(value: Any) -> Any:
+    """Returns what the past keeps of a value that is no number. Of a large one, that is a digest."""
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, str) and len(value) <= MAX_STATE_LENGTH:
+        return _shared(str(value), type(value))
+    if isinstance(value, dict) and str(value.get(_STATE_OF_THE_WHOLE)).startswith("#"):
+        return value[_STATE_OF_THE_WHOLE]
+    return "#" + hashlib.sha256(json.dumps(untyped(value), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def abridged(mapping: dict[str, Any]) -> dict[str, Any]:
+    """Returns the short fields of a large mapping, which a replay can still read. It has the state of the whole."""
+    short = {name: each for name, each in untyped(mapping).items() if len(json.dumps(each)) <= MAX_STATE_LENGTH}
+    return short | {_STATE_OF_THE_WHOLE: as_state(mapping)}
+
+
+@lru_cache(maxsize=1024)
+def _shared(text: str, kind: type[str]) -> str:
+    return kind(text)
+
+
+def same_state(one: Any, other: Any) -> bool:
+    if isinstance(one, str) and isinstance(other, str):
+        return one.casefold() == other.casefold()
+    return one is other

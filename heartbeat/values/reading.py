@@ -65,8 +65,8 @@ class Reading(NamedTuple):
     def value(self, field: str | None) -> Any:
         if self.fault or self.cleared:
             return ABSENT
-        if self.attributes is None and type(self.data) is dict and field in self.data:
-            return self.data[field]
+        if self.attributes is None and type(self.data) is dict and field and "." not in field:
+            return self.data.get(field, ABSENT)
         if field is None or (field == "state" and self.attributes is not None):
             return self.data
         try:
@@ -99,7 +99,7 @@ def message_reading(payload: bytes, now: datetime, *, retained: bool, queued: bo
 
 
 def device_time(reading: Reading, time_field: str, zone: tzinfo) -> datetime | None:
-    """Tasmota and rtl_433 give local time without an offset."""
+    """Returns the time that a message gives itself. Tasmota and rtl_433 give local time without an offset."""
     stamp = reading.value(time_field)
     if stamp is ABSENT:
         return None

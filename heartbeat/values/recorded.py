@@ -1,8 +1,7 @@
 """The values of a replay, which can also be fed the points of the recorded history."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
-from functools import cached_property
+from datetime import UTC, datetime, tzinfo
 
 from heartbeat.values.change import Change, change_between
 from heartbeat.values.latest import Values
@@ -16,54 +15,48 @@ NOT_RECORDED = "nothing was recorded: the bridge was stopped, blind, or not watc
 
 
 class RecordedValues(Values):
-    @cached_property
-    def _unrecorded(self) -> dict[Watch, set[str]]:
+    def __init__(self, zone: tzinfo = UTC, base_topic: str = "heartbeat2mqtt") -> None:
+        super().__init__(zone, base_topic)
+        self._unrecorded: dict[Watch, set[str]] = {}
         """The members of which the history has nothing just now."""
-        return {}
-
-    @cached_property
-    def _offline(self) -> set[Source]:
-        return set()
+        self._offline: set[Source] = set()
 
     def sample(self, watch: Watch, member: str | None, now: datetime) -> Sample:
         sample = super().sample(watch, member, now)
-        if (
-            self._offline
-            and not sample.blind
-            and Source(watch.kind, member or self.only_member(watch)) in self._offline
-        ):
+        if not (self._offline or self._unrecorded):
+            return sample
+        name = member or self.only_member(watch)
+        if name in self._unrecorded.get(watch, ()) and self._outage_of(watch, name) is None:
+            return Sample(problem=NOT_RECORDED, label=sample.label, blind=True)
+        if not sample.blind and Source(watch.kind, name) in self._offline:
             problem = f"{sample.label} is offline"
-            sample = sample._replace(problem=problem, stale=bool(sample.heard), offline=True, unavailable=True)
-        if unrecorded := self._unrecorded and self._unrecorded.get(watch):
-            name = member or self.only_member(watch)
-            if name in unrecorded and self._outage_of(watch, name) is None:
-                return Sample(problem=NOT_RECORDED, label=sample.label, blind=True)
+            return sample._replace(problem=problem, stale=bool(sample.heard), offline=True, unavailable=True)
         return sample
 
     def put_recorded(self, source: Source, points: Mapping[str | None, Point], now: datetime) -> list[Change]:
         """Replays points of the history, by field. A watch whose members all turn blind has an outage."""
-        route, known = self._routes.of(source), self.readings.get(source)
+        route, known = self._route(source), self.readings.get(source) or Reading(None, now)
         watches = tuple(watch for watch in route.watches if watch.field in points)
-        old = [self._sample_to_compare(watch, source.name, now) for watch in watches]
+        had_gap = source in self._offline or self.is_out_of_sight(source)
+        had_gap = had_gap or any(source.name in names for names in self._unrecorded.values())
         if seen := {field: point for field, point in points.items() if not point.gap}:
-            self.readings[source] = _recorded_reading(known, seen, route.selectors, now)
+            self.readings[source] = _recorded_reading(known.fields, seen, route.selectors, now)
             self._offline.discard(source)
             self._enrol(source, route)
         if any(point.gap == "offline" for point in points.values()):
             self._offline.add(source)
         outages = {watch: self._recorded_outage(watch, source.name, points[watch.field], now) for watch in watches}
-        before = known.fields if known else {}
-        heard = tuple(watch for watch in watches if _is_event(watch, points[watch.field], before.get(watch.selector)))
-        changes = self.set_outages(outages, now)
-        new = [self._sample_to_compare(watch, source.name, now) for watch in watches]
-        change = change_between(source, zip(watches, old, new, strict=True), heard)
-        return changes + self._extend_series([change], now)
+        heard = tuple(each for each in watches if _is_event(each, points[each.field], known.fields.get(each.selector)))
+        changes, reading = self.set_outages(outages, now), self.readings.get(source, known)
+        is_in_sight = not had_gap and len(seen) == len(points)
+        change = change_between(source, watches, known, reading, self, now, is_in_sight=is_in_sight)
+        return changes + self._extend_series([change._replace(heard=heard)], now)
 
     def _recorded_outage(self, watch: Watch, name: str, point: Point, now: datetime) -> Outage | None:
-        unrecorded = self._unrecorded.setdefault(watch, set())
         if point.gap != "blind":
-            unrecorded.discard(name)
+            self._unrecorded.get(watch, set()).discard(name)
             return None
+        unrecorded = self._unrecorded.setdefault(watch, set())
         if self.is_member(watch, name):
             unrecorded.add(name)
         is_whole = len(unrecorded) >= self.member_count(watch)
@@ -84,16 +77,16 @@ def _is_news(point: Point, last: FieldValue | None) -> bool:
 
 
 def _recorded_reading(
-    known: Reading | None,
+    before: Mapping[Selector, FieldValue],
     points: Mapping[str | None, Point],
     selectors: Iterable[Selector],
     now: datetime,
 ) -> Reading:
-    """The points are no gaps. The fields that they lack stay as they were."""
+    """Makes a reading of points that are no gaps. The fields that they lack stay as they were."""
     for point in points.values():
         if point.value is None and point.heard is not None:
             return Reading(None, datetime.fromtimestamp(point.heard, UTC), cleared=True)
-    fields = dict(known.fields) if known else {}
+    fields = dict(before)
     for selector in selectors:
         if selector.field in points:
             point, last = points[selector.field], fields.get(selector)

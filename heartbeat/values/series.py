@@ -7,93 +7,16 @@ first asked, and after that the index grows by one entry for each change of the 
 import math
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-from heartbeat.values.discrete import as_state, same_state
-from heartbeat.values.payload import is_number
+from heartbeat.values.payload import as_state, is_number, same_state
 from heartbeat.values.silences import Silences
 
-_BLOCK = 16
-
-S = TypeVar("S")
-Measure = Callable[[S, int, Any], float]
-"""Takes a series, the number of one of its entries, and a test or None."""
-Combine = Callable[[Iterable[float]], float]
-
-
-class RunningTotal(Generic[S]):
-    """For each entry, the sum of a measure up to it."""
-
-    __slots__ = ("_measure", "_measures_time_before", "_test", "totals")
-
-    def __init__(self, measure: Measure[S], test: object, *, measures_time_before: bool) -> None:
-        self._measure = measure
-        self._test = test
-        self._measures_time_before = measures_time_before
-        self.totals = array("d", [0])
-
-    def catch_up(self, series: S, entry_count: int) -> None:
-        totals = self.totals
-        for entry in range(len(totals), entry_count):
-            totals.append(totals[-1] + self._measure(series, entry, self._test))
-
-    def drop(self, first_kept: int) -> None:
-        # The first entry that is kept now follows a gap, which lasts no counted seconds.
-        self.totals[0] = self.totals[first_kept if self._measures_time_before else first_kept - 1]
-        del self.totals[1:first_kept]
-
-
-class BlockTree(Generic[S]):
-    """A measure of each entry, then of each 16 entries, of each 16 of those, and so on.
-
-    Sums of values stand here too, as one absurd reading would take the precision from a running total for good.
-    """
-
-    __slots__ = ("_combine", "_levels", "_measure")
-
-    def __init__(self, measure: Measure[S], combine: Combine) -> None:
-        self._measure = measure
-        self._combine = combine
-        self._levels = [array("d")]
-
-    def catch_up(self, series: S, entry_count: int) -> None:
-        leaves = self._levels[0]
-        for entry in range(len(leaves), entry_count):
-            leaves.append(self._measure(series, entry, None))
-            if len(leaves) % _BLOCK == 0:
-                self._fill_levels()
-
-    def drop(self, first_kept: int) -> None:
-        del self._levels[0][1:first_kept], self._levels[1:]
-        self._fill_levels()
-
-    def over(self, start: int, stop: int) -> float:
-        parts = array("d")
-        for level in self._levels:
-            if stop - start < 2 * _BLOCK:
-                parts += level[start:stop]
-                break
-            first_block, end_block = -(-start // _BLOCK), stop // _BLOCK
-            parts += level[start : first_block * _BLOCK]
-            parts += level[end_block * _BLOCK : stop]
-            start, stop = first_block, end_block
-        return self._combine(parts)
-
-    def _fill_levels(self) -> None:
-        for depth, level in enumerate(self._levels):
-            if len(level) < _BLOCK:
-                return
-            if depth + 1 == len(self._levels):
-                self._levels.append(array("d"))
-            above = self._levels[depth + 1]
-            for block in range(len(above), len(level) // _BLOCK):
-                above.append(self._combine(level[block * _BLOCK : (block + 1) * _BLOCK]))
-
-
 MAX_ENTRIES = 500_000
-_MAX_INDEXES = 16
+_MAX_RUNNING_TOTALS = 16
+_BLOCK = 16
 # A counter that is back at its level within this many seconds has not been reset.
 BRIEF_ZERO_SECONDS = 2 * 86400
 # A small one may well reach its old level in one step, as the count of a day's washes does, so it gets less time.
@@ -105,13 +28,15 @@ _NUMBER = object()
 
 Test = Callable[[Any], bool]
 """Is never asked about a gap. Equal tests share an index, so give a function of a module or a frozen dataclass."""
-_Index = RunningTotal["Series"] | BlockTree["Series"]
+_Measure = Callable[["Series", int], float]
+"""Takes the number of an entry."""
+_TestedMeasure = Callable[["Series", int, Any], float]
 
 
 class Series:
     """Each value holds until the next. None is a gap: the value was missing, or the bridge was blind."""
 
-    __slots__ = ("_highest", "_indexes", "_lowest", "_numbers", "_states", "_times", "keep", "silences")
+    __slots__ = ("_highest", "_lowest", "_numbers", "_running", "_states", "_times", "_trees", "keep", "silences")
 
     def __init__(self, keep: timedelta = timedelta.max) -> None:
         self.keep = keep
@@ -122,7 +47,9 @@ class Series:
         self._times = array("d", [_LONG_AGO])
         self._numbers = array("d", [0])
         self._states: list[Any] = [None]
-        self._indexes: dict[Hashable, _Index] = {}
+        self._running: dict[tuple[_TestedMeasure, Test | None], array[float]] = {}
+        self._trees: dict[_Measure, list[array[float]]] = {}
+        """The measure of each entry, then of each 16 entries, of each 16 of those, and so on."""
         self._lowest = math.inf
         self._highest = -math.inf
 
@@ -142,7 +69,7 @@ class Series:
         return max(self._highest - self._lowest, 0)
 
     def append(self, time: float, value: Any) -> None:
-        """Give a value as `typed` makes it. A time before the last one counts as the last one."""
+        """Adds a value as `typed` makes it. A time before the last one counts as the last one."""
         number, state = (float(value), _NUMBER) if is_number(value) else (0.0, as_state(value))
         if number == self._numbers[-1] and same_state(state, self._states[-1]):
             return
@@ -158,11 +85,8 @@ class Series:
         if len(times) > MAX_ENTRIES:
             self._drop(eighth)
         elif eighth < len(times) and times[eighth] < (needed := time - self.keep.total_seconds()):
-            self.drop_before(needed)
-
-    def drop_before(self, time: float) -> None:
-        """Keeps the value at that time, and the one before it, which tells whether it was a change."""
-        self._drop(self._previous(bisect_left(self._times, time) - 1))
+            # The value at that time stays, and the one before it, which tells whether it was a change.
+            self._drop(self._previous(bisect_left(times, needed) - 1))
 
     def shift(self, delta: timedelta) -> None:
         """Follows a step of the clock, so that all stays as long ago as it was."""
@@ -174,20 +98,20 @@ class Series:
         return Period(self, start, end)
 
     def last_had(self, test: Test, now: float) -> float | None:
-        """The last moment at which the test held."""
+        """Returns the last moment at which the test held."""
         last = bisect_right(self._times, now) - 1
-        entry = self._last_counted(self._totals(_holds, test), last)
+        entry = self._last_counted(self._totals(Series._passes, test), last)
         if entry is None:
             return None
         return now if entry == last else self._times[entry + 1]
 
     def last_change(self, now: float) -> float | None:
-        """The first value is no change, nor is the same value after a gap."""
+        """Returns its time. The first value is no change, nor is the same value after a gap."""
         entry = self._last_counted(self._totals(_changes, None), bisect_right(self._times, now) - 1)
         return None if entry is None else self._times[entry]
 
     def known_since(self, now: float) -> float:
-        """The end of the last gap."""
+        """Returns the end of the last gap."""
         last = bisect_right(self._times, now) - 1
         entry = self._last_counted(self._totals(_is_gap, None), last) or 0
         return now if entry == last else self._times[entry + 1]
@@ -210,31 +134,44 @@ class Series:
     def _drop(self, first_kept: int) -> None:
         if first_kept <= 1:
             return
-        for index in self._indexes.values():
-            index.catch_up(self, len(self._times))
-            index.drop(first_kept)
+        for measure, test in self._running:
+            totals = self._totals(measure, test)
+            # The first entry that is kept now follows a gap, which lasts no counted seconds.
+            totals[0] = totals[first_kept if measure is _seconds_before else first_kept - 1]
+            del totals[1:first_kept]
+        for levels in map(self._tree, self._trees):
+            del levels[0][1:first_kept], levels[1:]
         del self._times[1:first_kept], self._numbers[1:first_kept], self._states[1:first_kept]
 
-    def _totals(self, measure: Measure["Series"], test: Test | None) -> "array[float]":
-        index = self._indexes.get((measure, test))
-        if index is None:
-            index = RunningTotal(measure, test, measures_time_before=measure is _seconds_before)
-            self._add_index((measure, test), index)
-        assert isinstance(index, RunningTotal)
-        index.catch_up(self, len(self._times))
-        return index.totals
+    def _totals(self, measure: _TestedMeasure, test: Test | None) -> "array[float]":
+        """Returns for each entry the sum of a measure up to it."""
+        if (totals := self._running.get((measure, test))) is None:
+            if len(self._running) >= _MAX_RUNNING_TOTALS:
+                del self._running[next(iter(self._running))]
+            totals = self._running[measure, test] = array("d", [0])
+        for entry in range(len(totals), len(self._times)):
+            totals.append(totals[-1] + measure(self, entry, test))
+        return totals
 
-    def _tree(self, measure: Measure["Series"], combine: Combine) -> BlockTree["Series"]:
-        index = self._indexes.get(measure) or self._add_index(measure, BlockTree(measure, combine))
-        assert isinstance(index, BlockTree)
-        index.catch_up(self, len(self._times))
-        return index
+    def _tree(self, measure: _Measure) -> "list[array[float]]":
+        levels = self._trees.get(measure) or self._trees.setdefault(measure, [array("d")])
+        for entry in range(len(levels[0]), len(self._times)):
+            levels[0].append(measure(self, entry))
+        return levels
 
-    def _add_index(self, key: Hashable, index: _Index) -> _Index:
-        if len(self._indexes) >= _MAX_INDEXES:
-            del self._indexes[next(iter(self._indexes))]
-        self._indexes[key] = index
-        return index
+    def _combine(self, combine: Callable[[Iterable[float]], float], measure: _Measure, start: int, stop: int) -> float:
+        """Combines a measure over some entries. Sums come this way too, as one absurd value spoils a running total."""
+        levels, parts, depth = self._tree(measure), array("d"), 0
+        while stop - start >= 2 * _BLOCK:
+            if depth + 1 == len(levels):
+                levels.append(array("d"))
+            level, above = levels[depth], levels[depth + 1]
+            for block in range(len(above), len(level) // _BLOCK):
+                above.append(combine(level[block * _BLOCK : (block + 1) * _BLOCK]))
+            first_block, end_block = -(-start // _BLOCK), stop // _BLOCK
+            parts += level[start : first_block * _BLOCK] + level[end_block * _BLOCK : stop]
+            start, stop, depth = first_block, end_block, depth + 1
+        return combine(parts + levels[depth][start:stop])
 
     @staticmethod
     def _last_counted(totals: "array[float]", last: int) -> int | None:
@@ -292,19 +229,19 @@ class Period:
         if first == last:
             return numbers[first] * (self.end - self.start)
         edges = numbers[first] * (times[first + 1] - self.start) + numbers[last] * (self.end - times[last])
-        return edges + series._tree(_area_before, sum).over(first + 2, last + 1)
+        return edges + series._combine(sum, _area_before, first + 2, last + 1)
 
     def rise(self) -> float:
         """How far a counter has risen, from the first number on."""
         first = self._first + (not is_number(self.first_value))
-        return self._series._tree(_rise, sum).over(first + 1, self._last + 1) if first < self._last else 0
+        return self._series._combine(sum, _rise, first + 1, self._last + 1) if first < self._last else 0
 
     def lowest(self) -> float:
         """Infinite if there was no number."""
-        return self._series._tree(_number_or_top, min).over(self._first, self._last + 1)
+        return self._series._combine(min, _number_or_top, self._first, self._last + 1)
 
     def highest(self) -> float:
-        return self._series._tree(_number_or_bottom, max).over(self._first, self._last + 1)
+        return self._series._combine(max, _number_or_bottom, self._first, self._last + 1)
 
     def values(self) -> Iterator[tuple[Any, float]]:
         """Each value or gap, with its seconds. This alone costs more for a longer period."""
@@ -319,10 +256,6 @@ class Period:
 
 def _seconds_before(series: Series, entry: int, test: Test) -> float:
     return series._times[entry] - series._times[entry - 1] if series._passes(entry - 1, test) else 0
-
-
-def _holds(series: Series, entry: int, test: Test) -> float:
-    return series._passes(entry, test)
 
 
 def _is_gap(series: Series, entry: int, _: None) -> float:
@@ -341,7 +274,7 @@ def _changes(series: Series, entry: int, _: None) -> float:
     return series._numbers[entry] != series._numbers[previous] or not same_state(states[entry], states[previous])
 
 
-def _area_before(series: Series, entry: int, _: None) -> float:
+def _area_before(series: Series, entry: int) -> float:
     return series._numbers[entry - 1] * (series._times[entry] - series._times[entry - 1]) if entry else 0
 
 
@@ -350,7 +283,7 @@ def counter_step(before: float, after: float) -> float:
     return after - before if after >= before * _DIP or before < 0 else after
 
 
-def _rise(series: Series, entry: int, _: None) -> float:
+def _rise(series: Series, entry: int) -> float:
     numbers, states, times = series._numbers, series._states, series._times
     if not numbers[entry]:  # a gap, a text or a zero
         return 0
@@ -366,9 +299,9 @@ def _rise(series: Series, entry: int, _: None) -> float:
     return counter_step(numbers[earlier], numbers[entry])
 
 
-def _number_or_top(series: Series, entry: int, _: None) -> float:
+def _number_or_top(series: Series, entry: int) -> float:
     return series._numbers[entry] if series._states[entry] is _NUMBER else math.inf
 
 
-def _number_or_bottom(series: Series, entry: int, _: None) -> float:
+def _number_or_bottom(series: Series, entry: int) -> float:
     return series._numbers[entry] if series._states[entry] is _NUMBER else -math.inf

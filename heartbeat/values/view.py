@@ -1,6 +1,6 @@
 """What is known of each watched source, as a check reads it. Only `Values` changes it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -30,14 +30,19 @@ class Members:
     """Topics that have the field, but more levels than a `+` stands for."""
 
     def has_room(self, name: str, size: int) -> bool:
+        if name in self.named:
+            return True
         fits = self.total_size - self.sizes.get(name, 0) + size <= MAX_MEMBER_BYTES
         if name in self.sizes:
             return fits or size <= _SMALL_PAYLOAD_BYTES
         return fits and len(self.sizes) < MAX_MEMBERS
 
     def put(self, name: str, size: int) -> None:
-        self.total_size += size - self.sizes.get(name, 0)
-        self.sizes[name] = size
+        if name in self.sizes or self.has_room(name, size):
+            self.total_size += size - self.sizes.get(name, 0)
+            self.sizes[name] = size
+        else:
+            self.overflowing = True
 
     def remove(self, name: str) -> None:
         self.total_size -= self.sizes.pop(name, 0)
@@ -52,45 +57,6 @@ class Route(NamedTuple):
     """Of each watch."""
 
 
-class Routes:
-    def __init__(self, watches: Mapping[Watch, Members], base_topic: str, known: Known) -> None:
-        self._members = watches
-        self._known = known
-        self._own_prefix = f"{base_topic}/"
-        self._routes: dict[Source, Route] = {}
-        self._by_name: dict[Source, list[Watch]] = {}
-        self._others: list[Watch] = []
-        for watch in watches:
-            if watch.named and not watch.is_wildcard:
-                self._by_name.setdefault(Source(watch.kind, watch.named[0]), []).append(watch)
-            else:
-                self._others.append(watch)
-
-    def of(self, source: Source) -> Route:
-        route = self._routes.get(source)
-        if route is None:
-            if len(self._routes) >= MAX_ROUTES:
-                self._routes.clear()
-            route = self._routes[source] = self._find(source)
-        return route
-
-    def forget(self, source: Source) -> None:
-        self._routes.pop(source, None)
-
-    def heard(self, watch: Watch) -> Iterator[str]:
-        """Yields all that was heard under a watch's patterns, member or not."""
-        return (name for kind, name in self._routes if kind == watch.kind and watch.spans(name))
-
-    def _find(self, source: Source) -> Route:
-        kind, name = source
-        others = [watch for watch in self._others if watch.kind == kind and watch.matches(name, self._known)]
-        if name.startswith(self._own_prefix):  # A wildcard takes the bridge's own topics only if it names them.
-            others = [watch for watch in others if all(each.startswith(self._own_prefix) for each in watch.patterns)]
-        watches = (*self._by_name.get(source, ()), *others)
-        selectors = tuple(dict.fromkeys(each for watch in watches for each in watch.selectors))
-        return Route(watches, selectors, tuple(self._members[watch] for watch in watches))
-
-
 class ValueView(Known):
     def __init__(self, base_topic: str) -> None:
         super().__init__()
@@ -99,15 +65,19 @@ class ValueView(Known):
         """When a message of each source may last have been lost."""
         self.pasts = Pasts()
         self._members: dict[Watch, Members] = {}
-        self._routes = Routes({}, base_topic, self)
+        self._own_prefix = f"{base_topic}/"
+        self._routes: dict[Source, Route] = {}
+        self._by_name: dict[Source, list[Watch]] = {}
+        """The watches of one source each."""
+        self._by_pattern: list[Watch] = []
 
     @property
     def watches(self) -> Iterable[Watch]:
         return self._members.keys()
 
     def series(self, watch: Watch, member: str | None = None, now: datetime | None = None) -> Series | None:
-        """None if none is kept. With `now`, it ends in a gap if the value has gone stale since its last reading."""
-        past = self.pasts.get(watch, member or self.only_member(watch))
+        """Returns it if one is kept. With `now`, it ends in a gap if the value has gone stale meanwhile."""
+        past = self.pasts.by_member.get((watch, member or self.only_member(watch)))
         if past and now and watch.stale_after:
             past.expire(now.timestamp())
         return past.series if past else None
@@ -130,10 +100,10 @@ class ValueView(Known):
         return watch.only_member(self._members[watch].named if watch in self._members else (), self)
 
     def watches_of(self, source: Source) -> tuple[Watch, ...]:
-        return self._routes.of(source).watches
+        return self._route(source).watches
 
     def is_out_of_sight(self, source: Source) -> bool:
-        """Also while the broker's queue is still coming in."""
+        """Returns True also while the broker's queue is still coming in."""
         return bool(self.outages) and any(self._outage_of(watch, source.name) for watch in self.watches_of(source))
 
     def members(self, watch: Watch) -> list[str]:
@@ -152,14 +122,14 @@ class ValueView(Known):
         return name in members.sizes or name in members.named
 
     def former_members(self, watch: Watch) -> list[str]:
-        return [name for name in self._routes.heard(watch) if watch.is_gone(name, self)]
+        return [name for name in self._heard_under(watch) if watch.is_gone(name, self)]
 
     def passed_over(self, watch: Watch) -> list[str]:
         return sorted(self._members[watch].passed_over)
 
     def left_out(self, watch: Watch) -> Iterator[tuple[str, str]]:
         """Yields what was heard near a wildcard and is no member, with the reason."""
-        for name in sorted(self._routes.heard(watch)):
+        for name in sorted(self._heard_under(watch)):
             if watch.is_gone(name, self):
                 yield name, watch.reason_gone
             elif not self.is_member(watch, name) and not name.endswith("/availability"):
@@ -183,17 +153,35 @@ class ValueView(Known):
 
     def sample(self, watch: Watch, member: str | None, now: datetime) -> Sample:
         name = member or self.only_member(watch)
-        sample = watch.sample(name, () if name else self._members[watch].named, self, now)
+        reading = self.readings.get(Source(watch.kind, name))
+        sample = watch.sample(name, reading, self, now)
         outage = self._outage_of(watch, name) if self.outages else None
         if outage is None or (outage.partial and not sample.problem):
             return sample
-        reading = self.readings.get(Source(watch.kind, name))
         if reading and outage.brief and watch.is_queued(watch.link_of(name, self)):
             if reading.received >= outage.since and not reading.retained:
                 return sample
             if not sample.problem:
                 return sample._replace(blind=True)
         return Sample(problem=outage.cause, label=sample.label, blind=True, area=sample.area)
+
+    def _route(self, source: Source) -> Route:
+        if route := self._routes.get(source):
+            return route
+        kind, name = source
+        others = [watch for watch in self._by_pattern if watch.kind == kind and watch.matches(name, self)]
+        if name.startswith(self._own_prefix):  # A wildcard takes the bridge's own topics only if it names them.
+            others = [watch for watch in others if all(each.startswith(self._own_prefix) for each in watch.patterns)]
+        watches = (*self._by_name.get(source, ()), *others)
+        selectors = tuple(dict.fromkeys(each for watch in watches for each in watch.selectors))
+        if len(self._routes) >= MAX_ROUTES:
+            self._routes.clear()
+        route = self._routes[source] = Route(watches, selectors, tuple(self._members[watch] for watch in watches))
+        return route
+
+    def _heard_under(self, watch: Watch) -> list[str]:
+        """Returns all that was heard under a watch's patterns, member or not."""
+        return [name for kind, name in self._routes if kind == watch.kind and watch.spans(name)]
 
     def _outages_of(self, watch: Watch) -> dict[Link | None, Outage]:
         """Returns its own under None, and those of all links of its kind."""

@@ -1,9 +1,11 @@
 """The interface of a watch, which says where a value comes from. Each kind in `heartbeat/kinds` is a subclass."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -17,6 +19,8 @@ from heartbeat.values.types import Channel
 
 
 class Known:
+    """All that the adapters have said, from which each watch works out its values."""
+
     def __init__(self) -> None:
         self.readings: dict[Source, Reading] = {}
         self.offline: dict[str, datetime] = {}
@@ -59,6 +63,10 @@ class Watch:
     """The key that makes a watch one of this kind."""
     needs: ClassVar[tuple[str, str] | None] = None
     """A setting without which it sees nothing, and the warning for a config that lacks it."""
+    allow_key: ClassVar[str | None] = None
+    """The key of `allow` that must grant its patterns."""
+    fields: ClassVar[tuple[str, ...]] = ()
+    """Those that its values have, if they are always the same."""
     in_home_assistants_history: ClassVar[bool] = False
     is_polled: ClassVar[bool] = False
     """Whether the bridge asks for its values, so that only a changed one is an event."""
@@ -103,6 +111,8 @@ class Watch:
     def mistakes(self) -> Iterator[Mistake]:
         if self.exclude and not self.is_wildcard:
             yield "exclude", "goes only with a wildcard"
+        if self.fields and self.field and re.sub(r"^json\..+", "json", self.field) not in self.fields:
+            yield "field", f"must be one of {', '.join(self.fields)}"
 
     def warnings(self, name: str) -> Iterator[str]:
         """Yields what is valid, but may not do what the author of the watch with this name expects."""
@@ -111,7 +121,7 @@ class Watch:
     @property
     def grants(self) -> list[tuple[str, str]]:
         """What `allow` must grant if it is not from config.yaml: each a key of that section, and a name."""
-        return []
+        return [(self.allow_key, name) for name in self.patterns] if self.allow_key else []
 
     @property
     def keys_of_the_owner(self) -> list[str]:
@@ -125,8 +135,13 @@ class Watch:
     @property
     def digest_keys(self) -> Mapping[str, object]:
         """The keys whose edit makes a check's timers and verdicts void. They are stored, so they must not change."""
-        keys = {"topic": None, "entity": None, "field": self.field}
-        return keys | {"tolerance": self.tolerance, "stale_after": self.stale_after, "exclude": self.exclude}
+        keys: dict[str, object] = {"topic": None, "entity": None, "field": self.field}
+        keys |= {"tolerance": self.tolerance, "stale_after": self.stale_after, "exclude": self.exclude}
+        return keys | self._source_keys
+
+    @property
+    def _source_keys(self) -> dict[str, object]:
+        return {self.main_key: self.patterns[0]}
 
     @property
     def description(self) -> str:
@@ -168,7 +183,7 @@ class Watch:
         return name in self.named
 
     def reason_left_out(self, name: str) -> str | None:
-        return None
+        return next((f"`exclude` has {pattern}" for pattern in self.exclude if fnmatchcase(name, pattern)), None)
 
     def matches(self, name: str, known: Known) -> bool:
         return self.spans(name) and self.reason_left_out(name) is None
@@ -199,7 +214,7 @@ class Watch:
 
     def label(self, member: str, known: Known) -> str:
         """Returns the short name of a member."""
-        return member
+        return self.own_name(member, known) or member
 
     def own_name(self, member: str, known: Known) -> str | None:
         """Returns what people call a member whose key is an id that nobody knows."""
@@ -219,31 +234,25 @@ class Watch:
         return value
 
     def gap_when_empty(self, known: Known) -> Gap | None:
-        if self.field:
-            return Gap(
-                _(
-                    "nothing with the field '{field}' has been heard from {name}",
-                    field=self.field,
-                    name=self.description,
-                )
-            )
-        return Gap(_("nothing has been heard from {name}", name=self.description))
+        name, field = self.description, self.field
+        if field:
+            return Gap(_("nothing with the field '{field}' has been heard from {name}", field=field, name=name))
+        return Gap(_("nothing has been heard from {name}", name=name))
 
-    def sample(self, name: str, named: Collection[str], known: Known, now: datetime) -> Sample:
+    def sample(self, name: str, reading: Reading | None, known: Known, now: datetime) -> Sample:
         """Returns the value of one source or why it is missing, without regard to outages."""
-        reading = known.readings.get(Source(self.kind, name))
-        if reading is None:
-            return Sample(problem=_("nothing has been heard from {name}", name=name), label=name)
         return self._sample_of(name, reading, now, label=name)
 
-    def has_plain_samples(self, before: Reading, after: Reading, known: Known) -> bool:
-        """Returns whether for all watches of this kind a sample shows just its field, which spares taking it."""
-        return False
+    def has_plain_samples(self, name: str, before: Reading, after: Reading, known: Known) -> bool:
+        """Returns whether the samples of two readings differ in nothing but the watched field."""
+        return before.value(self.field) is not ABSENT and after.value(self.field) is not ABSENT
 
     def _sample_of(
-        self, name: str, reading: Reading, now: datetime, *, label: str, unit: str = "", keeps: bool = False
+        self, name: str, reading: Reading | None, now: datetime, *, label: str, unit: str = "", keeps: bool = False
     ) -> Sample:
         """With `keeps`, a message without the field leaves the last value as it was."""
+        if reading is None:
+            return Sample(problem=_("nothing has been heard from {name}", name=name), label=label)
         last = reading.fields.get(self.selector)
         if reading.fault or reading.data is None:
             problem = f"{name} {reading.fault}" if reading.fault else _("{name} is unavailable", name=name)

@@ -14,6 +14,7 @@ from tests.support.rules import Rules, read_check
 
 TOPICS = "watch: {all: {topic: z/+, field: v, stale_after: 1h}}, for_each: all"
 ENTITIES = "watch: {all: sensor.*}, for_each: all"
+ABSENT = "watch: {value: {topic: z/a, field: v, absent: missing}, other: {topic: z/a, field: w}}"
 TWO = "watch: {value: {topic: z/a, field: v}, other: {entity: sensor.b, stale_after: 1h}}"
 
 
@@ -75,7 +76,7 @@ def play(rules, script):
 
 @settings(max_examples=200)
 @given(
-    st.sampled_from([TOPICS, ENTITIES, TWO]),
+    st.sampled_from([TOPICS, ENTITIES, ABSENT, TWO]),
     st.sampled_from(["value > 5", "value == 5", "2 <= value < 7", "value > 5 and NAME != 'spare'"]),
     st.sets(st.sampled_from(["for: 5m", "clear_when: value < 2", "tell: notice", "arm_when: value > 7"])),
     st.lists(
@@ -106,3 +107,11 @@ def test_a_change_that_is_put_off_until_the_first_wake_is_seen_though_the_check_
     assert rules.state().status == "ok"
     rules.wait("1m")
     assert [note.kind for note in rules.notes] == ["alert"]
+
+
+def test_a_field_that_comes_back_with_its_old_value_is_seen():
+    rules, statuses = Rules(read_check("watch: {x: {topic: t, field: v}}, when: x is undefined")), []
+    for message in ({"v": 1}, {"other": 1}, {"v": 1}):
+        rules.hear("t", message)
+        statuses.append(rules.state().status)
+    assert statuses == ["ok", "alert", "ok"]
