@@ -96,7 +96,7 @@ class Bridge:
             stack.push_async_callback(self.features.checks.finish_comparisons, _COMPARE_SECONDS)
             stack.callback(core.commands.stop)
             self.health.start()
-            await self.features.adapters.until_first_values()
+            await self.features.until_first_values()
             self._recovery.run_again()
             loops = (core.jobs.scheduler.run, core.notifier.run, core.reminders.run, core.folder.keep_sweeping)
             for loop in (*loops, self.reloading.follow_config, core.folder.follow):

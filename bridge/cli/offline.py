@@ -50,7 +50,7 @@ async def _answer(config: Config, name: str, body: Data, *, with_broker: bool) -
         if with_broker and (is_followed or not (job and job.kind in ("message", "script", "event") and not job.watch)):
             await _connect_as_guest(bridge)
         if job and (job.watch or job.heartbeat):
-            await bridge.features.adapters.until_first_values()
+            await bridge.features.until_first_values()
         if job and job.publish and core.broker.client is None:
             return failure(
                 "unavailable", f"nothing was sent, because the broker is not connected: {core.broker.problem}"

@@ -53,7 +53,7 @@ class Intake:
         self.saver = ReadingSaver(clock, database, self.values)
         self.before_reading: Callable[[Source, datetime], object] = lambda source, now: None
         self.stages: Sequence[Stage] = ()
-        """Each takes every change, in this order. `bridge/app/pipeline.py` lists them."""
+        """Each takes every change, in this order. `_connect_pipeline` in `bridge/app/features.py` lists them."""
         self.wanted_changed: Signal[[set[Watch]]] = Signal()
         """With the watches that are new."""
         self.series_changed: Signal[[]] = Signal()

@@ -120,7 +120,7 @@ async def test_an_overflow_is_told_though_the_bridge_ends_before_it_has_noticed(
     at_the_end = asyncio.Event()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Echoes, "try_queue", lambda *_: at_the_end.set() or asyncio.Event().wait())
-        patch.setattr("bridge.app.intake._FIRST_VALUES_SECONDS", 0)
+        patch.setattr("bridge.app.features._FIRST_VALUES_SECONDS", 0)
         await home.start()
         await home.until(at_the_end.is_set)
         await home.stop()
