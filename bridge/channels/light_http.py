@@ -15,7 +15,7 @@ from bridge import __version__
 from bridge.channels.blocking import in_thread
 from bridge.channels.transport import NotSent
 from bridge.util.encoding import from_json
-from bridge.util.network_errors import why_unreachable
+from bridge.util.network import why_unreachable
 from cron.language import _
 
 MAX_BODY_BYTES = 4 * 2**20

@@ -11,8 +11,8 @@ from bridge.channels.answers import Answer
 from bridge.channels.pictures import PICTURES_LAST, Picture, fetch_picture
 from bridge.channels.transport import Inbox, NotSent, Transport, safe_reason
 from bridge.store.notifications import Notification
+from bridge.util.network import retry_after
 from bridge.util.redaction import Redactor
-from bridge.util.retry_after import retry_after
 from cron.language import _
 from cron.run import new_id
 

@@ -17,7 +17,7 @@ from bridge.mqtt.broker import Broker
 from bridge.store.database import Database
 from bridge.store.notifications import Notification
 from bridge.util.encoding import to_json
-from bridge.util.retry_after import retry_after
+from bridge.util.network import retry_after
 from cron.clock import Clock
 from cron.language import _
 from cron.wording import worded_duration

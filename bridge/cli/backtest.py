@@ -73,7 +73,7 @@ def _span(since: str | None) -> timedelta:
 
 
 def _plan(config: Config, ids: Sequence[str], check_file: Path | None) -> tuple[Plan, list[str]]:
-    """Of the checks that are named, or else those of the file, or else all in service; and warnings about them."""
+    """Plans the named checks, or else those of the file, or else all in service. Also returns warnings."""
     found = read_definitions(config)
     mistakes = [mistake for each in found for mistake in each.mistakes]
     in_file = as_if_in_service(read_check_file(check_file), config) if check_file else []

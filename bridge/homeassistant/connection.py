@@ -13,7 +13,7 @@ from urllib.parse import urlsplit, urlunsplit
 
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.util import lazy
-from bridge.util.network_errors import why_unreachable
+from bridge.util.network import why_unreachable
 from cron.language import _
 from cron.run import RunError
 

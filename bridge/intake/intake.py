@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from bridge.config.current import CurrentConfig
 from bridge.intake.saving import ReadingSaver
 from bridge.store.database import Database
-from bridge.util.downtime import Downtime
+from bridge.util.problems import Downtime
 from bridge.util.signals import Signal
 from cron.clock import Clock, StepDetector, Timer
 from heartbeat.values.change import Change

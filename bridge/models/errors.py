@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any, Literal
 
 from bridge.util.encoding import from_json
-from bridge.util.retry_after import MAX_RETRY_AFTER
+from bridge.util.network import MAX_RETRY_AFTER
 from bridge.util.text import one_line
 from cron.language import _
 from cron.run import RunError, RunSkipped

@@ -10,9 +10,8 @@ import openai
 
 from bridge.models.errors import ModelError, server_error
 from bridge.util.encoding import from_json
-from bridge.util.network_errors import why_unreachable
+from bridge.util.network import retry_after, why_unreachable
 from bridge.util.redaction import HIDDEN
-from bridge.util.retry_after import retry_after
 from cron.language import _
 
 MAX_BODY_BYTES = 2_000_000

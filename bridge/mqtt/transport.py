@@ -11,7 +11,7 @@ from functools import partial
 import paho.mqtt.client as paho
 
 from bridge.mqtt.message import Disconnected
-from bridge.util.network_errors import why_unreachable
+from bridge.util.network import why_unreachable
 from cron.language import _
 
 # After so many, timers get their turn.

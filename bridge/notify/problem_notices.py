@@ -10,8 +10,7 @@ from bridge.config.current import CurrentConfig
 from bridge.notify.notifier import Notifier
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
-from bridge.util.downtime import Downtime
-from bridge.util.problems import Problem, Problems
+from bridge.util.problems import Downtime, Problem, Problems
 from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock
 from cron.decision import Kind, Note

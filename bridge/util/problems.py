@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bridge.util.signals import Signal
 from cron.clock import Clock
+
+FORGIVEN_AFTER = 5
+"""So many `blind_after`s without an outage wipe out the earlier ones."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +29,7 @@ class Problems:
         self.changed: Signal[[]] = Signal()
 
     def __iter__(self) -> Iterator[Problem]:
-        """In the order in which they began. Problems may be reported and cleared meanwhile."""
+        """Yields them in the order in which they began. Problems may be reported and cleared meanwhile."""
         return iter(list(self._open.values()))
 
     def get(self, id: str) -> Problem | None:
@@ -45,3 +48,23 @@ class Problems:
         if id in self._open:
             del self._open[id]
             self.changed.emit()
+
+
+@dataclass(slots=True)
+class Downtime:
+    """Adds up a source's short outages by a steady clock, so that one which keeps failing does not pass as working."""
+
+    earlier: timedelta = timedelta()
+    """How long the outages before this one lasted, as far as they still count."""
+    _changed: timedelta = timedelta()
+
+    def begin(self, now: timedelta, blind_after: timedelta) -> None:
+        if now - self._changed >= FORGIVEN_AFTER * blind_after:
+            self.earlier = timedelta()
+        self._changed = now
+
+    def end(self, now: timedelta, blind_after: timedelta) -> None:
+        """One that was long enough by itself has been dealt with, and counts no further."""
+        length = now - self._changed
+        self.earlier = timedelta() if length >= blind_after else self.earlier + length
+        self._changed = now
