@@ -107,11 +107,11 @@ def test_every_signal_is_listed():
     signals = {
         f"{owner.name}.{node.target.attr}"
         for path in (ROOT / "bridge").rglob("*.py")
-        if "Signal()" in (source := path.read_text())
+        if "Signal[" in (source := path.read_text())
         for owner in ast.walk(ast.parse(source))
         if isinstance(owner, ast.ClassDef)
         for node in ast.walk(owner)
-        if isinstance(node, ast.AnnAssign) and node.value and ast.unparse(node.value) == "Signal()"
+        if isinstance(node, ast.AnnAssign) and node.value and re.search(r"\bSignal\b", ast.unparse(node.value))
     }
     assert first_column("signals.md", "Signals") == signals
 
