@@ -112,6 +112,8 @@ class DeviceWatch(Watch):
         value = channel.get(self.type)
         if value is None or (value.guessed and not (self.guesses or self.device)):
             return False
+        if not (self.device or self.area or self.label_ or self.device_class or self.exclude):  # the usual case
+            return True
         names = (value.key, value.label, *value.device_names)
         if self.device and self._folded_names.isdisjoint(_folded(names)):
             return False
