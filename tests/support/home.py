@@ -68,7 +68,8 @@ class Home(Folder):
         if self._stack:
             stack = self._stack
             self._stack = None
-            await stack.aclose()
+            async with asyncio.timeout(PATIENCE):
+                await stack.aclose()
             self._raise_failure()
 
     async def restart(self, down_for="0", **options):
@@ -113,7 +114,8 @@ class Home(Folder):
     async def publish(self, topic, payload, *, retain=False):
         """Sends to a full topic through the broker, and returns once the bridge has had the message."""
         broker = self.core.broker
-        await broker.until_subscribed()
+        async with asyncio.timeout(PATIENCE):
+            await broker.until_subscribed()
         broker.send(topic, payload if isinstance(payload, str) else json.dumps(payload), retain=retain)
         await broker.client.ping()
         if self.features.intake.watches(TopicWatch) or self.core.config.devices.zigbee2mqtt:
