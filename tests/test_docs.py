@@ -105,7 +105,7 @@ async def test_the_requests_and_health_fields_are_those_of_a_running_bridge(home
 
 def test_every_signal_is_listed():
     signals = {
-        f"{owner.name}.{node.target.attr}"
+        f"{owner.name}.{ast.unparse(node.target).removeprefix('self.')}"
         for path in (ROOT / "bridge").rglob("*.py")
         if "Signal[" in (source := path.read_text())
         for owner in ast.walk(ast.parse(source))
