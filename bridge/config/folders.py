@@ -125,7 +125,7 @@ class DefinitionFolder(ABC, Generic[Defined]):
         return names
 
     async def follow(self) -> None:
-        await follow_files(self._poll, self._take)
+        await follow_files(self._poll, self._take, self.files)
 
     async def sync(self, *, again: bool) -> None:
         """Puts in service what changed, without waiting for it to settle. With `again`, it reads every file."""
