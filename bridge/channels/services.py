@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from types import FrameType
 from typing import Any
 
 import requests
@@ -96,21 +95,20 @@ class _LogHandler(logging.Handler):
         attempt.exception = sys.exception()
 
 
-def _note_response(frame: FrameType, event: str, value: object) -> None:
-    """Keeps the last response for its status and `Retry-After`. It is the profile function of the sending thread.
-
-    Apprise takes neither a session nor a hook, and logs no headers. But Python shows a profiler each returned value.
-    """
-    if isinstance(value, requests.Response):
-        _attempt.get().response = value
-    elif isinstance(value, requests.PreparedRequest):  # a further request begins, which may get no response
-        _attempt.get().response = None
+def _send_and_note(session: requests.Session, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+    """Keeps the response for its status and `Retry-After`, since Apprise takes neither a session nor a hook."""
+    attempt = _attempt.get(_Attempt())
+    attempt.response = None
+    attempt.response = _send_request(session, request, **options)
+    return attempt.response
 
 
 _library_log = logging.getLogger("apprise")
 _library_log.handlers = [_LogHandler()]
 _library_log.propagate = False
 _library_log.setLevel(logging.WARNING)
+_send_request = requests.Session.send
+requests.Session.send = _send_and_note  # type: ignore[method-assign, assignment]
 
 
 def _start_attempt() -> _Attempt:
@@ -148,12 +146,7 @@ def send(message: ChannelMessage) -> int | None:
     if message.sent:
         time.sleep(min(service.request_rate_per_sec, message.channel.timeout.total_seconds() / 4))
     attempt = _start_attempt()
-    sys.setprofile(_note_response)
-    try:
-        is_sent = _notify(service, part.text, title, _TYPES.get(message.notification.kind, NotifyType.INFO), form)
-    finally:
-        sys.setprofile(None)
-    if not is_sent:
+    if not _notify(service, part.text, title, _TYPES.get(message.notification.kind, NotifyType.INFO), form):
         raise _failure(service, attempt)
     return part.end
 
