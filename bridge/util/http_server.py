@@ -27,7 +27,7 @@ MAX_HEAD_BYTES = 32 * 1024
 _BATCHES_A_SECOND = 100
 # What a client sends beyond a usual request is read one piece at a time, in turn with all other clients.
 _USUAL_BYTES = 2048
-_PIECE_BYTES = 16 * 1024
+_HEAD_PIECE_BYTES = 4096
 _SECONDS_BETWEEN_PIECES = 0.002
 
 
@@ -143,7 +143,9 @@ class _Connection:
         return event
 
     async def _read(self) -> bytes:
-        piece = await asyncio.get_running_loop().sock_recv(self.client, _PIECE_BYTES)
+        # A body can come in one piece, so that a flood does not leave half of one in every connection.
+        size = _HEAD_PIECE_BYTES if self._http.their_state is h11.IDLE else self._server.max_body_bytes
+        piece = await asyncio.get_running_loop().sock_recv(self.client, size)
         self._bytes_read += len(piece)
         if self._bytes_read > _USUAL_BYTES:
             async with self._server.reading:

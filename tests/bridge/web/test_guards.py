@@ -251,10 +251,13 @@ async def test_a_closed_connection_is_freed_without_a_garbage_collection(site, h
     gc.disable()
     try:
         before = count()
-        slow = await connect(site, b"GET / HT")
-        await home.until(lambda: count() > before)
+        slow = [await connect(site, b"GET / HT") for _ in range(MAX_CONNECTIONS + 1)]
+        await rest_of(*slow[0])  # it has given way to the last one
+        await home.settle()
+        assert count() > before
         await home.advance("15s")
-        await rest_of(*slow)
+        for each in slow[1:]:
+            await rest_of(*each)
         assert count() == before
     finally:
         gc.enable()
