@@ -4,9 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from cron.duration import parse_duration
-from cron.everyday import cron_expressions
+from cron.everyday import WEEKDAYS, WallTime, cron_expressions
 from cron.schedule import AfterDone, AfterJob, Every, Location, Manual, Once, Schedule, Shifted, Sun
-from cron.wall_time import WEEKDAYS, WallTime
 from cron.window import instant_of
 
 MAX_SCHEDULE_CHARACTERS = 400

@@ -15,7 +15,7 @@ from bridge.config import rules
 from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys
 from bridge.operations.commands import Commands
-from bridge.operations.table import Data, Operations, Request, RequestError
+from bridge.operations.table import Data, Operations, Request, RequestError, by_id
 from bridge.store.notifications import NotificationStore
 from bridge.util.encoding import from_json
 from cron.language import _
@@ -34,7 +34,7 @@ class AdapterRequests:
     def register(self, operations: Operations) -> None:
         press = keys({"id": rules.text, "button": rules.text, "by": rules.text}, ["id", "button"])
         operations.register("notification/answer", self._answer, press, "control")
-        operations.register("notification/image", self._image, keys({"id": rules.text}, ["id"]), "control")
+        operations.register("notification/image", self._image, by_id(), "control")
 
     def listen(self) -> None:
         self.commands.listen("receipt/+", self._receive)

@@ -20,13 +20,12 @@ from bridge.config.folders import definition_text, read_definition
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.permissions import Application, Grants, Holder, grant
 from bridge.config.sections import keys, validate
-from bridge.operations.table import Data, Operations, Request, RequestError
+from bridge.operations.table import Data, Operations, Request, RequestError, by_id
 from bridge.util.files import stamp
 from heartbeat.check import slug
 
 log = logging.getLogger(__name__)
 
-_BY_ID = keys({"id": rules.text}, ["id"])
 _NAMES = keys({"id": rules.identifier, "name": rules.text})
 
 
@@ -44,10 +43,10 @@ class CheckFiles:
         self._some_finished = asyncio.Event()
 
     def register(self, operations: Operations) -> None:
-        operations.register("check/get", lambda request: self._described(request.body["id"]), _BY_ID, "read")
+        operations.register("check/get", lambda request: self._described(request.body["id"]), by_id(), "read")
         operations.register("check/add", self._add, rules.anything, "edit")
         operations.register("check/update", self._update, rules.anything, "edit")
-        operations.register("check/remove", self._remove, _BY_ID, "edit")
+        operations.register("check/remove", self._remove, by_id(), "edit")
 
     def is_taken(self, check_id: str) -> bool:
         """Tells whether the id is in use, also by a check that is switched off or a file with a mistake."""
@@ -88,7 +87,7 @@ class CheckFiles:
     def _update(self, request: Request) -> Data:
         """Changes the given keys, and removes those that are null."""
         changes = dict(request.body)
-        check_id = validate(_BY_ID, {"id": changes.pop("id", None)})["id"]
+        check_id = validate(by_id(), {"id": changes.pop("id", None)})["id"]
         self._require_file(check_id)
         # From the file, not from memory: it may have been edited a moment ago, or hold the mistake that this mends.
         before = read_definition(self.folder.path_of(check_id), "check")

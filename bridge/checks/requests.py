@@ -13,7 +13,7 @@ from bridge.config import rules
 from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys, list_of
 from bridge.intake.intake import Intake
-from bridge.operations.table import Data, Operations, Request, RequestError
+from bridge.operations.table import Data, Operations, Request, RequestError, by_id
 from bridge.runs.requests import WHO, future_moment
 from cron.clock import iso
 from heartbeat.check import Check
@@ -44,7 +44,7 @@ class CheckRequests:
 
     def register(self, operations: Operations) -> None:
         operations.register("check/list", self._list, keys(_KEYS), "read")
-        operations.register("check/run", self._run, keys({"id": rules.text}, ["id"]), "control")
+        operations.register("check/run", self._run, by_id(), "control")
         for verb in get_args(Verb):
             operations.register(f"check/{verb}", partial(self._command, verb), keys(_KEYS, ["id"]), "control")
         operations.register("heartbeat/mute", self._mute, keys(_HOW_LONG | _BY | {"urgent": rules.boolean}), "control")

@@ -14,7 +14,7 @@ from bridge.config.sections import keys
 from bridge.explain.explanation import explain, hold, left_out, seen_values
 from bridge.intake.adapter import Services
 from bridge.intake.job_values import JobWatches
-from bridge.operations.table import Data, Request, RequestError
+from bridge.operations.table import Data, Request, RequestError, by_id
 from bridge.store.alert_history import KEPT_FOR, AlertHistory, PastEvent
 from cron.clock import iso, readable
 from cron.duration import parse_duration
@@ -60,7 +60,7 @@ class Explanations:
         operations.register("value/list", self._list_values, keys({"id": rules.text}), "read")
         explain_keys = {"id": rules.text, "key": rules.text, "at": rules.text}
         operations.register("check/explain", self._explain, keys(explain_keys, ["id"]), "read")
-        operations.register("check/describe", self._describe, keys({"id": rules.text}, ["id"]), "read")
+        operations.register("check/describe", self._describe, by_id(), "read")
         history_keys = {"id": rules.text, "since": rules.interval, "limit": rules.integer(1, MAX_LISTED_EVENTS)}
         operations.register("alert/history", self._list_events, keys(history_keys), "read")
 

@@ -7,15 +7,16 @@ import json
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, cast
 from weakref import WeakValueDictionary
 
+from bridge.config import rules
 from bridge.config.mistakes import ConfigError
 from bridge.config.rules import Rule, suggestion
-from bridge.config.sections import validate
+from bridge.config.sections import keys, validate
 from bridge.store.database import Database
-from bridge.store.transactions import Transactions
+from bridge.util.encoding import to_json
 from bridge.util.redaction import Redactor
 from bridge.util.text import one_line
 from cron.clock import Clock
@@ -34,6 +35,41 @@ _NOT_ON_DISK = (
 )
 # The other keys of a request may hold free text.
 _LOGGED_KEYS = ("id", "key", "for", "until")
+REMEMBERED_FOR = timedelta(minutes=10)
+
+
+@dataclass(frozen=True, slots=True)
+class EarlierAttempt:
+    received: datetime
+    response: dict[str, Any] | None
+    """None if the bridge stopped before it could answer."""
+
+
+class Transactions:
+    """Remembers the requests with a `transaction`, so that one that is sent again changes nothing twice."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def begin(self, key: str, now: datetime) -> EarlierAttempt | None:
+        """Notes the request before it changes anything, and tells whether it was seen before."""
+        with self._database.transaction():
+            self._database.execute(
+                "DELETE FROM transactions WHERE received < ? OR received > ?",
+                *((now - REMEMBERED_FOR).timestamp(), (now + REMEMBERED_FOR).timestamp()),
+            )
+            for received, response in self._database.query(
+                "SELECT received, response FROM transactions WHERE key = ?", key
+            ):
+                return EarlierAttempt(datetime.fromtimestamp(received, UTC), response and json.loads(response))
+            self._database.execute("INSERT INTO transactions VALUES (?, ?, NULL)", key, now.timestamp())
+        return None
+
+    def finish(self, key: str, response: dict[str, Any]) -> None:
+        self._database.execute("UPDATE transactions SET response = ? WHERE key = ?", to_json(response), key)
+
+    def forget(self, key: str) -> None:
+        self._database.execute("DELETE FROM transactions WHERE key = ?", key)
 
 
 class RequestError(CodedError):
@@ -204,6 +240,11 @@ class Operations:
             if remember_as:
                 self._transactions.finish(remember_as, response.to_json())
         return response
+
+
+def by_id(**more: Rule) -> Rule:
+    """Returns the rule for a request that needs an `id`, and may have these other keys."""
+    return keys({"id": rules.text, **more}, ["id"])
 
 
 def _summary(name: str, body: Data) -> str:

@@ -15,7 +15,7 @@ from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs
 from bridge.jobs.warnings import job_warnings
 from bridge.notify.reminders import Reminders
-from bridge.operations.table import Data, Level, Operations, Request, RequestError
+from bridge.operations.table import Data, Level, Operations, Request, RequestError, by_id
 from bridge.runs.runner import Runner
 from bridge.store.notifications import NotificationStore
 from bridge.store.runs import RUNS_PER_JOB, RunStore
@@ -39,10 +39,6 @@ def future_moment(key: str, text: str, zone: tzinfo, now: datetime) -> datetime:
     if moment <= now:
         raise RequestError(f"{key}: {text} is in the past; it is now {readable(now, zone)}")
     return moment
-
-
-def by_id(**more: rules.Rule) -> rules.Rule:
-    return keys({"id": rules.text, **more}, ["id"])
 
 
 def _as_json(job: Job) -> Data:

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -17,7 +17,6 @@ from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier
 from bridge.runs.active import Action, ActionResult, ActiveRun, Outcome
 from bridge.runs.deciding import decide, decide_without_gate, decide_without_reading
-from bridge.runs.queue import RunQueue
 from bridge.runs.reporter import Reporter
 from bridge.store.database import Database, StoreError
 from bridge.store.runs import RunStore
@@ -45,6 +44,38 @@ _TOO_OFTEN = (
 
 AskModel = Callable[[ActiveRun, str, str, Answer], Awaitable[dict[str, Any]]]
 """Takes instructions, a prompt and the form of the answer."""
+
+
+class RunQueue:
+    """Holds runs to `concurrency`, first come first served. The limit can change while they wait."""
+
+    def __init__(self, limit: Callable[[], int]) -> None:
+        self._limit = limit
+        self._waiting: dict[asyncio.Event, None] = {}
+        self._admitted: set[asyncio.Event] = set()
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        ticket = asyncio.Event()
+        self._waiting[ticket] = None
+        try:
+            self.admit()
+            await ticket.wait()
+            yield
+        finally:
+            self._waiting.pop(ticket, None)
+            self._admitted.discard(ticket)
+            self.admit()
+
+    def admit(self) -> None:
+        while self._waiting and len(self._admitted) < self._limit():
+            ticket = next(iter(self._waiting))
+            del self._waiting[ticket]
+            self._admitted.add(ticket)
+            ticket.set()
 
 
 @dataclass(slots=True)

@@ -1,6 +1,9 @@
 """Puts a suggestion in service: its check or job, and the jobs that its buttons run."""
 
+import textwrap
 from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -8,35 +11,34 @@ from bridge.checks.editing import CheckFiles
 from bridge.checks.files import ChecksFolder
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
+from bridge.config.folders import definition_text
 from bridge.config.job import Job
 from bridge.config.permissions import Application, Grants, Holder, grant, jobs_of
 from bridge.config.sections import validate
 from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs
 from bridge.operations.table import Operations, RequestError
+from bridge.util.text import one_line
 from heartbeat.check import Check
-from heartbeat.suggestions.suggestion import Draft
+from heartbeat.suggestions.suggestion import Draft, Suggestion
+
+_MAX_PARAGRAPH_CHARACTERS = 4000
+_WIDTH = 100
 
 
+@dataclass
 class Installer:
     """A refusal is a CodedError, and changes nothing."""
 
-    def __init__(
-        self,
-        current_config: CurrentConfig,
-        files: CheckFiles,
-        checks_folder: ChecksFolder,
-        jobs: Jobs,
-        jobs_folder: JobsFolder,
-        operations: Operations,
-    ) -> None:
-        self._current_config = current_config
-        self._files = files
-        self._checks_folder = checks_folder
-        self._jobs = jobs
-        self._jobs_folder = jobs_folder
-        self._operations = operations
-        checks_folder.deleted.connect(self._remove_buttons)
+    _current_config: CurrentConfig
+    _files: CheckFiles
+    _checks_folder: ChecksFolder
+    _jobs: Jobs
+    _jobs_folder: JobsFolder
+    _operations: Operations
+
+    def __post_init__(self) -> None:
+        self._checks_folder.deleted.connect(self._remove_buttons)
 
     def is_taken(self, draft_id: str, *, is_job: bool = False) -> bool:
         return self._jobs.find(draft_id) is not None if is_job else self._files.is_taken(draft_id)
@@ -89,3 +91,19 @@ class Installer:
         application = Application(config, Holder("jobs", job_id), by_owner=by_owner, may_act=True)
         define = partial(define_job, job_id, settings=config, trusted=False, permissions=application)
         return validate(define, dict(keys)), application.wanted
+
+
+def check_file_text(suggestion: Suggestion, accepted: datetime) -> str:
+    paragraphs = [
+        f"Accepted on {accepted:%Y-%m-%d} as: {suggestion.summary}",
+        *([f"Why it was suggested: {suggestion.reason}"] if suggestion.reason else []),
+        "Edit this file as you like, or delete it. A saved change takes effect at once.",
+    ]
+    return "#\n".join(map(_comment, paragraphs)) + "\n" + definition_text(dict(suggestion.definition), "check")
+
+
+def _comment(paragraph: str) -> str:
+    """A device's name may hold anything, and must not end the comment or make the file unreadable."""
+    text = "".join(letter if letter.isprintable() else " " for letter in paragraph)
+    lines = textwrap.wrap(one_line(text, _MAX_PARAGRAPH_CHARACTERS), _WIDTH, break_on_hyphens=False)
+    return "".join(f"# {line}\n" for line in lines)

@@ -9,6 +9,7 @@ from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.rules import Rule
 from bridge.config.sections import keys, list_of, option, validate
 from bridge.suggestions.recipe_sensors import Home, entity_ids, find_sensors
+from cron.everyday import WEEKDAYS
 from cron.window import Window
 from heartbeat.suggestions.purposes import USES, Use
 from heartbeat.suggestions.wording import list_words
@@ -17,8 +18,7 @@ from heartbeat.values.types import TYPES, DeviceType
 MAX_INPUT_CHARACTERS = 1000
 
 _LARGEST = 10**12
-_WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_DAYS = {name: (number,) for number, name in enumerate(_WEEK)} | {"weekdays": range(5), "weekend": range(5, 7)}
+_DAYS = {name: (number,) for number, name in enumerate(WEEKDAYS)} | {"weekdays": range(5), "weekend": range(5, 7)}
 
 _TEXT = rules.matching(rf"(?s).{{1,{MAX_INPUT_CHARACTERS}}}", f"at most {MAX_INPUT_CHARACTERS:,} characters long")
 _LIST = list_of(_TEXT.then(str.strip))

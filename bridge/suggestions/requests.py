@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from bridge.config import rules
 from bridge.config.sections import keys
-from bridge.operations.table import Data, Operations, Request
+from bridge.operations.table import Data, Operations, Request, by_id
 from bridge.suggestions.service import Suggestions
 from bridge.util.redaction import Redactor
 from heartbeat.suggestions.suggestion import Suggestion
 
-_BY_ID = keys({"id": rules.text}, ["id"])
 _DISMISSAL = keys({"id": rules.text, "keep_listed": rules.boolean}, ["id"])
 
 
@@ -39,9 +38,9 @@ class SuggestionRequests:
 
     def register(self, operations: Operations) -> None:
         operations.register("suggestion/list", self._list, keys({"replay": rules.boolean}), "read")
-        operations.register("suggestion/accept", self._accept, _BY_ID, "edit")
+        operations.register("suggestion/accept", self._accept, by_id(), "edit")
         operations.register("suggestion/dismiss", self._dismiss, _DISMISSAL, "edit")
-        operations.register("suggestion/restore", self._restore, _BY_ID, "edit")
+        operations.register("suggestion/restore", self._restore, by_id(), "edit")
 
     async def _list(self, request: Request) -> Data:
         listed, left_out = await self._suggestions.listing(with_history=request.body.get("replay", True))

@@ -11,9 +11,8 @@ from bridge.checks.files import define_check
 from bridge.config import rules
 from bridge.config.current import CurrentConfig
 from bridge.operations.table import RequestError
-from bridge.suggestions.check_file import check_file_text
 from bridge.suggestions.from_devices import DeviceDrafts
-from bridge.suggestions.installing import Installer
+from bridge.suggestions.installing import Installer, check_file_text
 from bridge.suggestions.previews import Previews
 from bridge.suggestions.recipe import recipe_ids
 from bridge.suggestions.recipe_sensors import Home

@@ -13,8 +13,8 @@ from bridge.util.text import counted, percent, shorten
 from bridge.web import plain, schedules
 from bridge.web.client import Page
 from cron.clock import Clock
+from cron.everyday import WEEKDAYS
 from cron.text import encodable
-from cron.wall_time import WEEKDAYS
 from heartbeat.suggestions.wording import duration_words
 
 MAX_VALUE_CHARACTERS = 200

@@ -8,8 +8,7 @@ from datetime import datetime, tzinfo
 from bridge.operations.table import RequestError
 from bridge.web.client import Fields
 from cron.duration import parse_duration
-from cron.everyday import cron_expressions
-from cron.wall_time import WEEKDAYS
+from cron.everyday import WEEKDAYS, cron_expressions
 from heartbeat.suggestions.wording import duration_words, list_words, without_one
 
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}

@@ -8,7 +8,7 @@ from tests.support.brokers import PATIENCE, eventually
 BEFORE_THE_ANSWER_IS_STORED = """
 import os
 from bridge.cli import main
-from bridge.store.transactions import Transactions
+from bridge.operations.table import Transactions
 Transactions.finish = lambda *_: os.kill(os.getpid(), 9)
 main()
 """

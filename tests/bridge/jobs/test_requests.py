@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bridge.config.job import JOB
-from bridge.store.transactions import Transactions
+from bridge.operations.table import Transactions
 
 BINS = "jobs: {bins: {schedule: '0 19 * * *', message: Bins}}"
 
