@@ -6,7 +6,7 @@ import time
 from benchmarks.figures import Figure
 from benchmarks.rig import installation
 from benchmarks.usage import Usage, memory_mib
-from bridge.health import alive
+from bridge.health.gaps import ALIVE_FILE
 from tests.support.model import ScriptedModel, say
 
 IDLE_SECONDS, MODEL_CALLS = 30, 20
@@ -34,4 +34,4 @@ def measure(_):
 
 def _stamps(home):
     """The sign of life is only a new time on a file."""
-    return {(path, path.stat().st_mtime_ns) for path in home.folder.rglob("*") if path.name != alive.FILE_NAME}
+    return {(path, path.stat().st_mtime_ns) for path in home.folder.rglob("*") if path.name != ALIVE_FILE}

@@ -9,7 +9,7 @@ from functools import partial
 
 from heartbeat.check import Check, history_needed
 from heartbeat.devices.units import TemperatureUnit
-from heartbeat.devices.zigbee_capture import ZigbeeCapture
+from heartbeat.devices.zigbee_reader import ZigbeeCapture
 from heartbeat.inputs import BeatEnded, Tick
 from heartbeat.kinds.entity import EntityWatch, observe_state
 from heartbeat.kinds.topic_reader import TopicReader

@@ -8,7 +8,7 @@ from bridge.app.status import Status
 from bridge.config.current import CurrentConfig
 from bridge.config.load import Config
 from bridge.config.permissions import Permissions
-from bridge.health.alive import AliveFile
+from bridge.health.gaps import AliveFile
 from bridge.health.targets import notice_targets
 from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs

@@ -14,7 +14,7 @@ from bridge.backtest.chart import Charts
 from bridge.backtest.service import Backtests
 from bridge.config.watches import KINDS
 from bridge.devices.adapter import DeviceAdapter
-from bridge.devices.corrections import CorrectionFile, CorrectionRequests
+from bridge.devices.corrections import CorrectionFile
 from bridge.devices.coverage import DeviceCoverage
 from bridge.devices.listing import DeviceListing
 from bridge.explain.service import Explanations
@@ -184,8 +184,7 @@ def _register_device_requests(core: Core, checks: Checks, devices: DeviceAdapter
     def watching() -> list[Check]:
         return [check for check in checks.registry.owners_checks if not checks.registry.states[check.id].paused]
 
-    listing = DeviceListing(core.current_config, devices, watching)
-    listing.register(core.operations)
-    corrections = CorrectionFile(core.current_config, devices.inventory.correct)
+    DeviceListing(devices, watching).register(core.operations)
+    corrections = CorrectionFile(core.current_config, devices.inventory)
     corrections.load()  # before the devices, whose stored values are of the corrected types
-    CorrectionRequests(core.current_config, corrections, devices.inventory.uncorrected).register(core.operations)
+    corrections.register(core.operations)

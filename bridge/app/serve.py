@@ -10,7 +10,7 @@ from bridge.app.bridge import Bridge
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.settings import Mqtt
-from bridge.health.former_broker import FormerBroker
+from bridge.health.former_broker import tell_through_former_broker
 from bridge.mqtt.embedded import PortUnusable
 from bridge.store.database import StoreError
 from bridge.util.redaction import Redactor
@@ -116,7 +116,7 @@ def _follow_broker(bridge: Bridge, last_connected: list[Mqtt]) -> None:
     """Lets the last broker that connected, which `last_connected` holds, stand in for a new one."""
     core = bridge.core
     if last_connected and last_connected[0] != core.config.mqtt:
-        FormerBroker(last_connected[0], core.outbox, core.tasks).stand_in_for(core.broker)
+        tell_through_former_broker(last_connected[0], core.broker, core.outbox, core.tasks)
 
     def note_connect() -> None:
         last_connected[:] = [core.config.mqtt]

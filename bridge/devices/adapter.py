@@ -28,7 +28,7 @@ class DeviceAdapter(Adapter):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         store = DeviceStore(services.database)
-        self.inventory = Inventory(services.current_config, services.problems, store, services.intake)
+        self.inventory = Inventory(services, store)
         self.presences = Presences(store, self.inventory, services.intake)
         self.notices = SensorNotices(services, self.inventory)
         self._gateways: dict[str, Zigbee2Mqtt] = {}

@@ -3,7 +3,6 @@
 import codecs
 import logging
 import os
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +22,7 @@ from bridge.config.document import locate, read_bytes, read_yaml
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.sections import keys, validate
-from bridge.devices.inventory import find_device
+from bridge.devices.inventory import Inventory, find_device
 from bridge.operations.table import Data, Operations, Request, RequestError
 from bridge.util.files import write_atomically
 from heartbeat.devices.corrections import (
@@ -76,22 +75,22 @@ def _as_text(content: bytes) -> str:
 
 
 class CorrectionFile:
-    def __init__(self, current_config: CurrentConfig, apply: Callable[[Corrections], None]) -> None:
+    def __init__(self, current_config: CurrentConfig, inventory: Inventory) -> None:
         self._current_config = current_config
-        self._apply = apply
+        self._inventory = inventory
         self._path = current_config.config.path.parent / FILE_NAME
-        self.content = b""
-        self.corrections: Corrections = {}
+        self._content = b""
+        self._corrections: Corrections = {}
         """Those of the last good version."""
 
     def load(self) -> None:
-        self.content, self.corrections = _last_good(self._current_config.config)
-        self._apply(self.corrections)
+        self._content, self._corrections = _last_good(self._current_config.config)
+        self._inventory.correct(self._corrections)
         self._current_config.also_watched[_KIND] = [self._path]
         self._current_config.reloaded.connect(self._reload)
         self._reload()
 
-    def read(self) -> bytes:
+    def _read(self) -> bytes:
         """Takes up the file as it is now, so that a change overwrites no edit. A mistake in it raises ConfigError."""
         try:
             content, corrections = read_file(self._current_config.config)
@@ -99,50 +98,35 @@ class CorrectionFile:
             self._current_config.report(_KIND, error.mistakes)
             raise
         self._current_config.report(_KIND, [])
-        if content != self.content:
-            self.content, self.corrections = content, corrections
+        if content != self._content:
+            self._content, self._corrections = content, corrections
             self._save_last_good()
-            self._apply(corrections)
+            self._inventory.correct(corrections)
         return content
-
-    def write(self, content: bytes) -> None:
-        if content != self.content:
-            write_atomically(Path(os.path.realpath(self._path)), content.decode())
-            self.read()
 
     def _reload(self) -> None:
         with suppress(ConfigError):
-            self.read()
+            self._read()
 
     def _save_last_good(self) -> None:
         path = self._current_config.config.data_dir / _LAST_GOOD
         try:
-            write_atomically(path, _as_text(self.content))
+            write_atomically(path, _as_text(self._content))
         except OSError as error:
             log.warning("The copy of %s in %s could not be saved: %s", FILE_NAME, path.parent, error.strerror)
-
-
-class CorrectionRequests:
-    def __init__(
-        self, current_config: CurrentConfig, file: CorrectionFile, devices: Callable[[], Iterable[Device]]
-    ) -> None:
-        """`devices` gives them as they are before any correction."""
-        self._current_config = current_config
-        self._file = file
-        self._devices = devices
 
     def register(self, operations: Operations) -> None:
         operations.register("device/update", self._update, _UPDATE, "edit")
         operations.register("device/corrections", self._list, keys({}), "read")
 
     def _update(self, request: Request) -> Data:
-        body, content = request.body, self._file.read()
-        device = find_device(self._devices(), body["id"])
+        body, content = request.body, self._read()
+        device = find_device(self._inventory.uncorrected(), body["id"])
         try:
             changes = self._changes(device, body)
         except Misfit as error:
             raise RequestError(str(error)) from None
-        entries = list(entries_of(device, self._file.corrections))
+        entries = list(entries_of(device, self._corrections))
         for source, correction in changes.items():
             old = [(key, name) for key, name, each in entries if source_of(device, name, each) == source]
             place = (old[-1][0] if old else device.key, source)
@@ -150,11 +134,13 @@ class CorrectionRequests:
                 content = with_entry(content, *place, correction, note=" ".join(device.label.split()))
             for each in (each for each in old if each != place or not correction):
                 content = with_entry(content, *each, None)
-        self._file.write(content)
+        if content != self._content:
+            write_atomically(Path(os.path.realpath(self._path)), content.decode())
+            self._read()
         return self._described(device)
 
     def _changes(self, device: Device, body: Data) -> dict[str, Correction | None]:
-        """By property or entity. None takes a correction back."""
+        """Returns the corrections by property or entity. None takes a correction back."""
         named = [body["sensor"]] if "sensor" in body else []
         if body["type"] == AUTO:
             sources = self._corrected_sources(device)
@@ -172,10 +158,10 @@ class CorrectionRequests:
         return changes
 
     def _corrected_sources(self, device: Device) -> list[str]:
-        return [source_of(device, name, each) for _, name, each in entries_of(device, self._file.corrections)]
+        return [source_of(device, name, each) for _, name, each in entries_of(device, self._corrections)]
 
     def _described(self, before: Device) -> Data:
-        device, sources = corrected(before, self._file.corrections), self._corrected_sources(before)
+        device, sources = corrected(before, self._corrections), self._corrected_sources(before)
         typed = {each.source: each for each in reversed(device.sensors) if each.type != ONLINE or each.on}
         sensors = [
             {
@@ -189,12 +175,12 @@ class CorrectionRequests:
         return {"id": device.key, "name": self._current_config.redact(device.label), "sensors": sensors}
 
     def _list(self, request: Request) -> Data:
-        corrections = self._file.corrections
+        corrections = self._corrections
         troubles: dict[tuple[str, str], str | None] = {}
-        for device in self._devices():
+        for device in self._inventory.uncorrected():
             for key, name, correction in entries_of(device, corrections):
                 troubles[key, name] = _trouble(device, name, correction)
-        document = read_yaml(self._file.content, FILE_NAME)
+        document = read_yaml(self._content, FILE_NAME)
         listed = [
             {
                 "device": key,

@@ -7,11 +7,9 @@ from dataclasses import replace
 from itertools import islice
 
 from bridge.config import rules
-from bridge.config.current import CurrentConfig
-from bridge.intake.intake import Intake
+from bridge.intake.adapter import Services
 from bridge.operations.table import RequestError
 from bridge.store.devices import DeviceStore
-from bridge.util.problems import Problems
 from bridge.util.signals import Signal
 from cron.language import _
 from heartbeat.devices.channels import channels_of, merged
@@ -31,11 +29,11 @@ log = logging.getLogger(__name__)
 
 
 class Inventory:
-    def __init__(self, current_config: CurrentConfig, problems: Problems, store: DeviceStore, intake: Intake) -> None:
-        self._current_config = current_config
-        self._problems = problems
+    def __init__(self, services: Services, store: DeviceStore) -> None:
+        self._current_config = services.current_config
+        self._problems = services.problems
+        self._intake = services.intake
         self._store = store
-        self._intake = intake
         self._listed: dict[str, dict[str, Device]] = {}
         """By gateway and id."""
         self._devices: dict[str, Device] = {}
@@ -43,7 +41,7 @@ class Inventory:
         self._corrections: Corrections = {}
         self.gateways: Sequence[str] = ()
         """Those that the config names."""
-        self.converter = Converter(intake.values, current_config.config.temperature_unit)
+        self.converter = Converter(self._intake.values, self._current_config.config.temperature_unit)
         self.changed: Signal[[Device | None, Device | None]] = Signal()
         """With a device as it was and as it is."""
         self.settled: Signal[[]] = Signal()
@@ -56,7 +54,7 @@ class Inventory:
         return self._devices.get(device_id)
 
     def listed_by(self, gateway: str) -> Mapping[str, Device]:
-        """By id, and as that gateway knows them."""
+        """Returns its devices by id, as that gateway knows them."""
         return self._listed.get(gateway, {})
 
     def __len__(self) -> int:
@@ -103,7 +101,7 @@ class Inventory:
         self._publish_all(ids)
 
     async def replace(self, gateway: str, devices: Mapping[str, Device]) -> None:
-        """Those that are new come first, so that one which takes another's key leaves no gap."""
+        """Takes a whole list. New devices come first, so that one which takes another's key leaves no gap."""
         ids = iter([*devices, *(self.listed_by(gateway).keys() - devices.keys())])
         while batch := list(islice(ids, DEVICES_PER_TURN)):
             self.put(gateway, {device_id: devices.get(device_id) for device_id in batch})
@@ -135,9 +133,8 @@ class Inventory:
         message = _(
             "The list of devices from {gateway} has a fault: {fault}.", gateway=gateway.rstrip("/"), fault=named
         )
-        if not (known := self._problems.get(problem)) or known.message != message:
+        if self._problems.report(problem, message, grace=True):
             log.warning("%s", message)
-        self._problems.report(problem, message, grace=True)
 
     def _keep(self, device: Device) -> None:
         self._listed.setdefault(device.gateway, {})[device.id] = device
@@ -173,7 +170,7 @@ class Inventory:
 
 
 def find_device(devices: Iterable[Device], name: str) -> Device:
-    """Takes an id or a name, in any letter case."""
+    """Finds the device that a request names by its id or its name, in any letter case."""
     devices, wanted = list(devices), name.casefold()
     found = [each for each in devices if wanted in (each.key.casefold(), each.id.casefold())]
     found = found or [each for each in devices if wanted in (each.name.casefold(), each.label.casefold())]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection
 from typing import Literal
 
 from bridge.config import rules
-from bridge.config.current import CurrentConfig
 from bridge.config.sections import keys
 from bridge.devices.adapter import DeviceAdapter
 from bridge.devices.coverage import DeviceCoverage
@@ -23,10 +22,8 @@ State = Literal["online", "offline", "left", "unheard"]
 
 
 class DeviceListing:
-    def __init__(
-        self, current_config: CurrentConfig, devices: DeviceAdapter, checks: Callable[[], Collection[Check]]
-    ) -> None:
-        self._current_config = current_config
+    def __init__(self, devices: DeviceAdapter, checks: Callable[[], Collection[Check]]) -> None:
+        self._current_config = devices.services.current_config
         self._inventory = devices.inventory
         self._presences = devices.presences
         self._intake = devices.services.intake
@@ -48,7 +45,7 @@ class DeviceListing:
     def _forget(self, request: Request) -> Data:
         device = find_device(self._inventory, request.body["id"])
         name = self._current_config.redact(device.label)
-        if not _can_forget(device):
+        if device.is_listed:
             gateway = "Zigbee2MQTT" if device.source == "zigbee2mqtt" else "Home Assistant"
             raise RequestError(f"{gateway} still lists {name}, so it would come back; remove it there", "refused")
         self._inventory.forget(device.id)
@@ -73,7 +70,7 @@ class DeviceListing:
             "checks": coverage.checks,
             "uncovered": coverage.uncovered,
             "sensors": [self._describe_sensor(device, sensor) for sensor in device.sensors],
-            "can_forget": _can_forget(device),
+            "can_forget": not device.is_listed,
         }
 
     def _describe_sensor(self, device: Device, sensor: Sensor) -> Data:
@@ -84,10 +81,6 @@ class DeviceListing:
             "key": device.key_of(sensor),
             "name": self._current_config.redact(f"{device.label} {sensor.channel_name}".strip()),
         }
-
-
-def _can_forget(device: Device) -> bool:
-    return bool(device.left or device.unlisted)
 
 
 def _state(device: Device, online: bool | None, *, is_heard: bool) -> State | None:

@@ -3,7 +3,7 @@
 import asyncio
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from bridge.devices.alarm_keeping import AlarmKeeping
 from bridge.devices.inventory import DEVICES_PER_TURN, Inventory
@@ -61,7 +61,7 @@ class Zigbee2Mqtt:
         self._ids: dict[str, str] = {}
         """Of the devices, by name."""
         self._index()
-        self._has_list = any(not (device.unlisted or device.left) for device in self._listed())
+        self._has_list = any(device.is_listed for device in self._listed())
         self._left_out: set[str] = set()
         self._groups: set[str] = set()
         self._removed: set[str] = set()
@@ -180,7 +180,7 @@ class Zigbee2Mqtt:
         name = message.topic[len(self.gateway) :]
         if note := self._own_topics.get(name):
             note(message)
-        elif self._list_reader and name in self._waiting:
+        elif self._list_reader and name in self._waiting.by_name:
             self._waiting.hold(name, message, only_last=False)  # to keep the order
         elif not self._put(name, message) and is_device_topic(name):
             self._take_unknown(name, message)
@@ -222,16 +222,10 @@ class Zigbee2Mqtt:
             if not message.retained and (self._is_offline or not self._has_spoken or not self._has_list):
                 self._is_offline, self._has_spoken = False, True  # Its last will can come after it has connected again.
                 self._update_outage(restart=True)
-            self._presences.reader.read_state(
-                device,
-                message.payload,
-                self._intake.now(),
-                self.resends,
-                retained=message.retained,
-                queued=message.qos > 0,
-            )
+            now, retained, queued = self._intake.now(), message.retained, message.qos > 0
+            self._presences.read_state(device, message.payload, now, self.resends, retained=retained, queued=queued)
         elif device := self._inventory.get(self._ids.get(name.removesuffix(AVAILABILITY), "")):
-            self._presences.read_availability(device, message.payload)
+            self._presences.note_availability(device, message.payload)
         return device is not None
 
     def _take_unknown(self, name: str, message: Message) -> None:
@@ -252,7 +246,7 @@ class Zigbee2Mqtt:
             self._waiting.hold(name, message, only_last=True)
 
     def _is_removed(self, device: Device) -> bool:
-        if not (device.left or device.unlisted):
+        if device.is_listed:
             return False
         is_answered, settings = not self._removed.isdisjoint((device.id, device.name)), self._unread_settings
         return is_answered or bool(settings and settings.has_removed(device))
@@ -266,7 +260,7 @@ class Zigbee2Mqtt:
             self._index()
         self._removed.clear()
         self._unread_settings = None
-        for name in self._waiting:
+        for name in list(self._waiting.by_name):
             for message in self._waiting.take(name):
                 if not self._put(name, message):
                     self._take_unknown(name, message)
@@ -325,7 +319,7 @@ class Zigbee2Mqtt:
         for device in devices.values():
             if device.id in before and before[device.id].name != device.name:
                 self.resends.note_renaming(device.key, self._intake.now())
-        for count, name in enumerate(self._waiting):
+        for count, name in enumerate(list(self._waiting.by_name)):
             if name in self._ids or name.removesuffix(AVAILABILITY) in self._ids:
                 for message in self._waiting.take(name):
                     self._put(name, message)
@@ -334,28 +328,22 @@ class Zigbee2Mqtt:
 
 
 class WaitingMessages:
-    """They are kept by what follows the base topic. Past its limits, the oldest go."""
+    """Messages that the next list of devices may explain, by what follows the base topic. The oldest make room."""
 
     def __init__(self) -> None:
-        self._messages: dict[str, deque[Message]] = {}
+        self.by_name: dict[str, deque[Message]] = {}
         self._bytes = 0
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._messages
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(list(self._messages))
-
     def hold(self, name: str, message: Message, *, only_last: bool) -> None:
-        waiting = self._messages.setdefault(name, deque())
+        waiting = self.by_name.setdefault(name, deque())
         waiting.append(message)
         self._bytes += len(message.payload)
         while len(waiting) > (1 if only_last else MAX_PER_TOPIC):
             self._bytes -= len(waiting.popleft().payload)
-        while self._bytes > MAX_BYTES or len(self._messages) > 2 * MAX_DEVICES:
-            self.take(next(iter(self._messages)))
+        while self._bytes > MAX_BYTES or len(self.by_name) > 2 * MAX_DEVICES:
+            self.take(next(iter(self.by_name)))
 
     def take(self, name: str) -> deque[Message]:
-        messages = self._messages.pop(name, deque())
+        messages = self.by_name.pop(name, deque())
         self._bytes -= sum(len(message.payload) for message in messages)
         return messages

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from bridge.config.settings import Mqtt
-from bridge.mqtt.client import Client, connect
+from bridge.mqtt.client import Client
 from bridge.mqtt.connection import drain
 from bridge.mqtt.embedded import PortUnusable, embedded_broker
 from bridge.mqtt.message import Disconnected, Message
@@ -54,7 +54,7 @@ async def _echoes(settings: Mqtt) -> bool:
         if message.payload == payload.encode():
             echoed.set()
 
-    async with connect(settings, receive, client_id=_client_id(settings)) as client:
+    async with Client(settings, receive, client_id=_client_id(settings)) as client:
         await client.subscribe({topic: 1})
         client.send(topic, payload, lambda refusal: None)
         await wait_at_most(echoed.wait(), SECONDS_FOR_AN_ECHO)
@@ -72,7 +72,7 @@ async def try_broker(settings: Mqtt, filters: set[str]) -> Kept:
     """Finds what it queues, and what it retains, which comes at the QoS at which it was sent. Raises Disconnected."""
     queued = await _queued_levels(settings)
     heard: list[Message] = []
-    async with connect(settings, heard.append, client_id=_client_id(settings)) as client:
+    async with Client(settings, heard.append, client_id=_client_id(settings)) as client:
         refused = await client.subscribe(dict.fromkeys(filters, 1))
         await _settle(client, heard)
     return Kept(queued, {message.topic: message for message in heard if message.retained}, refused)
@@ -84,17 +84,17 @@ async def _queued_levels(settings: Mqtt) -> set[int]:
     levels = {f'{{"id": "{new_id()}"}}': qos for qos in (0, 1)}
     heard: list[Message] = []
     try:
-        async with connect(settings, heard.append, client_id=session_id, persistent=True) as client:
+        async with Client(settings, heard.append, client_id=session_id, persistent=True) as client:
             await client.subscribe({topic: 1})
-        async with connect(settings, heard.append, client_id=_client_id(settings)) as client:
+        async with Client(settings, heard.append, client_id=_client_id(settings)) as client:
             for payload, qos in levels.items():
                 client.send(topic, payload, lambda refusal: None, qos=qos)
             await _settle(client, heard)
-        async with connect(settings, heard.append, client_id=session_id, persistent=True) as client:
+        async with Client(settings, heard.append, client_id=session_id, persistent=True) as client:
             await _settle(client, heard)
     finally:
         with suppress(Disconnected):
-            async with connect(settings, heard.append, client_id=session_id):
+            async with Client(settings, heard.append, client_id=session_id):
                 pass  # a clean start discards the session
     payloads = {message.payload for message in heard}
     return {qos for payload, qos in levels.items() if payload.encode() in payloads}

@@ -15,33 +15,26 @@ log = logging.getLogger(__name__)
 _TIMEOUT_SECONDS = 10
 
 
-class FormerBroker:
-    def __init__(self, settings: Mqtt, outbox: Outbox, tasks: Tasks) -> None:
-        self._settings = settings
-        self._outbox = outbox
-        self._tasks = tasks
-        self._is_replaced = settings.embedded  # which ended with the bridge that it served
+def tell_through_former_broker(settings: Mqtt, broker: Broker, outbox: Outbox, tasks: Tasks) -> None:
+    """Forwards the notice that `broker` cannot be reached, until that has connected."""
+    is_replaced = asyncio.Event()
 
-    def stand_in_for(self, broker: Broker) -> None:
-        """Until that one has connected."""
-        broker.on_connect.connect(self._note_connect)
-        self._outbox.told.connect(self._forward)
+    def forward(topic: str, payload: str) -> None:
+        if not is_replaced.is_set() and topic.startswith("notify/") and json.loads(payload)["tag"] == "problem.broker":
+            tasks.spawn(_publish(Broker(settings), topic, payload, tasks))
 
-    def _note_connect(self) -> None:
-        self._is_replaced = True
+    if not settings.embedded:  # which ended with the bridge that it served
+        broker.on_connect.connect(is_replaced.set)
+        outbox.told.connect(forward)
 
-    def _forward(self, topic: str, payload: str) -> None:
-        if not self._is_replaced and topic.startswith("notify/") and json.loads(payload)["tag"] == "problem.broker":
-            self._tasks.spawn(self._publish(topic, payload))
 
-    async def _publish(self, topic: str, payload: str) -> None:
-        former = Broker(self._settings)
-        connection = self._tasks.spawn(former.run(guest=True))
-        try:
-            async with asyncio.timeout(_TIMEOUT_SECONDS):
-                await former.until_connected()
-                await former.publish(former.topic(topic), payload)
-        except (TimeoutError, Disconnected, PermissionError):
-            log.warning("The broker that was in use before did not take the notice either")
-        finally:
-            connection.cancel()
+async def _publish(former: Broker, topic: str, payload: str, tasks: Tasks) -> None:
+    connection = tasks.spawn(former.run(guest=True))
+    try:
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            await former.until_connected()
+            await former.publish(former.topic(topic), payload)
+    except (TimeoutError, Disconnected, PermissionError):
+        log.warning("The broker that was in use before did not take the notice either")
+    finally:
+        connection.cancel()

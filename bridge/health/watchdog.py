@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from dataclasses import dataclass
 
 from bridge.config.current import CurrentConfig
 from bridge.mqtt.broker import Broker
@@ -19,18 +20,15 @@ TIMEOUT_SECONDS = 10
 _NOT_COUNTED = (b"OK (not found)", b"OK (rate limited)")
 
 
+@dataclass
 class Watchdog:
-    def __init__(
-        self, clock: Clock, database: Database, current_config: CurrentConfig, problems: Problems, broker: Broker
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._current_config = current_config
-        self._problems = problems
-        self._broker = broker
-        self._probes = KeyValueStore(database, "watchdog")
-        self.error: str | None = None
-        """Why the last fetch failed. It is no problem of the bridge, which would stop the next fetch."""
+    _clock: Clock
+    _database: Database
+    _current_config: CurrentConfig
+    _problems: Problems
+    _broker: Broker
+    error: str | None = None
+    """Why the last fetch failed. It is no problem of the bridge, which would stop the next fetch."""
 
     async def run(self) -> None:
         alarm = Alarm(self._clock)
@@ -51,7 +49,7 @@ class Watchdog:
     async def _is_well(self) -> bool:
         if any(self._problems) or not await self._broker.round_trip(TIMEOUT_SECONDS):
             return False
-        self._probes["probe"] = new_id()  # SQLite may skip a write that changes nothing
+        KeyValueStore(self._database, "watchdog")["probe"] = new_id()  # SQLite may skip a write that changes nothing
         return self._database.is_durable and not any(self._problems)
 
     def _note(self, error: str | None) -> None:
@@ -63,7 +61,7 @@ class Watchdog:
 
 
 async def _fetch(url: str) -> str | None:
-    """Why it failed, in words that never hold the address."""
+    """Returns why it failed, in words that never hold the address."""
     httpx2 = await lazy.load("httpx2")
     try:
         client = await asyncio.to_thread(httpx2.AsyncClient, timeout=None, follow_redirects=True)  # it reads the CAs

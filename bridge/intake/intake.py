@@ -75,13 +75,13 @@ class Intake:
             self._outage_timer.cancel()
 
     def now(self) -> datetime:
-        """Whoever reads or changes values or checks asks here, so that none of them sees a step of the clock."""
+        """Returns the time, after following any step of the clock. Whoever reads or changes values asks here."""
         if step := self._steps.take():
             self._step_clock(step)
         return self._clock.now()
 
     def note_step_while_stopped(self, step: timedelta) -> None:
-        """The outages began with this start, so they have the new time already."""
+        """Shifts all but the outages, which began with this start and so have the new time already."""
         outages = dict(self.values.outages)
         self._step_clock(step)
         self.values.outages = outages
@@ -106,9 +106,11 @@ class Intake:
 
     def take(self, statement: Statement) -> bool:
         """Takes what an adapter says. Returns whether it was news, and not an old message that was sent again."""
-        now = self.now()
         if not isinstance(statement, Observation):
+            now = self.now()
             return self._announce(self.values.take(statement, now), now)
+        # An adapter has just asked for the time of a message from the broker.
+        now = statement.reading.received if statement.provenance.is_on_broker else self.now()
         self.before_reading(statement.source, now)
         is_news = self._announce(self.values.take(statement, now), now)
         if is_news and not statement.provenance.is_message:

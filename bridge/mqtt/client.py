@@ -265,9 +265,6 @@ class Client:
         return client
 
 
-connect = Client
-
-
 def _tls_context(settings: Mqtt) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=settings.ca)

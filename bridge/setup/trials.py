@@ -15,7 +15,7 @@ from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.settings import is_loopback
 from bridge.doctor.broker import diagnose as diagnose_broker
 from bridge.homeassistant.home_facts import learn_home
-from bridge.mqtt.client import connect
+from bridge.mqtt.client import Client
 from bridge.mqtt.message import Disconnected, Message
 from bridge.setup.answers import Answers, config_of
 from bridge.util.catalogues import ENGLISH, use_language
@@ -71,7 +71,7 @@ async def try_zigbee2mqtt(config: Config) -> list[Diagnosis]:
             Diagnosis("Zigbee2MQTT", "error", "it needs the broker that Zigbee2MQTT uses, and not the embedded one")
         ]
     try:
-        async with connect(config.mqtt, receive, client_id=f"heartbeat2mqtt-{new_id()[:6]}") as client:
+        async with Client(config.mqtt, receive, client_id=f"heartbeat2mqtt-{new_id()[:6]}") as client:
             await client.subscribe({topic: 1})
             await wait_at_most(listed.wait(), _SECONDS_FOR_THE_LIST)
     except Disconnected as error:

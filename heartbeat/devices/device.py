@@ -73,6 +73,10 @@ class Device:
         return "homeassistant" if self.gateway == HOME_ASSISTANT else "zigbee2mqtt"
 
     @property
+    def is_listed(self) -> bool:
+        return not (self.left or self.unlisted)
+
+    @property
     def label(self) -> str:
         return self.own_name or self.name
 

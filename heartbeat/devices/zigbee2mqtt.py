@@ -113,7 +113,7 @@ class GatewaySettings:
 
     def options_to_keep(self, device: Device) -> dict[str, object]:
         """Returns what it lacks for the broker to keep its alarms. A retained `action` would be done again."""
-        if not device.is_of_safety or device.left or device.unlisted:
+        if not (device.is_of_safety and device.is_listed):
             return {}
         wanted: dict[str, object] = {"qos": 1} if device.has_action else {"qos": 1, "retain": True}
         return {name: value for name, value in wanted.items() if name not in self._of(device)}
@@ -145,7 +145,7 @@ def removed_by(response: bytes) -> str | None:
 
 
 def unlisted_device(gateway: str, name: str, data: Any) -> Device | None:
-    """For a message with an alarm from a device that is in no list, which must not wait for one."""
+    """Makes a device of a message with an alarm, which must not wait until a list has its sender."""
     if not isinstance(data, dict) or not any(data.get(alarm) is True for alarm in _ALARMS):
         return None
     exposes = [{"type": "binary", "property": alarm} for alarm in _ALARMS if isinstance(data.get(alarm), bool)]

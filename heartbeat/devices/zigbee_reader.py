@@ -1,15 +1,19 @@
-"""Turns the messages of Zigbee devices into observations. The live bridge and a replay share it."""
+"""Turns the messages of Zigbee devices into observations, live or in a replay."""
 
 import zlib
+from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
+from heartbeat.devices.channels import channels_of
 from heartbeat.devices.conversion import Converter
 from heartbeat.devices.device import Device
+from heartbeat.devices.units import TemperatureUnit
+from heartbeat.devices.zigbee2mqtt import AVAILABILITY, DEVICE_LIST, MAX_DEVICES, DeviceList, entries
 from heartbeat.kinds.device import channel_source, device_value
-from heartbeat.values.gateways import LINK_QUALITY, Resends, says_offline
-from heartbeat.values.latest import Observation, Sink, Values
+from heartbeat.values.gateways import LINK_QUALITY, ZIGBEE2MQTT_STATE, Resends, says_offline
+from heartbeat.values.latest import Declaration, Observation, Sink, Values
 from heartbeat.values.payload import decode_fields
 from heartbeat.values.reading import Reading, device_time, message_reading
 from heartbeat.values.silences import Silences
@@ -19,10 +23,13 @@ from heartbeat.values.types import ONLINE
 _LAST_SEEN = "last_seen"
 _CHECKSUM = "checksum"
 """By it, a message repeats another only if all of it does."""
+_REVIEW_EVERY = timedelta(minutes=1)
 
 
 @dataclass(slots=True)
 class Presence:
+    """Whether a Zigbee device is online. Times are seconds since the epoch."""
+
     available: bool | None = None
     """What its gateway says. Zigbee2MQTT says nothing unless its availability is turned on."""
     silences: Silences = field(default_factory=Silences)
@@ -62,7 +69,7 @@ class ZigbeeReader:
     def read_state(
         self, device: Device, payload: bytes, now: datetime, resends: Resends, *, retained: bool, queued: bool
     ) -> None:
-        """A gateway clears a topic when it renames or removes a device, and then the list tells which."""
+        """Ignores an empty message: a gateway clears a topic when it renames or removes a device, as its list tells."""
         try:
             sent = decode_fields(payload, (*device.sources, _LAST_SEEN, LINK_QUALITY))
         except ValueError:
@@ -123,3 +130,58 @@ class ZigbeeReader:
             known = device_value(self._values, key, ONLINE)
             if known.value != online if known else key == device.key or not online:
                 self._sink(Observation(channel_source(key), Reading({ONLINE: online}, now), DERIVED))
+
+
+class ZigbeeCapture(ZigbeeReader):
+    """Follows the devices of each Zigbee2MQTT whose list is among replayed messages."""
+
+    def __init__(self, values: Values, sink: Sink, temperature_unit: TemperatureUnit) -> None:
+        super().__init__(values, sink, Converter(values, temperature_unit))
+        self._listed: dict[str, dict[str, Device]] = {}
+        """By gateway and id."""
+        self._by_topic: dict[str, Device] = {}
+        self._resends = defaultdict[str, Resends](Resends)
+        self._early: dict[str, tuple[bytes, bool]] = {}
+        """The last message on each topic that a later list may explain, and whether it was retained."""
+        self._reviewed: datetime | None = None
+
+    def read(self, topic: str, payload: bytes, now: datetime, *, retained: bool) -> None:
+        if topic.endswith(f"/{DEVICE_LIST}"):
+            self._read_list(topic.removesuffix(DEVICE_LIST), payload, now)
+        elif topic.endswith(f"/{ZIGBEE2MQTT_STATE}"):
+            data = message_reading(payload, now, retained=retained).data
+            self._resends[topic.removesuffix(ZIGBEE2MQTT_STATE)].note_state(data, now, retained=retained, queued=False)
+        elif not self._read_device(topic, payload, now, retained=retained) and len(self._early) < 2 * MAX_DEVICES:
+            self._early[topic] = payload, retained
+        if self._reviewed is None or now - self._reviewed >= _REVIEW_EVERY:
+            self._review_all(now)
+
+    def _read_device(self, topic: str, payload: bytes, now: datetime, *, retained: bool) -> bool:
+        if device := self._by_topic.get(topic):
+            self.read_state(device, payload, now, self._resends[device.gateway], retained=retained, queued=False)
+        elif device := self._by_topic.get(topic.removesuffix(AVAILABILITY)):
+            self.read_availability(device, payload, now)
+        return device is not None
+
+    def _read_list(self, gateway: str, payload: bytes, now: datetime) -> None:
+        found = DeviceList(gateway, self._listed.get(gateway, {}))
+        try:
+            for position, entry in enumerate(entries(payload)):
+                found.add(position, entry)
+        except ValueError:
+            return
+        self._listed[gateway] = found.with_known()
+        devices = [device for listed in self._listed.values() for device in listed.values()]
+        self._by_topic = {each.gateway + each.name: each for each in sorted(devices, key=lambda each: not each.left)}
+        for device in self._listed[gateway].values():
+            for key, channel in channels_of(device, self._converter.temperature_unit).items():
+                self._sink(Declaration(channel_source(key), channel))
+        self._review_all(now)
+        for topic, (early, retained) in list(self._early.items()):
+            if self._read_device(topic, early, now, retained=retained):
+                del self._early[topic]
+
+    def _review_all(self, now: datetime) -> None:
+        self._reviewed = now
+        for device in self._by_topic.values():
+            self.review(device, now)

@@ -6,7 +6,7 @@ import pytest
 
 from bridge.checkins import adapter
 from bridge.checkins.records import Records
-from bridge.health.alive import AliveFile
+from bridge.health.gaps import AliveFile
 
 NIGHTLY = "schedule: '0 3 * * *', grace: 1h"
 HOOK = "heartbeat: {tasks: [{name: hook, watch: {h: {checkin: backup}}, tell: each, when: 'true', message: '%s'}]}\n"

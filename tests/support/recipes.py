@@ -21,7 +21,7 @@ from cron.syntax import parse_schedule
 from heartbeat.check import Check
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import EntityWatch
-from heartbeat.kinds.health import HealthWatch
+from heartbeat.kinds.entity_lists import HealthWatch
 from heartbeat.recording import RecordedPoints, RecordedState, Recording
 from heartbeat.replay import Replay
 from heartbeat.values.past import Point

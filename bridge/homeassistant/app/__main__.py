@@ -17,7 +17,7 @@ from bridge.homeassistant.app.backup import use_restored_copies
 from bridge.homeassistant.app.config_file import DEVICES, add_gateways, complete_config, starter_config
 from bridge.homeassistant.app.supervisor import Supervisor, config_path, read_options
 from bridge.homeassistant.home_facts import learn_home
-from bridge.mqtt.client import connect
+from bridge.mqtt.client import Client
 from bridge.mqtt.message import Disconnected
 from bridge.util.files import write_atomically
 from cron.run import RunError, new_id
@@ -81,7 +81,7 @@ async def _find_gateways(broker: Mqtt) -> list[str]:
     """Lists the base topics under which the broker keeps a list of Zigbee2MQTT's devices."""
     topics: list[str] = []
     with suppress(Disconnected):
-        async with connect(broker, lambda message: topics.append(message.topic), client_id=new_id()) as client:
+        async with Client(broker, lambda message: topics.append(message.topic), client_id=new_id()) as client:
             await client.subscribe({"+/bridge/devices": 0, "+/+/bridge/devices": 0})
             await client.ping()  # what is retained comes before the answer
     return sorted({topic.removesuffix("/bridge/devices") for topic in topics})
