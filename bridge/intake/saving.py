@@ -13,11 +13,11 @@ from bridge.store.readings import ReadingStore
 from bridge.util.encoding import to_json
 from bridge.util.signals import Signal
 from cron.clock import Clock, Timer
-from heartbeat.values.change import Change
+from heartbeat.values.change import Change, Move
 from heartbeat.values.latest import Values
 from heartbeat.values.reading import Doubt
 from heartbeat.values.source import Selector, Source
-from heartbeat.values.trust import SAVED_AFTER, Saving, Use
+from heartbeat.values.trust import SAVED_AFTER, Streak, Use, switches
 from heartbeat.values.watch import Watch
 
 
@@ -28,7 +28,7 @@ class ReadingSaver:
         self._values = values
         self._store = ReadingStore(database)
         self._stored_notes = KeyValueStore(database, "unsaved_readings")
-        self._saving = Saving()
+        self._streaks: dict[Source, Streak] = {}
         self._due: set[Source] = set()
         """They go into the next transaction of the checks."""
         self._notes: dict[Source, set[Selector]] = {}
@@ -67,21 +67,30 @@ class ReadingSaver:
 
     def note(self, change: Change, uses: Mapping[Watch, Use]) -> None:
         """Takes a change whose readings may be too important to wait."""
-        source, moves = change.source, [move for move in change.moves if move.watch in uses]
-        if source is None or not moves:
-            return
-        steps = [(uses[move.watch], move.before, move.after) for move in moves]
-        verdict = self._saving.judge(source, steps, self._clock.elapsed())
-        if verdict == "at once":
+        source, combined = change.source, []
+        for move in change.moves:
+            if source and (use := uses.get(move.watch)):
+                if switches(move.before, move.after, use.limits):
+                    self._due.add(source)
+                    return
+                if use.is_combined:
+                    combined.append(move)
+        if source and combined:
+            self._note_combined(source, combined)
+
+    def _note_combined(self, source: Source, moves: list[Move]) -> None:
+        now, streak = self._clock.elapsed(), self._streaks.get(source)
+        if streak is None or now - streak.last_change >= SAVED_AFTER:
+            streak = self._streaks[source] = Streak(now)
+        self._streak_timer = self._streak_timer or self._clock.call_later(SAVED_AFTER, self._end_streaks)
+        if streak.add([(move.before, move.after) for move in moves], now):
             self._due.add(source)
-        elif verdict == "noted":
-            self._values.trust.put_order_in_doubt(source)
-            selectors = {move.watch.selector for move in moves if uses[move.watch].is_combined}
-            if not selectors <= (noted := self._notes.setdefault(source, set())):
-                noted |= selectors
-                self._new_notes.add(source)
-        if self._streak_timer is None and self._saving.changing:
-            self._streak_timer = self._clock.call_later(SAVED_AFTER, self._end_streaks)
+            return
+        self._values.trust.put_order_in_doubt(source)
+        selectors = {move.watch.selector for move in moves}
+        if not selectors <= (noted := self._notes.setdefault(source, set())):
+            noted |= selectors
+            self._new_notes.add(source)
 
     def save_soon(self, sources: Iterable[Source]) -> None:
         self._due.update(sources)
@@ -118,7 +127,7 @@ class ReadingSaver:
         self.save()
 
     def _end_streaks(self) -> None:
-        self._saving.end_streaks(self._clock.elapsed())
-        changing = self._saving.changing
-        self._streak_timer = self._clock.call_later(SAVED_AFTER, self._end_streaks) if changing else None
-        self.save_soon(self._notes.keys() - changing)
+        now = self._clock.elapsed()
+        self._streaks = {source: each for source, each in self._streaks.items() if now - each.last_change < SAVED_AFTER}
+        self._streak_timer = self._clock.call_later(SAVED_AFTER, self._end_streaks) if self._streaks else None
+        self.save_soon(self._notes.keys() - self._streaks.keys())

@@ -20,8 +20,7 @@ class TopicAdapter(Adapter):
         self._broker = services.broker
         self._intake = services.intake
         self._values = services.intake.values
-        self._status_topic = services.current_config.config.homeassistant.status_topic
-        self._reader = TopicReader(self._values, self._intake.take, self._status_topic)
+        self._reader = TopicReader(self._values, self._intake.take)
         self._subscriptions: dict[tuple[str, bool], Callable[[], None]] = {}
         """By filter, and whether it is optional."""
         self._last_message: Message | None = None
@@ -37,6 +36,7 @@ class TopicAdapter(Adapter):
 
     async def start(self) -> None:
         self._is_started = True
+        self.services.current_config.reloaded.connect(lambda: self._subscribe(set()))
         self._broker.queue_overflowed.connect(lambda: self._intake.note_gap(self._sources(), Doubt.QUEUE_LOST))
 
     async def until_first_values(self) -> None:
@@ -52,6 +52,7 @@ class TopicAdapter(Adapter):
                 self.services.comparison.request(source.name, {source}, self._read)
 
     def _subscribe(self, new: set[Watch]) -> None:
+        self._reader.status_topic = self.services.current_config.config.homeassistant.status_topic
         self._reader.follow_watches()
         if self._intake.forgets_unwanted:
             self._reader.forget_unwatched_availability()
@@ -61,7 +62,7 @@ class TopicAdapter(Adapter):
             name for watch in watches for name in (watch.default_availability_filter, watch.deeper_filter) if name
         }
         if watches:
-            helpful |= {*_GATEWAY_FILTERS, self._status_topic}
+            helpful |= {*_GATEWAY_FILTERS, self._reader.status_topic}
         wanted = {(name, False) for name in needed} | {(name, True) for name in helpful - needed}
         # Subscribing again replays the retained messages, which may have the field that a new watch wants.
         again = {(watch.topic, False) for watch in watches if watch in new}

@@ -38,6 +38,7 @@ class Transport:
         self._input = select.poll()
         self._pending: Callable[[], int] | None = None
         self._is_in_turn = False
+        self._awaits_room = False
         self._next_turn: asyncio.Handle | None = None
         self._keepalive_timer: asyncio.Handle | None = None
 
@@ -121,8 +122,9 @@ class Transport:
 
     def _write(self) -> None:
         self._call(self._paho.loop_write)
-        if self._descriptor is not None:
-            if self._paho.want_write():
+        if self._descriptor is not None and self._paho.want_write() != self._awaits_room:
+            self._awaits_room = not self._awaits_room
+            if self._awaits_room:
                 self._loop.add_writer(self._descriptor, self._write)
             else:
                 self._loop.remove_writer(self._descriptor)

@@ -31,14 +31,14 @@ class TopicReader:
     def __init__(self, values: Values, sink: Sink, status_topic: str = "homeassistant/status") -> None:
         self._values = values
         self._sink = sink
-        self._status_topic = status_topic
+        self.status_topic = status_topic
         self._gateways: dict[str, Resends] = {}
         """By the base topic, with its closing slash, of each Zigbee2MQTT that has shown itself."""
         self._meaning_of = lru_cache(MAX_ROUTES)(self._find_meaning)
         self.watches: list[TopicWatch] = []
 
     def follow_watches(self) -> None:
-        """Call it whenever the values have other watches."""
+        """Takes up other watches of the values, or another `status_topic`."""
         self.watches = [watch for watch in self._values.watches if isinstance(watch, TopicWatch)]
         self._meaning_of.cache_clear()
 
@@ -71,11 +71,11 @@ class TopicReader:
         return _Meaning(
             any(covers(name, topic) for name in filters),
             tuple(watch for watch in self.watches if watch.passes_over(topic)),
-            topic == self._status_topic or topic.endswith(_STATE_SUFFIX),
+            topic == self.status_topic or topic.endswith(_STATE_SUFFIX),
         )
 
     def _read_announcement(self, topic: str, reading: Reading) -> str | None:
-        if topic == self._status_topic:
+        if topic == self.status_topic:
             for resends in () if reading.retained else self._gateways.values():
                 resends.note_home_assistant(reading.data, reading.received)
             return None
@@ -97,11 +97,12 @@ class TopicReader:
         self._sink(Availability(topic, is_offline, tuple(change for change in changes if change.moved)))
 
     def _observe(self, source: Source, reading: Reading) -> Observation:
-        """Only a topic of a Zigbee2MQTT can bring a cached state."""
-        provenance, known = RETAINED if reading.retained else LIVE, self._values.readings.get(source)
+        """Finds the provenance. Only a topic of a Zigbee2MQTT can bring a cached state."""
+        provenance = RETAINED if reading.retained else LIVE
         resends = next((each for base, each in self._gateways.items() if source.name.startswith(base)), None)
         if resends is None:
             return Observation(source, reading, provenance)
+        known = self._values.readings.get(source)
         repeats, lost_link_quality = _compare(reading.data, known.data if known else None)
         if not reading.retained:
             provenance = resends.provenance(

@@ -40,7 +40,7 @@ To spare an SD card, readings are saved every five minutes. A changed value that
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta, tzinfo
 from typing import Any, Literal, NamedTuple
@@ -82,8 +82,6 @@ Order = Literal["old", "same", "new", "unknown"]
 
 SAVED_AFTER = timedelta(minutes=5)
 MAX_CHANGES_SAVED = 2
-"""Of the changes that follow each other within `SAVED_AFTER`."""
-
 _MAX_TEXTS_REMEMBERED = 8
 _RETAINS_LIVE = "live"
 """As `last_retained`: the sender has retained changing states, so one that looks like an earlier one can be news."""
@@ -178,7 +176,7 @@ class Trust:
         return {each for each in found if self._since_gap.get(each) == "queued" or not self._is_out_of_sight(each)}
 
     def await_comparison(self, sources: Iterable[Source]) -> None:
-        """Should the bridge be cut off before `end_comparison`, a retained message cannot end what these raised."""
+        """Keeps a retained message from ending what these raised, should the bridge be cut off before the answer."""
         for source in self.uncompared(sources):
             self._uncompared.remove(source)
             self.put_order_in_doubt(source)
@@ -197,7 +195,7 @@ class Trust:
         self._since_gap.clear()
 
     def note_dropped_messages(self) -> None:
-        """A retained message that was taken for an older one may have been among them."""
+        """Doubts the order again, since a retained message that was taken for an older one may be among them."""
         self.note_disconnect()
         for source, reading in list(self._readings.items()):
             if reading.last_retained not in (None, _RETAINS_LIVE) and reading.last_retained != reading.digest:
@@ -236,49 +234,25 @@ class Use(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Streak:
+class Streak:
+    """The changes of one source that follow each other within `SAVED_AFTER`, by a steady clock."""
+
     last_change: timedelta
     changes: int = 0
     texts: set[str] = field(default_factory=set)
 
-
-class Saving:
-    """Decides which changed values cannot wait for the next regular save. Its times are from a steady clock."""
-
-    def __init__(self) -> None:
-        self._streaks: dict[Source, _Streak] = {}
-
-    @property
-    def changing(self) -> Iterable[Source]:
-        return self._streaks.keys()
-
-    def judge(
-        self, source: Source, steps: Iterable[tuple[Use, Any, Any]], now: timedelta
-    ) -> Literal["at once", "noted", "later"]:
-        """Takes the changes of one message, each as its use, the value before and the value after."""
-        combined = []
-        for use, before, after in steps:
-            if _switches(before, after, use.limits):
-                return "at once"
-            if use.is_combined:
-                combined.append((before, after))
-        if not combined:
-            return "later"
-        streak = self._streaks.get(source)
-        if streak is None or now - streak.last_change >= SAVED_AFTER:
-            streak = self._streaks[source] = _Streak(now)
-        streak.last_change = now
-        streak.changes += 1
-        has_returned = any(isinstance(after, str) and after in streak.texts for _, after in combined)
-        if len(streak.texts) < _MAX_TEXTS_REMEMBERED:
-            streak.texts.update(before for before, _ in combined if isinstance(before, str))
-        return "at once" if has_returned or streak.changes <= MAX_CHANGES_SAVED else "noted"
-
-    def end_streaks(self, now: timedelta) -> None:
-        self._streaks = {source: each for source, each in self._streaks.items() if now - each.last_change < SAVED_AFTER}
+    def add(self, steps: Sequence[tuple[Any, Any]], now: timedelta) -> bool:
+        """Takes each combined value of a message, before and after. Returns whether it is saved at once."""
+        self.last_change = now
+        self.changes += 1
+        has_returned = any(isinstance(after, str) and after in self.texts for _, after in steps)
+        if len(self.texts) < _MAX_TEXTS_REMEMBERED:
+            self.texts.update(before for before, _ in steps if isinstance(before, str))
+        return has_returned or self.changes <= MAX_CHANGES_SAVED
 
 
-def _switches(before: Any, after: Any, limits: tuple[float, ...]) -> bool:
+def switches(before: Any, after: Any, limits: tuple[float, ...]) -> bool:
+    """Returns whether a value turns on or off, comes or goes, or crosses a limit."""
     if is_number(before) and is_number(after):
         low, high = (before, after) if before < after else (after, before)
         return (low, high) == (0, 1) or bisect_left(limits, low) != bisect_right(limits, high)

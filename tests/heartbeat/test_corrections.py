@@ -1,9 +1,9 @@
 import pytest
 
-from heartbeat.devices.conversion import read_values
 from heartbeat.devices.corrections import Correction, Misfit, corrected, meant_sources, sensors_after
 from heartbeat.devices.device import Device, Sensor
 from heartbeat.devices.exposes import sensors_of
+from tests.support.values import Converting
 from tests.support.zigbee import BATTERY, LEAK, TEMPERATURE, binary, enum
 
 CONTACT = binary("contact", on=False, off=True)
@@ -15,8 +15,7 @@ def zigbee(*exposes):
 
 
 def read(device, sent, **corrections):
-    values, _ = read_values(corrected(device, {"0x1": corrections}), sent, {}, "°C")
-    return {f"{key}:{kind}": value for key, each in values.items() for kind, value in each.items()}
+    return Converting().read(corrected(device, {"0x1": corrections}), sent)
 
 
 def test_what_was_true_stays_true_unless_the_values_are_given():
@@ -39,9 +38,10 @@ def test_a_corrected_sensor_takes_no_key_from_another_and_two_of_one_alarm_stay_
 
 def test_an_ignored_property_no_longer_counts_though_it_was_true():
     device = zigbee(*SMOKE)
-    _, memories = read_values(device, {"smoke": False, "smoke_state": "alarm"}, {}, "°C")
+    converting = Converting()
+    converting.read(device, {"smoke": False, "smoke_state": "alarm"})
     device = corrected(device, {"sink": {"smoke_state": Correction(None)}})
-    assert read_values(device, {"smoke": False}, memories, "°C")[0] == {"0x1": {"smoke": False}}
+    assert converting.read(device, {"smoke": False}) == {"0x1:smoke": False}
 
 
 def test_a_property_without_a_type_gets_one_with_its_values_or_its_unit():

@@ -1,19 +1,16 @@
 import pytest
 
-from heartbeat.devices.conversion import read_values
 from heartbeat.devices.device import Device
 from heartbeat.devices.device_classes import sensors_of_entity
 from heartbeat.devices.exposes import sensors_of
 from heartbeat.values.payload import typed
+from tests.support.values import Converting
 from tests.support.zigbee import BATTERY, LEAK, TEMPERATURE, binary, enum, numeric
 
 
 def values(exposes, *messages, unit="°C"):
-    device, batteries, found = Device("d", "d", "Device", "z/", sensors_of(exposes)), {}, []
-    for message in messages:
-        read, batteries = read_values(device, typed(message), batteries, unit)
-        found.append({f"{key}:{kind}": value for key, each in read.items() for kind, value in each.items()})
-    return found
+    device, converting = Device("d", "d", "Device", "z/", sensors_of(exposes)), Converting(unit)
+    return [converting.read(device, typed(message)) for message in messages]
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from heartbeat.devices.channels import channels_of, merged
-from heartbeat.devices.conversion import read_values
 from heartbeat.devices.device import Device
 from heartbeat.devices.exposes import sensors_of
 from heartbeat.devices.homeassistant import DeviceBuilder, Registries
+from tests.support.values import Converting
 from tests.support.zigbee import BATTERY, LEAK, address, binary, enum
 
 UNITS = {"battery": "%", "temperature": "°C", "power": "W"}
@@ -44,12 +44,8 @@ def types(*entities, **device):
 
 
 def read(device, *messages):
-    memories, found = {}, []
-    for message in messages:
-        values, after = read_values(device, message, memories, "°C")
-        memories |= after
-        found.append({f"{key}:{kind}": value for key, each in values.items() for kind, value in each.items()})
-    return found
+    converting = Converting()
+    return [converting.read(device, message) for message in messages]
 
 
 @pytest.mark.parametrize(

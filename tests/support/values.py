@@ -1,8 +1,15 @@
 """The bare values, with the adapters' pure parts and no bridge."""
 
+from datetime import UTC, datetime
+
+from heartbeat.devices.conversion import Converter
+from heartbeat.kinds.device import channel_source
 from heartbeat.kinds.entity import observe_state
 from heartbeat.kinds.topic_reader import TopicReader
 from heartbeat.values.latest import Values
+from heartbeat.values.reading import FieldValue, Reading
+from heartbeat.values.source import Selector
+from heartbeat.values.types import TYPES
 
 
 class FedValues(Values):
@@ -27,3 +34,21 @@ class FedValues(Values):
         changes = self.take(statement, self._now)
         self._changes += changes
         return bool(changes)
+
+
+class Converting:
+    """Converts messages of devices that have reported each of their types before."""
+
+    def __init__(self, unit="°C"):
+        self._values = Values()
+        self._converter = Converter(self._values, unit)
+
+    def read(self, device, sent):
+        """Returns the values by `channel:type`."""
+        now = datetime.now(UTC)
+        reading = Reading({}, now, fields={Selector(kind): FieldValue(None, now) for kind in TYPES})
+        self._values.readings.update(dict.fromkeys(map(channel_source, device.channel_keys), reading))
+        values = self._converter.read(device, sent)
+        for key in values:
+            self._converter.remember(key)
+        return {f"{key}:{kind}": value for key, each in values.items() for kind, value in each.items()}

@@ -14,6 +14,7 @@ from paho.mqtt.properties import Properties
 from bridge.mqtt.client import Client
 from bridge.mqtt.echo import Echoes
 from bridge.mqtt.queue_monitor import QueueMonitor
+from tests.support.gaps import polled
 
 LEAK = "heartbeat: {tasks: [{name: leak, watch: {wet: sensor/leak}, when: wet == 1}]}\n"
 ROOMS = "heartbeat: {tasks: [{name: leak, watch: {all: room/+}, for_each: all, when: value == 1}]}\n"
@@ -33,7 +34,7 @@ def quick_reviews(monkeypatch):
 async def seeing(home):
     await home.core.broker.confirm_sight()
     await home.core.broker.until_subscribed()
-    await asyncio.sleep(0.1)
+    await polled(home)
 
 
 @pytest.fixture(params=["3.1.1", "5"])
@@ -148,7 +149,9 @@ async def test_retained_messages_that_do_not_fit_stay_a_problem(quick_reviews, s
     send(broker, *((f"room/{number}", "0", 1, True) for number in range(100)))
     await home.start(ROOMS)
     await home.until(home.problem_notices)
-    await asyncio.sleep(0.3)
+    overflows = []
+    home.core.broker.queue_overflowed.connect(lambda: overflows.append(True))
+    await home.until(lambda: len(overflows) > 3)
     assert notices(home) == [("broker-queue", "failure")]
     assert "max_queued_messages" in home.core.problems.get("broker-queue").message
     await home.reload(home.config_path.read_text().replace("room/+", "hall/+"))
@@ -160,7 +163,7 @@ async def test_an_overflow_that_was_told_is_not_told_again_after_a_restart(start
     await start(SHORT_QUEUE)
     send(broker, *dry(100))
     await home.until(home.problem_notices)
-    await seeing(home)
+    await home.until(lambda: not home.core.broker._watch.session.is_in_backlog)
     await home.restart()
     await seeing(home)
     assert notices(home) == [("broker-queue", "failure")]
@@ -180,7 +183,7 @@ async def test_many_expired_messages_cost_few_connections(start, home, broker, m
     expiring.MessageExpiryInterval = 1
     messages = [("sensor/leak", "0", 1, False, properties) for properties in [None, expiring] * 20]
     publish.multiple(messages, hostname="127.0.0.1", port=broker.port, protocol=MQTTv5)
-    await asyncio.sleep(2.1)
+    await asyncio.sleep(2.1)  # The broker lets them expire by its own clock, in whole seconds.
     connects = []
     begin = QueueMonitor.begin
     monkeypatch.setattr(QueueMonitor, "begin", lambda monitor: connects.append(begin(monitor)))

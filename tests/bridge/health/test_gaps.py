@@ -1,4 +1,3 @@
-import asyncio
 import os
 import signal
 from datetime import UTC, datetime, timedelta
@@ -8,6 +7,7 @@ from paho.mqtt import publish
 
 from bridge.doctor.diagnose import diagnose_bridge
 from tests.support.brokers import PATIENCE
+from tests.support.gaps import polled, unseen_for
 
 LEAK = "heartbeat: {tasks: [{name: leak, watch: {wet: sensor/leak}, when: wet == 1}]}\n"
 
@@ -15,10 +15,6 @@ LEAK = "heartbeat: {tasks: [{name: leak, watch: {wet: sensor/leak}, when: wet ==
 @pytest.fixture(autouse=True)
 def quick_polling(monkeypatch):
     monkeypatch.setattr("bridge.health.gaps.MAX_POLL", timedelta(milliseconds=10))
-
-
-async def polled():
-    await asyncio.sleep(0.1)
 
 
 async def test_a_long_stop_is_told_once_with_its_span(home):
@@ -29,7 +25,7 @@ async def test_a_long_stop_is_told_once_with_its_span(home):
     await home.restart(down_for="3h")
     await home.until(home.problem_notices)
     await home.restart()
-    await polled()
+    await polled(home)
     (notice,) = home.problem_notices()
     assert "not running for 3h, from Mon 11 Jan 13:01." in notice["message"]
     assert "may have been missed" in notice["message"]
@@ -47,10 +43,10 @@ async def test_a_gap_is_measured_once_the_clock_is_set(home, down, notices, hard
     if hardware_clock == "1970":
         home.clock.jump(datetime(1970, 1, 2, tzinfo=UTC) - stopped)
     await home.start()
-    await polled()
+    await polled(home)
     assert not home.problem_notices()
     home.clock.jump(stopped + down - home.clock.now())
-    await polled()
+    await polled(home)
     assert len(home.problem_notices("gap")) == notices
 
 
@@ -58,9 +54,9 @@ async def test_a_step_while_it_runs_invents_no_gap(home):
     await home.start("")
     await home.restart(down_for="10s")
     home.clock.jump(timedelta(days=2))
-    await polled()
+    await polled(home)
     await home.restart()
-    await polled()
+    await polled(home)
     assert not home.problem_notices()
 
 
@@ -76,7 +72,7 @@ async def test_a_clock_that_is_set_back_during_a_stop_hides_no_gap(home):
 
 async def seeing(home):
     await home.core.broker.confirm_sight()
-    await polled()
+    await polled(home)
 
 
 async def test_a_stop_and_an_outage_add_up(mosquitto, home, broker):
@@ -87,7 +83,7 @@ async def test_a_stop_and_an_outage_add_up(mosquitto, home, broker):
     broker.stop()
     home.clock.suspend(timedelta(seconds=119))
     await home.start(connected=False)
-    await asyncio.sleep(1)
+    await unseen_for(home, 120)
     broker.start(persistent=True)
     await seeing(home)
     (notice,) = home.problem_notices()
@@ -98,7 +94,7 @@ async def test_a_stop_and_an_outage_add_up(mosquitto, home, broker):
 async def test_the_time_before_a_silent_connection_is_given_up_counts(mosquitto, home, broker):
     await seeing(await home.start(LEAK + "notify: {blind_after: 1s}"))
     broker.process.send_signal(signal.SIGSTOP)
-    await asyncio.sleep(1.2)
+    await unseen_for(home, 1.2)
     broker.process.send_signal(signal.SIGCONT)
     await home.until(lambda: any("had no connection" in each["message"] for each in home.problem_notices("gap")))
 
@@ -185,7 +181,7 @@ async def test_queues_that_are_lost_while_the_connection_keeps_dropping_are_told
             await home.until(lambda: home.problem_notices("broker-unstable") and not home.core.broker.watch_client)
             broker.start()
             await home.core.broker.until_subscribed()
-            await polled()
+            await polled(home)
         assert not home.problem_notices("gap")
     if restarts:
         await home.restart()
