@@ -8,7 +8,7 @@ from bridge.config.settings import HistorySettings
 from bridge.history.columns import Columns, key_of, tick_of
 from bridge.history.writer import Batch, Writer
 from heartbeat.values.past import Point, SourceField
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 
 # One compaction is due after this.
 PERIOD_SECONDS = 6 * 3600 + 600

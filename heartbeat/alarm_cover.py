@@ -7,8 +7,8 @@ from typing import Any
 from cron.schedule import EPOCH
 from heartbeat.check import Check
 from heartbeat.expressions.scope import Scope
-from heartbeat.values.sample import Gap
 from heartbeat.values.view import ValueView
+from heartbeat.values.watch import Gap
 
 MAX_WAIT = timedelta(minutes=1)
 """A `for` up to this long only steadies a sensor. A longer one lets an alarm pass."""

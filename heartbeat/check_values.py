@@ -9,8 +9,8 @@ from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.scope import Scope
 from heartbeat.state import CheckState, ScriptOutput
 from heartbeat.values.payload import decode
-from heartbeat.values.sample import Sample
 from heartbeat.values.view import ValueView
+from heartbeat.values.watch import Sample
 
 MAX_MESSAGE_LENGTH = 2000
 

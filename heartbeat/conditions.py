@@ -15,8 +15,8 @@ from heartbeat.notices import give_notice_of_message
 from heartbeat.state import EVERY_KEY, Condition
 from heartbeat.transition import IDLE, Transition
 from heartbeat.unknowns import clear_unknown, mark_unknown
-from heartbeat.values.sample import Gap
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
+from heartbeat.values.watch import Gap
 
 if TYPE_CHECKING:  # Jinja is loaded only for those who use it
     from heartbeat.expressions.expression import Expression, Truth

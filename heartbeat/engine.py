@@ -17,8 +17,8 @@ from heartbeat.state import EVERY_KEY, CheckState, Condition, Status
 from heartbeat.telling import release, release_all
 from heartbeat.transition import ToldElsewhere, Transition
 from heartbeat.unknowns import count_beat, mark_unknown, tell_if_overdue
-from heartbeat.values.sample import Gap
 from heartbeat.values.view import ValueView
+from heartbeat.values.watch import Gap
 
 
 class Step(NamedTuple):

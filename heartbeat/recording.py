@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from heartbeat.values.past import Point
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from heartbeat.values.types import Channel
 
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from heartbeat.check import Check, history_needed
-from heartbeat.devices.units import TemperatureUnit
+from heartbeat.devices.conversion import TemperatureUnit
 from heartbeat.devices.zigbee_reader import ZigbeeCapture
 from heartbeat.inputs import BeatEnded, Tick
 from heartbeat.kinds.entity import EntityWatch, observe_state
@@ -19,8 +19,8 @@ from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
 from heartbeat.values.change import Change
 from heartbeat.values.latest import Observation, Statement
+from heartbeat.values.reading import Source
 from heartbeat.values.recorded import RecordedValues
-from heartbeat.values.source import Source
 from heartbeat.values.watch import Watch
 
 MAX_LISTED_EVENTS = 100_000

@@ -20,7 +20,7 @@ from heartbeat.inputs import ClockStepped, Defined, Failed, Input, SetHeldBy, Se
 from heartbeat.mute import Mute, summaries
 from heartbeat.state import EVERY_KEY, CheckState
 from heartbeat.values.change import Change
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from heartbeat.values.view import ValueView
 from heartbeat.watchers import Watchers
 

@@ -8,7 +8,7 @@ from cron.language import _
 from heartbeat.state import Unknown
 from heartbeat.telling import silence, tell
 from heartbeat.transition import Transition
-from heartbeat.values.sample import Gap
+from heartbeat.values.watch import Gap
 
 _MAX_CAUSES_NAMED = 5
 # A beat that is due at the same moment goes first.

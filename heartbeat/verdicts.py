@@ -14,7 +14,7 @@ from heartbeat.notices import give_model_notice, give_notice
 from heartbeat.state import EVERY_KEY
 from heartbeat.transition import Transition
 from heartbeat.unknowns import mark_unknown, set_unknowns
-from heartbeat.values.sample import Gap
+from heartbeat.values.watch import Gap
 
 _MAX_VERDICT_LENGTH = 500
 

@@ -19,7 +19,7 @@ from cron.run import RunError
 from heartbeat.kinds.entity import EntityWatch
 from heartbeat.recording import RecordedPoints, Recording
 from heartbeat.values.past import Point, SourceField
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from heartbeat.values.watch import Known, Watch
 
 MAX_FETCHED_POINTS = 1_000_000

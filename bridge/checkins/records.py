@@ -16,8 +16,7 @@ from heartbeat.checkins.timetable import Timetable
 from heartbeat.kinds.checkin import CheckinWatch
 from heartbeat.values.latest import Observation
 from heartbeat.values.payload import decode
-from heartbeat.values.reading import Reading
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Reading, Source
 from heartbeat.values.trust import INFERRED, RECEIVED, Provenance
 
 # A wake that is later than this shows that the host slept, or that its clock was set forward.

@@ -29,7 +29,7 @@ from heartbeat.mute import Mute
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
 from heartbeat.values.change import Change
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 
 # A timer that ran out while the bridge was stopped waits for the retained messages, which may say otherwise.
 FIRST_TICK_DELAY = timedelta(seconds=1)

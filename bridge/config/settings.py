@@ -22,7 +22,7 @@ from bridge.util.files import Stamp
 from cron.duration import format_duration
 from cron.schedule import Location
 from cron.window import Window
-from heartbeat.devices.units import TemperatureUnit
+from heartbeat.devices.conversion import TemperatureUnit
 
 _PATH = rules.path.then(Path)
 _PORTS = {"mqtt": 1883, "embedded": 1883, "mqtts": 8883, "ws": 80, "wss": 443}

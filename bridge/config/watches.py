@@ -13,7 +13,7 @@ from bridge.config.sections import keys, list_of, named, text_or
 from heartbeat.kinds.checkin import CheckinWatch
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import EntityWatch, is_entity_pattern
-from heartbeat.kinds.entity_lists import CalendarWatch, EventWatch, ForecastWatch, HealthWatch, TodoWatch
+from heartbeat.kinds.feeds import CalendarWatch, EventWatch, ForecastWatch, HealthWatch, TodoWatch
 from heartbeat.kinds.probe import HostWatch, HttpWatch, PingWatch, TcpWatch
 from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values.topics import check_filter

@@ -13,8 +13,7 @@ from bridge.mqtt.message import Message
 from bridge.store.devices import DeviceStore
 from cron.clock import Timer
 from heartbeat.kinds.device import DeviceWatch
-from heartbeat.values.reading import Doubt, message_reading
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Doubt, Source, message_reading
 from heartbeat.values.types import HOME_ASSISTANT, TYPES
 
 REVIEW_EVERY = timedelta(minutes=1)

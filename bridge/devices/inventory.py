@@ -18,7 +18,7 @@ from heartbeat.devices.corrections import Corrections, corrected
 from heartbeat.devices.device import Device
 from heartbeat.kinds.device import DeviceWatch, channel_source
 from heartbeat.values.latest import Declaration
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from heartbeat.values.types import HOME_ASSISTANT
 
 DEVICES_PER_TURN = 10

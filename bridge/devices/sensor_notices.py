@@ -12,8 +12,7 @@ from cron.wording import worded_list
 from heartbeat.devices.device import Device
 from heartbeat.devices.zigbee2mqtt import GatewaySettings
 from heartbeat.kinds.device import DeviceWatch, channel_source, device_value, gateway_link
-from heartbeat.values.reading import Doubt, FieldValue
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Doubt, FieldValue, Source
 from heartbeat.values.trust import CACHED, DERIVED, RESTORED, Provenance, is_after_gap
 from heartbeat.values.types import ONLINE, SAFETY_TYPES
 

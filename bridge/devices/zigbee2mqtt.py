@@ -29,8 +29,7 @@ from heartbeat.devices.zigbee2mqtt import (
 from heartbeat.kinds.device import channel_source, gateway_link
 from heartbeat.kinds.topic import is_device_topic
 from heartbeat.values.gateways import ZIGBEE2MQTT_STATE, Resends, says_offline, says_online
-from heartbeat.values.reading import Doubt, Reading, message_reading
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Doubt, Reading, Source, message_reading
 
 _LONG_LIST_BYTES = 1024 * 1024
 MAX_PER_TOPIC = 10

@@ -12,7 +12,7 @@ from heartbeat.check_values import members_of, scope_of
 from heartbeat.expressions.scope import Scope
 from heartbeat.state import EVERY_KEY, Alert, CheckState, Condition
 from heartbeat.values.payload import untyped
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from heartbeat.values.view import ValueView
 
 MAX_KEYS = 20

@@ -13,8 +13,8 @@ from typing import Any
 from bridge.history.columns import TICKS_PER_SECOND, Columns, field_of, key_of, read_points, tick_of, unpack
 from bridge.history.file import FILE_NAME, open_to_read
 from heartbeat.values.past import Point, SourceField
+from heartbeat.values.reading import Source
 from heartbeat.values.silences import Silences
-from heartbeat.values.source import Source
 from heartbeat.values.types import Channel, DeviceType, TypedValue
 
 

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.payload import abridged, as_state, typed, untyped
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 
 TICKS_PER_SECOND = 10
 MAX_VALUE_BYTES = 1024

@@ -16,9 +16,9 @@ from bridge.intake.adapter import Services
 from cron.run import RunError
 from heartbeat.values.change import Change
 from heartbeat.values.past import Past, Point, SourceField
+from heartbeat.values.reading import Source
 from heartbeat.values.series import Series
 from heartbeat.values.silences import MAX_DAYS
-from heartbeat.values.source import Source
 from heartbeat.values.watch import Watch
 
 log = logging.getLogger(__name__)

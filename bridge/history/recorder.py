@@ -15,7 +15,7 @@ from cron.clock import StepDetector, Timer
 from cron.language import _
 from heartbeat.values.change import Change
 from heartbeat.values.past import Point, SourceField
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from heartbeat.values.watch import Watch
 
 PROBLEM_ID = "history"

@@ -16,7 +16,7 @@ from bridge.history.columns import Columns, field_of, pack, tick_of, unpack
 from bridge.history.file import FILE_NAME, open_to_write
 from bridge.store.database_file import set_aside
 from bridge.util.files import inode
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from heartbeat.values.types import Channel
 
 WRITTEN_AFTER = timedelta(minutes=5)

@@ -23,8 +23,7 @@ from heartbeat.kinds.device import channel_source, device_value, gateway_link
 from heartbeat.kinds.entity import EntityWatch, entity_reading
 from heartbeat.values.change import Change
 from heartbeat.values.latest import Observation
-from heartbeat.values.reading import Doubt, Reading
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Doubt, Reading, Source
 from heartbeat.values.trust import DERIVED, RELAYED
 from heartbeat.values.types import HOME_ASSISTANT, ONLINE
 from heartbeat.values.watch import Watch

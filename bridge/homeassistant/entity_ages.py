@@ -6,8 +6,7 @@ from typing import Any
 
 from heartbeat.kinds.entity import EntityWatch, entity_reading
 from heartbeat.values.payload import typed
-from heartbeat.values.reading import Reading
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Reading, Source
 from heartbeat.values.watch import Known
 
 State = dict[str, Any]

@@ -11,7 +11,7 @@ from bridge.homeassistant.entity_adapter import IDLE_SECONDS, changed_state
 from bridge.intake.intake import Intake
 from heartbeat.devices.device_classes import DOMAINS, TYPE_ATTRIBUTES
 from heartbeat.devices.homeassistant import DeviceBuilder, Registries
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from heartbeat.values.types import HOME_ASSISTANT
 
 # Pairing one device changes the registries many times.

@@ -14,12 +14,10 @@ from bridge.util.signals import Signal
 from cron.clock import Clock, StepDetector, Timer
 from heartbeat.values.change import Change
 from heartbeat.values.latest import Observation, Statement, Values
-from heartbeat.values.reading import Doubt
-from heartbeat.values.sample import Outage, Sample
+from heartbeat.values.reading import Doubt, Link, Source
 from heartbeat.values.series import Series
-from heartbeat.values.source import Link, Source
 from heartbeat.values.trust import Provenance
-from heartbeat.values.watch import Watch
+from heartbeat.values.watch import Outage, Sample, Watch
 
 Stage = Callable[[list[Change], datetime], object]
 Kind = TypeVar("Kind", bound=Watch)

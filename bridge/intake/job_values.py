@@ -22,9 +22,8 @@ from heartbeat.expressions.expression import Expression
 from heartbeat.expressions.scope import Scope
 from heartbeat.expressions.template import Template
 from heartbeat.values.payload import is_number
-from heartbeat.values.sample import Gap
 from heartbeat.values.series import counter_step
-from heartbeat.values.watch import Reader, Watch
+from heartbeat.values.watch import Gap, Reader, Watch
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from bridge.intake.intake import Intake
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Message
 from bridge.util.tasks import Tasks
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 
 _Request = tuple[set[Source], Callable[[Message], object]]
 

@@ -15,8 +15,7 @@ from bridge.util.signals import Signal
 from cron.clock import Clock, Timer
 from heartbeat.values.change import Change, Move
 from heartbeat.values.latest import Values
-from heartbeat.values.reading import Doubt
-from heartbeat.values.source import Selector, Source
+from heartbeat.values.reading import Doubt, Selector, Source
 from heartbeat.values.trust import SAVED_AFTER, Streak, Use, switches
 from heartbeat.values.watch import Watch
 

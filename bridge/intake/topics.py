@@ -7,8 +7,7 @@ from bridge.mqtt.message import Message
 from heartbeat.kinds.topic import TopicWatch
 from heartbeat.kinds.topic_reader import TopicReader
 from heartbeat.values.gateways import ZIGBEE2MQTT_STATE
-from heartbeat.values.reading import Doubt
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Doubt, Source
 from heartbeat.values.watch import Watch
 
 _GATEWAY_FILTERS = (f"+/{ZIGBEE2MQTT_STATE}", f"+/+/{ZIGBEE2MQTT_STATE}")

@@ -21,8 +21,7 @@ from cron.clock import Timer
 from cron.language import _
 from heartbeat.kinds.probe import HttpWatch, NetworkWatch, ProbeWatch
 from heartbeat.values.latest import Observation
-from heartbeat.values.reading import Reading
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Reading, Source
 from heartbeat.values.trust import STATE
 
 log = logging.getLogger(__name__)

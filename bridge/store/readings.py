@@ -9,8 +9,7 @@ from bridge.store.database import Database
 from bridge.util.encoding import to_json
 from heartbeat.values.latest import Values
 from heartbeat.values.payload import typed, untyped
-from heartbeat.values.reading import Doubt, FieldValue, Reading
-from heartbeat.values.source import Selector, Source
+from heartbeat.values.reading import Doubt, FieldValue, Reading, Selector, Source
 
 _PLAIN = ("size", "fault", "last_retained")
 _FLAGS = ("cleared", "retained", "awaits_comparison", "queued")

@@ -8,7 +8,7 @@ from typing import Any
 from bridge.config import rules
 from bridge.config.sections import MAX_ITEMS, list_of
 from bridge.config.watches import WATCH
-from heartbeat.devices.units import TemperatureUnit
+from heartbeat.devices.conversion import TemperatureUnit
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import is_entity_pattern
 from heartbeat.suggestions.purposes import Use, uses_of

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from heartbeat.devices.conversion import TemperatureUnit, unit_of
 from heartbeat.devices.device import Device, Sensor
 from heartbeat.devices.entities import property_in
 from heartbeat.devices.exposes import type_of_state
-from heartbeat.devices.units import TemperatureUnit, unit_of
 from heartbeat.values.types import ONLINE, SAFETY_TYPES, DeviceType, TypedValue
 
 

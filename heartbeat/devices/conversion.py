@@ -1,11 +1,10 @@
-"""From what a device sends to the value of each type."""
+"""From what a device sends to the value of each type. Each type of number has one unit, whatever was sent."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from heartbeat.devices.device import Device, Sensor
-from heartbeat.devices.units import TemperatureUnit, convert
 from heartbeat.kinds.device import device_value
 from heartbeat.values.payload import is_number
 from heartbeat.values.types import DeviceType
@@ -16,6 +15,37 @@ FINE_ABOVE_PERCENT = 40
 
 Value = bool | float | None
 """None is a value that is missing, or that the device's definition does not have."""
+TemperatureUnit = Literal["°C", "°F"]
+
+_FACTORS: dict[DeviceType, dict[str, float]] = {
+    "battery": {"%": 1},
+    "battery_low": {"%": 1},
+    "humidity": {"%": 1},
+    "supply": {"%": 1},
+    "co2": {"ppm": 1},
+    "power": {"W": 1, "mW": 0.001, "kW": 1000, "MW": 1_000_000},
+}
+_TEMPERATURE_UNITS = ("°C", "°F", "K")
+
+
+def is_convertible(kind: DeviceType, unit: str) -> bool:
+    return unit in (_TEMPERATURE_UNITS if kind == "temperature" else _FACTORS.get(kind, ()))
+
+
+def unit_of(kind: DeviceType, temperature_unit: TemperatureUnit) -> str:
+    if kind == "temperature":
+        return temperature_unit
+    return "" if kind == "battery_low" else next(iter(_FACTORS.get(kind, ())), "")
+
+
+def convert(kind: DeviceType, number: float, unit: str, temperature_unit: TemperatureUnit) -> float:
+    if kind != "temperature":
+        factor = _FACTORS[kind][unit]
+        return number if factor == 1 else round(number * factor, 3)
+    if unit == temperature_unit:
+        return number
+    celsius = {"°C": number, "°F": (number - 32) / 1.8, "K": number - 273.15}[unit]
+    return round(celsius if temperature_unit == "°C" else celsius * 1.8 + 32, 2)
 
 
 @dataclass(slots=True)

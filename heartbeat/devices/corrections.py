@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from heartbeat.devices.channels import retyped
+from heartbeat.devices.conversion import is_convertible, unit_of
 from heartbeat.devices.device import Device, Scalar, Sensor
 from heartbeat.devices.device_classes import class_of
-from heartbeat.devices.units import is_convertible, unit_of
 from heartbeat.values.types import HOME_ASSISTANT, ONLINE, STATE_TYPES, DeviceType
 
 _BATTERY_TYPES = ("battery", "battery_low")

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from heartbeat.devices.conversion import is_convertible
 from heartbeat.devices.device import Sensor
 from heartbeat.devices.entities import Entity, Siblings
-from heartbeat.devices.units import is_convertible
 from heartbeat.values.reading import Reading
 from heartbeat.values.types import DeviceType
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from heartbeat.devices.conversion import is_convertible
 from heartbeat.devices.device import Scalar, Sensor
 from heartbeat.devices.device_classes import class_of
-from heartbeat.devices.units import is_convertible
 from heartbeat.values.types import ALARM_TYPES, SAFETY_TYPES, DeviceType
 
 Expose = Mapping[str, Any]

@@ -7,9 +7,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from heartbeat.devices.channels import channels_of
-from heartbeat.devices.conversion import Converter
+from heartbeat.devices.conversion import Converter, TemperatureUnit
 from heartbeat.devices.device import Device
-from heartbeat.devices.units import TemperatureUnit
 from heartbeat.devices.zigbee2mqtt import AVAILABILITY, DEVICE_LIST, MAX_DEVICES, DeviceList, entries
 from heartbeat.kinds.device import channel_source, device_value
 from heartbeat.values.gateways import LINK_QUALITY, ZIGBEE2MQTT_STATE, Resends, says_offline

@@ -9,7 +9,7 @@ from heartbeat.expressions.errors import ExpressionError, MissingValue, TooMuchW
 from heartbeat.expressions.jinja import Missing, UndefinedError
 from heartbeat.expressions.kinds import NONE_TEXT, describe, equal
 from heartbeat.expressions.scope import Scope
-from heartbeat.values.sample import Gap
+from heartbeat.values.watch import Gap
 
 JUST_AFTER_SECONDS = 0.002
 

@@ -27,7 +27,7 @@ from heartbeat.expressions.syntax import (
     turning_times,
     walk,
 )
-from heartbeat.values.sample import Gap
+from heartbeat.values.watch import Gap
 
 # How far back `since` and `steady` look, unless they are compared with a number.
 _LOOKBACK = timedelta(days=30)

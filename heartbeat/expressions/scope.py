@@ -10,10 +10,9 @@ from cron.duration import format_duration
 from cron.language import _
 from heartbeat.expressions.errors import TooMuchWork
 from heartbeat.values.payload import NumericText, untyped
-from heartbeat.values.sample import Gap, Sample
 from heartbeat.values.series import Series
 from heartbeat.values.view import ValueView
-from heartbeat.values.watch import Watch
+from heartbeat.values.watch import Gap, Sample, Watch
 
 MEMBER_NAMES = ("key", "value", "label")
 """What `for_each` gives to a rule and its templates."""

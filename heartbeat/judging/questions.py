@@ -16,9 +16,9 @@ from heartbeat.expressions.scope import Scope
 from heartbeat.judging.report import Question
 from heartbeat.state import CheckState, JudgedValues
 from heartbeat.values.payload import Switch
-from heartbeat.values.sample import Gap
 from heartbeat.values.summary import summarise
 from heartbeat.values.view import ValueView
+from heartbeat.values.watch import Gap
 
 NOTICES_KEPT_FOR = timedelta(days=7)
 # Bounds the cost of a flapping sensor, and of a turn whose tools change the value that it watches.

@@ -6,7 +6,7 @@ from datetime import UTC, timedelta
 
 from cron.schedule import EPOCH, AfterDone, Location, Once, Shifted, Sun
 from cron.syntax import parse_schedule
-from heartbeat.values.source import Link
+from heartbeat.values.reading import Link
 from heartbeat.values.watch import Watch, key
 
 NAME = re.compile(r"[a-z0-9_-]{1,64}")

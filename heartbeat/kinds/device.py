@@ -9,9 +9,7 @@ from functools import cached_property
 from cron.language import N_, _
 from cron.wording import worded_list
 from heartbeat.kinds.entity import one_or_many
-from heartbeat.values.reading import FieldValue, Reading
-from heartbeat.values.sample import Gap, Sample
-from heartbeat.values.source import Link, Selector, Source
+from heartbeat.values.reading import FieldValue, Link, Reading, Selector, Source
 from heartbeat.values.types import (
     HOME_ASSISTANT,
     INCIDENTAL_TYPES,
@@ -22,7 +20,7 @@ from heartbeat.values.types import (
     DeviceType,
     TypedValue,
 )
-from heartbeat.values.watch import Known, Mistake, Watch, key
+from heartbeat.values.watch import Gap, Known, Mistake, Sample, Watch, key
 
 _ONLINE = Selector(ONLINE)
 _MAX_NAMED = 5

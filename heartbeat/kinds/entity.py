@@ -12,11 +12,9 @@ from typing import Any
 from cron.language import N_, _
 from heartbeat.values.latest import Observation
 from heartbeat.values.payload import MAX_PAYLOAD_BYTES, typed
-from heartbeat.values.reading import Reading
-from heartbeat.values.sample import Sample
-from heartbeat.values.source import Link, Source
+from heartbeat.values.reading import Link, Reading, Source
 from heartbeat.values.trust import STATE
-from heartbeat.values.watch import Known, Mistake, Watch, key
+from heartbeat.values.watch import Known, Mistake, Sample, Watch, key
 
 ENTITY_LINK = Link("entity")
 

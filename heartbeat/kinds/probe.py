@@ -13,8 +13,7 @@ from urllib.parse import urlsplit
 from cron.language import _
 from cron.text import Tagged
 from heartbeat.values.reading import ABSENT, Reading
-from heartbeat.values.sample import Sample
-from heartbeat.values.watch import Known, Mistake, Reader, Watch, key
+from heartbeat.values.watch import Known, Mistake, Reader, Sample, Watch, key
 
 MAX_TIMEOUT = timedelta(minutes=1)
 MIN_UNTRUSTED_INTERVAL = timedelta(seconds=10)

@@ -8,11 +8,9 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from cron.language import _
-from heartbeat.values.reading import Reading
-from heartbeat.values.sample import Sample
-from heartbeat.values.source import Link
+from heartbeat.values.reading import Link, Reading
 from heartbeat.values.topics import check_filter, covers, has_wildcard, wildcard_parts
-from heartbeat.values.watch import Known, Mistake, Watch, key
+from heartbeat.values.watch import Known, Mistake, Sample, Watch, key
 
 NO_AVAILABILITY = "none"
 

@@ -8,8 +8,7 @@ from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values.change import Change
 from heartbeat.values.gateways import LINK_QUALITY, ZIGBEE2MQTT_STATE, Resends, says_offline, says_online
 from heartbeat.values.latest import Availability, Observation, Sink, Values
-from heartbeat.values.reading import ABSENT, Reading, message_reading
-from heartbeat.values.source import Source
+from heartbeat.values.reading import ABSENT, Reading, Source, message_reading
 from heartbeat.values.topics import covers
 from heartbeat.values.trust import LIVE, RESTORED, RETAINED
 from heartbeat.values.view import MAX_ROUTES

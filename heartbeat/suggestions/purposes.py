@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, get_args
 
-from heartbeat.devices.units import TemperatureUnit
+from heartbeat.devices.conversion import TemperatureUnit
 from heartbeat.suggestions.names import purposes_of
 from heartbeat.values.types import Channel, TypedValue
 

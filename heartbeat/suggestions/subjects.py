@@ -7,7 +7,7 @@ from cron.language import N_, _, translate
 from cron.wording import worded_choice, worded_list
 from heartbeat.check import Check
 from heartbeat.kinds.device import DeviceWatch
-from heartbeat.kinds.entity_lists import HealthWatch
+from heartbeat.kinds.feeds import HealthWatch
 from heartbeat.values.watch import Watch
 
 _MAX_NAMED = 12

@@ -5,8 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from heartbeat.values.payload import is_number
-from heartbeat.values.reading import FieldValue, Reading
-from heartbeat.values.source import Source
+from heartbeat.values.reading import FieldValue, Reading, Source
 from heartbeat.values.watch import Known, Watch
 
 

@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 
 from heartbeat.values import view as limits
 from heartbeat.values.change import Change, change_between
-from heartbeat.values.reading import Doubt, Reading
-from heartbeat.values.sample import Outage
+from heartbeat.values.reading import Doubt, Link, Reading, Selector, Source
 from heartbeat.values.series import Series
-from heartbeat.values.source import Link, Selector, Source
 from heartbeat.values.trust import STATE, Provenance, Trust, read_fields
 from heartbeat.values.types import Channel
 from heartbeat.values.view import Members, Route, ValueView
-from heartbeat.values.watch import Watch
+from heartbeat.values.watch import Outage, Watch
 
 
 class Observation(NamedTuple):

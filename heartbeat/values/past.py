@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any, Literal, NamedTuple
 
+from heartbeat.values.reading import Source
 from heartbeat.values.series import Series
-from heartbeat.values.source import Source
 from heartbeat.values.watch import Watch
 
 

@@ -1,4 +1,4 @@
-"""What is kept of one source: its last message, and the last value of each watched field."""
+"""The sources of values, and what is kept of each: its last message, and the last value of each watched field."""
 
 import hashlib
 import json
@@ -9,13 +9,33 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from heartbeat.values.payload import decode, pick
-from heartbeat.values.source import Selector
 
 ABSENT: Any = object()
 """What `Reading.value` gives for a field that the message lacks."""
 
 # An epoch above this is in milliseconds. In seconds it would be the year 5138.
 _MAX_EPOCH_SECONDS = 1e11
+
+
+class Source(NamedTuple):
+    """One topic, entity or channel of a device."""
+
+    kind: str
+    name: str
+
+
+class Selector(NamedTuple):
+    """The part of a message that a watch reads. Watches that agree on it share one value."""
+
+    field: str | None
+    time_field: str = "last_seen"
+
+
+class Link(NamedTuple):
+    """A way by which sources of one kind are seen, and which fails for all of them at once, such as a gateway."""
+
+    kind: str
+    name: str = ""
 
 
 class Doubt(IntEnum):

@@ -6,10 +6,8 @@ from datetime import UTC, datetime, tzinfo
 from heartbeat.values.change import Change, change_between
 from heartbeat.values.latest import Values
 from heartbeat.values.past import Point
-from heartbeat.values.reading import FieldValue, Reading
-from heartbeat.values.sample import Outage, Sample
-from heartbeat.values.source import Selector, Source
-from heartbeat.values.watch import Watch
+from heartbeat.values.reading import FieldValue, Reading, Selector, Source
+from heartbeat.values.watch import Outage, Sample, Watch
 
 NOT_RECORDED = "nothing was recorded: the bridge was stopped, blind, or not watching it"
 

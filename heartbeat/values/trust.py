@@ -46,8 +46,7 @@ from datetime import timedelta, tzinfo
 from typing import Any, Literal, NamedTuple
 
 from heartbeat.values.payload import Switch, is_number
-from heartbeat.values.reading import ABSENT, Doubt, FieldValue, Reading, device_time
-from heartbeat.values.source import Selector, Source
+from heartbeat.values.reading import ABSENT, Doubt, FieldValue, Reading, Selector, Source, device_time
 
 
 class Provenance(NamedTuple):

@@ -6,10 +6,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from heartbeat.values.past import Pasts, Point
-from heartbeat.values.sample import Gap, Outage, Sample
+from heartbeat.values.reading import Link, Selector, Source
 from heartbeat.values.series import Series
-from heartbeat.values.source import Link, Selector, Source
-from heartbeat.values.watch import Known, Watch
+from heartbeat.values.watch import Gap, Known, Outage, Sample, Watch
 
 MAX_MEMBERS = 5000
 MAX_MEMBER_BYTES = 8 * 1024 * 1024

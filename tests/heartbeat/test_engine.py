@@ -13,7 +13,7 @@ from heartbeat.events import AlertEvent, RunJob
 from heartbeat.judging.questions import MAX_CALLS_AN_HOUR, make_case
 from heartbeat.judging.report import Verdict
 from heartbeat.mute import Mute
-from heartbeat.values.sample import Outage
+from heartbeat.values.watch import Outage
 from tests.support.rules import START, Rules, read_check
 
 HIGH = "watch: {x: t}, when: x > 5"

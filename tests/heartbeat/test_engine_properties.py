@@ -10,7 +10,7 @@ from bridge.store.checks import CheckStore
 from bridge.store.database import Database
 from heartbeat.events import AlertEvent, RunJob
 from heartbeat.inputs import Tick
-from heartbeat.values.sample import Outage
+from heartbeat.values.watch import Outage
 from tests.heartbeat.test_engine import EACH, HIGH, play
 from tests.support.rules import START, Rules, read_check
 

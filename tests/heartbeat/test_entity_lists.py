@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from heartbeat.kinds.entity_lists import events_within, forecasts_within
+from heartbeat.kinds.feeds import events_within, forecasts_within
 
 NOW = datetime(2027, 3, 27, 19, 0, tzinfo=ZoneInfo("Europe/Berlin"))  # the clocks change that night
 

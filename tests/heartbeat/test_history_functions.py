@@ -15,9 +15,9 @@ from heartbeat.expressions.template import Template
 from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values.latest import Values
 from heartbeat.values.payload import typed
-from heartbeat.values.sample import Sample
 from heartbeat.values.series import Series
 from heartbeat.values.summary import summarise
+from heartbeat.values.watch import Sample
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 BERLIN = ZoneInfo("Europe/Berlin")

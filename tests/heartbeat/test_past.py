@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values.past import Past, Point
-from heartbeat.values.sample import Outage
+from heartbeat.values.watch import Outage
 from tests.support.values import FedValues
 
 HOUR = timedelta(hours=1)

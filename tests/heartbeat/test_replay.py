@@ -7,8 +7,8 @@ from bridge.config.document import read_yaml
 from heartbeat.recording import RecordedMessage, RecordedPoints, RecordedState, Recording
 from heartbeat.replay import Replay
 from heartbeat.values.past import Point
+from heartbeat.values.reading import Source
 from heartbeat.values.recorded import NOT_RECORDED
-from heartbeat.values.source import Source
 
 START = datetime(2027, 1, 11, tzinfo=UTC)
 WARM = "{name: Warm, watch: {t: sensor.freezer}, when: t > -10, for: 10m}"

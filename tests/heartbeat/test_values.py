@@ -12,8 +12,8 @@ from heartbeat.expressions.scope import Scope
 from heartbeat.kinds.entity import EntityWatch
 from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values import view as limits
-from heartbeat.values.sample import Outage
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
+from heartbeat.values.watch import Outage
 from tests.support.values import FedValues
 
 NOW = datetime(2027, 1, 11, 12, tzinfo=UTC)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heartbeat.values.change import Change
-from heartbeat.values.sample import Outage
+from heartbeat.values.watch import Outage
 from heartbeat.watchers import Watchers
 from tests.support.rules import Rules, read_check
 

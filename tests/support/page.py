@@ -11,7 +11,7 @@ import httpx2
 from bridge.history.columns import Columns, key_of, tick_of
 from bridge.history.writer import Batch, Writer
 from heartbeat.values.past import Point, SourceField
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from tests.support.brokers import PATIENCE, free_port
 from tests.support.zigbee import BATTERY, LEAK, TEMPERATURE, address, binary, device, numeric
 

@@ -21,11 +21,11 @@ from cron.syntax import parse_schedule
 from heartbeat.check import Check
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import EntityWatch
-from heartbeat.kinds.entity_lists import HealthWatch
+from heartbeat.kinds.feeds import HealthWatch
 from heartbeat.recording import RecordedPoints, RecordedState, Recording
 from heartbeat.replay import Replay
 from heartbeat.values.past import Point
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from heartbeat.values.types import TypedValue
 
 START = datetime(2027, 1, 4, 12, tzinfo=UTC)

@@ -10,7 +10,7 @@ from cron.duration import parse_duration
 from heartbeat.check import history_needed
 from heartbeat.events import Finding
 from heartbeat.rule_runner import RuleRunner
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from tests.support.values import FedValues
 
 START = datetime(2027, 1, 11, 12, tzinfo=UTC)

@@ -7,8 +7,7 @@ from heartbeat.kinds.device import channel_source
 from heartbeat.kinds.entity import observe_state
 from heartbeat.kinds.topic_reader import TopicReader
 from heartbeat.values.latest import Values
-from heartbeat.values.reading import FieldValue, Reading
-from heartbeat.values.source import Selector
+from heartbeat.values.reading import FieldValue, Reading, Selector
 from heartbeat.values.types import TYPES
 
 

@@ -13,8 +13,7 @@ from bridge.store.key_value import KeyValueStore
 from bridge.util.encoding import to_json
 from cron.language import _
 from heartbeat.values.latest import Observation
-from heartbeat.values.reading import Reading, message_reading
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Reading, Source, message_reading
 from heartbeat.values.trust import STATE
 
 # Home Assistant logs an error for each refusal.

@@ -9,7 +9,7 @@ from bridge.homeassistant.connection import ApiConnection
 from bridge.homeassistant.feeds.feed import Feed, apply_states
 from bridge.intake.adapter import Services
 from cron.language import _
-from heartbeat.kinds.entity_lists import HealthWatch, finding
+from heartbeat.kinds.feeds import HealthWatch, finding
 from heartbeat.values.reading import Reading
 
 Findings = dict[str, dict[str, object] | None]

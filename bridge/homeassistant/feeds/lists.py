@@ -9,8 +9,8 @@ from bridge.homeassistant.connection import ApiConnection
 from bridge.homeassistant.feeds.feed import Feed, apply_states
 from bridge.intake.adapter import Services
 from cron.language import _
-from heartbeat.devices.units import TemperatureUnit, convert
-from heartbeat.kinds.entity_lists import Item, ListWatch, events_within, forecasts_within, open_items
+from heartbeat.devices.conversion import TemperatureUnit, convert
+from heartbeat.kinds.feeds import Item, ListWatch, events_within, forecasts_within, open_items
 
 RETRY_AFTER = timedelta(minutes=5)
 # By their flags in an entity's `supported_features`, the finest first.

@@ -7,14 +7,13 @@ from typing import Any
 
 from bridge.suggestions.recipe_sensors import Home
 from bridge.suggestions.words.sensors import Sensor, short_label
-from heartbeat.devices.units import unit_of
+from heartbeat.devices.conversion import unit_of
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.suggestions.appliance import Thresholds
 from heartbeat.values.latest import Values
 from heartbeat.values.payload import typed
-from heartbeat.values.sample import Sample
 from heartbeat.values.types import ALARM_TYPES, TypedValue
-from heartbeat.values.watch import Watch
+from heartbeat.values.watch import Sample, Watch
 
 # Zigbee2MQTT's. Any other field may hold a text such as "closed", which would count as true.
 _FLAGS: dict[str, str] = {kind: kind for kind in (*ALARM_TYPES, "battery_low")}

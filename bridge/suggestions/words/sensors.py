@@ -11,7 +11,7 @@ from typing import Any, cast
 from bridge.suggestions.words.quantities import Quantity
 from bridge.suggestions.words.wish import Slip, Wish
 from cron.language import N_
-from heartbeat.devices.units import TemperatureUnit, convert, is_convertible
+from heartbeat.devices.conversion import TemperatureUnit, convert, is_convertible
 from heartbeat.suggestions.names import purposes_of
 from heartbeat.values.types import ALARM_TYPES, DeviceType, TypedValue
 

@@ -8,7 +8,7 @@ import pytest
 from bridge.mqtt.message import Disconnected
 from bridge.store.readings import ReadingStore
 from heartbeat.values.latest import Values
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 
 PAIR = "watch: {a: s/a, b: s/b}"
 DIFFERENCE = f"{PAIR}, when: a - b > 5"

@@ -13,7 +13,7 @@ from bridge.history.columns import Columns, key_of, read_points
 from bridge.history.writer import Batch, Writer
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.payload import typed, untyped
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 
 FIELD = SourceField(Source("topic", "a\tb\n"), "t")
 START, HOUR = 1_800_000_000, 3600

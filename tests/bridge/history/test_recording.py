@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from bridge.history.archive import Archive
 from heartbeat.values.past import SourceField
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from tests.support.zigbee import TEMPERATURE, device
 
 

@@ -8,7 +8,7 @@ from bridge.homeassistant.diagnose import diagnose
 from bridge.homeassistant.entity_adapter import EntityAdapter
 from heartbeat.kinds.entity import EntityWatch
 from heartbeat.values.payload import typed
-from heartbeat.values.source import Source
+from heartbeat.values.reading import Source
 from tests.bridge.homeassistant.conftest import UPDATED
 
 BELL = EntityWatch(entity="sensor.*"), "sensor.bell"

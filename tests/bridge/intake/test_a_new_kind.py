@@ -11,8 +11,7 @@ from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
 from bridge.intake.adapter import Adapter
 from heartbeat.values.latest import Observation
-from heartbeat.values.reading import Reading
-from heartbeat.values.source import Link, Source
+from heartbeat.values.reading import Link, Reading, Source
 from heartbeat.values.trust import LIVE
 from heartbeat.values.watch import Watch, key
 

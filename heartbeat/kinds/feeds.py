@@ -8,10 +8,8 @@ from typing import Any, ClassVar
 
 from cron.duration import format_duration
 from cron.language import _
-from heartbeat.values.reading import Reading
-from heartbeat.values.sample import Sample
-from heartbeat.values.source import Selector, Source
-from heartbeat.values.watch import Known, Mistake, Watch, key
+from heartbeat.values.reading import Reading, Selector, Source
+from heartbeat.values.watch import Known, Mistake, Sample, Watch, key
 
 Item = Mapping[str, Any]
 
