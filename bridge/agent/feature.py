@@ -10,6 +10,7 @@ from bridge.agent.services import Services
 from bridge.agent.turns import Task, Turns
 from bridge.config.job import Job
 from bridge.runs.active import ActiveRun, Outcome
+from bridge.runs.scripts import run_script
 from cron.run import Result
 
 
@@ -43,7 +44,7 @@ class Agent:
     async def perform_prompt(self, active: ActiveRun) -> Result | Outcome:
         job, stdout = active.job, None
         if job.script:
-            stdout = await self.services.scripts.run(active, job.script)
+            stdout = await run_script(self.services.current_config, active, job.script)
             if not stdout:
                 return Result("skipped", reason="the script had nothing to say, so the model was not asked")
         finished = await self.turns.take(active, _task(active, stdout))

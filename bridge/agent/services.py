@@ -10,9 +10,7 @@ from bridge.mqtt.broker import Broker
 from bridge.notify.notifier import Notifier
 from bridge.operations.commands import Commands
 from bridge.operations.table import Operations
-from bridge.runs.actions import DevicePublisher
 from bridge.runs.runner import Runner
-from bridge.runs.scripts import ScriptRunner
 from bridge.store.database import Database
 from bridge.store.runs import RunStore
 from bridge.util.redaction import Redactor
@@ -30,12 +28,10 @@ class Services:
     jobs: Jobs
     runs: RunStore
     runner: Runner
-    scripts: ScriptRunner
     notifier: Notifier
     operations: Operations
     commands: Commands
     broker: Broker
-    device_publisher: DevicePublisher
     models: Models
 
     @property

@@ -53,12 +53,10 @@ def build_agent(core: Core, models: Models, overview: Callable[[], str]) -> Agen
         jobs=core.jobs,
         runs=core.runs,
         runner=core.runner,
-        scripts=core.scripts,
         notifier=core.notifier,
         operations=core.operations,
         commands=core.commands,
         broker=core.broker,
-        device_publisher=core.device_publisher,
         models=models,
     )
     shell, last_messages, history = Shell(services), LastMessages(services), HistoryLog(services)

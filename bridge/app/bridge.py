@@ -116,7 +116,7 @@ class Bridge:
         core.jobs.changed.connect(core.runner.cancel_if_outdated)
         core.jobs.removed.connect(core.runner.cancel_if_outdated)
         self.health.load()
-        core.runner.actions |= basic_actions(core.broker, core.device_publisher, core.scripts, core.redact)
+        core.runner.actions |= basic_actions(core.current_config, core.broker)
         JobRequests(
             core.current_config, core.jobs, core.folder, core.runs, core.notifications, core.reminders, core.runner
         ).register(core.operations)

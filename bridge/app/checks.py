@@ -65,7 +65,9 @@ class Checks:
         self._confirmation = ModelConfirmation(core.jobs, runner, intake, registry, judge)
         self._wakes = wakes = Wakes(clock, config, core.jobs, runner, events)
         sent = core.key_values("heartbeat_sent")
-        beats = Beats(core.scripts, agent, judge, intake, self.job_watches, registry, loader, wakes, events, sent)
+        beats = Beats(
+            core.current_config, agent, judge, intake, self.job_watches, registry, loader, wakes, events, sent
+        )
         runner.actions["heartbeat"] = Action(beats.perform, queued=True, preview=beats.preview)
         runner.actions["event"] = Action(instant=wakes.queue_event)
         wakes.register(core.operations)

@@ -20,10 +20,8 @@ from bridge.notify.problem_notices import ProblemNotices
 from bridge.notify.reminders import Reminders
 from bridge.operations.commands import Commands
 from bridge.operations.table import Operations
-from bridge.runs.actions import DevicePublisher
 from bridge.runs.reporter import Reporter
 from bridge.runs.runner import AskModel, Runner
-from bridge.runs.scripts import ScriptRunner
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.store.lock import FolderLock
@@ -66,7 +64,7 @@ class Core:
         self.folder = JobsFolder(database, current_config, jobs)
         self.notifier = Notifier(clock, database, current_config, self.notifications, self.outbox)
         targets = partial(notice_targets, current_config, jobs)
-        self.notices = ProblemNotices(clock, database, current_config, self.problems, self.notifier, targets)
+        self.notices = ProblemNotices(clock, database, current_config, self.problems, self.notifier, [targets])
         self.reminders = Reminders(clock, database, jobs, self.notifier)
         self.reporter = Reporter(current_config, jobs, self.runs, self.outbox, self.notifier, self.reminders)
         self.runner = Runner(clock, database, current_config, jobs, self.runs, self.notifier, self.reporter, tasks, ask)
@@ -76,8 +74,6 @@ class Core:
         self.retained = Retained(database)
         self.publisher = Publisher(clock, database, self.broker, self.outbox, self.retained, self.problems)
         self.commands = Commands(config.mqtt, self.broker, self.operations, tasks)
-        self.scripts = ScriptRunner(clock, current_config)
-        self.device_publisher = DevicePublisher(self.broker)
         self.status = Status(current_config, jobs, self.broker, self.retained)
 
     @property

@@ -33,7 +33,7 @@ from bridge.intake.retained_comparison import RetainedComparison
 from bridge.runs.active import Action
 from bridge.suggestions.appliances import ApplianceFits
 from bridge.suggestions.fallback import FallbackChecks
-from bridge.suggestions.from_checklist import ChecklistSuggestions
+from bridge.suggestions.from_checklist import ChecklistSuggestions, register_word_requests
 from bridge.suggestions.from_devices import DeviceDrafts
 from bridge.suggestions.from_words import WordSuggestions
 from bridge.suggestions.installing import Installer
@@ -43,7 +43,6 @@ from bridge.suggestions.requests import SuggestionRequests
 from bridge.suggestions.savings import Savings
 from bridge.suggestions.service import Suggestions
 from bridge.suggestions.store import SuggestionStore
-from bridge.suggestions.word_requests import register_word_requests
 from bridge.util.waiting import wait_at_most
 from bridge.web.feature import Web
 from heartbeat.check import Check

@@ -13,11 +13,12 @@ from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader
 from bridge.checks.registry import CheckRegistry
 from bridge.checks.wakes import Wakes
+from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
 from bridge.intake.intake import Intake
 from bridge.intake.job_values import JobWatches
 from bridge.runs.active import ActionResult, ActiveRun, Outcome
-from bridge.runs.scripts import ScriptRunner
+from bridge.runs.scripts import run_script
 from bridge.store.events import Event, Events, heartbeat_target
 from cron.decision import Decision, Note
 from cron.language import _
@@ -33,7 +34,7 @@ from heartbeat.state import ScriptOutput
 
 @dataclass
 class Beats:
-    scripts: ScriptRunner
+    current_config: CurrentConfig
     agent: Agent
     judge: ModelJudge
     intake: Intake
@@ -105,7 +106,7 @@ class Beats:
     async def _run_script(self, active: ActiveRun, check: Check, name: str) -> str | None:
         text, error = "", None
         try:
-            text = self.registry.current_config.redact(await self.scripts.run(active, name))
+            text = self.current_config.redact(await run_script(self.current_config, active, name))
         except RunError as failure:
             error = str(failure)
         if (current := self.registry.checks.get(check.id)) and current.script == name:

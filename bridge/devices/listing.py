@@ -4,12 +4,11 @@ import asyncio
 from collections.abc import Callable, Collection
 from typing import Literal
 
-from bridge.config import rules
 from bridge.config.sections import keys
 from bridge.devices.adapter import DeviceAdapter
 from bridge.devices.coverage import DeviceCoverage
 from bridge.devices.inventory import DEVICES_PER_TURN, find_device
-from bridge.operations.table import Data, Operations, Request, RequestError
+from bridge.operations.table import Data, Operations, Request, RequestError, by_id
 from cron.clock import iso
 from heartbeat.check import Check
 from heartbeat.devices.device import Device, Sensor
@@ -32,7 +31,7 @@ class DeviceListing:
 
     def register(self, operations: Operations) -> None:
         operations.register("device/list", self._list, keys({}), "read")
-        operations.register("device/forget", self._forget, keys({"id": rules.text}, ["id"]), "edit")
+        operations.register("device/forget", self._forget, by_id(), "edit")
 
     async def _list(self, request: Request) -> Data:
         devices, checks = [], self._checks()

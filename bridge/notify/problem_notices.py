@@ -51,26 +51,20 @@ class _Tracked:
     downtime: Downtime = field(default_factory=Downtime)
 
 
+@dataclass
 class ProblemNotices:
-    def __init__(
-        self,
-        clock: Clock,
-        database: Database,
-        current_config: CurrentConfig,
-        problems: Problems,
-        notifier: Notifier,
-        targets: Callable[[], Iterable[str]],
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._current_config = current_config
-        self._problems = problems
-        self._notifier = notifier
-        self._told = KeyValueStore(database, "problem")
+    _clock: Clock
+    _database: Database
+    _current_config: CurrentConfig
+    _problems: Problems
+    _notifier: Notifier
+    targets: list[Callable[[], Iterable[str]]]
+    """Each gives targets that a notice goes to."""
+
+    def __post_init__(self) -> None:
+        self._told = KeyValueStore(self._database, "problem")
         self._tracked: dict[str, _Tracked] = {}
-        self._alarm = Alarm(clock)
-        self.targets = [targets]
-        """Each gives targets that a notice goes to."""
+        self._alarm = Alarm(self._clock)
         self.aftermath: Aftermath | None = None
         self.recovered: Signal[[str]] = Signal()
         """The user was told that the problem with this id is over."""

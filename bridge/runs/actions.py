@@ -3,12 +3,12 @@
 from datetime import timedelta
 from functools import partial
 
+from bridge.config.current import CurrentConfig
 from bridge.config.templates import render_data, render_payload
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Disconnected
 from bridge.runs.active import Action, ActiveRun
-from bridge.runs.scripts import ScriptRunner
-from bridge.util.redaction import Redactor
+from bridge.runs.scripts import run_script
 from cron.language import _
 from cron.run import Result, RunError
 
@@ -16,35 +16,28 @@ from cron.run import Result, RunError
 _BEFORE_DEADLINE = timedelta(milliseconds=100)
 
 
-class DevicePublisher:
-    """What is done to a device is never queued and never repeated, so it is never stale and never done twice."""
-
-    def __init__(self, broker: Broker) -> None:
-        self._broker = broker
-
-    async def publish(self, active: ActiveRun, topic: str, payload: str, *, retain: bool = False, qos: int = 1) -> None:
-        if self._broker.client is None:
-            raise RunError(
-                _("nothing was sent, because the broker is not connected: {cause}", cause=self._broker.problem)
-            )
-        active.will_change()
-        try:
-            await self._broker.publish(topic, payload, retain=retain, qos=qos)
-        except Disconnected as error:
-            raise RunError(
-                _("{error}; the message may or may not have arrived, and is not sent again", error=error)
-            ) from None
-        except PermissionError as error:
-            raise RunError(str(error)) from None
+async def publish_to_device(
+    broker: Broker, active: ActiveRun, topic: str, payload: str, *, retain: bool = False, qos: int = 1
+) -> None:
+    """Sends it now or never. What is done to a device is not queued, so it is never stale and never done twice."""
+    if broker.client is None:
+        raise RunError(_("nothing was sent, because the broker is not connected: {cause}", cause=broker.problem))
+    active.will_change()
+    try:
+        await broker.publish(topic, payload, retain=retain, qos=qos)
+    except Disconnected as error:
+        raise RunError(
+            _("{error}; the message may or may not have arrived, and is not sent again", error=error)
+        ) from None
+    except PermissionError as error:
+        raise RunError(str(error)) from None
 
 
-def basic_actions(
-    broker: Broker, publisher: DevicePublisher, scripts: ScriptRunner, redact: Redactor
-) -> dict[str, Action]:
+def basic_actions(current_config: CurrentConfig, broker: Broker) -> dict[str, Action]:
     return {
         "message": Action(instant=_message),
-        "script": Action(partial(_script, scripts), queued=True),
-        "publish": Action(partial(_publish, broker, publisher, redact)),
+        "script": Action(partial(_script, current_config), queued=True),
+        "publish": Action(partial(_publish, current_config, broker)),
     }
 
 
@@ -53,11 +46,11 @@ def _message(active: ActiveRun) -> Result:
     return Result("ok", render_data(text, active.watched.render) if active.watched else text)
 
 
-async def _script(scripts: ScriptRunner, active: ActiveRun) -> Result:
-    return Result("ok", await scripts.run(active, active.job.script or ""))
+async def _script(current_config: CurrentConfig, active: ActiveRun) -> Result:
+    return Result("ok", await run_script(current_config, active, active.job.script or ""))
 
 
-async def _publish(broker: Broker, publisher: DevicePublisher, redact: Redactor, active: ActiveRun) -> Result:
+async def _publish(current_config: CurrentConfig, broker: Broker, active: ActiveRun) -> Result:
     job, run, message = active.job, active.run, active.job.publish
     assert message is not None
     if broker.client is None:
@@ -67,5 +60,5 @@ async def _publish(broker: Broker, publisher: DevicePublisher, redact: Redactor,
             reason = _("the broker was not connected in time ({cause}), and nothing was sent", cause=broker.problem)
             return Result("missed", reason=reason)
     payload = render_payload(message.payload, active.watched.render) if active.watched else message.payload
-    await publisher.publish(active, message.topic, payload, retain=message.retain, qos=message.qos)
-    return Result("ok", f"Published to {redact(message.topic)}")
+    await publish_to_device(broker, active, message.topic, payload, retain=message.retain, qos=message.qos)
+    return Result("ok", f"Published to {current_config.redact(message.topic)}")

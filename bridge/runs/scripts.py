@@ -10,7 +10,6 @@ from bridge.runs.active import ActiveRun
 from bridge.util.encoding import from_json, to_json
 from bridge.util.files import inside
 from bridge.util.processes import run_process
-from cron.clock import Clock
 from cron.language import _
 from cron.run import RunError
 
@@ -19,39 +18,35 @@ _INTERPRETERS = {".py": sys.executable, ".sh": "bash", ".bash": "bash"}
 _MAX_QUOTE_CHARACTERS = 500
 
 
-class ScriptRunner:
-    def __init__(self, clock: Clock, current_config: CurrentConfig) -> None:
-        self._clock = clock
-        self._current_config = current_config
+async def run_script(current_config: CurrentConfig, active: ActiveRun, name: str) -> str:
+    """Returns what the script printed. Any failure is a RunError."""
+    command = _command(current_config.config.scripts_dir, name)
+    active.will_change()
+    return await active.retrying(partial(_attempt, current_config, active, name, command))
 
-    async def run(self, active: ActiveRun, name: str) -> str:
-        """Its stdout. Any failure is a RunError."""
-        command = _command(self._current_config.config.scripts_dir, name)
-        active.will_change()
-        return await active.retrying(partial(self._attempt, active, name, command))
 
-    async def _attempt(self, active: ActiveRun, name: str, command: list[str]) -> str:
-        job, folder = active.job, self._current_config.config.scripts_dir
-        env = os.environ | {"HEARTBEAT2MQTT_JOB": job.id, "HEARTBEAT2MQTT_RUN_ID": active.run.id}
-        for key, value in active.run.given.items():
-            text = value if isinstance(value, str) else to_json(value) if value else ""
-            env[f"HEARTBEAT2MQTT_{key.upper()}"] = text.replace("\0", "")
-        try:
-            exited = await run_process(command, folder=folder, clock=self._clock, timeout=job.script_timeout, env=env)
-        except OSError as error:
-            raise RunError(
-                _("the script {name} cannot be started: {error}; check its #! line", name=name, error=error.strerror)
-            ) from None
-        except RunError as error:
-            raise RunError(_("the script {name} {fault}", name=name, fault=error)) from None
-        if exited.code == 0:
-            return "" if _declines(exited.stdout) else exited.stdout.strip()
-        if exited.code > 0:
-            how = _("the script {name} exited with {code}", name=name, code=exited.code)
-        else:
-            how = _("the script {name} was ended by signal {signal}", name=name, signal=-exited.code)
-        said = self._current_config.redact(exited.stderr.strip() or exited.stdout.strip())[-_MAX_QUOTE_CHARACTERS:]
-        raise RunError(f"{how}: {said}" if said else how, retryable=exited.code == TRY_AGAIN)
+async def _attempt(current_config: CurrentConfig, active: ActiveRun, name: str, command: list[str]) -> str:
+    job, folder = active.job, current_config.config.scripts_dir
+    env = os.environ | {"HEARTBEAT2MQTT_JOB": job.id, "HEARTBEAT2MQTT_RUN_ID": active.run.id}
+    for key, value in active.run.given.items():
+        text = value if isinstance(value, str) else to_json(value) if value else ""
+        env[f"HEARTBEAT2MQTT_{key.upper()}"] = text.replace("\0", "")
+    try:
+        exited = await run_process(command, folder=folder, clock=active.clock, timeout=job.script_timeout, env=env)
+    except OSError as error:
+        raise RunError(
+            _("the script {name} cannot be started: {error}; check its #! line", name=name, error=error.strerror)
+        ) from None
+    except RunError as error:
+        raise RunError(_("the script {name} {fault}", name=name, fault=error)) from None
+    if exited.code == 0:
+        return "" if _declines(exited.stdout) else exited.stdout.strip()
+    if exited.code > 0:
+        how = _("the script {name} exited with {code}", name=name, code=exited.code)
+    else:
+        how = _("the script {name} was ended by signal {signal}", name=name, signal=-exited.code)
+    said = current_config.redact(exited.stderr.strip() or exited.stdout.strip())[-_MAX_QUOTE_CHARACTERS:]
+    raise RunError(f"{how}: {said}" if said else how, retryable=exited.code == TRY_AGAIN)
 
 
 def _command(folder: Path, name: str) -> list[str]:
@@ -76,7 +71,7 @@ def _command(folder: Path, name: str) -> list[str]:
 
 
 def _declines(stdout: str) -> bool:
-    """A last line of `{"wakeAgent": false}` is how scripts written for Hermes say that there is nothing to do."""
+    """Looks for a last line of `{"wakeAgent": false}`, by which a script for Hermes says that it has nothing."""
     try:
         last = from_json(stdout.strip().rpartition("\n")[2])
     except ValueError:

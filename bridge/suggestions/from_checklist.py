@@ -9,18 +9,23 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from bridge.checks.definitions import replaced_lines
 from bridge.checks.guesses import Guesses
 from bridge.checks.loader import CheckLoader
+from bridge.config import rules
 from bridge.config.checks import CHECK
+from bridge.config.sections import keys
 from bridge.devices.inventory import Inventory
 from bridge.models.errors import Unavailable
-from bridge.operations.table import Data, RequestError
+from bridge.operations.table import Data, Operations, Request, RequestError
 from bridge.store.key_value import KeyValueStore
 from bridge.suggestions.from_words import WordSuggestions
+from bridge.suggestions.requests import suggestion_data
 from bridge.suggestions.words.reader import read_sentence
 from bridge.suggestions.words.scene import Scene
 from bridge.suggestions.words.wish import NoRule
 from bridge.util.encoding import from_json, to_json
+from bridge.util.redaction import Redactor
 from bridge.util.tasks import Tasks
 from cron.errors import CodedError
 from cron.language import _
@@ -175,3 +180,18 @@ def _subject(item: Item) -> str:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def register_word_requests(operations: Operations, checklist: ChecklistSuggestions, redact: Redactor) -> None:
+    async def add(request: Request) -> Data:
+        text = request.body.get("text")
+        if bool(text) == request.body.get("checklist", False):
+            raise RequestError("give either 'text', or 'checklist': true")
+        if text:
+            return suggestion_data(await checklist.words.add(text, by_owner=request.by_owner), redact)
+        drafts, refused = await checklist.suggest()
+        made = [suggestion_data(each, redact) for each in await checklist.words.suggestions.previews(drafts)]
+        replaced = replaced_lines(checklist.loader.main_checklist) if checklist.loader.main_checklist else []
+        return {"suggestions": made, "refused": redact.data(refused), "rules": redact.data(replaced)}
+
+    operations.register("suggestion/add", add, keys({"text": rules.text, "checklist": rules.boolean}), "edit")

@@ -10,6 +10,7 @@ from functools import partial
 from bridge.agent.services import Services
 from bridge.agent.tool import TEXT, Arguments, Tool, ToolError, Turn
 from bridge.mqtt.message import Message
+from bridge.runs.actions import publish_to_device
 from bridge.util.text import shorten
 from bridge.util.waiting import wait_at_most
 from cron.duration import format_duration
@@ -157,7 +158,7 @@ async def _publish(turn: Turn, arguments: Arguments) -> str:
     text = payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
     if len(text.encode()) > MAX_PAYLOAD_BYTES:
         raise ToolError(f"the payload is larger than {MAX_PAYLOAD_BYTES // 1024} KiB")
-    await turn.services.device_publisher.publish(turn.active, topic, text)
+    await publish_to_device(turn.services.broker, turn.active, topic, text)
     return f"Published to {topic}."
 
 
