@@ -18,7 +18,7 @@ from bridge.runs.active import ActiveRun
 from bridge.runs.recovery import Recovery
 from bridge.runs.requests import JobRequests
 from bridge.util.redaction import Redactor
-from bridge.util.waiting import wait_at_most
+from bridge.util.tasks import wait_at_most
 from cron.clock import Clock
 from heartbeat.judging.answer import Answer
 

@@ -42,7 +42,7 @@ class Feature(Protocol):
         """Subscribes and spawns its loops. It must not wait for anything outside."""
 
     async def stop(self) -> None:
-        """After all tasks have ended, and also if it was never started. The database is still open."""
+        """Saves its state, after all tasks have ended and also if it was never started. The database is still open."""
 
 
 class Core:

@@ -43,7 +43,7 @@ from bridge.suggestions.requests import SuggestionRequests
 from bridge.suggestions.savings import Savings
 from bridge.suggestions.service import Suggestions
 from bridge.suggestions.store import SuggestionStore
-from bridge.util.waiting import wait_at_most
+from bridge.util.tasks import wait_at_most
 from bridge.web.feature import Web
 from heartbeat.check import Check
 

@@ -14,7 +14,7 @@ from bridge.operations.table import Data, Response, failure
 from bridge.store.database import StoreError
 from bridge.store.lock import InUse
 from bridge.util.redaction import Redactor
-from bridge.util.waiting import wait_at_most
+from bridge.util.tasks import wait_at_most
 from cron.clock import Clock
 
 _CONNECT_SECONDS = 2

@@ -69,7 +69,7 @@ def _rule_of(field: "Field[Any]") -> Rule:
 
 
 def _from_text(text: str) -> Watch:
-    """`domain.object` is an entity, and anything else a topic."""
+    """Takes `domain.object` for an entity, and anything else for a topic."""
     return EntityWatch(entity=text) if is_entity_pattern(text) else TopicWatch(topic=check_filter(text))
 
 

@@ -14,7 +14,7 @@ from bridge.mqtt.connection import drain
 from bridge.mqtt.embedded import PortUnusable, embedded_broker
 from bridge.mqtt.message import Disconnected, Message
 from bridge.util.diagnosis import Diagnosis
-from bridge.util.waiting import wait_at_most
+from bridge.util.tasks import wait_at_most
 from cron.run import new_id
 
 SUBJECT = "broker"

@@ -17,7 +17,7 @@ from bridge.mqtt.broker import Broker
 from bridge.mqtt.session import Overflow, QueueLoss
 from bridge.notify.problem_notices import ProblemNotices
 from bridge.util.polling import until_next_poll
-from bridge.util.waiting import wait_at_most
+from bridge.util.tasks import wait_at_most
 from cron.clock import Clock, StepDetector
 from cron.language import N_, _
 from cron.wording import worded_duration, worded_time

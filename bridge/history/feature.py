@@ -5,7 +5,7 @@ from bridge.history.preloading import FetchPast, Preloading
 from bridge.history.recorder import Recorder
 from bridge.intake.adapter import Services
 from bridge.operations.table import Data, Request
-from bridge.util.waiting import wait_at_most
+from bridge.util.tasks import wait_at_most
 from cron.clock import iso
 
 _LOAD_SECONDS = 1.5

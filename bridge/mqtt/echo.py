@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from bridge.mqtt.message import Disconnected, Message
 from bridge.mqtt.subscriptions import CACHED_TOPICS, Subscription, Subscriptions
 from bridge.util.encoding import to_json
-from bridge.util.waiting import wait_at_most
+from bridge.util.tasks import wait_at_most
 from cron.run import new_id
 from heartbeat.values.topics import covers, has_wildcard
 

@@ -24,7 +24,7 @@ from bridge.mqtt.echo import Echoes
 from bridge.mqtt.message import Disconnected, Message
 from bridge.mqtt.session import Overflow, SessionRecord
 from bridge.util.problems import Problems
-from bridge.util.waiting import wait_at_most
+from bridge.util.tasks import wait_at_most
 from cron.language import N_, _
 
 if TYPE_CHECKING:

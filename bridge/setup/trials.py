@@ -21,7 +21,7 @@ from bridge.setup.answers import Answers, config_of
 from bridge.util.catalogues import ENGLISH, use_language
 from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor
-from bridge.util.waiting import wait_at_most
+from bridge.util.tasks import wait_at_most
 from cron.run import RunError, new_id
 
 Trial = Callable[[Config], Coroutine[None, None, list[Diagnosis]]]

@@ -11,8 +11,8 @@ from bridge.agent.services import Services
 from bridge.agent.tool import TEXT, Arguments, Tool, ToolError, Turn
 from bridge.mqtt.message import Message
 from bridge.runs.actions import publish_to_device
+from bridge.util.tasks import wait_at_most
 from bridge.util.text import shorten
-from bridge.util.waiting import wait_at_most
 from cron.duration import format_duration
 from heartbeat.values.topics import check_filter, check_topic, covers, has_wildcard
 
