@@ -7,7 +7,6 @@ from typing import Protocol
 from bridge.app.status import Status
 from bridge.config.current import CurrentConfig
 from bridge.config.load import Config
-from bridge.config.permissions import Permissions
 from bridge.health.gaps import AliveFile
 from bridge.health.targets import notice_targets
 from bridge.jobs.folder import JobsFolder
@@ -79,10 +78,6 @@ class Core:
     @property
     def config(self) -> Config:
         return self.current_config.config
-
-    @property
-    def permissions(self) -> Permissions:
-        return self.current_config.permissions
 
     @property
     def last_alive(self) -> datetime | None:
