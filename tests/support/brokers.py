@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,10 +73,11 @@ class BrokerProcess:
         return self
 
     def stop(self):
-        if self.process:
+        while self.process and self.process.poll() is None:  # Mosquitto loses a signal that comes as it starts.
             self.process.terminate()
-            self.process.wait()
-            self.process = None
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(1)
+        self.process = None
 
     def client(self, *filters, **options):
         self._clients.append(Listener(self.port, filters or ["#"], **options))
