@@ -1,4 +1,7 @@
-"""Text that can be stored and sent."""
+"""Small tools for text, which both `heartbeat` and `bridge` need."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class Tagged(str):
@@ -10,3 +13,10 @@ class Tagged(str):
 def encodable(text: str) -> str:
     """JSON can spell half of a surrogate pair, which no file, database or topic takes. It becomes '?'."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """Returns an ending for an error that names the closest known word, or "" if none is close."""
+    names = {name.lower(): name for name in known}
+    close = get_close_matches(word[:100].lower().strip(), names, n=1)
+    return f"; did you mean '{names[close[0]]}'?" if close else ""

@@ -26,6 +26,7 @@ from bridge.util.processes import run_process
 from bridge.util.text import one_line
 from cron.decision import Decision
 from cron.run import Result, RunError, new_id
+from cron.text import did_you_mean
 from heartbeat.judging.answer import Answer
 
 MAX_SCHEMA_CHARS = 16_000
@@ -69,7 +70,7 @@ async def ask(services: Services, turns: Turns, request: Request) -> Data:
     if (schema := options.pop("schema", None)) is not None:
         await _check_schema(schema)
     if (model := options.get("model")) and model not in config.models:
-        raise RequestError(f"model: there is no model '{model}'{rules.suggestion(model, config.models)}")
+        raise RequestError(f"model: there is no model '{model}'{did_you_mean(model, config.models)}")
     if sum(active.job.id == JOB_ID for active in services.runner.active) >= MAX_AT_ONCE:
         raise RequestError(f"too many requests; {MAX_AT_ONCE} of agent/ask are being answered", "too_many")
     job = adhoc_job(JOB_ID, "ask", config, name="Ask", **options)

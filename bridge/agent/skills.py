@@ -8,9 +8,10 @@ from bridge.agent.tool import ToolError
 from bridge.agent.workspace import Workspace
 from bridge.config.document import read_yaml
 from bridge.config.mistakes import ConfigError
-from bridge.config.rules import suggestion, to_boolean
+from bridge.config.rules import to_boolean
 from bridge.util.text import one_line
 from cron.run import RunError
+from cron.text import did_you_mean
 
 MAX_SKILLS = 100
 MAX_DESCRIPTION_CHARS = 200
@@ -35,7 +36,7 @@ def choose_skills(
     for name in dict.fromkeys(wanted):
         if name not in names:
             raise RunError(
-                f"the skill '{name}' has no skills/{name}/SKILL.md in the workspace{suggestion(name, names)}"
+                f"the skill '{name}' has no skills/{name}/SKILL.md in the workspace{did_you_mean(name, names)}"
             )
         try:
             chosen.append(_read(workspace, name, warn))

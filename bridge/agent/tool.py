@@ -8,11 +8,11 @@ from typing import Any, Literal
 from bridge.agent.services import Services
 from bridge.config.job import Job
 from bridge.config.load import Config
-from bridge.config.rules import suggestion
 from bridge.models.messages import visible
 from bridge.operations.table import Data, RequestError
 from bridge.runs.active import ActiveRun
 from cron.run import RunError
+from cron.text import did_you_mean
 
 Arguments = dict[str, Any]
 Schema = dict[str, Any]
@@ -118,5 +118,5 @@ def listing(lines: list[str], offset: int, total: int) -> str:
 def pop_action(arguments: Arguments, actions: Collection[str]) -> str:
     action = str(arguments.pop("action", None) or "list").strip().lower()
     if action not in actions:
-        raise ToolError(f"action must be one of {', '.join(actions)}{suggestion(action, actions)}")
+        raise ToolError(f"action must be one of {', '.join(actions)}{did_you_mean(action, actions)}")
     return action

@@ -7,7 +7,7 @@ from bridge.checks.definitions import Definitions, Origin
 from bridge.config.load import Config
 from bridge.config.mistakes import Mistake
 from bridge.config.permissions import Holder, Permissions, Refused
-from bridge.config.rules import suggestion
+from cron.text import did_you_mean
 from heartbeat.check import Check
 
 # Looking for a similar name among more takes longer than an alert should wait.
@@ -43,7 +43,7 @@ def _bad_holders(check: Check, origin: Origin, reachable: Mapping[str, set[str]]
     for name in check.unless:
         holder = whole_id(name, check, reachable)
         if holder not in reachable:
-            message = f"there is no check '{name}'{suggestion(name, reachable.keys() - {check.id})}"
+            message = f"there is no check '{name}'{did_you_mean(name, reachable.keys() - {check.id})}"
         elif holder == check.id:
             message = "a check cannot hold itself back; take its own id out"
         elif check.id in reachable[holder]:
@@ -57,7 +57,7 @@ def _bad_runs(check: Check, origin: Origin, jobs: Collection[str], config: Confi
     runs = [("escalate", step.run) for step in check.escalate if step.run]
     for key, job_id in [*runs, *(("buttons", button.run) for button in check.buttons)]:
         if job_id not in jobs:
-            hint = suggestion(job_id, jobs) if len(jobs) < _MAX_NAMES_COMPARED else ""
+            hint = did_you_mean(job_id, jobs) if len(jobs) < _MAX_NAMES_COMPARED else ""
             yield job_id, origin.mistake([key], f"there is no job '{job_id}' to run{hint}")
         elif not origin.trusted:
             try:

@@ -8,7 +8,6 @@ from functools import partial
 
 from bridge.config.current import CurrentConfig
 from bridge.config.job import Job
-from bridge.config.rules import suggestion
 from bridge.config.templates import reads_given
 from bridge.intake.intake import Intake, Wants
 from bridge.jobs.registry import Jobs
@@ -21,6 +20,7 @@ from bridge.store.database import Database
 from bridge.util.signals import Signal
 from cron.clock import Alarm, Clock
 from cron.run import Result
+from cron.text import did_you_mean
 from heartbeat.check import Check, history_needed
 from heartbeat.check_values import alert_facts
 from heartbeat.events import AlertFacts, Finding, RunJob, decide
@@ -84,7 +84,7 @@ class CheckRegistry:
 
     def require(self, check_id: str) -> Check:
         if check_id not in self.checks:
-            raise RequestError(f"there is no check '{check_id[:80]}'{suggestion(check_id, self.checks)}", "not_found")
+            raise RequestError(f"there is no check '{check_id[:80]}'{did_you_mean(check_id, self.checks)}", "not_found")
         return self.checks[check_id]
 
     def load(self) -> None:

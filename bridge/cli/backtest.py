@@ -22,6 +22,7 @@ from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.sections import validate
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
+from cron.text import did_you_mean
 from heartbeat.recording import Recording
 
 _FILE = click.Path(path_type=Path)
@@ -80,7 +81,7 @@ def _plan(config: Config, ids: Sequence[str], check_file: Path | None) -> tuple[
     checks = {check.id: check for check in chain(*(each.checks.values() for each in found), in_file)}
     problem = None if checks else "there are no checks; give one with --check FILE"
     for unknown in (id_ for id_ in ids if id_ not in checks):
-        problem = f"there is no check '{unknown[:80]}'{rules.suggestion(unknown, checks)}"
+        problem = f"there is no check '{unknown[:80]}'{did_you_mean(unknown, checks)}"
     if problem:
         raise ConfigError([Mistake(problem), *mistakes])
     chosen = [checks[id_] for id_ in dict.fromkeys(ids)] or in_file or list(checks.values())

@@ -8,6 +8,7 @@ import voluptuous as vol
 
 from bridge.config import rules
 from bridge.config.sections import list_of, named, option
+from cron.text import did_you_mean
 
 BUILT_IN_TOOLS = (
     *("read_file", "write_file", "edit_file", "list_dir", "exec", "web_fetch", "web_search", "message", "spawn"),
@@ -61,7 +62,7 @@ class Search:
 
 def _tool(name: str) -> str:
     if name not in BUILT_IN_TOOLS and not re.fullmatch(r"mcp_[\w*-]{1,60}|\w{0,20}\*\w{0,20}", name):
-        hint = rules.suggestion(name, BUILT_IN_TOOLS) or f"; the tools are {', '.join(BUILT_IN_TOOLS)} and mcp_*"
+        hint = did_you_mean(name, BUILT_IN_TOOLS) or f"; the tools are {', '.join(BUILT_IN_TOOLS)} and mcp_*"
         raise ValueError(f"there is no tool '{name[:80]}'{hint}")
     return name
 

@@ -16,7 +16,7 @@ from bridge.config.document import locate
 from bridge.config.job import DEFAULT_TIMEOUT, DREAM, HEARTBEAT, JOB, OPTIONS, RESERVED_IDS, Job
 from bridge.config.mistakes import Mistake
 from bridge.config.permissions import Holder, Permissions, Refused
-from bridge.config.rules import identifier, suggestion
+from bridge.config.rules import identifier
 from bridge.config.sections import NotAllowed, flatten
 from bridge.config.settings import Settings
 from bridge.config.templates import GIVEN_NAMES, has_templates, templates_of
@@ -25,6 +25,7 @@ from cron.duration import format_duration
 from cron.job import Timing, fixed_offset
 from cron.schedule import EPOCH, AfterDone, Every, Once, Schedule, Shifted, Sun
 from cron.syntax import MANUAL, parse_moment, parse_schedule
+from cron.text import did_you_mean
 
 MAX_CHAIN_LENGTH = 20
 
@@ -167,7 +168,7 @@ def _timing(job: Job, settings: Settings) -> Timing:
 
 def _reference_mistakes(job: Job, settings: Settings) -> Iterator[vol.Invalid]:
     if job.model and job.model not in settings.models:
-        message = f"there is no model '{job.model}' under 'models'{suggestion(job.model, settings.models)}"
+        message = f"there is no model '{job.model}' under 'models'{did_you_mean(job.model, settings.models)}"
         yield vol.Invalid(message, ["model"])
     if "origin" in job.deliver and not job.origin:
         yield vol.Invalid("'origin' needs a chat that made the job; name a channel instead", ["deliver"])

@@ -24,6 +24,7 @@ from bridge.config.sections import UnknownKey, as_mistake, flatten, keys, named,
 from bridge.config.settings import Mqtt, Settings
 from bridge.config.tags import Sources, TrustedReader
 from bridge.util.redaction import Redactor
+from cron.text import did_you_mean
 
 Section = TypeVar("Section", "Config", Mqtt)
 
@@ -115,7 +116,7 @@ class _Loading:
         config = self._with_channels_resolved(config)
         for name, model in config.models.items():
             for unknown in (each for each in model.fallback if each not in config.models):
-                message = f"there is no model '{unknown}'{rules.suggestion(unknown, config.models)}"
+                message = f"there is no model '{unknown}'{did_you_mean(unknown, config.models)}"
                 self._report(vol.Invalid(message, ["models", name, "fallback"]))
         if self._path.parent / config.checks_dir == self._path.parent / config.jobs_dir:
             self._report(vol.Invalid("must not be the same folder as jobs_dir", ["checks_dir"]))

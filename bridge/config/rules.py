@@ -1,9 +1,8 @@
 """Rules for single values. Each turns what was typed into a value, and describes itself as JSON Schema."""
 
-import difflib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -16,6 +15,7 @@ import voluptuous as vol
 from bridge.config.document import NUMBER, Plain
 from bridge.util.redaction import Secret, Tagged
 from cron.duration import parse_duration
+from cron.text import did_you_mean
 from cron.window import Window
 from heartbeat.values.topics import check_filter, check_topic
 
@@ -45,12 +45,6 @@ class Rule:
 
     def then(self, convert: Callable[[Any], Any]) -> "Rule":
         return Rule(lambda value: convert(self.convert(value)), self.json_schema)
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    names = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word[:100].lower().strip(), names, n=1)
-    return f"; did you mean '{names[close[0]]}'?" if close else ""
 
 
 def _any_text(value: object) -> str:
@@ -87,7 +81,7 @@ def one_of(*choices: str) -> Rule:
     def convert(value: object) -> str:
         word = _any_text(value).strip().lower()
         if word not in choices:
-            raise ValueError(f"'{word[:80]}' is not one of {', '.join(choices)}{suggestion(word, choices)}")
+            raise ValueError(f"'{word[:80]}' is not one of {', '.join(choices)}{did_you_mean(word, choices)}")
         return word
 
     return Rule(convert, {"enum": [*choices, *(int(choice) for choice in choices if choice.isdecimal())]})
@@ -164,7 +158,7 @@ def _zone(name: str) -> ZoneInfo:
     except (KeyError, ValueError, OSError):
         if exact := _zone_names().get(name.strip().lower().replace(" ", "_")):
             return ZoneInfo(exact)
-        hint = suggestion(name, _zone_names().values())
+        hint = did_you_mean(name, _zone_names().values())
         raise ValueError(f"'{name[:80]}' is not a time zone such as Europe/Berlin{hint}") from None
 
 

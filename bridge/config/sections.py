@@ -8,7 +8,8 @@ import voluptuous as vol
 
 from bridge.config.document import locate
 from bridge.config.mistakes import ConfigError, Mistake
-from bridge.config.rules import Rule, suggestion, text
+from bridge.config.rules import Rule, text
+from cron.text import did_you_mean
 
 MAX_ITEMS = 1000
 
@@ -59,7 +60,7 @@ def keys(rules: dict[str, Rule], required: Iterable[str] = ()) -> Rule:
                 raise vol.Invalid("needs a plain space after the ':'")
             if key.startswith("\xa0"):
                 raise vol.Invalid("is indented with non-breaking spaces")
-            hint = suggestion(key, rules) or f"; the keys here are {', '.join(rules) or 'none'}"
+            hint = did_you_mean(key, rules) or f"; the keys here are {', '.join(rules) or 'none'}"
             raise UnknownKey(f"unknown key{hint}")
 
         return refuse

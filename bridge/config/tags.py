@@ -8,9 +8,9 @@ from typing import Any
 
 from bridge.config.document import TagReader, read_bytes, read_yaml
 from bridge.config.mistakes import ConfigError, Mistake
-from bridge.config.rules import suggestion
 from bridge.util.files import Stamp, stamp
 from bridge.util.redaction import Secret, Tagged
+from cron.text import did_you_mean
 
 MAX_FILE_BYTES = 8 * 1024 * 1024
 MAX_INCLUDE_DEPTH = 8
@@ -70,7 +70,7 @@ class TrustedReader:
         for each in dict.fromkeys([*folders, self._root]):
             known = self._secrets_in(each / "secrets.yaml") | known
         if known.get(name) is None:
-            raise ValueError(f"secrets.yaml has no '{name}'{suggestion(name, known.keys() - {name})}")
+            raise ValueError(f"secrets.yaml has no '{name}'{did_you_mean(name, known.keys() - {name})}")
         return self._mark(known[name])
 
     def _secrets_in(self, path: Path) -> dict[str, Any]:

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from bridge.config import rules
 from bridge.intake.adapter import Services
 from bridge.operations.table import RequestError
 from bridge.store.devices import DeviceStore
 from bridge.util.signals import Signal
 from cron.language import _
+from cron.text import did_you_mean
 from heartbeat.devices.channels import channels_of, merged
 from heartbeat.devices.conversion import Converter
 from heartbeat.devices.corrections import Corrections, corrected
@@ -175,7 +175,7 @@ def find_device(devices: Iterable[Device], name: str) -> Device:
     found = [each for each in devices if wanted in (each.key.casefold(), each.id.casefold())]
     found = found or [each for each in devices if wanted in (each.name.casefold(), each.label.casefold())]
     if not found:
-        hint = rules.suggestion(name, (each.label for each in devices))
+        hint = did_you_mean(name, (each.label for each in devices))
         raise RequestError(f"there is no device '{name[:80]}'{hint}", "not_found")
     if len(found) > 1:
         raise RequestError(f"several devices have that name; give an id: {', '.join(each.key for each in found)}")

@@ -14,7 +14,6 @@ import voluptuous as vol
 from bridge.config.current import CurrentConfig
 from bridge.config.homeassistant import ENTITY_ID, TARGET_KEYS, HomeAssistantAction, HomeAssistantSettings
 from bridge.config.permissions import Holder, Permissions, Refused
-from bridge.config.rules import suggestion
 from bridge.config.templates import render_data
 from bridge.homeassistant.connection import ApiConnection, Unreachable, connect
 from bridge.runs.active import ActiveRun
@@ -23,6 +22,7 @@ from bridge.util.text import shorten
 from cron.clock import Clock
 from cron.language import _
 from cron.run import Result, RunError
+from cron.text import did_you_mean
 from cron.wording import worded_duration
 
 MAX_MENTIONS = 200
@@ -139,7 +139,7 @@ async def _checked_description(connection: ApiConnection, call: HomeAssistantAct
     services = await connection.command("get_services")
     described = {f"{domain}.{name}": each for domain, named in services.items() for name, each in named.items()}
     if call.action not in described:
-        problem: str | None = _("Home Assistant has no action {action}", action=call.action) + suggestion(
+        problem: str | None = _("Home Assistant has no action {action}", action=call.action) + did_you_mean(
             call.action, described
         )
     else:

@@ -23,7 +23,6 @@ from heartbeat.values.watch import Watch
 class ReadingSaver:
     def __init__(self, clock: Clock, database: Database, values: Values) -> None:
         self._clock = clock
-        self._database = database
         self._values = values
         self._store = ReadingStore(database)
         self._stored_notes = KeyValueStore(database, "unsaved_readings")

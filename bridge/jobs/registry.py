@@ -11,7 +11,6 @@ from typing import Any
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import chain_mistakes, endless_chain
 from bridge.config.job import Job
-from bridge.config.rules import suggestion
 from bridge.operations.table import RequestError
 from bridge.store.runs import RunStore
 from bridge.util.signals import Signal
@@ -19,6 +18,7 @@ from cron.clock import Clock, iso
 from cron.job import JobState
 from cron.schedule import coming_slots
 from cron.scheduler import Scheduler
+from cron.text import did_you_mean
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ class Jobs:
 
     def require(self, job_id: str) -> JobEntry:
         if job_id not in self._entries:
-            hint = suggestion(job_id, self._entries) if len(self._entries) < 500 else ""
+            hint = did_you_mean(job_id, self._entries) if len(self._entries) < 500 else ""
             raise RequestError(f"there is no job '{job_id}'{hint}", "not_found")
         return self._entries[job_id]
 

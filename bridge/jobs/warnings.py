@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from bridge.config.checks import expression
 from bridge.config.job import Job
 from bridge.config.load import Config
-from bridge.config.rules import suggestion
 from bridge.config.settings import GROUPS
 from bridge.config.templates import has_templates, templates_of
 from bridge.util.redaction import Secret
+from cron.text import did_you_mean
 
 _BUILT_IN_TARGETS = ("default", "origin", "last", "local", "none", "homeassistant")
 
@@ -19,9 +19,9 @@ def target_warnings(targets: Iterable[str], config: Config) -> Iterator[str]:
         name, _, which = target.partition(":")
         if name == "people" and config.people:
             if which not in (*config.people, *GROUPS):
-                yield f"'{target}' names nobody, so everybody is told{suggestion(which, [*config.people, *GROUPS])}"
+                yield f"'{target}' names nobody, so everybody is told{did_you_mean(which, [*config.people, *GROUPS])}"
         elif name not in (*config.channels, *_BUILT_IN_TARGETS):
-            cure = suggestion(name, config.channels) or f"; if an adapter listens, put '{name}: {{}}' under channels"
+            cure = did_you_mean(name, config.channels) or f"; if an adapter listens, put '{name}: {{}}' under channels"
             yield f"there is no channel '{name}', so only MQTT gets it, and 'default' what is urgent{cure}"
 
 

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 
 from bridge.config import rules
 from bridge.config.mistakes import ConfigError
-from bridge.config.rules import Rule, suggestion
+from bridge.config.rules import Rule
 from bridge.config.sections import keys, validate
 from bridge.store.database import Database
 from bridge.util.encoding import to_json
@@ -22,6 +22,7 @@ from bridge.util.text import one_line
 from cron.clock import Clock
 from cron.errors import CodedError, ErrorCode
 from cron.run import RunError, Trigger, new_id
+from cron.text import did_you_mean
 
 log = logging.getLogger(__name__)
 
@@ -189,7 +190,7 @@ class Operations:
         self, name: str, body: object, check_level: Callable[[Level], None] | None, trigger: Trigger, *, by_owner: bool
     ) -> Response:
         if (operation := self._table.get(name)) is None:
-            raise RequestError(f"there is no request '{name[:80]}'{suggestion(name, self._table)}", "not_found")
+            raise RequestError(f"there is no request '{name[:80]}'{did_you_mean(name, self._table)}", "not_found")
         if not isinstance(body, dict):
             raise RequestError("the payload must be a JSON object")
         given = {key: value for key, value in body.items() if key != "transaction"}

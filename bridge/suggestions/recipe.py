@@ -11,6 +11,7 @@ from bridge.config.folders import label_of, read_definition
 from bridge.config.sections import list_of, named, option, section, validate
 from bridge.operations.table import RequestError
 from bridge.suggestions.recipe_inputs import COMMON_INPUTS, Input
+from cron.text import did_you_mean
 from heartbeat.suggestions.purposes import USES, Use
 from heartbeat.values.types import TYPES, DeviceType
 
@@ -66,7 +67,7 @@ def recipe_ids() -> list[str]:
 def load_recipe(recipe_id: str) -> Recipe:
     """Reads one file, and leaves out its example, which only the tests need."""
     if recipe_id not in recipe_ids():
-        hint = rules.suggestion(recipe_id, recipe_ids()) or "; `heartbeat2mqtt recipe list` shows them"
+        hint = did_you_mean(recipe_id, recipe_ids()) or "; `heartbeat2mqtt recipe list` shows them"
         raise RequestError(f"there is no recipe '{recipe_id[:80]}'{hint}", "not_found")
     path = FOLDER / f"{recipe_id}.yaml"
     document = read_definition(path, "check")

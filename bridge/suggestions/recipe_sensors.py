@@ -8,6 +8,7 @@ from typing import Any
 from bridge.config import rules
 from bridge.config.sections import MAX_ITEMS, list_of
 from bridge.config.watches import WATCH
+from cron.text import did_you_mean
 from heartbeat.devices.conversion import TemperatureUnit
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import is_entity_pattern
@@ -141,7 +142,7 @@ def _why_unknown(name: str, kind: DeviceType | None, home: Home) -> str:
         if kind:
             return f"'{name}' has no type {kind}, only {', '.join(types)}"
         return f"say which value of '{name}' is meant, as in '{name}:{types[-1]}'; it has {', '.join(types)}"
-    hint = rules.suggestion(name, (value.label for value in values if kind in (None, value.type)))
+    hint = did_you_mean(name, (value.label for value in values if kind in (None, value.type)))
     return f"there is no device '{name[:80]}'{hint or f'; {_FORMS}'}"
 
 

@@ -8,7 +8,6 @@ from datetime import timedelta
 from itertools import count
 
 from bridge.checks.files import define_check
-from bridge.config import rules
 from bridge.config.current import CurrentConfig
 from bridge.operations.table import RequestError
 from bridge.suggestions.from_devices import DeviceDrafts
@@ -19,6 +18,7 @@ from bridge.suggestions.recipe_sensors import Home
 from bridge.suggestions.store import SuggestionStore
 from bridge.util.signals import Signal
 from cron.clock import Clock
+from cron.text import did_you_mean
 from heartbeat.check import Check, slug
 from heartbeat.suggestions.describe import describe, describe_buttons, describe_job
 from heartbeat.suggestions.suggestion import Draft, Suggestion
@@ -126,7 +126,7 @@ class Suggestions:
 
     def restore(self, suggestion_id: str) -> None:
         if not self._store.restore(suggestion_id):
-            hint = rules.suggestion(suggestion_id, self._store.dismissed().values())
+            hint = did_you_mean(suggestion_id, self._store.dismissed().values())
             raise RequestError(f"no suggestion '{suggestion_id[:80]}' was dismissed{hint}", "not_found")
         self.dismissals_changed.emit()
 
@@ -159,7 +159,7 @@ class Suggestions:
             raise RequestError(f"the suggestion '{suggestion_id}' was dismissed; restore it first", "not_found")
         if any(each.id == suggestion_id and self._devices.names_a_gone_device(each) for each in self._store.drafts()):
             raise RequestError(f"the suggestion '{suggestion_id}' is withdrawn, since its device is gone", "not_found")
-        hint = rules.suggestion(suggestion_id, drafts)
+        hint = did_you_mean(suggestion_id, drafts)
         raise RequestError(f"there is no suggestion '{suggestion_id[:80]}'{hint}", "not_found")
 
     def _is_wanted(self, draft: Draft) -> bool:

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
+from cron.text import did_you_mean
 from heartbeat.expressions import estimate, sandbox
 from heartbeat.expressions.errors import ExpressionError
 from heartbeat.expressions.estimate import Estimate, settle
@@ -21,7 +22,6 @@ from heartbeat.expressions.syntax import (
     called,
     comparisons,
     constant,
-    did_you_mean,
     is_against_time_of_day,
     is_now,
     limits_of,

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 
+from cron.text import did_you_mean
 from heartbeat.expressions.compiler import Compiler
 from heartbeat.expressions.evaluation import Variable
 from heartbeat.expressions.jinja import nodes
 from heartbeat.expressions.syntax import (
-    did_you_mean,
     names_tested_for_presence,
 )
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import time, timedelta
-from difflib import get_close_matches
 
 from heartbeat.expressions.evaluation import Operand
 from heartbeat.expressions.functions import SECONDS_IN
@@ -33,11 +32,6 @@ _PRECEDENCE: tuple[tuple[type[nodes.Node], ...], ...] = (
     (nodes.Filter, nodes.Test),
     (nodes.Neg, nodes.Pos),
 )
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    close = get_close_matches(word[:100], sorted(known), n=1)
-    return f"; did you mean '{close[0]}'?" if close else ""
 
 
 def check_depth(tree: nodes.Node) -> None:
