@@ -111,7 +111,10 @@ class Converter:
         values: dict[str, dict[DeviceType, Value]] = {}
         self._latest, unit = {}, self.temperature_unit
         for key, kind, sensors in device.sensor_groups:
-            read = {each.source: read_sensor(each, sent[each.source], unit) for each in sensors if each.source in sent}
+            read = {}
+            for sensor in sensors:
+                if sensor.source in sent:
+                    read[sensor.source] = read_sensor(sensor, sent[sensor.source], unit)
             if not read:
                 continue
             if kind == "battery_low" or (len(sensors) > 1 and sensors[0].on):

@@ -49,7 +49,8 @@ class Presence:
         if self.is_pinged(device):
             return bool(self.available)
         if device.reports_by_itself:
-            return self.available is not False and silent_seconds <= self.silences.patient_deadline
+            is_overdue = silent_seconds > 0 and silent_seconds > self.silences.patient_deadline
+            return self.available is not False and not is_overdue
         # Of a button, the gateway too knows only that nobody has pressed it.
         return self.available is not False or device.has_action
 

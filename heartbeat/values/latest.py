@@ -221,15 +221,13 @@ class Values(ValueView):
     def _put(self, source: Source, route: Route, reading: Reading, now: datetime) -> list[Change]:
         """Keeps a reading if one of its watches has room for it. The change of its values comes last."""
         known, name, changes = self.readings.get(source) or Reading(None, now), source.name, []
-        concerned = [
-            watch
-            for watch, members in zip(route.watches, route.members, strict=True)
-            if watch.selector in reading.fields or watch.selector in known.fields or name in members.named
-        ]
+        concerned, may_change_members = [], reading.size != known.size or len(reading.fields) != len(known.fields)
+        for watch, members in zip(route.watches, route.members, strict=True):
+            if watch.selector in reading.fields or watch.selector in known.fields or name in members.named:
+                concerned.append(watch)
+                may_change_members |= members.overflowing
         if not concerned:
             return []
-        is_like_the_last = reading.size == known.size and len(reading.fields) == len(known.fields)
-        may_change_members = not is_like_the_last or any(members.overflowing for members in route.members)
         if may_change_members and not reading.cleared:
             full = [watch for watch in concerned if not self._members[watch].has_room(name, reading.size)]
             changes += self._note_overflow(name, full)

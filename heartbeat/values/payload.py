@@ -102,10 +102,12 @@ def _parse(payload: bytes) -> Any:
 
 def typed(data: Any, depth: int = 0) -> Any:
     """Numeric text becomes a number, `on`, `off` and the like a Switch, and whatever means "no value" None."""
-    if isinstance(data, str):
-        return _typed_text(data)
     if isinstance(data, float):
         return data if math.isfinite(data) else None
+    if isinstance(data, int):
+        return data
+    if isinstance(data, str):
+        return _typed_text(data)
     if depth > MAX_PAYLOAD_DEPTH:
         raise RecursionError
     if isinstance(data, dict):
