@@ -3,11 +3,13 @@
 It runs on timers, which count elapsed time, so a step of the wall clock neither delays one nor ends its tries.
 """
 
+import asyncio
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from typing import Any
 
 from bridge.channels.queue import Delivery
 from cron.clock import Alarm, Clock, Timer
@@ -29,6 +31,8 @@ class QueuedDelivery:
     turn: int | None = None
     """Its place among those that are due. None while it waits for its next try."""
     sending: bool = False
+    late_call: asyncio.Task[Any] | None = None
+    """A call that has not answered in time. The next try waits for it, and makes no new one."""
     expired: bool = False
     retry_timer: Timer | None = None
     expiry_timer: Timer | None = None

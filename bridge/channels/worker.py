@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -29,6 +30,9 @@ RECEIPT_WAIT = timedelta(seconds=10)
 MAX_WAIT = timedelta(minutes=5)
 MAX_URGENT_WAIT = timedelta(seconds=10)
 MAX_REFUSALS = 5
+# A try that outlasts its timeout counts as failed, but its call goes on until this many have passed. A slow server
+# would else get the message again at each try.
+MAX_TIMEOUTS = 2
 _BETWEEN_REPEATS = timedelta(milliseconds=20)
 # At a stop, a call that is nearly done may finish, so that the next start does not repeat it.
 _LAST_SECONDS = 0.5
@@ -112,6 +116,7 @@ class Worker:
         if channel == self._settings:
             return
         for entry in self.schedule:
+            entry.late_call = None
             if channel.give_up_after != self._settings.give_up_after:
                 self.schedule.set_expiry(entry, channel.give_up_after)
             if not channel.require_receipt:
@@ -123,10 +128,14 @@ class Worker:
         message = ChannelMessage(
             channel, delivery.notification, self.current_config.config.data_dir, delivery.sent, delivery.failures
         )
-        call = asyncio.create_task(self._call(transport, message))
-        entry.sending = True
+        call = entry.late_call
+        if call is None or (call.done() and isinstance(call.result(), NotSent)):
+            call = asyncio.create_task(self._call(transport, message))
+        entry.late_call, entry.sending = call, True
         try:
-            await asyncio.wait([call])
+            with suppress(TimeoutError):
+                async with self.clock.timeout(channel.timeout):
+                    await asyncio.wait([call])
         except asyncio.CancelledError:
             await asyncio.wait([call], timeout=_LAST_SECONDS)
             raise
@@ -134,11 +143,14 @@ class Worker:
             entry.sending = False
             self.schedule.alarm.ring()
             if call.done():
+                entry.late_call = None
                 self._record(entry, delivery, channel, call.result())
+        if not call.done():
+            self._record(entry, delivery, channel, no_answer(channel))
 
     async def _call(self, transport: Transport, message: ChannelMessage) -> Outcome:
         try:
-            async with self.clock.timeout(message.channel.timeout):
+            async with self.clock.timeout(MAX_TIMEOUTS * message.channel.timeout):
                 await transport.connect()
                 if message.notification.update:
                     await transport.follow(message)

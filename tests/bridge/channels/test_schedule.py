@@ -183,7 +183,7 @@ async def test_a_server_that_drips_is_cut_off_and_tried_anew(home, entry, openin
             await home.start(f"channels: {{slow: {{{entry.replace('PORT', str(server.getsockname()[1]))}}}}}")
             job = await say(home, "Bins", "slow", hung=1)
             await home.until(lambda: connections)
-            await pass_time(home, "30s", hung=1)
+            await pass_time(home, "60s", hung=1)
             await home.until(cut_off.is_set)
             await deliveries_settle(home)
             assert await delivery(home, job) == ("pending", "there was no answer within 30s")

@@ -86,19 +86,18 @@ async def test_a_failing_recipient_holds_up_no_other(home, receiver):
     assert receiver.taken() == ["third", "first", "second"]
 
 
-async def test_a_hung_call_holds_up_no_other_channel_and_ends_at_the_timeout(home, receiver, other):
+async def test_a_hung_call_holds_up_no_other_channel_and_is_not_made_twice(home, receiver, other):
     receiver.script.append(HANG)
     await home.start(hook(receiver, "timeout: 5m") + f"  other: {{webhook: '{other.url}'}}")
     job = await say(home, "Bins", ["hook", "other"], hung=1)
     await home.until(lambda: receiver.requests)
     assert other.taken() == ["Bins"]
-    await pass_time(home, "5m", hung=1)
-    await deliveries_settle(home)
+    await pass_time(home, "6m", hung=1)
     assert await delivery(home, job) == ("pending", "there was no answer within 5m")
-    await pass_time(home, "2s")
+    receiver.released.set()
+    await deliveries_settle(home)
     assert await delivery(home, job) == ("delivered", None)
-    first, second = receiver.requests
-    assert first.headers["Idempotency-Key"] == second.headers["Idempotency-Key"]
+    assert len(receiver.requests) == 1
 
 
 async def test_hung_calls_do_not_pile_up(home, monkeypatch):
