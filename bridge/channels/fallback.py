@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from bridge.checks.registry import CheckRegistry
 from bridge.config.current import CurrentConfig
+from bridge.notify.buttons import is_about_incident
 from bridge.notify.notifier import Notifier, Target
 from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import Notification, NotificationStore
@@ -28,7 +29,9 @@ class Fallback:
         if notification.is_copy:
             notification = replace(notification, to=None, parent=None)
         # `default` is merged if it has no phones but those that were named, so it cannot fail by itself.
-        has_no_other = tried.get(by_default) == "merged" and "delivered" not in tried.values()
+        # An end is also merged into the card that it clears, which is no failure.
+        is_merged = tried.get(by_default) == "merged" and notification.kind != "resolved"
+        has_no_other = is_merged and "delivered" not in tried.values()
         if (notification.channel, notification.to) != by_default and not has_no_other:
             names = ["default"]  # if that fails too, this is called for it
         else:
@@ -52,7 +55,7 @@ class Fallback:
                 self.notifier.forward(notification, (channel, to))
 
     def _note_stand_in(self, notification: Notification, target: Target) -> None:
-        if notification.check and notification.kind in ("alert", "reminder"):
+        if notification.check and is_about_incident(notification):
             for name in (f"{notification.check}/{key}" for key in _keys(notification)):
                 if list(target) not in (targets := self.stand_ins.get(name, [])):
                     self.stand_ins[name] = [*targets, target]

@@ -156,3 +156,12 @@ async def test_a_stand_in_hears_an_end_that_is_grouped_with_another_alert(home, 
     await pass_time(home, "1h")
     _first, second = other.taken()
     assert "Resolved" in second
+
+
+async def test_a_stand_in_for_news_that_has_no_end_is_not_remembered(home, receiver, other):
+    receiver.script.append(500)
+    await home.start(hooks(pager=receiver, default=other) + smoke("once: true, deliver: pager"))
+    await alarm(home)
+    await pass_time(home, "1m")
+    assert other.taken() == ["Smoke!"]
+    assert list(home.core.key_values("stand_ins")) == []

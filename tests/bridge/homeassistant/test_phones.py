@@ -86,3 +86,16 @@ async def test_a_channel_that_stands_in_for_a_hung_push_hears_an_end_that_came_m
         await pass_time(home, "30s", hung=1)
         await home.until(lambda: len(mail.requests) == 2)
         assert mail.taken("kind") == ["alert", "resolved"]
+
+
+@pytest.mark.parametrize("pager", ["", "pager: {webhook: 'http://127.0.0.1:1'}"], ids=["missing", "failing"])
+async def test_an_end_that_clears_the_card_of_a_stand_in_goes_no_further(home, hass, pager):
+    with Receiver() as mail:
+        channels = f"channels: {{default: {{phones: all}}, mail: {{webhook: '{mail.url}'}}, {pager}}}\n"
+        await home.start(hass.section + channels + SMOKE.replace("urgent", "urgent, deliver: pager"))
+        await say(home, "Hello", "default")
+        for value in (1, 0):
+            await home.publish("z/x", value)
+            await pass_time(home, "1m")
+        assert {"Smoke!", "clear_notification"} <= set(hass.pushes)
+        assert [each.json["kind"] for each in mail.requests if each.json["check"]] == []
