@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from heartbeat.values.past import Point
 from heartbeat.values.reading import Source
-from heartbeat.values.types import Channel
+from heartbeat.values.types import DeviceChannel
 
 
 class RecordedMessage(NamedTuple):
@@ -43,5 +43,5 @@ class Recording:
     """In the order of time, which is in UTC. Those before `start` only give the values that it starts with."""
     warnings: tuple[str, ...] = ()
     """Sentences on what the user should know about these readings."""
-    channels: Mapping[str, Channel] = field(default_factory=dict)
+    channels: Mapping[str, DeviceChannel] = field(default_factory=dict)
     """The devices, for the watches by type."""

@@ -98,7 +98,7 @@ class DeviceAdapter(Adapter):
             self._set_timer()
 
     def _follow_status_topic(self, topic: str | None) -> None:
-        """Zigbee2MQTT sends its cached states again after Home Assistant has started."""
+        """Listens for the start of Home Assistant, after which Zigbee2MQTT sends its cached states again."""
         unsubscribe, broker = self._unsubscribe_status, self.services.broker
         self._unsubscribe_status = (
             broker.subscribe(topic, self._note_status, durable=True, optional=True) if topic else None

@@ -70,7 +70,7 @@ def _last_good(config: Config) -> tuple[bytes, Corrections]:
 
 
 def _as_text(content: bytes) -> str:
-    """YAML is UTF-8, or UTF-16 with a byte order mark."""
+    """Decodes YAML, which is UTF-8, or UTF-16 with a byte order mark."""
     return content.decode("utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
 
 

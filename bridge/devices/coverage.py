@@ -52,7 +52,7 @@ class DeviceCoverage:
         return DeviceChecks(ids, sorted(uncovered))
 
     def _would_tell(self, check: Check, name: str, device: Device, key: str, kind: DeviceType) -> bool:
-        """An alarm is covered only by a rule that always tells it. "Smoke while nobody is home" does not."""
+        """Counts for an alarm only a rule that always tells it. "Smoke while nobody is home" does not."""
         if kind not in ALARM_TYPES:
             return kind == ONLINE or _uses_value(check, name)
         watch = check.watch[name]
@@ -92,11 +92,11 @@ class DeviceCoverage:
 
 
 def _uses_value(check: Check, name: str) -> bool:
-    """A rule that asks only for its age or its presence would not notice a change."""
+    """Returns False for a rule that asks only for its age or its presence, and would not notice a change."""
     names = (name, "value") if name == check.for_each else (name,)
     return not check.when or any(each in rule.names_judged for rule in check.conditions for each in names)
 
 
 def _picks(check: Check, sensor: Sensor) -> bool:
-    """Whether a check of a whole message looks at this field. A model sees all."""
+    """Returns whether a check of a whole message looks at this field. A model sees all."""
     return check.when is None or any(sensor.source in rule.fields_named for rule in check.conditions)

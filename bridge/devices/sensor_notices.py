@@ -74,7 +74,7 @@ class SensorNotices:
             self._tell_after(self.settling())
 
     def await_cache(self) -> None:
-        """A gateway that publishes its settings after it has connected is starting, and will send its cache."""
+        """Puts off the notice: a gateway that publishes its settings is starting, and will send its cache."""
         if Doubt.SENDER_CUT_OFF in self._untold.values() and not self._has_lost_broker:
             self._tell_after(self._services.current_config.config.notify.blind_after)
 
@@ -123,7 +123,7 @@ class SensorNotices:
                 self._stored["unheard"] = sorted(told)
 
     def _is_kept(self, device: Device) -> bool:
-        """Whether its alarms are queued by now, or `keep_alarms` is about to see to that."""
+        """Returns whether its alarms are queued by now, or `keep_alarms` is about to see to that."""
         settings = self.settings.get(device.gateway)
         return settings is not None and (settings.is_queued(device) or "qos" in settings.options_to_keep(device))
 
@@ -148,7 +148,7 @@ class SensorNotices:
         return any(each and is_after_gap(each.doubt) for each in self._watched_values(device))
 
     def _is_reachable(self, device: Device) -> bool:
-        """One that is offline or out of sight is told of for that."""
+        """Returns False for one that is offline or out of sight, which is told of for that."""
         return gateway_link(device.gateway) not in self._values.outages and not self._is_offline(device)
 
     def _is_offline(self, device: Device) -> bool:
@@ -163,7 +163,7 @@ class SensorNotices:
             self._tell_after(self.settling())
 
     def _note_confirmation(self, source: Source, provenance: Provenance) -> None:
-        """A report of the sensor's own would not do: an alarm may have begun and ended before it."""
+        """Lets a cache settle a doubt. The sensor's own report cannot: an alarm may have ended before it."""
         if not self._untold or provenance is DERIVED:
             return
         is_whole_cache = provenance is CACHED or (provenance is RESTORED and not self.suspects_crash)

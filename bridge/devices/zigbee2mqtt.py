@@ -138,7 +138,7 @@ class Zigbee2Mqtt:
         return [device for device in self._devices() if device.is_of_safety] if can_ask else []
 
     def _index(self) -> None:
-        """A name belongs to a device that has left only until another takes it."""
+        """Lists the ids by name. A name belongs to a device that has left only until another takes it."""
         self._ids = {device.name: device.id for device in sorted(self._listed(), key=lambda device: not device.left)}
 
     def _is_queued(self, source: Source) -> bool:
@@ -266,7 +266,7 @@ class Zigbee2Mqtt:
         self.keeping.ask()
 
     def _note_list(self, message: Message) -> None:
-        """An empty message only clears the topic. It does not say that all devices are gone."""
+        """Has a new list read. An empty message only clears the topic, and does not say that all devices are gone."""
         if not message.payload:
             return
         checksum, self._list_checksum = self._list_checksum, zlib.crc32(message.payload)

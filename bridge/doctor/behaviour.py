@@ -11,7 +11,7 @@ from heartbeat.kinds.device import DeviceWatch, channel_source
 from heartbeat.recording import RecordedPoints, Recording
 from heartbeat.replay import Replay
 from heartbeat.values.past import Point
-from heartbeat.values.types import Channel, DeviceType
+from heartbeat.values.types import DeviceChannel, DeviceType
 
 _START = datetime(2027, 1, 4, tzinfo=UTC)
 _END = _START + timedelta(days=8)
@@ -23,7 +23,7 @@ _MINUTES_HELD = (1, 1, 2, 4, 7, 12, 18, 27, 40, 75, 110, 200, 800)
 _TOLERANCE = timedelta(seconds=61)
 
 
-def behave_alike(wanted: Check, offered: Check, channels: Mapping[str, Channel]) -> bool:
+def behave_alike(wanted: Check, offered: Check, channels: Mapping[str, DeviceChannel]) -> bool:
     """Whether they tell at the same moments. Whether a limit itself counts, and how alerts end, is not compared."""
     checks = [replace(check, clear_for=timedelta()) for check in (wanted, offered)]
     expected, actual = _moments_told(checks, channels)
@@ -33,7 +33,7 @@ def behave_alike(wanted: Check, offered: Check, channels: Mapping[str, Channel])
     return is_alike and all(abs(one - other) <= _TOLERANCE for one, other in zip(expected, actual, strict=True))
 
 
-def _moments_told(checks: Sequence[Check], channels: Mapping[str, Channel]) -> list[list[datetime]]:
+def _moments_told(checks: Sequence[Check], channels: Mapping[str, DeviceChannel]) -> list[list[datetime]]:
     numbers = {float(text) for check in checks for each in check.conditions for text in _NUMBER.findall(each.source)}
     levels = sorted({number + offset for number in numbers for offset in (-_NEAR_A_LIMIT, _NEAR_A_LIMIT)} | {-50, 5000})
     watches = [watch for check in checks for watch in check.watch.values() if isinstance(watch, DeviceWatch)]

@@ -83,7 +83,7 @@ class AliveFile:
         return self._clock.now() - self._clock.elapsed()
 
     def _clock_step(self) -> timedelta | None:
-        """How far the clock was set since the text was written. None unless that was in this boot."""
+        """Returns how far the clock was set since the text was written, or None unless that was in this boot."""
         with suppress(OSError, ValueError, TypeError):
             boot_id, _, boot_time = self._path.read_text(encoding="ascii").rpartition(" ")
             if boot_id == _boot_id():
@@ -92,7 +92,7 @@ class AliveFile:
 
 
 def _boot_id() -> str:
-    """Empty on a system that has none."""
+    """Returns an empty text on a system that has none."""
     try:
         return _BOOT_ID.read_text(encoding="ascii").strip()
     except OSError:
@@ -213,7 +213,7 @@ class Gaps:
             self._tell(_("The bridge kept losing its connection to the broker."))
 
     def _end_told_outage(self) -> None:
-        """A broker that was down may have lost its queue. A full one has another cause and cure, so that is told."""
+        """Tells only of a full queue, which has a cause and cure of its own. A lost one goes with the outage."""
         if self._broker.queue_loss in get_args(Overflow) and not self._notices.is_told(_UNSTABLE_PROBLEM):
             self._tell(_("The bridge had no connection to the broker for a while."))
         self._review_session()

@@ -10,7 +10,7 @@ _NO_PLACES = ("none", "origin", "last")
 
 
 def notice_targets(current_config: CurrentConfig, jobs: Jobs) -> list[str]:
-    """`default`, where the checks deliver, and each channel that the bridge delivers to itself, other than by voice."""
+    """Returns `default`, where the checks deliver, and each built-in channel that does not speak."""
     config = current_config.config
     targets = ["default", *(target for target in _of_checks(jobs) if target not in _NO_PLACES)]
     for name, channel in config.channels.items():
@@ -26,7 +26,7 @@ def notice_targets(current_config: CurrentConfig, jobs: Jobs) -> list[str]:
 
 
 def notice_targets_of(checks: Iterable[Check]) -> list[str]:
-    """Also of the checks of files. A chat can write those and name any recipient, so only their channels count."""
+    """Returns only the channels of these checks, since a chat can write a check file and name any recipient."""
     return [
         target for check in checks for target in check.deliver or () if target not in _NO_PLACES and ":" not in target
     ]

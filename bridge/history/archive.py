@@ -15,7 +15,7 @@ from bridge.history.file import FILE_NAME, open_to_read
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.reading import Source
 from heartbeat.values.silences import Silences
-from heartbeat.values.types import Channel, DeviceType, TypedValue
+from heartbeat.values.types import DeviceChannel, DeviceType, TypedValue
 
 
 def from_first_sight(points: Iterator[Point]) -> Iterator[Point]:
@@ -45,7 +45,7 @@ class Archive:
         compacted = {Source(*row) for row in self._rows("SELECT DISTINCT kind, name FROM chunks")}
         return compacted | {field_of(key).source for key in self._recent}
 
-    def channels(self) -> dict[str, Channel]:
+    def channels(self) -> dict[str, DeviceChannel]:
         channels: defaultdict[str, dict[DeviceType, TypedValue]] = defaultdict(dict)
         for (data,) in self._rows("SELECT data FROM channels"):
             for saved in json.loads(zlib.decompress(data)):

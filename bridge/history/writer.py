@@ -17,7 +17,7 @@ from bridge.history.file import FILE_NAME, open_to_write
 from bridge.store.database_file import set_aside
 from bridge.util.files import inode
 from heartbeat.values.reading import Source
-from heartbeat.values.types import Channel
+from heartbeat.values.types import DeviceChannel
 
 WRITTEN_AFTER = timedelta(minutes=5)
 # A longer period compresses better, and takes more memory while it is compacted.
@@ -37,7 +37,7 @@ class Batch:
     """How much time has passed since the batch before."""
     columns: Mapping[bytes, Columns]
     silences: Mapping[bytes, dict[str, Any]]
-    channels: Mapping[str, Channel] = field(default_factory=dict)
+    channels: Mapping[str, DeviceChannel] = field(default_factory=dict)
     """The devices as they are now, which a replay needs to tell what a watch by type means."""
 
 
@@ -52,7 +52,7 @@ class Writer:
         self._run: tuple[int, float] | None = None
         """Its row and its start."""
         self._uptime = 0.0
-        self._channels: Mapping[str, Channel] | None = None
+        self._channels: Mapping[str, DeviceChannel] | None = None
 
     def write(self, batch: Batch) -> None:
         if self._connection and inode(self.path) != self._inode:

@@ -66,7 +66,7 @@ class Intake:
         self.saver.load()
 
     async def start(self) -> None:
-        """The checks start what it needs, since its stages are theirs."""
+        """Does nothing: the checks start what it needs, since its stages are theirs."""
 
     async def stop(self) -> None:
         if self._outage_timer:

@@ -30,7 +30,7 @@ class RetainedComparison:
         return self._task is not None
 
     def request(self, topic: str, sources: set[Source], receive: Callable[[Message], object]) -> None:
-        """`sources` are all that a message on the topic feeds, and `receive` is what feeds them."""
+        """Asks what a topic retains, and gives that to `receive`. `sources` are all that the topic feeds."""
         if self._broker.is_embedded:  # it ends with the bridge, so there is no reconnect
             return
         self._intake.values.trust.await_comparison(sources)

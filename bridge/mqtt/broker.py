@@ -115,7 +115,7 @@ class Broker:
             self._watch.session.forget_loss()
 
     def save_handled(self) -> None:
-        """Call it in the transaction that stores what came of the messages so far. Their repeats are then dropped."""
+        """Stores which messages have come, to drop their repeats. Call it in the transaction of their results."""
         if self._watch.session:
             self._watch.session.save_handled()
 
@@ -148,7 +148,7 @@ class Broker:
         return await self._main.fetch_retained(topics)
 
     def sees(self, topic_filter: str) -> str | None:
-        """Why a subscribed filter cannot be seen now. None once its queued and retained messages are delivered."""
+        """Returns why a filter cannot be seen, or None once its queued and retained messages are delivered."""
         if topic_filter in self._watch.subscriptions and (self._watch.client or self.client):
             return self._watch.sees(topic_filter)
         return self._main.sees(topic_filter)
@@ -197,7 +197,7 @@ class Broker:
             raise PermissionError(f"the broker refused to publish to {topic}: {refusal}")
 
     async def round_trip(self, timeout: float) -> bool:
-        """Whether a message goes out and comes back, within so many seconds, the way that watched values come."""
+        """Returns whether a message goes out and comes back in so many seconds, the way that watched values come."""
         self._begin_watching()
         try:
             with self._echoes.expected() as echo:
@@ -214,7 +214,7 @@ class Broker:
         self._main.forget_drops()
 
     async def run(self, *, guest: bool = False) -> None:
-        """A guest, such as a command while no bridge runs, has no will and no session, and does not announce itself."""
+        """Stays connected. A guest, such as a command while no bridge runs, has no will, session or state topic."""
         if guest:
             self._move_durable_to(self._main)
         else:
@@ -305,7 +305,7 @@ class Broker:
         (self._carrier if subscription.durable else self._main).remove(subscription)
 
     def _begin_watching(self) -> None:
-        """The echoes come the way that watched values come."""
+        """Subscribes to the echoes, the way that watched values come."""
         if not self._echo_subscribed:
             self._echo_subscribed = True
             self._carrier.add(self._echoes.subscription)
@@ -318,7 +318,7 @@ class Broker:
         self._wake_waiters()
 
     def _watch_connected(self) -> None:
-        """A broker that derives the client id from the login ends the main connection to make room for this one."""
+        """Notes whether the main connection is still there. A broker that takes the login for the id ends it."""
         self._watch_accepted = self._main_before_watch is not None and not self._main_before_watch.lost.done()
         if self._watch_accepted:
             self._problems.clear("broker-session")

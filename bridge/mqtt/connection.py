@@ -299,7 +299,7 @@ class Connection:
 
 
 async def drain(client: "Client", count: Callable[[], int], timeout: float | None = ANSWER_SECONDS) -> bool:
-    """A broker sends a backlog in portions, each once the last is acknowledged. A round trip with none ends it.
+    """Reads a backlog, which comes in portions as they are acknowledged, until a round trip brings none.
 
     Returns whether it has ended. `timeout` is for one round trip.
     """

@@ -51,7 +51,7 @@ class Echoes:
             del self._expected[echo.payload.encode()]
 
     async def try_queue(self, sender: "Client | None", receiver: "Client") -> Outcome:
-        """An echo at QoS 0 passes by the queue, and so shows whether the queue is to blame for a missing one."""
+        """Sends an echo through the queue. If it is missing, one at QoS 0 shows whether the queue is to blame."""
         if sender is None:
             return "not sent"
         with self.expected() as queued, self.expected() as direct:
@@ -73,7 +73,7 @@ class Echoes:
         return "held back"
 
     async def _send(self, echo: Echo, sender: "Client", receiver: "Client", *, qos: int) -> None:
-        """A refusal is no problem, since nobody asked for the message."""
+        """Sends it and waits for both connections. A refusal is no problem, since nobody asked for the message."""
         sender.send(self.topic, echo.payload, lambda refusal: None, qos=qos)
         await sender.ping(timeout=None)
         await receiver.ping(timeout=None)

@@ -115,7 +115,7 @@ class Publisher:
             self._retained.republish()
 
     def _send_new_notifications(self) -> None:
-        """They leave as soon as they are on disk, and do not wait for all else that their transaction sets off."""
+        """Sends them as soon as they are on disk, ahead of all else that their transaction sets off."""
         sent = max(self._cursors[rank] for rank in _NOTIFICATION_WINDOWS)
         if (client := self._client) and not self._is_sending and self._outbox.newest_notification > sent:
             self._send_all(client, self._stored(client, _NOTIFICATION_WINDOWS))

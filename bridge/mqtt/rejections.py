@@ -101,7 +101,7 @@ class Rejections:
         return cut
 
     def note_sent_once(self, topic: str, payload: str) -> None:
-        """Such a message cannot be tried again on its own, so it is judged by the others on its topic."""
+        """Notes a message that cannot be tried again on its own, and so is judged by the others on its topic."""
         if _packet_bytes(topic, payload) > MIN_SIZE_LIMIT_BYTES:
             self._unanswered[topic] = payload
 

@@ -21,7 +21,7 @@ class Retained:
         self._owned = {topic for (topic,) in self._database.query("SELECT topic FROM retained")}
 
     def provide(self, topic: str, provider: Callable[[], object]) -> None:
-        """`provider` gives text, or data for JSON. Topics go out in the order in which they were provided."""
+        """Adds a topic, whose `provider` gives text or data for JSON. Topics go out in the order of these calls."""
         self._providers[topic] = provider
         if topic not in self._owned:
             self._unrecorded.add(topic)

@@ -63,12 +63,12 @@ class SessionRecord:
         self._save()
 
     def note_refusal(self) -> None:
-        """The last connect has not reached a broker, or was refused."""
+        """Notes that the last connect has not reached a broker, or was refused."""
         self._unanswered_connects -= 1
         self._save()
 
     def note_answer(self, *, resumed: bool) -> None:
-        """The packet ids of a new session start again."""
+        """Notes the broker's answer to a connect. The packet ids of a new session start again."""
         if self.has_watched_topics and not resumed:
             self.loss = "lost"
         elif self.has_watched_topics and self._unanswered_connects > 1:
@@ -94,7 +94,7 @@ class SessionRecord:
         self._save()
 
     def is_repeat(self, message: Message) -> bool:
-        """A broker that had no acknowledgement sends a message again, and a brief alert would then be told twice."""
+        """Recognises a message that came again for want of an acknowledgement, and would tell a brief alert twice."""
         fingerprint = message.packet_id << 32 | zlib.crc32(message.payload, zlib.crc32(message.topic.encode()))
         if message.sent_before and fingerprint in self._handled:
             return True

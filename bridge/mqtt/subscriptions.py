@@ -64,7 +64,7 @@ class Subscriptions:
         return widest
 
     def deliver(self, message: Message, *, maybe_replay: bool = True) -> None:
-        """Without `maybe_replay`, the message is known to be live, whatever its retain flag says."""
+        """Calls its subscribers. Without `maybe_replay`, it is known to be live, whatever its retain flag says."""
         plain = message if maybe_replay else message._replace(retained=False)
         for subscription in self._subscribers_of(message.topic):
             try:

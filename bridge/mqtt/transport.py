@@ -43,7 +43,7 @@ class Transport:
         self._keepalive_timer: asyncio.Handle | None = None
 
     async def open(self, connect: Callable[[], object]) -> None:
-        """`connect` blocks for DNS, TCP, TLS and the websocket upgrade. Its thread must not hold up an exit."""
+        """Runs `connect`, which blocks for DNS, TCP, TLS and the websocket, in a thread that holds up no exit."""
         outcome: Future[None] = Future()
         outcome.set_running_or_notify_cancel()
         threading.Thread(target=_run, args=(connect, outcome), name="mqtt-connect", daemon=True).start()
@@ -114,7 +114,7 @@ class Transport:
             self._next_turn = self._loop.call_soon(self._take_turn)
 
     def _has_decrypted_bytes(self) -> bool:
-        """Those wait inside TLS, where they do not make the socket readable."""
+        """Looks for bytes that wait inside TLS, where they do not make the socket readable."""
         return self._pending is not None and self._descriptor is not None and self._pending() > 0
 
     def _write_soon(self) -> None:

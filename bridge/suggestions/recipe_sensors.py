@@ -13,7 +13,7 @@ from heartbeat.devices.conversion import TemperatureUnit
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import is_entity_pattern
 from heartbeat.suggestions.purposes import Use, uses_of
-from heartbeat.values.types import TYPES, Channel, DeviceType, TypedValue
+from heartbeat.values.types import TYPES, DeviceChannel, DeviceType, TypedValue
 
 _MAX_NAME_LENGTH = 120
 # The state of such an entity is the value itself. That of a person or a lock is a word, which any rule takes for true.
@@ -36,7 +36,7 @@ class Home:
     """What a recipe needs to know of the home."""
 
     temperature_unit: TemperatureUnit = "°C"
-    channels: Mapping[str, Channel] = field(default_factory=dict)
+    channels: Mapping[str, DeviceChannel] = field(default_factory=dict)
     entities: Mapping[tuple[str, DeviceType], str] = field(default_factory=dict)
     """The channel key of each entity that has a type."""
 

@@ -11,7 +11,7 @@ from heartbeat.values.types import ONLINE, SAFETY_TYPES, DeviceType, TypedValue
 
 
 def merged(zigbee: Device, homeassistant: Device) -> Device:
-    """The values come from Zigbee2MQTT, which works without Home Assistant. What the user set there is kept."""
+    """Adds what the user set in Home Assistant. The values come from Zigbee2MQTT, which works without it."""
     twins = {sensor.type: sensor for sensor in homeassistant.sensors if not sensor.channel and not sensor.guessed}
 
     def described(sensor: Sensor) -> Sensor:

@@ -95,7 +95,7 @@ def _as_type(sensor: Sensor, kind: DeviceType, before: list[Sensor]) -> Sensor:
 
 
 def _untyped(device: Device, source: str, correction: Correction) -> Sensor:
-    """Nothing is known of a property that got no type, so the correction must say what its values mean."""
+    """Makes a sensor of a property that got no type. The correction must say what its values mean."""
     kind = correction.type
     if kind and device.gateway != HOME_ASSISTANT and (correction.on or correction.unit):
         return Sensor(

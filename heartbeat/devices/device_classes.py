@@ -92,7 +92,7 @@ def with_unit_of(sensor: Sensor, reading: Reading) -> Sensor:
 
 
 def sent_by(entity: str, reading: Reading) -> object:
-    """What its sensors read."""
+    """Returns what the sensors of an entity read of its state."""
     if entity.startswith("climate.") and reading.data is not None:
         return (reading.attributes or {}).get("hvac_action") or reading.data
     if entity.startswith("person.") and "zone.home" in ((reading.attributes or {}).get("in_zones") or ()):
@@ -165,7 +165,7 @@ def _flag(entity: Entity) -> Sensor | None:
 
 
 def _doorbell(entity: Entity, siblings: Siblings) -> Sensor | None:
-    """Some integrations show one ring both as an event and as a binary sensor."""
+    """Finds a bell. Some integrations show one ring both as an event and as a binary sensor."""
     if entity.domain == "event":
         return _binary("doorbell", entity) if entity.device_class == "doorbell" else None
     is_bell = entity.domain == "binary_sensor" and entity.device_class in ("", "occupancy", "sound")

@@ -27,7 +27,7 @@ def words_of(text: object) -> str:
 
 
 def property_in(unique_id: str, base_topic: str = "") -> str:
-    """Zigbee2MQTT makes a unique id of the address, the property and its base topic. Other ids give nothing."""
+    """Returns the property in a unique id that Zigbee2MQTT made of an address, a property and its base topic."""
     found = _ZIGBEE2MQTT_ID.fullmatch(unique_id)
     if found and base_topic and unique_id.endswith(f"_{base_topic}"):
         return unique_id.partition("_")[2].removesuffix(f"_{base_topic}")
@@ -136,7 +136,7 @@ def grouped(sensors: list[Sensor], siblings: Siblings) -> list[list[Sensor]]:
 
 
 def _original(copy: Sensor, groups: dict[object, list[Sensor]]) -> list[Sensor] | None:
-    """A flag goes with a flag if there is one, and a level with a level."""
+    """Finds the group that a copy repeats. A flag goes with a flag if there is one, and a level with a level."""
     alike = [group for group in groups.values() if group[0].type == copy.type and not group[0].guessed]
     return min(alike, key=lambda group: group[0].on != copy.on, default=None)
 

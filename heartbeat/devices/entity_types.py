@@ -111,7 +111,7 @@ def _gas(entity: Entity, siblings: Siblings) -> DeviceType | None:
 
 
 def _heat(entity: Entity, siblings: Siblings) -> DeviceType | None:
-    """Zigbee2MQTT never gives this class, so there it is the owner's word."""
+    """Tells a fire alarm from a heater. Zigbee2MQTT never gives this class, so there it is the owner's word."""
     if "underheat" in entity.name:
         return None
     if entity.zigbee_property or "smoke" in siblings.classes:

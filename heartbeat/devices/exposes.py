@@ -97,7 +97,7 @@ _PLAIN_NAMES = {"water_leak", "smoke", "gas", "carbon_monoxide", "occupancy", "c
 
 
 def sensors_of(exposes: list[Expose], description: str = "") -> tuple[Sensor, ...]:
-    """An expose of the wrong shape raises LookupError, TypeError or AttributeError."""
+    """Returns a model's sensors. An expose of the wrong shape raises LookupError, TypeError or AttributeError."""
     readings = [expose for expose in _flattened(exposes) if _is_reading(expose)]
     sensors = [sensor for expose in readings for sensor in _sensors(expose)]
     if not any(sensor.type in SAFETY_TYPES and not sensor.guessed for sensor in sensors):
@@ -119,7 +119,7 @@ def _type_named(name: str, names: _Names) -> DeviceType | None:
 
 
 def _flattened(exposes: list[Expose]) -> Iterator[Expose]:
-    """A thermostat's features stand beside the other properties. Those of a composite are settings."""
+    """Yields features, such as a thermostat's, beside the other properties. Those of a composite are settings."""
     for expose in exposes:
         if "features" not in expose:
             yield expose
@@ -217,7 +217,7 @@ def _scalar(value: object) -> Scalar:
 
 
 def _battery_of(expose: Expose) -> str:
-    """The flag, the state and the level of one battery get the same answer."""
+    """Returns a name that the flag, the state and the level of one battery share."""
     name = _name(expose)
     if name in ("battery2", "smoke_battery"):
         return name
@@ -231,7 +231,7 @@ def _device_class(expose: Expose, kind: DeviceType) -> str:
 
 
 def _plain_alarms(readings: list[Expose], description: str) -> Iterator[Sensor]:
-    """A door's is a guess, since nothing says which way round it is."""
+    """Yields the alarms that do not say of what. A door's is a guess, since nothing says which way round it is."""
     kind = next((kind for kind, pattern in _DESCRIBED.items() if pattern.search(description)), None) or "alarm"
     for expose in readings:
         is_plain = _PLAIN_ALARM.fullmatch(_name(expose)) and not _is_something_else(expose, "alarm")
@@ -253,7 +253,7 @@ def _joined(sensors: list[Sensor], readings: list[Expose]) -> list[Sensor]:
 
 
 def _with_channels(sensors: list[Sensor]) -> tuple[Sensor, ...]:
-    """A type's only channel is the main one. Among several, it is the one with the plain name, if any."""
+    """Picks the main channel of each type: its only one, or else the one with the plain name, if any."""
     certain = {(sensor.type, sensor.channel) for sensor in sensors if not sensor.guessed}
     channels = {(sensor.type, sensor.channel) for sensor in sensors}
     certain_counts, counts = Counter(kind for kind, _ in certain), Counter(kind for kind, _ in channels)

@@ -104,7 +104,7 @@ class DeviceBuilder:
         return device if sensors else None
 
     def _presence_sensors(self, entities: list[str], statuses: list[Sensor]) -> list[Sensor]:
-        """On a device that measures nothing, `connectivity` mostly tells of something else, such as a pinged host."""
+        """Serves a device that measures nothing, where `connectivity` is mostly of something else, such as a host."""
         statuses = [each for each in statuses if each.device_class != "connectivity"]
         others = _stateful([entity for entity in entities if all(entity != each.source for each in statuses)])
         return [*(Sensor(ONLINE, each, registry_id=self._entry(each)["id"]) for each in others), *statuses]
@@ -134,7 +134,7 @@ class DeviceBuilder:
         ]
 
     def _with_channels(self, groups: list[list[Sensor]], device_name: str) -> list[Sensor]:
-        """A group keeps the channel that it had. A new one takes the main channel of its type if that is free."""
+        """Gives each group the channel that it had. A new one takes the main channel of its type if that is free."""
         placed: list[Sensor] = []
         taken: set[object] = set()
         counts = Counter(group[0].type for group in groups)
@@ -170,7 +170,7 @@ class DeviceBuilder:
 
 
 def _is_left_out(device: Entry) -> bool:
-    """Disabled devices, those of any heartbeat2mqtt, and Zigbee2MQTT's coordinator and groups."""
+    """Leaves out disabled devices, those of any heartbeat2mqtt, and Zigbee2MQTT's coordinator and groups."""
     if device.get("disabled_by") or device.get("manufacturer") == "heartbeat2mqtt":
         return True
     names = _mqtt_identifiers(device)
@@ -182,7 +182,7 @@ def _mqtt_identifiers(device: Entry) -> list[str]:
 
 
 def _stateful(entities: list[str]) -> list[str]:
-    """One is enough to see whether a device without a type is online."""
+    """Returns one entity with a state, which is enough to see whether a device without a type is online."""
     return [entity for entity in entities if entity.partition(".")[0] not in _STATELESS_DOMAINS][:1]
 
 

@@ -105,7 +105,7 @@ class GatewaySettings:
     defaults: Mapping[str, object]
 
     def has_removed(self, device: Device) -> bool:
-        """One that leaves by itself keeps its settings. With none at all, Zigbee2MQTT has lost its file."""
+        """Goes by its settings, which one that leaves by itself keeps. With none at all, the file was lost."""
         return bool(self.options) and device.id not in self.options and not device.unlisted
 
     def is_queued(self, device: Device) -> bool:

@@ -16,7 +16,7 @@ from heartbeat.values.types import (
     ONLINE,
     SAFETY_TYPES,
     TYPES,
-    Channel,
+    DeviceChannel,
     DeviceType,
     TypedValue,
 )
@@ -105,8 +105,8 @@ class DeviceWatch(Watch):
     def selectors(self) -> tuple[Selector, ...]:
         return (self.selector, _ONLINE)
 
-    def takes(self, channel: Channel) -> bool:
-        """Names are compared whatever their letter case. A guessed type counts only for a device that is named."""
+    def takes(self, channel: DeviceChannel) -> bool:
+        """Tests a channel, by names in any letter case. A guessed type counts only for a device that is named."""
         value = channel.get(self.type)
         if value is None or (value.guessed and not (self.guesses or self.device)):
             return False
@@ -161,7 +161,7 @@ class DeviceWatch(Watch):
         return self.type == ONLINE
 
     def gap_when_empty(self, known: Known) -> Gap:
-        """Devices that have yet to report are no news. One that never does is told of as offline."""
+        """Counts as blind while devices have yet to report. One that never does is told of as offline."""
         is_waiting = any(map(self.takes, known.channels.values()))
         return Gap(_("no {device} has been heard", device=self.description), blind=is_waiting)
 
@@ -200,7 +200,7 @@ class DeviceWatch(Watch):
         return _folded(self.given_names)
 
     def _is_offline(self, reading: Reading) -> bool:
-        """A device that has since sent another value is there, and what it says may be the leak."""
+        """Returns False once it has sent another value: then it is there, and what it says may be the leak."""
         online, last = reading.fields.get(_ONLINE), reading.fields.get(self.selector)
         if self.type == ONLINE or online is None or online.value is not False:
             return False
@@ -216,7 +216,7 @@ class DeviceWatch(Watch):
         return channel.get(self.type) if channel else None
 
     def _best_fits(self, named: Collection[str], known: Known) -> list[TypedValue]:
-        """A device's name stands for its main channel, if it has one."""
+        """Returns the channels that `device` can mean. A device's name stands for its main one, if it has one."""
         values = [value for each in named if (value := self._typed_value(each, known))]
         name = str(self.device).casefold()
         return [value for value in values if name in (value.label.casefold(), value.key.casefold())] or values

@@ -144,7 +144,7 @@ class EventWatch(FeedWatch):
         yield from super().mistakes()
 
     def sample(self, name: str, reading: Reading | None, known: Known, now: datetime) -> Sample:
-        """Events of one type differ in their keys, so it is no fault that the last one lacked the field."""
+        """Awaits an event with the field. Those of one type differ in their keys, so its lack is no fault."""
         sample = super().sample(name, reading, known, now)
         if not sample.problem or sample.stale or (reading and reading.fault):
             return sample
@@ -187,7 +187,7 @@ class HealthWatch(FeedWatch):
         return self._text(known.readings.get(Source(self.kind, member)), "label") or member.partition("/")[2]
 
     def gap_when_empty(self, known: Known) -> None:
-        """That there is nothing to repair is an answer."""
+        """Returns no gap, since having nothing to repair is an answer."""
 
     def sample(self, name: str, reading: Reading | None, known: Known, now: datetime) -> Sample:
         label = self.label(name, known)

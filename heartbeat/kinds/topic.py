@@ -61,7 +61,7 @@ class TopicWatch(Watch):
         return covers(self.topic, name)
 
     def reason_left_out(self, name: str) -> str | None:
-        """An exclusion is a filter or a glob, over the whole name or the part that the wildcard stands for."""
+        """Tries each exclusion as a filter and as a glob, on the whole name and on the wildcard's part."""
         part = self._wildcard_part(name)
         for pattern in self.exclude:
             if any(covers(pattern, each) or fnmatchcase(each, pattern) for each in (name, part)):
@@ -121,7 +121,7 @@ class TopicWatch(Watch):
         return "/".join(wildcard_parts(self.topic, topic)) or topic
 
     def _offline_topic(self, name: str, reading: Reading, known: Known) -> str | None:
-        """A device that has since sent another value is there, and what it says may be the leak."""
+        """Finds one that says offline. A value that has changed since counts anyway: it may be the leak."""
         changed = reading.fields[self.selector].changed
         for topic in self._availability_topics(name):
             if (since := known.offline.get(topic)) and not (changed and changed > since):

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from heartbeat.devices.conversion import TemperatureUnit
 from heartbeat.suggestions.names import purposes_of
-from heartbeat.values.types import Channel, TypedValue
+from heartbeat.values.types import DeviceChannel, TypedValue
 
 Use = Literal[
     "freezer", "fridge", "cold place", "damp place", "appliance", "air", "door", "window", "fridge door", "cover"
@@ -15,7 +15,7 @@ USES: tuple[Use, ...] = get_args(Use)
 _MELTING_POINT = {"°C": 0, "°F": 32}
 
 
-def uses_of(channel: Channel, temperature: object, unit: TemperatureUnit) -> Iterator[tuple[Use, TypedValue]]:
+def uses_of(channel: DeviceChannel, temperature: object, unit: TemperatureUnit) -> Iterator[tuple[Use, TypedValue]]:
     """Yields the values that have a known use. `temperature` is the channel's present one, if it has any."""
     values = {kind: value for kind, value in channel.items() if not value.guessed}
     # What a plug or a door contact measures is its own warmth.

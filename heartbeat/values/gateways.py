@@ -20,7 +20,7 @@ _OFFLINE_WORDS = ("offline", "false", "0", "lost", "disconnected")
 
 
 def says_offline(data: Any) -> bool:
-    """Zigbee2MQTT has a `state`, Victron a `value`, Shelly a boolean, and Tasmota, ESPHome and Frigate a word."""
+    """Reads Zigbee2MQTT's `state`, Victron's `value`, Shelly's boolean, or a word as Tasmota and others send."""
     return _word(data) in _OFFLINE_WORDS
 
 
@@ -65,7 +65,7 @@ class Resends:
             self._window = _Window(now, is_announced=True)
 
     def note_renaming(self, topic: str, now: datetime) -> None:
-        """It sends the cached state of a device under its new name."""
+        """Expects the cached state of a device, which the gateway sends under its new name."""
         self._renamed[topic] = now
 
     def provenance(self, topic: str, now: datetime, *, repeats: bool, lost_link_quality: bool) -> Provenance:

@@ -9,7 +9,7 @@ from heartbeat.values.change import Change, change_between
 from heartbeat.values.reading import Doubt, Link, Reading, Selector, Source
 from heartbeat.values.series import Series
 from heartbeat.values.trust import STATE, Provenance, Trust, read_fields
-from heartbeat.values.types import Channel
+from heartbeat.values.types import DeviceChannel
 from heartbeat.values.view import Members, Route, ValueView
 from heartbeat.values.watch import Outage, Watch
 
@@ -35,7 +35,7 @@ class Declaration(NamedTuple):
     """A source can report these types. With None it is gone, and so are its values."""
 
     source: Source
-    channel: Channel | None
+    channel: DeviceChannel | None
 
 
 Statement = Observation | Availability | Declaration
@@ -81,7 +81,7 @@ class Values(ValueView):
         return self._members.keys() - before.keys()
 
     def keep_history(self, needed: Mapping[Watch, timedelta], now: datetime) -> None:
-        """From now on, these watches have series that reach so far back. Call it after `want`."""
+        """Gives these watches series that reach so far back. Call it after `want`."""
         self.pasts.keep({watch: span for watch, span in needed.items() if watch in self._members})
         self._extend_series([Change(None, tuple(self.pasts.spans))], now)
 
@@ -160,7 +160,7 @@ class Values(ValueView):
         self.unsaved_readings.add(source)
 
     def _read_new_fields(self, source: Source, reading: Reading, route: Route) -> None:
-        """A field that is first watched now shares the doubt of its message."""
+        """Reads the fields that are first watched now. They share the doubt of their message."""
         unread = [each for each in route.selectors if each not in reading.fields or reading.fields[each].value is None]
         if unread and source.name not in self.channels:  # all that a source is declared to have is read anyway
             doubt = max((each.doubt for each in reading.fields.values()), default=Doubt.NONE)

@@ -101,7 +101,7 @@ def _parse(payload: bytes) -> Any:
 
 
 def typed(data: Any, depth: int = 0) -> Any:
-    """Numeric text becomes a number, `on`, `off` and the like a Switch, and whatever means "no value" None."""
+    """Turns numeric text into a number, `on`, `off` and the like into a Switch, and "no value" into None."""
     if isinstance(data, float):
         return data if math.isfinite(data) else None
     if isinstance(data, int):

@@ -68,7 +68,7 @@ def _is_event(watch: Watch, point: Point, last: FieldValue | None) -> bool:
 
 
 def _is_news(point: Point, last: FieldValue | None) -> bool:
-    """Whether it stands for a message, and does not only restate a value. Ages are recorded in whole seconds."""
+    """Tells a message from a value that is only restated. Ages are recorded in whole seconds."""
     if point.heard is None:
         return False
     return last is None or point.heard == point.time or point.heard > last.heard.timestamp() + 1

@@ -128,7 +128,7 @@ class Series:
         return state is not None and test(self._numbers[entry] if state is _NUMBER else state)
 
     def _previous(self, entry: int) -> int:
-        """The nearest earlier entry that is no gap, or else the first."""
+        """Returns the nearest earlier entry that is no gap, or else the first."""
         return max(entry - 2 if entry > 0 and self._states[entry - 1] is None else entry - 1, 0)
 
     def _drop(self, first_kept: int) -> None:
@@ -203,7 +203,7 @@ class Period:
         return self._entry_end(self._last) - self.end
 
     def seconds(self, test: Test) -> float:
-        """For how long the test held."""
+        """Returns for how long the test held."""
         series = self._series
         totals = series._totals(_seconds_before, test)
         seconds = totals[self._last] - totals[self._first]
@@ -214,7 +214,7 @@ class Period:
         return seconds
 
     def turns(self, test: Test) -> int:
-        """How often after the start the test turned true."""
+        """Returns how often after the start the test turned true."""
         totals = self._series._totals(_turns, test)
         return int(totals[self._last] - totals[self._first])
 
@@ -223,7 +223,7 @@ class Period:
         return int(totals[self._last] - totals[self._first])
 
     def integral(self) -> float:
-        """The sum of each number times the seconds for which it held."""
+        """Returns the sum of each number times the seconds for which it held."""
         series, first, last = self._series, self._first, self._last
         times, numbers = series._times, series._numbers
         if first == last:
@@ -232,19 +232,19 @@ class Period:
         return edges + series._combine(sum, _area_before, first + 2, last + 1)
 
     def rise(self) -> float:
-        """How far a counter has risen, from the first number on."""
+        """Returns how far a counter has risen, from the first number on."""
         first = self._first + (not is_number(self.first_value))
         return self._series._combine(sum, _rise, first + 1, self._last + 1) if first < self._last else 0
 
     def lowest(self) -> float:
-        """Infinite if there was no number."""
+        """Returns infinity if there was no number."""
         return self._series._combine(min, _number_or_top, self._first, self._last + 1)
 
     def highest(self) -> float:
         return self._series._combine(max, _number_or_bottom, self._first, self._last + 1)
 
     def values(self) -> Iterator[tuple[Any, float]]:
-        """Each value or gap, with its seconds. This alone costs more for a longer period."""
+        """Yields each value or gap, with its seconds. This alone costs more for a longer period."""
         for entry in range(self._first, self._last + 1):
             start = max(self._series._times[entry], self.start)
             yield self._series._value(entry), min(self._entry_end(entry), self.end) - start

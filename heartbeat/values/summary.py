@@ -16,7 +16,7 @@ _PARTS = 4
 
 
 def summarise(series: Series | None, span: timedelta, now: datetime) -> str:
-    """One line of at most 60 tokens."""
+    """Returns one line of at most 60 tokens."""
     heading = f"last {format_duration(span)}"
     end = now.timestamp()
     period = (series or Series()).between(end - span.total_seconds(), end)

@@ -39,7 +39,7 @@ def has_wildcard(topic: str) -> bool:
 
 
 def covers(outer: str, inner: str) -> bool:
-    """Whether the filter `outer` matches all that `inner` does. `inner` may be a plain topic."""
+    """Returns whether the filter `outer` matches all that `inner` does. `inner` may be a plain topic."""
     if inner.startswith("$") and outer[0] in "+#":
         return False
     outer_levels, inner_levels = outer.split("/"), inner.split("/")
@@ -52,7 +52,7 @@ def covers(outer: str, inner: str) -> bool:
 
 
 def overlaps(first: str, second: str) -> bool:
-    """Whether some topic matches both filters."""
+    """Returns whether some topic matches both filters."""
     for one, other in zip_longest(first.split("/"), second.split("/")):
         if "#" in (one, other):
             return True
@@ -63,7 +63,7 @@ def overlaps(first: str, second: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def wildcard_parts(topic_filter: str, topic: str) -> tuple[str, ...]:
-    """What each wildcard of the filter stands for in the topic."""
+    """Returns what each wildcard of the filter stands for in the topic."""
     signs, levels = topic_filter.split("/"), topic.split("/")
     parts = [level for sign, level in zip(signs, levels, strict=False) if sign == "+"]
     if signs[-1] == "#" and (rest := levels[len(signs) - 1 :]):

@@ -181,13 +181,13 @@ class Trust:
             self.put_order_in_doubt(source)
 
     def end_comparison(self, sources: Iterable[Source]) -> None:
-        """Call it once all their live messages have arrived, and then put what the broker retains."""
+        """Notes that all their live messages have arrived. What the broker retains is to be put next."""
         for source in self._readings.keys() & sources:
             self._since_gap[source] = "live"
             self._update(source, awaits_comparison=False)
 
     def put_order_in_doubt(self, source: Source) -> None:
-        """Until the next comparison, a retained message that comes after a gap may be older or newer."""
+        """Notes that until the next comparison, a retained message after a gap may be older or newer."""
         self._update(source, awaits_comparison=True)
 
     def note_disconnect(self) -> None:

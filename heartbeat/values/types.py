@@ -63,4 +63,4 @@ class TypedValue(NamedTuple):
     camera: str = ""
 
 
-Channel = Mapping[DeviceType, TypedValue]
+DeviceChannel = Mapping[DeviceType, TypedValue]

@@ -13,7 +13,7 @@ from cron.language import _
 from cron.wording import worded_duration
 from heartbeat.values.reading import ABSENT, FieldValue, Link, Reading, Selector, Source
 from heartbeat.values.trust import is_after_gap
-from heartbeat.values.types import Channel
+from heartbeat.values.types import DeviceChannel
 
 
 class Gap(NamedTuple):
@@ -78,7 +78,7 @@ class Known:
         self.readings: dict[Source, Reading] = {}
         self.offline: dict[str, datetime] = {}
         """The availability topics that say offline, and since when."""
-        self.channels: dict[str, Channel] = {}
+        self.channels: dict[str, DeviceChannel] = {}
         """What the devices can report, by key."""
 
 
@@ -303,7 +303,7 @@ class Watch:
     def _sample_of(
         self, name: str, reading: Reading | None, now: datetime, *, label: str, unit: str = "", keeps: bool = False
     ) -> Sample:
-        """With `keeps`, a message without the field leaves the last value as it was."""
+        """Samples the watched field. With `keeps`, a message without it leaves the last value as it was."""
         if reading is None:
             return Sample(problem=_("nothing has been heard from {name}", name=name), label=label)
         last = reading.fields.get(self.selector)
