@@ -153,7 +153,7 @@ class _Reader:
     def _check_no_device_left_out(self, used: list[Sensor]) -> None:
         """Refuses a rule that lacks a device whose whole name stands beside a condition."""
         in_rule = words_of(" ".join(f"{each.label} {each.typed.area if each.typed else ''}" for each in used))
-        said = words_of(self.wish.with_conditions)
+        said = words_of(re.sub(r"\bin the \w+", "", self.wish.with_conditions))  # "the freezer in the cellar"
         for each in self.sensors:
             if each.typed and words_of(each.label) <= said and words_of(each.label) - in_rule:
                 raise NoRule(_("the rule would leave out {device}", device=each.label))

@@ -43,9 +43,10 @@ TYPE_SIGNS = {
 }
 """What shows that a sentence is about a type, if that is not the type's own name."""
 
-_CONDITION_START = r"\b(?:if|when|whenever|once|while|as soon as)\b"
+_CONDITION_START = r"\b(?:if|when(?! (?:is|was|do|does|did|will)\b)|whenever|once|while|as soon as)\b"
 _CLAUSE_START = rf"[.,;:!?] |{_CONDITION_START}"
 _WEEK = r"(?<!last )\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|weekend|weekdays)"
+_THAN_NO_NUMBER = r"\bthan (?!(\w+ )?(\W?[0-9]|usual|normal|equal))"
 _MUST_SHOW = (
     (AWAY, r"'home'", N_("the rule would leave out whether someone is at home")),
     (_OFFLINE, r"'online'|'mains'|'battery|age\(|^(?!.*'type')", N_("the rule would leave out that it is offline")),
@@ -62,7 +63,7 @@ _MUST_SHOW = (
         r"'for'|, '[0-9]|age\(",
         N_("the rule would leave out for how long; give a number"),
     ),
-    (r"\bthan (?!(\w+ )?(-?[0-9]|usual|normal))", "'inside'", N_("a rule compares only with a number; give one")),
+    (_THAN_NO_NUMBER, "'inside'", N_("a rule compares only with a number; give one")),
     # "Every 60 days" is an alert's reminder only if a condition comes before it.
     (
         rf"^((?!{_CONDITION_START}).)*\bevery [0-9]+ (day|week|month|year)",

@@ -164,6 +164,7 @@ async def test_a_slip_that_is_repeated_becomes_a_question(text, answer, reason):
     [
         ("Warn me if the office is more humid than the bathroom", "damp", ["Office", "Bathroom"], "only with a number"),
         ("How much did the heater cost me last month?", "finished", ["Heater"], "which device"),
+        ("When did the washer last finish?", "finished", ["Washer"], "which device"),
         ("How much did the heater cost me last month?", "none", [], "nothing in it to tell you of"),
         ("Tell me if the pool is losing water", "leak", ["any device"], "do you mean Boiler or Kitchen sink"),
     ],
@@ -183,6 +184,18 @@ async def test_a_recipe_and_its_defaults_do_not_pass_for_another_wish(text, reci
 )
 async def test_an_alarm_without_a_place_is_for_all_of_its_sensors(text):
     assert (await definition(text, when("any device|leak")))["watch"] == {"leak": {"type": "leak"}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tell me if the freezer in the cellar is above -10",
+        "Tell me if the freezer is greater than or equal to -10",
+        "The heater stands beside it, so tell me if the freezer is warmer than about -10",
+    ],
+)
+async def test_a_place_or_a_reason_is_no_second_condition(text):
+    assert (await definition(text, when("Freezer|temperature above|-10")))["when"] == "temperature > -10"
 
 
 async def test_the_owner_reads_their_own_language_and_the_model_english(request):
