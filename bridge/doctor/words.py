@@ -139,6 +139,8 @@ async def try_sentence(case: SampleSentence, ask: Ask) -> Tried:
 def _do_the_same(wanted: Draft, offered: Draft) -> bool:
     if wanted.is_job != offered.is_job:
         return False
+    if not wanted.is_job and wanted.definition["watch"].keys() == {"site"}:  # a probe has no readings to replay
+        return wanted.definition == offered.definition
     if not wanted.is_job:
         return behave_alike(_check(wanted), _check(offered), sample_home().channels)
     try:

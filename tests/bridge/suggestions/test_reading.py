@@ -88,6 +88,7 @@ RIGHT_ANSWERS = {
     "getting too warm": [picked("frost"), {"recipe": "freezer"}, {"sensors": ["Freezer"]}],
     "last 10 minutes": [when("Attic smoke|smoke")],
     "detector is down": [picked("smoke"), *[{"sensors": ["Hall smoke"]}] * 2, when("Hall smoke|offline")],
+    "My blog": [picked("site-down"), {"url": "https://blog.example.org"}],
     "Im Keller": [picked(english="The basement must not exceed 75 %"), when("Cellar|humidity above|75 %")],
 }
 
