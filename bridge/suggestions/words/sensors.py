@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -91,7 +91,11 @@ def sensors_meant(wish: Wish, sensors: Sequence[Sensor]) -> list[Sensor]:
     clauses = re.split(r"\b(?:while|and|with|or)\b", wish.english)
     clauses += [wish.text] if not words_of(wish.text) <= words_of(wish.english) else []
     names = {id(each): _names_of(each) for of_kind in by_kind.values() for each in of_kind}
-    vocabulary = {word for own, further in names.values() for word in own | further}
+    # "For 10 minutes" does not name Room 10.
+    in_names = Counter(re.findall(r"\d+", wish.english))
+    in_names -= Counter(digits for each in wish.quantities for digits in re.findall(r"\d+", each.text))
+    all_words = {word for own, further in names.values() for word in own | further}
+    vocabulary = {word for word in all_words if word in in_names or not word.isdigit()}
     named: list[tuple[frozenset[str], Sensor]] = []
     for clause in clauses:
         said = _said_in(re.sub(r"\b(any|every|a) room", "", clause), vocabulary)

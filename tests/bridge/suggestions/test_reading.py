@@ -291,6 +291,14 @@ def test_numbers_are_read_with_their_signs_and_units(text, found):
     assert [(each.number, each.unit, each.role) for each in quantities_in(in_digits(text))] == found
 
 
+@pytest.mark.parametrize("name", ["Gate", "Room 10"])
+async def test_a_limit_does_not_name_a_device_with_that_number(name):
+    scene = scene_of(*(device(each, "open") for each in ("Gate", "Room 10", "Room 11")))
+    model = Model(when(f"{name}|open"))
+    await read_sentence(f"Tell me if {name} is open for 10 minutes", scene, model)
+    assert f"Devices: {name} (open)\n" in model.prompts[-1]
+
+
 async def test_any_room_is_not_the_living_room():
     made = await definition("Tell me if any room is above 28 degrees", when("any device|temperature above|28 degrees"))
     assert made["watch"] == {"temperature": {"type": "temperature"}}
