@@ -75,7 +75,7 @@ class CheckinAdapter(Adapter):
             http_server = await lazy.load("bridge.util.http_server")
             await http_server.Server(
                 clock=self.services.clock,
-                app=addresses.Addresses(settings.key, self._receive).app(),
+                app=addresses.Addresses(settings.key, self._receive),
                 max_connections=MAX_CONNECTIONS,
                 max_a_second=MAX_A_SECOND,
                 max_client_time=MAX_CLIENT_TIME,

@@ -8,6 +8,7 @@ A connection carries one request, so the limits on connections are those on requ
 
 import asyncio
 import logging
+import re
 import socket
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,7 +29,10 @@ _BATCHES_A_SECOND = 100
 # What a client sends beyond a usual request is read one piece at a time, in turn with all other clients.
 _USUAL_BYTES = 2048
 _HEAD_PIECE_BYTES = 4096
+_UNWANTED_PIECE_BYTES = 64 * 1024
 _SECONDS_BETWEEN_PIECES = 0.002
+# A client may name the whole URL, as it would to a proxy.
+_ORIGIN = re.compile(rb"^https?://[^/?]*")
 
 
 @dataclass(kw_only=True)
@@ -96,12 +100,11 @@ class _Connection:
                     scope = await self._read_head()
                     await self._read_body()
             except h11.RemoteProtocolError as error:
-                app = PlainTextResponse(HTTPStatus(error.error_status_hint).phrase, error.error_status_hint)
+                app = _refusal(HTTPStatus(error.error_status_hint))
             await self._work(app, scope)
             async with server.clock.timeout(server.max_client_time):
                 await self._write(*self._answer[: 1 if scope.get("method") == "HEAD" else None])
-                if self._http.their_state is h11.SEND_BODY:
-                    await self._discard_rest()
+                await self._discard_rest()
 
     async def _read_head(self) -> Scope:
         if not isinstance(request := await self._next_event(), h11.Request):
@@ -112,7 +115,7 @@ class _Connection:
                 raise h11.RemoteProtocolError("it does not state its length", HTTPStatus.LENGTH_REQUIRED)
             if int(headers.get(b"content-length", 0)) > self._server.max_body_bytes:
                 raise h11.RemoteProtocolError("it is too large", HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
-        path, _, query = request.target.partition(b"?")
+        path, _, query = _ORIGIN.sub(b"", request.target).partition(b"?")
         return {
             "type": "http",
             "method": request.method.decode(),
@@ -132,22 +135,22 @@ class _Connection:
         self._body = self._body[:limit]
 
     async def _discard_rest(self) -> None:
-        """Reads what nobody wants, since to close on it would reset the connection and lose the answer."""
+        """Reads until the client closes, since even one unread byte would reset the connection and lose the answer."""
         self.client.shutdown(socket.SHUT_WR)
-        while await self._read():
+        while await self._read(_UNWANTED_PIECE_BYTES):
             pass
 
     async def _next_event(self) -> object:
-        while (event := self._http.next_event()) is h11.NEED_DATA:
-            self._http.receive_data(await self._read())
-        return event
-
-    async def _read(self) -> bytes:
         # A body can come in one piece, so that a flood does not leave half of one in every connection.
         size = _HEAD_PIECE_BYTES if self._http.their_state is h11.IDLE else self._server.max_body_bytes
+        while (event := self._http.next_event()) is h11.NEED_DATA:
+            self._http.receive_data(await self._read(size))
+        return event
+
+    async def _read(self, size: int) -> bytes:
         piece = await asyncio.get_running_loop().sock_recv(self.client, size)
         self._bytes_read += len(piece)
-        if self._bytes_read > _USUAL_BYTES:
+        if piece and self._bytes_read > _USUAL_BYTES:
             async with self._server.reading:
                 await asyncio.sleep(_SECONDS_BETWEEN_PIECES)
         return piece
@@ -159,8 +162,10 @@ class _Connection:
         self.is_worked_on = True
         try:
             await app(scope, self._receive, self._send)
-        except Exception:  # Starlette has answered with a 500
+        except Exception:
             log.exception("An HTTP request could not be answered")
+            if not self._answer:
+                await _refusal(HTTPStatus.INTERNAL_SERVER_ERROR)(scope, self._receive, self._send)
         self.is_worked_on = False
 
     async def _receive(self) -> Message:
@@ -172,3 +177,7 @@ class _Connection:
             self._answer.append(h11.Response(status_code=status, reason=status.phrase, headers=headers))
         else:
             self._answer.append(h11.Data(message["body"]))
+
+
+def _refusal(status: HTTPStatus) -> ASGIApp:
+    return PlainTextResponse(status.phrase, status)

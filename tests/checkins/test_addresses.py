@@ -149,6 +149,28 @@ async def test_a_client_that_reads_only_after_it_has_sent_a_huge_body_gets_its_a
     writer.close()
 
 
+@pytest.mark.parametrize("more", [b"\r\n", b"GET / HTTP/1.1\r\nHost: bridge\r\n\r\n"])
+async def test_a_client_that_sends_more_than_its_request_gets_its_answer(jobs, more):
+    await jobs.start("")
+    reader, writer = await asyncio.open_connection("127.0.0.1", jobs.port)
+    writer.write(f"POST /ping/{jobs.key}/backup HTTP/1.0\r\nContent-Length: 2\r\n\r\nab".encode() + more * 3000)
+    assert (await reader.read()).endswith(b"\r\n\r\nOK")
+    assert writer.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == 0
+    writer.close()
+
+
+async def test_a_request_may_name_the_whole_url_and_any_method(jobs):
+    await jobs.start("")
+    await jobs.ping("", "--request-target", f"http://127.0.0.1:{jobs.port}/ping/{jobs.key}/backup/fail", "-X", "REPORT")
+    assert await jobs.standing() == ("failed", True)
+
+
+async def test_a_fault_of_the_bridge_gets_a_status_that_curl_tries_again(jobs, monkeypatch):
+    await jobs.start("")
+    monkeypatch.setattr(adapter.Records, "take", None)
+    assert (await jobs.curl("/ping/KEY/backup")).status == 500
+
+
 async def test_the_key_reaches_no_log_topic_or_file_of_the_bridge(jobs, caplog):
     caplog.set_level(logging.DEBUG)
     await jobs.start("")
