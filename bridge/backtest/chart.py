@@ -62,7 +62,7 @@ class Charts:
             recording = await self._backtests.read({watch: timedelta()}, end - since, end)
             thinning = await _thin(recording, watch, body.get("key") if name == check.for_each else None)
             watches.append(self._described(check, name, thinning))
-            starts += [thinning.start] if watches[-1]["series"] else []
+            starts += [thinning.start] if thinning.series else []
             warnings += [f"{name}: {each}" if len(check.watch) > 1 else each for each in recording.warnings]
         if len(check.watch) > MAX_WATCHES:
             warnings.append(f"Only its first {MAX_WATCHES} watches are drawn.")
@@ -84,7 +84,7 @@ class Charts:
                 "points": thinned.points,
                 "gaps": [[self._iso(start), self._iso(end)] for start, end in thinned.gaps],
             }
-            for key, thinned in thinning.finish().items()
+            for key, thinned in thinning.series.items()
         ]
         about = {"name": name, "field": watch.field or watch.charted_field, "from": self._iso(thinning.start)}
         return about | {"thresholds": sorted(limits), "states": thinning.states, "series": series}
@@ -108,4 +108,7 @@ async def _thin(recording: Recording, watch: Watch, key: str | None) -> Thinning
                 thinning = Thinning(max(start, min(point.time, end - _MIN_SPAN_SECONDS)), end, stale_seconds)
             if thinning:
                 thinning.add(record.source.name, point)
-    return thinning or Thinning(start, end, stale_seconds)
+    thinning = thinning or Thinning(start, end, stale_seconds)
+    async for _ in in_slices(thinning.finish()):
+        pass
+    return thinning

@@ -1,6 +1,7 @@
 """Thins the recorded points of one watch to what a chart can draw. Times are seconds since the epoch."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from heartbeat.values.past import Point
@@ -38,6 +39,8 @@ class Thinning:
         self._has_numbers = False
         self.states: list[str] = []
         """If the values are no numbers, a point holds positions in this list."""
+        self.series: dict[str, Thinned] = {}
+        """Each member, once it is finished. Too many to tell apart come as one, with an empty name."""
 
     def add(self, name: str, point: Point) -> None:
         """Takes the points in the order of time."""
@@ -48,12 +51,15 @@ class Thinning:
         member.level = None if point.gap else self._level(point.value)
         member.stale_at = (point.heard or point.time) + self._stale_seconds
 
-    def finish(self) -> dict[str, Thinned]:
-        """Returns each member. Too many to tell apart come as one under "", which has a gap where all have one."""
-        for member in self.members.values():
+    def finish(self) -> Iterator[None]:
+        """Fills `series` in short steps, since a watch may have thousands of members."""
+        for name, member in self.members.items():
             self._advance(member, self._end)
-        drawn: dict[str, Thinned] = {name: member for name, member in self.members.items() if any(member.points)}
-        return drawn if len(drawn) <= MAX_SERIES else {"": self._together(list(drawn.values()))}
+            if any(member.points):
+                self.series[name] = member
+            yield
+        if len(self.series) > MAX_SERIES:
+            yield from self._join_series()
 
     def _level(self, value: object) -> float | None:
         """The first value says whether this is a chart of numbers or of states. One of the other kind is a gap."""
@@ -87,20 +93,23 @@ class Thinning:
     def _hold(self, thinned: Thinned, level: float, start: float, end: float) -> None:
         first = min(int((start - self.start) / self._step), STEPS - 1)
         after = min(max(math.ceil((end - self.start) / self._step), first + 1), STEPS)
+        flat = level, level  # one for all the steps, which saves most of the memory
         for index in range(first, after):
-            low, high = thinned.points[index] or (level, level)
-            thinned.points[index] = min(low, level), max(high, level)
+            point = thinned.points[index]
+            thinned.points[index] = (min(point[0], level), max(point[1], level)) if point else flat
 
     def _miss(self, thinned: Thinned, start: float, end: float) -> None:
         if thinned.gaps and start - thinned.gaps[-1][1] < self._step:
             start = thinned.gaps.pop()[0]
         thinned.gaps.append((start, end))
 
-    def _together(self, members: list[Thinned]) -> Thinned:
+    def _join_series(self) -> Iterator[None]:
+        """Makes one band of them, which has a gap where all have one."""
         together = Thinned()
         for index in range(STEPS):
-            if known := [point for member in members if (point := member.points[index])]:
+            if known := [point for member in self.series.values() if (point := member.points[index])]:
                 together.points[index] = min(low for low, _ in known), max(high for _, high in known)
             else:
                 self._miss(together, self.start + index * self._step, self.start + (index + 1) * self._step)
-        return together
+            yield
+        self.series = {"": together}

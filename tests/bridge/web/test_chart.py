@@ -1,12 +1,19 @@
+import asyncio
+import gc
 import math
+import time
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from bridge.backtest import service
 from bridge.backtest.thinning import MAX_SERIES, STEPS, Thinning
 from bridge.web.chart import charts_of
 from heartbeat.expressions.expression import Expression
+from heartbeat.recording import RecordedPoints, Recording
 from heartbeat.values.past import Point
+from heartbeat.values.reading import Source
 
 WARM = "heartbeat: {tasks: [{name: warm, watch: {t: home/t}, when: t > 30}]}"
 
@@ -15,7 +22,8 @@ def thinned(points, stale=math.inf):
     thinning = Thinning(0, 10 * STEPS, stale)
     for name, *point in points:
         thinning.add(name, Point(*point))
-    return thinning.finish(), thinning.states
+    list(thinning.finish())
+    return thinning.series, thinning.states
 
 
 def test_a_short_peak_is_kept_and_a_value_holds_until_the_next():
@@ -70,6 +78,25 @@ async def test_the_time_in_which_the_bridge_was_stopped_is_a_gap(home):
     [series] = watch["series"]
     assert series["gaps"] == [["2027-01-11T13:00:00+01:00", "2027-01-11T14:00:00+01:00"]]
     assert (watch["thresholds"], series["points"][::80]) == ([30], [[20, 20], None, [25, 25]])
+
+
+async def test_a_chart_of_thousands_of_members_leaves_the_loop_free_for_alarms(home, monkeypatch):
+    async def read_history(config, watches, start, end):
+        points = {None: Point(start.timestamp(), 20)}
+        return Recording(start, end, [RecordedPoints(start, Source("topic", f"t{n}"), points) for n in range(5000)])
+
+    monkeypatch.setattr(service, "read_history", read_history)
+    await home.start(WARM)
+    chart, turns = asyncio.create_task(home.core.operations.call("check/chart", {"id": "warm"})), [time.thread_time()]
+    gc.disable()
+    try:
+        while not chart.done():
+            await asyncio.wait([chart], timeout=0.001)
+            turns.append(time.thread_time())
+    finally:
+        gc.enable()
+    assert chart.result()["watches"][0]["series"][0]["label"] == "lowest to highest of 5,000"
+    assert max(later - earlier for earlier, later in pairwise(turns)) < (turns[-1] - turns[0]) / 3
 
 
 async def test_a_definition_cannot_read_what_allow_does_not_grant(home):
