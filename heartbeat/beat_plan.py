@@ -4,17 +4,21 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from cron.decision import Note
 from cron.run import Result, RunError, RunSkipped
 from heartbeat.check import Check
 from heartbeat.events import Finding
-from heartbeat.inputs import BeatEnded, Failed, Input, Judged, JudgedInText, NotJudged
 from heartbeat.judging.modes import TextReply
 from heartbeat.judging.questions import Case, is_due, make_case, reason_not_to_ask
 from heartbeat.judging.report import Question, Verdict
 from heartbeat.state import CheckState
+from heartbeat.transition import Input
+from heartbeat.unknowns import count_beat, mark_unknown
 from heartbeat.values.view import ValueView
+from heartbeat.values.watch import Gap
+from heartbeat.verdicts import take_no_verdict, take_text, take_verdicts
 
 SAME_TEXT_AFTER = timedelta(hours=24)
 _MAX_TEXTS = 200
@@ -102,11 +106,12 @@ def conclude_beat(
         outcome = _after_verdicts(beat, asked, answer)
     for case in (case for case in beat.asked if case.check_id not in current):
         outcome.findings.append(Finding("skipped", f"{case.question.name} was changed or paused during the beat"))
-    not_judged = [NotJudged(case, beat.slot) for case, _ in beat.passed] + [NotJudged(c, None) for c in beat.not_due]
-    outcome.inputs += [(each.case.check_id, each) for each in not_judged if each.case.check_id in current]
+    for case, slot in [*((case, beat.slot) for case, _ in beat.passed), *((case, None) for case in beat.not_due)]:
+        if case.check_id in current:
+            outcome.inputs.append((case.check_id, partial(take_no_verdict, case=case, slot=slot)))
     # The job's own failure notice tells of a failed call, once for all the checks.
     uncounted = {case.check_id for case in asked} if isinstance(answer, RunError) else set()
-    outcome.inputs += [(id_, BeatEnded()) for id_ in beat.checks if id_ in digests and id_ not in uncounted]
+    outcome.inputs += [(id_, count_beat) for id_ in beat.checks if id_ in digests and id_ not in uncounted]
     return outcome
 
 
@@ -119,7 +124,8 @@ def remember_text(text: str, now: datetime, sent: Mapping[str, float]) -> tuple[
 
 
 def _after_failure(asked: Sequence[Case], error: RunError) -> BeatResult:
-    failed: list[tuple[str, Input]] = [(case.check_id, Failed("", str(error))) for case in asked]
+    fail: Input = partial(mark_unknown, key="", gap=Gap(str(error)))
+    failed = [(case.check_id, fail) for case in asked]
     if isinstance(error, RunSkipped):
         finding = Finding("skipped", f"The model was not asked: {error}")
         return BeatResult(Result("skipped", reason=str(error)), [finding], failed)
@@ -128,10 +134,11 @@ def _after_failure(asked: Sequence[Case], error: RunError) -> BeatResult:
 
 def _after_verdicts(beat: Beat, asked: Sequence[Case], verdicts: dict[str, list[Verdict]]) -> BeatResult:
     lines = [f"{id_}: {v.status}{': ' if v.message else ''}{v.message}" for id_, vs in verdicts.items() for v in vs]
+    take = partial(take_verdicts, slot=beat.slot)
     return BeatResult(
         Result("ok", "\n".join(lines)),
         _findings_on_events(beat.events, verdicts[_EVENTS_ID]) if beat.events else [],
-        [(case.check_id, Judged(case, verdicts[case.check_id], beat.slot)) for case in asked],
+        [(case.check_id, partial(take, case=case, verdicts=verdicts[case.check_id])) for case in asked],
     )
 
 
@@ -139,10 +146,11 @@ def _after_text(beat: Beat, asked: Sequence[Case], reply: TextReply, *, is_repea
     decision = reply.decision
     note = _addressed(decision.notes[0], [beat.checks[case.check_id] for case in asked]) if decision.notes else None
     repeat = Finding("duplicate", "The same text was already sent in the last 24 hours.")
+    take = partial(take_text, text=reply.text, told=decision.notify, slot=beat.slot)
     return BeatResult(
         Result("ok", reply.text),
         [repeat if is_repeat else Finding(decision.rule, decision.reason, note)],
-        [(case.check_id, JudgedInText(case, reply.text, decision.notify, beat.slot)) for case in asked],
+        [(case.check_id, partial(take, case=case)) for case in asked],
     )
 
 

@@ -1,23 +1,40 @@
 """What a person can do to a check and its alerts."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Literal
 
 from cron.clock import readable
 from cron.language import _
 from heartbeat.alerts import end_snooze
 from heartbeat.check_values import full_key
 from heartbeat.conditions import stop_timers
-from heartbeat.inputs import AskAgain, Command
 from heartbeat.state import EVERY_KEY
 from heartbeat.transition import Transition
 
 _MAX_KEYS_NAMED = 20
 _DAY = timedelta(days=1)
 
+Verb = Literal["pause", "resume", "ack", "unack", "snooze", "unsnooze", "resolve"]
+
 
 class NoSuchAlert(ValueError):
     pass
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    verb: Verb
+    until: datetime | None = None
+    """The end of a snooze or a pause."""
+    key: str | None = None
+    keys: Sequence[str] = ()
+    """Those of a grouped message, of which some may have resolved since."""
+    by: str | None = None
+
+    def __call__(self, t: Transition) -> None:
+        _COMMANDS[self.verb](t, self)
 
 
 def _acknowledge(t: Transition, command: Command) -> None:
@@ -129,7 +146,8 @@ def follow_pause(t: Transition) -> None:
     t.wake(EVERY_KEY, t.state.paused_until)
 
 
-def ask_again(t: Transition, command: AskAgain) -> None:
+def ask_again(t: Transition) -> None:
+    """Asks for a fresh verdict on each key for which `when` holds without an alert."""
     for key, condition in list(t.state.conditions.items()) if t.check.prompt and t.check.opens_alerts else ():
         if condition.active and key not in t.state.alerts:
             t.set_condition(key, replace(condition, awaiting_verdict=True, judged=None, judged_values=None))
@@ -160,7 +178,7 @@ def _open_keys(t: Transition, key: str | None) -> list[str]:
     return list(alerts) if key is None else [key]
 
 
-COMMANDS = {
+_COMMANDS = {
     "pause": _pause,
     "resume": _resume,
     "ack": _acknowledge,

@@ -1,50 +1,42 @@
-"""The check engine: one pure function, which the live bridge, a replay and the tests all call."""
+"""The check engine: one pure function, which the live bridge, a replay and the tests all call.
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, is_dataclass, replace
+Its inputs are the public functions here and the `take_` functions of `verdicts`, a `Command`, `ask_again`,
+`set_muted`, `count_beat` at the end of a beat, `release_all` when a check is retired, and `mark_unknown` for a fault.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from cron.language import _
-from heartbeat import commands, inputs, verdicts
+from heartbeat import commands, verdicts
 from heartbeat.alerts import end_idle_snoozes, end_snooze, follow_up
 from heartbeat.check import Check
 from heartbeat.check_values import members_of
 from heartbeat.conditions import evaluate, stop_timers
-from heartbeat.events import Event
-from heartbeat.mute import set_muted
-from heartbeat.state import EVERY_KEY, CheckState, Condition, Status
-from heartbeat.telling import release, release_all
-from heartbeat.transition import ToldElsewhere, Transition
-from heartbeat.unknowns import count_beat, mark_unknown, tell_if_overdue
+from heartbeat.state import EVERY_KEY, CheckState, Condition, ScriptOutput, Status
+from heartbeat.telling import release
+from heartbeat.transition import Input, ToldElsewhere, Transition
+from heartbeat.unknowns import mark_unknown, tell_if_overdue
 from heartbeat.values.view import ValueView
 from heartbeat.values.watch import Gap
-
-
-class Step(NamedTuple):
-    state: CheckState
-    """The very object that was given, if nothing changed."""
-    events: Sequence[Event]
-    wakes: Mapping[str, datetime]
-    """When each key that was looked at next needs a `Tick`. Earlier wakes stand; a needless one does no harm."""
-    cost: int
-    """In the steps of its expressions."""
 
 
 def step(
     check: Check,
     state: CheckState,
-    input: inputs.Input,
+    input: Input,
     now: datetime,
     values: ValueView,
     is_told_elsewhere: ToldElsewhere = lambda check, sender: False,
-) -> Step:
+) -> Transition:
     """Works out what one input does to a check, and changes nothing. Raises NoSuchAlert for an unknown key."""
     t = Transition(check, state, now, values, is_told_elsewhere)
-    _HANDLERS[type(input)](t, input)
+    input(t)
     if (t.state is not state or (state.alerts and state.unknowns)) and (status := _status(t)) != t.state.status:
         t.update(status=status, since=now)
-    return Step(t.state, t.events, t.wakes, t.cost)
+    return t
 
 
 def _status(t: Transition) -> Status:
@@ -61,8 +53,8 @@ def _status(t: Transition) -> Status:
     return "unknown" if state.unknowns or awaits_verdict else "ok"
 
 
-def _define(t: Transition, _: inputs.Defined) -> None:
-    """Puts the check in service. After an edit, alerts stay open, but timers and verdicts start afresh."""
+def put_in_service(t: Transition) -> None:
+    """Adopts the definition. After an edit, alerts stay open, but timers and verdicts start afresh."""
     check = t.check
     if check.priority == "urgent":  # it may have become so, and an earlier release let it be snoozed as a whole
         for key in sorted(t.state.snoozes.keys() - t.state.alerts.keys()):
@@ -90,17 +82,25 @@ def _can_have(t: Transition, key: str) -> bool:
     return bool(key) and watch.matches(key, t.values) if watch else not (key and t.check.when)
 
 
-def _value_changed(t: Transition, change: inputs.ValueChanged) -> None:
-    if _is_on_duty(t):
-        _look(t, _all_keys(t) if change.key is None else (change.key,), live=change.live)
+@dataclass(frozen=True, slots=True)
+class ValueChanged:
+    key: str | None = None
+    """The one member that it concerns, if it leaves all the others as they were."""
+    live: bool = False
+    """A live message brought a watched value."""
+
+    def __call__(self, t: Transition) -> None:
+        if _is_on_duty(t):
+            _look(t, _all_keys(t) if self.key is None else (self.key,), live=self.live)
 
 
 def _is_on_duty(t: Transition) -> bool:
     return t.check.enabled and not t.state.paused and not t.state.ended
 
 
-def _tick(t: Transition, tick: inputs.Tick) -> None:
-    check, keys = t.check, tick.keys
+def tick(t: Transition, keys: Sequence[str] | None = None) -> None:
+    """Does what time has brought for the keys whose wake has come, or for all."""
+    check = t.check
     if t.state.paused_until and t.state.paused_until <= t.now:
         commands.end_pause(t)
         keys = None
@@ -146,19 +146,19 @@ def _may_follow_up(t: Transition) -> bool:
     return not t.state.held_by and t.check.in_hours(t.now)
 
 
-def _set_held_by(t: Transition, held: inputs.SetHeldBy) -> None:
-    t.update(held_by=held.check_id)
+def set_held_by(t: Transition, check_id: str | None) -> None:
+    t.update(held_by=check_id)
     t.wake(EVERY_KEY, t.now)
 
 
-def _script_ran(t: Transition, ran: inputs.ScriptRan) -> None:
-    t.update(script=ran.output)
+def take_script_output(t: Transition, output: ScriptOutput, slot: datetime) -> None:
+    t.update(script=output)
     if t.check.when:
-        t.update(last_due=ran.slot)
+        t.update(last_due=slot)
 
 
-def _clock_stepped(t: Transition, stepped: inputs.ClockStepped) -> None:
-    t.state = _shifted(t.state, stepped.by)
+def shift_timers(t: Transition, by: timedelta) -> None:
+    t.state = _shifted(t.state, by)
     t.wake(EVERY_KEY, t.now)
 
 
@@ -173,23 +173,3 @@ def _shifted(value: Any, by: timedelta) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
         return replace(value, **{field.name: _shifted(getattr(value, field.name), by) for field in fields(value)})
     return value
-
-
-_HANDLERS: dict[type, Callable[[Transition, Any], None]] = {
-    inputs.Defined: _define,
-    inputs.ValueChanged: _value_changed,
-    inputs.Retired: lambda t, _: release_all(t),
-    inputs.SetMuted: set_muted,
-    inputs.SetHeldBy: _set_held_by,
-    inputs.Tick: _tick,
-    inputs.ClockStepped: _clock_stepped,
-    inputs.Failed: lambda t, failed: mark_unknown(t, failed.key, Gap(failed.cause)),
-    inputs.Command: lambda t, command: commands.COMMANDS[command.verb](t, command),
-    inputs.AskAgain: commands.ask_again,
-    inputs.ScriptRan: _script_ran,
-    inputs.Judged: verdicts.take_verdicts,
-    inputs.JudgedInText: verdicts.take_text,
-    inputs.NotJudged: verdicts.take_no_verdict,
-    inputs.Confirmed: verdicts.take_confirmation,
-    inputs.BeatEnded: lambda t, _: count_beat(t),
-}

@@ -9,7 +9,6 @@ from cron.language import _
 from heartbeat.check import Check
 from heartbeat.check_values import without_name
 from heartbeat.events import Finding, Unmuted
-from heartbeat.inputs import SetMuted
 from heartbeat.state import EVERY_KEY, HeldNote
 from heartbeat.telling import as_lines, take_held
 from heartbeat.transition import Transition
@@ -24,13 +23,13 @@ class Mute:
         return self.urgent_too or check.priority != "urgent"
 
 
-def set_muted(t: Transition, command: SetMuted) -> None:
+def set_muted(t: Transition, muted: bool) -> None:
     """Mutes or unmutes a check. Its open alerts and held notices go into the common message, and the rest apart."""
-    if command.muted == t.state.muted:
+    if muted == t.state.muted:
         return
-    t.update(muted=command.muted)
+    t.update(muted=muted)
     t.wake(EVERY_KEY, t.now)
-    if command.muted:
+    if muted:
         return
     state = t.state
     still_open = {key: alert for key, alert in state.alerts.items() if not state.snoozed_until(key)}

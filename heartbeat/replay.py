@@ -10,13 +10,14 @@ from functools import partial
 from heartbeat.check import Check, history_needed
 from heartbeat.devices.conversion import TemperatureUnit
 from heartbeat.devices.zigbee_reader import ZigbeeCapture
-from heartbeat.inputs import BeatEnded, Tick
+from heartbeat.engine import tick
 from heartbeat.kinds.entity import EntityWatch, observe_state
 from heartbeat.kinds.topic_reader import TopicReader
 from heartbeat.recording import Record, RecordedMessage, RecordedPoints, RecordedState, Recording
 from heartbeat.replay_result import CheckResult, ResultBuilder
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
+from heartbeat.unknowns import count_beat
 from heartbeat.values.change import Change
 from heartbeat.values.latest import Observation, Statement
 from heartbeat.values.reading import Source
@@ -199,8 +200,8 @@ class Replay:
         if check.id not in self._rules.checks:
             return
         if check.in_hours(self._now):
-            self._note(self._rules.apply(check.id, Tick(), self._now))
-            self._note(self._rules.apply(check.id, BeatEnded(), self._now))
+            self._note(self._rules.apply(check.id, tick, self._now))
+            self._note(self._rules.apply(check.id, count_beat, self._now))
         self._at(self._now + check.every, partial(self._beat, check))
 
     def _at(self, moment: datetime, action: Callable[[], None]) -> None:

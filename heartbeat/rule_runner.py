@@ -8,20 +8,23 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import partial
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from cron.language import _
 from heartbeat.check import Check
 from heartbeat.commands import NoSuchAlert
-from heartbeat.engine import step
+from heartbeat.engine import ValueChanged, put_in_service, set_held_by, shift_timers, step, tick
 from heartbeat.events import Event, Unmuted
-from heartbeat.inputs import ClockStepped, Defined, Failed, Input, SetHeldBy, SetMuted, Tick, ValueChanged
-from heartbeat.mute import Mute, summaries
+from heartbeat.mute import Mute, set_muted, summaries
 from heartbeat.state import EVERY_KEY, CheckState
+from heartbeat.transition import Input
+from heartbeat.unknowns import mark_unknown
 from heartbeat.values.change import Change
 from heartbeat.values.reading import Source
 from heartbeat.values.view import ValueView
+from heartbeat.values.watch import Gap
 from heartbeat.watchers import Watchers
 
 log = logging.getLogger(__name__)
@@ -78,7 +81,7 @@ class RuleRunner:
         self.states = {id_: stored.get(id_) or CheckState(now) for id_ in self.checks}
         self.watchers = Watchers(self.checks.values())
         self._forget_wakes()
-        updates = [update for check_id in self.checks for update in self.apply(check_id, Defined(), now)]
+        updates = [update for check_id in self.checks for update in self.apply(check_id, put_in_service, now)]
         return updates + self._update_holds(self.checks, now) + self.set_mute(self.mute, now)
 
     def set_mute(self, mute: Mute | None, now: datetime) -> list[Update]:
@@ -86,7 +89,7 @@ class RuleRunner:
         self.mute = mute
         updates = []
         for check_id, check in self.checks.items():
-            updates += self.apply(check_id, SetMuted(mute is not None and mute.covers(check)), now)
+            updates += self.apply(check_id, partial(set_muted, muted=mute is not None and mute.covers(check)), now)
         reports = [(each.check, event) for each in updates for event in each.events if isinstance(event, Unmuted)]
         if reports:
             updates[-1] = updates[-1]._replace(events=(*updates[-1].events, *summaries(reports)))
@@ -102,7 +105,7 @@ class RuleRunner:
             log.exception("The check %s could not be evaluated", check_id)
             key = input.key if isinstance(input, ValueChanged) and input.key else ""
             cause = _("the bridge failed to evaluate it ({error}); the log has more", error=type(error).__name__)
-            result = step(check, before, Failed(key, cause), now, self._values)
+            result = step(check, before, partial(mark_unknown, key=key, gap=Gap(cause)), now, self._values)
         for key, moment in result.wakes.items():
             self.wake(check_id, moment, key)
         if result.cost > CHEAP_STEPS:
@@ -120,12 +123,10 @@ class RuleRunner:
         updates = []
         for check_id, rest in list(self._rests.items()):
             if source in rest.waiting:
-                is_overloaded = rest.until - now > MAX_REST
-                updates += (
-                    self.apply(check_id, Failed("", OVERLOADED), now)
-                    if is_overloaded
-                    else self._catch_up(check_id, now)
-                )
+                if rest.until - now > MAX_REST:
+                    updates += self.apply(check_id, partial(mark_unknown, key="", gap=Gap(OVERLOADED)), now)
+                else:
+                    updates += self._catch_up(check_id, now)
         return updates
 
     def take_changes(self, changes: Iterable[Change], now: datetime) -> list[Update]:
@@ -176,7 +177,7 @@ class RuleRunner:
             if EVERY_KEY in keys and check_id in self._rests:
                 updates += self._catch_up(check_id, now) if self.checks[check_id].tell == "each" else []
                 del self._rests[check_id]
-            updates += self.apply(check_id, Tick(None if EVERY_KEY in keys else keys), now)
+            updates += self.apply(check_id, tick if EVERY_KEY in keys else partial(tick, keys=keys), now)
         return updates
 
     def step_clock(self, by: timedelta, now: datetime) -> list[Update]:
@@ -184,7 +185,7 @@ class RuleRunner:
         if self.mute and self.mute.until:
             self.mute = replace(self.mute, until=self.mute.until + by)
         self._forget_wakes()
-        return [update for check_id in self.checks for update in self.apply(check_id, ClockStepped(by), now)]
+        return [update for id_ in self.checks for update in self.apply(id_, partial(shift_timers, by=by), now)]
 
     def _is_told_elsewhere(self, check: Check, sender: str) -> bool:
         """Tells whether another check speaks of a failed sender: one that finds it offline, or a more urgent one."""
@@ -220,7 +221,7 @@ class RuleRunner:
             holders = (each for each in self.checks[check_id].unless if each in self.states)
             holder = next((each for each in holders if _holds_others(self.checks[each], self.states[each])), None)
             if holder != self.states[check_id].held_by:
-                updates += self.apply(check_id, SetHeldBy(holder), now)
+                updates += self.apply(check_id, partial(set_held_by, check_id=holder), now)
         return updates
 
     def _forget_wakes(self) -> None:

@@ -1,4 +1,4 @@
-"""One step of a check while it is being worked out. It lives only inside `step`, and never changes the old state."""
+"""One step of a check while it is being worked out. It never changes the old state."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,12 +25,15 @@ ToldElsewhere = Callable[[Check, str], bool]
 class Transition:
     check: Check
     state: CheckState
+    """The very object that was given, for as long as nothing has changed."""
     now: datetime
     values: ValueView
     is_told_elsewhere: ToldElsewhere
     events: list[Event] = field(default_factory=list)
     wakes: dict[str, datetime] = field(default_factory=dict)
+    """When each key that was looked at next needs a `tick`. Earlier wakes stand; a needless one does no harm."""
     cost: int = 0
+    """In the steps of its expressions."""
     _copies: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def scope(self) -> Scope:
@@ -115,3 +118,7 @@ class Transition:
             del self._copies[name][key]
         else:
             self._copies[name][key] = value
+
+
+Input = Callable[[Transition], None]
+"""Something that happens to a check: a function of the step, with any further arguments bound by `partial`."""

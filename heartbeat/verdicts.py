@@ -7,7 +7,6 @@ from datetime import datetime
 
 from heartbeat.alerts import open_alert, resolve_alert
 from heartbeat.check_values import alert_text, full_key, members_of
-from heartbeat.inputs import Confirmed, Judged, JudgedInText, NotJudged
 from heartbeat.judging.questions import MAX_CALLS_AN_HOUR, Case, differs, read_values
 from heartbeat.judging.report import Verdict, match_key
 from heartbeat.notices import give_model_notice, give_notice
@@ -19,9 +18,10 @@ from heartbeat.values.watch import Gap
 _MAX_VERDICT_LENGTH = 500
 
 
-def take_verdicts(t: Transition, judged: Judged) -> None:
-    check, case, before = t.check, judged.case, t.state.judged_values
-    verdicts = _with_known_keys(t, judged.verdicts)
+def take_verdicts(t: Transition, case: Case, verdicts: Sequence[Verdict], slot: datetime) -> None:
+    """Takes the answer at a beat in the mode `report`."""
+    check, before = t.check, t.state.judged_values
+    verdicts = _with_known_keys(t, verdicts)
     problems = _problems(verdicts)
     known = {*t.state.alerts, *members_of(check, t.values)}
     unsure = {each.key if each.key in known else "": each for each in verdicts if each.status == "unknown"}
@@ -45,7 +45,7 @@ def take_verdicts(t: Transition, judged: Judged) -> None:
             give_model_notice(t, verdict.key, verdict.message, is_news=is_news)
     set_unknowns(t, gaps)
     said = next((each.message for each in verdicts if each.status == "ok"), "")
-    _record(t, case, judged.slot, said, flagged=False)
+    _record(t, case, slot, said, flagged=False)
     if unsure:
         could_not_tell = all(verdict.could_not_tell for verdict in unsure.values())
         t.update(judged_values=None, inconclusive_values=case.values if could_not_tell else None)
@@ -53,17 +53,18 @@ def take_verdicts(t: Transition, judged: Judged) -> None:
         t.find("all_clear", f"{check.name}: the model found nothing wrong")
 
 
-def take_text(t: Transition, judged: JudgedInText) -> None:
-    for key in () if judged.told or judged.case.gaps else list(t.state.alerts):
+def take_text(t: Transition, case: Case, text: str, told: bool, slot: datetime) -> None:
+    """Takes the answer at a beat in a mode that gives one text for all checks."""
+    for key in () if told or case.gaps else list(t.state.alerts):
         resolve_alert(t, key, "the model found nothing wrong")
-    set_unknowns(t, judged.case.gaps)
-    _record(t, judged.case, judged.slot, judged.text, flagged=judged.told)
+    set_unknowns(t, case.gaps)
+    _record(t, case, slot, text, flagged=told)
 
 
-def take_no_verdict(t: Transition, passed: NotJudged) -> None:
-    """Lets the last verdict stand, unless a value has gone missing since."""
-    case, judged = passed.case, t.state.judged_values
-    if passed.slot is None:
+def take_no_verdict(t: Transition, case: Case, slot: datetime | None) -> None:
+    """Lets the last verdict stand, unless a value has gone missing since. Without a slot, the check was not due."""
+    judged = t.state.judged_values
+    if slot is None:
         if case.gaps or (judged and judged.keys() == case.values.keys()):
             set_unknowns(t, case.gaps)
         return
@@ -72,7 +73,7 @@ def take_no_verdict(t: Transition, passed: NotJudged) -> None:
     if not t.state.inconclusive_values:
         set_unknowns(t, case.gaps)
     if t.check.interval and (case.values or t.check.script):
-        t.update(last_due=passed.slot)
+        t.update(last_due=slot)
 
 
 def follow_outages(t: Transition) -> None:
@@ -86,12 +87,12 @@ def follow_outages(t: Transition) -> None:
         set_unknowns(t, read_values(t.check, t.scope())[1])
 
 
-def take_confirmation(t: Transition, confirmed: Confirmed) -> None:
+def take_confirmation(t: Transition, case: Case, verdicts: Sequence[Verdict], called: bool = True) -> None:
     """Takes the model's word on a `when` that holds. Only a clear verdict keeps the alert from opening."""
-    check, case = t.check, confirmed.case
-    if confirmed.called:
+    check = t.check
+    if called:
         t.update(model_calls=(*t.state.model_calls, t.now)[-MAX_CALLS_AN_HOUR:])
-    named = [replace(each, key=_known_key(t, each.key) if check.for_each else "") for each in confirmed.verdicts]
+    named = [replace(each, key=_known_key(t, each.key) if check.for_each else "") for each in verdicts]
     general = [verdict for verdict in named if verdict.key not in case.values_by_key]
     for key, values in case.values_by_key.items():
         if not (condition := t.state.conditions.get(key)) or not condition.awaiting_verdict:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from heartbeat.check import Check
+from heartbeat.engine import ValueChanged
 from heartbeat.expressions.scope import MEMBER_FACTS, MEMBER_NAMES
-from heartbeat.inputs import ValueChanged
 from heartbeat.values.change import Change
 from heartbeat.values.trust import Use
 from heartbeat.values.watch import Watch

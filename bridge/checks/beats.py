@@ -25,8 +25,8 @@ from cron.language import _
 from cron.run import Result, RunError
 from heartbeat.beat_plan import Beat, ModelAnswer, conclude_beat, plan_beat, remember_text
 from heartbeat.check import Check
+from heartbeat.engine import take_script_output, tick
 from heartbeat.events import decide
-from heartbeat.inputs import ScriptRan, Tick
 from heartbeat.judging.modes import TextReply
 from heartbeat.judging.questions import is_due, make_case
 from heartbeat.state import ScriptOutput
@@ -58,7 +58,7 @@ class Beats:
             if check.script and state and (check.id in forced or is_due(check, state, slot)):
                 script_errors.append(await self._run_script(active, check, check.script))
             if check.when and check.id in self.registry.checks:
-                self.registry.apply(check.id, Tick())
+                self.registry.apply(check.id, tick)
         checks = [check for check in self.registry.of(job.id) if check.id in wanted]
         beat = self._plan(checks, slot, events, forced)
         answer = None
@@ -110,7 +110,8 @@ class Beats:
         except RunError as failure:
             error = str(failure)
         if (current := self.registry.checks.get(check.id)) and current.script == name:
-            self.registry.apply(check.id, ScriptRan(ScriptOutput(self.intake.now(), text, error), active.run.due))
+            output = ScriptOutput(self.intake.now(), text, error)
+            self.registry.apply(check.id, partial(take_script_output, output=output, slot=active.run.due))
         return error
 
     def _conclude(

@@ -14,10 +14,10 @@ from cron.run import Result, RunError
 from heartbeat.beat_plan import ModelAnswer
 from heartbeat.check import Check
 from heartbeat.events import decide
-from heartbeat.inputs import Confirmed
 from heartbeat.judging.modes import TextReply
 from heartbeat.judging.questions import MAX_CALLS_AN_HOUR, Case, make_case, next_call_allowed
 from heartbeat.judging.report import Verdict
+from heartbeat.verdicts import take_confirmation
 
 # The alert waits for the model, so a slow one gets less time here than in a beat.
 MAX_WAIT = timedelta(minutes=2)
@@ -48,7 +48,8 @@ class ModelConfirmation:
             return
         job, case = self.registry.job_of(check), make_case(check, state, self.intake.values, now, keys)
         if refusal := self._reason_not_to_ask(check, now):
-            self.registry.apply(check_id, Confirmed(case, [Verdict("unknown", refusal)], called=False))
+            verdicts = [Verdict("unknown", refusal)]
+            self.registry.apply(check_id, partial(take_confirmation, case=case, verdicts=verdicts, called=False))
         else:
             hurried = replace(job, timeout=min(job.timeout, MAX_WAIT), retries=min(job.retries, 1))
             self.runner.start(hurried, "watch", action=Action(partial(self._perform, case)), lane=lane)
@@ -75,7 +76,8 @@ class ModelConfirmation:
             verdicts = answer[case.check_id]
         state = self.registry.states.get(case.check_id)
         is_current = state and state.digest == case.digest and not state.paused
-        findings = self.registry.apply_in_run([(case.check_id, Confirmed(case, verdicts))]) if is_current else []
+        confirm = partial(take_confirmation, case=case, verdicts=verdicts)
+        findings = self.registry.apply_in_run([(case.check_id, confirm)]) if is_current else []
         if not findings:
             return Result("skipped", reason="the check was changed or paused while the model was being asked")
         output = "\n".join(verdict.message for verdict in verdicts if verdict.message) or None

@@ -24,10 +24,11 @@ from cron.text import did_you_mean
 from heartbeat.check import Check, history_needed
 from heartbeat.check_values import alert_facts
 from heartbeat.events import AlertFacts, Finding, RunJob, decide
-from heartbeat.inputs import Input, Retired
 from heartbeat.mute import Mute
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
+from heartbeat.telling import release_all
+from heartbeat.transition import Input
 from heartbeat.values.change import Change
 from heartbeat.values.reading import Source
 
@@ -96,7 +97,7 @@ class CheckRegistry:
     def define(self, checks: list[Check], heartbeats: Mapping[str, Job], *, complete: bool) -> None:
         """Puts these in service. Unless they are `complete`, the states of others stay: a typo may hide a check."""
         for check_id in self.checks.keys() - {check.id for check in checks}:
-            self._queue(self._rules.apply(check_id, Retired(), self.intake.now()))
+            self._queue(self._rules.apply(check_id, release_all, self.intake.now()))
         self.flush()
         self._heartbeats = heartbeats
         self._complete = complete

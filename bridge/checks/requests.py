@@ -18,8 +18,7 @@ from bridge.runs.requests import WHO, future_moment
 from cron.clock import iso
 from heartbeat.check import Check
 from heartbeat.check_values import facts_of, scope_of
-from heartbeat.commands import NoSuchAlert
-from heartbeat.inputs import AskAgain, Command, Verb
+from heartbeat.commands import Command, NoSuchAlert, Verb, ask_again
 from heartbeat.mute import Mute
 from heartbeat.telling import MAX_HELD_NOTES
 
@@ -70,7 +69,7 @@ class CheckRequests:
 
     def _run(self, request: Request) -> Data:
         check = self.registry.require(request.body["id"])
-        self.registry.apply(check.id, AskAgain())
+        self.registry.apply(check.id, ask_again)
         return self.topics.payload(check) | {"run_id": self.wakes.force(self.registry.job_of(check), check.id)}
 
     def _command(self, verb: Verb, request: Request) -> Data:

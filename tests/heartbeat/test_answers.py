@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
+from heartbeat.commands import Command
 from heartbeat.events import AlertEvent, RunJob
-from heartbeat.inputs import Command
 from tests.support.rules import START, Rules, read_check
 
 URGENT = "watch: {x: z/+}, for_each: x, when: value > 0, priority: urgent, message: Smoke"

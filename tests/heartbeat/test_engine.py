@@ -3,27 +3,31 @@
 import copy
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from cron.duration import parse_duration
-from heartbeat import inputs, notices, rule_runner, telling
-from heartbeat.engine import step
+from heartbeat import notices, rule_runner, telling
+from heartbeat.commands import Command
+from heartbeat.engine import ValueChanged, step
 from heartbeat.events import AlertEvent, RunJob
 from heartbeat.judging.questions import MAX_CALLS_AN_HOUR, make_case
 from heartbeat.judging.report import Verdict
 from heartbeat.mute import Mute
+from heartbeat.unknowns import count_beat
 from heartbeat.values.watch import Outage
+from heartbeat.verdicts import take_confirmation
 from tests.support.rules import START, Rules, read_check
 
 HIGH = "watch: {x: t}, when: x > 5"
 EACH = "watch: {all: z/+}, for_each: all, when: value > 5"
 COMMANDS = {
-    "ack": inputs.Command("ack"),
-    "dismiss": inputs.Command("resolve"),
-    "pause": inputs.Command("pause"),
-    "resume": inputs.Command("resume"),
-    "beat": inputs.BeatEnded(),
+    "ack": Command("ack"),
+    "dismiss": Command("resolve"),
+    "pause": Command("pause"),
+    "resume": Command("resume"),
+    "beat": count_beat,
 }
 
 
@@ -37,7 +41,7 @@ def play(rules, script):
         elif command in ("mute", "unmute"):
             rules.mute(Mute(until) if command == "mute" else None)
         elif command == "snooze":
-            rules.apply(inputs.Command("snooze", until))
+            rules.apply(Command("snooze", until))
         elif command in COMMANDS:
             rules.apply(COMMANDS[command])
         else:
@@ -231,13 +235,13 @@ def test_a_retained_message_is_no_event():
 def test_what_is_held_goes_out_when_there_is_too_much_and_when_the_check_is_removed(monkeypatch):
     monkeypatch.setattr(telling, "MAX_HELD_NOTES", 2)
     rules = play(Rules(read_check(f"{EACH}, group: 1h")), "a=9 b=9 c=9 d=9 e=9")
-    rules.apply(inputs.Retired())
+    rules.apply(telling.release_all)
     assert rules.told == ["0 alert z/a", "0 alert z/b z/c z/d", "0 alert z/e"]
 
 
 def test_ack_with_keys_covers_those_that_are_still_open():
     rules = play(Rules(read_check(EACH)), "a=9 b=9 c=9 b=1")
-    rules.apply(inputs.Command("ack", keys=["z/a", "z/b"], by="the phone"))
+    rules.apply(Command("ack", keys=["z/a", "z/b"], by="the phone"))
     assert [key for key, alert in rules.state().alerts.items() if alert.acknowledged] == ["z/a"]
     assert rules.events(AlertEvent)[-1][1].by == "the phone"
 
@@ -333,7 +337,8 @@ def confirm(rules, status):
     """Answers the waiting question, and says whether there was one."""
     check, state = rules.runner.checks["c"], rules.state()
     if keys := [key for key, condition in state.conditions.items() if condition.awaiting_verdict]:
-        rules.apply(inputs.Confirmed(make_case(check, state, rules.values, rules.now, keys), [Verdict(status)]))
+        case = make_case(check, state, rules.values, rules.now, keys)
+        rules.apply(partial(take_confirmation, case=case, verdicts=[Verdict(status)]))
     return bool(keys)
 
 
@@ -359,9 +364,9 @@ def test_a_step_changes_nothing_that_it_was_given_and_costs_the_same_for_any_num
         rules.values.put_message("z/0", b"1", rules.now)
         state = rules.state()
         before = copy.deepcopy(state)
-        first, second = (step(check, state, inputs.ValueChanged("z/0"), rules.now, rules.values) for _ in range(2))
+        first, second = (step(check, state, ValueChanged("z/0"), rules.now, rules.values) for _ in range(2))
         assert (state, first, len(first.state.alerts)) == (before, second, count - 1)
-        assert step(check, first.state, inputs.ValueChanged("z/1"), rules.now, rules.values).state is first.state
+        assert step(check, first.state, ValueChanged("z/1"), rules.now, rules.values).state is first.state
         costs.append(first.cost)
     assert costs[0] == costs[1]
 

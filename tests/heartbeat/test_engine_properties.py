@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from bridge.store.checks import CheckStore
 from bridge.store.database import Database
+from heartbeat.engine import tick
 from heartbeat.events import AlertEvent, RunJob
-from heartbeat.inputs import Tick
 from heartbeat.values.watch import Outage
 from tests.heartbeat.test_engine import EACH, HIGH, play
 from tests.support.rules import START, Rules, read_check
@@ -95,7 +95,7 @@ def test_the_wakes_are_enough_and_further_ticks_change_nothing(check, script):
     woken, ticked = play(Rules(check), script), Rules(check)
     for word in script.split():
         for part in ["+1m"] * {"+4m": 4, "+11m": 11}.get(word, 0) or [word]:
-            play(ticked, part).apply(Tick())
+            play(ticked, part).apply(tick)
     assert (ticked.told, ticked.state()) == (woken.told, woken.state())
 
 
