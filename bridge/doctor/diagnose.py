@@ -1,6 +1,7 @@
 """Everything that `doctor` tries, in order."""
 
 from collections.abc import AsyncIterator
+from contextlib import aclosing
 from typing import Any
 
 from bridge.channels.diagnose import diagnose as diagnose_channels
@@ -10,6 +11,7 @@ from bridge.config.load import Config
 from bridge.config.mistakes import Mistake
 from bridge.doctor import broker, delivery, models
 from bridge.homeassistant.diagnose import diagnose as diagnose_homeassistant
+from bridge.models.server import Connections
 from bridge.util.diagnosis import Diagnosis
 
 
@@ -20,8 +22,9 @@ async def diagnose(config: Config, usage: dict[str, Any] | None, *, send_test: b
     yield _of_checks(config)
     if not config.models:
         yield [_without_models(config)]
-    for name, settings in config.models.items():
-        yield await models.diagnose(name, settings, config.data_dir)
+    async with aclosing(Connections()) as connections:
+        for name, settings in config.models.items():
+            yield await models.diagnose(name, settings, connections, config.data_dir)
     if usage and usage.get("stopped"):
         yield [Diagnosis("budget", "warning", usage["stopped"], "To go on sooner, raise `budget`.")]
     yield await diagnose_homeassistant(config)

@@ -12,6 +12,7 @@ from bridge.models.errors import Fault, ModelError
 from bridge.models.fitness import leave_quirks
 from bridge.models.model_call import ModelQuery
 from bridge.models.named_model import NamedModel
+from bridge.models.server import Connections
 from bridge.models.server_quirks import MODES_WITH_TOOLS, OutputMode, ServerQuirks
 from bridge.util.diagnosis import Diagnosis
 from cron.clock import Clock
@@ -51,14 +52,14 @@ def for_trial(settings: Model) -> Model:
     return replace(settings, fallback=(), timeout=settings.timeout or TRIAL_TIMEOUT)
 
 
-async def diagnose(name: str, settings: Model, data_dir: Path) -> list[Diagnosis]:
+async def diagnose(name: str, settings: Model, connections: Connections, data_dir: Path) -> list[Diagnosis]:
     """Asks with no retries. The owner wants these calls, so the budget neither counts nor stops them."""
     subject, findings, working = f"model {name}", [], None
     learnt: dict[str, Any] = {}
     each_key = [replace(settings, api_key=(key,)) for key in settings.api_key] or [settings]
     for number, variant in enumerate(each_key, 1):
         of_key = f"{subject}, key {number}" if len(each_key) > 1 else subject
-        model, began = NamedModel(name, for_trial(variant), Clock(), learnt), monotonic()
+        model, began = NamedModel(name, for_trial(variant), connections, Clock(), learnt), monotonic()
         try:
             _, warnings = await model.complete(_GREETING)
         except ModelError as error:

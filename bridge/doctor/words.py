@@ -16,6 +16,7 @@ from bridge.doctor.models import for_trial
 from bridge.models.errors import UnusableReply
 from bridge.models.model_call import question
 from bridge.models.named_model import NamedModel
+from bridge.models.server import Connections
 from bridge.suggestions.recipe import load_recipe
 from bridge.suggestions.recipe_filling import fill
 from bridge.suggestions.recipe_sensors import Home
@@ -112,7 +113,8 @@ def sample_scene() -> Scene:
 
 
 async def score_model(name: str, settings: Model, cases: Iterable[SampleSentence]) -> WordsScore:
-    model, score = NamedModel(name, for_trial(settings), Clock(), {}), WordsScore(name)
+    connections = Connections()
+    model, score = NamedModel(name, for_trial(settings), connections, Clock(), {}), WordsScore(name)
 
     async def ask(instructions: str, prompt: str, answer: Answer) -> dict[str, Any]:
         reply, _ = await model.complete(question(instructions, prompt, answer))
@@ -123,6 +125,8 @@ async def score_model(name: str, settings: Model, cases: Iterable[SampleSentence
             score.tried.append(await try_sentence(case, ask))
     except RunError as error:
         score.error = str(error)
+    finally:
+        await connections.aclose()
     return score
 
 

@@ -11,6 +11,7 @@ from bridge.models.fitness import has_failed_judging, take_quirks
 from bridge.models.messages import ModelMessage, Reply, ToolSpec, cleaned
 from bridge.models.model_call import ModelQuery, question
 from bridge.models.named_model import NamedModel
+from bridge.models.server import Connections
 from bridge.models.spending import RunMeter, Spending
 from bridge.runs.active import ActiveRun
 from bridge.store.key_value import KeyValueStore
@@ -26,6 +27,7 @@ class Models:
     current_config: CurrentConfig
     spending: Spending
     quirks: KeyValueStore
+    _connections: Connections = field(default_factory=Connections)
     _named: dict[str, NamedModel] = field(default_factory=dict)
 
     def load(self) -> None:
@@ -37,6 +39,7 @@ class Models:
 
     async def stop(self) -> None:
         self.spending.stop()
+        await self._connections.aclose()
 
     async def complete(
         self,
@@ -93,7 +96,7 @@ class Models:
         for name in names:  # It grows: the model, its fallbacks, then theirs.
             names += [fallback for fallback in dict.fromkeys(configured[name].fallback) if fallback not in names]
         for name in set(names) - set(self._named):
-            self._named[name] = NamedModel(name, configured[name], self.clock, self.quirks)
+            self._named[name] = NamedModel(name, configured[name], self._connections, self.clock, self.quirks)
         return [self._named[name] for name in names]
 
 

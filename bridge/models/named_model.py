@@ -10,7 +10,7 @@ from bridge.config.models import Model
 from bridge.models.errors import ModelError
 from bridge.models.messages import Reply
 from bridge.models.model_call import ModelCall, ModelQuery
-from bridge.models.server import ModelServer
+from bridge.models.server import Connections, ModelServer
 from bridge.models.server_quirks import MODES_WITH_TOOLS, ServerQuirks
 from bridge.models.size import is_small
 from bridge.models.spending import RunMeter
@@ -77,11 +77,13 @@ class Availability:
 
 
 class NamedModel:
-    def __init__(self, name: str, settings: Model, clock: Clock, store: MutableMapping[str, Any]) -> None:
+    def __init__(
+        self, name: str, settings: Model, connections: Connections, clock: Clock, store: MutableMapping[str, Any]
+    ) -> None:
         self.name = name
         self.settings = settings
         self.availability = Availability(clock)
-        self._server = ModelServer(settings, clock)
+        self._server = ModelServer(settings, connections, clock)
         self._clock = clock
         self._store = store
         identity = (settings.base_url, settings.model, settings.api, settings.context, settings.options)

@@ -1,8 +1,9 @@
 """Sends one request to one model: by which API, with which key, and how long to wait."""
 
+import asyncio
 from collections.abc import Awaitable
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bridge.config.models import Model
 from bridge.models.completion import (
@@ -20,19 +21,42 @@ from cron.clock import Clock
 from cron.duration import format_duration
 from cron.schedule import EPOCH
 
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
 # Without a limit, a server that hangs would use up the whole run and its fallback would never be asked.
 TIMEOUT_WITH_A_FALLBACK = timedelta(minutes=3)
 LISTING_TIMEOUT = timedelta(seconds=5)
 
+_TRANSPORT = "bridge.models.transport"
 _APIS = {
     "chat": ("/chat/completions", write_chat, read_chat),
     "responses": ("/responses", write_responses, read_responses),
 }
 
 
+class Connections:
+    """The HTTP client that all models share, so that the next request needs no new connection or TLS handshake."""
+
+    def __init__(self) -> None:
+        self._client: AsyncOpenAI | None = None
+        self._opening = asyncio.Lock()
+
+    async def client(self) -> "AsyncOpenAI":
+        async with self._opening:
+            if self._client is None:
+                self._client = await asyncio.to_thread((await lazy.load(_TRANSPORT)).new_client)
+            return self._client
+
+    async def aclose(self) -> None:
+        if self._client:
+            await self._client.close()
+
+
 class ModelServer:
-    def __init__(self, settings: Model, clock: Clock) -> None:
+    def __init__(self, settings: Model, connections: Connections, clock: Clock) -> None:
         self.settings = settings
+        self._connections = connections
         self._clock = clock
         self._keys: dict[str | None, datetime] = dict.fromkeys(settings.api_key or [None], EPOCH)
         """From when each key may be used. The first that is ready is used until it meets a 429."""
@@ -76,8 +100,8 @@ class ModelServer:
     async def _request(
         self, base_url: str, path: str, key: str | None, body: dict[str, Any] | None, timeout: timedelta | None
     ) -> dict[str, Any]:
-        transport = await lazy.load("bridge.models.transport")
-        exchange: Awaitable[dict[str, Any]] = transport.request(base_url, path, key, body, self._clock.now())
+        transport, client = await lazy.load(_TRANSPORT), await self._connections.client()
+        exchange: Awaitable[dict[str, Any]] = transport.request(client, base_url, path, key, body, self._clock.now())
         if timeout is None:
             return await exchange
         try:

@@ -1,5 +1,6 @@
 """One HTTP exchange with a model server. This module imports openai, so it is loaded with `lazy.load`."""
 
+from contextlib import aclosing
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -18,28 +19,27 @@ MAX_BODY_BYTES = 2_000_000
 SECONDS_TO_CONNECT = 10
 # The library insists on a key, and would otherwise send OPENAI_API_KEY to whatever server is configured.
 NO_KEY = "none"
-_TIMEOUT = httpx2.Timeout(None, connect=SECONDS_TO_CONNECT)
-# Reading the certificates is the slow part of making a client, so it is done once, while this module loads in a thread.
-_CERTIFICATES = httpx2.create_ssl_context()
+
+
+def new_client() -> openai.AsyncOpenAI:
+    """Makes a client for any server. It reads the certificates, which is slow, so call it in a thread."""
+    return openai.AsyncOpenAI(api_key=NO_KEY, max_retries=0, timeout=httpx2.Timeout(None, connect=SECONDS_TO_CONNECT))
 
 
 async def request(
-    base_url: str, path: str, key: str | None, body: dict[str, Any] | None, now: datetime
+    shared: openai.AsyncOpenAI, base_url: str, path: str, key: str | None, body: dict[str, Any] | None, now: datetime
 ) -> dict[str, Any]:
     """Returns the decoded answer, or raises a ModelError. Without a body, it is a GET.
 
     The library's typed resources are left alone: they cost memory, and other servers' replies do not fit them.
     """
-    http = openai.DefaultAsyncHttpxClient(verify=_CERTIFICATES)
-    client = openai.AsyncOpenAI(
-        base_url=base_url, api_key=key or NO_KEY, max_retries=0, timeout=_TIMEOUT, http_client=http
-    )
+    client = shared.with_options(base_url=base_url, api_key=key or NO_KEY)
     client.organization = client.project = None
     try:
-        async with client:
-            # As a stream, the body can be refused at its limit.
-            send = client.get if body is None else partial(client.post, body=body)
-            response: Any = await send(path, cast_to=httpx2.Response, stream=True)
+        # As a stream, the body can be refused at its limit.
+        send = client.get if body is None else partial(client.post, body=body)
+        response: Any = await send(path, cast_to=httpx2.Response, stream=True)
+        async with aclosing(response):
             text = await _read(response)
     except openai.APIStatusError as error:
         wait = retry_after(error.response.headers.get("retry-after", ""), now)

@@ -5,6 +5,7 @@ from bridge.config.sections import section, validate
 from bridge.models.messages import ToolSpec
 from bridge.models.model_call import ModelQuery
 from bridge.models.named_model import NamedModel
+from bridge.models.server import Connections
 from heartbeat.judging.answer import Answer
 from tests.support.clock import FakeClock
 
@@ -19,6 +20,7 @@ VERDICT = Answer(
 class Asker:
     def __init__(self, server):
         self.clock = FakeClock()
+        self.connections = Connections()
         self.counted = []
         self.warnings = []
         self._server = server
@@ -27,7 +29,7 @@ class Asker:
 
     def configure(self, **keys):
         settings = validate(section(Model), self._server.config(**keys))
-        self.model = NamedModel("main", settings, self.clock, self._memory)
+        self.model = NamedModel("main", settings, self.connections, self.clock, self._memory)
 
     async def __call__(self, prompt="Is the door shut?", *, tools=(), **rest):
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt

@@ -125,6 +125,12 @@ def error(status, message="Something went wrong", *, headers=None, **fields):
 class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
+    def setup(self):
+        super().setup()
+        self.server.model.connections.append(self.connection)
+        if self.server.model.keeps_alive:
+            self.protocol_version = "HTTP/1.1"
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self._send(self.server.model.answer(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)))
@@ -152,6 +158,8 @@ class _Server(ThreadingHTTPServer):
 class ScriptedModel:
     def __init__(self):
         self.requests = []
+        self.connections = []
+        self.keeps_alive = False
         self.pages = {}
         """What a GET gives, by path."""
         self.port = 0

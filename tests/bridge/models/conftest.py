@@ -4,5 +4,7 @@ from tests.support.asking import Asker
 
 
 @pytest.fixture
-def ask(model):
-    return Asker(model)
+async def ask(model):
+    asker = Asker(model)
+    yield asker
+    await asker.connections.aclose()

@@ -40,6 +40,14 @@ async def test_the_first_model_is_the_default_and_the_result_names_it(home, mode
     assert result["usage"] == {"calls": 1, "input_tokens": 100, "output_tokens": 10}
 
 
+async def test_the_steps_of_a_turn_and_its_fallback_share_one_connection(home, model, start):
+    model.keeps_alive = True
+    await start(main={"fallback": "small"}, small={})
+    model.reply(call("list_dir"), error(503), "Rain.")
+    assert (await run(home))["output"] == "Rain."
+    assert (asked(model), len(model.connections)) == (["large", "large", "small"], 1)
+
+
 async def test_a_job_chooses_its_model_and_thinking_and_the_gate_follows(home, model, start):
     await start("model: small, thinking: low, notify: gate", small={})
     model.reply("Rain.", call("evaluate_notification", should_notify=False, reason="Routine."))
