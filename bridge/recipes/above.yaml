@@ -3,7 +3,7 @@ purpose: Tells you when a number is above a limit, such as a temperature, the wi
 inputs:
   sensors: {type: sensors, label: The sensors}
   limit: {type: number, label: The limit}
-  clear: {type: number, label: It is over below, optional: true}
+  clear: {type: number, label: The alert ends below, optional: true}
   for: {type: duration, label: For how long, optional: true}
   hours: {type: hours, label: Only at these hours, optional: true}
 check:

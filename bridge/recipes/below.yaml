@@ -3,7 +3,7 @@ purpose: Tells you when a number is below a limit, such as a temperature, a tank
 inputs:
   sensors: {type: sensors, label: The sensors}
   limit: {type: number, label: The limit}
-  clear: {type: number, label: It is over above, optional: true}
+  clear: {type: number, label: The alert ends above, optional: true}
   for: {type: duration, label: For how long, optional: true}
   hours: {type: hours, label: Only at these hours, optional: true}
 check:

@@ -4,7 +4,7 @@ offer: {use: 6, for: air}
 inputs:
   sensors: {type: sensors, of: co2, label: The sensors, default: all}
   limit: {type: number, label: The limit, default: 1400, min: 0}
-  clear: {type: number, label: It is over below, default: 1000, follows: limit, min: 0}
+  clear: {type: number, label: The alert ends below, default: 1000, follows: limit, min: 0}
   for: {type: duration, label: For how long, default: 15m}
 check:
   name: $sensors stale air

@@ -4,7 +4,7 @@ offer: {use: 6, for: damp place}
 inputs:
   sensors: {type: sensors, of: humidity, label: The hygrometers}
   limit: {type: number, label: The limit, default: 70, min: 0, max: 100}
-  clear: {type: number, label: It is over below, default: 65, follows: limit, min: 0, max: 100}
+  clear: {type: number, label: The alert ends below, default: 65, follows: limit, min: 0, max: 100}
   for: {type: duration, label: For how long, default: 6h}
 check:
   name: $sensors damp

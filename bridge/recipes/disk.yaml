@@ -3,7 +3,7 @@ purpose: Tells you when a disk of the bridge's own machine is nearly full.
 inputs:
   path: {type: text, label: "A folder on the disk, if it is not that of the bridge's data", optional: true}
   limit: {type: number, label: The limit in %, default: 90, min: 10, max: 99}
-  clear: {type: number, label: It is over below, default: 88, follows: limit, min: 1, max: 99}
+  clear: {type: number, label: The alert ends below, default: 88, follows: limit, min: 1, max: 99}
   for: {type: duration, label: For how long, default: 10m}  # outlasts a backup's temporary files
 check:
   watch: {used: {host: disk, path: $path, every: 5m}}

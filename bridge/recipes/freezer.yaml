@@ -4,7 +4,7 @@ offer: {use: 6, for: freezer}
 inputs:
   sensors: {type: sensors, of: temperature, label: The thermometers}
   limit: {type: number, label: The limit, default: {°C: -12, °F: 10}}
-  clear: {type: number, label: It is over below, default: {°C: -15, °F: 5}, follows: limit}
+  clear: {type: number, label: The alert ends below, default: {°C: -15, °F: 5}, follows: limit}
   for: {type: duration, label: For how long, default: 30m}  # outlasts defrosting, or putting the shopping away
 check:
   name: $sensors too warm

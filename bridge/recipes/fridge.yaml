@@ -4,7 +4,7 @@ offer: {use: 6, for: fridge}
 inputs:
   sensors: {type: sensors, of: temperature, label: The thermometers}
   limit: {type: number, label: The limit, default: {°C: 9, °F: 48}}
-  clear: {type: number, label: It is over below, default: {°C: 7, °F: 45}, follows: limit}
+  clear: {type: number, label: The alert ends below, default: {°C: 7, °F: 45}, follows: limit}
   for: {type: duration, label: For how long, default: 30m}
 check:
   name: $sensors too warm

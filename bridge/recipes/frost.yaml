@@ -4,7 +4,7 @@ offer: {use: 6, for: cold place}
 inputs:
   sensors: {type: sensors, of: temperature, label: The thermometers}
   limit: {type: number, label: The limit, default: {°C: 3, °F: 37}}
-  clear: {type: number, label: It is over above, default: {°C: 6, °F: 43}, follows: limit}
+  clear: {type: number, label: The alert ends above, default: {°C: 6, °F: 43}, follows: limit}
   for: {type: duration, label: For how long, default: 15m}
 check:
   name: $sensors frost

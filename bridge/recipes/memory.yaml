@@ -2,7 +2,7 @@ title: Memory is running out
 purpose: Tells you when the bridge's own machine has little memory left.
 inputs:
   limit: {type: number, label: The limit in %, default: 90, min: 10, max: 99}
-  clear: {type: number, label: It is over below, default: 85, follows: limit, min: 1, max: 99}
+  clear: {type: number, label: The alert ends below, default: 85, follows: limit, min: 1, max: 99}
   for: {type: duration, label: For how long, default: 10m}
 check:
   watch: {used: {host: memory}}

@@ -5,7 +5,7 @@ offer: {use: 13}
 inputs:
   sensors: {type: sensors, of: supply, label: The supplies, default: all}
   limit: {type: number, label: The limit in %, default: 15, min: 0, max: 85}
-  clear: {type: number, label: It is over above, default: 25, follows: limit, min: 0, max: 100}
+  clear: {type: number, label: The alert ends above, default: 25, follows: limit, min: 0, max: 100}
   for: {type: duration, label: For how long, default: 10m}
 check:
   name: $sensors running out
