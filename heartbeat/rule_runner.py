@@ -17,8 +17,8 @@ from heartbeat.check import Check
 from heartbeat.commands import NoSuchAlert
 from heartbeat.engine import ValueChanged, put_in_service, set_held_by, shift_timers, step, tick
 from heartbeat.events import Event, Unmuted
-from heartbeat.mute import Mute, set_muted, summaries
 from heartbeat.state import EVERY_KEY, CheckState
+from heartbeat.telling import Mute, set_muted, summaries
 from heartbeat.transition import Input
 from heartbeat.unknowns import mark_unknown
 from heartbeat.values.change import Change

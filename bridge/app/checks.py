@@ -4,8 +4,7 @@ from typing import Any
 
 from bridge.agent.feature import Agent
 from bridge.app.core import Core
-from bridge.checks.beats import Beats
-from bridge.checks.confirmation import ModelConfirmation
+from bridge.checks.beats import Beats, ModelConfirmation
 from bridge.checks.editing import CheckFiles
 from bridge.checks.files import ChecksFolder
 from bridge.checks.guesses import Guesses

@@ -20,8 +20,7 @@ from bridge.config.sections import list_of, validate
 from bridge.util.encoding import to_json
 from heartbeat.check import PROSE_ID, Check
 from heartbeat.checklist.entries import Entry
-from heartbeat.checklist.items import Item
-from heartbeat.checklist.markdown import MAX_CHECKLIST_BYTES, read_checklist
+from heartbeat.checklist.markdown import MAX_CHECKLIST_BYTES, Item, read_checklist
 from heartbeat.values.watch import Reader
 
 DEFAULT_FILE = "HEARTBEAT.md"

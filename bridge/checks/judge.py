@@ -20,7 +20,7 @@ from cron.language import _
 from cron.run import RunError
 from cron.wording import worded_duration
 from heartbeat.beat_plan import ModelAnswer
-from heartbeat.judging import gate, modes, single
+from heartbeat.judging import gate, modes
 from heartbeat.judging.modes import TextReply
 from heartbeat.judging.report import REPORT, Question, Verdict, data_text, read_report, task_text, worth_remembering
 from heartbeat.judging.silence import strip_reasoning
@@ -29,8 +29,8 @@ from heartbeat.judging.silence import strip_reasoning
 _DEADLINE_MARGIN = timedelta(milliseconds=50)
 _SINGLE_TURN: dict[str, Any] = {
     "caller": "heartbeat",
-    "instructions": single.INSTRUCTIONS,
-    "answer": single.VERDICT,
+    "instructions": modes.SINGLE_INSTRUCTIONS,
+    "answer": modes.VERDICT,
     "with_tools": False,
     "keep": lambda text, answer: None,
 }
@@ -82,8 +82,8 @@ class ModelJudge:
             data = _joined(job_values, data_text(together))
             shown = self.agent.preview(job, task_text(together), data=data, **_turn_options(job, together))
         else:
-            data = _joined(job_values, single.parts_of(alone)[0][1].values)
-            shown = self.agent.preview(job, single.task_text(alone[0]), data=data, **_SINGLE_TURN)
+            data = _joined(job_values, modes.parts_of(alone)[0][1].values)
+            shown = self.agent.preview(job, modes.single_task_text(alone[0]), data=data, **_SINGLE_TURN)
         if alone:
             names = ", ".join(question.id for question in alone)
             shown["warnings"] = [*shown["warnings"], f"The model is small, so each of these is asked alone: {names}."]
@@ -136,7 +136,7 @@ class ModelJudge:
         """Asks about each check or member alone. A call that fails takes no verdict from those before it."""
         verdicts: dict[str, list[Verdict]] = earlier | {question.id: [] for question in questions}
         failure: RunError | None = None
-        for key, part in single.parts_of(questions):
+        for key, part in modes.parts_of(questions):
             # Only an unusable reply is about one check. After any other failure, the next call would fail too.
             if failure and not isinstance(failure, UnusableReply):
                 found: list[Verdict] | RunError = failure
@@ -154,8 +154,8 @@ class ModelJudge:
         return verdicts
 
     async def _ask_alone(self, active: ActiveRun, key: str, part: Question) -> list[Verdict]:
-        _text, answer, _failure = await self._turn(active, single.task_text(part), part.values, _SINGLE_TURN)
-        return single.read_answer(answer, key, part)
+        _text, answer, _failure = await self._turn(active, modes.single_task_text(part), part.values, _SINGLE_TURN)
+        return modes.read_single_answer(answer, key, part)
 
     async def _turn(
         self, active: ActiveRun, prompt: str, data: str, options: dict[str, Any]
@@ -183,7 +183,7 @@ def _fit_to_ask_alone(job: Job, questions: Sequence[Question]) -> list[Question]
     assert job.heartbeat
     if job.heartbeat.mode != "report" or job.heartbeat.prompt or job.tools or job.skills:
         return []
-    return list(filter(single.can_be_asked_alone, questions))
+    return list(filter(modes.can_be_asked_alone, questions))
 
 
 def _turn_options(job: Job, questions: Sequence[Question]) -> dict[str, Any]:

@@ -24,10 +24,9 @@ from cron.text import did_you_mean
 from heartbeat.check import Check, history_needed
 from heartbeat.check_values import alert_facts
 from heartbeat.events import AlertFacts, Finding, RunJob, decide
-from heartbeat.mute import Mute
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
-from heartbeat.telling import release_all
+from heartbeat.telling import Mute, release_all
 from heartbeat.transition import Input
 from heartbeat.values.change import Change
 from heartbeat.values.reading import Source

@@ -19,8 +19,7 @@ from cron.clock import iso
 from heartbeat.check import Check
 from heartbeat.check_values import facts_of, scope_of
 from heartbeat.commands import Command, NoSuchAlert, Verb, ask_again
-from heartbeat.mute import Mute
-from heartbeat.telling import MAX_HELD_NOTES
+from heartbeat.telling import MAX_HELD_NOTES, Mute
 
 VERBS = ("run", *get_args(Verb))
 

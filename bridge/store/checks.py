@@ -10,8 +10,8 @@ from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.util.encoding import to_json
 from cron.decision import Kind
-from heartbeat.mute import Mute
 from heartbeat.state import Alert, CheckState, Condition, HeldNote, JudgedValues, Notice, ScriptOutput, Status, Unknown
+from heartbeat.telling import Mute
 
 
 class _Column(NamedTuple):

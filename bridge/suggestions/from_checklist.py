@@ -30,7 +30,7 @@ from bridge.util.tasks import Tasks
 from cron.errors import CodedError
 from cron.language import _
 from cron.run import RunError
-from heartbeat.checklist.items import Item
+from heartbeat.checklist.markdown import Item
 from heartbeat.judging.answer import Answer
 from heartbeat.suggestions.suggestion import Draft
 

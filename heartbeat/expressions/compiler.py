@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
+from operator import ne
 from typing import Any
 
 from cron.text import did_you_mean
@@ -56,7 +57,7 @@ class Compiler:
 
         def truth(run: Evaluation) -> bool:
             value = compiled(run)
-            return estimate.compare("ne", value, 0, run) if isinstance(value, Estimate) else bool(value)
+            return estimate.compare(ne, value, 0, run) if isinstance(value, Estimate) else bool(value)
 
         return truth
 
@@ -315,7 +316,7 @@ def _link(name: str, sides: Sequence[nodes.Expr], by_the_clock: bool) -> Callabl
             return of_numbers(left, right)
         if isinstance(left, Estimate) or isinstance(right, Estimate):
             if of_numbers and isinstance(left, Estimate | int | float) and isinstance(right, Estimate | int | float):
-                return estimate.compare(name, left, right, run)
+                return estimate.compare(of_numbers, left, right, run)
             left, right = settle(left, run), settle(right, run)
         if wakes and isinstance(left, datetime) and isinstance(right, datetime):
             # A look on the very minute finds `now() > today_at('10:00')` still false.

@@ -4,6 +4,7 @@ With these, a comparison can tell when it may next turn, and can stand though pa
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from heartbeat.expressions.errors import TooLittleHistory
@@ -97,7 +98,9 @@ def calculate(operator: str, left: Any, right: Any) -> Estimate | None:
     return Estimate.of(left).scaled(right) if operator == "*" else Estimate.of(left).scaled(1, right)
 
 
-def compare(operator: str, left: Estimate | float, right: Estimate | float, evaluation: Evaluation) -> bool:
+def compare(
+    holds: Callable[[Any, Any], bool], left: Estimate | float, right: Estimate | float, evaluation: Evaluation
+) -> bool:
     """Compares, or raises TooLittleHistory if the bounds allow either answer."""
     if isinstance(left, Estimate) and not isinstance(right, Estimate):
         estimate, limit = left, right
@@ -105,26 +108,11 @@ def compare(operator: str, left: Estimate | float, right: Estimate | float, eval
         estimate, limit = Estimate.of(left).plus(Estimate.of(right).scaled(-1)), 0
     estimate.watch(limit, evaluation)
     low, high = estimate.low.value, estimate.high.value
-    below, same, above = _ANSWERS[operator]
-    if low > limit:
-        return above
-    if high < limit:
-        return below
-    answers = {same, below if low < limit else same, above if high > limit else same}
-    if len(answers) > 1:
+    answer = holds(low, limit)
+    if holds(high, limit) != answer or (low < limit < high and holds(limit, limit) != answer):
         assert estimate.shortfall
         raise estimate.shortfall
-    return same
-
-
-_ANSWERS = {
-    "lt": (True, False, False),
-    "lteq": (True, True, False),
-    "eq": (False, True, False),
-    "ne": (True, False, True),
-    "gteq": (False, True, True),
-    "gt": (False, False, True),
-}
+    return answer
 
 
 def absolute(estimate: Estimate, evaluation: Evaluation) -> Estimate:
@@ -136,7 +124,7 @@ def absolute(estimate: Estimate, evaluation: Evaluation) -> Estimate:
     return estimate._replace(low=Line(0), high=TOP)
 
 
-def in_steps(estimate: Estimate, step: float, rounded: Any, evaluation: Evaluation) -> Estimate:
+def in_steps(estimate: Estimate, step: float, rounded: Callable[[Any], Any], evaluation: Evaluation) -> Estimate:
     """Applies a rounding, whose result changes only at multiples of the step."""
     bounds = []
     for bound in (estimate.low, estimate.high):
@@ -149,10 +137,10 @@ def in_steps(estimate: Estimate, step: float, rounded: Any, evaluation: Evaluati
     return estimate._replace(low=bounds[0], high=bounds[1])
 
 
-def printed(estimate: Estimate, show: Any = str) -> str:
+def printed(estimate: Estimate, show: Callable[[Any], str] = str) -> str:
     low, high = estimate.low.value, estimate.high.value
     if not estimate.shortfall:
-        return str(show(low))
+        return show(low)
     if math.isfinite(low) and low != 0:
         return f"at least {show(low)}"
     return f"at most {show(high)}" if math.isfinite(high) and math.isinf(low) else "unknown"

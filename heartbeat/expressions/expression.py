@@ -1,19 +1,18 @@
 """The conditions of rules, which are true, false, or unknown with a cause."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from cron.language import _
 from cron.schedule import EPOCH
-from cron.text import encodable
+from cron.text import did_you_mean, encodable
 from heartbeat.expressions import warnings
 from heartbeat.expressions.compiler import Compiler
 from heartbeat.expressions.errors import ExpressionError, MissingValue, TooLittleHistory, WrongKind
-from heartbeat.expressions.evaluation import Evaluation
+from heartbeat.expressions.evaluation import Evaluation, Variable
 from heartbeat.expressions.jinja import Missing, nodes, parse_expression
-from heartbeat.expressions.parsed import Parsed
 from heartbeat.expressions.scope import Scope
 from heartbeat.expressions.syntax import (
     called,
@@ -21,6 +20,7 @@ from heartbeat.expressions.syntax import (
     fields_named,
     limits_of,
     names_judged,
+    names_tested_for_presence,
     source_of,
     thresholds,
     time_dependence,
@@ -32,6 +32,8 @@ from heartbeat.values.watch import Gap
 # How far back `since` and `steady` look, unless they are compared with a number.
 _LOOKBACK = timedelta(days=30)
 _MAX_WAIT_SECONDS = 365 * 86400
+
+MAX_SOURCE_LENGTH = 4000
 
 
 class Truth(NamedTuple):
@@ -58,6 +60,58 @@ class Part(NamedTuple):
 
 
 _TRUE, _FALSE = Truth(True), Truth(False)
+
+
+class Parsed:
+    """What an expression and a template have in common: their text, and what they read."""
+
+    def __init__(self, source: str) -> None:
+        if len(source) > MAX_SOURCE_LENGTH:
+            raise ValueError(f"is longer than {MAX_SOURCE_LENGTH:,} characters")
+        self.source = source.strip()
+        self._assigned: Collection[str] = ()
+
+    def _note_reads(self, tree: nodes.Node, compilers: Sequence[Compiler], own_names: Collection[str] = ()) -> None:
+        variables = {variable for compiler in compilers for variable in compiler.variables}
+        calls = [call for compiler in compilers for call in compiler.history_calls]
+        self._inputs = sorted(map(Variable.parse, variables))
+        self._variables = variables - set(own_names)
+        self._tested_for_presence = names_tested_for_presence(tree)
+        self.names = frozenset(each.name for each in self._inputs if each.text in self._variables)
+        self.uses_age = any(each.method == "age" for each in self._inputs)
+        self.silence_names = frozenset(name for compiler in compilers for name in compiler.silence_names)
+        """Those under `overdue`, whose series must be told each time that their source is heard."""
+        self.history_required = max((call.history_required for call in calls), default=timedelta())
+        """With less history kept than this, some function in it can never have a value."""
+        self.history_needed = dict.fromkeys(self.silence_names, timedelta())
+        """For each name, as it is written, how much of its past can be of use."""
+        for call in calls:
+            self.history_needed[call.name] = max(call.history_needed, self.history_needed.get(call.name, timedelta()))
+
+    def __str__(self) -> str:
+        return self.source
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.source!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and other.source == self.source
+
+    def __hash__(self) -> int:
+        return hash(self.source)
+
+    def reads(self, name: str) -> bool:
+        """Tells whether it uses the value or its history, and not only its age."""
+        return name in self._variables or f"member_value:{name}" in self._variables
+
+    def tests_presence(self, name: str) -> bool:
+        """Tells whether it tests the name with `defined`, `undefined` or `default`."""
+        return name in self._tested_for_presence
+
+    def check_names(self, known: Collection[str]) -> None:
+        for name in sorted(self.names - {*known, *self._assigned, "now"}):
+            hint = did_you_mean(name, known) or f"; the names here are {', '.join([*known, 'now'])}. Text needs quotes"
+            raise ValueError(f"unknown name '{name}'{hint}")
 
 
 class Expression(Parsed):

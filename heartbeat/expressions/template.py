@@ -8,15 +8,11 @@ from cron.text import encodable
 from heartbeat.expressions.compiler import Compiler
 from heartbeat.expressions.errors import ExpressionError, TooMuchWork
 from heartbeat.expressions.evaluation import Evaluation
+from heartbeat.expressions.expression import Parsed
 from heartbeat.expressions.jinja import Missing, Undefined, nodes, parse_template
 from heartbeat.expressions.kinds import describe
-from heartbeat.expressions.parsed import Parsed
 from heartbeat.expressions.scope import MEMBER_FACTS, MEMBER_NAMES, Scope
-from heartbeat.expressions.syntax import (
-    check_depth,
-    subject,
-    walk,
-)
+from heartbeat.expressions.syntax import check_depth, subject, walk
 
 MAX_OUTPUT_LENGTH = 16_000
 # How far back `since` and `steady` look, unless they are compared with a number.

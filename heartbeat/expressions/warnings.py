@@ -20,14 +20,10 @@ def from_source(tree: nodes.Expr) -> Iterator[str]:
         for one, operator, other in comparisons(node):
             if operator not in ("in", "notin") and (cure := _cure(one, other)):
                 yield f"`{source_of(node)}` can never be judged, as {cure}"
-        if isinstance(node, nodes.Or) and isinstance(node.right, nodes.Const) and node.right.value:
-            yield from _always_true(node)
-
-
-def _always_true(node: nodes.Or) -> Iterator[str]:
-    if isinstance(node.left, nodes.Compare):
-        options = f"{source_of(node.left.ops[0].expr)}, {source_of(node.right)}"
-        yield f"`{source_of(node)}` is always true; write `{source_of(node.left.expr)} in [{options}]`"
+        match node:
+            case nodes.Or(left=nodes.Compare() as left, right=nodes.Const() as right) if right.value:
+                options = f"{source_of(left.ops[0].expr)}, {source_of(right)}"
+                yield f"`{source_of(node)}` is always true; write `{source_of(left.expr)} in [{options}]`"
 
 
 def _cure(one: nodes.Expr, other: nodes.Expr) -> str | None:

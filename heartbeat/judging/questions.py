@@ -15,7 +15,7 @@ from heartbeat.check_values import members_of, scope_of
 from heartbeat.expressions.scope import Scope
 from heartbeat.judging.report import Question
 from heartbeat.state import CheckState, JudgedValues
-from heartbeat.values.payload import Switch
+from heartbeat.values.payload import Switch, is_number
 from heartbeat.values.summary import summarise
 from heartbeat.values.view import ValueView
 from heartbeat.values.watch import Gap
@@ -116,13 +116,9 @@ def differs(old: Any, new: Any, tolerance: float) -> bool:
         return old.keys() != new.keys() or any(differs(old[key], new[key], tolerance) for key in old)
     if isinstance(old, list) and isinstance(new, list):
         return len(old) != len(new) or any(differs(a, b, tolerance) for a, b in zip(old, new, strict=True))
-    if _is_number(old) and _is_number(new):
+    if is_number(old) and is_number(new):
         return bool(round(abs(new - old), 9) > tolerance)  # 20.6 - 20.1 is a hair over 0.5
     return bool(old != new)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
 
 
 def _described(check: Check, scope: Scope, keys: Sequence[str]) -> str:

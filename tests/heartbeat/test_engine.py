@@ -14,7 +14,7 @@ from heartbeat.engine import ValueChanged, step
 from heartbeat.events import AlertEvent, RunJob
 from heartbeat.judging.questions import MAX_CALLS_AN_HOUR, make_case
 from heartbeat.judging.report import Verdict
-from heartbeat.mute import Mute
+from heartbeat.telling import Mute
 from heartbeat.unknowns import count_beat
 from heartbeat.values.watch import Outage
 from heartbeat.verdicts import take_confirmation
