@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, fields
 
 from heartbeat.check import Check
@@ -58,7 +58,7 @@ def _take_block(lines: Lines, start: int) -> Iterator[Entry]:
         item = _LIST_ITEM.fullmatch(lines[first].rstrip())
         if not item and (end > start or indent(lines[first]) <= indent(lines[start])):
             return
-        last = _last_line(lines, first, _continues(lines[first]) if item else _deeper_than(lines[start]))
+        last = _last_line(lines, first, lines[first], _KEYS) if item else _last_line(lines, first, lines[start], ())
         if _is_entry(item[1] or "" if item else lines[first], several_lines=last > first):
             text = "\n".join(lines.get(number, "") for number in range(first, last + 1))
             for number in range(end + 1, last + 1):
@@ -80,19 +80,13 @@ def _is_entry(text: str, *, several_lines: bool) -> bool:
     return text.startswith("{") or (several_lines and (not text or text.startswith(("name:", "id:"))))
 
 
-def _continues(item: str) -> Callable[[str], bool]:
-    def continues(line: str) -> bool:
+def _last_line(lines: Lines, first: int, parent: str, keys: Collection[str]) -> int:
+    """Returns the end of the lines that are deeper than `parent`, or that start with one of these keys."""
+
+    def belongs(line: str) -> bool:
         key = _KEY.match(line)
-        return indent(line) > indent(item) or (key is not None and key[1] in _KEYS)
+        return indent(line) > indent(parent) or (key is not None and key[1] in keys)
 
-    return continues
-
-
-def _deeper_than(parent: str) -> Callable[[str], bool]:
-    return lambda line: indent(line) > indent(parent)
-
-
-def _last_line(lines: Lines, first: int, belongs: Callable[[str], bool]) -> int:
     last = first
     while (following := _next_content(lines, last)) is not None and belongs(lines[following]):
         last = following

@@ -53,18 +53,9 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "lt": operator.lt,
     "lteq": operator.le,
 }
-_COMPARISON_TESTS = {
-    name: comparison
-    for comparison, names in {
-        "eq": "eq equalto ==",
-        "ne": "ne !=",
-        "gt": "gt greaterthan >",
-        "gteq": "ge >=",
-        "lt": "lt lessthan <",
-        "lteq": "le <=",
-        "in": "in",
-    }.items()
-    for name in names.split()
+# Jinja offers each operator as a test, under several names such as `gt`, `greaterthan` and `>`.
+_COMPARISON_TESTS = {"in": "in"} | {
+    name: comparison for name, test in jinja.TESTS.items() for comparison, holds in COMPARISONS.items() if test is holds
 }
 TESTS = frozenset({*jinja.TESTS, "is_number"})
 _WIDE_FORMAT = re.compile(r"%[-+ #0-9.]{0,20}?(?:\*|[0-9]{3}|\(|[-+ #0-9.]{20})")

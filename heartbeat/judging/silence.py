@@ -81,7 +81,7 @@ class TokenReading:
 
 def read_tokens(output: str) -> TokenReading:
     text = whole = output.strip()
-    if (fields := _json_object(whole)) is not None:
+    if isinstance(fields := _json(whole), dict):
         # Cutting a token from JSON would leave half of it.
         said = [value for value in fields.values() if value not in (None, "")]
         silent = bool(said) and all(_TOKEN_IN_QUOTES.fullmatch(json.dumps(value)) for value in said)
@@ -103,7 +103,7 @@ def read_tokens(output: str) -> TokenReading:
 
 def without_token_lines(text: str) -> str:
     """Removes each line that holds only a token. JSON stays whole."""
-    return text if _json_object(text) is not None else _TOKEN_ON_ITS_OWN_LINE.sub("", text)
+    return text if isinstance(_json(text), dict) else _TOKEN_ON_ITS_OWN_LINE.sub("", text)
 
 
 def is_misspelt_token(reply: str) -> bool:
@@ -114,17 +114,16 @@ def is_misspelt_token(reply: str) -> bool:
 
 def may_mean_silence(reply: str) -> bool:
     """Tells whether something like a token stands where one could, though `read_tokens` leaves it."""
-    if _json_object(reply) is not None:
+    if isinstance(_json(reply), dict):
         return bool(_TOKEN_IN_QUOTES.search(reply))
     return bool(_ONLY_MISSPELT.fullmatch(reply) or _MISSPELT_AT_AN_END.search(reply) or _WORD_IN_BRACKETS.search(reply))
 
 
-def _json_object(text: str) -> dict[str, object] | None:
+def _json(text: str) -> object:
     try:
-        found = json.loads(_unfenced(text))
+        return json.loads(_unfenced(text))
     except (ValueError, RecursionError):
         return None
-    return found if isinstance(found, dict) else None
 
 
 def unusable(reply: str, prompt: str = "") -> str | None:
@@ -132,7 +131,7 @@ def unusable(reply: str, prompt: str = "") -> str | None:
     text = reply.strip()
     if _CALL_MARKUP.match(text) or _CALL_MARKUP.match(_unfenced(text)):
         return "the reply is only tool-call markup"
-    if _is_json_call(_unfenced(text)):
+    if _is_json_call(text):
         return "the reply is a tool call written as JSON"
     if _is_echo(text, prompt):
         return "the reply only repeats the prompt"
@@ -145,12 +144,9 @@ def _unfenced(text: str) -> str:
 
 
 def _is_json_call(text: str) -> bool:
-    if _JSON_CALL_START.match(text):
+    if _JSON_CALL_START.match(_unfenced(text)):
         return True
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError):
-        return False
+    data = _json(text)
     call = data[0] if isinstance(data, list) and data else data
     if not isinstance(call, dict):
         return False
