@@ -8,8 +8,7 @@ from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
 from typing import NamedTuple
 
-from bridge.backtest.lines import BadLine
-from bridge.backtest.times import TimeReader
+from bridge.backtest.times import BadLine, TimeReader
 from cron.text import encodable
 from heartbeat.recording import Record, RecordedState
 from heartbeat.values.payload import is_number, typed

@@ -1,6 +1,9 @@
 """Reads a file of readings: Home Assistant's history download, or what `mosquitto_sub -F %j` or `%J` printed."""
 
+import gzip
+import io
 import json
+import zlib
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from itertools import chain, islice
@@ -9,10 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from bridge.backtest.download import find_header, read_download, warnings_of_averages
-from bridge.backtest.lines import BadLine, read_lines
-from bridge.backtest.times import TimeReader
+from bridge.backtest.times import BadLine, TimeReader
 from bridge.config.mistakes import ConfigError, Mistake
 from heartbeat.recording import Record, RecordedMessage, Recording
+
+MAX_FILE_CHARACTERS = 500_000_000
+MAX_FILE_LINES = 3_000_000
+# Zigbee2MQTT lists all its devices in one message.
+MAX_LINE_CHARACTERS = 16_000_000
 
 _MAX_LINES_ABOVE_HEADER = 20
 _FOREIGN = (
@@ -20,10 +27,11 @@ _FOREIGN = (
     "nor a capture by mosquitto_sub -F %j"
 )
 _CAPTURE_KEYS = ("tst", "topic", "payload")
+_GZIP_START = b"\x1f\x8b"
 
 
 def read_readings(path: Path, zone: tzinfo) -> Recording:
-    """`zone` is for times without an offset. Raises ConfigError."""
+    """Reads it whole. `zone` is for times without an offset. Raises ConfigError."""
     try:
         times = TimeReader(zone)
         records = _records(path, times)
@@ -37,7 +45,7 @@ def read_readings(path: Path, zone: tzinfo) -> Recording:
 
 
 def _records(path: Path, times: TimeReader) -> list[Record]:
-    lines = read_lines(path)
+    lines = _read_lines(path)
     top = list(islice(lines, _MAX_LINES_ABOVE_HEADER + 1))
     filled = [(number, line) for number, line in enumerate(top, 1) if line.strip()]
     if not filled:
@@ -87,3 +95,25 @@ def _payload(fields: dict[str, Any]) -> bytes:
         return b""
     text = payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="surrogateescape")
+
+
+def _read_lines(path: Path) -> Iterator[str]:
+    """Bytes that are not UTF-8 stay as surrogates, since a capture holds binary payloads as they came."""
+    number = size = 0
+    try:
+        with path.open("rb") as file:
+            content = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_START) else file
+            with io.TextIOWrapper(content, encoding="utf-8-sig", errors="surrogateescape") as text:
+                while line := text.readline(MAX_LINE_CHARACTERS + 1):
+                    number += 1
+                    size += len(line)
+                    if len(line) > MAX_LINE_CHARACTERS:
+                        raise BadLine(number, f"the line is longer than {MAX_LINE_CHARACTERS:,} characters")
+                    if size > MAX_FILE_CHARACTERS or number > MAX_FILE_LINES:
+                        limit = f"{MAX_FILE_LINES:,} lines or {MAX_FILE_CHARACTERS:,} characters"
+                        raise BadLine(number, f"the file has more than {limit}; take a shorter span")
+                    yield line
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise BadLine(number + 1, f"the gzip file is damaged or cut off ({error})") from None
+    except OSError as error:
+        raise BadLine(None, f"cannot be read: {error.strerror}") from None

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from bridge.backtest.lines import BadLine
-
 # Outside these, a time is a slip, and the replay would go through centuries of beats.
 _EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 _LATEST = datetime(2100, 1, 1, tzinfo=UTC)
@@ -22,6 +20,14 @@ _DAY_AND_MONTH = re.compile(r"\s*([0-9]{1,2})[-/]([0-9]{1,2})[-/]")
 _EPOCH = re.compile(r"[0-9]{9,13}(?:\.[0-9]+)?")
 _SPREADSHEET_DAYS = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
 _EXAMPLE = "2027-01-31 18:30:00"
+
+
+class BadLine(ValueError):
+    """What is wrong with a file of readings."""
+
+    def __init__(self, line: int | None, message: str) -> None:
+        super().__init__(message)
+        self.line = line
 
 
 class TimeReader:

@@ -79,10 +79,6 @@ class Schedule:
         self._batch_timer: Timer | None = None
         self._ended = asyncio.Event()
 
-    @property
-    def running(self) -> list[asyncio.Task[None]]:
-        return [probe.task for probe in self._probes.values() if probe.task]
-
     async def until_each_has_run(self) -> None:
         while not all(probe.last or probe.problem for probe in self._probes.values()):
             self._ended.clear()

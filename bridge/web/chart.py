@@ -7,7 +7,7 @@ from itertools import count, groupby
 from typing import NamedTuple
 
 from bridge.operations.table import Data
-from bridge.web.plain import state_words
+from bridge.web.rendering import state_words
 
 _MIN_WIDTH = 0.4
 # Labels that are nearer to each other would overlap.

@@ -21,8 +21,7 @@ from bridge.store.key_value import KeyValueStore
 from bridge.util.http_server import Server
 from bridge.web.actions import ACTIONS, FormAction
 from bridge.web.client import Fields, OperationsClient, Page
-from bridge.web.guards import Guards
-from bridge.web.logins import SESSION_LENGTH, Logins, TooManyTries
+from bridge.web.guards import SESSION_LENGTH, Guards, Logins, TooManyTries
 from bridge.web.rendering import Renderer
 from bridge.web.sentences import Sentences
 from bridge.web.views import add, check, devices, jobs, notifications, now

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from heartbeat.checkins.rhythm import Gap, Rhythm
-from heartbeat.checkins.timetable import Timetable
+from heartbeat.checkins.timetable import Gap, Rhythm, Timetable
 
 MAX_BODY_BYTES = 10_000
 _MAX_RUNS_STEPPED = 100

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bridge.backtest import lines
+from bridge.backtest import readings_file
 from bridge.backtest.readings_file import read_readings
 from bridge.config.mistakes import ConfigError
 from tests.support.brokers import MOSQUITTO, PATIENCE
@@ -127,7 +127,7 @@ def test_a_damaged_or_foreign_file_is_refused_with_its_line(read, content, messa
 
 @pytest.mark.parametrize("limit", ["MAX_FILE_CHARACTERS", "MAX_FILE_LINES", "MAX_LINE_CHARACTERS"])
 def test_the_limits_count_what_is_unzipped(read, monkeypatch, limit):
-    monkeypatch.setattr(lines, limit, 90)
+    monkeypatch.setattr(readings_file, limit, 90)
     with pytest.raises(ConfigError, match=r"(more|longer) than .*90"):
         read(gzip.compress(CAPTURED.encode() * 100))
 

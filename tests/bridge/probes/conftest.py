@@ -37,7 +37,7 @@ def home(home):
     async def settle_with_probes():
         await let_tasks_run()
         adapter = home.features.adapters[ProbeAdapter]
-        await home.until(lambda: not (adapter.schedule and adapter.schedule.running))
+        await home.until(lambda: not (adapter.schedule and any(p.task for p in adapter.schedule._probes.values())))
         await settle()
 
     async def watch(*checks, **settings):

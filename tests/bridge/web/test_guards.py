@@ -12,7 +12,7 @@ from bridge.config.mistakes import ConfigError
 from bridge.config.settings import SUPERVISOR_VARIABLE
 from bridge.util.http_server import MAX_HEAD_BYTES
 from bridge.web.actions import ACTIONS
-from bridge.web.logins import MAX_TRIES, MAX_TRIES_PER_ADDRESS
+from bridge.web.guards import MAX_TRIES, MAX_TRIES_PER_ADDRESS
 from bridge.web.site import MAX_BODY_BYTES, MAX_CONNECTIONS, VIEWS
 from tests.support.brokers import PATIENCE
 from tests.support.model import say
