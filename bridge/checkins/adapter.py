@@ -18,7 +18,7 @@ from bridge.mqtt.message import Message
 from bridge.operations.table import Data, Request, RequestError
 from bridge.util import lazy
 from cron.clock import iso
-from cron.language import _
+from cron.language import N_, _
 from heartbeat.checkins.record import MAX_BODY_BYTES, Ping, Record, action_of
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,10 @@ _SECONDS_BETWEEN_NEW_NAMES = 0.1
 _SECONDS_BETWEEN_WARNINGS = 10
 # A secret that lies across the cut must be read whole, in order to be hidden.
 _READ_BYTES = MAX_BODY_BYTES + 1000
+_CANNOT_LISTEN = N_(
+    "Check-ins cannot be taken on {host}, port {port}: {reason}. "
+    "The bridge keeps trying; 'checkins' in config.yaml can name another host or port."
+)
 
 
 class CheckinAdapter(Adapter):
@@ -58,7 +62,7 @@ class CheckinAdapter(Adapter):
         self.services.current_config.reloaded.connect(self._records.follow_watches)
         self.services.current_config.reloaded.connect(self._records.review_all)
         config = self.services.current_config
-        port = KeptPort(self.services, "checkins", lambda: config.config.checkins, self._serve, _word_failure)
+        port = KeptPort(self.services, "checkins", lambda: config.config.checkins, self._serve, _CANNOT_LISTEN)
         self.services.tasks.spawn(port.run(), "the port for check-ins")
         self.services.tasks.spawn(self._records.run(), "check-ins")
 
@@ -179,13 +183,3 @@ class CheckinAdapter(Adapter):
             "seconds": record.seconds,
             "body": record.body,
         }
-
-
-def _word_failure(settings: CheckinSettings, reason: str) -> str:
-    return _(
-        "Check-ins cannot be taken on {host}, port {port}: {reason}. "
-        "The bridge keeps trying; 'checkins' in config.yaml can name another host or port.",
-        host=settings.host,
-        port=settings.port,
-        reason=reason,
-    )

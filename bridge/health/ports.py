@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from bridge.config.settings import CheckinSettings, WebSettings
 from bridge.intake.adapter import Services
+from cron.language import _
 
 RETRY_AFTER = timedelta(seconds=10)
 _BACKLOG = 1024
@@ -26,7 +27,8 @@ class KeptPort(Generic[Section]):
     """Gives its section of the config as that is now. Without one, the port is closed."""
     serve: Callable[[socket.socket, Section], Coroutine[Any, Any, None]]
     """It is cancelled when the section changes."""
-    word_failure: Callable[[Section, str], str]
+    failure: str
+    """The message of its problem, with places for `host`, `port` and `reason`."""
     host_of: Callable[[Section], str] = field(default=lambda section: section.host)
     _reloaded: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -51,7 +53,8 @@ class KeptPort(Generic[Section]):
 
     async def _report_and_wait(self, section: Section, error: OSError) -> None:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
-        self.services.problems.report(self.problem_id, self.word_failure(section, reason), grace=True)
+        message = _(self.failure, host=section.host, port=section.port, reason=reason)
+        self.services.problems.report(self.problem_id, message, grace=True)
         with suppress(TimeoutError):
             async with self.services.clock.timeout(RETRY_AFTER):
                 await self._until_changed(section)

@@ -9,9 +9,14 @@ from bridge.health.ports import KeptPort, family_of
 from bridge.intake.adapter import Services
 from bridge.util import lazy
 from bridge.web.sentences import Sentences
-from cron.language import _
+from cron.language import N_
 
 log = logging.getLogger(__name__)
+
+_CANNOT_LISTEN = N_(
+    "The page cannot be served on {host}, port {port}: {reason}. The bridge keeps trying; "
+    "'web' in config.yaml can name another host or port."
+)
 
 
 class Web:
@@ -26,7 +31,7 @@ class Web:
 
     async def start(self) -> None:
         config = self._services.current_config
-        port = KeptPort(self._services, "web", lambda: config.config.web, self._serve, _word_failure, self._host_of)
+        port = KeptPort(self._services, "web", lambda: config.config.web, self._serve, _CANNOT_LISTEN, self._host_of)
         self._services.tasks.spawn(port.run(), "the page")
 
     async def stop(self) -> None:
@@ -46,13 +51,3 @@ class Web:
         log.info("The page is at %s", place)
         site = await lazy.load("bridge.web.site")
         await site.Site(self._services, self._sentences, settings, self._supervisor).server.serve(listener)
-
-
-def _word_failure(settings: WebSettings, reason: str) -> str:
-    return _(
-        "The page cannot be served on {host}, port {port}: {reason}. The bridge keeps trying; "
-        "'web' in config.yaml can name another host or port.",
-        host=settings.host,
-        port=settings.port,
-        reason=reason,
-    )
