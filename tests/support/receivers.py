@@ -127,12 +127,19 @@ def real_server(program, *arguments, port, opt_in=False):
 async def deliveries_settle(home, *, hung=0):
     """Returns when each channel waits for the clock, or has nothing to send."""
 
-    def sending():
-        return sum(entry.sending for worker in home.features.channels.workers.values() for entry in worker.schedule)
+    def entries():
+        workers = home.features.channels.workers.values()
+        return {entry.number: (entry.sending, entry.failures) for worker in workers for entry in worker.schedule}
 
+    def sending():
+        return sum(is_sending for is_sending, _ in entries().values())
+
+    before = entries()
     await home.settle()
-    while sending() > hung:
+    # A call may have ended in the last of those turns, and what follows from it needs more.
+    while sending() > hung or entries() != before:
         await home.until(lambda: sending() <= hung)
+        before = entries()
         await let_tasks_run()
 
 
