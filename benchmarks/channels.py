@@ -50,5 +50,5 @@ def _at_rest(section, channels):
         for name in (name for name, channel in channels.items() if channel):
             home.wait_for_log(f"to the channel {name}")
         time.sleep(2)
-        assert "bridge.channels.transports" in home.log
+        assert "bridge.channels.transport" in home.log
         return memory_mib(pid), "apprise" in home.log

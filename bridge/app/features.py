@@ -75,7 +75,7 @@ class Features:
         self.agent = build_agent(core, self.models, lambda: self.checks.overview.for_chat())
         self.checks: Checks = Checks(core, self.models, self.agent, services)
         checks, entities = self.checks, cast(EntityAdapter, self.adapters[EntityAdapter])
-        self.channels = build_channels(core, checks, self.agent)
+        self.channels = build_channels(core, checks, self.agent, services)
         self.history = History(services, fetch_past)
         self.backtests = Backtests(services, checks.registry, self.history.recorder)
         self.charts = Charts(services, checks.registry, self.backtests)

@@ -8,16 +8,14 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from bridge.checks.registry import CheckRegistry
-from bridge.config.current import CurrentConfig
-from bridge.notify.buttons import SNOOZE_FOR, is_about_incident
-from bridge.operations.table import Data, Operations, RequestError
+from bridge.intake.adapter import Services
+from bridge.notify.notifier import SNOOZE_FOR
+from bridge.operations.table import Data, RequestError
 from bridge.store.alert_history import AlertHistory
-from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import CardState, Notification, NotificationStore, ShownButton
 from bridge.util.encoding import to_json
 from bridge.util.text import one_line
-from cron.clock import Clock
 from cron.duration import format_duration
 from cron.language import _
 from cron.wording import sentence, worded_time
@@ -57,11 +55,8 @@ class Answer:
 
 @dataclass(slots=True)
 class Answers:
-    clock: Clock
-    database: Database
-    current_config: CurrentConfig
+    services: Services
     notifications: NotificationStore
-    operations: Operations
     registry: CheckRegistry
     history: AlertHistory
     presses: KeyValueStore
@@ -71,7 +66,7 @@ class Answers:
     """Each says whether the run that made a job's notification still waits for an answer."""
 
     def note_job_answer(self, job_id: str, by: str) -> None:
-        answer = {"time": self.clock.now().timestamp(), "job": job_id, "by": by}
+        answer = {"time": self.services.clock.now().timestamp(), "job": job_id, "by": by}
         self.job_answers["answers"] = [answer, *self.job_answers.get("answers", ())][:MAX_JOB_ANSWERS_KEPT]
 
     def press(
@@ -108,7 +103,7 @@ class Answers:
         if "run" in button and refuse_job:
             return Answer("refused", refuse_job, notification)
         by = one_line(by, _MAX_NAME_CHARACTERS) or notification.channel
-        with self.database.transaction():
+        with self.services.database.transaction():
             if refusal := self._act(notification, button, standing, by, snooze_for):
                 return Answer("refused", refusal, notification)
             self._remember(press, by)
@@ -124,7 +119,7 @@ class Answers:
             return _("This button is too old.")
         body = {"id": notification.buttons[0]["suggestion"]}
         try:
-            await self.operations.call(f"suggestion/{button_id}", body, by_owner=True)
+            await self.services.operations.call(f"suggestion/{button_id}", body, by_owner=True)
         except RequestError as error:
             return sentence(str(error))
         return _("{id} is now in service.", **body) if button_id == "accept" else _("{id} was dismissed.", **body)
@@ -138,8 +133,8 @@ class Answers:
 
     def standing(self, notification: Notification) -> Standing:
         """Finds out where the matter of a notification stands now."""
-        if not is_about_incident(notification):
-            is_old = self.clock.now() - datetime.fromisoformat(notification.time) > BUTTONS_LAST
+        if not notification.is_about_incident:
+            is_old = self.services.clock.now() - datetime.fromisoformat(notification.time) > BUTTONS_LAST
             return Standing("over", _("This button is too old.")) if is_old else Standing("open")
         if not (check_id := notification.check):
             is_awaited = any(awaits(notification) for awaits in self.awaited)
@@ -154,12 +149,12 @@ class Answers:
         event = self.history.latest(check_id, key, "snoozed" if until else "acknowledged")
         name = (event and event.by) or _("somebody")
         if until:
-            time = worded_time(until, self.current_config.config.timezone)
+            time = worded_time(until, self.services.current_config.config.timezone)
             return Standing("answered", _("Snoozed by {name} until {time}.", name=name, time=time), keys)
         return Standing("answered", _("Acknowledged by {name}.", name=name), keys)
 
     def _end_of_job(self, notification: Notification) -> Standing:
-        since = max(self.clock.now() - _ANSWER_IS_NEWS, datetime.fromisoformat(notification.time)).timestamp()
+        since = max(self.services.clock.now() - _ANSWER_IS_NEWS, datetime.fromisoformat(notification.time)).timestamp()
         for answer in self.job_answers.get("answers", ()):
             if answer["job"] == notification.job and answer["time"] >= since:
                 return Standing("over", _("Acknowledged by {name}.", name=answer["by"]), ended_by_answer=True)
@@ -170,7 +165,7 @@ class Answers:
         if (state := self.registry.states.get(check_id)) is None:
             return ()
         told, sent = {*(notification.keys or [notification.key or ""])}, datetime.fromisoformat(notification.time)
-        keys = (key for key in state.alerts if key in told or self.current_config.redact(key) in told)
+        keys = (key for key in state.alerts if key in told or self.services.current_config.redact(key) in told)
         openings = ((key, self.history.latest(check_id, key, "opened")) for key in keys)
         return tuple(key for key, opened in openings if opened is None or opened.time < sent + _ROUNDING)
 
@@ -186,7 +181,7 @@ class Answers:
         if button["id"] == "snooze":
             body["for"] = format_duration(snooze_for)
         try:
-            self.operations.call_now(f"{'check' if notification.check else 'job'}/{button['id']}", body)
+            self.services.operations.call_now(f"{'check' if notification.check else 'job'}/{button['id']}", body)
         except RequestError as error:
             return str(error)
         return None
@@ -201,7 +196,7 @@ class Answers:
         return None
 
     def _remember(self, press: str, by: str) -> None:
-        self.presses[press] = [self.clock.now().timestamp(), by]
+        self.presses[press] = [self.services.clock.now().timestamp(), by]
         if len(self.presses) > MAX_PRESSES_KEPT:
             for old, _press in sorted(self.presses.everything().items(), key=lambda each: each[1])[:100]:
                 del self.presses[old]

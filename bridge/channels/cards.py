@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from bridge.channels.answers import Answers, Standing
-from bridge.notify.buttons import is_about_incident
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import CardUpdate, Notification, NotificationStore
@@ -32,7 +31,7 @@ class Cards:
 
     def add(self, notification: Notification) -> None:
         """Follows it from now on. One whose alert has ended before it was sent is left as it is, to be read."""
-        if notification.update or not is_about_incident(notification):
+        if notification.update or not notification.is_about_incident:
             return
         if not notification.check or self.answers.standing(notification).state != "over":
             self._save(to_json([notification.channel, notification.to, notification.tag]), notification, "")

@@ -6,8 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from bridge.channels.blocking import outcome_of, service_name
-from bridge.channels.transport import ChannelMessage, NotSent, Transport, no_answer, safe_reason
-from bridge.channels.transports import kind_of
+from bridge.channels.transport import ChannelMessage, NotSent, Transport, kind_of, no_answer, safe_reason
 from bridge.config.channels import Channel
 from bridge.config.load import Config
 from bridge.store.notifications import Notification

@@ -5,12 +5,10 @@ from functools import partial
 
 from bridge.channels.queue import Queues
 from bridge.config.channels import Channel
-from bridge.config.current import CurrentConfig
 from bridge.homeassistant.entity_adapter import PROBLEM as HOMEASSISTANT
-from bridge.store.database import Database
+from bridge.intake.adapter import Services
 from bridge.store.key_value import KeyValueStore
-from bridge.util.problems import Problems
-from cron.clock import Clock, Timer
+from cron.clock import Timer
 from cron.language import _
 
 # Stands for the hearing of answers, where the other failures have their recipient.
@@ -31,22 +29,18 @@ def problem_id(channel: str) -> str:
 class ChannelFailures:
     """A failure to send stands until the channel delivers again or is edited, also across a restart."""
 
-    def __init__(
-        self, clock: Clock, database: Database, current_config: CurrentConfig, problems: Problems, queues: Queues
-    ) -> None:
-        self._clock = clock
-        self._current_config = current_config
-        self._problems = problems
+    def __init__(self, services: Services, queues: Queues) -> None:
+        self.services = services
         self._queues = queues
-        self._stored = KeyValueStore(database, "channel_failures")
+        self._stored = KeyValueStore(services.database, "channel_failures")
         self._failures: dict[str, dict[str, _Failure]] = {}
-        self._channels: dict[str, Channel] = current_config.config.channels
+        self._channels: dict[str, Channel] = services.current_config.config.channels
 
     def start(self) -> None:
         for name, texts in self._stored.everything().items():
             self._failures[name] = {to: _Failure(text) for to, text in texts.items()}
         self._follow_config()
-        self._current_config.reloaded.connect(self._follow_config)
+        self.services.current_config.reloaded.connect(self._follow_config)
 
     def stop(self) -> None:
         for failure in (each for failures in self._failures.values() for each in failures.values()):
@@ -70,7 +64,7 @@ class ChannelFailures:
         self._end(name, {to or "", *(each for each in others if not self._queues.waits_for(name, each or None))})
 
     def cannot_hear(self, name: str, reason: str, *, refused: bool) -> None:
-        reason = self._current_config.redact(reason).rstrip(".")
+        reason = self.services.current_config.redact(reason).rstrip(".")
         text = _("Answers cannot be heard on the channel {name}: {reason}.", name=name, reason=reason)
         self._fail(name, _HEARING, text, at_once=refused)
 
@@ -81,8 +75,8 @@ class ChannelFailures:
         failures = self._failures.setdefault(name, {})
         if (failure := failures.get(what)) is None:
             failure = failures[what] = _Failure(text)
-            wait = self._current_config.config.notify.blind_after
-            failure.timer = self._clock.call_later(wait, partial(self._confirm, name, failure))
+            wait = self.services.current_config.config.notify.blind_after
+            failure.timer = self.services.clock.call_later(wait, partial(self._confirm, name, failure))
         failure.text = text
         if at_once or failure.timer is None:
             self._confirm(name, failure)
@@ -109,15 +103,15 @@ class ChannelFailures:
             self._stored[name] = of_sending
         if confirmed:
             text = next(iter((of_sending or confirmed).values()))
-            self._problems.report(problem_id(name), text, cause=self._cause(name))
+            self.services.problems.report(problem_id(name), text, cause=self._cause(name))
         else:
-            self._problems.clear(problem_id(name))
+            self.services.problems.clear(problem_id(name))
 
     def _cause(self, name: str) -> str | None:
         return HOMEASSISTANT if name in self._channels and self._channels[name].uses_homeassistant else None
 
     def _follow_config(self) -> None:
-        before, self._channels = self._channels, self._current_config.config.channels
+        before, self._channels = self._channels, self.services.current_config.config.channels
         for name, failures in self._failures.items():
             if name != "local" and (name not in self._channels or self._channels[name] != before.get(name)):
                 self._end(name, set(failures))

@@ -1,52 +1,43 @@
 """Puts each notification into its channel's queue, and keeps a worker for each queue."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bridge.channels.cards import Cards
 from bridge.channels.outcomes import Outcomes, settings_of
-from bridge.channels.people import People
 from bridge.channels.queue import Delivery, Queues
-from bridge.channels.requests import AdapterRequests
-from bridge.channels.transport import Inbox
-from bridge.channels.transports import Transports
+from bridge.channels.requests import ChannelRequests
+from bridge.channels.transport import Inbox, Transports
 from bridge.channels.worker import Worker
-from bridge.config.current import CurrentConfig
-from bridge.notify.buttons import is_about_incident
-from bridge.store.database import Database
+from bridge.intake.adapter import Services
+from bridge.intake.intake import Wants
 from bridge.store.notifications import Notification, NotificationStore
-from bridge.util.tasks import Tasks
-from cron.clock import Clock
 from cron.language import _
 from cron.run import new_id
+from heartbeat.kinds.entity import EntityWatch
 
 MAX_WAITING = 10_000
 
 
 @dataclass(slots=True)
 class Channels:
-    clock: Clock
-    database: Database
-    current_config: CurrentConfig
-    tasks: Tasks
+    services: Services
     notifications: NotificationStore
     queues: Queues
     outcomes: Outcomes
-    requests: AdapterRequests
+    requests: ChannelRequests
     transports: Transports
     cards: Cards
     inbox: Inbox
-    people: People
-    make_worker: Callable[[str, Callable[[Notification, list[str]], None]], Worker]
     workers: dict[str, Worker] = field(default_factory=dict)
     _wanted: asyncio.Queue[Worker] = field(default_factory=asyncio.Queue)
 
     def load(self) -> None:
         self.cards.load()
-        self.people.load()
+        self._watch_people()
+        self.services.current_config.reloaded.connect(self._watch_people)
         self.queues.finished.connect(self._unschedule)
         for delivery in self.queues:
             self._schedule(delivery)
@@ -55,9 +46,9 @@ class Channels:
         self.requests.listen()
         self.inbox.failures.start()
         self.transports.listen(self.inbox)
-        self.current_config.reloaded.connect(partial(self.transports.listen, self.inbox))
-        self.tasks.spawn(self._start_workers(), "channels")
-        self.tasks.spawn(self.cards.run(self.enqueue), "cards")
+        self.services.current_config.reloaded.connect(partial(self.transports.listen, self.inbox))
+        self.services.tasks.spawn(self._start_workers(), "channels")
+        self.services.tasks.spawn(self.cards.run(self.enqueue), "cards")
 
     async def stop(self) -> None:
         self.inbox.failures.stop()
@@ -71,11 +62,11 @@ class Channels:
                     await asyncio.sleep(0.05)
 
     def enqueue(self, notification: Notification) -> None:
-        self.outcomes.fallback.pass_on_end(notification)
+        self.outcomes.pass_on_end(notification)
         name, transport = notification.channel, self.transports.get(notification.channel)
-        if not transport and not settings_of(self.current_config, name).require_receipt:
-            if name not in self.current_config.config.channels and not notification.parent:
-                self.outcomes.fallback.pass_on(notification)
+        if not transport and not settings_of(self.services.current_config, name).require_receipt:
+            if name not in self.services.current_config.config.channels and not notification.parent:
+                self.outcomes.pass_on(notification)
             return
         if transport and transport.replaces_cards:
             if notification.kind == "resolved" and self.cards.has(name, notification.tag):  # the card's end tells it
@@ -88,24 +79,29 @@ class Channels:
                 return
         if transport and transport.has_cards and (notification.to or not transport.replaces_cards):
             self.cards.add(notification)
-        now = self.clock.now()
+        now = self.services.clock.now()
         self.queues.add(notification, now)
-        self.database.after_commit(partial(self._schedule, Delivery(notification, now)))
+        self.services.database.after_commit(partial(self._schedule, Delivery(notification, now)))
         if self.queues.length(name) > MAX_WAITING and (oldest := self.queues.oldest(name)):
             self.outcomes.give_up(
                 oldest.notification, _("more than {limit} notifications were waiting for it", limit=f"{MAX_WAITING:,}")
             )
 
+    def _watch_people(self) -> None:
+        """Keeps their places known, for `people:home` and `people:away`."""
+        people = self.services.current_config.config.people.values()
+        self.services.intake.want("people", Wants([EntityWatch(entity=each.person) for each in people if each.person]))
+
     def _drop_replaced(self, newer: Notification) -> None:
         """Spares a phone that was away each card that a newer one repeats, or that somebody else has had."""
-        if not is_about_incident(newer):
+        if not newer.is_about_incident:
             return
         update = newer.update
         is_answered = update and (update["state"] == "answered" or update["was_answered"])
         for waiting in self.queues.with_tag(newer.channel, newer.tag):
             card = waiting.notification
             is_spare = is_answered or (not update and waiting.failures) or not self.outcomes.is_needed(card)
-            if is_spare and card.to == newer.to and is_about_incident(card):
+            if is_spare and card.to == newer.to and card.is_about_incident:
                 self.outcomes.replaced(card)
 
     def _split(self, notification: Notification, recipients: list[str]) -> None:
@@ -114,7 +110,7 @@ class Channels:
         named = [to for channel, to in self.notifications.targets_of(notification) if channel == name and to]
         told = set(map(transport.name_of, named) if transport else named)
         recipients = [to for to in recipients if to not in told]
-        with self.database.transaction():
+        with self.services.database.transaction():
             self.queues.finish(notification, "pending" if recipients else "merged")
             for to in recipients:
                 self.enqueue(self.notifications.add(replace(notification, id=new_id(), to=to, parent=notification.id)))
@@ -126,9 +122,9 @@ class Channels:
         return f"{notification.channel}:{notification.to}" if has_own else notification.channel
 
     def _schedule(self, delivery: Delivery) -> None:
-        queue = self._queue_of(delivery.notification)
+        name, queue = delivery.notification.channel, self._queue_of(delivery.notification)
         if queue not in self.workers:
-            self.workers[queue] = self.make_worker(delivery.notification.channel, self._split)
+            self.workers[queue] = Worker(self.services, self.queues, self.outcomes, self.transports, name, self._split)
             self._wanted.put_nowait(self.workers[queue])
         self.workers[queue].add(delivery)
 
@@ -141,4 +137,4 @@ class Channels:
         while True:
             worker = await self._wanted.get()
             for urgent in (True, False):
-                self.tasks.spawn(worker.run(urgent=urgent), "channel")
+                self.services.tasks.spawn(worker.run(urgent=urgent), "channel")

@@ -1,19 +1,19 @@
-"""What comes of a try to deliver, and what the user hears of it."""
+"""What comes of a try to deliver: what the user hears of it, and the other way that an urgent one takes."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from bridge.channels.failures import ChannelFailures, problem_id
-from bridge.channels.fallback import Fallback
 from bridge.channels.queue import Queues
+from bridge.checks.registry import CheckRegistry
 from bridge.config.channels import Channel
 from bridge.config.current import CurrentConfig
-from bridge.notify.notifier import Notifier
-from bridge.store.database import Database
+from bridge.intake.adapter import Services
+from bridge.notify.notifier import Notifier, Target
 from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import Notification, NotificationStore
-from cron.clock import Clock
 from cron.decision import Kind, Note
 from cron.language import _
 from cron.wording import sentence
@@ -34,15 +34,15 @@ def settings_of(current_config: CurrentConfig, name: str) -> Channel:
 class Outcomes:
     """A notification with copies counts as delivered once one of them is. The others then fail in silence."""
 
-    clock: Clock
-    database: Database
-    current_config: CurrentConfig
+    services: Services
     notifier: Notifier
     notifications: NotificationStore
     queues: Queues
     failures: ChannelFailures
-    fallback: Fallback
+    registry: CheckRegistry
     outages: KeyValueStore
+    stand_ins: KeyValueStore
+    """For each check and key, the targets that were told of its alert in another channel's place."""
 
     def is_needed(self, notification: Notification) -> bool:
         """Says whether nobody is told if this one fails."""
@@ -52,7 +52,7 @@ class Outcomes:
 
     def delivered(self, notification: Notification) -> None:
         name = notification.channel
-        with self.database.transaction():
+        with self.services.database.transaction():
             self.queues.finish(notification, "delivered")
             if self.failures.is_failing(name):
                 self._end_failure(notification)
@@ -84,17 +84,17 @@ class Outcomes:
             if any(not copy.failures for copy in self.queues.copies(notification)):
                 return
         self.failures.cannot_send(notification.channel, _recipient(notification), reason, refused=refused)
-        self.fallback.pass_on(notification)
+        self.pass_on(notification)
 
     def give_up(self, notification: Notification, reason: str) -> None:
-        name, now = notification.channel, self.clock.now()
+        name, now = notification.channel, self.services.clock.now()
         log.error("Gave up notification %s for the channel %s: %s", notification.id, name, reason)
-        with self.database.transaction():
+        with self.services.database.transaction():
             self.queues.finish(notification, "failed", reason)
             if not self.is_needed(notification) or (notification.parent and self.queues.copies(notification)):
                 return
             self.notifications.set_channel(notification.origin, "failed", reason)
-            self.fallback.pass_on(notification)
+            self.pass_on(notification)
             if notification.tag.startswith((_TAG, _problem_tag(""))):  # such a notice never causes another
                 return
             outage = self.outages.get(name, {"lost": 0, "told": None})
@@ -102,6 +102,48 @@ class Outcomes:
             self.outages[name] = {"lost": outage["lost"] + 1, "told": outage["told"] if known else now.isoformat()}
             if not known:
                 self._tell(name, "failure", _failure_text(notification, reason))
+
+    def pass_on(self, notification: Notification) -> None:
+        """Sends what is urgent by `default`, or else by every other built-in channel. No channel gets it twice."""
+        if notification.priority != "urgent" or notification.kind == "reply":
+            return
+        channels, tried = self.services.current_config.config.channels, self.notifications.targets_of(notification)
+        by_default = self.notifier.target("default")
+        if notification.is_copy:
+            notification = replace(notification, to=None, parent=None)
+        # `default` is merged if it has no phones but those that were named, so it cannot fail by itself.
+        # An end is also merged into the card that it clears, which is no failure.
+        is_merged = tried.get(by_default) == "merged" and notification.kind != "resolved"
+        has_no_other = is_merged and "delivered" not in tried.values()
+        if (notification.channel, notification.to) != by_default and not has_no_other:
+            names = ["default"]  # if that fails too, this is called for it
+        else:
+            names = [name for name, channel in channels.items() if channel.is_built_in and channel.has_recipient]
+        for target in map(self.notifier.target, names):
+            if target not in tried:
+                self.notifier.forward(notification, target)
+                self._note_stand_in(notification, target)
+
+    def pass_on_end(self, notification: Notification) -> None:
+        """Sends the end of an alert to those who stood in for it, even if its own channel works again."""
+        if not notification.check or notification.parent:
+            return
+        keys = _keys(notification)
+        if notification.kind != "resolved":  # a grouped message can hold an end among other news
+            state = self.registry.states.get(notification.check)
+            keys = [key for key in keys if state and key not in state.alerts] if len(keys) > 1 else []
+        stand_ins = [target for key in keys for target in self.stand_ins.pop(f"{notification.check}/{key}", ())]
+        for channel, to in stand_ins:
+            if (channel, to) not in self.notifications.targets_of(notification):
+                self.notifier.forward(notification, (channel, to))
+
+    def _note_stand_in(self, notification: Notification, target: Target) -> None:
+        if notification.check and notification.is_about_incident:
+            for name in (f"{notification.check}/{key}" for key in _keys(notification)):
+                if list(target) not in (targets := self.stand_ins.get(name, [])):
+                    self.stand_ins[name] = [*targets, target]
+            if end := self.notifications.end_of(notification):  # it came while the channel was being tried
+                self.pass_on_end(end)
 
     def _end_failure(self, delivered: Notification) -> None:
         """Drops the channel's own notice that it cannot send, if that still waits. The notice of the end says it."""
@@ -114,8 +156,12 @@ class Outcomes:
                 self.queues.finish(waiting.notification, "merged")
 
     def _tell(self, name: str, kind: Kind, text: str) -> None:
-        deliver = settings_of(self.current_config, name).failures_to
+        deliver = settings_of(self.services.current_config, name).failures_to
         self.notifier.announce(Note(kind, text, title=_("Channel {name}", name=name), deliver=deliver, tag=_TAG + name))
+
+
+def _keys(notification: Notification) -> Sequence[str]:
+    return notification.keys or [notification.key or ""]
 
 
 def _problem_tag(channel: str) -> str:

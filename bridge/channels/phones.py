@@ -1,22 +1,29 @@
 """The channel `phones`: Home Assistant's companion apps, each by itself, over a connection of its own."""
 
 import asyncio
+import hashlib
 import logging
+import re
 from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from typing import Any
 
-from bridge.channels import pushes
+from bridge.channels.pictures import picture_path
+from bridge.channels.text import without_commands, without_tags
 from bridge.channels.transport import ChannelMessage, Inbox, NotSent, Transport
 from bridge.config.channels import ALL_PHONES
 from bridge.homeassistant.connection import ApiConnection, CommandFailed, TokenRefused, connect
 from bridge.homeassistant.link import stay_connected
 from bridge.homeassistant.phones import SERVICE_PREFIX, Person, Phone, find_phones
-from bridge.notify.buttons import is_about_incident
+from bridge.homeassistant.summaries import shortened
 from bridge.store.notifications import Notification
 from cron.language import _
 from cron.run import RunError, new_id
 
 log = logging.getLogger(__name__)
+
+Push = dict[str, Any]
+"""What the companion apps take. Each ignores the keys of the other."""
 
 TAP = "mobile_app_notification_action"
 NO_ADMIN = "the token is not an administrator's, so pushes have no buttons, and a failure of the push relay is not seen"
@@ -29,14 +36,37 @@ MAX_WITH_FAILURES = 420
 # 24 or 50, and the next could be an alarm.
 MAX_NEWS_SHOWN = 15
 _NEWS = ("message", "notice", "reply")
+_ACTION = re.compile(r"heartbeat2mqtt\|(?P<notification>\w+)\|(?P<button>\w+)\|(?P<phone>\w+)", re.IGNORECASE)
+# A push holds 4 KB, and iOS takes 64 bytes of tag.
+_MAX_TEXT_BYTES = 1800
+_MAX_TITLE_BYTES = 200
+_MAX_TAG_BYTES = 64
+
+# Without `priority`, an idle Android phone may wait for its screen. `ttl` is in milliseconds; the default is weeks.
+_URGENCY: dict[str, Push] = {
+    "urgent": {
+        "priority": "high",
+        "channel": "alarm_stream",
+        "importance": "high",
+        "push": {"interruption-level": "critical", "sound": {"name": "default", "critical": 1, "volume": 1.0}},
+    },
+    "normal": {"priority": "high", "ttl": 86_400_000},
+    "low": {"push": {"interruption-level": "passive"}},
+    "silent": {
+        "priority": "high",
+        "channel": "heartbeat2mqtt updates",
+        "importance": "low",
+        "push": {"interruption-level": "passive", "sound": "none"},
+    },
+}
 
 
+@dataclass(eq=False)
 class PhonesTransport(Transport):
     has_cards = True
     replaces_cards = True
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __post_init__(self) -> None:
         self._settings = self.config().homeassistant
         self._task: asyncio.Task[None] | None = None
         self._connection: ApiConnection | None = None
@@ -76,8 +106,8 @@ class PhonesTransport(Transport):
     async def send(self, message: ChannelMessage) -> None:
         notification, phone = message.notification, self._phone(message.recipient())
         self._require_room(phone, notification)
-        push = pushes.card(notification, phone.name, with_buttons=self._is_admin)
-        if notification.kind in _NEWS and not is_about_incident(notification):
+        push = _card(notification, phone.name, with_buttons=self._is_admin)
+        if notification.kind in _NEWS and not notification.is_about_incident:
             push["data"]["tag"] = self._tag_for_news(phone, notification)
         # The log that shows a failure of the relay cannot tell two pushes apart that are made at the same time.
         async with self._repeats if message.failures else nullcontext():
@@ -88,13 +118,13 @@ class PhonesTransport(Transport):
         assert notification.update
         is_over, is_alarm = notification.update["state"] == "over", notification.priority == "urgent"
         if is_over or (is_alarm and phone.is_apple):  # iOS does not replace a critical alert
-            await self._push(phone, pushes.clearing(notification))
+            await self._push(phone, _clearing(notification))
         if not is_over:
             await self.send(message)
         elif is_alarm and notification.check and not notification.update["was_answered"]:
             # Whoever was woken by it must still find out what it was.
             text = _("This is over. It was: {message}", message=notification.message)
-            await self._show(phone, pushes.remark(notification, text))
+            await self._show(phone, _remark(notification, text))
 
     async def verify(self, message: ChannelMessage) -> str:
         await self.connect()
@@ -192,7 +222,7 @@ class PhonesTransport(Transport):
         )
         return NotSent(reason, "retryable" if self._is_starting else "not_found")
 
-    async def _push(self, phone: Phone, push: pushes.Push) -> None:
+    async def _push(self, phone: Phone, push: Push) -> None:
         connection = await self._connected()
         try:
             call = {"domain": "notify", "service": SERVICE_PREFIX + phone.name, "service_data": push}
@@ -209,7 +239,7 @@ class PhonesTransport(Transport):
         if self._is_admin and await _relay_failed(connection, phone, result["context"]["id"]):
             raise NotSent(_("the push relay did not take the message for {phone}", phone=phone.title))
 
-    async def _show(self, phone: Phone, push: pushes.Push) -> None:
+    async def _show(self, phone: Phone, push: Push) -> None:
         """Makes a push that counts against the day's limit."""
         await self._push(phone, push)
         self.memory[f"pushes/{phone.name}"] = [self._today(), self._pushes_today(phone) + 1]
@@ -236,7 +266,7 @@ class PhonesTransport(Transport):
 
     def _tapped(self, event: dict[str, Any]) -> None:
         """Takes a tap only from a user who is signed in. An automation's event has none."""
-        tap, user_id = pushes.ACTION.fullmatch(str(event["data"].get("action"))), event["context"].get("user_id")
+        tap, user_id = _ACTION.fullmatch(str(event["data"].get("action"))), event["context"].get("user_id")
         if not (tap and user_id and self._inbox):
             return
         notification_id, button, name = (part.lower() for part in tap.groups())
@@ -249,7 +279,7 @@ class PhonesTransport(Transport):
 
     async def _reply(self, phone: Phone, notification: Notification, text: str) -> None:
         with suppress(NotSent):
-            await self._show(phone, pushes.remark(notification, text))
+            await self._show(phone, _remark(notification, text))
 
 
 async def _relay_failed(connection: ApiConnection, phone: Phone, context_id: str) -> bool:
@@ -264,3 +294,40 @@ async def _relay_failed(connection: ApiConnection, phone: Phone, context_id: str
         return False
     recent = (entry for entry in entries if entry["name"] == _RELAY_LOG and entry["timestamp"] >= began)
     return any(line.endswith(f" {phone.title}") for entry in recent for line in entry["message"])
+
+
+def _card(notification: Notification, phone: str, *, with_buttons: bool) -> Push:
+    """Makes the push of a notification. An update makes no sound."""
+    text, urgency = notification.message, str(notification.loudness)
+    if update := notification.update:
+        text, urgency = f"{update['text']}\n{text}".strip(), "silent"
+    # A job's failure has the job's tag, and must not take the place of a reminder that waits for Done.
+    is_about_job = notification.kind in ("failure", "recovery") and notification.tag.startswith("job.")
+    data = _URGENCY[urgency] | {"tag": _tag(f"failure.{notification.tag}" if is_about_job else notification.tag)}
+    if with_buttons and notification.buttons:
+        data["actions"] = [
+            {"action": f"heartbeat2mqtt|{notification.id}|{each['id']}|{phone}", "title": each["title"]}
+            for each in notification.buttons
+        ]
+    if notification.image:  # the phone fetches it from Home Assistant
+        data["image"] = picture_path(notification.image)
+    return _worded(notification.title, text, data)
+
+
+def _remark(notification: Notification, text: str) -> Push:
+    """Makes a silent push about a notification, beside its card."""
+    return _worded(notification.title, text, _URGENCY["silent"] | {"tag": _tag(f"remark.{notification.tag}")})
+
+
+def _clearing(notification: Notification) -> Push:
+    return {"message": "clear_notification", "data": {"tag": _tag(notification.tag), "priority": "high"}}
+
+
+def _worded(title: str, text: str, data: Push) -> Push:
+    message = without_commands(without_tags(shortened(text, _MAX_TEXT_BYTES)))
+    return {"title": without_tags(shortened(title, _MAX_TITLE_BYTES)), "message": message, "data": data}
+
+
+def _tag(tag: str) -> str:
+    """Gives the tag that the blueprint would, so that a card of either replaces that of the other."""
+    return tag if len(tag.encode()) <= _MAX_TAG_BYTES else hashlib.md5(tag.encode(), usedforsecurity=False).hexdigest()

@@ -15,8 +15,7 @@ import requests
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode, PersistentStoreMode
 from apprise.conversion import convert_between
 
-from bridge.channels.markup import without_markdown, without_mentions, without_tags
-from bridge.channels.splitting import next_part
+from bridge.channels.text import next_part, without_markdown, without_mentions, without_tags
 from bridge.channels.transport import ChannelMessage, NotSent, fault_of
 from bridge.config.channels import RECIPIENT
 from cron.language import _

@@ -1,19 +1,25 @@
-"""The one interface of a channel that the bridge delivers to itself. `transports.py` lists its kinds."""
+"""The one interface of a channel that the bridge delivers to itself, its kinds, and those that are in service."""
 
+import asyncio
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, MutableMapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, MutableMapping
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Literal
 from urllib.parse import quote
 
 from bridge.channels.answers import Answers
 from bridge.channels.failures import ChannelFailures
+from bridge.channels.ntfy.address import read_address
+from bridge.channels.outcomes import settings_of
 from bridge.config.channels import RECIPIENT, Channel, url_pieces
 from bridge.config.load import Config
+from bridge.intake.adapter import Services
 from bridge.notify.notifier import Notifier
-from bridge.operations.table import Operations
+from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import Notification
 from bridge.util.redaction import Redactor
 from bridge.util.text import one_line
@@ -23,6 +29,18 @@ from cron.language import _
 from cron.wording import worded_duration
 
 MAX_REASON_CHARS = 400
+KINDS: dict[str, str] = {
+    "phones": "bridge.channels.phones:PhonesTransport",
+    "speak": "bridge.channels.speech:SpeechTransport",
+    "telegram": "bridge.channels.telegram.transport:TelegramTransport",
+    "url": "bridge.channels.blocking:AppriseTransport",
+    "webhook": "bridge.channels.web:WebhookTransport",
+    "bluebubbles": "bridge.channels.web:BlueBubblesTransport",
+}
+"""By the key that a channel of the kind has in config.yaml. By name, so that only those in use are loaded."""
+_NTFY = "bridge.channels.ntfy.transport:NtfyTransport"
+_LOCAL = "bridge.channels.local:FileTransport"
+_import = cache(resolve_name)
 
 Fault = Literal["retryable", "not_found", "refused", "permanent", "skipped"]
 """`not_found` is what a proxy says while the server behind it restarts, but also what a wrong address gets.
@@ -100,8 +118,8 @@ class ChannelMessage:
 class Inbox:
     """Where a transport brings what it hears."""
 
+    services: Services
     answers: Answers
-    operations: Operations
     failures: ChannelFailures
     notifier: Notifier
     chat: Callable[[str, str], None]
@@ -160,3 +178,44 @@ class Transport(ABC):
     async def listen(self, inbox: Inbox) -> None:
         """Hears answers for as long as the bridge runs. It handles its own errors."""
         return
+
+
+def kind_of(name: str, channel: Channel) -> type[Transport] | None:
+    """Returns None for a channel that is left to an adapter."""
+    kinds = [kind for key, kind in KINDS.items() if getattr(channel, key)]
+    if channel.url and read_address(channel.url):
+        kinds = [_NTFY]
+    elif not kinds and name == "local":
+        kinds = [_LOCAL]
+    kind: type[Transport] | None = _import(kinds[0]) if kinds else None
+    return kind
+
+
+@dataclass(slots=True)
+class Transports:
+    """Keeps one transport for each built-in channel, and keeps it listening."""
+
+    services: Services
+    _made: dict[str, tuple[Hashable, Transport]] = field(default_factory=dict)
+    _listening: dict[Transport, asyncio.Task[None]] = field(default_factory=dict)
+
+    def get(self, name: str) -> Transport | None:
+        current_config = self.services.current_config
+        channel = settings_of(current_config, name)
+        if (kind := kind_of(name, channel)) is None:
+            return None
+        homeassistant = current_config.config.homeassistant
+        settings = (channel, homeassistant.url, homeassistant.token)
+        if name not in self._made or self._made[name][0] != settings:
+            memory = KeyValueStore(self.services.database, f"channel/{name}")
+            self._made[name] = settings, kind(name, channel, lambda: current_config.config, self.services.clock, memory)
+        return self._made[name][1]
+
+    def listen(self, inbox: Inbox) -> None:
+        """Starts the listening of the channels that are new or edited, and ends that of the others."""
+        wanted = {transport for name in self.services.current_config.config.channels if (transport := self.get(name))}
+        for transport in self._listening.keys() - wanted:
+            self._listening.pop(transport).cancel()
+            inbox.failures.hears(transport.name)
+        for transport in wanted - self._listening.keys():
+            self._listening[transport] = self.services.tasks.spawn(transport.listen(inbox), f"channel {transport.name}")

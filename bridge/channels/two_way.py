@@ -66,7 +66,7 @@ class TwoWayTransport(Transport):
         self, inbox: Inbox, event: str, notification_id: str, button: str, by: str, *, late: bool = False
     ) -> Answer:
         """Acts on a press by somebody who may, and remembers the event that brought it."""
-        database, runs_job = inbox.answers.database, button.isdecimal()
+        database, runs_job = inbox.services.database, button.isdecimal()
         if runs_job:
             self.memory["probe"] = new_id()  # only a write shows whether the disk takes one
         with database.transaction():

@@ -8,7 +8,7 @@ from typing import Any
 
 from bridge import __version__
 from bridge.channels.blocking import BlockingTransport
-from bridge.channels.splitting import next_part
+from bridge.channels.text import next_part
 from bridge.channels.transport import ChannelMessage, NotSent, fault_of
 from bridge.config.channels import Channel
 from bridge.util.encoding import to_json

@@ -10,16 +10,12 @@ from datetime import timedelta
 from bridge.channels.outcomes import Outcomes, settings_of
 from bridge.channels.queue import Delivery, Queues
 from bridge.channels.schedule import QueuedDelivery, RetrySchedule
-from bridge.channels.transport import ChannelMessage, NotSent, Transport, no_answer, safe_reason
-from bridge.channels.transports import Transports
+from bridge.channels.transport import ChannelMessage, NotSent, Transport, Transports, no_answer, safe_reason
 from bridge.config.channels import RECIPIENT, Channel
-from bridge.config.current import CurrentConfig
-from bridge.mqtt.broker import Broker
-from bridge.store.database import Database
+from bridge.intake.adapter import Services
 from bridge.store.notifications import Notification
 from bridge.util.encoding import to_json
 from bridge.util.network import retry_after
-from cron.clock import Clock
 from cron.language import _
 from cron.wording import worded_duration
 
@@ -55,10 +51,7 @@ def _is_final(error: NotSent, delivery: Delivery) -> bool:
 
 @dataclass
 class Worker:
-    clock: Clock
-    database: Database
-    current_config: CurrentConfig
-    broker: Broker
+    services: Services
     queues: Queues
     outcomes: Outcomes
     transports: Transports
@@ -66,10 +59,11 @@ class Worker:
     split: Callable[[Notification, list[str]], None]
 
     def __post_init__(self) -> None:
-        self.schedule = RetrySchedule(self.clock)
-        self._settings = settings_of(self.current_config, self.name)
-        self.current_config.reloaded.connect(self._follow_settings)
-        self.broker.on_connect.connect(self._broker_connected)
+        self._clock, self._broker = self.services.clock, self.services.broker
+        self.schedule = RetrySchedule(self._clock)
+        self._settings = settings_of(self.services.current_config, self.name)
+        self.services.current_config.reloaded.connect(self._follow_settings)
+        self._broker.on_connect.connect(self._broker_connected)
 
     def add(self, delivery: Delivery) -> None:
         self._follow_settings()
@@ -97,12 +91,12 @@ class Worker:
                 await self._send(entry, delivery, transport)
             elif not channel.require_receipt:
                 self.outcomes.give_up(delivery.notification, _("config.yaml no longer says how to deliver to it"))
-                await self.clock.sleep(timedelta())
-            elif self.broker.client is None:
+                await self._clock.sleep(timedelta())
+            elif self._broker.client is None:
                 await alarm.wait(None)
             else:
                 self._publish_again(entry, delivery, channel)
-                await alarm.wait(self.clock.now() + _BETWEEN_REPEATS)
+                await alarm.wait(self._clock.now() + _BETWEEN_REPEATS)
 
     def _broker_connected(self) -> None:
         """Gives the adapter its time anew, since the outbox is about to publish, and it may be reconnecting too."""
@@ -112,7 +106,7 @@ class Worker:
 
     def _follow_settings(self) -> None:
         """Tries all at once after an edit, which may have mended the channel."""
-        channel = settings_of(self.current_config, self.name)
+        channel = settings_of(self.services.current_config, self.name)
         if channel == self._settings:
             return
         for entry in self.schedule:
@@ -126,7 +120,11 @@ class Worker:
     async def _send(self, entry: QueuedDelivery, delivery: Delivery, transport: Transport) -> None:
         channel = transport.channel
         message = ChannelMessage(
-            channel, delivery.notification, self.current_config.config.data_dir, delivery.sent, delivery.failures
+            channel,
+            delivery.notification,
+            self.services.current_config.config.data_dir,
+            delivery.sent,
+            delivery.failures,
         )
         call = entry.late_call
         if call is None or (call.done() and isinstance(call.result(), NotSent)):
@@ -134,7 +132,7 @@ class Worker:
         entry.late_call, entry.sending = call, True
         try:
             with suppress(TimeoutError):
-                async with self.clock.timeout(channel.timeout):
+                async with self._clock.timeout(channel.timeout):
                     await asyncio.wait([call])
         except asyncio.CancelledError:
             await asyncio.wait([call], timeout=_LAST_SECONDS)
@@ -150,7 +148,7 @@ class Worker:
 
     async def _call(self, transport: Transport, message: ChannelMessage) -> Outcome:
         try:
-            async with self.clock.timeout(MAX_TIMEOUTS * message.channel.timeout):
+            async with self._clock.timeout(MAX_TIMEOUTS * message.channel.timeout):
                 await transport.connect()
                 if message.notification.update:
                     await transport.follow(message)
@@ -188,11 +186,11 @@ class Worker:
                     self.schedule.try_now(entry)
 
     def _failed(self, entry: QueuedDelivery, delivery: Delivery, channel: Channel, error: NotSent) -> None:
-        reason = safe_reason(str(error), channel, self.current_config.redact)
+        reason = safe_reason(str(error), channel, self.services.current_config.redact)
         if delivery.sent:
             reason += _(" (the first {count} characters have arrived)", count=f"{delivery.sent:,}")
         notification, refused = delivery.notification, error.fault != "retryable"
-        with self.database.transaction():
+        with self.services.database.transaction():
             for each in (delivery, *self._urgent_behind(entry)):
                 self.queues.count_failure(each.notification, reason, refused=refused)
                 self.outcomes.failed(each.notification, reason, refused=refused)
@@ -203,7 +201,7 @@ class Worker:
             log.warning("The channel %s failed, and will be tried again: %s", self.name, reason)
         entry.failures += 1
         if channel == self._settings:  # or it was edited during the call, and is tried again at once
-            asked_for = retry_after(error.retry_after, self.clock.now()) or timedelta()
+            asked_for = retry_after(error.retry_after, self._clock.now()) or timedelta()
             urgent = self.schedule.is_urgent(entry) and self.outcomes.is_needed(notification)
             wait = _backoff(FIRST_WAIT, delivery.failures, urgent=urgent)
             self.schedule.try_after(entry, max(wait, asked_for))
@@ -218,10 +216,10 @@ class Worker:
             silence = _("no receipt came within {duration}", duration=worded_duration(channel.give_up_after))
             self.outcomes.give_up(delivery.notification, delivery.error or silence)
             return
-        with self.database.transaction():
+        with self.services.database.transaction():
             self.queues.count_failure(delivery.notification, delivery.error, refused=False)
             self.outcomes.failed(
                 delivery.notification, delivery.error or _("its adapter does not confirm"), refused=False
             )
         self.schedule.try_after(entry, _backoff(RECEIPT_WAIT, delivery.failures + 1, urgent=entry.urgent))
-        self.broker.send(self.broker.topic(f"notify/{self.name}"), to_json(delivery.notification.payload))
+        self._broker.send(self._broker.topic(f"notify/{self.name}"), to_json(delivery.notification.payload))

@@ -1,16 +1,15 @@
-"""Addresses a note to its channels, and holds it through the quiet hours if it can wait."""
+"""Makes a notification of a note for each of its channels, and holds it through the quiet hours if it can wait."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import adhoc_job
 from bridge.config.job import Job
-from bridge.notify.buttons import buttons_of, is_jobs_own
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
-from bridge.store.notifications import Notification, NotificationStore
+from bridge.store.notifications import Notification, NotificationStore, ShownButton
 from bridge.store.outbox import Outbox
 from bridge.util.encoding import to_json
 from bridge.util.redaction import Secret
@@ -20,23 +19,25 @@ from cron.decision import Note
 from cron.language import _
 from cron.run import new_id
 
+SNOOZE_FOR = timedelta(hours=4)
+
 Target = tuple[str, str | None]
 
 
+@dataclass
 class Notifier:
-    def __init__(
-        self, clock: Clock, database: Database, current_config: CurrentConfig, store: NotificationStore, outbox: Outbox
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._current_config = current_config
-        self._store = store
-        self._outbox = outbox
-        self._chats = KeyValueStore(database, "last_chat")
-        self._alarm = Alarm(clock)
+    _clock: Clock
+    _database: Database
+    _current_config: CurrentConfig
+    _store: NotificationStore
+    _outbox: Outbox
+
+    def __post_init__(self) -> None:
+        self._chats = KeyValueStore(self._database, "last_chat")
+        self._alarm = Alarm(self._clock)
         self._holding = True
-        self.people: Callable[[str], list[str]] = lambda which: []
-        """Gives the targets that `people:<which>` stands for."""
+        self.state_of: Callable[[str], object] = lambda person: None
+        """Gives the state of a person's entity, or None if that is not known."""
         self.marked: Callable[[Note], Note] = lambda note: note
         """Marks what is only a model's guess."""
         self.released: Signal[[Notification]] = Signal()
@@ -127,8 +128,8 @@ class Notifier:
             priority=priority,
             tag=tag,
             time=time,
-            buttons=buttons_of(note, job),
-            image=job.image if is_jobs_own(note) else note.image,
+            buttons=_buttons_of(note, job),
+            image=job.image if _is_jobs_own(note) else note.image,
         )
         held = can_wait and self.quiet_until() is not None
         notification = self._store.add(notification, held=held)
@@ -154,11 +155,21 @@ class Notifier:
     def _resolve(self, name: str, job: Job) -> Iterator[str]:
         channel, _colon, which = name.partition(":")
         if channel == "people" and self._current_config.config.people:
-            yield from self.people(which)
+            yield from self._people(which)
         elif name == "last":
             yield str(self._chats.get("target", "default"))
         elif name != "none":
             yield job.origin or "default" if name == "origin" else name
+
+    def _people(self, which: str) -> list[str]:
+        """Lists the targets that `people:<which>` stands for, or everybody's if that would be nobody."""
+        people = self._current_config.config.people
+        meant = [name for name, each in people.items() if which in (name, self._place(each.person))]
+        return [target for name in meant or people for target in people[name].deliver]
+
+    def _place(self, person: str | None) -> str | None:
+        state = self.state_of(person) if person else None
+        return None if state is None else "home" if state == "home" else "away"
 
     def target(self, name: str) -> Target:
         """Splits `channel:to`, and fills in the channel's default recipient."""
@@ -174,3 +185,24 @@ def shown(text: str, job: Job, current_config: CurrentConfig) -> str:
         if job.trusted and text == job.message and not isinstance(job.message, Secret)
         else current_config.redact(text)
     )
+
+
+def _buttons_of(note: Note, job: Job) -> list[ShownButton]:
+    """Lists its buttons by importance, since a phone may show only three."""
+    if note.suggestion:
+        titles = {"accept": _("Accept"), "dismiss": _("Dismiss")}
+        return [ShownButton(id=verb, title=title, suggestion=note.suggestion) for verb, title in titles.items()]
+    own = note.buttons or (job.buttons if _is_jobs_own(note) else ())
+    buttons = [ShownButton(id=str(number), title=each.title, run=each.run) for number, each in enumerate(own, 1)]
+    is_open = note.kind == "alert" or (note.check and note.kind == "reminder")
+    if is_open and not (note.tag or "").startswith("notice."):  # a check with `once` leaves no alert open
+        snooze = [ShownButton(id="snooze", title=_("Snooze 4h"))] if note.check else []
+        return [ShownButton(id="ack", title=_("Acknowledge")), *buttons, *snooze]
+    if (job.remind or job.timing.is_chore) and _is_jobs_own(note):
+        return [ShownButton(id="done", title=_("Done")), *buttons]
+    return buttons
+
+
+def _is_jobs_own(note: Note) -> bool:
+    """Says whether it is what a job has to tell, and no news about the job or of a check."""
+    return not note.check and note.kind in ("message", "reminder")

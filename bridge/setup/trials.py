@@ -7,8 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bridge.channels.diagnose import diagnose as diagnose_channels
-from bridge.channels.transport import Transport
-from bridge.channels.transports import kind_of
+from bridge.channels.transport import kind_of
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
@@ -94,7 +93,7 @@ def with_home(answers: Answers) -> Answers:
 def why_no_buttons(answers: Answers) -> str | None:
     """Says why an alarm by the chosen way could not be acknowledged, and what would mend that."""
     channel = config_of(answers, Path("config.yaml")).channels.get("default")
-    if not channel or not (kind := kind_of("default", channel)) or kind.listen is Transport.listen:
+    if not channel or not (kind := kind_of("default", channel)) or not kind.has_cards:
         return "Only the phones, ntfy and Telegram have buttons."
     if channel.phones and answers.home and not answers.home.token_is_admin:
         return (

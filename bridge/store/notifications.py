@@ -80,6 +80,11 @@ class Notification:
         return bool(self.parent) and not self.update
 
     @property
+    def is_about_incident(self) -> bool:
+        """Says whether it is of an alert, a reminder or a drill, which waits for an answer and has an end."""
+        return bool(self.update) or any(each.keys().isdisjoint(("run", "suggestion")) for each in self.buttons)
+
+    @property
     def payload(self) -> dict[str, Any]:
         """Its JSON, as it is stored and published."""
         payload = vars(self).copy()

@@ -22,7 +22,7 @@ from bridge.channels import light_http
 from bridge.channels.light_http import Response
 from bridge.channels.ntfy.address import TOPIC, Address, read_address
 from bridge.channels.pictures import Picture
-from bridge.channels.splitting import next_part
+from bridge.channels.text import next_part
 from bridge.channels.transport import ChannelMessage, Inbox, NotSent, fault_of
 from bridge.channels.two_way import TwoWayTransport
 from bridge.store.notifications import Notification
@@ -201,7 +201,7 @@ class NtfyTransport(TwoWayTransport):
             return
         notification = answer.notification
         to, title = (notification.to, notification.title) if notification else (None, None)
-        with inbox.answers.database.transaction():
+        with inbox.services.database.transaction():
             self.remember(said)
             if to or self.channel.has_recipient:
                 inbox.reply(f"{self.name}:{to}" if to else self.name, answer.text, title)

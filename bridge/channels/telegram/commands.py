@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from bridge.channels.transport import Inbox
 from bridge.config.mistakes import ConfigError
-from bridge.notify.buttons import SNOOZE_FOR
+from bridge.notify.notifier import SNOOZE_FOR
 from bridge.operations.table import Data, RequestError
 from cron.duration import format_duration, parse_duration
 from cron.language import _
@@ -79,7 +79,7 @@ def _answer_shown(inbox: Inbox, channel: str, command: Command, by: str, shown: 
 
 
 def _request(inbox: Inbox, command: Command, body: Data) -> str:
-    call, span = inbox.operations.call_now, command.span
+    call, span = inbox.services.operations.call_now, command.span
     match command.verb:
         case "ack":
             call("check/ack", body)

@@ -1,15 +1,17 @@
 """Sends to a Telegram bot's chats, and takes their presses and messages by long polling."""
 
 import logging
+import secrets
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 from typing import Any, TypedDict
 
-from bridge.channels.splitting import next_part
-from bridge.channels.telegram.api import Bot, BotError, place
+from bridge.channels import light_http
+from bridge.channels.pictures import Picture
 from bridge.channels.telegram.commands import Command, carry_out, help_text
-from bridge.channels.transport import ChannelMessage, Inbox, NotSent
+from bridge.channels.text import next_part
+from bridge.channels.transport import ChannelMessage, Inbox, NotSent, fault_of
 from bridge.channels.two_way import TwoWayTransport
 from bridge.store.notifications import Notification
 from bridge.util.encoding import to_json
@@ -18,6 +20,7 @@ from cron.language import _
 
 log = logging.getLogger(__name__)
 
+TELEGRAM = "https://api.telegram.org"
 # Telegram takes 4,096 characters. The rest is room for the line that says who answered.
 MAX_TEXT_BYTES = 3800
 MAX_TOAST_CHARS = 180
@@ -33,6 +36,21 @@ _NOTHING_TO_EDIT = ("message is not modified", "message to edit not found", "mes
 _FOR_THE_AGENT = ("new", "stop")
 
 Json = dict[str, Any]
+
+
+class BotError(NotSent):
+    def __init__(self, response: light_http.Response) -> None:
+        details = response.body.get("parameters", {})
+        self.status, self.description = response.status, str(response.body.get("description", ""))
+        answer = f"{self.status} {self.description}" if self.description else response.status_line
+        reason = _("Telegram answered {answer}", answer=answer)
+        if new_id := details.get("migrate_to_chat_id"):
+            reason += _("; its id is now {new_id}", new_id=new_id)
+        elif self.status == 401:
+            reason += _("; the bot's token is wrong or was revoked")
+        elif self.description.endswith("chat not found"):
+            reason += _("; check the id, and write to the bot from that chat first")
+        super().__init__(reason, fault_of(self.status), str(details.get("retry_after", response.retry_after)))
 
 
 class Card(TypedDict):
@@ -55,21 +73,18 @@ class TelegramTransport(TwoWayTransport):
     _in_conflict = False
     _strangers: set[tuple[str, int]] = field(default_factory=set)
 
-    def __post_init__(self) -> None:
-        self._bot = Bot(self.channel)
-
     async def verify(self, message: ChannelMessage) -> str:
-        me = await self._bot.call("getMe")
-        if (await self._bot.call("getWebhookInfo"))["url"]:
+        me = await self._call("getMe")
+        if (await self._call("getWebhookInfo"))["url"]:
             raise NotSent("another program gets this bot's messages by a webhook; give the bridge a bot of its own")
         if message.notification.to or self.channel.to:
-            await self._bot.call("getChat", chat_id=place(message.recipient())["chat_id"])
+            await self._call("getChat", chat_id=_place(message.recipient())["chat_id"])
         return f"Telegram knows the bot @{me['username']}"
 
     async def send(self, message: ChannelMessage) -> int | None:
-        notification, where = message.notification, place(message.recipient())
+        notification, where = message.notification, _place(message.recipient())
         part = next_part(message.text, message.sent, limit=MAX_TEXT_BYTES, max_parts=self.channel.max_parts)
-        sent = await self._bot.call(
+        sent = await self._call(
             "sendMessage",
             **where,
             text=part.text or message.title,  # with no parse_mode, it stays text
@@ -81,7 +96,7 @@ class TelegramTransport(TwoWayTransport):
             if notification.buttons:
                 self._add_card(notification, sent["chat"]["id"], sent["message_id"], part.text)
             beside: Json = {"disable_notification": True, "reply_parameters": {"message_id": sent["message_id"]}}
-            self.add_picture(notification, partial(self._bot.send_photo, **where, **beside))
+            self.add_picture(notification, partial(self._send_photo, **where, **beside))
         return part.end
 
     async def follow(self, message: ChannelMessage) -> None:
@@ -95,7 +110,7 @@ class TelegramTransport(TwoWayTransport):
             self.memory.pop(name, None)
 
     async def hear(self, inbox: Inbox) -> None:
-        self._me = self._me or await self._bot.call("getMe")
+        self._me = self._me or await self._call("getMe")
         updates = await self._poll()
         # Another reader of the bot ends each long poll, so only one that has lasted shows that it is gone.
         if not (self._in_conflict and updates):
@@ -103,7 +118,7 @@ class TelegramTransport(TwoWayTransport):
             self.hears(inbox)
         for update in updates:
             self._take(inbox, update)
-        if not inbox.answers.database.is_durable and updates:  # so Telegram keeps them for the next start
+        if not inbox.services.database.is_durable and updates:  # so Telegram keeps them for the next start
             await self.clock.sleep(WAIT_FOR_DISK)
         else:
             self._offset = updates[-1]["update_id"] + 1 if updates else 0
@@ -124,7 +139,7 @@ class TelegramTransport(TwoWayTransport):
     async def _poll(self) -> list[Json]:
         seconds = POLL_SECONDS if self._caught_up or self._in_conflict else 0
         try:
-            updates: list[Json] = await self._bot.call(
+            updates: list[Json] = await self._call(
                 "getUpdates", offset=self._offset, timeout=seconds, allowed_updates=["message", "callback_query"]
             )
         except NotSent as error:
@@ -145,7 +160,7 @@ class TelegramTransport(TwoWayTransport):
             if query := update.get("callback_query"):
                 self._take_press(inbox, event, query)
             elif (message := update.get("message")) and self._is_heard(message, message.get("from", {})):
-                with inbox.answers.database.transaction():
+                with inbox.services.database.transaction():
                     self._take_message(inbox, message)
                     self.remember(event)
         except (KeyError, TypeError, AttributeError) as error:  # or it would come again for a day, before all others
@@ -168,7 +183,7 @@ class TelegramTransport(TwoWayTransport):
                 edit = partial(self._edit, message["chat"]["id"], message["message_id"], ended, None)
                 self.in_background("the edit of an old card", edit)
         toast = {"callback_query_id": query["id"], "text": one_line(text, MAX_TOAST_CHARS)}
-        self.in_background("its word to a press", partial(self._bot.call, "answerCallbackQuery", **toast))
+        self.in_background("its word to a press", partial(self._call, "answerCallbackQuery", **toast))
 
     async def _decide(self, inbox: Inbox, message: Json, notification_id: str, button: str) -> None:
         inbox.reply(self._origin_of(message), await inbox.answers.decide(notification_id, button))
@@ -238,10 +253,45 @@ class TelegramTransport(TwoWayTransport):
     async def _edit(self, chat: int, message_id: int, text: str, buttons_of: Notification | None) -> None:
         options = {"link_preview_options": _NO_PREVIEW} | (_keyboard(buttons_of) if buttons_of else {})
         try:
-            await self._bot.call("editMessageText", chat_id=chat, message_id=message_id, text=text.strip(), **options)
+            await self._call("editMessageText", chat_id=chat, message_id=message_id, text=text.strip(), **options)
         except BotError as error:
             if not any(words in error.description for words in _NOTHING_TO_EDIT):
                 raise
+
+    async def _call(self, method: str, **arguments: Any) -> Any:
+        """Calls a method of the Bot API, and returns its result, or raises NotSent."""
+        wait = timedelta(seconds=arguments.get("timeout", 0))
+        return await self._post(method, to_json(arguments).encode(), "application/json", wait)
+
+    async def _send_photo(self, picture: Picture, **arguments: Any) -> None:
+        boundary = secrets.token_hex(16)
+        fields = {
+            f'name="{name}"': (value if isinstance(value, str) else to_json(value)).encode()
+            for name, value in arguments.items()
+        } | {'name="photo"; filename="picture"': picture.data}
+        body = b"".join(
+            f"--{boundary}\r\nContent-Disposition: form-data; {field}\r\n\r\n".encode() + content + b"\r\n"
+            for field, content in fields.items()
+        )
+        await self._post(
+            "sendPhoto", body + f"--{boundary}--\r\n".encode(), f"multipart/form-data; boundary={boundary}"
+        )
+
+    async def _post(self, method: str, body: bytes, content_type: str, wait: timedelta = timedelta()) -> Any:
+        url = f"{(self.channel.api or TELEGRAM).rstrip('/')}/bot{self.channel.telegram}/{method}"
+        headers = {"Content-Type": content_type}
+        response = await light_http.request(url, body, headers, timeout=self.channel.timeout + wait)
+        if not response.body.get("ok"):
+            raise BotError(response)
+        return response.body["result"]
+
+
+def _place(recipient: str) -> dict[str, Any]:
+    """Turns `chat` or `chat:thread` into the arguments that say where a message goes."""
+    chat, _, thread = recipient.partition(":")
+    if thread and not thread.isdecimal():
+        raise NotSent("a recipient on Telegram is the id of a chat, or chat:thread", "permanent")
+    return {"chat_id": chat} | ({"message_thread_id": int(thread)} if thread else {})
 
 
 def _card_name(notification: Notification) -> str:

@@ -1,5 +1,6 @@
-"""Cuts a long message into the parts that a service takes."""
+"""Fits a text to a service: cuts it into the parts that it takes, and keeps it from being read as markup."""
 
+import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable
@@ -7,6 +8,13 @@ from typing import NamedTuple
 
 _CUT = "\n[cut: {:,} more characters]"
 _JOINERS = "\u200d\ufe0f"
+_INVISIBLE = "\u200b"
+_CALL_TO_ALL = re.compile(r"(?i)(?<![a-z0-9])@(?=(?:everyone|here|channel|all|room)\b)|(?<=<)@")
+_TAG = re.compile(r"<(?=[A-Za-z/@])")
+# A backslash in a link would become part of its address.
+_MARKDOWN = re.compile(
+    r"(?P<link>https?://[^\s<>\[\]()*`|\\]+)|[\\*_~`|\[\]<]|(?<!\S)[#>]|^ *-(?=#|--)|^=(?==)", re.MULTILINE
+)
 
 
 class MessagePart(NamedTuple):
@@ -56,3 +64,21 @@ def _end_of_part(message: str, start: int, limit: int, escape: Callable[[str], s
 
 def _is_inside_a_grapheme(message: str, index: int) -> bool:
     return message[index] in _JOINERS or message[index - 1] == "\u200d" or unicodedata.combining(message[index]) > 0
+
+
+def without_mentions(text: str) -> str:
+    """Breaks up `@everyone` and its like by a space without width, since no service has an escape for them."""
+    return _CALL_TO_ALL.sub(f"@{_INVISIBLE}", text)
+
+
+def without_tags(text: str) -> str:
+    return _TAG.sub(f"<{_INVISIBLE}", without_mentions(text))
+
+
+def without_commands(text: str) -> str:
+    """Keeps the companion apps from taking a message such as `command_dnd` or `TTS` for an order."""
+    return f"{_INVISIBLE}{text}" if re.fullmatch(r"(?i)\s*(?:[a-z]+_\w+|tts)\s*", text) else text
+
+
+def without_markdown(text: str) -> str:
+    return _MARKDOWN.sub(lambda found: found["link"] or f"{found[0][:-1]}\\{found[0][-1]}", without_mentions(text))

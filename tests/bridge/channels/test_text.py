@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bridge.channels.markup import without_markdown, without_tags
-from bridge.channels.splitting import next_part
+from bridge.channels.text import next_part, without_markdown, without_tags
 
 TEXT = st.text("ab .\n*_`[]()<#>\\é冰😀", max_size=400)
 
