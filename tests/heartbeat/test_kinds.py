@@ -217,3 +217,10 @@ def test_jinja_is_not_loaded_without_an_expression():
 
 def test_the_plain_values_show_numeric_text_as_sent():
     assert scope(x='"0042"').summary().startswith("x is 0042")
+
+
+@pytest.mark.parametrize("name", ["eq", "equalto", "ne", "gt", "greaterthan", "ge", "lt", "lessthan", "le"])
+def test_a_comparison_written_as_a_test_names_a_value_of_the_wrong_kind(name):
+    truth = Expression(f"x is {name}(5)").test(scope(x="warm"))
+    assert truth.holds is None
+    assert 'x is the text "warm", which cannot be compared with the number 5' in truth.cause
