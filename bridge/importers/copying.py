@@ -73,16 +73,14 @@ def place(file: File, source: ImportSource, config: Config, log: ImportLog, *, a
     return Copy(file, file.name, folder / file.name, "left out", reason)
 
 
-def write_new(path: Path, content: bytes, mode: int = 0o644) -> None:
-    if os.path.lexists(path):
-        raise FileExistsError(0, "it appeared during the import", str(path))
-    write_atomically(path, content, mode=mode)
-
-
 def _names(file: File, tool: str) -> list[str]:
     own = PurePosixPath(file.name)
     endings = (tool, short_hash(file.content)) if file.may_be_renamed else ()
     return [file.name, *(str(own.with_stem(f"{own.stem}-{ending}")) for ending in endings)]
+
+
+def write_new(path: Path, content: bytes, mode: int = 0o644) -> None:
+    write_atomically(path, content, mode=mode, overwrite=False)
 
 
 def _is_free(path: Path) -> bool:

@@ -40,7 +40,7 @@ def inside(folder: Path, name: str) -> Path | None:
     return path if path.is_relative_to(os.path.realpath(folder)) else None
 
 
-def write_atomically(path: Path, content: str | bytes, *, mode: int | None = None) -> None:
+def write_atomically(path: Path, content: str | bytes, *, mode: int | None = None, overwrite: bool = True) -> None:
     """Puts the whole text on disk, or else leaves the file as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
@@ -51,6 +51,8 @@ def write_atomically(path: Path, content: str | bytes, *, mode: int | None = Non
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(descriptor)
+        if not overwrite and os.path.lexists(path):
+            raise FileExistsError(0, "it has appeared meanwhile", str(path))
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """What an import writes, and what it leaves alone."""
 
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -62,6 +63,15 @@ def test_an_import_that_was_cut_short_is_finished_by_the_next(move, monkeypatch)
     statuses = [row.status for row in move.sample("hermes-0.19.0").values()]
     assert statuses.count("already imported") == 2
     assert len(json.loads(move.command("check", "--json"))["jobs"]) == 9
+
+
+def test_a_file_that_the_user_saves_while_it_is_being_copied_is_kept(move, monkeypatch):
+    move.write("cron/jobs.json", [])
+    move.write("SOUL.md", "Theirs.")
+    monkeypatch.setattr(os, "fsync", lambda _: move.write(move.folder / "workspace/SOUL.md", "Mine."))
+    with pytest.raises(CannotImport, match="appeared meanwhile"):
+        move.run("hermes")
+    assert (move.folder / "workspace/SOUL.md").read_text() == "Mine."
 
 
 def test_a_dry_run_shows_the_same_and_writes_nothing(move):
