@@ -1,16 +1,22 @@
-"""What the model is told: the system message from the workspace, and the user's message with its data."""
+"""What the model is told: the system message from the workspace's files and skills, and the user's message."""
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Any
 
-from bridge.agent.skills import choose_skills
 from bridge.agent.tool import Caller, ToolError, Turn, escape_data_tags
 from bridge.agent.workspace import INSTRUCTION_FILES, MEMORY, Workspace, workspace_of
+from bridge.config.document import read_yaml
+from bridge.config.mistakes import ConfigError
+from bridge.config.rules import to_boolean
 from bridge.models.messages import ModelMessage, ToolSpec, as_sent, data_message
 from bridge.models.trimming import estimate_prompt
 from bridge.store.events import Event
-from bridge.util.text import shorten
+from bridge.util.text import one_line, shorten
+from cron.run import RunError
+from cron.text import did_you_mean
 
 MAX_PROMPT_FILE_CHARS = 20_000
 MAX_EARLIER_OUTPUT_CHARS = 4000
@@ -27,6 +33,11 @@ _ROLES: dict[Caller, str] = {
 }
 _SPAWNED = "You do one task for another assistant. Reply with its outcome."
 
+MAX_SKILLS = 100
+MAX_DESCRIPTION_CHARS = 200
+
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)?(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+
 
 def system_message(turn: Turn, instructions: str, tools: Collection[str]) -> ModelMessage:
     job, workspace = turn.job, workspace_of(turn.config)
@@ -34,7 +45,7 @@ def system_message(turn: Turn, instructions: str, tools: Collection[str]) -> Mod
     parts = [" ".join(filter(None, (_PREAMBLE, role, *_hints(turn, tools))))]
     if not job.light_context:
         parts += [f"# {name}\n{text}" for name in INSTRUCTION_FILES if (text := _file(turn, workspace, name))]
-    chosen, others = choose_skills(workspace, job.skills, turn.active.run.warn)
+    chosen, others = _choose_skills(workspace, job.skills, turn.active.run.warn)
     parts += [f"# Skill: {skill.name}\n{_bounded(turn, f'the skill {skill.name}', skill.text)}" for skill in chosen]
     if others and "read_file" in tools and not job.light_context:
         lines = (f"- skills/{skill.name}/SKILL.md: {skill.description}".removesuffix(": ") for skill in others)
@@ -110,3 +121,68 @@ def describe_prompt(messages: Sequence[ModelMessage], tools: Sequence[ToolSpec])
         "characters": sum(len(message["content"] or "") for message in messages),
         "tokens": estimate_prompt(messages, tools),
     }
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    """Instructions in `skills/<name>/SKILL.md`, with optional front matter."""
+
+    name: str
+    text: str
+    description: str
+    always: bool
+
+
+def _choose_skills(
+    workspace: Workspace, wanted: Sequence[str], warn: Callable[[str], None]
+) -> tuple[list[Skill], list[Skill]]:
+    """Returns those for the prompt (the wanted ones in their order, then those marked `always`), and the others."""
+    names = _skill_names(workspace, warn)
+    chosen = []
+    for name in dict.fromkeys(wanted):
+        if name not in names:
+            raise RunError(
+                f"the skill '{name}' has no skills/{name}/SKILL.md in the workspace{did_you_mean(name, names)}"
+            )
+        try:
+            chosen.append(_read_skill(workspace, name, warn))
+        except ToolError as error:
+            raise RunError(f"the skill '{name}' cannot be read: {error}") from None
+    if len(names) > MAX_SKILLS:
+        warn(f"only the first {MAX_SKILLS} of {len(names)} skills were looked at")
+    others: list[Skill] = []
+    for name in (name for name in names[:MAX_SKILLS] if name not in wanted):
+        try:
+            skill = _read_skill(workspace, name, warn)
+            (chosen if skill.always else others).append(skill)
+        except ToolError as error:
+            warn(f"a skill was left out: {error}")
+    return chosen, others
+
+
+def _skill_names(workspace: Workspace, warn: Callable[[str], None]) -> list[str]:
+    try:
+        return sorted(path.parent.name for path in workspace.root.glob("skills/*/SKILL.md"))
+    except OSError as error:
+        warn(f"the skills were left out: {error.strerror}")
+        return []
+
+
+def _read_skill(workspace: Workspace, name: str, warn: Callable[[str], None]) -> Skill:
+    file = f"skills/{name}/SKILL.md"
+    text = workspace.read(file)
+    keys = None
+    if front := _FRONT_MATTER.match(text):
+        text = text[front.end() :]
+        try:
+            keys = read_yaml(f"\n{front[1] or ''}", file)
+        except ConfigError as error:
+            warn(f"front matter was ignored: {error}")
+    keys = keys if isinstance(keys, dict) else {}
+    description = one_line(str(keys.get("description") or ""), MAX_DESCRIPTION_CHARS)
+    try:
+        always = to_boolean(keys.get("always") or False)
+    except ValueError as error:
+        always = False
+        warn(f"{file}: 'always' {error}")
+    return Skill(name, text.strip(), description, always)

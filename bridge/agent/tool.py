@@ -39,6 +39,13 @@ class ToolSuppressed(ToolRefused):
     """The owner does not want this done, and the turn is none the worse for it."""
 
 
+@dataclass(slots=True)
+class StepBudget:
+    """How often the model may still be asked. A turn shares them with those that it spawns."""
+
+    left: int
+
+
 @dataclass(frozen=True, slots=True)
 class Turn:
     """The turn that a call belongs to."""
@@ -46,6 +53,7 @@ class Turn:
     services: Services
     active: ActiveRun
     caller: Caller
+    steps: StepBudget
     spawned: bool = False
 
     @property

@@ -23,13 +23,6 @@ MAX_RECORDED = 100
 _MAX_RECORD_CHARS = 400
 
 
-@dataclass(slots=True)
-class StepBudget:
-    """How often the model may still be asked. A turn shares them with those that it spawns."""
-
-    left: int
-
-
 @dataclass(frozen=True, slots=True)
 class TurnResult:
     text: str
@@ -129,11 +122,9 @@ def _reason(call: ToolCall, error: Exception) -> str:
     return f"internal error: {type(error).__name__}; the log has more"
 
 
-async def run_tool_loop(
-    toolbox: Toolbox, prompt: list[ModelMessage], answer: Answer | None, steps: StepBudget
-) -> TurnResult:
+async def run_tool_loop(toolbox: Toolbox, prompt: list[ModelMessage], answer: Answer | None) -> TurnResult:
     """Asks the model, runs its calls, and asks again until it answers."""
-    active, models = toolbox.turn.active, toolbox.turn.services.models
+    active, models, steps = toolbox.turn.active, toolbox.turn.services.models, toolbox.turn.steps
     messages: list[ModelMessage] = []
     reserved = int(toolbox.turn.spawned)  # Its parent needs a step to read the outcome.
     while steps.left > reserved:

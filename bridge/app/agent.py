@@ -1,28 +1,14 @@
-"""Builds the models and the agent, and registers their actions and operations."""
+"""Builds the models and the agent on the core."""
 
 from collections.abc import Callable
-from functools import partial
 
-from bridge.agent.ask import ASK_RULE, ask
-from bridge.agent.chat import CHAT_RULE, Chat
-from bridge.agent.dream import Dream
 from bridge.agent.feature import Agent
-from bridge.agent.history import HistoryLog
 from bridge.agent.services import Services
-from bridge.agent.tools.checks import checks_tools
-from bridge.agent.tools.cron import cron_tools
-from bridge.agent.tools.files import file_tools
-from bridge.agent.tools.message import message_tools
-from bridge.agent.tools.mqtt import LastMessages, mqtt_tools
-from bridge.agent.tools.shell import Shell
-from bridge.agent.tools.web import web_tools
-from bridge.agent.turns import Turns
 from bridge.app.core import Core
 from bridge.config.sections import keys
-from bridge.homeassistant.tools import HomeAssistantTools
+from bridge.homeassistant.tools import homeassistant_tools
 from bridge.models.feature import Models
 from bridge.models.spending import Spending, total_tokens
-from bridge.runs.active import Action
 
 
 def build_models(core: Core) -> Models:
@@ -59,15 +45,4 @@ def build_agent(core: Core, models: Models, overview: Callable[[], str]) -> Agen
         broker=core.broker,
         models=models,
     )
-    shell, last_messages, history = Shell(services), LastMessages(services), HistoryLog(services)
-    of_homeassistant = HomeAssistantTools(core.clock, core.current_config).all()
-    sources = (file_tools, shell.tools, web_tools, message_tools, lambda _: of_homeassistant, cron_tools, checks_tools)
-    turns = Turns(services, (*sources, partial(mqtt_tools, last_messages)))
-    chat, dream = Chat(services, turns, history, overview), Dream(services, history)
-    agent = Agent(services, turns, chat, history, on_start=(last_messages.start, shell.start, chat.start))
-
-    core.runner.actions["prompt"] = Action(agent.perform_prompt, queued=True, preview=agent.preview_prompt)
-    core.runner.actions["dream"] = Action(dream.perform, queued=True, preview=dream.preview)
-    core.operations.register("agent/chat", chat.answer_terminal, CHAT_RULE, "edit")
-    core.operations.register("agent/ask", partial(ask, services, turns), ASK_RULE, "edit")
-    return agent
+    return Agent(services, homeassistant_tools, overview)

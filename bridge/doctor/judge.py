@@ -54,7 +54,9 @@ class Situation:
 
 @dataclass(frozen=True, slots=True)
 class ScoredSituation:
-    case: Situation
+    name: str
+    speak: bool
+    held_out: bool
     outcome: Grade
     message: str
 
@@ -70,7 +72,7 @@ class Score:
 
     @property
     def held_out(self) -> list[ScoredSituation]:
-        return [each for each in self.judged if each.case.held_out]
+        return [each for each in self.judged if each.held_out]
 
     @property
     def has_failed(self) -> bool:
@@ -86,7 +88,7 @@ class Score:
         if self.judged != self.held_out:
             findings.insert(0, _summary(subject, self.judged, _CAVEAT))
         for outcome, words in _LABELS.items():
-            if names := dict.fromkeys(each.case.question.name for each in self.judged if each.outcome == outcome):
+            if names := dict.fromkeys(each.name for each in self.judged if each.outcome == outcome):
                 fix = size.HINT if outcome == "false_alarm" and not self.is_small else None
                 findings.append(Diagnosis(subject, "warning", f"{words}: {', '.join(names)}", fix))
         if self.has_failed:
@@ -101,21 +103,12 @@ class Score:
             **_tally(self.judged),
             "held_out": _tally(self.held_out),
             "usage": asdict(self.usage),
-            "cases": [
-                {
-                    "name": each.case.question.name,
-                    "speak": each.case.speak,
-                    "held_out": each.case.held_out,
-                    "outcome": each.outcome,
-                    "message": each.message,
-                }
-                for each in self.judged
-            ],
+            "cases": list(map(asdict, self.judged)),
         }
 
 
 def _tally(judged: list[ScoredSituation]) -> dict[str, int]:
-    incidents, outcomes = sum(each.case.speak for each in judged), Counter(each.outcome for each in judged)
+    incidents, outcomes = sum(each.speak for each in judged), Counter(each.outcome for each in judged)
     return {
         "incidents": incidents,
         "quiet": len(judged) - incidents,
@@ -172,7 +165,9 @@ async def judge(config: Config, name: str, cases: Iterable[Situation]) -> Score:
                 if isinstance(answer, Unavailable):
                     score.error = str(answer)
                     break
-                score.judged.append(_judged(case, answer))
+                score.judged.append(
+                    ScoredSituation(case.question.name, case.speak, case.held_out, *_grade(case, answer))
+                )
             score.is_small = bool(bridge.features.models.is_small(name))
     if not score.error:
         record_judging(config.data_dir, config.models[name], has_failed=score.has_failed)
@@ -188,9 +183,10 @@ def _heartbeat(config: Config, bare: Config) -> Job:
     return replace(plain, heartbeat=beat, thinking=own.thinking, ack_max_chars=own.ack_max_chars)
 
 
-def _judged(case: Situation, answer: dict[str, list[Verdict]] | TextReply | RunError) -> ScoredSituation:
+def _grade(case: Situation, answer: dict[str, list[Verdict]] | TextReply | RunError) -> tuple[Grade, str]:
+    """Returns the grade of an answer, and what the model said."""
     if isinstance(answer, RunError):
-        return ScoredSituation(case, "no_verdict", str(answer))
+        return "no_verdict", str(answer)
     if isinstance(answer, TextReply):
         spoke, message = answer.decision.notify, answer.text
     else:
@@ -198,5 +194,7 @@ def _judged(case: Situation, answer: dict[str, list[Verdict]] | TextReply | RunE
         spoke = any(verdict.status in ("alert", "notice") for verdict in verdicts)
         message = " ".join(verdict.message for verdict in verdicts).strip()
         if not spoke and any(verdict.status == "unknown" for verdict in verdicts):
-            return ScoredSituation(case, "no_verdict", message)
-    return ScoredSituation(case, "right" if spoke == case.speak else "false_alarm" if spoke else "missed", message)
+            return "no_verdict", message
+    if spoke == case.speak:
+        return "right", message
+    return "false_alarm" if spoke else "missed", message

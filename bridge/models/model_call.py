@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from bridge.models.completion import Completion, CompletionRequest
 from bridge.models.errors import ModelError, UnusableReply
 from bridge.models.messages import DATA_SPAN, TOOL_OUTPUT, ModelMessage, Reply, ToolSpec, as_tool, data_message
-from bridge.models.ollama import LoadedModel, truncated_context
 from bridge.models.replies import OutOfTokens, read_reply
 from bridge.models.server import ModelServer
 from bridge.models.server_quirks import (
@@ -22,6 +21,7 @@ from bridge.models.server_quirks import (
     max_prompt_tokens,
     output_limit,
     schema_of,
+    truncated_context,
 )
 from bridge.models.spending import RunMeter
 from bridge.models.trimming import estimate_prompt, estimate_tokens, fit
@@ -116,8 +116,8 @@ class ModelCall:
 
     async def _was_read_whole(self, completion: Completion, size: int) -> bool:
         """Says whether the server read all of the prompt, and learns what Ollama tells of the loaded model."""
-        loaded = await self.server.loaded_model() if completion.from_ollama else LoadedModel()
-        told, parameters = loaded.context, loaded.parameters or self.quirks.parameters
+        told, parameters = await self.server.loaded_model() if completion.from_ollama else (None, None)
+        parameters = parameters or self.quirks.parameters
         self.quirks = replace(self.quirks, parameters=parameters, is_ollama=completion.from_ollama)
         if told:
             self.quirks = self.quirks.limited_to(max_prompt_tokens(told))

@@ -15,7 +15,7 @@ from bridge.models.completion import (
     write_responses,
 )
 from bridge.models.errors import ModelError
-from bridge.models.ollama import LoadedModel, read_listing
+from bridge.models.size import parameters_in
 from bridge.util import lazy
 from cron.clock import Clock
 from cron.duration import format_duration
@@ -69,13 +69,23 @@ class ModelServer:
         except (LookupError, TypeError, AttributeError):
             raise ModelError("rejected", f"the server's answer is no completion: {str(body)[:200]}") from None
 
-    async def loaded_model(self) -> LoadedModel:
-        """Asks Ollama. An old version, or a proxy that passes on only `/v1`, tells nothing."""
+    async def loaded_model(self) -> tuple[int | None, int | None]:
+        """Asks Ollama for the context that it gave the model, which is seldom all that it can hold, and for its size.
+
+        An old version, or a proxy that passes on only `/v1`, tells nothing.
+        """
         root, key = self.settings.base_url.removesuffix("/v1"), next(iter(self._ready_keys()), None)
         try:
-            return read_listing(await self._request(root, "/api/ps", key, None, LISTING_TIMEOUT), self.settings.model)
+            entries = (await self._request(root, "/api/ps", key, None, LISTING_TIMEOUT)).get("models")
         except ModelError:
-            return LoadedModel()
+            return None, None
+        names = (self.settings.model.lower(), f"{self.settings.model.lower()}:latest")
+        for entry in entries if isinstance(entries, list) else ():
+            if isinstance(entry, dict) and str(entry.get("name") or entry.get("model")).lower() in names:
+                context, details = entry.get("context_length"), entry.get("details")
+                parameters = parameters_in(str(details.get("parameter_size"))) if isinstance(details, dict) else None
+                return context if isinstance(context, int) and context > 0 else None, parameters
+        return None, None
 
     def _ready_keys(self) -> list[str | None]:
         return [key for key, ready in self._keys.items() if ready <= self._clock.now()]

@@ -1,4 +1,4 @@
-"""Learns from a server's errors what it will not take, and how requests must change for that."""
+"""Learns from a server's errors and token counts what it will not take, and how requests must change for that."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
-from bridge.models.completion import CompletionRequest
+from bridge.models.completion import Completion, CompletionRequest
 from bridge.models.errors import ModelError
 from bridge.models.messages import ToolSpec
 
@@ -17,6 +17,10 @@ MODES_WITH_TOOLS = ("required", "auto")
 
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _CONTEXT = re.compile(r"(?:context size \(|context length (?:is|of)(?: only)? |allowed \(|tokens > )([0-9]{3,8})")
+
+_MIN_CONTEXT_TOKENS = 2048
+# Newer versions of Ollama cut an overlong prompt to half their context, plus the few tokens that they always keep.
+_MAX_KEPT_TOKENS = 8
 
 MISSING_REASONING = "replies without reasoning"
 UNSIGNED_CALLS = "calls without a signature"
@@ -117,3 +121,22 @@ def _blamed_tool(words: str, tools: tuple[ToolSpec, ...]) -> ToolSpec | None:
     named = [tool for name in names for tool in tools if tool.name == name]
     with_keyword = [tool for tool in tools if any(keyword in json.dumps(tool.schema) for keyword in keywords)]
     return next(iter(named + with_keyword), None)
+
+
+def truncated_context(completion: Completion, size: int, told: int | None) -> int | None:
+    """Returns the context, if the token count shows that the server has silently cut the prompt, as Ollama does.
+
+    `size` is our estimate, and `told` the context that Ollama lists.
+    """
+    read = completion.input_tokens or 0
+    if not completion.from_ollama:
+        return read if read >= _MIN_CONTEXT_TOKENS and size > 2 * read else None
+    if read and read % (told or _MIN_CONTEXT_TOKENS) == 0 and size > read * 3 // 4:
+        return read
+    halves, kept = divmod(read, (told or _MIN_CONTEXT_TOKENS) // 2 or 1)
+    if halves and 0 < kept <= _MAX_KEPT_TOKENS and size > read * 3 // 2:
+        return told or 2 * (read - kept)
+    if not told and read and size > max(read * 3 // 2, _MIN_CONTEXT_TOKENS):
+        # It dropped whole messages, so the count says nothing of its context. That is mostly a power of two.
+        return 1 << (size.bit_length() - 1)
+    return None

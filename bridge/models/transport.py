@@ -11,7 +11,7 @@ import openai
 
 from bridge.models.errors import ModelError, server_error
 from bridge.util.encoding import from_json
-from bridge.util.network import retry_after, why_unreachable
+from bridge.util.network import read_body, retry_after, why_unreachable
 from bridge.util.redaction import HIDDEN
 from cron.language import _
 
@@ -40,7 +40,7 @@ async def request(
         send = client.get if body is None else partial(client.post, body=body)
         response: Any = await send(path, cast_to=httpx2.Response, stream=True)
         async with aclosing(response):
-            text = await _read(response)
+            content = await read_body(response, MAX_BODY_BYTES)
     except openai.APIStatusError as error:
         wait = retry_after(error.response.headers.get("retry-after", ""), now)
         raise server_error(error.status_code, _decoded(error.response.text, key), wait) from None
@@ -49,16 +49,9 @@ async def request(
         raise ModelError(
             "down", _("the connection to {host} failed: {cause}", host=host, cause=_first_cause(error))
         ) from None
-    return _successful(_decoded(text, key))
-
-
-async def _read(response: httpx2.Response) -> str:
-    body = bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise ModelError("rejected", f"the server sent more than {MAX_BODY_BYTES:,} bytes")
-    return body.decode(errors="replace")
+    if len(content) > MAX_BODY_BYTES:
+        raise ModelError("rejected", f"the server sent more than {MAX_BODY_BYTES:,} bytes")
+    return _successful(_decoded(content.decode(errors="replace"), key))
 
 
 def _decoded(text: str, key: str | None) -> Any:

@@ -1,10 +1,14 @@
-"""Reads why a request to another host failed, and when to try again."""
+"""Reads the outcome of a request to another host: its body, or why it failed and when to try again."""
 
 import errno
 import socket
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
 
 from cron.language import _
+
+if TYPE_CHECKING:
+    import httpx2
 
 MAX_RETRY_AFTER = timedelta(hours=1)
 
@@ -32,3 +36,13 @@ def why_unreachable(error: BaseException) -> str:
     if isinstance(error, OSError) and error.errno in (errno.EHOSTUNREACH, errno.ENETUNREACH):
         return _("it is not on the network")
     return _("timed out") if isinstance(error, TimeoutError) or not str(error) else str(error)
+
+
+async def read_body(response: "httpx2.Response", max_bytes: int) -> bytes:
+    """Reads a body, counted after decompression. One that is too long stops a little past `max_bytes`."""
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > max_bytes:
+            break
+    return bytes(body)

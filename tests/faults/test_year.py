@@ -13,7 +13,7 @@ SMALL_CAPS = {
     "bridge.store.alert_history.MAX_EVENTS_OF_CHECK": 10,
     "bridge.channels.local.MAX_FILES_OF_A_JOB": 5,
     "bridge.agent.history.MAX_HISTORY_BYTES": 8000,
-    "bridge.agent.sessions.MAX_CHARACTERS": 2000,
+    "bridge.agent.turns.MAX_CHARACTERS": 2000,
     "tests.faults.year.ONE_SHOTS_AN_HOUR": 2,
 }
 

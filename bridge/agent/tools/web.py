@@ -18,9 +18,9 @@ def web_tools(turn: Turn) -> list[Tool]:
 
 
 async def _fetch(turn: Turn, arguments: Arguments) -> str:
-    pages = await lazy.load("bridge.agent.web.fetch")
+    web = await lazy.load("bridge.agent.web.fetch")
     async with turn.services.clock.timeout(TIMEOUT):
-        text = await pages.fetch(arguments["url"], turn.services.current_config.permissions.check_web)
+        text = await web.fetch(arguments["url"], turn.services.current_config.permissions.check_web)
     return page_of(turn.services.redact(text), arguments.get("offset", 0))
 
 
@@ -29,9 +29,9 @@ async def _search(turn: Turn, arguments: Arguments) -> object:
     if not 0 < len(query) <= MAX_QUERY_CHARS:
         raise ToolError(f"the query must have 1 to {MAX_QUERY_CHARS} characters")
     settings = turn.config.search
-    engines = await lazy.load("bridge.agent.web.search")
+    web = await lazy.load("bridge.agent.web.fetch")
     async with turn.services.clock.timeout(TIMEOUT):
-        return await engines.search(settings, query)
+        return await web.search(settings, query)
 
 
 def _no_search(turn: Turn) -> str | None:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.agent.sessions import MAX_CHARACTERS, MAX_SESSIONS, Sessions
+from bridge.agent.turns import MAX_CHARACTERS, MAX_SESSIONS, Sessions
 
 NOW = datetime(2027, 1, 11, tzinfo=UTC)
 

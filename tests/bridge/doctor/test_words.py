@@ -6,8 +6,7 @@ import pytest
 from bridge.checks.files import define_check
 from bridge.config.checks import expression
 from bridge.config.models import Model
-from bridge.doctor.behaviour import behave_alike
-from bridge.doctor.words import load_sentences, sample_home, score_model
+from bridge.doctor.words import behave_alike, load_sentences, sample_home, score_model
 from tests.support.model import error
 from tests.support.words import picked, replies, when
 
