@@ -15,12 +15,11 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from itertools import pairwise
 
-from bridge.checks.files import define_check
+from bridge.checks.definitions import define_check
 from bridge.suggestions.recipe import load_recipe
 from bridge.suggestions.recipe_filling import fill
 from bridge.suggestions.recipe_sensors import Home
-from heartbeat.recording import RecordedState, Recording
-from heartbeat.replay import Replay
+from heartbeat.replay import RecordedState, Recording, Replay
 from heartbeat.suggestions.appliance import Thresholds, fit
 from heartbeat.suggestions.names import purposes_of
 

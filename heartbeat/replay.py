@@ -2,10 +2,11 @@
 
 import heapq
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
+from typing import Any, NamedTuple
 
 from heartbeat.check import Check, history_needed
 from heartbeat.devices.conversion import TemperatureUnit
@@ -13,21 +14,61 @@ from heartbeat.devices.zigbee_reader import ZigbeeCapture
 from heartbeat.engine import tick
 from heartbeat.kinds.entity import EntityWatch, observe_state
 from heartbeat.kinds.topic_reader import TopicReader
-from heartbeat.recording import Record, RecordedMessage, RecordedPoints, RecordedState, Recording
 from heartbeat.replay_result import CheckResult, ResultBuilder
 from heartbeat.rule_runner import RuleRunner, Update
 from heartbeat.state import CheckState
 from heartbeat.unknowns import count_beat
 from heartbeat.values.change import Change
 from heartbeat.values.latest import Observation, Statement
+from heartbeat.values.past import Point
 from heartbeat.values.reading import Source
 from heartbeat.values.recorded import RecordedValues
+from heartbeat.values.types import DeviceChannel
 from heartbeat.values.watch import Watch
 
 MAX_LISTED_EVENTS = 100_000
 # A broker sends what it retains right after the subscription, and the live bridge waits for that.
 _RETAINED_WITHIN = timedelta(seconds=1)
 _ANY_MEMBER = ""
+
+
+class RecordedMessage(NamedTuple):
+    time: datetime
+    topic: str
+    payload: bytes
+    retained: bool = False
+
+
+class RecordedState(NamedTuple):
+    time: datetime
+    entity: str
+    state: object
+    attributes: Mapping[str, Any] | None = None
+
+
+class RecordedPoints(NamedTuple):
+    """From the bridge's own history, which has fields and not messages."""
+
+    time: datetime
+    source: Source
+    points: Mapping[str | None, Point]
+
+
+Record = RecordedMessage | RecordedState | RecordedPoints
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """Past readings, as a replay takes them."""
+
+    start: datetime
+    end: datetime
+    records: Iterable[Record] = ()
+    """In the order of time, which is in UTC. Those before `start` only give the values that it starts with."""
+    warnings: tuple[str, ...] = ()
+    """Sentences on what the user should know about these readings."""
+    channels: Mapping[str, DeviceChannel] = field(default_factory=dict)
+    """The devices, for the watches by type."""
 
 
 def reason_not_replayable(check: Check) -> str | None:

@@ -5,8 +5,8 @@ from typing import Any
 from bridge.agent.feature import Agent
 from bridge.app.core import Core
 from bridge.checks.beats import Beats, ModelConfirmation
+from bridge.checks.definitions import ChecksFolder
 from bridge.checks.editing import CheckFiles
-from bridge.checks.files import ChecksFolder
 from bridge.checks.guesses import Guesses
 from bridge.checks.judge import ModelJudge
 from bridge.checks.loader import CheckLoader

@@ -15,7 +15,7 @@ from bridge.intake.adapter import Services
 from bridge.operations.table import Data, Request, RequestError
 from cron.clock import iso
 from heartbeat.check import Check
-from heartbeat.recording import RecordedPoints, Recording
+from heartbeat.replay import RecordedPoints, Recording
 from heartbeat.values.watch import Watch
 
 MAX_WAITING_CHARTS = 4

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bridge.backtest.times import BadLine, TimeReader
 from cron.text import encodable
-from heartbeat.recording import Record, RecordedState
+from heartbeat.replay import Record, RecordedState
 from heartbeat.values.payload import is_number, typed
 
 _COLUMNS = ("entity_id", "state", "last_changed")

@@ -17,7 +17,7 @@ from bridge.store.database import StoreError
 from cron.clock import readable
 from cron.run import RunError
 from heartbeat.kinds.entity import EntityWatch
-from heartbeat.recording import RecordedPoints, Recording
+from heartbeat.replay import RecordedPoints, Recording
 from heartbeat.values.past import Point, SourceField
 from heartbeat.values.reading import Source
 from heartbeat.values.watch import Known, Watch

@@ -16,8 +16,7 @@ from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.sections import list_of, validate
 from heartbeat.check import Check, history_needed
-from heartbeat.recording import Recording
-from heartbeat.replay import MAX_LISTED_EVENTS, Replay
+from heartbeat.replay import MAX_LISTED_EVENTS, Recording, Replay
 from heartbeat.replay_result import CheckResult
 from heartbeat.values.recorded import RecordedValues
 from heartbeat.values.silences import MAX_DAYS

@@ -14,7 +14,7 @@ from typing import Any
 from bridge.backtest.download import find_header, read_download, warnings_of_averages
 from bridge.backtest.times import BadLine, TimeReader
 from bridge.config.mistakes import ConfigError, Mistake
-from heartbeat.recording import Record, RecordedMessage, Recording
+from heartbeat.replay import Record, RecordedMessage, Recording
 
 MAX_FILE_CHARACTERS = 500_000_000
 MAX_FILE_LINES = 3_000_000

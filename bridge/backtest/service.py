@@ -21,8 +21,7 @@ from bridge.operations.table import Data, Request, RequestError
 from cron.clock import Clock
 from cron.duration import format_duration
 from heartbeat.check import Check
-from heartbeat.recording import Recording
-from heartbeat.replay import Replay
+from heartbeat.replay import Recording, Replay
 from heartbeat.values.watch import Watch
 
 MAX_RUNNING_BACKTESTS = 2

@@ -4,20 +4,25 @@ import hashlib
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bridge.checks.files import CHECK_FILES
+import voluptuous as vol
+
 from bridge.config.checks import CHECK, MAX_CHECKS
+from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_heartbeat
 from bridge.config.document import locate, read_yaml
-from bridge.config.folders import DefinitionFile, label_of
+from bridge.config.folders import DefinitionFile, DefinitionFolder, FileKind, label_of
 from bridge.config.job import Job
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError, Mistake
 from bridge.config.permissions import Holder, Permissions, Refused
 from bridge.config.sections import list_of, validate
 from bridge.util.encoding import to_json
+from bridge.util.files import write_atomically
+from bridge.util.signals import Signal
 from heartbeat.check import PROSE_ID, Check
 from heartbeat.checklist.entries import Entry
 from heartbeat.checklist.markdown import MAX_CHECKLIST_BYTES, Item, read_checklist
@@ -64,6 +69,43 @@ class Definitions:
     readable: bool = True
     mistakes: list[Mistake] = field(default_factory=list)
     hints: list[Mistake] = field(default_factory=list)
+
+
+def define_check(check_id: str, definition: dict[str, Any], label: str | None = None) -> Check:
+    """Raises ConfigError."""
+    check: Check = validate(partial(_with_id, check_id), definition, label)
+    return check
+
+
+def _with_id(check_id: str, definition: dict[str, Any]) -> Any:
+    if definition.get("id") not in (None, check_id):
+        raise vol.Invalid(f"differs from the check's id '{check_id}', which is its file's name", ["id"])
+    return CHECK(definition | {"id": check_id})
+
+
+CHECK_FILES = FileKind(
+    "check",
+    lambda config: config.checks_dir,
+    lambda check_id, definition, label, config: define_check(check_id, definition, label),
+    # As many again may be switched off or misnamed. A folder with more is not meant for checks.
+    max_files=2 * MAX_CHECKS,
+)
+
+
+class ChecksFolder(DefinitionFolder[Check]):
+    def __init__(self, current_config: CurrentConfig) -> None:
+        super().__init__(CHECK_FILES, current_config)
+        self.changed: Signal[[]] = Signal()
+        self.deleted: Signal[[Check]] = Signal()
+        """By a request, and not by hand: an editor may delete a file to save it."""
+
+    def write(self, check_id: str, text: str) -> None:
+        write_atomically(path := self.path_of(check_id), text)
+        self._take_written(path)
+
+    def _apply(self, names: list[str]) -> None:
+        self._changes()  # a folder that is new or back counts as there once its files are read
+        self.changed.emit()
 
 
 def main_heartbeat(config: Config) -> Job:

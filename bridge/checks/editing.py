@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bridge.checks.definitions import refusal_of
-from bridge.checks.files import ChecksFolder, define_check
+from bridge.checks.definitions import ChecksFolder, define_check, refusal_of
 from bridge.checks.hints import summary_of
 from bridge.checks.loader import CheckLoader
 from bridge.checks.registry import CheckRegistry

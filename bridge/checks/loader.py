@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from bridge.checks.definitions import (
+    ChecksFolder,
     Definitions,
     Origin,
     add_files,
+    define_check,
     ids_of,
     in_service,
     keep_last_good,
@@ -18,7 +20,6 @@ from bridge.checks.definitions import (
     read_checklists,
     replacing,
 )
-from bridge.checks.files import ChecksFolder, define_check
 from bridge.checks.hints import hints_on, hints_on_values
 from bridge.checks.references import with_references
 from bridge.checks.registry import CheckRegistry

@@ -23,7 +23,7 @@ from bridge.config.sections import validate
 from bridge.util.redaction import Redactor
 from cron.clock import Clock
 from cron.text import did_you_mean
-from heartbeat.recording import Recording
+from heartbeat.replay import Recording
 
 _FILE = click.Path(path_type=Path)
 

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import yaml
 
-from bridge.checks.files import define_check
+from bridge.checks.definitions import define_check
 from bridge.config.models import Model
 from bridge.doctor.models import for_trial
 from bridge.models.errors import UnusableReply
@@ -32,8 +32,7 @@ from cron.syntax import parse_schedule
 from heartbeat.check import Check
 from heartbeat.judging.answer import Answer, Ask
 from heartbeat.kinds.device import DeviceWatch, channel_source
-from heartbeat.recording import RecordedPoints, Recording
-from heartbeat.replay import Replay
+from heartbeat.replay import RecordedPoints, Recording, Replay
 from heartbeat.suggestions.describe import describe, describe_job
 from heartbeat.suggestions.suggestion import Draft
 from heartbeat.values.past import Point

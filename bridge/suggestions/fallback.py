@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from bridge.checks.files import define_check
+from bridge.checks.definitions import define_check
 from bridge.checks.loader import CheckLoader
 from bridge.devices.coverage import DeviceCoverage
 from bridge.suggestions.recipe import load_recipe

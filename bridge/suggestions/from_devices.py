@@ -9,7 +9,7 @@ from itertools import count
 from operator import attrgetter
 from typing import TypeVar
 
-from bridge.checks.files import define_check
+from bridge.checks.definitions import define_check
 from bridge.config.current import CurrentConfig
 from bridge.config.sections import MAX_ITEMS
 from bridge.config.watches import WATCH

@@ -7,8 +7,8 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+from bridge.checks.definitions import ChecksFolder
 from bridge.checks.editing import CheckFiles
-from bridge.checks.files import ChecksFolder
 from bridge.config.current import CurrentConfig
 from bridge.config.definition import define_job
 from bridge.config.folders import definition_text

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from bridge.backtest.plan import as_if_in_service
 from bridge.backtest.report import DEFAULT_SINCE
 from bridge.backtest.service import Backtests
-from bridge.checks.files import define_check
+from bridge.checks.definitions import define_check
 from bridge.config.current import CurrentConfig
 from bridge.store.database import StoreError
 from bridge.store.key_value import KeyValueStore

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import count
 
-from bridge.checks.files import define_check
+from bridge.checks.definitions import define_check
 from bridge.config.current import CurrentConfig
 from bridge.operations.table import RequestError
 from bridge.suggestions.from_devices import DeviceDrafts

@@ -4,8 +4,7 @@ import pytest
 
 from bridge.config.checks import CHECK
 from bridge.config.document import read_yaml
-from heartbeat.recording import RecordedMessage, RecordedPoints, RecordedState, Recording
-from heartbeat.replay import Replay
+from heartbeat.replay import RecordedMessage, RecordedPoints, RecordedState, Recording, Replay
 from heartbeat.values.past import Point
 from heartbeat.values.reading import Source
 from heartbeat.values.recorded import NOT_RECORDED

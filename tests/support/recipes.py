@@ -6,7 +6,7 @@ A step is a wait, or readings by the name of a watch. Those of a wildcard are by
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from bridge.checks.files import define_check
+from bridge.checks.definitions import define_check
 from bridge.config import rules
 from bridge.config.checks import expression, template
 from bridge.config.folders import read_definition
@@ -22,8 +22,7 @@ from heartbeat.check import Check
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.kinds.entity import EntityWatch
 from heartbeat.kinds.feeds import HealthWatch
-from heartbeat.recording import RecordedPoints, RecordedState, Recording
-from heartbeat.replay import Replay
+from heartbeat.replay import RecordedPoints, RecordedState, Recording, Replay
 from heartbeat.values.past import Point
 from heartbeat.values.reading import Source
 from heartbeat.values.types import TypedValue

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from bridge.backtest import service
-from heartbeat.recording import RecordedMessage, Recording
+from heartbeat.replay import RecordedMessage, Recording
 
 CONFIG = """
 allow: {read: [home/#]}

@@ -8,7 +8,7 @@ import pytest
 
 from bridge.backtest.plan import Plan
 from cron.clock import iso
-from heartbeat.recording import RecordedMessage, Recording
+from heartbeat.replay import RecordedMessage, Recording
 
 CONFIG = """
 heartbeat:

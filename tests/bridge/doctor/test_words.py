@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from bridge.checks.files import define_check
+from bridge.checks.definitions import define_check
 from bridge.config.checks import expression
 from bridge.config.models import Model
 from bridge.doctor.words import behave_alike, load_sentences, sample_home, score_model

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bridge.checks.files import define_check
+from bridge.checks.definitions import define_check
 from bridge.doctor.words import load_sentences, sample_scene, try_sentence
 from bridge.models.server_quirks import max_prompt_tokens
 from bridge.models.trimming import estimate_tokens

@@ -11,7 +11,7 @@ from bridge.backtest import service
 from bridge.backtest.thinning import MAX_SERIES, STEPS, Thinning
 from bridge.web.chart import charts_of
 from heartbeat.expressions.expression import Expression
-from heartbeat.recording import RecordedPoints, Recording
+from heartbeat.replay import RecordedPoints, Recording
 from heartbeat.values.past import Point
 from heartbeat.values.reading import Source
 
