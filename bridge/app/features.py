@@ -24,7 +24,6 @@ from bridge.homeassistant.device_source import DeviceSource
 from bridge.homeassistant.discovery import Discovery
 from bridge.homeassistant.entity_adapter import EntityAdapter
 from bridge.homeassistant.entity_list import LIST_RULE, list_entities
-from bridge.homeassistant.events import EventPublisher
 from bridge.homeassistant.feature import HomeAssistant
 from bridge.homeassistant.recorder import fetch_past
 from bridge.intake.adapter import Adapter, Services
@@ -80,7 +79,7 @@ class Features:
         self.backtests = Backtests(services, checks.registry, self.history.recorder)
         self.charts = Charts(services, checks.registry, self.backtests)
         self.explanations = Explanations(services, checks.registry, checks.loader, checks.job_watches, self.backtests)
-        self.homeassistant = _build_homeassistant(core, checks)
+        self.homeassistant = _build_homeassistant(core, checks, services)
         _register_device_requests(core, checks, self.devices)
         self._device_source = DeviceSource(services, self.devices.inventory, entities)
         self.web = Web(services)
@@ -130,7 +129,7 @@ class Features:
 
         # 5. In that transaction the notifier puts each notification into the outbox for MQTT, and gives it to these.
         core.notifier.released.connect(self.channels.enqueue)
-        core.notifier.released.connect(self.homeassistant.events.add)
+        core.notifier.released.connect(self.homeassistant.add_event)
 
         # 6. After the commit, the publisher and each channel's worker send it until the other side has confirmed it.
 
@@ -162,21 +161,18 @@ class Features:
         return suggestions, checklist
 
 
-def _build_homeassistant(core: Core, checks: Checks) -> HomeAssistant:
-    clock, database, config, jobs = core.clock, core.database, core.current_config, core.jobs
+def _build_homeassistant(core: Core, checks: Checks, services: Services) -> HomeAssistant:
+    clock, config, jobs = core.clock, core.current_config, core.jobs
 
     def priority_of(check_id: str) -> str:
         check = checks.registry.checks[check_id]
         job = jobs.job(check.job)
         return check.priority or (job and job.priority) or "normal"
 
-    events = EventPublisher(clock, database, config, jobs, core.outbox)
-    discovery = Discovery(
-        clock, database, config, core.broker, core.retained, jobs, core.runs.outputs, checks.topics, priority_of
-    )
+    discovery = Discovery(services, core.retained, jobs, core.runs.outputs, checks.topics, priority_of)
     core.runner.actions["action"] = Action(partial(run_action, clock, config))
     core.operations.register("entity/list", partial(list_entities, config), LIST_RULE, "read")
-    return HomeAssistant(clock, config, core.broker, core.commands, core.operations, core.tasks, events, discovery)
+    return HomeAssistant(services, core.commands, jobs, core.outbox, discovery)
 
 
 def _register_device_requests(core: Core, checks: Checks, devices: DeviceAdapter) -> None:

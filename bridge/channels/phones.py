@@ -13,8 +13,8 @@ from bridge.channels.text import without_commands, without_tags
 from bridge.channels.transport import ChannelMessage, Inbox, NotSent, Transport
 from bridge.config.channels import ALL_PHONES
 from bridge.homeassistant.connection import ApiConnection, CommandFailed, TokenRefused, connect
+from bridge.homeassistant.home_facts import SERVICE_PREFIX, Person, Phone, find_phones
 from bridge.homeassistant.link import stay_connected
-from bridge.homeassistant.phones import SERVICE_PREFIX, Person, Phone, find_phones
 from bridge.homeassistant.summaries import shortened
 from bridge.store.notifications import Notification
 from cron.language import _

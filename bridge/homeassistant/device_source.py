@@ -7,9 +7,8 @@ from datetime import datetime
 
 from bridge.devices.inventory import Inventory
 from bridge.homeassistant.connection import TokenRefused, connect
-from bridge.homeassistant.entity_adapter import NOT_CONNECTED, EntityAdapter
+from bridge.homeassistant.entity_adapter import NOT_CONNECTED, START_WITNESS, EntityAdapter
 from bridge.homeassistant.entity_adapter import PROBLEM as LINK_PROBLEM
-from bridge.homeassistant.entity_ages import START_WITNESS
 from bridge.homeassistant.link import Link
 from bridge.homeassistant.registries import RegistryReader
 from bridge.intake.adapter import Adapter, Services

@@ -7,17 +7,15 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from bridge.checks.state_topics import StateTopics
-from bridge.config.current import CurrentConfig
 from bridge.homeassistant import summaries
 from bridge.homeassistant.devices import MAX_NAME_CHARS, DiscoveryDevices
+from bridge.intake.adapter import Services
 from bridge.jobs.registry import Jobs
-from bridge.mqtt.broker import Broker
 from bridge.mqtt.retained import Retained
-from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.util.encoding import to_json
 from bridge.util.text import one_line
-from cron.clock import Clock, Timer, iso
+from cron.clock import Timer, iso
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +40,7 @@ class _DeviceGroup:
 
 @dataclass
 class Discovery:
-    clock: Clock
-    database: Database
-    current_config: CurrentConfig
-    broker: Broker
+    services: Services
     retained: Retained
     jobs: Jobs
     outputs: Mapping[str, str]
@@ -53,10 +48,10 @@ class Discovery:
     priority_of: Callable[[str], str]
 
     def __post_init__(self) -> None:
-        self._base_topic = self.current_config.config.mqtt.base_topic
+        self._base_topic = self.services.current_config.config.mqtt.base_topic
         self._devices = self._devices_now()
         # Removing a device loses what the user set on it, so each keeps its place under the cap across restarts.
-        self._places = KeyValueStore(self.database, "homeassistant_devices")
+        self._places = KeyValueStore(self.services.database, "homeassistant_devices")
         self._job_group = _DeviceGroup("job", self._job_name, lambda job: summaries.of_output(self.outputs.get(job)))
         self._check_group = _DeviceGroup("check", self._check_name, self._check_summary)
         self._topics: set[str] = set()
@@ -80,14 +75,14 @@ class Discovery:
 
     def rebuild(self) -> None:
         """Follows the settings. A topic that is provided again before the next publish is never cleared."""
-        settings = self.current_config.config.homeassistant
+        settings = self.services.current_config.config.homeassistant
         self.resume_removals()
         for topic in self._topics:
             self.retained.clear(topic)
         self._topics = set()
         self._devices = self._devices_now()
         places = self._places.everything()
-        with self.database.transaction():
+        with self.services.database.transaction():
             self._places.clear()
             if settings.discovery:
                 self._places["bridge"] = self._devices.config_topic("bridge")
@@ -99,7 +94,7 @@ class Discovery:
 
     def republish(self) -> None:
         """Publishes again only what Home Assistant reads, however many jobs there are."""
-        broker, groups = self.broker, (self._job_group, self._check_group)
+        broker, groups = self.services.broker, (self._job_group, self._check_group)
         states = [f"{group.noun}/{each}/state" for group in groups for each in group.shown]
         bridge = self._devices.config_topic("bridge")
         for topic in (bridge, *self._topics, *map(broker.topic, ("bridge/info", "bridge/health", *states))):
@@ -116,10 +111,10 @@ class Discovery:
         self._postponed = None
 
     def _devices_now(self) -> DiscoveryDevices:
-        return DiscoveryDevices(self._base_topic, self.current_config.config.homeassistant.discovery_prefix)
+        return DiscoveryDevices(self._base_topic, self.services.current_config.config.homeassistant.discovery_prefix)
 
     def _fill(self, group: _DeviceGroup, limit: int, ids: list[str], places: dict[str, str]) -> None:
-        group.limit = limit if self.current_config.config.homeassistant.discovery else 0
+        group.limit = limit if self.services.current_config.config.homeassistant.discovery else 0
         group.shown = {}
         group.waiting = {}
         for each in sorted(ids, key=lambda each: f"{group.noun}/{each}" not in places):
@@ -190,7 +185,7 @@ class Discovery:
         entry = self.jobs.find(job_id)
         if entry is None or entry.job is None:
             return "" if entry else None
-        return None if entry.job.timing.one_shot else self.current_config.redact(entry.job.name)
+        return None if entry.job.timing.one_shot else self.services.current_config.redact(entry.job.name)
 
     def _check_name(self, check_id: str) -> str | None:
         state = self.checks.state_of(check_id)
@@ -206,7 +201,7 @@ class Discovery:
             self._upcoming[job_id] = time
         elif self._upcoming.pop(job_id, None) is None:
             return
-        self._gathering = self._gathering or self.clock.call_later(GATHER, self._gathered)
+        self._gathering = self._gathering or self.services.clock.call_later(GATHER, self._gathered)
 
     def _upcoming_summary(self) -> dict[str, object]:
         soonest = heapq.nsmallest(MAX_UPCOMING, self._upcoming.items(), key=lambda item: item[1])
@@ -217,7 +212,7 @@ class Discovery:
         name = job.message if job.name == job_id and job.message else job.name
         return {
             "id": job_id,
-            "name": one_line(self.current_config.redact(name), MAX_NAME_CHARS),
+            "name": one_line(self.services.current_config.redact(name), MAX_NAME_CHARS),
             "next_run": iso(time, job.timezone),
         }
 

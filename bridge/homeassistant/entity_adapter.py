@@ -3,20 +3,27 @@
 import asyncio
 import logging
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import Any
 
 from bridge.homeassistant.connection import ApiConnection, TokenRefused, Unreachable
 from bridge.homeassistant.devices import DiscoveryDevices
-from bridge.homeassistant.entity_ages import START_WITNESS, EntityAges, State, has_value
 from bridge.homeassistant.link import Link
 from bridge.intake.adapter import Adapter, Services
 from cron.clock import Timer
 from cron.language import N_, _, translate
 from cron.run import RunError
-from heartbeat.kinds.entity import ENTITY_LINK, EntityWatch, observe_removal, observe_state
+from heartbeat.kinds.entity import ENTITY_LINK, EntityWatch, entity_reading, observe_removal, observe_state
+from heartbeat.values.payload import typed
+from heartbeat.values.reading import Reading, Source
 
+State = dict[str, Any]
+"""Compressed: `s` is the state, `a` the attributes, and `lc` and `lu` the times of the last change and update."""
+
+# Every Home Assistant has it, and it seldom changes. No state is older than the last start.
+START_WITNESS = "zone.home"
+MAX_START_SECONDS = 300
 PROBLEM = "homeassistant"
 # Integrations go on loading after Home Assistant says RUNNING, and Zigbee2MQTT sends its states 30 seconds later.
 SETTLING = timedelta(seconds=60)
@@ -44,7 +51,9 @@ class EntityAdapter(Adapter):
         self._is_connected = False
         self._tried = asyncio.Event()
         """Set once the first values are in, or it is clear that they will not come at once."""
-        self._ages = EntityAges(services.intake.values)
+        self._before_gap: dict[str, Reading] = {}
+        """The last reading with a value, of each entity that has none now."""
+        self._restored_until = 0.0
         self._patterns: frozenset[str] = frozenset()
         self._globs: list[str] = []
         self._states: dict[str, State] = {}
@@ -125,7 +134,7 @@ class EntityAdapter(Adapter):
         self._globs = [pattern for pattern in self._patterns if "*" in pattern or "?" in pattern]
         config = await connection.ask("get_config")
         states = await connection.states([*sorted(self._patterns), START_WITNESS])
-        self._ages.note_snapshot(states)
+        self._restored_until = min((state["lc"] for state in states.values()), default=0) + MAX_START_SECONDS
         states = await self._without_own(connection, states)
         self._states = states
         self.has_loaded = True
@@ -182,7 +191,7 @@ class EntityAdapter(Adapter):
         for entity, state in states.items():
             self._states[entity] = state
             self._held.pop(entity, None)
-            if has_value(state) or self._settling:
+            if _has_value(state) or self._settling:
                 self._put(entity, state, live=True)
             else:
                 self._held[entity] = state
@@ -201,9 +210,26 @@ class EntityAdapter(Adapter):
     def _put(self, entity: str, state: State, *, live: bool) -> None:
         if removal := self._removals.pop(entity, None):
             removal.cancel()
-        heard = self._ages.heard(entity, state, live=live, settling=self._settling)
+        heard = self._heard(entity, state, live=live)
         now = self._intake.now()
         self._intake.take(observe_state(entity, state["s"], state.get("a"), min(heard or now, now)))
+
+    def _heard(self, entity: str, state: State, *, live: bool) -> datetime | None:
+        """Returns when the entity was last heard, or None for now. A restart gives each state a new time."""
+        last = self._intake.values.readings.get(Source(EntityWatch.kind, entity))
+        if last is None or last.data is None:
+            last = self._before_gap.pop(entity, None)
+        if not _has_value(state):
+            if last:
+                self._before_gap[entity] = last
+            return None
+        if live:
+            return last.received if last and self._settling and _repeats(state, last) else None
+        updated = state.get("lu") or state["lc"]
+        if last and updated <= self._restored_until and _repeats(state, last):
+            return last.received
+        moment = datetime.fromtimestamp(updated, UTC)
+        return max(moment, last.received) if last else moment
 
     def _known(self) -> list[str]:
         readings = self._intake.values.readings.items()
@@ -218,7 +244,7 @@ class EntityAdapter(Adapter):
 
     def _remove(self, entity: str) -> None:
         self._removals.pop(entity, None)
-        self._ages.forget(entity)
+        self._before_gap.pop(entity, None)
         self._intake.take(observe_removal(entity, self._intake.now()))
 
     async def _without_own(self, connection: ApiConnection, states: Mapping[str, State]) -> dict[str, State]:
@@ -236,6 +262,15 @@ class EntityAdapter(Adapter):
     def _is_named(self, entity: str) -> bool:
         stem = self._own.entity_stem
         return entity in self._patterns or _fits(entity, (glob for glob in self._globs if stem in glob))
+
+
+def _has_value(state: State) -> bool:
+    return typed(state["s"]) is not None
+
+
+def _repeats(state: State, last: Reading) -> bool:
+    reading = entity_reading(state["s"], state.get("a"), last.received)
+    return (reading.data, reading.attributes) == (last.data, last.attributes)
 
 
 def _fits(entity: str, patterns: Iterable[str]) -> bool:

@@ -1,32 +1,74 @@
 """Starts the bridge, and sets it up from what the Supervisor hands out."""
 
 import asyncio
+import json
 import os
 import signal
 import socket
 import subprocess
 import sys
 import threading
+import urllib.request
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
 from bridge.config.channels import phones_url
 from bridge.config.homeassistant import HomeAssistantSettings
 from bridge.config.settings import SUPERVISOR_VARIABLE, Mqtt
 from bridge.homeassistant.app.backup import use_restored_copies
-from bridge.homeassistant.app.config_file import DEVICES, add_gateways, complete_config, starter_config
-from bridge.homeassistant.app.supervisor import Supervisor, config_path, read_options
+from bridge.homeassistant.app.config_file import DEVICES, add_gateways, complete_config, config_path, starter_config
 from bridge.homeassistant.home_facts import learn_home
 from bridge.mqtt.client import Client
 from bridge.mqtt.message import Disconnected
 from bridge.util.files import write_atomically
 from cron.run import RunError, new_id
 
+TIMEOUT_SECONDS = 10
 _ASK_EVERY_SECONDS = 3
 _NO_BROKER = (
     "The Supervisor offers no MQTT broker, so the bridge runs without Mosquitto until that app is started. "
     "To use another broker, name it under mqtt: in this app's config.yaml."
 )
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self.url = os.environ.get("SUPERVISOR_URL", "http://supervisor")
+        self.token = os.environ.get("SUPERVISOR_TOKEN") or sys.exit(
+            "SUPERVISOR_TOKEN is not set. Outside a Home Assistant app, start the bridge with 'heartbeat2mqtt run'."
+        )
+        self._last_broker = config_path().with_name(".broker.json")
+
+    def offered_broker(self) -> Mqtt | None:
+        """Returns None while no app provides one, as while Mosquitto's is stopped. Raises OSError or ValueError."""
+        request = urllib.request.Request(f"{self.url}/services/mqtt", headers={"Authorization": f"Bearer {self.token}"})
+        try:
+            with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response:
+                service = json.load(response)["data"]
+        except HTTPError as error:
+            if error.code == 400:
+                return None
+            raise
+        write_atomically(self._last_broker, json.dumps(service), mode=0o600)
+        return _broker(service)
+
+    def last_broker(self) -> Mqtt:
+        """Returns the one that was offered last, or else the embedded one."""
+        return _broker(json.loads(self._last_broker.read_bytes())) if self._last_broker.exists() else Mqtt()
+
+
+def _broker(service: dict[str, Any]) -> Mqtt:
+    url = f"{'mqtts' if service.get('ssl') else 'mqtt'}://{service['host']}:{service['port']}"
+    return Mqtt(url=url, username=service.get("username"), password=service.get("password"))
+
+
+def read_options() -> dict[str, Any]:
+    """Returns what the owner has set on the app's Configuration tab."""
+    path = Path(os.environ.get("HEARTBEAT2MQTT_OPTIONS", "/data/options.json"))
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
 def main() -> None:

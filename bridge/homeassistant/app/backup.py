@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from bridge.config.data_dir import possible_data_dirs
-from bridge.homeassistant.app.supervisor import config_path
+from bridge.homeassistant.app.config_file import config_path
 from bridge.util.files import write_atomically
 
 

@@ -1,6 +1,7 @@
 """The app's config.yaml: what the first start writes, and what each start adds to it."""
 
 import json
+import os
 from pathlib import Path
 
 import yaml
@@ -62,6 +63,10 @@ channels:
     schedule: manual
     drill: 10m
 """
+
+
+def config_path() -> Path:
+    return Path(os.environ.get("HEARTBEAT2MQTT_CONFIG", "/config/config.yaml"))
 
 
 def starter_config(home: HomeFacts | None) -> str:

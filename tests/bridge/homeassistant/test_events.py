@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.homeassistant import events
+from bridge.homeassistant import feature
 from bridge.homeassistant.devices import REMEMBERED_EVENTS
 
 CONFIG = """
@@ -105,7 +105,7 @@ async def test_no_more_are_sent_again_than_the_entity_remembers_and_none_older_t
 
 
 async def test_past_the_cap_the_oldest_waiting_event_is_sent_and_not_dropped(house, monkeypatch):
-    monkeypatch.setattr(events, "MAX_HELD", 2)
+    monkeypatch.setattr(feature, "MAX_HELD", 2)
     await says(house, "offline")
     for job in ("two", "one", "one"):
         await house.ask("job/run", id=job)
