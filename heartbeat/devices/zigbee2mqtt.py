@@ -1,5 +1,6 @@
 """Reads what Zigbee2MQTT says of its devices: their list, their settings, and that one was removed."""
 
+import io
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -18,7 +19,8 @@ MAX_DEVICES = 5000
 MAX_NAME_CHARS = 500
 _ALARMS = ("water_leak", "smoke", "gas", "carbon_monoxide")
 _UPDATE = Sensor("update", "update", on=("available", "scheduled", "updating"), off=("idle",), device_class="update")
-_LIST_START = re.compile(r"(\xef\xbb\xbf)?\s*\[\s*")  # perhaps after a byte order mark
+# As one text, the list would take up to four times its size again.
+WINDOW_CHARS = 64 * 1024
 _BETWEEN_ENTRIES = re.compile(r"\s*,?\s*")
 
 
@@ -158,14 +160,21 @@ def _text(value: object) -> str:
 
 def entries(payload: bytes) -> Iterator[Any]:
     """Yields a JSON list an entry at a time, so that other work goes on in between. Raises ValueError."""
-    # As Latin-1, each character is one byte of the payload. One emoji would make proper text four times as large.
-    text, decoder = payload.decode("latin-1"), json.JSONDecoder()
-    if not (gap := _LIST_START.match(text)):
+    file = io.TextIOWrapper(io.BytesIO(payload), encoding="utf-8-sig", errors="replace", newline="")
+    text, decoder = file.read(WINDOW_CHARS), json.JSONDecoder()
+    if not text.lstrip().startswith("["):
         raise ValueError("it is not a JSON list")
-    while gap and not text.startswith("]", start := gap.end()):
+    position, dropped = text.index("[") + 1, 0
+    while (gap := _BETWEEN_ENTRIES.match(text, position)) and not text.startswith("]", gap.end()):
         try:
-            entry, end = decoder.raw_decode(text, start)
-            yield entry if payload[start:end].isascii() else json.loads(payload[start:end].decode(errors="replace"))
+            entry, end = decoder.raw_decode(text, gap.end())
         except (ValueError, RecursionError):
-            raise ValueError(f"its JSON is broken after character {start}") from None
-        gap = _BETWEEN_ENTRIES.match(text, end)
+            end = 0
+        may_be_cut = end in (0, len(text))
+        if may_be_cut and (more := file.read(max(WINDOW_CHARS, len(text) - position))):
+            text, position, dropped = text[position:] + more, 0, dropped + position
+        elif end:
+            yield entry
+            position = end
+        else:
+            raise ValueError(f"its JSON is broken after character {dropped + gap.end()}")
