@@ -214,6 +214,8 @@ class Values(ValueView):
         changes = self._put(source, route, kept, now)
         if changes and changes[-1].source and not provenance.is_message:
             changes[-1] = self._as_state(changes[-1], source.name, before, reading, provenance)
+        elif changes and not provenance.is_on_broker:  # Its adapter saves it, or can ask for it again.
+            changes[-1] = changes[-1]._replace(moves=())
         if provenance.is_on_broker and changes and source in self.readings:
             self.trust.note_live(source)
         return changes
@@ -238,9 +240,11 @@ class Values(ValueView):
                 reading = Reading(None, reading.received, fault=fault, fields=known.fields)
         self.readings[source] = reading
         self.unsaved_readings.add(source)
+        version = self.membership_version
         if may_change_members:
             self._enrol(source, route)
-        is_in_sight = not self.is_out_of_sight(source)
+        # To a watch that had no room for it until now, even a value that it repeats is new.
+        is_in_sight = version == self.membership_version and not self.is_out_of_sight(source)
         return [*changes, change_between(source, concerned, known, reading, self, now, is_in_sight=is_in_sight)]
 
     def _as_state(

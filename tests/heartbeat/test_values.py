@@ -12,7 +12,9 @@ from heartbeat.expressions.scope import Scope
 from heartbeat.kinds.entity import EntityWatch
 from heartbeat.kinds.topic import TopicWatch
 from heartbeat.values import view as limits
-from heartbeat.values.reading import Source
+from heartbeat.values.latest import Observation
+from heartbeat.values.reading import Reading, Source
+from heartbeat.values.trust import LIVE, RECEIVED
 from heartbeat.values.watch import Outage
 from tests.support.values import FedValues
 
@@ -326,6 +328,25 @@ def test_a_full_wildcard_says_so_and_starves_no_other_watch(monkeypatch, limit, 
     assert (len(values.members(BATTERIES)), values.of(TEMP).value, values.of(LEAKS, "z/sink").value) == (3, -18, True)
     assert "more than can be kept" in values.membership_gap(BATTERIES).cause
     assert values.membership_gap(LEAKS) is None
+
+
+def test_an_alarm_that_a_full_wildcard_had_no_room_for_is_news_once_it_has(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_MEMBERS", 1)
+    values = Heard(LEAKS, TEMP)
+    values.hear("z/sink", {"water_leak": False})
+    values.hear("z/freezer", {"temperature": -18, "water_leak": True})
+    values.hear("z/sink", b"")
+    [change] = values.hear("z/freezer", {"temperature": -18, "water_leak": True})
+    assert (values.members(LEAKS), LEAKS in change.moved) == (["z/freezer"], True)
+
+
+@pytest.mark.parametrize(("provenance", "moves"), [(LIVE, ((TEMP, 1, 2),)), (RECEIVED, ())])
+def test_only_what_nobody_will_say_again_may_be_saved_early_or_doubted_after_a_crash(provenance, moves):
+    values = Heard(TEMP)
+    for degrees in (1, 2):
+        reading = Reading({"temperature": degrees}, NOW)
+        [change] = values.take(Observation(Source("topic", TEMP.topic), reading, provenance), NOW)
+    assert (change.heard, change.moves) == ((TEMP,), moves)
 
 
 def test_entities_have_a_state_and_attributes_and_go_missing_together():
