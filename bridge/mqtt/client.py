@@ -45,7 +45,7 @@ Acknowledged = Callable[[str | None], object]
 REPEAT_PING_SECONDS = 1.0
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)  # The settings have the password.
 class Client:
     """Connects for as long as its `async with` lasts. What a session has queued may come before that is entered."""
 

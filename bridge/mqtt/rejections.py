@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import time
 from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass, field
@@ -70,8 +71,8 @@ class Rejections:
     """`state` marks a retained topic of ours. Its problem lasts until the broker has taken it whole."""
 
     def __init__(self, problems: Problems) -> None:
-        self._learnt_limits: dict[str, int] = {}
-        """In bytes, by topic."""
+        self._learnt_limits: dict[str, tuple[int, float]] = {}
+        """By topic: the bytes, and until when they hold."""
         self._unanswered: dict[str, str] = {}
         self._unanswered_counts: Counter[str] = Counter()
         self._refused = _AffectedTopics(
@@ -93,7 +94,8 @@ class Rejections:
         if announced_bytes is None and topic not in self._learnt_limits:
             return payload
         size = _packet_bytes(topic, payload)
-        limit = min(announced_bytes or size, self._learnt_limits.get(topic, size))
+        learnt, until = self._learnt_limits.get(topic, (size, 0))
+        limit = min(announced_bytes or size, learnt if time.monotonic() < until else size)
         if size <= limit:
             return payload
         cut = shorten_payload(payload, limit - _packet_bytes(topic, "")) if may_cut else None
@@ -135,8 +137,7 @@ class Rejections:
             self._learnt_limits.pop(topic, None)
             self._too_large.discard(topic)
             return False
-        self._learnt_limits[topic] = max(size // 2, MIN_SIZE_LIMIT_BYTES)
-        asyncio.get_running_loop().call_later(REMEMBER_SECONDS, self._learnt_limits.pop, topic, None)
+        self._learnt_limits[topic] = max(size // 2, MIN_SIZE_LIMIT_BYTES), time.monotonic() + REMEMBER_SECONDS
         return True
 
 

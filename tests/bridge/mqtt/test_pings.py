@@ -18,3 +18,7 @@ async def test_a_ping_is_repeated_until_one_is_answered(broker, monkeypatch):
     async with asyncio.timeout(PATIENCE), Client(Mqtt(url=broker.url), print, "ping") as client:
         await client.ping(timeout=None)
     assert len(answers) >= 3
+
+
+async def test_a_client_does_not_print_its_password():
+    assert "hunter2" not in repr(Client(Mqtt(username="me", password="hunter2"), print, "quiet").end)

@@ -1,10 +1,14 @@
 """A message past the limit ends up as something that the user sees."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from bridge.mqtt.message import MAX_MESSAGE_BYTES
+from bridge.mqtt.rejections import REMEMBER_SECONDS, Rejections
+from bridge.util.problems import Problems
+from tests.support.clock import FakeClock
 from tests.support.zigbee import LEAK, device
 
 
@@ -32,3 +36,16 @@ async def test_a_reading_makes_its_check_unknown_and_does_not_end_its_alert(home
     await home.core.broker.confirm_sight()
     assert f"sent {MAX_MESSAGE_BYTES + 1} bytes" in json.dumps(await home.ask("check/list"))
     assert [each["kind"] for each in home.notifications()] == ["alert"]
+
+
+async def test_a_size_that_was_found_out_holds_for_an_hour_from_the_last_hang_up(monkeypatch):
+    time, rejections = SimpleNamespace(monotonic=lambda: now), Rejections(Problems(FakeClock()))
+    monkeypatch.setattr("bridge.mqtt.rejections.time", time)
+    now, payload = 0, "x" * 3000
+    rejections.note_hang_up("a", payload * 2)
+    now = 100
+    rejections.note_hang_up("a", payload)
+    now = REMEMBER_SECONDS + 50
+    assert rejections.fit("a", payload, None) is None
+    now += 100
+    assert rejections.fit("a", payload, None) == payload
