@@ -1,12 +1,16 @@
 """Decides what an import writes into this installation. Making a plan changes nothing; `write` carries it out."""
 
+import json
+import os
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
+
+import voluptuous as vol
 
 from bridge.config.channels import RECIPIENT
 from bridge.config.definition import define_heartbeat, define_job
@@ -16,11 +20,15 @@ from bridge.config.job import MAX_JOBS, Job
 from bridge.config.load import Config
 from bridge.config.mistakes import ConfigError
 from bridge.config.sections import validate
-from bridge.importers.copying import Copy, ImportLog, place, write_new
-from bridge.importers.reading import Unusable
+from bridge.importers.reading import CannotImport, Unusable, read_json
 from bridge.importers.source import CHECKLIST, Destination, File, ImportSource, JobDraft, listed, short_hash
+from bridge.util.files import draft_of, inside, sync_folder, write_atomically
 from bridge.util.text import first_words
 from cron.clock import iso
+
+# Not in the database, which belongs to the running bridge. Beside the jobs, it also moves with them.
+LOG_FILE = ".imported.json"
+_LOG = vol.Schema({"jobs": {str: str}, "files": {str: str}})
 
 _MAX_NAME_CHARS = 200
 _MAX_REASON_CHARS = 1000
@@ -29,6 +37,79 @@ Status = Literal["imported", "imported paused", "already imported", "left out"]
 
 _NEED_NO_ENTRY = ("none", "local", "last", "default")
 _SLACK_ID = re.compile(r"slack:[CDG][A-Z0-9]{8,}\b")
+
+
+@dataclass(slots=True)
+class ImportLog:
+    """What earlier imports brought, so that a job that has finished or was removed does not come back."""
+
+    jobs: dict[str, str] = field(default_factory=dict)
+    """Our id, by the tool and its id."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The name that a file got, by its own name and its content."""
+
+    @classmethod
+    def load(cls, jobs_dir: Path) -> "ImportLog":
+        path = jobs_dir / LOG_FILE
+        try:
+            return cls(**_LOG(read_json(path))) if path.exists() else cls()
+        except (CannotImport, vol.Invalid):
+            advice = "It records earlier imports; delete it to go on without that record."
+            raise CannotImport(f"{path} is damaged. {advice}") from None
+
+    def save(self, jobs_dir: Path) -> None:
+        if self != ImportLog.load(jobs_dir):
+            write_atomically(jobs_dir / LOG_FILE, json.dumps(asdict(self), indent=1) + "\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    file: File
+    name: str
+    path: Path
+    status: Literal["copied", "already there", "left out"]
+    reason: str | None = None
+
+
+def _place_for(file: File, source: ImportSource, config: Config, log: ImportLog, *, again: bool) -> Copy:
+    folder: Path = getattr(config, file.folder)
+    key = f"{file.folder}/{file.name} {short_hash(file.content)}"
+    if (earlier := log.files.get(key)) is not None:
+        if os.path.lexists(folder / earlier):
+            return Copy(file, earlier, folder / earlier, "already there")
+        if not again and file.folder == "workspace":  # a script is placed only for a job that needs it now
+            return Copy(file, earlier, folder / earlier, "left out", "it was copied before, and deleted since")
+    reason = "yours differs, and is kept"
+    for name in _possible_names(file, source.tool):
+        path = folder / name
+        if not inside(folder, name):
+            reason = f"a link leads out of {folder}"
+        elif path.is_file() and path.stat().st_size == len(file.content) and path.read_bytes() == file.content:
+            return Copy(file, name, path, "already there")
+        elif os.path.realpath(folder) in map(os.path.realpath, source.folders):
+            reason = f"{folder} is {source.tool}'s own folder, which an import does not change"
+        elif _is_free(path):
+            log.files[key] = name
+            return Copy(file, name, path, "copied", None if name == file.name else f"{file.name} is taken")
+    return Copy(file, file.name, folder / file.name, "left out", reason)
+
+
+def _possible_names(file: File, tool: str) -> list[str]:
+    own = PurePosixPath(file.name)
+    endings = (tool, short_hash(file.content)) if file.may_be_renamed else ()
+    return [file.name, *(str(own.with_stem(f"{own.stem}-{ending}")) for ending in endings)]
+
+
+def write_new(path: Path, content: bytes, mode: int = 0o644) -> None:
+    """Writes a whole file or none, and overwrites nothing. It leaves the slow sync of the folder to the caller."""
+    with draft_of(path, content, mode) as draft:
+        if os.path.lexists(path):
+            raise FileExistsError(0, "it appeared during the import", str(path))
+        draft.rename(path)
+
+
+def _is_free(path: Path) -> bool:
+    return not os.path.lexists(path) and next(filter(os.path.lexists, path.parents)).is_dir()
 
 
 @dataclass(slots=True)
@@ -75,6 +156,8 @@ class ImportPlan:
             write_new(copy.path, copy.file.content, copy.file.mode)
         for row in (row for row in self.rows if row.job):
             write_new(self._config.jobs_dir / f"{row.id}.yaml", row.text.encode())
+        if any(row.job for row in self.rows):
+            sync_folder(self._config.jobs_dir)  # or a power cut could leave a record of jobs that are not there
         self._log.save(self._config.jobs_dir)
 
     def _key(self, draft: JobDraft) -> str:
@@ -87,7 +170,7 @@ class ImportPlan:
 
     def _place(self, file: File) -> Copy:
         if file not in self._copies:
-            self._copies[file] = place(file, self.source, self._config, self._log, again=self._again)
+            self._copies[file] = _place_for(file, self.source, self._config, self._log, again=self._again)
         return self._copies[file]
 
     def _row(self, draft: JobDraft) -> Row:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from bridge.config.load import Config, default_config, host_zone, load_config
 from bridge.importers import hermes, nanobot, openclaw
-from bridge.importers.copying import write_new
-from bridge.importers.plan import ImportPlan
+from bridge.importers.plan import ImportPlan, write_new
 from bridge.importers.reading import CannotImport, Unusable
 from bridge.importers.source import Destination, ImportSource
 

@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,8 +42,16 @@ def inside(folder: Path, name: str) -> Path | None:
     return path if path.is_relative_to(os.path.realpath(folder)) else None
 
 
-def write_atomically(path: Path, content: str | bytes, *, mode: int | None = None, overwrite: bool = True) -> None:
+def write_atomically(path: Path, content: str | bytes, *, mode: int | None = None) -> None:
     """Puts the whole text on disk, or else leaves the file as it was."""
+    with draft_of(path, content, mode) as draft:
+        draft.replace(path)
+    sync_folder(path.parent)
+
+
+@contextmanager
+def draft_of(path: Path, content: str | bytes, mode: int | None) -> Iterator[Path]:
+    """Puts the content on disk in a hidden file beside `path`, which is removed unless the caller renames it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     draft = Path(name)
@@ -51,12 +61,9 @@ def write_atomically(path: Path, content: str | bytes, *, mode: int | None = Non
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(descriptor)
-        if not overwrite and os.path.lexists(path):
-            raise FileExistsError(0, "it has appeared meanwhile", str(path))
-        draft.replace(path)
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
-    sync_folder(path.parent)
 
 
 def sync_folder(folder: Path) -> None:

@@ -69,7 +69,7 @@ def test_a_file_that_the_user_saves_while_it_is_being_copied_is_kept(move, monke
     move.write("cron/jobs.json", [])
     move.write("SOUL.md", "Theirs.")
     monkeypatch.setattr(os, "fsync", lambda _: move.write(move.folder / "workspace/SOUL.md", "Mine."))
-    with pytest.raises(CannotImport, match="appeared meanwhile"):
+    with pytest.raises(CannotImport, match="appeared during the import"):
         move.run("hermes")
     assert (move.folder / "workspace/SOUL.md").read_text() == "Mine."
 
