@@ -51,15 +51,6 @@ class Agent:
     async def stop(self) -> None:
         self._history.flush()
 
-    async def turn(self, active: ActiveRun, prompt: str, **task: Any) -> tuple[str, dict[str, Any] | None]:
-        """Returns the model's last text, and its structured answer if it has one. The keywords are those of `Task`."""
-        finished = await self.turns.take(active, Task(prompt, **task))
-        return finished.text, finished.answer
-
-    def preview(self, job: Job, prompt: str, **task: Any) -> dict[str, Any]:
-        """Shows what `turn` would send first. It runs nothing."""
-        return self.turns.preview(self.turns.unstarted_run(job), Task(prompt, **task))
-
     async def _perform_prompt(self, active: ActiveRun) -> Result | Outcome:
         job, stdout = active.job, None
         if job.script:

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any, TypeVar
 
 from bridge.agent.feature import Agent
-from bridge.agent.turns import AllToolCallsFailed
+from bridge.agent.turns import AllToolCallsFailed, Task
 from bridge.checks.guesses import Guesses, as_guess
 from bridge.config.job import Job
-from bridge.models import size
 from bridge.models.errors import UnusableReply
 from bridge.models.feature import Models
+from bridge.models.fitness import SIZE_HINT
 from bridge.runs.active import ActiveRun
 from cron.clock import Clock
 from cron.decision import Decision
@@ -27,13 +27,6 @@ from heartbeat.judging.silence import strip_reasoning
 
 # Ours ends just before the run's own deadline, so that the checks still learn that no answer came.
 _DEADLINE_MARGIN = timedelta(milliseconds=50)
-_SINGLE_TURN: dict[str, Any] = {
-    "caller": "heartbeat",
-    "instructions": modes.SINGLE_INSTRUCTIONS,
-    "answer": modes.VERDICT,
-    "with_tools": False,
-    "keep": lambda text, answer: None,
-}
 
 _Result = TypeVar("_Result")
 
@@ -63,7 +56,7 @@ class ModelJudge:
         if together := [question for question in questions if question not in alone]:
             answer = await self._in_time(active, self._ask_together(active, together, remembered))
             if _fit_to_ask_alone(job, questions) and self.models.is_small(job.model) is None:
-                active.run.warn(size.HINT)
+                active.run.warn(SIZE_HINT)
             # This call may have shown that the model is small. Then its report is not worth much.
             alone = self._asked_alone(job, questions)
             if isinstance(answer, TextReply) or not alone:
@@ -79,11 +72,10 @@ class ModelJudge:
         """Returns the prompt of the first call."""
         alone = self._asked_alone(job, questions)
         if together := [question for question in questions if question not in alone]:
-            data = _joined(job_values, data_text(together))
-            shown = self.agent.preview(job, task_text(together), data=data, **_turn_options(job, together))
+            task = _task_for_all(job, together)
         else:
-            data = _joined(job_values, modes.parts_of(alone)[0][1].values)
-            shown = self.agent.preview(job, modes.single_task_text(alone[0]), data=data, **_SINGLE_TURN)
+            task = _task_for_one(modes.parts_of(alone)[0][1])
+        shown = self.agent.turns.preview(self.agent.turns.unstarted_run(job), _with_job_values(task, job_values))
         if alone:
             names = ", ".join(question.id for question in alone)
             shown["warnings"] = [*shown["warnings"], f"The model is small, so each of these is asked alone: {names}."]
@@ -95,7 +87,8 @@ class ModelJudge:
     async def _ask_together(self, active: ActiveRun, questions: Sequence[Question], remembered: bool) -> ModelAnswer:
         job, heartbeat = active.job, active.job.heartbeat
         assert heartbeat
-        prompt = task = task_text(questions)
+        task = _task_for_all(job, questions)
+        checklist = task.prompt
         if heartbeat.mode == "decide":
             instructions = heartbeat.decide_prompt or modes.DECIDE_INSTRUCTIONS
             plan = await self.models.ask(active, instructions, modes.decide_text(questions), modes.DECIDE)
@@ -106,20 +99,26 @@ class ModelJudge:
                 raise RunError("unusable reply: the model chose neither skip nor run")
             if tasks := plan.get("tasks"):
                 # The summary alone would lose the steps that the author spelt out.
-                prompt = f"{task}\n\nOf these, do now:\n{tasks}"
-        data, options = data_text(questions), _turn_options(job, questions) | {"remember": "What is new?"}
-        options["keep"] = lambda text, answer: worth_remembering(text, answer, questions) if remembered else None
-        text, answer, tool_failure = await self._turn(active, prompt, data, options)
+                task = replace(task, prompt=f"{checklist}\n\nOf these, do now:\n{tasks}")
+        task = replace(
+            task,
+            remember="What is new?",
+            keep=lambda text, answer: worth_remembering(text, answer, questions) if remembered else None,
+        )
+        text, answer, tool_failure = await self._turn(active, task)
         if heartbeat.mode == "report":
             verdicts = read_report(answer, questions)
             return modes.despite_failed_tools(tool_failure, verdicts, questions) if tool_failure else verdicts
-        if tool_failure and not data:
+        if tool_failure and not task.data:
             raise RunError(tool_failure)
-        for echoed in (f"{options['instructions']}\n{prompt}\n{data}", *(question.prompt for question in questions)):
+        for echoed in (
+            f"{task.instructions}\n{task.prompt}\n{task.data}",
+            *(question.prompt for question in questions),
+        ):
             gate.require_usable(strip_reasoning(text), echoed)
         output, decision = await gate.decide_on_output(
             text,
-            task=task,
+            task=checklist,
             gate=job.notify == "gate" or heartbeat.mode == "decide",
             ack_max_chars=job.ack_max_chars,
             by_model=True,
@@ -154,19 +153,18 @@ class ModelJudge:
         return verdicts
 
     async def _ask_alone(self, active: ActiveRun, key: str, part: Question) -> list[Verdict]:
-        _text, answer, _failure = await self._turn(active, modes.single_task_text(part), part.values, _SINGLE_TURN)
+        _text, answer, _failure = await self._turn(active, _task_for_one(part))
         return modes.read_single_answer(answer, key, part)
 
-    async def _turn(
-        self, active: ActiveRun, prompt: str, data: str, options: dict[str, Any]
-    ) -> tuple[str, dict[str, Any] | None, str | None]:
+    async def _turn(self, active: ActiveRun, task: Task) -> tuple[str, dict[str, Any] | None, str | None]:
         """Returns the text, the answer, and what went wrong if the model used tools and none of them worked."""
-        data = _joined(active.watched.describe() if active.watched else None, data)
+        task = _with_job_values(task, active.watched.describe() if active.watched else None)
         try:
-            return *await self.agent.turn(active, prompt, data=data, **options), None
+            finished = await self.agent.turns.take(active, task)
         except AllToolCallsFailed as failure:
             active.run.warn(str(failure))
             return failure.text, failure.answer, str(failure)
+        return finished.text, finished.answer, None
 
     async def _in_time(self, active: ActiveRun, call: Awaitable[_Result]) -> _Result | RunError:
         timeout = active.job.timeout
@@ -186,17 +184,32 @@ def _fit_to_ask_alone(job: Job, questions: Sequence[Question]) -> list[Question]
     return list(filter(modes.can_be_asked_alone, questions))
 
 
-def _turn_options(job: Job, questions: Sequence[Question]) -> dict[str, Any]:
+def _task_for_all(job: Job, questions: Sequence[Question]) -> Task:
     assert job.heartbeat
-    return {
-        "caller": "heartbeat",
-        "instructions": job.heartbeat.prompt or modes.instructions_for(job.heartbeat.mode, task_text(questions)),
-        "answer": REPORT if job.heartbeat.mode == "report" else None,
-        "keep_recent": job.heartbeat.keep_recent_messages,
+    prompt = task_text(questions)
+    return Task(
+        prompt,
+        caller="heartbeat",
+        instructions=job.heartbeat.prompt or modes.instructions_for(job.heartbeat.mode, prompt),
+        data=data_text(questions),
+        answer=REPORT if job.heartbeat.mode == "report" else None,
+        keep_recent=job.heartbeat.keep_recent_messages,
         # Tools cost more tokens than the checks do, and a check that brings its values needs none.
-        "with_tools": job.tools is not None or bool(job.skills) or not all(question.values for question in questions),
-    }
+        with_tools=job.tools is not None or bool(job.skills) or not all(question.values for question in questions),
+    )
 
 
-def _joined(job_values: str | None, data: str) -> str:
-    return "\n".join(filter(None, (job_values, data)))
+def _task_for_one(part: Question) -> Task:
+    return Task(
+        modes.single_task_text(part),
+        caller="heartbeat",
+        instructions=modes.SINGLE_INSTRUCTIONS,
+        data=part.values,
+        answer=modes.VERDICT,
+        with_tools=False,
+        keep=lambda text, answer: None,
+    )
+
+
+def _with_job_values(task: Task, job_values: str | None) -> Task:
+    return replace(task, data="\n".join(filter(None, (job_values, task.data))))

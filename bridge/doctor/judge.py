@@ -16,9 +16,8 @@ from bridge.config.definition import define_heartbeat
 from bridge.config.job import Job
 from bridge.config.load import Config, default_config
 from bridge.doctor.models import for_trial
-from bridge.models import size
 from bridge.models.errors import Unavailable
-from bridge.models.fitness import record_judging
+from bridge.models.fitness import SIZE_HINT, record_judging
 from bridge.models.spending import add_usage
 from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor
@@ -89,7 +88,7 @@ class Score:
             findings.insert(0, _summary(subject, self.judged, _CAVEAT))
         for outcome, words in _LABELS.items():
             if names := dict.fromkeys(each.name for each in self.judged if each.outcome == outcome):
-                fix = size.HINT if outcome == "false_alarm" and not self.is_small else None
+                fix = SIZE_HINT if outcome == "false_alarm" and not self.is_small else None
                 findings.append(Diagnosis(subject, "warning", f"{words}: {', '.join(names)}", fix))
         if self.has_failed:
             findings.append(Diagnosis(subject, "warning", "it is not fit to judge, so its verdicts count as guesses"))

@@ -7,11 +7,10 @@ from time import monotonic
 from typing import Any
 
 from bridge.config.models import Model
-from bridge.models import size
 from bridge.models.errors import Fault, ModelError
-from bridge.models.fitness import leave_quirks
+from bridge.models.fitness import SIZE_HINT
 from bridge.models.model_call import ModelQuery
-from bridge.models.named_model import NamedModel
+from bridge.models.named_model import NamedModel, leave_quirks
 from bridge.models.server import Connections
 from bridge.models.server_quirks import MODES_WITH_TOOLS, OutputMode, ServerQuirks
 from bridge.util.diagnosis import Diagnosis
@@ -77,7 +76,7 @@ async def diagnose(name: str, settings: Model, connections: Connections, data_di
         fix = fix if error.fault == "unusable" else _FIXES[error.fault]
         findings.append(Diagnosis(subject, "error", f"it gives no structured answer: {error}", fix))
     if working.is_small is None:
-        findings.append(Diagnosis(subject, "warning", "its server does not say how large it is", size.HINT))
+        findings.append(Diagnosis(subject, "warning", "its server does not say how large it is", SIZE_HINT))
     # With this, the bridge's first question is one call. Where no bridge has run, there is nothing to correct.
     if working.quirks != ServerQuirks() or data_dir.exists():
         try:

@@ -7,10 +7,10 @@ from typing import Any
 
 from bridge.config.current import CurrentConfig
 from bridge.models.errors import ModelError, Unavailable, UnusableReply
-from bridge.models.fitness import has_failed_judging, take_quirks
+from bridge.models.fitness import has_failed_judging
 from bridge.models.messages import ModelMessage, Reply, ToolSpec, cleaned
 from bridge.models.model_call import ModelQuery, question
-from bridge.models.named_model import NamedModel
+from bridge.models.named_model import NamedModel, take_quirks
 from bridge.models.server import Connections
 from bridge.models.spending import RunMeter, Spending
 from bridge.runs.active import ActiveRun

@@ -1,39 +1,44 @@
-"""Keeps what `doctor` finds out about the models, in files, because a running bridge holds the database."""
+"""Whether a model is fit to judge: a small one needs an easier question, and `doctor --judge` can fail one."""
 
 import hashlib
-import json
-import logging
+import re
 from pathlib import Path
-from typing import Any
 
 from bridge.config.models import Model
-from bridge.util.files import write_atomically
+from bridge.models.server_quirks import MODES_WITH_TOOLS, ServerQuirks
 
-log = logging.getLogger(__name__)
+MAX_SMALL_PARAMETERS = 3_900_000_000
+SIZE_HINT = (
+    f"If the model has at most {MAX_SMALL_PARAMETERS / 10**9} billion parameters, give it `small: true` under "
+    "`models`. Without that, a small model raises many false alarms."
+)
 
-_QUIRKS_FILE = "models-from-doctor.json"
+# Millions have three digits, since "1M" in a name is the length of a context.
+_SIZE = re.compile(r"(?<![a-z0-9.])(?:([0-9]{1,4}(?:\.[0-9]+)?)b|([0-9]{3}(?:\.[0-9]+)?)m)(?![a-z0-9])", re.IGNORECASE)
 
 
-def leave_quirks(data_dir: Path, model: str, quirks: dict[str, Any]) -> None:
-    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_atomically(data_dir / _QUIRKS_FILE, json.dumps(take_quirks(data_dir) | {model: quirks}))
+def parameters_in(text: str) -> int | None:
+    """Reads a size such as "2.5B", or a name such as "granite3.3:2b"."""
+    sizes = (
+        float(billions) * 10**9 if billions else float(millions) * 10**6 for billions, millions in _SIZE.findall(text)
+    )
+    return round(max(sizes, default=0)) or None
 
 
-def take_quirks(data_dir: Path) -> dict[str, Any]:
-    """Returns them by the model's name, and removes the file, so that it cannot undo what the bridge learns later."""
-    path = data_dir / _QUIRKS_FILE
-    try:
-        text = path.read_text(encoding="utf-8")
-        path.unlink()
-        return {name: dict(known) for name, known in dict(json.loads(text)).items()}
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError, TypeError) as error:
-        log.warning("%s was not used: %s", path, error)
-        return {}
+def is_small(settings: Model, quirks: ServerQuirks) -> bool | None:
+    """Returns None if it may be small, but nothing says so."""
+    if settings.small is not None:
+        return settings.small
+    if parameters := quirks.parameters or parameters_in(settings.model):
+        return parameters <= MAX_SMALL_PARAMETERS
+    if quirks.mode in MODES_WITH_TOOLS:
+        return None if quirks.is_ollama else False
+    # With Ollama that is the model's fault. Other servers need flags for tools, however large the model.
+    return True if quirks.is_ollama else None
 
 
 def record_judging(data_dir: Path, model: Model, *, has_failed: bool) -> None:
+    """Keeps the outcome of `doctor --judge` in a file, because a running bridge holds the database."""
     if has_failed:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         _mark(data_dir, model).touch()

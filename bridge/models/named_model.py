@@ -1,22 +1,28 @@
 """A model of the `models` section: its quirks, and whether it is worth asking right now."""
 
 import hashlib
+import json
+import logging
 from collections.abc import MutableMapping
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from bridge.config.models import Model
 from bridge.models.errors import ModelError
+from bridge.models.fitness import is_small
 from bridge.models.messages import Reply
 from bridge.models.model_call import ModelCall, ModelQuery
 from bridge.models.server import Connections, ModelServer
 from bridge.models.server_quirks import MODES_WITH_TOOLS, ServerQuirks
-from bridge.models.size import is_small
 from bridge.models.spending import RunMeter
+from bridge.util.files import write_atomically
 from cron.clock import Clock
 from cron.language import _
 from cron.wording import worded_duration
+
+log = logging.getLogger(__name__)
 
 FAILURES_TO_BE_DOWN = 3
 # A cooldown spares a struggling server and each run its wait. It is also how late a recovery can be noticed.
@@ -27,6 +33,7 @@ OUTAGE_EXPIRY = timedelta(minutes=10)
 
 # Servers get updated and given more context without a change to our config.
 QUIRKS_LIFETIME = timedelta(days=1)
+_QUIRKS_FILE = "models-from-doctor.json"
 
 
 class Availability:
@@ -143,3 +150,23 @@ class NamedModel:
 
     def _is_recent(self, known: dict[str, Any]) -> bool:
         return bool(known) and self._clock.now() - datetime.fromisoformat(known["since"]) < QUIRKS_LIFETIME
+
+
+def leave_quirks(data_dir: Path, model: str, quirks: dict[str, Any]) -> None:
+    """Leaves what `doctor` has learnt in a file, because a running bridge holds the database."""
+    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_atomically(data_dir / _QUIRKS_FILE, json.dumps(take_quirks(data_dir) | {model: quirks}))
+
+
+def take_quirks(data_dir: Path) -> dict[str, Any]:
+    """Returns them by the model's name, and removes the file, so that it cannot undo what the bridge learns later."""
+    path = data_dir / _QUIRKS_FILE
+    try:
+        text = path.read_text(encoding="utf-8")
+        path.unlink()
+        return {name: dict(known) for name, known in dict(json.loads(text)).items()}
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, TypeError) as error:
+        log.warning("%s was not used: %s", path, error)
+        return {}

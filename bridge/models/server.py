@@ -15,7 +15,7 @@ from bridge.models.completion import (
     write_responses,
 )
 from bridge.models.errors import ModelError
-from bridge.models.size import parameters_in
+from bridge.models.fitness import parameters_in
 from bridge.util import lazy
 from cron.clock import Clock
 from cron.duration import format_duration

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from bridge.models.fitness import record_judging
-from bridge.models.size import parameters_in
+from bridge.models.fitness import parameters_in, record_judging
 from tests.support.model import HANG, call, error, raw
 
 HEARTBEAT = """
