@@ -1,6 +1,7 @@
 """Text and tables for people, and JSON for programs."""
 
 import json
+import os
 import re
 import shutil
 import textwrap
@@ -8,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import zip_longest
 from typing import Any
-from unicodedata import east_asian_width
+from unicodedata import category, east_asian_width
 
 import click
 
@@ -104,26 +105,32 @@ def print_finding(finding: Diagnosis) -> None:
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Prints aligned columns, and wraps the widest ones until the table fits the terminal."""
     table = [[printable(cell).expandtabs() for cell in row] for row in ([headers, *rows] if any(headers) else rows)]
-    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
-    room = _terminal_width() - len(_GAP) * (len(widths) - 1)
-    limit = next((each for each in range(room, 1, -1) if sum(min(width, each) for width in widths) <= room), 1)
+    widths = [max(map(_width, "\n".join(column).split("\n"))) for column in zip(*table, strict=True)]
+    room = (_terminal_width() if os.isatty(1) else _WIDTH_WHEN_PIPED) - len(_GAP) * (len(widths) - 1)
+    limit = next((each for each in range(room, 2, -1) if sum(min(width, each) for width in widths) <= room), 2)
     widths = [min(width, limit) for width in widths]
+    lines = []
     for number, row in enumerate(table):
-        for line in zip_longest(*map(_wrapped, row, widths), fillvalue=""):
-            padded = (text + " " * (width - _width(text)) for text, width in zip(line, widths, strict=True))
-            click.secho(_GAP.join(padded).rstrip(), bold=number == 0 and any(headers))
+        for cells in zip_longest(*map(_wrapped, row, widths), fillvalue=""):
+            padded = (text + " " * (width - _width(text)) for text, width in zip(cells, widths, strict=True))
+            lines.append(click.style(_GAP.join(padded).rstrip(), bold=number == 0 and any(headers)) + "\n")
+    click.echo("".join(lines), nl=False)  # in one write, which `head` cannot cut short with a broken pipe
 
 
 def _wrapped(text: str, width: int) -> list[str]:
-    if _width(text) <= width:
-        return text.splitlines()
-    characters = max(width * len(text) // _width(text), 1)
-    return [piece for line in text.splitlines() for piece in textwrap.wrap(line, characters, break_on_hyphens=False)]
+    """Wraps a cell. textwrap counts characters and not columns, so it is given ever fewer until each line fits."""
+    lines, characters = text.splitlines(), width
+    while any(_width(line) > width for line in lines):
+        lines = [part for line in text.splitlines() for part in textwrap.wrap(line, characters, break_on_hyphens=False)]
+        characters -= 1
+    return lines
 
 
 def _width(text: str) -> int:
-    """Counts the columns that a text takes in a terminal, where a Chinese character takes two."""
-    return len(text) if text.isascii() else sum(2 if east_asian_width(each) in "WF" else 1 for each in text)
+    """Counts the columns that a text takes in a terminal: two for a Chinese character, and none for an accent."""
+    if text.isascii():
+        return len(text)
+    return sum(2 if east_asian_width(each) in "WF" else 1 for each in text if category(each) not in ("Mn", "Me", "Cf"))
 
 
 def _terminal_width() -> int:

@@ -13,6 +13,12 @@ CONTROLS = "\x00\x07\r\x1b\x7f\x85\x9b\u061c\u200f\u2028\u202e\u2066\udc9b"
 STEERING = "\x1b\x9b\u202e"
 
 
+@pytest.fixture
+def narrow_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "20")
+    monkeypatch.setattr("os.isatty", lambda _: True)
+
+
 def run(*arguments):
     return CliRunner().invoke(main, arguments, catch_exceptions=False, color=True).output
 
@@ -51,8 +57,34 @@ def test_a_table_lines_up_wide_characters(capsys):
     assert capsys.readouterr().out == "Name    State\n倒垃圾  on\nTea\na       yes\n"
 
 
-def test_a_table_wraps_its_widest_column_and_loses_nothing(capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "20")
+def test_a_table_wraps_its_widest_column_and_loses_nothing(capsys, narrow_terminal):
     print_table(("", ""), [("tea", "the kettle is on\nagain"), ("x", "0123456789abcdefghij")])
     lines = ["tea  the kettle is", "     on", "     again", "x    0123456789abcde", "     fghij"]
     assert capsys.readouterr().out.splitlines() == lines
+
+
+def test_a_combining_mark_takes_no_column(capsys):
+    print_table(("", ""), [("Cafe\u0301", "on"), ("ครัว", "on"), ("Hall", "on")])
+    assert capsys.readouterr().out == "Cafe\u0301  on\nครัว   on\nHall  on\n"
+
+
+def test_a_cell_of_mixed_widths_stays_in_its_column(capsys, narrow_terminal):
+    name = "the smoke alarm 烟雾报警器烟雾报警器"
+    print_table(("", ""), [(name, "online")])
+    lines = [line.removesuffix("online").rstrip() for line in capsys.readouterr().out.splitlines()]
+    assert max(len(line.encode("gbk")) for line in lines) <= 12  # GBK takes a byte for each column
+    assert "".join(lines).replace(" ", "") == name.replace(" ", "")
+
+
+def test_a_piped_table_keeps_each_row_on_one_line(capfd, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "20")
+    print_table(("", ""), [("tea", "the kettle is on again")])
+    assert capfd.readouterr().out == "tea  the kettle is on again\n"
+
+
+def test_a_table_is_written_at_once(monkeypatch):
+    """Line by line, `job list | head -1` would end with a broken pipe, and with status 1."""
+    written = []
+    monkeypatch.setattr("click.echo", lambda text, **_: written.append(text))
+    print_table(("Job",), [("tea",), ("bins",)])
+    assert [text.count("\n") for text in written] == [3]
