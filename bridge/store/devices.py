@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import astuple
+from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
 from bridge.store.database import Database
@@ -13,6 +14,8 @@ from heartbeat.values.silences import Silences
 
 _TEXTS = ("gateway", "id", "key", "name", "own_name", "area", "model")
 _FLAGS = ("powered", "unlisted", "has_action", "has_link_quality")
+# `astuple` would copy each value, which adds up with thousands of devices.
+_row_of_sensor = attrgetter(*(field.name for field in fields(Sensor)))
 
 
 class DeviceStore:
@@ -31,7 +34,7 @@ class DeviceStore:
 
     def put(self, device: Device) -> None:
         plain = {name: getattr(device, name) for name in (*_TEXTS, *_FLAGS)}
-        sensors = to_json([astuple(sensor) for sensor in device.sensors])
+        sensors = to_json([_row_of_sensor(sensor) for sensor in device.sensors])
         self._database.replace("devices", sensors=sensors, labels=to_json(device.labels), has_left=device.left, **plain)
 
     def remove(self, device: Device) -> None:
@@ -59,5 +62,5 @@ class DeviceStore:
 
 def _sensor(row: list[Any]) -> Sensor:
     """Reads the fields in their order, so a new one goes last. Those that an older row lacks get their defaults."""
-    fields: list[Any] = [tuple(value) if isinstance(value, list) else value for value in row]
-    return Sensor(*fields)
+    values: list[Any] = [tuple(value) if isinstance(value, list) else value for value in row]
+    return Sensor(*values)
