@@ -4,7 +4,7 @@ from functools import partial
 
 from bridge.app.core import Core
 from bridge.config.current import REFERENCES, file_problem_id
-from bridge.config.last_good import save_last_good
+from bridge.config.load import save_last_good
 from bridge.config.sections import keys
 from bridge.health.gaps import Gaps
 from bridge.health.store import StoreMonitor

@@ -6,8 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from bridge.app.core import Core
-from bridge.config.last_good import emptiness
-from bridge.config.load import Config, load_config
+from bridge.config.load import Config, emptiness, load_config
 from bridge.config.mistakes import BadConfig, Mistake
 from bridge.config.sections import keys
 from bridge.config.settings import Settings

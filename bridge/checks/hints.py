@@ -8,9 +8,9 @@ from typing import Any
 from bridge.checks.definitions import Definitions, read_definitions
 from bridge.checks.references import with_references
 from bridge.config.checks import Heartbeat
+from bridge.config.definition import target_warnings
 from bridge.config.load import Config
 from bridge.config.mistakes import Mistake
-from bridge.jobs.warnings import target_warnings
 from cron.duration import format_duration
 from cron.window import Window
 from heartbeat.check import PROSE_ID, Check

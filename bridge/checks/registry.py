@@ -7,8 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from bridge.config.current import CurrentConfig
-from bridge.config.job import Job
-from bridge.config.templates import reads_given
+from bridge.config.job import Job, reads_given
 from bridge.intake.intake import Intake, Wants
 from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier

@@ -11,8 +11,7 @@ import click
 
 from bridge.cli.client import Data, ask_bridge
 from bridge.cli.output import JsonCommand, print_finding, print_json, wants_json
-from bridge.config.last_good import load_or_last_good
-from bridge.config.load import Config
+from bridge.config.load import Config, load_or_last_good
 from bridge.doctor.diagnose import diagnose, diagnose_bridge
 from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor

@@ -18,8 +18,7 @@ from bridge.app.bridge import Bridge
 from bridge.app.serve import serve
 from bridge.cli.activity import ActivityLog
 from bridge.cli.output import echo, printable
-from bridge.config.last_good import load_or_last_good
-from bridge.config.load import load_config
+from bridge.config.load import load_config, load_or_last_good
 from bridge.config.mistakes import ConfigError
 from bridge.mqtt.embedded import PortUnusable
 from bridge.store.database import StoreError

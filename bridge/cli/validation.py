@@ -10,13 +10,12 @@ from bridge.checks.hints import explain_checks
 from bridge.cli.client import ask
 from bridge.cli.output import echo, print_json, wants_json
 from bridge.config.corrections import FILE_NAME as CORRECTIONS
-from bridge.config.definition import chain_mistakes
+from bridge.config.definition import chain_mistakes, job_warnings
 from bridge.config.job import Job
 from bridge.config.load import Config, load_config
 from bridge.config.mistakes import ConfigError
 from bridge.devices.corrections import read_file
 from bridge.jobs.folder import JOB_FILES
-from bridge.jobs.warnings import job_warnings
 from bridge.store.database import FILE_NAME
 from bridge.util.redaction import Redactor
 

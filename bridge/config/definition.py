@@ -1,8 +1,8 @@
-"""From a job's keys to a Job: defaults, its timing, and the mistakes that show only beside the settings."""
+"""Makes a Job of its keys: its defaults, its timing, and the mistakes and warnings that depend on the settings."""
 
 import hashlib
 import json
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from datetime import timedelta
@@ -13,14 +13,25 @@ import voluptuous as vol
 from bridge.config.agent import DREAM_SCHEDULE
 from bridge.config.checks import Heartbeat, expression, template
 from bridge.config.document import locate
-from bridge.config.job import DEFAULT_TIMEOUT, DREAM, HEARTBEAT, JOB, OPTIONS, RESERVED_IDS, Job
+from bridge.config.job import (
+    DEFAULT_TIMEOUT,
+    DREAM,
+    GIVEN_NAMES,
+    HEARTBEAT,
+    JOB,
+    OPTIONS,
+    RESERVED_IDS,
+    Job,
+    has_templates,
+    templates_of,
+)
 from bridge.config.mistakes import Mistake
 from bridge.config.permissions import Holder, Permissions, Refused
 from bridge.config.rules import identifier
 from bridge.config.sections import NotAllowed, flatten
-from bridge.config.settings import Settings
-from bridge.config.templates import GIVEN_NAMES, has_templates, templates_of
+from bridge.config.settings import GROUPS, Settings
 from bridge.util.files import inside
+from bridge.util.redaction import Secret
 from cron.duration import format_duration
 from cron.job import Timing, fixed_offset
 from cron.schedule import EPOCH, AfterDone, Every, Once, Schedule, Shifted, Sun
@@ -31,6 +42,7 @@ MAX_CHAIN_LENGTH = 20
 
 _DEVICE_CATCH_UP = timedelta(minutes=5)
 _NOTIFY = {"message": "always", "publish": "never", "action": "never", "event": "never", "dream": "never"}
+_BUILT_IN_TARGETS = ("default", "origin", "last", "local", "none", "homeassistant")
 
 
 def define_job(
@@ -225,3 +237,38 @@ def chain_mistakes(followers: list[Job], known: Mapping[str, Job | None]) -> Ite
         missing = f"there is no job '{leader}' to run after" if leader and leader not in known else None
         if message := endless_chain(job, known.get) or missing:
             yield locate(job.definition, ["schedule"], message)
+
+
+def target_warnings(targets: Iterable[str], settings: Settings) -> Iterator[str]:
+    """Warns of a channel or a person that config.yaml does not have."""
+    for target in dict.fromkeys(targets):
+        name, _, which = target.partition(":")
+        if name == "people" and settings.people:
+            if which not in (*settings.people, *GROUPS):
+                yield f"'{target}' names nobody, so everybody is told{did_you_mean(which, [*settings.people, *GROUPS])}"
+        elif name not in (*settings.channels, *_BUILT_IN_TARGETS):
+            cure = (
+                did_you_mean(name, settings.channels) or f"; if an adapter listens, put '{name}: {{}}' under channels"
+            )
+            yield f"there is no channel '{name}', so only MQTT gets it, and 'default' what is urgent{cure}"
+
+
+def job_warnings(job: Job, settings: Settings) -> Iterator[str]:
+    """Yields what is valid in a job, but cannot work as the user expects while things stand as they do."""
+    if not job.heartbeat:  # each of its checks has this warning
+        yield from target_warnings(job.deliver, settings)
+    if job.script and not (settings.scripts_dir / job.script).is_file():
+        yield f"there is no script {job.script} in {settings.scripts_dir}"
+    if (job.prompt or job.notify == "gate") and not settings.models:
+        yield "it needs a model, and config.yaml has none under 'models'"
+    if job.action and not settings.homeassistant.url:
+        yield "it needs 'url' and 'token' under 'homeassistant'"
+    if job.event and job.session == "isolated" and "heartbeat" not in settings.jobs:
+        yield "its event is for the heartbeat, and config.yaml has none"
+    rule = expression(job.when) if job.when else None
+    if rule and rule.history_needed and (shortfall := settings.history.shortfall(rule.history_required)):
+        yield shortfall
+    if (job.publish or job.action) and any(templates_of(job)) and not has_templates(job):
+        yield "without a `watch` it has no template, so its braces are sent as they are, unless an alert runs it"
+    if isinstance(job.message, Secret) or isinstance(job.name, Secret):
+        yield "a !secret is never published, so its name or message will read [secret]"

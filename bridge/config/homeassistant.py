@@ -38,9 +38,7 @@ _TARGET = rules.Rule(
 @dataclass(frozen=True, kw_only=True)
 class HomeAssistantSettings:
     discovery: bool = option(rules.boolean, True)
-    discovery_prefix: str = option(
-        rules.topic.then(lambda topic: rules.topic.convert(topic.rstrip("/"))), "homeassistant"
-    )
+    discovery_prefix: str = option(rules.base_topic, "homeassistant")
     status_topic: str = option(rules.topic, "homeassistant/status")
     max_jobs: int = option(rules.integer(0, 1000), 100)
     max_checks: int = option(rules.integer(0, 1000), 100)

@@ -1,9 +1,12 @@
-"""Loads config.yaml, and lists all its mistakes at once."""
+"""Loads config.yaml and lists all its mistakes at once, or falls back on the last config that a bridge ran with."""
 
 import dataclasses
 import json
+import logging
+import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, tzinfo
 from functools import partial
 from pathlib import Path
@@ -15,6 +18,7 @@ import voluptuous as vol
 
 from bridge.config import rules
 from bridge.config.channels import with_phones
+from bridge.config.data_dir import possible_data_dirs, remember_data_dir
 from bridge.config.definition import define_dream, define_heartbeat, define_job, endless_chain
 from bridge.config.document import PartlyRead
 from bridge.config.job import DREAM, HEARTBEAT, JOB, MAX_JOBS, RESERVED_IDS, Job
@@ -23,6 +27,7 @@ from bridge.config.models import Model
 from bridge.config.sections import UnknownKey, as_mistake, flatten, keys, named, rules_of
 from bridge.config.settings import Mqtt, Settings
 from bridge.config.tags import Sources, TrustedReader
+from bridge.util.files import stamp, write_atomically
 from bridge.util.redaction import Redactor
 from cron.text import did_you_mean
 
@@ -32,6 +37,9 @@ _SETTINGS = rules_of(Settings)
 CONFIG = keys(_SETTINGS | {"jobs": named(JOB, rules.identifier), "heartbeat": HEARTBEAT, "dream": DREAM})
 """The whole file, for describing it. Loading goes section by section, so that one mistake hides no other."""
 _SECTION_NAMES = keys(dict.fromkeys(CONFIG.json_schema["properties"], rules.anything))
+log = logging.getLogger(__name__)
+
+LAST_GOOD_FILE = "last-good-config.json"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,3 +188,51 @@ def json_schema() -> str:
     """Describes config.yaml for editors, from the rules that load it."""
     header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "heartbeat2mqtt config.yaml"}
     return json.dumps(header | CONFIG.json_schema, indent=1) + "\n"
+
+
+def save_last_good(config: Config) -> None:
+    path, text = config.data_dir / LAST_GOOD_FILE, json.dumps(asdict(config.sources))
+    try:
+        if not (path.exists() and _is_private(path) and path.read_bytes() == text.encode()):
+            write_atomically(path, text, mode=0o600)
+    except OSError as error:
+        log.warning("The copy of the config in %s could not be saved: %s", config.data_dir, error.strerror)
+    remember_data_dir(config.path, config.data_dir)
+
+
+def load_or_last_good(path: Path) -> tuple[Config, list[Mistake]]:
+    """Returns the config, or else the last good one with the file's mistakes. With neither, it raises BadConfig."""
+    path = path.absolute()
+    try:
+        config = load_config(path)
+    except BadConfig as error:
+        if (last_good := _load_last_good(path)) is None:
+            raise
+        last_good.files.update({each: stamp(each) for each in error.files})
+        return last_good, error.mistakes
+    if (empty := emptiness(config)) and (last_good := _load_last_good(path)) and last_good.sources != config.sources:
+        return last_good, [empty]
+    return config, []
+
+
+def emptiness(config: Config) -> Mistake | None:
+    """Returns a mistake for an empty file, which is valid, but hardly meant where there was more before."""
+    if config.sources.files[config.path.name]:
+        return None
+    return Mistake("is empty, as after a save that was cut short", config.path.name)
+
+
+def _load_last_good(path: Path) -> Config | None:
+    for folder in possible_data_dirs(path):
+        with suppress(OSError, ValueError, TypeError, ConfigError):
+            if _is_private(folder / LAST_GOOD_FILE):
+                config = load_config(path, Sources(**json.loads((folder / LAST_GOOD_FILE).read_bytes())))
+                if config.data_dir.samefile(folder):
+                    return config
+    return None
+
+
+def _is_private(path: Path) -> bool:
+    """Says whether nobody else could have written the copy. A config grants rights."""
+    status = path.stat()
+    return status.st_uid == os.geteuid() and not status.st_mode & 0o077

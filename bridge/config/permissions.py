@@ -173,7 +173,7 @@ class Permissions:
         return check_host(self._settings.allow.web, host, port)
 
     def check_call(self, call: HomeAssistantAction) -> None:
-        self.check_action(call.action)
+        self._require("actions", call.action, _matches)
         if call.target.keys() - {"entity_id"} or "all" in call.target.get("entity_id", ()):
             raise Refused("name each entity by its id: only config.yaml can target an area, a device, a label or all")
         for entity in call.entities:
@@ -191,9 +191,6 @@ class Permissions:
 
     def check_control(self, entity: str) -> None:
         self._require("control", entity, _matches)
-
-    def check_action(self, action: str) -> None:
-        self._require("actions", action, _matches)
 
     def _is_granted(self, probe: ProbeWatch) -> bool:
         return bool(self._holder and probe.grant_name in grants_of(self._settings, self._holder).get("probes", ()))

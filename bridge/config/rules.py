@@ -144,6 +144,7 @@ hours = text.then(Window.parse)
 identifier = matching(r"[a-z0-9_-]{1,64}", "1 to 64 of a-z, 0-9, '_' and '-'")
 path = matching(r"[^\x00]{1,1024}", "a path").then(os.path.expanduser)  # Path's own raises at `~typo`
 topic = text.then(check_topic)
+base_topic = topic.then(lambda name: topic.convert(name.rstrip("/")))
 topic_filter = text.then(check_filter)
 
 

@@ -34,7 +34,7 @@ class Mqtt:
     url: str = option(rules.url("mqtt", "mqtts", "ws", "wss", "embedded"), "embedded://127.0.0.1:1883")
     username: str | None = option(rules.text, None)
     password: str | None = option(rules.credential, None)
-    base_topic: str = option(rules.topic.then(lambda topic: rules.topic.convert(topic.rstrip("/"))), "heartbeat2mqtt")
+    base_topic: str = option(rules.base_topic, "heartbeat2mqtt")
     commands: str = option(rules.one_of("all", "control", "none"), "all")
     ca: Path | None = option(_PATH, None)
     cert: Path | None = option(_PATH, None)
@@ -101,9 +101,6 @@ class SuggestionSettings:
     checklist: bool | None = option(rules.boolean, None)
 
 
-_BASE_TOPIC = rules.topic.then(lambda topic: rules.topic.convert(topic.rstrip("/")))
-
-
 def _base_topics(topics: tuple[str, ...]) -> tuple[str, ...]:
     for topic in topics:
         if topic.lower() in ("true", "false", "yes", "no", "on", "off"):
@@ -123,7 +120,7 @@ TEMPERATURE_UNIT = rules.text.then(_temperature_unit)
 
 @dataclass(frozen=True, kw_only=True)
 class DeviceSettings:
-    zigbee2mqtt: tuple[str, ...] = option(list_of(_BASE_TOPIC, max_items=20).then(_base_topics), ())
+    zigbee2mqtt: tuple[str, ...] = option(list_of(rules.base_topic, max_items=20).then(_base_topics), ())
     homeassistant: bool = option(rules.boolean, False)
     keep_alarms: bool = option(rules.boolean, True)
 

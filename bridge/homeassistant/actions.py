@@ -13,8 +13,8 @@ import voluptuous as vol
 
 from bridge.config.current import CurrentConfig
 from bridge.config.homeassistant import ENTITY_ID, TARGET_KEYS, HomeAssistantAction, HomeAssistantSettings
+from bridge.config.job import render_data
 from bridge.config.permissions import Holder, Permissions, Refused
-from bridge.config.templates import render_data
 from bridge.homeassistant.connection import ApiConnection, Unreachable, connect
 from bridge.runs.active import ActiveRun
 from bridge.util.encoding import to_json

@@ -7,8 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from bridge.config.checks import expression, template
-from bridge.config.job import Job
-from bridge.config.templates import GIVEN_NAMES, has_templates, templates_of
+from bridge.config.job import GIVEN_NAMES, Job, has_templates, templates_of
 from bridge.intake.intake import Intake, Wants
 from bridge.jobs.registry import Jobs
 from bridge.runs.active import ActiveRun

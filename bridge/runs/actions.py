@@ -4,7 +4,7 @@ from datetime import timedelta
 from functools import partial
 
 from bridge.config.current import CurrentConfig
-from bridge.config.templates import render_data, render_payload
+from bridge.config.job import render_data, render_payload
 from bridge.mqtt.broker import Broker
 from bridge.mqtt.message import Disconnected
 from bridge.runs.active import Action, ActiveRun

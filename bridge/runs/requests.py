@@ -6,14 +6,13 @@ from functools import partial
 
 from bridge.config import rules
 from bridge.config.current import CurrentConfig
-from bridge.config.definition import chain_mistakes, define_job
+from bridge.config.definition import chain_mistakes, define_job, job_warnings
 from bridge.config.folders import read_definition
 from bridge.config.job import JOB, RESERVED_IDS, Job, derive_id
 from bridge.config.permissions import Application, Holder, grant, jobs_of
 from bridge.config.sections import keys, validate
 from bridge.jobs.folder import JobsFolder
 from bridge.jobs.registry import Jobs
-from bridge.jobs.warnings import job_warnings
 from bridge.notify.reminders import Reminders
 from bridge.operations.table import Data, Level, Operations, Request, RequestError, by_id
 from bridge.runs.runner import Runner

@@ -11,8 +11,7 @@ from functools import partial
 from typing import Any
 
 from bridge.config.current import CurrentConfig
-from bridge.config.job import Job
-from bridge.config.templates import reads_given
+from bridge.config.job import Job, reads_given
 from bridge.jobs.registry import Jobs
 from bridge.notify.notifier import Notifier
 from bridge.runs.active import Action, ActionResult, ActiveRun, Outcome

@@ -1,7 +1,6 @@
 import pytest
 
-from bridge.config.last_good import FILE_NAME, load_or_last_good, save_last_good
-from bridge.config.load import load_config
+from bridge.config.load import LAST_GOOD_FILE, load_config, load_or_last_good, save_last_good
 from bridge.config.mistakes import BadConfig
 
 FILES = {
@@ -46,7 +45,7 @@ def test_it_keeps_the_environment_that_it_used(path, monkeypatch):
 
 
 def test_a_copy_that_others_can_read_is_not_ours(path):
-    copy = path.parent / "elsewhere" / FILE_NAME
+    copy = path.parent / "elsewhere" / LAST_GOOD_FILE
     assert copy.stat().st_mode & 0o777 == 0o600
     copy.chmod(0o644)
     path.write_text("{{{")
