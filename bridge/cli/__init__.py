@@ -28,7 +28,7 @@ _COMMANDS = {
     "channel": ("channel:channel", "List the channels and whether they work, or the latest notifications."),
     "checkin": ("checkin:checkin", "Have a job elsewhere check in, and list those that do."),
     "suggestion": ("suggestion:suggestion", "List the suggested checks, and accept or dismiss them."),
-    "recipe": ("recipe:recipe", "List the recipes, or fill one in to make a suggestion."),
+    "recipe": ("suggestion:recipe", "List the recipes, or fill one in to make a suggestion."),
     "watch": ("activity:watch", "Show results, decisions and notifications as they happen."),
     "chat": ("chat:chat", "Talk to the agent: once with TEXT, or else line by line from standard input."),
     "import": ("importing:import_jobs", "Bring in the jobs and the workspace of another tool."),

@@ -16,7 +16,7 @@ from bridge.doctor.broker import diagnose as diagnose_broker
 from bridge.homeassistant.home_facts import learn_home
 from bridge.mqtt.client import Client
 from bridge.mqtt.message import Disconnected, Message
-from bridge.setup.answers import Answers, config_of
+from bridge.setup.files import Answers, config_of
 from bridge.util.catalogues import ENGLISH, use_language
 from bridge.util.diagnosis import Diagnosis
 from bridge.util.redaction import Redactor

@@ -9,7 +9,7 @@ import click
 from bridge.cli.output import echo, print_finding, printable
 from bridge.config.mistakes import ConfigError
 from bridge.homeassistant.diagnose import diagnose as try_homeassistant
-from bridge.setup.answers import EMBEDDED_BROKER, PHONES, Answers, DefaultChannel, ntfy_destination, with_scheme
+from bridge.setup.files import EMBEDDED_BROKER, PHONES, Answers, DefaultChannel, ntfy_destination, with_scheme
 from bridge.setup.trials import (
     Trial,
     findings_of,

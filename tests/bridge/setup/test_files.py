@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from bridge.config.load import load_config
 from bridge.config.mistakes import ConfigError
-from bridge.setup.answers import Answers, config_of, ntfy_destination
-from bridge.setup.files import is_owners_config, write_answers, write_starter
+from bridge.setup.files import Answers, config_of, is_owners_config, ntfy_destination, write_answers, write_starter
 from tests.support.process import ROOT
 
 ANSWERS = Answers("mqtt://127.0.0.1", "sam", "new password")
