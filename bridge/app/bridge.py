@@ -18,7 +18,7 @@ from bridge.runs.active import ActiveRun
 from bridge.runs.recovery import Recovery
 from bridge.runs.requests import JobRequests
 from bridge.util.redaction import Redactor
-from bridge.util.tasks import wait_at_most
+from bridge.util.tasks import Tasks, wait_at_most
 from cron.clock import Clock
 from heartbeat.judging.answer import Answer
 
@@ -126,7 +126,7 @@ class Bridge:
     async def _connected(self) -> AsyncIterator[None]:
         """Runs the publisher and the broker. They outlive the other tasks, so that the last results still get out."""
         core = self.core
-        last = core.tasks.child_group()
+        last = Tasks(parent=core.tasks)
         last.spawn(core.publisher.run(), "publisher")
         last.spawn(core.broker.run(), "broker")
         try:

@@ -53,7 +53,7 @@ class Watched(Protocol):
     def render(self, template: str) -> str: ...
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)  # a job may hold secrets
 class ActiveRun:
     job: Job
     run: Run
@@ -71,6 +71,10 @@ class ActiveRun:
     """It ended without having begun."""
     was_denied: bool = False
     """It began, and was then skipped for a reason that the user did not ask for, such as a spent budget."""
+    task: asyncio.Task[None] | None = None
+    """Set once it has taken its first step: cancelled before that, a task would never report."""
+    cancelled_for: str | None = None
+    queued: bool = True
     duration_ms: int = 0
     result: Result | None = None
     _ended: asyncio.Event = field(default_factory=asyncio.Event)
@@ -79,6 +83,10 @@ class ActiveRun:
     def side(self) -> bool:
         """Tells whether it leaves the job's state alone, as a `when` check or a chat turn does."""
         return self.lane != self.job.id
+
+    @property
+    def awaits_connection(self) -> bool:
+        return self.job.kind in ("publish", "action") and not self.changed_something
 
     def will_change(self) -> None:
         """Records that a side effect follows, so that the run does not go again if it is interrupted.

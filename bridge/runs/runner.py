@@ -77,19 +77,6 @@ class RunQueue:
             ticket.set()
 
 
-@dataclass(slots=True)
-class _Running:
-    active: ActiveRun
-    task: asyncio.Task[None] | None = None
-    """Set once it has taken its first step: cancelled before that, a task would never report."""
-    cancelled_for: str | None = None
-    queued: bool = True
-
-    @property
-    def awaits_connection(self) -> bool:
-        return self.active.job.kind in ("publish", "action") and not self.active.changed_something
-
-
 @dataclass(eq=False)
 class Runner:
     _clock: Clock
@@ -103,7 +90,7 @@ class Runner:
     _ask: AskModel
 
     def __post_init__(self) -> None:
-        self._running: dict[str, _Running] = {}
+        self._running: dict[str, ActiveRun] = {}
         self._waiting: dict[str, deque[ActiveRun]] = {}
         """For each busy lane, the runs that have something of their own at hand, and so must not be skipped."""
         self._recent_starts: deque[tuple[timedelta, str]] = deque()
@@ -119,7 +106,7 @@ class Runner:
 
     @property
     def active(self) -> list[ActiveRun]:
-        return [running.active for running in self._running.values()]
+        return list(self._running.values())
 
     def is_running(self, lane: str) -> bool:
         return lane in self._running
@@ -223,21 +210,21 @@ class Runner:
     def cancel_if_outdated(self, job_id: str) -> None:
         """Cancels a scheduled run that still waits, if its job is now paused, moved or gone."""
         running, entry = self._running.get(job_id), self._jobs.find(job_id)
-        if not running or running.active.run.trigger != "schedule" or not (running.queued or running.awaits_connection):
+        if not running or running.run.trigger != "schedule" or not (running.queued or running.awaits_connection):
             return
         if entry is None or entry.job is None:
             self.cancel(job_id, _("the job was removed while its run waited"))
         elif entry.state.paused or not entry.job.enabled:
             self.cancel(job_id, _("the job was paused while its run waited"))
-        elif entry.job.timing.plan != running.active.job.timing.plan:
+        elif entry.job.timing.plan != running.job.timing.plan:
             self.cancel(job_id, _("the job was given another schedule while its run waited"))
 
     def abandon_all(self) -> None:
         """Forgets all runs at a stop. Their records stay open, for `recovery` to report."""
         self._waiting.clear()
         while self._running:
-            _, running = self._running.popitem()
-            self._mark(running.active, running=False)
+            _lane, active = self._running.popitem()
+            self._mark(active, running=False)
 
     def activate(self, job: Job, run: Run, lane: str) -> ActiveRun:
         active = ActiveRun(job, run, lane, self._clock, self._runs, self._notifier)
@@ -269,10 +256,9 @@ class Runner:
             return
         job = active.job
         self._runs.open(active.run, side=active.side, reply_to=job.deliver[0] if job.kind == "chat" else None)
-        running = _Running(active)
-        self._running[active.lane] = running
+        self._running[active.lane] = active
         self._mark(active, running=True)
-        self._database.after_commit(lambda: self._tasks.spawn(self._perform(running, action, early)))
+        self._database.after_commit(lambda: self._tasks.spawn(self._perform(active, action, early)))
 
     def _before_waiting(self, active: ActiveRun, action: Action) -> Result | Outcome | None:
         self._current_config.permissions.check_job(active.job)
@@ -281,33 +267,31 @@ class Runner:
                 return result
         return action.instant(active) if action.instant else None
 
-    async def _perform(self, running: _Running, action: Action, early: Result | Outcome | None) -> None:
-        active = running.active
-        running.task = asyncio.current_task()
+    async def _perform(self, active: ActiveRun, action: Action, early: Result | Outcome | None) -> None:
+        active.task = asyncio.current_task()
         self.began.emit(active)
         try:
-            if running.cancelled_for:
+            if active.cancelled_for:
                 raise asyncio.CancelledError
             if not early and active.job.kind in ("publish", "action", "script") and not self._database.is_durable:
                 # A lock or a full disk may pass in time. If not, `will_change` refuses.
                 await active.wait_to_catch_up(self._until_durable, active.job.timeout)
             async with self.queue.turn() if action.queued else nullcontext():
-                running.queued = False
+                active.queued = False
                 ending = await self._within_deadline(active, action, early)
         except asyncio.CancelledError:
-            if not running.cancelled_for:
+            if not active.cancelled_for:
                 raise  # the bridge is stopping; the run stays open, and `recovery` reports it
-            ending = Result("cancelled", reason=running.cancelled_for)
-        if self._running.get(active.lane) is running:
-            self._finish(running, ending)
+            ending = Result("cancelled", reason=active.cancelled_for)
+        if self._running.get(active.lane) is active:
+            self._finish(active, ending)
 
     async def _until_durable(self) -> None:
         while not self._database.is_durable:
             self._durability_changed.clear()
             await self._durability_changed.wait()
 
-    def _finish(self, running: _Running, ending: ActionResult) -> None:
-        active = running.active
+    def _finish(self, active: ActiveRun, ending: ActionResult) -> None:
         active.duration_ms = max(0, (self._clock.now() - active.run.started) // timedelta(milliseconds=1))
         with self._database.transaction():
             del self._running[active.lane]

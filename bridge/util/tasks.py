@@ -7,6 +7,7 @@ from typing import Any
 
 class Tasks:
     def __init__(self, parent: "Tasks | None" = None) -> None:
+        """With a `parent`, these tasks are cancelled separately, but their failure is its failure too."""
         self._parent = parent
         self._running: set[asyncio.Task[Any]] = set()
         self.failure: BaseException | None = None
@@ -17,10 +18,6 @@ class Tasks:
         self._running.add(task)
         task.add_done_callback(self._ended)
         return task
-
-    def child_group(self) -> "Tasks":
-        """Makes a group of tasks that are cancelled separately, but whose failure is ours."""
-        return Tasks(self)
 
     def fail(self, error: BaseException) -> None:
         if self._parent:
