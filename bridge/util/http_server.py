@@ -137,23 +137,25 @@ class _Connection:
     async def _discard_rest(self) -> None:
         """Reads until the client closes, since even one unread byte would reset the connection and lose the answer."""
         self.client.shutdown(socket.SHUT_WR)
-        while length := len(await asyncio.get_running_loop().sock_recv(self.client, _UNWANTED_PIECE_BYTES)):
-            await self._take_turn(length)
+        self._body, self._answer = b"", []
+        while await self._read(_UNWANTED_PIECE_BYTES):
+            pass
 
     async def _next_event(self) -> object:
         # A body can come in one piece, so that a flood does not leave half of one in every connection.
         size = _HEAD_PIECE_BYTES if self._http.their_state is h11.IDLE else self._server.max_body_bytes
         while (event := self._http.next_event()) is h11.NEED_DATA:
-            piece = await asyncio.get_running_loop().sock_recv(self.client, size)
-            await self._take_turn(len(piece))
-            self._http.receive_data(piece)
+            self._http.receive_data(await self._read(size))
         return event
 
-    async def _take_turn(self, bytes_read: int) -> None:
-        self._bytes_read += bytes_read
+    async def _read(self, size: int) -> bytes:
+        """Waits for its turn first, so that the pieces of a flood wait in the kernel and not in our memory."""
         if self._bytes_read > _USUAL_BYTES:
             async with self._server.reading:
                 await asyncio.sleep(_SECONDS_BETWEEN_PIECES)
+        piece = await asyncio.get_running_loop().sock_recv(self.client, size)
+        self._bytes_read += len(piece)
+        return piece
 
     async def _write(self, *events: h11.InformationalResponse | h11.Response | h11.Data) -> None:
         await asyncio.get_running_loop().sock_sendall(self.client, b"".join(map(self._http.send, events)))
