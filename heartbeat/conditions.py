@@ -121,6 +121,8 @@ def _is_turning(t: Transition, key: str, condition: Condition, scope: Scope) -> 
         clear = _test(t, key, check.clear_when, scope)
         if clear.holds:
             return clear._replace(holds=not counts)  # while both hold, resolving would only open it again
+        if counts and Gap(clear.cause) in scope.doubts(check.clear_when.reads):
+            return when._replace(holds=False)  # a value in doubt still shows the problem, as it would without this rule
         return when if when.holds is None else clear
     turning = not when.holds if condition.active else counts
     return when if when.holds in (None, turning) else when._replace(holds=turning)

@@ -199,3 +199,19 @@ async def test_an_alert_says_when_its_wait_had_a_gap_that_may_have_hidden_the_en
         await house.report("Door", battery=80)
     await house.wait("11m")
     assert [each["message"] for each in home.notifications()] == [f"Door has been left open.{doubt}"]
+
+
+@pytest.mark.parametrize("ending", ["", ", clear_when: t < -15"])
+async def test_a_restart_does_not_take_back_the_answer_to_a_problem_that_goes_on(mosquitto, home, broker, ending):
+    check = f"name: a, watch: {{t: freezer}}, when: t > -12, priority: urgent{ending}"
+    await home.start(f"heartbeat: {{tasks: [{{{check}}}]}}")
+    broker.client().publish("/freezer", "-9", qos=0)
+    await home.until(home.notifications)
+    await home.ask("check/ack", id="a")
+    await home.restart()
+    await home.publish("other", "")
+    assert (await home.ask("value/list"))["values"][0]["in_doubt"]
+    await home.publish("freezer", -8)
+    assert not (await home.ask("value/list"))["values"][0]["in_doubt"]
+    [alert] = home.features.checks.state_of("a")["alerts"]
+    assert (alert["acknowledged"], [each["kind"] for each in home.notifications()]) == (True, ["alert"])
