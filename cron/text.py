@@ -1,7 +1,11 @@
 """Small tools for text, which both `heartbeat` and `bridge` need."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+TOKEN_IN_PATH = re.compile(r"(?<=/)(?=[^/]*\d)(?=[^/]*(?:[A-Za-z0-9]{20}|[0-9a-fA-F-]{36}))[^/]+")
+"""A part of a path with a UUID or a long run of letters and digits, as the address of a webhook or a bot has."""
 
 
 class Tagged(str):

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
+from cron.text import TOKEN_IN_PATH
 from cron.text import Tagged as Tagged
-from heartbeat.kinds.probe import TOKEN_IN_PATH
 
 HIDDEN = "[secret]"
 # Anything shorter turns up in ordinary words and numbers, and blanking those would give it away.

@@ -11,15 +11,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from cron.language import _
-from cron.text import Tagged
+from cron.text import TOKEN_IN_PATH, Tagged
 from heartbeat.values.reading import ABSENT, Reading
 from heartbeat.values.watch import Known, Mistake, Reader, Sample, Watch, key
 
 MAX_TIMEOUT = timedelta(minutes=1)
 MIN_UNTRUSTED_INTERVAL = timedelta(seconds=10)
 PORTS = {"http": 80, "https": 443}
-TOKEN_IN_PATH = re.compile(r"(?<=/)(?=[^/]*\d)(?=[^/]*(?:[A-Za-z0-9]{20}|[0-9a-fA-F-]{36}))[^/]+")
-"""A part of a path with a UUID or a long run of letters and digits, as the address of a webhook or a bot has."""
 
 _COSTLY_FIELDS = ("certificate_days", "text", "json")
 _DRIFTING_FIELDS = ("ms", "certificate_days")
