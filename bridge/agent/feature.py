@@ -18,8 +18,8 @@ from bridge.agent.tools.shell import Shell
 from bridge.agent.tools.web import web_tools
 from bridge.agent.turns import Task, ToolSource, Turns
 from bridge.config.job import Job
+from bridge.runs.actions import run_script
 from bridge.runs.active import Action, ActiveRun, Outcome
-from bridge.runs.scripts import run_script
 from cron.run import Result
 
 

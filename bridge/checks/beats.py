@@ -18,9 +18,9 @@ from bridge.config.job import Job
 from bridge.intake.intake import Intake
 from bridge.intake.job_values import JobWatches
 from bridge.jobs.registry import Jobs
+from bridge.runs.actions import run_script
 from bridge.runs.active import Action, ActionResult, ActiveRun, Outcome
 from bridge.runs.runner import Runner
-from bridge.runs.scripts import run_script
 from bridge.store.events import Event, Events, heartbeat_target
 from cron.decision import Decision, Note
 from cron.language import _
