@@ -64,7 +64,8 @@ def test_the_guided_set_up_gets_each_leak_of_either_source_to_the_phone_once(has
     bridge.start()
     until(lambda: listed() == [("Basin", "zigbee2mqtt"), ("Tank", "homeassistant")])
     for name, topic in (("Basin", f"{ZIGBEE}/Basin"), ("Tank", "tank/state")):
-        bridge.publish(topic, {"water_leak": True})
+        # Retained, as `keep_alarms` has it sent: at its first start, the bridge answers before it has subscribed.
+        bridge.publish(topic, {"water_leak": True}, retain=True)
         phone.card_with(f"Water at {name}!")
     until(lambda: len(bridge.alerts("leak")) == 2)
     assert len(phone.alarms()) == 3
