@@ -161,6 +161,7 @@ async def test_the_owner_wins_over_show_as_which_wins_over_the_gateway(home, has
     hass.registries["device"][0]["identifiers"] = [["mqtt", f"zigbee2mqtt_{address(1)}"]]
     hass.registries["entity"][0]["unique_id"] = f"{address(1)}_contact_z"
     await home.start(hass.section + CONFIG.replace("devices: {", "devices: {zigbee2mqtt: z, "))
+    await home.until(lambda: home.features.devices.inventory.get(address(1)))  # or the report would be of a door
     await home.publish("z/bridge/devices", [device(1, "boiler", binary("contact", on=False, off=True))])
     await home.publish("z/boiler", {"contact": True})
     await becomes(home, "leak", "ok")
