@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from heartbeat.devices.conversion import is_convertible
 from heartbeat.devices.device import Sensor
@@ -108,27 +108,21 @@ def _has_word(name: str, words: str) -> bool:
     return bool(re.search(f"(^|_)({words})(_|$)", name))
 
 
-class _Meaning(NamedTuple):
-    type: DeviceType
-    on: tuple[str, ...] = ("on",)
-    off: tuple[str, ...] = ()
-    """Without any, every other state means false."""
-
-
 _ARMED = ("armed_home", "armed_away", "armed_night", "armed_vacation", "armed_custom_bypass")
-_BY_DOMAIN: dict[str, list[_Meaning]] = {
-    "person": [_Meaning("home", ("home",))],
+# Each entity of the domain gets a copy of these, with its id as the source.
+_BY_DOMAIN: dict[str, list[Sensor]] = {
+    "person": [Sensor("home", "", on=("home",))],
     "lock": [
-        _Meaning("unlocked", ("unlocked", "unlocking", "locking", "open", "opening", "jammed"), ("locked",)),
-        _Meaning("jammed", ("jammed",)),
+        Sensor("unlocked", "", on=("unlocked", "unlocking", "locking", "open", "opening", "jammed"), off=("locked",)),
+        Sensor("jammed", "", on=("jammed",)),
     ],
     "alarm_control_panel": [
-        _Meaning("armed", (*_ARMED, "pending", "triggered", "disarming"), ("disarmed", "arming")),
-        _Meaning("triggered", ("triggered",)),
+        Sensor("armed", "", on=(*_ARMED, "pending", "triggered", "disarming"), off=("disarmed", "arming")),
+        Sensor("triggered", "", on=("triggered",)),
     ],
-    **{domain: [_Meaning("problem", ("error",))] for domain in ("vacuum", "lawn_mower")},
-    **{domain: [_Meaning("on", off=("off",))] for domain in ("light", "switch", "fan")},
-    "update": [_Meaning("update", off=("off",))],
+    **{domain: [Sensor("problem", "", on=("error",))] for domain in ("vacuum", "lawn_mower")},
+    **{domain: [Sensor("on", "", on=("on",), off=("off",))] for domain in ("light", "switch", "fan")},
+    "update": [Sensor("update", "", on=("on",), off=("off",))],
 }
 DOMAINS = ("binary_sensor", "sensor", "cover", "climate", *_BY_DOMAIN, "event")
 
@@ -150,8 +144,7 @@ def state_sensors(entity: Entity, siblings: Siblings) -> list[Sensor]:
         return [sensor] if sensor else []
     if entity.domain != "update" and (entity.entry.get("entity_category") or entity.is_called(_OTHER_LOCK)):
         return []
-    meanings = _BY_DOMAIN[entity.domain]
-    return [Sensor(kind, entity.id, on=on, off=off, device_class=entity.domain) for kind, on, off in meanings]
+    return [replace(each, source=entity.id, device_class=entity.domain) for each in _BY_DOMAIN[entity.domain]]
 
 
 def _binary(kind: DeviceType, entity: Entity) -> Sensor:

@@ -106,7 +106,8 @@ class DeviceBuilder:
     def _presence_sensors(self, entities: list[str], statuses: list[Sensor]) -> list[Sensor]:
         """Serves a device that measures nothing, where `connectivity` is mostly of something else, such as a host."""
         statuses = [each for each in statuses if each.device_class != "connectivity"]
-        others = _stateful([entity for entity in entities if all(entity != each.source for each in statuses)])
+        stateful = [entity for entity in entities if entity.partition(".")[0] not in _STATELESS_DOMAINS]
+        others = [entity for entity in stateful if all(entity != each.source for each in statuses)][:1]  # one is enough
         return [*(Sensor(ONLINE, each, registry_id=self._entry(each)["id"]) for each in others), *statuses]
 
     def _sensors(self, entity: Entity, siblings: Siblings) -> list[Sensor]:
@@ -179,11 +180,6 @@ def _is_left_out(device: Entry) -> bool:
 
 def _mqtt_identifiers(device: Entry) -> list[str]:
     return [str(each[-1]) for each in device.get("identifiers") or () if each[0] == "mqtt"]
-
-
-def _stateful(entities: list[str]) -> list[str]:
-    """Returns one entity with a state, which is enough to see whether a device without a type is online."""
-    return [entity for entity in entities if entity.partition(".")[0] not in _STATELESS_DOMAINS][:1]
 
 
 def _text(value: object) -> str:
