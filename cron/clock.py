@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Protocol
 
@@ -67,6 +68,35 @@ class StepDetector:
         step = origin - self._origin
         self._origin = origin
         return step if abs(step) > MIN_STEP else None
+
+
+@dataclass(eq=False)
+class Countdown:
+    """A timer that can be started again and again, and never runs twice at once."""
+
+    clock: Clock
+    callback: Callable[[], object]
+    _timer: Timer | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._timer is not None
+
+    def start(self, delay: timedelta) -> None:
+        self.cancel()
+        self._timer = self.clock.call_later(delay, self._end)
+
+    def start_if_idle(self, delay: timedelta) -> None:
+        self._timer = self._timer or self.clock.call_later(delay, self._end)
+
+    def cancel(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+
+    def _end(self) -> None:
+        self._timer = None
+        self.callback()
 
 
 class Alarm:

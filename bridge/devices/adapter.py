@@ -11,7 +11,7 @@ from bridge.intake.adapter import Adapter, Services
 from bridge.intake.intake import Wants
 from bridge.mqtt.message import Message
 from bridge.store.devices import DeviceStore
-from cron.clock import Timer
+from cron.clock import Countdown
 from heartbeat.kinds.device import DeviceWatch
 from heartbeat.values.reading import Doubt, Source, message_reading
 from heartbeat.values.types import HOME_ASSISTANT, TYPES
@@ -33,7 +33,7 @@ class DeviceAdapter(Adapter):
         self._gateways: dict[str, Zigbee2Mqtt] = {}
         self._followed: object = None
         self._unsubscribe_status: Callable[[], None] | None = None
-        self._timer: Timer | None = None
+        self._timer = Countdown(services.clock, self._on_timer)
         self._saved_at = services.clock.elapsed()
         self._is_started = False
 
@@ -63,8 +63,7 @@ class DeviceAdapter(Adapter):
             await self.services.broker.until_subscribed()
 
     async def stop(self) -> None:
-        if self._timer:
-            self._timer.cancel()
+        self._timer.cancel()
         self.notices.stop()
         for gateway in self._gateways.values():
             gateway.keeping.stop()
@@ -90,7 +89,7 @@ class DeviceAdapter(Adapter):
         for topic in topics:
             if topic not in self._gateways:
                 self._gateways[topic] = Zigbee2Mqtt(topic, self.services, self.inventory, self.presences, self.notices)
-                self._gateways[topic].open()
+                self._gateways[topic].sight_changed()
             self._gateways[topic].nested = tuple(f"{other}/" for other in topics if other.startswith(f"{topic}/"))
         self._follow_status_topic(config.homeassistant.status_topic if topics else None)
         if self._is_started:
@@ -129,11 +128,10 @@ class DeviceAdapter(Adapter):
             gateway.keeping.ask()
 
     def _set_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        config, self._timer = self.services.current_config.config, None
+        self._timer.cancel()
+        config = self.services.current_config.config
         if config.devices.enabled or self.inventory:
-            self._timer = self.services.clock.call_later(min(REVIEW_EVERY, config.notify.blind_after), self._on_timer)
+            self._timer.start(min(REVIEW_EVERY, config.notify.blind_after))
 
     def _on_timer(self) -> None:
         self._set_timer()

@@ -6,7 +6,7 @@ from datetime import timedelta
 from bridge.devices.inventory import Inventory
 from bridge.intake.adapter import Services
 from bridge.store.key_value import KeyValueStore
-from cron.clock import Timer
+from cron.clock import Countdown
 from cron.language import N_, _
 from cron.wording import worded_list
 from heartbeat.devices.device import Device
@@ -45,7 +45,7 @@ class SensorNotices:
         """Then the cache that a gateway starts with may lack the last thing that it heard."""
         self.settings: dict[str, GatewaySettings] = {}
         """By the gateway."""
-        self._timer: Timer | None = None
+        self._timer = Countdown(services.clock, self._tell)
         self._unheard_since: dict[str, timedelta] = {}
         self._told_unheard: set[str] = set()
 
@@ -58,11 +58,10 @@ class SensorNotices:
         self._services.intake.confirmed.connect(self._note_confirmation)
         self._services.notices.aftermath = self
         if self._untold:
-            self._tell_after(self.settling())
+            self._timer.start(self.settling())
 
     def stop(self) -> None:
-        if self._timer:
-            self._timer.cancel()
+        self._timer.cancel()
         if self._services.notices.aftermath is self and not self._services.tasks.failure:
             self._stored["running"] = False
 
@@ -71,12 +70,12 @@ class SensorNotices:
 
     def note_broker_back(self) -> None:
         if self._has_lost_broker:
-            self._tell_after(self.settling())
+            self._timer.start(self.settling())
 
     def await_cache(self) -> None:
         """Puts off the notice: a gateway that publishes its settings is starting, and will send its cache."""
         if Doubt.SENDER_CUT_OFF in self._untold.values() and not self._has_lost_broker:
-            self._tell_after(self._services.current_config.config.notify.blind_after)
+            self._timer.start(self._services.current_config.config.notify.blind_after)
 
     def settling(self) -> timedelta:
         """Returns how long it takes, once a source is back, to know which sensors are left in doubt."""
@@ -160,7 +159,7 @@ class SensorNotices:
         if found := {each.id: int(doubt) for each in devices if self._is_in_doubt(each) and not self._is_offline(each)}:
             self._set_untold(self._still_untold() | found)
             self._has_sent_cache = False
-            self._tell_after(self.settling())
+            self._timer.start(self.settling())
 
     def _note_confirmation(self, source: Source, provenance: Provenance) -> None:
         """Lets a cache settle a doubt. The sensor's own report cannot: an alarm may have ended before it."""
@@ -187,11 +186,6 @@ class SensorNotices:
         if untold != self._untold:
             self._untold = self._stored["untold"] = untold
 
-    def _tell_after(self, delay: timedelta) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self._timer = self._services.clock.call_later(delay, self._tell)
-
     def _tell(self) -> None:
         services = self._services
         self._set_untold(self._still_untold())
@@ -199,7 +193,7 @@ class SensorNotices:
         if not self._untold:
             self._has_lost_broker = False
         elif services.broker.queue_loss or services.notices.awaits_source() or is_blind:
-            self._tell_after(max(self.settling(), timedelta(seconds=1)))  # the notice of that will say it all
+            self._timer.start(max(self.settling(), timedelta(seconds=1)))  # the notice of that will say it all
         else:
             cause = _CAUSES[Doubt(max(self._untold.values()))]
             with services.database.transaction():

@@ -56,7 +56,6 @@ class Zigbee2Mqtt:
         self._filter = f"{base_topic}/#"
         self._problem = f"zigbee2mqtt:{base_topic}"
         self._link = gateway_link(self.gateway)
-        self._unsubscribe: Callable[[], None] | None = None
         self._ids: dict[str, str] = {}
         """Of the devices, by name."""
         self._index()
@@ -85,14 +84,10 @@ class Zigbee2Mqtt:
             "bridge/groups": self._note_groups,
             "bridge/response/device/remove": self._note_removal,
         }
-
-    def open(self) -> None:
         self._unsubscribe = self._broker.subscribe(self._filter, self._receive, durable=True)
-        self.sight_changed()
 
     def close(self) -> None:
-        if self._unsubscribe:
-            self._unsubscribe()
+        self._unsubscribe()
         if self._list_reader:
             self._list_reader.cancel()
         self.keeping.stop()

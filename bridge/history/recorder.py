@@ -11,7 +11,7 @@ from bridge.history.columns import Columns, key_of, tick_of
 from bridge.history.file import FAULTS, is_damaged
 from bridge.history.writer import WRITTEN_AFTER, Batch, Writer
 from bridge.intake.adapter import Services
-from cron.clock import StepDetector, Timer
+from cron.clock import Countdown, StepDetector
 from cron.language import _
 from heartbeat.values.change import Change
 from heartbeat.values.past import Point, SourceField
@@ -43,7 +43,7 @@ class Recorder:
         self._unwritten_bytes = 0
         self._waiting: list[tuple[Change, datetime]] = []
         """Plain changes that are not noted yet. They come before anything else that is noted or written."""
-        self._timer: Timer | None = None
+        self._timer = Countdown(clock, lambda: self._write(self._intake.now()))
         self._run_start = 0.0
         self._run_is_written = False
         self._period_is_new = False
@@ -113,7 +113,7 @@ class Recorder:
         for change in changes if self._is_on else ():
             if change.source and change.plain:
                 self._waiting.append((change, now))
-                if len(self._waiting) >= _CHANGES_PER_BATCH or self._timer is None:
+                if len(self._waiting) >= _CHANGES_PER_BATCH or not self._timer.is_running:
                     self._note_waiting()
             elif change.source:
                 self._note_source(change.source, {watch.field for watch in change.watches}, now)
@@ -183,8 +183,8 @@ class Recorder:
         self._add(field, point)
         if self._unwritten_bytes > MAX_UNWRITTEN_BYTES:
             self._write(self._clock.now())
-        elif self._timer is None:
-            self._timer = self._clock.call_later(WRITTEN_AFTER, lambda: self._write(self._intake.now()))
+        else:
+            self._timer.start_if_idle(WRITTEN_AFTER)
 
     def _add(self, field: SourceField, point: Point) -> None:
         if field not in self._unwritten:
@@ -193,9 +193,7 @@ class Recorder:
 
     def _write(self, now: datetime, *, is_last: bool = False) -> "asyncio.Future[Any]":
         self._note_waiting()
-        if self._timer:
-            self._timer.cancel()
-        self._timer = None
+        self._timer.cancel()
         if not (self._unwritten or self._run_is_written):
             return self._submit(lambda: None)
         settings = None if is_last else self._current_config.config.history

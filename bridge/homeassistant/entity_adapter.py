@@ -11,7 +11,7 @@ from bridge.homeassistant.connection import ApiConnection, TokenRefused, Unreach
 from bridge.homeassistant.devices import DiscoveryDevices
 from bridge.homeassistant.link import Link
 from bridge.intake.adapter import Adapter, Services
-from cron.clock import Timer
+from cron.clock import Countdown, Timer
 from cron.language import N_, _, translate
 from cron.run import RunError
 from heartbeat.kinds.entity import ENTITY_LINK, EntityWatch, entity_reading, observe_removal, observe_state
@@ -64,7 +64,7 @@ class EntityAdapter(Adapter):
         self.has_loaded = False
         self._running = True
         self._settling = False
-        self._settle_timer: Timer | None = None
+        self._settle_timer = Countdown(self._clock, self._settled)
 
     def load(self) -> None:
         self._intake.wanted_changed.connect(lambda _: self._report_sight())
@@ -123,9 +123,8 @@ class EntityAdapter(Adapter):
         self._intake.set_sight({ENTITY_LINK: translate(cause) if cause and is_watched else None}, partial=partial)
 
     def _cancel_timers(self) -> None:
-        for timer in filter(None, (self._settle_timer, *self._removals.values())):
+        for timer in (self._settle_timer, *self._removals.values()):
             timer.cancel()
-        self._settle_timer = None
         self._removals.clear()
 
     async def _load(self, connection: ApiConnection) -> None:
@@ -173,11 +172,10 @@ class EntityAdapter(Adapter):
             self._cancel_timers()
             self._settling = True
             self._set_outage(RESTARTING, partial=True)
-        elif self._running and self._settling and not self._settle_timer:
-            self._settle_timer = self._clock.call_later(SETTLING, self._settled)
+        elif self._running and self._settling:
+            self._settle_timer.start_if_idle(SETTLING)
 
     def _settled(self) -> None:
-        self._settle_timer = None
         self._settling = False
         self._remove_absent()
         self._set_outage(None)

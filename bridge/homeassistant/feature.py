@@ -24,7 +24,7 @@ from bridge.store.key_value import KeyValueStore
 from bridge.store.notifications import Notification
 from bridge.store.outbox import Outbox
 from bridge.util.encoding import to_json
-from cron.clock import Timer
+from cron.clock import Countdown
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class HomeAssistant:
         self._announced: HomeAssistantSettings | None = None
         self._online = False
         self._undiscovered = False
-        self._timer: Timer | None = None
+        self._timer = Countdown(self.services.clock, self._stop_waiting)
         self._status_topic: str | None = None
         self._unsubscribe: Callable[[], None] | None = None
 
@@ -74,7 +74,7 @@ class HomeAssistant:
         self.services.current_config.reloaded.connect(self._announce)
 
     async def stop(self) -> None:
-        self._cancel_timer()
+        self._timer.cancel()
 
     def add_event(self, notification: Notification) -> None:
         config = self.services.current_config.config
@@ -120,7 +120,7 @@ class HomeAssistant:
             self._stop_waiting()
 
     def _reset(self) -> None:
-        self._cancel_timer()
+        self._timer.cancel()
         if self._online:
             self._note_was_listening()
         self._online = False
@@ -140,12 +140,11 @@ class HomeAssistant:
             self._wait(MAX_ABSENCE)
 
     def _wait(self, at_most: timedelta) -> None:
-        self._cancel_timer()
         self._holding = True
-        self._timer = self.services.clock.call_later(at_most, self._stop_waiting)
+        self._timer.start(at_most)
 
     def _stop_waiting(self) -> None:
-        self._cancel_timer()
+        self._timer.cancel()
         self._undiscovered = False
         self._holding = False
         if self._held_keys:
@@ -153,11 +152,6 @@ class HomeAssistant:
                 while self._held_keys:
                     self._send_oldest_held()
         self.discovery.resume_removals()
-
-    def _cancel_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
 
     def _note_was_listening(self) -> None:
         """Notes that Home Assistant was there until about now, so that older events are not repeated."""

@@ -11,7 +11,7 @@ from bridge.intake.saving import ReadingSaver
 from bridge.store.database import Database
 from bridge.util.problems import Downtime
 from bridge.util.signals import Signal
-from cron.clock import Clock, StepDetector, Timer
+from cron.clock import Clock, Countdown, StepDetector
 from heartbeat.values.change import Change
 from heartbeat.values.latest import Observation, Statement, Values
 from heartbeat.values.reading import Doubt, Link, Source
@@ -44,7 +44,7 @@ class Intake:
         self._urgent: set[Watch] = set()
         self._gathered: list[Change] | None = None
         self._downtimes: dict[Watch | Link, Downtime] = {}
-        self._outage_timer: Timer | None = None
+        self._outage_timer = Countdown(clock, self._age_outages)
         self.forgets_unwanted = False
         """False while a typo may hide a check, whose stored values must then stay."""
         self.values = Values(config.timezone, config.mqtt.base_topic)
@@ -69,8 +69,8 @@ class Intake:
         """Does nothing: the checks start what it needs, since its stages are theirs."""
 
     async def stop(self) -> None:
-        if self._outage_timer:
-            self._outage_timer.cancel()
+        self._outage_timer.cancel()
+        self.saver.stop()  # again, since an adapter may have said something as it stopped
 
     def now(self) -> datetime:
         """Returns the time, after following any step of the clock. Whoever reads or changes values asks here."""
@@ -190,8 +190,7 @@ class Intake:
         self.series_changed.emit()
 
     def _age_outages(self) -> None:
-        if self._outage_timer:
-            self._outage_timer.cancel()
+        self._outage_timer.cancel()
         now, blind_after, outages = self.now(), self._current_config.config.notify.blind_after, self.values.outages
         ends = {
             scope: outage.since + blind_after - self._downtimes.get(scope, Downtime()).earlier
@@ -201,7 +200,7 @@ class Intake:
         lasting = {scope: outages[scope]._replace(brief=False) for scope, end in ends.items() if end <= now}
         self._announce(self.values.set_outages(lasting, now), now)
         if coming := [end for end in ends.values() if end > now]:
-            self._outage_timer = self._clock.call_later(min(coming) - now, self._age_outages)
+            self._outage_timer.start(min(coming) - now)
 
     def _announce(self, changes: list[Change], now: datetime) -> bool:
         if self._gathered is not None:

@@ -12,7 +12,7 @@ from bridge.store.key_value import KeyValueStore
 from bridge.store.readings import ReadingStore
 from bridge.util.encoding import to_json
 from bridge.util.signals import Signal
-from cron.clock import Clock, Timer
+from cron.clock import Clock, Countdown
 from heartbeat.values.change import Change, Move
 from heartbeat.values.latest import Values
 from heartbeat.values.reading import Doubt, Selector, Source
@@ -31,8 +31,8 @@ class ReadingSaver:
         """They go into the next transaction of the checks."""
         self._notes: dict[Source, set[Selector]] = {}
         self._new_notes: set[Source] = set()
-        self._save_timer: Timer | None = None
-        self._streak_timer: Timer | None = None
+        self._save_timer = Countdown(clock, self.save)
+        self._streak_timer = Countdown(clock, self._end_streaks)
         self.companions: list[Callable[[], object]] = []
         """Each saves what an adapter keeps beside its readings, in the transaction that takes those which are due."""
         self.became_due: Signal[[]] = Signal()
@@ -60,8 +60,8 @@ class ReadingSaver:
         return sorted(names)
 
     def stop(self) -> None:
-        for timer in filter(None, (self._save_timer, self._streak_timer)):
-            timer.cancel()
+        self._save_timer.cancel()
+        self._streak_timer.cancel()
 
     def note(self, change: Change, uses: Mapping[Watch, Use]) -> None:
         """Takes a change whose readings may be too important to wait."""
@@ -80,7 +80,7 @@ class ReadingSaver:
         now, streak = self._clock.elapsed(), self._streaks.get(source)
         if streak is None or now - streak.last_change >= SAVED_AFTER:
             streak = self._streaks[source] = Streak(now)
-        self._streak_timer = self._streak_timer or self._clock.call_later(SAVED_AFTER, self._end_streaks)
+        self._streak_timer.start_if_idle(SAVED_AFTER)
         if streak.add([(move.before, move.after) for move in moves], now):
             self._due.add(source)
             return
@@ -114,18 +114,15 @@ class ReadingSaver:
         self._new_notes.clear()
 
     def save_in_time(self) -> None:
-        if self._save_timer is None and (self._values.unsaved_readings or self._values.unsaved_offline):
-            self._save_timer = self._clock.call_later(SAVED_AFTER, self._save_on_time)
+        if self._values.unsaved_readings or self._values.unsaved_offline:
+            self._save_timer.start_if_idle(SAVED_AFTER)
 
     def save(self, sources: Iterable[Source] | None = None) -> None:
         self._store.save(self._values, self._values.unsaved_readings if sources is None else sources)
 
-    def _save_on_time(self) -> None:
-        self._save_timer = None
-        self.save()
-
     def _end_streaks(self) -> None:
         now = self._clock.elapsed()
         self._streaks = {source: each for source, each in self._streaks.items() if now - each.last_change < SAVED_AFTER}
-        self._streak_timer = self._clock.call_later(SAVED_AFTER, self._end_streaks) if self._streaks else None
+        if self._streaks:
+            self._streak_timer.start(SAVED_AFTER)
         self.save_soon(self._notes.keys() - self._streaks.keys())

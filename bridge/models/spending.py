@@ -13,7 +13,7 @@ from bridge.runs.active import ActiveRun
 from bridge.store.database import Database
 from bridge.store.key_value import KeyValueStore
 from bridge.util.signals import Signal
-from cron.clock import Clock, Timer
+from cron.clock import Clock, Countdown
 from cron.decision import Note
 from cron.language import _
 from cron.run import Usage
@@ -30,7 +30,7 @@ class Spending:
         self._current_config = current_config
         self._notifier = notifier
         self._notified = KeyValueStore(database, "budget")
-        self._midnight: Timer | None = None
+        self._midnight = Countdown(clock, self.start)
         self._days = KeyValueStore(database, "usage")
         self.changed: Signal[[]] = Signal()
 
@@ -52,11 +52,10 @@ class Spending:
         tomorrow = datetime.combine(
             self.today + timedelta(days=1), _PAST_MIDNIGHT, self._current_config.config.timezone
         )
-        self._midnight = self._clock.call_later(tomorrow - self._clock.now(), self.start)
+        self._midnight.start(tomorrow - self._clock.now())
 
     def stop(self) -> None:
-        if self._midnight:
-            self._midnight.cancel()
+        self._midnight.cancel()
 
     def stop_reason(self) -> str | None:
         """Says why no model may be called now."""

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from cron.clock import StepDetector
+from cron.clock import Countdown, StepDetector
 from tests.faults.host import FAKETIME, WallClock
 from tests.support.clock import FakeClock
 from tests.support.process import ROOT
@@ -37,3 +37,18 @@ def test_a_step_of_the_real_clock_is_noticed(tmp_path):
     env = os.environ | WallClock(tmp_path / "offset").env
     output = subprocess.check_output([sys.executable, "-c", program, tmp_path / "offset"], env=env, cwd=ROOT)
     assert int(output) == 3000
+
+
+async def test_a_countdown_ends_once_and_can_be_put_off_or_cancelled():
+    clock, ends = FakeClock(), []
+    countdown = Countdown(clock, lambda: ends.append((clock.elapsed().seconds, countdown.is_running)))
+    countdown.start(timedelta(seconds=1))
+    countdown.start(timedelta(seconds=5))
+    countdown.start_if_idle(timedelta(seconds=2))
+    await clock.advance("10s")
+    countdown.start_if_idle(timedelta(seconds=2))
+    await clock.advance("10s")
+    countdown.start(timedelta(seconds=1))
+    countdown.cancel()
+    await clock.advance("10s")
+    assert ends == [(5, False), (12, False)]

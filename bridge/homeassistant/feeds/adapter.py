@@ -17,7 +17,7 @@ from bridge.homeassistant.feeds import health, lists
 from bridge.homeassistant.feeds.feed import STARTED, EventFeed, Feed, StartFeed
 from bridge.homeassistant.link import Link
 from bridge.intake.adapter import Adapter, Services
-from cron.clock import Timer
+from cron.clock import Countdown
 from cron.language import _, translate
 from cron.run import RunError
 from heartbeat.kinds.entity import EntityWatch
@@ -49,7 +49,7 @@ class FeedAdapter(Adapter):
         self._watches: set[Watch] = set()
         self._feeds: list[Feed] = []
         self._link = Link(services, self._load, self._serve, self._lost, self._reset)
-        self._timer: Timer | None = None
+        self._timer = Countdown(services.clock, self._on_minute)
         self._may_have_restarted = False
         self._settled_at = timedelta()
 
@@ -109,16 +109,14 @@ class FeedAdapter(Adapter):
                 await asyncio.sleep(0)  # A backlog of events must not hold up the timer.
 
     def _on_minute(self) -> None:
-        wait = timedelta(seconds=60 - self.services.clock.now().second)
-        self._timer = self.services.clock.call_later(wait, self._on_minute)
+        self._timer.start(timedelta(seconds=60 - self.services.clock.now().second))
         for feed in self._feeds:
             with feed.failing_alone():
                 feed.on_minute()
 
     def _drop_feeds(self) -> None:
         self._feeds = []
-        if self._timer:
-            self._timer.cancel()
+        self._timer.cancel()
 
     def _go_blind(self, cause: str) -> None:
         self._may_have_restarted = True

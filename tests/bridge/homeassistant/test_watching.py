@@ -78,7 +78,7 @@ async def restart(home, hass):
 
 async def finish_starting(home, hass):
     hass.run_state = "RUNNING"
-    await home.until(lambda: home.features.adapters[EntityAdapter]._settle_timer)
+    await home.until(lambda: home.features.adapters[EntityAdapter]._settle_timer.is_running)
 
 
 async def change(home, hass, entity, state):
