@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from bridge.channels.answers import Answers
 from bridge.channels.failures import ChannelFailures
-from bridge.channels.ntfy.address import read_address
+from bridge.channels.ntfy_address import read_address
 from bridge.channels.outcomes import settings_of
 from bridge.config.channels import RECIPIENT, Channel, url_pieces
 from bridge.config.load import Config
@@ -38,7 +38,7 @@ KINDS: dict[str, str] = {
     "bluebubbles": "bridge.channels.web:BlueBubblesTransport",
 }
 """By the key that a channel of the kind has in config.yaml. By name, so that only those in use are loaded."""
-_NTFY = "bridge.channels.ntfy.transport:NtfyTransport"
+_NTFY = "bridge.channels.ntfy:NtfyTransport"
 _LOCAL = "bridge.channels.local:FileTransport"
 _import = cache(resolve_name)
 

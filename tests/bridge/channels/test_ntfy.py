@@ -10,7 +10,7 @@ import requests
 
 from bridge.channels import services
 from bridge.channels.diagnose import diagnose
-from bridge.channels.ntfy.address import read_address
+from bridge.channels.ntfy_address import read_address
 from bridge.channels.transport import ChannelMessage
 from bridge.config.channels import Channel
 from bridge.config.load import load_config

@@ -20,7 +20,7 @@ from urllib.parse import urlencode
 
 from bridge.channels import light_http
 from bridge.channels.light_http import Response
-from bridge.channels.ntfy.address import TOPIC, Address, read_address
+from bridge.channels.ntfy_address import TOPIC, Address, read_address
 from bridge.channels.pictures import Picture
 from bridge.channels.text import next_part
 from bridge.channels.transport import ChannelMessage, Inbox, NotSent, fault_of
