@@ -235,7 +235,6 @@ tuning:
   - text: Warn me if the office is more humid than the bathroom
   - text: How much did the heater cost me last month?
   - text: Avísame si la piscina pierde agua
-held_out:
   - text: Bikes got nicked next door. Garage open longer than 12 minutes, I want a ping.
     rule: {watch: {x: {device: Garage door, type: open}}, when: x, for: 12m}
   - text: milk went off AGAIN. can you warn me when the fridge creeps over 6 degrees for 40 min
@@ -291,3 +290,58 @@ held_out:
   - text: Pop the heater on for me if the office drops to 16
   - text: Ping me if the back door opens, but only when the cleaner isn't here
   - text: Sag mir Bescheid, wenn die Regentonne voll ist
+held_out:
+  - text: Flies everywhere. Back door open for 6 minutes? Give me a buzz.
+    rule: {watch: {x: {device: Back door, type: open}}, when: x, for: 6m}
+  - text: Sag Bescheid, wenn das Aquarium unter 22 Grad fällt
+    rule: {watch: {x: {device: Aquarium, type: temperature}}, when: x < 22}
+  - text: tell me if the shed door gets opened
+  - text: I keep breast milk in the freezer, so it must stay colder than -16
+    rule: {watch: {x: {device: Freezer, type: temperature}}, when: x > -16}
+  - text: Ben took the car. Message me once he's back home.
+    recipe: {id: arrives, sensors: Ben}
+  - text: the wine labels are peeling, warn me when cellar humidity tops 78%
+    rule: {watch: {x: {device: Cellar, type: humidity}}, when: x > 78}
+  - text: Avísame si la puerta del garaje sigue abierta 20 minutos
+    rule: {watch: {x: {device: Garage door, type: open}}, when: x, for: 20m}
+  - text: Why was the office so stuffy yesterday?
+  - text: Remind me every Monday at 7am to pack the gym bag
+    recipe: {id: reminder, message: Pack the gym bag., schedule: every monday 07:00}
+  - text: We store old papers up there, so any smoke in the attic and I need to know
+    rule: {watch: {x: {device: Attic smoke, type: smoke}}, when: x}
+  - text: Dis-moi quand le lave-linge a fini, je suis au jardin
+    recipe: {id: finished, sensors: Washer}
+  - text: porch light on for more than 3 hours is just daft, ping me
+    rule: {watch: {x: {device: Porch light, type: "on"}}, when: x, for: 3h}
+  - text: Alert me if the living room goes below 17 on days I work from home
+  - text: Foxes, probably. Let me know if the garage opens between 2am and 5am.
+    rule: {watch: {x: {device: Garage door, type: open}}, when: x and 2 <= now().hour < 5}
+  - text: Laat het me weten als de koelkast boven de 7 graden komt
+    rule: {watch: {x: {device: Fridge, type: temperature}}, when: x > 7}
+  - text: I get drowsy in meetings, nudge me when office CO2 is over 1000 ppm for 10 mins
+    rule: {watch: {x: {device: Office, type: co2}}, when: x > 1000, for: 10m}
+  - text: The mattress wants turning 120 days after I last turned it, remind me
+    recipe: {id: chore, message: Turn the mattress., every: 120d}
+  - text: Have the porch light come on when the front door opens
+  - text: 婴儿房温度超过26度就通知我
+    rule: {watch: {x: {device: Nursery, type: temperature}}, when: x > 26}
+  - text: Had a flood in March. Yell if there's water under the kitchen sink.
+    rule: {watch: {x: {device: Kitchen sink, type: leak}}, when: x}
+  - text: greenhouse under 38F and my chillies are toast, wake me
+    rule: {watch: {x: {device: Greenhouse, type: temperature}}, when: x < 3.33}
+  - text: Avvisami se l'umidità in bagno supera l'85% per 2 ore
+    rule: {watch: {x: {device: Bathroom, type: humidity}}, when: x > 85, for: 2h}
+  - text: Préviens-moi si le lave-vaisselle fuit
+  - text: Tell me if the kitchen window's open when nobody's in
+    recipe: {id: open-away, sensors: Kitchen window}
+  - text: sump pump drawing over 400 W for 15 minutes means it's stuck on, shout
+    rule: {watch: {x: {device: Sump pump, type: power}}, when: x > 400, for: 15m}
+  - text: Me avisa quando a porta da frente abrir
+    rule: {watch: {x: {device: Front door, type: open}}, when: x}
+  - text: our club site https://club.example.net is flaky, let me know if it's down
+    recipe: {id: site-down, url: "https://club.example.net"}
+  - text: Ping me if the heater is using twice as much as the washer
+  - text: Säg till om det blir kallare än 16 grader i sovrummet
+    rule: {watch: {x: {device: Bedroom, type: temperature}}, when: x < 16}
+  - text: I hate surprises, so warn me when any battery gets down to under 10%
+    rule: {watch: {x: {type: battery}}, for_each: x, when: value < 10}
