@@ -148,8 +148,10 @@ def _best_named(
 
 def _group(wish: Wish, members: list[Sensor], of_kind: list[Sensor], words: frozenset[str]) -> Sensor:
     first, kind = members[0], members[0].kind
-    is_elsewhere = not words and kind != "home" and wish.gives_a_place(kind)
-    is_any = _is_any(wish, words or frozenset({kind[:6], "sensor", "device"}))
+    is_elsewhere = not words and kind != "home" and wish.is_elsewhere(kind)
+    # "It opens" is no plural, and "a leak in the pool" is not any leak.
+    nouns = {"sensor", "device"} if is_elsewhere or kind == "open" else {"sensor", "device", kind[:6]}
+    is_any = _is_any(wish, words or frozenset(nouns))
     is_clear = is_any or (kind in _HOME_WIDE_TYPES and not is_elsewhere)
     if len(members) == 1 and not is_clear:
         return replace(first, doubt=_which(members) if kind in _LOCAL_TYPES or is_elsewhere else None)

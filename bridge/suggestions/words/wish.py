@@ -73,7 +73,7 @@ _MUST_SHOW = (
 )
 """For each sign in a sentence, what must be in its check, and the refusal if it is not."""
 _FURTHER_CONDITION = (
-    r"\b(unless|except|(?<!a )while|as long as|(if|when) .* (and|but) (it's|it is|i'm|i am)"
+    r"\b(unless|except|(?<!a )while|as long as|(if|when) .* (but|and (it's|it is|i'm|i am))"
     r"|(if|when) [^.,;:!?]* (if|when))\b"
 )
 _NORM = (
@@ -140,9 +140,11 @@ class Wish:
         """The parts between its commas and full stops that have an "if" or a "when". The others may be reasons."""
         return " ".join(part for part in re.split(r"[.,;:!?] ", self.english) if re.search(_CONDITION_START, part))
 
-    def gives_a_place(self, kind: str) -> bool:
-        """Says whether a clause about the type also speaks of some one thing, as in "the pool leaks"."""
+    def is_elsewhere(self, kind: str) -> bool:
+        """Says whether the type stands only in a reason, or is said of some one thing, as in "the pool leaks"."""
         sign = rf"\w*(?:{TYPE_SIGNS.get(kind, kind)})\w*"
+        if self.with_conditions and not re.search(sign, self.with_conditions):
+            return True
         clauses = re.split(rf"{_CLAUSE_START}|\b(?:and|or|with)\b", self.english)
         rests = (re.sub(sign, "", clause) for clause in clauses if re.search(sign, clause))
         return any(re.search(r"\b(the|my|our) (?!last|past|house|home)\w", rest) for rest in rests)
