@@ -91,6 +91,7 @@ class Campaign:
         self.broker.stop()
         if wipe:
             (self.broker.folder / "mosquitto.db").unlink(missing_ok=True)
+            self.evidence.is_subscribed = False
 
     def start_broker(self, settings=""):
         self.broker.start(f"allow_anonymous true\n{settings}", persistent=True)

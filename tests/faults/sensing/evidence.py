@@ -99,6 +99,8 @@ class Evidence:
     failed_runs: list[Command] = field(default_factory=list)
     """The results that say that a job was not done, or perhaps not."""
     exits: list[Exit] = field(default_factory=list)
+    is_subscribed: bool = True
+    """False from when the broker loses all. A bridge that is killed as it connects leaves a session with no filters."""
 
     def of_last_round(self):
         """With all earlier notices of problems, since one may still be open."""

@@ -2,6 +2,7 @@
 
 import ast
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +10,9 @@ from tests.faults.evidence import Exit
 from tests.faults.sensing import checker
 from tests.faults.sensing.checker import Audit
 from tests.faults.sensing.evidence import Arrival, Command, Escalation, Evidence, Incident, Round, Sensor, Sight
+from tests.faults.sensing.home import LEAK_FILTER
+from tests.faults.sensing.witnesses import SightWitness
+from tests.faults.wire import CONNACK, SUBACK, SUBSCRIBE
 
 CHANNELS = ("default", "hook")
 
@@ -173,3 +177,13 @@ def test_it_imports_nothing_of_the_product(name):
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     assert not [each for each in modules if each.partition(".")[0] in ("bridge", "heartbeat", "cron")]
+
+
+def test_a_session_counts_as_resumed_only_if_it_had_subscribed():
+    evidence = Evidence(5, CHANNELS, is_subscribed=False)
+    for _ in range(2):
+        witness = SightWitness(evidence, set())
+        witness.from_broker(SimpleNamespace(kind=CONNACK, body=b"\1\0"), carried=True)
+        witness.from_bridge(SimpleNamespace(kind=SUBSCRIBE, body=b"\0\1" + LEAK_FILTER.encode()), carried=True)
+        witness.from_broker(SimpleNamespace(kind=SUBACK, body=b"\0\1\1"), carried=True)
+    assert [each.resumed for each in evidence.sights] == [False, True]

@@ -30,9 +30,10 @@ class SightWitness(Witness):
         super().from_broker(frame, carried=carried)
         if not carried:
             return
-        if frame.kind == CONNACK and frame.body[0] & 1:
+        if frame.kind == CONNACK and frame.body[0] & 1 and self.evidence.is_subscribed:
             self._begin_sight(resumed=True)
         elif frame.kind == SUBACK and frame.body[:2] == self._subscription_id:
+            self.evidence.is_subscribed = True
             self._begin_sight(resumed=False)
         elif frame.kind == PUBLISH and self._sight and (message := self.read_publication(frame)).topic == PULSE:
             if message.packet_id:
