@@ -139,6 +139,8 @@ class Answers:
         if not (check_id := notification.check):
             is_awaited = any(awaits(notification) for awaits in self.awaited)
             return Standing("open") if is_awaited else self._end_of_job(notification)
+        if check_id not in self.registry.states:
+            return Standing("over", _("Its check is no longer in service, so the problem may still be there."))
         if not (keys := self._open_keys(notification, check_id)):
             return Standing("over", _("This alert is over."))
         state = self.registry.states[check_id]
@@ -162,8 +164,7 @@ class Answers:
 
     def _open_keys(self, notification: Notification, check_id: str) -> tuple[str, ...]:
         """Leaves out an alert that has opened since, which is another incident under the same key."""
-        if (state := self.registry.states.get(check_id)) is None:
-            return ()
+        state = self.registry.states[check_id]
         told, sent = {*(notification.keys or [notification.key or ""])}, datetime.fromisoformat(notification.time)
         keys = (key for key in state.alerts if key in told or self.services.current_config.redact(key) in told)
         openings = ((key, self.history.latest(check_id, key, "opened")) for key in keys)

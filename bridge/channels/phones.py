@@ -123,7 +123,7 @@ class PhonesTransport(Transport):
             await self.send(message)
         elif is_alarm and notification.check and not notification.update["was_answered"]:
             # Whoever was woken by it must still find out what it was.
-            text = _("This is over. It was: {message}", message=notification.message)
+            text = _("{ending} It was: {message}", ending=notification.update["text"], message=notification.message)
             await self._show(phone, _remark(notification, text))
 
     async def verify(self, message: ChannelMessage) -> str:

@@ -99,3 +99,12 @@ async def test_an_end_that_clears_the_card_of_a_stand_in_goes_no_further(home, h
             await pass_time(home, "1m")
         assert {"Smoke!", "clear_notification"} <= set(hass.pushes)
         assert [each.json["kind"] for each in mail.requests if each.json["check"]] == []
+
+
+async def test_an_alarm_whose_check_is_removed_is_not_called_over(home, hass):
+    await home.start(hass.section + PHONES + SMOKE)
+    await home.publish("z/x", 1)
+    await deliveries_settle(home)
+    await home.reload(hass.section + PHONES)
+    await home.until(lambda: len(hass.pushes) == 3)
+    assert hass.pushes[2] == "Its check is no longer in service, so the problem may still be there. It was: Smoke!"

@@ -106,13 +106,13 @@ def test_an_alarm_that_nobody_answered_leaves_a_note_and_its_buttons_say_that_it
     bridge.set_freezer(-4)
     old = phone.card_with("-4")
     bridge.set_freezer(-18)
-    phone.card_with("This is over. It was: The freezer is at -4 °C.")
+    phone.card_with("This alert is over. It was: The freezer is at -4 °C.")
     assert len(phone.cards()) == len(phone.alarms()) == 1
 
     bridge.set_freezer(-3)
     phone.card_with("-3")
     phone.tap(old, "Acknowledge")
-    phone.card_with("This alert is over.")
+    until(lambda: "This alert is over." in [card["message"] for card in phone.cards()])
     assert not bridge.alerts()[0]["acknowledged"]
 
 
