@@ -23,6 +23,7 @@ from bridge.util.redaction import Secret
 from bridge.util.text import first_words
 from cron.decision import Button, Priority
 from cron.job import Timing
+from cron.language import _
 from cron.schedule import EPOCH, Once
 
 ACTIONS = ("message", "prompt", "script", "publish", "action", "event", "digest", "drill", "heartbeat")
@@ -125,7 +126,7 @@ class Job(JobOptions):
         """Returns the title of its notifications. An id that nobody chose means nothing on a phone."""
         if self.name != self.id or not is_derived(self.id):
             return self.name
-        return "Reminder" if self.kind == "message" else "Scheduled job"
+        return _("Reminder") if self.kind == "message" else _("Scheduled job")
 
 
 _KEYS = keys(rules_of(Job) | {"id": rules.identifier, "digest": rules.interval})

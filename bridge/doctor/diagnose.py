@@ -12,6 +12,7 @@ from bridge.config.mistakes import Mistake
 from bridge.doctor import broker, delivery, models
 from bridge.homeassistant.diagnose import diagnose as diagnose_homeassistant
 from bridge.models.server import Connections
+from bridge.util.catalogues import ENGLISH, use_language
 from bridge.util.diagnosis import Diagnosis
 
 
@@ -28,7 +29,16 @@ async def diagnose(config: Config, usage: dict[str, Any] | None, *, send_test: b
     if usage and usage.get("stopped"):
         yield [Diagnosis("budget", "warning", usage["stopped"], "To go on sooner, raise `budget`.")]
     yield await diagnose_homeassistant(config)
-    yield await diagnose_channels(config, send_test)
+    yield await _of_channels(config, send_test)
+
+
+async def _of_channels(config: Config, send_test: bool) -> list[Diagnosis]:
+    """Words a test message in the home's language, and leaves the rest of the command in English."""
+    use_language(config.language if send_test and config.language else ENGLISH)
+    try:
+        return await diagnose_channels(config, send_test)
+    finally:
+        use_language(ENGLISH)
 
 
 def _without_models(config: Config) -> Diagnosis:

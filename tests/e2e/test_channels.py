@@ -92,3 +92,9 @@ async def test_origin_last_lists_and_wrap_reach_a_built_in_channel(home, receive
         ("bob", wrapped),
         ("owner", wrapped),
     ]
+
+
+def test_the_doctors_test_message_is_in_the_language_of_the_home(installation, broker, receiver):
+    installation.configure(f"language: de\nchannels: {{default: {{webhook: '{receiver.url}'}}}}")
+    installation.run("doctor", "--send-test")
+    assert receiver.taken() == ["Dies ist eine Testnachricht von heartbeat2mqtt."]

@@ -273,3 +273,10 @@ async def test_an_id_that_nobody_chose_is_no_title(home, keys, title):
     await home.ask("job/add", schedule="in 1m", **keys)
     await home.advance("1m")
     assert [each["title"] for each in home.notifications()] == [title]
+
+
+async def test_the_title_of_a_reminder_without_a_name_is_in_the_language_of_the_home(home):
+    await home.start("language: de")
+    await home.ask("job/add", schedule="in 1m", message="Tee")
+    await home.advance("1m")
+    assert [each["title"] for each in home.notifications()] == ["Erinnerung"]
