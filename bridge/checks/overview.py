@@ -143,9 +143,15 @@ class Overview:
                 notes.append(_("acknowledged"))
             if until := state.snoozed_until(key):
                 notes.append(_("snoozed until {time}", time=self._time(until)))
-            if key and (with_keys or key not in alert.message):
-                notes.append(f"key {key}" if with_keys else key)
+            if key and with_keys:
+                notes.append(f"key {key}")
+            elif key and (name := self._name_of_member(check, key)) not in alert.message:
+                notes.append(name)
             yield f"{title} ({', '.join(notes)}): {without_name(check, alert.message)}"
+
+    def _name_of_member(self, check: Check, key: str) -> str:
+        watch = check.member_watch
+        return (watch and watch.own_name(key, self.registry.intake.values)) or key
 
     def _mute(self) -> Iterator[str]:
         if mute := self.registry.mute:

@@ -1,5 +1,9 @@
 """The `digest` action, on the whole bridge."""
 
+import pytest
+
+from tests.support.zigbee import LEAK, device
+
 CONFIG = """
 jobs: {morning: {schedule: manual, digest: 24h}}
 heartbeat:
@@ -69,3 +73,19 @@ async def test_answers_that_were_taken_back_are_named_in_the_language_of_the_hom
     await home.ask("check/unsnooze", id="leak")
     [text] = await digest(home)
     assert "bestätigt, Bestätigung zurückgenommen, zurückgestellt, Zurückstellung beendet" in text
+
+
+@pytest.mark.parametrize(
+    ("message", "line"), [("Water at {{ label }}!", "): Water at Sink!"), ("Wet!", ", Sink): Wet!")]
+)
+async def test_a_device_is_called_by_its_name_and_not_by_its_id(home, message, line):
+    check = f"name: Leak, watch: {{wet: {{type: leak}}}}, for_each: wet, when: value, message: '{message}'"
+    await home.start(
+        "devices: {zigbee2mqtt: z}\njobs: {morning: {schedule: manual, digest: 24h}}\n"
+        f"heartbeat: {{tasks: [{{{check}}}]}}"
+    )
+    await home.publish("z/bridge/devices", [device(1, "Sink", LEAK)], retain=True)
+    await home.until(lambda: len(home.features.devices.inventory) == 1)
+    await home.publish("z/Sink", {"water_leak": True})
+    [text] = await digest(home)
+    assert text.splitlines()[1] == f"- Leak (since Mon 11 Jan 12:00{line}"
