@@ -50,10 +50,10 @@ def parse_schedule(text: str, zone: tzinfo, location: Location | None = None) ->
 def _why_not(words: str) -> str:
     if delay_of(words) is not None:
         length = words.removeprefix("in ")
-        return f"counts from now, which only a request can do; write 'every {length}', or a date and time"
+        return f"counts from now, which only `job add` or a request can do; write 'every {length}', or a date and time"
     if wall := WallTime.parse(words):
         if wall.days_ahead is not None:
-            return "counts from now, which only a request can do; write a date and time, like 2027-01-15 09:00"
+            return "counts from now, which only `job add` or a request can do; write it like 2027-01-15 09:00"
         each, day = ("day", "*") if wall.weekday is None else ("week", WEEKDAYS[wall.weekday][:3])
         cron = f"{wall.time.minute} {wall.time.hour} * * {day}"
         return f'has no date; for each {each} write "{cron}", for once add the date'

@@ -96,7 +96,7 @@ def _log_activity(activity: ActivityLog, formatter: _Formatter, bridge: Bridge) 
     )
     if log.isEnabledFor(logging.INFO):
         core.outbox.told.connect(activity.add)
-    if core.config.mqtt.embedded:
+    if core.config.mqtt.embedded and not core.config.homeassistant.url:  # such a home may do without a broker for good
         core.broker.on_connect.connect(lambda: _welcome(bridge))
 
 

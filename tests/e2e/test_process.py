@@ -123,3 +123,12 @@ def test_a_new_broker_that_cannot_start_leaves_the_old_one_in_use(installation, 
     installation.configure(f"mqtt: {{url: 'embedded://127.0.0.1:{broker.port}'}}")
     eventually(lambda: any("is taken" in str(info["config_errors"]) for info in client.on("bridge/info")))
     assert client.request("job/list")["status"] == "ok"
+
+
+def test_a_home_with_only_home_assistant_is_not_told_to_get_a_broker(installation):
+    installation.config_path.write_text(
+        f"mqtt: {{url: 'embedded://127.0.0.1:{free_port()}'}}\n"
+        f"homeassistant: {{url: 'http://127.0.0.1:{free_port()}', token: secret-token}}\n"
+    )
+    assert installation.start().stop() == 0
+    assert "first look" not in installation.log

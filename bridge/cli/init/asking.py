@@ -156,7 +156,9 @@ class Questions:
         if not self._take(replace(self._answers, zigbee2mqtt=topic), try_zigbee2mqtt):
             return False
         echo("An alarm is lost if it comes while the bridge restarts, unless Zigbee2MQTT sends it at QoS 1.")
-        keep = click.confirm("May the bridge set that, and `retain`, for each leak, smoke, gas and heat alarm?", True)
+        keep = click.confirm(
+            "May the bridge set that, and `retain`, for each leak, smoke, gas, CO and heat alarm?", True
+        )
         self._answers = replace(self._answers, keep_alarms=keep)
         return True
 

@@ -32,7 +32,7 @@ from heartbeat.suggestions.wording import count_words
 
 _USUAL_BROKER = "mqtt://127.0.0.1:1883"
 _LOOK_EVERY_SECONDS = 1
-_MONTHLY = {"id": "drill", "name": "Monthly drill", "schedule": "0 12 * * sat#1", "drill": "10m"}
+_MONTHLY = {"id": "drill", "name": "Monthly drill", "schedule": "first saturday of the month 12:00", "drill": "10m"}
 _CURE = "If it did not ring, allow the app's critical alerts, or let its alarms override Do Not Disturb."
 _ALARM_ID = "test-alarm"
 _ALARM = {"schedule": "manual", "drill": "2m", "notify": "never"}
@@ -133,7 +133,7 @@ def _devices_of_running_bridge(path: Path) -> int:
 
 
 def _offer_test_alarm(path: Path, *, bridge_runs: bool) -> None:
-    heading("A test alarm")
+    heading("5. A test alarm")
     question = "It rings as a real one would, also through Do Not Disturb. Send it now?"
     while click.confirm(question, True) and not _try_alarm(path, bridge_runs=bridge_runs):
         question = "Try again?"

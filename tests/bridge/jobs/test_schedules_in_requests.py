@@ -27,7 +27,7 @@ def test_a_time_without_a_date_is_the_next_one(schedule, due):
     zone = ZoneInfo("Europe/Berlin")
     moment = moment_from_now(schedule, zone, datetime(2027, 1, 11, 12, tzinfo=zone))
     assert moment.astimezone(zone).isoformat() == f"2027-01-{due}:00+01:00"
-    with pytest.raises(ValueError, match=r"has no date; for each|which only a request can do; write"):
+    with pytest.raises(ValueError, match=r"has no date; for each|which only `job add` or a request can do; write"):
         parse_schedule(schedule, zone)
 
 
