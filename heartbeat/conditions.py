@@ -108,8 +108,18 @@ def _follow(t: Transition, key: str, condition: Condition, scope: Scope) -> Cond
         condition = _end(t, key, condition) if condition.active else _begin(t, key, scope, since)
     elif since != condition.pending_since:
         condition = replace(condition, pending_since=since)
-    clear_unknown(t, key)
+    _review_sight(t, key, condition, scope)
     return condition
+
+
+def _review_sight(t: Transition, key: str, condition: Condition, scope: Scope) -> None:
+    """Ends `unknown`, unless `for` runs on a value in doubt. That needs no notice, since the alert will follow."""
+    assert t.check.when
+    doubts = scope.doubts(t.check.when.reads) if condition.pending_since and not condition.active else []
+    if gap := next(filter(None, doubts), None):
+        mark_unknown(t, key, gap._replace(blind=True))
+    else:
+        clear_unknown(t, key)
 
 
 def _is_turning(t: Transition, key: str, condition: Condition, scope: Scope) -> "Truth":

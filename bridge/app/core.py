@@ -61,7 +61,9 @@ class Core:
 
         self.jobs = jobs = Jobs(clock, self.runs, current_config)
         self.folder = JobsFolder(database, current_config, jobs)
-        self.notifier = Notifier(clock, database, current_config, self.notifications, self.outbox)
+        self.notifier = Notifier(
+            clock, database, current_config, self.notifications, self.outbox, self.jobs.scheduler.is_due_chore
+        )
         targets = partial(notice_targets, current_config, jobs)
         self.notices = ProblemNotices(clock, database, current_config, self.problems, self.notifier, [targets])
         self.reminders = Reminders(clock, database, jobs, self.notifier)

@@ -41,12 +41,14 @@ async def _diagnose_channel(config: Config, name: str, send_test: bool) -> Diagn
     try:
         async with asyncio.timeout(channel.timeout.total_seconds()):
             if send_test and sendable and channel.is_built_in:
-                outcome = await _send_test(transport, message)
+                outcome, missed = await _send_test(transport, message)
             else:
-                outcome = f"{await transport.verify(message)}; nothing was sent"
+                outcome, missed = f"{await transport.verify(message)}; nothing was sent", ""
     except (NotSent, TimeoutError) as failure:
         error = failure if isinstance(failure, NotSent) else no_answer(channel)
         return finding("error", safe_reason(str(error), channel, Redactor(config.secrets)), _fix(channel, error))
+    if missed:
+        return finding("warning", f"{outcome}, but {missed}", "Check that each phone is on and has a connection.")
     if send_test and not sendable:
         return finding("warning", "no test message was sent, because it has no recipient", "Give the channel a 'to'.")
     if channel.url and not channel.needs_recipient and (message.notification.to or channel.to):
@@ -75,18 +77,18 @@ def _test_message(config: Config, name: str) -> ChannelMessage:
     return ChannelMessage(channel, notification, config.data_dir)
 
 
-async def _send_test(transport: Transport, message: ChannelMessage) -> str:
-    """Tries each recipient of a channel that has several. It works if one of them takes the message."""
+async def _send_test(transport: Transport, message: ChannelMessage) -> tuple[str, str]:
+    """Tries each recipient, and returns what worked and what failed. Raises NotSent if nobody takes the message."""
     await transport.connect()
     if not (recipients := transport.recipients(message.notification)):
         await transport.send(message)
-        return "it took a test message"
+        return "it took a test message", ""
     copies = (replace(message, notification=replace(message.notification, to=to)) for to in recipients)
     errors = await asyncio.gather(*map(transport.send, copies), return_exceptions=True)
     failures = "; ".join(str(error) for error in errors if error)
     if not (reached := [to for to, error in zip(recipients, errors, strict=True) if not error]):
         raise NotSent(failures)
-    return f"a test message went to {', '.join(reached)}" + (f", but {failures}" if failures else "")
+    return f"a test message went to {', '.join(reached)}", failures
 
 
 def _fix(channel: Channel, error: NotSent) -> str:

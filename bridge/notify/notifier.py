@@ -31,6 +31,7 @@ class Notifier:
     _current_config: CurrentConfig
     _store: NotificationStore
     _outbox: Outbox
+    _is_due_chore: Callable[[str], bool]
 
     def __post_init__(self) -> None:
         self._chats = KeyValueStore(self._database, "last_chat")
@@ -128,7 +129,7 @@ class Notifier:
             priority=priority,
             tag=tag,
             time=time,
-            buttons=_buttons_of(note, job),
+            buttons=_buttons_of(note, job, is_due_chore=self._is_due_chore(job.id)),
             image=job.image if _is_jobs_own(note) else note.image,
         )
         held = can_wait and self.quiet_until() is not None
@@ -187,7 +188,7 @@ def shown(text: str, job: Job, current_config: CurrentConfig) -> str:
     )
 
 
-def _buttons_of(note: Note, job: Job) -> list[ShownButton]:
+def _buttons_of(note: Note, job: Job, *, is_due_chore: bool) -> list[ShownButton]:
     """Lists its buttons by importance, since a phone may show only three."""
     if note.suggestion:
         titles = {"accept": _("Accept"), "dismiss": _("Dismiss")}
@@ -198,7 +199,8 @@ def _buttons_of(note: Note, job: Job) -> list[ShownButton]:
     if is_open and not (note.tag or "").startswith("notice."):  # a check with `once` leaves no alert open
         snooze = [ShownButton(id="snooze", title=_("Snooze 4h"))] if note.check else []
         return [ShownButton(id="ack", title=_("Acknowledge")), *buttons, *snooze]
-    if (job.remind or job.timing.is_chore) and _is_jobs_own(note):
+    # A chore that is only tried awaits no answer, so a card with that button would be cleared at once.
+    if (is_due_chore if job.timing.is_chore else job.remind) and _is_jobs_own(note):
         return [ShownButton(id="done", title=_("Done")), *buttons]
     return buttons
 

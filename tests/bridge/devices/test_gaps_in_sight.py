@@ -215,3 +215,16 @@ async def test_a_restart_does_not_take_back_the_answer_to_a_problem_that_goes_on
     assert not (await home.ask("value/list"))["values"][0]["in_doubt"]
     [alert] = home.features.checks.state_of("a")["alerts"]
     assert (alert["acknowledged"], [each["kind"] for each in home.notifications()]) == (True, ["alert"])
+
+
+async def test_a_wait_that_runs_on_a_value_in_doubt_is_not_ok_and_still_ends_in_its_alert(home, house):
+    await house.start({"Freezer": models.CLIMATE})
+    await home.ask("suggestion/accept", id="freezer")
+    await house.report("Freezer", temperature=-5)
+    await house.wait("5m")
+    assert house.status("freezer") == "ok"
+    await home.restart(down_for="20s")
+    await house.wait("5m")
+    assert house.status("freezer") == "unknown"
+    await house.wait("21m")
+    assert (house.status("freezer"), house.told) == ("alert", ["alert check.freezer"])

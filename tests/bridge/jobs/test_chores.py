@@ -36,6 +36,7 @@ async def test_doing_it_early_puts_it_off_and_trying_it_does_not_nag(home):
     await home.ask("job/done", id="kettle")
     await home.advance("3h")
     assert told(home) == ["11T12:00 message", "11T17:00 message"]
+    assert [[button["id"] for button in each["buttons"]] for each in home.notifications()] == [[], ["done"]]
 
 
 async def test_one_that_fell_due_during_a_long_stop_is_told_once_and_then_daily(home):

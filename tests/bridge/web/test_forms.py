@@ -196,6 +196,8 @@ async def test_a_test_and_a_drill_go_their_way_and_lately_says_who_answered(site
     await site.post("/ack", id="leak")
     lately = (await site.get("/lately")).text
     assert re.search("Leak · acknowledged by the page · Kitchen sink.*answered by Ann ?This is a test alarm", lately)
+    await site.post("/snooze", id="leak", **{"for": "4h"})
+    assert re.search(r"snoozed by the page.*?Until 16:\d\d", (await site.get("/lately")).text)
 
 
 async def test_a_type_is_corrected_and_a_device_that_left_is_forgotten(site, home):

@@ -220,6 +220,11 @@ def test_doctor_warns_of_a_person_whose_phone_is_gone(bridge, phone):
     assert "Correct people.kim.deliver." in bridge.command("doctor").stdout
 
 
+def test_doctor_warns_of_a_phone_that_misses_the_test(bridge, family):
+    bridge.configure(channels=PHONES)
+    assert "Check that each phone is on" in " ".join(bridge.command("doctor", "--send-test").stdout.split())
+
+
 def test_a_satellite_and_a_media_player_speak(hass, bridge, gadgets):
     hass.expected.append("ID3 tag error")  # the rig's voice makes no real sound
     channels = {
