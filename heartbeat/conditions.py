@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cron.duration import format_duration
 from cron.language import _
+from cron.wording import sentence
 from heartbeat.alerts import end_doubt, note_return, open_alert, reason_for_no_room, resolve_alert
 from heartbeat.check_values import alert_text, facts_of
 from heartbeat.expressions.scope import EXTRA_STEPS_PER_MEMBER, Scope
@@ -193,7 +194,7 @@ def _begin(t: Transition, key: str, scope: Scope, since: datetime) -> Condition:
         why = f"`{check.when}` was true{_lasting(check.for_)} ({facts_of(check, scope) or 'by the clock'})"
         text = alert_text(check, scope)
         if check.for_ and _is_unheard_since_gap(t, scope, since):
-            text += " " + _("A later report may have been missed.")
+            text = sentence(text) + " " + _("A later report may have been missed.")
         open_alert(t, key, text, why)
     return Condition(active=True, awaiting_verdict=bool(check.prompt))
 
