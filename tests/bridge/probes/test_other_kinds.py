@@ -73,7 +73,7 @@ async def test_the_disk_is_counted_as_df_does(home, monkeypatch):
     assert "no such file or directory" in await home.probe("it > 90", host="disk", path="unmounted")
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
     assert await home.probe("it > 90", host="disk") == 95
-    assert home.told() == [("alert", "it: it is 95.0 %.")]
+    assert await home.until(home.told) == [("alert", "it: it is 95.0 %.")]
 
 
 async def test_memory_is_a_share(home):
