@@ -73,7 +73,8 @@ async def test_the_disk_is_counted_as_df_does(home, monkeypatch):
     assert "no such file or directory" in await home.probe("it > 90", host="disk", path="unmounted")
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
     assert await home.probe("it > 90", host="disk") == 95
-    assert await home.until(home.told) == [("alert", "it: it is 95.0 %.")]
+    await home.advance("2s")  # a value that is there before the checks start waits for their first look
+    assert home.told() == [("alert", "it: it is 95.0 %.")]
 
 
 async def test_memory_is_a_share(home):
