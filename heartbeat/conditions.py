@@ -194,7 +194,8 @@ def _begin(t: Transition, key: str, scope: Scope, since: datetime) -> Condition:
         why = f"`{check.when}` was true{_lasting(check.for_)} ({facts_of(check, scope) or 'by the clock'})"
         text = alert_text(check, scope)
         if check.for_ and _is_unheard_since_gap(t, scope, since):
-            text = sentence(text) + " " + _("A later report may have been missed.")
+            doubt = _("This may be out of date, because a message from the sensor may have been lost.")
+            text = f"{sentence(text)} {doubt}"
         open_alert(t, key, text, why)
     return Condition(active=True, awaiting_verdict=bool(check.prompt))
 

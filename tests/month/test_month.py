@@ -9,6 +9,7 @@ from tests.month.month import Month, Told, unexcused
 from tests.support.process import Installation
 
 WEEK = timedelta(days=7)
+DOUBT = re.escape("This may be out of date, because a message from the sensor may have been lost.")
 
 # What a message says, and what must have been so just before: a device, its field, and a test of the values.
 CLAIMS = {
@@ -24,7 +25,7 @@ CLAIMS = {
         (name, field, lambda all_: not all_)
     ],
     # The door closes while the broker is down.
-    r"(.+?) (?:has been left open|is open, .+)\. A later report may have been missed\.": lambda name: [
+    rf"(.+?) (?:has been left open|is open, .+)\. {DOUBT}": lambda name: [
         (name, "contact", lambda closed: not all(closed))
     ],
 }

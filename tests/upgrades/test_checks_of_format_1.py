@@ -35,7 +35,11 @@ async def test_alerts_acknowledgements_snoozes_armed_conditions_and_timers_carry
     assert [(each["time"][11:16], each["kind"], each["message"]) for each in home.notifications()] == [
         ("12:32", "alert", "Done"),
         ("12:32", "recovery", "dead can be checked again."),
-        ("12:40", "alert", "Warm. A later report may have been missed."),  # the stop fell into its `for`
+        (
+            "12:40",
+            "alert",
+            "Warm. This may be out of date, because a message from the sensor may have been lost.",
+        ),  # the stop fell into its `for`
         ("13:00", "reminder", "Water at attic!"),
         ("13:30", "reminder", "Water at bath!"),
         ("14:00", "reminder", "Water at attic!"),

@@ -188,7 +188,10 @@ async def test_an_urgent_topic_is_in_doubt_after_a_gap_only_if_the_broker_could_
     )
 
 
-@pytest.mark.parametrize(("is_heard_again", "doubt"), [(False, " A later report may have been missed."), (True, "")])
+@pytest.mark.parametrize(
+    ("is_heard_again", "doubt"),
+    [(False, " This may be out of date, because a message from the sensor may have been lost."), (True, "")],
+)
 async def test_an_alert_says_when_its_wait_had_a_gap_that_may_have_hidden_the_end(home, house, is_heard_again, doubt):
     await house.start({"Door": models.CONTACT})
     await home.ask("suggestion/accept", id="door-open")
